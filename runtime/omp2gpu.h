@@ -1,0 +1,110 @@
+/* What a converted source file calls to keep host and device data current.
+ *
+ * The runtime knows memory by address: heap blocks through the allocator, which is wrapped at link
+ * time, and declared objects through the OMP2GPU_TRACK macros. A call here copies only what is
+ * stale, and costs next to nothing for memory that no kernel has used.
+ *
+ * This file includes no other, so that it can stand before a program's feature-test macros.
+ * SPDX-License-Identifier: 0BSD
+ */
+#ifndef OMP2GPU_H
+#define OMP2GPU_H
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* The host is about to use `count` elements from `first` on. "writes" may leave some of them as
+ * they are, and may read them; "overwrites" surely sets them all without reading any. The elements
+ * need not exist: only tracked memory that overlaps them is concerned. */
+#define omp2gpu_host_reads(first, count) OMP2GPU_HOST_(OMP2GPU_READ, first, count, 1, 0)
+#define omp2gpu_host_writes(first, count) OMP2GPU_HOST_(OMP2GPU_WRITE, first, count, 1, 0)
+#define omp2gpu_host_overwrites(first, count) OMP2GPU_HOST_(OMP2GPU_OVERWRITE, first, count, 1, 0)
+
+/* The same for `rows` such runs, which start `pitch` elements apart. */
+#define omp2gpu_host_reads_2d(first, count, rows, pitch) \
+    OMP2GPU_HOST_(OMP2GPU_READ, first, count, rows, pitch)
+#define omp2gpu_host_writes_2d(first, count, rows, pitch) \
+    OMP2GPU_HOST_(OMP2GPU_WRITE, first, count, rows, pitch)
+#define omp2gpu_host_overwrites_2d(first, count, rows, pitch) \
+    OMP2GPU_HOST_(OMP2GPU_OVERWRITE, first, count, rows, pitch)
+
+/* The same for the whole allocation that `pointer` points into, or just past. */
+#define omp2gpu_host_reads_all(pointer) OMP2GPU_BLOCK_(OMP2GPU_READ, pointer, 0)
+#define omp2gpu_host_writes_all(pointer) OMP2GPU_BLOCK_(OMP2GPU_WRITE, pointer, 0)
+
+/* The same for a pointer that may have been moved below its allocation, as 1-based vectors are.
+ * Unless it lies at the start of a block or in the gap just below, everything is concerned. */
+#define omp2gpu_host_reads_near(pointer) OMP2GPU_BLOCK_(OMP2GPU_READ, pointer, 1)
+#define omp2gpu_host_writes_near(pointer) OMP2GPU_BLOCK_(OMP2GPU_WRITE, pointer, 1)
+
+/* The same for all memory. */
+#define omp2gpu_host_reads_anything() omp2gpu_host_everything(OMP2GPU_READ, OMP2GPU_HERE_)
+#define omp2gpu_host_writes_anything() omp2gpu_host_everything(OMP2GPU_WRITE, OMP2GPU_HERE_)
+
+/* Code that omp2gpu has not seen is about to run. It may use any memory, and may call back. */
+#define omp2gpu_call_unseen() omp2gpu_leave_for_unseen(OMP2GPU_HERE_)
+
+/* Stands first in a function that unseen code may call: when it returns there, all data is back. */
+#define OMP2GPU_ENTRY_POINT \
+    int omp2gpu_entry_ __attribute__((cleanup(omp2gpu_leave), unused)) = omp2gpu_enter()
+
+/* The value of `call`, which may launch kernels, with `after` evaluated once it has returned. */
+#define OMP2GPU_THEN(call, after) \
+    __extension__({ __typeof__(call) omp2gpu_value_ = (call); after; omp2gpu_value_; })
+
+/* Waits for running kernels and for the device's start-up, so that a clock tells the truth. */
+void omp2gpu_wait(void);
+
+/* fread, which tells the runtime what it overwrote instead of fetching the old contents. */
+__SIZE_TYPE__ omp2gpu_fread(void *into, __SIZE_TYPE__ size, __SIZE_TYPE__ count, void *stream);
+
+/* Declares an automatic array or large struct, until its scope ends. Its data may stay on the
+ * device between kernels, so the host announces its own accesses with the calls above. */
+#define OMP2GPU_TRACK_LOCAL(object) OMP2GPU_SCOPED_(object, 1)
+/* Declares only the size of a small automatic object. It is current on the host between kernels. */
+#define OMP2GPU_KNOW_LOCAL(object) OMP2GPU_SCOPED_(object, 0)
+/* The same two for objects with static storage, as statements. Repeating one is cheap. */
+#define OMP2GPU_TRACK_STATIC(object) omp2gpu_track(&(object), sizeof(object), 1, #object)
+#define OMP2GPU_KNOW_STATIC(object) omp2gpu_track(&(object), sizeof(object), 0, #object)
+/* Heads a function that runs before main, to declare a file's globals. */
+#define OMP2GPU_AT_START(name) __attribute__((constructor(101))) static void name(void)
+
+/* Stops the build when something that the kernels rely on has changed. */
+#define OMP2GPU_RELIES_ON(fact) \
+    OMP2GPU_ASSERT_(fact, "the kernels were generated for " #fact "; run omp2gpu convert again")
+
+/* The rest serves the macros above. */
+
+enum omp2gpu_access { OMP2GPU_READ = 1, OMP2GPU_OVERWRITE = 2, OMP2GPU_WRITE = 3 };
+
+void omp2gpu_host_range(enum omp2gpu_access access, const volatile void *first, long bytes,
+                        long rows, long pitch_bytes, const char *file, int line);
+void omp2gpu_host_block(enum omp2gpu_access access, const volatile void *pointer, int shifted,
+                        const char *file, int line);
+void omp2gpu_host_everything(enum omp2gpu_access access, const char *file, int line);
+void omp2gpu_leave_for_unseen(const char *file, int line);
+int omp2gpu_enter(void);
+void omp2gpu_leave(int *entered);
+void *omp2gpu_track(const volatile void *object, __SIZE_TYPE__ bytes, int resident,
+                    const char *name);
+void omp2gpu_untrack(void **object);
+
+#define OMP2GPU_HERE_ __FILE__, __LINE__
+#define OMP2GPU_HOST_(access, first, count, rows, pitch)                            \
+    omp2gpu_host_range(access, first, (long)(count) * (long)sizeof *(first), rows, \
+                       (long)(pitch) * (long)sizeof *(first), OMP2GPU_HERE_)
+#define OMP2GPU_BLOCK_(access, pointer, shifted) \
+    omp2gpu_host_block(access, pointer, shifted, OMP2GPU_HERE_)
+#define OMP2GPU_SCOPED_(object, resident)                                                \
+    void *omp2gpu_tracks_##object __attribute__((cleanup(omp2gpu_untrack), unused)) = \
+        omp2gpu_track(&(object), sizeof(object), resident, #object)
+
+#ifdef __cplusplus
+#define OMP2GPU_ASSERT_ static_assert
+}
+#else
+#define OMP2GPU_ASSERT_ __extension__ _Static_assert
+#endif
+
+#endif

@@ -1,0 +1,166 @@
+/* What generated launchers call. They are the same C for every target.
+ *
+ * A launcher begins a launch, describes the memory that the loop uses, and acquires it. If that
+ * fails the memory has been made current on the host, and the launcher returns 0 so that the
+ * original loop runs. Otherwise it runs its kernels and ends the launch. Until omp2gpu_acquire,
+ * no call fails: a problem is remembered and reported there.
+ *
+ * SPDX-License-Identifier: 0BSD
+ */
+#ifndef OMP2GPU_LAUNCH_H
+#define OMP2GPU_LAUNCH_H
+
+#include <stddef.h>
+
+#include "omp2gpu.h"
+#include "omp2gpu_module.h"
+
+/* A loop in the user's source, as a static object of its launcher. */
+typedef struct {
+    const char *file;
+    int line;
+    struct omp2gpu_loop_state *state; /* the runtime's */
+} omp2gpu_loop;
+
+/* A kernel by name, as a static object of its launcher. */
+typedef struct {
+    omp2gpu_module *module;
+    const char *name;
+    void *state; /* the runtime's */
+} omp2gpu_kernel;
+
+typedef struct omp2gpu_launch omp2gpu_launch;
+
+/* A pointer that kernels use, a set of pointers that they load, or a device-only buffer. */
+typedef struct omp2gpu_array omp2gpu_array;
+
+/* ---- Beginning and ending ---- */
+
+/* `work` estimates the loop's operations, for the choice that OMP2GPU_OFFLOAD=auto makes. */
+omp2gpu_launch *omp2gpu_begin(omp2gpu_loop *loop, double work);
+
+/* Leaves this run of the loop to the CPU. With a `reason` it counts as a fallback and warns once;
+ * with NULL it is the program's own choice, such as a false if() clause. */
+void omp2gpu_decline(omp2gpu_launch *launch, const char *reason);
+
+/* Makes all described memory current on the device and returns 1, or else on the host, ends the
+ * launch and returns 0. */
+int omp2gpu_acquire(omp2gpu_launch *launch);
+
+/* Ends an acquired launch and returns 1. It waits only if something must come back now. */
+int omp2gpu_end(omp2gpu_launch *launch);
+
+/* A worksharing loop is reached by a whole team. Every thread calls omp2gpu_team_meet, the one
+ * for which `leads` is set launches, and omp2gpu_team_agree gives its result to them all. */
+typedef struct {
+    int leads;
+    int *answer; /* the runtime's */
+} omp2gpu_team;
+
+omp2gpu_team omp2gpu_team_meet(void);
+int omp2gpu_team_agree(omp2gpu_team team, int launched);
+
+/* ---- Describing memory ---- */
+
+/* Reads a loop-invariant value on the host, fetching it first if it is stale. Unless `sure`, the
+ * loop may never read it: a null base then gives zero, and an unknown address declines. */
+void omp2gpu_peek(omp2gpu_launch *launch, void *into, size_t bytes, const void *base, long offset,
+                  int sure);
+
+enum {
+    /* The pointer may lie below its allocation, and so inside a neighbour. */
+    OMP2GPU_SHIFTED = 1,
+    /* Exactly this memory is used, if the loop has any iterations: no guard, no widening. */
+    OMP2GPU_SURE = 4
+};
+
+/* A pointer that the kernels receive. `flags` is 0 or OMP2GPU_SHIFTED. */
+omp2gpu_array *omp2gpu_pointer(omp2gpu_launch *launch, const char *name, const void *pointer,
+                               int flags);
+
+/* Promises that the `bytes` at `offset` from the pointer exist and hold all that is used. */
+void omp2gpu_extent(omp2gpu_array *array, long offset, long bytes);
+
+/* `bytes` from `offset` on, `rows` times `pitch` apart, all that `planes` times `plane_pitch`
+ * apart. Pitches may have any sign and may overlap. A count or size below 1 makes it empty. */
+typedef struct {
+    long offset, bytes, rows, pitch, planes, plane_pitch;
+} omp2gpu_range;
+
+#define OMP2GPU_SPAN(offset, bytes) ((omp2gpu_range){offset, bytes, 1, 0, 1, 0})
+#define OMP2GPU_ROWS(offset, bytes, rows, pitch) ((omp2gpu_range){offset, bytes, rows, pitch, 1, 0})
+#define OMP2GPU_BOX(...) ((omp2gpu_range){__VA_ARGS__})
+/* As `rows`: as many as the allocation holds, both upwards and downwards from `offset`. */
+#define OMP2GPU_ANY (-0x7fffffffffffffffL - 1)
+#define OMP2GPU_WHOLE OMP2GPU_ROWS(0, 1, OMP2GPU_ANY, 1)
+
+/* The loop uses `range`, relative to the pointer or to each of a set. `access` is OMP2GPU_READ,
+ * OMP2GPU_WRITE or OMP2GPU_OVERWRITE, with OMP2GPU_SURE if its first and last bytes are surely
+ * used. An unsure range is clamped to the allocation. What any range reads is uploaded, also where
+ * another overwrites it. */
+void omp2gpu_uses(omp2gpu_array *array, int access, omp2gpu_range range);
+
+/* A set of pointers that the kernels load from memory, such as the rows of a table. */
+omp2gpu_array *omp2gpu_pointer_set(omp2gpu_launch *launch, const char *name, int flags);
+
+/* The pointers at `slots` of `from` belong to the set `to`, which may be `from` itself. The slots
+ * count as read. On the device they hold device addresses; kernels never store to them. */
+void omp2gpu_link(omp2gpu_array *from, omp2gpu_range slots, omp2gpu_array *to);
+
+/* Whether nothing that is written through either is used through the other. Valid once both are
+ * fully described, before or after omp2gpu_acquire. */
+int omp2gpu_apart(omp2gpu_array *a, omp2gpu_array *b);
+
+/* The bytes from `pointer` to the end of its allocation. An unknown one declines, and gives 0. */
+long omp2gpu_bytes_from(omp2gpu_launch *launch, const void *pointer);
+
+/* Device memory that lasts until the launch ends, with undefined contents or zeroed. */
+omp2gpu_array *omp2gpu_scratch(omp2gpu_launch *launch, long bytes);
+omp2gpu_array *omp2gpu_zeroed_scratch(omp2gpu_launch *launch, long bytes);
+
+/* Scratch that omp2gpu_end copies to `host`. All results of a launch come back in one copy. */
+omp2gpu_array *omp2gpu_result(omp2gpu_launch *launch, void *host, long bytes);
+
+/* Waits for the launch's kernels so far, and copies part of a scratch buffer to the host. */
+void omp2gpu_fetch(omp2gpu_array *scratch, long offset, long bytes, void *into);
+
+/* ---- Running kernels ---- */
+
+/* Kernels stride over their iterations, so any grid gives the right result. A group has a power
+ * of two of threads, at most OMP2GPU_MAX_GROUP. */
+#define OMP2GPU_MAX_GROUP 256
+
+typedef struct {
+    unsigned group[3], groups[3];
+    long group_count, thread_count;
+} omp2gpu_grid;
+
+/* What a kernel would like: this many threads along x, y and z. Zero counts as one. */
+typedef struct {
+    long x, y, z;
+    /* Each group has a cost of its own, so use only as many as the device runs at once. */
+    int few_groups;
+    /* Each thread needs this much scratch, so use only as many as memory allows. */
+    long bytes_per_thread;
+    /* If set, a group spans exactly this many threads along x, and there is one group along x. */
+    int lanes;
+    int one_group;
+} omp2gpu_wish;
+
+/* Call it before omp2gpu_acquire for every kernel that may run: it also loads the kernel. */
+omp2gpu_grid omp2gpu_grid_for(omp2gpu_launch *launch, omp2gpu_kernel *kernel, omp2gpu_wish wish);
+
+/* An OpenCL kernel takes an array as two parameters, a buffer and a `long` offset in bytes. */
+typedef struct {
+    const void *value;
+    size_t bytes; /* 0 if `value` is an omp2gpu_array */
+} omp2gpu_arg;
+
+#define OMP2GPU_VALUE(variable) {&(variable), sizeof(variable)}
+#define OMP2GPU_ARRAY(array) {array, 0}
+
+/* Starts a kernel without waiting for it. */
+void omp2gpu_run(omp2gpu_launch *launch, omp2gpu_kernel *kernel, omp2gpu_grid grid,
+                 const omp2gpu_arg *args, size_t count);
+
+#endif

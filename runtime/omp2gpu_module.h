@@ -1,0 +1,39 @@
+/* The kernels generated for one source file.
+ * SPDX-License-Identifier: 0BSD
+ */
+#ifndef OMP2GPU_MODULE_H
+#define OMP2GPU_MODULE_H
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* A kernel that was compiled with the program. */
+typedef struct {
+    const char *name;
+    const void *function;
+} omp2gpu_entry;
+
+typedef struct {
+    const char *file;
+    /* Either text to compile at run time, or a table that ends with a null name. */
+    const char *source;
+    const omp2gpu_entry *entries;
+    /* Its kernels load pointers from memory, so the device must reveal addresses. */
+    int loads_pointers;
+    void *state; /* the runtime's */
+} omp2gpu_module;
+
+/* Called before main: opens the device and prepares the module, in the background. */
+void omp2gpu_register(omp2gpu_module *module);
+
+/* Defines `name` as the text of the file `path`, which the assembler finds on the include path. */
+#define OMP2GPU_EMBED(name, path)                                                         \
+    __asm__(".pushsection .rodata\n" #name ":\n.incbin \"" path "\"\n.byte 0\n.popsection"); \
+    extern const char name[] __attribute__((visibility("hidden")))
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,3 @@
+//! OG201 to OG299: OpenMP directives.
+
+codes! {}

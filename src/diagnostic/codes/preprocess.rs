@@ -1,0 +1,3 @@
+//! OG101 to OG149: the preprocessor.
+
+codes! {}

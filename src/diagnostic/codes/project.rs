@@ -1,0 +1,3 @@
+//! OG001 to OG099: files and settings.
+
+codes! {}

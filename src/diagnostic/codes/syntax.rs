@@ -1,0 +1,3 @@
+//! OG151 to OG199: parsing, typing and linking.
+
+codes! {}

@@ -1,0 +1,3 @@
+//! OG401 to OG499: data transfers.
+
+codes! {}

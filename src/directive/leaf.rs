@@ -1,0 +1,40 @@
+//! The directives that are not made of others.
+
+use serde::Serialize;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize)]
+pub enum LeafKind {
+    Parallel,
+    For,
+    Simd,
+    Loop,
+    Taskloop,
+    Sections,
+    Section,
+    Single,
+    Master,
+    Masked,
+    Critical,
+    Atomic,
+    Barrier,
+    Flush,
+    Ordered,
+    Scan,
+    Task,
+    Taskwait,
+    Taskgroup,
+    Taskyield,
+    Target,
+    TargetData,
+    TargetEnterData,
+    TargetExitData,
+    TargetUpdate,
+    Teams,
+    Distribute,
+    Cancel,
+    CancellationPoint,
+    Threadprivate,
+    DeclareReduction,
+    DeclareSimd,
+    DeclareTarget,
+}

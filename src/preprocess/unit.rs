@@ -1,0 +1,127 @@
+//! What the preprocessor takes and gives.
+
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use serde::Serialize;
+
+use crate::diagnostic::Diagnostic;
+use crate::source::{FileId, Language, Span};
+
+/// Gives the preprocessor the files that it includes; it reads none itself.
+pub trait Loader: Sync {
+    /// The file at `path`, now in the source map, or `None` if there is no such file.
+    fn load(&self, path: &Path) -> Option<FileId>;
+}
+
+/// A compiler's `-I`, `-D` and `-U`.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+pub struct Flags {
+    pub include_dirs: Vec<PathBuf>,
+    pub macros: Vec<MacroFlag>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub enum MacroFlag {
+    /// `NAME` or `NAME=BODY`.
+    Define(String),
+    Undefine(String),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
+pub enum TokenKind {
+    /// Keywords too.
+    Identifier,
+    Number,
+    Character,
+    String,
+    Punctuator,
+    Other,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Token {
+    pub kind: TokenKind,
+    /// The spelling, with line splices removed and digraphs replaced.
+    pub text: Arc<[u8]>,
+    /// The token's own bytes or, if a macro made it, those of the outermost macro call.
+    pub site: Span,
+    /// Nothing else that `site` expands to, token or pragma, comes before this token.
+    pub opens_site: bool,
+    /// Nothing else that `site` expands to comes after it.
+    pub closes_site: bool,
+}
+
+/// A `#pragma` line or `_Pragma` operator, taken out of the token stream.
+#[derive(Clone, Debug, Serialize)]
+pub struct Pragma {
+    /// What follows the word `pragma`; macros are expanded in `omp` and `omp2gpu` pragmas.
+    pub tokens: Vec<Token>,
+    /// The index of the token that follows it in the unit.
+    pub before: usize,
+    /// From the `#` to the last token, or the outermost macro call.
+    pub site: Span,
+    pub opens_site: bool,
+    pub closes_site: bool,
+}
+
+/// One expansion of an object-like macro that gave only numbers, operators and type names.
+#[derive(Clone, Debug, Serialize)]
+pub struct ConstantUse {
+    pub tokens: Range<usize>,
+    /// An index into [`Unit::constants`].
+    pub constant: usize,
+}
+
+/// One definition of such a macro.
+#[derive(Clone, Debug, Serialize)]
+pub struct ConstantMacro {
+    pub name: Arc<str>,
+    /// `None` for a flag's or a system header's.
+    pub definition: Option<Span>,
+    pub is_system: bool,
+    /// `-D` flags can change its value without breaking any [`Assumption`].
+    pub tunable: bool,
+    /// It expands to the same tokens at the end of the unit. Always true when `tunable`.
+    pub lasts: bool,
+}
+
+/// A macro that a build may set from outside and on which the unit's code depends.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Assumption {
+    pub name: Arc<str>,
+    pub state: MacroState,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub enum MacroState {
+    Undefined,
+    /// Only whether it is defined matters, or its body is not an integer.
+    Defined,
+    Equals(i64),
+}
+
+/// One translation unit after preprocessing.
+#[derive(Debug, Serialize)]
+pub struct Unit {
+    pub file: FileId,
+    pub language: Language,
+    pub tokens: Vec<Token>,
+    pub pragmas: Vec<Pragma>,
+    /// Ordered by first token, outer before inner.
+    pub constant_uses: Vec<ConstantUse>,
+    pub constants: Vec<ConstantMacro>,
+    /// What must hold before the unit's first line for this conversion to be valid.
+    pub assumptions: Vec<Assumption>,
+    /// The user's comments in active code, in every file of the unit.
+    pub comments: Vec<Span>,
+    /// The user's headers that it includes.
+    pub headers: Vec<FileId>,
+    /// The built-in headers that it includes, such as `mpi.h`.
+    pub system_headers: Vec<Arc<str>>,
+    /// Headers that were not found, so that names may be missing.
+    pub missing_headers: Vec<Arc<str>>,
+    /// An error here means that the unit cannot be converted.
+    pub diagnostics: Vec<Diagnostic>,
+}

@@ -1,0 +1,203 @@
+//! The typed program that every later stage reads.
+//!
+//! Names are resolved to ids, conversions are explicit, and whatever the front end did not
+//! understand is an `Opaque` node that lists what it mentions. C++ is lowered to this same form.
+
+mod constant;
+mod expr;
+mod omp;
+mod stmt;
+mod types;
+mod walk;
+
+use std::ops::Index;
+use std::sync::Arc;
+
+use serde::Serialize;
+
+pub use constant::*;
+pub use expr::*;
+pub use omp::*;
+pub use stmt::*;
+pub use types::*;
+pub use walk::*;
+
+use crate::preprocess::Assumption;
+use crate::source::{FileId, Language, Span};
+
+pub type Name = Arc<str>;
+
+macro_rules! tables {
+    ($($id:ident indexes $table:ident of $item:ident, listed by $list:ident;)*) => {$(
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize)]
+        pub struct $id(pub u32);
+
+        impl Index<$id> for Program {
+            type Output = $item;
+
+            fn index(&self, id: $id) -> &$item {
+                &self.$table[id.0 as usize]
+            }
+        }
+
+        impl Program {
+            pub fn $list(&self) -> impl Iterator<Item = ($id, &$item)> {
+                (0..).map($id).zip(&self.$table)
+            }
+        }
+    )*};
+}
+
+tables! {
+    UnitId indexes units of Unit, listed by all_units;
+    VarId indexes vars of Var, listed by all_vars;
+    FunctionId indexes functions of Function, listed by all_functions;
+    RecordId indexes records of Record, listed by all_records;
+    ConstantId indexes constants of Constant, listed by all_constants;
+}
+
+/// Identifies an expression or a statement. Unique within a program.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize)]
+pub struct NodeId(pub u32);
+
+/// All the input, linked. It may hold several executables and code that none of them uses.
+#[derive(Debug, Default, Serialize)]
+pub struct Program {
+    pub units: Vec<Unit>,
+    pub vars: Vec<Var>,
+    pub functions: Vec<Function>,
+    pub records: Vec<Record>,
+    pub constants: Vec<Constant>,
+    pub executables: Vec<Executable>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Unit {
+    pub file: FileId,
+    pub language: Language,
+    pub assumptions: Vec<Assumption>,
+    pub comments: Vec<Span>,
+    /// File-scope code that was not understood. It may define functions that use these names.
+    pub unparsed: Vec<Opaque>,
+}
+
+/// A `main` and the units that it needs.
+#[derive(Debug, Serialize)]
+pub struct Executable {
+    pub main: FunctionId,
+    /// `main`'s own unit comes first.
+    pub units: Vec<UnitId>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Var {
+    pub name: Name,
+    /// A parameter has its adjusted type: a pointer, never an array.
+    pub ty: Type,
+    pub storage: Storage,
+    /// The name in its defining declaration, or in the first one if the input has no definition.
+    pub span: Span,
+    /// The unit that defines it; `None` if it belongs to a library or to unseen code.
+    pub unit: Option<UnitId>,
+    /// Declared by a system header, as `stdout` is.
+    pub is_system: bool,
+    /// The object itself (for an array, its elements) is `const`.
+    pub is_const: bool,
+    /// `volatile` or `_Atomic` appears anywhere in its declared type.
+    pub is_volatile: bool,
+    pub is_register: bool,
+    /// `threadprivate` or `_Thread_local`.
+    pub is_thread_local: bool,
+    /// The initialiser of a variable with static storage. Others have theirs in [`StmtKind::Decl`].
+    pub init: Option<Init>,
+    /// Set on a variable that the source cannot name: see [`Length::Variable`].
+    pub hidden: Option<Hidden>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+pub enum Storage {
+    Extern,
+    FileStatic,
+    LocalStatic(FunctionId),
+    Local(FunctionId),
+    Param(FunctionId),
+    /// `omp_in` and its kin in a `declare reduction`.
+    Placeholder,
+}
+
+impl Storage {
+    pub fn is_automatic(self) -> bool {
+        matches!(self, Storage::Local(_) | Storage::Param(_) | Storage::Placeholder)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+pub enum Hidden {
+    /// The length of the array that `depth` subscripts of `of` give; 0 is `of` itself.
+    Length {
+        of: VarId,
+        depth: u32,
+    },
+    Temporary,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Function {
+    pub name: Name,
+    pub signature: Arc<Signature>,
+    pub is_static: bool,
+    /// Belongs to libc, libm, OpenMP or MPI, and is not defined by the input.
+    pub is_system: bool,
+    /// Runs without being called, by `__attribute__((constructor))` or `destructor`.
+    pub runs_unbidden: bool,
+    pub span: Span,
+    pub definition: Option<Definition>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Definition {
+    pub unit: UnitId,
+    pub params: Vec<VarId>,
+    /// A block. It starts with the hidden lengths of the parameters.
+    pub body: Stmt,
+}
+
+/// A macro or an enumerator that stands for one constant expression.
+#[derive(Debug, Serialize)]
+pub struct Constant {
+    pub name: Name,
+    pub unit: UnitId,
+    /// `None` for a flag's or a system header's.
+    pub definition: Option<Span>,
+    pub is_system: bool,
+    /// `-D` flags may give it another value when the output is built.
+    pub tunable: bool,
+    /// Its name means this constant at the end of its unit.
+    pub lasts: bool,
+}
+
+/// Where a piece of code stands in the user's files, and whether text can be put around it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+pub struct Extent {
+    /// Whole macro calls, if it comes from macros.
+    pub span: Span,
+    /// Text inserted at `span.start` comes directly before it.
+    pub opens: bool,
+    /// Text inserted at `span.end` comes directly after it.
+    pub closes: bool,
+}
+
+/// Code that the front end could not type.
+#[derive(Clone, Debug, Serialize)]
+pub struct Opaque {
+    /// Completes "the front end does not understand ...".
+    pub what: String,
+    /// It may read, write and take the address of these.
+    pub vars: Vec<VarId>,
+    /// It may call or take the address of these.
+    pub functions: Vec<FunctionId>,
+    /// It may also call code that the input does not hold.
+    pub calls_unknown: bool,
+    /// It holds a `return`, `goto`, `break`, `continue`, `throw` or label.
+    pub jumps: bool,
+}

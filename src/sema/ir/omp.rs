@@ -1,0 +1,156 @@
+//! OpenMP constructs, split into leaves, with their names and expressions resolved.
+
+use std::sync::Arc;
+
+use serde::Serialize;
+
+use super::{Expr, Init, Name, Stmt, VarId};
+use crate::diagnostic::Diagnostic;
+pub use crate::directive::LeafKind;
+use crate::source::Span;
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Construct {
+    pub pragma: Span,
+    /// Outermost first. A clause placed on several leaves is cloned, node ids and all.
+    pub leaves: Vec<Leaf>,
+    /// `None` for a stand-alone directive, and for `scan`.
+    pub body: Option<Stmt>,
+    /// Why the directive or one of its clauses was not understood. The leaves are then a guess.
+    pub problem: Option<Diagnostic>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Leaf {
+    pub kind: LeafKind,
+    pub clauses: Vec<Clause>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub enum Clause {
+    Shared(Vec<VarId>),
+    Private(Vec<VarId>),
+    Firstprivate(Vec<VarId>),
+    Lastprivate {
+        vars: Vec<VarId>,
+        conditional: bool,
+    },
+    Linear {
+        vars: Vec<VarId>,
+        step: Option<Expr>,
+    },
+    Reduction {
+        op: ReductionOp,
+        items: Vec<Item>,
+        inscan: bool,
+    },
+    Default(DefaultSharing),
+    Copyin(Vec<VarId>),
+    Copyprivate(Vec<VarId>),
+    Collapse(u32),
+    If(Expr),
+    NumThreads(Expr),
+    Schedule {
+        is_static: bool,
+        chunk: Option<Expr>,
+    },
+    Nowait,
+    Ordered,
+    Inclusive(Vec<VarId>),
+    Exclusive(Vec<VarId>),
+    /// `read`, `write`, `update`, `capture` or `compare` on `atomic`.
+    Atomic(AtomicClause),
+    /// The name of a `critical` section.
+    Name(Name),
+    Map {
+        to: bool,
+        from: bool,
+        items: Vec<Item>,
+    },
+    /// Any other clause, with the expressions and variables in it.
+    Other {
+        name: Name,
+        exprs: Vec<Expr>,
+    },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+pub enum DefaultSharing {
+    Shared,
+    None,
+    Private,
+    Firstprivate,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+pub enum AtomicClause {
+    Read,
+    Write,
+    Update,
+    Capture,
+    Compare,
+}
+
+/// `base[start:length]...`; `a[i]` is a section of length one.
+#[derive(Clone, Debug, Serialize)]
+pub struct Item {
+    /// A place, usually a variable. An array is not decayed.
+    pub base: Expr,
+    pub sections: Vec<Section>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Section {
+    pub start: Option<Expr>,
+    pub length: Option<Expr>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub enum ReductionOp {
+    /// `-` is this too.
+    Add,
+    Mul,
+    Min,
+    Max,
+    BitAnd,
+    BitOr,
+    BitXor,
+    And,
+    Or,
+    /// The `declare reduction` for the type of this clause's items.
+    Declared(Arc<DeclaredReduction>),
+}
+
+#[derive(Debug, Serialize)]
+pub struct DeclaredReduction {
+    pub name: Name,
+    pub omp_out: VarId,
+    pub omp_in: VarId,
+    pub combiner: Expr,
+    pub omp_priv: VarId,
+    pub omp_orig: VarId,
+    pub initializer: Initializer,
+}
+
+#[derive(Debug, Serialize)]
+pub enum Initializer {
+    Zero,
+    /// `omp_priv = ...`
+    Value(Init),
+    /// `function(&omp_priv, ...)`
+    Call(Expr),
+}
+
+impl Construct {
+    pub fn leaf(&self, kind: LeafKind) -> Option<&Leaf> {
+        self.leaves.iter().find(|leaf| leaf.kind == kind)
+    }
+
+    pub fn has(&self, kind: LeafKind) -> bool {
+        self.leaf(kind).is_some()
+    }
+
+    pub fn clauses(&self) -> impl Iterator<Item = &Clause> {
+        self.leaves.iter().flat_map(|leaf| &leaf.clauses)
+    }
+}

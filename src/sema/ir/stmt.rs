@@ -1,0 +1,106 @@
+//! Statements.
+
+use serde::Serialize;
+
+use super::{Construct, Expr, Extent, Init, Name, NodeId, Opaque, VarId};
+use crate::source::Span;
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Stmt {
+    pub id: NodeId,
+    pub kind: StmtKind,
+    /// Includes the closing `;` and any pragmas that bind to it, such as `GCC unroll`.
+    pub extent: Extent,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub enum StmtKind {
+    Empty,
+    Expr(Expr),
+    /// One declaration with all its variables, static ones and hidden lengths too, in order.
+    Decl(Vec<Declared>),
+    Block(Vec<Stmt>),
+    If {
+        test: Expr,
+        then: Box<Stmt>,
+        otherwise: Option<Box<Stmt>>,
+    },
+    For(Box<For>),
+    While {
+        test: Expr,
+        body: Box<Stmt>,
+    },
+    DoWhile {
+        body: Box<Stmt>,
+        test: Expr,
+    },
+    Switch {
+        value: Expr,
+        body: Box<Stmt>,
+    },
+    Labelled(Label, Box<Stmt>),
+    Goto(Name),
+    Break,
+    Continue,
+    /// The value is converted to the function's result type.
+    Return(Option<Expr>),
+    Omp(Box<Construct>),
+    /// `#pragma omp2gpu extent(pointer[start:length], ...)` on the statement that follows.
+    Extents(Vec<super::Item>, Box<Stmt>),
+    Opaque(Box<Opaque>),
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Declared {
+    pub var: VarId,
+    /// `None` for a static variable, whose initialiser is in its `Var`.
+    pub init: Option<Init>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct For {
+    /// `Empty`, `Expr` or `Decl`.
+    pub init: Stmt,
+    pub test: Option<Expr>,
+    pub next: Option<Expr>,
+    pub body: Stmt,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub enum Label {
+    Named(Name),
+    Case(Expr),
+    Default,
+}
+
+impl Stmt {
+    pub fn span(&self) -> Span {
+        self.extent.span
+    }
+
+    /// The statement inside any blocks that hold nothing else.
+    pub fn unwrapped(&self) -> &Stmt {
+        match &self.kind {
+            StmtKind::Block(stmts) => {
+                let mut real = stmts.iter().filter(|stmt| !matches!(stmt.kind, StmtKind::Empty));
+                match (real.next(), real.next()) {
+                    (Some(only), None) => only.unwrapped(),
+                    _ => self,
+                }
+            }
+            _ => self,
+        }
+    }
+
+    /// A block's statements, or this one alone.
+    pub fn as_list(&self) -> &[Stmt] {
+        match &self.kind {
+            StmtKind::Block(stmts) => stmts,
+            _ => std::slice::from_ref(self),
+        }
+    }
+
+    pub fn is_loop(&self) -> bool {
+        matches!(self.kind, StmtKind::For(_) | StmtKind::While { .. } | StmtKind::DoWhile { .. })
+    }
+}

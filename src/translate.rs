@@ -1,0 +1,93 @@
+//! Runs the stages from a linked program to its converted form, touching no files.
+
+use std::collections::{HashMap, HashSet};
+use std::path::PathBuf;
+
+use serde::Serialize;
+
+use crate::diagnostic::Diagnostic;
+use crate::emit::{Edit, Target};
+use crate::sema::ir::Program;
+use crate::source::{FileId, SourceMap, Span};
+
+#[derive(Debug)]
+pub struct Options {
+    pub target: Target,
+    /// Never fuse a multiplication with an addition.
+    pub strict_fp: bool,
+    /// Where each file that may be edited lies in the output folder. Other files stay as they are.
+    pub output_paths: HashMap<FileId, PathBuf>,
+    /// The file and line of each pragma whose loop the user wants left on the CPU.
+    pub skipped: HashSet<(FileId, u32)>,
+}
+
+#[derive(Debug, Default, Serialize)]
+pub struct Translation {
+    /// In the order of units, then of the source.
+    pub loops: Vec<LoopReport>,
+    /// Findings other than the refusals in `loops`.
+    pub diagnostics: Vec<Diagnostic>,
+    pub edits: Vec<Edit>,
+    pub files: Vec<GeneratedFile>,
+    /// The places where host code may make data move.
+    pub host_accesses: Vec<Movement>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct LoopReport {
+    pub pragma: Span,
+    /// The pragma and its statement.
+    pub span: Span,
+    pub function: String,
+    pub outcome: Outcome,
+}
+
+#[derive(Debug, Serialize)]
+pub enum Outcome {
+    Device(DeviceLoop),
+    Host(Diagnostic),
+}
+
+#[derive(Debug, Serialize)]
+pub struct DeviceLoop {
+    pub launcher: String,
+    /// How iterations are laid on threads, such as `j on x, i on y`.
+    pub mapping: String,
+    pub kernel_text: String,
+    pub data: Vec<Movement>,
+}
+
+/// Data that must be current on one side at some place; it is copied only if it is not.
+#[derive(Debug, Serialize)]
+pub struct Movement {
+    pub span: Span,
+    pub array: String,
+    pub reads: bool,
+    pub writes: bool,
+    /// The part concerned and the reason, as a phrase for the user.
+    pub detail: String,
+}
+
+#[derive(Debug, Serialize)]
+pub struct GeneratedFile {
+    /// Relative to the output folder.
+    pub path: PathBuf,
+    pub text: String,
+    pub role: Role,
+    /// The main file of the unit that it serves.
+    pub unit: FileId,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+pub enum Role {
+    /// Included by the unit; it includes `omp2gpu.h`.
+    Header,
+    /// C, built with OpenMP and with its own folder and the runtime's on the include path.
+    Launchers,
+    /// Built by the target's compiler or, for OpenCL, embedded by the launchers' file.
+    Kernels,
+}
+
+pub fn translate(_program: &Program, _sources: &SourceMap, _options: &Options) -> Translation {
+    Translation::default()
+}
