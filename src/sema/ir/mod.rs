@@ -106,6 +106,8 @@ pub struct Var {
     /// `volatile` or `_Atomic` appears anywhere in its declared type.
     pub is_volatile: bool,
     pub is_register: bool,
+    /// A C++ reference, lowered to a pointer: the source spells this variable's value `&name`.
+    pub is_reference: bool,
     /// `threadprivate` or `_Thread_local`.
     pub is_thread_local: bool,
     /// The initialiser of a variable with static storage. Others have theirs in [`StmtKind::Decl`].

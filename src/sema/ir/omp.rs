@@ -18,6 +18,8 @@ pub struct Construct {
     pub body: Option<Stmt>,
     /// Why the directive or one of its clauses was not understood. The leaves are then a guess.
     pub problem: Option<Diagnostic>,
+    /// `#pragma omp2gpu skip` stands before it.
+    pub skipped: bool,
 }
 
 #[derive(Clone, Debug, Serialize)]
