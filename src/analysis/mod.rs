@@ -1,1 +1,6 @@
 //! The analysis stage.
+
+pub mod calls;
+pub mod facts;
+pub mod library;
+pub mod pointers;

@@ -1,6 +1,8 @@
 //! Turns plans into generated files and into edits of the user's files.
 
 mod edit;
+pub mod host;
+pub mod insert;
 
 pub use edit::{Edit, Purpose, apply};
 

@@ -1,0 +1,421 @@
+//! Turns statements and expressions into constraints.
+//!
+//! The slot of a scalar holds what it points to, and that of a struct value holds where the struct
+//! lies. Integers of one and of eight bytes count as pointers too, since programs copy memory by
+//! them.
+
+use rustc_hash::FxHashMap;
+
+use super::calls::Reported;
+use super::graph::{Graph, Key, Location, Slot, Watch};
+use super::set::Object;
+use super::survey::Survey;
+use crate::sema::ir::*;
+
+/// One analysis of a function: the one that all callers share, or a wrapper's for one call.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) struct Context {
+    pub number: u32,
+    /// The outermost call that led here through wrappers.
+    pub call: Option<NodeId>,
+}
+
+impl Context {
+    pub const SHARED: Context = Context { number: 0, call: None };
+}
+
+pub(super) struct Builder<'p> {
+    pub program: &'p Program,
+    pub survey: &'p Survey,
+    pub graph: Graph,
+    pub context: Context,
+    pub context_count: u32,
+    /// Where the current function's `return` statements put their values.
+    pub result: Slot,
+    pub results: FxHashMap<FunctionId, Slot>,
+    pub reported: Vec<Reported>,
+    /// The wrappers that are being analysed anew.
+    pub wrapping: Vec<FunctionId>,
+    locations: FxHashMap<(Object, u32), Location>,
+    values: FxHashMap<NodeId, Vec<Slot>>,
+}
+
+pub(super) fn solve(program: &Program, survey: &Survey) -> (Graph, FxHashMap<NodeId, Vec<Slot>>) {
+    let mut builder = Builder {
+        program,
+        survey,
+        graph: Graph::new(),
+        context: Context::SHARED,
+        context_count: 0,
+        result: Slot::EMPTY,
+        results: FxHashMap::default(),
+        reported: Vec::new(),
+        wrapping: Vec::new(),
+        locations: FxHashMap::default(),
+        values: FxHashMap::default(),
+    };
+    builder.globals();
+    builder.functions();
+    builder.resolve_calls();
+    (builder.graph, builder.values)
+}
+
+impl<'p> Builder<'p> {
+    fn globals(&mut self) {
+        for (id, var) in self.program.all_vars().filter(|(_, var)| !var.storage.is_automatic()) {
+            let address = self.var(id);
+            if let Some(init) = &var.init {
+                self.initialise(address, None, &var.ty, init);
+            }
+            let is_open = var.unit.is_none_or(|unit| self.survey.open_units.contains(&unit));
+            if var.is_system {
+                self.store(address, None, self.graph.address(Location::LITERAL));
+            } else if var.storage == Storage::Extern && is_open {
+                self.graph.flow(address, Slot::ESCAPED);
+            }
+        }
+        for opaque in self.program.units.iter().flat_map(|unit| &unit.unparsed) {
+            self.opaque(opaque);
+        }
+    }
+
+    pub fn statement(&mut self, stmt: &'p Stmt) {
+        match &stmt.kind {
+            StmtKind::Decl(vars) => {
+                for Declared { var, init } in vars {
+                    if let Some(init) = init {
+                        let address = self.var(*var);
+                        self.initialise(address, None, &self.program[*var].ty, init);
+                    }
+                }
+                return;
+            }
+            StmtKind::Return(Some(value)) => {
+                let value = self.value(value);
+                return self.graph.flow(value, self.result);
+            }
+            StmtKind::Opaque(opaque) => self.opaque(opaque),
+            StmtKind::Omp(construct) => construct.clauses().for_each(|it| self.clause(it)),
+            StmtKind::Extents(items, _) => items.iter().for_each(|item| _ = self.item(item)),
+            _ => {}
+        }
+        self.children(Node::Stmt(stmt));
+    }
+
+    fn children(&mut self, node: Node<'p>) {
+        node.each_child(&mut |child| match child {
+            Node::Stmt(stmt) => self.statement(stmt),
+            Node::Expr(expr) => _ = self.value(expr),
+        });
+    }
+
+    fn item(&mut self, item: &'p Item) -> Slot {
+        let value = self.value(&item.base);
+        let is_pointee = item.base.ty.is_pointer() && !item.sections.is_empty();
+        if is_pointee { value } else { self.address(&item.base).0 }
+    }
+
+    fn clause(&mut self, clause: &'p Clause) {
+        let (Clause::Reduction { items, .. } | Clause::Map { items, .. }) = clause else { return };
+        let addresses: Vec<Slot> = items.iter().map(|item| self.item(item)).collect();
+        let Clause::Reduction { op, .. } = clause else { return };
+        addresses.iter().for_each(|&address| self.graph.flow(address, Slot::WRITTEN));
+        let ReductionOp::Declared(declared) = op else { return };
+        self.value(&declared.combiner);
+        let private = self.var(declared.omp_priv);
+        match &declared.initializer {
+            Initializer::Zero => {}
+            Initializer::Value(init) => {
+                self.initialise(private, None, &self.program[declared.omp_priv].ty, init);
+            }
+            Initializer::Call(call) => _ = self.value(call),
+        }
+        for var in [declared.omp_out, declared.omp_in, declared.omp_priv, declared.omp_orig] {
+            let placeholder = self.var(var);
+            for &address in &addresses {
+                self.copy(placeholder, address);
+                self.copy(address, placeholder);
+            }
+        }
+    }
+
+    fn opaque(&mut self, opaque: &Opaque) {
+        let vars = opaque.vars.iter().map(|&var| Object::Var(var));
+        for object in vars.chain(opaque.functions.iter().map(|&id| Object::Function(id))) {
+            let address = self.object(object);
+            self.graph.flow(address, Slot::ESCAPED);
+        }
+        if opaque.jumps {
+            self.graph.flow(self.unknown(), self.result);
+        }
+    }
+
+    fn initialise(&mut self, address: Slot, key: Key, ty: &Type, init: &'p Init) {
+        let items = match init {
+            Init::Value(value) => {
+                let slot = self.value(value);
+                return self.assign(address, key, &value.ty, slot);
+            }
+            Init::List(items) => items,
+        };
+        for (index, item) in items {
+            let field = match ty {
+                Type::Record(id) => {
+                    self.program[*id].fields.get(*index as usize).map(|it| (id, it))
+                }
+                _ => None,
+            };
+            match field {
+                Some((&record, field)) => {
+                    self.initialise(address, self.key(record, *index as usize), &field.ty, item);
+                }
+                None => self.initialise(address, None, ty.element().unwrap_or(ty), item),
+            }
+        }
+    }
+
+    pub fn value(&mut self, expr: &'p Expr) -> Slot {
+        let slot = self.evaluate(expr);
+        let slot = if self.carries(&expr.ty) { slot } else { Slot::EMPTY };
+        let slots = self.values.entry(expr.id).or_default();
+        slots.extend((slot != Slot::EMPTY).then_some(slot));
+        slot
+    }
+
+    fn evaluate(&mut self, expr: &'p Expr) -> Slot {
+        match &expr.kind {
+            ExprKind::Int(_) | ExprKind::Float { .. } | ExprKind::SizeOf(_) => Slot::EMPTY,
+            ExprKind::Var(_)
+            | ExprKind::String(_)
+            | ExprKind::Deref(_)
+            | ExprKind::Index(..)
+            | ExprKind::Member { .. }
+            | ExprKind::Compound(_) => {
+                let (address, key) = self.address(expr);
+                self.read(address, key, &expr.ty)
+            }
+            ExprKind::Function(id) => self.object(Object::Function(*id)),
+            ExprKind::AddressOf(place) | ExprKind::Decay(place) => {
+                let (address, _) = self.address(place);
+                self.shifted_if(self.is_lowered(place), address)
+            }
+            ExprKind::Named(_, value) | ExprKind::Unary(_, value) => self.value(value),
+            ExprKind::Cast { value, .. } => self.cast(value, &expr.ty),
+            ExprKind::Binary(op, left, right) => {
+                let value = self.value(left);
+                self.arithmetic(*op, &left.ty, value, right)
+            }
+            ExprKind::Assign(target, _)
+            | ExprKind::Update { target, .. }
+            | ExprKind::Step { target, .. } => self.assignment(expr, target),
+            ExprKind::Conditional(test, then, otherwise) => {
+                self.value(test);
+                let (then, otherwise) = (self.value(then), self.value(otherwise));
+                self.either(then, otherwise)
+            }
+            ExprKind::Comma(first, last) => {
+                self.value(first);
+                self.value(last)
+            }
+            ExprKind::Call(callee, args) => self.call(expr, callee, args),
+            ExprKind::Block(body) => self.block(body),
+            ExprKind::Opaque(opaque, operands) => {
+                self.opaque(opaque);
+                for operand in operands {
+                    let value = self.value(operand);
+                    self.graph.flow(value, Slot::ESCAPED);
+                }
+                self.unknown()
+            }
+        }
+    }
+
+    fn block(&mut self, body: &'p Stmt) -> Slot {
+        let Some((mut last, others)) = body.as_list().split_last() else { return Slot::EMPTY };
+        others.iter().for_each(|stmt| self.statement(stmt));
+        while let StmtKind::Labelled(_, inner) = &last.kind {
+            last = inner;
+        }
+        if let StmtKind::Expr(value) = &last.kind {
+            return self.value(value);
+        }
+        self.statement(last);
+        Slot::EMPTY
+    }
+
+    fn cast(&mut self, value: &'p Expr, to: &Type) -> Slot {
+        let slot = self.value(value);
+        match (&value.ty, to) {
+            (Type::Pointer(_), Type::Int(_)) => {
+                self.graph.flow(slot, Slot::INTEGERS);
+                slot
+            }
+            (Type::Int(_), Type::Pointer(_)) if self.program.constant_int(value).is_none() => {
+                self.either(slot, Slot::INTEGERS)
+            }
+            _ => slot,
+        }
+    }
+
+    fn arithmetic(&mut self, op: BinaryOp, ty: &Type, left: Slot, right: &'p Expr) -> Slot {
+        let other = self.value(right);
+        if op.is_comparison() || matches!(op, BinaryOp::And | BinaryOp::Or) || right.ty.is_pointer()
+        {
+            Slot::EMPTY
+        } else if ty.is_pointer() {
+            self.shifted_if(op == BinaryOp::Sub || self.survey.may_lower(self.program, right), left)
+        } else {
+            self.either(left, other)
+        }
+    }
+
+    fn assignment(&mut self, expr: &'p Expr, target: &'p Expr) -> Slot {
+        let (address, key) = self.address(target);
+        self.graph.flow(address, Slot::WRITTEN);
+        let value = match &expr.kind {
+            ExprKind::Assign(_, value) => self.value(value),
+            ExprKind::Update { op, value, .. } => {
+                let old = self.read(address, key, &target.ty);
+                self.arithmetic(*op, &target.ty, old, value)
+            }
+            kind => {
+                let old = self.read(address, key, &target.ty);
+                let lowers =
+                    target.ty.is_pointer() && matches!(kind, ExprKind::Step { by: -1, .. });
+                self.shifted_if(lowers, old)
+            }
+        };
+        self.assign(address, key, &target.ty, value);
+        let stored = self.read(address, key, &target.ty);
+        self.values.entry(target.id).or_default().push(stored);
+        value
+    }
+
+    fn address(&mut self, place: &'p Expr) -> (Slot, Key) {
+        match &place.kind {
+            ExprKind::Var(var) => (self.var(*var), None),
+            ExprKind::String(_) => (self.graph.address(Location::LITERAL), None),
+            ExprKind::Deref(pointer) => (self.value(pointer), None),
+            ExprKind::Index(pointer, index) => {
+                self.value(index);
+                (self.value(pointer), None)
+            }
+            ExprKind::Member { base, record, field } => {
+                (self.address(base).0, self.key(*record, *field))
+            }
+            ExprKind::Compound(init) => {
+                let address = self.object(Object::Heap(place.id));
+                self.initialise(address, None, &place.ty, init);
+                (address, None)
+            }
+            _ => (self.value(place), None),
+        }
+    }
+
+    fn is_lowered(&self, place: &Expr) -> bool {
+        match &place.kind {
+            ExprKind::Index(_, index) => self.survey.may_lower(self.program, index),
+            ExprKind::Member { base, .. } => self.is_lowered(base),
+            _ => false,
+        }
+    }
+
+    /// Elements of an array member are reached through pointers, and so have no key.
+    fn key(&self, record: RecordId, field: usize) -> Key {
+        let Record { is_union, fields, .. } = &self.program[record];
+        (!is_union && !fields[field].ty.is_array()).then_some((record, field))
+    }
+
+    fn read(&mut self, address: Slot, key: Key, ty: &Type) -> Slot {
+        match ty {
+            Type::Record(_) | Type::Array(..) | Type::Function(_) => address,
+            _ if self.carries(ty) => self.load(address, key),
+            _ => Slot::EMPTY,
+        }
+    }
+
+    pub fn assign(&mut self, address: Slot, key: Key, ty: &Type, value: Slot) {
+        match ty {
+            Type::Record(_) => {
+                let mut keys = Vec::new();
+                self.keys_in(ty, None, &mut keys);
+                for key in keys {
+                    let member = self.load(value, key);
+                    self.store(address, key, member);
+                }
+            }
+            Type::Array(..) => {}
+            _ if self.carries(ty) => self.store(address, key, value),
+            _ => {}
+        }
+    }
+
+    fn keys_in(&self, ty: &Type, key: Key, keys: &mut Vec<Key>) {
+        match ty.innermost() {
+            Type::Record(id) => {
+                for (index, field) in self.program[*id].fields.iter().enumerate() {
+                    self.keys_in(&field.ty, self.key(*id, index), keys);
+                }
+            }
+            Type::Int(_) if key.is_none() => {}
+            scalar if self.carries(scalar) && !keys.contains(&key) => keys.push(key),
+            _ => {}
+        }
+    }
+
+    fn carries(&self, ty: &Type) -> bool {
+        match ty {
+            Type::Void | Type::Bool | Type::Float(_) => false,
+            Type::Int(int) => matches!(int.bytes, 1 | 8),
+            _ => true,
+        }
+    }
+
+    pub fn copy(&mut self, to: Slot, from: Slot) {
+        let value = self.load(from, None);
+        self.store(to, None, value);
+    }
+
+    pub fn load(&mut self, address: Slot, key: Key) -> Slot {
+        let value = self.graph.new_slot();
+        self.graph.watch(address, Watch::Load(key, value));
+        value
+    }
+
+    pub fn store(&mut self, address: Slot, key: Key, value: Slot) {
+        if value != Slot::EMPTY {
+            self.graph.watch(address, Watch::Store(key, value));
+        }
+    }
+
+    pub fn either(&mut self, first: Slot, second: Slot) -> Slot {
+        if first == Slot::EMPTY || second == Slot::EMPTY {
+            return if first == Slot::EMPTY { second } else { first };
+        }
+        let both = self.graph.new_slot();
+        self.graph.flow(first, both);
+        self.graph.flow(second, both);
+        both
+    }
+
+    fn shifted_if(&mut self, lowered: bool, value: Slot) -> Slot {
+        if lowered { self.either(value, self.graph.address(Location::SHIFTED)) } else { value }
+    }
+
+    pub fn unknown(&self) -> Slot {
+        self.graph.address(Location::UNKNOWN)
+    }
+
+    pub fn var(&mut self, var: VarId) -> Slot {
+        self.object(Object::Var(var))
+    }
+
+    /// The address of an object. Each context has its own automatic variables.
+    pub fn object(&mut self, object: Object) -> Slot {
+        let is_own = matches!(object, Object::Var(var) if self.program[var].storage.is_automatic());
+        let key = (object, if is_own { self.context.number } else { 0 });
+        let location = self.locations.entry(key);
+        let location = *location.or_insert_with(|| self.graph.new_location((object, 0)));
+        self.graph.address(location)
+    }
+}
