@@ -174,6 +174,19 @@ pub enum MapType {
     Delete,
 }
 
+impl MapType {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::To => "to",
+            Self::From => "from",
+            Self::ToFrom => "tofrom",
+            Self::Alloc => "alloc",
+            Self::Release => "release",
+            Self::Delete => "delete",
+        }
+    }
+}
+
 impl Clause {
     pub fn has_modifier(&self, name: &str) -> bool {
         self.modifiers.iter().any(|modifier| modifier.name == name)
