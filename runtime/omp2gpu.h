@@ -74,6 +74,12 @@ __SIZE_TYPE__ omp2gpu_fread(void *into, __SIZE_TYPE__ size, __SIZE_TYPE__ count,
 #define OMP2GPU_RELIES_ON(fact) \
     OMP2GPU_ASSERT_(fact, "the kernels were generated for " #fact "; run omp2gpu convert again")
 
+/* Arithmetic for ranges, which are also worked out for code that then never runs. */
+static __inline__ long omp2gpu_min(long a, long b) { return a < b ? a : b; }
+static __inline__ long omp2gpu_max(long a, long b) { return a > b ? a : b; }
+static __inline__ long omp2gpu_div(long a, long b) { return b ? a / b : 0; }
+static __inline__ long omp2gpu_rem(long a, long b) { return b ? a % b : 0; }
+
 /* The rest serves the macros above. */
 
 enum omp2gpu_access { OMP2GPU_READ = 1, OMP2GPU_OVERWRITE = 2, OMP2GPU_WRITE = 3 };

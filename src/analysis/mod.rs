@@ -1,6 +1,17 @@
-//! The analysis stage.
+//! Turns the program into facts: loop forms, accesses, dependences, pointers and calls.
 
+pub mod bounds;
 pub mod calls;
+pub mod canonical;
+pub mod dependence;
+pub mod effects;
 pub mod facts;
+pub mod footprint;
+pub mod idioms;
 pub mod library;
+pub mod liveness;
 pub mod pointers;
+pub mod poly;
+pub mod sites;
+pub mod symbolic;
+pub mod threads;

@@ -3,6 +3,7 @@
 mod edit;
 pub mod host;
 pub mod insert;
+pub mod poly;
 
 pub use edit::{Edit, Purpose, apply};
 

@@ -68,6 +68,32 @@ impl Program {
         raw.convert(&expr.ty)
     }
 
+    /// Whether a condition holds, if it is a constant that no `-D` flag can change.
+    pub fn fixed_truth(&self, test: &Expr) -> Option<bool> {
+        let holds = self.constant_value(test)?.is_true();
+        (!self.is_tunable(test)).then_some(holds)
+    }
+
+    pub fn is_tunable(&self, expr: &Expr) -> bool {
+        super::Node::Expr(expr).any_expr(|part| match &part.kind {
+            ExprKind::Named(id, _) => self[*id].tunable,
+            ExprKind::SizeOf(ty) => self.has_tunable_length(ty),
+            _ => false,
+        })
+    }
+
+    pub fn has_tunable_length(&self, ty: &Type) -> bool {
+        match ty {
+            Type::Array(_, super::Length::Fixed { spelled: Some(length), .. })
+                if self.is_tunable(length) =>
+            {
+                true
+            }
+            Type::Array(element, _) => self.has_tunable_length(element),
+            _ => false,
+        }
+    }
+
     pub fn constant_int(&self, expr: &Expr) -> Option<i128> {
         match self.constant_value(expr)? {
             Number::Int(value) => Some(value),

@@ -124,6 +124,13 @@ pub enum Init {
 }
 
 impl BinaryOp {
+    pub fn spelling(self) -> &'static str {
+        [
+            "+", "-", "*", "/", "%", "<<", ">>", "&", "|", "^", "<", "<=", ">", ">=", "==", "!=",
+            "&&", "||",
+        ][self as usize]
+    }
+
     pub fn is_comparison(self) -> bool {
         use BinaryOp::*;
         matches!(self, Lt | Le | Gt | Ge | Eq | Ne)

@@ -100,6 +100,33 @@ impl Stmt {
         }
     }
 
+    pub fn as_construct(&self) -> Option<&Construct> {
+        match &self.kind {
+            StmtKind::Omp(construct) => Some(construct),
+            _ => None,
+        }
+    }
+
+    /// Whether control can enter it other than from the top.
+    pub fn holds_label(&self) -> bool {
+        let mut found = self.holds_named_label();
+        super::Node::Stmt(self).walk(&mut |node| match node {
+            super::Node::Stmt(stmt) => {
+                found |= matches!(stmt.kind, StmtKind::Labelled(..));
+                !matches!(stmt.kind, StmtKind::Switch { .. })
+            }
+            super::Node::Expr(_) => false,
+        });
+        found
+    }
+
+    pub fn holds_named_label(&self) -> bool {
+        let mut found = false;
+        super::Node::Stmt(self)
+            .each_stmt(|stmt| found |= matches!(stmt.kind, StmtKind::Labelled(Label::Named(_), _)));
+        found
+    }
+
     pub fn is_loop(&self) -> bool {
         matches!(self.kind, StmtKind::For(_) | StmtKind::While { .. } | StmtKind::DoWhile { .. })
     }

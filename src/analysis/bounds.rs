@@ -1,0 +1,151 @@
+//! Least and greatest values of polynomials over the iterations of loops.
+//!
+//! Atoms that vary are removed one at a time, the latest first, each replaced by the end of its
+//! range that the sign of its coefficient calls for. Its range mentions only earlier atoms, so
+//! triangular nests come out exact.
+
+use super::poly::{Atom, Op, Poly};
+use super::symbolic::Trace;
+use crate::sema::ir::BinaryOp;
+
+const DEPTH_LIMIT: u32 = 12;
+const WEIGHT_LIMIT: usize = 96;
+
+pub struct Bounds<'a, 'p> {
+    pub trace: &'a Trace<'p>,
+    /// The atoms that may not appear in a result, nested or not.
+    pub is_free: &'a dyn Fn(&Atom) -> bool,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum End {
+    Low,
+    High,
+}
+
+impl End {
+    fn opposite(self) -> End {
+        if self == End::Low { End::High } else { End::Low }
+    }
+
+    fn pick(self, a: Poly, b: Poly) -> Poly {
+        Poly::op(if self == End::Low { Op::Min } else { Op::Max }, a, b)
+    }
+}
+
+impl Bounds<'_, '_> {
+    pub fn lowest(&self, poly: &Poly) -> Option<Poly> {
+        self.extreme(poly, End::Low, 0)
+    }
+
+    pub fn highest(&self, poly: &Poly) -> Option<Poly> {
+        self.extreme(poly, End::High, 0)
+    }
+
+    pub fn is_fixed(&self, poly: &Poly) -> bool {
+        !poly.mentions(self.is_free)
+    }
+
+    fn extreme(&self, poly: &Poly, end: End, depth: u32) -> Option<Poly> {
+        let Some(atom) = poly
+            .atoms()
+            .filter(|atom| atom.mentions(self.is_free))
+            .max_by_key(|atom| lateness(atom))
+        else {
+            return Some(poly.clone());
+        };
+        if depth > DEPTH_LIMIT || poly.weight() > WEIGHT_LIMIT {
+            return None;
+        }
+        let (with, rest) = poly.partition(|atoms, _| atoms.contains(atom));
+        let factor = with.divided_by(&Poly::atom(atom.clone()))?;
+        if factor.atoms().any(|other| other == atom) {
+            return None;
+        }
+        let at = |side: End| {
+            let value = self.end_of(atom, side, depth + 1)?;
+            self.extreme(&(&(&factor * &value) + &rest), end, depth + 1)
+        };
+        match sign(&factor) {
+            Some(true) => at(end),
+            Some(false) => at(end.opposite()),
+            None => Some(end.pick(at(End::Low)?, at(End::High)?)),
+        }
+    }
+
+    fn end_of(&self, atom: &Atom, end: End, depth: u32) -> Option<Poly> {
+        let choose = |low: Poly, high: Poly| if end == End::Low { low } else { high };
+        match atom {
+            Atom::Counter(_) if end == End::Low => Some(Poly::default()),
+            Atom::Counter(id) => Some(self.trace[*id].trips.as_ref()? + -1),
+            Atom::Unknown(id) => {
+                self.trace.unknowns[*id as usize].clone().map(|(low, high)| choose(low, high))
+            }
+            Atom::Load(_, int) if int.bytes <= 2 && !int.signed => {
+                Some(choose(Poly::default(), Poly::constant(int.wrap(-1))))
+            }
+            Atom::Op(op, a, b) => self.end_of_op(*op, a, b, end, depth),
+            _ => None,
+        }
+    }
+
+    fn end_of_op(&self, op: Op, a: &Poly, b: &Poly, end: End, depth: u32) -> Option<Poly> {
+        let of = |poly: &Poly| self.extreme(poly, end, depth);
+        let zero = Poly::default;
+        match op {
+            Op::Min | Op::Max => match (of(a), of(b)) {
+                (Some(a), Some(b)) => Some(Poly::op(op, a, b)),
+                (a, b) => a.or(b).filter(|_| (op == Op::Min) == (end == End::High)),
+            },
+            Op::C(BinaryOp::Div | BinaryOp::Shr) if self.is_fixed(b) => {
+                let at = |side| Some(Poly::op(op, self.extreme(a, side, depth)?, b.clone()));
+                if sign(b) == Some(true) {
+                    at(end)
+                } else {
+                    Some(end.pick(at(End::Low)?, at(End::High)?))
+                }
+            }
+            Op::C(BinaryOp::Rem) if self.is_fixed(b) => {
+                let size = if sign(b) == Some(true) {
+                    b.clone()
+                } else {
+                    Poly::op(Op::Max, b.clone(), -b)
+                };
+                let limit = if end == End::High { &size + -1 } else { &-&size + 1 };
+                Some(match of(a).filter(|_| end == End::Low) {
+                    Some(low) if sign(&low) == Some(true) => zero(),
+                    Some(low) => Poly::op(Op::Max, Poly::op(Op::Min, low, zero()), limit),
+                    None => limit,
+                })
+            }
+            Op::C(BinaryOp::BitAnd) => {
+                let mask = [a, b]
+                    .into_iter()
+                    .find(|side| side.as_constant().is_some_and(|mask| mask >= 0))?;
+                Some(if end == End::Low { zero() } else { mask.clone() })
+            }
+            _ => None,
+        }
+    }
+}
+
+/// `Some(true)` if it is never negative, `Some(false)` if never positive.
+pub fn sign(poly: &Poly) -> Option<bool> {
+    let is_count = |atom: &Atom| matches!(atom, Atom::Counter(_) | Atom::Thread);
+    if !poly.atoms().all(is_count) {
+        None
+    } else if poly.terms().all(|(_, factor)| factor > 0) {
+        Some(true)
+    } else {
+        poly.terms().all(|(_, factor)| factor < 0).then_some(false)
+    }
+}
+
+/// Orders atoms so that the range of one mentions, as a rule, only those before it.
+fn lateness(atom: &Atom) -> (u8, u32) {
+    match atom {
+        Atom::Counter(id) => (0, id.0),
+        Atom::Unknown(id) => (1, *id),
+        _ => (2, 0),
+    }
+}

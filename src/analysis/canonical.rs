@@ -1,0 +1,106 @@
+//! Recognises the `for` loops that count: OpenMP's canonical form.
+
+use crate::sema::ir::{BinaryOp, Expr, ExprKind, For, Init, Stmt, StmtKind, VarId};
+
+/// `for (var = first; var relation bound; var += step)`, however it was spelled.
+#[derive(Clone, Copy, Debug)]
+pub struct Canonical<'p> {
+    pub var: VarId,
+    pub declares_var: bool,
+    pub first: &'p Expr,
+    pub relation: BinaryOp,
+    /// Has the type in which the comparison is made.
+    pub bound: &'p Expr,
+    /// `None` for `++` and `--`.
+    pub step: Option<&'p Expr>,
+    pub subtracts: bool,
+    pub body: &'p Stmt,
+}
+
+impl<'p> Canonical<'p> {
+    pub fn of(stmt: &'p Stmt) -> Option<Canonical<'p>> {
+        let StmtKind::For(header) = &stmt.kind else { return None };
+        let (var, first, declares_var) = start(header)?;
+        let (relation, bound) = test(header.test.as_ref()?, var)?;
+        let (step, subtracts) = increment(header.next.as_ref()?, var)?;
+        let counts = first.ty.is_integer() || first.ty.is_pointer();
+        let exact = !matches!(bound.ty, crate::sema::ir::Type::Float(_))
+            && step.is_none_or(|step| step.without_implicit_casts().ty.is_integer());
+        let body = &header.body;
+        (counts && exact && (relation != BinaryOp::Ne || step.is_none())).then_some(Canonical {
+            var,
+            declares_var,
+            first,
+            relation,
+            bound,
+            step,
+            subtracts,
+            body,
+        })
+    }
+
+    pub fn ascends(&self) -> bool {
+        match self.relation {
+            BinaryOp::Ne => !self.subtracts,
+            relation => matches!(relation, BinaryOp::Lt | BinaryOp::Le),
+        }
+    }
+
+    pub fn includes_bound(&self) -> bool {
+        matches!(self.relation, BinaryOp::Le | BinaryOp::Ge)
+    }
+
+    pub fn header_exprs(&self) -> impl Iterator<Item = &'p Expr> + use<'p> {
+        [self.first, self.bound].into_iter().chain(self.step)
+    }
+}
+
+fn start(header: &For) -> Option<(VarId, &Expr, bool)> {
+    match &header.init.kind {
+        StmtKind::Expr(Expr { kind: ExprKind::Assign(target, value), .. }) => {
+            Some((target.as_var()?, value, false))
+        }
+        StmtKind::Decl(vars) => match &vars[..] {
+            [only] => match &only.init {
+                Some(Init::Value(value)) => Some((only.var, value, true)),
+                _ => None,
+            },
+            _ => None,
+        },
+        _ => None,
+    }
+}
+
+fn test(test: &Expr, var: VarId) -> Option<(BinaryOp, &Expr)> {
+    let ExprKind::Binary(op, left, right) = &test.without_implicit_casts().kind else {
+        return None;
+    };
+    match (op.is_comparison() && *op != BinaryOp::Eq, is(left, var), is(right, var)) {
+        (true, true, false) => Some((*op, right)),
+        (true, false, true) => Some((op.mirrored(), left)),
+        _ => None,
+    }
+}
+
+fn increment(next: &Expr, var: VarId) -> Option<(Option<&Expr>, bool)> {
+    if !is(next.written_place()?, var) {
+        return None;
+    }
+    let (op, step) = match &next.kind {
+        ExprKind::Step { by, .. } => return Some((None, *by < 0)),
+        ExprKind::Update { op, value, .. } => (*op, value),
+        ExprKind::Assign(_, value) => match &value.without_implicit_casts().kind {
+            ExprKind::Binary(op, left, right) if is(left, var) => (*op, right),
+            ExprKind::Binary(BinaryOp::Add, left, right) if is(right, var) => (BinaryOp::Add, left),
+            _ => return None,
+        },
+        _ => return None,
+    };
+    let is_one = matches!(step.without_implicit_casts().kind, ExprKind::Int(1));
+    matches!(op, BinaryOp::Add | BinaryOp::Sub)
+        .then_some(((!is_one).then_some(&**step), op == BinaryOp::Sub))
+}
+
+fn is(expr: &Expr, var: VarId) -> bool {
+    expr.without_implicit_casts().as_var() == Some(var)
+}

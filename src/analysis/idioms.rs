@@ -1,0 +1,293 @@
+//! Recognises statements that accumulate into a place, whatever the order in which they run.
+
+use super::effects::is_pure;
+use crate::sema::ir::{
+    BinaryOp, Expr, ExprKind, Node, Program, ReductionOp, Stmt, StmtKind, Type, VarId,
+};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Combine {
+    /// `target = target op operand`
+    Op(BinaryOp),
+    /// `target = operand op target`, where the order matters.
+    Reversed(BinaryOp),
+    Min,
+    Max,
+    /// `target = operand`
+    Replace,
+}
+
+/// `target = target (combine) operand`, computed in `in_type`.
+#[derive(Clone, Debug)]
+pub struct Update<'p> {
+    pub target: &'p Expr,
+    pub combine: Combine,
+    /// `None` for 1.
+    pub operand: Option<&'p Expr>,
+    pub in_type: Type,
+}
+
+impl<'p> Update<'p> {
+    pub fn of_stmt(program: &Program, stmt: &'p Stmt) -> Option<Update<'p>> {
+        match &stmt.unwrapped().kind {
+            StmtKind::Expr(expr) => Update::of_expr(program, expr),
+            StmtKind::If { test, then, otherwise: None } => {
+                let StmtKind::Expr(Expr { kind: ExprKind::Assign(target, value), .. }) =
+                    &then.unwrapped().kind
+                else {
+                    return None;
+                };
+                let (combine, operand) = extreme(test, value, target, target)?;
+                is_pure(program, test).then(|| Update {
+                    target,
+                    combine,
+                    operand: Some(operand),
+                    in_type: operand.ty.clone(),
+                })
+            }
+            _ => None,
+        }
+    }
+
+    pub fn of_expr(program: &Program, expr: &'p Expr) -> Option<Update<'p>> {
+        let target = expr.written_place()?;
+        let (combine, operand, in_type) = match &expr.kind {
+            ExprKind::Step { by, .. } => {
+                (Combine::Op(if *by > 0 { BinaryOp::Add } else { BinaryOp::Sub }), None, &target.ty)
+            }
+            ExprKind::Update { op, value, in_type, .. } => {
+                (Combine::Op(*op), Some(&**value), in_type)
+            }
+            ExprKind::Assign(_, value) => {
+                let value = value.without_implicit_casts();
+                let (combine, operand) = spelled_out(program, target, value)?;
+                (
+                    combine,
+                    Some(operand),
+                    if matches!(combine, Combine::Op(BinaryOp::And | BinaryOp::Or)) {
+                        &operand.ty
+                    } else {
+                        &value.ty
+                    },
+                )
+            }
+            _ => return None,
+        };
+        let is_apart =
+            operand.is_none_or(|operand| !Node::Expr(operand).any_expr(|part| same(part, target)));
+        (is_apart && target.ty.is_arithmetic()).then(|| Update {
+            target,
+            combine,
+            operand,
+            in_type: in_type.clone(),
+        })
+    }
+
+    /// The reduction that a series of such updates is.
+    pub fn reduction(&self) -> Option<ReductionOp> {
+        let truncates = self.target.ty.is_integer() && !self.in_type.is_integer();
+        Some(match self.combine {
+            Combine::Min => ReductionOp::Min,
+            Combine::Max => ReductionOp::Max,
+            Combine::Op(BinaryOp::And) => ReductionOp::And,
+            Combine::Op(BinaryOp::Or) => ReductionOp::Or,
+            _ if truncates => return None,
+            Combine::Op(BinaryOp::Add | BinaryOp::Sub) => ReductionOp::Add,
+            Combine::Op(BinaryOp::Mul) => ReductionOp::Mul,
+            Combine::Op(BinaryOp::BitAnd) => ReductionOp::BitAnd,
+            Combine::Op(BinaryOp::BitOr) => ReductionOp::BitOr,
+            Combine::Op(BinaryOp::BitXor) => ReductionOp::BitXor,
+            _ => return None,
+        })
+    }
+}
+
+fn spelled_out<'p>(
+    program: &Program,
+    target: &'p Expr,
+    value: &'p Expr,
+) -> Option<(Combine, &'p Expr)> {
+    use BinaryOp::*;
+    let other = |a: &'p Expr, b: &'p Expr| {
+        if same(a, target) { Some(b) } else { same(b, target).then_some(a) }
+    };
+    match &value.kind {
+        ExprKind::Binary(op, ..) if op.is_comparison() => None,
+        ExprKind::Binary(And | Or, _, right) if !is_pure(program, right) => None,
+        ExprKind::Binary(op @ (Add | Mul | BitAnd | BitOr | BitXor | And | Or), a, b) => {
+            Some((Combine::Op(*op), other(a, b)?))
+        }
+        ExprKind::Binary(op, a, b) if same(a, target) => Some((Combine::Op(*op), b)),
+        ExprKind::Binary(op, a, b) if same(b, target) => Some((Combine::Reversed(*op), a)),
+        ExprKind::Conditional(test, then, otherwise) if is_pure(program, test) => {
+            extreme(test, then, otherwise, target)
+        }
+        _ => {
+            let (callee, [a, b]) = value.as_call()? else { return None };
+            match (&*program[callee].name, program[callee].is_system) {
+                ("fmin" | "fminf", true) => Some((Combine::Min, other(a, b)?)),
+                ("fmax" | "fmaxf", true) => Some((Combine::Max, other(a, b)?)),
+                _ => None,
+            }
+        }
+    }
+}
+
+/// `test ? then : otherwise` as the lesser or greater of `target` and some other value.
+fn extreme<'p>(
+    test: &'p Expr,
+    then: &Expr,
+    otherwise: &Expr,
+    target: &Expr,
+) -> Option<(Combine, &'p Expr)> {
+    let ExprKind::Binary(op, left, right) = &test.without_implicit_casts().kind else {
+        return None;
+    };
+    let op = if same(left, then) && same(right, otherwise) {
+        *op
+    } else {
+        (same(right, then) && same(left, otherwise)).then(|| op.mirrored())?
+    };
+    let operand = if same(left, target) { right } else { same(right, target).then_some(left)? };
+    match op {
+        BinaryOp::Lt | BinaryOp::Le => Some((Combine::Min, operand)),
+        BinaryOp::Gt | BinaryOp::Ge => Some((Combine::Max, operand)),
+        _ => None,
+    }
+}
+
+/// Whether two expressions are written alike, apart from implicit conversions.
+pub fn same(a: &Expr, b: &Expr) -> bool {
+    use ExprKind::*;
+    let (a, b) = (a.without_implicit_casts(), b.without_implicit_casts());
+    let alike = match (&a.kind, &b.kind) {
+        (Int(x), Int(y)) => x == y,
+        (Float { value: x, .. }, Float { value: y, .. }) => x == y,
+        (Var(x), Var(y)) => x == y,
+        (Function(x), Function(y)) => x == y,
+        (SizeOf(x), SizeOf(y)) => x == y,
+        (Member { field: x, .. }, Member { field: y, .. }) => x == y,
+        (Unary(x, _), Unary(y, _)) => x == y,
+        (Binary(x, ..), Binary(y, ..)) => x == y,
+        (Cast { .. }, Cast { .. }) => a.ty == b.ty,
+        (
+            Named(..) | Deref(_) | Index(..) | AddressOf(_) | Decay(_) | Conditional(..) | Call(..),
+            _,
+        ) => std::mem::discriminant(&a.kind) == std::mem::discriminant(&b.kind),
+        _ => false,
+    };
+    alike && {
+        let (left, right) = (operands(a), operands(b));
+        left.len() == right.len() && left.iter().zip(right).all(|(a, b)| same(a, b))
+    }
+}
+
+fn operands(expr: &Expr) -> Vec<&Expr> {
+    let mut found = Vec::new();
+    Node::Expr(expr).each_child(&mut |child| {
+        if let Node::Expr(operand) = child {
+            found.push(operand);
+        }
+    });
+    found
+}
+
+/// The statements of `code` that accumulate, each with its update.
+pub fn accumulations<'p>(program: &Program, code: &'p Stmt) -> Vec<(&'p Stmt, Update<'p>)> {
+    let mut found = Vec::new();
+    Node::Stmt(code).walk(&mut |node| match node {
+        Node::Stmt(stmt @ Stmt { kind: StmtKind::Expr(_) | StmtKind::If { .. }, .. }) => {
+            let update =
+                Update::of_stmt(program, stmt).filter(|update| update.reduction().is_some());
+            update.map(|update| found.push((stmt, update))).is_none()
+        }
+        other => matches!(other, Node::Stmt(_)),
+    });
+    found
+}
+
+/// The one reduction that all of `updates` are.
+pub fn common_reduction<'a, 'p: 'a>(
+    updates: impl IntoIterator<Item = &'a Update<'p>>,
+) -> Option<ReductionOp> {
+    let mut ops = updates.into_iter().map(Update::reduction);
+    let first = ops.next()??;
+    ops.all(|op| op.is_some_and(|op| std::mem::discriminant(&op) == std::mem::discriminant(&first)))
+        .then_some(first)
+}
+
+/// The reduction on the scalar `var` that `code` performs, if it does nothing else with it.
+pub fn reduction_of(program: &Program, code: &Stmt, var: VarId) -> Option<ReductionOp> {
+    let mut own = accumulations(program, code);
+    own.retain(|(_, update)| update.target.as_var() == Some(var));
+    let inside: usize = own.iter().map(|(stmt, _)| mentions(stmt, var)).sum();
+    common_reduction(own.iter().map(|(_, update)| update)).filter(|_| inside == mentions(code, var))
+}
+
+pub fn mentions(code: &Stmt, var: VarId) -> usize {
+    let mut count = 0;
+    Node::Stmt(code).each_expr(|expr| count += usize::from(expr.as_var() == Some(var)));
+    count
+}
+
+/// `if (test) { best = value; where = i; ... }`: keeps the best candidate, with what belongs to it.
+#[derive(Clone, Debug)]
+pub struct Selection<'p> {
+    pub stmt: &'p Stmt,
+    pub test: &'p Expr,
+    /// Each kept variable, and the candidate's value for it.
+    pub kept: Vec<(VarId, &'p Expr)>,
+}
+
+impl<'p> Selection<'p> {
+    /// `is_steady` says which other variables are the same in all iterations.
+    pub fn of(
+        program: &Program,
+        stmt: &'p Stmt,
+        is_steady: &dyn Fn(VarId) -> bool,
+    ) -> Option<Selection<'p>> {
+        let StmtKind::If { test, then, otherwise: None } = &stmt.kind else { return None };
+        let assignment = |each: &'p Stmt| match &each.kind {
+            StmtKind::Expr(Expr { kind: ExprKind::Assign(target, value), .. }) => {
+                Some((target.as_var()?, &**value))
+            }
+            _ => None,
+        };
+        let kept = then.as_list().iter().map(assignment).collect::<Option<Vec<_>>>()?;
+        let selection = Selection { stmt, test, kept };
+        let is_kept =
+            |expr: &Expr| selection.kept.iter().any(|(var, _)| expr.as_var() == Some(*var));
+        let is_candidate = |(var, value): &(VarId, &Expr)| {
+            !program.holds_pointer(&program[*var].ty)
+                && is_pure(program, value)
+                && !Node::Expr(value).any_expr(is_kept)
+        };
+        (selection.kept.iter().all(is_candidate) && selection.ranks(test, is_steady))
+            .then_some(selection)
+    }
+
+    /// The kept variable whose candidate value `expr` is.
+    pub fn candidate(&self, expr: &Expr) -> Option<VarId> {
+        self.kept.iter().find(|(_, value)| same(value, expr)).map(|(var, _)| *var)
+    }
+
+    /// Whether `test` only compares candidate values with their own kept variables, or with constants.
+    fn ranks(&self, test: &Expr, is_steady: &dyn Fn(VarId) -> bool) -> bool {
+        let pairs = |a: &Expr, b: &Expr| {
+            self.candidate(a).is_some_and(|var| b.without_implicit_casts().as_var() == Some(var))
+        };
+        let is_fixed = |side: &Expr| {
+            !Node::Expr(side).any_expr(|part| part.as_var().is_some_and(|var| !is_steady(var)))
+        };
+        let filters = |a: &Expr, b: &Expr| self.candidate(a).is_some() && is_fixed(b);
+        match &test.without_implicit_casts().kind {
+            ExprKind::Binary(BinaryOp::And | BinaryOp::Or, a, b) => {
+                self.ranks(a, is_steady) && self.ranks(b, is_steady)
+            }
+            ExprKind::Binary(op, a, b) if op.is_comparison() && *op != BinaryOp::Ne => {
+                pairs(a, b) || pairs(b, a) || filters(a, b) || filters(b, a)
+            }
+            _ => false,
+        }
+    }
+}

@@ -1,0 +1,153 @@
+//! Finds the loops that are candidates for the device, and the OpenMP context of each.
+
+use super::canonical::Canonical;
+use super::effects::declared_in;
+use super::threads::Threads;
+use crate::sema::ir::{
+    Clause, Construct, DefaultSharing, FunctionId, LeafKind, Node, Program, Stmt, StmtKind, VarId,
+};
+use crate::source::Span;
+
+#[derive(Clone, Debug)]
+pub struct Site<'p> {
+    pub function: FunctionId,
+    /// The statement that a launcher call would stand before.
+    pub stmt: &'p Stmt,
+    /// `None` for a loop that the threads of a region divide by hand.
+    pub construct: Option<&'p Construct>,
+    /// The constructs around it in its function, outermost first.
+    pub enclosing: Vec<&'p Stmt>,
+}
+
+/// Who reaches a loop.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Arrival {
+    /// One thread, which would then start a team or tasks.
+    Alone,
+    /// Every thread of a team, to share its iterations.
+    Team,
+    /// Every thread of a team, each with bounds of its own.
+    Chunked,
+}
+
+/// All sites, in the order of functions and then of the source; outer ones before inner.
+pub fn find<'p>(program: &'p Program, threads: &Threads) -> Vec<Site<'p>> {
+    let mut sites = Vec::new();
+    for (function, declared) in program.all_functions() {
+        if let Some(definition) = &declared.definition {
+            Finder { function, threads, enclosing: Vec::new(), sites: &mut sites }
+                .visit(Node::Stmt(&definition.body));
+        }
+    }
+    sites
+}
+
+struct Finder<'a, 'p> {
+    function: FunctionId,
+    threads: &'a Threads,
+    enclosing: Vec<&'p Stmt>,
+    sites: &'a mut Vec<Site<'p>>,
+}
+
+impl<'p> Finder<'_, 'p> {
+    fn visit(&mut self, node: Node<'p>) {
+        let Node::Stmt(stmt @ Stmt { kind: StmtKind::Omp(construct), .. }) = node else {
+            return node.each_child(&mut |child| self.visit(child));
+        };
+        if shares_a_loop(construct) {
+            self.add(stmt, Some(construct));
+        }
+        self.enclosing.push(stmt);
+        if construct.leaves.iter().map(|leaf| leaf.kind).eq([LeafKind::Parallel]) {
+            let top = construct.body.iter().flat_map(Stmt::as_list);
+            for each in top.filter(|each| self.is_chunked_by_hand(each)).collect::<Vec<_>>() {
+                self.add(each, None);
+            }
+        }
+        node.each_child(&mut |child| self.visit(child));
+        self.enclosing.pop();
+    }
+
+    fn add(&mut self, stmt: &'p Stmt, construct: Option<&'p Construct>) {
+        self.sites.push(Site {
+            function: self.function,
+            stmt,
+            construct,
+            enclosing: self.enclosing.clone(),
+        });
+    }
+
+    fn is_chunked_by_hand(&self, stmt: &Stmt) -> bool {
+        Canonical::of(stmt).is_some_and(|form| self.threads.differs_by_thread(form.first))
+    }
+}
+
+pub fn shares_a_loop(construct: &Construct) -> bool {
+    [LeafKind::For, LeafKind::Loop, LeafKind::Taskloop, LeafKind::Distribute]
+        .into_iter()
+        .any(|kind| construct.has(kind))
+}
+
+impl<'p> Site<'p> {
+    pub fn arrival(&self) -> Arrival {
+        match self.construct {
+            None => Arrival::Chunked,
+            Some(construct)
+                if matches!(construct.leaves[0].kind, LeafKind::For | LeafKind::Loop) =>
+            {
+                Arrival::Team
+            }
+            Some(_) => Arrival::Alone,
+        }
+    }
+
+    pub fn pragma(&self) -> Span {
+        self.construct.map_or(self.stmt.span(), |construct| construct.pragma)
+    }
+
+    /// The outermost loop, if there is a statement at all.
+    pub fn code(&self) -> Option<&'p Stmt> {
+        self.construct.map_or(Some(self.stmt), |construct| construct.body.as_ref())
+    }
+
+    pub fn clauses(&self) -> impl Iterator<Item = &'p Clause> + use<'p> {
+        self.construct.into_iter().flat_map(Construct::clauses)
+    }
+
+    pub fn enclosing_constructs(&self) -> impl DoubleEndedIterator<Item = &'p Construct> {
+        self.enclosing.iter().filter_map(|stmt| stmt.as_construct())
+    }
+
+    /// The innermost `parallel` around it in its function.
+    pub fn region(&self) -> Option<&'p Construct> {
+        self.enclosing_constructs().rfind(|construct| construct.has(LeafKind::Parallel))
+    }
+
+    /// Whether each thread that runs the loop already has a `var` of its own when it gets there.
+    pub fn is_thread_owned(&self, program: &Program, var: VarId) -> bool {
+        program[var].is_thread_local
+            || (self.arrival() != Arrival::Alone
+                && self.region().map_or(program[var].storage.is_automatic(), |region| {
+                    owns(program, region, var)
+                }))
+    }
+}
+
+/// Whether each thread of a `parallel` region has its own `var`.
+pub fn owns(program: &Program, region: &Construct, var: VarId) -> bool {
+    let is_local = |body: &Stmt| {
+        program[var].storage.is_automatic() && declared_in(Node::Stmt(body)).contains(&var)
+    };
+    let is_shared = region
+        .clauses()
+        .any(|clause| matches!(clause, Clause::Shared(vars) if vars.contains(&var)));
+    region.body.as_ref().is_some_and(is_local)
+        || region.clauses().any(|clause| match clause {
+            Clause::Private(vars) | Clause::Firstprivate(vars) => vars.contains(&var),
+            Clause::Reduction { items, .. } => {
+                items.iter().any(|item| item.base.as_var() == Some(var))
+            }
+            Clause::Default(DefaultSharing::Private | DefaultSharing::Firstprivate) => !is_shared,
+            _ => false,
+        })
+}

@@ -1,0 +1,307 @@
+//! Evaluates expressions.
+
+use super::{Address, Evaluator, Gap, Root, Value, WEIGHT_LIMIT};
+use crate::analysis::effects::assigned_in;
+use crate::analysis::poly::{Atom, Op, Poly};
+use crate::sema::ir::{BinaryOp, Expr, ExprKind, Length, Node, StmtKind, Type, UnaryOp};
+
+impl<'p> Evaluator<'_, 'p> {
+    pub(super) fn value(&mut self, expr: &'p Expr) -> Value {
+        self.steps += 1;
+        if self.setting.given.contains(&expr.id) {
+            return Value::Int(Poly::atom(Atom::Given(expr.id)));
+        }
+        match self.compute(expr) {
+            Value::Int(poly) if poly.weight() > WEIGHT_LIMIT => self.any(&expr.ty),
+            value => value,
+        }
+    }
+
+    pub(super) fn int(&mut self, expr: &'p Expr) -> Poly {
+        match self.value(expr) {
+            Value::Int(poly) => poly,
+            _ => self.trace.unknown(None),
+        }
+    }
+
+    fn compute(&mut self, expr: &'p Expr) -> Value {
+        match &expr.kind {
+            ExprKind::Int(_) | ExprKind::Named(..) | ExprKind::SizeOf(_)
+                if expr.ty.is_integer() =>
+            {
+                self.poly_of(expr).map_or_else(|| self.any(&expr.ty), Value::Int)
+            }
+            ExprKind::Named(_, inner) => self.value(inner),
+            ExprKind::Int(_) if expr.ty.is_pointer() => Value::Pointer(Vec::new()),
+            ExprKind::Int(_) | ExprKind::SizeOf(_) | ExprKind::Float { .. } => Value::Other,
+            ExprKind::Function(_) => Value::pointer_to(Root::Literal),
+            ExprKind::Var(_)
+            | ExprKind::String(_)
+            | ExprKind::Deref(_)
+            | ExprKind::Index(..)
+            | ExprKind::Member { .. }
+            | ExprKind::Compound(_) => {
+                let place = self.place(expr);
+                self.read(&place, expr)
+            }
+            ExprKind::AddressOf(place) | ExprKind::Decay(place) => {
+                Value::Pointer(self.address(place))
+            }
+            ExprKind::Cast { value, .. } => {
+                let operand = self.value(value);
+                self.convert(operand, &value.ty, &expr.ty)
+            }
+            ExprKind::Unary(op, operand) => match (op, self.value(operand)) {
+                (UnaryOp::Negate, Value::Int(poly)) => Value::Int(-&poly),
+                (UnaryOp::Not, _) => self.between(0, 1),
+                _ => self.any(&expr.ty),
+            },
+            ExprKind::Binary(op @ (BinaryOp::And | BinaryOp::Or), left, right) => {
+                if self.known_test(left) != Some(*op == BinaryOp::Or) {
+                    self.value(left);
+                    self.branch(|this| this.value(right), |_| ());
+                }
+                self.between(0, 1)
+            }
+            ExprKind::Binary(op, left, right) => {
+                let (a, b) = (self.value(left), self.value(right));
+                self.binary(*op, a, b, &left.ty, &expr.ty)
+            }
+            ExprKind::Assign(target, value) => {
+                let value = self.value(value);
+                let place = self.place(target);
+                self.write(&place, target, value.clone());
+                value
+            }
+            ExprKind::Update { op, target, value, in_type } => {
+                let operand = self.value(value);
+                self.update(target, *op, operand, in_type).1
+            }
+            ExprKind::Step { target, by, postfix } => {
+                let by = Value::Int(Poly::constant((*by).into()));
+                let in_type = if target.ty.is_integer() { &Type::LONG } else { &target.ty };
+                let (old, new) = self.update(target, BinaryOp::Add, by, in_type);
+                if *postfix { old } else { new }
+            }
+            ExprKind::Conditional(test, then, otherwise) => self.conditional(test, then, otherwise),
+            ExprKind::Comma(first, second) => {
+                self.value(first);
+                self.value(second)
+            }
+            ExprKind::Call(callee, args) => self.call(expr, callee, args),
+            ExprKind::Block(body) => match body.as_list().split_last() {
+                Some((last, before)) => {
+                    before.iter().for_each(|stmt| self.stmt(stmt));
+                    if let StmtKind::Expr(result) = &last.kind {
+                        return self.value(result);
+                    }
+                    self.stmt(last);
+                    self.any(&expr.ty)
+                }
+                None => Value::Other,
+            },
+            ExprKind::Opaque(opaque, operands) => {
+                self.guarded(|this| operands.iter().for_each(|operand| drop(this.value(operand))));
+                self.trace.gaps.push((expr.span(), Gap::Opaque(opaque.what.clone())));
+                self.forget(&assigned_in(Node::Expr(expr)));
+                self.may_have_stopped = true;
+                self.any(&expr.ty)
+            }
+        }
+    }
+
+    /// The value of an integer expression made of constants and variables alone.
+    pub(super) fn poly_of(&mut self, expr: &Expr) -> Option<Poly> {
+        let value = match &expr.kind {
+            _ if !expr.ty.is_integer() => return None,
+            ExprKind::Int(value) => return Some(Poly::constant(*value)),
+            ExprKind::Named(id, _) => {
+                let value = self.program.constant_int(expr)?;
+                let constant = &self.program[*id];
+                let folds =
+                    constant.is_system || (self.setting.folds_constants && !constant.tunable);
+                return Some(if folds {
+                    Poly::constant(value)
+                } else {
+                    Poly::atom(Atom::Constant(*id, value))
+                });
+            }
+            ExprKind::SizeOf(ty) => return self.size_of(ty),
+            ExprKind::Var(var) if self.is_register(*var) => self.read_register(*var),
+            ExprKind::Cast { value, .. } => {
+                let operand = Value::Int(self.poly_of(value)?);
+                self.convert(operand, &value.ty, &expr.ty)
+            }
+            ExprKind::Unary(UnaryOp::Negate, operand) => Value::Int(-&self.poly_of(operand)?),
+            ExprKind::Binary(op, left, right) => {
+                let (a, b) = (self.poly_of(left)?, self.poly_of(right)?);
+                self.binary(*op, Value::Int(a), Value::Int(b), &left.ty, &expr.ty)
+            }
+            _ => return None,
+        };
+        match value {
+            Value::Int(poly) => Some(poly),
+            _ => None,
+        }
+    }
+
+    pub(super) fn size_of(&mut self, ty: &Type) -> Option<Poly> {
+        let Type::Array(element, length) = ty else {
+            let size = if *ty == Type::Void { Some(1) } else { self.program.size_of(ty) };
+            return size.map(|size| Poly::constant(size.into()));
+        };
+        let count = match length {
+            Length::Fixed { spelled: Some(expr), .. } | Length::Variable(expr) => {
+                self.poly_of(expr)?
+            }
+            Length::Fixed { value, .. } => Poly::constant((*value).into()),
+            Length::Incomplete => return None,
+        };
+        Some(&count * &self.size_of(element)?)
+    }
+
+    /// `value + count`, for an integer or a pointer of type `ty`.
+    pub(super) fn advance(&mut self, value: Value, count: &Poly, ty: &Type) -> Value {
+        match (value, ty.element()) {
+            (Value::Int(poly), _) => Value::Int(&poly + count),
+            (Value::Pointer(addresses), Some(element)) => {
+                let bytes = match self.size_of(element) {
+                    Some(size) => count * &size,
+                    None => {
+                        let unit = self.program.size_of(element.innermost()).unwrap_or(1);
+                        &self.trace.unknown(None) * i128::from(unit)
+                    }
+                };
+                Value::Pointer(addresses.iter().map(|address| address.plus(&bytes)).collect())
+            }
+            _ => self.any(ty),
+        }
+    }
+
+    /// `a - b` in elements. Both are also noted as being compared.
+    pub(super) fn pointer_difference(&mut self, a: &Value, b: &Value, ty: &Type) -> Option<Poly> {
+        let (Value::Pointer(a), Value::Pointer(b)) = (a, b) else { return None };
+        for (a, b) in itertools::iproduct!(a, b).filter(|(a, b)| a.root != b.root) {
+            self.trace.compared.push((a.root.clone(), b.root.clone()));
+        }
+        let ([a], [b]) = (&a[..], &b[..]) else { return None };
+        let number = |address: &Address| {
+            let base = Poly::atom(Atom::Base(address.root.clone()));
+            address.root.is_definite().then(|| &base + &address.offset)
+        };
+        let size = self.size_of(ty.element()?)?;
+        Some(Poly::op(Op::C(BinaryOp::Div), &number(a)? - &number(b)?, size))
+    }
+
+    fn update(
+        &mut self,
+        target: &'p Expr,
+        op: BinaryOp,
+        operand: Value,
+        in_type: &Type,
+    ) -> (Value, Value) {
+        let place = self.place(target);
+        let old = self.read(&place, target);
+        let widened = self.convert(old.clone(), &target.ty, in_type);
+        let result = self.binary(op, widened, operand, in_type, in_type);
+        let new = self.convert(result, in_type, &target.ty);
+        self.write(&place, target, new.clone());
+        (old, new)
+    }
+
+    fn conditional(&mut self, test: &'p Expr, then: &'p Expr, otherwise: &'p Expr) -> Value {
+        if let Some(holds) = self.known_test(test) {
+            return self.value(if holds { then } else { otherwise });
+        }
+        let compared = match &test.kind {
+            ExprKind::Binary(op, left, right) if op.is_comparison() && left.ty.is_integer() => {
+                Some((*op, self.int(left), self.int(right)))
+            }
+            _ => {
+                self.value(test);
+                None
+            }
+        };
+        let (a, b) = self.branch(|this| this.value(then), |this| this.value(otherwise));
+        if let (Some((op, left, right)), Value::Int(a), Value::Int(b)) = (compared, &a, &b) {
+            let op = if (&left, &right) == (a, b) {
+                Some(op)
+            } else {
+                ((&right, &left) == (a, b)).then(|| op.mirrored())
+            };
+            match op {
+                Some(BinaryOp::Lt | BinaryOp::Le) => {
+                    return Value::Int(Poly::op(Op::Min, left, right));
+                }
+                Some(BinaryOp::Gt | BinaryOp::Ge) => {
+                    return Value::Int(Poly::op(Op::Max, left, right));
+                }
+                _ => {}
+            }
+        }
+        self.either(a, b, &then.ty)
+    }
+
+    fn convert(&mut self, value: Value, from: &Type, to: &Type) -> Value {
+        match (value, from, to) {
+            (Value::Int(poly), _, Type::Pointer(_)) if poly.is_zero() => Value::Pointer(Vec::new()),
+            (value @ Value::Pointer(_), _, Type::Pointer(_)) => value,
+            (value @ Value::Copy(_), _, Type::Record(_)) => value,
+            (Value::Int(poly), Type::Bool, Type::Int(_)) => Value::Int(poly),
+            (Value::Int(poly), Type::Int(source), Type::Int(int)) => {
+                let loses_bits =
+                    int.bytes < source.bytes || (int.bytes == source.bytes && int != source);
+                match poly.as_constant() {
+                    Some(value) => Value::Int(Poly::constant(int.wrap(value))),
+                    // A subscript that changed when cut to 32 bits would lie outside its array.
+                    None if loses_bits && (int.bytes < 4 || may_wrap(&poly)) => self.any(to),
+                    None => Value::Int(poly),
+                }
+            }
+            _ => self.any(to),
+        }
+    }
+
+    fn binary(&mut self, op: BinaryOp, a: Value, b: Value, operand: &Type, result: &Type) -> Value {
+        match (op, a, b) {
+            (_, a @ Value::Pointer(_), b @ Value::Pointer(_)) => {
+                match self.pointer_difference(&a, &b, operand) {
+                    Some(difference) if op == BinaryOp::Sub => Value::Int(difference),
+                    _ => self.any(result),
+                }
+            }
+            _ if op.is_comparison() => self.between(0, 1),
+            (BinaryOp::Add, a, Value::Int(b)) => self.advance(a, &b, result),
+            (BinaryOp::Sub, a, Value::Int(b)) => self.advance(a, &-&b, result),
+            (BinaryOp::Mul, Value::Int(a), Value::Int(b)) => Value::Int(&a * &b),
+            (_, Value::Int(a), Value::Int(b)) => self.nonlinear(op, a, b, result),
+            _ => self.any(result),
+        }
+    }
+
+    fn nonlinear(&mut self, op: BinaryOp, a: Poly, b: Poly, ty: &Type) -> Value {
+        let is_unsigned = matches!(ty, Type::Int(int) if !int.signed);
+        let may_be_negative = |poly: &Poly| poly.terms().any(|(_, factor)| factor < 0);
+        // Unsigned arithmetic may have wrapped where the polynomial has not.
+        let is_suspect = |poly: &Poly| {
+            let wraps = may_wrap(poly) || poly.degree() > 1 || may_be_negative(poly);
+            is_unsigned && wraps && poly.as_constant().is_none_or(|value| value < 0)
+        };
+        let zero = Poly::default();
+        match op {
+            BinaryOp::And | BinaryOp::Or => self.between(0, 1),
+            _ if is_suspect(&b) => self.any(ty),
+            BinaryOp::Rem if is_suspect(&a) => {
+                Value::Int(self.trace.unknown(Some((zero, &b + -1))))
+            }
+            BinaryOp::BitAnd if is_suspect(&a) => Value::Int(self.trace.unknown(Some((zero, b)))),
+            _ if is_suspect(&a) => self.any(ty),
+            _ => Value::Int(Poly::op(Op::C(op), a, b)),
+        }
+    }
+}
+
+/// Whether a polynomial looks like a hash, whose overflow is intended.
+fn may_wrap(poly: &Poly) -> bool {
+    poly.terms().any(|(atoms, factor)| !atoms.is_empty() && factor.unsigned_abs() > 1 << 16)
+}

@@ -1,0 +1,264 @@
+//! Evaluates places, and reads and writes of them.
+
+use std::sync::Arc;
+
+use super::{Access, Address, Carrier, Evaluator, Root, Value};
+use crate::analysis::poly::{Atom, Poly};
+use crate::sema::ir::{Declared, Expr, ExprKind, Init, IntType, Type, VarId};
+
+pub(super) enum Place {
+    Register(VarId),
+    /// Any one of these.
+    Memory(Vec<Address>),
+}
+
+impl<'p> Evaluator<'_, 'p> {
+    pub(super) fn place(&mut self, expr: &'p Expr) -> Place {
+        match expr.kind {
+            ExprKind::Var(var) if self.is_register(var) => Place::Register(var),
+            _ => Place::Memory(self.contents(expr)),
+        }
+    }
+
+    /// Where the value of a place is found: in a struct that is an unchanged copy, at its source.
+    fn contents(&mut self, expr: &'p Expr) -> Vec<Address> {
+        match &expr.kind {
+            ExprKind::Var(var) => match self.env.get(var) {
+                Some(Value::Copy(source)) => source.clone(),
+                _ => self.address(expr),
+            },
+            ExprKind::Member { base, record, field } => {
+                let offset = Poly::constant(self.program[*record].fields[*field].offset.into());
+                self.contents(base).iter().map(|address| address.plus(&offset)).collect()
+            }
+            _ => self.address(expr),
+        }
+    }
+
+    pub(super) fn address(&mut self, expr: &'p Expr) -> Vec<Address> {
+        let value = match &expr.kind {
+            ExprKind::Var(var) => Value::pointer_to(Root::Object(*var)),
+            ExprKind::String(_) | ExprKind::Function(_) => Value::pointer_to(Root::Literal),
+            ExprKind::Compound(init) => {
+                self.initialise(None, init);
+                Value::pointer_to(Root::Literal)
+            }
+            ExprKind::Deref(pointer) => self.value(pointer),
+            ExprKind::Index(pointer, index) => {
+                let (base, count) = (self.value(pointer), self.int(index));
+                self.advance(base, &count, &pointer.ty)
+            }
+            ExprKind::Member { base, record, field } => {
+                let offset = Poly::constant(self.program[*record].fields[*field].offset.into());
+                Value::Pointer(self.address(base).iter().map(|each| each.plus(&offset)).collect())
+            }
+            _ => self.value(expr),
+        };
+        match value {
+            Value::Pointer(addresses) | Value::Copy(addresses) => addresses,
+            _ if matches!(expr.ty, Type::Record(_))
+                && !self.program.holds_pointer(&expr.ty)
+                && !matches!(expr.kind, ExprKind::Deref(_) | ExprKind::Index(..)) =>
+            {
+                vec![Address::of(Root::Literal)]
+            }
+            _ => vec![Address::of(Root::Unknown)],
+        }
+    }
+
+    pub(super) fn read(&mut self, place: &Place, expr: &'p Expr) -> Value {
+        let addresses = match place {
+            Place::Register(var) => return self.read_register(*var),
+            Place::Memory(addresses) => addresses,
+        };
+        let is_volatile = |address: &Address| {
+            address.root.origin().is_some_and(|var| self.program[var].is_volatile)
+        };
+        let stable = !addresses.iter().any(|each| is_volatile(each) || self.is_own_memory(each))
+            && !self.effects.may_write(self.facts, expr);
+        self.record(addresses, expr, false, stable);
+        match (&expr.ty, &addresses[..]) {
+            (Type::Pointer(_), _) => {
+                Value::Pointer(addresses.iter().map(|from| self.pointer_at(from, stable)).collect())
+            }
+            (Type::Int(int), [from])
+                if stable && from.root.is_definite() && !self.is_bit_field(expr) =>
+            {
+                Value::Int(self.integer_at(from, *int))
+            }
+            (Type::Record(_), _) => Value::Copy(addresses.clone()),
+            (ty, _) => self.any(ty),
+        }
+    }
+
+    fn integer_at(&mut self, from: &Address, int: IntType) -> Poly {
+        Poly::atom(Atom::Load(Arc::new(from.clone()), int))
+    }
+
+    fn is_bit_field(&self, expr: &Expr) -> bool {
+        matches!(expr.kind, ExprKind::Member { record, field, .. } if self.program[record].fields[field].is_bit_field)
+    }
+
+    fn pointer_at(&self, from: &Address, stable: bool) -> Address {
+        Address::of(match from.root {
+            Root::Object(var) if self.is_own(var) => Root::Carried(contents_of(var)),
+            Root::Literal | Root::Allocated(_) | Root::Unknown => Root::Unknown,
+            _ => Root::Loaded { from: Arc::new(from.clone()), stable },
+        })
+    }
+
+    fn is_own_memory(&self, address: &Address) -> bool {
+        match address.root {
+            Root::Object(var) => self.is_own(var),
+            Root::Literal | Root::Allocated(_) => true,
+            _ => false,
+        }
+    }
+
+    pub(super) fn write(&mut self, place: &Place, expr: &'p Expr, value: Value) {
+        let addresses = match place {
+            Place::Register(var) => return self.write_register(*var, value),
+            Place::Memory(addresses) => addresses,
+        };
+        self.record(addresses, expr, true, false);
+        if self.program.holds_pointer(&expr.ty) {
+            for address in addresses {
+                match address.root {
+                    Root::Object(var) if self.is_own(var) => self.hold(var, &value, &expr.ty),
+                    _ => self.trace.pointer_stores.push(expr),
+                }
+            }
+        }
+    }
+
+    /// Notes the pointers in `value` as being somewhere in the code's own variable.
+    fn hold(&mut self, var: VarId, value: &Value, ty: &Type) {
+        let pointers = match value {
+            Value::Pointer(addresses) => addresses.clone(),
+            Value::Copy(sources) => {
+                let slots = self.pointer_slots(ty);
+                let loaded =
+                    |(source, slot): (&Address, &Poly)| self.pointer_at(&source.plus(slot), false);
+                itertools::iproduct!(sources, &slots).map(loaded).collect()
+            }
+            _ if self.program.holds_pointer(ty) => vec![Address::of(Root::Unknown)],
+            _ => Vec::new(),
+        };
+        self.trace.carry(contents_of(var), &pointers);
+    }
+
+    fn pointer_slots(&mut self, ty: &Type) -> Vec<Poly> {
+        match ty {
+            Type::Pointer(_) => vec![Poly::default()],
+            Type::Array(element, _) if self.program.holds_pointer(element) => {
+                let (whole, each) = (self.program.size_of(ty), self.program.size_of(element));
+                let each = i128::from(each.unwrap_or(8).max(1));
+                let last = whole.map(|whole| Poly::constant(i128::from(whole) / each - 1));
+                let start = &self.trace.unknown(last.map(|last| (Poly::default(), last))) * each;
+                self.pointer_slots(element).iter().map(|slot| slot + &start).collect()
+            }
+            Type::Record(record) => (self.program[*record].fields.iter())
+                .flat_map(|field| {
+                    self.pointer_slots(&field.ty)
+                        .into_iter()
+                        .map(|slot| &slot + i128::from(field.offset))
+                })
+                .collect(),
+            _ => Vec::new(),
+        }
+    }
+
+    fn record(&mut self, addresses: &[Address], expr: &'p Expr, writes: bool, stable: bool) {
+        let bytes = self.size_of(&expr.ty).unwrap_or_else(|| self.trace.unknown(None));
+        // Writing a bit-field keeps the bits around it.
+        let is_partial = writes && self.is_bit_field(expr);
+        self.guards += u32::from(is_partial);
+        self.record_bytes(addresses, &bytes, expr, writes, stable);
+        self.guards -= u32::from(is_partial);
+    }
+
+    pub(super) fn record_bytes(
+        &mut self,
+        addresses: &[Address],
+        bytes: &Poly,
+        expr: &'p Expr,
+        writes: bool,
+        stable: bool,
+    ) {
+        let exact = addresses.len() == 1;
+        let mut context = self.context();
+        context.sure &= exact;
+        for address in addresses {
+            let (address, bytes, context) = (address.clone(), bytes.clone(), context.clone());
+            let exclusive = self.in_exclusion;
+            self.trace.accesses.push(Access {
+                address,
+                bytes,
+                writes,
+                expr,
+                context,
+                exact,
+                stable,
+                exclusive,
+            });
+        }
+    }
+
+    pub(super) fn declare(&mut self, declared: &'p Declared) {
+        let var = declared.var;
+        if !self.program[var].storage.is_automatic() {
+            return;
+        }
+        match &declared.init {
+            Some(Init::Value(init)) => {
+                let value = self.value(init);
+                self.bind(var, value);
+            }
+            other => {
+                self.trace.locals.insert(var);
+                self.env.remove(&var);
+                other.iter().for_each(|init| self.initialise(Some(var), init));
+                if other.is_some() && self.is_register(var) {
+                    let unknown = self.any(&self.program[var].ty);
+                    self.write_register(var, unknown);
+                }
+            }
+        }
+    }
+
+    /// Starts the life of a local variable or a parameter.
+    pub(super) fn bind(&mut self, var: VarId, value: Value) {
+        self.trace.locals.insert(var);
+        self.env.remove(&var);
+        if self.is_register(var) {
+            return self.write_register(var, value);
+        }
+        self.hold(var, &value, &self.program[var].ty);
+        if matches!(&value, Value::Copy(sources) if self.stays_a_copy(var, sources)) {
+            self.env.insert(var, value);
+        }
+    }
+
+    /// Whether a struct and the memory that it was copied from both stay as they are.
+    fn stays_a_copy(&self, var: VarId, sources: &[Address]) -> bool {
+        let last_reads = self.trace.accesses.iter().rev().take(64);
+        let is_stable = |source: &Address| {
+            last_reads.clone().any(|read| read.stable && read.address == *source)
+        };
+        !self.effects.assigned.contains(&var)
+            && !self.effects.may_write_through_pointer(self.facts, var)
+            && sources.iter().all(is_stable)
+    }
+
+    fn initialise(&mut self, var: Option<VarId>, init: &'p Init) {
+        init.each_value(&mut |expr| {
+            let value = self.value(expr);
+            var.into_iter().for_each(|var| self.hold(var, &value, &expr.ty));
+        });
+    }
+}
+
+/// The carrier of all the pointers that are stored in a variable's memory.
+fn contents_of(var: VarId) -> Carrier {
+    Carrier { var, frame: u32::MAX }
+}

@@ -1,0 +1,287 @@
+//! What symbolic evaluation finds.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::analysis::poly::{Atom, Op, Poly, gcd};
+use crate::sema::ir::{Expr, FunctionId, NodeId, Stmt, VarId};
+use crate::source::Span;
+
+#[derive(Debug, Default)]
+pub struct Trace<'p> {
+    /// In the order of execution. None has a `Carried` root.
+    pub accesses: Vec<Access<'p>>,
+    /// The calls of functions that have no definition.
+    pub calls: Vec<Call<'p>>,
+    pub loops: Vec<Loop<'p>>,
+    /// The least and greatest value of each [`Atom::Unknown`], in terms of earlier atoms.
+    pub unknowns: Vec<Option<(Poly, Poly)>>,
+    /// What was not followed. With any of these, the lists above are incomplete.
+    pub gaps: Vec<(Span, Gap)>,
+    /// The automatic variables that the code and its callees declare.
+    pub locals: FxHashSet<VarId>,
+    /// Roots whose pointers are compared or subtracted.
+    pub compared: Vec<(Root, Root)>,
+    /// Pointers stored to memory that outlives the code.
+    pub pointer_stores: Vec<&'p Expr>,
+    /// The values of `Setting::probes`.
+    pub probes: Vec<Poly>,
+    carried: BTreeMap<Carrier, Vec<Address>>,
+    resolved: FxHashMap<Carrier, Vec<Address>>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Gap {
+    Opaque(String),
+    IndirectCall,
+    Recursion(FunctionId),
+    TooLarge,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Value {
+    Int(Poly),
+    /// Any one of these; none for a null or uninitialised pointer.
+    Pointer(Vec<Address>),
+    /// A struct that was copied from one of these places.
+    Copy(Vec<Address>),
+    Other,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Address {
+    pub root: Root,
+    /// In bytes.
+    pub offset: Poly,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum Root {
+    /// The address of a variable.
+    Object(VarId),
+    /// What a pointer variable held when the evaluated code began.
+    Pointer(VarId),
+    /// A pointer read from memory; `stable` if the code never writes there.
+    Loaded {
+        from: Arc<Address>,
+        stable: bool,
+    },
+    /// A string or compound literal.
+    Literal,
+    /// Memory that the code itself allocates at this call.
+    Allocated(NodeId),
+    /// Any pointer that a variable ever holds. It remains only inside `Loaded`: see [`Trace::resolve`].
+    Carried(Carrier),
+    Unknown,
+}
+
+/// A variable in one call of its function.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Carrier {
+    pub var: VarId,
+    pub frame: u32,
+}
+
+#[derive(Clone, Debug)]
+pub struct Access<'p> {
+    pub address: Address,
+    pub bytes: Poly,
+    pub writes: bool,
+    /// The place, or the pointer argument of `memcpy` and its kin.
+    pub expr: &'p Expr,
+    pub context: Context,
+    /// The address is this very one, and not just one of those that it may be.
+    pub exact: bool,
+    /// A read of memory that the code never writes.
+    pub stable: bool,
+    /// It stands in an `atomic` or `critical` construct.
+    pub exclusive: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct Context {
+    /// The loops around it, outermost first.
+    pub loops: Vec<LoopId>,
+    /// It happens in every iteration that the trip counts of those loops promise.
+    pub sure: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct Call<'p> {
+    pub expr: &'p Expr,
+    pub function: FunctionId,
+    pub args: Vec<Value>,
+    pub context: Context,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct LoopId(pub u32);
+
+#[derive(Clone, Debug)]
+pub struct Loop<'p> {
+    pub stmt: &'p Stmt,
+    /// At most this many iterations, and none if it is below 1. `None` unless the loop counts.
+    pub trips: Option<Poly>,
+    /// It runs all of them.
+    pub completes: bool,
+    pub outer: Option<LoopId>,
+    /// The unknowns that get their values inside it.
+    pub unknowns: std::ops::Range<u32>,
+}
+
+impl Value {
+    pub fn pointer_to(root: Root) -> Value {
+        Value::Pointer(vec![Address::of(root)])
+    }
+}
+
+impl Address {
+    pub fn of(root: Root) -> Address {
+        Address { root, offset: Poly::default() }
+    }
+
+    pub fn plus(&self, bytes: &Poly) -> Address {
+        Address { root: self.root.clone(), offset: &self.offset + bytes }
+    }
+
+    pub fn mentions(&self, test: &dyn Fn(&Atom) -> bool) -> bool {
+        self.root.mentions(test) || self.offset.mentions(test)
+    }
+}
+
+impl Root {
+    pub fn mentions(&self, test: &dyn Fn(&Atom) -> bool) -> bool {
+        matches!(self, Root::Loaded { from, .. } if from.mentions(test))
+    }
+
+    /// Whether it is one pointer, given the values of the atoms in it.
+    pub fn is_definite(&self) -> bool {
+        match self {
+            Root::Object(_) | Root::Pointer(_) => true,
+            Root::Loaded { from, stable } => *stable && from.root.is_definite(),
+            _ => false,
+        }
+    }
+
+    /// Whether it is one pointer throughout the evaluated code.
+    pub fn is_invariant(&self) -> bool {
+        self.is_definite() && !self.mentions(&Atom::varies)
+    }
+
+    /// The variable at the start of its chain of loads.
+    pub fn origin(&self) -> Option<VarId> {
+        match self {
+            Root::Object(var) | Root::Pointer(var) | Root::Carried(Carrier { var, .. }) => {
+                Some(*var)
+            }
+            Root::Loaded { from, .. } => from.root.origin(),
+            _ => None,
+        }
+    }
+}
+
+impl Atom {
+    /// Whether it changes while the code runs, apart from what is nested in it.
+    pub fn varies(&self) -> bool {
+        matches!(self, Atom::Counter(_) | Atom::Unknown(_))
+    }
+}
+
+impl<'p> std::ops::Index<LoopId> for Trace<'p> {
+    type Output = Loop<'p>;
+
+    fn index(&self, id: LoopId) -> &Loop<'p> {
+        &self.loops[id.0 as usize]
+    }
+}
+
+impl Trace<'_> {
+    /// The addresses that `address` may be, with no `Carried` root.
+    pub fn resolve(&self, address: &Address) -> Vec<Address> {
+        match &address.root {
+            Root::Carried(carrier) => {
+                let values = self.resolved.get(carrier).into_iter().flatten();
+                values.map(|value| value.plus(&address.offset)).collect()
+            }
+            _ => vec![address.clone()],
+        }
+    }
+
+    /// The first run of a loop statement.
+    pub fn loop_of(&self, stmt: &Stmt) -> Option<LoopId> {
+        self.loops.iter().position(|each| each.stmt.id == stmt.id).map(|at| LoopId(at as u32))
+    }
+
+    pub(super) fn unknown(&mut self, bounds: Option<(Poly, Poly)>) -> Poly {
+        self.unknowns.push(bounds);
+        Poly::atom(Atom::Unknown(self.unknowns.len() as u32 - 1))
+    }
+
+    pub(super) fn one_of(&mut self, a: Poly, b: Poly) -> Poly {
+        let is_small = a.weight() + b.weight() <= 12;
+        let low = Poly::op(Op::Min, a.clone(), b.clone());
+        self.unknown(is_small.then(|| (low, Poly::op(Op::Max, a, b))))
+    }
+
+    pub(super) fn one_per_root(&mut self, mut addresses: Vec<Address>) -> Vec<Address> {
+        let stride =
+            addresses.iter().fold(0, |so_far, each| gcd(so_far, each.offset.common_factor()));
+        let anywhere = &self.unknown(None) * stride;
+        addresses.dedup_by(|a, b| a.root == b.root);
+        addresses.into_iter().map(|each| Address { offset: anywhere.clone(), ..each }).collect()
+    }
+
+    pub(super) fn carry(&mut self, carrier: Carrier, addresses: &[Address]) {
+        let held = self.carried.entry(carrier).or_default();
+        for address in addresses {
+            if !held.contains(address) {
+                held.push(address.clone());
+            }
+        }
+    }
+
+    pub(super) fn resolve_carried(&mut self) {
+        for carrier in self.carried.keys().copied().collect::<Vec<_>>() {
+            let (values, stride) = self.sources_of(carrier);
+            let drift = &self.unknown(None) * stride;
+            self.resolved.insert(carrier, values.iter().map(|value| value.plus(&drift)).collect());
+        }
+        for access in std::mem::take(&mut self.accesses) {
+            let is_direct = !matches!(access.address.root, Root::Carried(_));
+            for address in self.resolve(&access.address) {
+                let mut each =
+                    Access { address, exact: access.exact && is_direct, ..access.clone() };
+                each.context.sure &= is_direct;
+                self.accesses.push(each);
+            }
+        }
+        let roots = |root: &Root| {
+            self.resolve(&Address::of(root.clone())).into_iter().map(|each| each.root)
+        };
+        let pairs =
+            self.compared.iter().flat_map(|(a, b)| itertools::iproduct!(roots(a), roots(b)));
+        self.compared = pairs.filter(|(a, b)| a != b).collect();
+    }
+
+    /// The addresses that flow into a carrier, and a stride of which every later move is a multiple.
+    fn sources_of(&self, start: Carrier) -> (Vec<Address>, i128) {
+        let (mut reached, mut values, mut stride) = (vec![start], Vec::new(), 0);
+        let mut next = 0;
+        while let Some(carrier) = reached.get(next).copied() {
+            for address in self.carried.get(&carrier).into_iter().flatten() {
+                if let Root::Carried(other) = address.root {
+                    stride = gcd(stride, address.offset.common_factor());
+                    if !reached.contains(&other) {
+                        reached.push(other);
+                    }
+                } else if !values.contains(address) {
+                    values.push(address.clone());
+                }
+            }
+            next += 1;
+        }
+        (values, stride)
+    }
+}
