@@ -1,5 +1,50 @@
 //! Turns bytes into tokens that remember their spelling and their macro call.
+//!
+//! It does what `gcc -fopenmp` 12 does on 64-bit Linux, with built-in system headers that hold
+//! only macros. Beside that it works out which `-D` flags the result depends on: see `reliance`.
 
+mod assumptions;
+mod condition;
+mod conditional;
+mod constants;
+mod definition;
+mod directives;
+mod driver;
+mod expand;
+mod include;
+mod lexer;
+mod limits;
+mod macros;
+mod pragma;
+mod reliance;
+mod substitute;
+mod symbol;
+mod system;
+#[cfg(test)]
+pub mod testing;
+#[cfg(test)]
+mod tests;
 mod unit;
 
+pub use limits::MAX_FILE_BYTES;
 pub use unit::*;
+
+use crate::source::{FileId, Language, SourceMap};
+
+/// Preprocesses one translation unit. Faults are reported in [`Unit::diagnostics`].
+pub fn preprocess(
+    file: FileId,
+    language: Language,
+    flags: &Flags,
+    sources: &SourceMap,
+    loader: &dyn Loader,
+) -> Unit {
+    driver::Preprocessor::new(file, language, flags, sources, loader).run()
+}
+
+/// The tokens of a file, with no directive obeyed and no macro expanded.
+pub fn tokenize(file: FileId, sources: &SourceMap) -> Vec<Token> {
+    let mut symbols = symbol::Symbols::default();
+    let lexed = lexer::lex(&sources.file(file).bytes, Language::C, &mut symbols);
+    lexed.lexemes.iter().map(|lexeme| lexeme.token(lexeme.span(file), &mut symbols)).collect()
+}

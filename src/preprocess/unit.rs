@@ -66,7 +66,8 @@ pub struct Pragma {
     pub closes_site: bool,
 }
 
-/// One expansion of an object-like macro that gave only numbers, operators and type names.
+/// One expansion of an object-like macro that gave an arithmetic constant expression. Without
+/// parentheses it may bind otherwise in its place, as `10+2` does in `2*N`.
 #[derive(Clone, Debug, Serialize)]
 pub struct ConstantUse {
     pub tokens: Range<usize>,
@@ -97,9 +98,12 @@ pub struct Assumption {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub enum MacroState {
     Undefined,
-    /// Only whether it is defined matters, or its body is not an integer.
+    /// Only whether it is defined matters, or it has parameters.
     Defined,
     Equals(i64),
+    /// Its body is no plain integer. This is the text that `#` makes of its full expansion before
+    /// the unit's first line, without the quotes and escapes: `float` for `-DREAL=float`.
+    Spelled(Arc<str>),
 }
 
 /// One translation unit after preprocessing.
@@ -114,6 +118,9 @@ pub struct Unit {
     pub constants: Vec<ConstantMacro>,
     /// What must hold before the unit's first line for this conversion to be valid.
     pub assumptions: Vec<Assumption>,
+    /// Macros that must still be undefined after the unit's last line: its code depends on that,
+    /// and a header that was not read may define them.
+    pub closing_assumptions: Vec<Arc<str>>,
     /// The user's comments in active code, in every file of the unit.
     pub comments: Vec<Span>,
     /// The user's headers that it includes.
@@ -124,4 +131,24 @@ pub struct Unit {
     pub missing_headers: Vec<Arc<str>>,
     /// An error here means that the unit cannot be converted.
     pub diagnostics: Vec<Diagnostic>,
+}
+
+impl Unit {
+    pub fn empty(file: FileId, language: Language) -> Self {
+        Unit {
+            file,
+            language,
+            tokens: Vec::new(),
+            pragmas: Vec::new(),
+            constant_uses: Vec::new(),
+            constants: Vec::new(),
+            assumptions: Vec::new(),
+            closing_assumptions: Vec::new(),
+            comments: Vec::new(),
+            headers: Vec::new(),
+            system_headers: Vec::new(),
+            missing_headers: Vec::new(),
+            diagnostics: Vec::new(),
+        }
+    }
 }

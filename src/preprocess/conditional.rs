@@ -1,0 +1,205 @@
+//! Picks the branches of conditionals, and notes what the skipped ones would have done.
+
+use std::sync::Arc;
+
+use super::TokenKind;
+use super::condition::evaluate;
+use super::directives::{Directive, Test};
+use super::driver::{Preprocessor, Step};
+use super::lexer::Lexeme;
+use super::limits::MAX_CONDITIONAL_DEPTH;
+use super::reliance::Basis;
+use super::symbol::Symbol;
+use crate::diagnostic::Diagnostic;
+use crate::diagnostic::codes::preprocess as codes;
+use crate::source::Span;
+
+/// A conditional whose `#endif` is still to come.
+pub struct Conditional {
+    pub opening: Span,
+    /// What its tests so far, and those of the conditionals around it, depend on.
+    pub basis: Basis,
+    was_taken: bool,
+    had_else: bool,
+    code_passed_before: usize,
+}
+
+impl Preprocessor<'_> {
+    pub fn open_conditional(&mut self, test: Test, operands: &[Lexeme]) -> Step {
+        if self.conditionals.len() >= MAX_CONDITIONAL_DEPTH {
+            return self.past_limit("conditionals within one another", MAX_CONDITIONAL_DEPTH);
+        }
+        self.conditionals.push(Conditional {
+            opening: self.place,
+            basis: self.conditionals.last().map(|outer| outer.basis).unwrap_or_default(),
+            was_taken: false,
+            had_else: false,
+            code_passed_before: self.code_passed,
+        });
+        if self.try_branch(test, operands)? { Ok(()) } else { self.skip_branches() }
+    }
+
+    pub fn leave_active_branch(&mut self, directive: Directive) -> Step {
+        self.begin_branch(directive, &[])?;
+        self.skip_branches()
+    }
+
+    /// Code relies on the tests of a conditional that holds any; definitions alone do not.
+    pub fn close_conditional(&mut self) -> Step {
+        let &mut Conditional { basis, code_passed_before, .. } = self.innermost()?;
+        if self.code_passed > code_passed_before {
+            self.reliance.rely(basis);
+        }
+        self.conditionals.pop();
+        Ok(())
+    }
+
+    fn innermost(&mut self) -> Step<&mut Conditional> {
+        let count = self.conditionals.len();
+        if count <= self.frame.outer_conditionals {
+            return self.malformed("no `#if` is open here");
+        }
+        Ok(&mut self.conditionals[count - 1])
+    }
+
+    /// Whether the branch that an `#elif` or `#else` begins is active.
+    fn begin_branch(&mut self, directive: Directive, operands: &[Lexeme]) -> Step<bool> {
+        let conditional = self.innermost()?;
+        if conditional.had_else {
+            return self.malformed("this branch comes after `#else`");
+        }
+        conditional.had_else = directive == Directive::Else;
+        match directive {
+            Directive::Elif(test) if !conditional.was_taken => self.try_branch(test, operands),
+            _ => Ok(!std::mem::replace(&mut conditional.was_taken, true)),
+        }
+    }
+
+    fn try_branch(&mut self, test: Test, operands: &[Lexeme]) -> Step<bool> {
+        let (holds, probe) = self.probe(|this| match test {
+            Test::Expression => this.test_expression(operands),
+            _ => Ok(this.test_defined(this.macro_name(operands)?) == (test == Test::Defined)),
+        });
+        let (holds, so_far) = (holds?, self.innermost()?.basis);
+        let basis = self.reliance.union(so_far, probe.basis);
+        let conditional = self.innermost()?;
+        (conditional.basis, conditional.was_taken) = (basis, holds);
+        Ok(holds)
+    }
+
+    fn test_defined(&mut self, name: Symbol) -> bool {
+        let basis = self.macros.basis_of_definedness(name, &mut self.reliance);
+        self.depend_on(name, basis);
+        let is_defined = self.macros.is_defined(name);
+        if !is_defined {
+            self.note_test_of_undefined(name);
+        }
+        is_defined
+    }
+
+    fn test_expression(&mut self, operands: &[Lexeme]) -> Step<bool> {
+        let terms = self.read_alone(operands, |this| {
+            let mut terms = Vec::new();
+            while let Some(lexeme) = this.next_expanded()? {
+                terms.push(if lexeme.is_identifier() {
+                    this.value_of_name(lexeme)?
+                } else {
+                    lexeme
+                });
+            }
+            Ok(terms)
+        })?;
+        let terms = terms.iter().map(|term| self.symbols.text(term.symbol)).collect::<Vec<_>>();
+        evaluate(&terms).or_else(|why| self.fail(&codes::BAD_CONDITION, why.to_string()))
+    }
+
+    /// What a name that is left after expansion stands for in a condition.
+    fn value_of_name(&mut self, name: Lexeme) -> Step<Lexeme> {
+        let is_cxx = self.unit.language == crate::source::Language::Cxx;
+        let keyword = CXX_WORDS.iter().find(|(word, _)| *word == self.symbols.text(name.symbol));
+        let text: &[u8] = match keyword {
+            Some((_, meaning)) if is_cxx => meaning,
+            _ if name.symbol == Symbol::DEFINED => [b"0", b"1"][usize::from(self.read_defined()?)],
+            _ => {
+                self.test_defined(name.symbol);
+                b"0"
+            }
+        };
+        Ok(Lexeme::new(self.symbols.intern(text), TokenKind::Other))
+    }
+
+    fn read_defined(&mut self) -> Step<bool> {
+        let mut operand = self.next_unexpanded()?;
+        if operand.is_some_and(|open| open.symbol == Symbol::OPEN) {
+            operand = self.next_unexpanded()?;
+            if self.next_unexpanded()?.is_none_or(|close| close.symbol != Symbol::CLOSE) {
+                return self.fail(&codes::BAD_CONDITION, "`defined(` has no `)`");
+            }
+        }
+        Ok(self.test_defined(self.macro_name(operand.as_slice())?))
+    }
+
+    /// Skips to the next active branch of the innermost conditional, or past its end.
+    fn skip_branches(&mut self) -> Step {
+        self.keep_comments();
+        let lexed = Arc::clone(&self.frame.lexed);
+        let mut depth = 0_usize;
+        while self.frame.peek().is_some() {
+            let line = lexed.line(self.frame.next);
+            self.frame.next += line.len();
+            if !line[0].starts_directive() {
+                self.code_passed += 1;
+                continue;
+            }
+            self.place = self.span(&line[0], &line[line.len() - 1]);
+            match self.classify(line) {
+                (Directive::If(_), _) => depth += 1,
+                (Directive::Endif, _) if depth > 0 => depth -= 1,
+                (Directive::Endif, _) => {
+                    self.close_conditional()?;
+                    break;
+                }
+                (branch @ (Directive::Elif(_) | Directive::Else), operands) if depth == 0 => {
+                    if self.begin_branch(branch, operands)? {
+                        break;
+                    }
+                }
+                (directive, operands) => self.note_skipped(directive, operands)?,
+            }
+        }
+        self.frame.take_comments();
+        Ok(())
+    }
+
+    fn note_skipped(&mut self, directive: Directive, operands: &[Lexeme]) -> Step {
+        let &mut Conditional { basis, opening, .. } = self.innermost()?;
+        match (directive, operands) {
+            (Directive::Define | Directive::Undef, [name, rest @ ..]) if name.is_identifier() => {
+                let is_code = directive == Directive::Define && !self.defines_constant(rest);
+                self.macros.skip(name.symbol, basis, is_code, &mut self.reliance);
+            }
+            (Directive::Pragma, [first, ..]) if self.symbols.text(first.symbol) == b"omp" => {
+                self.code_passed += 1;
+                let message = "this pragma is not compiled with the present flags";
+                let note = Diagnostic::note(&codes::INACTIVE_PRAGMA, self.place, message);
+                self.report(note.with_related(opening, "switched off by this conditional"));
+            }
+            (Directive::Elif(_) | Directive::Else | Directive::Error | Directive::Idle, _) => {}
+            _ => self.code_passed += 1,
+        }
+        Ok(())
+    }
+}
+
+const CXX_WORDS: [(&[u8], &[u8]); 10] = [
+    (b"true", b"1"),
+    (b"false", b"0"),
+    (b"and", b"&&"),
+    (b"or", b"||"),
+    (b"not", b"!"),
+    (b"not_eq", b"!="),
+    (b"bitand", b"&"),
+    (b"bitor", b"|"),
+    (b"xor", b"^"),
+    (b"compl", b"~"),
+];

@@ -1,0 +1,105 @@
+//! Takes `#pragma` lines and `_Pragma` operators out of the token stream.
+
+use std::mem;
+
+use super::driver::{Preprocessor, Step, tokens_of_site};
+use super::expand::Purpose;
+use super::lexer::{Lexeme, lex};
+use super::substitute::unquote;
+use super::symbol::Symbol;
+use super::{Pragma, Token, TokenKind};
+
+/// What keeping a pragma costs, in tokens.
+const PRAGMA_WORK: usize = 16;
+
+impl Preprocessor<'_> {
+    /// Handles a pragma that comes before the unit's token number `before`.
+    pub fn pragma(&mut self, words: &[Lexeme], before: usize) -> Step {
+        self.code_passed += 1;
+        let tokens = match words.first().map_or(&b""[..], |first| self.symbols.text(first.symbol)) {
+            b"once" => {
+                self.includes.read_once.extend(self.frame.file());
+                return Ok(());
+            }
+            b"push_macro" => return self.push_macro(words),
+            b"pop_macro" => return self.pop_macro(words),
+            b"omp" | b"omp2gpu" => self.read_alone(words, |this| this.expand_pragma(words))?,
+            _ => words.iter().map(|word| self.own_token(word)).collect(),
+        };
+        self.charge_unit(PRAGMA_WORK + 4 * tokens.len())?;
+        let site = self.place;
+        self.unit.pragmas.push(Pragma {
+            tokens,
+            before,
+            site,
+            opens_site: true,
+            closes_site: true,
+        });
+        Ok(())
+    }
+
+    /// Handles what follows the word `_Pragma`.
+    pub fn pragma_operator(&mut self, before: usize) -> Step {
+        let operand = [self.next_expanded()?, self.next_expanded()?, self.next_expanded()?];
+        let Some(string) =
+            string_in_parentheses(&operand.into_iter().flatten().collect::<Vec<_>>())
+        else {
+            return self.malformed("`_Pragma` takes one string in parentheses");
+        };
+        let text = unquote(self.symbols.text(string));
+        self.charge(text.len())?;
+        let mut words = lex(&text, self.unit.language, &mut self.symbols).lexemes;
+        for word in &mut words {
+            (word.start, word.end) = (self.place.start, self.place.end);
+        }
+        let outer = mem::replace(&mut self.expander.purpose, Purpose::Directive);
+        self.pragma(&words, before)?;
+        self.expander.purpose = outer;
+        Ok(())
+    }
+
+    /// Expands all but the first of `words`, which are being read alone.
+    fn expand_pragma(&mut self, words: &[Lexeme]) -> Step<Vec<Token>> {
+        let mut tokens = Vec::from_iter(self.next_unexpanded()?.map(|word| self.own_token(&word)));
+        let mut made = Vec::new();
+        while let Some(first) = self.next_unexpanded()? {
+            made.clear();
+            made.extend(self.expand(first)?);
+            while let Some(lexeme) = self.next_from_macros() {
+                made.extend(self.expand(lexeme)?);
+            }
+            let site = self.span(&first, &words[words.len() - self.unread_in_list() - 1]);
+            tokens.extend(tokens_of_site(&made, site, &mut self.symbols));
+        }
+        Ok(tokens)
+    }
+
+    fn own_token(&mut self, word: &Lexeme) -> Token {
+        word.token(self.span(word, word), &mut self.symbols)
+    }
+
+    fn push_macro(&mut self, words: &[Lexeme]) -> Step {
+        let name = self.quoted_macro_name(words)?;
+        self.macros.push(name);
+        Ok(())
+    }
+
+    fn pop_macro(&mut self, words: &[Lexeme]) -> Step {
+        let name = self.quoted_macro_name(words)?;
+        self.macros.pop(name);
+        Ok(())
+    }
+
+    fn quoted_macro_name(&mut self, words: &[Lexeme]) -> Step<Symbol> {
+        match string_in_parentheses(&words[1..]) {
+            Some(string) => Ok(self.symbols.intern(&unquote(self.symbols.text(string)))),
+            None => self.malformed("a macro's name is expected, as a string in parentheses"),
+        }
+    }
+}
+
+fn string_in_parentheses(lexemes: &[Lexeme]) -> Option<Symbol> {
+    let [open, string, close, ..] = lexemes else { return None };
+    let found = (open.symbol, string.kind, close.symbol);
+    (found == (Symbol::OPEN, TokenKind::String, Symbol::CLOSE)).then_some(string.symbol)
+}
