@@ -7,6 +7,21 @@ use super::text::Text;
 use super::{Item, ReductionIdentifier, TokenRange};
 use crate::diagnostic::{Diagnostic, codes::directive as codes};
 
+pub(super) const REDUCTION_IDENTIFIERS: &[(&str, ReductionIdentifier)] = &[
+    ("+", ReductionIdentifier::Add),
+    ("-", ReductionIdentifier::Subtract),
+    ("*", ReductionIdentifier::Multiply),
+    ("&", ReductionIdentifier::BitAnd),
+    ("|", ReductionIdentifier::BitOr),
+    ("^", ReductionIdentifier::BitXor),
+    ("&&", ReductionIdentifier::And),
+    ("||", ReductionIdentifier::Or),
+    ("min", ReductionIdentifier::Min),
+    ("max", ReductionIdentifier::Max),
+    ("and", ReductionIdentifier::And),
+    ("or", ReductionIdentifier::Or),
+];
+
 /// Items that may be array sections or members.
 pub(super) fn items(text: Text, field: &Field) -> Result<Vec<Item>, Diagnostic> {
     let item = |term: &Term| {
@@ -54,25 +69,18 @@ pub(super) fn reduction_identifier(
     tokens: &TokenRange,
 ) -> Result<ReductionIdentifier, Diagnostic> {
     let spelling = text.spell(tokens);
-    Ok(match spelling.as_str() {
-        "+" | "operator+" => ReductionIdentifier::Add,
-        "-" | "operator-" => ReductionIdentifier::Subtract,
-        "*" | "operator*" => ReductionIdentifier::Multiply,
-        "&" | "operator&" => ReductionIdentifier::BitAnd,
-        "|" | "operator|" => ReductionIdentifier::BitOr,
-        "^" | "operator^" => ReductionIdentifier::BitXor,
-        "&&" | "operator&&" | "and" => ReductionIdentifier::And,
-        "||" | "operator||" | "or" => ReductionIdentifier::Or,
-        "min" => ReductionIdentifier::Min,
-        "max" => ReductionIdentifier::Max,
-        _ if is_name(text, tokens) => ReductionIdentifier::Named(tokens.clone()),
-        _ => {
+    let operator =
+        text.spell(&(tokens.start + usize::from(text.is(tokens.start, "operator"))..tokens.end));
+    match REDUCTION_IDENTIFIERS.iter().find(|&&(name, _)| name == operator) {
+        Some((_, identifier)) => Ok(identifier.clone()),
+        None if is_name(text, tokens) => Ok(ReductionIdentifier::Named(tokens.clone())),
+        None => {
             let message = format!("`{spelling}` is not a reduction identifier");
-            return Err(text.problem(&codes::BAD_ARGUMENT, tokens, message).with_help(
+            Err(text.problem(&codes::BAD_ARGUMENT, tokens, message).with_help(
                 "Write one of `+ - * & | ^ && || min max`, or the name of a `declare reduction`.",
-            ));
+            ))
         }
-    })
+    }
 }
 
 /// The terms of a field that is not empty and has one comma between each two.

@@ -11,6 +11,8 @@ mod rule;
 mod shape;
 mod split;
 mod subject;
+#[cfg(test)]
+mod tests;
 mod text;
 mod types;
 

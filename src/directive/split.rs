@@ -29,25 +29,17 @@ pub(super) fn leaves(
     clauses: &[Clause],
     counter: Option<&[u8]>,
 ) -> Result<Vec<Leaf>> {
-    let roots = |kinds: &[C]| {
-        let listed = clauses.iter().filter(|clause| kinds.contains(&clause.kind));
-        listed.flat_map(Clause::items).map(|item| list::root(text, item)).collect()
-    };
-    let mut engine = Engine {
-        text,
-        counter,
-        leaves: name.leaves.iter().map(|&kind| Leaf { kind, clauses: Vec::new() }).collect(),
-        mapped: roots(&[C::Map]),
-        shared: roots(&[C::Shared]),
-        firstprivate: roots(&[C::Firstprivate]),
-        lastprivate: roots(&[C::Lastprivate, C::Linear]),
-    };
-    let in_order =
-        clauses.iter().enumerate().sorted_by_key(|(_, clause)| clause.kind == C::Allocate);
-    for (index, clause) in in_order {
+    let scope = |clause: &Clause| {
         let named = clause.only_on.and_then(name::spelt).and_then(|part| name.find(part));
-        engine.place(&Source { clause, index, scope: named.unwrap_or(0..name.leaves.len()) })?;
-    }
+        named.unwrap_or(0..name.leaves.len())
+    };
+    let sources = clauses.iter().enumerate();
+    let sources = sources.map(|(index, clause)| Source { clause, index, scope: scope(clause) });
+    let sources = sources.sorted_by_key(|source| source.clause.kind == C::Allocate).collect_vec();
+    let leaves = name.leaves.iter().map(|&kind| Leaf { kind, clauses: Vec::new() }).collect();
+    let mut engine = Engine { text, counter, leaves, listed: FxHashSet::default() };
+    sources.iter().for_each(|source| engine.note(source));
+    sources.iter().try_for_each(|source| engine.place(source))?;
     Ok(engine.leaves)
 }
 
@@ -62,14 +54,17 @@ struct Engine<'a> {
     text: Text<'a>,
     counter: Option<&'a [u8]>,
     leaves: Vec<Leaf>,
-    // The variables that the written clauses of each kind name.
-    mapped: FxHashSet<String>,
-    shared: FxHashSet<String>,
-    firstprivate: FxHashSet<String>,
-    lastprivate: FxHashSet<String>,
+    /// Each kind of clause, leaf that it may reach, and variable that it names.
+    listed: FxHashSet<(C, usize, String)>,
 }
 
 impl Engine<'_> {
+    fn note(&mut self, source: &Source) {
+        for (at, item) in source.scope.clone().cartesian_product(source.clause.items()) {
+            self.listed.insert((source.clause.kind, at, list::root(self.text, item)));
+        }
+    }
+
     fn place(&mut self, source: &Source) -> Result {
         let all = self.permitting(source);
         let (outermost, innermost) =
@@ -106,10 +101,10 @@ impl Engine<'_> {
                 _ => false,
             };
             if is_copied_further_in {
-                self.share(source, at, source.clause.items(), Rule::SharedForFirstprivate);
+                self.share(source, at, Rule::SharedForFirstprivate);
             } else if self.leaves[at].kind == L::Target && source.scope.len() > 1 {
-                let items = self.without(source.clause.items(), &self.lastprivate);
-                let items = self.without(&items, &self.mapped);
+                let mapped = [C::Map, C::Lastprivate, C::Linear, C::InReduction];
+                let items = self.unlisted(source, at, &mapped);
                 self.put_items(source, at, items, Rule::Firstprivate);
             } else {
                 self.put(source, &[at], Rule::Firstprivate);
@@ -119,12 +114,10 @@ impl Engine<'_> {
 
     fn lastprivate(&mut self, source: &Source, rule: Rule) {
         self.put(source, &self.permitting(source), rule);
-        let items = self.without(source.clause.items(), &self.firstprivate);
+
         for at in source.scope.clone() {
             match self.leaves[at].kind {
-                L::Parallel | L::Teams => {
-                    self.share(source, at, &items, Rule::SharedForLastprivate)
-                }
+                L::Parallel | L::Teams => self.share(source, at, Rule::SharedForLastprivate),
                 L::Target => self.map(source, at, Rule::MapForLastprivate),
                 _ => {}
             }
@@ -155,7 +148,7 @@ impl Engine<'_> {
             self.push(source, at, clause, self.reason(source, Rule::Reduction));
         }
         for at in sharing {
-            self.share(source, at, source.clause.items(), Rule::SharedForReduction);
+            self.share(source, at, Rule::SharedForReduction);
         }
         if self.leaves[source.scope.start].kind == L::Target {
             self.map(source, source.scope.start, Rule::MapForReduction);
@@ -206,19 +199,19 @@ impl Engine<'_> {
             all.iter().filter(|item| !(is_simd && is_counter(item))).cloned().collect_vec();
         let outer =
             |clause| Source { clause, index: source.index, scope: source.scope.start..inner };
-        let first = implied(source, C::Firstprivate, Argument::Items(carried.clone()));
+        let first = implied(source, C::Firstprivate, Argument::Items(carried));
         let last = implied(source, C::Lastprivate, Argument::Items(all.to_vec()));
-        self.firstprivate.extend(carried.iter().map(|item| list::root(self.text, item)));
-        self.firstprivate_for_linear(source, &outer(&first));
+        self.note(&outer(&first));
+        self.firstprivate_for_linear(&outer(&first));
         self.lastprivate(&outer(&last), Rule::ImpliedByLinear);
     }
 
     /// The copy is made by a worksharing leaf or `taskloop`, so `parallel` shares the item.
-    fn firstprivate_for_linear(&mut self, linear: &Source, outer: &Source) {
+    fn firstprivate_for_linear(&mut self, outer: &Source) {
         for at in self.permitting(outer) {
             match self.leaves[at].kind {
                 L::Target => {}
-                L::Parallel => self.share(linear, at, outer.clause.items(), Rule::SharedForLinear),
+                L::Parallel => self.share(outer, at, Rule::SharedForLinear),
                 _ => {
                     self.put_items(outer, at, outer.clause.items().to_vec(), Rule::ImpliedByLinear)
                 }
@@ -233,10 +226,11 @@ impl Engine<'_> {
             let copying = placed.filter(|clause| PRIVATIZING.contains(&clause.kind));
             let copied = copying.flat_map(Clause::items).map(|item| list::root(self.text, item));
             let copied: FxHashSet<String> = copied.collect();
-            unplaced = self.without(&unplaced, &copied);
+            let is_copied = |item: &Item| copied.contains(&list::root(self.text, item));
+            unplaced.retain(|item| !is_copied(item));
             if self.leaves[at].kind.permits(C::Allocate) {
                 let mut items = source.clause.items().to_vec();
-                items.retain(|item| copied.contains(&list::root(self.text, item)));
+                items.retain(is_copied);
                 self.put_items(source, at, items, Rule::Privatizing);
             }
         }
@@ -249,10 +243,13 @@ impl Engine<'_> {
     }
 
     /// Implies `shared` for the items' bases.
-    fn share(&mut self, source: &Source, at: usize, items: &[Item], rule: Rule) {
+    fn share(&mut self, source: &Source, at: usize, rule: Rule) {
+        // The rule for `firstprivate` has already decided for an item that is in both clauses.
+        let is_last = source.clause.kind == C::Lastprivate;
+        let decided: &[C] = if is_last { &[C::Shared, C::Firstprivate] } else { &[C::Shared] };
         let base =
             |item: Item| Item { tokens: item.base.clone(), base: item.base, sections: vec![] };
-        let bases = self.without(items, &self.shared).into_iter().map(base);
+        let bases = self.unlisted(source, at, decided).into_iter().map(base);
         let bases = bases.unique_by(|item| self.text.spell(&item.tokens)).collect_vec();
         if !bases.is_empty() {
             self.push(source, at, implied(source, C::Shared, Argument::Items(bases)), rule);
@@ -261,7 +258,7 @@ impl Engine<'_> {
 
     /// Implies `map(tofrom: ...)` for the items whose variable no written `map` names.
     fn map(&mut self, source: &Source, at: usize, rule: Rule) {
-        let items = self.without(source.clause.items(), &self.mapped);
+        let items = self.unlisted(source, at, &[C::Map]);
         if items.is_empty() {
             return;
         }
@@ -314,9 +311,12 @@ impl Engine<'_> {
         self.leaves[source.scope.clone()].iter().any(|leaf| kinds.contains(&leaf.kind))
     }
 
-    fn without(&self, items: &[Item], variables: &FxHashSet<String>) -> Vec<Item> {
-        let is_other = |item: &&Item| !variables.contains(&list::root(self.text, item));
-        items.iter().filter(is_other).cloned().collect()
+    /// The items whose variable no clause of these kinds names for the leaf.
+    fn unlisted(&self, source: &Source, at: usize, kinds: &[C]) -> Vec<Item> {
+        let is_listed = |item: &Item| {
+            kinds.iter().any(|&kind| self.listed.contains(&(kind, at, list::root(self.text, item))))
+        };
+        source.clause.items().iter().filter(|item| !is_listed(item)).cloned().collect()
     }
 }
 
