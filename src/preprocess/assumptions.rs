@@ -9,7 +9,7 @@ use super::driver::Preprocessor;
 use super::lexer::{Lexeme, spell};
 use super::reliance::Fact;
 use super::symbol::Symbol;
-use super::{Assumption, MacroState, TokenKind};
+use super::{Assumption, MacroState, TokenKind, system};
 use crate::diagnostic::Diagnostic;
 use crate::diagnostic::codes::preprocess as codes;
 use crate::source::Span;
@@ -58,7 +58,7 @@ impl Preprocessor<'_> {
     pub fn note_test_of_undefined(&mut self, name: Symbol) {
         let follows_missing_header = !self.unit.missing_headers.is_empty();
         let may_be_system = !self.unit.system_headers.is_empty()
-            && (self.symbols.is_shared(name) || system_would_name(self.symbols.text(name)));
+            && (system::defines(name) || system_would_name(self.symbols.text(name)));
         if self.frame.file().is_some() && (follows_missing_header || may_be_system) {
             let doubt = Doubt { test: self.place, follows_missing_header };
             let known = self.outside.doubtful.entry(name).or_insert(doubt);

@@ -12,7 +12,7 @@ use super::reliance::Basis;
 use super::symbol::Symbol;
 use crate::diagnostic::Diagnostic;
 use crate::diagnostic::codes::preprocess as codes;
-use crate::source::Span;
+use crate::source::{Language, Span};
 
 /// A conditional whose `#endif` is still to come.
 pub struct Conditional {
@@ -115,7 +115,7 @@ impl Preprocessor<'_> {
 
     /// What a name that is left after expansion stands for in a condition.
     fn value_of_name(&mut self, name: Lexeme) -> Step<Lexeme> {
-        let is_cxx = self.unit.language == crate::source::Language::Cxx;
+        let is_cxx = self.unit.language == Language::Cxx;
         let keyword = CXX_WORDS.iter().find(|(word, _)| *word == self.symbols.text(name.symbol));
         let text: &[u8] = match keyword {
             Some((_, meaning)) if is_cxx => meaning,

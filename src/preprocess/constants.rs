@@ -14,7 +14,7 @@ use rustc_hash::FxHashMap;
 
 use super::condition::precedence;
 use super::definition::{Definition, closing_parenthesis};
-use super::driver::Preprocessor;
+use super::driver::{Preprocessor, Step};
 use super::expand::Purpose;
 use super::lexer::Lexeme;
 use super::reliance::Basis;
@@ -114,7 +114,7 @@ impl Preprocessor<'_> {
     }
 
     /// Records the constants in what an outermost call made, before that is added to the unit.
-    pub fn record_constants(&mut self, made: &[Lexeme]) {
+    pub fn record_constants(&mut self, made: &[Lexeme]) -> Step {
         let mut expansions = mem::take(&mut self.constants.expansions);
         for index in (0..expansions.len()).rev() {
             if let Expansion { outer: Some(outer), whole_basis, .. } = expansions[index] {
@@ -123,6 +123,7 @@ impl Preprocessor<'_> {
             }
         }
         for (index, run) in runs_by_expansion(made, &expansions) {
+            self.charge_unit(run.len().min(MAX_CONSTANT_TOKENS))?;
             self.record_run(&mut expansions[index], made, run);
         }
         for expansion in expansions.drain(..).filter(|expansion| !expansion.is_used) {
@@ -131,6 +132,7 @@ impl Preprocessor<'_> {
             }
         }
         self.constants.expansions = expansions;
+        Ok(())
     }
 
     fn record_run(&mut self, expansion: &mut Expansion, made: &[Lexeme], run: Range<usize>) {

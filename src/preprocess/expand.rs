@@ -284,6 +284,7 @@ impl Preprocessor<'_> {
             }
             _ => number(self.answer_query(dynamic, name)?),
         };
+        self.charge(text.len())?;
         self.spoil(name.origin, None);
         Ok(Lexeme { symbol: self.symbols.intern(&text), kind, ..name })
     }

@@ -4,8 +4,8 @@ pub const MAX_FILE_BYTES: usize = 32 << 20;
 /// Tokens in one file, and in a unit after expansion.
 pub const MAX_TOKENS: usize = 4_000_000;
 /// Tokens that one unit may read from files or copy for macros, in all.
-pub const MAX_UNIT_WORK: usize = 30_000_000;
-/// Tokens that one outermost macro call may copy. Each byte made by `#` or `##` counts as one.
+pub const MAX_UNIT_WORK: usize = 16_000_000;
+/// Tokens that one outermost macro call may copy. Long ones count as several.
 pub const MAX_CALL_WORK: usize = 2_000_000;
 /// Macros being expanded within one another, or within one another's arguments.
 pub const MAX_MACRO_DEPTH: usize = 256;

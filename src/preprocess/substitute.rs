@@ -68,7 +68,7 @@ impl Preprocessor<'_> {
             }
             let start = out.len();
             self.add_part(part, left.is_some() || part.joins_next, variadic, call, out)?;
-            self.charge(out.len() - start + 1)?;
+            self.charge(1 + out[start..].iter().map(|lexeme| self.weight(lexeme)).sum::<usize>())?;
             if left.is_some_and(|left| is_optional_comma(left, part, variadic)) {
                 if variadic.is_some_and(|last| call.arguments.len() <= last) {
                     out.pop();
@@ -82,6 +82,11 @@ impl Preprocessor<'_> {
             }
         }
         Ok(())
+    }
+
+    /// Later stages copy a token's text, so a long one costs more.
+    fn weight(&self, lexeme: &Lexeme) -> usize {
+        1 + self.symbols.text(lexeme.symbol).len() / 16
     }
 
     fn add_part(

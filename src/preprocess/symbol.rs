@@ -86,18 +86,13 @@ impl Symbols {
 
     pub fn text(&self, symbol: Symbol) -> &[u8] {
         match self.base {
-            Some(base) if self.is_shared(symbol) => base.text(symbol),
+            Some(base) if symbol.index() < base.texts.len() => base.text(symbol),
             _ => &self.texts[symbol.index() - self.base_len()],
         }
     }
 
     pub fn name(&self, symbol: Symbol) -> Cow<'_, str> {
         String::from_utf8_lossy(self.text(symbol))
-    }
-
-    /// Whether a system header mentions the spelling.
-    pub fn is_shared(&self, symbol: Symbol) -> bool {
-        symbol.index() < self.base_len()
     }
 
     /// The spelling as later stages see it: a digraph becomes what it stands for.

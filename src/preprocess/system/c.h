@@ -7,6 +7,11 @@
 #define __GNUC_PREREQ(major, minor) (__GNUC__ * 65536 + __GNUC_MINOR__ >= (major) * 65536 + (minor))
 #define __GLIBC_PREREQ(major, minor) (__GLIBC__ * 65536 + __GLIBC_MINOR__ >= (major) * 65536 + (minor))
 #define __WORDSIZE 64
+#define __USE_MISC 1
+#define __USE_POSIX 1
+#define _DEFAULT_SOURCE 1
+#define _POSIX_SOURCE 1
+#define _POSIX_C_SOURCE 200809L
 #define __P(parameters) parameters
 #define __THROW
 #ifdef __cplusplus
@@ -20,7 +25,7 @@
 #pragma header bits/null.h
 #include <features.h>
 #ifdef __cplusplus
-#define NULL __null
+#define NULL nullptr
 #else
 #define NULL ((void *)0)
 #endif

@@ -1,4 +1,4 @@
-/* What gcc 12 defines with -fopenmp on x86-64 Linux. The unit starts after this text. */
+/* What gcc 12 defines with -fopenmp on x86-64 Linux. */
 
 #ifdef __cplusplus
 #define __GNUG__ 12
@@ -102,6 +102,9 @@
 #define __DBL_MAX__ 1.7976931348623157e+308
 #define __DBL_MIN__ 2.2250738585072014e-308
 #define __DBL_EPSILON__ 2.2204460492503131e-16
+
+/* The generated build files optimise. */
+#define __OPTIMIZE__ 1
 
 /* Fixed, so that a conversion does not depend on the clock. */
 #define __DATE__ "Jan  1 1970"

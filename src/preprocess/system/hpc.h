@@ -66,6 +66,8 @@
 #define MPI_BOTTOM ((void *)0)
 #define MPI_STATUS_IGNORE ((MPI_Status *)0)
 #define MPI_STATUSES_IGNORE ((MPI_Status *)0)
+/* The conditional makes these tunable, so that kernels get the real values at run time. */
+#ifndef MPI_ANY_SOURCE
 #define MPI_ANY_SOURCE (-1)
 #define MPI_ANY_TAG (-1)
 #define MPI_PROC_NULL (-2)
@@ -83,3 +85,4 @@
 #define MPI_MODE_RDONLY 2
 #define MPI_MODE_WRONLY 4
 #define MPI_MODE_RDWR 8
+#endif

@@ -5,10 +5,10 @@
 
 use std::sync::{Arc, LazyLock};
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::lexer::{Lexed, lex};
-use super::symbol::Symbols;
+use super::symbol::{Symbol, Symbols};
 use crate::source::Language;
 
 const HEADER_FILES: [&str; 4] =
@@ -18,6 +18,7 @@ struct System {
     symbols: Symbols,
     predefined: Arc<Lexed>,
     headers: FxHashMap<&'static str, Arc<Lexed>>,
+    macro_names: FxHashSet<Symbol>,
 }
 
 static SYSTEM: LazyLock<System> = LazyLock::new(|| {
@@ -30,7 +31,11 @@ static SYSTEM: LazyLock<System> = LazyLock::new(|| {
         let lexed = read(text);
         headers.extend(names.split(' ').map(|name| (name, Arc::clone(&lexed))));
     }
-    System { symbols, predefined, headers }
+    let define = symbols.intern(b"define");
+    let pairs = headers.values().flat_map(|lexed| lexed.lexemes.windows(2));
+    let macro_names =
+        pairs.filter(|pair| pair[0].symbol == define).map(|pair| pair[1].symbol).collect();
+    System { symbols, predefined, headers, macro_names }
 });
 
 pub fn symbols() -> &'static Symbols {
@@ -43,6 +48,16 @@ pub fn predefined() -> Arc<Lexed> {
 
 pub fn header(name: &str) -> Option<(&'static str, Arc<Lexed>)> {
     SYSTEM.headers.get_key_value(name).map(|(&name, lexed)| (name, Arc::clone(lexed)))
+}
+
+/// Whether any header defines the name.
+pub fn defines(name: Symbol) -> bool {
+    SYSTEM.macro_names.contains(&name)
+}
+
+#[cfg(test)]
+pub fn header_names() -> impl Iterator<Item = &'static str> {
+    SYSTEM.headers.keys().copied()
 }
 
 /// `assert` follows `NDEBUG` as it is at each inclusion.

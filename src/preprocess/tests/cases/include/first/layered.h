@@ -1,0 +1,2 @@
+first __INCLUDE_LEVEL__
+#include_next <layered.h>

@@ -1,0 +1,145 @@
+//! Compares our tokens with those of `gcc -E`. A new case is a new file in `cases/`.
+
+use std::fs;
+use std::path::Path;
+use std::process::Command;
+
+use proptest::collection::vec;
+use proptest::prelude::*;
+use proptest::sample::select;
+
+use super::{seeded, spelled};
+use crate::diagnostic::Severity;
+use crate::preprocess::lexer::lex;
+use crate::preprocess::symbol::Symbols;
+use crate::preprocess::{Flags, Loader, preprocess};
+use crate::source::{FileId, Language, SourceMap};
+
+#[test]
+fn written_cases_match_gcc() {
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("src/preprocess/tests/cases");
+    let include_dirs = vec![folder.join("include/first"), folder.join("include/second")];
+    let flags = Flags { include_dirs, macros: Vec::new() };
+    for entry in fs::read_dir(&folder).unwrap() {
+        let path = entry.unwrap().path();
+        if path.is_file() {
+            let expected = by_gcc(&path, &flags).unwrap_or_else(|| panic!("gcc rejects {path:?}"));
+            assert_eq!(by_us(&path, &flags), Some(expected), "{path:?}");
+        }
+    }
+}
+
+proptest! {
+    #![proptest_config(seeded(300))]
+
+    #[test]
+    fn generated_macros_match_gcc(text in program()) {
+        compare(&text)?;
+    }
+
+    #[test]
+    fn generated_conditions_match_gcc(conditions in vec(condition(), 8)) {
+        let branches = conditions.iter().map(|test| format!("#if {test}\nyes\n#else\nno\n#endif\n"));
+        compare(&format!("#define ONE 1\n{}", branches.collect::<String>()))?;
+    }
+}
+
+fn compare(text: &str) -> Result<(), TestCaseError> {
+    let folder = tempfile::tempdir().unwrap();
+    let (path, flags) = (folder.path().join("main.c"), Flags::default());
+    fs::write(&path, text).unwrap();
+    // gcc also finds faults in arguments that an empty `__VA_OPT__` discards.
+    let expected = by_gcc(&path, &flags);
+    prop_assume!(expected.is_some());
+    prop_assert_eq!(by_us(&path, &flags), expected);
+    Ok(())
+}
+
+/// Macros that call, quote and paste one another, and a line that uses them.
+fn program() -> impl Strategy<Value = String> {
+    const PLAIN: &[&str] = &["A", "B", "F", "G", "V", "w", "1", "+", "", "A ## w"];
+    const OF_TWO: &[&str] = &["x", "y", "x", "#x", "x ## y", "w ## x", "A", "B", "F", "V", "w", ""];
+    const OF_MANY: &[&str] = &[
+        "x",
+        "__VA_ARGS__",
+        "#__VA_ARGS__",
+        "__VA_OPT__(x w)",
+        "w ## __VA_OPT__(x)",
+        "A",
+        "F",
+        "V(x, ## __VA_ARGS__)",
+        "#__VA_OPT__(x)",
+    ];
+    const OF_ONE: &[&str] = &["x", "x", "#x", "x ## 1", "A", "B", "F", "G", "w", ""];
+    (text(PLAIN), text(PLAIN), text(OF_ONE), text(OF_TWO), text(OF_MANY), vec(text(PLAIN), 3))
+        .prop_map(|(a, b, f, g, v, uses)| {
+            let objects = format!("#define A {a}\n#define B {b}\n");
+            let functions =
+                format!("#define F(x) {f}\n#define G(x, y) {g}\n#define V(x, ...) {v}\n");
+            format!("{objects}{functions}{}\n", uses.join(" ; ").replace("##", ""))
+        })
+}
+
+fn text(words: &'static [&'static str]) -> impl Strategy<Value = String> {
+    select(words).prop_map(String::from).prop_recursive(3, 8, 2, |inner| {
+        let forms =
+            ["@ $", "@ $", "F(@)", "G(@,$)", "G( @ , $ )", "V(@)", "V(@,$)", "@ ($)", "@-$"];
+        (select(forms.to_vec()), inner.clone(), inner).prop_map(fill)
+    })
+}
+
+fn condition() -> impl Strategy<Value = String> {
+    let terms = "0 1 2 63 64 7u 010 0xFFFFFFFFFFFFFFFF 9223372036854775807 'a' '\\377' L'\\x80' ONE \
+        NONE defined(ONE) -1";
+    let forms = "@+$ @-$ @*$ @/($|1) @%($|1) @<<($&63) @>>($&63) @<$ @>=$ @==$ @!=$ @&$ @^$ @|$ \
+        @&&$ @||$ (@) -@ ~@ !@ @?$:1 @?2u:$ (@,$)";
+    let terms = select(terms.split(' ').collect::<Vec<_>>()).prop_map(String::from);
+    terms.prop_recursive(4, 16, 2, move |inner| {
+        let forms = forms.split(' ').map(|form| form.replace('@', " @ ").replace('$', " ($) "));
+        (select(forms.collect::<Vec<_>>()), inner.clone(), inner).prop_map(fill)
+    })
+}
+
+fn fill((form, first, second): (impl AsRef<str>, String, String)) -> String {
+    form.as_ref().replace('@', &first).replace('$', &second)
+}
+
+struct Disk(SourceMap);
+
+impl Loader for Disk {
+    fn load(&self, path: &Path) -> Option<FileId> {
+        Some(self.0.add(path.into(), fs::read(path).ok()?))
+    }
+}
+
+fn language(path: &Path) -> Language {
+    if path.extension().is_some_and(|end| end == "c") { Language::C } else { Language::Cxx }
+}
+
+fn by_us(path: &Path, flags: &Flags) -> Option<String> {
+    let disk = Disk(SourceMap::default());
+    let unit = preprocess(disk.load(path)?, language(path), flags, &disk.0, &disk);
+    let (mut pieces, mut done) = (Vec::new(), 0);
+    for pragma in &unit.pragmas {
+        let code = spelled(&unit.tokens[done..pragma.before]);
+        pieces.extend([code, "# pragma".into(), spelled(&pragma.tokens)]);
+        done = pragma.before;
+    }
+    pieces.push(spelled(&unit.tokens[done..]));
+    pieces.retain(|piece| !piece.is_empty());
+    unit.diagnostics.iter().all(|found| found.severity != Severity::Error).then(|| pieces.join(" "))
+}
+
+fn by_gcc(path: &Path, flags: &Flags) -> Option<String> {
+    let mut gcc = Command::new("gcc");
+    gcc.args(["-E", "-P", "-fopenmp"]).arg(path);
+    for folder in &flags.include_dirs {
+        gcc.arg("-I").arg(folder);
+    }
+    let output = gcc.output().expect("gcc is needed");
+    let mut symbols = Symbols::default();
+    let site = crate::source::Span { file: FileId(0), start: 0, end: 0 };
+    let lexemes = lex(&output.stdout, language(path), &mut symbols).lexemes;
+    let tokens = lexemes.iter().map(|lexeme| lexeme.token(site, &mut symbols)).collect::<Vec<_>>();
+    output.status.success().then(|| spelled(&tokens))
+}
