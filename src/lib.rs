@@ -26,3 +26,11 @@ mod transfer;
 mod emit;
 
 mod translate;
+
+mod project;
+
+mod report;
+
+mod cli;
+
+pub use cli::run;

@@ -1,0 +1,213 @@
+//! The commands and their options.
+
+use std::num::NonZero;
+use std::path::PathBuf;
+
+use clap::{ArgMatches, Args, Parser, Subcommand, ValueEnum};
+use itertools::Itertools;
+
+use crate::emit::Target;
+use crate::preprocess::MacroFlag;
+use crate::project::FloatingPoint;
+
+/// Moves C and C++ programs with OpenMP pragmas onto GPUs
+#[derive(Parser)]
+#[command(name = "omp2gpu", version, after_help = "\
+Examples:
+  omp2gpu check src/                    which loops can move, and why not the others
+  omp2gpu convert legacy.c --to cuda    write legacy-cuda/, ready to build
+  omp2gpu verify src/ --to opencl       build both versions and compare their output
+
+Exit status:
+  0  done, also when some loops stay on the CPU
+  1  verify found a difference, or --strict a loop on the CPU
+  2  bad usage or input")]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Say for each loop whether it can move to the GPU, and which data moves where
+    #[command(after_help = "\
+Examples:
+  omp2gpu check src/ -I include -DN=4096
+  omp2gpu check -p build/compile_commands.json --format sarif > omp2gpu.sarif")]
+    Check(Check),
+    /// Write the converted program, with its runtime and build files
+    #[command(after_help = "\
+Examples:
+  omp2gpu convert legacy.c --to opencl && make -C legacy-opencl -f omp2gpu.mk
+  omp2gpu convert src/ --to cuda -o gpu --exclude tests")]
+    Convert(Convert),
+    /// Show each changed region beside the original, with its kernel and its data
+    #[command(after_help = "\
+Examples:
+  omp2gpu diff legacy.c --to cuda
+  omp2gpu diff . --to cuda --patch | git apply
+  omp2gpu diff src/ --to opencl --html report.html")]
+    Diff(Diff),
+    /// Restore the files that `convert --in-place` changed
+    Undo(Undo),
+    /// Explain a diagnostic code, or show how a directive splits into leaves
+    #[command(after_help = "\
+Examples:
+  omp2gpu explain OG001
+  omp2gpu explain 'parallel for simd reduction(+:sum) firstprivate(x)'")]
+    Explain(Explain),
+    /// Print a completion script for a shell
+    Completions { shell: clap_complete::Shell },
+    /// Print the man page
+    Man,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Input")]
+pub struct Inputs {
+    /// Source files and folders
+    #[arg(value_name = "PATH", required_unless_present = "database")]
+    pub paths: Vec<PathBuf>,
+    /// What to convert to
+    #[arg(long, value_name = "TARGET")]
+    pub to: Option<Target>,
+    /// Search this folder for headers
+    #[arg(short = 'I', value_name = "DIR")]
+    pub include_dirs: Vec<PathBuf>,
+    /// Define a macro
+    #[arg(short = 'D', value_name = "NAME[=VALUE]", value_parser = macro_flag)]
+    defines: Vec<String>,
+    /// Undefine a macro
+    #[arg(short = 'U', value_name = "NAME", value_parser = macro_flag)]
+    undefines: Vec<String>,
+    /// `defines` and `undefines`, in the order given.
+    #[arg(skip)]
+    pub macros: Vec<MacroFlag>,
+    /// Link with this library
+    #[arg(short = 'l', value_name = "NAME")]
+    pub libraries: Vec<String>,
+    /// Take each file's -I, -D and -U from this compile_commands.json
+    #[arg(short = 'p', value_name = "FILE")]
+    pub database: Option<PathBuf>,
+    /// Leave out the files and folders that match
+    #[arg(long, value_name = "GLOB")]
+    pub exclude: Vec<String>,
+    /// How to round floating-point arithmetic [default: fused]
+    #[arg(long, value_name = "MODE")]
+    pub fp: Option<FloatingPoint>,
+    /// Exit with status 1 if a loop stays on the CPU
+    #[arg(long)]
+    pub strict: bool,
+    /// How many files to work on at once [default: one per core]
+    #[arg(short, long, value_name = "N")]
+    pub jobs: Option<NonZero<usize>>,
+}
+
+#[derive(Args)]
+pub struct Check {
+    #[arg(long, default_value = "text")]
+    pub format: CheckFormat,
+    /// Print the result of one stage as JSON instead; its form may change between versions
+    #[arg(long, value_name = "STAGE", conflicts_with = "format")]
+    pub dump: Option<Stage>,
+    #[command(flatten)]
+    pub inputs: Inputs,
+}
+
+#[derive(Args)]
+pub struct Convert {
+    /// Where to write [default: NAME-TARGET, in the current folder]
+    #[arg(short, long, value_name = "DIR")]
+    pub output: Option<PathBuf>,
+    /// Change the inputs themselves; `omp2gpu undo` restores them
+    #[arg(long, conflicts_with = "output")]
+    pub in_place: bool,
+    /// Overwrite files that omp2gpu did not write, or that were edited since
+    #[arg(long)]
+    pub force: bool,
+    #[command(flatten)]
+    pub inputs: Inputs,
+}
+
+#[derive(Args)]
+pub struct Diff {
+    /// Print a patch for `git apply`, to be run in the input folder
+    #[arg(long)]
+    pub patch: bool,
+    #[command(flatten)]
+    pub inputs: Inputs,
+}
+
+#[derive(Args)]
+pub struct Undo {
+    /// The folder that was converted
+    #[arg(value_name = "DIR", default_value = ".")]
+    pub folder: PathBuf,
+    /// Discard the edits made since the conversion
+    #[arg(long)]
+    pub force: bool,
+}
+
+#[derive(Args)]
+pub struct Explain {
+    #[arg(value_name = "CODE|DIRECTIVE", required_unless_present = "all")]
+    pub subject: Vec<String>,
+    /// Print every diagnostic code
+    #[arg(long, conflicts_with = "subject")]
+    pub all: bool,
+    #[arg(long, default_value = "text")]
+    pub format: Format,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Format {
+    Text,
+    Json,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum CheckFormat {
+    Text,
+    Json,
+    Sarif,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum Stage {
+    /// Each unit's tokens and pragmas
+    Preprocess,
+    /// The typed and linked program
+    Sema,
+    /// Verdicts, kernels, edits and data movements
+    Translate,
+}
+
+impl Command {
+    pub fn inputs(&mut self) -> Option<&mut Inputs> {
+        match self {
+            Command::Check(Check { inputs, .. })
+            | Command::Convert(Convert { inputs, .. })
+            | Command::Diff(Diff { inputs, .. }) => Some(inputs),
+            _ => None,
+        }
+    }
+}
+
+impl Cli {
+    /// As with a compiler, the last `-D` or `-U` of a macro wins.
+    pub fn order_macros(&mut self, matches: &ArgMatches) {
+        let (Some(inputs), Some((_, matches))) = (self.command.inputs(), matches.subcommand()) else {
+            return;
+        };
+        let positions = |id| matches.indices_of(id).into_iter().flatten();
+        let defines = positions("defines").zip(inputs.defines.drain(..).map(MacroFlag::Define));
+        let undefines = positions("undefines").zip(inputs.undefines.drain(..).map(MacroFlag::Undefine));
+        let ordered = defines.merge_by(undefines, |left, right| left.0 < right.0);
+        inputs.macros = ordered.map(|(_, flag)| flag).collect();
+    }
+}
+
+fn macro_flag(text: &str) -> Result<String, &'static str> {
+    let has_name = text.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_');
+    has_name.then(|| text.to_owned()).ok_or("a macro's name begins with a letter or an underscore")
+}

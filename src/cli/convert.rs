@@ -1,0 +1,63 @@
+//! `convert` and `undo`.
+
+use std::path::{Path, PathBuf};
+
+use super::arguments::{Convert, Undo};
+use super::load::target_name;
+use super::{Result, Status, console};
+use crate::emit::Target;
+use crate::project::{self, MAKEFILE, Output, Placement, Project, Written};
+use crate::report::style::{self, PLAIN, count, paint, shell_word};
+use crate::report::{Report, check};
+
+pub fn convert(arguments: &Convert) -> Result<Status> {
+    let placement = if arguments.in_place { Placement::InPlace } else { Placement::Mirror };
+    let (project, target) = arguments.inputs.load(placement)?;
+    let translation = project.translate(target);
+    let report = Report::new(&project, &translation);
+    console::tell(&check::warnings(&report));
+    let output = Output::converted(&project, &translation, target)?;
+    let folder = arguments.output.clone().unwrap_or_else(|| default_folder(&project, target));
+    let written = project::write(&output, &folder, arguments.force)?;
+    let summary = paint(PLAIN, summary(&output, &written, &folder, placement));
+    console::print(&format!("{}\n{summary}", check::headline(&report)))?;
+    if project.has_bad_input() {
+        console::tell(&style::error("some files have errors; the others were converted"));
+    }
+    Ok(arguments.inputs.status(&report))
+}
+
+pub fn undo(arguments: &Undo) -> Result<Status> {
+    let restored = project::undo(&arguments.folder, arguments.force)?;
+    console::print(&format!("Restored {}.\n", count(restored, "file")))?;
+    Ok(Status::Done)
+}
+
+fn default_folder(project: &Project, target: Target) -> PathBuf {
+    if project.layout.placement == Placement::InPlace {
+        return project.layout.name(project.layout.root());
+    }
+    let mut name = project.name().to_owned();
+    name.push(format!("-{}", target_name(target)));
+    name.into()
+}
+
+fn summary(output: &Output, written: &Written, folder: &Path, placement: Placement) -> String {
+    let word = shell_word(folder);
+    let mut lines = vec![match (placement, written.is_update, written.changed) {
+        (Placement::InPlace, ..) => format!("Converted in place; `omp2gpu undo {word}` goes back."),
+        (_, true, 0) => format!("{word} is up to date."),
+        (_, true, changed) => format!("Updated {} in {word}.", count(changed, "file")),
+        (_, false, _) => format!("Wrote {word}."),
+    }];
+    lines.push(match (&output.library, &output.programs[..]) {
+        (Some(library), _) => format!(
+            "No file has a `main`. Build the library {}, and see how to link it, with:",
+            shell_word(&folder.join(library))
+        ),
+        (None, [program]) => format!("Build {} with:", shell_word(&folder.join(program))),
+        (None, programs) => format!("Build its {} with:", count(programs.len(), "program")),
+    });
+    lines.push(format!("    make -C {word} -f {MAKEFILE}\n"));
+    lines.join("\n")
+}

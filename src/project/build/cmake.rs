@@ -1,0 +1,71 @@
+//! Writes `omp2gpu.cmake`.
+
+use itertools::Itertools;
+use serde::Serialize;
+
+use super::{Build, Unit, folder_of, render};
+use crate::emit::Target;
+use crate::project::{Result, runtime};
+
+const TEMPLATE: &str = include_str!("../../../templates/build/omp2gpu.cmake.tera");
+
+/// Its strings are escaped to stand between double quotes.
+#[derive(Serialize)]
+struct Module {
+    target: Option<Target>,
+    strict_fp: bool,
+    wrapped: Vec<&'static str>,
+    runtime: Vec<String>,
+    include_dirs: Vec<String>,
+    units: Vec<Replacement>,
+}
+
+#[derive(Serialize)]
+struct Replacement {
+    source: String,
+    launchers: Vec<Launchers>,
+    compiled_kernels: Vec<String>,
+}
+
+#[derive(Serialize)]
+struct Launchers {
+    path: String,
+    folder: String,
+    needs: Vec<String>,
+}
+
+impl Build {
+    pub fn cmake_file(&self) -> Result<String> {
+        let include_dirs = self.units.iter().flat_map(|unit| &unit.flags.include_dirs).unique();
+        // A source is recognised by the end of its path, so the longest paths are tried first.
+        let units = self.units.iter().sorted_by_key(|unit| std::cmp::Reverse(unit.source.len()));
+        let module = Module {
+            target: self.target,
+            strict_fp: self.strict_fp,
+            wrapped: runtime::wrapped_functions(),
+            runtime: self.runtime.clone(),
+            include_dirs: include_dirs.map(|folder| escape(folder)).collect(),
+            units: units.map(|unit| self.replacement(unit)).collect(),
+        };
+        render(TEMPLATE, &module)
+    }
+
+    fn replacement(&self, unit: &Unit) -> Replacement {
+        let kernels = unit.kernels.iter().map(|path| escape(path)).collect_vec();
+        let launchers = unit.launchers.iter().map(|path| Launchers {
+            path: escape(path),
+            folder: escape(folder_of(path)),
+            needs: kernels.clone(),
+        });
+        Replacement {
+            source: escape(&unit.source),
+            launchers: launchers.collect(),
+            compiled_kernels: if self.compiles_kernels() { kernels } else { Vec::new() },
+        }
+    }
+}
+
+fn escape(text: &str) -> String {
+    let escape = |c| if "\\\"$;".contains(c) { format!("\\{c}") } else { c.to_string() };
+    text.chars().map(escape).collect()
+}

@@ -1,0 +1,135 @@
+//! Preprocesses and parses every unit, in parallel.
+
+use std::collections::HashSet;
+
+use rayon::prelude::*;
+
+use super::discover::Candidate;
+use super::error::{Error, Result};
+use super::read::Disk;
+use super::{Layout, choices};
+use crate::diagnostic::{Diagnostic, Severity, codes};
+use crate::preprocess::{self, Flags, Unit};
+use crate::source::{FileId, Language, SourceMap, Span};
+use crate::syntax::{self, Tree};
+
+/// Watches the front end at work.
+pub trait Observer: Sync {
+    fn start(&self, units: usize);
+    fn preprocessed(&self, unit: &Unit);
+}
+
+/// What the output needs to know of a translation unit.
+pub struct SourceUnit {
+    pub file: FileId,
+    pub language: Language,
+    pub flags: Flags,
+    pub headers: Vec<FileId>,
+    pub uses_mpi: bool,
+    pub pragmas: Vec<Span>,
+    /// The pragmas that follow a skip comment.
+    pub skipped: Vec<Span>,
+}
+
+impl SourceUnit {
+    pub fn files(&self) -> impl Iterator<Item = FileId> {
+        std::iter::once(self.file).chain(self.headers.iter().copied())
+    }
+}
+
+#[derive(Default)]
+pub struct Front {
+    pub units: Vec<SourceUnit>,
+    pub trees: Vec<Tree>,
+    pub diagnostics: Vec<Diagnostic>,
+    pub unreadable: Vec<Error>,
+}
+
+struct Parsed {
+    unit: SourceUnit,
+    /// `None` if the preprocessor found an error.
+    tree: Option<Tree>,
+    diagnostics: Vec<Diagnostic>,
+}
+
+/// A bad file stops the run only if it was asked for by name, or if no other is left.
+pub fn read_all(
+    candidates: &[Candidate],
+    layout: &Layout,
+    sources: &SourceMap,
+    observer: &dyn Observer,
+) -> Result<Front> {
+    observer.start(candidates.len());
+    let disk = Disk { layout, sources };
+    let results: Vec<_> = candidates.par_iter().map(|each| read(each, &disk, observer)).collect();
+    let included = included_by_others(results.iter().flatten());
+    let mut front = Front::default();
+    for (candidate, result) in candidates.iter().zip(results) {
+        match result {
+            Ok(parsed) if included.contains(&parsed.unit.file) => {}
+            Ok(parsed) => front.add(parsed),
+            Err(error) if candidate.is_named => return Err(error),
+            Err(error) => front.unreadable.push(error),
+        }
+    }
+    if front.unreadable.len() == candidates.len() {
+        return Err(front.unreadable.swap_remove(0));
+    }
+    Ok(front)
+}
+
+impl Front {
+    fn add(&mut self, parsed: Parsed) {
+        self.diagnostics.extend(parsed.diagnostics);
+        if let Some(tree) = parsed.tree {
+            self.trees.push(tree);
+            self.units.push(parsed.unit);
+        }
+    }
+}
+
+/// A `.c` file that another includes is not compiled by itself.
+fn included_by_others<'p>(all: impl Iterator<Item = &'p Parsed>) -> HashSet<FileId> {
+    all.flat_map(|parsed| parsed.unit.headers.iter().filter(|&&header| header != parsed.unit.file))
+        .copied()
+        .collect()
+}
+
+fn read(candidate: &Candidate, disk: &Disk, observer: &dyn Observer) -> Result<Parsed> {
+    let file = disk.load_unit(&candidate.path)?;
+    let mut unit =
+        preprocess::preprocess(file, candidate.language, &candidate.flags, disk.sources, disk);
+    observer.preprocessed(&unit);
+    if is_converted(&unit, disk.sources) {
+        return Err(Error::AlreadyConverted(disk.layout.name(&candidate.path)));
+    }
+    let mut diagnostics = std::mem::take(&mut unit.diagnostics);
+    diagnostics.extend(several_configurations(candidate, file));
+    let summary = SourceUnit {
+        file,
+        language: candidate.language,
+        flags: candidate.flags.clone(),
+        headers: unit.headers.clone(),
+        uses_mpi: unit.system_headers.iter().any(|header| &**header == "mpi.h"),
+        pragmas: unit.pragmas.iter().map(|pragma| pragma.site).collect(),
+        skipped: choices::skipped_by_comments(&unit, disk.sources, &mut diagnostics),
+    };
+    let is_sound = diagnostics.iter().all(|finding| finding.severity != Severity::Error);
+    Ok(Parsed { unit: summary, tree: is_sound.then(|| syntax::parse(unit)), diagnostics })
+}
+
+/// Converted code includes the runtime's header, directly or through a generated one.
+fn is_converted(unit: &Unit, sources: &SourceMap) -> bool {
+    const HEADER: &str = "omp2gpu.h";
+    unit.missing_headers.iter().any(|header| header.ends_with(HEADER))
+        || unit.headers.iter().any(|&header| sources.file(header).path.ends_with(HEADER))
+}
+
+fn several_configurations(candidate: &Candidate, file: FileId) -> Option<Diagnostic> {
+    let count = candidate.configurations;
+    (count > 1).then(|| {
+        let message = format!("this file is compiled in {count} configurations; the first is used");
+        let start = Span { file, start: 0, end: 0 };
+        Diagnostic::warning(&codes::project::SEVERAL_CONFIGURATIONS, start, message)
+    })
+}

@@ -1,0 +1,144 @@
+//! Everything that an output folder holds, worked out before any of it is written.
+
+use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
+use std::path::{Path, PathBuf};
+
+use itertools::Itertools;
+
+use super::build::{self, Build};
+use super::error::{Error, Result, at};
+use super::layout::stays_inside;
+use super::manifest::{self, Manifest};
+use super::{Placement, Project, SourceUnit, runtime};
+use crate::emit::{self, Edit, Target};
+use crate::translate::Translation;
+
+/// Where the originals of files converted in place are kept.
+pub const ORIGINALS: &str = "omp2gpu/originals";
+
+pub struct Output {
+    pub files: BTreeMap<PathBuf, Content>,
+    /// What the makefile builds: programs, or else one library.
+    pub programs: Vec<PathBuf>,
+    pub library: Option<PathBuf>,
+    pub(super) manifest: Manifest,
+}
+
+pub enum Content {
+    /// An unchanged file of the user's.
+    Copy(PathBuf),
+    Edited { original: PathBuf, bytes: Vec<u8> },
+    Generated(Vec<u8>),
+}
+
+impl Output {
+    pub fn converted(project: &Project, translation: &Translation, target: Target) -> Result<Self> {
+        let build = Build::new(project, Some((translation, target)))?;
+        let mut output = Output::mirror(project, &build, &translation.edits);
+        for file in &translation.files {
+            output.add(&file.path, file.text.as_bytes())?;
+        }
+        for (path, bytes) in runtime::files(target) {
+            output.add(&path, bytes)?;
+        }
+        output.add(build::MAKEFILE.as_ref(), build.makefile()?.as_bytes())?;
+        output.add(build::CMAKE_FILE.as_ref(), build.cmake_file()?.as_bytes())?;
+        output.seal()
+    }
+
+    /// The inputs as they are, with a makefile that builds them in the same way.
+    pub fn original(project: &Project) -> Result<Self> {
+        let build = Build::new(project, None)?;
+        let mut output = Output::mirror(project, &build, &[]);
+        output.add(build::MAKEFILE.as_ref(), build.makefile()?.as_bytes())?;
+        output.seal()
+    }
+
+    fn mirror(project: &Project, build: &Build, edits: &[Edit]) -> Self {
+        let (programs, library) = build.products();
+        let copy = |path: &PathBuf| (project.layout.place(path), Content::Copy(path.clone()));
+        let mut files: BTreeMap<_, _> = project.inputs.iter().map(copy).collect();
+        // What an earlier build left among the inputs would pass for the converted program.
+        files.retain(|path, _| !programs.contains(path) && library.as_ref() != Some(path));
+        let edits = edits.iter().cloned();
+        let edits = edits.into_group_map_by(|edit| edit.span.file);
+        for file in project.units.iter().flat_map(SourceUnit::files).unique() {
+            let source = project.sources.file(file);
+            let original = project.layout.absolute(&source.path);
+            let content = match edits.get(&file) {
+                Some(edits) => Content::Edited { original, bytes: emit::apply(&source.bytes, edits) },
+                None => Content::Copy(original),
+            };
+            files.insert(project.place(file), content);
+        }
+        let in_place = project.layout.placement == Placement::InPlace;
+        files.retain(|path, content| {
+            stays_inside(path) && !(in_place && matches!(content, Content::Copy(_)))
+        });
+        Output { files, programs, library, manifest: Manifest::new(in_place) }
+    }
+
+    fn add(&mut self, path: &Path, bytes: &[u8]) -> Result<()> {
+        let is_file = |name: &Path| self.files.contains_key(name) || self.programs.iter().contains(&name.to_owned());
+        if let Some(blocker) = path.ancestors().skip(1).find(|name| is_file(name)) {
+            return Err(Error::NameTaken(blocker.to_owned()));
+        }
+        match self.files.entry(path.to_owned()) {
+            Entry::Occupied(taken) => Err(Error::NameTaken(taken.key().clone())),
+            Entry::Vacant(free) => {
+                free.insert(Content::Generated(bytes.to_vec()));
+                Ok(())
+            }
+        }
+    }
+
+    /// Adds the manifest and, in place, the originals.
+    fn seal(mut self) -> Result<Self> {
+        if self.manifest.in_place {
+            self.keep_originals();
+        }
+        for (path, content) in &self.files {
+            // JSON cannot name such a file; it is copied all the same.
+            if path.to_str().is_some() {
+                self.manifest.files.insert(path.clone(), content.digest()?);
+            }
+        }
+        self.add(manifest::PATH.as_ref(), &self.manifest.to_bytes()?)?;
+        Ok(self)
+    }
+
+    fn keep_originals(&mut self) {
+        let mut kept = Vec::new();
+        for (path, content) in &self.files {
+            if let Content::Edited { original, .. } = content {
+                self.manifest.replaced.insert(path.clone());
+                kept.push((backup_of(path), Content::Copy(original.clone())));
+            }
+        }
+        self.files.extend(kept);
+    }
+}
+
+/// The suffix keeps the copy away from builds that collect every `.c` file.
+pub fn backup_of(path: &Path) -> PathBuf {
+    let mut name = Path::new(ORIGINALS).join(path).into_os_string();
+    name.push(".orig");
+    name.into()
+}
+
+impl Content {
+    pub fn original(&self) -> Option<&Path> {
+        match self {
+            Content::Copy(original) | Content::Edited { original, .. } => Some(original),
+            Content::Generated(_) => None,
+        }
+    }
+
+    pub(super) fn digest(&self) -> Result<String> {
+        match self {
+            Content::Copy(original) => manifest::digest_file(original).map_err(at(original)),
+            Content::Edited { bytes, .. } | Content::Generated(bytes) => Ok(manifest::digest(bytes)),
+        }
+    }
+}

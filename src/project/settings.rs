@@ -1,0 +1,105 @@
+//! What the user asks for, from the command line and from `omp2gpu.toml`.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+
+use super::error::{Result, at, check_version, invalid};
+use super::{database, layout};
+use crate::emit::Target;
+use crate::preprocess::{Flags, MacroFlag};
+
+const FILE_NAME: &str = "omp2gpu.toml";
+const VERSION: u32 = 1;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "kebab-case")]
+pub enum FloatingPoint {
+    /// A multiplication and an addition may be fused, as compilers do by default
+    #[default]
+    Fused,
+    /// Every operation is rounded by itself
+    Strict,
+}
+
+/// Once completed, all of its paths are absolute.
+#[derive(Clone, Debug, Default)]
+pub struct Request {
+    pub paths: Vec<PathBuf>,
+    pub flags: Flags,
+    pub excludes: Vec<String>,
+    pub database: Option<PathBuf>,
+    pub target: Option<Target>,
+    pub fp: Option<FloatingPoint>,
+    /// Names for `-l`.
+    pub libraries: Vec<String>,
+    /// The inputs were named by relative paths, and so are files in messages.
+    pub relative_names: bool,
+}
+
+#[derive(Deserialize)]
+struct Versioned {
+    version: u32,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+struct Settings {
+    #[serde(rename = "version")]
+    _version: u32,
+    to: Option<Target>,
+    fp: Option<FloatingPoint>,
+    include: Vec<PathBuf>,
+    define: Vec<String>,
+    undefine: Vec<String>,
+    exclude: Vec<String>,
+    libraries: Vec<String>,
+    compile_commands: Option<PathBuf>,
+}
+
+impl Request {
+    /// Resolves the paths, and adds the nearest settings file at or above the inputs.
+    pub fn complete(mut self) -> Result<Self> {
+        self.relative_names = self.paths.iter().all(|path| path.is_relative());
+        if let (true, Some(database)) = (self.paths.is_empty(), &self.database) {
+            self.paths = database::read(database)?.into_keys().collect();
+        }
+        self.paths = self.paths.iter().map(|path| layout::existing(path)).collect::<Result<_>>()?;
+        for folder in &mut self.flags.include_dirs {
+            *folder = layout::resolve(&std::path::absolute(&folder).map_err(at(folder))?);
+        }
+        let root = layout::root_of(&self.paths);
+        if let Some(folder) = root.ancestors().find(|folder| folder.join(FILE_NAME).is_file()) {
+            self.add(read_toml(&folder.join(FILE_NAME), VERSION)?, folder);
+        }
+        Ok(self)
+    }
+
+    pub fn is_strict_fp(&self) -> bool {
+        self.fp == Some(FloatingPoint::Strict)
+    }
+
+    /// The command line wins: its folders are searched first, and its macros are set last.
+    fn add(&mut self, settings: Settings, folder: &Path) {
+        let resolve = |path: PathBuf| layout::resolve(&folder.join(path));
+        let defines = settings.define.into_iter().map(MacroFlag::Define);
+        let undefines = settings.undefine.into_iter().map(MacroFlag::Undefine);
+        self.flags.macros.splice(..0, defines.chain(undefines));
+        self.flags.include_dirs.extend(settings.include.into_iter().map(resolve));
+        self.excludes.extend(settings.exclude);
+        self.libraries.extend(settings.libraries);
+        self.database = self.database.take().or(settings.compile_commands.map(resolve));
+        self.target = self.target.or(settings.to);
+        self.fp = self.fp.or(settings.fp);
+    }
+}
+
+/// The version is checked first, since another version's keys would only confuse.
+pub fn read_toml<T: DeserializeOwned>(path: &Path, version: u32) -> Result<T> {
+    let text = fs::read_to_string(path).map_err(at(path))?;
+    let versioned: Versioned = toml::from_str(&text).map_err(invalid(path))?;
+    check_version(path, versioned.version, version)?;
+    toml::from_str(&text).map_err(invalid(path))
+}

@@ -1,0 +1,14 @@
+//! Shows a conversion to people and to programs. Text may hold ANSI styles, which `cli` strips
+//! where they are unwanted.
+
+pub mod check;
+pub mod diagnostics;
+pub mod diff;
+pub mod explain;
+pub mod json;
+pub mod patch;
+mod rows;
+pub mod sarif;
+pub mod style;
+
+pub use rows::Report;
