@@ -66,6 +66,6 @@ impl Build {
 }
 
 fn escape(text: &str) -> String {
-    let escape = |c| if "\\\"$;".contains(c) { format!("\\{c}") } else { c.to_string() };
+    let escape = |c: char| if "\\\"$;".contains(c) { format!("\\{c}") } else { c.to_string() };
     text.chars().map(escape).collect()
 }

@@ -1,0 +1,158 @@
+//! Converts every program in `corpus/`, runs it beside its original, and checks what its first
+//! comment expects. `corpus/README.md` lists the expectations.
+
+mod case;
+mod compare;
+#[path = "../support/mod.rs"]
+mod support;
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::{Command, ExitCode};
+use std::sync::LazyLock;
+
+use libtest_mimic::{Arguments, Failed, Trial};
+use serde_json::Value;
+use tempfile::TempDir;
+use walkdir::WalkDir;
+
+use case::{Case, Expect};
+use support::{command, make, omp2gpu, succeed};
+
+/// More threads than cores, and a count that divides few trip counts.
+const TEAM: &str = "5";
+
+type Check = fn(&Case, &Path) -> Result<(), Failed>;
+
+fn main() -> ExitCode {
+    let checks: [(&str, Check); 2] = [("opencl", runs_on_opencl), ("cuda", compiles_as_cuda)];
+    let mut trials = Vec::new();
+    for case in Case::all_in(&support::repository().join("corpus")) {
+        for (target, check) in checks {
+            let case = case.clone();
+            let name = format!("{target}::{}", case.name);
+            trials.push(Trial::test(name, move || in_scratch_folder(&case, check)));
+        }
+    }
+    libtest_mimic::run(&Arguments::from_args(), trials).exit_code()
+}
+
+fn in_scratch_folder(case: &Case, check: Check) -> Result<(), Failed> {
+    let work = TempDir::new()?;
+    check(case, work.path()).map_err(|failure| {
+        let message = failure.message().unwrap_or_default();
+        format!("{message}\nthe files are kept in {}", work.keep().display()).into()
+    })
+}
+
+fn runs_on_opencl(case: &Case, work: &Path) -> Result<(), Failed> {
+    check_verdicts(case, work)?;
+    let wanted = succeed(&mut case.run(&build_original(case, work)?, work, TEAM))?;
+    let program = build_converted(case, work)?;
+    let agrees = |how: &str, run: &mut Command| -> Result<(), Failed> {
+        let difference = compare::difference(&wanted, &succeed(run)?, case.tolerance());
+        difference.map_or(Ok(()), |difference| Err(format!("{how}: {difference}").into()))
+    };
+    let run = |threads, offload| {
+        let mut run = case.run(&program, work, threads);
+        run.env("OMP2GPU_OFFLOAD", offload).env("OMP2GPU_STATS", work.join("stats.json"));
+        run
+    };
+    agrees("on the CPU", &mut run(TEAM, "never"))?;
+    agrees("with one thread", &mut run("1", "always"))?;
+    agrees("on the device", &mut run(TEAM, "always"))?;
+    if case.expect()? == Expect::Device {
+        check_counts(case, &serde_json::from_slice(&fs::read(work.join("stats.json"))?)?)?;
+    }
+    Ok(())
+}
+
+fn compiles_as_cuda(case: &Case, work: &Path) -> Result<(), Failed> {
+    let folder = convert(case, "cuda", work)?;
+    let kernels = files_ending_in("cu", &folder);
+    if kernels.is_empty() && case.expect()? == Expect::Device {
+        return Err("no kernel was generated".into());
+    }
+    for file in kernels {
+        let flags = ["-cubin", "-arch=sm_80", "-Iomp2gpu", "-o", "kernels.cubin"];
+        succeed(command(support::nvcc(), &folder).args(flags).arg(file))?;
+    }
+    Ok(())
+}
+
+fn check_verdicts(case: &Case, work: &Path) -> Result<(), Failed> {
+    let mut check = omp2gpu(work);
+    check.arg("check").arg(&case.path).args(case.words("options")).args(["--format", "json"]);
+    let report: Value = serde_json::from_str(&succeed(&mut check)?)?;
+    let list = |key: &str| report[key].as_array().into_iter().flatten();
+    let unwanted = match case.expect()? {
+        Expect::Device => list("loops").find(|each| each["status"] != "device"),
+        Expect::Host => list("loops").find(|each| each["status"] != "host"),
+        Expect::Either => None,
+    };
+    if let Some(verdict) = unwanted {
+        return Err(format!("unexpected verdict: {verdict:#}").into());
+    }
+    let is_reported = |code: &&str| list("loops").chain(list("diagnostics")).any(|each| each["code"] == *code);
+    let missing = case.words("diagnostic").find(|code| !is_reported(code));
+    missing.map_or(Ok(()), |code| Err(format!("{code} is not reported in {report:#}").into()))
+}
+
+fn check_counts(case: &Case, stats: &Value) -> Result<(), Failed> {
+    let count = |key: &str| stats[key].as_u64().ok_or(format!("no {key} in {stats}"));
+    let launches = case.number("launches")?.unwrap_or(1);
+    if count("launches")? < launches || count("host_fallbacks")? > 0 {
+        return Err(format!("wanted {launches} launches and no fallback: {stats}").into());
+    }
+    for (key, field) in [("to-device", "to_device_bytes"), ("to-host", "to_host_bytes")] {
+        let Some(least) = case.number(key)? else { continue };
+        // Scalars and results of reductions travel too.
+        if count(field)? > least + least / 20 + 4096 + 256 * launches {
+            return Err(format!("{least} bytes suffice {key}: {stats}").into());
+        }
+    }
+    Ok(())
+}
+
+fn build_original(case: &Case, work: &Path) -> Result<PathBuf, Failed> {
+    let compiler: &[_] = if case.is_cxx() { &["g++", "-std=c++17"] } else { &["gcc", "-std=gnu17", "-fpermissive"] };
+    let macros = case.words("options").filter(|option| option.starts_with("-D"));
+    let mut build = command(compiler[0], work);
+    build.args(&compiler[1..]).args(["-O2", "-w", "-fopenmp"]).args(macros).args(case.sources());
+    succeed(build.args(["-o", "original", "-lm"]))?;
+    Ok(work.join("original"))
+}
+
+fn build_converted(case: &Case, work: &Path) -> Result<PathBuf, Failed> {
+    static RUNTIME: LazyLock<Result<String, Failed>> = LazyLock::new(build_runtime);
+    let folder = convert(case, "opencl", work)?;
+    succeed(make(&folder).arg(format!("RUNTIME={}", RUNTIME.clone()?)))?;
+    Ok(folder.join(case.main.file_stem().unwrap_or_default()))
+}
+
+/// The runtime's objects, built once for all cases.
+fn build_runtime() -> Result<String, Failed> {
+    let work = Path::new(env!("CARGO_TARGET_TMPDIR")).join("corpus-runtime");
+    fs::create_dir_all(&work)?;
+    fs::write(work.join("empty.c"), "int main(void) { return 0; }\n")?;
+    succeed(omp2gpu(&work).args(["convert", "empty.c", "--to", "opencl", "-o", "out", "--force"]))?;
+    succeed(&mut make(&work.join("out")))?;
+    let sources = work.join("out/omp2gpu");
+    let object = |source: PathBuf| {
+        let name = source.strip_prefix(&sources).unwrap_or(&source).with_extension("o");
+        sources.join("build/runtime").join(name).display().to_string().replace(' ', "\\ ")
+    };
+    Ok(files_ending_in("c", &sources).into_iter().map(object).collect::<Vec<_>>().join(" "))
+}
+
+fn convert(case: &Case, target: &str, work: &Path) -> Result<PathBuf, Failed> {
+    let mut convert = omp2gpu(work);
+    convert.arg("convert").arg(&case.path).args(case.words("options"));
+    succeed(convert.args(["--to", target, "-o", "converted"]))?;
+    Ok(work.join("converted"))
+}
+
+fn files_ending_in(extension: &str, folder: &Path) -> Vec<PathBuf> {
+    let paths = WalkDir::new(folder).sort_by_file_name().into_iter().flatten().map(|entry| entry.into_path());
+    paths.filter(|path| path.extension().is_some_and(|end| end == extension)).collect()
+}

@@ -1,0 +1,58 @@
+//! What the test programs share: running omp2gpu, make and built programs.
+
+// Each test program uses only a part of this module.
+#![allow(dead_code)]
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+/// Only a hang takes this long.
+const SECONDS_ALLOWED: &str = "300";
+
+pub struct Finished {
+    pub status: Option<i32>,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+pub fn repository() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR"))
+}
+
+/// A command that runs in `folder` and is stopped if it hangs.
+pub fn command(program: impl AsRef<std::ffi::OsStr>, folder: &Path) -> Command {
+    let mut command = Command::new("timeout");
+    command.arg(SECONDS_ALLOWED).arg(program).current_dir(folder);
+    command
+}
+
+pub fn omp2gpu(folder: &Path) -> Command {
+    command(env!("CARGO_BIN_EXE_omp2gpu"), folder)
+}
+
+pub fn make(folder: &Path) -> Command {
+    let mut make = command("make", folder);
+    make.args(["-f", "omp2gpu.mk"]);
+    make
+}
+
+/// `NVCC`, or else whatever `PATH` gives; `tools/test` sets the former.
+pub fn nvcc() -> PathBuf {
+    std::env::var_os("NVCC").map_or("nvcc".into(), PathBuf::from)
+}
+
+pub fn finish(command: &mut Command) -> Finished {
+    let output = command.output().expect("coreutils' timeout should be installed");
+    let text = |bytes: &[u8]| bytes.iter().copied().map(char::from).collect();
+    Finished { status: output.status.code(), stdout: text(&output.stdout), stderr: text(&output.stderr) }
+}
+
+/// The standard output, as Latin-1, of a command that must succeed.
+pub fn succeed(command: &mut Command) -> Result<String, String> {
+    let Finished { status, stdout, stderr } = finish(command);
+    match status {
+        Some(0) => Ok(stdout),
+        Some(127) => Err(format!("{command:?}\n{stderr}\n`tools/test` installs what is missing")),
+        _ => Err(format!("{command:?} ended with {status:?}\n{stdout}\n{stderr}")),
+    }
+}
