@@ -48,6 +48,22 @@ Examples:
   omp2gpu diff . --to cuda --patch | git apply
   omp2gpu diff src/ --to opencl --html report.html")]
     Diff(Diff),
+    /// Accept or skip the loops one by one; later commands follow the choices
+    Review(Review),
+    /// Convert, build and run
+    #[command(after_help = "\
+Examples:
+  omp2gpu run legacy.c --to opencl -- --size 4096
+  omp2gpu run src/ --to cuda --launcher 'mpirun -n 4' --make CFLAGS=-O3")]
+    Run(Run),
+    /// Build and run the original and the converted program, and compare their output
+    #[command(after_help = "\
+Examples:
+  omp2gpu verify legacy.c --to opencl -- small
+  omp2gpu verify src/ --to cuda --ignore '^Time' --compare result.dat --tolerance 1e-4")]
+    Verify(Verify),
+    /// Say which compilers and devices are there, and what to install
+    Doctor,
     /// Restore the files that `convert --in-place` changed
     Undo(Undo),
     /// Explain a diagnostic code, or show how a directive splits into leaves
@@ -134,9 +150,75 @@ pub struct Diff {
     /// Print a patch for `git apply`, to be run in the input folder
     #[arg(long)]
     pub patch: bool,
+    /// Write one self-contained page instead
+    #[arg(long, value_name = "FILE", conflicts_with = "patch")]
+    pub html: Option<PathBuf>,
     #[command(flatten)]
     pub inputs: Inputs,
 }
+
+#[derive(Args)]
+pub struct Review {
+    /// Also ask about the loops that were decided before
+    #[arg(long)]
+    pub again: bool,
+    #[command(flatten)]
+    pub inputs: Inputs,
+}
+
+#[derive(Args)]
+pub struct Run {
+    #[command(flatten)]
+    pub inputs: Inputs,
+    #[command(flatten)]
+    pub execution: Execution,
+}
+
+#[derive(Args)]
+pub struct Verify {
+    /// The relative difference allowed between numbers that are not both integers
+    #[arg(long, value_name = "X", default_value = "1e-6", value_parser = tolerance)]
+    pub tolerance: f64,
+    /// Leave out the lines that match
+    #[arg(long, value_name = "REGEX")]
+    pub ignore: Vec<regex::bytes::Regex>,
+    /// Compare standard error too
+    #[arg(long)]
+    pub stderr: bool,
+    /// Compare this file too, which the program writes
+    #[arg(long, value_name = "FILE")]
+    pub compare: Vec<PathBuf>,
+    /// Give this file to both programs as standard input
+    #[arg(long, value_name = "FILE")]
+    pub stdin: Option<PathBuf>,
+    #[command(flatten)]
+    pub inputs: Inputs,
+    #[command(flatten)]
+    pub execution: Execution,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Building and running")]
+pub struct Execution {
+    /// Keep the converted program in this folder, and rebuild only what has changed
+    #[arg(short, long, value_name = "DIR")]
+    pub output: Option<PathBuf>,
+    /// Which program, if several files have a `main`
+    #[arg(long, value_name = "NAME")]
+    pub program: Option<PathBuf>,
+    /// Pass this variable to make
+    #[arg(long, value_name = "VAR=VALUE")]
+    pub make: Vec<String>,
+    /// Start the program through this command
+    #[arg(long, value_name = "COMMAND", value_parser = words)]
+    pub launcher: Option<Words>,
+    /// The program's own arguments
+    #[arg(last = true, value_name = "PROGRAM_ARGS")]
+    pub arguments: Vec<std::ffi::OsString>,
+}
+
+#[derive(Clone)]
+pub struct Words(pub Vec<String>);
 
 #[derive(Args)]
 pub struct Undo {
@@ -187,7 +269,10 @@ impl Command {
         match self {
             Command::Check(Check { inputs, .. })
             | Command::Convert(Convert { inputs, .. })
-            | Command::Diff(Diff { inputs, .. }) => Some(inputs),
+            | Command::Diff(Diff { inputs, .. })
+            | Command::Review(Review { inputs, .. })
+            | Command::Run(Run { inputs, .. })
+            | Command::Verify(Verify { inputs, .. }) => Some(inputs),
             _ => None,
         }
     }
@@ -205,6 +290,14 @@ impl Cli {
         let ordered = defines.merge_by(undefines, |left, right| left.0 < right.0);
         inputs.macros = ordered.map(|(_, flag)| flag).collect();
     }
+}
+
+fn tolerance(text: &str) -> Result<f64, &'static str> {
+    text.parse().ok().filter(|value| (0.0..1.0).contains(value)).ok_or("give a number from 0 to below 1")
+}
+
+fn words(text: &str) -> Result<Words, &'static str> {
+    shlex::split(text).map(Words).ok_or("a quote is not closed")
 }
 
 fn macro_flag(text: &str) -> Result<String, &'static str> {

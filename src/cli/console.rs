@@ -9,7 +9,8 @@ use super::Result;
 const WIDTH_OF_A_PIPE: usize = 160;
 
 pub fn print(text: &str) -> Result<()> {
-    quiet_if_closed(anstream::stdout().write_all(text.as_bytes()))
+    let mut out = anstream::stdout();
+    quiet_if_closed(out.write_all(text.as_bytes()).and_then(|()| out.flush()))
 }
 
 pub fn print_bytes(bytes: &[u8]) -> Result<()> {

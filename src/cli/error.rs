@@ -12,7 +12,15 @@ pub enum Error {
     NoTarget,
     #[error("there is no code {0}; `omp2gpu explain --all` lists them")]
     UnknownCode(String),
-    #[error("cannot write the output: {0}")]
+    #[error("no input file has a `main`, so there is nothing to run")]
+    NoMain,
+    #[error("choose one of these with --program: {0}")]
+    WhichProgram(String),
+    #[error("the {which} program does not build; `omp2gpu doctor` checks the tools\n{log}")]
+    Build { which: &'static str, log: String },
+    #[error("{0}: the program did not write this file")]
+    NotWritten(std::path::PathBuf),
+    #[error("cannot use the terminal: {0}")]
     Console(#[from] io::Error),
     #[error("cannot write JSON: {0}")]
     Json(#[from] serde_json::Error),

@@ -9,8 +9,8 @@ use super::arguments::{Check, CheckFormat, Diff, Stage};
 use super::{Result, Status, console, load};
 use crate::emit::Target;
 use crate::preprocess::Unit;
-use crate::project::{Observer, Output, Placement, Project, Request};
-use crate::report::{self, Report, check, json, patch, sarif};
+use crate::project::{self, Observer, Output, Placement, Project, Request};
+use crate::report::{self, Report, check, json, patch, sarif, style};
 use crate::source::FileId;
 
 pub fn check(arguments: &Check) -> Result<Status> {
@@ -39,6 +39,9 @@ pub fn diff(arguments: &Diff) -> Result<Status> {
     if arguments.patch {
         let output = Output::converted(&project, &translation, target)?;
         console::print_bytes(&patch::render(&output, project.layout.root())?)?;
+    } else if let Some(path) = &arguments.html {
+        project::replace(path, report::html::page(&report)?.as_bytes())?;
+        console::print(&format!("{}\nWrote {}.\n", check::headline(&report), style::shell_word(path)))?;
     } else {
         let regions = report::diff::text(&report, console::width());
         console::print(&format!("{regions}{}\n", check::headline(&report)))?;

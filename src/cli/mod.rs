@@ -3,10 +3,14 @@
 mod arguments;
 mod console;
 mod convert;
+mod doctor;
 mod error;
+mod execute;
 mod explain;
 mod inspect;
 mod load;
+mod review;
+mod workshop;
 
 use std::process::ExitCode;
 
@@ -58,6 +62,10 @@ fn dispatch(command: Command) -> Result<Status> {
         Command::Undo(arguments) => convert::undo(&arguments),
         Command::Check(arguments) => inspect::check(&arguments),
         Command::Diff(arguments) => inspect::diff(&arguments),
+        Command::Review(arguments) => review::review(&arguments),
+        Command::Run(arguments) => execute::run(&arguments),
+        Command::Verify(arguments) => execute::verify(&arguments),
+        Command::Doctor => doctor::doctor(),
         Command::Explain(arguments) => explain::explain(&arguments),
         Command::Completions { shell } => explain::completions(shell),
         Command::Man => explain::man_page(),

@@ -77,6 +77,13 @@ impl Project {
         Ok(path)
     }
 
+    /// Forgets the decisions on the files that were read; the next one saved makes that last.
+    pub fn forget_decisions(&mut self) {
+        let mut loops = std::mem::take(&mut self.choices.loops);
+        loops.retain(|choice| self.pragmas_in(&choice.file).next().is_none());
+        self.choices.loops = loops;
+    }
+
     /// Tells of each skipped loop that has been edited or removed since the review.
     pub fn lapsed_choices(&self) -> impl Iterator<Item = String> {
         let is_read = |path: &Path| self.pragmas_in(path).next().is_some();

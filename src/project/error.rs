@@ -23,8 +23,6 @@ pub enum Error {
     Fortran(PathBuf),
     #[error("{0}: a C or C++ file ends in .c, .C, .cc, .cpp, .cxx or .c++")]
     UnknownKind(PathBuf),
-    #[error("{path}: this file is larger than the limit of {mebibytes} MiB")]
-    TooLarge { path: PathBuf, mebibytes: u64 },
     #[error("{0}: found no C or C++ source file to convert")]
     NoSources(PathBuf),
     #[error("{0}: this file has errors, so nothing was written")]

@@ -9,7 +9,7 @@ use super::error::{Error, Result};
 use super::read::Disk;
 use super::{Layout, choices};
 use crate::diagnostic::{Diagnostic, Severity, codes};
-use crate::preprocess::{self, Flags, Unit};
+use crate::preprocess::{self, Flags, Inclusion, Unit};
 use crate::source::{FileId, Language, SourceMap, Span};
 use crate::syntax::{self, Tree};
 
@@ -25,6 +25,7 @@ pub struct SourceUnit {
     pub language: Language,
     pub flags: Flags,
     pub headers: Vec<FileId>,
+    pub inclusions: Vec<Inclusion>,
     pub uses_mpi: bool,
     pub pragmas: Vec<Span>,
     /// The pragmas that follow a skip comment.
@@ -110,6 +111,7 @@ fn read(candidate: &Candidate, disk: &Disk, observer: &dyn Observer) -> Result<P
         language: candidate.language,
         flags: candidate.flags.clone(),
         headers: unit.headers.clone(),
+        inclusions: std::mem::take(&mut unit.inclusions),
         uses_mpi: unit.system_headers.iter().any(|header| &**header == "mpi.h"),
         pragmas: unit.pragmas.iter().map(|pragma| pragma.site).collect(),
         skipped: choices::skipped_by_comments(&unit, disk.sources, &mut diagnostics),

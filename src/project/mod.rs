@@ -6,6 +6,7 @@ mod database;
 mod discover;
 mod error;
 mod front;
+mod includes;
 mod layout;
 mod manifest;
 mod output;
@@ -27,7 +28,7 @@ pub use front::{Observer, SourceUnit};
 pub use layout::{Layout, Placement};
 pub use output::{Content, Output};
 pub use settings::{FloatingPoint, Request};
-pub use write::{Written, undo, write};
+pub use write::{Written, replace, undo, write};
 
 use crate::diagnostic::{Diagnostic, Severity};
 use crate::emit::Target;

@@ -61,7 +61,7 @@ impl Output {
         let mut files: BTreeMap<_, _> = project.inputs.iter().map(copy).collect();
         // What an earlier build left among the inputs would pass for the converted program.
         files.retain(|path, _| !programs.contains(path) && library.as_ref() != Some(path));
-        let edits = edits.iter().cloned();
+        let edits = edits.iter().cloned().chain(project.include_edits());
         let edits = edits.into_group_map_by(|edit| edit.span.file);
         for file in project.units.iter().flat_map(SourceUnit::files).unique() {
             let source = project.sources.file(file);

@@ -6,10 +6,8 @@ use std::path::Path;
 
 use super::error::{Error, Result, at};
 use super::layout::{self, Layout};
-use crate::preprocess::Loader;
+use crate::preprocess::{Loader, MAX_FILE_BYTES};
 use crate::source::{FileId, SourceMap};
-
-const MAX_MEBIBYTES: u64 = 64;
 
 pub struct Disk<'p> {
     pub layout: &'p Layout,
@@ -36,14 +34,11 @@ impl Loader for Disk<'_> {
     }
 }
 
+/// Stops just past the size limit, where the preprocessor refuses the file.
 fn read(path: &Path) -> Result<Vec<u8>> {
-    let limit = MAX_MEBIBYTES << 20;
     let mut bytes = Vec::new();
     let file = File::open(path).map_err(at(path))?;
-    file.take(limit + 1).read_to_end(&mut bytes).map_err(at(path))?;
-    if bytes.len() as u64 > limit {
-        return Err(Error::TooLarge { path: path.to_owned(), mebibytes: MAX_MEBIBYTES });
-    }
+    file.take(MAX_FILE_BYTES as u64 + 1).read_to_end(&mut bytes).map_err(at(path))?;
     Ok(bytes)
 }
 

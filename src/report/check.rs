@@ -21,10 +21,14 @@ pub fn text(report: &Report) -> String {
 
 /// What every command that converts must tell: warnings, errors and loops left on the CPU.
 pub fn warnings(report: &Report) -> String {
-    let findings = report.findings.iter().copied().filter(|each| each.severity > Severity::Note);
-    let rendered = findings
-        .chain(report.refusals())
-        .map(|finding| diagnostics::render(finding, &report.project.sources));
+    let refusals = report.refusals().map(|each| diagnostics::render(each, &report.project.sources));
+    findings(report) + &refusals.collect::<String>()
+}
+
+/// The warnings and errors that are no verdict on a loop.
+pub fn findings(report: &Report) -> String {
+    let findings = report.findings.iter().filter(|each| each.severity > Severity::Note);
+    let rendered = findings.map(|finding| diagnostics::render(finding, &report.project.sources));
     problems_with_files(report) + &rendered.collect::<String>()
 }
 
@@ -70,7 +74,7 @@ fn totals(report: &Report) -> String {
         + &section("Loops on the CPU, by reason:", by_reason.collect())
 }
 
-fn section(title: &str, lines: Vec<String>) -> String {
+pub fn section(title: &str, lines: Vec<String>) -> String {
     if lines.is_empty() {
         return String::new();
     }

@@ -41,14 +41,8 @@ pub fn text(report: &Report, width: usize) -> String {
     let sources = &report.project.sources;
     let mut text = String::new();
     for comparison in Comparison::all(report) {
-        let mut shown = vec![false; comparison.pairs.len()];
-        for row in report.loops.iter().filter(|row| row.report.pragma.file == comparison.file) {
-            if row.device().is_some() {
-                text += &region(row, &comparison, sources, width);
-                shown[comparison.around(row.report.span, sources)].fill(true);
-            }
-        }
-        for rows in comparison.other_changes(&shown) {
+        text.extend(comparison.loops(report).map(|row| region(row, &comparison, sources, width)));
+        for rows in comparison.changes_outside_loops(report) {
             let path = sources.file(comparison.file).path.display().to_string();
             text += &paint(BOLD, format!("{path}: support and data transfers\n"));
             text += &(table(&comparison.pairs[rows], width) + "\n");
@@ -104,8 +98,17 @@ impl Comparison {
         first - before..end + self.pairs[end..].iter().take_while(is_inserted).count()
     }
 
-    /// The changes that are not yet `shown`, with some context.
-    pub fn other_changes(&self, shown: &[bool]) -> Vec<Range<usize>> {
+    /// The file's converted loops.
+    fn loops<'r>(&self, report: &'r Report) -> impl Iterator<Item = &'r LoopRow<'r>> {
+        report.loops.iter().filter(|row| row.report.pragma.file == self.file && row.device().is_some())
+    }
+
+    /// The other changes, with some context.
+    pub fn changes_outside_loops(&self, report: &Report) -> Vec<Range<usize>> {
+        let mut shown = vec![false; self.pairs.len()];
+        for row in self.loops(report) {
+            shown[self.around(row.report.span, &report.project.sources)].fill(true);
+        }
         let changed = (0..self.pairs.len()).filter(|&at| self.pairs[at].is_changed && !shown[at]);
         changed
             .map(|at| at.saturating_sub(CONTEXT_LINES)..self.pairs.len().min(at + 1 + CONTEXT_LINES))

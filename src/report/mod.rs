@@ -2,13 +2,16 @@
 //! where they are unwanted.
 
 pub mod check;
+pub mod compare;
 pub mod diagnostics;
 pub mod diff;
 pub mod explain;
+pub mod html;
 pub mod json;
 pub mod patch;
 mod rows;
 pub mod sarif;
 pub mod style;
+pub mod verdict;
 
 pub use rows::Report;

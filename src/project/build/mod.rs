@@ -141,8 +141,8 @@ impl Macro {
 }
 
 impl Project {
-    /// A unit's `-I` folders as the output's build sees them. One outside the output is of use
-    /// only in place, or for a library's headers that were not found and so not copied.
+    /// A unit's `-I` folders as the output's build sees them. A mirror drops those from
+    /// which it took nothing, so that it builds alone.
     pub(super) fn include_dirs(&self, unit: &SourceUnit) -> Vec<PathBuf> {
         let placed = unit.flags.include_dirs.iter().map(|folder| self.layout.place(folder));
         let in_place = self.layout.placement == Placement::InPlace;

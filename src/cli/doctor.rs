@@ -1,0 +1,125 @@
+//! `doctor`: tries each tool that a converted program needs.
+
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use itertools::Itertools;
+use tempfile::TempDir;
+
+use super::{Result, Status, console};
+use crate::project::at;
+use crate::report::style::{BAD, BOLD, GOOD, PLAIN, paint};
+
+const OPENMP_PROBE: &str = "#include <omp.h>\nint main(void) { return omp_get_max_threads() < 1; }\n";
+const OPENCL_PROBE: &str = include_str!("../../templates/build/list_devices.c");
+
+struct Finding {
+    subject: &'static str,
+    found: Option<String>,
+    remedy: &'static str,
+}
+
+pub fn doctor() -> Result<Status> {
+    let scratch = TempDir::new().map_err(at(&std::env::temp_dir()))?;
+    let groups = [
+        ("Every target", host(scratch.path())),
+        ("--to opencl", opencl(scratch.path())),
+        ("--to cuda", cuda()),
+    ];
+    let describe = |(title, findings): &(&str, Vec<Finding>)| {
+        format!("{}\n{}", paint(BOLD, title), findings.iter().map(Finding::line).join(""))
+    };
+    console::print(&groups.iter().map(describe).join("\n")).map(|()| Status::Done)
+}
+
+fn host(scratch: &Path) -> Vec<Finding> {
+    let version = |mut tool: Command| Some(output(tool.arg("--version"))?.lines().next()?.to_owned());
+    let with_openmp = |variable, default, language| {
+        let flags = ["-fopenmp", "-x", language];
+        build(tool(variable, default), &flags, OPENMP_PROBE, scratch).and_then(|_| version(tool(variable, default)))
+    };
+    vec![
+        Finding { subject: "make", found: version(Command::new("make")), remedy: "install GNU make" },
+        Finding {
+            subject: "C with OpenMP",
+            found: with_openmp("CC", "cc", "c"),
+            remedy: "install gcc (Debian: build-essential), or set CC",
+        },
+        Finding {
+            subject: "C++ with OpenMP",
+            found: with_openmp("CXX", "g++", "c++"),
+            remedy: "for C++ programs, install g++ or set CXX",
+        },
+    ]
+}
+
+fn opencl(scratch: &Path) -> Vec<Finding> {
+    let probe = build(tool("CC", "cc"), &["-lOpenCL", "-x", "c"], OPENCL_PROBE, scratch);
+    vec![
+        Finding {
+            subject: "headers, loader",
+            found: probe.as_ref().map(|_| "a test program links".into()),
+            remedy: "install them (Debian: ocl-icd-opencl-dev), or point CPPFLAGS and LDFLAGS at them",
+        },
+        Finding {
+            subject: "devices",
+            found: probe.and_then(|probe| output(&mut Command::new(probe))),
+            remedy: "install your GPU's OpenCL driver, or PoCL to run on the CPU (Debian: pocl-opencl-icd)",
+        },
+    ]
+}
+
+fn cuda() -> Vec<Finding> {
+    let homes = std::env::var_os("CUDA_HOME").into_iter().chain(["/usr/local/cuda".into()]);
+    let installed = homes.map(|home| Command::new(Path::new(&home).join("bin/nvcc")));
+    let mut compilers = std::iter::once(tool("NVCC", "nvcc")).chain(installed);
+    let version = compilers.find_map(|mut nvcc| output(nvcc.arg("--version")));
+    vec![
+        Finding {
+            subject: "nvcc",
+            found: version.and_then(|text| Some(text.lines().find(|line| line.contains("release"))?.into())),
+            remedy: "install the CUDA toolkit, and put nvcc on PATH or set NVCC",
+        },
+        Finding {
+            subject: "devices",
+            found: output(Command::new("nvidia-smi").arg("-L")),
+            remedy: "running needs an NVIDIA GPU and its driver; building does not",
+        },
+    ]
+}
+
+/// The command that a variable such as `CC` names.
+fn tool(variable: &str, default: &str) -> Command {
+    let words = words_of(variable);
+    let mut command = Command::new(words.first().map_or(default, String::as_str));
+    command.args(words.iter().skip(1));
+    command
+}
+
+fn words_of(variable: &str) -> Vec<String> {
+    std::env::var(variable).ok().and_then(|value| shlex::split(&value)).unwrap_or_default()
+}
+
+fn build(mut compiler: Command, flags: &[&str], source: &str, scratch: &Path) -> Option<PathBuf> {
+    let (libraries, options): (Vec<&str>, _) = flags.iter().partition(|flag| flag.starts_with("-l"));
+    let (file, program) = (scratch.join("probe.c"), scratch.join("probe"));
+    std::fs::write(&file, source).ok()?;
+    compiler.args(words_of("CPPFLAGS")).args(words_of("LDFLAGS")).args(options).arg(file);
+    compiler.args(libraries).arg("-o").arg(&program).output().ok()?.status.success().then_some(program)
+}
+
+/// What a command prints, if it succeeds and prints anything.
+fn output(command: &mut Command) -> Option<String> {
+    let done = command.stdin(Stdio::null()).output().ok().filter(|done| done.status.success())?;
+    Some(String::from_utf8_lossy(&done.stdout).trim().to_owned()).filter(|text| !text.is_empty())
+}
+
+impl Finding {
+    fn line(&self) -> String {
+        let (mark, text) = match &self.found {
+            Some(found) => (paint(GOOD, "found  "), found.lines().join("; ")),
+            None => (paint(BAD, "missing"), self.remedy.to_owned()),
+        };
+        format!("  {mark} {:16} {}\n", self.subject, paint(PLAIN, text))
+    }
+}

@@ -1,0 +1,68 @@
+//! Builds and starts programs, for `run` and `verify`.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use itertools::Itertools;
+use tempfile::TempDir;
+
+use super::arguments::Execution;
+use super::{Error, Result, console};
+use crate::project::{self, MAKEFILE, Output, at};
+
+/// A folder to build in, which is removed at the end unless the user named it.
+pub struct Workshop<'a> {
+    execution: &'a Execution,
+    pub scratch: TempDir,
+}
+
+impl<'a> Workshop<'a> {
+    pub fn new(execution: &'a Execution) -> Result<Self> {
+        let scratch = TempDir::with_prefix("omp2gpu-").map_err(at(&std::env::temp_dir()))?;
+        Ok(Workshop { execution, scratch })
+    }
+
+    pub fn build_converted(&self, output: &Output) -> Result<PathBuf> {
+        let folder = self.execution.output.clone();
+        self.build(output, &folder.unwrap_or_else(|| self.scratch.path().join("converted")), "converted")
+    }
+
+    pub fn build_original(&self, output: &Output) -> Result<PathBuf> {
+        self.build(output, &self.scratch.path().join("original"), "original")
+    }
+
+    /// The program runs in the current folder, where its data files are.
+    pub fn command(&self, program: &Path) -> Command {
+        let launcher = self.execution.launcher.iter().flat_map(|launcher| &launcher.0);
+        let mut words = launcher.map(Path::new).chain([program]);
+        let mut command = Command::new(words.next().unwrap_or(program));
+        command.args(words).args(&self.execution.arguments);
+        command
+    }
+
+    fn build(&self, output: &Output, folder: &Path, which: &'static str) -> Result<PathBuf> {
+        let program = self.choose(&output.programs)?;
+        project::write(output, folder, false)?;
+        console::tell(&format!("Building the {which} program\n"));
+        let mut make = Command::new("make");
+        make.args(["--silent", "-f", MAKEFILE, &format!("-j{}", rayon::current_num_threads())]);
+        make.current_dir(folder).args(&self.execution.make).arg("--");
+        // Make would take a goal with `=` in it for a variable.
+        make.args(Some(program).filter(|program| !program.to_string_lossy().contains('=')));
+        let done = make.output().map_err(at(Path::new("make")))?;
+        if !done.status.success() {
+            return Err(Error::Build { which, log: String::from_utf8_lossy(&done.stderr).into_owned() });
+        }
+        Ok(std::path::absolute(folder.join(program)).map_err(at(folder))?)
+    }
+
+    fn choose<'p>(&self, programs: &'p [PathBuf]) -> Result<&'p PathBuf> {
+        let wanted = self.execution.program.as_ref();
+        let matching = programs.iter().filter(|path| wanted.is_none_or(|name| path.ends_with(name)));
+        let exact = programs.iter().find(|&path| Some(path) == wanted);
+        exact.or(matching.exactly_one().ok()).ok_or_else(|| match programs {
+            [] => Error::NoMain,
+            _ => Error::WhichProgram(programs.iter().map(|path| path.display()).join(", ")),
+        })
+    }
+}
