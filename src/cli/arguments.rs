@@ -12,7 +12,10 @@ use crate::project::FloatingPoint;
 
 /// Moves C and C++ programs with OpenMP pragmas onto GPUs
 #[derive(Parser)]
-#[command(name = "omp2gpu", version, after_help = "\
+#[command(
+    name = "omp2gpu",
+    version,
+    after_help = "\
 Examples:
   omp2gpu check src/                    which loops can move, and why not the others
   omp2gpu convert legacy.c --to cuda    write legacy-cuda/, ready to build
@@ -21,7 +24,8 @@ Examples:
 Exit status:
   0  done, also when some loops stay on the CPU
   1  verify found a difference, or --strict a loop on the CPU
-  2  bad usage or input")]
+  2  bad usage or input"
+)]
 pub struct Cli {
     #[command(subcommand)]
     pub command: Command,
@@ -281,19 +285,24 @@ impl Command {
 impl Cli {
     /// As with a compiler, the last `-D` or `-U` of a macro wins.
     pub fn order_macros(&mut self, matches: &ArgMatches) {
-        let (Some(inputs), Some((_, matches))) = (self.command.inputs(), matches.subcommand()) else {
+        let (Some(inputs), Some((_, matches))) = (self.command.inputs(), matches.subcommand())
+        else {
             return;
         };
         let positions = |id| matches.indices_of(id).into_iter().flatten();
         let defines = positions("defines").zip(inputs.defines.drain(..).map(MacroFlag::Define));
-        let undefines = positions("undefines").zip(inputs.undefines.drain(..).map(MacroFlag::Undefine));
+        let undefines =
+            positions("undefines").zip(inputs.undefines.drain(..).map(MacroFlag::Undefine));
         let ordered = defines.merge_by(undefines, |left, right| left.0 < right.0);
         inputs.macros = ordered.map(|(_, flag)| flag).collect();
     }
 }
 
 fn tolerance(text: &str) -> Result<f64, &'static str> {
-    text.parse().ok().filter(|value| (0.0..1.0).contains(value)).ok_or("give a number from 0 to below 1")
+    text.parse()
+        .ok()
+        .filter(|value| (0.0..1.0).contains(value))
+        .ok_or("give a number from 0 to below 1")
 }
 
 fn words(text: &str) -> Result<Words, &'static str> {

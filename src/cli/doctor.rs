@@ -10,7 +10,8 @@ use super::{Result, Status, console};
 use crate::project::at;
 use crate::report::style::{BAD, BOLD, GOOD, PLAIN, paint};
 
-const OPENMP_PROBE: &str = "#include <omp.h>\nint main(void) { return omp_get_max_threads() < 1; }\n";
+const OPENMP_PROBE: &str =
+    "#include <omp.h>\nint main(void) { return omp_get_max_threads() < 1; }\n";
 const OPENCL_PROBE: &str = include_str!("../../templates/build/list_devices.c");
 
 struct Finding {
@@ -33,13 +34,19 @@ pub fn doctor() -> Result<Status> {
 }
 
 fn host(scratch: &Path) -> Vec<Finding> {
-    let version = |mut tool: Command| Some(output(tool.arg("--version"))?.lines().next()?.to_owned());
+    let version =
+        |mut tool: Command| Some(output(tool.arg("--version"))?.lines().next()?.to_owned());
     let with_openmp = |variable, default, language| {
         let flags = ["-fopenmp", "-x", language];
-        build(tool(variable, default), &flags, OPENMP_PROBE, scratch).and_then(|_| version(tool(variable, default)))
+        build(tool(variable, default), &flags, OPENMP_PROBE, scratch)
+            .and_then(|_| version(tool(variable, default)))
     };
     vec![
-        Finding { subject: "make", found: version(Command::new("make")), remedy: "install GNU make" },
+        Finding {
+            subject: "make",
+            found: version(Command::new("make")),
+            remedy: "install GNU make",
+        },
         Finding {
             subject: "C with OpenMP",
             found: with_openmp("CC", "cc", "c"),
@@ -77,7 +84,8 @@ fn cuda() -> Vec<Finding> {
     vec![
         Finding {
             subject: "nvcc",
-            found: version.and_then(|text| Some(text.lines().find(|line| line.contains("release"))?.into())),
+            found: version
+                .and_then(|text| Some(text.lines().find(|line| line.contains("release"))?.into())),
             remedy: "install the CUDA toolkit, and put nvcc on PATH or set NVCC",
         },
         Finding {
@@ -101,11 +109,20 @@ fn words_of(variable: &str) -> Vec<String> {
 }
 
 fn build(mut compiler: Command, flags: &[&str], source: &str, scratch: &Path) -> Option<PathBuf> {
-    let (libraries, options): (Vec<&str>, _) = flags.iter().partition(|flag| flag.starts_with("-l"));
+    let (libraries, options): (Vec<&str>, _) =
+        flags.iter().partition(|flag| flag.starts_with("-l"));
     let (file, program) = (scratch.join("probe.c"), scratch.join("probe"));
     std::fs::write(&file, source).ok()?;
     compiler.args(words_of("CPPFLAGS")).args(words_of("LDFLAGS")).args(options).arg(file);
-    compiler.args(libraries).arg("-o").arg(&program).output().ok()?.status.success().then_some(program)
+    compiler
+        .args(libraries)
+        .arg("-o")
+        .arg(&program)
+        .output()
+        .ok()?
+        .status
+        .success()
+        .then_some(program)
 }
 
 /// What a command prints, if it succeeds and prints anything.

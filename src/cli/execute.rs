@@ -51,7 +51,8 @@ fn convert(inputs: &Inputs) -> Result<(Project, Output, Status)> {
     let translation = project.translate(target);
     let report = Report::new(&project, &translation);
     console::tell(&format!("{}{}\n", check::warnings(&report), check::headline(&report)));
-    let (output, status) = (Output::converted(&project, &translation, target)?, inputs.status(&report));
+    let (output, status) =
+        (Output::converted(&project, &translation, target)?, inputs.status(&report));
     Ok((project, output, status))
 }
 
@@ -95,7 +96,8 @@ fn statistics(folder: &Path) -> Option<Statistics> {
     let is_statistics = |path: &PathBuf| {
         path.file_name().is_some_and(|name| name.to_string_lossy().starts_with(STATISTICS))
     };
-    let files = fs::read_dir(folder).ok()?.flatten().map(|entry| entry.path()).filter(is_statistics);
+    let files =
+        fs::read_dir(folder).ok()?.flatten().map(|entry| entry.path()).filter(is_statistics);
     let read = |path| serde_json::from_slice::<Statistics>(&fs::read(path).ok()?).ok();
     files.filter_map(read).reduce(Statistics::plus)
 }

@@ -41,7 +41,11 @@ pub fn diff(arguments: &Diff) -> Result<Status> {
         console::print_bytes(&patch::render(&output, project.layout.root())?)?;
     } else if let Some(path) = &arguments.html {
         project::replace(path, report::html::page(&report)?.as_bytes())?;
-        console::print(&format!("{}\nWrote {}.\n", check::headline(&report), style::shell_word(path)))?;
+        console::print(&format!(
+            "{}\nWrote {}.\n",
+            check::headline(&report),
+            style::shell_word(path)
+        ))?;
     } else {
         let regions = report::diff::text(&report, console::width());
         console::print(&format!("{regions}{}\n", check::headline(&report)))?;
@@ -52,7 +56,8 @@ pub fn diff(arguments: &Diff) -> Result<Status> {
 fn dump(request: Request, target: Target, stage: Stage) -> Result<Status> {
     let recorder = Recorder((stage == Stage::Preprocess).then(Mutex::default));
     // One thread numbers the files in the same way every time.
-    let pool = rayon::ThreadPoolBuilder::new().num_threads(1).stack_size(super::STACK_BYTES).build()?;
+    let pool =
+        rayon::ThreadPoolBuilder::new().num_threads(1).stack_size(super::STACK_BYTES).build()?;
     let project = pool.install(|| Project::load(request, Placement::Mirror, &recorder))?;
     let result = match stage {
         Stage::Preprocess => recorder.into_units(),
@@ -60,8 +65,11 @@ fn dump(request: Request, target: Target, stage: Stage) -> Result<Status> {
         Stage::Translate => serde_json::to_value(project.translate(target))?,
     };
     let name = |file: FileId| (file.0, project.sources.file(file).path.display().to_string());
-    let files: BTreeMap<_, _> = project.units.iter().flat_map(|unit| unit.files()).map(name).collect();
-    console::print_json(&json!({"version": env!("CARGO_PKG_VERSION"), "files": files, "result": result}))?;
+    let files: BTreeMap<_, _> =
+        project.units.iter().flat_map(|unit| unit.files()).map(name).collect();
+    console::print_json(
+        &json!({"version": env!("CARGO_PKG_VERSION"), "files": files, "result": result}),
+    )?;
     Ok(if project.has_bad_input() { Status::BadInput } else { Status::Done })
 }
 

@@ -20,7 +20,9 @@ impl Inputs {
         let target = request.target.ok_or(Error::NoTarget)?;
         let project = Project::load(request, placement, &progress())?;
         if let Some(path) = project.malformed_named_file() {
-            project.errors().for_each(|error| console::tell(&diagnostics::render(error, &project.sources)));
+            project
+                .errors()
+                .for_each(|error| console::tell(&diagnostics::render(error, &project.sources)));
             return Err(project::Error::Malformed(path).into());
         }
         Ok((project, target))

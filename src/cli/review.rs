@@ -25,7 +25,10 @@ pub fn review(arguments: &Review) -> Result<Status> {
         console::print(&paint(PLAIN, format!("Saved in {}.\n\n", file.display())))?;
         if decision == Decision::Skip {
             let before = std::mem::replace(&mut translation, project.translate(target));
-            show_new_accesses(&Report::new(&project, &before), &Report::new(&project, &translation))?;
+            show_new_accesses(
+                &Report::new(&project, &before),
+                &Report::new(&project, &translation),
+            )?;
         }
     }
     let report = Report::new(&project, &translation);
@@ -34,7 +37,11 @@ pub fn review(arguments: &Review) -> Result<Status> {
     Ok(arguments.inputs.status(&report))
 }
 
-fn next_open(project: &Project, translation: &Translation, answered: &HashSet<crate::source::Span>) -> Option<usize> {
+fn next_open(
+    project: &Project,
+    translation: &Translation,
+    answered: &HashSet<crate::source::Span>,
+) -> Option<usize> {
     translation.loops.iter().position(|each| {
         matches!(each.outcome, Outcome::Device(_))
             && !answered.contains(&each.pragma)
@@ -49,7 +56,8 @@ fn ask(project: &Project, translation: &Translation, index: usize) -> Result<Opt
     for row in report.loops.iter().filter(|row| row.report.pragma == pragma).take(1) {
         console::print(&diff::region(row, &comparison, &project.sources, console::width()))?;
     }
-    let question = format!("Loop {} of {}: [a]ccept, [s]kip or [q]uit? ", index + 1, report.loops.len());
+    let question =
+        format!("Loop {} of {}: [a]ccept, [s]kip or [q]uit? ", index + 1, report.loops.len());
     loop {
         console::print(&paint(BOLD, &question))?;
         let Some(answer) = io::stdin().lines().next().transpose()? else { return Ok(None) };
@@ -66,5 +74,8 @@ fn ask(project: &Project, translation: &Translation, index: usize) -> Result<Opt
 fn show_new_accesses(before: &Report, after: &Report) -> Result<()> {
     let added = after.host_accesses.iter().filter(|access| !before.host_accesses.contains(access));
     let lines = added.map(|access| format!("{} {access}", access.place));
-    console::print(&check::section("With that loop on the CPU, data also moves for:", lines.collect()))
+    console::print(&check::section(
+        "With that loop on the CPU, data also moves for:",
+        lines.collect(),
+    ))
 }

@@ -24,7 +24,11 @@ impl<'a> Workshop<'a> {
 
     pub fn build_converted(&self, output: &Output) -> Result<PathBuf> {
         let folder = self.execution.output.clone();
-        self.build(output, &folder.unwrap_or_else(|| self.scratch.path().join("converted")), "converted")
+        self.build(
+            output,
+            &folder.unwrap_or_else(|| self.scratch.path().join("converted")),
+            "converted",
+        )
     }
 
     pub fn build_original(&self, output: &Output) -> Result<PathBuf> {
@@ -51,14 +55,18 @@ impl<'a> Workshop<'a> {
         make.args(Some(program).filter(|program| !program.to_string_lossy().contains('=')));
         let done = make.output().map_err(at(Path::new("make")))?;
         if !done.status.success() {
-            return Err(Error::Build { which, log: String::from_utf8_lossy(&done.stderr).into_owned() });
+            return Err(Error::Build {
+                which,
+                log: String::from_utf8_lossy(&done.stderr).into_owned(),
+            });
         }
         Ok(std::path::absolute(folder.join(program)).map_err(at(folder))?)
     }
 
     fn choose<'p>(&self, programs: &'p [PathBuf]) -> Result<&'p PathBuf> {
         let wanted = self.execution.program.as_ref();
-        let matching = programs.iter().filter(|path| wanted.is_none_or(|name| path.ends_with(name)));
+        let matching =
+            programs.iter().filter(|path| wanted.is_none_or(|name| path.ends_with(name)));
         let exact = programs.iter().find(|&path| Some(path) == wanted);
         exact.or(matching.exactly_one().ok()).ok_or_else(|| match programs {
             [] => Error::NoMain,

@@ -105,6 +105,9 @@ impl Preprocessor<'_> {
         let name = self.header_name(operands)?;
         match self.find_header(&name, directive == Directive::IncludeNext) {
             Some(Header::File { id, include_dir }) => {
+                if directive != Directive::IncludeNext {
+                    self.note_inclusion(operands, name, id);
+                }
                 self.include_file(id, include_dir, directive == Directive::Import)?;
             }
             Some(Header::System(name, lexed)) => self.include_system(name, lexed),
@@ -183,6 +186,14 @@ impl Preprocessor<'_> {
             let frame = Frame::new(lexed, Provider::System, self.conditionals.len());
             self.includers.push(mem::replace(&mut self.frame, frame));
         }
+    }
+
+    fn note_inclusion(&mut self, operands: &[Lexeme], name: HeaderName, file: FileId) {
+        let Some(includer) = self.frame.file() else { return };
+        let operand = operands.iter().map(|lexeme| lexeme.span(includer)).reduce(Span::to);
+        let HeaderName { path: name, is_quoted } = name;
+        let inclusion = operand.map(|operand| super::Inclusion { operand, name, is_quoted, file });
+        self.unit.inclusions.extend(inclusion);
     }
 
     fn note_missing(&mut self, name: &HeaderName, what: &str) {

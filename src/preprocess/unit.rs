@@ -106,6 +106,16 @@ pub enum MacroState {
     Spelled(Arc<str>),
 }
 
+/// An `#include` line that found one of the user's headers.
+#[derive(Clone, Debug, Serialize)]
+pub struct Inclusion {
+    /// What follows the word `include`.
+    pub operand: Span,
+    pub name: PathBuf,
+    pub is_quoted: bool,
+    pub file: FileId,
+}
+
 /// One translation unit after preprocessing.
 #[derive(Debug, Serialize)]
 pub struct Unit {
@@ -125,6 +135,7 @@ pub struct Unit {
     pub comments: Vec<Span>,
     /// The user's headers that it includes.
     pub headers: Vec<FileId>,
+    pub inclusions: Vec<Inclusion>,
     /// The built-in headers that it includes, such as `mpi.h`.
     pub system_headers: Vec<Arc<str>>,
     /// Headers that were not found, so that names may be missing.
@@ -146,6 +157,7 @@ impl Unit {
             closing_assumptions: Vec::new(),
             comments: Vec::new(),
             headers: Vec::new(),
+            inclusions: Vec::new(),
             system_headers: Vec::new(),
             missing_headers: Vec::new(),
             diagnostics: Vec::new(),

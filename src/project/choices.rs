@@ -150,7 +150,11 @@ pub fn skipped_by_comments(
             Some(pragma) => skipped.push(pragma),
             None => {
                 let message = "the next line holds no active pragma, so nothing is skipped";
-                diagnostics.push(Diagnostic::warning(&codes::project::STRAY_SKIP, comment, message));
+                diagnostics.push(Diagnostic::warning(
+                    &codes::project::STRAY_SKIP,
+                    comment,
+                    message,
+                ));
             }
         }
     }

@@ -29,7 +29,8 @@ pub fn read(path: &Path) -> Result<Database> {
     let entries: Vec<Entry> = serde_json::from_slice(&bytes).map_err(invalid(&path))?;
     let home = std::path::absolute(&path).map_err(at(&path))?.with_file_name("");
     let mut database = Database::new();
-    for entry in entries.into_iter().filter(|entry| matches!(kind_of(&entry.file), Kind::Source(_))) {
+    for entry in entries.into_iter().filter(|entry| matches!(kind_of(&entry.file), Kind::Source(_)))
+    {
         let directory = home.join(&entry.directory);
         let arguments = entry.arguments.or_else(|| shlex::split(&entry.command?));
         let lacking = || format!("the entry for {} has no valid command", entry.file.display());
@@ -51,7 +52,8 @@ fn flags_of(arguments: &[String], directory: &Path) -> Flags {
     let mut arguments = arguments.iter().map(String::as_str);
     while let Some(argument) = arguments.next() {
         let split = |option| Some((option, argument.strip_prefix(option)?));
-        let Some((option, joined)) = ["-I", "-iquote", "-D", "-U"].into_iter().find_map(split) else {
+        let Some((option, joined)) = ["-I", "-iquote", "-D", "-U"].into_iter().find_map(split)
+        else {
             continue;
         };
         let value = if joined.is_empty() { arguments.next().unwrap_or_default() } else { joined };

@@ -57,7 +57,9 @@ pub fn discover(request: &Request, layout: &Layout, database: Option<&Database>)
     match (found.candidates.is_empty(), fortran) {
         (true, Some(file)) => return Err(Error::Fortran(layout.name(file))),
         (true, None) => return Err(Error::NoSources(layout.name(layout.root()))),
-        (false, Some(_)) => found.notices.push("Fortran files are neither converted nor built".into()),
+        (false, Some(_)) => {
+            found.notices.push("Fortran files are neither converted nor built".into())
+        }
         (false, None) => {}
     }
     Ok(found)

@@ -20,7 +20,8 @@ impl Project {
         if self.layout.placement == Placement::InPlace {
             return Vec::new();
         }
-        let read = self.units.iter().flat_map(SourceUnit::files).unique().map(|file| self.place(file));
+        let read =
+            self.units.iter().flat_map(SourceUnit::files).unique().map(|file| self.place(file));
         let present = read.chain(self.inputs.iter().map(|path| self.layout.place(path))).collect();
         let edits = self.units.iter().flat_map(|unit| {
             let searched = self.include_dirs(unit);

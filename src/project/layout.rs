@@ -107,7 +107,8 @@ pub fn resolve(path: &Path) -> PathBuf {
 }
 
 pub fn root_of(paths: &[PathBuf]) -> PathBuf {
-    let folder = |path: &PathBuf| if path.is_dir() { path.clone() } else { path.with_file_name("") };
+    let folder =
+        |path: &PathBuf| if path.is_dir() { path.clone() } else { path.with_file_name("") };
     paths.iter().map(folder).reduce(common_ancestor).unwrap_or_default().clean()
 }
 

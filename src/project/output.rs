@@ -28,7 +28,10 @@ pub struct Output {
 pub enum Content {
     /// An unchanged file of the user's.
     Copy(PathBuf),
-    Edited { original: PathBuf, bytes: Vec<u8> },
+    Edited {
+        original: PathBuf,
+        bytes: Vec<u8>,
+    },
     Generated(Vec<u8>),
 }
 
@@ -67,7 +70,9 @@ impl Output {
             let source = project.sources.file(file);
             let original = project.layout.absolute(&source.path);
             let content = match edits.get(&file) {
-                Some(edits) => Content::Edited { original, bytes: emit::apply(&source.bytes, edits) },
+                Some(edits) => {
+                    Content::Edited { original, bytes: emit::apply(&source.bytes, edits) }
+                }
                 None => Content::Copy(original),
             };
             files.insert(project.place(file), content);
@@ -80,7 +85,9 @@ impl Output {
     }
 
     fn add(&mut self, path: &Path, bytes: &[u8]) -> Result<()> {
-        let is_file = |name: &Path| self.files.contains_key(name) || self.programs.iter().contains(&name.to_owned());
+        let is_file = |name: &Path| {
+            self.files.contains_key(name) || self.programs.iter().contains(&name.to_owned())
+        };
         if let Some(blocker) = path.ancestors().skip(1).find(|name| is_file(name)) {
             return Err(Error::NameTaken(blocker.to_owned()));
         }
@@ -138,7 +145,9 @@ impl Content {
     pub(super) fn digest(&self) -> Result<String> {
         match self {
             Content::Copy(original) => manifest::digest_file(original).map_err(at(original)),
-            Content::Edited { bytes, .. } | Content::Generated(bytes) => Ok(manifest::digest(bytes)),
+            Content::Edited { bytes, .. } | Content::Generated(bytes) => {
+                Ok(manifest::digest(bytes))
+            }
         }
     }
 }

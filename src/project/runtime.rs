@@ -17,7 +17,8 @@ pub fn files(target: Target) -> impl Iterator<Item = (PathBuf, &'static [u8])> {
     };
     let folders = ["core", layer].into_iter().filter_map(|name| RUNTIME.get_dir(name));
     let files = RUNTIME.files().chain(folders.flat_map(Dir::files));
-    let is_code = |file: &&File| file.path().extension().is_some_and(|end| end == "c" || end == "h");
+    let is_code =
+        |file: &&File| file.path().extension().is_some_and(|end| end == "c" || end == "h");
     files.filter(is_code).map(|file| (Path::new(OWN_FOLDER).join(file.path()), file.contents()))
 }
 

@@ -27,7 +27,9 @@ pub fn write(output: &Output, folder: &Path, force: bool) -> Result<Written> {
         return Ok(Written { is_update: false, changed: output.files.len() });
     }
     let earlier = match Manifest::load(folder) {
-        Ok(Some(earlier)) if earlier.in_place => return Err(Error::AlreadyConverted(folder.into())),
+        Ok(Some(earlier)) if earlier.in_place => {
+            return Err(Error::AlreadyConverted(folder.into()));
+        }
         Err(_) if force => None,
         loaded => loaded?,
     };
@@ -36,13 +38,18 @@ pub fn write(output: &Output, folder: &Path, force: bool) -> Result<Written> {
     let changed = changed_files(output, folder, &earlier, force)?;
     let staged = stage(output, changed.iter().copied(), folder)?;
     let is_stale = |path: &&PathBuf| !output.files.contains_key(*path);
-    for path in earlier.files.keys().filter(is_stale).filter(|path| is_intact(folder, path, &earlier)) {
+    for path in
+        earlier.files.keys().filter(is_stale).filter(|path| is_intact(folder, path, &earlier))
+    {
         remove(folder, path)?;
     }
     for path in &changed {
         move_file(&staged.path().join(path), &folder.join(path))?;
     }
-    Ok(Written { is_update, changed: changed.iter().filter(|path| **path != manifest::PATH).count() })
+    Ok(Written {
+        is_update,
+        changed: changed.iter().filter(|path| **path != manifest::PATH).count(),
+    })
 }
 
 /// Restores the files converted in place, removes the generated ones, and counts the former.
@@ -122,7 +129,8 @@ fn stage<'o>(
     paths: impl Iterator<Item = &'o Path>,
     within: &Path,
 ) -> Result<TempDir> {
-    let staged = tempfile::Builder::new().prefix(".omp2gpu-").tempdir_in(within).map_err(at(within))?;
+    let staged =
+        tempfile::Builder::new().prefix(".omp2gpu-").tempdir_in(within).map_err(at(within))?;
     for path in paths {
         let (content, there) = (&output.files[path], staged.path().join(path));
         fs::create_dir_all(parent(&there)).map_err(at(path))?;
@@ -142,7 +150,8 @@ fn refuse_unless(force: bool, conflicts: Vec<PathBuf>) -> Result<()> {
 }
 
 fn is_intact(folder: &Path, path: &Path, manifest: &Manifest) -> bool {
-    manifest::digest_file(&folder.join(path)).is_ok_and(|found| manifest.files.get(path) == Some(&found))
+    manifest::digest_file(&folder.join(path))
+        .is_ok_and(|found| manifest.files.get(path) == Some(&found))
 }
 
 fn is_same_file(left: &Path, right: &Path) -> bool {

@@ -2,9 +2,9 @@
 
 use itertools::Itertools;
 
+use super::diagnostics;
 use super::rows::{LoopRow, Report};
 use super::style::{self, BOLD, CAUTION, GOOD, PLAIN, count, paint};
-use super::diagnostics;
 use crate::diagnostic::Severity;
 
 /// All that `check` prints.

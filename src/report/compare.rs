@@ -47,7 +47,12 @@ pub struct Difference {
 }
 
 /// `again` is a second run of the original. Where it differs from the first, a number is excused.
-pub fn compare(wanted: &[Stream], got: &[Stream], again: Option<&[Stream]>, rules: &Rules) -> Comparison {
+pub fn compare(
+    wanted: &[Stream],
+    got: &[Stream],
+    again: Option<&[Stream]>,
+    rules: &Rules,
+) -> Comparison {
     let mut comparison = Comparison::default();
     for (index, (wanted, got)) in wanted.iter().zip(got).enumerate() {
         let again = again.and_then(|streams| streams.get(index)).unwrap_or(wanted);
@@ -66,12 +71,20 @@ impl Stream {
 
     fn lines<'s>(&'s self, rules: &'s Rules) -> impl Iterator<Item = (usize, &'s [u8])> {
         let lines = (1..).zip(self.bytes.split_inclusive(|&byte| byte == b'\n'));
-        lines.filter(|(_, line)| !rules.ignored.iter().any(|pattern| pattern.is_match(line.trim_ascii_end())))
+        lines.filter(|(_, line)| {
+            !rules.ignored.iter().any(|pattern| pattern.is_match(line.trim_ascii_end()))
+        })
     }
 }
 
 impl Comparison {
-    fn add_stream(&mut self, wanted: &Stream, got: &Stream, again: &Stream, rules: &Rules) -> Option<Difference> {
+    fn add_stream(
+        &mut self,
+        wanted: &Stream,
+        got: &Stream,
+        again: &Stream,
+        rules: &Rules,
+    ) -> Option<Difference> {
         let mut again = again.lines(rules);
         for pair in wanted.lines(rules).zip_longest(got.lines(rules)) {
             let (left, right) = pair.left_and_right();
@@ -82,17 +95,31 @@ impl Comparison {
                 _ => Err(None),
             };
             if let Err(relative_error) = outcome {
-                let show = |side: Option<(_, _)>| side.map_or("(no more output)".into(), |(_, line)| excerpt(line));
+                let show = |side: Option<(_, _)>| {
+                    side.map_or("(no more output)".into(), |(_, line)| excerpt(line))
+                };
                 let line = left.or(right).map_or(0, |(number, _)| number);
                 let stream = wanted.name.clone();
-                return Some(Difference { stream, line, wanted: show(left), got: show(right), relative_error });
+                return Some(Difference {
+                    stream,
+                    line,
+                    wanted: show(left),
+                    got: show(right),
+                    relative_error,
+                });
             }
         }
         None
     }
 
     /// The error holds the relative difference, if it lies in a number.
-    fn add_line(&mut self, wanted: &[u8], got: &[u8], again: &[u8], rules: &Rules) -> Result<(), Option<f64>> {
+    fn add_line(
+        &mut self,
+        wanted: &[u8],
+        got: &[u8],
+        again: &[u8],
+        rules: &Rules,
+    ) -> Result<(), Option<f64>> {
         self.lines += 1;
         if wanted == got {
             return Ok(());
@@ -104,7 +131,9 @@ impl Comparison {
         let mut repeated = tokens(again);
         let mut is_unsteady = false;
         for (left, right) in tokens(wanted).zip(tokens(got)) {
-            let varies = repeated.next().is_some_and(|other| matches!(agree(left, other, rules), Err(Some(_))));
+            let varies = repeated
+                .next()
+                .is_some_and(|other| matches!(agree(left, other, rules), Err(Some(_))));
             match agree(left, right, rules) {
                 Ok(error) => self.largest_error = self.largest_error.max(error),
                 Err(Some(_)) if varies => is_unsteady = true,
@@ -148,7 +177,8 @@ impl Number {
         let value = text.parse().ok().filter(|value: &f64| value.is_finite())?;
         let (mantissa, exponent) = text.split_once('e').unwrap_or((&text, "0"));
         let decimals = mantissa.split_once('.').map_or(0, |(_, decimals)| decimals.len());
-        let digits = mantissa.chars().filter(char::is_ascii_digit).skip_while(|&digit| digit == '0');
+        let digits =
+            mantissa.chars().filter(char::is_ascii_digit).skip_while(|&digit| digit == '0');
         let place = 10f64.powf(exponent.parse::<f64>().ok()? - decimals as f64);
         let last_digit = if digits.count() >= DIGITS_THAT_MAY_ROUND { place } else { 0.0 };
         Some(Number { value, is_integer: !text.contains(['.', 'e']), last_digit })

@@ -21,8 +21,10 @@ pub fn render(diagnostic: &Diagnostic, sources: &SourceMap) -> String {
         Severity::Warning => Level::WARNING,
         Severity::Error => Level::ERROR,
     };
-    let related = diagnostic.related.iter().map(|(span, label)| Mark { span: *span, label: Some(label) });
-    let marks = std::iter::once(Mark { span: diagnostic.span, label: None }).chain(related).collect_vec();
+    let related =
+        diagnostic.related.iter().map(|(span, label)| Mark { span: *span, label: Some(label) });
+    let marks =
+        std::iter::once(Mark { span: diagnostic.span, label: None }).chain(related).collect_vec();
     let snippets = marks.iter().map(|mark| mark.span.file).unique().map(|file| {
         let marks = marks.iter().filter(|mark| mark.span.file == file).collect_vec();
         snippet(&sources.file(file), &marks)
@@ -41,7 +43,8 @@ fn snippet<'d>(file: &SourceFile, marks: &[&Mark<'d>]) -> Snippet<'d, Annotation
     let annotations = marks.iter().map(|mark| {
         let end = line_end(file, mark.span.start).min(mark.span.end as usize);
         let bytes = (mark.span.start - first) as usize..end.saturating_sub(first as usize);
-        let kind = if mark.label.is_some() { AnnotationKind::Context } else { AnnotationKind::Primary };
+        let kind =
+            if mark.label.is_some() { AnnotationKind::Context } else { AnnotationKind::Primary };
         kind.span(text_range(window, &text, bytes)).label(mark.label)
     });
     let annotations = annotations.collect_vec();

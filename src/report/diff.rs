@@ -100,7 +100,10 @@ impl Comparison {
 
     /// The file's converted loops.
     fn loops<'r>(&self, report: &'r Report) -> impl Iterator<Item = &'r LoopRow<'r>> {
-        report.loops.iter().filter(|row| row.report.pragma.file == self.file && row.device().is_some())
+        report
+            .loops
+            .iter()
+            .filter(|row| row.report.pragma.file == self.file && row.device().is_some())
     }
 
     /// The other changes, with some context.
@@ -111,7 +114,9 @@ impl Comparison {
         }
         let changed = (0..self.pairs.len()).filter(|&at| self.pairs[at].is_changed && !shown[at]);
         changed
-            .map(|at| at.saturating_sub(CONTEXT_LINES)..self.pairs.len().min(at + 1 + CONTEXT_LINES))
+            .map(|at| {
+                at.saturating_sub(CONTEXT_LINES)..self.pairs.len().min(at + 1 + CONTEXT_LINES)
+            })
             .coalesce(|a, b| if b.start <= a.end { Ok(a.start..b.end) } else { Err((a, b)) })
             .collect()
     }
@@ -149,7 +154,9 @@ fn two_columns(pair: &Pair, width: usize) -> String {
         let characters = line.text.chars().pad_using(1, |_| ' ').collect_vec();
         let pieces = characters.chunks(width).map(String::from_iter).enumerate();
         let number = |index| (index == 0).then_some(line.number);
-        pieces.map(|(index, text)| cell(number(index), &format!("{text:pad$}"), style, sign)).collect()
+        pieces
+            .map(|(index, text)| cell(number(index), &format!("{text:pad$}"), style, sign))
+            .collect()
     };
     let (old, new) = pair.looks();
     let sides = cells(&pair.old, old, width).into_iter().zip_longest(cells(&pair.new, new, 0));

@@ -84,7 +84,9 @@ pub fn page(report: &Report) -> Result<String> {
         title: report.project.name().to_string_lossy().into_owned(),
         headline: plain(&check::headline(report)),
         problems: plain(&check::findings(report)),
-        reasons: reasons.map(|(code, count)| Reason { id: code.id, title: code.title, count }).collect(),
+        reasons: reasons
+            .map(|(code, count)| Reason { id: code.id, title: code.title, count })
+            .collect(),
         folders: folders(report, &files),
         files,
         style: STYLE,
@@ -106,7 +108,8 @@ fn files<'r>(report: &'r Report, comparisons: &'r [Comparison]) -> Vec<File<'r>>
         files.entry(access.place.file.clone()).or_default().events.push(Event::of_access(access));
     }
     for comparison in comparisons {
-        let file = files.entry(sources.file(comparison.file).path.display().to_string()).or_default();
+        let file =
+            files.entry(sources.file(comparison.file).path.display().to_string()).or_default();
         let changes = comparison.changes_outside_loops(report).into_iter();
         file.cards.extend(changes.map(|rows| Card::of_support(&comparison.pairs[rows])));
     }
@@ -135,14 +138,22 @@ impl<'r> Card<'r> {
             heading: format!("Line {}, in {}", row.place.line, row.report.function),
             mapping: row.device().map_or("", |device| &device.mapping),
             data: row.data.iter().map(ToString::to_string).collect(),
-            diagnostic: row.refusal().map(|it| plain(&diagnostics::render(it, sources))).unwrap_or_default(),
+            diagnostic: row
+                .refusal()
+                .map(|it| plain(&diagnostics::render(it, sources)))
+                .unwrap_or_default(),
             pairs: pairs.map_or(&[], |all| &all.pairs[all.around(row.report.span, sources)]),
             kernel: row.device().map_or("", |device| &device.kernel_text),
         }
     }
 
     fn of_support(pairs: &'r [Pair]) -> Self {
-        Card { status: "support", heading: "Support and data transfers".into(), pairs, ..Card::default() }
+        Card {
+            status: "support",
+            heading: "Support and data transfers".into(),
+            pairs,
+            ..Card::default()
+        }
     }
 }
 
@@ -154,11 +165,21 @@ impl Event {
         let written = names(|movement| movement.writes);
         let effect = if written.is_empty() { written } else { format!(" writes {written}") };
         let label = format!("kernel in {}{effect}", row.report.function);
-        Event { line: row.place.line, side: "device", label, arrays: names(|movement| movement.reads) }
+        Event {
+            line: row.place.line,
+            side: "device",
+            label,
+            arrays: names(|movement| movement.reads),
+        }
     }
 
     fn of_access(access: &MovementRow) -> Self {
-        Event { line: access.place.line, side: "host", label: access.to_string(), arrays: access.array.clone() }
+        Event {
+            line: access.place.line,
+            side: "host",
+            label: access.to_string(),
+            arrays: access.array.clone(),
+        }
     }
 }
 

@@ -46,7 +46,12 @@ fn file(patch: &mut Vec<u8>, path: &Path, old: Option<&[u8]>, new: &[u8]) -> std
     hunks.iter().try_for_each(|steps| hunk(patch, steps, &old_lines, &new_lines))
 }
 
-fn hunk(patch: &mut Vec<u8>, steps: &[DiffOp], old: &[&[u8]], new: &[&[u8]]) -> std::io::Result<()> {
+fn hunk(
+    patch: &mut Vec<u8>,
+    steps: &[DiffOp],
+    old: &[&[u8]],
+    new: &[&[u8]],
+) -> std::io::Result<()> {
     writeln!(patch, "{}", similar::udiff::UnifiedHunkHeader::new(steps))?;
     for change in steps.iter().flat_map(|step| step.iter_changes(old, new)) {
         patch.push(match change.tag() {

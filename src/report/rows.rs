@@ -55,7 +55,8 @@ impl<'t> Report<'t> {
         let refusals = loops.clone().filter_map(|row| row.refusal()).into_group_map_by(|d| d.span);
         let is_refusal = |d: &&Diagnostic| refusals.get(&d.span).is_some_and(|all| all.contains(d));
         let findings = project.diagnostics.iter().chain(&translation.diagnostics);
-        let findings = findings.unique_by(|finding| (finding.span, finding.code.id, &finding.message));
+        let findings =
+            findings.unique_by(|finding| (finding.span, finding.code.id, &finding.message));
         let accesses = translation.host_accesses.iter().map(|each| MovementRow::new(each, sources));
         Report {
             project,
@@ -90,7 +91,8 @@ impl<'t> Report<'t> {
     /// The commonest reason comes first.
     pub fn totals_by_reason(&self) -> Vec<(&'static Code, usize)> {
         let codes = self.refusals().map(|refusal| refusal.code).sorted_by_key(|code| code.id);
-        let counted = codes.dedup_with_count().sorted_by_key(|&(count, _)| std::cmp::Reverse(count));
+        let counted =
+            codes.dedup_with_count().sorted_by_key(|&(count, _)| std::cmp::Reverse(count));
         counted.map(|(count, code)| (code, count)).collect()
     }
 }

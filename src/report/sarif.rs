@@ -16,7 +16,8 @@ pub fn check(report: &Report) -> Value {
     let findings = report.findings.iter().copied().chain(report.refusals()).collect_vec();
     let codes = findings.iter().map(|finding| finding.code).sorted_by_key(|code| code.id).dedup();
     let unreadable = project.unreadable.iter();
-    let unreadable = unreadable.map(|error| json!({"level": "error", "message": text(&error.to_string())}));
+    let unreadable =
+        unreadable.map(|error| json!({"level": "error", "message": text(&error.to_string())}));
     json!({
         "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
         "version": "2.1.0",
@@ -73,7 +74,9 @@ fn text(plain: &str) -> Value {
 
 fn uri(path: &Path) -> String {
     let encode = |&byte: &u8| match byte {
-        b'/' | b'.' | b'-' | b'_' | b'0'..=b'9' | b'a'..=b'z' | b'A'..=b'Z' => char::from(byte).into(),
+        b'/' | b'.' | b'-' | b'_' | b'0'..=b'9' | b'a'..=b'z' | b'A'..=b'Z' => {
+            char::from(byte).into()
+        }
         _ => format!("%{byte:02X}"),
     };
     let scheme = if path.is_absolute() { "file://" } else { "" };

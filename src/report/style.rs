@@ -13,7 +13,8 @@ pub const PLAIN: Style = Style::new();
 
 /// Control characters in the user's text must not drive the terminal.
 pub fn paint(style: Style, text: impl Display) -> String {
-    let text = text.to_string().replace(|c: char| c.is_control() && c != '\n' && c != '\t', "\u{fffd}");
+    let text =
+        text.to_string().replace(|c: char| c.is_control() && c != '\n' && c != '\t', "\u{fffd}");
     format!("{style}{text}{style:#}")
 }
 

@@ -29,7 +29,12 @@ pub struct Statistics {
     device: Option<String>,
 }
 
-pub fn text(wanted: &Trial, got: &Trial, comparison: &Comparison, statistics: Option<&Statistics>) -> String {
+pub fn text(
+    wanted: &Trial,
+    got: &Trial,
+    comparison: &Comparison,
+    statistics: Option<&Statistics>,
+) -> String {
     let outcome = match &comparison.difference {
         _ if wanted.status != got.status => endings(wanted, got),
         Some(difference) => describe(difference),
@@ -40,20 +45,23 @@ pub fn text(wanted: &Trial, got: &Trial, comparison: &Comparison, statistics: Op
         "Whole run: {before:.2} s before, {after:.2} s after, with the device's start-up: speed-up {:.2}.\n",
         before / after
     );
-    let doubts = doubts(wanted, got, comparison, statistics).into_iter().map(style::warning).join("");
+    let doubts =
+        doubts(wanted, got, comparison, statistics).into_iter().map(style::warning).join("");
     outcome + &times + &statistics.map(Statistics::line).unwrap_or_default() + &doubts
 }
 
 fn endings(wanted: &Trial, got: &Trial) -> String {
     let heading = paint(BAD.bold(), "The programs end differently.");
     let (before, after) = (wanted.status, got.status);
-    let details = format!("    original:  {before}\n    converted: {after}\n{}", last_lines(&got.errors));
+    let details =
+        format!("    original:  {before}\n    converted: {after}\n{}", last_lines(&got.errors));
     format!("{heading}\n{}", paint(PLAIN, details))
 }
 
 fn describe(difference: &Difference) -> String {
     let Difference { stream, line, wanted, got, relative_error } = difference;
-    let heading = paint(BAD.bold(), format!("The results differ, first in line {line} of {stream}."));
+    let heading =
+        paint(BAD.bold(), format!("The results differ, first in line {line} of {stream}."));
     let error = relative_error.map(|error| format!("The relative difference is {error:.1e}. "));
     let advice = "--tolerance allows more rounding, and --ignore leaves out lines such as timings.";
     let details = format!("    original:  {wanted}\n    converted: {got}\n");
@@ -67,17 +75,28 @@ fn agreement(comparison: &Comparison) -> String {
     if !comparison.unsteady.is_empty() {
         let shown = comparison.unsteady.iter().take(LINES_SHOWN).join("\n    ");
         let lines = count(comparison.unsteady.len(), "line");
-        let note = format!("Numbers that vary between runs of the original were not compared, in {lines}:");
+        let note = format!(
+            "Numbers that vary between runs of the original were not compared, in {lines}:"
+        );
         text += &paint(PLAIN, format!("{note}\n    {shown}\n"));
     }
     text
 }
 
 /// The ways in which an agreement may prove little.
-fn doubts(wanted: &Trial, got: &Trial, comparison: &Comparison, statistics: Option<&Statistics>) -> Vec<String> {
+fn doubts(
+    wanted: &Trial,
+    got: &Trial,
+    comparison: &Comparison,
+    statistics: Option<&Statistics>,
+) -> Vec<String> {
     let mut doubts = Vec::new();
     if !wanted.status.success() {
-        doubts.push(format!("the original ended with {}\n{}", wanted.status, last_lines(&wanted.errors)));
+        doubts.push(format!(
+            "the original ended with {}\n{}",
+            wanted.status,
+            last_lines(&wanted.errors)
+        ));
     }
     if comparison.lines == 0 && comparison.difference.is_none() {
         doubts.push("there was no output to compare; see --stderr and --compare".into());
@@ -87,7 +106,8 @@ fn doubts(wanted: &Trial, got: &Trial, comparison: &Comparison, statistics: Opti
     }
     if let Some(fallbacks @ 1..) = statistics.map(|statistics| statistics.host_fallbacks) {
         let times = count(fallbacks as usize, "time");
-        doubts.push(format!("a converted loop ran on the CPU {times}\n{}", last_lines(&got.errors)));
+        doubts
+            .push(format!("a converted loop ran on the CPU {times}\n{}", last_lines(&got.errors)));
     }
     doubts
 }

@@ -27,14 +27,16 @@ pub enum Expect {
 impl Case {
     pub fn all_in(corpus: &Path) -> Vec<Case> {
         let sources = ["c", "cpp"].into_iter().flat_map(|end| files_ending_in(end, corpus));
-        let mut cases: Vec<Case> = sources.filter_map(|source| Case::with_main(source, corpus)).collect();
+        let mut cases: Vec<Case> =
+            sources.filter_map(|source| Case::with_main(source, corpus)).collect();
         cases.sort_by(|left, right| left.name.cmp(&right.name));
         cases
     }
 
     /// `None` for the other files of a case that is a folder.
     fn with_main(main: PathBuf, corpus: &Path) -> Option<Case> {
-        let holds_main = |folder: &&Path| ["main.c", "main.cpp"].iter().any(|name| folder.join(name).exists());
+        let holds_main =
+            |folder: &&Path| ["main.c", "main.cpp"].iter().any(|name| folder.join(name).exists());
         let path = match main.ancestors().take_while(|&folder| folder != corpus).find(holds_main) {
             Some(folder) if main.with_extension("") == folder.join("main") => folder.to_owned(),
             Some(_) => return None,
@@ -55,7 +57,9 @@ impl Case {
 
     /// The words after each `key:` that begins a line of a comment.
     pub fn words(&self, key: &str) -> impl Iterator<Item = &str> {
-        let lines = self.text.lines().filter(|line| line.trim_start_matches([' ', '\t', '\u{feff}']).starts_with(['/', '*']));
+        let lines = self.text.lines().filter(|line| {
+            line.trim_start_matches([' ', '\t', '\u{feff}']).starts_with(['/', '*'])
+        });
         let lines = lines.map(|line| line.trim_start_matches(|c: char| !c.is_alphanumeric()));
         let values = lines.filter_map(move |line| line.strip_prefix(key)?.strip_prefix(':'));
         values.flat_map(str::split_whitespace).filter(|&word| word != "*/")
@@ -75,7 +79,9 @@ impl Case {
     }
 
     pub fn tolerance(&self) -> Option<f64> {
-        self.words("tolerance").next().map(|word| word.parse().expect("a tolerance should be a number"))
+        self.words("tolerance")
+            .next()
+            .map(|word| word.parse().expect("a tolerance should be a number"))
     }
 
     /// A benchmark, which has a CUDA twin, runs at its small size.

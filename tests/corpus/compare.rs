@@ -13,7 +13,8 @@ pub fn difference(wanted: &str, got: &str, tolerance: Option<f64>) -> Option<Str
         return Some(format!("printed\n{got}\nbut the original printed\n{wanted}"));
     }
     let numbers = |text| NUMBER.find_iter(text).map(|found| found.as_str());
-    let (wanted, got) = numbers(wanted).zip(numbers(got)).find(|&(a, b)| !agree(a, b, tolerance))?;
+    let (wanted, got) =
+        numbers(wanted).zip(numbers(got)).find(|&(a, b)| !agree(a, b, tolerance))?;
     Some(format!("printed {got} where the original printed {wanted}"))
 }
 

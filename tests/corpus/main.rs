@@ -93,7 +93,8 @@ fn check_verdicts(case: &Case, work: &Path) -> Result<(), Failed> {
     if let Some(verdict) = unwanted {
         return Err(format!("unexpected verdict: {verdict:#}").into());
     }
-    let is_reported = |code: &&str| list("loops").chain(list("diagnostics")).any(|each| each["code"] == *code);
+    let is_reported =
+        |code: &&str| list("loops").chain(list("diagnostics")).any(|each| each["code"] == *code);
     let missing = case.words("diagnostic").find(|code| !is_reported(code));
     missing.map_or(Ok(()), |code| Err(format!("{code} is not reported in {report:#}").into()))
 }
@@ -115,7 +116,8 @@ fn check_counts(case: &Case, stats: &Value) -> Result<(), Failed> {
 }
 
 fn build_original(case: &Case, work: &Path) -> Result<PathBuf, Failed> {
-    let compiler: &[_] = if case.is_cxx() { &["g++", "-std=c++17"] } else { &["gcc", "-std=gnu17", "-fpermissive"] };
+    let compiler: &[_] =
+        if case.is_cxx() { &["g++", "-std=c++17"] } else { &["gcc", "-std=gnu17", "-fpermissive"] };
     let macros = case.words("options").filter(|option| option.starts_with("-D"));
     let mut build = command(compiler[0], work);
     build.args(&compiler[1..]).args(["-O2", "-w", "-fopenmp"]).args(macros).args(case.sources());
@@ -153,6 +155,10 @@ fn convert(case: &Case, target: &str, work: &Path) -> Result<PathBuf, Failed> {
 }
 
 fn files_ending_in(extension: &str, folder: &Path) -> Vec<PathBuf> {
-    let paths = WalkDir::new(folder).sort_by_file_name().into_iter().flatten().map(|entry| entry.into_path());
+    let paths = WalkDir::new(folder)
+        .sort_by_file_name()
+        .into_iter()
+        .flatten()
+        .map(|entry| entry.into_path());
     paths.filter(|path| path.extension().is_some_and(|end| end == extension)).collect()
 }

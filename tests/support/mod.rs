@@ -44,7 +44,11 @@ pub fn nvcc() -> PathBuf {
 pub fn finish(command: &mut Command) -> Finished {
     let output = command.output().expect("coreutils' timeout should be installed");
     let text = |bytes: &[u8]| bytes.iter().copied().map(char::from).collect();
-    Finished { status: output.status.code(), stdout: text(&output.stdout), stderr: text(&output.stderr) }
+    Finished {
+        status: output.status.code(),
+        stdout: text(&output.stdout),
+        stderr: text(&output.stderr),
+    }
 }
 
 /// The standard output, as Latin-1, of a command that must succeed.

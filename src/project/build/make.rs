@@ -86,7 +86,12 @@ impl Build {
         render(TEMPLATE, &makefile)
     }
 
-    fn objects(&self, unit: &Unit, flag_sets: &[&Flags], names: &mut HashSet<String>) -> Vec<Object> {
+    fn objects(
+        &self,
+        unit: &Unit,
+        flag_sets: &[&Flags],
+        names: &mut HashSet<String>,
+    ) -> Vec<Object> {
         let set = flag_sets.iter().position(|&flags| *flags == unit.flags).unwrap_or_default();
         let compiler = if unit.language == Language::Cxx { "COMPILE_CXX" } else { "COMPILE_C" };
         let command = format!("$(call {compiler},$({}))", flags_variable(set));
@@ -107,12 +112,20 @@ impl Build {
         let product = |path: &str, units: &[usize], linker| Product {
             goal: file_name(path),
             argument: argument(path),
-            objects: units.iter().flat_map(|&unit| &objects[unit]).map(|o| o.path.clone()).collect(),
+            objects: units
+                .iter()
+                .flat_map(|&unit| &objects[unit])
+                .map(|o| o.path.clone())
+                .collect(),
             linker,
         };
         let programs = self.programs.iter().map(|program| {
             let has_cxx = program.units.iter().any(|&u| self.units[u].language == Language::Cxx);
-            product(&program.path, &program.units, Some(if has_cxx { "LINK_CXX" } else { "LINK_C" }))
+            product(
+                &program.path,
+                &program.units,
+                Some(if has_cxx { "LINK_CXX" } else { "LINK_C" }),
+            )
         });
         let all = (0..self.units.len()).collect_vec();
         programs.chain(self.library.iter().map(|library| product(library, &all, None))).collect()
@@ -122,7 +135,10 @@ impl Build {
 impl FlagSet {
     fn new((index, flags): (usize, &&Flags)) -> Self {
         let include = |folder: &String| value(&format!("-I{folder}"));
-        let record = |each: &super::Macro| RecordedMacro { name: each.name.clone(), flag: value(&each.flag) };
+        let record = |each: &super::Macro| RecordedMacro {
+            name: each.name.clone(),
+            flag: value(&each.flag),
+        };
         FlagSet {
             variable: flags_variable(index),
             includes: flags.include_dirs.iter().map(include).collect(),
@@ -135,7 +151,8 @@ impl Object {
     fn new(source: &str, needs: &[String], command: String, names: &mut HashSet<String>) -> Self {
         let plain = plain_name(source);
         let numbered = (2..).map(|number| format!("{plain}.{number}"));
-        let name = std::iter::once(plain.clone()).chain(numbered).find(|name| names.insert(name.clone()));
+        let name =
+            std::iter::once(plain.clone()).chain(numbered).find(|name| names.insert(name.clone()));
         let files = std::iter::once(source).chain(needs.iter().map(String::as_str));
         Object {
             path: format!("$(BUILD)/{}.o", name.unwrap_or(plain)),
