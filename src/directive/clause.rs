@@ -113,7 +113,8 @@ clauses! {
     AppendArgs "append_args" ONE Only Opaque;
     Apply "apply" MANY Only Opaque;
     At "at" ONE Only Keyword("compilation execution");
-    AtomicDefaultMemOrder "atomic_default_mem_order" ONE Only Keyword("seq_cst acq_rel acquire release relaxed");
+    AtomicDefaultMemOrder "atomic_default_mem_order" ONE Only
+        Keyword("seq_cst acq_rel acquire release relaxed");
     Bind "bind" ONE Only Keyword("teams parallel thread");
     Capture "capture" ONE Only OptionalExpression;
     Collapse "collapse" ONE Once Expression;
@@ -171,8 +172,9 @@ clauses! {
     Link "link" MANY Only Variables;
     Local "local" MANY Only Variables;
     Looprange "looprange" ONE Only Expressions;
-    Map "map" MANY Only Map, "to from tofrom alloc storage release delete always close present self \
-        ref_ptr ref_ptee ref_ptr_ptee ompx_hold mapper() iterator()";
+    Map "map" MANY Only Map,
+        "to from tofrom alloc storage release delete always close present self \
+         ref_ptr ref_ptee ref_ptr_ptee ompx_hold mapper() iterator()";
     Match "match" ONE Only Opaque;
     Memscope "memscope" ONE Only Keyword("all cgroup device");
     Mergeable "mergeable" ONE Only OptionalExpression;

@@ -160,7 +160,7 @@ fn longest(text: Text, start: usize) -> Option<(&'static Name, usize)> {
     matches.last()
 }
 
-/// The name that the words most resemble, if it takes in more of them than those before `exact_end`.
+/// The name that the words most resemble, if it reaches past `exact_end`.
 fn nearest(text: Text, exact_end: usize) -> Option<(&'static Name, usize)> {
     // A word with parentheses after a valid name is a clause, however it is spelt.
     let is_name = |end: usize| end > exact_end && (exact_end == 1 || !text.is(end, "("));
