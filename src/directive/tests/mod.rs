@@ -8,6 +8,7 @@ use itertools::Itertools;
 use super::explain::pragma;
 use super::text::Text;
 use super::*;
+use crate::report::diagnostics;
 use crate::source::SourceMap;
 
 fn line(text: &str) -> Pragma {
@@ -49,20 +50,10 @@ fn unusual_but_valid_directives_parse() {
 fn errors_are_precise() {
     let rendered = uncommented(include_str!("errors.txt")).map(|text| {
         let sources = SourceMap::default();
-        render(&explain(text, &sources).expect_err(text), &sources)
+        let styled = diagnostics::render(&explain(text, &sources).expect_err(text), &sources);
+        anstream::adapter::strip_str(&styled).to_string()
     });
-    insta::assert_snapshot!(rendered.format("\n\n").to_string());
-}
-
-fn render(d: &Diagnostic, sources: &SourceMap) -> String {
-    format!(
-        "{} | {} {} [{}] {}",
-        String::from_utf8_lossy(&sources.file(d.span.file).bytes),
-        d.code.id,
-        d.message,
-        sources.text(d.span),
-        d.remedy()
-    )
+    insta::assert_snapshot!(rendered.collect::<String>());
 }
 
 #[test]
