@@ -207,6 +207,9 @@ pub struct Execution {
     /// Keep the converted program in this folder, and rebuild only what has changed
     #[arg(short, long, value_name = "DIR")]
     pub output: Option<PathBuf>,
+    /// Build the --output folder as it is, with your edits, instead of converting into it
+    #[arg(long, requires = "output")]
+    pub as_is: bool,
     /// Which program, if several files have a `main`
     #[arg(long, value_name = "NAME")]
     pub program: Option<PathBuf>,

@@ -23,16 +23,18 @@ impl<'a> Workshop<'a> {
     }
 
     pub fn build_converted(&self, output: &Output) -> Result<PathBuf> {
-        let folder = self.execution.output.clone();
-        self.build(
-            output,
-            &folder.unwrap_or_else(|| self.scratch.path().join("converted")),
-            "converted",
-        )
+        let scratch = self.scratch.path().join("converted");
+        let folder = self.execution.output.as_ref().unwrap_or(&scratch);
+        if !self.execution.as_is {
+            project::write(output, folder, false)?;
+        }
+        self.build(output, folder, "converted")
     }
 
     pub fn build_original(&self, output: &Output) -> Result<PathBuf> {
-        self.build(output, &self.scratch.path().join("original"), "original")
+        let folder = self.scratch.path().join("original");
+        project::write(output, &folder, false)?;
+        self.build(output, &folder, "original")
     }
 
     /// The program runs in the current folder, where its data files are.
@@ -46,7 +48,6 @@ impl<'a> Workshop<'a> {
 
     fn build(&self, output: &Output, folder: &Path, which: &'static str) -> Result<PathBuf> {
         let program = self.choose(&output.programs)?;
-        project::write(output, folder, false)?;
         console::tell(&format!("Building the {which} program\n"));
         let mut make = Command::new("make");
         make.args(["--silent", "-f", MAKEFILE, &format!("-j{}", rayon::current_num_threads())]);

@@ -6,7 +6,7 @@ use std::process::Command;
 
 use libtest_mimic::Failed;
 
-use crate::{files_ending_in, support};
+use crate::support::{self, files_ending_in};
 
 #[derive(Clone)]
 pub struct Case {

@@ -9,15 +9,13 @@ mod support;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
-use std::sync::LazyLock;
 
 use libtest_mimic::{Arguments, Failed, Trial};
 use serde_json::Value;
 use tempfile::TempDir;
-use walkdir::WalkDir;
 
 use case::{Case, Expect};
-use support::{command, make, omp2gpu, succeed};
+use support::{command, files_ending_in, make, omp2gpu, succeed};
 
 /// More threads than cores, and a count that divides few trip counts.
 const TEAM: &str = "5";
@@ -126,25 +124,9 @@ fn build_original(case: &Case, work: &Path) -> Result<PathBuf, Failed> {
 }
 
 fn build_converted(case: &Case, work: &Path) -> Result<PathBuf, Failed> {
-    static RUNTIME: LazyLock<Result<String, Failed>> = LazyLock::new(build_runtime);
     let folder = convert(case, "opencl", work)?;
-    succeed(make(&folder).arg(format!("RUNTIME={}", RUNTIME.clone()?)))?;
+    succeed(make(&folder).arg(support::prebuilt_runtime()?))?;
     Ok(folder.join(case.main.file_stem().unwrap_or_default()))
-}
-
-/// The runtime's objects, built once for all cases.
-fn build_runtime() -> Result<String, Failed> {
-    let work = Path::new(env!("CARGO_TARGET_TMPDIR")).join("corpus-runtime");
-    fs::create_dir_all(&work)?;
-    fs::write(work.join("empty.c"), "int main(void) { return 0; }\n")?;
-    succeed(omp2gpu(&work).args(["convert", "empty.c", "--to", "opencl", "-o", "out", "--force"]))?;
-    succeed(&mut make(&work.join("out")))?;
-    let sources = work.join("out/omp2gpu");
-    let object = |source: PathBuf| {
-        let name = source.strip_prefix(&sources).unwrap_or(&source).with_extension("o");
-        sources.join("build/runtime").join(name).display().to_string().replace(' ', "\\ ")
-    };
-    Ok(files_ending_in("c", &sources).into_iter().map(object).collect::<Vec<_>>().join(" "))
 }
 
 fn convert(case: &Case, target: &str, work: &Path) -> Result<PathBuf, Failed> {
@@ -152,13 +134,4 @@ fn convert(case: &Case, target: &str, work: &Path) -> Result<PathBuf, Failed> {
     convert.arg("convert").arg(&case.path).args(case.words("options"));
     succeed(convert.args(["--to", target, "-o", "converted"]))?;
     Ok(work.join("converted"))
-}
-
-fn files_ending_in(extension: &str, folder: &Path) -> Vec<PathBuf> {
-    let paths = WalkDir::new(folder)
-        .sort_by_file_name()
-        .into_iter()
-        .flatten()
-        .map(|entry| entry.into_path());
-    paths.filter(|path| path.extension().is_some_and(|end| end == extension)).collect()
 }

@@ -5,6 +5,9 @@
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::LazyLock;
+
+use walkdir::WalkDir;
 
 /// Only a hang takes this long.
 const SECONDS_ALLOWED: &str = "300";
@@ -59,4 +62,31 @@ pub fn succeed(command: &mut Command) -> Result<String, String> {
         Some(127) => Err(format!("{command:?}\n{stderr}\n`tools/test` installs what is missing")),
         _ => Err(format!("{command:?} ended with {status:?}\n{stdout}\n{stderr}")),
     }
+}
+
+/// The variable that makes an OpenCL output's makefile use runtime objects that were built once.
+pub fn prebuilt_runtime() -> Result<String, String> {
+    static VARIABLE: LazyLock<Result<String, String>> = LazyLock::new(build_runtime);
+    VARIABLE.clone()
+}
+
+fn build_runtime() -> Result<String, String> {
+    let work = Path::new(env!("CARGO_TARGET_TMPDIR")).join("runtime-objects");
+    std::fs::create_dir_all(&work).unwrap();
+    std::fs::write(work.join("empty.c"), "int main(void) { return 0; }\n").unwrap();
+    succeed(omp2gpu(&work).args(["convert", "empty.c", "--to", "opencl", "-o", "out", "--force"]))?;
+    succeed(make(&work.join("out")).arg("-j4"))?;
+    let sources = work.join("out/omp2gpu");
+    let object = |source: &PathBuf| {
+        let name = source.strip_prefix(&sources).unwrap().with_extension("o");
+        sources.join("build/runtime").join(name).display().to_string()
+    };
+    let objects: Vec<String> = files_ending_in("c", &sources).iter().map(object).collect();
+    Ok(format!("RUNTIME={}", objects.join(" ")))
+}
+
+pub fn files_ending_in(extension: &str, folder: &Path) -> Vec<PathBuf> {
+    let entries = WalkDir::new(folder).sort_by_file_name().into_iter().flatten();
+    let paths = entries.map(|entry| entry.into_path());
+    paths.filter(|path| path.extension().is_some_and(|end| end == extension)).collect()
 }

@@ -10,7 +10,7 @@ use serde::Serialize;
 
 use super::{Build, Flags, Program, Unit, folder_of, plain_name, render};
 use crate::emit::Target;
-use crate::project::{Result, runtime};
+use crate::project::Result;
 use crate::source::Language;
 
 const TEMPLATE: &str = include_str!("../../../templates/build/omp2gpu.mk.tera");
@@ -25,7 +25,6 @@ struct Makefile {
     goal_prefix: &'static str,
     flag_sets: Vec<FlagSet>,
     libraries: Vec<String>,
-    wrapped: Vec<&'static str>,
     runtime: Vec<String>,
     runtime_headers: Vec<String>,
     products: Vec<Product>,
@@ -77,7 +76,6 @@ impl Build {
             goal_prefix: if self.programs.iter().any(is_a_goal) { "omp2gpu-" } else { "" },
             flag_sets: flag_sets.iter().enumerate().map(FlagSet::new).collect(),
             libraries: self.libraries.iter().map(|name| value(&format!("-l{name}"))).collect(),
-            wrapped: runtime::wrapped_functions(),
             runtime: self.runtime.clone(),
             runtime_headers: self.runtime_headers.clone(),
             products: self.make_products(&objects),

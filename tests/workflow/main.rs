@@ -1,0 +1,10 @@
+//! Uses the commands as a person would, on small trees in scratch folders.
+
+mod building;
+mod inputs;
+mod outputs;
+mod reports;
+mod running;
+mod scratch;
+#[path = "../support/mod.rs"]
+mod support;
