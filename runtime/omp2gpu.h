@@ -53,6 +53,10 @@ extern "C" {
 #define OMP2GPU_THEN(call, after) \
     __extension__({ __typeof__(call) omp2gpu_value_ = (call); after; omp2gpu_value_; })
 
+/* The place that is given, announced as soon as its address is known. */
+#define OMP2GPU_READING(...) OMP2GPU_PLACE_(OMP2GPU_READ, __VA_ARGS__)
+#define OMP2GPU_WRITING(...) OMP2GPU_PLACE_(OMP2GPU_WRITE, __VA_ARGS__)
+
 /* Waits for running kernels and for the device's start-up, so that a clock tells the truth. */
 void omp2gpu_wait(void);
 
@@ -102,6 +106,12 @@ void omp2gpu_untrack(void **object);
                        (long)(pitch) * (long)sizeof *(first), OMP2GPU_HERE_)
 #define OMP2GPU_BLOCK_(access, pointer, shifted) \
     omp2gpu_host_block(access, pointer, shifted, OMP2GPU_HERE_)
+#define OMP2GPU_PLACE_(access, ...)                                 \
+    (*__extension__({                                               \
+        __typeof__(&(__VA_ARGS__)) omp2gpu_place_ = &(__VA_ARGS__); \
+        OMP2GPU_HOST_(access, omp2gpu_place_, 1, 1, 0);             \
+        omp2gpu_place_;                                             \
+    }))
 #define OMP2GPU_SCOPED_(object, resident)                                                \
     void *omp2gpu_tracks_##object __attribute__((cleanup(omp2gpu_untrack), unused)) = \
         omp2gpu_track(&(object), sizeof(object), resident, #object)

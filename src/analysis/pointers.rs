@@ -94,6 +94,11 @@ impl PointsTo {
         &self.escaped
     }
 
+    /// Whether the input may be linked with code that it does not hold.
+    pub fn has_unseen_code(&self) -> bool {
+        !self.survey.open_units.is_empty()
+    }
+
     /// What the variadic arguments of the program's own functions may point into.
     pub fn variadic_targets(&self) -> ObjectSet {
         self.set_of([Slot::VARIADIC])

@@ -1,11 +1,241 @@
 //! Prints the calls that keep the host's data current.
 
+use itertools::Itertools;
+
 use super::insert::Inserter;
-use crate::sema::ir::Program;
-use crate::transfer::HostPlan;
+use super::{Purpose, poly};
+use crate::analysis::library::Mode;
+use crate::analysis::poly::{Atom, Poly};
+use crate::sema::ir::{Hidden, Program, Type, VarId};
+use crate::source::{SourceMap, Span};
+use crate::transfer::{Action, Anchor, Call, HostPlan, Path, Pointer, Site, Step, Tracked};
 use crate::translate::Movement;
 
 /// Inserts the calls of `plan`, and describes them for reports.
-pub fn insert(_plan: &HostPlan, _program: &Program, _inserter: &mut Inserter) -> Vec<Movement> {
-    Vec::new()
+pub fn insert(plan: &HostPlan, program: &Program, inserter: &mut Inserter) -> Vec<Movement> {
+    let mut movements = Vec::new();
+    // A place must stay one, so its wrapper goes inside any other.
+    for site in plan.sites.iter().sorted_by_key(|site| matches!(site.anchor, Anchor::Place(_))) {
+        let printer = Printer { program, site };
+        printer.insert(inserter);
+        movements
+            .extend(site.calls.iter().filter_map(|it| printer.movement(it, inserter.sources())));
+    }
+    for globals in &plan.globals {
+        let lines = globals.objects.iter().map(|it| format!("    {};\n", tracking(program, *it)));
+        let text = format!("OMP2GPU_AT_START({})\n{{\n{}}}", globals.function, lines.format(""));
+        inserter.at_end_of(globals.file, text);
+    }
+    movements.into_iter().unique_by(|it| (it.span, it.array.clone(), it.detail.clone())).collect()
+}
+
+fn tracking(program: &Program, Tracked { var, is_resident }: Tracked) -> String {
+    let verb = if is_resident { "TRACK" } else { "KNOW" };
+    let storage = if program[var].storage.is_automatic() { "LOCAL" } else { "STATIC" };
+    format!("OMP2GPU_{verb}_{storage}({})", program[var].name)
+}
+
+fn verb(mode: Mode) -> &'static str {
+    match mode {
+        Mode::Read => "reads",
+        Mode::Write => "writes",
+        Mode::Overwrite => "overwrites",
+    }
+}
+
+struct Printer<'a, 'p> {
+    program: &'a Program,
+    site: &'a Site<'p>,
+}
+
+impl Printer<'_, '_> {
+    fn insert(&self, inserter: &mut Inserter) {
+        let Site { function, anchor, calls, .. } = self.site;
+        let statements = calls.iter().map(|call| match self.parts(call) {
+            (None, text) => format!("{text};"),
+            (Some(test), text) => format!("if ({test}) {text};"),
+        });
+        let expression = || {
+            let each = calls.iter().map(|call| match self.parts(call) {
+                (None, text) => text,
+                (Some(test), text) => format!("({test} ? {text} : (void)0)"),
+            });
+            each.format(", ").to_string()
+        };
+        let (opening, closing) = match anchor {
+            Anchor::Before(stmt) => {
+                return statements
+                    .for_each(|it| inserter.before(stmt, *function, it, Purpose::Transfer));
+            }
+            Anchor::After(stmt) => {
+                return statements
+                    .for_each(|it| inserter.after(stmt, *function, it, Purpose::Transfer));
+            }
+            Anchor::Ahead(_) => (format!("({}, ", expression()), ")".to_owned()),
+            Anchor::Behind(call) if call.ty == Type::Void => {
+                ("(".to_owned(), format!(", {})", expression()))
+            }
+            Anchor::Behind(_) if calls.len() > 1 => {
+                ("OMP2GPU_THEN(".to_owned(), format!(", ({}))", expression()))
+            }
+            Anchor::Behind(_) => ("OMP2GPU_THEN(".to_owned(), format!(", {})", expression())),
+            Anchor::Place(_) => (format!("{}(", expression()), ")".to_owned()),
+            Anchor::Fread(_) => ("omp2gpu_".to_owned(), String::new()),
+        };
+        inserter.surround(anchor.span(), (opening, closing), Purpose::Transfer);
+    }
+
+    /// The condition and the call. A number that C cannot hold makes it a call for all memory.
+    fn parts(&self, call: &Call) -> (Option<String>, String) {
+        let tests: Option<Vec<String>> = call.guards.iter().map(|it| self.positive(it)).collect();
+        match tests.zip(self.action(&call.action)) {
+            Some((tests, text)) => ((!tests.is_empty()).then(|| tests.join(" && ")), text),
+            None => (None, "omp2gpu_host_writes_anything()".to_owned()),
+        }
+    }
+
+    fn action(&self, action: &Action) -> Option<String> {
+        Some(match action {
+            Action::Range { mode, first, count, rows } => {
+                let (verb, first, count) = (verb(*mode), self.pointer(first)?, self.poly(count)?);
+                match rows {
+                    None => format!("omp2gpu_host_{verb}({first}, {count})"),
+                    Some((rows, pitch)) => {
+                        let (rows, pitch) = (self.poly(rows)?, self.poly(pitch)?);
+                        format!("omp2gpu_host_{verb}_2d({first}, {count}, {rows}, {pitch})")
+                    }
+                }
+            }
+            Action::Allocation { mode, pointer, may_be_shifted } => {
+                let reach = if *may_be_shifted { "near" } else { "all" };
+                format!("omp2gpu_host_{}_{reach}({})", verb(*mode), self.pointer(pointer)?)
+            }
+            Action::Anything(mode) => format!("omp2gpu_host_{}_anything()", verb(*mode)),
+            Action::Itself(Mode::Read) => "OMP2GPU_READING".to_owned(),
+            Action::Itself(_) => "OMP2GPU_WRITING".to_owned(),
+            Action::Unseen => "omp2gpu_call_unseen()".to_owned(),
+            Action::Wait => "omp2gpu_wait()".to_owned(),
+            Action::EntryPoint => "OMP2GPU_ENTRY_POINT".to_owned(),
+            Action::Track(tracked) => tracking(self.program, *tracked),
+        })
+    }
+
+    fn pointer(&self, pointer: &Pointer) -> Option<String> {
+        let (Pointer::To(path) | Pointer::Bytes(path, _)) = pointer;
+        let address = match path.steps.split_last() {
+            Some((Step::Index(index), steps)) if index.is_zero() => self.place(path.var, steps)?,
+            _ if path.ty.is_array() => self.place(path.var, &path.steps)?,
+            _ => format!("&{}", self.place(path.var, &path.steps)?),
+        };
+        Some(match pointer {
+            Pointer::To(_) => address,
+            Pointer::Bytes(_, offset) if offset.is_zero() => format!("(const char *){address}"),
+            Pointer::Bytes(_, offset) => {
+                format!("(const char *){address} + ({})", self.poly(offset)?)
+            }
+        })
+    }
+
+    fn place(&self, var: VarId, mut steps: &[Step]) -> Option<String> {
+        let mut text = self.program[var].name.to_string();
+        loop {
+            let (piece, rest) = match steps {
+                [] => return Some(text),
+                [Step::Index(index), Step::Member(name), rest @ ..] if index.is_zero() => {
+                    (format!("->{name}"), rest)
+                }
+                [Step::Index(index), rest @ ..] => (format!("[{}]", self.poly(index)?), rest),
+                [Step::Member(name), rest @ ..] => (format!(".{name}"), rest),
+            };
+            text += &piece;
+            steps = rest;
+        }
+    }
+
+    /// `poly > 0`, with what is subtracted on the right.
+    fn positive(&self, poly: &Poly) -> Option<String> {
+        let (added, subtracted) = poly.partition(|_, factor| factor > 0);
+        Some(format!("{} > {}", self.signed(&added)?, self.signed(&-&subtracted)?))
+    }
+
+    fn poly(&self, poly: &Poly) -> Option<String> {
+        match poly.as_atom().and_then(|atom| self.atom(atom)) {
+            Some((name, _)) => Some(name),
+            None => self.signed(poly),
+        }
+    }
+
+    /// Unsigned values are converted, so that no difference wraps.
+    fn signed(&self, poly: &Poly) -> Option<String> {
+        poly::print(poly, &|atom| {
+            let (name, is_unsigned) = self.atom(atom)?;
+            Some(if is_unsigned { format!("(long){name}") } else { name })
+        })
+    }
+
+    /// Its spelling, and whether it may be unsigned.
+    fn atom(&self, atom: &Atom) -> Option<(String, bool)> {
+        let is_unsigned = |ty: &Type| matches!(ty, Type::Int(int) if !int.signed && int.bytes >= 4);
+        match atom {
+            Atom::Var(var) => Some(match self.program[*var].hidden {
+                Some(Hidden::Length { of, depth }) => {
+                    let array =
+                        format!("{}{}", self.program[of].name, "[0]".repeat(depth as usize));
+                    (format!("(sizeof {array} / sizeof {array}[0])"), true)
+                }
+                _ => (self.program[*var].name.to_string(), is_unsigned(&self.program[*var].ty)),
+            }),
+            Atom::Constant(id, _) => Some((self.program[*id].name.to_string(), false)),
+            Atom::Load(from, _) => {
+                let Path { var, steps, ty } = self.site.loads.get(from)?;
+                Some((self.place(*var, steps)?, is_unsigned(ty)))
+            }
+            _ => None,
+        }
+    }
+
+    fn movement(&self, call: &Call, sources: &SourceMap) -> Option<Movement> {
+        let (mode, array, part) = match &call.action {
+            Action::Range { mode, first, count, rows } => {
+                let (Pointer::To(path) | Pointer::Bytes(path, _)) = first;
+                let unit = if matches!(first, Pointer::To(_)) { "element(s)" } else { "byte(s)" };
+                let rows = rows.as_ref().and_then(|(rows, _)| self.poly(rows));
+                let rows = rows.map(|rows| format!("{rows} rows of ")).unwrap_or_default();
+                let part =
+                    format!("{rows}{} {unit} from {}", self.poly(count)?, self.pointer(first)?);
+                (*mode, self.array_name(path)?, part)
+            }
+            Action::Allocation {
+                mode,
+                pointer: Pointer::To(path) | Pointer::Bytes(path, _),
+                ..
+            } => (*mode, self.array_name(path)?, "the whole allocation".to_owned()),
+            Action::Itself(mode) => (*mode, sources.text(call.cause), "just this".to_owned()),
+            Action::Anything(mode) => {
+                (*mode, "all data".to_owned(), "memory that cannot be named here".to_owned())
+            }
+            Action::Unseen => (
+                Mode::Write,
+                "all data".to_owned(),
+                "any memory, in code outside the input".to_owned(),
+            ),
+            Action::Wait | Action::EntryPoint | Action::Track(_) => return None,
+        };
+        let reason = call.launch.map(|launch| why(mode, launch, sources)).unwrap_or_default();
+        let detail = format!("the host {} {part}{reason}", verb(mode));
+        let (reads, writes) = (mode != Mode::Overwrite, mode != Mode::Read);
+        Some(Movement { span: call.cause, array, reads, writes, detail })
+    }
+
+    fn array_name(&self, path: &Path) -> Option<String> {
+        let named = path.steps.iter().rposition(|step| matches!(step, Step::Member(_)));
+        self.place(path.var, &path.steps[..named.map_or(0, |at| at + 1)])
+    }
+}
+
+fn why(mode: Mode, launch: Span, sources: &SourceMap) -> String {
+    let file = sources.file(launch.file);
+    let name = file.path.file_name().unwrap_or_default().to_string_lossy();
+    let does = if mode == Mode::Read { "writes" } else { "uses" };
+    format!("; the loop at {name}:{} {does} it on the device", sources.line(launch))
 }

@@ -55,6 +55,10 @@ impl<'p> Inserter<'p> {
         }
     }
 
+    pub fn sources(&self) -> &'p SourceMap {
+        self.sources
+    }
+
     /// Whether text can be put on both sides of `stmt`.
     pub fn can_wrap(stmt: &Stmt) -> bool {
         stmt.extent.opens && stmt.extent.closes
@@ -88,13 +92,15 @@ impl<'p> Inserter<'p> {
         self.verbatim.push(Edit { span, text: text.into_bytes(), purpose });
     }
 
-    /// Puts exactly these texts on either side of `span`. Wrap outer spans before inner ones.
+    /// Puts exactly these texts on either side of `span`. Of two equal spans, the first is outside.
     pub fn surround(&mut self, span: Span, texts: (String, String), purpose: Purpose) {
         push_new(&mut self.surrounded, (span, texts, purpose));
     }
 
     /// The edits, in the order in which they apply.
-    pub fn finish(self) -> Vec<Edit> {
+    pub fn finish(mut self) -> Vec<Edit> {
+        self.surrounded
+            .sort_by_key(|(span, ..)| (span.file, span.start, std::cmp::Reverse(span.end)));
         let layout = |file| Layout::new(file, self.sources);
         let mut edits = Vec::new();
         edits.extend(self.heads.iter().map(|(&file, lines)| layout(file).head(lines)));

@@ -1,10 +1,45 @@
 //! Finds the places where host code must tell the runtime what it is about to use.
+//!
+//! `tracking` chooses the declared objects that may stay on the device. `touch` lists the host's
+//! accesses to memory that some kernel uses, and `flow` keeps those that such a kernel may precede.
+//! `place` walks each function from the outside in, and at each statement that launches nothing
+//! asks `cover` which of the accesses inside can be described before it. Whatever is left gets a
+//! coarser call, so the result is right however little was understood.
+
+mod announce;
+mod construct;
+mod cover;
+mod flow;
+mod mixed;
+mod overlap;
+mod path;
+mod place;
+mod plan;
+mod request;
+mod scope;
+mod touch;
+mod tracking;
+
+use std::collections::BTreeSet;
+
+use itertools::Itertools;
+use rustc_hash::FxHashSet;
+
+pub use path::{Path, Pointer, Step};
+pub use plan::*;
 
 use crate::analysis::facts::Facts;
+use crate::analysis::library::Mode;
 use crate::analysis::pointers::ObjectSet;
-use crate::diagnostic::Diagnostic;
-use crate::sema::ir::{FunctionId, NodeId};
-use crate::source::{FileId, SourceMap};
+use crate::diagnostic::{Diagnostic, codes::transfer as codes};
+use crate::sema::ir::{FunctionId, Node, NodeId, Stmt};
+use crate::source::{FileId, Language, SourceMap};
+use flow::Flow;
+use place::Placement;
+use touch::Touch;
+
+/// A function with more expressions than this announces its own accesses.
+const SMALL_FUNCTION: usize = 200;
 
 /// A statement that a launcher call guards.
 #[derive(Clone, Debug)]
@@ -18,20 +53,174 @@ pub struct Launch {
     pub peeks: ObjectSet,
 }
 
-#[derive(Debug, Default)]
-pub struct HostPlan<'p> {
-    /// Launches around which the host cannot be kept right. Plan again without them.
-    pub given_up: Vec<(NodeId, Diagnostic)>,
-    /// The files that need `omp2gpu.h`.
-    pub files: Vec<FileId>,
-    marker: std::marker::PhantomData<&'p ()>,
+/// What every part of the stage is given.
+struct Input<'a, 'p> {
+    facts: &'a Facts<'p>,
+    sources: &'a SourceMap,
+    launches: &'a [Launch],
+    launched: FxHashSet<NodeId>,
+    editable: &'a dyn Fn(FileId) -> bool,
+}
+
+/// The functions whose accesses their callers announce.
+#[derive(Default)]
+struct Delegated {
+    /// So that hot code makes no calls. One is dropped if a caller cannot describe its accesses.
+    by_choice: BTreeSet<FunctionId>,
+    /// No text can be put into them.
+    by_force: BTreeSet<FunctionId>,
 }
 
 pub fn plan<'p>(
-    _facts: &Facts<'p>,
-    _sources: &SourceMap,
-    _launches: &[Launch],
-    _editable: &dyn Fn(FileId) -> bool,
+    facts: &Facts<'p>,
+    sources: &SourceMap,
+    launches: &[Launch],
+    editable: &dyn Fn(FileId) -> bool,
 ) -> HostPlan<'p> {
-    HostPlan::default()
+    let mut plan = HostPlan::default();
+    if launches.is_empty() {
+        return plan;
+    }
+    let launched = launches.iter().map(|launch| launch.stmt).collect();
+    let input = Input { facts, sources, launches, launched, editable };
+    let resident = tracking::declare(&input, &mut plan);
+    let flow = Flow::new(&input, resident);
+    plan.given_up = overlap::concurrent_launches(&flow);
+    mark_entry_points(&flow, &mut plan);
+    for placement in place_all(&flow) {
+        plan.sites.extend(placement.sites);
+        placement.stuck.iter().for_each(|touch| copy_eagerly(&flow, touch, &mut plan));
+    }
+    let files = plan.sites.iter().map(|site| site.anchor.span().file);
+    plan.files = files.chain(plan.globals.iter().map(|globals| globals.file)).unique().collect();
+    plan
+}
+
+fn place_all<'a, 'p>(flow: &'a Flow<'a, 'p>) -> Vec<Placement<'a, 'p>> {
+    let mut delegated = Delegated { by_choice: hot_functions(flow), ..Delegated::default() };
+    loop {
+        let functions = flow.program().all_functions().map(|(id, _)| id);
+        let placements: Vec<Placement> = functions
+            .filter(|&id| !delegated.contains(id))
+            .filter_map(|id| place::function(flow, &delegated, id))
+            .collect();
+        let mut is_settled = true;
+        for placement in &placements {
+            for function in &placement.undescribed {
+                is_settled &= !delegated.by_choice.remove(function);
+            }
+            if !placement.stuck.is_empty() && flow.may_delegate(placement.function) {
+                is_settled &= !delegated.by_force.insert(placement.function);
+            }
+        }
+        if is_settled {
+            return placements;
+        }
+    }
+}
+
+/// Small functions that run once for each element, where a call of their own would be felt.
+fn hot_functions(flow: &Flow) -> BTreeSet<FunctionId> {
+    let (program, calls) = (flow.program(), &flow.input.facts.calls);
+    let mut in_loops = FxHashSet::default();
+    let mut in_kernels = FxHashSet::default();
+    for definition in program.functions.iter().filter_map(|it| it.definition.as_ref()) {
+        Node::Stmt(&definition.body).each_stmt(|stmt| {
+            let is_launch = flow.input.launched.contains(&stmt.id);
+            if is_launch || (stmt.is_loop() && !flow.launches_in(stmt.id)) {
+                let called = if is_launch { &mut in_kernels } else { &mut in_loops };
+                Node::Stmt(stmt).each_expr(|expr| called.extend(expr.as_call().map(|it| it.0)));
+            }
+        });
+    }
+    let mut hot = BTreeSet::new();
+    for &id in calls.components().iter().rev().flatten() {
+        let Some(definition) = &program[id].definition else { continue };
+        let (mut size, mut has_loop) = (0, false);
+        Node::Stmt(&definition.body).each_expr(|_| size += 1);
+        Node::Stmt(&definition.body).each_stmt(|stmt| has_loop |= stmt.is_loop());
+        let is_inner =
+            in_loops.contains(&id) || calls.callers(id).iter().any(|it| hot.contains(it));
+        if (in_kernels.contains(&id) || (is_inner && !has_loop))
+            && size <= SMALL_FUNCTION
+            && program[definition.unit].language == Language::C
+            && !calls.is_recursive(id)
+            && flow.may_delegate(id)
+        {
+            hot.insert(id);
+        }
+    }
+    hot
+}
+
+/// Makes unseen code find its data current when one of the program's functions returns to it.
+fn mark_entry_points<'p>(flow: &Flow<'_, 'p>, plan: &mut HostPlan<'p>) {
+    let program = flow.program();
+    for (id, function) in program.all_functions() {
+        let launches = &flow.summary(id).launches;
+        let Some(definition) = &function.definition else { continue };
+        if launches.is_empty() || !flow.returns_to_unseen(id) {
+            continue;
+        }
+        match flow.input.first_statement(&definition.body) {
+            Some(first) => {
+                let calls = vec![Call::plain(Action::EntryPoint, function.span)];
+                // It stands before any other declaration, so that its clean-up runs last.
+                plan.sites.insert(0, Site::new(id, Anchor::Before(first), calls));
+            }
+            None => plan.given_up.extend(launches.iter().map(|&index| {
+                let message =
+                    format!("unseen code may call `{}`, which cannot be edited", function.name);
+                flow.refusal(index, &codes::ENTRY_NOT_EDITABLE, message, function.span)
+            })),
+        }
+    }
+}
+
+/// The last resort: each loop that concerns `touch` hands all data back to the host at once.
+fn copy_eagerly<'p>(flow: &Flow<'_, 'p>, touch: &Touch, plan: &mut HostPlan<'p>) {
+    for index in flow.launches_against(touch) {
+        let stmt = flow.statement(index);
+        let message = "all data returns to the host after each run of this loop";
+        if plan.diagnostics.iter().all(|earlier| earlier.span != stmt.span()) {
+            let warning = Diagnostic::warning(&codes::NO_ROOM_FOR_A_CALL, stmt.span(), message);
+            plan.diagnostics
+                .push(warning.with_related(touch.span, "no call can be put before this"));
+            let calls = vec![Call::plain(Action::Anything(Mode::Write), touch.span)];
+            let function = flow.input.launches[index].function;
+            plan.sites.push(Site::new(function, Anchor::After(stmt), calls));
+        }
+    }
+}
+
+impl Delegated {
+    fn contains(&self, function: FunctionId) -> bool {
+        self.by_choice.contains(&function) || self.by_force.contains(&function)
+    }
+}
+
+impl<'p> Input<'_, 'p> {
+    /// Visits `code` and all below it but the statements that launchers guard.
+    fn each_host_node(&self, code: Node<'p>, mut visit: impl FnMut(Node<'p>)) {
+        code.walk(&mut |node| {
+            let is_host = !self.launched.contains(&id_of(node));
+            if is_host {
+                visit(node);
+            }
+            is_host
+        });
+    }
+
+    /// The first statement that is written in a function's body, if text can be put before it.
+    fn first_statement(&self, body: &'p Stmt) -> Option<&'p Stmt> {
+        let mut written = body.as_list().iter().filter(|it| it.span().start >= body.span().start);
+        written.next().filter(|first| first.extent.opens && (self.editable)(first.span().file))
+    }
+}
+
+fn id_of(node: Node) -> NodeId {
+    match node {
+        Node::Stmt(stmt) => stmt.id,
+        Node::Expr(expr) => expr.id,
+    }
 }

@@ -1,0 +1,237 @@
+//! Turns the needs of a piece of code into calls at a given place, leaving out those already made.
+
+use std::collections::BTreeMap;
+use std::mem::discriminant;
+
+use itertools::Itertools;
+use rustc_hash::FxHashSet;
+
+use super::cover::Cover;
+use super::place::{Need, Placer};
+use super::request::{Announced, Request};
+use super::touch::Kind;
+use super::{Action, Anchor, Call, Path, Site};
+use crate::analysis::library::Mode;
+use crate::analysis::pointers::ObjectSet;
+use crate::analysis::poly::{Atom, Poly};
+use crate::analysis::symbolic::{Access, Address, Root, Setting, evaluate};
+use crate::sema::ir::*;
+
+impl<'a, 'p> Placer<'a, '_, 'p> {
+    /// Settles at `anchor` the needs of `code`, which launches nothing, that can be described there.
+    pub fn settle(&mut self, code: Node<'p>, anchor: Anchor<'p>) {
+        let needs = self.open_in(code);
+        self.describe(code, &needs, anchor, false).iter().for_each(|need| self.close(need));
+    }
+
+    /// Adds the calls for those of `needs` that can be described, and returns them. With `is_place`,
+    /// `code` is a place that is only evaluated here, and used as the need says.
+    pub fn describe(
+        &mut self,
+        code: Node<'p>,
+        needs: &[Need<'a, 'p>],
+        anchor: Anchor<'p>,
+        is_place: bool,
+    ) -> Vec<Need<'a, 'p>> {
+        let is_precise =
+            |need: &Need| matches!(need.touch.kind, Kind::Place(_) | Kind::Argument { .. });
+        if !needs.iter().any(is_precise) || self.reenters(code) {
+            return Vec::new();
+        }
+        let trace = evaluate(self.flow.input.facts, code, &Setting::default());
+        let cover = Cover::new(self.flow, &self.scope, &trace, anchor.span());
+        let (mut described, mut others) = (Vec::new(), self.announced_elsewhere(code));
+        let mut uses = Vec::new();
+        for need in needs {
+            let is_traced = need.via.is_none() || trace.gaps.is_empty();
+            match cover.accesses(need.touch, &need.before).filter(|_| is_traced) {
+                Some(accesses) => {
+                    described.push(need.clone());
+                    uses.extend(accesses.into_iter().map(|(at, access)| (at, access, need)));
+                }
+                None => others.extend(&need.touch.objects),
+            }
+        }
+        for (_, access, need) in uses.iter_mut().filter(|_| is_place) {
+            (access.writes, access.context.sure) = (need.touch.mode != Mode::Read, false);
+        }
+        let mut announced = self.announced.clone();
+        let calls = self.calls_for(&cover, self.requests(&cover, uses, &others), &mut announced);
+        let loads = cover.named_loads();
+        self.announced = announced;
+        self.add(anchor, calls, loads);
+        described
+    }
+
+    /// Nothing counts as overwritten that `others`, announced only later, may read first.
+    fn requests<'n>(
+        &self,
+        cover: &Cover<'_, 'p>,
+        mut uses: Vec<(usize, Access<'p>, &'n Need<'a, 'p>)>,
+        others: &ObjectSet,
+    ) -> Vec<(Request, &'n Need<'a, 'p>)> {
+        uses.sort_by(|a, b| (&a.1.address.root, a.0).cmp(&(&b.1.address.root, b.0)));
+        let mut requests = Vec::new();
+        for uses in uses.chunk_by(|a, b| a.1.address.root == b.1.address.root) {
+            let root = &uses[0].1.address.root;
+            let accesses: Vec<&Access> = uses.iter().map(|(_, access, _)| access).collect();
+            let is_shared = uses.iter().any(|(.., need)| need.touch.objects.may_overlap(others));
+            for mut request in cover.requests(root, &accesses) {
+                if is_shared || is_privatised(self.body, root) {
+                    request.keep_contents();
+                }
+                let cause = uses.iter().find(|it| it.1.writes == (request.mode != Mode::Read));
+                requests.push((request, cause.unwrap_or(&uses[0]).2));
+            }
+        }
+        requests
+    }
+
+    /// Overwriting comes last, since another pointer may read the same memory first.
+    fn calls_for(
+        &self,
+        cover: &Cover<'_, 'p>,
+        mut requests: Vec<(Request, &Need)>,
+        announced: &mut Announced,
+    ) -> Vec<Call> {
+        let order = |(request, need): &(Request, &Need)| {
+            (
+                request.mode == Mode::Overwrite,
+                request.shape.is_some(),
+                request.mode == Mode::Read,
+                need.touch.span.start,
+            )
+        };
+        requests.sort_by_key(order);
+        let mut calls = Vec::new();
+        for (at, (request, need)) in requests.iter().enumerate() {
+            let is_wider = |other: &Request| {
+                other.mode != Mode::Overwrite && other.covers(request) && !request.covers(other)
+            };
+            if requests[at + 1..]
+                .iter()
+                .any(|(other, _)| is_wider(other) && !other.polys().any(has_load))
+            {
+                continue;
+            }
+            let is_stale = |place: &Expr| {
+                let objects = self.flow.input.facts.pointers.objects_of(place);
+                !self.settled.contains(&place.id)
+                    && self.flow.is_at_risk(objects, Mode::Read, &need.before)
+            };
+            for request in cover.with_loads(request.clone(), &is_stale) {
+                if !announced.covers(&request) {
+                    let action = cover
+                        .action(&request)
+                        .unwrap_or(Action::Anything(request.mode.min(Mode::Write)));
+                    calls.push(Call { guards: request.guards.clone(), ..self.call(action, need) });
+                    announced.requests.push(request);
+                }
+            }
+        }
+        calls
+    }
+
+    /// Announces the allocation of `root` for `need`, if the root can be named.
+    pub fn announce_whole(&mut self, need: &Need, root: Root, anchor: Anchor<'p>) -> bool {
+        let trace = Default::default();
+        let request = Request::whole(need.touch.mode, root);
+        let cover = Cover::new(self.flow, &self.scope, &trace, anchor.span());
+        let Some(action) = cover.action(&request) else { return false };
+        if !self.announced.covers(&request) {
+            self.announced.requests.push(request);
+            self.add(anchor, vec![self.call(action, need)], BTreeMap::new());
+        }
+        true
+    }
+
+    pub fn settle_coarsely(&mut self, code: Node<'p>, anchor: Anchor<'p>) {
+        let needs = self.open_in(code);
+        self.announce_coarsely(&needs, anchor);
+        needs.iter().for_each(|need| self.close(need));
+    }
+
+    pub fn announce_coarsely(&mut self, needs: &[Need<'a, 'p>], anchor: Anchor<'p>) {
+        let rank = |need: &&Need| {
+            (!matches!(need.touch.kind, Kind::Unseen), need.touch.mode == Mode::Read)
+        };
+        for need in needs.iter().sorted_by_key(rank) {
+            self.result.undescribed.extend(need.via);
+            let action = match need.touch.kind {
+                Kind::Clock => Action::Wait,
+                Kind::Unseen => Action::Unseen,
+                _ => Action::Anything(need.touch.mode.min(Mode::Write)),
+            };
+            if !self.announced.covers_action(&action) {
+                self.announced.actions.push(action.clone());
+                self.add(anchor, vec![self.call(action, need)], BTreeMap::new());
+            }
+        }
+    }
+
+    pub fn call(&self, action: Action, need: &Need) -> Call {
+        let launch = self.flow.launches_against(need.touch).next();
+        let launch = launch.map(|launch| self.flow.statement(launch).span());
+        Call { action, guards: Vec::new(), cause: need.touch.span, launch }
+    }
+
+    pub fn add(&mut self, anchor: Anchor<'p>, calls: Vec<Call>, loads: BTreeMap<Address, Path>) {
+        let is_same = |site: &&mut Site| {
+            discriminant(&site.anchor) == discriminant(&anchor)
+                && site.anchor.span() == anchor.span()
+        };
+        if let Some(site) = self.result.sites.last_mut().filter(is_same) {
+            site.calls.extend(calls);
+            site.loads.extend(loads);
+        } else if !calls.is_empty() {
+            self.result.sites.push(Site { function: self.result.function, anchor, calls, loads });
+        }
+    }
+
+    /// Whether `code` may call this function again, whose variables then have two values.
+    fn reenters(&self, code: Node<'p>) -> bool {
+        let calls = &self.flow.input.facts.calls;
+        let is_cyclic =
+            |expr: &Expr| self.flow.entered(expr).any(|callee| calls.is_recursive(callee));
+        calls.is_recursive(self.result.function) && code.any_expr(is_cyclic)
+    }
+
+    /// What the callees of `code` use and announce for themselves.
+    fn announced_elsewhere(&self, code: Node<'p>) -> ObjectSet {
+        let calls = &self.flow.input.facts.calls;
+        let (mut objects, mut callees) = (ObjectSet::default(), Vec::new());
+        code.each_expr(|expr| callees.extend(self.flow.entered(expr)));
+        let mut seen = FxHashSet::default();
+        while let Some(callee) = callees.pop() {
+            if !self.delegated.contains(callee) {
+                objects.extend(&self.flow.summary(callee).touched);
+            } else if seen.insert(callee) {
+                callees.extend(calls.callees(callee));
+            }
+        }
+        objects
+    }
+}
+
+fn has_load(poly: &Poly) -> bool {
+    poly.mentions(&|atom| matches!(atom, Atom::Load(..)))
+}
+
+/// Whether a clause may make `root`'s name stand for a private copy, leaving the original as it is.
+fn is_privatised(body: &Stmt, root: &Root) -> bool {
+    let Root::Object(var) = root else { return false };
+    let mut found = false;
+    Node::Stmt(body).each_stmt(|stmt| {
+        let StmtKind::Omp(construct) = &stmt.kind else { return };
+        found |= construct.clauses().any(|clause| match clause {
+            Clause::Private(vars)
+            | Clause::Firstprivate(vars)
+            | Clause::Lastprivate { vars, .. } => vars.contains(var),
+            Clause::Default(how) => {
+                matches!(how, DefaultSharing::Private | DefaultSharing::Firstprivate)
+            }
+            _ => false,
+        });
+    });
+    found
+}

@@ -1,0 +1,337 @@
+//! Describes, at the start of some code that launches nothing, the memory that the code will use.
+//!
+//! A description may name only variables that are in scope there, and may read memory only if the
+//! code never changes it and surely reads it too. Where that depends on a loop having iterations,
+//! the call is guarded by the loop's count.
+
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+
+use itertools::Itertools;
+use rustc_hash::FxHashMap;
+
+use super::flow::{Flow, Usage};
+use super::path::Finder;
+use super::request::{Request, Shape};
+use super::scope::Scope;
+use super::touch::{Kind, Touch};
+use super::{Action, Path, Pointer, Step};
+use crate::analysis::bounds::Bounds;
+use crate::analysis::footprint::usages;
+use crate::analysis::library::{self, Mode, Size, Use};
+use crate::analysis::poly::{Atom, Poly};
+use crate::analysis::symbolic::{self, Access, Address, Root, Trace, Value};
+use crate::sema::ir::{Expr, ExprKind, Node, NodeId, RecordId, Type, VarId};
+use crate::source::Span;
+
+pub(super) struct Cover<'a, 'p> {
+    flow: &'a Flow<'a, 'p>,
+    finder: Finder<'a, 'p>,
+    trace: &'a Trace<'p>,
+    /// The code before which the calls will stand.
+    at: Span,
+    by_expr: FxHashMap<NodeId, Vec<(usize, &'a Access<'p>)>>,
+    by_root: FxHashMap<&'a Root, Vec<&'a Access<'p>>>,
+    loads: RefCell<BTreeMap<Address, Option<Load<'p>>>>,
+}
+
+/// A read of memory that may be made ahead of the code.
+#[derive(Clone)]
+struct Load<'p> {
+    path: Path,
+    guards: Vec<Poly>,
+    expr: &'p Expr,
+}
+
+impl<'a, 'p> Cover<'a, 'p> {
+    pub fn new(
+        flow: &'a Flow<'a, 'p>,
+        scope: &'a Scope<'p>,
+        trace: &'a Trace<'p>,
+        at: Span,
+    ) -> Self {
+        let (mut by_expr, mut by_root) = (FxHashMap::default(), FxHashMap::default());
+        for (position, access) in trace.accesses.iter().enumerate() {
+            by_expr.entry(access.expr.id).or_insert_with(Vec::new).push((position, access));
+            by_root.entry(&access.address.root).or_insert_with(Vec::new).push(access);
+        }
+        let finder = Finder { facts: flow.input.facts, scope };
+        Cover { flow, finder, trace, at, by_expr, by_root, loads: RefCell::default() }
+    }
+
+    /// The accesses of `touch` that may meet the kernels of `before`, if all can be described.
+    /// Each comes with its position in the order of execution.
+    pub fn accesses(&self, touch: &Touch<'p>, before: &Usage) -> Option<Vec<(usize, Access<'p>)>> {
+        let mut accesses: Vec<(usize, Access)> = match touch.kind {
+            Kind::Place(place) => {
+                let all = self.by_expr.get(&place.id)?.iter().map(|&(at, it)| (at + 1, it.clone()));
+                all.filter(|(_, access)| touch.mode != Mode::Read || !access.writes).collect()
+            }
+            Kind::Argument { call, args, used } => {
+                // A call's position is not known, so its reads count as first and its writes as last.
+                let position = if used.mode == Mode::Read { 0 } else { usize::MAX };
+                let calls = self.trace.calls.iter().filter(|each| each.expr.id == call.id);
+                let all =
+                    calls.map(|each| self.through(each, args, used)).collect::<Option<Vec<_>>>()?;
+                all.into_iter().flatten().map(|access| (position, access)).collect()
+            }
+            _ => return None,
+        };
+        let was_found = !accesses.is_empty();
+        accesses.retain(|(_, access)| match access.address.root {
+            Root::Literal | Root::Allocated(_) => false,
+            Root::Object(var) => {
+                let object = self.flow.input.facts.pointers.of_var(var);
+                !self.trace.locals.contains(&var)
+                    && self.flow.is_at_risk(object, touch.mode, before)
+            }
+            _ => true,
+        });
+        let are_named =
+            accesses.iter().all(|(_, access)| self.start_of(&access.address.root).is_some());
+        (was_found && are_named).then_some(accesses)
+    }
+
+    /// What accesses through one root, in the order of execution, need.
+    pub fn requests(&self, root: &Root, accesses: &[&Access]) -> Vec<Request> {
+        let bounds = Bounds { trace: self.trace, is_free: &|atom| self.is_free(atom) };
+        let requests =
+            usages(accesses, &bounds).into_iter().map(|it| Request::new(root.clone(), it));
+        let named = |mut request: Request| {
+            if request.polys().any(|poly| !bounds.is_fixed(poly)) || self.is_whole_object(&request)
+            {
+                request = Request::whole(request.mode, request.root);
+            }
+            request
+        };
+        requests.map(named).collect()
+    }
+
+    /// `request` with the guards that its loads need, after requests for those that may be stale.
+    pub fn with_loads(
+        &self,
+        mut request: Request,
+        is_stale: &dyn Fn(&Expr) -> bool,
+    ) -> Vec<Request> {
+        let (mut requests, mut guards) = (Vec::new(), Vec::new());
+        for address in loads_in(&request) {
+            let Some(load) = self.load(&address) else { continue };
+            let bytes = self.finder.size_of(&load.path.ty).unwrap_or(Poly::constant(8));
+            let shape = Some(Shape { offset: address.offset, bytes, rows: None });
+            let read = Request { mode: Mode::Read, root: address.root, shape, guards: load.guards };
+            let mut chain = self.with_loads(read, is_stale);
+            guards.extend(chain.last().into_iter().flat_map(|read| read.guards.clone()));
+            chain.truncate(chain.len() - usize::from(!is_stale(load.expr)));
+            requests.extend(chain);
+        }
+        let all = guards.into_iter().chain(request.guards).unique();
+        request.guards = all.filter(|guard| !is_positive(guard)).collect();
+        requests.push(request);
+        requests
+    }
+
+    pub fn action(&self, request: &Request) -> Option<Action> {
+        let (mode, start) = (request.mode, self.start_of(&request.root)?);
+        let Some(Shape { offset, bytes, rows }) = &request.shape else {
+            let may_be_shifted = self.may_be_shifted(&request.root);
+            return Some(Action::Allocation { mode, pointer: Pointer::To(start), may_be_shifted });
+        };
+        let counted = |size: &Poly| {
+            let pitched = |rows: &crate::analysis::footprint::Dim| {
+                Some((rows.count.clone(), rows.pitch.divided_by(size)?))
+            };
+            let rows = rows.as_ref().map_or(Some(None), |rows| pitched(rows).map(Some))?;
+            Some((bytes.divided_by(size)?, rows))
+        };
+        let in_elements = |ty: &Type| counted(&self.finder.size_of(ty)?);
+        let element = self.finder.find(&start, offset, &|ty| in_elements(ty).is_some());
+        let ((count, rows), first) = match element {
+            Some(path) => (in_elements(&path.ty)?, Pointer::To(path)),
+            None => (counted(&Poly::constant(1))?, Pointer::Bytes(start, offset.clone())),
+        };
+        Some(Action::Range { mode, first, count, rows })
+    }
+
+    pub fn named_loads(&self) -> BTreeMap<Address, Path> {
+        let loads = self.loads.borrow();
+        loads
+            .iter()
+            .filter_map(|(at, load)| Some((at.clone(), load.as_ref()?.path.clone())))
+            .collect()
+    }
+
+    /// The place at offset 0 of `root`, if it can be named.
+    pub fn start_of(&self, root: &Root) -> Option<Path> {
+        let whole = |var: VarId| {
+            let ty = self.flow.program()[var].ty.clone();
+            self.names(var).then_some(Path { var, steps: Vec::new(), ty })
+        };
+        let pointer = match root {
+            Root::Object(var) => return whole(*var),
+            Root::Pointer(var) => whole(*var)?,
+            Root::Loaded { from, stable: true } => self.load(from)?.path,
+            _ => return None,
+        };
+        Some(pointer.then(Some(Step::Index(Poly::default())), pointer.ty.element()?))
+    }
+
+    /// Each thread has its own thread-local variables, and the code may start threads.
+    fn names(&self, var: VarId) -> bool {
+        !self.flow.program()[var].is_thread_local && self.finder.scope.names_var(var)
+    }
+
+    fn is_free(&self, atom: &Atom) -> bool {
+        match atom {
+            Atom::Var(var) => !self.names(*var),
+            Atom::Constant(id, _) => !self.finder.scope.names_constant(*id, self.at),
+            Atom::Load(from, int) => self.load(from).is_none_or(|it| it.path.ty != Type::Int(*int)),
+            Atom::Op(..) => false,
+            _ => true,
+        }
+    }
+
+    fn is_fixed(&self, poly: &Poly) -> bool {
+        !poly.mentions(&|atom| self.is_free(atom))
+    }
+
+    fn load(&self, address: &Address) -> Option<Load<'p>> {
+        if let Some(known) = self.loads.borrow().get(address) {
+            return known.clone();
+        }
+        // A guard that needs this very load finds this entry.
+        self.loads.borrow_mut().insert(address.clone(), None);
+        let load = self.find_load(address);
+        self.loads.borrow_mut().insert(address.clone(), load.clone());
+        load
+    }
+
+    fn find_load(&self, address: &Address) -> Option<Load<'p>> {
+        let neighbours = self.by_root.get(&address.root)?;
+        let is_it = |it: &&&Access| it.stable && it.address == *address && it.expr.ty.is_scalar();
+        let read = neighbours.iter().find(is_it).filter(|_| self.is_fixed(&address.offset))?;
+        let start = self.start_of(&address.root)?;
+        let path = self.finder.find(&start, &address.offset, &|ty| *ty == read.expr.ty)?;
+        if matches!(address.root, Root::Object(_)) && address.offset.as_constant().is_some() {
+            return Some(Load { path, guards: Vec::new(), expr: read.expr });
+        }
+        let holder = self.struct_of(read);
+        let witnesses = neighbours.iter().filter(|other| {
+            other.context.sure
+                && (other.address == *address
+                    || (holder.is_some() && self.struct_of(other) == holder))
+        });
+        let counts = |witness: &&Access| -> Option<Vec<Poly>> {
+            let trips = witness.context.loops.iter().map(|&id| self.trace[id].trips.clone());
+            trips.map(|trips| trips.filter(|trips| self.is_fixed(trips))).collect()
+        };
+        let guards = witnesses.sorted_by_key(|it| it.context.loops.len()).find_map(counts)?;
+        Some(Load { path, guards, expr: read.expr })
+    }
+
+    /// The struct of which `access` uses a member, and its offset from the root.
+    fn struct_of(&self, access: &Access) -> Option<(RecordId, Poly)> {
+        let (mut place, mut found) = (access.expr, None);
+        let mut offset = access.address.offset.clone();
+        while let ExprKind::Member { base, record, field } = &place.kind {
+            offset = &offset + -i128::from(self.flow.program()[*record].fields[*field].offset);
+            (place, found) = (base, Some(*record));
+        }
+        Some((found?, offset))
+    }
+
+    fn may_be_shifted(&self, root: &Root) -> bool {
+        let pointers = &self.flow.input.facts.pointers;
+        match root {
+            Root::Pointer(var) => pointers.var_may_be_shifted(*var),
+            Root::Loaded { from, .. } => {
+                self.load(from).is_none_or(|it| pointers.may_be_shifted(it.expr))
+            }
+            _ => false,
+        }
+    }
+
+    fn is_whole_object(&self, request: &Request) -> bool {
+        let (Root::Object(var), Some(shape)) = (&request.root, &request.shape) else {
+            return false;
+        };
+        request.mode != Mode::Overwrite
+            && (shape.offset.is_zero() && shape.rows.is_none())
+            && self.finder.size_of(&self.flow.program()[*var].ty).as_ref() == Some(&shape.bytes)
+    }
+
+    /// The accesses that one call of a system function makes through one argument.
+    fn through(
+        &self,
+        call: &symbolic::Call<'p>,
+        args: &'p [Expr],
+        used: Use,
+    ) -> Option<Vec<Access<'p>>> {
+        let Value::Pointer(addresses) = call.args.get(used.argument)? else { return None };
+        let int = |at: usize| match call.args.get(at) {
+            Some(Value::Int(value)) => Some(value.clone()),
+            _ => None,
+        };
+        let bytes = match used.size {
+            Size::Unknown => None,
+            Size::Bytes(at) => int(at),
+            Size::Product(size, count) => int(size).zip(int(count)).map(|(a, b)| &a * &b),
+            Size::Typed(count, datatype) => {
+                let size = args.get(datatype).and_then(|it| self.datatype_bytes(it));
+                int(count).zip(size).map(|(count, size)| &count * i128::from(size))
+            }
+        };
+        // The thread's number has no bounds, so it stands for any offset.
+        let anywhere = bytes.is_none().then(|| Poly::atom(Atom::Thread)).unwrap_or_default();
+        let exact = addresses.len() == 1 && addresses[0].root.is_definite();
+        let mut context = call.context.clone();
+        context.sure &= exact && used.mode == Mode::Overwrite;
+        let accesses =
+            addresses.iter().flat_map(|it| self.trace.resolve(it)).map(|address| Access {
+                address: address.plus(&anywhere),
+                bytes: bytes.clone().unwrap_or(Poly::constant(1)),
+                writes: used.mode != Mode::Read,
+                expr: &args[used.argument],
+                context: context.clone(),
+                exact,
+                stable: false,
+                exclusive: false,
+            });
+        Some(accesses.collect())
+    }
+
+    fn datatype_bytes(&self, datatype: &Expr) -> Option<u64> {
+        let program = self.flow.program();
+        match datatype.without_implicit_casts().kind {
+            ExprKind::Named(id, _) => library::datatype_bytes(&program[id].name),
+            ExprKind::Var(var) if program[var].is_system => {
+                library::datatype_bytes(&program[var].name)
+            }
+            _ => None,
+        }
+    }
+}
+
+/// The addresses that must be read to evaluate `request`, other than those read to find them.
+fn loads_in(request: &Request) -> Vec<Address> {
+    fn visit(poly: &Poly, found: &mut Vec<Address>) {
+        for atom in poly.atoms() {
+            match atom {
+                Atom::Load(from, _) => found.push((**from).clone()),
+                Atom::Op(_, left, right) => [left, right].iter().for_each(|it| visit(it, found)),
+                _ => {}
+            }
+        }
+    }
+    let mut found = Vec::new();
+    if let Root::Loaded { from, .. } = &request.root {
+        found.push((**from).clone());
+    }
+    request.polys().for_each(|poly| visit(poly, &mut found));
+    found.into_iter().unique().collect()
+}
+
+/// A named count is taken to stay positive, whatever `-D` makes of it.
+fn is_positive(poly: &Poly) -> bool {
+    let is_count = |atom: &Atom| matches!(atom, Atom::Constant(_, 1..));
+    !poly.is_zero() && poly.terms().all(|(atoms, factor)| factor > 0 && atoms.iter().all(is_count))
+}

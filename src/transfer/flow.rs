@@ -1,0 +1,406 @@
+//! Which kernels may have run before each point of the host's code.
+//!
+//! Nothing is ever known to be back on the host, so the set only grows in the order of the source.
+//! A loop, a parallel region or a backward jump adds all that it holds at its start.
+
+use std::collections::BTreeSet;
+use std::rc::Rc;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::touch::{self, Kind, Touch, Touches};
+use super::{Input, id_of, scope, tracking};
+use crate::analysis::library::{self, Mode, Role};
+use crate::analysis::pointers::ObjectSet;
+use crate::diagnostic::{Code, Diagnostic};
+use crate::sema::ir::*;
+use crate::source::Span;
+
+pub(super) struct Flow<'a, 'p> {
+    pub input: &'a Input<'a, 'p>,
+    resident: FxHashSet<VarId>,
+    touches: Touches<'p>,
+    /// The position of each launch in the input, by its statement.
+    indices: FxHashMap<NodeId, usize>,
+    statements: FxHashMap<usize, &'p Stmt>,
+    summaries: Vec<Summary>,
+    /// The statements and expressions during which a kernel may start.
+    launching: FxHashSet<NodeId>,
+    entries: Vec<Usage>,
+    /// Functions that are reached other than by a direct call.
+    indirect: FxHashSet<FunctionId>,
+    /// Unseen code may call a function that launches.
+    has_entry_points: bool,
+}
+
+/// What some kernels do with memory.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Usage {
+    pub used: ObjectSet,
+    pub written: ObjectSet,
+}
+
+/// What a piece of code does, with all that it calls.
+#[derive(Clone, Default)]
+pub(super) struct Summary {
+    pub launches: BTreeSet<usize>,
+    /// The launches that one thread makes while the rest of its team goes on.
+    pub solo: BTreeSet<usize>,
+    /// What its host code uses.
+    pub touched: ObjectSet,
+    /// It waits for other threads of its team, and may then see what they changed.
+    pub synchronises: bool,
+    pub has_tasks: bool,
+    pub starts_transfer: bool,
+    pub completes_transfer: bool,
+}
+
+impl<'a, 'p> Flow<'a, 'p> {
+    pub fn new(input: &'a Input<'a, 'p>, resident: FxHashSet<VarId>) -> Self {
+        let count = input.facts.program.functions.len();
+        let mut flow = Flow {
+            input,
+            resident,
+            touches: Touches::default(),
+            indices: input.launches.iter().enumerate().map(|(at, it)| (it.stmt, at)).collect(),
+            statements: FxHashMap::default(),
+            summaries: vec![Summary::default(); count],
+            launching: FxHashSet::default(),
+            entries: vec![Usage::default(); count],
+            indirect: FxHashSet::default(),
+            has_entry_points: false,
+        };
+        let all = flow.usage(0..input.launches.len());
+        flow.touches = touch::collect(input, &flow.resident, &all);
+        flow.summarise_functions();
+        for (id, function) in input.facts.program.all_functions() {
+            let Some(definition) = &function.definition else { continue };
+            flow.mark(Node::Stmt(&definition.body));
+            let launches = !flow.summary(id).launches.is_empty();
+            flow.has_entry_points |= launches && input.facts.calls.is_exposed(id);
+        }
+        flow.find_entries(&all);
+        flow
+    }
+
+    pub fn program(&self) -> &'p Program {
+        self.input.facts.program
+    }
+
+    pub fn summary(&self, function: FunctionId) -> &Summary {
+        &self.summaries[function.0 as usize]
+    }
+
+    pub fn launches_in(&self, node: NodeId) -> bool {
+        self.launching.contains(&node)
+    }
+
+    /// Whether `expr` is a call whose callee may launch.
+    pub fn is_launching_call(&self, expr: &Expr) -> bool {
+        self.entered(expr).any(|callee| !self.summary(callee).launches.is_empty())
+    }
+
+    pub fn statement(&self, launch: usize) -> &'p Stmt {
+        self.statements[&launch]
+    }
+
+    pub fn touches_at(&self, node: NodeId) -> &[Touch<'p>] {
+        self.touches.get(&node).map_or(&[], Vec::as_slice)
+    }
+
+    /// Whether `touch` needs a call once the kernels of `before` have run.
+    pub fn needs_call(&self, touch: &Touch, before: &Usage) -> bool {
+        match touch.kind {
+            Kind::Clock => true,
+            Kind::Unseen if self.has_entry_points => true,
+            _ => before.concerns(touch.mode, &touch.objects),
+        }
+    }
+
+    /// Whether `mode` of `objects` needs a call once the kernels of `before` have run.
+    pub fn is_at_risk(&self, mut objects: ObjectSet, mode: Mode, before: &Usage) -> bool {
+        objects.retain(|object| touch::may_be_resident(object, &self.resident));
+        before.concerns(mode, &objects)
+    }
+
+    pub fn launches_against(&self, touch: &Touch) -> impl Iterator<Item = usize> {
+        let concerns = move |at: &usize| {
+            let launch = &self.input.launches[*at];
+            launch.writes.may_overlap(&touch.objects)
+                || (touch.mode != Mode::Read && launch.reads.may_overlap(&touch.objects))
+        };
+        (0..self.input.launches.len()).filter(concerns)
+    }
+
+    /// Whether the callers of `function` can all announce its accesses before they call it.
+    pub fn may_delegate(&self, function: FunctionId) -> bool {
+        let calls = &self.input.facts.calls;
+        self.summary(function).launches.is_empty()
+            && !calls.callers(function).is_empty()
+            && !(calls.is_exposed(function) || calls.is_deferred(function))
+            && !self.indirect.contains(&function)
+    }
+
+    /// `main` counts where there are entry points, since it is the first to be entered from outside.
+    pub fn returns_to_unseen(&self, function: FunctionId) -> bool {
+        let is_main = self.program().executables.iter().any(|it| it.main == function);
+        self.input.facts.calls.is_exposed(function) || (is_main && self.has_entry_points)
+    }
+
+    pub fn refusal(
+        &self,
+        launch: usize,
+        code: &'static Code,
+        message: String,
+        cause: Span,
+    ) -> (NodeId, Diagnostic) {
+        let stmt = self.statement(launch);
+        let span =
+            if let StmtKind::Omp(construct) = &stmt.kind { construct.pragma } else { stmt.span() };
+        (stmt.id, Diagnostic::warning(code, span, message).with_related(cause, "because of this"))
+    }
+
+    /// Visits the host code of a function, each node with the kernels that may have run before it.
+    pub fn walk(&self, function: FunctionId, visit: &mut dyn FnMut(Node<'p>, &Rc<Usage>)) {
+        let Some(definition) = &self.program()[function].definition else { return };
+        let mut walker = Walker {
+            flow: self,
+            state: Rc::new(self.entries[function.0 as usize].clone()),
+            revisited: scope::targets_of_backward_jumps(&definition.body),
+            function,
+            visit,
+        };
+        walker.node(Node::Stmt(&definition.body));
+    }
+
+    pub fn summarise(&self, code: Node<'p>) -> Summary {
+        let mut summary = Summary::default();
+        code.walk(&mut |node| {
+            if let Some(&launch) = self.indices.get(&id_of(node)) {
+                summary.launches.insert(launch);
+                summary.solo.extend((!is_collective(node)).then_some(launch));
+                return false;
+            }
+            self.touches_at(id_of(node)).iter().for_each(|it| summary.touched.extend(&it.objects));
+            match node {
+                Node::Expr(expr) => self.entered(expr).for_each(|it| summary.add(self.summary(it))),
+                Node::Stmt(Stmt { kind: StmtKind::Omp(construct), .. }) => {
+                    if let Some(body) = construct.body.as_ref().filter(|_| starts_team(construct)) {
+                        let inner = self.summarise(Node::Stmt(body));
+                        let solo = inner.launches.clone();
+                        summary.add(&Summary { solo, synchronises: false, ..inner });
+                        construct.clauses().flat_map(Clause::exprs).for_each(|expr| {
+                            summary.add(&self.summarise(Node::Expr(expr)));
+                        });
+                        return false;
+                    }
+                    summary.synchronises |=
+                        construct.leaves.iter().any(|it| it.kind != LeafKind::Simd);
+                    summary.has_tasks |=
+                        construct.has(LeafKind::Task) || construct.has(LeafKind::Taskloop);
+                }
+                Node::Stmt(_) => {}
+            }
+            true
+        });
+        summary
+    }
+
+    /// The functions that `expr` enters, if it is a call.
+    pub fn entered(&self, expr: &Expr) -> impl Iterator<Item = FunctionId> + use<'a, 'p> {
+        let calls = &self.input.facts.calls;
+        calls.targets(expr).iter().chain(calls.callbacks(expr)).copied()
+    }
+
+    fn summarise_functions(&mut self) {
+        let (program, calls) = (self.program(), &self.input.facts.calls);
+        for component in calls.components() {
+            // The second round carries what a cycle launches into its own parallel regions.
+            for _ in 0..if calls.is_recursive(component[0]) { 2 } else { 1 } {
+                let mut all = Summary::default();
+                for &id in component {
+                    all.add(&match &program[id].definition {
+                        Some(definition) => self.summarise(Node::Stmt(&definition.body)),
+                        None => Summary::of_system(&program[id]),
+                    });
+                }
+                component.iter().for_each(|id| self.summaries[id.0 as usize] = all.clone());
+            }
+        }
+    }
+
+    fn mark(&mut self, node: Node<'p>) -> bool {
+        let mut launches = false;
+        match (node, self.indices.get(&id_of(node))) {
+            (Node::Stmt(stmt), Some(&launch)) => {
+                self.statements.insert(launch, stmt);
+                launches = true;
+            }
+            _ => node.each_child(&mut |child| launches |= self.mark(child)),
+        }
+        if let Node::Expr(expr) = node {
+            launches |= self.is_launching_call(expr);
+            let direct = expr.as_call().map(|call| call.0);
+            self.indirect.extend(self.entered(expr).filter(|&callee| Some(callee) != direct));
+        }
+        self.launching.extend(launches.then_some(id_of(node)));
+        launches
+    }
+
+    /// Unseen code finds all data on the host, so its calls add nothing.
+    fn find_entries(&mut self, all: &Usage) {
+        let calls = &self.input.facts.calls;
+        let may_go_back = tracking::uses_longjmp(self.input);
+        for component in calls.components().iter().rev() {
+            let mut entry = Usage::default();
+            for &id in component {
+                let is_anytime = may_go_back || calls.is_deferred(id);
+                entry.add(if is_anytime { all } else { &self.entries[id.0 as usize] });
+                if calls.is_recursive(id) {
+                    entry.add(&self.usage(self.summary(id).launches.iter().copied()));
+                }
+            }
+            for &id in component {
+                self.entries[id.0 as usize].add(&entry);
+                let mut reached = Vec::new();
+                self.walk(id, &mut |node, before| {
+                    reached.extend(
+                        self.callees_at(node).into_iter().map(|it| (it, Rc::clone(before))),
+                    );
+                });
+                reached.iter().for_each(|(it, before)| self.entries[it.0 as usize].add(before));
+            }
+        }
+    }
+
+    fn callees_at(&self, node: Node<'p>) -> Vec<FunctionId> {
+        match node {
+            Node::Expr(expr) => self.entered(expr).collect(),
+            Node::Stmt(Stmt { kind: StmtKind::Omp(construct), .. }) => {
+                let mut callees = Vec::new();
+                for code in crate::analysis::calls::reduction_code(construct) {
+                    Node::Expr(code).each_expr(|expr| callees.extend(self.entered(expr)));
+                }
+                callees
+            }
+            Node::Stmt(_) => Vec::new(),
+        }
+    }
+
+    fn usage(&self, launches: impl Iterator<Item = usize>) -> Usage {
+        let mut usage = Usage::default();
+        for launch in launches.map(|at| &self.input.launches[at]) {
+            usage.used.extend(&launch.reads);
+            usage.used.extend(&launch.writes);
+            usage.written.extend(&launch.writes);
+        }
+        usage
+    }
+}
+
+struct Walker<'w, 'a, 'p> {
+    flow: &'w Flow<'a, 'p>,
+    function: FunctionId,
+    state: Rc<Usage>,
+    revisited: FxHashSet<NodeId>,
+    visit: &'w mut dyn FnMut(Node<'p>, &Rc<Usage>),
+}
+
+impl<'p> Walker<'_, '_, 'p> {
+    fn node(&mut self, node: Node<'p>) {
+        let flow = self.flow;
+        if self.revisited.contains(&id_of(node)) {
+            self.add(&flow.summary(self.function).launches);
+        }
+        match node {
+            Node::Expr(expr) if flow.launches_in(expr.id) => {
+                return self.launching_expression(expr);
+            }
+            Node::Stmt(stmt) if flow.launches_in(stmt.id) => {
+                let is_launch = flow.indices.contains_key(&stmt.id);
+                if is_launch || stmt.is_loop() || matches!(stmt.kind, StmtKind::Omp(_)) {
+                    self.add(&flow.summarise(node).launches);
+                }
+                if is_launch {
+                    return;
+                }
+            }
+            _ => {}
+        }
+        (self.visit)(node, &self.state);
+        node.each_child(&mut |child| self.node(child));
+    }
+
+    /// Operands run in any order, but a lone call's arguments and entry precede its kernels.
+    fn launching_expression(&mut self, expr: &'p Expr) {
+        let (flow, before) = (self.flow, Rc::clone(&self.state));
+        self.add(&flow.summarise(Node::Expr(expr)).launches);
+        let mut launchers = Vec::new();
+        Node::Expr(expr).each_expr(|part| {
+            let is_block = matches!(part.kind, ExprKind::Block(_));
+            launchers.extend((is_block || flow.is_launching_call(part)).then_some(part));
+        });
+        let mut early = FxHashSet::default();
+        if let [only @ Expr { kind: ExprKind::Call(..), .. }] = launchers[..] {
+            Node::Expr(only).each_expr(|part| _ = early.insert(part.id));
+        }
+        flow.input.each_host_node(Node::Expr(expr), |node| {
+            (self.visit)(node, if early.contains(&id_of(node)) { &before } else { &self.state });
+        });
+    }
+
+    fn add(&mut self, launches: &BTreeSet<usize>) {
+        Rc::make_mut(&mut self.state).add(&self.flow.usage(launches.iter().copied()));
+    }
+}
+
+impl Usage {
+    /// Whether the host's `mode` of `objects` may meet stale data, or make the device's stale.
+    pub fn concerns(&self, mode: Mode, objects: &ObjectSet) -> bool {
+        objects.may_overlap(if mode == Mode::Read { &self.written } else { &self.used })
+    }
+
+    pub fn add(&mut self, other: &Usage) {
+        self.used.extend(&other.used);
+        self.written.extend(&other.written);
+    }
+}
+
+impl Summary {
+    fn of_system(function: &Function) -> Summary {
+        let role = library::summary_of(function).map(|summary| summary.role);
+        Summary {
+            synchronises: role == Some(Role::Synchronises),
+            starts_transfer: role == Some(Role::Starts),
+            completes_transfer: role == Some(Role::Completes),
+            ..Summary::default()
+        }
+    }
+
+    fn add(&mut self, other: &Summary) {
+        self.launches.extend(&other.launches);
+        self.solo.extend(&other.solo);
+        self.touched.extend(&other.touched);
+        self.synchronises |= other.synchronises;
+        self.has_tasks |= other.has_tasks;
+        self.starts_transfer |= other.starts_transfer;
+        self.completes_transfer |= other.completes_transfer;
+    }
+}
+
+pub(super) fn starts_team(construct: &Construct) -> bool {
+    construct.has(LeafKind::Parallel) || construct.has(LeafKind::Teams)
+}
+
+/// Whether all threads of the team meet at this launch.
+fn is_collective(launch: Node) -> bool {
+    match launch {
+        Node::Stmt(Stmt { kind: StmtKind::Omp(construct), .. }) => {
+            matches!(
+                construct.leaves.first().map(|it| it.kind),
+                Some(LeafKind::For | LeafKind::Loop)
+            )
+        }
+        _ => true,
+    }
+}

@@ -1,0 +1,256 @@
+//! Puts calls inside expressions: where no statement can stand, and between launches.
+//!
+//! C leaves the order of operands open. So an access that shares an expression with a call that
+//! launches is announced before the expression and again as soon as that call has returned.
+
+use super::place::{Around, Need, Placer};
+use super::request::Announced;
+use super::touch::Kind;
+use super::{Action, Anchor};
+use crate::analysis::effects::is_pure;
+use crate::analysis::library::Mode;
+use crate::analysis::symbolic::{Root, Setting, evaluate};
+use crate::sema::ir::*;
+
+impl<'a, 'p> Placer<'a, '_, 'p> {
+    /// Settles the needs of a whole expression. `anchor` is a place just before it, if there is one.
+    pub(super) fn expression(
+        &mut self,
+        expr: &'p Expr,
+        anchor: Option<Anchor<'p>>,
+        around: Around,
+    ) {
+        let anchor = anchor.or(self.has_room(expr).then_some(Anchor::Ahead(expr)));
+        if !self.flow.launches_in(expr.id) {
+            if let Some(anchor) = anchor.filter(|_| !around.in_team) {
+                self.settle(Node::Expr(expr), anchor);
+            }
+            self.inside(expr, around);
+            if let Some(anchor) = anchor.filter(|_| !around.defers()) {
+                self.settle_coarsely(Node::Expr(expr), anchor);
+            }
+            return self.outlive(Node::Expr(expr));
+        }
+        match sequence(expr) {
+            Some((first, later)) => {
+                self.expression(first, anchor, around);
+                later
+                    .into_iter()
+                    .for_each(|it| self.aside(|this| this.expression(it, None, around)));
+            }
+            None => match &expr.without_casts().kind {
+                ExprKind::Block(body) => self.aside(|this| this.block(body.as_list(), around)),
+                _ => self.among_launches(expr, anchor),
+            },
+        }
+        self.announced = Announced::default();
+    }
+
+    /// Settles within `expr`, which launches nothing, what could not be described before it.
+    pub(super) fn inside(&mut self, expr: &'p Expr, around: Around) {
+        if around.in_team || self.open_in(Node::Expr(expr)).is_empty() {
+            return;
+        }
+        for need in self.open_at(expr.id) {
+            if let (Kind::Place(place), None) = (&need.touch.kind, need.via)
+                && self.has_room(place)
+                && self.has_address(place)
+            {
+                let call = self.call(Action::Itself(need.touch.mode.min(Mode::Write)), &need);
+                self.add(Anchor::Place(place), vec![call], Default::default());
+                self.close(&need);
+            }
+        }
+        self.aside(|this| {
+            // An operand may run after any other, and so with other values of the variables.
+            this.announced.requests.clear();
+            Node::Expr(expr).each_child(&mut |child| match child {
+                Node::Expr(operand) => this.inside(operand, around),
+                Node::Stmt(body) => this.aside(|this| this.block(body.as_list(), around)),
+            });
+        });
+    }
+
+    /// An expression whose operands, which may run in any order, hold calls that launch.
+    fn among_launches(&mut self, expr: &'p Expr, anchor: Option<Anchor<'p>>) {
+        let launching_block =
+            |part: &Expr| matches!(part.kind, ExprKind::Block(_)) && self.flow.launches_in(part.id);
+        if Node::Expr(expr).any_expr(launching_block) {
+            return;
+        }
+        let needs = self.open_in(Node::Expr(expr));
+        let is_early =
+            |need: &&Need| !self.flow.launches_in(need.node) || !self.follows_launch(expr, need);
+        let mut rounds = vec![(anchor, needs.iter().filter(is_early).cloned().collect())];
+        self.rounds_after_calls(expr, expr, &mut rounds);
+        let mut failed = Vec::new();
+        for (anchor, needs) in rounds {
+            match anchor {
+                Some(anchor) => {
+                    needs.iter().for_each(|need| self.announce_among(expr, need, anchor))
+                }
+                None => failed.extend(needs),
+            }
+            self.announced = Announced::default();
+        }
+        let has_failed = |need: &Need| failed.iter().any(|it| std::ptr::eq(it.touch, need.touch));
+        needs.iter().filter(|need| !has_failed(need)).for_each(|need| self.close(need));
+    }
+
+    /// Whether `need` arises only after an operand that surely makes a launching call.
+    fn follows_launch(&self, expr: &'p Expr, need: &Need) -> bool {
+        let mut follows = false;
+        Node::Expr(expr).each_expr(|part| {
+            if part.id == need.node {
+                Node::Expr(part).each_child(&mut |operand| {
+                    follows |= matches!(operand, Node::Expr(it) if self.flow.is_launching_call(it.without_casts()));
+                });
+            }
+        });
+        follows
+    }
+
+    /// For each launching call under `part`, the needs that may arise between its return and the
+    /// end of `outer`, which is the whole expression or the launching call around it.
+    fn rounds_after_calls(&self, part: &'p Expr, outer: &'p Expr, rounds: &mut Vec<Round<'a, 'p>>) {
+        Node::Expr(part).each_child(&mut |child| {
+            let Node::Expr(child) = child else { return };
+            if !self.flow.is_launching_call(child) {
+                return self.rounds_after_calls(child, outer, rounds);
+            }
+            let is_outside = |need: &Need| !Node::Expr(child).any_expr(|it| it.id == need.node);
+            let needs = self.open_in(Node::Expr(outer)).into_iter().filter(is_outside).collect();
+            rounds.push((self.has_room(child).then_some(Anchor::Behind(child)), needs));
+            self.rounds_after_calls(child, child, rounds);
+        });
+    }
+
+    fn announce_among(&mut self, whole: &'p Expr, need: &Need<'a, 'p>, anchor: Anchor<'p>) {
+        let needs = std::slice::from_ref(need);
+        let is_described = need.via.is_none()
+            && is_orderless(whole)
+            && match need.touch.kind {
+                Kind::Place(place) if is_pure(self.flow.program(), place) => {
+                    !self.describe(Node::Expr(place), needs, anchor, true).is_empty()
+                }
+                Kind::Argument { args, used, .. } => named_root(&args[used.argument])
+                    .is_some_and(|root| self.announce_whole(need, root, anchor)),
+                _ => false,
+            };
+        if !is_described {
+            self.announce_coarsely(needs, anchor);
+        }
+    }
+
+    /// The runtime's `fread` needs no download of what it is about to replace.
+    pub(super) fn replace_freads(&mut self) {
+        for need in self.open_in(Node::Stmt(self.body)) {
+            if let (Kind::Argument { call, .. }, None) = (&need.touch.kind, need.via)
+                && let ExprKind::Call(callee, _) = &call.kind
+                && call.as_call().is_some_and(|(id, _)| &*self.flow.program()[id].name == "fread")
+                && self.has_room(callee)
+                && self.flow.input.sources.text(callee.span()) == "fread"
+            {
+                let call = self.call(Action::Itself(Mode::Overwrite), &need);
+                self.add(Anchor::Fread(callee), vec![call], Default::default());
+                self.close(&need);
+            }
+        }
+    }
+
+    /// A function that only `qsort` calls finds the elements that it is handed current.
+    pub(super) fn skip_sorted_elements(&mut self, definition: &'p Definition) {
+        let facts = self.flow.input.facts;
+        if !self.is_only_comparator() {
+            return;
+        }
+        let trace = evaluate(facts, Node::Stmt(&definition.body), &Setting::default());
+        let is_element =
+            |root: &Root| matches!(root, Root::Pointer(var) if definition.params.contains(var));
+        for need in self.open_in(Node::Stmt(&definition.body)) {
+            let (Kind::Place(place), None) = (&need.touch.kind, need.via) else { continue };
+            let mut accesses = trace.accesses.iter().filter(|it| it.expr.id == place.id).peekable();
+            let is_inside = |it: &crate::analysis::symbolic::Access| {
+                is_element(&it.address.root) && it.address.offset.as_constant().is_some()
+            };
+            if accesses.peek().is_some() && accesses.all(is_inside) {
+                self.close(&need);
+            }
+        }
+    }
+
+    fn is_only_comparator(&self) -> bool {
+        let (program, calls) = (self.flow.program(), &self.flow.input.facts.calls);
+        let function = self.result.function;
+        let enters_otherwise = |call: &Expr| {
+            let sorts = call
+                .as_call()
+                .is_some_and(|(id, _)| program[id].is_system && &*program[id].name == "qsort");
+            !sorts && self.flow.entered(call).any(|callee| callee == function)
+        };
+        let mut callers = calls
+            .callers(function)
+            .iter()
+            .filter_map(|&it| program[it].definition.as_ref())
+            .peekable();
+        callers.peek().is_some()
+            && self.flow.summary(function).launches.is_empty()
+            && !callers.any(|caller| Node::Stmt(&caller.body).any_expr(enters_otherwise))
+    }
+
+    fn has_room(&self, expr: &Expr) -> bool {
+        let Extent { span, opens, closes } = expr.extent;
+        opens && closes && self.body.span().contains(span) && (self.flow.input.editable)(span.file)
+    }
+
+    fn has_address(&self, place: &Expr) -> bool {
+        match place.kind {
+            ExprKind::Member { record, field, .. } => {
+                let record = &self.flow.program()[record];
+                !record.fields[field].is_bit_field && !record.is_repacked
+            }
+            _ => true,
+        }
+    }
+}
+
+/// Needs to announce at one place, if there is room.
+type Round<'a, 'p> = (Option<Anchor<'p>>, Vec<Need<'a, 'p>>);
+
+/// The operand that is evaluated first, and those that follow it, if C fixes that order.
+fn sequence(expr: &Expr) -> Option<(&Expr, Vec<&Expr>)> {
+    match &expr.kind {
+        ExprKind::Comma(first, then)
+        | ExprKind::Binary(BinaryOp::And | BinaryOp::Or, first, then) => Some((first, vec![then])),
+        ExprKind::Conditional(test, then, otherwise) => Some((test, vec![then, otherwise])),
+        ExprKind::Cast { value, .. } | ExprKind::Unary(_, value) => Some((value, Vec::new())),
+        _ => None,
+    }
+}
+
+/// Whether each place in `expr` is surely evaluated, and means the same whenever that happens.
+fn is_orderless(expr: &Expr) -> bool {
+    !Node::Expr(expr).any_expr(|part| {
+        let branches = sequence(part).is_some_and(|(_, later)| !later.is_empty());
+        branches
+            || matches!(part.kind, ExprKind::Block(_))
+            || (part.id != expr.id && part.written_place().is_some())
+    })
+}
+
+/// The variable from which `pointer` is computed without reading memory.
+fn named_root(pointer: &Expr) -> Option<Root> {
+    match &pointer.kind {
+        ExprKind::Var(var) => Some(Root::Pointer(*var)),
+        ExprKind::Decay(place) | ExprKind::AddressOf(place) => match &place.kind {
+            ExprKind::Index(base, _) | ExprKind::Deref(base) => named_root(base),
+            _ => place.enclosing_var().map(Root::Object),
+        },
+        ExprKind::Cast { value: base, .. } | ExprKind::Binary(_, base, _)
+            if base.ty.is_pointer() =>
+        {
+            named_root(base)
+        }
+        _ => None,
+    }
+}

@@ -1,0 +1,123 @@
+//! Turns an address back into the subscripts and members by which the program would name it.
+
+use super::scope::Scope;
+use crate::analysis::facts::Facts;
+use crate::analysis::poly::Poly;
+use crate::analysis::symbolic::{Setting, evaluate};
+use crate::sema::ir::{Length, Name, Node, RecordId, Type, VarId};
+
+/// A place, as a variable with subscripts and members.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Path {
+    pub var: VarId,
+    pub steps: Vec<Step>,
+    pub ty: Type,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Step {
+    /// Of an array or of a pointer.
+    Index(Poly),
+    Member(Name),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Pointer {
+    /// The address of this place.
+    To(Path),
+    /// So many bytes past that address, as a pointer to `char`.
+    Bytes(Path, Poly),
+}
+
+pub(super) struct Finder<'a, 'p> {
+    pub facts: &'a Facts<'p>,
+    pub scope: &'a Scope<'p>,
+}
+
+impl Path {
+    pub(super) fn then(&self, step: Option<Step>, ty: &Type) -> Path {
+        let steps = self.steps.iter().cloned().chain(step).collect();
+        Path { var: self.var, steps, ty: ty.clone() }
+    }
+}
+
+impl Finder<'_, '_> {
+    /// The outermost place that is `wanted` and lies `offset` bytes past the start of `start`.
+    pub fn find(
+        &self,
+        start: &Path,
+        offset: &Poly,
+        wanted: &dyn Fn(&Type) -> bool,
+    ) -> Option<Path> {
+        let mut start = start.clone();
+        let mut offset = offset.clone();
+        if let Some(Step::Index(index)) = start.steps.last_mut() {
+            let (whole, rest) = divide(&offset, &self.size_of(&start.ty)?);
+            (*index, offset) = (&*index + &whole, rest);
+        }
+        match &start.ty {
+            Type::Array(element, _) => {
+                self.find(&start.then(Some(Step::Index(Poly::default())), element), &offset, wanted)
+            }
+            ty if offset.is_zero() && wanted(ty) => Some(start),
+            Type::Record(record) => self.find_member(&start, *record, &offset, wanted),
+            _ => None,
+        }
+    }
+
+    fn find_member(
+        &self,
+        start: &Path,
+        record: RecordId,
+        offset: &Poly,
+        wanted: &dyn Fn(&Type) -> bool,
+    ) -> Option<Path> {
+        let fields = self.facts.program[record].fields.iter().enumerate().rev();
+        let mut fields = fields.filter(|(index, field)| {
+            !field.is_bit_field
+                && i128::from(field.offset) <= offset.constant_term()
+                && self.scope.names_field(record, *index)
+        });
+        fields.find_map(|(_, field)| {
+            let rest = offset + -i128::from(field.offset);
+            let size = self.facts.program.size_of(&field.ty);
+            let member = start.then(field.name.clone().map(Step::Member), &field.ty);
+            let is_inside = size.is_none_or(|size| rest.constant_term() < size.into());
+            // An anonymous member has no name to stop at.
+            match (&field.name, &field.ty) {
+                (Some(_), _) if is_inside => self.find(&member, &rest, wanted),
+                (None, Type::Record(inner)) => self.find_member(start, *inner, &rest, wanted),
+                _ => None,
+            }
+        })
+    }
+
+    /// In the terms that symbolic evaluation uses; `None` if `sizeof` would not compile here.
+    pub fn size_of(&self, ty: &Type) -> Option<Poly> {
+        let count = match ty {
+            Type::Array(
+                _,
+                Length::Fixed { spelled: Some(length), .. } | Length::Variable(length),
+            ) => {
+                let setting = Setting { probes: vec![(**length).clone()], ..Setting::default() };
+                evaluate(self.facts, Node::Expr(length), &setting).probes.pop()?
+            }
+            Type::Array(_, Length::Fixed { value, .. }) => Poly::constant((*value).into()),
+            Type::Record(record) if !self.scope.is_complete(*record) => return None,
+            _ => return self.facts.program.size_of(ty).map(|size| Poly::constant(size.into())),
+        };
+        Some(&count * &self.size_of(ty.element()?)?).filter(|size| !size.is_zero())
+    }
+}
+
+/// Whole elements, and bytes left over of which the constant part is not negative.
+fn divide(offset: &Poly, size: &Poly) -> (Poly, Poly) {
+    let (whole, rest) = offset.long_division(size);
+    match size.as_constant().filter(|&size| size > 0) {
+        Some(size) => {
+            let more = rest.constant_term().div_euclid(size);
+            (&whole + more, &rest + -(more * size))
+        }
+        None => (whole, rest),
+    }
+}

@@ -1,0 +1,171 @@
+//! Which names inserted text may use, and where jumps may bypass it.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::sema::ir::*;
+use crate::source::{Language, Span};
+
+/// The names in force at one point of a function.
+pub(super) struct Scope<'p> {
+    program: &'p Program,
+    definition: &'p Definition,
+    /// Innermost last.
+    pub locals: Vec<VarId>,
+    /// Under `default(none)`, only the variables that the region uses itself may be named.
+    pub only: Option<FxHashSet<VarId>>,
+    declared: FxHashSet<VarId>,
+    mentioned: FxHashSet<VarId>,
+    fields: FxHashSet<(RecordId, usize)>,
+    constants: FxHashMap<ConstantId, Vec<Span>>,
+}
+
+impl<'p> Scope<'p> {
+    pub fn new(program: &'p Program, definition: &'p Definition) -> Self {
+        let body = Node::Stmt(&definition.body);
+        let mut scope = Scope {
+            program,
+            definition,
+            locals: definition.params.clone(),
+            only: None,
+            declared: crate::analysis::effects::declared_in(body),
+            mentioned: vars_in(body),
+            fields: FxHashSet::default(),
+            constants: FxHashMap::default(),
+        };
+        body.each_expr(|expr| match expr.kind {
+            ExprKind::Member { record, field, .. } => _ = scope.fields.insert((record, field)),
+            ExprKind::Named(id, _) => scope.constants.entry(id).or_default().push(expr.span()),
+            _ => {}
+        });
+        scope
+    }
+
+    pub fn names_var(&self, id: VarId) -> bool {
+        let var = &self.program[id];
+        match var.hidden {
+            Some(Hidden::Length { of, .. }) => return self.names_var(of),
+            Some(_) => return false,
+            None => {}
+        }
+        let is_listed = self.only.as_ref().is_none_or(|only| only.contains(&id));
+        is_listed
+            && match self.local_named(&var.name) {
+                Some(local) => local == id,
+                None => {
+                    let is_own = var.unit == Some(self.definition.unit) && self.precedes(var.span);
+                    matches!(var.storage, Storage::Extern | Storage::FileStatic)
+                        && !self.declared.contains(&id)
+                        && (self.mentioned.contains(&id) || is_own)
+                }
+            }
+    }
+
+    /// Whether the constant's name stands for it at the start of `at`.
+    pub fn names_constant(&self, id: ConstantId, at: Span) -> bool {
+        let Constant { name, unit, definition, lasts, .. } = &self.program[id];
+        let is_used_there =
+            self.constants.get(&id).is_some_and(|uses| uses.iter().any(|it| at.contains(*it)));
+        let holds_throughout = *lasts && self.program[*unit].file == at.file;
+        *unit == self.definition.unit
+            && definition.is_none_or(|span| span.file != at.file || span.start < at.start)
+            && (is_used_there || holds_throughout)
+            && self.local_named(name).is_none()
+    }
+
+    pub fn is_complete(&self, id: RecordId) -> bool {
+        let record = &self.program[id];
+        (0..record.fields.len()).any(|field| self.fields.contains(&(id, field)))
+            || self.precedes(record.span)
+    }
+
+    pub fn names_field(&self, record: RecordId, field: usize) -> bool {
+        let is_public = self.program[self.definition.unit].language == Language::C;
+        self.fields.contains(&(record, field)) || (is_public && self.is_complete(record))
+    }
+
+    fn local_named(&self, name: &str) -> Option<VarId> {
+        let is_named = |var: &Var| &*var.name == name && var.hidden.is_none();
+        self.locals.iter().rev().copied().find(|&local| is_named(&self.program[local]))
+    }
+
+    fn precedes(&self, span: Span) -> bool {
+        let body = self.definition.body.span();
+        span.file == body.file && span.end <= body.start
+    }
+}
+
+pub(super) fn vars_in(code: Node) -> FxHashSet<VarId> {
+    let mut vars = FxHashSet::default();
+    code.each_expr(|expr| vars.extend(expr.as_var()));
+    vars
+}
+
+/// Whether control may enter `stmts`, a part of the function's `body`, other than at their start.
+pub(super) fn is_jumped_into(stmts: &[Stmt], body: &Stmt) -> bool {
+    let (mut labels, mut inside) = (Vec::new(), FxHashSet::default());
+    let mut found = stmts.iter().any(has_outer_case);
+    for stmt in stmts {
+        Node::Stmt(stmt).each_stmt(|part| match &part.kind {
+            StmtKind::Labelled(Label::Named(name), _) => labels.push(Some(name)),
+            StmtKind::Opaque(opaque) if opaque.jumps => {
+                labels.push(None);
+                inside.insert(part.id);
+            }
+            StmtKind::Goto(_) => _ = inside.insert(part.id),
+            _ => {}
+        });
+    }
+    if !labels.is_empty() {
+        Node::Stmt(body).each_stmt(|part| {
+            found |= !inside.contains(&part.id)
+                && match &part.kind {
+                    StmtKind::Goto(name) => labels.iter().any(|it| it.is_none_or(|it| it == name)),
+                    StmtKind::Opaque(opaque) => opaque.jumps,
+                    _ => false,
+                };
+        });
+    }
+    found
+}
+
+/// Whether `stmt` holds a `case` of a `switch` outside it.
+fn has_outer_case(stmt: &Stmt) -> bool {
+    let mut found = false;
+    Node::Stmt(stmt).walk(&mut |node| {
+        let Node::Stmt(part) = node else { return false };
+        found |= matches!(part.kind, StmtKind::Labelled(Label::Case(_) | Label::Default, _));
+        !matches!(part.kind, StmtKind::Switch { .. })
+    });
+    found
+}
+
+pub(super) fn holds_label(stmt: &Stmt) -> bool {
+    let mut found = has_outer_case(stmt);
+    Node::Stmt(stmt).each_stmt(|part| found |= is_jump_target(part));
+    found
+}
+
+pub(super) fn targets_of_backward_jumps(body: &Stmt) -> FxHashSet<NodeId> {
+    let (mut passed, mut targets) = (Vec::new(), FxHashSet::default());
+    Node::Stmt(body).each_stmt(|stmt| {
+        let name = match &stmt.kind {
+            StmtKind::Labelled(Label::Named(name), _) | StmtKind::Goto(name) => Some(name),
+            StmtKind::Opaque(opaque) if opaque.jumps => None,
+            _ => return,
+        };
+        if !matches!(stmt.kind, StmtKind::Labelled(..)) {
+            let may_match =
+                |label: Option<&Name>| label.is_none() || name.is_none() || label == name;
+            targets.extend(passed.iter().filter(|(label, _)| may_match(*label)).map(|(_, id)| *id));
+        }
+        passed.extend(is_jump_target(stmt).then_some((name, stmt.id)));
+    });
+    targets
+}
+
+fn is_jump_target(stmt: &Stmt) -> bool {
+    match &stmt.kind {
+        StmtKind::Opaque(opaque) => opaque.jumps,
+        kind => matches!(kind, StmtKind::Labelled(Label::Named(_), _)),
+    }
+}
