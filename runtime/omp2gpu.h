@@ -98,6 +98,8 @@ int omp2gpu_enter(void);
 void omp2gpu_leave(int *entered);
 void *omp2gpu_track(const volatile void *object, __SIZE_TYPE__ bytes, int resident,
                     const char *name);
+void *omp2gpu_track_scoped(const volatile void *object, __SIZE_TYPE__ bytes, int resident,
+                           const char *name);
 void omp2gpu_untrack(void **object);
 
 #define OMP2GPU_HERE_ __FILE__, __LINE__
@@ -114,7 +116,7 @@ void omp2gpu_untrack(void **object);
     }))
 #define OMP2GPU_SCOPED_(object, resident)                                                \
     void *omp2gpu_tracks_##object __attribute__((cleanup(omp2gpu_untrack), unused)) = \
-        omp2gpu_track(&(object), sizeof(object), resident, #object)
+        omp2gpu_track_scoped(&(object), sizeof(object), resident, #object)
 
 #ifdef __cplusplus
 #define OMP2GPU_ASSERT_ static_assert

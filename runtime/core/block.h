@@ -1,0 +1,95 @@
+/* A block is the device's side of one host allocation. It knows which bytes are stale on either
+ * side; none is stale on both. Everything here needs the lock, except where noted.
+ * SPDX-License-Identifier: 0BSD
+ */
+#ifndef OMP2GPU_BLOCK_H
+#define OMP2GPU_BLOCK_H
+
+#include "registry.h"
+#include "shape.h"
+#include "tree.h"
+
+/* A pointer in a block, and the device address that the device's copy holds instead. */
+typedef struct {
+    long address;
+    uint64_t translated;
+} omp2gpu_slot;
+
+/* The host's accesses since the last launch that needed something done. */
+typedef struct {
+    unsigned long epoch;
+    long score;
+    omp2gpu_span last;
+} omp2gpu_misses;
+
+typedef struct omp2gpu_block {
+    omp2gpu_node node;
+    omp2gpu_kind kind;
+    const char *name;
+    omp2gpu_spans host_stale, device_stale;
+    OMP2GPU_LIST(omp2gpu_slot) slots;
+
+    /* Its place on the device. Without a slab, all of it is stale there. */
+    struct omp2gpu_slab *slab;
+    long offset;
+    size_t member;
+    /* Shared by the rows that one pointer set first reached, else 0. */
+    unsigned long family;
+
+    /* Strided shapes that launches have dealt with since the host last interfered. */
+    struct omp2gpu_memo *memo;
+    /* For an unannounced block: what the host held, and the launch that last looked. */
+    char *shadow;
+    unsigned long refreshed;
+
+    omp2gpu_misses misses[2];
+    /* The loop that pays for bringing its data home. */
+    struct omp2gpu_loop_state *writer;
+} omp2gpu_block;
+
+/* These may be read without the lock. The epoch changes whenever a launch takes memory over. */
+extern atomic_long omp2gpu_placed_blocks;
+extern atomic_ulong omp2gpu_epoch;
+
+static inline bool omp2gpu_is_announced(const omp2gpu_block *block) {
+    return block->kind == OMP2GPU_HEAP || block->kind == OMP2GPU_OBJECT;
+}
+
+static inline long omp2gpu_device_offset(const omp2gpu_block *block, long address) {
+    return block->offset + (address - block->node.span.low);
+}
+
+/* The block of an allocation, which is made if there is none. */
+omp2gpu_block *omp2gpu_block_of(const omp2gpu_allocation *allocation, const char *name);
+
+/* Forgets a block and its data. It takes the lock itself. */
+void omp2gpu_block_drop(omp2gpu_block *block);
+
+/* The lowest block that overlaps `span`, and the gap around an address that lies in none. */
+omp2gpu_block *omp2gpu_block_first(omp2gpu_span span);
+omp2gpu_span omp2gpu_block_gap(long address);
+
+/* These queue the copies that make bytes current on one side (see copy.h). */
+void omp2gpu_block_send(omp2gpu_block *block, omp2gpu_view bytes);
+void omp2gpu_block_fetch(omp2gpu_block *block, omp2gpu_view bytes);
+
+/* These make bytes current on one side and stale on the other. */
+void omp2gpu_block_kernel_writes(omp2gpu_block *block, omp2gpu_view bytes);
+void omp2gpu_block_host_writes(omp2gpu_block *block, omp2gpu_view bytes);
+
+/* Queues what `access` reads, and marks what it writes. */
+void omp2gpu_block_host_access(omp2gpu_block *block, int access, omp2gpu_view bytes,
+                               omp2gpu_site site);
+
+/* Makes stale on the device whatever the host may have changed in an unannounced block. */
+void omp2gpu_block_refresh(omp2gpu_block *block, unsigned long launch);
+
+/* Whether a kernel's access to a shape needs nothing done, found without visiting its rows. */
+bool omp2gpu_block_is_settled(const omp2gpu_block *block, const omp2gpu_shape *shape, int access);
+void omp2gpu_block_note_settled(omp2gpu_block *block, const omp2gpu_shape *shape, int access);
+void omp2gpu_block_forget_settled(omp2gpu_block *block);
+
+/* Whether the strided shapes keep changing from launch to launch, so that noting them is futile. */
+bool omp2gpu_block_is_restless(const omp2gpu_block *block);
+
+#endif

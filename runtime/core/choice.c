@@ -1,0 +1,121 @@
+/* A run goes to the device if that is faster now, counting the bytes that would move either way.
+ * A loop that is faster there only without its copies gets a few trials, in the hope that its data
+ * will stay. When they are used up, it must pay for copies from the time that it has saved, or from
+ * a small share of what it has lost on the CPU. So a hot loop moves to the device, and one whose
+ * data the host keeps taking back is retried rarely.
+ * SPDX-License-Identifier: 0BSD
+ */
+#include "choice.h"
+
+#include <omp.h>
+
+#include "closure.h"
+
+enum { TRIAL_RUNS = 3, EXPECTED_REPEATS = 64, CHEAP_RUNS_PER_TRIAL = 4 };
+
+/* Seconds, or operations and bytes per second. */
+static const double team_latency = 1.5e-6, core_rate = 1.5e9;
+static const double launch_latency = 4e-6, device_rate = 5e11;
+static const double copy_latency = 10e-6, copy_rate = 15e9;
+
+/* The share of the time lost on the CPU that may be spent on retrying. */
+static const double retry_share = 0.05;
+
+static double seconds_saved(double work) {
+    static long cores;
+    cores = cores ? cores : omp_get_num_procs();
+    double threads = (double)omp2gpu_min(omp_get_max_threads(), cores);
+    return team_latency + work / (threads * core_rate) - launch_latency - work / device_rate;
+}
+
+bool omp2gpu_is_tiny(double work) { return seconds_saved(work) <= 0; }
+
+static double copy_seconds(long bytes) {
+    return bytes > 0 ? copy_latency + (double)bytes / copy_rate : 0;
+}
+
+static long bytes_in(const omp2gpu_spans *stale, omp2gpu_view used) {
+    long bytes = 0;
+    OMP2GPU_EACH(span, used) { bytes += omp2gpu_spans_bytes_in(stale, *span); }
+    return bytes;
+}
+
+static long bytes_of_need(const omp2gpu_spans *stale, const omp2gpu_need *need) {
+    return omp2gpu_min(omp2gpu_spans_bytes_in(stale, need->shape.hull),
+                       omp2gpu_shape_bytes(&need->shape));
+}
+
+static void add_uploads(void *total, omp2gpu_block *block, omp2gpu_view reads, omp2gpu_view writes) {
+    (void)writes;
+    *(long *)total += bytes_in(&block->device_stale, reads);
+}
+
+static void add_downloads(void *total, omp2gpu_block *block, omp2gpu_view reads,
+                          omp2gpu_view writes) {
+    *(long *)total +=
+        omp2gpu_max(bytes_in(&block->host_stale, reads), bytes_in(&block->host_stale, writes));
+}
+
+/* The reads of a stencil overlap, so those of one block that follow each other count once. */
+static long bytes_to_upload(omp2gpu_launch *launch) {
+    long bytes = 0, of_block = 0;
+    OMP2GPU_EACH(need, launch->needs) {
+        if (need > launch->needs.at && need[-1].block != need->block) {
+            bytes += of_block;
+            of_block = 0;
+        }
+        if ((need->access & OMP2GPU_READ) &&
+            !omp2gpu_block_is_settled(need->block, &need->shape, OMP2GPU_READ)) {
+            of_block = omp2gpu_max(of_block, bytes_of_need(&need->block->device_stale, need));
+        }
+    }
+    omp2gpu_closure_visit(launch, OMP2GPU_UNSETTLED_BLOCKS, add_uploads, &bytes);
+    return bytes + of_block;
+}
+
+static long bytes_to_download(omp2gpu_launch *launch) {
+    long bytes = 0;
+    OMP2GPU_EACH(need, launch->needs) { bytes += bytes_of_need(&need->block->host_stale, need); }
+    omp2gpu_closure_visit(launch, OMP2GPU_ALL_BLOCKS, add_downloads, &bytes);
+    return bytes;
+}
+
+static long bytes_of_results(const omp2gpu_launch *launch) {
+    long bytes = 0;
+    OMP2GPU_EACH_ARRAY(array, launch) {
+        bytes += array->role == OMP2GPU_SCRATCH && array->contents == OMP2GPU_RESULT ? array->bytes : 0;
+    }
+    return bytes;
+}
+
+static bool is_worth_copies(omp2gpu_loop_state *loop, double gain, double cost) {
+    if (loop->credit + gain >= cost) {
+        loop->credit += gain - cost;
+        return true;
+    }
+    if (loop->trials_used < TRIAL_RUNS && gain * EXPECTED_REPEATS >= cost) {
+        loop->trials_used++;
+        return true;
+    }
+    loop->credit += loop->trials_used < TRIAL_RUNS ? gain : gain * retry_share;
+    return false;
+}
+
+bool omp2gpu_device_pays(omp2gpu_launch *launch) {
+    omp2gpu_loop_state *loop = launch->loop;
+    double gain = seconds_saved(launch->work) - copy_seconds(bytes_of_results(launch));
+    double cost = copy_seconds(bytes_to_upload(launch)) + copy_seconds(loop->bytes_fetched);
+    bool pays = gain >= cost;
+    if (pays) {
+        loop->credit += gain - cost;
+        if (++loop->cheap_runs % CHEAP_RUNS_PER_TRIAL == 0 && loop->trials_used > 0) {
+            loop->trials_used--;
+        }
+    } else {
+        pays = gain + copy_seconds(bytes_to_download(launch)) >= cost ||
+               (gain > 0 && is_worth_copies(loop, gain, cost));
+    }
+    /* What the host fetched after the last run on the device predicts the next one. */
+    loop->bytes_fetched = pays ? 0 : loop->bytes_fetched;
+    return pays;
+}

@@ -1,0 +1,15 @@
+/* The choice that OMP2GPU_OFFLOAD=auto makes between the device and the CPU.
+ * SPDX-License-Identifier: 0BSD
+ */
+#ifndef OMP2GPU_CHOICE_H
+#define OMP2GPU_CHOICE_H
+
+#include "launch.h"
+
+/* Whether the CPU finishes this much work before the device could. */
+bool omp2gpu_is_tiny(double work);
+
+/* Whether a resolved launch should go to the device. It learns from each answer. */
+bool omp2gpu_device_pays(omp2gpu_launch *launch);
+
+#endif

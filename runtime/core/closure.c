@@ -1,0 +1,338 @@
+/* A remembered closure is good while none of its slabs has lost a block or had a pointer changed.
+ * Only then may its blocks be looked at, since they may have been freed. Within a good closure,
+ * only the slabs in which the host has interfered need their ranges applied again.
+ * SPDX-License-Identifier: 0BSD
+ */
+#include "closure.h"
+
+#include "slab.h"
+#include "slots.h"
+#include "walk.h"
+
+enum { CLOSURES_PER_LOOP = 48 };
+
+/* One use that the closure depends on. It has no padding, so that memcmp compares it. */
+typedef struct {
+    struct {
+        long array, to, flags, pointer;
+        omp2gpu_span window;
+    } subject;
+    omp2gpu_range range;
+} term;
+
+typedef OMP2GPU_LIST(term) terms;
+
+/* The reached blocks from `first` up to `end`, which share a slab. */
+typedef struct {
+    omp2gpu_slab *slab;
+    unsigned long layout_changes, interferences;
+    size_t first, end;
+    bool announced;
+} group;
+
+typedef struct omp2gpu_closure {
+    terms key;
+    omp2gpu_reach reach;
+    /* Empty until it is remembered. Then the blocks are ordered by slab. */
+    OMP2GPU_LIST(group) groups;
+    /* For the bit of each set, the sets that share a block with it. */
+    uint64_t sharing[OMP2GPU_SET_BITS];
+} closure;
+
+static void destroy(closure *gone) {
+    omp2gpu_delete(gone->key.at);
+    omp2gpu_delete(gone->reach.blocks.at);
+    omp2gpu_delete(gone->reach.spans.at);
+    omp2gpu_delete(gone->reach.slots.at);
+    omp2gpu_delete(gone->groups.at);
+    omp2gpu_delete(gone);
+}
+
+/* Returns whether there is any link. */
+static bool write_key(const omp2gpu_launch *launch, terms *key) {
+    bool has_links = false;
+    key->count = 0;
+    OMP2GPU_EACH_ARRAY(array, launch) {
+        bool is_set = array->role == OMP2GPU_POINTER_SET;
+        OMP2GPU_EACH(use, array->uses) {
+            if (is_set || (use->to && array->block)) {
+                long flags = use->access | use->sure * OMP2GPU_SURE;
+                OMP2GPU_PUSH(*key, (term){{(long)array->index, use->to ? (long)use->to->index : -1,
+                                           2 * flags + array->shifted, array->pointer,
+                                           is_set ? array->extent : array->window},
+                                          use->range});
+                has_links |= !is_set;
+            }
+        }
+    }
+    return has_links;
+}
+
+static bool term_includes(const term *outer, const term *inner) {
+    if (memcmp(&outer->subject, &inner->subject, sizeof outer->subject) != 0) {
+        return false;
+    }
+    if (memcmp(&outer->range, &inner->range, sizeof outer->range) == 0) {
+        return true;
+    }
+    bool is_shifted = outer->subject.flags % 2;
+    if (is_shifted || !omp2gpu_range_is_bounded(outer->range) ||
+        !omp2gpu_range_is_bounded(inner->range)) {
+        return false;
+    }
+    omp2gpu_shape large = omp2gpu_shape_of(outer->range, 0, OMP2GPU_EVERYWHERE);
+    omp2gpu_shape small = omp2gpu_shape_of(inner->range, 0, OMP2GPU_EVERYWHERE);
+    /* Ranges that lie below their pointer may mean another block. */
+    return omp2gpu_shape_includes(&large, &small) && (large.hull.high > 0) == (small.hull.high > 0);
+}
+
+static bool is_settled(const group *blocks) {
+    return blocks->interferences == blocks->slab->interferences;
+}
+
+/* A closure of larger ranges serves as well, if it needs nothing done. */
+static bool serves(const closure *known, const terms *key) {
+    if (known->key.count != key->count) {
+        return false;
+    }
+    if (memcmp(known->key.at, key->at, key->count * sizeof *key->at) == 0) {
+        return true;
+    }
+    for (size_t index = 0; index < key->count; index++) {
+        if (!term_includes(&known->key.at[index], &key->at[index])) {
+            return false;
+        }
+    }
+    OMP2GPU_EACH(blocks, known->groups) {
+        if (!blocks->announced || !is_settled(blocks)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool is_intact(const closure *known) {
+    OMP2GPU_EACH(blocks, known->groups) {
+        if (blocks->layout_changes != blocks->slab->layout_changes) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static void refresh(void *launch, omp2gpu_block *block, omp2gpu_view reads, omp2gpu_view writes) {
+    (void)reads, (void)writes;
+    omp2gpu_block_refresh(block, ((omp2gpu_launch *)launch)->serial);
+}
+
+/* Makes it the launch's closure if it is still good. */
+static bool adopt(omp2gpu_launch *launch, closure *known) {
+    if (!is_intact(known)) {
+        return false;
+    }
+    launch->closure = known;
+    omp2gpu_closure_visit(launch, OMP2GPU_UNANNOUNCED_BLOCKS, refresh, launch);
+    launch->closure = is_intact(known) ? known : NULL;
+    return launch->closure != NULL;
+}
+
+static closure *take_remembered(omp2gpu_loop_state *loop, size_t index) {
+    closure **place = loop->closures.at + index, *taken = *place;
+    memmove(place, place + 1, (--loop->closures.count - index) * sizeof *place);
+    return taken;
+}
+
+static void remember(omp2gpu_loop_state *loop, closure *latest) {
+    if (loop->closures.count == CLOSURES_PER_LOOP) {
+        destroy(take_remembered(loop, CLOSURES_PER_LOOP - 1));
+    }
+    OMP2GPU_RESERVE(loop->closures, loop->closures.count + 1);
+    memmove(loop->closures.at + 1, loop->closures.at, loop->closures.count++ * sizeof latest);
+    loop->closures.at[0] = latest;
+}
+
+static void note_sharing(closure *fresh) {
+    OMP2GPU_EACH(reached, fresh->reach.blocks) {
+        for (uint64_t rest = reached->sets; rest; rest &= rest - 1) {
+            fresh->sharing[__builtin_ctzll(rest)] |= reached->sets;
+        }
+    }
+}
+
+static const char *walk_anew(omp2gpu_launch *launch, const terms *key) {
+    closure *fresh = launch->closure = omp2gpu_new(sizeof *fresh);
+    OMP2GPU_EACH(next, *key) { OMP2GPU_PUSH(fresh->key, *next); }
+    OMP2GPU_TRY(omp2gpu_walk(launch, &fresh->reach));
+    omp2gpu_closure_visit(launch, OMP2GPU_UNANNOUNCED_BLOCKS, refresh, launch);
+    note_sharing(fresh);
+    return NULL;
+}
+
+const char *omp2gpu_closure_find(omp2gpu_launch *launch) {
+    static terms key;
+    if (!write_key(launch, &key)) {
+        return NULL;
+    }
+    omp2gpu_loop_state *loop = launch->loop;
+    for (size_t index = 0; index < loop->closures.count;) {
+        if (!serves(loop->closures.at[index], &key)) {
+            index++;
+            continue;
+        }
+        closure *known = take_remembered(loop, index);
+        if (adopt(launch, known)) {
+            remember(loop, known);
+            return NULL;
+        }
+        destroy(known);
+    }
+    return walk_anew(launch, &key);
+}
+
+static bool is_fresh(const closure *any) { return any && any->groups.count == 0; }
+
+void omp2gpu_closure_release(omp2gpu_launch *launch) {
+    if (is_fresh(launch->closure)) {
+        destroy(launch->closure);
+    }
+    launch->closure = NULL;
+}
+
+void omp2gpu_closure_hold(omp2gpu_launch *launch) {
+    if (is_fresh(launch->closure)) {
+        OMP2GPU_EACH(reached, launch->closure->reach.blocks) {
+            if (reached->block->slab) {
+                reached->block->slab->used = launch->serial;
+            }
+        }
+    } else if (launch->closure) {
+        OMP2GPU_EACH(blocks, launch->closure->groups) { blocks->slab->used = launch->serial; }
+    }
+}
+
+static const char *ask_addresses(const omp2gpu_reach *reach) {
+    OMP2GPU_EACH(slot, reach->slots) {
+        omp2gpu_buffer *buffer = slot->target ? &slot->target->slab->buffer : NULL;
+        if (buffer && !buffer->address) {
+            OMP2GPU_TRY(omp2gpu_device_address(buffer->handle, &buffer->address));
+        }
+    }
+    return NULL;
+}
+
+static void translate(const omp2gpu_reach *reach) {
+    static OMP2GPU_LIST(omp2gpu_slot) of_block;
+    OMP2GPU_EACH(slot, reach->slots) {
+        const omp2gpu_block *target = slot->target;
+        uint64_t translated = (uint64_t)slot->value;
+        if (target) {
+            translated = target->slab->buffer.address +
+                         (uint64_t)omp2gpu_device_offset(target, slot->value);
+        }
+        OMP2GPU_PUSH(of_block, (omp2gpu_slot){slot->address, translated});
+        if (slot + 1 == reach->slots.at + reach->slots.count || slot[1].block != slot->block) {
+            omp2gpu_slots_record(slot->block, of_block.at, of_block.count);
+            of_block.count = 0;
+        }
+    }
+}
+
+const char *omp2gpu_closure_place(omp2gpu_launch *launch) {
+    if (!is_fresh(launch->closure)) {
+        return NULL;
+    }
+    const omp2gpu_reach *reach = &launch->closure->reach;
+    OMP2GPU_EACH(reached, reach->blocks) {
+        OMP2GPU_TRY(omp2gpu_slab_place(reached->block, launch->serial, launch->loop->site));
+    }
+    OMP2GPU_TRY(ask_addresses(reach));
+    translate(reach);
+    return NULL;
+}
+
+static void visit_blocks(const omp2gpu_reach *reach, size_t first, size_t end, bool announced_too,
+                         omp2gpu_visitor *visitor, void *context) {
+    for (size_t index = first; index < end; index++) {
+        const omp2gpu_reached *reached = &reach->blocks.at[index];
+        omp2gpu_view reads = {NULL, reached->reads}, writes = {NULL, reached->writes};
+        if (reach->spans.at) {
+            reads.at = reach->spans.at + reached->first_span;
+            writes.at = reads.at + reads.count;
+        }
+        if (announced_too || !omp2gpu_is_announced(reached->block)) {
+            visitor(context, reached->block, reads, writes);
+        }
+    }
+}
+
+void omp2gpu_closure_visit(omp2gpu_launch *launch, omp2gpu_selection which, omp2gpu_visitor *visitor,
+                           void *context) {
+    const closure *own = launch->closure;
+    bool announced_too = which != OMP2GPU_UNANNOUNCED_BLOCKS;
+    if (is_fresh(own)) {
+        visit_blocks(&own->reach, 0, own->reach.blocks.count, announced_too, visitor, context);
+    } else if (own) {
+        OMP2GPU_EACH(blocks, own->groups) {
+            if (which == OMP2GPU_UNSETTLED_BLOCKS ? !is_settled(blocks)
+                                                  : announced_too || !blocks->announced) {
+                visit_blocks(&own->reach, blocks->first, blocks->end, true, visitor, context);
+            }
+        }
+    }
+}
+
+static int by_place(const void *left, const void *right) {
+    const omp2gpu_block *a = ((const omp2gpu_reached *)left)->block;
+    const omp2gpu_block *b = ((const omp2gpu_reached *)right)->block;
+    int order = omp2gpu_order((long)a->slab, (long)b->slab);
+    return order ? order : omp2gpu_order(a->offset, b->offset);
+}
+
+static void form_groups(closure *fresh) {
+    OMP2GPU_SORT(fresh->reach.blocks, by_place);
+    for (size_t index = 0; index < fresh->reach.blocks.count; index++) {
+        const omp2gpu_block *block = fresh->reach.blocks.at[index].block;
+        if (index == 0 || fresh->groups.at[fresh->groups.count - 1].slab != block->slab) {
+            OMP2GPU_PUSH(fresh->groups, (group){block->slab, block->slab->layout_changes, 0, index,
+                                                index, omp2gpu_is_announced(block)});
+        }
+        fresh->groups.at[fresh->groups.count - 1].end++;
+    }
+    omp2gpu_delete(fresh->reach.slots.at);
+    memset(&fresh->reach.slots, 0, sizeof fresh->reach.slots);
+}
+
+void omp2gpu_closure_settle(omp2gpu_launch *launch) {
+    if (is_fresh(launch->closure)) {
+        form_groups(launch->closure);
+        remember(launch->loop, launch->closure);
+    }
+    if (launch->closure) {
+        OMP2GPU_EACH(blocks, launch->closure->groups) {
+            blocks->interferences = blocks->slab->interferences;
+        }
+    }
+}
+
+static uint64_t sets_reaching(const closure *own, omp2gpu_block *block) {
+    omp2gpu_reached wanted = {.block = block};
+    const omp2gpu_reached *found = NULL;
+    if (is_fresh(own)) {
+        OMP2GPU_EACH(reached, own->reach.blocks) {
+            found = reached->block == block ? reached : found;
+        }
+    } else {
+        found = bsearch(&wanted, own->reach.blocks.at, own->reach.blocks.count, sizeof wanted,
+                        by_place);
+    }
+    return found ? found->sets : 0;
+}
+
+bool omp2gpu_closure_shares_block(const omp2gpu_array *a, const omp2gpu_array *b) {
+    const closure *own = a->launch->closure;
+    const omp2gpu_array *set = a->role == OMP2GPU_POINTER_SET ? a : b, *other = set == a ? b : a;
+    if (own && other->role == OMP2GPU_POINTER_SET) {
+        return own->sharing[other->index % OMP2GPU_SET_BITS] & omp2gpu_set_bit(set);
+    }
+    return own && other->block && (sets_reaching(own, other->block) & omp2gpu_set_bit(set));
+}

@@ -1,0 +1,97 @@
+/* The calls by which a launcher says what memory its loop uses. They only take notes.
+ * SPDX-License-Identifier: 0BSD
+ */
+#include "launch.h"
+
+omp2gpu_array *omp2gpu_new_array(omp2gpu_launch *launch, omp2gpu_role role, const char *name) {
+    if (launch->array_count == launch->arrays.count) {
+        OMP2GPU_PUSH(launch->arrays, omp2gpu_new(sizeof(omp2gpu_array)));
+    }
+    omp2gpu_array *array = launch->arrays.at[launch->array_count];
+    *array = (omp2gpu_array){.launch = launch,
+                             .index = launch->array_count++,
+                             .role = role,
+                             .name = name,
+                             .uses = array->uses};
+    array->uses.count = 0;
+    return array;
+}
+
+omp2gpu_array *omp2gpu_pointer(omp2gpu_launch *launch, const char *name, const void *pointer,
+                               int flags) {
+    omp2gpu_array *array = omp2gpu_new_array(launch, OMP2GPU_ONE_POINTER, name);
+    array->pointer = (long)pointer;
+    array->shifted = flags & OMP2GPU_SHIFTED;
+    return array;
+}
+
+omp2gpu_array *omp2gpu_pointer_set(omp2gpu_launch *launch, const char *name, int flags) {
+    omp2gpu_array *array = omp2gpu_new_array(launch, OMP2GPU_POINTER_SET, name);
+    array->shifted = flags & OMP2GPU_SHIFTED;
+    return array;
+}
+
+static omp2gpu_span hull_of(omp2gpu_range range) {
+    return omp2gpu_shape_of(range, 0, OMP2GPU_EVERYWHERE).hull;
+}
+
+void omp2gpu_extent(omp2gpu_array *array, long offset, long bytes) {
+    array->has_extent = true;
+    array->extent = hull_of(OMP2GPU_SPAN(offset, bytes));
+    array->launch->resolved = false;
+}
+
+static void add_use(omp2gpu_array *array, omp2gpu_use use) {
+    if (omp2gpu_range_is_empty(use.range)) {
+        return;
+    }
+    if (omp2gpu_range_is_bounded(use.range)) {
+        omp2gpu_span hull = hull_of(use.range);
+        array->bounded = omp2gpu_hull(array->bounded, hull);
+        array->sure = use.sure ? omp2gpu_hull(array->sure, hull) : array->sure;
+    } else {
+        array->has_unbounded = true;
+    }
+    OMP2GPU_PUSH(array->uses, use);
+    array->launch->resolved = false;
+}
+
+void omp2gpu_uses(omp2gpu_array *array, int access, omp2gpu_range range) {
+    add_use(array, (omp2gpu_use){range, access & OMP2GPU_WRITE, access & OMP2GPU_SURE, NULL});
+}
+
+void omp2gpu_link(omp2gpu_array *from, omp2gpu_range slots, omp2gpu_array *to) {
+    add_use(from, (omp2gpu_use){slots, OMP2GPU_READ, false, to});
+}
+
+static void decline_unknown(omp2gpu_launch *launch) {
+    launch->incomplete = true;
+    omp2gpu_decline(launch, "it may read through a pointer into memory of unknown size");
+}
+
+void omp2gpu_peek(omp2gpu_launch *launch, void *into, size_t bytes, const void *base, long offset,
+                  int sure) {
+    long address = (long)((unsigned long)base + (unsigned long)offset);
+    omp2gpu_allocation found;
+    if (!base) {
+        memset(into, 0, bytes);
+    } else if (sure || (omp2gpu_registry_at(address, &found) &&
+                        (long)bytes <= found.span.high - address)) {
+        omp2gpu_host_range(OMP2GPU_READ, (void *)address, (long)bytes, 1, 0, launch->loop->site.file,
+                           launch->loop->site.line);
+        memcpy(into, (void *)address, bytes);
+        launch->resolved = false;
+    } else {
+        memset(into, 0, bytes);
+        decline_unknown(launch);
+    }
+}
+
+long omp2gpu_bytes_from(omp2gpu_launch *launch, const void *pointer) {
+    omp2gpu_allocation found;
+    if (omp2gpu_registry_at((long)pointer, &found)) {
+        return found.span.high - (long)pointer;
+    }
+    decline_unknown(launch);
+    return 0;
+}

@@ -1,0 +1,142 @@
+/* The shape of a kernel's groups, and how many of them run.
+ * SPDX-License-Identifier: 0BSD
+ */
+#include "launch.h"
+#include "startup.h"
+
+enum {
+    RESIDENT_GROUPS_PER_UNIT = 8,
+    /* Rows that share a group share its cache. */
+    WIDEST_OF_SEVERAL_ROWS = 128,
+    SMALLEST_SPREAD_GROUP = 64,
+    CPU_GROUP = 64,
+    CPU_ROW = 16,
+    CPU_GROUPS_PER_UNIT = 64
+};
+
+/* Kernels may index the threads along one axis with an int. */
+static const long most_threads_per_axis = 1L << 30;
+
+typedef struct {
+    long wanted[3], group[3], groups[3];
+} layout;
+
+static long product(const long *axes) { return axes[0] * axes[1] * axes[2]; }
+static long pieces(long count, long unit) { return (count - 1) / unit + 1; }
+
+static long power_at_most(long limit) {
+    return 1L << (63 - __builtin_clzl((unsigned long)omp2gpu_max(limit, 1)));
+}
+
+static long power_covering(long count, long limit) {
+    return count >= limit ? limit : power_at_most(2 * count - 1);
+}
+
+/* As wide as leaves at most an eighth of the threads idle. */
+static long width_for(const long *wanted, long threads) {
+    if (wanted[1] == 1 && wanted[2] == 1) {
+        return threads;
+    }
+    if (!omp2gpu_facts.is_gpu) {
+        return omp2gpu_min(CPU_ROW, threads);
+    }
+    bool has_rows = wanted[1] > 3 || wanted[2] > 3;
+    long width = power_covering(wanted[0], has_rows ? omp2gpu_min(WIDEST_OF_SEVERAL_ROWS, threads) : threads);
+    while (width > omp2gpu_facts.warp && (width - wanted[0] % width) % width > wanted[0] / 8) {
+        width /= 2;
+    }
+    return width;
+}
+
+/* A CPU device compiles a kernel anew for each shape, so there the sizes play no part. */
+static void shape_group(layout *grid, long threads, int lanes) {
+    grid->group[0] = lanes ? lanes : width_for(grid->wanted, threads);
+    for (int axis = 1; axis < 3; axis++) {
+        long room = omp2gpu_max(threads / (grid->group[0] * (axis == 2 ? grid->group[1] : 1)), 1);
+        room = power_at_most(omp2gpu_min(room, omp2gpu_facts.max_group[axis]));
+        bool is_fixed = !omp2gpu_facts.is_gpu && grid->wanted[axis] > 1;
+        grid->group[axis] = is_fixed ? room : power_covering(grid->wanted[axis], room);
+    }
+    for (int axis = 0; axis < 3; axis++) {
+        long most = omp2gpu_min(omp2gpu_facts.max_groups[axis], most_threads_per_axis / grid->group[axis]);
+        grid->groups[axis] = omp2gpu_min(pieces(grid->wanted[axis], grid->group[axis]), most);
+    }
+    grid->groups[0] = lanes ? 1 : grid->groups[0];
+}
+
+/* Halves the longest axis until the groups are few enough, then gives back what room is left. */
+static void limit_groups(long *groups, long limit) {
+    long wanted[3] = {groups[0], groups[1], groups[2]};
+    while ((double)groups[0] * (double)groups[1] * (double)groups[2] > (double)limit) {
+        int longest = groups[1] > groups[2] ? 1 : 2;
+        longest = groups[0] > groups[longest] ? 0 : longest;
+        groups[longest] = pieces(groups[longest], 2);
+    }
+    for (int axis = 0; axis < 3; axis++) {
+        groups[axis] = omp2gpu_min(wanted[axis], limit / (product(groups) / groups[axis]));
+    }
+}
+
+static long threads_that_fit(long bytes_per_thread) {
+    long budget = omp2gpu_min(omp2gpu_facts.memory_bytes / 8,
+                              (omp2gpu_facts.is_gpu ? 4096 : 64) * OMP2GPU_MIB);
+    return omp2gpu_max(budget / omp2gpu_max(bytes_per_thread, 1), 1);
+}
+
+static long most_groups(omp2gpu_wish wish, long group_threads) {
+    long units = omp2gpu_facts.compute_units;
+    long resident = units * RESIDENT_GROUPS_PER_UNIT;
+    if (wish.one_group) {
+        return 1;
+    }
+    if (wish.bytes_per_thread > 0) {
+        return omp2gpu_min(omp2gpu_max(threads_that_fit(wish.bytes_per_thread) / group_threads, 1),
+                           resident);
+    }
+    if (wish.few_groups) {
+        return resident;
+    }
+    return omp2gpu_facts.is_gpu ? most_threads_per_axis : units * CPU_GROUPS_PER_UNIT;
+}
+
+static layout lay_out(omp2gpu_wish wish, long max_threads) {
+    layout grid = {.wanted = {omp2gpu_max(wish.x, 1), omp2gpu_max(wish.y, 1), omp2gpu_max(wish.z, 1)}};
+    long threads = omp2gpu_min(omp2gpu_facts.is_gpu ? OMP2GPU_MAX_GROUP : CPU_GROUP, max_threads);
+    threads = power_at_most(omp2gpu_min(threads, threads_that_fit(wish.bytes_per_thread)));
+    shape_group(&grid, threads, wish.lanes);
+    /* A small loop still reaches every compute unit. */
+    while (omp2gpu_facts.is_gpu && !wish.one_group && threads > SMALLEST_SPREAD_GROUP &&
+           product(grid.groups) < omp2gpu_facts.compute_units) {
+        shape_group(&grid, threads /= 2, wish.lanes);
+    }
+    limit_groups(grid.groups, most_groups(wish, product(grid.group)));
+    return grid;
+}
+
+static const char *threads_allowed(omp2gpu_kernel *kernel, int lanes, long *threads) {
+    OMP2GPU_TRY(omp2gpu_load_kernel(kernel));
+    const omp2gpu_loaded_kernel *loaded = kernel->state;
+    *threads = omp2gpu_min(loaded->max_threads, omp2gpu_facts.max_group[0]);
+    return lanes > *threads ? "the device's groups are too small for its kernel" : NULL;
+}
+
+omp2gpu_grid omp2gpu_grid_for(omp2gpu_launch *launch, omp2gpu_kernel *kernel, omp2gpu_wish wish) {
+    omp2gpu_grid result = {{1, 1, 1}, {1, 1, 1}, 1, 1};
+    long max_threads = 1;
+    const char *problem = launch->declined ? NULL : threads_allowed(kernel, wish.lanes, &max_threads);
+    if (problem && launch->acquired) {
+        omp2gpu_fatal(launch->loop->site, "%s", problem);
+    }
+    if (problem || launch->declined) {
+        omp2gpu_decline(launch, problem);
+        return result;
+    }
+    layout grid = lay_out(wish, max_threads);
+    for (int axis = 0; axis < 3; axis++) {
+        result.group[axis] = (unsigned)grid.group[axis];
+        result.groups[axis] = (unsigned)grid.groups[axis];
+    }
+    result.group_count = product(grid.groups);
+    result.thread_count = result.group_count * product(grid.group);
+    return result;
+}

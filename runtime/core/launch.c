@@ -1,0 +1,147 @@
+/* The course of a launch, from omp2gpu_begin to omp2gpu_end.
+ * SPDX-License-Identifier: 0BSD
+ */
+#include "launch.h"
+
+#include <errno.h>
+
+#include "choice.h"
+#include "copy.h"
+#include "handover.h"
+#include "resolve.h"
+#include "scratch.h"
+#include "settings.h"
+#include "staging.h"
+#include "startup.h"
+#include "team.h"
+
+static omp2gpu_launch only_launch;
+static int programs_errno;
+
+static bool is_auto(void) { return omp2gpu_settings()->offload == OMP2GPU_OFFLOAD_AUTO; }
+
+static void decline_if(omp2gpu_launch *launch, const char *problem) {
+    if (problem) {
+        omp2gpu_decline(launch, problem);
+    }
+}
+
+omp2gpu_launch *omp2gpu_begin(omp2gpu_loop *loop, double work) {
+    omp2gpu_lock();
+    programs_errno = errno;
+    omp2gpu_launch *launch = &only_launch;
+    launch->serial++;
+    launch->loop = omp2gpu_state_of(loop);
+    launch->work = work;
+    launch->declined = launch->acquired = launch->incomplete = false;
+    launch->array_count = 0;
+    if (omp2gpu_settings()->offload == OMP2GPU_OFFLOAD_NEVER ||
+        (is_auto() && !omp2gpu_placed_blocks && omp2gpu_is_tiny(work))) {
+        omp2gpu_decline(launch, NULL);
+    } else {
+        decline_if(launch, omp2gpu_team_problem());
+    }
+    return launch;
+}
+
+void omp2gpu_decline(omp2gpu_launch *launch, const char *reason) {
+    if (!launch->declined) {
+        launch->declined = true;
+        launch->reason[0] = '\0';
+        strncat(launch->reason, reason ? reason : "", sizeof launch->reason - 1);
+    }
+}
+
+static void finish(omp2gpu_launch *launch) {
+    omp2gpu_scratch_release(launch);
+    omp2gpu_unresolve(launch);
+    errno = programs_errno;
+    omp2gpu_unlock();
+}
+
+static void drain(omp2gpu_site site) {
+    const char *problem = omp2gpu_staging_drain();
+    if (problem) {
+        omp2gpu_fatal(site, "the device failed: %s", problem);
+    }
+}
+
+static const char *try_device(omp2gpu_launch *launch) {
+    OMP2GPU_TRY(omp2gpu_await_device());
+    OMP2GPU_TRY(omp2gpu_resolve(launch));
+    if (is_auto() && !omp2gpu_device_pays(launch)) {
+        omp2gpu_decline(launch, NULL);
+        return NULL;
+    }
+    return omp2gpu_hand_to_device(launch);
+}
+
+static void leave_to_host(omp2gpu_launch *launch) {
+    omp2gpu_hand_to_host(launch);
+    launch->loop->host_runs++;
+    if (launch->reason[0]) {
+        omp2gpu_count_fallback(launch->loop->site, launch->reason);
+    }
+    finish(launch);
+}
+
+int omp2gpu_acquire(omp2gpu_launch *launch) {
+    if (!launch->declined) {
+        decline_if(launch, try_device(launch));
+    }
+    if (launch->declined) {
+        leave_to_host(launch);
+        return 0;
+    }
+    launch->acquired = true;
+    launch->loop->device_runs++;
+    if (omp2gpu_settings()->profile) {
+        drain(launch->loop->site);
+        launch->started = omp2gpu_seconds();
+    }
+    return 1;
+}
+
+void omp2gpu_run(omp2gpu_launch *launch, omp2gpu_kernel *kernel, omp2gpu_grid grid,
+                 const omp2gpu_arg *args, size_t count) {
+    static OMP2GPU_LIST(omp2gpu_device_arg) passed;
+    OMP2GPU_RESERVE(passed, count);
+    for (size_t index = 0; index < count; index++) {
+        const omp2gpu_array *array = args[index].bytes ? NULL : args[index].value;
+        passed.at[index] = (omp2gpu_device_arg){args[index].value, args[index].bytes,
+                                                array ? array->buffer : NULL,
+                                                array ? array->offset : 0};
+    }
+    const char *problem = omp2gpu_load_kernel(kernel);
+    if (!problem) {
+        const omp2gpu_loaded_kernel *loaded = kernel->state;
+        problem = omp2gpu_device_launch(loaded->handle, &grid, passed.at, count);
+    }
+    if (problem) {
+        omp2gpu_fatal(launch->loop->site, "kernel %s did not start: %s", kernel->name, problem);
+    }
+    omp2gpu_device_is_busy = true;
+    omp2gpu_totals.launches++;
+}
+
+int omp2gpu_end(omp2gpu_launch *launch) {
+    if (omp2gpu_settings()->profile) {
+        drain(launch->loop->site);
+        launch->loop->device_seconds += omp2gpu_seconds() - launch->started;
+    }
+    omp2gpu_scratch_queue_results(launch);
+    omp2gpu_queue_unannounced(launch);
+    omp2gpu_flush_to_host(launch->loop->site);
+    finish(launch);
+    return 1;
+}
+
+void omp2gpu_wait(void) {
+    if (!omp2gpu_await_device() && omp2gpu_device_is_busy) {
+        int error = errno;
+        omp2gpu_lock();
+        drain(only_launch.loop->site);
+        omp2gpu_unlock();
+        errno = error;
+    }
+}

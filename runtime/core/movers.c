@@ -1,0 +1,118 @@
+/* The movers are threads of the runtime's own: an OpenMP team would be serial inside the program's
+ * team, and could end threads that hold its threadprivate data. They claim the work in grains, so
+ * one that is slow to wake delays nobody.
+ * SPDX-License-Identifier: 0BSD
+ */
+#include "movers.h"
+
+#include <pthread.h>
+#include <sched.h>
+
+#include "process.h"
+
+enum { GRAIN_BYTES = 128 * OMP2GPU_KIB, LEAST_SHARED_BYTES = 512 * OMP2GPU_KIB, MOST_MOVERS = 12 };
+
+/* The next part of a large copy follows sooner than a sleeping thread wakes. */
+static const double seconds_awake = 400e-6;
+
+/* A place in a list of moves. */
+typedef struct {
+    const omp2gpu_move *move;
+    long done;
+} cursor;
+
+static struct {
+    pthread_mutex_t mutex;
+    pthread_cond_t posted;
+    atomic_ulong serial;
+    atomic_long unfinished;
+    cursor next;
+    long unclaimed;
+    omp2gpu_direction direction;
+} job = {.mutex = PTHREAD_MUTEX_INITIALIZER, .posted = PTHREAD_COND_INITIALIZER};
+
+/* Equal bytes are not stored, because what a kernel only may write can be read-only memory. */
+static void move_part(cursor from, long bytes, omp2gpu_direction direction) {
+    char *host = (char *)from.move->host.low + from.done, *staged = from.move->staged + from.done;
+    if (direction == OMP2GPU_TO_DEVICE) {
+        memcpy(staged, host, (size_t)bytes);
+    } else if (memcmp(host, staged, (size_t)bytes) != 0) {
+        memcpy(host, staged, (size_t)bytes);
+    }
+}
+
+/* Steps over `bytes`, and moves them unless `direction` is null. */
+static cursor advance(cursor at, long bytes, const omp2gpu_direction *direction) {
+    while (bytes > 0) {
+        long left = omp2gpu_length(at.move->host) - at.done, step = omp2gpu_min(bytes, left);
+        if (direction) {
+            move_part(at, step, *direction);
+        }
+        at = step == left ? (cursor){at.move + 1, 0} : (cursor){at.move, at.done + step};
+        bytes -= step;
+    }
+    return at;
+}
+
+static bool move_grain(void) {
+    pthread_mutex_lock(&job.mutex);
+    cursor start = job.next;
+    omp2gpu_direction direction = job.direction;
+    long bytes = omp2gpu_min(job.unclaimed, GRAIN_BYTES);
+    job.next = advance(start, bytes, NULL);
+    job.unclaimed -= bytes;
+    pthread_mutex_unlock(&job.mutex);
+    advance(start, bytes, &direction);
+    job.unfinished -= bytes;
+    return bytes > 0;
+}
+
+static void await_job_after(unsigned long serial) {
+    double bedtime = omp2gpu_seconds() + seconds_awake;
+    while (job.serial == serial && omp2gpu_seconds() < bedtime) {
+        sched_yield();
+    }
+    pthread_mutex_lock(&job.mutex);
+    while (job.serial == serial) {
+        pthread_cond_wait(&job.posted, &job.mutex);
+    }
+    pthread_mutex_unlock(&job.mutex);
+}
+
+static void *mover(void *unused) {
+    for (;;) {
+        unsigned long serial = job.serial;
+        while (move_grain()) {
+        }
+        await_job_after(serial);
+    }
+    return unused;
+}
+
+void omp2gpu_start_movers(void) {
+    cpu_set_t allowed;
+    int cores = sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : 1;
+    for (int count = 1; count < cores && count < MOST_MOVERS && omp2gpu_spawn(mover); count++) {
+    }
+}
+
+void omp2gpu_move_all(const omp2gpu_moves *moves, omp2gpu_direction direction) {
+    long bytes = 0;
+    OMP2GPU_EACH(move, *moves) { bytes += omp2gpu_length(move->host); }
+    if (bytes < LEAST_SHARED_BYTES) {
+        advance((cursor){moves->at, 0}, bytes, &direction);
+        return;
+    }
+    pthread_mutex_lock(&job.mutex);
+    job.next = (cursor){moves->at, 0};
+    job.unfinished = job.unclaimed = bytes;
+    job.direction = direction;
+    job.serial++;
+    pthread_mutex_unlock(&job.mutex);
+    pthread_cond_broadcast(&job.posted);
+    while (move_grain()) {
+    }
+    while (job.unfinished > 0) {
+        sched_yield();
+    }
+}

@@ -1,0 +1,26 @@
+/* memcpy on several threads, since one core is much slower than the bus to the device.
+ * SPDX-License-Identifier: 0BSD
+ */
+#ifndef OMP2GPU_MOVERS_H
+#define OMP2GPU_MOVERS_H
+
+#include "block.h"
+
+/* Bytes of the program, and their copy in pinned memory. */
+typedef struct {
+    omp2gpu_span host;
+    char *staged;
+    /* Null for scratch. */
+    omp2gpu_block *block;
+} omp2gpu_move;
+
+typedef OMP2GPU_LIST(omp2gpu_move) omp2gpu_moves;
+
+typedef enum { OMP2GPU_TO_DEVICE, OMP2GPU_TO_HOST } omp2gpu_direction;
+
+void omp2gpu_start_movers(void);
+
+/* It needs the lock. */
+void omp2gpu_move_all(const omp2gpu_moves *moves, omp2gpu_direction direction);
+
+#endif

@@ -1,0 +1,122 @@
+/* Threads, fork and exit.
+ *
+ * Exit handlers run last to first, and the driver registers its own while the program is already
+ * running. The program's earlier handlers would thus find the driver gone. So they are noted on
+ * their way to the C library, and a handler registered after the driver's runs them in their order.
+ *
+ * SPDX-License-Identifier: 0BSD
+ */
+#include "process.h"
+
+#include <pthread.h>
+#include <signal.h>
+#include <unistd.h>
+
+#include "block.h"
+#include "startup.h"
+
+typedef void (*handler)(void *);
+
+int __real___cxa_atexit(handler function, void *argument, void *library);
+pid_t __real_fork(void);
+__attribute__((weak)) int __cxa_thread_atexit_impl(handler function, void *argument, void *library);
+extern void *__dso_handle __attribute__((visibility("hidden")));
+
+typedef struct early_handler {
+    handler function;
+    void *argument;
+    struct early_handler *earlier;
+} early_handler;
+
+static pthread_mutex_t handlers_mutex = PTHREAD_MUTEX_INITIALIZER;
+static early_handler *latest_handler;
+static bool driver_is_registered;
+
+bool omp2gpu_spawn(void *(*work)(void *)) {
+    sigset_t all, before;
+    pthread_t thread;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    bool started = pthread_create(&thread, NULL, work, NULL) == 0;
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    if (started) {
+        pthread_detach(thread);
+    }
+    return started;
+}
+
+/* The driver must not be compiling or running anything while it is torn down. */
+static void settle(void *unused) {
+    (void)unused;
+    omp2gpu_wait();
+}
+
+static void run_once(void *noted) {
+    early_handler *early = noted;
+    handler function = early->function;
+    early->function = NULL;
+    if (function) {
+        function(early->argument);
+    }
+}
+
+static void run_early_handlers(void *unused) {
+    settle(unused);
+    for (early_handler *early = latest_handler; early; early = early->earlier) {
+        run_once(early);
+        settle(unused);
+    }
+}
+
+/* atexit and the destructors of C++'s static objects both come here. */
+int __wrap___cxa_atexit(handler function, void *argument, void *library) {
+    if (omp2gpu_depth || omp2gpu_is_child) {
+        return __real___cxa_atexit(function, argument, library);
+    }
+    pthread_mutex_lock(&handlers_mutex);
+    if (!driver_is_registered) {
+        early_handler *early = omp2gpu_new(sizeof *early);
+        *early = (early_handler){function, argument, latest_handler};
+        argument = latest_handler = early;
+        function = run_once;
+    }
+    int error = __real___cxa_atexit(function, argument, library);
+    pthread_mutex_unlock(&handlers_mutex);
+    return error;
+}
+
+void omp2gpu_precede_driver_at_exit(void) {
+    pthread_mutex_lock(&handlers_mutex);
+    driver_is_registered = true;
+    __real___cxa_atexit(run_early_handlers, NULL, &__dso_handle);
+    pthread_mutex_unlock(&handlers_mutex);
+}
+
+/* This is no fork handler, because drivers fork too, from threads that the runtime waits for. */
+pid_t __wrap_fork(void) {
+    if (!omp2gpu_depth) {
+        omp2gpu_await_device();
+        omp2gpu_host_everything(OMP2GPU_READ, "fork", 0);
+    }
+    return __real_fork();
+}
+
+static void enter_child(void) {
+    omp2gpu_is_child = true;
+    omp2gpu_registry_unlock_all();
+    omp2gpu_reset_lock_in_child();
+    omp2gpu_placed_blocks = 0;
+}
+
+/* A thread's destructors are the first thing that exit runs. */
+static void install_handlers(void) {
+    pthread_atfork(omp2gpu_registry_lock_all, omp2gpu_registry_unlock_all, enter_child);
+    if (__cxa_thread_atexit_impl) {
+        __cxa_thread_atexit_impl(settle, NULL, &__dso_handle);
+    }
+}
+
+void omp2gpu_watch_process(void) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, install_handlers);
+}

@@ -1,0 +1,38 @@
+/* What is counted, warned about, and written at exit. It needs the lock.
+ * SPDX-License-Identifier: 0BSD
+ */
+#ifndef OMP2GPU_REPORT_H
+#define OMP2GPU_REPORT_H
+
+#include "movers.h"
+
+typedef struct {
+    long launches, host_fallbacks;
+    /* By direction. */
+    long bytes[2];
+} omp2gpu_counts;
+
+extern omp2gpu_counts omp2gpu_totals;
+
+typedef struct omp2gpu_loop_state {
+    omp2gpu_site site;
+    long device_runs, host_runs;
+    double device_seconds;
+    /* What choice.c has learnt. */
+    double credit;
+    int trials_used, cheap_runs;
+    long bytes_fetched;
+    /* What closure.c remembers, most recently used first. */
+    OMP2GPU_LIST(struct omp2gpu_closure *) closures;
+} omp2gpu_loop_state;
+
+omp2gpu_loop_state *omp2gpu_state_of(omp2gpu_loop *loop);
+
+/* Attributes bytes of a block, or of scratch if that is null, to the line that needed them. */
+void omp2gpu_count_copy(omp2gpu_site site, omp2gpu_direction direction, const omp2gpu_block *block,
+                        long bytes);
+
+/* Counts a loop that had to run on the CPU, and warns if the reason is new. */
+void omp2gpu_count_fallback(omp2gpu_site site, const char *reason);
+
+#endif

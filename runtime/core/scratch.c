@@ -1,0 +1,108 @@
+/* Device memory that lasts for one launch.
+ * SPDX-License-Identifier: 0BSD
+ */
+#include "scratch.h"
+
+#include "copy.h"
+#include "slab.h"
+
+enum { RESULT_ALIGNMENT = 16, SCRATCH_ALIGNMENT = 256 };
+
+static omp2gpu_array *new_scratch(omp2gpu_launch *launch, omp2gpu_contents contents, long bytes) {
+    omp2gpu_array *array = omp2gpu_new_array(launch, OMP2GPU_SCRATCH, "scratch");
+    array->contents = contents;
+    array->bytes = omp2gpu_max(bytes, 0);
+    const char *problem = launch->acquired ? omp2gpu_scratch_place(launch) : NULL;
+    if (problem) {
+        omp2gpu_fatal(launch->loop->site, "%s", problem);
+    }
+    return array;
+}
+
+omp2gpu_array *omp2gpu_scratch(omp2gpu_launch *launch, long bytes) {
+    return new_scratch(launch, OMP2GPU_UNDEFINED, bytes);
+}
+
+omp2gpu_array *omp2gpu_zeroed_scratch(omp2gpu_launch *launch, long bytes) {
+    return new_scratch(launch, OMP2GPU_ZEROED, bytes);
+}
+
+omp2gpu_array *omp2gpu_result(omp2gpu_launch *launch, void *host, long bytes) {
+    omp2gpu_array *array = new_scratch(launch, OMP2GPU_RESULT, bytes);
+    array->pointer = (long)host;
+    return array;
+}
+
+static bool lacks_place(const omp2gpu_array *array) {
+    return array->role == OMP2GPU_SCRATCH && !array->buffer;
+}
+
+/* Lays out the scratch of one kind from `offset` on, and returns where the next kind may start. */
+static long lay_out(omp2gpu_launch *launch, omp2gpu_contents contents, long offset) {
+    long alignment = contents == OMP2GPU_RESULT ? RESULT_ALIGNMENT : SCRATCH_ALIGNMENT;
+    OMP2GPU_EACH_ARRAY(array, launch) {
+        if (lacks_place(array) && array->contents == contents) {
+            long bytes = omp2gpu_max(omp2gpu_min(array->bytes, OMP2GPU_FAR), 1);
+            array->offset = offset;
+            offset = omp2gpu_min(offset + omp2gpu_round_up(bytes, alignment), OMP2GPU_FAR);
+        }
+    }
+    return omp2gpu_round_up(offset, SCRATCH_ALIGNMENT);
+}
+
+const char *omp2gpu_scratch_place(omp2gpu_launch *launch) {
+    long zeroed_start = lay_out(launch, OMP2GPU_RESULT, 0);
+    long zeroed_end = lay_out(launch, OMP2GPU_ZEROED, zeroed_start);
+    long bytes = lay_out(launch, OMP2GPU_UNDEFINED, zeroed_end);
+    if (bytes == 0) {
+        return NULL;
+    }
+    omp2gpu_buffer buffer;
+    OMP2GPU_TRY(omp2gpu_make_room(omp2gpu_round_up(bytes, OMP2GPU_SLAB_BYTES), launch->serial,
+                                  launch->loop->site, &buffer));
+    OMP2GPU_PUSH(launch->scratch, buffer);
+    OMP2GPU_EACH_ARRAY(array, launch) {
+        if (lacks_place(array)) {
+            array->buffer = buffer.handle;
+        }
+    }
+    return zeroed_end > zeroed_start
+               ? omp2gpu_device_zero(buffer.handle, zeroed_start, zeroed_end - zeroed_start)
+               : NULL;
+}
+
+/* The destination may itself be memory that kernels use. */
+static void claim_for_host(const omp2gpu_launch *launch, long host, long bytes) {
+    omp2gpu_host_range(OMP2GPU_OVERWRITE, (void *)host, bytes, 1, 0, launch->loop->site.file,
+                       launch->loop->site.line);
+}
+
+static bool is_result(const omp2gpu_array *array) {
+    return array->role == OMP2GPU_SCRATCH && array->contents == OMP2GPU_RESULT;
+}
+
+void omp2gpu_scratch_queue_results(omp2gpu_launch *launch) {
+    OMP2GPU_EACH_ARRAY(array, launch) {
+        if (is_result(array)) {
+            claim_for_host(launch, array->pointer, array->bytes);
+        }
+    }
+    OMP2GPU_EACH_ARRAY(array, launch) {
+        if (is_result(array)) {
+            omp2gpu_span host = {array->pointer, array->pointer + array->bytes};
+            omp2gpu_queue_scratch(array->buffer, array->offset, host);
+        }
+    }
+}
+
+void omp2gpu_fetch(omp2gpu_array *scratch, long offset, long bytes, void *into) {
+    omp2gpu_span host = {(long)into, (long)into + bytes};
+    claim_for_host(scratch->launch, host.low, bytes);
+    omp2gpu_queue_scratch(scratch->buffer, scratch->offset + offset, host);
+    omp2gpu_flush_to_host(scratch->launch->loop->site);
+}
+
+void omp2gpu_scratch_release(omp2gpu_launch *launch) {
+    OMP2GPU_EACH(buffer, launch->scratch) { omp2gpu_pool_give(*buffer); }
+    launch->scratch.count = 0;
+}

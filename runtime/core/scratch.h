@@ -1,0 +1,14 @@
+/* Device memory that lasts for one launch.
+ * SPDX-License-Identifier: 0BSD
+ */
+#ifndef OMP2GPU_SCRATCH_H
+#define OMP2GPU_SCRATCH_H
+
+#include "launch.h"
+
+/* Gives all scratch that has none a place in one buffer. */
+const char *omp2gpu_scratch_place(omp2gpu_launch *launch);
+void omp2gpu_scratch_queue_results(omp2gpu_launch *launch);
+void omp2gpu_scratch_release(omp2gpu_launch *launch);
+
+#endif

@@ -1,0 +1,96 @@
+/* The environment variables, read once.
+ * SPDX-License-Identifier: 0BSD
+ */
+#include "settings.h"
+
+#include <pthread.h>
+#include <strings.h>
+
+static omp2gpu_environment settings;
+static void read_settings(void);
+
+const omp2gpu_environment *omp2gpu_settings(void) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, read_settings);
+    return &settings;
+}
+
+bool omp2gpu_device_is_wanted(long index, const char *type, const char *name) {
+    const char *wanted = omp2gpu_settings()->device;
+    if (!wanted) {
+        return true;
+    }
+    if (settings.device_index >= 0) {
+        return settings.device_index == index;
+    }
+    return strcasecmp(wanted, type) == 0 || strcasestr(name, wanted);
+}
+
+static const char *variable(const char *name) {
+    const char *value = getenv(name);
+    return value && *value ? value : NULL;
+}
+
+/* A natural number, or -1. */
+static long number(const char *text) {
+    bool is_number = text && strlen(text) < 10 && text[strspn(text, "0123456789")] == '\0';
+    return is_number ? strtol(text, NULL, 10) : -1;
+}
+
+static long first_number(const char *const *names) {
+    for (; *names; names++) {
+        long value = number(variable(*names));
+        if (value >= 0) {
+            return value;
+        }
+    }
+    return 0;
+}
+
+/* The index of a variable's value among `choices`. The first is the default. */
+static int choice(const char *name, const char *const *choices, const char *in_words) {
+    const char *value = variable(name);
+    for (int index = 0; value && choices[index]; index++) {
+        if (strcasecmp(value, choices[index]) == 0) {
+            return index;
+        }
+    }
+    if (value) {
+        omp2gpu_warn("%s=%s is ignored; use %s", name, value, in_words);
+    }
+    return 0;
+}
+
+static const char *joined(const char *folder, const char *tail) {
+    return strcat(strcpy(omp2gpu_new(strlen(folder) + strlen(tail) + 1), folder), tail);
+}
+
+static const char *cache_folder(void) {
+    const char *chosen = variable("OMP2GPU_CACHE");
+    const char *caches = variable("XDG_CACHE_HOME");
+    const char *home = variable("HOME");
+    if (chosen) {
+        return strcasecmp(chosen, "off") == 0 ? NULL : omp2gpu_copy_text(chosen);
+    }
+    if (caches && *caches == '/') {
+        return joined(caches, "/omp2gpu");
+    }
+    return home ? joined(home, "/.cache/omp2gpu") : NULL;
+}
+
+static void read_settings(void) {
+    static const char *const modes[] = {"auto", "always", "never", NULL};
+    static const char *const switches[] = {"0", "1", NULL};
+    static const char *const ranks[] = {"OMPI_COMM_WORLD_RANK", "PMIX_RANK",    "PMI_RANK",
+                                        "MV2_COMM_WORLD_RANK",  "SLURM_PROCID", NULL};
+    static const char *const local_ranks[] = {"OMPI_COMM_WORLD_LOCAL_RANK", "MPI_LOCALRANKID",
+                                              "MV2_COMM_WORLD_LOCAL_RANK", "SLURM_LOCALID", NULL};
+    settings.offload = choice("OMP2GPU_OFFLOAD", modes, "auto, always or never");
+    settings.profile = choice("OMP2GPU_PROFILE", switches, "0 or 1");
+    settings.device = omp2gpu_copy_text(variable("OMP2GPU_DEVICE"));
+    settings.device_index = number(settings.device);
+    settings.stats_file = omp2gpu_copy_text(variable("OMP2GPU_STATS"));
+    settings.cache_folder = cache_folder();
+    settings.rank = first_number(ranks);
+    settings.local_rank = first_number(local_ranks);
+}

@@ -1,0 +1,26 @@
+/* Opening the device and preparing modules, in the background.
+ * SPDX-License-Identifier: 0BSD
+ */
+#ifndef OMP2GPU_STARTUP_H
+#define OMP2GPU_STARTUP_H
+
+#include "device.h"
+
+/* Valid once omp2gpu_await_device has succeeded. */
+extern omp2gpu_device_facts omp2gpu_facts;
+
+/* This process was forked from the one that owns the device. */
+extern bool omp2gpu_is_child;
+
+/* Waits for the start-up, and says why there is no device, if so. */
+const char *omp2gpu_await_device(void);
+
+typedef struct {
+    void *handle;
+    long max_threads;
+} omp2gpu_loaded_kernel;
+
+/* Sets the kernel's `state` to an omp2gpu_loaded_kernel. It needs the lock. */
+const char *omp2gpu_load_kernel(omp2gpu_kernel *kernel);
+
+#endif

@@ -1,0 +1,66 @@
+/* How heap blocks and declared objects enter and leave the registry.
+ * SPDX-License-Identifier: 0BSD
+ */
+#include "track.h"
+
+/* An empty allocation still has an address of its own. */
+static omp2gpu_span span_of(const volatile void *memory, size_t bytes) {
+    return (omp2gpu_span){(long)memory, (long)memory + omp2gpu_max((long)bytes, 1)};
+}
+
+void *omp2gpu_note_allocated(void *memory, size_t bytes) {
+    if (memory && !omp2gpu_depth) {
+        omp2gpu_registry_add(span_of(memory, bytes), OMP2GPU_HEAP, NULL);
+    }
+    return memory;
+}
+
+void omp2gpu_note_freed(void *memory) {
+    if (memory && !omp2gpu_depth) {
+        omp2gpu_registry_remove((long)memory);
+    }
+}
+
+void omp2gpu_retire(const omp2gpu_allocation *allocation, const char *cause) {
+    if (allocation->block) {
+        omp2gpu_host_range(OMP2GPU_READ, (void *)allocation->span.low,
+                           omp2gpu_length(allocation->span), 1, 0, cause, 0);
+    }
+    omp2gpu_registry_remove(allocation->span.low);
+}
+
+void *omp2gpu_track_scoped(const volatile void *object, size_t bytes, int resident,
+                           const char *name) {
+    if (bytes == 0) {
+        return NULL;
+    }
+    omp2gpu_kind kind = resident ? OMP2GPU_OBJECT : OMP2GPU_UNANNOUNCED;
+    omp2gpu_registry_add(span_of(object, bytes), kind, name);
+    return (void *)object;
+}
+
+void omp2gpu_untrack(void **object) {
+    if (*object) {
+        omp2gpu_registry_remove((long)*object);
+    }
+}
+
+static bool is_declared(const volatile void *object, size_t bytes, int resident) {
+    omp2gpu_allocation known;
+    return omp2gpu_registry_at((long)object, &known) &&
+           omp2gpu_includes(known.span, span_of(object, bytes)) &&
+           (known.kind == OMP2GPU_UNANNOUNCED || (resident && known.kind == OMP2GPU_OBJECT));
+}
+
+/* If two declarations disagree, some accesses go unannounced, so that kind wins. */
+void *omp2gpu_track(const volatile void *object, size_t bytes, int resident, const char *name) {
+    if (!is_declared(object, bytes, resident)) {
+        omp2gpu_lock();
+        if (!is_declared(object, bytes, resident)) {
+            omp2gpu_host_range(OMP2GPU_READ, object, (long)bytes, 1, 0, name, 0);
+            omp2gpu_track_scoped(object, bytes, resident, name);
+        }
+        omp2gpu_unlock();
+    }
+    return (void *)object;
+}

@@ -1,0 +1,40 @@
+/* Following a launch's links to all the memory that they reach.
+ * SPDX-License-Identifier: 0BSD
+ */
+#ifndef OMP2GPU_WALK_H
+#define OMP2GPU_WALK_H
+
+#include "launch.h"
+
+/* A block that was reached. In the list of spans, its `reads` come first and then its `writes`. */
+typedef struct {
+    omp2gpu_block *block;
+    size_t first_span, reads, writes;
+    /* The omp2gpu_set_bit of each set that reaches it. */
+    uint64_t sets;
+} omp2gpu_reached;
+
+/* A slot, its value on the host, and the block that this stands for, if any. */
+typedef struct {
+    omp2gpu_block *block, *target;
+    long address, value;
+} omp2gpu_followed;
+
+typedef struct {
+    /* The rows of one table follow one another. */
+    OMP2GPU_LIST(omp2gpu_reached) blocks;
+    omp2gpu_spans spans;
+    /* By address. */
+    OMP2GPU_LIST(omp2gpu_followed) slots;
+} omp2gpu_reach;
+
+#define OMP2GPU_SET_BITS 64
+
+/* Sets that share a bit merely seem to overlap. */
+static inline uint64_t omp2gpu_set_bit(const omp2gpu_array *set) {
+    return (uint64_t)1 << set->index % OMP2GPU_SET_BITS;
+}
+
+const char *omp2gpu_walk(omp2gpu_launch *launch, omp2gpu_reach *reach);
+
+#endif

@@ -1,0 +1,223 @@
+/* The device layer on OpenCL. All work goes to one in-order queue.
+ * SPDX-License-Identifier: 0BSD
+ */
+#include "opencl.h"
+
+#include <stdio.h>
+
+/* Some drivers queue without limit, at a cost in host memory for each command. */
+enum { MOST_QUEUED_LAUNCHES = 4096 };
+
+omp2gpu_opencl_state omp2gpu_opencl;
+
+static cl_event fences[OMP2GPU_FENCES];
+static int queued_launches;
+
+const char *omp2gpu_opencl_failure(const char *call, cl_int error) {
+    switch (error) {
+    case CL_SUCCESS:
+        return NULL;
+    case CL_MEM_OBJECT_ALLOCATION_FAILURE:
+    case CL_OUT_OF_RESOURCES:
+    case CL_OUT_OF_HOST_MEMORY:
+        return omp2gpu_problem("%s: out of resources (error %d)", call, error);
+    case CL_INVALID_BUFFER_SIZE:
+        return omp2gpu_problem("%s: the buffer is larger than the device allows", call);
+    default:
+        return omp2gpu_problem("%s: OpenCL error %d", call, error);
+    }
+}
+
+#define OMP2GPU_QUERY(what, value) \
+    OMP2GPU_TRY(OMP2GPU_CALL(clGetDeviceInfo, omp2gpu_opencl.device, what, sizeof(value), &(value), NULL))
+
+/* OpenCL reveals no limit on the number of groups; these are the lowest known. */
+static const char *read_facts(omp2gpu_device_facts *facts) {
+    cl_ulong memory;
+    cl_uint units;
+    size_t group[16];
+    OMP2GPU_QUERY(CL_DEVICE_GLOBAL_MEM_SIZE, memory);
+    OMP2GPU_QUERY(CL_DEVICE_MAX_COMPUTE_UNITS, units);
+    OMP2GPU_QUERY(CL_DEVICE_MAX_WORK_ITEM_SIZES, group);
+    *facts = (omp2gpu_device_facts){.is_gpu = omp2gpu_opencl.is_gpu,
+                                    .memory_bytes = (long)(memory - memory / 32),
+                                    .compute_units = (int)units,
+                                    .max_group = {(long)group[0], (long)group[1], (long)group[2]},
+                                    .max_groups = {INT32_MAX, 65535, 65535}};
+    strcpy(facts->name, omp2gpu_opencl_describe(omp2gpu_opencl.device, CL_DEVICE_NAME).text);
+    return NULL;
+}
+
+/* By the platform, since another's compiler for the same hardware has other extensions. */
+static const char *vendor_option(void) {
+    char vendor[256] = "";
+    clGetPlatformInfo(omp2gpu_opencl.platform, CL_PLATFORM_VENDOR, sizeof vendor, vendor, NULL);
+    return strstr(vendor, "NVIDIA")           ? " -DOMP2GPU_VENDOR_NVIDIA"
+           : strstr(vendor, "Advanced Micro") ? " -DOMP2GPU_VENDOR_AMD"
+           : strstr(vendor, "Intel")          ? " -DOMP2GPU_VENDOR_INTEL"
+                                              : "";
+}
+
+const char *omp2gpu_device_open(omp2gpu_device_facts *facts) {
+    OMP2GPU_TRY(omp2gpu_opencl_select());
+    OMP2GPU_TRY(read_facts(facts));
+    cl_device_fp_config floats;
+    OMP2GPU_QUERY(CL_DEVICE_SINGLE_FP_CONFIG, floats);
+    bool can_round = floats & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT;
+    char *options = omp2gpu_opencl.options;
+    options += sprintf(options, "-cl-std=CL1.2 -w%s%s",
+                       can_round ? " -cl-fp32-correctly-rounded-divide-sqrt" : "", vendor_option());
+    OMP2GPU_TRY(omp2gpu_opencl_query_warp(&facts->warp));
+    sprintf(options, " -DOMP2GPU_WARP=%d", facts->warp);
+    return NULL;
+}
+
+const char *omp2gpu_device_load_module(const omp2gpu_module *module, void **program) {
+    if (!module->source) {
+        return omp2gpu_problem("%s has no OpenCL source", module->file);
+    }
+    cl_program built;
+    OMP2GPU_TRY(module->loads_pointers ? omp2gpu_opencl_probe_addresses() : NULL);
+    OMP2GPU_TRY(omp2gpu_opencl_build(module->source, module->file, &built));
+    *program = built;
+    return NULL;
+}
+
+const char *omp2gpu_device_load_kernel(void *program, const char *name, void **kernel,
+                                       long *max_threads) {
+    cl_int error;
+    size_t threads;
+    *kernel = clCreateKernel(program, name, &error);
+    OMP2GPU_TRY(omp2gpu_opencl_failure("clCreateKernel", error));
+    OMP2GPU_TRY(OMP2GPU_CALL(clGetKernelWorkGroupInfo, *kernel, omp2gpu_opencl.device,
+                             CL_KERNEL_WORK_GROUP_SIZE, sizeof threads, &threads, NULL));
+    *max_threads = (long)threads;
+    return NULL;
+}
+
+/* Drivers allocate on first use, so the buffer is used now, while failing still loses nothing. */
+const char *omp2gpu_device_allocate(long bytes, void **buffer) {
+    cl_int error;
+    *buffer = clCreateBuffer(omp2gpu_opencl.context, CL_MEM_READ_WRITE, (size_t)bytes, NULL, &error);
+    OMP2GPU_TRY(omp2gpu_opencl_failure("clCreateBuffer", error));
+    const char *problem = omp2gpu_device_zero(*buffer, 0, sizeof(cl_uint));
+    if (problem) {
+        clReleaseMemObject(*buffer);
+    }
+    return problem;
+}
+
+/* Running kernels may reach the buffer by its address, unknown to the driver. */
+void omp2gpu_device_release(void *buffer) {
+    clFinish(omp2gpu_opencl.queue);
+    clReleaseMemObject(buffer);
+}
+
+/* GPU drivers copy fastest from the mapping of a buffer that they allocated on the host. */
+const char *omp2gpu_device_pin(long bytes, void **memory) {
+    if (!omp2gpu_opencl.is_gpu) {
+        *memory = omp2gpu_new((size_t)bytes);
+        return NULL;
+    }
+    cl_int error;
+    cl_mem buffer = clCreateBuffer(omp2gpu_opencl.context, CL_MEM_READ_WRITE | CL_MEM_ALLOC_HOST_PTR,
+                                   (size_t)bytes, NULL, &error);
+    OMP2GPU_TRY(omp2gpu_opencl_failure("clCreateBuffer", error));
+    *memory = clEnqueueMapBuffer(omp2gpu_opencl.queue, buffer, CL_TRUE, CL_MAP_READ | CL_MAP_WRITE, 0,
+                                 (size_t)bytes, 0, NULL, NULL, &error);
+    return omp2gpu_opencl_failure("clEnqueueMapBuffer", error);
+}
+
+/* Copies `bytes` columns of a rectangle, from the column `skipped` on. */
+static const char *copy_columns(omp2gpu_rectangle shape, long skipped, long bytes, char *pinned,
+                                bool writes) {
+    size_t pitch = (size_t)shape.pitch, offset = (size_t)(shape.offset + skipped);
+    size_t corner[3] = {offset % pitch, offset / pitch, 0}, origin[3] = {0, 0, 0};
+    size_t size[3] = {(size_t)bytes, (size_t)shape.rows, 1};
+    if (writes) {
+        return OMP2GPU_CALL(clEnqueueWriteBufferRect, omp2gpu_opencl.queue, shape.buffer, CL_FALSE,
+                            corner, origin, size, pitch, 0, (size_t)shape.bytes, 0, pinned + skipped,
+                            0, NULL, NULL);
+    }
+    return OMP2GPU_CALL(clEnqueueReadBufferRect, omp2gpu_opencl.queue, shape.buffer, CL_FALSE, corner,
+                        origin, size, pitch, 0, (size_t)shape.bytes, 0, pinned + skipped, 0, NULL,
+                        NULL);
+}
+
+/* Drivers see a buffer as rows of one pitch, and need not accept runs that wrap around. */
+static const char *copy_rectangle(omp2gpu_rectangle shape, char *pinned, bool writes) {
+    long left = omp2gpu_min(shape.bytes, shape.pitch - shape.offset % shape.pitch);
+    OMP2GPU_TRY(copy_columns(shape, 0, left, pinned, writes));
+    return left < shape.bytes ? copy_columns(shape, left, shape.bytes - left, pinned, writes) : NULL;
+}
+
+const char *omp2gpu_device_write(omp2gpu_rectangle to, const void *pinned) {
+    if (to.rows > 1) {
+        return copy_rectangle(to, (char *)pinned, true);
+    }
+    return OMP2GPU_CALL(clEnqueueWriteBuffer, omp2gpu_opencl.queue, to.buffer, CL_FALSE,
+                        (size_t)to.offset, (size_t)to.bytes, pinned, 0, NULL, NULL);
+}
+
+const char *omp2gpu_device_read(omp2gpu_rectangle from, void *pinned) {
+    if (from.rows > 1) {
+        return copy_rectangle(from, pinned, false);
+    }
+    return OMP2GPU_CALL(clEnqueueReadBuffer, omp2gpu_opencl.queue, from.buffer, CL_FALSE,
+                        (size_t)from.offset, (size_t)from.bytes, pinned, 0, NULL, NULL);
+}
+
+const char *omp2gpu_device_zero(void *buffer, long offset, long bytes) {
+    static const cl_uint zero;
+    return OMP2GPU_CALL(clEnqueueFillBuffer, omp2gpu_opencl.queue, buffer, &zero, sizeof zero,
+                        (size_t)offset, (size_t)bytes, 0, NULL, NULL);
+}
+
+static const char *set_arguments(cl_kernel kernel, const omp2gpu_device_arg *args, size_t count) {
+    cl_uint next = 0;
+    for (size_t index = 0; index < count; index++) {
+        const omp2gpu_device_arg *arg = &args[index];
+        if (arg->bytes) {
+            OMP2GPU_TRY(OMP2GPU_CALL(clSetKernelArg, kernel, next++, arg->bytes, arg->value));
+        } else {
+            OMP2GPU_TRY(OMP2GPU_CALL(clSetKernelArg, kernel, next++, sizeof(cl_mem), &arg->buffer));
+            OMP2GPU_TRY(OMP2GPU_CALL(clSetKernelArg, kernel, next++, sizeof(cl_long), &arg->offset));
+        }
+    }
+    return NULL;
+}
+
+const char *omp2gpu_device_launch(void *kernel, const omp2gpu_grid *grid,
+                                  const omp2gpu_device_arg *args, size_t count) {
+    size_t group[3], threads[3];
+    for (int axis = 0; axis < 3; axis++) {
+        group[axis] = grid->group[axis];
+        threads[axis] = group[axis] * grid->groups[axis];
+    }
+    OMP2GPU_TRY(set_arguments(kernel, args, count));
+    OMP2GPU_TRY(OMP2GPU_CALL(clEnqueueNDRangeKernel, omp2gpu_opencl.queue, kernel, 3, NULL, threads,
+                             group, 0, NULL, NULL));
+    if (++queued_launches == MOST_QUEUED_LAUNCHES) {
+        return omp2gpu_device_finish();
+    }
+    return OMP2GPU_CALL(clFlush, omp2gpu_opencl.queue);
+}
+
+const char *omp2gpu_device_set_fence(int fence) {
+    if (fences[fence]) {
+        clReleaseEvent(fences[fence]);
+        fences[fence] = NULL;
+    }
+    OMP2GPU_TRY(
+        OMP2GPU_CALL(clEnqueueMarkerWithWaitList, omp2gpu_opencl.queue, 0, NULL, &fences[fence]));
+    return OMP2GPU_CALL(clFlush, omp2gpu_opencl.queue);
+}
+
+const char *omp2gpu_device_await_fence(int fence) {
+    return OMP2GPU_CALL(clWaitForEvents, 1, &fences[fence]);
+}
+
+const char *omp2gpu_device_finish(void) {
+    queued_launches = 0;
+    return OMP2GPU_CALL(clFinish, omp2gpu_opencl.queue);
+}
