@@ -92,6 +92,7 @@ fn cuda_builds_and_runs_with_or_without_a_gpu() {
 #[test]
 fn an_existing_cmake_project_takes_two_more_lines() {
     let lists = "cmake_minimum_required(VERSION 3.18)\nproject(app C)\n\
+                 add_definitions(-DN=100 -Dlaunch=1)\n\
                  add_executable(app \"src/a b$.c\" other.c)\ntarget_link_libraries(app m)\n\
                  include(out/omp2gpu.cmake)\nomp2gpu_convert(app)\n";
     for target in ["opencl", "cuda"] {
