@@ -32,7 +32,8 @@ static long window_bytes(long score) {
 }
 
 /* `window` holds offsets in the slab. */
-static void access_within(omp2gpu_block *block, int access, omp2gpu_span window, omp2gpu_site site) {
+static void access_within(omp2gpu_block *block, int access, omp2gpu_span window,
+                          omp2gpu_site site) {
     long shift = block->node.span.low - block->offset;
     omp2gpu_span part =
         omp2gpu_common((omp2gpu_span){window.low + shift, window.high + shift}, block->node.span);

@@ -36,7 +36,9 @@ static double copy_seconds(long bytes) {
 
 static long bytes_in(const omp2gpu_spans *stale, omp2gpu_view used) {
     long bytes = 0;
-    OMP2GPU_EACH(span, used) { bytes += omp2gpu_spans_bytes_in(stale, *span); }
+    OMP2GPU_EACH(span, used) {
+        bytes += omp2gpu_spans_bytes_in(stale, *span);
+    }
     return bytes;
 }
 
@@ -45,7 +47,8 @@ static long bytes_of_need(const omp2gpu_spans *stale, const omp2gpu_need *need) 
                        omp2gpu_shape_bytes(&need->shape));
 }
 
-static void add_uploads(void *total, omp2gpu_block *block, omp2gpu_view reads, omp2gpu_view writes) {
+static void add_uploads(void *total, omp2gpu_block *block, omp2gpu_view reads,
+                        omp2gpu_view writes) {
     (void)writes;
     *(long *)total += bytes_in(&block->device_stale, reads);
 }
@@ -75,7 +78,9 @@ static long bytes_to_upload(omp2gpu_launch *launch) {
 
 static long bytes_to_download(omp2gpu_launch *launch) {
     long bytes = 0;
-    OMP2GPU_EACH(need, launch->needs) { bytes += bytes_of_need(&need->block->host_stale, need); }
+    OMP2GPU_EACH(need, launch->needs) {
+        bytes += bytes_of_need(&need->block->host_stale, need);
+    }
     omp2gpu_closure_visit(launch, OMP2GPU_ALL_BLOCKS, add_downloads, &bytes);
     return bytes;
 }
@@ -83,7 +88,8 @@ static long bytes_to_download(omp2gpu_launch *launch) {
 static long bytes_of_results(const omp2gpu_launch *launch) {
     long bytes = 0;
     OMP2GPU_EACH_ARRAY(array, launch) {
-        bytes += array->role == OMP2GPU_SCRATCH && array->contents == OMP2GPU_RESULT ? array->bytes : 0;
+        bytes +=
+            array->role == OMP2GPU_SCRATCH && array->contents == OMP2GPU_RESULT ? array->bytes : 0;
     }
     return bytes;
 }

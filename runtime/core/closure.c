@@ -161,7 +161,9 @@ static void note_sharing(closure *fresh) {
 
 static const char *walk_anew(omp2gpu_launch *launch, const terms *key) {
     closure *fresh = launch->closure = omp2gpu_new(sizeof *fresh);
-    OMP2GPU_EACH(next, *key) { OMP2GPU_PUSH(fresh->key, *next); }
+    OMP2GPU_EACH(next, *key) {
+        OMP2GPU_PUSH(fresh->key, *next);
+    }
     OMP2GPU_TRY(omp2gpu_walk(launch, &fresh->reach));
     omp2gpu_closure_visit(launch, OMP2GPU_UNANNOUNCED_BLOCKS, refresh, launch);
     note_sharing(fresh);
@@ -206,7 +208,9 @@ void omp2gpu_closure_hold(omp2gpu_launch *launch) {
             }
         }
     } else if (launch->closure) {
-        OMP2GPU_EACH(blocks, launch->closure->groups) { blocks->slab->used = launch->serial; }
+        OMP2GPU_EACH(blocks, launch->closure->groups) {
+            blocks->slab->used = launch->serial;
+        }
     }
 }
 
@@ -226,8 +230,8 @@ static void translate(const omp2gpu_reach *reach) {
         const omp2gpu_block *target = slot->target;
         uint64_t translated = (uint64_t)slot->value;
         if (target) {
-            translated = target->slab->buffer.address +
-                         (uint64_t)omp2gpu_device_offset(target, slot->value);
+            translated =
+                target->slab->buffer.address + (uint64_t)omp2gpu_device_offset(target, slot->value);
         }
         OMP2GPU_PUSH(of_block, (omp2gpu_slot){slot->address, translated});
         if (slot + 1 == reach->slots.at + reach->slots.count || slot[1].block != slot->block) {
@@ -265,8 +269,8 @@ static void visit_blocks(const omp2gpu_reach *reach, size_t first, size_t end, b
     }
 }
 
-void omp2gpu_closure_visit(omp2gpu_launch *launch, omp2gpu_selection which, omp2gpu_visitor *visitor,
-                           void *context) {
+void omp2gpu_closure_visit(omp2gpu_launch *launch, omp2gpu_selection which,
+                           omp2gpu_visitor *visitor, void *context) {
     const closure *own = launch->closure;
     bool announced_too = which != OMP2GPU_UNANNOUNCED_BLOCKS;
     if (is_fresh(own)) {

@@ -7,7 +7,8 @@
 
 #include "launch.h"
 
-/* Sets the launch's closure, which stays null if it has no links. The other functions allow that. */
+/* Sets the launch's closure, which stays null if it has no links. The other functions allow that.
+ */
 const char *omp2gpu_closure_find(omp2gpu_launch *launch);
 void omp2gpu_closure_release(omp2gpu_launch *launch);
 
@@ -27,8 +28,8 @@ typedef enum {
 typedef void omp2gpu_visitor(void *context, omp2gpu_block *block, omp2gpu_view reads,
                              omp2gpu_view writes);
 
-void omp2gpu_closure_visit(omp2gpu_launch *launch, omp2gpu_selection which, omp2gpu_visitor *visitor,
-                           void *context);
+void omp2gpu_closure_visit(omp2gpu_launch *launch, omp2gpu_selection which,
+                           omp2gpu_visitor *visitor, void *context);
 
 /* Notes that the launch has taken all of it over, and remembers the closure. */
 void omp2gpu_closure_settle(omp2gpu_launch *launch);

@@ -102,7 +102,8 @@ static omp2gpu_rectangle rectangle_from(const run *rows, size_t available) {
         const run *next = &rows[shape.rows];
         long pitch = next->first->offset - next[-1].first->offset;
         if (next->first->buffer != shape.buffer || next->bytes != shape.bytes ||
-            pitch < shape.bytes || pitch > LARGEST_PITCH || (shape.rows > 1 && pitch != shape.pitch) ||
+            pitch < shape.bytes || pitch > LARGEST_PITCH ||
+            (shape.rows > 1 && pitch != shape.pitch) ||
             (shape.rows + 1) * shape.bytes > OMP2GPU_CHUNK_BYTES) {
             break;
         }

@@ -75,10 +75,10 @@ void omp2gpu_peek(omp2gpu_launch *launch, void *into, size_t bytes, const void *
     omp2gpu_allocation found;
     if (!base) {
         memset(into, 0, bytes);
-    } else if (sure || (omp2gpu_registry_at(address, &found) &&
-                        (long)bytes <= found.span.high - address)) {
-        omp2gpu_host_range(OMP2GPU_READ, (void *)address, (long)bytes, 1, 0, launch->loop->site.file,
-                           launch->loop->site.line);
+    } else if (sure ||
+               (omp2gpu_registry_at(address, &found) && (long)bytes <= found.span.high - address)) {
+        omp2gpu_host_range(OMP2GPU_READ, (void *)address, (long)bytes, 1, 0,
+                           launch->loop->site.file, launch->loop->site.line);
         memcpy(into, (void *)address, bytes);
         launch->resolved = false;
     } else {

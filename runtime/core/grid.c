@@ -41,7 +41,8 @@ static long width_for(const long *wanted, long threads) {
         return omp2gpu_min(CPU_ROW, threads);
     }
     bool has_rows = wanted[1] > 3 || wanted[2] > 3;
-    long width = power_covering(wanted[0], has_rows ? omp2gpu_min(WIDEST_OF_SEVERAL_ROWS, threads) : threads);
+    long width = power_covering(wanted[0],
+                                has_rows ? omp2gpu_min(WIDEST_OF_SEVERAL_ROWS, threads) : threads);
     while (width > omp2gpu_facts.warp && (width - wanted[0] % width) % width > wanted[0] / 8) {
         width /= 2;
     }
@@ -58,7 +59,8 @@ static void shape_group(layout *grid, long threads, int lanes) {
         grid->group[axis] = is_fixed ? room : power_covering(grid->wanted[axis], room);
     }
     for (int axis = 0; axis < 3; axis++) {
-        long most = omp2gpu_min(omp2gpu_facts.max_groups[axis], most_threads_per_axis / grid->group[axis]);
+        long most =
+            omp2gpu_min(omp2gpu_facts.max_groups[axis], most_threads_per_axis / grid->group[axis]);
         grid->groups[axis] = omp2gpu_min(pieces(grid->wanted[axis], grid->group[axis]), most);
     }
     grid->groups[0] = lanes ? 1 : grid->groups[0];
@@ -100,7 +102,8 @@ static long most_groups(omp2gpu_wish wish, long group_threads) {
 }
 
 static layout lay_out(omp2gpu_wish wish, long max_threads) {
-    layout grid = {.wanted = {omp2gpu_max(wish.x, 1), omp2gpu_max(wish.y, 1), omp2gpu_max(wish.z, 1)}};
+    layout grid = {
+        .wanted = {omp2gpu_max(wish.x, 1), omp2gpu_max(wish.y, 1), omp2gpu_max(wish.z, 1)}};
     long threads = omp2gpu_min(omp2gpu_facts.is_gpu ? OMP2GPU_MAX_GROUP : CPU_GROUP, max_threads);
     threads = power_at_most(omp2gpu_min(threads, threads_that_fit(wish.bytes_per_thread)));
     shape_group(&grid, threads, wish.lanes);
@@ -123,7 +126,8 @@ static const char *threads_allowed(omp2gpu_kernel *kernel, int lanes, long *thre
 omp2gpu_grid omp2gpu_grid_for(omp2gpu_launch *launch, omp2gpu_kernel *kernel, omp2gpu_wish wish) {
     omp2gpu_grid result = {{1, 1, 1}, {1, 1, 1}, 1, 1};
     long max_threads = 1;
-    const char *problem = launch->declined ? NULL : threads_allowed(kernel, wish.lanes, &max_threads);
+    const char *problem =
+        launch->declined ? NULL : threads_allowed(kernel, wish.lanes, &max_threads);
     if (problem && launch->acquired) {
         omp2gpu_fatal(launch->loop->site, "%s", problem);
     }

@@ -42,7 +42,8 @@ static const char *place_all(omp2gpu_launch *launch) {
     return omp2gpu_closure_place(launch);
 }
 
-static void send_reached(void *unused, omp2gpu_block *block, omp2gpu_view reads, omp2gpu_view writes) {
+static void send_reached(void *unused, omp2gpu_block *block, omp2gpu_view reads,
+                         omp2gpu_view writes) {
     (void)unused, (void)writes;
     omp2gpu_block_send(block, reads);
 }
@@ -58,7 +59,8 @@ static void send_reads(omp2gpu_launch *launch) {
     omp2gpu_closure_visit(launch, OMP2GPU_UNSETTLED_BLOCKS, send_reached, NULL);
 }
 
-static void mark_reached(void *loop, omp2gpu_block *block, omp2gpu_view reads, omp2gpu_view writes) {
+static void mark_reached(void *loop, omp2gpu_block *block, omp2gpu_view reads,
+                         omp2gpu_view writes) {
     (void)reads;
     omp2gpu_block_kernel_writes(block, writes);
     block->writer = writes.count ? loop : block->writer;
@@ -92,11 +94,13 @@ static void reclaim_reached(void *site, omp2gpu_block *block, omp2gpu_view reads
     omp2gpu_block_host_access(block, OMP2GPU_WRITE, writes, *(omp2gpu_site *)site);
 }
 
-/* Even what is to be overwritten is fetched, as the launcher may have declined for doubting that. */
+/* Even what is to be overwritten is fetched, as the launcher may have declined for doubting that.
+ */
 static void reclaim(const omp2gpu_need *need, omp2gpu_site site) {
     omp2gpu_block *block = need->block;
-    if (need->access == OMP2GPU_READ ? omp2gpu_spans_touch(&block->host_stale, need->shape.hull)
-                                     : !omp2gpu_spans_cover(&block->device_stale, need->shape.hull)) {
+    if (need->access == OMP2GPU_READ
+            ? omp2gpu_spans_touch(&block->host_stale, need->shape.hull)
+            : !omp2gpu_spans_cover(&block->device_stale, need->shape.hull)) {
         omp2gpu_block_host_access(block, need->access | OMP2GPU_READ,
                                   omp2gpu_shape_view(&need->shape), site);
     }
@@ -111,7 +115,9 @@ void omp2gpu_hand_to_host(omp2gpu_launch *launch) {
         omp2gpu_slabs_host_access(OMP2GPU_WRITE, site);
         return;
     }
-    OMP2GPU_EACH(need, launch->needs) { reclaim(need, site); }
+    OMP2GPU_EACH(need, launch->needs) {
+        reclaim(need, site);
+    }
     omp2gpu_closure_visit(launch, OMP2GPU_ALL_BLOCKS, reclaim_reached, &site);
     omp2gpu_flush_to_host(site);
 }

@@ -74,7 +74,8 @@ static bool needs_nothing(const omp2gpu_block *block, bool writes, omp2gpu_span 
 }
 
 static void access_shape(omp2gpu_block *block, int access, omp2gpu_shape shape, omp2gpu_site site) {
-    if (!omp2gpu_is_empty(shape.hull) && !needs_nothing(block, access != OMP2GPU_READ, shape.hull)) {
+    if (!omp2gpu_is_empty(shape.hull) &&
+        !needs_nothing(block, access != OMP2GPU_READ, shape.hull)) {
         access = omp2gpu_shape_widen(&shape, access);
         omp2gpu_block_host_access(block, access, omp2gpu_shape_view(&shape), site);
         omp2gpu_look_ahead(block, access, &shape, site);

@@ -108,9 +108,9 @@ void omp2gpu_run(omp2gpu_launch *launch, omp2gpu_kernel *kernel, omp2gpu_grid gr
     OMP2GPU_RESERVE(passed, count);
     for (size_t index = 0; index < count; index++) {
         const omp2gpu_array *array = args[index].bytes ? NULL : args[index].value;
-        passed.at[index] = (omp2gpu_device_arg){args[index].value, args[index].bytes,
-                                                array ? array->buffer : NULL,
-                                                array ? array->offset : 0};
+        passed.at[index] =
+            (omp2gpu_device_arg){args[index].value, args[index].bytes, array ? array->buffer : NULL,
+                                 array ? array->offset : 0};
     }
     const char *problem = omp2gpu_load_kernel(kernel);
     if (!problem) {

@@ -81,10 +81,10 @@ struct omp2gpu_launch {
     OMP2GPU_LIST(omp2gpu_buffer) scratch;
 };
 
-#define OMP2GPU_EACH_ARRAY(array, launch)                                                       \
-    for (omp2gpu_array *array, **array##_cursor = (launch)->arrays.at;                         \
+#define OMP2GPU_EACH_ARRAY(array, launch)                                                         \
+    for (omp2gpu_array * array, **array##_cursor = (launch)->arrays.at;                           \
          (launch)->array_count && array##_cursor < (launch)->arrays.at + (launch)->array_count && \
-         (array = *array##_cursor);                                                             \
+         (array = *array##_cursor);                                                               \
          array##_cursor++)
 
 omp2gpu_array *omp2gpu_new_array(omp2gpu_launch *launch, omp2gpu_role role, const char *name);

@@ -5,6 +5,7 @@
  */
 #include "movers.h"
 
+#include <omp.h>
 #include <pthread.h>
 #include <sched.h>
 
@@ -79,7 +80,10 @@ static void await_job_after(unsigned long serial) {
     pthread_mutex_unlock(&job.mutex);
 }
 
+static cpu_set_t cores;
+
 static void *mover(void *unused) {
+    sched_setaffinity(0, sizeof cores, &cores);
     for (;;) {
         unsigned long serial = job.serial;
         while (move_grain()) {
@@ -89,19 +93,36 @@ static void *mover(void *unused) {
     return unused;
 }
 
-void omp2gpu_start_movers(void) {
-    cpu_set_t allowed;
-    int cores = sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : 1;
-    for (int count = 1; count < cores && count < MOST_MOVERS && omp2gpu_spawn(mover); count++) {
+/* OMP_PROC_BIND narrows this thread to one place, but the others are the program's too. */
+static void find_cores(void) {
+    sched_getaffinity(0, sizeof cores, &cores);
+    for (int place = 0; place < omp_get_num_places(); place++) {
+        int count = omp_get_place_num_procs(place), ids[count + 1];
+        omp_get_place_proc_ids(place, ids);
+        for (int index = 0; index < count; index++) {
+            CPU_SET(ids[index], &cores);
+        }
+    }
+}
+
+static void start_movers(void) {
+    find_cores();
+    long count = omp2gpu_min(CPU_COUNT(&cores), MOST_MOVERS);
+    while (--count > 0 && omp2gpu_spawn(mover)) {
     }
 }
 
 void omp2gpu_move_all(const omp2gpu_moves *moves, omp2gpu_direction direction) {
     long bytes = 0;
-    OMP2GPU_EACH(move, *moves) { bytes += omp2gpu_length(move->host); }
+    OMP2GPU_EACH(move, *moves) {
+        bytes += omp2gpu_length(move->host);
+    }
     if (bytes < LEAST_SHARED_BYTES) {
         advance((cursor){moves->at, 0}, bytes, &direction);
         return;
+    }
+    if (job.serial == 0) {
+        start_movers();
     }
     pthread_mutex_lock(&job.mutex);
     job.next = (cursor){moves->at, 0};

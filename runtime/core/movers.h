@@ -18,8 +18,6 @@ typedef OMP2GPU_LIST(omp2gpu_move) omp2gpu_moves;
 
 typedef enum { OMP2GPU_TO_DEVICE, OMP2GPU_TO_HOST } omp2gpu_direction;
 
-void omp2gpu_start_movers(void);
-
 /* It needs the lock. */
 void omp2gpu_move_all(const omp2gpu_moves *moves, omp2gpu_direction direction);
 

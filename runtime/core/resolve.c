@@ -13,7 +13,9 @@ const char *omp2gpu_resolve(omp2gpu_launch *launch) {
         return NULL;
     }
     omp2gpu_unresolve(launch);
-    OMP2GPU_EACH_ARRAY(array, launch) { OMP2GPU_TRY(find_window(array)); }
+    OMP2GPU_EACH_ARRAY(array, launch) {
+        OMP2GPU_TRY(find_window(array));
+    }
     make_temporaries(launch);
     OMP2GPU_EACH_ARRAY(array, launch) {
         if (array->block) {
@@ -31,7 +33,9 @@ const char *omp2gpu_resolve(omp2gpu_launch *launch) {
 
 void omp2gpu_unresolve(omp2gpu_launch *launch) {
     omp2gpu_closure_release(launch);
-    OMP2GPU_EACH(block, launch->temporaries) { omp2gpu_block_drop(*block); }
+    OMP2GPU_EACH(block, launch->temporaries) {
+        omp2gpu_block_drop(*block);
+    }
     launch->temporaries.count = launch->needs.count = 0;
     launch->resolved = false;
 }
@@ -148,7 +152,8 @@ static void make_temporaries(omp2gpu_launch *launch) {
     omp2gpu_spans_tidy(&untracked);
     OMP2GPU_EACH_ARRAY(array, launch) {
         if (lacks_block(array) && !(array->block = omp2gpu_block_first(array->window))) {
-            omp2gpu_allocation merged = {.span = omp2gpu_spans_around(&untracked, array->window.low),
+            omp2gpu_allocation merged = {.span =
+                                             omp2gpu_spans_around(&untracked, array->window.low),
                                          .kind = OMP2GPU_TEMPORARY};
             array->block = omp2gpu_block_of(&merged, array->name);
             OMP2GPU_PUSH(launch->temporaries, array->block);

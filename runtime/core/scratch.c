@@ -103,6 +103,8 @@ void omp2gpu_fetch(omp2gpu_array *scratch, long offset, long bytes, void *into) 
 }
 
 void omp2gpu_scratch_release(omp2gpu_launch *launch) {
-    OMP2GPU_EACH(buffer, launch->scratch) { omp2gpu_pool_give(*buffer); }
+    OMP2GPU_EACH(buffer, launch->scratch) {
+        omp2gpu_pool_give(*buffer);
+    }
     launch->scratch.count = 0;
 }

@@ -106,13 +106,18 @@ static omp2gpu_shape narrowed(box shape, omp2gpu_span window) {
         return omp2gpu_solid((omp2gpu_span){0, 0});
     }
     omp2gpu_span hull = within(shape.first, end_of(&shape), window);
-    if (shape.rows.count == 1 || shape.first < -2 * OMP2GPU_FAR || end_of(&shape) > 2 * OMP2GPU_FAR) {
+    if (shape.rows.count == 1 || shape.first < -2 * OMP2GPU_FAR ||
+        end_of(&shape) > 2 * OMP2GPU_FAR) {
         return omp2gpu_solid(hull);
     }
-    return (omp2gpu_shape){(long)shape.first,        (long)shape.bytes,
-                           (long)shape.rows.count,   (long)shape.rows.pitch,
-                           (long)shape.planes.count, (long)shape.planes.pitch,
-                           hull,                     false};
+    return (omp2gpu_shape){(long)shape.first,
+                           (long)shape.bytes,
+                           (long)shape.rows.count,
+                           (long)shape.rows.pitch,
+                           (long)shape.planes.count,
+                           (long)shape.planes.pitch,
+                           hull,
+                           false};
 }
 
 omp2gpu_shape omp2gpu_shape_of(omp2gpu_range range, long base, omp2gpu_span window) {
@@ -137,7 +142,8 @@ long omp2gpu_shape_bytes(const omp2gpu_shape *shape) {
 }
 
 /* Whether the inner steps are among the outer ones. It leaves the offset within one step. */
-static bool axis_includes(long count, long pitch, long inner_count, long inner_pitch, long *offset) {
+static bool axis_includes(long count, long pitch, long inner_count, long inner_pitch,
+                          long *offset) {
     if (inner_count > 1 && inner_pitch != pitch) {
         return false;
     }
@@ -165,8 +171,8 @@ bool omp2gpu_is_thin(double runs, long run_bytes, long pitch) {
 }
 
 int omp2gpu_shape_widen(omp2gpu_shape *shape, int access) {
-    while (!omp2gpu_is_solid(shape) &&
-           omp2gpu_is_thin((double)shape->rows * (double)shape->planes, shape->bytes, shape->pitch)) {
+    while (!omp2gpu_is_solid(shape) && omp2gpu_is_thin((double)shape->rows * (double)shape->planes,
+                                                       shape->bytes, shape->pitch)) {
         long row_bytes = (shape->rows - 1) * shape->pitch + shape->bytes;
         omp2gpu_range planes = OMP2GPU_ROWS(0, row_bytes, shape->planes, shape->plane_pitch);
         *shape = omp2gpu_shape_of(planes, shape->first, shape->hull);
@@ -186,7 +192,8 @@ void omp2gpu_shape_append(const omp2gpu_shape *shape, omp2gpu_spans *list) {
         wide first = shape->first + plane * shape->plane_pitch;
         axis rows = trimmed((axis){shape->rows, shape->pitch}, &first, shape->bytes, shape->hull);
         for (long row = 0, low = (long)first; row < rows.count; row++, low += shape->pitch) {
-            OMP2GPU_PUSH(*list, omp2gpu_common((omp2gpu_span){low, low + shape->bytes}, shape->hull));
+            OMP2GPU_PUSH(*list,
+                         omp2gpu_common((omp2gpu_span){low, low + shape->bytes}, shape->hull));
         }
     }
 }

@@ -24,8 +24,8 @@ static long filled(const omp2gpu_slab *slab) {
 /* As well aligned as the block's type may need, and better if the padding is slight. */
 static long offset_after(long filled_bytes, omp2gpu_span span) {
     long bytes = omp2gpu_length(span), alignment = LEAST_ALIGNMENT;
-    while (alignment < BEST_ALIGNMENT && ((span.low | bytes) % (2 * alignment) == 0 ||
-                                          2 * alignment <= bytes / 64)) {
+    while (alignment < BEST_ALIGNMENT &&
+           ((span.low | bytes) % (2 * alignment) == 0 || 2 * alignment <= bytes / 64)) {
         alignment *= 2;
     }
     return omp2gpu_round_up(filled_bytes, alignment) + span.low % LEAST_ALIGNMENT;
@@ -55,7 +55,8 @@ static const char *find_slab(const omp2gpu_block *block, unsigned long launch, o
                   : block->family              ? FOR_ROWS
                                                : FOR_ARRAYS;
     omp2gpu_slab **open = &open_slabs[purpose];
-    if (!*open || offset_after(filled(*open), span) + omp2gpu_length(span) > (*open)->buffer.bytes) {
+    if (!*open ||
+        offset_after(filled(*open), span) + omp2gpu_length(span) > (*open)->buffer.bytes) {
         OMP2GPU_TRY(new_slab(OMP2GPU_SLAB_BYTES, launch, site, open));
     }
     *found = *open;
@@ -167,6 +168,8 @@ void omp2gpu_slab_holds(omp2gpu_slab *slab, int what) {
 }
 
 void omp2gpu_slabs_host_access(int access, omp2gpu_site site) {
-    OMP2GPU_EACH(slab, slabs) { take_over(*slab, access, site); }
+    OMP2GPU_EACH(slab, slabs) {
+        take_over(*slab, access, site);
+    }
     omp2gpu_device_holds &= access == OMP2GPU_READ ? OMP2GPU_READ : 0;
 }

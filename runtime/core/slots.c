@@ -62,7 +62,9 @@ void omp2gpu_slots_record(omp2gpu_block *block, const omp2gpu_slot *slots, size_
         }
     }
     if (changed.count > 0) {
-        OMP2GPU_EACH(slot, added) { OMP2GPU_PUSH(block->slots, *slot); }
+        OMP2GPU_EACH(slot, added) {
+            OMP2GPU_PUSH(block->slots, *slot);
+        }
         OMP2GPU_SORT(block->slots, by_address);
         make_stale(block, &changed);
     }

@@ -96,7 +96,8 @@ bool omp2gpu_spans_add(omp2gpu_spans *set, omp2gpu_view added) {
 
 /* Rebuilds one interval without the `unwanted` ones, and skips those that end within it. */
 static void cut(omp2gpu_span rest, omp2gpu_view *unwanted, omp2gpu_spans *removed) {
-    for (; unwanted->count > 0 && unwanted->at->low < rest.high; unwanted->at++, unwanted->count--) {
+    for (; unwanted->count > 0 && unwanted->at->low < rest.high;
+         unwanted->at++, unwanted->count--) {
         omp2gpu_span hole = omp2gpu_common(rest, *unwanted->at);
         if (omp2gpu_is_empty(hole)) {
             continue;

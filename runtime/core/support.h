@@ -34,20 +34,20 @@ void omp2gpu_delete(void *memory);
         type *at;               \
         size_t count, capacity; \
     }
-#define OMP2GPU_RESERVE(list, wanted)                                                             \
-    ((wanted) > (list).capacity                                                                   \
-         ? (void)((list).at = omp2gpu_grow((list).at, &(list).capacity, wanted, sizeof *(list).at)) \
-         : (void)0)
+#define OMP2GPU_RESERVE(list, wanted)                                                          \
+    ((wanted) > (list).capacity ? (void)((list).at = omp2gpu_grow((list).at, &(list).capacity, \
+                                                                  wanted, sizeof *(list).at))  \
+                                : (void)0)
 #define OMP2GPU_PUSH(list, ...)                  \
     do {                                         \
         OMP2GPU_RESERVE(list, (list).count + 1); \
         (list).at[(list).count] = (__VA_ARGS__); \
         (list).count++;                          \
     } while (0)
-#define OMP2GPU_EACH(item, list)                                                          \
-    for (__typeof__(*(list).at) *item = (list).at; item && item < (list).at + (list).count; \
-         item++)
-#define OMP2GPU_SORT(list, compare) omp2gpu_sort((list).at, (list).count, sizeof *(list).at, compare)
+#define OMP2GPU_EACH(item, list) \
+    for (__typeof__(*(list).at) *item = (list).at; item && item < (list).at + (list).count; item++)
+#define OMP2GPU_SORT(list, compare) \
+    omp2gpu_sort((list).at, (list).count, sizeof *(list).at, compare)
 
 void *omp2gpu_grow(void *items, size_t *capacity, size_t wanted, size_t item_bytes);
 void omp2gpu_sort(void *items, size_t count, size_t item_bytes,

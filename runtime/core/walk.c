@@ -67,7 +67,8 @@ const char *omp2gpu_walk(omp2gpu_launch *launch, omp2gpu_reach *reach) {
 }
 
 static mark *place_of(mark *table, size_t capacity, mark wanted) {
-    uint64_t hash = ((uint64_t)wanted.address + 31 * (uint64_t)wanted.subject) * 0x9e3779b97f4a7c15u;
+    uint64_t hash =
+        ((uint64_t)wanted.address + 31 * (uint64_t)wanted.subject) * 0x9e3779b97f4a7c15u;
     size_t index = (hash >> 32) & (capacity - 1);
     while (table[index].subject && memcmp(&table[index], &wanted, sizeof wanted) != 0) {
         index = (index + 1) & (capacity - 1);
@@ -116,7 +117,8 @@ static const char *enter_set(search *state, const omp2gpu_array *set, omp2gpu_fo
     if (!omp2gpu_locate(set, slot->value, &found)) {
         return set->uses.count == 0
                    ? NULL
-                   : omp2gpu_problem("a pointer in `%s` leads to memory of unknown size", set->name);
+                   : omp2gpu_problem("a pointer in `%s` leads to memory of unknown size",
+                                     set->name);
     }
     visit next = {set, slot->value, omp2gpu_block_of(&found, set->name), {0, 0}};
     OMP2GPU_TRY(omp2gpu_window_of(set, slot->value, found.span, &next.window));
@@ -137,7 +139,8 @@ static const char *follow_slots(search *state, omp2gpu_block *block, omp2gpu_vie
         long address = omp2gpu_round_up(span->low, OMP2GPU_SLOT_BYTES);
         for (; address + OMP2GPU_SLOT_BYTES <= span->high; address += OMP2GPU_SLOT_BYTES) {
             omp2gpu_span bytes = {address, address + OMP2GPU_SLOT_BYTES};
-            if (omp2gpu_spans_touch(&block->host_stale, bytes) && !omp2gpu_is_slot(block, address)) {
+            if (omp2gpu_spans_touch(&block->host_stale, bytes) &&
+                !omp2gpu_is_slot(block, address)) {
                 omp2gpu_block_fetch(block, slots);
                 omp2gpu_flush_to_host(state->launch->loop->site);
             }
@@ -156,7 +159,8 @@ static const char *follow_links(search *state, visit from) {
             continue;
         }
         omp2gpu_shape shape = omp2gpu_shape_of(use->range, from.pointer, from.window);
-        if ((from.pointer | use->range.offset | shape.pitch | shape.plane_pitch) % OMP2GPU_SLOT_BYTES) {
+        if ((from.pointer | use->range.offset | shape.pitch | shape.plane_pitch) %
+            OMP2GPU_SLOT_BYTES) {
             return omp2gpu_problem("the pointers in `%s` are not aligned", from.array->name);
         }
         OMP2GPU_TRY(follow_slots(state, from.block, omp2gpu_shape_view(&shape), use->to));
@@ -228,8 +232,12 @@ static void add_block(omp2gpu_reach *reach, omp2gpu_reached reached, const omp2g
     reached.first_span = reach->spans.count;
     reached.reads = reads.count;
     reached.writes = writes.count;
-    OMP2GPU_EACH(span, reads) { OMP2GPU_PUSH(reach->spans, *span); }
-    OMP2GPU_EACH(span, writes) { OMP2GPU_PUSH(reach->spans, *span); }
+    OMP2GPU_EACH(span, reads) {
+        OMP2GPU_PUSH(reach->spans, *span);
+    }
+    OMP2GPU_EACH(span, writes) {
+        OMP2GPU_PUSH(reach->spans, *span);
+    }
     OMP2GPU_PUSH(reach->blocks, reached);
 }
 

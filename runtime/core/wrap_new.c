@@ -17,11 +17,12 @@ static void *stand_in(size_t bytes, size_t alignment, bool may_fail) {
     return memory;
 }
 
-#define OMP2GPU_NEW(name, parameters, arguments, alignment, may_fail)                          \
-    __attribute__((weak)) void *__real_##name parameters;                                      \
-    void *__wrap_##name parameters {                                                           \
-        return omp2gpu_note_allocated(                                                         \
-            __real_##name ? __real_##name arguments : stand_in(bytes, alignment, may_fail), bytes); \
+#define OMP2GPU_NEW(name, parameters, arguments, alignment, may_fail)                       \
+    __attribute__((weak)) void *__real_##name parameters;                                   \
+    void *__wrap_##name parameters {                                                        \
+        return omp2gpu_note_allocated(__real_##name ? __real_##name arguments               \
+                                                    : stand_in(bytes, alignment, may_fail), \
+                                      bytes);                                               \
     }
 
 #define OMP2GPU_DELETE(name, parameters, arguments)      \
@@ -36,19 +37,19 @@ static void *stand_in(size_t bytes, size_t alignment, bool may_fail) {
     }
 
 /* Every form of one pair of operators: plain, nothrow, aligned and sized. */
-#define OMP2GPU_OPERATORS(make, drop)                                                            \
-    OMP2GPU_NEW(make, (size_t bytes), (bytes), 0, false)                                         \
-    OMP2GPU_NEW(make##RKSt9nothrow_t, (size_t bytes, void *tag), (bytes, tag), 0, true)          \
-    OMP2GPU_NEW(make##St11align_val_t, (size_t bytes, size_t unit), (bytes, unit), unit, false)  \
-    OMP2GPU_NEW(make##St11align_val_tRKSt9nothrow_t, (size_t bytes, size_t unit, void *tag),     \
-                (bytes, unit, tag), unit, true)                                                  \
-    OMP2GPU_DELETE(drop, (void *memory), (memory))                                               \
-    OMP2GPU_DELETE(drop##m, (void *memory, size_t bytes), (memory, bytes))                       \
-    OMP2GPU_DELETE(drop##RKSt9nothrow_t, (void *memory, void *tag), (memory, tag))               \
-    OMP2GPU_DELETE(drop##St11align_val_t, (void *memory, size_t unit), (memory, unit))           \
-    OMP2GPU_DELETE(drop##mSt11align_val_t, (void *memory, size_t bytes, size_t unit),            \
-                   (memory, bytes, unit))                                                        \
-    OMP2GPU_DELETE(drop##St11align_val_tRKSt9nothrow_t, (void *memory, size_t unit, void *tag),  \
+#define OMP2GPU_OPERATORS(make, drop)                                                           \
+    OMP2GPU_NEW(make, (size_t bytes), (bytes), 0, false)                                        \
+    OMP2GPU_NEW(make##RKSt9nothrow_t, (size_t bytes, void *tag), (bytes, tag), 0, true)         \
+    OMP2GPU_NEW(make##St11align_val_t, (size_t bytes, size_t unit), (bytes, unit), unit, false) \
+    OMP2GPU_NEW(make##St11align_val_tRKSt9nothrow_t, (size_t bytes, size_t unit, void *tag),    \
+                (bytes, unit, tag), unit, true)                                                 \
+    OMP2GPU_DELETE(drop, (void *memory), (memory))                                              \
+    OMP2GPU_DELETE(drop##m, (void *memory, size_t bytes), (memory, bytes))                      \
+    OMP2GPU_DELETE(drop##RKSt9nothrow_t, (void *memory, void *tag), (memory, tag))              \
+    OMP2GPU_DELETE(drop##St11align_val_t, (void *memory, size_t unit), (memory, unit))          \
+    OMP2GPU_DELETE(drop##mSt11align_val_t, (void *memory, size_t bytes, size_t unit),           \
+                   (memory, bytes, unit))                                                       \
+    OMP2GPU_DELETE(drop##St11align_val_tRKSt9nothrow_t, (void *memory, size_t unit, void *tag), \
                    (memory, unit, tag))
 
 OMP2GPU_OPERATORS(_Znwm, _ZdlPv)

@@ -34,7 +34,8 @@ static void append_text(omp2gpu_bytes *key, const char *text) {
 
 static omp2gpu_bytes key_for(const char *source) {
     static const cl_platform_info of_platform[] = {CL_PLATFORM_NAME, CL_PLATFORM_VERSION};
-    static const cl_device_info of_device[] = {CL_DEVICE_NAME, CL_DEVICE_VERSION, CL_DRIVER_VERSION};
+    static const cl_device_info of_device[] = {CL_DEVICE_NAME, CL_DEVICE_VERSION,
+                                               CL_DRIVER_VERSION};
     omp2gpu_bytes key = {0};
     for (size_t index = 0; index < OMP2GPU_COUNT(of_platform); index++) {
         char text[1024] = "";
@@ -71,7 +72,8 @@ static cl_program load_binary(const char *folder, const omp2gpu_bytes *key) {
 
 static void store_binary(const char *folder, const omp2gpu_bytes *key, cl_program program) {
     omp2gpu_bytes binary = {0};
-    if (!clGetProgramInfo(program, CL_PROGRAM_BINARY_SIZES, sizeof binary.count, &binary.count, NULL) &&
+    if (!clGetProgramInfo(program, CL_PROGRAM_BINARY_SIZES, sizeof binary.count, &binary.count,
+                          NULL) &&
         binary.count > 0) {
         binary.at = omp2gpu_new(binary.count);
         if (!clGetProgramInfo(program, CL_PROGRAM_BINARIES, sizeof binary.at, &binary.at, NULL)) {

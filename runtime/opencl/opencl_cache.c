@@ -67,7 +67,8 @@ static bool write_all(int file, const void *data, size_t bytes) {
     return write(file, data, bytes) == (ssize_t)bytes;
 }
 
-void omp2gpu_cache_store(const char *folder, const omp2gpu_bytes *key, const omp2gpu_bytes *binary) {
+void omp2gpu_cache_store(const char *folder, const omp2gpu_bytes *key,
+                         const omp2gpu_bytes *binary) {
     char path[PATH_MAX], draft[PATH_MAX];
     if (!path_for(path, folder, key, "bin") || !path_for(draft, folder, key, "XXXXXX")) {
         return;

@@ -29,7 +29,8 @@ const char *omp2gpu_opencl_failure(const char *call, cl_int error) {
 }
 
 #define OMP2GPU_QUERY(what, value) \
-    OMP2GPU_TRY(OMP2GPU_CALL(clGetDeviceInfo, omp2gpu_opencl.device, what, sizeof(value), &(value), NULL))
+    OMP2GPU_TRY(                   \
+        OMP2GPU_CALL(clGetDeviceInfo, omp2gpu_opencl.device, what, sizeof(value), &(value), NULL))
 
 /* OpenCL reveals no limit on the number of groups; these are the lowest known. */
 static const char *read_facts(omp2gpu_device_facts *facts) {
@@ -98,7 +99,8 @@ const char *omp2gpu_device_load_kernel(void *program, const char *name, void **k
 /* Drivers allocate on first use, so the buffer is used now, while failing still loses nothing. */
 const char *omp2gpu_device_allocate(long bytes, void **buffer) {
     cl_int error;
-    *buffer = clCreateBuffer(omp2gpu_opencl.context, CL_MEM_READ_WRITE, (size_t)bytes, NULL, &error);
+    *buffer =
+        clCreateBuffer(omp2gpu_opencl.context, CL_MEM_READ_WRITE, (size_t)bytes, NULL, &error);
     OMP2GPU_TRY(omp2gpu_opencl_failure("clCreateBuffer", error));
     const char *problem = omp2gpu_device_zero(*buffer, 0, sizeof(cl_uint));
     if (problem) {
@@ -120,11 +122,12 @@ const char *omp2gpu_device_pin(long bytes, void **memory) {
         return NULL;
     }
     cl_int error;
-    cl_mem buffer = clCreateBuffer(omp2gpu_opencl.context, CL_MEM_READ_WRITE | CL_MEM_ALLOC_HOST_PTR,
-                                   (size_t)bytes, NULL, &error);
+    cl_mem buffer =
+        clCreateBuffer(omp2gpu_opencl.context, CL_MEM_READ_WRITE | CL_MEM_ALLOC_HOST_PTR,
+                       (size_t)bytes, NULL, &error);
     OMP2GPU_TRY(omp2gpu_opencl_failure("clCreateBuffer", error));
-    *memory = clEnqueueMapBuffer(omp2gpu_opencl.queue, buffer, CL_TRUE, CL_MAP_READ | CL_MAP_WRITE, 0,
-                                 (size_t)bytes, 0, NULL, NULL, &error);
+    *memory = clEnqueueMapBuffer(omp2gpu_opencl.queue, buffer, CL_TRUE, CL_MAP_READ | CL_MAP_WRITE,
+                                 0, (size_t)bytes, 0, NULL, NULL, &error);
     return omp2gpu_opencl_failure("clEnqueueMapBuffer", error);
 }
 
@@ -136,19 +139,20 @@ static const char *copy_columns(omp2gpu_rectangle shape, long skipped, long byte
     size_t size[3] = {(size_t)bytes, (size_t)shape.rows, 1};
     if (writes) {
         return OMP2GPU_CALL(clEnqueueWriteBufferRect, omp2gpu_opencl.queue, shape.buffer, CL_FALSE,
-                            corner, origin, size, pitch, 0, (size_t)shape.bytes, 0, pinned + skipped,
-                            0, NULL, NULL);
+                            corner, origin, size, pitch, 0, (size_t)shape.bytes, 0,
+                            pinned + skipped, 0, NULL, NULL);
     }
-    return OMP2GPU_CALL(clEnqueueReadBufferRect, omp2gpu_opencl.queue, shape.buffer, CL_FALSE, corner,
-                        origin, size, pitch, 0, (size_t)shape.bytes, 0, pinned + skipped, 0, NULL,
-                        NULL);
+    return OMP2GPU_CALL(clEnqueueReadBufferRect, omp2gpu_opencl.queue, shape.buffer, CL_FALSE,
+                        corner, origin, size, pitch, 0, (size_t)shape.bytes, 0, pinned + skipped, 0,
+                        NULL, NULL);
 }
 
 /* Drivers see a buffer as rows of one pitch, and need not accept runs that wrap around. */
 static const char *copy_rectangle(omp2gpu_rectangle shape, char *pinned, bool writes) {
     long left = omp2gpu_min(shape.bytes, shape.pitch - shape.offset % shape.pitch);
     OMP2GPU_TRY(copy_columns(shape, 0, left, pinned, writes));
-    return left < shape.bytes ? copy_columns(shape, left, shape.bytes - left, pinned, writes) : NULL;
+    return left < shape.bytes ? copy_columns(shape, left, shape.bytes - left, pinned, writes)
+                              : NULL;
 }
 
 const char *omp2gpu_device_write(omp2gpu_rectangle to, const void *pinned) {
@@ -181,7 +185,8 @@ static const char *set_arguments(cl_kernel kernel, const omp2gpu_device_arg *arg
             OMP2GPU_TRY(OMP2GPU_CALL(clSetKernelArg, kernel, next++, arg->bytes, arg->value));
         } else {
             OMP2GPU_TRY(OMP2GPU_CALL(clSetKernelArg, kernel, next++, sizeof(cl_mem), &arg->buffer));
-            OMP2GPU_TRY(OMP2GPU_CALL(clSetKernelArg, kernel, next++, sizeof(cl_long), &arg->offset));
+            OMP2GPU_TRY(
+                OMP2GPU_CALL(clSetKernelArg, kernel, next++, sizeof(cl_long), &arg->offset));
         }
     }
     return NULL;

@@ -36,8 +36,8 @@ static const char *ask(cl_kernel kernel, const void *argument, uint64_t *value) 
     OMP2GPU_TRY(OMP2GPU_CALL(clSetKernelArg, kernel, 1, sizeof(uint64_t), argument));
     OMP2GPU_TRY(OMP2GPU_CALL(clEnqueueNDRangeKernel, omp2gpu_opencl.queue, kernel, 1, NULL, &one,
                              &one, 0, NULL, NULL));
-    return OMP2GPU_CALL(clEnqueueReadBuffer, omp2gpu_opencl.queue, answer, CL_TRUE, 0, sizeof *value,
-                        value, 0, NULL, NULL);
+    return OMP2GPU_CALL(clEnqueueReadBuffer, omp2gpu_opencl.queue, answer, CL_TRUE, 0,
+                        sizeof *value, value, 0, NULL, NULL);
 }
 
 const char *omp2gpu_device_address(void *buffer, uint64_t *address) {

@@ -58,8 +58,8 @@ static void list_wanted(candidates *wanted) {
             const char *type = type_of(devices[index]);
             omp2gpu_opencl_text name = omp2gpu_opencl_describe(devices[index], CL_DEVICE_NAME);
             if (omp2gpu_device_is_wanted(number++, type, name.text)) {
-                OMP2GPU_PUSH(*wanted,
-                             (candidate){platforms[platform], devices[index], !strcmp(type, "gpu")});
+                OMP2GPU_PUSH(*wanted, (candidate){platforms[platform], devices[index],
+                                                  !strcmp(type, "gpu")});
             }
         }
     }

@@ -1,0 +1,187 @@
+/* Threads, processes, entry points, grids and the choice of where to run. */
+#include "mock.h"
+
+#include <omp.h>
+#include <pthread.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum { COUNT = 20000, THREADS = 4, ROUNDS = 50 };
+
+static void in_threads(void *(*work)(void *), void *argument) {
+    pthread_t threads[THREADS];
+    for (int index = 0; index < THREADS; index++) {
+        pthread_create(&threads[index], NULL, work, argument);
+    }
+    for (int index = 0; index < THREADS; index++) {
+        pthread_join(threads[index], NULL);
+    }
+}
+
+static void *allocate_and_launch(void *unused) {
+    for (long round = 1; round <= ROUNDS; round++) {
+        long count = round % 10 ? 50 * round : 100000, *values = counting(count);
+        CHECK(increment(values, count));
+        omp2gpu_wait();
+        CHECK(round % 3 == 0 || counts_from(values, count, 1));
+        free(values);
+    }
+    return unused;
+}
+
+CASE(pthreads_launch_at_once) { in_threads(allocate_and_launch, NULL); }
+
+static void *update_own_part(void *values) {
+    static atomic_long next_part;
+    long *part = (long *)values + next_part++ % THREADS * COUNT;
+    for (long index = 0; index < COUNT; index++) {
+        OMP2GPU_WRITING(part[index])++;
+    }
+    return NULL;
+}
+
+CASE(pthreads_announce_each_element) {
+    long *values = counting(THREADS * COUNT);
+    for (int round = 0; round < 3; round++) {
+        increment(values, THREADS * COUNT);
+        in_threads(update_own_part, values);
+    }
+    CHECK(counts_from(values, THREADS * COUNT, 6) && mock.copies < 600);
+}
+
+static int increment_as_team(long *values, bool declines) {
+    omp2gpu_team team = omp2gpu_team_meet();
+    CHECK(team.leads == (omp_get_thread_num() == 0));
+    return omp2gpu_team_agree(team, team.leads && !declines && increment(values, COUNT));
+}
+
+CASE(a_team_launches_once) {
+    long *values = counting(COUNT);
+    CHECK(increment_as_team(values, false));
+#pragma omp parallel num_threads(THREADS)
+    for (int round = 0; round < ROUNDS; round++) {
+        CHECK(increment_as_team(values, round % 2) == !(round % 2));
+    }
+    CHECK(counts_from(values, COUNT, 1 + ROUNDS / 2) && FALLBACKS == 0);
+}
+
+CASE(launches_inside_other_regions_decline) {
+    omp_set_max_active_levels(2);
+#pragma omp parallel num_threads(2)
+    {
+        long *values = counting(COUNT);
+        CHECK(!increment(values, COUNT));
+#pragma omp parallel num_threads(2)
+        CHECK(!increment_as_team(values, false));
+#pragma omp parallel num_threads(1)
+        CHECK(!increment_as_team(values, false));
+    }
+    CHECK(FALLBACKS == 6);
+}
+
+CASE(a_child_has_the_data_and_uses_the_cpu) {
+    long *values = counting(COUNT);
+    increment(values, COUNT);
+    if (fork() == 0) {
+        CHECK(!increment(values, COUNT) && counts_from(values, COUNT, 2));
+        free(values);
+        exit(0);
+    }
+    int status;
+    CHECK(wait(&status) > 0 && status == 0);
+    CHECK(increment(values, COUNT) && counts_from(values, COUNT, 2));
+}
+
+static long *kept;
+
+static void launch_at_exit(void) { CHECK(increment(kept, COUNT) && counts_from(kept, COUNT, 2)); }
+
+CASE(exit_handlers_launch) {
+    atexit(launch_at_exit);
+    kept = counting(COUNT);
+    increment(kept, COUNT);
+}
+
+static void library_function(long *values, int depth) {
+    OMP2GPU_ENTRY_POINT;
+    increment(values, COUNT);
+    if (depth > 0) {
+        library_function(values, depth - 1);
+        CHECK(DOWN == 0);
+    }
+}
+
+CASE(entry_points_return_data_to_unseen_callers) {
+    long *values = counting(COUNT);
+    library_function(values, 2);
+    CHECK(values[9] == 12);
+    OMP2GPU_ENTRY_POINT;
+    values[9] = 0;
+    increment(values, COUNT);
+    omp2gpu_call_unseen();
+    CHECK(values[9] == 1);
+    library_function(values, 0);
+    CHECK(values[9] == 2);
+}
+
+CASE(any_side) {
+    long *values = counting(COUNT);
+    increment(values, COUNT);
+    increment(values, COUNT);
+    omp2gpu_host_range(OMP2GPU_READ, values, 8, 1, 0, "reader.c", 12);
+    CHECK(values[0] == 2);
+}
+
+static int runs_on_device(omp2gpu_loop *loop, double work, long *values, long count) {
+    omp2gpu_launch *launch = omp2gpu_begin(loop, work);
+    omp2gpu_grid_for(launch, &mock_kernel, (omp2gpu_wish){.x = count});
+    omp2gpu_uses(omp2gpu_pointer(launch, "values", values, 0), SURE_WRITE,
+                 OMP2GPU_SPAN(0, LONGS(count)));
+    return omp2gpu_acquire(launch) && omp2gpu_end(launch);
+}
+
+CASE(auto_follows_the_data) {
+    static omp2gpu_loop tiny, hot, contested;
+    long count = 1 << 18, *values = counting(count), contested_runs = 0;
+    omp_set_num_threads(1);
+    CHECK(!runs_on_device(&tiny, 100, values, 10));
+    CHECK(runs_on_device(&hot, 1e5, values, count));
+    CHECK(runs_on_device(&tiny, 100, values, 10));
+    for (int run = 0; run < 200; run++) {
+        omp2gpu_host_writes_all(values);
+        contested_runs += runs_on_device(&contested, 1e5, values, count);
+    }
+    CHECK(contested_runs < 10 && FALLBACKS == 0);
+}
+
+static omp2gpu_grid grid_for(omp2gpu_wish wish) {
+    omp2gpu_launch *launch = mock_begin();
+    omp2gpu_grid grid = omp2gpu_grid_for(launch, &mock_kernel, wish);
+    CHECK(omp2gpu_acquire(launch) && omp2gpu_end(launch));
+    unsigned threads = grid.group[0] * grid.group[1] * grid.group[2];
+    CHECK(threads <= OMP2GPU_MAX_GROUP && (threads & (threads - 1)) == 0 && grid.group[2] <= 64);
+    CHECK(grid.groups[1] <= 65535 && grid.groups[2] <= 65535 && grid.group_count > 0);
+    CHECK(grid.thread_count == grid.group_count * threads);
+    return grid;
+}
+
+CASE(grids_respect_wishes_and_limits) {
+    static const long sizes[] = {0, 1, 5, 258, 4096, 1L << 40};
+    for (int index = 0; index < 6 * 6 * 6; index++) {
+        omp2gpu_wish wish = {
+            .x = sizes[index % 6], .y = sizes[index / 6 % 6], .z = sizes[index / 36]};
+        grid_for(wish);
+        wish.few_groups = 1;
+        CHECK(grid_for(wish).group_count <= 800);
+        wish.bytes_per_thread = 1L << 26;
+        CHECK(grid_for(wish).thread_count <= 64);
+        wish.lanes = 32;
+        omp2gpu_grid grid = grid_for(wish);
+        CHECK(grid.group[0] == 32 && grid.groups[0] == 1);
+        wish.one_group = 1;
+        CHECK(grid_for(wish).group_count == 1);
+    }
+    CHECK(grid_for((omp2gpu_wish){.x = 1 << 20}).thread_count == 1 << 20);
+    CHECK(grid_for((omp2gpu_wish){.x = 4094, .y = 4094}).thread_count == 4096 * 4094);
+    CHECK(grid_for((omp2gpu_wish){.x = 4094, .y = 4094, .few_groups = 1}).group_count > 700);
+}
