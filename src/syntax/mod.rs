@@ -1,12 +1,78 @@
 //! Turns tokens into an untyped syntax tree.
+//!
+//! tree-sitter has no symbol table, so on raw C it takes `(i)+(n)*(j)` for a cast and `a*b;` for a
+//! declaration, and says nothing. `guide` therefore walks the tokens with a scoped table of names
+//! and renders a text that has one reading: every type is `int`, every value `0`, every declared
+//! name `x`. Each byte of that text remembers its token, from which `lower` takes the real
+//! spelling as it turns tree-sitter's nodes into those of [`ast`].
 
-use crate::preprocess::Unit;
+pub mod ast;
+mod guide;
+mod lower;
+mod rendering;
+pub mod system;
+mod words;
+
+use rustc_hash::FxHashSet;
+
+use crate::diagnostic::{Diagnostic, codes};
+use crate::preprocess::{Token, Unit};
+use crate::source::Language;
+pub use guide::Meaning;
+use guide::Parser;
+
+/// The deepest nesting of statements, brackets or operators that is read.
+pub const NESTING_LIMIT: usize = 2000;
 
 #[derive(Debug)]
 pub struct Tree {
+    /// Its diagnostics include the parser's.
     pub unit: Unit,
+    pub items: Vec<ast::Item>,
+    /// The names in expressions that no local declaration explains.
+    pub mentions: FxHashSet<ast::Name>,
 }
 
-pub fn parse(unit: Unit) -> Tree {
-    Tree { unit }
+pub fn parse(mut unit: Unit) -> Tree {
+    match Parser::new(&unit.tokens, unit.language, &system::meaning) {
+        Ok(parser) => {
+            let (items, mentions) = parser.unit();
+            Tree { unit, items, mentions }
+        }
+        Err(bracket) => {
+            let message = format!("this `{}` has no partner", bracket.text.escape_ascii());
+            let error = Diagnostic::error(&codes::syntax::MALFORMED, bracket.site, message);
+            unit.diagnostics.push(error);
+            Tree { unit, items: Vec::new(), mentions: FxHashSet::default() }
+        }
+    }
+}
+
+/// Some tokens of a pragma, and what the names in scope there mean.
+#[derive(Clone, Copy)]
+pub struct Fragment<'t> {
+    pub tokens: &'t [Token],
+    pub language: Language,
+    pub meaning: &'t dyn Fn(&str) -> Option<Meaning>,
+}
+
+impl Fragment<'_> {
+    pub fn expression(self) -> Option<ast::Expr> {
+        self.parse(Parser::lone_expression)
+    }
+
+    pub fn initializer(self) -> Option<ast::Initializer> {
+        self.parse(Parser::lone_initializer)
+    }
+
+    pub fn type_name(self) -> Option<ast::TypeName> {
+        self.parse(Parser::lone_type_name)
+    }
+}
+
+impl<'t> Fragment<'t> {
+    fn parse<T>(self, read: fn(&mut Parser<'t>) -> guide::Parsed<T>) -> Option<T> {
+        let mut parser = Parser::new(self.tokens, self.language, self.meaning).ok()?;
+        read(&mut parser).ok().filter(|_| parser.is_done())
+    }
 }

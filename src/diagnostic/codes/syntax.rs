@@ -1,3 +1,18 @@
 //! OG151 to OG199: parsing, typing and linking.
 
-codes! {}
+codes! {
+    MALFORMED "OG151" "malformed source":
+        "The file breaks the grammar of its language, so a compiler would reject it too."
+        => "Correct the code, or pass the -D and -I flags with which it compiles.";
+    UNREAD_DIRECTIVE "OG152" "directive in code that was not read":
+        "The directive stands in code that the front end does not understand, such as a template, \
+         or where no statement can stand. That code is left as it is, on the CPU."
+        => "Move the loop into a plain function that takes pointers and sizes.";
+    MISPLACED_DIRECTIVE "OG153" "directive without a statement":
+        "The directive applies to the statement after it, and there is none."
+        => "Put the directive directly before its loop or block.";
+    UNRESOLVED_CLAUSE "OG154" "clause that could not be resolved":
+        "A clause names something that is not declared or not understood, so what the directive \
+         shares or combines is not known."
+        => "Declare the name before the directive, or pass the -I flag for its header.";
+}

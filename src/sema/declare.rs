@@ -1,0 +1,248 @@
+//! Declarations of typedefs, variables and functions.
+
+use std::sync::Arc;
+
+use super::ir::*;
+use super::scope::Binding;
+use super::types::{Qualified, unknown};
+use super::{Origin, Typer, unwritten};
+use crate::syntax::ast::{self, Attribute, Base, Derived, Initializer, StorageClass};
+
+impl Typer<'_, '_> {
+    /// Binds the declared names, and returns the variables that belong to the enclosing block.
+    pub(super) fn declaration(&mut self, declaration: &ast::Declaration) -> Vec<Declared> {
+        let stands_alone = declaration.declarators.iter().all(|it| it.name.is_none());
+        let base = self.base_type(&declaration.specifiers, stands_alone);
+        let mut declared = Vec::new();
+        for declarator in &declaration.declarators {
+            self.declarator(&declaration.specifiers, &base, declarator, &mut declared);
+        }
+        declared
+    }
+
+    pub(super) fn declarator(
+        &mut self,
+        specifiers: &ast::Specifiers,
+        base: &Qualified,
+        declarator: &ast::Declarator,
+        into: &mut Vec<Declared>,
+    ) {
+        let Some(name) = &declarator.name else { return };
+        let mut declared = self.derive(base, declarator);
+        if specifiers.class == StorageClass::Typedef {
+            let attributes = specifiers.attributes.iter().chain(&declarator.attributes);
+            declared.align = self.alignment(attributes).or(declared.align);
+            return self.typedef(name, declared, into);
+        }
+        if let Type::Function(signature) = &declared.ty {
+            self.declare_function(specifiers, declarator, signature);
+            return;
+        }
+        if matches!(specifiers.base, Base::Deduced) {
+            declared.ty = self.deduced_type(declarator).unwrap_or(declared.ty);
+        }
+        if cleanup(specifiers, declarator).is_some() {
+            declared.ty = unknown("cleanup");
+        }
+        let var = if self.at_file_scope() || specifiers.class == StorageClass::Extern {
+            self.global(name, &declared, specifiers.class, declarator)
+        } else {
+            self.local(name, &declared, specifiers, declarator, into)
+        };
+        self.var_mut(var).is_thread_local |= specifiers.is_thread_local;
+    }
+
+    fn typedef(&mut self, name: &Name, mut declared: Qualified, into: &mut Vec<Declared>) {
+        if let Type::Record(record) = declared.ty {
+            self.name_record(record, name);
+        }
+        if self.function.is_some() {
+            declared.ty = self.capture_lengths(&declared.ty, None, 0, into);
+        }
+        self.bind(name, Binding::Type(declared));
+    }
+
+    fn deduced_type(&mut self, declarator: &ast::Declarator) -> Option<Type> {
+        let Some(Initializer::Expr(value)) = &declarator.init else { return None };
+        match declarator.derived[..] {
+            [] | [Derived::Pointer(_)] => Some(self.value(value).ty),
+            [Derived::Reference] => Some(self.expr(value).ty.pointer_to()),
+            _ => None,
+        }
+    }
+
+    fn global(
+        &mut self,
+        name: &Name,
+        declared: &Qualified,
+        class: StorageClass,
+        declarator: &ast::Declarator,
+    ) -> VarId {
+        let span = self.span(declarator.name_place);
+        let is_internal = self.is_cxx() && declared.is_const && class != StorageClass::Extern;
+        let var =
+            self.linked_var(name, declared, class == StorageClass::Static || is_internal, span);
+        self.bind(name, Binding::Var(var));
+        let defines = class != StorageClass::Extern || declarator.init.is_some();
+        let is_ours = defines && self.program()[var].unit == Some(self.unit.id);
+        let known = self.var_mut(var);
+        let is_incomplete = |ty: &Type| matches!(ty, Type::Array(_, Length::Incomplete));
+        if is_incomplete(&known.ty) || is_ours && !is_incomplete(&declared.ty) {
+            known.ty = declared.ty.clone();
+        }
+        known.is_volatile |= declared.is_volatile;
+        if is_ours && known.init.is_none() {
+            (known.span, known.is_const) = (span, declared.is_const);
+            self.var_mut(var).init = self.initial_value(var, declarator);
+        }
+        var
+    }
+
+    fn local(
+        &mut self,
+        name: &Name,
+        declared: &Qualified,
+        specifiers: &ast::Specifiers,
+        declarator: &ast::Declarator,
+        into: &mut Vec<Declared>,
+    ) -> VarId {
+        let is_static = specifiers.class == StorageClass::Static || specifiers.is_thread_local;
+        let storage = self.function.filter(|_| is_static).map(Storage::LocalStatic);
+        let span = self.span(declarator.name_place);
+        let var =
+            self.new_var(name.clone(), declared, storage.unwrap_or(self.local_storage()), span);
+        self.var_mut(var).ty = self.capture_lengths(&declared.ty, Some(var), 0, into);
+        self.var_mut(var).is_register = specifiers.class == StorageClass::Register;
+        self.bind(name, Binding::Var(var));
+        let mut init = self.initial_value(var, declarator);
+        if let Some(function) = cleanup(specifiers, declarator) {
+            init = Some(Init::Value(self.cleaned_up(var, function, init)));
+        }
+        if is_static {
+            self.var_mut(var).init = init.take();
+        }
+        into.push(Declared { var, init });
+        var
+    }
+
+    /// Types a variable's initialiser, which may complete its type.
+    fn initial_value(&mut self, var: VarId, declarator: &ast::Declarator) -> Option<Init> {
+        let Var { ref ty, is_reference, is_const, span, .. } = self.program()[var];
+        let mut ty = ty.clone();
+        let Some(written) = &declarator.init else {
+            let may_be_constructed = self.is_cxx() && self.may_be_class(&ty);
+            return may_be_constructed.then(|| Init::Value(self.constructed(ty, unwritten(span))));
+        };
+        if let (true, Initializer::Expr(target)) = (is_reference, written) {
+            let target = self.expr(target);
+            return Some(Init::Value(self.bind_reference(target, &ty)));
+        }
+        if self.is_cxx() && is_const && ty.is_integer() {
+            self.remember_const(var, written, &ty);
+        }
+        let init = self.initializer(&mut ty, written);
+        self.var_mut(var).ty = ty;
+        Some(init)
+    }
+
+    fn remember_const(&mut self, var: VarId, written: &Initializer, ty: &Type) {
+        let Initializer::Expr(written) = written else { return };
+        let value = self.constant_expr(written);
+        let value = self.convert(value, ty);
+        if self.program().constant_int(&value).is_some() {
+            self.unit.const_ints.insert(var, value);
+        }
+    }
+
+    /// Whether C++ may run constructors and operators for a value of this type.
+    pub(super) fn may_be_class(&self, ty: &Type) -> bool {
+        match ty.innermost() {
+            Type::Unknown(name) => crate::syntax::system::find(name).is_none(),
+            Type::Record(record) => {
+                let fields = &self.program()[*record].fields;
+                self.program()[*record].layout.is_none()
+                    && (fields.is_empty() || fields.iter().any(|it| self.may_be_class(&it.ty)))
+            }
+            _ => false,
+        }
+    }
+
+    /// Makes each variable length in a type read a hidden variable, declared in `into`.
+    pub(super) fn capture_lengths(
+        &mut self,
+        ty: &Type,
+        of: Option<VarId>,
+        depth: u32,
+        into: &mut Vec<Declared>,
+    ) -> Type {
+        let length = match ty {
+            Type::Array(_, Length::Variable(value)) => {
+                let hidden = of.map_or(Hidden::Temporary, |of| Hidden::Length { of, depth });
+                Some(Length::Variable(Arc::new(self.hidden_length(value, hidden, into))))
+            }
+            Type::Array(_, length) => Some(length.clone()),
+            _ => None,
+        };
+        let Some(element) = ty.element() else { return ty.clone() };
+        let element = Arc::new(self.capture_lengths(element, of, depth + 1, into));
+        match length {
+            Some(length) => Type::Array(element, length),
+            None => Type::Pointer(element),
+        }
+    }
+
+    fn hidden_length(&mut self, value: &Expr, hidden: Hidden, into: &mut Vec<Declared>) -> Expr {
+        // A typedef's length is a lone hidden variable, which each use reads anew.
+        let value = Expr { id: self.node_id(), ..value.clone() };
+        let value = self.convert(value, &Type::LONG);
+        let name = match hidden {
+            Hidden::Length { of, depth } => format!("{}_length{depth}", self.program()[of].name),
+            Hidden::Temporary => "length".to_owned(),
+        };
+        let extent = unwritten(value.span());
+        let var = self.hidden_var(&name, value, hidden, into);
+        self.var_expr(var, extent)
+    }
+
+    pub(super) fn hidden_var(
+        &mut self,
+        name: &str,
+        value: Expr,
+        hidden: Hidden,
+        into: &mut Vec<Declared>,
+    ) -> VarId {
+        let declared = Qualified { is_const: true, ..value.ty.clone().into() };
+        let var = self.new_var(name.into(), &declared, self.local_storage(), value.span());
+        self.var_mut(var).hidden = Some(hidden);
+        into.push(Declared { var, init: Some(Init::Value(value)) });
+        var
+    }
+
+    /// Binds the names that unread code may declare to variables of which nothing is known.
+    pub(super) fn declare_unparsed(&mut self, unparsed: &ast::Unparsed) {
+        for name in &unparsed.declares {
+            if self.at_file_scope() {
+                self.unit.maybe_overloaded.insert(name.clone());
+            } else if self.origin == Origin::Unit {
+                let declared = unknown("unread declaration").into();
+                let var = self.new_var(
+                    name.clone(),
+                    &declared,
+                    self.local_storage(),
+                    unparsed.place.span,
+                );
+                self.bind(name, Binding::Var(var));
+            }
+        }
+    }
+}
+
+fn cleanup<'s>(
+    specifiers: &'s ast::Specifiers,
+    declarator: &'s ast::Declarator,
+) -> Option<&'s Name> {
+    specifiers.attributes.iter().chain(&declarator.attributes).find_map(|it| match it {
+        Attribute::Cleanup(function) => Some(function),
+        _ => None,
+    })
+}

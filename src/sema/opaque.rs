@@ -1,0 +1,174 @@
+//! Builds the nodes for what is not understood, listing all that they may touch.
+
+use itertools::Itertools;
+
+use super::ir::*;
+use super::scope::Binding;
+use super::types::unknown;
+use super::{Origin, Typer};
+use crate::diagnostic::{Diagnostic, codes};
+use crate::preprocess::TokenKind;
+use crate::syntax::ast;
+
+impl Opaque {
+    fn new(what: impl Into<String>, calls_unknown: bool) -> Opaque {
+        let (vars, functions) = (Vec::new(), Vec::new());
+        Opaque { what: what.into(), vars, functions, calls_unknown, jumps: false }
+    }
+}
+
+impl Typer<'_, '_> {
+    /// An operation that only reads its operands, unless C++ gives it a meaning of its own.
+    pub(super) fn opaque(
+        &mut self,
+        what: impl Into<String>,
+        operands: Vec<Expr>,
+        extent: Extent,
+    ) -> Expr {
+        if self.is_cxx() && operands.iter().any(|operand| self.may_overload(&operand.ty)) {
+            return self.opaque_call(what, operands, extent);
+        }
+        self.opaque_node(Opaque::new(what, false), operands, extent)
+    }
+
+    /// An operation that may write its operands or take their addresses.
+    pub(super) fn opaque_write(
+        &mut self,
+        what: impl Into<String>,
+        operands: Vec<Expr>,
+        extent: Extent,
+    ) -> Expr {
+        let may_call = self.is_cxx() && operands.iter().any(|it| self.may_overload(&it.ty));
+        let opaque = Opaque { vars: self.reachable_vars(&operands), ..Opaque::new(what, may_call) };
+        self.opaque_node(opaque, operands, extent)
+    }
+
+    /// A call of unknown code, which may be a macro or take its arguments by reference.
+    pub(super) fn opaque_call(
+        &mut self,
+        what: impl Into<String>,
+        operands: Vec<Expr>,
+        extent: Extent,
+    ) -> Expr {
+        let opaque = Opaque { vars: self.reachable_vars(&operands), ..Opaque::new(what, true) };
+        self.opaque_node(opaque, operands, extent)
+    }
+
+    /// A use of one of the functions that share a name with `function`.
+    pub(super) fn opaque_overload(
+        &mut self,
+        function: FunctionId,
+        operands: Vec<Expr>,
+        extent: Extent,
+    ) -> Expr {
+        let what = format!("which function `{}` means here", self.program()[function].name);
+        let (vars, functions) = (self.reachable_vars(&operands), self.overloads(function));
+        self.opaque_node(Opaque { vars, functions, ..Opaque::new(what, true) }, operands, extent)
+    }
+
+    pub(super) fn unknown_name(&mut self, name: &str, extent: Extent) -> Expr {
+        let may_be_macro = !self.unit.tree.unit.missing_headers.is_empty();
+        let opaque = Opaque::new(format!("the name `{name}`"), may_be_macro);
+        self.opaque_node(opaque, Vec::new(), extent)
+    }
+
+    /// The value of a C++ object declared without an initialiser.
+    pub(super) fn constructed(&mut self, ty: Type, extent: Extent) -> Expr {
+        Expr { ty, ..self.opaque_call("a constructor", Vec::new(), extent) }
+    }
+
+    /// The initial value of a variable that is passed to `function` when its scope ends.
+    pub(super) fn cleaned_up(&mut self, var: VarId, function: &Name, init: Option<Init>) -> Expr {
+        let mut opaque = Opaque { vars: vec![var], ..Opaque::new("a cleanup attribute", true) };
+        self.mention(function, &mut opaque);
+        let mut operands = Vec::new();
+        init.inspect(|init| init.each_value(&mut |value| operands.push(value.clone())));
+        self.opaque_node(opaque, operands, super::unwritten(self.program()[var].span))
+    }
+
+    /// Stands for some tokens, of which only the names are looked at.
+    pub(super) fn opaque_tokens(&mut self, what: &str, place: ast::Place, ty: Type) -> Expr {
+        let tree = self.unit.tree;
+        let mut opaque = Opaque::new(what, self.is_cxx() || !tree.unit.missing_headers.is_empty());
+        let tokens = match self.origin {
+            Origin::Pragma(pragma) => &tree.unit.pragmas[pragma].tokens[..],
+            _ => tree.unit.tokens.get(place.tokens()).unwrap_or_default(),
+        };
+        let names = tokens.iter().filter(|token| token.kind == TokenKind::Identifier);
+        for name in names.map(|token| &token.text).unique() {
+            self.mention(&String::from_utf8_lossy(name).into(), &mut opaque);
+        }
+        Expr { ty, ..self.opaque_node(opaque, Vec::new(), self.extent(place)) }
+    }
+
+    /// Describes unread code, and reports it if it is plainly malformed.
+    pub(super) fn unparsed(&mut self, unparsed: &ast::Unparsed) -> Opaque {
+        let is_excused = !self.unit.tree.unit.missing_headers.is_empty();
+        if let Some(span) = unparsed.malformed_at.filter(|_| !is_excused) {
+            let error = Diagnostic::error(&codes::syntax::MALFORMED, span, "this is not valid C");
+            self.shared.diagnostics.push(error);
+        }
+        let mut opaque = Opaque { jumps: unparsed.jumps, ..Opaque::new(unparsed.what, true) };
+        unparsed.names.iter().for_each(|name| self.mention(name, &mut opaque));
+        opaque
+    }
+
+    /// Lists all that a name may mean, since unread code may qualify it or declare it anew.
+    pub(super) fn mention(&self, name: &Name, opaque: &mut Opaque) {
+        let global = self.unit.scopes[0].names.get(name).filter(|_| self.is_cxx());
+        let implicit = self.defined_elsewhere(name).map(Binding::Function);
+        for binding in self.declared(name).or(implicit.as_ref()).into_iter().chain(global) {
+            match *binding {
+                Binding::Var(var) if !opaque.vars.contains(&var) => opaque.vars.push(var),
+                Binding::Function(function) if !opaque.functions.contains(&function) => {
+                    opaque.functions.extend(self.overloads(function));
+                }
+                _ => {}
+            }
+        }
+    }
+
+    fn may_overload(&self, ty: &Type) -> bool {
+        matches!(ty, Type::Record(_)) || !ty.is_array() && self.may_be_class(ty)
+    }
+
+    /// The variables that some operands are part of or may lead to.
+    fn reachable_vars(&self, operands: &[Expr]) -> Vec<VarId> {
+        let mut vars: Vec<VarId> = operands.iter().filter_map(Expr::enclosing_var).collect();
+        for operand in operands {
+            Node::Expr(operand).walk(&mut |node| match node {
+                Node::Expr(Expr { kind: ExprKind::Opaque(inner, _), .. })
+                    if !inner.vars.is_empty() =>
+                {
+                    vars.extend(&inner.vars);
+                    false
+                }
+                Node::Expr(expr) => {
+                    vars.extend(expr.as_var().filter(|_| !expr.ty.is_arithmetic()));
+                    let arms = match &expr.kind {
+                        ExprKind::Conditional(_, a, b) if self.is_cxx() => vec![a, b],
+                        _ => Vec::new(),
+                    };
+                    vars.extend(arms.into_iter().filter_map(|arm| arm.enclosing_var()));
+                    true
+                }
+                Node::Stmt(_) => true,
+            });
+        }
+        vars.into_iter().unique().collect()
+    }
+
+    fn opaque_node(&mut self, opaque: Opaque, operands: Vec<Expr>, extent: Extent) -> Expr {
+        self.node(ExprKind::Opaque(Box::new(opaque), operands), unknown("?"), extent)
+    }
+}
+
+/// Names an operation for [`Opaque::what`], blaming an operand whose type is not modelled.
+pub fn describe(operation: &str, operands: &[&Expr]) -> String {
+    let cause = operands.iter().find_map(|operand| match (&operand.kind, &operand.ty) {
+        (ExprKind::Opaque(inner, _), Type::Unknown(_)) => Some(inner.what.clone()),
+        (_, Type::Unknown(name)) => Some(format!("{operation} on the type `{name}`")),
+        _ => None,
+    });
+    cause.unwrap_or_else(|| format!("{operation} on these types"))
+}

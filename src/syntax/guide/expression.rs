@@ -1,0 +1,304 @@
+//! Renders expressions and initialisers. Precedence is left to tree-sitter.
+
+use super::names::Position;
+use super::{Meaning, Parsed, Parser};
+use crate::preprocess::TokenKind;
+use crate::syntax::words::{self, Word};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Until {
+    /// Commas belong to the expression.
+    Closer,
+    Comma,
+}
+
+impl Parser<'_> {
+    pub(super) fn expression(&mut self, until: Until) -> Parsed<()> {
+        self.nested(|parser| {
+            parser.operand()?;
+            while let Some(symbol) = words::infix(parser.text(parser.at)) {
+                if symbol == "," && until == Until::Comma {
+                    break;
+                }
+                parser.take(symbol);
+                if symbol == "?" {
+                    if !parser.is(":") {
+                        parser.expression(Until::Closer)?;
+                    }
+                    parser.expect(":")?;
+                }
+                parser.operand()?;
+            }
+            Ok(())
+        })
+    }
+
+    fn operand(&mut self) -> Parsed<()> {
+        loop {
+            if let Some(symbol) = words::prefix(self.text(self.at)) {
+                self.take(symbol);
+            } else if self.is_cxx() && self.is("not") {
+                self.take("!");
+            } else if self.is("__extension__") {
+                self.at += 1;
+            } else if self.is("sizeof") && !self.opens_type(self.at + 1) {
+                self.take("sizeof");
+            } else if self.opens_type(self.at) {
+                self.take("(");
+                self.type_name()?;
+                self.expect(")")?;
+                if self.is("{") {
+                    self.initializer()?;
+                    return self.suffixes();
+                }
+            } else {
+                self.primary()?;
+                return self.suffixes();
+            }
+        }
+    }
+
+    /// Whether a type in parentheses starts at `open`.
+    fn opens_type(&self, open: usize) -> bool {
+        self.text(open) == b"("
+            && self.starts_type(open + 1, Position::Cast)
+            && !self.is_functional_cast(open + 1)
+    }
+
+    /// Whether C++'s `type(value)` starts at `token`.
+    fn is_functional_cast(&self, token: usize) -> bool {
+        let end = match self.name_end(token) {
+            Some(end) if self.meaning_of(token, end) == Some(Meaning::Type) => end,
+            _ if self.word(token) == Some(Word::Basic) => token + 1,
+            _ => return false,
+        };
+        let is_declarator =
+            self.text(end + 1) == b"*" && matches!(self.text(self.after(end)), b"(" | b"[");
+        self.is_cxx() && self.text(end) == b"(" && !is_declarator
+    }
+
+    fn primary(&mut self) -> Parsed<()> {
+        let start = self.at;
+        match self.text(start) {
+            b"(" => return self.parenthesised(),
+            b"&&" => return Err(self.unsupported("the address of a label")),
+            b"[" if self.is_cxx() => return Err(self.unsupported("a lambda")),
+            _ if self.word(start) == Some(Word::Operator) => return self.keyword_operator(),
+            _ if self.is_cxx() && self.is_functional_cast(start) => return self.functional_cast(),
+            _ => {}
+        }
+        self.at = match self.kind(start) {
+            Some(TokenKind::Number | TokenKind::Character) => start + 1,
+            Some(TokenKind::String) => {
+                (start..).find(|&it| self.kind(it) != Some(TokenKind::String)).unwrap_or(start)
+            }
+            _ => self.name_end(start).ok_or_else(|| self.malformed())?,
+        };
+        if self.is_name(self.at - 1) && self.meaning(self.at - 1) != Some(Meaning::Local) {
+            self.mentions.insert(self.text(self.at - 1));
+        }
+        // tree-sitter assigns to no number, and takes no name before `=` for a type.
+        let is_assigned = words::infix(self.text(self.at)).is_some_and(words::is_assignment);
+        self.out.push(if is_assigned { "xx" } else { "10" }, start, self.at - 1);
+        Ok(())
+    }
+
+    fn parenthesised(&mut self) -> Parsed<()> {
+        self.expect("(")?;
+        if self.is("{") { self.block() } else { self.expression(Until::Closer) }?;
+        self.expect(")")
+    }
+
+    fn suffixes(&mut self) -> Parsed<()> {
+        loop {
+            match self.text(self.at) {
+                b"[" => self.subscript()?,
+                b"(" => self.arguments()?,
+                b"++" => self.take("++"),
+                b"--" => self.take("--"),
+                b"." | b"->" if self.is_name(self.at + 1) => {
+                    self.take(if self.is(".") { "." } else { "->" });
+                    self.take("x");
+                }
+                _ => return Ok(()),
+            }
+        }
+    }
+
+    fn subscript(&mut self) -> Parsed<()> {
+        let close = self.after(self.at) - 1;
+        let mut outermost = std::iter::successors(Some(self.at + 1), |&it| Some(self.after(it)));
+        let has_comma = outermost.find(|&it| it >= close || self.text(it) == b",") < Some(close);
+        self.take("[");
+        if has_comma {
+            self.insert("(");
+        }
+        self.expression(Until::Closer)?;
+        if has_comma {
+            self.append(")");
+        }
+        self.expect("]")
+    }
+
+    fn arguments(&mut self) -> Parsed<()> {
+        self.expect("(")?;
+        while !self.is(")") {
+            self.argument()?;
+            if self.sees(1, ")") || !self.accept(",") {
+                break;
+            }
+        }
+        self.expect(")")
+    }
+
+    pub(super) fn argument(&mut self) -> Parsed<()> {
+        if self.starts_type(self.at, Position::Argument) && !self.is_functional_cast(self.at) {
+            self.type_argument()
+        } else {
+            self.expression(Until::Comma)
+        }
+    }
+
+    /// Renders a type where tree-sitter wants an expression.
+    pub(super) fn type_argument(&mut self) -> Parsed<()> {
+        self.insert("sizeof (");
+        self.type_name()?;
+        self.append(")");
+        Ok(())
+    }
+
+    fn keyword_operator(&mut self) -> Parsed<()> {
+        match self.text(self.at) {
+            b"_Generic" => self.generic_selection(),
+            b"new" => self.new_expression(),
+            b"delete" => self.delete_expression(),
+            text if text.ends_with(b"_cast") => self.named_cast(),
+            _ => {
+                self.take("1");
+                self.arguments()
+            }
+        }
+    }
+
+    fn generic_selection(&mut self) -> Parsed<()> {
+        self.take("1");
+        self.expect("(")?;
+        self.expression(Until::Comma)?;
+        while self.accept(",") {
+            if self.is("default") {
+                self.take("1");
+            } else {
+                self.type_argument()?;
+            }
+            self.pass(":")?;
+            self.append(",");
+            self.expression(Until::Comma)?;
+        }
+        self.expect(")")
+    }
+
+    fn named_cast(&mut self) -> Parsed<()> {
+        self.take("( (");
+        self.pass("<")?;
+        self.type_name()?;
+        self.pass(">")?;
+        self.cast_operand()
+    }
+
+    fn functional_cast(&mut self) -> Parsed<()> {
+        self.insert("( (");
+        self.specifiers(true)?;
+        self.cast_operand()
+    }
+
+    fn cast_operand(&mut self) -> Parsed<()> {
+        self.append(")");
+        self.expect("(")?;
+        self.expression(Until::Comma)?;
+        self.pass(")").map_err(|_| self.unsupported("a constructor"))?;
+        self.append(") )");
+        Ok(())
+    }
+
+    fn new_expression(&mut self) -> Parsed<()> {
+        self.take("1 ( sizeof (");
+        self.specifiers(true)?;
+        self.pointers();
+        let count = self.at;
+        if self.is("[") {
+            self.at = self.after(count);
+        }
+        while self.is("[") {
+            self.array_suffix()?;
+        }
+        if self.is("(") || self.is("{") {
+            return Err(self.unsupported("`new` with an initialiser"));
+        }
+        self.append(")");
+        let end = std::mem::replace(&mut self.at, count);
+        if self.is("[") {
+            self.take(",");
+            self.expression(Until::Comma)?;
+        }
+        self.at = end;
+        self.append(")");
+        Ok(())
+    }
+
+    fn delete_expression(&mut self) -> Parsed<()> {
+        self.take("1 (");
+        if self.is("[") {
+            self.at = self.after(self.at);
+        }
+        self.nested(Self::operand)?;
+        self.append(")");
+        Ok(())
+    }
+
+    pub(super) fn initializer(&mut self) -> Parsed<()> {
+        if self.is("{") { self.initializer_list("}") } else { self.expression(Until::Comma) }
+    }
+
+    /// Renders a list in braces, or a constructor's arguments in parentheses, in braces.
+    pub(super) fn initializer_list(&mut self, closer: &str) -> Parsed<()> {
+        self.take("{");
+        while !self.is(closer) {
+            self.designators()?;
+            self.nested(Self::initializer)?;
+            if !self.accept(",") {
+                break;
+            }
+        }
+        self.pass(closer)?;
+        self.append("}");
+        Ok(())
+    }
+
+    fn designators(&mut self) -> Parsed<()> {
+        if self.is_name(self.at) && self.sees(1, ":") {
+            self.insert(".");
+            self.take("x");
+            self.take("=");
+            return Ok(());
+        }
+        let start = self.at;
+        loop {
+            if self.is(".") && self.is_name(self.at + 1) {
+                self.take(".");
+                self.take("x");
+            } else if self.accept("[") {
+                self.expression(Until::Comma)?;
+                if self.accept("...") {
+                    self.expression(Until::Comma)?;
+                }
+                self.expect("]")?;
+            } else {
+                break;
+            }
+        }
+        if self.at > start && !self.accept("=") {
+            self.append("=");
+        }
+        Ok(())
+    }
+}
