@@ -144,7 +144,8 @@ fn opencl_finds_only_the_named_device() {
 }
 
 #[test]
-fn a_program_may_end_while_the_device_starts() {
+fn a_program_may_end_while_the_device_starts_or_works() {
+    succeed(&mut case(&OPENCL, "exit_while_busy")).unwrap();
     succeed(&mut case(&OPENCL, "exit_at_once")).unwrap();
 }
 

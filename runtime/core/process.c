@@ -13,6 +13,7 @@
 #include <unistd.h>
 
 #include "block.h"
+#include "staging.h"
 #include "startup.h"
 
 typedef void (*handler)(void *);
@@ -45,10 +46,19 @@ bool omp2gpu_spawn(void *(*work)(void *)) {
     return started;
 }
 
-/* The driver must not be compiling or running anything while it is torn down. */
-static void settle(void *unused) {
-    (void)unused;
+static void *wait_for_device(void *unused) {
     omp2gpu_wait();
+    return unused;
+}
+
+/* The driver must not be compiling or running anything while it is torn down. A new thread does
+ * the waiting, since the driver's thread-local objects in this one are already destroyed. */
+static void settle(void *unused) {
+    pthread_t waiter;
+    if (!omp2gpu_await_device() && omp2gpu_device_is_busy && !omp2gpu_depth &&
+        pthread_create(&waiter, NULL, wait_for_device, unused) == 0) {
+        pthread_join(waiter, NULL);
+    }
 }
 
 static void run_once(void *noted) {

@@ -92,3 +92,5 @@ CASE(broken_source) {
 }
 
 CASE(exit_at_once) { exit(0); }
+
+CASE(exit_while_busy) { increment(&module, counting(10), 10); }
