@@ -1,5 +1,6 @@
 //! Builds and starts programs, for `run` and `verify`.
 
+use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -42,6 +43,10 @@ impl<'a> Workshop<'a> {
         let launcher = self.execution.launcher.iter().flat_map(|launcher| &launcher.0);
         let mut words = launcher.map(Path::new).chain([program]);
         let mut command = Command::new(words.next().unwrap_or(program));
+        if self.execution.launcher.is_none() {
+            // A program that prints its own name prints the same wherever it was built.
+            command.arg0(program.file_name().unwrap_or_default());
+        }
         command.args(words).args(&self.execution.arguments);
         command
     }

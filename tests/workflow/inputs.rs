@@ -33,13 +33,18 @@ fn a_bad_file_gets_its_cause_and_nothing_is_written() {
 
 #[test]
 fn one_bad_file_in_a_folder_does_not_stop_the_rest() {
-    let scratch =
-        Scratch::with(&[("src/good.c", SQUARES), ("src/bad.c", "\0"), ("src/open.c", "#if 1\n")]);
+    let scratch = Scratch::with(&[
+        ("src/good.c", SQUARES),
+        ("src/bad.c", "\0"),
+        ("src/cut.c", "int main(void) { return 0; }\nvoid f() {"),
+        ("src/open.c", "#if 1\n"),
+    ]);
     let done = scratch.expect(2, "convert src --to opencl");
     assert_has(&done.stderr, "src/bad.c");
     assert_has(&done.stderr, "src/open.c");
     assert_has(&done.stdout, "2 on the device");
     assert_eq!(scratch.read("src-opencl/open.c"), "#if 1\n");
+    assert_has(&scratch.make("src-opencl", &[]), "-o good");
 }
 
 #[test]

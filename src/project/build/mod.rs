@@ -3,7 +3,7 @@
 mod cmake;
 mod make;
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use itertools::Itertools;
@@ -81,7 +81,7 @@ impl Build {
             uses_mpi: project.units.iter().any(|unit| unit.uses_mpi),
             libraries: project.request.libraries.iter().map(spell).try_collect()?,
             units: project.units.iter().map(describe).try_collect()?,
-            library: programs.is_empty().then(|| library_name(project)),
+            library: project.program.executables.is_empty().then(|| library_name(project)),
             programs,
             runtime,
             runtime_headers,
@@ -150,14 +150,19 @@ impl Project {
     }
 }
 
+/// A program with a malformed file is left out, or it would stop the build of the others.
 fn programs(project: &Project) -> Result<Vec<Program>> {
-    let index_of = |file: FileId| project.units.iter().position(|unit| unit.file == file);
+    let indices: HashMap<FileId, usize> =
+        project.units.iter().map(|unit| unit.file).zip(0..).collect();
+    let malformed: HashSet<FileId> = project.errors().map(|error| error.span.file).collect();
     let mut taken = HashSet::new();
     let mut programs = Vec::new();
     for executable in &project.program.executables {
         let files = executable.units.iter().map(|&unit| project.program[unit].file);
-        let units = files.filter_map(index_of).collect_vec();
-        let Some(&main) = units.first() else { continue };
+        let units = files.filter_map(|file| indices.get(&file).copied()).collect_vec();
+        let is_sound =
+            |&unit: &usize| project.units[unit].files().all(|file| !malformed.contains(&file));
+        let Some(&main) = units.first().filter(|_| units.iter().all(is_sound)) else { continue };
         let source = project.place(project.units[main].file);
         programs.push(Program { path: program_path(project, &source, &mut taken)?, units });
     }
