@@ -45,6 +45,9 @@ extern "C" {
 /* Code that omp2gpu has not seen is about to run. It may use any memory, and may call back. */
 #define omp2gpu_call_unseen() omp2gpu_leave_for_unseen(OMP2GPU_HERE_)
 
+/* That code has returned, so the entry points that are called next need not hand data back. */
+void omp2gpu_resume(void);
+
 /* Stands first in a function that unseen code may call: when it returns there, all data is back. */
 #define OMP2GPU_ENTRY_POINT \
     int omp2gpu_entry_ __attribute__((cleanup(omp2gpu_leave), unused)) = omp2gpu_enter()

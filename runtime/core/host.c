@@ -32,6 +32,7 @@ static _Thread_local struct {
 
 /* The thread is in converted code that converted code called. */
 static _Thread_local int is_inside;
+static _Thread_local int open_entry_points;
 
 static bool is_ready(stretch wanted) {
     if (ready.epoch != omp2gpu_epoch) {
@@ -174,11 +175,13 @@ void omp2gpu_host_everything(enum omp2gpu_access access, const char *file, int l
 int omp2gpu_enter(void) {
     int was_inside = is_inside;
     is_inside = 1;
+    open_entry_points++;
     return was_inside;
 }
 
 void omp2gpu_leave(int *entered) {
     is_inside = *entered;
+    open_entry_points--;
     if (!is_inside) {
         omp2gpu_host_everything(OMP2GPU_WRITE, "a return to unconverted code", 0);
     }
@@ -187,6 +190,11 @@ void omp2gpu_leave(int *entered) {
 void omp2gpu_leave_for_unseen(const char *file, int line) {
     is_inside = 0;
     omp2gpu_host_everything(OMP2GPU_WRITE, file, line);
+}
+
+/* Only an entry point that is still open will reset the mark before unseen code runs again. */
+void omp2gpu_resume(void) {
+    is_inside = open_entry_points > 0;
 }
 
 /* It reads bytes, since an item that is cut short has still been partly stored. */

@@ -71,7 +71,7 @@ pub enum Source {
     Argument(usize),
     /// A fresh block that takes the place of this argument's.
     Resized(usize),
-    /// Where a variadic argument of the program's own functions points.
+    /// To where the variadic arguments of the program's own functions lie.
     Variadic,
 }
 

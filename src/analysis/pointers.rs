@@ -16,7 +16,7 @@ use rustc_hash::FxHashMap;
 
 pub use set::{Object, ObjectSet};
 
-use crate::sema::ir::{Expr, ExprKind, FunctionId, NodeId, Program, RecordId, VarId};
+use crate::sema::ir::{Expr, ExprKind, FunctionId, NodeId, Program, RecordId, UnitId, VarId};
 use graph::{Graph, Location, Slot};
 use survey::Survey;
 
@@ -94,9 +94,9 @@ impl PointsTo {
         &self.escaped
     }
 
-    /// Whether the input may be linked with code that it does not hold.
-    pub fn has_unseen_code(&self) -> bool {
-        !self.survey.open_units.is_empty()
+    /// Whether `unit` may be linked with code that the input does not hold.
+    pub fn is_open(&self, unit: UnitId) -> bool {
+        self.survey.open_units.contains(&unit)
     }
 
     /// What the variadic arguments of the program's own functions may point into.
@@ -149,3 +149,6 @@ impl PointsTo {
         ObjectSet::new(parts, has_escaped)
     }
 }
+
+#[cfg(test)]
+mod tests;

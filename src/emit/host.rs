@@ -114,6 +114,7 @@ impl Printer<'_, '_> {
             Action::Itself(Mode::Read) => "OMP2GPU_READING".to_owned(),
             Action::Itself(_) => "OMP2GPU_WRITING".to_owned(),
             Action::Unseen => "omp2gpu_call_unseen()".to_owned(),
+            Action::Resume => "omp2gpu_resume()".to_owned(),
             Action::Wait => "omp2gpu_wait()".to_owned(),
             Action::EntryPoint => "OMP2GPU_ENTRY_POINT".to_owned(),
             Action::Track(tracked) => tracking(self.program, *tracked),
@@ -219,7 +220,7 @@ impl Printer<'_, '_> {
                 "all data".to_owned(),
                 "any memory, in code outside the input".to_owned(),
             ),
-            Action::Wait | Action::EntryPoint | Action::Track(_) => return None,
+            Action::Resume | Action::Wait | Action::EntryPoint | Action::Track(_) => return None,
         };
         let reason = call.launch.map(|launch| why(mode, launch, sources)).unwrap_or_default();
         let detail = format!("the host {} {part}{reason}", verb(mode));

@@ -281,7 +281,7 @@ impl<'a, 'p> Cover<'a, 'p> {
             }
         };
         // The thread's number has no bounds, so it stands for any offset.
-        let anywhere = bytes.is_none().then(|| Poly::atom(Atom::Thread)).unwrap_or_default();
+        let anywhere = if bytes.is_none() { Poly::atom(Atom::Thread) } else { Poly::default() };
         let exact = addresses.len() == 1 && addresses[0].root.is_definite();
         let mut context = call.context.clone();
         context.sure &= exact && used.mode == Mode::Overwrite;
@@ -299,15 +299,9 @@ impl<'a, 'p> Cover<'a, 'p> {
         Some(accesses.collect())
     }
 
+    /// The value of an MPI datatype differs between libraries, so it is known by its macro's name.
     fn datatype_bytes(&self, datatype: &Expr) -> Option<u64> {
-        let program = self.flow.program();
-        match datatype.without_implicit_casts().kind {
-            ExprKind::Named(id, _) => library::datatype_bytes(&program[id].name),
-            ExprKind::Var(var) if program[var].is_system => {
-                library::datatype_bytes(&program[var].name)
-            }
-            _ => None,
-        }
+        library::datatype_bytes(&self.flow.input.sources.text(datatype.span()))
     }
 }
 

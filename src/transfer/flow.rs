@@ -51,6 +51,9 @@ pub(super) struct Summary {
     /// It waits for other threads of its team, and may then see what they changed.
     pub synchronises: bool,
     pub has_tasks: bool,
+    pub calls_unseen: bool,
+    /// It calls a function that launches and that unseen code may call too.
+    pub has_entry_point: bool,
     pub starts_transfer: bool,
     pub completes_transfer: bool,
 }
@@ -135,16 +138,24 @@ impl<'a, 'p> Flow<'a, 'p> {
     /// Whether the callers of `function` can all announce its accesses before they call it.
     pub fn may_delegate(&self, function: FunctionId) -> bool {
         let calls = &self.input.facts.calls;
-        self.summary(function).launches.is_empty()
-            && !calls.callers(function).is_empty()
-            && !(calls.is_exposed(function) || calls.is_deferred(function))
-            && !self.indirect.contains(&function)
+        let has_hidden_callers = calls.is_exposed(function)
+            || calls.is_deferred(function)
+            || self.indirect.contains(&function);
+        let is_called = !calls.callers(function).is_empty();
+        is_called && !has_hidden_callers && self.summary(function).launches.is_empty()
     }
 
-    /// `main` counts where there are entry points, since it is the first to be entered from outside.
+    /// `main` counts if there is any unseen code, which may have left handlers to run after it.
     pub fn returns_to_unseen(&self, function: FunctionId) -> bool {
-        let is_main = self.program().executables.iter().any(|it| it.main == function);
-        self.input.facts.calls.is_exposed(function) || (is_main && self.has_entry_points)
+        let facts = self.input.facts;
+        let mut executables = facts.program.executables.iter().filter(|it| it.main == function);
+        facts.calls.is_exposed(function)
+            || executables.any(|it| self.has_entry_points || facts.pointers.is_open(it.units[0]))
+    }
+
+    /// Whether `expr` is a call that may reach an entry point other than through unseen code.
+    pub fn reaches_entry_point(&self, expr: &Expr) -> bool {
+        self.entered(expr).any(|callee| self.summary(callee).has_entry_point)
     }
 
     pub fn refusal(
@@ -181,7 +192,10 @@ impl<'a, 'p> Flow<'a, 'p> {
                 summary.solo.extend((!is_collective(node)).then_some(launch));
                 return false;
             }
-            self.touches_at(id_of(node)).iter().for_each(|it| summary.touched.extend(&it.objects));
+            for touch in self.touches_at(id_of(node)) {
+                summary.touched.extend(&touch.objects);
+                summary.calls_unseen |= matches!(touch.kind, Kind::Unseen);
+            }
             match node {
                 Node::Expr(expr) => self.entered(expr).for_each(|it| summary.add(self.summary(it))),
                 Node::Stmt(Stmt { kind: StmtKind::Omp(construct), .. }) => {
@@ -224,6 +238,8 @@ impl<'a, 'p> Flow<'a, 'p> {
                         None => Summary::of_system(&program[id]),
                     });
                 }
+                let is_exposed = component.iter().any(|&id| calls.is_exposed(id));
+                all.has_entry_point |= is_exposed && !all.launches.is_empty();
                 component.iter().for_each(|id| self.summaries[id.0 as usize] = all.clone());
             }
         }
@@ -383,6 +399,8 @@ impl Summary {
         self.touched.extend(&other.touched);
         self.synchronises |= other.synchronises;
         self.has_tasks |= other.has_tasks;
+        self.calls_unseen |= other.calls_unseen;
+        self.has_entry_point |= other.has_entry_point;
         self.starts_transfer |= other.starts_transfer;
         self.completes_transfer |= other.completes_transfer;
     }

@@ -19,6 +19,10 @@ mod request;
 mod scope;
 mod touch;
 mod tracking;
+mod unseen;
+
+#[cfg(test)]
+mod tests;
 
 use std::collections::BTreeSet;
 
@@ -86,7 +90,7 @@ pub fn plan<'p>(
     let resident = tracking::declare(&input, &mut plan);
     let flow = Flow::new(&input, resident);
     plan.given_up = overlap::concurrent_launches(&flow);
-    mark_entry_points(&flow, &mut plan);
+    unseen::mark_entry_points(&flow, &mut plan);
     for placement in place_all(&flow) {
         plan.sites.extend(placement.sites);
         placement.stuck.iter().for_each(|touch| copy_eagerly(&flow, touch, &mut plan));
@@ -151,30 +155,6 @@ fn hot_functions(flow: &Flow) -> BTreeSet<FunctionId> {
         }
     }
     hot
-}
-
-/// Makes unseen code find its data current when one of the program's functions returns to it.
-fn mark_entry_points<'p>(flow: &Flow<'_, 'p>, plan: &mut HostPlan<'p>) {
-    let program = flow.program();
-    for (id, function) in program.all_functions() {
-        let launches = &flow.summary(id).launches;
-        let Some(definition) = &function.definition else { continue };
-        if launches.is_empty() || !flow.returns_to_unseen(id) {
-            continue;
-        }
-        match flow.input.first_statement(&definition.body) {
-            Some(first) => {
-                let calls = vec![Call::plain(Action::EntryPoint, function.span)];
-                // It stands before any other declaration, so that its clean-up runs last.
-                plan.sites.insert(0, Site::new(id, Anchor::Before(first), calls));
-            }
-            None => plan.given_up.extend(launches.iter().map(|&index| {
-                let message =
-                    format!("unseen code may call `{}`, which cannot be edited", function.name);
-                flow.refusal(index, &codes::ENTRY_NOT_EDITABLE, message, function.span)
-            })),
-        }
-    }
 }
 
 /// The last resort: each loop that concerns `touch` hands all data back to the host at once.

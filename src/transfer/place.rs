@@ -13,7 +13,7 @@ use super::flow::{Flow, Usage};
 use super::request::Announced;
 use super::scope::{self, Scope};
 use super::touch::{Kind, Touch};
-use super::{Anchor, Delegated, Site, id_of};
+use super::{Action, Anchor, Delegated, Site, id_of};
 use crate::analysis::effects::{Effects, declared_in};
 use crate::sema::ir::*;
 
@@ -169,6 +169,10 @@ impl<'a, 'p> Placer<'a, '_, 'p> {
         let launches = self.flow.launches_in(stmt.id);
         if scope::holds_label(stmt) {
             self.announced = Announced::default();
+        }
+        if launches {
+            // `omp2gpu_resume` may stand before it.
+            self.announced.actions.retain(|action| *action != Action::Unseen);
         }
         if !self.open_in(Node::Stmt(stmt)).is_empty() {
             let anchor = self.anchor_before(stmt, around);

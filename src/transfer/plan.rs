@@ -91,6 +91,7 @@ pub enum Action {
     /// What the anchor itself uses.
     Itself(Mode),
     Unseen,
+    Resume,
     Wait,
     EntryPoint,
     Track(Tracked),

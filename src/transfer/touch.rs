@@ -56,9 +56,11 @@ pub(super) fn collect<'p>(
         unseen,
         not_read: FxHashSet::default(),
         node: NodeId(0),
+        is_open: false,
         found: Touches::default(),
     };
     for definition in facts.program.functions.iter().filter_map(|it| it.definition.as_ref()) {
+        collector.is_open = facts.pointers.is_open(definition.unit);
         input.each_host_node(Node::Stmt(&definition.body), |node| {
             collector.node = id_of(node);
             match node {
@@ -78,6 +80,8 @@ struct Collector<'a, 'p> {
     /// Places that are only named by the expression above them.
     not_read: FxHashSet<NodeId>,
     node: NodeId,
+    /// The current function may be linked with unseen code.
+    is_open: bool,
     found: Touches<'p>,
 }
 
@@ -150,7 +154,7 @@ impl<'p> Collector<'_, 'p> {
                 None => {}
             }
             // Unseen code may have left handlers for `exit` to run.
-            if function.is_system && &*function.name == "exit" && facts.pointers.has_unseen_code() {
+            if function.is_system && &*function.name == "exit" && self.is_open {
                 self.leave(call.span());
             }
         }
@@ -190,14 +194,13 @@ impl<'p> Collector<'_, 'p> {
         let program = self.input.facts.program;
         let is_harmless =
             |id: &FunctionId| program[*id].is_system && library::is_pure(&program[*id].name);
-        let leads_on = |ty: &Type| !ty.is_arithmetic();
-        let mut operands = operands.iter().map(Node::Expr);
+        let pointers = &self.input.facts.pointers;
         if opaque.calls_unknown || !opaque.functions.iter().all(is_harmless) {
             self.leave(span);
-        } else if opaque.vars.iter().any(|&var| leads_on(&program[var].ty))
-            || operands.any(|operand| operand.any_expr(|part| leads_on(&part.ty)))
+        } else if opaque.vars.iter().any(|&var| !program[var].ty.is_arithmetic())
+            || operands.iter().any(|it| !it.ty.is_arithmetic() && !pointers.targets(it).is_empty())
         {
-            let escaped = self.input.facts.pointers.escaped().clone();
+            let escaped = pointers.escaped().clone();
             self.add(Kind::Indirect, Mode::Write, escaped, span);
         }
     }

@@ -106,6 +106,12 @@ fn strings(name: &str) -> Option<Summary> {
         }
         "sscanf" => Summary { rest: Rest::Written, ..uses!(Read 0 Unknown, Read 1 Unknown) },
         "strftime" => FILLS_FIRST,
+        "gmtime_r" | "localtime_r" => Summary { result: Argument(1), ..WRITES },
+        "basename" | "dirname" => Summary { result: Argument(0), ..WRITES },
+        "asprintf" => {
+            Summary { rest: Rest::Printed(1), stores: Some((0, Fresh)), ..uses!(Write 0 Unknown) }
+        }
+        "vsscanf" => Summary { rest: Rest::Listed(Write), ..uses!(Read 0 Unknown, Read 1 Unknown) },
         _ => return None,
     })
 }
@@ -118,6 +124,9 @@ fn files(name: &str) -> Option<Summary> {
         "vfprintf" => Summary { rest: Rest::Listed(Read), ..uses!(Read 1 Unknown) },
         "scanf" => Summary { rest: Rest::Written, ..uses!(Read 0 Unknown) },
         "fscanf" => Summary { rest: Rest::Written, ..uses!(Read 1 Unknown) },
+        "vscanf" => Summary { rest: Rest::Listed(Write), ..uses!(Read 0 Unknown) },
+        "vfscanf" => Summary { rest: Rest::Listed(Write), ..uses!(Read 1 Unknown) },
+        "getline" => Summary { stores: Some((0, Fresh)), ..WRITES },
         "fwrite" => uses!(Read 0 Product(1, 2)),
         "fread" => uses!(Write 0 Product(1, 2)),
         "write" | "pwrite" => uses!(Read 1 Bytes(2)),
@@ -131,7 +140,7 @@ fn files(name: &str) -> Option<Summary> {
         "fclose" | "pclose" | "close" | "fflush" | "fseek" | "fseeko" | "ftell" | "ftello"
         | "lseek" | "rewind" | "feof" | "ferror" | "clearerr" | "fileno" | "tmpfile"
         | "putchar" | "putc" | "fputc" | "getchar" | "getc" | "fgetc" | "ungetc" | "isatty"
-        | "ftruncate" | "fsync" => PLAIN,
+        | "ftruncate" | "fsync" | "setlinebuf" => PLAIN,
         _ => return None,
     })
 }
@@ -189,6 +198,7 @@ fn mpi(name: &str) -> Option<Summary> {
         "Recv" | "Bcast" | "Sendrecv_replace" => and_writes(uses!(Write 0 Typed(1, 2))),
         "Isend" | "Issend" => starts(uses!(Read 0 Typed(1, 2), Write 6 Unknown)),
         "Irecv" => starts(uses!(Write 0 Typed(1, 2), Write 6 Unknown)),
+        "Iallreduce" => starts(uses!(Read 0 Typed(2, 3), Write 1 Typed(2, 3), Write 6 Unknown)),
         "Sendrecv" => and_writes(uses!(Read 0 Typed(1, 2), Write 5 Typed(6, 7))),
         "Reduce" | "Allreduce" | "Scan" | "Exscan" => {
             uses!(Read 0 Typed(2, 3), Write 1 Typed(2, 3))
@@ -199,8 +209,9 @@ fn mpi(name: &str) -> Option<Summary> {
             Summary { role: Role::Completes, ..WRITES }
         }
         "Abort" => Summary { role: Role::Exits, ..PLAIN },
-        "Init" | "Init_thread" | "Initialized" | "Finalize" | "Barrier" | "Wtick" | "Probe"
-        | "Iprobe" | "Get_count" | "Get_processor_name" | "Dims_create" | "Error_string" => WRITES,
+        "Init" | "Init_thread" | "Initialized" | "Finalize" | "Finalized" | "Query_thread"
+        | "Barrier" | "Wtick" | "Probe" | "Iprobe" | "Get_count" | "Get_processor_name"
+        | "Dims_create" | "Error_string" => WRITES,
         rest if ["Comm_", "Cart_", "Type_", "Group_"].iter().any(|kin| rest.starts_with(kin)) => {
             WRITES
         }

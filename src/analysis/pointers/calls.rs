@@ -175,7 +175,10 @@ impl<'p> Builder<'p> {
             Source::Variadic => {
                 // A struct passed by value is represented by its address, so its members count.
                 let members = self.load(Slot::VARIADIC, None);
-                self.either(Slot::VARIADIC, members)
+                let values = self.either(Slot::VARIADIC, members);
+                let area = self.object(Object::Heap(site.id));
+                self.store(area, None, values);
+                area
             }
             Source::Fresh => self.allocation(site),
             Source::Resized(at) => {

@@ -224,12 +224,6 @@ impl<'p> Builder<'p> {
                 for operand in operands {
                     let value = self.value(operand);
                     self.graph.flow(value, Slot::ESCAPED);
-                    // It may also write to a place, or take its address.
-                    use ExprKind::{Deref, Index, Member, Var};
-                    if matches!(operand.kind, Var(_) | Deref(_) | Index(..) | Member { .. }) {
-                        let (address, _) = self.address(operand);
-                        self.graph.flow(address, Slot::ESCAPED);
-                    }
                 }
                 self.unknown()
             }

@@ -1,0 +1,127 @@
+//! Each snippet calls `same(p, q)` for pointers that may meet, `apart(p, q)` for those that cannot,
+//! and `shifted(p)` or `inside(p)` for those that may or may not lie below their object.
+
+use crate::analysis::facts::Facts;
+use crate::sema::ir::Node;
+use crate::sema::testing;
+
+const PRELUDE: &str = "
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+static void same(void *p, void *q) {}
+static void apart(void *p, void *q) {}
+static void shifted(void *p) {}
+static void inside(void *p) {}
+static double a[9], b[9];
+struct pair { double *u, *v; };
+";
+
+#[track_caller]
+fn check(snippet: &str) {
+    let (program, sources) = testing::program(&format!("{PRELUDE}{snippet}"));
+    let pointers = Facts::new(&program).pointers;
+    let mut checked = 0;
+    for definition in program.functions.iter().filter_map(|it| it.definition.as_ref()) {
+        Node::Stmt(&definition.body).each_expr(|call| {
+            let Some((function, args)) = call.as_call() else { return };
+            let meet = || pointers.targets(&args[0]).may_overlap(&pointers.targets(&args[1]));
+            let holds = match &*program[function].name {
+                "same" => meet(),
+                "apart" => !meet(),
+                "shifted" => pointers.may_be_shifted(&args[0]),
+                "inside" => !pointers.may_be_shifted(&args[0]),
+                _ => return,
+            };
+            assert!(holds, "{}", sources.text(call.span()));
+            checked += 1;
+        });
+    }
+    assert!(checked > 0);
+}
+
+#[test]
+fn tells_fields_apart_through_copies() {
+    check(
+        "static struct pair pass(struct pair p) { return p; }
+        int main(void) {
+            struct pair s = {a, b}, t = pass(s);
+            same(t.u, a); apart(t.u, b); apart(t.u, t.v);
+        }",
+    );
+}
+
+#[test]
+fn follows_pointers_through_other_types() {
+    check(
+        "struct other { double *w; };
+        union both { long bits; double *p; };
+        int main(void) {
+            struct pair s = {a, a}, t, bytes;
+            union both x = {.p = b}, y;
+            same(((struct other *)&s)->w, a);
+            memcpy(&t, &s, sizeof s); same(t.v, a);
+            for (int i = 0; i < 16; i++) ((char *)&bytes)[i] = ((char *)&s)[i];
+            same(bytes.u, a);
+            y.bits = x.bits; same(y.p, b); apart(y.p, a);
+            same((double *)(((unsigned long)b + 7) / 8 * 8), b);
+        }",
+    );
+}
+
+#[test]
+fn gives_each_call_of_a_wrapper_its_own_objects() {
+    check(
+        "static void *checked(void *p) { if (!p) exit(1); return p; }
+        static void *get(int n) { return checked(malloc(n)); }
+        static void make(double **out) { *out = get(8); }
+        static double **table(void) { double **t = get(8); t[0] = get(8); return t; }
+        int main(void) {
+            double *p = get(8), *q = get(8), *r, *s, **t = table();
+            make(&r); make(&s);
+            apart(p, q); apart(r, s); same(r, r); apart(t, t[0]);
+            same(realloc(p, 16), p);
+        }",
+    );
+}
+
+#[test]
+fn follows_function_pointers_and_variadic_arguments() {
+    check(
+        "static void hook(double *p) { same(p, a); apart(p, b); }
+        static int compare(const void *p, const void *q) { same((void *)p, b); return 0; }
+        static void many(int n, ...) {
+            va_list list; va_start(list, n); same(va_arg(list, double *), a); va_end(list);
+        }
+        int main(void) {
+            void (*hooks[])(double *) = {hook};
+            hooks[0](a); qsort(b, 9, 8, compare); many(1, a);
+        }",
+    );
+}
+
+#[test]
+fn unseen_code_reaches_only_what_escaped() {
+    check(
+        "double open[9], *unseen(struct pair *);
+        void called_back(double *p) { same(p, a); apart(p, b); }
+        int main(void) {
+            struct pair s = {a, 0};
+            double *p = unseen(&s);
+            same(p, a); same(p, open); same(s.v, a); apart(p, b);
+        }",
+    );
+}
+
+#[test]
+fn notices_pointers_below_their_object() {
+    check(
+        "static double *from(int low) { return (double *)malloc(80) - low; }
+        int main(int n, char **argv) {
+            struct pair s = {from(1), a + n};
+            int back = -n;
+            shifted(s.u); shifted(s.u + 1); shifted(&a[n - 2]); shifted(b + back);
+            inside(s.v); inside(&b[2 * n]); inside(argv);
+        }",
+    );
+}

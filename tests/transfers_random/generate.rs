@@ -1,0 +1,194 @@
+//! Writes a random C program from statement patterns.
+//!
+//! In a pattern, `$A` and `$B` are vectors, `$P` and `$Q` assignable pointers, `$I` and `$J`
+//! subscripts with `$I <= $J`, `$R` a row, `$L` a new label, `$F` an earlier function, and each
+//! `$S` more statements. Every function has the parameters `a` and `b`.
+
+const FUNCTIONS: usize = 4;
+const VECTORS: &[&str] = &[
+    "a",
+    "a",
+    "b",
+    "p",
+    "first",
+    "second",
+    "local",
+    "shared",
+    "box.front",
+    "boxed->back",
+    "rows[1]",
+    "rows[boxed->count % 3]",
+    "chain->next->data",
+];
+const POINTERS: &[&str] = &["a", "b", "p", "shared", "box.front", "boxed->back", "rows[1]"];
+
+const KERNELS: &[&str] = &[
+    "blend($A, $B, 0, N);",
+    "blend($A, $B, $I, $J);",
+    "reset($A, 0, N, digest);",
+    "reset($A, $I, $J, digest);",
+    "note(stir($A));",
+    "$P[$I] = stir($B);",
+    "{ word *v = $A; v[$I] = stir(v); note(v[$J]); }",
+    "{ word *v = $A; note(stir(v) % 2 ? v[$I] : v[$J]); }",
+    "{ word *v = $A; word sum = stir(v), seen = v[$I]; note(sum + seen); }",
+    "if (stir($A) % 3 && $B[$I] % 2) note(1);",
+    "for (int k = 0; k < 3 && $A[$I] % 5; k++, $B[$J]++) stir($A);",
+    "{ int k = 0; do stir($A); while (++k < 3 && $A[$J] % 3); }",
+    "{ word *v = $A;\n#pragma omp parallel\n{ shared_step(v);\n#pragma omp single\nnote(v[$I]++);\nshared_step(v); } }",
+];
+
+const HOST: &[&str] = &[
+    "note($A[$I]);",
+    "$A[$I] = digest;",
+    "$A[$I] += $B[$J];",
+    "note($A[$B[$I] % N]);",
+    "look($A);",
+    "fill($A, $J, digest);",
+    "hooks[turn % 2]($A);",
+    "note(descend($A, N));",
+    "note(either($A, $B)[$I]++);",
+    "for (int i = $I; i < $J; i++) note($A[i]);",
+    "for (int i = $I; i < $J; i++) $A[i] = i + digest;",
+    "for (int i = $J; i > $I; i--) $A[i] = $B[i - 1];",
+    "for (int i = 0; i < N; i += 3) $A[i] = 2;",
+    "for (int i = 0; i < N; i++) { if ($B[i] % 97 == 0) break; $A[i] = i; }",
+    "for (int i = 0; i < N; i++) if (i % 7 == 1) $A[i] = 4;",
+    "for (int i = 0; i < $J; i++) put($A, i, get($B, N - 1 - i));",
+    "for (int i = 0; i < N; i++) $A[i] = rows[i % 3][N - 1 - i];",
+    "for (int r = 0; r < SIDE; r++) AT($A, r, $R) = r;",
+    "for (int r = 1; r < $R; r++) for (int c = 2; c < $R; c++) AT($A, r, c) = c;",
+    "for (int r = 0; r < SIDE; r++) for (int c = 0; c < r; c++) AT($A, r, c) = r;",
+    "for (int r = 0; r < 3; r++) for (int i = 0; i < boxed->count; i++) note(rows[r][i]);",
+    "for (struct link *at = chain; at; at = at->next) note(at->data[$I]++);",
+    "BUMP($A, $J);",
+    "TWICE($A);",
+    "memmove($A + $I, $B, ($J - $I) * sizeof(word));",
+    "memset($A, 1, $J * sizeof(word));",
+    "note(memcmp($A, $B, $J * sizeof(word)) > 0);",
+    "qsort($A + $I, $J - $I, sizeof(word), ascending);",
+    "rewind(spool); fwrite($A, sizeof(word), $I, spool); rewind(spool); note(fread($B, sizeof(word), $J, spool));",
+    "{ word *v = $A;\n#pragma omp parallel for ordered\nfor (int i = 0; i < $R; i++) {\n#pragma omp ordered\nv[i] += rand() % 9; } }",
+    "{ word *kept = $P; $P = $Q; $Q = kept; }",
+    "for (int k = 0; k < 3; k++) { word *kept = $P; $P = $Q; $Q = kept; $P[k] = $Q[$I]; }",
+    "p = either(a, shared);",
+    "boxed->count = $J;",
+];
+
+const CONTROL: &[&str] = &[
+    "if (coin(2)) { $S }",
+    "if ($A[$I] % 2) { $S } else { $S }",
+    "for (int t = 0; t < 3; t++) { $S if (coin(4)) break; $S }",
+    "for (int t = 0; t < 2; t++) { $S if (coin(2)) continue; $S }",
+    "switch ($A[$I] % 3) { case 0: ; $S case 1: ; $S break; default: ; $S }",
+    "if (coin(2)) goto $L; $S $L: ;",
+    "$L: ; $S if (coin(3)) goto $L;",
+    "if (coin(9)) return;",
+    "$F(p, $P);",
+    "{ word *fresh = malloc(N * sizeof(word)); fill(fresh, N, turn); blend(fresh, $A, 0, N); \
+     fresh = realloc(fresh, 2 * N * sizeof(word)); blend($B, fresh, $I, $J); free(fresh); }",
+];
+
+/// No assignable pointer ever holds `local`, which dies with its frame.
+const FUNCTION: &str = "static void step$N(word *a, word *b)
+{
+    word local[N], *p = b;
+    fill(local, N, turn);
+    $BODY
+    look(local);
+}
+";
+
+const MAIN: &str = "int main(void)
+{
+    word own[N], *arena = malloc(4 * N * sizeof(word)), *heap = malloc(N * sizeof(word));
+    word *all[] = {first, second, own, heap, arena, arena + N, arena + 2 * N, arena + 3 * N};
+    for (int k = 0; k < 8; k++)
+        fill(all[k], N, k + 1);
+    spool = tmpfile();
+    for (int round = 0; round < 6; round++) {
+        shared = all[round];
+        box = (struct box){N / 2, heap, arena + N};
+        rows[0] = arena, rows[1] = second, rows[2] = arena + 3 * N;
+        chain[0] = (struct link){own, chain + 1};
+        chain[1] = (struct link){arena + 2 * N, NULL};
+        note(stir(shared));
+        $CALLS
+        printf(\"round %d: %lu\\n\", round, digest);
+    }
+    for (int k = 0; k < 8; k++)
+        look(all[k]);
+    printf(\"%lu\\n\", digest);
+    return 0;
+}
+";
+
+pub fn program(seed: u64) -> String {
+    let mut generator = Generator { state: seed, labels: 0, function: 0 };
+    let mut text = include_str!("prelude.c").to_owned();
+    let mut calls = String::new();
+    for function in 0..FUNCTIONS {
+        generator.function = function;
+        let body = generator.statements(12, 0);
+        text += &FUNCTION.replace("$N", &function.to_string()).replace("$BODY", &body);
+        let [a, b] = [(); 2].map(|()| generator.pick(&["own", "heap", "arena", "first"]));
+        calls += &format!("step{function}({a}, {b});\n");
+    }
+    text + &MAIN.replace("$CALLS", &calls)
+}
+
+struct Generator {
+    state: u64,
+    labels: usize,
+    function: usize,
+}
+
+impl Generator {
+    fn statements(&mut self, count: usize, depth: usize) -> String {
+        (0..count).map(|_| self.statement(depth) + "\n").collect()
+    }
+
+    fn statement(&mut self, depth: usize) -> String {
+        let patterns = match self.below(if depth < 2 { 10 } else { 8 }) {
+            0..3 => KERNELS,
+            3..8 => HOST,
+            _ => CONTROL,
+        };
+        let pattern = self.pick(patterns);
+        if pattern.contains("$F") && self.function == 0 {
+            return self.statement(depth);
+        }
+        self.labels += 1;
+        let (i, j) = (self.below(576), self.below(576));
+        let values = [
+            ("$A", self.pick(VECTORS).to_owned()),
+            ("$B", self.pick(VECTORS).to_owned()),
+            ("$P", self.pick(POINTERS).to_owned()),
+            ("$Q", self.pick(POINTERS).to_owned()),
+            ("$I", i.min(j).to_string()),
+            ("$J", i.max(j).to_string()),
+            ("$R", self.below(24).to_string()),
+            ("$L", format!("label{}", self.labels)),
+            ("$F", format!("step{}", self.below(self.function.max(1)))),
+        ];
+        let mut text =
+            values.iter().fold(pattern.to_owned(), |text, (hole, value)| text.replace(hole, value));
+        while text.contains("$S") {
+            let count = 1 + self.below(3);
+            text = text.replacen("$S", &format!("\n{}", self.statements(count, depth + 1)), 1);
+        }
+        text
+    }
+
+    fn pick(&mut self, choices: &[&'static str]) -> &'static str {
+        choices[self.below(choices.len())]
+    }
+
+    /// SplitMix64, so that a seed means the same program for ever.
+    fn below(&mut self, limit: usize) -> usize {
+        self.state = self.state.wrapping_add(0x9e37_79b9_7f4a_7c15);
+        let mixed = (self.state ^ (self.state >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+        let mixed = (mixed ^ (mixed >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);
+        ((mixed ^ (mixed >> 31)) % limit as u64) as usize
+    }
+}
