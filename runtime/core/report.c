@@ -62,6 +62,14 @@ void omp2gpu_count_fallback(omp2gpu_site site, const char *reason) {
     omp2gpu_warn("%s:%d: the loop runs on the CPU: %s", site.file, site.line, reason);
 }
 
+/* The name of the device that ran the kernels, without what JSON would have to escape. */
+static void write_device_name(FILE *file) {
+    for (const char *next = omp2gpu_totals.launches ? omp2gpu_facts.name : ""; *next; next++) {
+        bool is_plain = *next >= ' ' && *next <= '~' && *next != '"' && *next != '\\';
+        fputc(is_plain ? *next : '?', file);
+    }
+}
+
 static void write_stats(const omp2gpu_environment *settings) {
     char *path = omp2gpu_new(strlen(settings->stats_file) + 24);
     sprintf(path, settings->rank ? "%s.%ld" : "%s", settings->stats_file, settings->rank);
@@ -69,9 +77,11 @@ static void write_stats(const omp2gpu_environment *settings) {
     if (file) {
         fprintf(file,
                 "{\"version\": 1, \"launches\": %ld, \"to_device_bytes\": %ld, "
-                "\"to_host_bytes\": %ld, \"host_fallbacks\": %ld}\n",
+                "\"to_host_bytes\": %ld, \"host_fallbacks\": %ld, \"device\": \"",
                 omp2gpu_totals.launches, omp2gpu_totals.bytes[OMP2GPU_TO_DEVICE],
                 omp2gpu_totals.bytes[OMP2GPU_TO_HOST], omp2gpu_totals.host_fallbacks);
+        write_device_name(file);
+        fputs("\"}\n", file);
     }
     if (!file || fclose(file) != 0) {
         omp2gpu_warn("OMP2GPU_STATS: cannot write %s: %s", path, strerror(errno));
