@@ -14,13 +14,17 @@ use super::{Action, Anchor, Call, Path, Site};
 use crate::analysis::library::Mode;
 use crate::analysis::pointers::ObjectSet;
 use crate::analysis::poly::{Atom, Poly};
-use crate::analysis::symbolic::{Access, Address, Root, Setting, evaluate};
+use crate::analysis::symbolic::{Access, Address, Root, Setting, evaluate_in_turn};
 use crate::sema::ir::*;
 
 impl<'a, 'p> Placer<'a, '_, 'p> {
     /// Settles at `anchor` the needs of `code`, which launches nothing, that can be described there.
     pub fn settle(&mut self, code: Node<'p>, anchor: Anchor<'p>) {
-        let needs = self.open_in(code);
+        self.settle_in_turn(&[code], anchor);
+    }
+
+    pub fn settle_in_turn(&mut self, code: &[Node<'p>], anchor: Anchor<'p>) {
+        let needs: Vec<Need> = code.iter().flat_map(|&part| self.open_in(part)).collect();
         self.describe(code, &needs, anchor, false).iter().for_each(|need| self.close(need));
     }
 
@@ -28,17 +32,17 @@ impl<'a, 'p> Placer<'a, '_, 'p> {
     /// `code` is a place that is only evaluated here, and used as the need says.
     pub fn describe(
         &mut self,
-        code: Node<'p>,
+        code: &[Node<'p>],
         needs: &[Need<'a, 'p>],
         anchor: Anchor<'p>,
         is_place: bool,
     ) -> Vec<Need<'a, 'p>> {
         let is_precise =
             |need: &Need| matches!(need.touch.kind, Kind::Place(_) | Kind::Argument { .. });
-        if !needs.iter().any(is_precise) || self.reenters(code) {
+        if !needs.iter().any(is_precise) || code.iter().any(|&part| self.reenters(part)) {
             return Vec::new();
         }
-        let trace = evaluate(self.flow.input.facts, code, &Setting::default());
+        let trace = evaluate_in_turn(self.flow.input.facts, code, &Setting::default());
         let cover = Cover::new(self.flow, &self.scope, &trace, anchor.span());
         let (mut described, mut others) = (Vec::new(), self.announced_elsewhere(code));
         let mut uses = Vec::new();
@@ -197,10 +201,10 @@ impl<'a, 'p> Placer<'a, '_, 'p> {
     }
 
     /// What the callees of `code` use and announce for themselves.
-    fn announced_elsewhere(&self, code: Node<'p>) -> ObjectSet {
+    fn announced_elsewhere(&self, code: &[Node<'p>]) -> ObjectSet {
         let calls = &self.flow.input.facts.calls;
         let (mut objects, mut callees) = (ObjectSet::default(), Vec::new());
-        code.each_expr(|expr| callees.extend(self.flow.entered(expr)));
+        code.iter().for_each(|part| part.each_expr(|expr| callees.extend(self.flow.entered(expr))));
         let mut seen = FxHashSet::default();
         while let Some(callee) = callees.pop() {
             if !self.delegated.contains(callee) {

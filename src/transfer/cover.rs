@@ -12,7 +12,7 @@ use rustc_hash::FxHashMap;
 
 use super::flow::{Flow, Usage};
 use super::path::Finder;
-use super::request::{Request, Shape};
+use super::request::{Request, Shape, is_positive};
 use super::scope::Scope;
 use super::touch::{Kind, Touch};
 use super::{Action, Path, Pointer, Step};
@@ -21,7 +21,7 @@ use crate::analysis::footprint::usages;
 use crate::analysis::library::{self, Mode, Size, Use};
 use crate::analysis::poly::{Atom, Poly};
 use crate::analysis::symbolic::{self, Access, Address, Root, Trace, Value};
-use crate::sema::ir::{Expr, ExprKind, Node, NodeId, RecordId, Type, VarId};
+use crate::sema::ir::{Expr, ExprKind, Node, NodeId, Program, RecordId, Type, VarId};
 use crate::source::Span;
 
 pub(super) struct Cover<'a, 'p> {
@@ -30,6 +30,8 @@ pub(super) struct Cover<'a, 'p> {
     trace: &'a Trace<'p>,
     /// The code before which the calls will stand.
     at: Span,
+    /// An access that has several possible addresses may have yet others.
+    is_partial: bool,
     by_expr: FxHashMap<NodeId, Vec<(usize, &'a Access<'p>)>>,
     by_root: FxHashMap<&'a Root, Vec<&'a Access<'p>>>,
     loads: RefCell<BTreeMap<Address, Option<Load<'p>>>>,
@@ -56,7 +58,8 @@ impl<'a, 'p> Cover<'a, 'p> {
             by_root.entry(&access.address.root).or_insert_with(Vec::new).push(access);
         }
         let finder = Finder { facts: flow.input.facts, scope };
-        Cover { flow, finder, trace, at, by_expr, by_root, loads: RefCell::default() }
+        let is_partial = hides_pointers(flow.program(), trace);
+        Cover { flow, finder, trace, at, is_partial, by_expr, by_root, loads: RefCell::default() }
     }
 
     /// The accesses of `touch` that may meet the kernels of `before`, if all can be described.
@@ -77,7 +80,8 @@ impl<'a, 'p> Cover<'a, 'p> {
             }
             _ => return None,
         };
-        let was_found = !accesses.is_empty();
+        let is_doubtful = self.is_partial && accesses.iter().any(|(_, access)| !access.exact);
+        let was_found = !accesses.is_empty() && !is_doubtful;
         accesses.retain(|(_, access)| match access.address.root {
             Root::Literal | Root::Allocated(_) => false,
             Root::Object(var) => {
@@ -324,8 +328,22 @@ fn loads_in(request: &Request) -> Vec<Address> {
     found.into_iter().unique().collect()
 }
 
-/// A named count is taken to stay positive, whatever `-D` makes of it.
-fn is_positive(poly: &Poly) -> bool {
-    let is_count = |atom: &Atom| matches!(atom, Atom::Constant(_, 1..));
-    !poly.is_zero() && poly.terms().all(|(atoms, factor)| factor > 0 && atoms.iter().all(is_count))
+/// Whether a pointer may get into the code's own variables where the trace does not follow it.
+fn hides_pointers(program: &Program, trace: &Trace) -> bool {
+    let is_holder = |address: &Address| {
+        matches!(address.root, Root::Object(var)
+            if trace.locals.contains(&var) && program.holds_pointer(&program[var].ty))
+    };
+    let mut passed = trace.calls.iter().flat_map(|call| &call.args).flat_map(|arg| match arg {
+        Value::Pointer(addresses) => &addresses[..],
+        _ => &[],
+    });
+    // Bytes, or a store through a pointer that a loop moves.
+    let is_unfollowed = |access: &Access| {
+        let is_member = matches!(access.expr.kind, ExprKind::Member { .. });
+        !access.exact || (access.expr.ty.is_integer() && !is_member)
+    };
+    !trace.gaps.is_empty()
+        || passed.any(|address| trace.resolve(address).iter().any(is_holder))
+        || trace.accesses.iter().any(|it| it.writes && is_holder(&it.address) && is_unfollowed(it))
 }

@@ -31,7 +31,7 @@ impl<'a, 'p> Placer<'a, '_, 'p> {
             }
             return self.outlive(Node::Expr(expr));
         }
-        match sequence(expr) {
+        match sequence(expr).or_else(|| self.assigned_value(expr)) {
             Some((first, later)) => {
                 self.expression(first, anchor, around);
                 later
@@ -44,6 +44,16 @@ impl<'a, 'p> Placer<'a, '_, 'p> {
             },
         }
         self.announced = Announced::default();
+    }
+
+    /// The value of an assignment, if its target is a variable that needs no call.
+    fn assigned_value(&self, expr: &'p Expr) -> Option<(&'p Expr, Vec<&'p Expr>)> {
+        let (ExprKind::Assign(target, value) | ExprKind::Update { target, value, .. }) = &expr.kind
+        else {
+            return None;
+        };
+        (target.as_var().is_some() && self.open_at(expr.id).is_empty())
+            .then(|| (&**value, Vec::new()))
     }
 
     /// Settles within `expr`, which launches nothing, what could not be described before it.
@@ -131,7 +141,7 @@ impl<'a, 'p> Placer<'a, '_, 'p> {
             && is_orderless(whole)
             && match need.touch.kind {
                 Kind::Place(place) if is_pure(self.flow.program(), place) => {
-                    !self.describe(Node::Expr(place), needs, anchor, true).is_empty()
+                    !self.describe(&[Node::Expr(place)], needs, anchor, true).is_empty()
                 }
                 Kind::Argument { args, used, .. } => named_root(&args[used.argument])
                     .is_some_and(|root| self.announce_whole(need, root, anchor)),

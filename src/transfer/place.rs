@@ -150,19 +150,33 @@ fn callee_of(node: Node) -> Option<FunctionId> {
 impl<'a, 'p> Placer<'a, '_, 'p> {
     pub fn block(&mut self, stmts: &'p [Stmt], around: Around) {
         let (depth, around) = (self.scope.locals.len(), Around { in_block: true, ..around });
-        // The latest statement with room before it from which control runs here without a launch.
-        let mut roomy = None;
-        for stmt in stmts {
-            self.statement(stmt, around);
-            if self.flow.launches_in(stmt.id) || scope::holds_label(stmt) {
-                roomy = None;
-            } else if let Some(anchor) = self.anchor_before(stmt, around) {
-                roomy = Some(anchor);
-            } else if let Some(anchor) = roomy.filter(|_| !around.defers()) {
-                self.settle_coarsely(Node::Stmt(stmt), anchor);
-            }
+        let mut rest = stmts;
+        while let Some((first, others)) = rest.split_first() {
+            // The statements that one macro makes have room only before the first.
+            let is_plain =
+                |stmt: &Stmt| !self.flow.launches_in(stmt.id) && !scope::holds_label(stmt);
+            let anchor = self.anchor_before(first, around).filter(|_| is_plain(first));
+            let has_none =
+                |stmt: &&'p Stmt| self.anchor_before(stmt, around).is_none() && is_plain(stmt);
+            let count = anchor.map_or(0, |_| others.iter().take_while(has_none).count());
+            let group;
+            (group, rest) = rest.split_at(1 + count);
+            self.group(group, anchor.filter(|_| count > 0), around);
         }
         self.scope.locals.truncate(depth);
+    }
+
+    /// With `anchor`, statements that launch nothing and that share this place for their calls.
+    fn group(&mut self, stmts: &'p [Stmt], anchor: Option<Anchor<'p>>, around: Around) {
+        let code: Vec<Node> = stmts.iter().map(Node::Stmt).collect();
+        let waits = |part: &Node<'p>| self.flow.summarise(*part).synchronises;
+        if let Some(anchor) = anchor.filter(|_| !around.in_team && !code.iter().any(waits)) {
+            self.settle_in_turn(&code, anchor);
+        }
+        stmts.iter().for_each(|stmt| self.statement(stmt, around));
+        if let Some(anchor) = anchor.filter(|_| !around.defers()) {
+            code.iter().for_each(|&part| self.settle_coarsely(part, anchor));
+        }
     }
 
     pub fn statement(&mut self, stmt: &'p Stmt, around: Around) {

@@ -127,7 +127,7 @@ impl Shape {
 
     fn contains(&self, other: &Shape) -> bool {
         let end = |shape: &Shape| &shape.offset + &shape.bytes;
-        let is_ordered = |low: &Poly, high: &Poly| (high - low).as_constant() >= Some(0);
+        let is_ordered = |low: &Poly, high: &Poly| is_positive(&(&(high - low) + 1));
         self.rows == other.rows
             && is_ordered(&self.offset, &other.offset)
             && is_ordered(&end(other), &end(self))
@@ -159,4 +159,14 @@ impl Announced {
     pub fn outlive(&mut self, facts: &Facts, effects: &Effects) {
         self.requests.retain(|request| request.survives(facts, effects));
     }
+}
+
+/// A named count is taken to stay positive, whatever `-D` makes of it.
+pub(super) fn is_positive(poly: &Poly) -> bool {
+    let is_count = |atom: &Atom| matches!(atom, Atom::Constant(_, 1..));
+    let least: i128 = poly.terms().map(|(_, factor)| factor).fold(0, i128::saturating_add);
+    let grows = |(atoms, factor): (&[Atom], i128)| {
+        atoms.is_empty() || (factor > 0 && atoms.iter().all(is_count))
+    };
+    least > 0 && poly.terms().all(grows)
 }

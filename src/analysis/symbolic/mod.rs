@@ -46,14 +46,19 @@ pub struct Setting {
 }
 
 pub fn evaluate<'p>(facts: &Facts<'p>, code: Node<'p>, setting: &Setting) -> Trace<'p> {
+    evaluate_in_turn(facts, &[code], setting)
+}
+
+pub fn evaluate_in_turn<'p>(facts: &Facts<'p>, code: &[Node<'p>], setting: &Setting) -> Trace<'p> {
+    let assigned = code.iter().copied().flat_map(super::effects::assigned_in).collect();
     let mut evaluator = Evaluator {
         facts,
         program: facts.program,
         setting,
-        effects: Effects::of(facts, &[code]),
+        effects: Effects::of(facts, code),
         trace: Trace::default(),
         env: Env::default(),
-        frame: Frame { assigned: super::effects::assigned_in(code), ..Frame::default() },
+        frame: Frame { assigned, ..Frame::default() },
         stack: Vec::new(),
         frames_made: 0,
         loops: Vec::new(),
@@ -67,9 +72,11 @@ pub fn evaluate<'p>(facts: &Facts<'p>, code: Node<'p>, setting: &Setting) -> Tra
         let value = evaluator.probe(probe);
         evaluator.trace.probes.push(value);
     }
-    match code {
-        Node::Stmt(stmt) => evaluator.stmt(stmt),
-        Node::Expr(expr) => drop(evaluator.value(expr)),
+    for part in code {
+        match *part {
+            Node::Stmt(stmt) => evaluator.stmt(stmt),
+            Node::Expr(expr) => drop(evaluator.value(expr)),
+        }
     }
     evaluator.trace.resolve_carried();
     evaluator.trace

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #define N 64
+#define SWAP(a, b) sum = a; a = b; b = sum
 
 struct cell { double mass, speed; };
 
@@ -46,6 +47,10 @@ int main(int n, char **argv)
         for (j = 0; j < N; j++)
             sum += grid[i][j] + v[0];
     printf("%g\n", grid[5][6]);
+    step(v, cells, n);
++    omp2gpu_host_writes(v, 1);
++    omp2gpu_host_writes(&v[n], 1);
+    SWAP(v[0], v[n]);
     step(v, cells, n);
     if (n > 9)« {»
 +        omp2gpu_host_overwrites(v, n);
