@@ -10,6 +10,7 @@ use std::collections::BTreeMap;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
+use super::blocks::Block;
 use super::flow::{Flow, Usage};
 use super::path::Finder;
 use super::request::{Request, Shape, is_positive};
@@ -17,12 +18,15 @@ use super::scope::Scope;
 use super::touch::{Kind, Touch};
 use super::{Action, Path, Pointer, Step};
 use crate::analysis::bounds::Bounds;
-use crate::analysis::footprint::usages;
+use crate::analysis::footprint::{Dim, usages};
 use crate::analysis::library::{self, Mode, Size, Use};
 use crate::analysis::poly::{Atom, Poly};
 use crate::analysis::symbolic::{self, Access, Address, Root, Trace, Value};
 use crate::sema::ir::{Expr, ExprKind, Node, NodeId, Program, RecordId, Type, VarId};
 use crate::source::Span;
+
+/// Nobody could maintain a longer formula, so the call names the whole allocation instead.
+const MOST_ATOMS: usize = 24;
 
 pub(super) struct Cover<'a, 'p> {
     flow: &'a Flow<'a, 'p>,
@@ -99,16 +103,27 @@ impl<'a, 'p> Cover<'a, 'p> {
     /// What accesses through one root, in the order of execution, need.
     pub fn requests(&self, root: &Root, accesses: &[&Access]) -> Vec<Request> {
         let bounds = Bounds { trace: self.trace, is_free: &|atom| self.is_free(atom) };
-        let requests =
-            usages(accesses, &bounds).into_iter().map(|it| Request::new(root.clone(), it));
-        let named = |mut request: Request| {
-            if request.polys().any(|poly| !bounds.is_fixed(poly)) || self.is_whole_object(&request)
-            {
-                request = Request::whole(request.mode, request.root);
-            }
-            request
+        let is_plain = |access: &Access| {
+            let usage = usages(&[access], &bounds).pop();
+            usage.is_some_and(|usage| !Request::new(root.clone(), usage).has_extremes())
         };
-        requests.map(named).collect()
+        let (mut blocks, mut others) = (Vec::<Block>::new(), Vec::new());
+        for &access in accesses {
+            match (!is_plain(access)).then(|| Block::around(access, &bounds)).flatten() {
+                Some(block) if blocks.iter_mut().any(|earlier| earlier.absorb(&block)) => {}
+                Some(block) => blocks.push(block),
+                None => others.push(access),
+            }
+        }
+        let requests =
+            usages(&others, &bounds).into_iter().map(|it| Request::new(root.clone(), it));
+        let readable = |request: Request| {
+            let is_named =
+                request.polys().all(|it| bounds.is_fixed(it) && it.weight() <= MOST_ATOMS);
+            let keeps_range = is_named && !self.is_whole_object(&request);
+            if keeps_range { request } else { Request::whole(request.mode, request.root) }
+        };
+        blocks.into_iter().map(|block| block.request(root)).chain(requests).map(readable).collect()
     }
 
     /// `request` with the guards that its loads need, after requests for those that may be stale.
@@ -141,9 +156,7 @@ impl<'a, 'p> Cover<'a, 'p> {
             return Some(Action::Allocation { mode, pointer: Pointer::To(start), may_be_shifted });
         };
         let counted = |size: &Poly| {
-            let pitched = |rows: &crate::analysis::footprint::Dim| {
-                Some((rows.count.clone(), rows.pitch.divided_by(size)?))
-            };
+            let pitched = |rows: &Dim| Some((rows.count.clone(), rows.pitch.divided_by(size)?));
             let rows = rows.as_ref().map_or(Some(None), |rows| pitched(rows).map(Some))?;
             Some((bytes.divided_by(size)?, rows))
         };

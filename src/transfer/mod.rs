@@ -7,6 +7,7 @@
 //! coarser call, so the result is right however little was understood.
 
 mod announce;
+mod blocks;
 mod construct;
 mod cover;
 mod flow;

@@ -4,7 +4,7 @@ use crate::analysis::effects::Effects;
 use crate::analysis::facts::Facts;
 use crate::analysis::footprint::{self, Dim, Range};
 use crate::analysis::library::Mode;
-use crate::analysis::poly::{Atom, Poly};
+use crate::analysis::poly::{Atom, Op, Poly};
 use crate::analysis::symbolic::Root;
 
 use super::Action;
@@ -82,6 +82,11 @@ impl Request {
             [&shape.offset, &shape.bytes].into_iter().chain(rows)
         });
         self.guards.iter().chain(shape)
+    }
+
+    pub fn has_extremes(&self) -> bool {
+        let is_extreme = |atom: &Atom| matches!(atom, Atom::Op(Op::Min | Op::Max, ..));
+        self.polys().any(|poly| poly.mentions(&is_extreme))
     }
 
     fn survives(&self, facts: &Facts, effects: &Effects) -> bool {

@@ -52,10 +52,19 @@ static double rows(double **table, int n)
     return sum;
 }
 
+static void triangle(double *m, int n, int at, int side)
+{
++    omp2gpu_host_writes_2d(&m[(long)n * at + at], side, side, n);
+    for (int i = 0; i < side; i++)
+        for (int j = i; j < side; j++)
+            m[(at + i) * n + at + j] = 0;
+}
+
 int main(void)
 {
     struct field f = {9, calloc(9, sizeof(double))};
 +    OMP2GPU_KNOW_LOCAL(f);
     step(&f);
+    triangle(f.u, 3, 1, 2);
     return bounded(&f) + counted(&f, 3) + guarded(&f, 3) + rows(&f.u, 1);
 }
