@@ -162,7 +162,8 @@ fn process(name: &str) -> Option<Summary> {
             Summary { role: Role::ReadsClock, ..WRITES }
         }
         "localtime" | "gmtime" | "ctime" | "asctime" | "getenv" | "setenv" | "system"
-        | "setlocale" | "getopt" => READS,
+        | "setlocale" | "getopt" | "unsetenv" | "rmdir" => READS,
+        "getopt_long" | "getopt_long_only" => uses!(Write 4 Unknown),
         "mktime" | "nanosleep" | "clock_getres" | "getrlimit" | "setrlimit" => WRITES,
         "rand" | "srand" | "random" | "srandom" | "drand48" | "lrand48" | "mrand48" | "srand48"
         | "strerror" | "__errno_location" | "getpid" | "sysconf" | "getpagesize" | "sleep"
