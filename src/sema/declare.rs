@@ -8,6 +8,16 @@ use super::types::{Qualified, unknown};
 use super::{Origin, Typer, unwritten};
 use crate::syntax::ast::{self, Attribute, Base, Derived, Initializer, StorageClass};
 
+/// One variable of a declaration.
+struct Variable<'s> {
+    name: &'s Name,
+    declared: Qualified,
+    specifiers: &'s ast::Specifiers,
+    declarator: &'s ast::Declarator,
+    /// Its initial value, if that was typed to find its type.
+    deduced: Option<Expr>,
+}
+
 impl Typer<'_, '_> {
     /// Binds the declared names, and returns the variables that belong to the enclosing block.
     pub(super) fn declaration(&mut self, declaration: &ast::Declaration) -> Vec<Declared> {
@@ -38,16 +48,18 @@ impl Typer<'_, '_> {
             self.declare_function(specifiers, declarator, signature);
             return;
         }
-        if matches!(specifiers.base, Base::Deduced) {
-            declared.ty = self.deduced_type(declarator).unwrap_or(declared.ty);
-        }
-        if cleanup(specifiers, declarator).is_some() {
-            declared.ty = unknown("cleanup");
-        }
+        let is_deduced = matches!(specifiers.base, Base::Deduced);
+        let deduced = if is_deduced { self.deduced_value(declarator) } else { None };
+        declared.ty = match (cleanup(specifiers, declarator), &deduced) {
+            (Some(_), _) => unknown("cleanup"),
+            (None, Some(value)) => value.ty.clone(),
+            (None, None) => declared.ty,
+        };
+        let variable = Variable { name, declared, specifiers, declarator, deduced };
         let var = if self.at_file_scope() || specifiers.class == StorageClass::Extern {
-            self.global(name, &declared, specifiers.class, declarator)
+            self.global(variable)
         } else {
-            self.local(name, &declared, specifiers, declarator, into)
+            self.local(variable, into)
         };
         self.var_mut(var).is_thread_local |= specifiers.is_thread_local;
     }
@@ -62,22 +74,23 @@ impl Typer<'_, '_> {
         self.bind(name, Binding::Type(declared));
     }
 
-    fn deduced_type(&mut self, declarator: &ast::Declarator) -> Option<Type> {
+    /// The initial value of a variable that takes its type from it.
+    fn deduced_value(&mut self, declarator: &ast::Declarator) -> Option<Expr> {
         let Some(Initializer::Expr(value)) = &declarator.init else { return None };
         match declarator.derived[..] {
-            [] | [Derived::Pointer(_)] => Some(self.value(value).ty),
-            [Derived::Reference] => Some(self.expr(value).ty.pointer_to()),
+            [] | [Derived::Pointer(_)] => Some(self.value(value)),
+            [Derived::Reference] => {
+                let target = self.expr(value);
+                let pointer = target.ty.clone().pointer_to();
+                Some(self.bind_reference(target, &pointer))
+            }
             _ => None,
         }
     }
 
-    fn global(
-        &mut self,
-        name: &Name,
-        declared: &Qualified,
-        class: StorageClass,
-        declarator: &ast::Declarator,
-    ) -> VarId {
+    fn global(&mut self, variable: Variable) -> VarId {
+        let Variable { name, ref declared, specifiers, declarator, deduced } = variable;
+        let class = specifiers.class;
         let span = self.span(declarator.name_place);
         let is_internal = self.is_cxx() && declared.is_const && class != StorageClass::Extern;
         let var =
@@ -93,19 +106,14 @@ impl Typer<'_, '_> {
         known.is_volatile |= declared.is_volatile;
         if is_ours && known.init.is_none() {
             (known.span, known.is_const) = (span, declared.is_const);
-            self.var_mut(var).init = self.initial_value(var, declarator);
+            self.var_mut(var).init =
+                deduced.map(Init::Value).or_else(|| self.initial_value(var, declarator));
         }
         var
     }
 
-    fn local(
-        &mut self,
-        name: &Name,
-        declared: &Qualified,
-        specifiers: &ast::Specifiers,
-        declarator: &ast::Declarator,
-        into: &mut Vec<Declared>,
-    ) -> VarId {
+    fn local(&mut self, variable: Variable, into: &mut Vec<Declared>) -> VarId {
+        let Variable { name, ref declared, specifiers, declarator, deduced } = variable;
         let is_static = specifiers.class == StorageClass::Static || specifiers.is_thread_local;
         let storage = self.function.filter(|_| is_static).map(Storage::LocalStatic);
         let span = self.span(declarator.name_place);
@@ -114,7 +122,7 @@ impl Typer<'_, '_> {
         self.var_mut(var).ty = self.capture_lengths(&declared.ty, Some(var), 0, into);
         self.var_mut(var).is_register = specifiers.class == StorageClass::Register;
         self.bind(name, Binding::Var(var));
-        let mut init = self.initial_value(var, declarator);
+        let mut init = deduced.map(Init::Value).or_else(|| self.initial_value(var, declarator));
         if let Some(function) = cleanup(specifiers, declarator) {
             init = Some(Init::Value(self.cleaned_up(var, function, init)));
         }

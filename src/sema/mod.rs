@@ -21,6 +21,8 @@ mod stmt;
 mod symbols;
 #[cfg(test)]
 pub mod testing;
+#[cfg(test)]
+mod tests;
 mod types;
 
 use rustc_hash::{FxHashMap, FxHashSet};

@@ -31,15 +31,18 @@ impl Typer<'_, '_> {
         self.opaque_node(Opaque::new(what, false), operands, extent)
     }
 
-    /// An operation that may write its operands or take their addresses.
+    /// An operation that may write its first operand or take its address.
     pub(super) fn opaque_write(
         &mut self,
         what: impl Into<String>,
         operands: Vec<Expr>,
         extent: Extent,
     ) -> Expr {
-        let may_call = self.is_cxx() && operands.iter().any(|it| self.may_overload(&it.ty));
-        let opaque = Opaque { vars: self.reachable_vars(&operands), ..Opaque::new(what, may_call) };
+        if self.is_cxx() && operands.iter().any(|operand| self.may_overload(&operand.ty)) {
+            return self.opaque_call(what, operands, extent);
+        }
+        let vars = self.reachable_vars(&operands[..operands.len().min(1)]);
+        let opaque = Opaque { vars, ..Opaque::new(what, false) };
         self.opaque_node(opaque, operands, extent)
     }
 
@@ -50,7 +53,12 @@ impl Typer<'_, '_> {
         operands: Vec<Expr>,
         extent: Extent,
     ) -> Expr {
-        let opaque = Opaque { vars: self.reachable_vars(&operands), ..Opaque::new(what, true) };
+        let functions = operands.iter().filter_map(|operand| match operand.kind {
+            ExprKind::Function(function) => Some(function),
+            _ => None,
+        });
+        let (vars, functions) = (self.reachable_vars(&operands), functions.collect());
+        let opaque = Opaque { vars, functions, ..Opaque::new(what, true) };
         self.opaque_node(opaque, operands, extent)
     }
 

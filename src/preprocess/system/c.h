@@ -261,6 +261,9 @@
 #define LC_TIME 2
 
 #pragma header math.h
+#include <bits/math.h>
+
+#pragma header bits/math.h
 #include <features.h>
 #define M_1_PI 0.31830988618379067154
 #define M_2_PI 0.63661977236758134308
@@ -440,6 +443,9 @@
 #define _IONBF 2
 
 #pragma header stdlib.h
+#include <bits/stdlib.h>
+
+#pragma header bits/stdlib.h
 #include <bits/null.h>
 #include <sys/types.h>
 #define EXIT_FAILURE 1

@@ -22,8 +22,8 @@
 #include <locale.h>
 
 #pragma header cmath
-#include <math.h>
-#include <stdlib.h>
+#include <bits/math.h>
+#include <bits/stdlib.h>
 
 #pragma header csetjmp
 #include <setjmp.h>
@@ -47,7 +47,7 @@
 #include <stdio.h>
 
 #pragma header cstdlib
-#include <stdlib.h>
+#include <bits/stdlib.h>
 
 #pragma header cstring
 #include <string.h>
@@ -62,7 +62,7 @@
 #include <wctype.h>
 
 #pragma header algorithm functional
-#include <stdlib.h>
+#include <bits/stdlib.h>
 
 #pragma header any array deque forward_list initializer_list limits list
 
@@ -77,7 +77,7 @@
 
 #pragma header bitset string
 #include <stdio.h>
-#include <stdlib.h>
+#include <bits/stdlib.h>
 #include <stdint.h>
 #include <errno.h>
 
@@ -90,16 +90,16 @@
 
 #pragma header complex
 #include <stdio.h>
-#include <stdlib.h>
+#include <bits/stdlib.h>
 #include <stdint.h>
-#include <math.h>
+#include <bits/math.h>
 #include <time.h>
 #include <errno.h>
 #include <stddef.h>
 
 #pragma header condition_variable execution filesystem fstream future iomanip ios
 #include <stdio.h>
-#include <stdlib.h>
+#include <bits/stdlib.h>
 #include <stdint.h>
 #include <time.h>
 #include <errno.h>
@@ -107,7 +107,7 @@
 
 #pragma header iostream istream iterator locale mutex ostream regex
 #include <stdio.h>
-#include <stdlib.h>
+#include <bits/stdlib.h>
 #include <stdint.h>
 #include <time.h>
 #include <errno.h>
@@ -115,7 +115,7 @@
 
 #pragma header shared_mutex sstream streambuf
 #include <stdio.h>
-#include <stdlib.h>
+#include <bits/stdlib.h>
 #include <stdint.h>
 #include <time.h>
 #include <errno.h>
@@ -134,14 +134,14 @@
 
 #pragma header random
 #include <stdio.h>
-#include <stdlib.h>
+#include <bits/stdlib.h>
 #include <stdint.h>
-#include <math.h>
+#include <bits/math.h>
 #include <errno.h>
 
 #pragma header stdexcept system_error
 #include <stdio.h>
-#include <stdlib.h>
+#include <bits/stdlib.h>
 #include <stdint.h>
 #include <errno.h>
 #include <stddef.h>
@@ -156,8 +156,8 @@
 #include <errno.h>
 
 #pragma header valarray
-#include <stdlib.h>
-#include <math.h>
+#include <bits/stdlib.h>
+#include <bits/math.h>
 
 #pragma header bits/stdc++.h
 #include <cassert>

@@ -87,7 +87,7 @@ fn a_users_header_wins_over_a_built_in_one() {
     let (unit, _) = preprocess_files(&[("a.cc", main), ("own/math.h", "#define M_PI 3")], "-Iown");
     assert_eq!(spelled(&unit.tokens), "3 2147483647");
     assert_eq!(unit.headers.len(), 1);
-    assert!(unit.system_headers.contains(&"stdlib.h".into()));
+    assert!(unit.system_headers.contains(&"cstdlib".into()));
     assert_eq!((codes(&unit), unit.missing_headers), (vec!["OG101"], vec!["absent.h".into()]));
 }
 

@@ -93,7 +93,7 @@ impl Typer<'_, '_> {
             // With a type from a missing header, `(T) & x` and `(T) * p` may be casts.
             let may_be_cast = matches!(op, BinaryOp::BitAnd | BinaryOp::Mul)
                 && matches!(&left.kind, ExprKind::Opaque(_, operands) if operands.is_empty());
-            let build = if may_be_cast { Self::opaque_write } else { Self::opaque };
+            let build = if may_be_cast { Self::opaque_call } else { Self::opaque };
             return build(self, what, vec![left, right], extent);
         };
         let (left, right) = (self.convert(left, &typing.left), self.convert(right, &typing.right));

@@ -41,7 +41,7 @@ impl Parser<'_> {
                 self.take("!");
             } else if self.is("__extension__") {
                 self.at += 1;
-            } else if self.is("sizeof") && !self.opens_type(self.at + 1) {
+            } else if self.is("sizeof") && !self.opens_lone_type(self.at + 1) {
                 self.take("sizeof");
             } else if self.opens_type(self.at) {
                 self.take("(");
@@ -63,6 +63,11 @@ impl Parser<'_> {
         self.text(open) == b"("
             && self.starts_type(open + 1, Position::Cast)
             && !self.is_functional_cast(open + 1)
+    }
+
+    /// Whether a type in parentheses starts at `open`, and is not that of a compound literal.
+    fn opens_lone_type(&self, open: usize) -> bool {
+        self.opens_type(open) && self.text(self.after(open)) != b"{"
     }
 
     /// Whether C++'s `type(value)` starts at `token`.

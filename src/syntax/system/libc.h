@@ -103,6 +103,7 @@ char *strchr(const char *, int), *strrchr(const char *, int), *strerror(int);
 char *strstr(const char *, const char *), *strpbrk(const char *, const char *);
 char *strtok(char *, const char *), *strtok_r(char *, const char *, char **);
 char *strdup(const char *), *strndup(const char *, size_t), *strsep(char **, const char *);
+char *strcasestr(const char *, const char *), *stpcpy(char *, const char *);
 size_t strlen(const char *), strnlen(const char *, size_t);
 size_t strspn(const char *, const char *), strcspn(const char *, const char *);
 int isalnum(int), isalpha(int), isascii(int), isblank(int), iscntrl(int), isdigit(int);

@@ -42,6 +42,7 @@ clock_t times(struct tms *);
 int getrlimit(int, struct rlimit *), setrlimit(int, const struct rlimit *);
 int uname(struct utsname *), gethostname(char *, size_t), getpagesize(void);
 long sysconf(int);
+int fork(void), wait(int *), waitpid(pid_t, int *, int);
 int getpid(void), getppid(void), sched_yield(void), sched_getcpu(void);
 void _exit(int);
 
