@@ -144,7 +144,7 @@ impl Typer<'_, '_> {
         if !self.is_cxx() || *is_system {
             let is_class = |arg: &Expr| self.is_cxx() && self.may_be_class(&arg.ty);
             let has_overloads = system::find(&format!("{name}f")).is_some() || &**name == "abs";
-            return !is_contested && !(has_overloads && args.iter().any(is_class));
+            return !(is_contested || has_overloads && args.iter().any(is_class));
         }
         let is_exact = |(param, arg): (&Type, &Expr)| match (&arg.ty, param) {
             (Type::Array(element, _), Type::Pointer(target)) => compatible(element, target),

@@ -55,12 +55,15 @@ impl Parser<'_> {
         }
     }
 
-    /// Whether nothing declares this name, and it is not being declared or selected either.
+    /// Whether nothing declares this name, and it looks like a header's macro or type.
     fn is_mysterious(&self, token: usize) -> bool {
+        let text = self.text(token);
+        let is_capitalised = text.len() > 2 && text[..2].iter().all(u8::is_ascii_uppercase);
+        let may_be_foreign = is_capitalised || text.contains(&b'_') || self.text(token + 1) == b"(";
         let before = token.wrapping_sub(1);
         let is_explained = matches!(self.text(before), b"." | b"->" | b"goto")
             || matches!(self.word(before), Some(Word::Basic | Word::Tag));
-        !is_explained && self.meaning(token).is_none()
+        may_be_foreign && !is_explained && self.meaning(token).is_none()
     }
 
     fn is_jump(&self, token: usize) -> bool {
