@@ -25,25 +25,31 @@ impl Typer<'_, '_> {
         operands: Vec<Expr>,
         extent: Extent,
     ) -> Expr {
-        if self.is_cxx() && operands.iter().any(|operand| self.may_overload(&operand.ty)) {
-            return self.opaque_call(what, operands, extent);
-        }
-        self.opaque_node(Opaque::new(what, false), operands, extent)
+        self.opaque_operator(what.into(), operands, 0, extent)
     }
 
     /// An operation that may write its first operand or take its address.
     pub(super) fn opaque_write(
         &mut self,
-        what: impl Into<String>,
+        what: String,
         operands: Vec<Expr>,
+        extent: Extent,
+    ) -> Expr {
+        self.opaque_operator(what, operands, 1, extent)
+    }
+
+    fn opaque_operator(
+        &mut self,
+        what: String,
+        operands: Vec<Expr>,
+        written: usize,
         extent: Extent,
     ) -> Expr {
         if self.is_cxx() && operands.iter().any(|operand| self.may_overload(&operand.ty)) {
             return self.opaque_call(what, operands, extent);
         }
-        let vars = self.reachable_vars(&operands[..operands.len().min(1)]);
-        let opaque = Opaque { vars, ..Opaque::new(what, false) };
-        self.opaque_node(opaque, operands, extent)
+        let vars = self.reachable_vars(&operands[..operands.len().min(written)]);
+        self.opaque_node(Opaque { vars, ..Opaque::new(what, false) }, operands, extent)
     }
 
     /// A call of unknown code, which may be a macro or take its arguments by reference.

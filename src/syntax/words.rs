@@ -76,6 +76,7 @@ fn cxx_word(text: &[u8]) -> Option<Word> {
         b"thread_local" => Word::ThreadLocal,
         b"constexpr" => Word::Const,
         b"typename" => Word::Ignored,
+        b"decltype" => Word::Exotic,
         b"alignas" => Word::Attribute,
         b"class" => Word::Tag,
         b"auto" => Word::Deduced,
@@ -87,7 +88,7 @@ fn cxx_word(text: &[u8]) -> Option<Word> {
         b"namespace" => Word::Refused("a namespace"),
         b"operator" => Word::Refused("an overloaded operator"),
         b"try" | b"catch" | b"throw" => Word::Refused("exceptions"),
-        b"decltype" | b"typeid" | b"dynamic_cast" => Word::Refused("a query of a C++ type"),
+        b"typeid" | b"dynamic_cast" => Word::Refused("a query of a C++ type"),
         b"this" | b"virtual" | b"friend" | b"explicit" | b"mutable" | b"public" | b"private"
         | b"protected" => Word::Refused("a C++ class"),
         _ => return None,

@@ -43,6 +43,9 @@
 
 #pragma header complex.h
 #include <features.h>
+#ifndef __cplusplus
+#define complex _Complex
+#endif
 
 #pragma header tgmath.h
 #include <math.h>

@@ -177,7 +177,8 @@ impl Typer<'_, '_> {
                 ExprKind::Conditional(..) | ExprKind::Comma(..) | ExprKind::Opaque(..)
             );
         if may_be_place || self.may_be_class(referred) || self.may_be_class(&target.ty) {
-            let bound = self.opaque_write("what this reference refers to", vec![target], implied);
+            let bound =
+                self.opaque_write("what this reference refers to".into(), vec![target], implied);
             return Expr { ty: pointer.clone(), ..bound };
         }
         let value = Box::new(Init::Value(self.assigned(target, referred)));

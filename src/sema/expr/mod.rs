@@ -154,7 +154,7 @@ impl Typer<'_, '_> {
         let to = self.type_name(name);
         let value = self.value(value);
         if to.is_reference {
-            return self.opaque_write("a cast to a reference", vec![value], extent);
+            return self.opaque_write("a cast to a reference".into(), vec![value], extent);
         }
         // The system's handles, such as `MPI_COMM_WORLD`, are casts of numbers.
         let is_handle = matches!(to.ty, Type::Unknown(_))

@@ -55,6 +55,9 @@ fn other_cxx_is_opaque() {
         ("", "auto g = [&](int i) { return i + n; };"),
         ("", "try { n++; } catch (...) { n--; }"),
         ("", "(n ? n : n) = 1;"),
+        ("double *p;", "std::unique_ptr<double[]> p(new double[n]); p[0] = 1;"),
+        ("int y;", "decltype(x) y; y++;"),
+        ("typedef int T;", "using T = float; T y; y++;"),
     ];
     for (before, code) in cases {
         let source = format!("{before}\nvoid f(float x, int n) {{ {code} }}");

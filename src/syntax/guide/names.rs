@@ -51,8 +51,10 @@ impl Parser<'_> {
     /// The end of the template arguments that open at `token`, if they can be nothing else.
     fn template_end(&self, token: usize) -> Option<usize> {
         let mut open = 0;
-        for index in (token..self.tokens.len()).take(256) {
+        let is_qualified = self.text(token.wrapping_sub(2)) == b"::";
+        for index in std::iter::successors(Some(token), |&it| Some(self.after(it))).take(256) {
             match self.text(index) {
+                b"(" | b"[" | b"&" if is_qualified => {}
                 b"<" => open += 1,
                 b">" => open -= 1,
                 b">>" => open -= 2,

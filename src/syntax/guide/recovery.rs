@@ -30,6 +30,9 @@ impl Parser<'_> {
         refusal: Refusal,
         declared: usize,
     ) -> Unparsed {
+        if self.is_cxx() && self.text(tokens.start) == b"using" {
+            self.declare_using(&tokens);
+        }
         let mut unparsed = self.describe(tokens.clone(), refusal);
         unparsed.declares = self.declared[declared..].iter().map(|&it| self.name(it)).collect();
         for token in tokens {
@@ -38,6 +41,15 @@ impl Parser<'_> {
             }
         }
         unparsed
+    }
+
+    /// Declares the name in `using name = type;` or `using space::name;`, which hides outer ones.
+    fn declare_using(&mut self, tokens: &Range<usize>) {
+        if self.text(tokens.start + 2) == b"=" {
+            self.declare(tokens.start + 1, Meaning::Type);
+        } else if self.text(tokens.start + 1) != b"namespace" && tokens.len() > 2 {
+            self.declare(tokens.end - 2, Meaning::Global);
+        }
     }
 
     pub fn describe(&self, tokens: Range<usize>, refusal: Refusal) -> Unparsed {

@@ -64,7 +64,12 @@ impl<'t> Parser<'t> {
         self.at += 1;
         match word {
             Word::Basic => gathered.basic.push(self.text(token)),
-            Word::Exotic => gathered.exotic = Some(token),
+            Word::Exotic => {
+                gathered.exotic = Some(token);
+                if self.text(token) == b"decltype" {
+                    self.at = self.after(self.at);
+                }
+            }
             Word::Class(class) => {
                 specifiers.class = class;
                 self.at += usize::from(self.kind(self.at) == Some(TokenKind::String));

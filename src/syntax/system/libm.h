@@ -1,4 +1,4 @@
-// <math.h> and <fenv.h>.
+// <math.h> and <fenv.h>. The `double`, `float` and `long double` forms repeat one list.
 typedef float float_t;
 typedef double double_t;
 extern int signgam;
