@@ -81,6 +81,13 @@ __SIZE_TYPE__ omp2gpu_fread(void *into, __SIZE_TYPE__ size, __SIZE_TYPE__ count,
 #define OMP2GPU_RELIES_ON(fact) \
     OMP2GPU_ASSERT_(fact, "the kernels were generated for " #fact "; run omp2gpu convert again")
 
+/* Whether a constant has the size, sign and kind of an arithmetic type. */
+#define OMP2GPU_IS_LIKE(value, type)                                           \
+    (sizeof(value) == sizeof(type) && (0 * (value) + 1) / 2 == (type)1 / 2 && \
+     (0 * (value) - 1 > 0) == ((type)-1 > 0))
+/* Whether a macro expands to this text. */
+#define OMP2GPU_IS_SPELLED(macro, text) (__builtin_strcmp(OMP2GPU_TEXT_(macro), text) == 0)
+
 /* Arithmetic for ranges, which are also worked out for code that then never runs. */
 static __inline__ long omp2gpu_min(long a, long b) { return a < b ? a : b; }
 static __inline__ long omp2gpu_max(long a, long b) { return a > b ? a : b; }
@@ -105,6 +112,7 @@ void *omp2gpu_track_scoped(const volatile void *object, __SIZE_TYPE__ bytes, int
                            const char *name);
 void omp2gpu_untrack(void **object);
 
+#define OMP2GPU_TEXT_(...) #__VA_ARGS__
 #define OMP2GPU_HERE_ __FILE__, __LINE__
 #define OMP2GPU_HOST_(access, first, count, rows, pitch)                            \
     omp2gpu_host_range(access, first, (long)(count) * (long)sizeof *(first), rows, \
@@ -123,9 +131,11 @@ void omp2gpu_untrack(void **object);
 
 #ifdef __cplusplus
 #define OMP2GPU_ASSERT_ static_assert
+#define OMP2GPU_LINKAGE extern "C"
 }
 #else
 #define OMP2GPU_ASSERT_ __extension__ _Static_assert
+#define OMP2GPU_LINKAGE
 #endif
 
 #endif

@@ -39,6 +39,13 @@ typedef struct omp2gpu_array omp2gpu_array;
 /* `work` estimates the loop's operations, for the choice that OMP2GPU_OFFLOAD=auto makes. */
 omp2gpu_launch *omp2gpu_begin(omp2gpu_loop *loop, double work);
 
+/* As `work`: omp2gpu_estimate will give it, once the values that it needs have been read. */
+#define OMP2GPU_WORK_FOLLOWS 1e30
+void omp2gpu_estimate(omp2gpu_launch *launch, double work);
+
+/* Ends the launch of a loop without iterations, before any memory is described. Returns 0. */
+int omp2gpu_skip(omp2gpu_launch *launch);
+
 /* Leaves this run of the loop to the CPU. With a `reason` it counts as a fallback and warns once;
  * with NULL it is the program's own choice, such as a false if() clause. */
 void omp2gpu_decline(omp2gpu_launch *launch, const char *reason);
@@ -59,6 +66,18 @@ typedef struct {
 
 omp2gpu_team omp2gpu_team_meet(void);
 int omp2gpu_team_agree(omp2gpu_team team, int launched);
+
+/* The size of the current team, and of one that would start here. */
+int omp2gpu_team_size(void);
+int omp2gpu_next_team_size(void);
+
+/* Promises, for this thread's next launch, that the rest of its team only waits. */
+void omp2gpu_team_is_idle(void);
+
+/* Called by every thread of a team with its own range; `step` is null for 1. If the ranges make up
+ * one, gives that to all and returns 1. Otherwise brings all data to the host and returns 0. */
+int omp2gpu_team_join_chunks(omp2gpu_loop *loop, long *first, long *bound, long *step,
+                             int includes_bound);
 
 /* ---- Describing memory ---- */
 
@@ -100,6 +119,9 @@ typedef struct {
  * another overwrites it. */
 void omp2gpu_uses(omp2gpu_array *array, int access, omp2gpu_range range);
 
+/* A size that no memory has. */
+#define OMP2GPU_TOO_LARGE 0x7fffffffffffffffL
+
 /* A set of pointers that the kernels load from memory, such as the rows of a table. */
 omp2gpu_array *omp2gpu_pointer_set(omp2gpu_launch *launch, const char *name, int flags);
 
@@ -117,6 +139,9 @@ long omp2gpu_bytes_from(omp2gpu_launch *launch, const void *pointer);
 /* Device memory that lasts until the launch ends, with undefined contents or zeroed. */
 omp2gpu_array *omp2gpu_scratch(omp2gpu_launch *launch, long bytes);
 omp2gpu_array *omp2gpu_zeroed_scratch(omp2gpu_launch *launch, long bytes);
+
+/* The room for one thread's `bytes` of scratch. */
+static inline long omp2gpu_aligned(long bytes) { return (omp2gpu_max(bytes, 1) + 15) / 16 * 16; }
 
 /* Scratch that omp2gpu_end copies to `host`. All results of a launch come back in one copy. */
 omp2gpu_array *omp2gpu_result(omp2gpu_launch *launch, void *host, long bytes);
@@ -157,10 +182,38 @@ typedef struct {
 } omp2gpu_arg;
 
 #define OMP2GPU_VALUE(variable) {&(variable), sizeof(variable)}
+#define OMP2GPU_CONTENTS(address, bytes) {address, bytes}
 #define OMP2GPU_ARRAY(array) {array, 0}
 
 /* Starts a kernel without waiting for it. */
 void omp2gpu_run(omp2gpu_launch *launch, omp2gpu_kernel *kernel, omp2gpu_grid grid,
                  const omp2gpu_arg *args, size_t count);
+
+#define OMP2GPU_RUN(launch, kernel, grid, ...)                            \
+    omp2gpu_run(launch, kernel, grid, (const omp2gpu_arg[]){__VA_ARGS__}, \
+                sizeof((const omp2gpu_arg[]){__VA_ARGS__}) / sizeof(omp2gpu_arg))
+
+/* ---- Calls that kernels leave for the host ---- */
+
+/* A record holds its iteration's number, its call's number, and the call's arguments. */
+typedef union {
+    long integer;
+    double real;
+} omp2gpu_word;
+
+typedef struct {
+    omp2gpu_word *records;
+    const omp2gpu_word **order;
+    long count, done;
+} omp2gpu_log;
+
+/* omp2gpu_end, which also fetches `count` records of `width` words each. */
+omp2gpu_log omp2gpu_end_with_log(omp2gpu_launch *launch, omp2gpu_array *records,
+                                 omp2gpu_array *count, long width);
+
+/* The records in the order of their iterations, and then null. */
+const omp2gpu_word *omp2gpu_next_record(omp2gpu_log *log);
+
+void omp2gpu_assertion_failed(const char *file, int line, const char *text);
 
 #endif

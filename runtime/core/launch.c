@@ -32,16 +32,25 @@ omp2gpu_launch *omp2gpu_begin(omp2gpu_loop *loop, double work) {
     omp2gpu_launch *launch = &only_launch;
     launch->serial++;
     launch->loop = omp2gpu_state_of(loop);
-    launch->work = work;
     launch->declined = launch->acquired = launch->incomplete = false;
     launch->array_count = 0;
+    const char *problem = omp2gpu_team_problem();
+    omp2gpu_estimate(launch, work);
+    decline_if(launch, problem);
+    return launch;
+}
+
+void omp2gpu_estimate(omp2gpu_launch *launch, double work) {
+    launch->work = work;
     if (omp2gpu_settings()->offload == OMP2GPU_OFFLOAD_NEVER ||
         (is_auto() && !omp2gpu_placed_blocks && omp2gpu_is_tiny(work))) {
         omp2gpu_decline(launch, NULL);
-    } else {
-        decline_if(launch, omp2gpu_team_problem());
     }
-    return launch;
+}
+
+int omp2gpu_skip(omp2gpu_launch *launch) {
+    omp2gpu_decline(launch, NULL);
+    return omp2gpu_acquire(launch);
 }
 
 void omp2gpu_decline(omp2gpu_launch *launch, const char *reason) {
@@ -66,6 +75,28 @@ static void drain(omp2gpu_site site) {
     }
 }
 
+static bool is_unused_pointer(const omp2gpu_array *array) {
+    return array->role == OMP2GPU_ONE_POINTER && array->pointer && !array->block;
+}
+
+/* A kernel may test a pointer that it does not follow, so only a null one may arrive as null. */
+static const char *hand_over(omp2gpu_launch *launch) {
+    bool has_unused = false;
+    OMP2GPU_EACH_ARRAY(array, launch) {
+        has_unused |= is_unused_pointer(array);
+    }
+    omp2gpu_array *stand_in = has_unused ? omp2gpu_scratch(launch, 1) : NULL;
+    OMP2GPU_TRY(omp2gpu_resolve(launch));
+    OMP2GPU_TRY(omp2gpu_hand_to_device(launch));
+    OMP2GPU_EACH_ARRAY(array, launch) {
+        if (is_unused_pointer(array)) {
+            array->buffer = stand_in->buffer;
+            array->offset = stand_in->offset;
+        }
+    }
+    return NULL;
+}
+
 static const char *try_device(omp2gpu_launch *launch) {
     OMP2GPU_TRY(omp2gpu_await_device());
     OMP2GPU_TRY(omp2gpu_resolve(launch));
@@ -73,7 +104,7 @@ static const char *try_device(omp2gpu_launch *launch) {
         omp2gpu_decline(launch, NULL);
         return NULL;
     }
-    return omp2gpu_hand_to_device(launch);
+    return hand_over(launch);
 }
 
 static void leave_to_host(omp2gpu_launch *launch) {

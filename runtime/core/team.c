@@ -6,7 +6,7 @@
 #include <omp.h>
 
 /* The rest of this thread's team is waiting for it. */
-static _Thread_local bool leads_team;
+static _Thread_local bool leads_team, works_alone;
 
 /* Threads read an answer before they reach the next meeting, so one slot serves them all. A
  * nested team always declines, and so needs none that could clash with the outer team's. */
@@ -35,8 +35,14 @@ int omp2gpu_team_agree(omp2gpu_team team, int launched) {
     return is_nested ? 0 : *team.answer;
 }
 
+int omp2gpu_team_size(void) { return omp_get_num_threads(); }
+int omp2gpu_next_team_size(void) { return omp_in_parallel() ? omp_get_num_threads() : omp_get_max_threads(); }
+void omp2gpu_team_is_idle(void) { works_alone = true; }
+
 const char *omp2gpu_team_problem(void) {
-    if (!omp_in_parallel() || (leads_team && omp_get_active_level() == 1)) {
+    bool others_wait = leads_team || works_alone;
+    works_alone = false;
+    if (!omp_in_parallel() || (others_wait && omp_get_active_level() == 1)) {
         return NULL;
     }
     return "it is reached inside another parallel region";

@@ -156,10 +156,14 @@ fn exact_range(offset: &Poly, bytes: &Poly, context: &Context, bounds: &Bounds) 
 fn hull(offset: &Poly, bytes: &Poly, bounds: &Bounds) -> Option<Range> {
     let low = bounds.lowest(offset)?;
     let bytes = &bounds.highest(&(offset + bytes))? - &low;
-    Some(Range { offset: low, bytes, dims: Vec::new(), requires: Vec::new(), sure: false })
+    Some(Range::span(low, bytes, false))
 }
 
 impl Range {
+    pub fn span(offset: Poly, bytes: Poly, sure: bool) -> Range {
+        Range { offset, bytes, dims: Vec::new(), requires: Vec::new(), sure }
+    }
+
     /// Folds dimensions that leave no gaps into the run of bytes, or into one another.
     fn simplify(&mut self) {
         for dim in &mut self.dims {

@@ -8,6 +8,7 @@ pub mod effects;
 pub mod facts;
 pub mod footprint;
 pub mod idioms;
+pub mod leftovers;
 pub mod library;
 pub mod liveness;
 pub mod pointers;

@@ -105,6 +105,11 @@ impl<'p> Site<'p> {
         self.construct.map_or(self.stmt.span(), |construct| construct.pragma)
     }
 
+    /// The same for every unit that includes the loop, and different for loops from one macro call.
+    pub fn pragma_key(&self) -> (Span, Span) {
+        (self.pragma(), self.stmt.span())
+    }
+
     /// The outermost loop, if there is a statement at all.
     pub fn code(&self) -> Option<&'p Stmt> {
         self.construct.map_or(Some(self.stmt), |construct| construct.body.as_ref())

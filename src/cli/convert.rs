@@ -13,7 +13,7 @@ use crate::report::{Report, check};
 pub fn convert(arguments: &Convert) -> Result<Status> {
     let placement = if arguments.in_place { Placement::InPlace } else { Placement::Mirror };
     let (project, target) = arguments.inputs.load(placement)?;
-    let translation = project.translate(target);
+    let translation = project.translate(target)?;
     let report = Report::new(&project, &translation);
     console::tell(&check::warnings(&report));
     let output = Output::converted(&project, &translation, target)?;

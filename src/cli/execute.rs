@@ -48,7 +48,7 @@ pub fn verify(arguments: &Verify) -> Result<Status> {
 
 fn convert(inputs: &Inputs) -> Result<(Project, Output, Status)> {
     let (project, target) = inputs.load(Placement::Mirror)?;
-    let translation = project.translate(target);
+    let translation = project.translate(target)?;
     let report = Report::new(&project, &translation);
     console::tell(&format!("{}{}\n", check::warnings(&report), check::headline(&report)));
     let (output, status) =

@@ -20,7 +20,7 @@ pub fn check(arguments: &Check) -> Result<Status> {
         return dump(request, target, stage);
     }
     let project = Project::load(request, Placement::Mirror, &load::progress())?;
-    let translation = project.translate(target);
+    let translation = project.translate(target)?;
     let report = Report::new(&project, &translation);
     match arguments.format {
         CheckFormat::Text => console::print(&check::text(&report))?,
@@ -33,7 +33,7 @@ pub fn check(arguments: &Check) -> Result<Status> {
 
 pub fn diff(arguments: &Diff) -> Result<Status> {
     let (project, target) = arguments.inputs.load(Placement::Mirror)?;
-    let translation = project.translate(target);
+    let translation = project.translate(target)?;
     let report = Report::new(&project, &translation);
     console::tell(&check::warnings(&report));
     if arguments.patch {
@@ -62,7 +62,7 @@ fn dump(request: Request, target: Target, stage: Stage) -> Result<Status> {
     let result = match stage {
         Stage::Preprocess => recorder.into_units(),
         Stage::Sema => serde_json::to_value(&project.program)?,
-        Stage::Translate => serde_json::to_value(project.translate(target))?,
+        Stage::Translate => serde_json::to_value(project.translate(target)?)?,
     };
     let name = |file: FileId| (file.0, project.sources.file(file).path.display().to_string());
     let files: BTreeMap<_, _> =

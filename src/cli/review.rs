@@ -16,7 +16,7 @@ pub fn review(arguments: &Review) -> Result<Status> {
     if arguments.again {
         project.forget_decisions();
     }
-    let mut translation = project.translate(target);
+    let mut translation = project.translate(target)?;
     let mut answered = HashSet::new();
     while let Some(index) = next_open(&project, &translation, &answered) {
         let Some(decision) = ask(&project, &translation, index)? else { break };
@@ -24,7 +24,7 @@ pub fn review(arguments: &Review) -> Result<Status> {
         let file = project.decide(&translation.loops[index], decision)?;
         console::print(&paint(PLAIN, format!("Saved in {}.\n\n", file.display())))?;
         if decision == Decision::Skip {
-            let before = std::mem::replace(&mut translation, project.translate(target));
+            let before = std::mem::replace(&mut translation, project.translate(target)?);
             show_new_accesses(
                 &Report::new(&project, &before),
                 &Report::new(&project, &translation),

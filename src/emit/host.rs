@@ -179,10 +179,8 @@ impl Printer<'_, '_> {
         let is_unsigned = |ty: &Type| matches!(ty, Type::Int(int) if !int.signed && int.bytes >= 4);
         match atom {
             Atom::Var(var) => Some(match self.program[*var].hidden {
-                Some(Hidden::Length { of, depth }) => {
-                    let array =
-                        format!("{}{}", self.program[of].name, "[0]".repeat(depth as usize));
-                    (format!("(sizeof {array} / sizeof {array}[0])"), true)
+                Some(Hidden::Length { .. }) => {
+                    (format!("({})", super::call::value(self.program, *var)), true)
                 }
                 _ => (self.program[*var].name.to_string(), is_unsigned(&self.program[*var].ty)),
             }),

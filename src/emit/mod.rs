@@ -1,9 +1,17 @@
 //! Turns plans into generated files and into edits of the user's files.
 
+pub mod call;
+pub mod dialect;
 mod edit;
+pub mod exports;
+pub mod files;
 pub mod host;
 pub mod insert;
+mod launcher;
 pub mod poly;
+mod print;
+mod text;
+pub mod units;
 
 pub use edit::{Edit, Purpose, apply};
 

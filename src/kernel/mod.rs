@@ -1,1 +1,116 @@
-//! The kernel stage.
+//! Turns a loop into a checked kernel plan, or a refusal. Nothing here knows a dialect.
+//!
+//! `checks` refuses what has no device form. `roles` decides what each outer variable becomes, and
+//! `memory` what happens to the data behind them. `mapping` lays the loops on the grid, `lower`
+//! rewrites the code, and `assemble` puts kernels and launcher together.
+
+mod assemble;
+mod checks;
+mod deferred;
+pub mod ir;
+mod lower;
+mod mapping;
+mod math;
+mod memory;
+mod merges;
+pub mod module;
+pub mod names;
+mod nest;
+pub mod plan;
+mod roles;
+mod thread_number;
+
+pub use lower::number;
+
+use crate::analysis::facts::Facts;
+use crate::analysis::sites::Site;
+use crate::analysis::symbolic::{self, Setting};
+use crate::analysis::threads::Threads;
+use crate::diagnostic::Diagnostic;
+use crate::diagnostic::codes::loops as codes;
+use crate::sema::ir::Node;
+use crate::source::SourceMap;
+use memory::{Memory, Probes};
+use module::ModuleBuilder;
+use nest::Nest;
+use plan::Plan;
+use roles::{Role, Roles};
+
+/// Why a loop stays on the CPU.
+pub type Refusal = Box<Diagnostic>;
+
+pub struct Planner<'a, 'p> {
+    pub facts: &'a Facts<'p>,
+    pub threads: &'a Threads,
+    pub sources: &'a SourceMap,
+}
+
+impl<'p> Planner<'_, 'p> {
+    /// Plans a launcher called `name`. Its kernels go into `builder`, which a refusal leaves as it was.
+    pub fn plan(
+        &self,
+        site: &Site<'p>,
+        name: &str,
+        builder: &mut ModuleBuilder,
+    ) -> Result<Plan, Refusal> {
+        checks::check_site(site)?;
+        let nest = Nest::new(self.facts, self.threads, self.sources, site)?;
+        checks::check_code(&nest)?;
+        let mut attempt = |allows_tables| {
+            let mut extended = builder.clone();
+            let plan = plan_nest(&nest, name, allows_tables, &mut extended)?;
+            *builder = extended;
+            Ok(plan)
+        };
+        // A pointer cannot lead both to a built-in table and to ordinary memory.
+        attempt(true).or_else(|refusal: Refusal| {
+            if refusal.code == &codes::POINTERS { attempt(false) } else { Err(refusal) }
+        })
+    }
+}
+
+fn plan_nest(
+    nest: &Nest,
+    name: &str,
+    allows_tables: bool,
+    builder: &mut ModuleBuilder,
+) -> Result<Plan, Refusal> {
+    let roles = roles::assign(nest, allows_tables)?;
+    checks::check_reduction_code(nest, &roles)?;
+    let probes = Probes::new(nest, &roles);
+    let trace =
+        symbolic::evaluate(nest.facts, Node::Stmt(nest.outer()), &setting(nest, &roles, &probes));
+    checks::check_trace(nest, &trace)?;
+    let memory = Memory::plan(nest, &roles, &trace, &probes)?;
+    let log = deferred::measure(nest, &memory)?;
+    let follows_order = !roles
+        .with_role(|role| matches!(role, Role::Selected | Role::Scanned(_) | Role::Linear(_)))
+        .is_empty();
+    let mapping = mapping::choose(nest, &roles, &memory, follows_order || !log.ongoing.is_zero());
+    assemble::plan(lower::Lowerer::new(&memory, &mapping, &log, builder)?, name)
+}
+
+fn setting(nest: &Nest, roles: &Roles, probes: &Probes) -> Setting {
+    let mut in_memory = roles.with_role(|role| matches!(role, Role::Memory | Role::Table));
+    in_memory.retain(|var| nest.program[*var].ty.is_scalar());
+    let linear = roles.vars.iter().filter_map(|(var, variable)| {
+        if let Role::Linear(step) = variable.role { Some((*var, step.cloned())) } else { None }
+    });
+    Setting {
+        folds_constants: true,
+        private: roles.with_role(|role| {
+            matches!(role, Role::Private | Role::Reduced(_) | Role::Scanned(_) | Role::Selected)
+        }),
+        in_memory,
+        given: nest.given.iter().map(|expr| expr.id).collect(),
+        thread_ids: nest
+            .threads
+            .ids
+            .iter()
+            .copied()
+            .filter(|var| nest.site.is_thread_owned(nest.program, *var))
+            .collect(),
+        linear: linear.collect(),
+        probes: probes.exprs.clone(),
+    }
+}

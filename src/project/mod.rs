@@ -76,14 +76,14 @@ impl Project {
         })
     }
 
-    pub fn translate(&self, target: Target) -> Translation {
+    pub fn translate(&self, target: Target) -> Result<Translation> {
         let options = translate::Options {
             target,
             strict_fp: self.request.is_strict_fp(),
             output_paths: self.output_paths(),
             skipped: self.skipped(),
         };
-        translate::translate(&self.program, &self.sources, &options)
+        Ok(translate::translate(&self.program, &self.sources, &options)?)
     }
 
     /// Whether some source file was unreadable or malformed.

@@ -145,6 +145,7 @@ impl<'a, 't> Typer<'a, 't> {
             file: tree.unit.file,
             language: tree.unit.language,
             assumptions: tree.unit.assumptions.clone(),
+            closing_assumptions: tree.unit.closing_assumptions.clone(),
             comments: tree.unit.comments.clone(),
             unparsed: Vec::new(),
         });

@@ -209,6 +209,11 @@ impl<'p> Evaluator<'_, 'p> {
         if !self.program[var].storage.is_automatic() {
             return;
         }
+        if !self.program[var].ty.is_scalar() {
+            let size =
+                self.size_of(&self.program[var].ty).unwrap_or_else(|| self.trace.unknown(None));
+            self.trace.sizes.push((var, size));
+        }
         match &declared.init {
             Some(Init::Value(init)) => {
                 let value = self.value(init);

@@ -10,6 +10,14 @@ use crate::sema::ir::{
 
 impl<'p> Evaluator<'_, 'p> {
     pub(super) fn stmt(&mut self, stmt: &'p Stmt) {
+        let start = self.trace.accesses.len();
+        self.run(stmt);
+        if self.stack.is_empty() {
+            self.trace.made_by.insert(stmt.id, start..self.trace.accesses.len());
+        }
+    }
+
+    fn run(&mut self, stmt: &'p Stmt) {
         match &stmt.kind {
             StmtKind::Empty => {}
             StmtKind::Expr(expr) => drop(self.value(expr)),

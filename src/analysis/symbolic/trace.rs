@@ -28,6 +28,10 @@ pub struct Trace<'p> {
     pub pointer_stores: Vec<&'p Expr>,
     /// The values of `Setting::probes`.
     pub probes: Vec<Poly>,
+    /// The size of each array and struct among `locals`, each time that it is declared.
+    pub sizes: Vec<(VarId, Poly)>,
+    /// The part of `accesses` that each statement of the code itself makes, callees included.
+    pub(super) made_by: FxHashMap<NodeId, std::ops::Range<usize>>,
     carried: BTreeMap<Carrier, Vec<Address>>,
     resolved: FxHashMap<Carrier, Vec<Address>>,
 }
@@ -197,7 +201,11 @@ impl<'p> std::ops::Index<LoopId> for Trace<'p> {
     }
 }
 
-impl Trace<'_> {
+impl<'p> Trace<'p> {
+    pub fn accesses_of(&self, stmt: &Stmt) -> &[Access<'p>] {
+        self.made_by.get(&stmt.id).map_or(&[], |range| &self.accesses[range.clone()])
+    }
+
     /// The addresses that `address` may be, with no `Carried` root.
     pub fn resolve(&self, address: &Address) -> Vec<Address> {
         match &address.root {
@@ -248,7 +256,9 @@ impl Trace<'_> {
             let drift = &self.unknown(None) * stride;
             self.resolved.insert(carrier, values.iter().map(|value| value.plus(&drift)).collect());
         }
+        let mut moved_to = Vec::new();
         for access in std::mem::take(&mut self.accesses) {
+            moved_to.push(self.accesses.len());
             let is_direct = !matches!(access.address.root, Root::Carried(_));
             for address in self.resolve(&access.address) {
                 let mut each =
@@ -257,6 +267,10 @@ impl Trace<'_> {
                 self.accesses.push(each);
             }
         }
+        moved_to.push(self.accesses.len());
+        self.made_by
+            .values_mut()
+            .for_each(|range| *range = moved_to[range.start]..moved_to[range.end]);
         let roots = |root: &Root| {
             self.resolve(&Address::of(root.clone())).into_iter().map(|each| each.root)
         };

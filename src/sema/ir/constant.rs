@@ -74,6 +74,26 @@ impl Program {
         (!self.is_tunable(test)).then_some(holds)
     }
 
+    /// For a branch on such a constant, the part that runs, if any does.
+    pub fn taken_branch<'p>(&self, node: super::Node<'p>) -> Option<Option<super::Node<'p>>> {
+        use super::{Node, StmtKind};
+        match node {
+            Node::Stmt(stmt) => match &stmt.kind {
+                StmtKind::If { test, then, otherwise } => {
+                    let holds = self.fixed_truth(test).filter(|_| !stmt.holds_label())?;
+                    Some(if holds { Some(&**then) } else { otherwise.as_deref() }.map(Node::Stmt))
+                }
+                _ => None,
+            },
+            Node::Expr(expr) => match &expr.kind {
+                ExprKind::Conditional(test, then, otherwise) => {
+                    Some(Some(Node::Expr(if self.fixed_truth(test)? { then } else { otherwise })))
+                }
+                _ => None,
+            },
+        }
+    }
+
     pub fn is_tunable(&self, expr: &Expr) -> bool {
         super::Node::Expr(expr).any_expr(|part| match &part.kind {
             ExprKind::Named(id, _) => self[*id].tunable,

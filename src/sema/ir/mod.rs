@@ -76,6 +76,7 @@ pub struct Unit {
     pub file: FileId,
     pub language: Language,
     pub assumptions: Vec<Assumption>,
+    pub closing_assumptions: Vec<Name>,
     pub comments: Vec<Span>,
     /// File-scope code that was not understood. It may define functions that use these names.
     pub unparsed: Vec<Opaque>,

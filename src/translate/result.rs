@@ -1,4 +1,4 @@
-//! Runs the stages from a linked program to its converted form, touching no files.
+//! What a translation takes and gives.
 
 use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
@@ -7,8 +7,7 @@ use serde::Serialize;
 
 use crate::diagnostic::Diagnostic;
 use crate::emit::{Edit, Target};
-use crate::sema::ir::Program;
-use crate::source::{FileId, SourceMap, Span};
+use crate::source::{FileId, Span};
 
 #[derive(Debug)]
 pub struct Options {
@@ -86,8 +85,4 @@ pub enum Role {
     Launchers,
     /// Built by the target's compiler or, for OpenCL, embedded by the launchers' file.
     Kernels,
-}
-
-pub fn translate(_program: &Program, _sources: &SourceMap, _options: &Options) -> Translation {
-    Translation::default()
 }

@@ -1,0 +1,71 @@
+/* Joins the ranges that the threads of a team have cut for themselves into one.
+ * SPDX-License-Identifier: 0BSD
+ */
+#include <omp.h>
+
+#include "launch.h"
+
+typedef struct {
+    long first, count, step;
+} chunk;
+
+/* Each chunk begins where the one before it ends. */
+static bool join_blocks(const chunk *chunks, int threads, chunk *whole) {
+    *whole = (chunk){chunks[0].first, 0, chunks[0].step};
+    for (const chunk *next = chunks; next < chunks + threads; next++) {
+        whole->first = whole->count ? whole->first : next->first;
+        if (next->count > 0 &&
+            (next->step != whole->step || next->first != whole->first + whole->count * whole->step)) {
+            return false;
+        }
+        whole->count += next->count;
+    }
+    return true;
+}
+
+/* The threads take turns. */
+static bool join_turns(const chunk *chunks, int threads, chunk *whole) {
+    *whole = (chunk){chunks[0].first, 0, chunks[0].step / threads};
+    for (int id = 0; id < threads; id++) {
+        whole->count += chunks[id].count;
+    }
+    for (int id = 0; id < threads; id++) {
+        if (chunks[id].step != whole->step * threads ||
+            chunks[id].first != whole->first + id * whole->step ||
+            chunks[id].count != (whole->count - id + threads - 1) / threads) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static void give_up(omp2gpu_loop *loop) {
+    omp2gpu_launch *launch = omp2gpu_begin(loop, OMP2GPU_WORK_FOLLOWS);
+    omp2gpu_decline(launch, "its threads' ranges do not make up one loop");
+    launch->incomplete = true;
+    omp2gpu_acquire(launch);
+}
+
+int omp2gpu_team_join_chunks(omp2gpu_loop *loop, long *first, long *bound, long *step,
+                             int includes_bound) {
+    int threads = omp_get_num_threads();
+    chunk room[threads], *chunks = NULL, whole;
+    long stride = step ? *step : 1, length = *bound + includes_bound - *first;
+#pragma omp single copyprivate(chunks)
+    chunks = room;
+    chunks[omp_get_thread_num()] =
+        (chunk){*first, length > 0 && stride > 0 ? (length - 1) / stride + 1 : 0, stride};
+#pragma omp barrier
+    bool joins = join_blocks(chunks, threads, &whole) || (step && join_turns(chunks, threads, &whole));
+    if (!joins) {
+#pragma omp master
+        give_up(loop);
+    }
+#pragma omp barrier
+    *first = whole.first;
+    *bound = whole.first + whole.count * whole.step - includes_bound;
+    if (step) {
+        *step = whole.step;
+    }
+    return joins;
+}

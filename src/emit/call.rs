@@ -1,0 +1,73 @@
+//! Puts a launcher's call before its loop, which stays as the CPU's path.
+
+use itertools::Itertools;
+
+use super::Purpose;
+use super::insert::Inserter;
+use super::text;
+use crate::analysis::sites::Site;
+use crate::kernel::plan::{Input, Plan, Source};
+use crate::sema::ir::{Hidden, Program, VarId};
+use crate::source::{SourceMap, Span};
+
+pub fn insert(site: &Site, plan: &Plan, name: &str, program: &Program, inserter: &mut Inserter) {
+    let (purpose, sources) = (Purpose::Launch(site.pragma()), inserter.sources());
+    for input in &plan.inputs {
+        if let (Source::Once(span), Some(ty)) = (&input.source, &input.ty) {
+            let variable = format!("{name}_{}", input.name);
+            let declaration = format!(
+                "const {} {variable} = {};",
+                text::scalar_type(ty),
+                as_argument(sources, *span)
+            );
+            inserter.before(site.stmt, site.function, declaration, purpose);
+            inserter.replace(*span, variable, purpose);
+        }
+    }
+    inserter.guard(
+        site.stmt,
+        site.function,
+        format!("if (!{name}({}))", arguments(plan, name, program, sources)),
+        purpose,
+    );
+}
+
+pub fn arguments(plan: &Plan, name: &str, program: &Program, sources: &SourceMap) -> String {
+    let argument = |input: &Input| match input.source {
+        Source::Value(var) => qualified(program, var, value(program, var), input),
+        Source::Address(var) if program[var].ty.is_array() => {
+            qualified(program, var, program[var].name.to_string(), input)
+        }
+        Source::Address(var) => qualified(program, var, format!("&{}", program[var].name), input),
+        Source::Text(span) => as_argument(sources, span),
+        _ => format!("{name}_{}", input.name),
+    };
+    plan.parameters().map(argument).join(", ")
+}
+
+/// A variable's value, also if it is a length that the source cannot name.
+pub fn value(program: &Program, var: VarId) -> String {
+    let declared = &program[var];
+    match declared.hidden {
+        Some(Hidden::Length { of, depth }) => {
+            let array = format!("{}{}", program[of].name, "[0]".repeat(depth as usize));
+            format!("sizeof {array} / sizeof {array}[0]")
+        }
+        _ if declared.is_reference => format!("&{}", declared.name),
+        _ => declared.name.to_string(),
+    }
+}
+
+fn qualified(program: &Program, var: VarId, text: String, input: &Input) -> String {
+    if program[var].is_volatile && input.ty.is_none() {
+        format!("(const void *){text}")
+    } else {
+        text
+    }
+}
+
+/// The user's own text, as one argument.
+fn as_argument(sources: &SourceMap, span: Span) -> String {
+    let text = sources.text(span);
+    if text.contains(',') { format!("({text})") } else { text }
+}

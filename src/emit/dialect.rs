@@ -1,0 +1,99 @@
+//! All that differs between the languages in which kernels are written.
+
+use super::Target;
+use crate::kernel::ir::{Space, Ty};
+use crate::sema::ir::BinaryOp;
+
+pub struct Dialect {
+    pub extension: &'static str,
+    pub template: &'static str,
+    /// The launchers carry the kernels' text, to be compiled when the program runs.
+    pub is_embedded: bool,
+    pub kernel: &'static str,
+    pub helper: &'static str,
+    pub restrict: &'static str,
+    /// Qualifiers for a pointer's target: global, constant and group memory.
+    pub pointee: [&'static str; 3],
+    /// Qualifiers for a table, and for an array in group memory.
+    pub storage: [&'static str; 2],
+    /// What ends the name of a libm function for `float`.
+    pub single_suffix: &'static str,
+    /// A kernel receives an array as a buffer and an offset.
+    pub passes_buffers: bool,
+    /// The value of an atomic helper with `target` and `operand`, where the hardware has one.
+    pub native_atomic: fn(BinaryOp, &Ty) -> Option<String>,
+}
+
+impl Dialect {
+    pub fn of(target: Target) -> &'static Dialect {
+        match target {
+            Target::Opencl => &OPENCL,
+            Target::Cuda => &CUDA,
+        }
+    }
+
+    pub fn pointee(&self, space: Space) -> &'static str {
+        match space {
+            Space::Private => "",
+            Space::Global => self.pointee[0],
+            Space::Constant => self.pointee[1],
+            Space::Group => self.pointee[2],
+        }
+    }
+}
+
+static OPENCL: Dialect = Dialect {
+    extension: "cl",
+    template: include_str!("../../templates/kernels/opencl.cl.tera"),
+    is_embedded: true,
+    kernel: "__kernel ",
+    helper: "static inline ",
+    restrict: "restrict ",
+    pointee: ["__global ", "__constant ", "__local "],
+    storage: ["__constant ", "__local "],
+    single_suffix: "",
+    passes_buffers: true,
+    native_atomic: |op, ty| match (verb(op)?, ty) {
+        (verb, Ty::Int(int)) if int.bytes == 4 => {
+            Some(format!("atomic_{}(target, operand)", verb.to_ascii_lowercase()))
+        }
+        ("Add", Ty::Int(int)) if int.bytes == 8 => Some("atom_add(target, operand)".into()),
+        _ => None,
+    },
+};
+
+static CUDA: Dialect = Dialect {
+    extension: "cu",
+    template: include_str!("../../templates/kernels/cuda.cu.tera"),
+    is_embedded: false,
+    kernel: "static __global__ __launch_bounds__(MAX_GROUP) ",
+    helper: "static __device__ inline ",
+    restrict: "__restrict__ ",
+    pointee: ["", "const ", ""],
+    storage: ["static __device__ const ", "__shared__ "],
+    single_suffix: "f",
+    passes_buffers: false,
+    native_atomic: |op, ty| {
+        let (verb, operand) =
+            if op == BinaryOp::Sub { ("Add", "-operand") } else { (verb(op)?, "operand") };
+        match ty {
+            Ty::Int(int) if int.bytes == 8 && op != BinaryOp::Sub => {
+                Some(format!("atomic{verb}((unsigned long long *)target, operand)"))
+            }
+            Ty::Int(int) if int.bytes == 4 => Some(format!("atomic{verb}(target, {operand})")),
+            Ty::Float | Ty::Double => Some(format!("atomic{verb}(target, {operand})")),
+            _ => None,
+        }
+    },
+};
+
+fn verb(op: BinaryOp) -> Option<&'static str> {
+    Some(match op {
+        BinaryOp::Add => "Add",
+        BinaryOp::Sub => "Sub",
+        BinaryOp::BitAnd => "And",
+        BinaryOp::BitOr => "Or",
+        BinaryOp::BitXor => "Xor",
+        _ => return None,
+    })
+}

@@ -1,0 +1,440 @@
+//! Prints a launcher from its plan. The text is the same for every target.
+
+use itertools::Itertools;
+use serde::Serialize;
+
+use super::exports::Exports;
+use super::poly;
+use super::text::{self, BREAK, list, string_literal};
+use crate::analysis::footprint::{Dim, Mode, Range, Usage};
+use crate::analysis::poly::Poly;
+use crate::analysis::sites::Arrival;
+use crate::kernel::ir::Ty;
+use crate::kernel::plan::{
+    Arg, Array, BufferSize, Check, DeferredArg, DeferredCall, Derived, Input, Link, Log, Peek,
+    Plan, Run,
+};
+
+#[derive(Serialize)]
+pub struct Launcher {
+    comment: String,
+    head: String,
+    paragraphs: Vec<String>,
+    team_head: Option<String>,
+    team_body: Option<String>,
+}
+
+pub struct Printer<'a> {
+    pub plan: &'a Plan,
+    pub exports: &'a Exports<'a>,
+    /// The file and line of the pragma.
+    pub place: (&'a str, u32),
+}
+
+pub fn prototype(plan: &Plan, name: &str) -> String {
+    let params = list(plan.parameters().map(|input| declared(&input.ty, &input.name)));
+    format!("int {name}({})", if params.is_empty() { "void" } else { &params })
+}
+
+fn declared(ty: &Option<Ty>, name: &str) -> String {
+    ty.as_ref()
+        .map_or(format!("const void *{name}"), |ty| format!("{} {name}", text::scalar_type(ty)))
+}
+
+impl Printer<'_> {
+    pub fn print(&self) -> Launcher {
+        let (plan, (file, line)) = (self.plan, self.place);
+        let is_collective = plan.arrival != Arrival::Alone;
+        let own_name = format!("{}_by_leader", plan.name);
+        let head = if is_collective {
+            format!("static {}", prototype(plan, &own_name))
+        } else {
+            prototype(plan, &plan.name)
+        };
+        let paragraphs =
+            [self.statics(), self.beginning(), self.memory(), self.resources(), self.running()];
+        Launcher {
+            comment: text::in_comment(&format!("{file}:{line}")),
+            head: text::wrap(&head, 0),
+            paragraphs: paragraphs
+                .iter()
+                .filter(|lines| !lines.is_empty())
+                .map(|lines| indented(lines))
+                .collect(),
+            team_head: is_collective.then(|| text::wrap(&prototype(plan, &plan.name), 0)),
+            team_body: is_collective.then(|| indented(&self.meeting(&own_name))),
+        }
+    }
+
+    fn meeting(&self, own_name: &str) -> Vec<String> {
+        let call =
+            format!("{own_name}({})", list(self.plan.parameters().map(|input| input.name.clone())));
+        let gathering = self.plan.team.chunk.iter().flat_map(|chunk| {
+            let step = chunk.step.as_ref().map_or("0".into(), |step| format!("&{step}"));
+            let args = format!(
+                "&loop, &{}, &{}, {step}, {}",
+                chunk.first,
+                chunk.bound,
+                i32::from(chunk.includes_bound)
+            );
+            [
+                self.loop_object(),
+                format!("if (!omp2gpu_team_join_chunks({args}))"),
+                "    return 0;".into(),
+            ]
+        });
+        let rest = [
+            "omp2gpu_team team = omp2gpu_team_meet();".into(),
+            format!("return omp2gpu_team_agree(team,{BREAK}team.leads && {call});"),
+        ];
+        gathering.chain(rest).collect()
+    }
+
+    fn loop_object(&self) -> String {
+        format!(
+            "static omp2gpu_loop loop = {{{}, {}, 0}};",
+            string_literal(self.place.0.as_bytes()),
+            self.place.1
+        )
+    }
+
+    fn statics(&self) -> Vec<String> {
+        let mut lines = vec![self.loop_object()];
+        let kernels =
+            self.plan.runs.iter().flat_map(|run| [&run.kernel].into_iter().chain(&run.overlapping));
+        lines.extend(kernels.map(|kernel| {
+            format!("static omp2gpu_kernel {kernel} = {{&module, \"{kernel}\", 0}};")
+        }));
+        let exported = |input: &Input| {
+            Some(format!("{} = {};", declared(&input.ty, &input.name), self.exports.value(input)?))
+        };
+        lines.extend(self.plan.inputs.iter().filter_map(exported));
+        lines
+    }
+
+    fn beginning(&self) -> Vec<String> {
+        let (plan, team) = (self.plan, &self.plan.team);
+        let mut lines: Vec<String> =
+            team.is_lone_worker.then(|| "omp2gpu_team_is_idle();".into()).into_iter().collect();
+        let work = if plan.peeks.is_empty() {
+            self.poly(&plan.work)
+        } else {
+            "OMP2GPU_WORK_FOLLOWS".into()
+        };
+        lines.push(format!("omp2gpu_launch *launch = omp2gpu_begin(&loop, {work});"));
+        let (early, late) = plan.peeks.split_at(plan.early_peeks);
+        lines.extend(early.iter().flat_map(|peek| self.peek(peek)));
+        if !plan.trips.is_empty() {
+            let test = plan
+                .trips
+                .iter()
+                .map(|trips| format!("{} < 1", self.poly(trips)))
+                .join(&format!(" ||{BREAK}"));
+            lines.extend([format!("if ({test})"), "    return omp2gpu_skip(launch);".into()]);
+        }
+        lines.extend(late.iter().flat_map(|peek| self.peek(peek)));
+        lines.extend(
+            (!plan.peeks.is_empty())
+                .then(|| format!("omp2gpu_estimate(launch, {});", self.poly(&plan.work))),
+        );
+        if team.needs_several {
+            let query = if plan.arrival == Arrival::Alone {
+                "omp2gpu_next_team_size()"
+            } else {
+                "omp2gpu_team_size()"
+            };
+            let size = format!("{} < 2", team.threads.as_deref().unwrap_or(query));
+            let test = team
+                .condition
+                .iter()
+                .map(|condition| format!("!{condition}"))
+                .chain([size])
+                .join(" || ");
+            lines.extend([
+                format!("if ({test}) /* with one thread, the pragma promises nothing */"),
+                "    omp2gpu_decline(launch, 0);".into(),
+            ]);
+        }
+        lines
+    }
+
+    fn peek(&self, Peek { name, ty, base, offset, sure }: &Peek) -> [String; 2] {
+        let args = [
+            "launch".into(),
+            format!("&{name}"),
+            format!("sizeof {name}"),
+            base.clone(),
+            self.poly(offset),
+            i32::from(*sure).to_string(),
+        ];
+        [format!("{};", declared(ty, name)), format!("omp2gpu_peek({});", list(args))]
+    }
+
+    fn memory(&self) -> Vec<String> {
+        let mut lines: Vec<String> =
+            self.plan.arrays.iter().flat_map(|array| self.array(array)).collect();
+        lines.extend(self.plan.links.iter().map(|link| self.link(link)));
+        if let Some(test) = self.check(&self.plan.required) {
+            lines.extend([
+                format!("if (!({test}))"),
+                "    omp2gpu_decline(launch, \"its iterations may depend on one another\");".into(),
+            ]);
+        }
+        lines
+    }
+
+    fn array(&self, array: &Array) -> Vec<String> {
+        let (handle, label) = (&array.handle, string_literal(array.label.as_bytes()));
+        let flags = if array.shifted { "OMP2GPU_SHIFTED" } else { "0" };
+        let mut lines = vec![match &array.pointer {
+            Some(pointer) => format!(
+                "omp2gpu_array *{handle} ={BREAK}omp2gpu_pointer(launch, {label}, {pointer}, {flags});"
+            ),
+            None => format!(
+                "omp2gpu_array *{handle} ={BREAK}omp2gpu_pointer_set(launch, {label}, {flags});"
+            ),
+        }];
+        lines.extend(array.extent.iter().map(|(offset, bytes)| {
+            format!("omp2gpu_extent({handle}, {},{BREAK}{});", self.poly(offset), self.poly(bytes))
+        }));
+        for (test, usages) in &array.usages.iter().chunk_by(|usage| self.precondition(usage)) {
+            let calls = usages.map(|usage| self.usage(handle, usage));
+            match test {
+                Some(test) => lines.extend(
+                    [format!("if ({test}) {{")]
+                        .into_iter()
+                        .chain(calls.map(|call| format!("    {call}")))
+                        .chain(["}".into()]),
+                ),
+                None => lines.extend(calls),
+            }
+        }
+        lines
+    }
+
+    /// What must hold for a range not to be empty, beyond what the launcher has checked already.
+    fn precondition(&self, usage: &Usage) -> Option<String> {
+        let open =
+            usage.range.as_ref()?.requires.iter().filter(|count| !self.plan.trips.contains(count));
+        Some(open.map(|count| format!("{} > 0", self.poly(count))).join(&format!(" &&{BREAK}")))
+            .filter(|test| !test.is_empty())
+    }
+
+    fn usage(&self, handle: &str, usage: &Usage) -> String {
+        let mode = match usage.mode {
+            Mode::Read => "OMP2GPU_READ",
+            Mode::Write => "OMP2GPU_WRITE",
+            Mode::Overwrite => "OMP2GPU_OVERWRITE",
+        };
+        let sure = if usage.range.as_ref().is_some_and(|range| range.sure) {
+            " | OMP2GPU_SURE"
+        } else {
+            ""
+        };
+        let range =
+            usage.range.as_ref().map_or("OMP2GPU_WHOLE".into(), |range| self.range(range, None));
+        format!("omp2gpu_uses({handle}, {mode}{sure},{BREAK}{range});")
+    }
+
+    fn link(&self, link: &Link) -> String {
+        format!(
+            "omp2gpu_link({},{BREAK}{},{BREAK}{});",
+            link.from,
+            self.range(&link.slots, link.endless),
+            link.to
+        )
+    }
+
+    fn range(&self, range: &Range, endless: Option<i128>) -> String {
+        let dims =
+            range.dims.iter().map(|Dim { count, pitch }| [self.poly(count), self.poly(pitch)]);
+        let dims: Vec<_> = endless
+            .map(|pitch| ["OMP2GPU_ANY".into(), pitch.to_string()])
+            .into_iter()
+            .chain(dims)
+            .collect();
+        let parts = [self.poly(&range.offset), self.poly(&range.bytes)]
+            .into_iter()
+            .chain(dims.iter().flatten().cloned());
+        format!("OMP2GPU_{}({})", ["SPAN", "ROWS", "BOX"][dims.len().min(2)], list(parts))
+    }
+
+    fn check(&self, check: &Check) -> Option<String> {
+        let conditions = check.conditions.iter().map(|condition| {
+            let (more, less) = condition.partition(|_, factor| factor > 0);
+            format!("{} <= {}", self.poly(&-&less), self.poly(&more))
+        });
+        let apart = check.apart.iter().map(|(a, b)| format!("omp2gpu_apart({a}, {b})"));
+        Some(conditions.chain(apart).join(&format!(" &&{BREAK}"))).filter(|test| !test.is_empty())
+    }
+
+    fn resources(&self) -> Vec<String> {
+        let plan = self.plan;
+        let mut lines: Vec<String> = self
+            .check(&plan.tuned)
+            .map(|test| format!("int independent = {test};"))
+            .into_iter()
+            .collect();
+        lines.extend(plan.derived.iter().map(|(name, value)| match value {
+            Derived::Value(poly) => format!("long {name} = {};", self.poly(poly)),
+            Derived::BytesFrom(pointer) => {
+                format!("long {name} = omp2gpu_bytes_from(launch, {pointer});")
+            }
+            Derived::Aligned(bytes) => format!("long {name} = omp2gpu_aligned({bytes});"),
+        }));
+        lines.extend(plan.runs.iter().enumerate().map(|(at, run)| self.grid(run, at == 0)));
+        let grid = &plan.runs[0].grid;
+        let scratch = |handle: &str, bytes: String| {
+            format!("omp2gpu_array *{handle} ={BREAK}omp2gpu_scratch(launch, {bytes});")
+        };
+        lines.extend(plan.buffers.iter().map(|buffer| match &buffer.size {
+            BufferSize::Bytes(bytes) => scratch(&buffer.handle, self.poly(bytes)),
+            BufferSize::PerThread(bytes) => {
+                scratch(&buffer.handle, format!("{grid}.thread_count * {bytes}"))
+            }
+            BufferSize::PerGroup(bytes) => {
+                scratch(&buffer.handle, format!("{grid}.group_count * {bytes}"))
+            }
+            BufferSize::Result { to, bytes } => format!(
+                "omp2gpu_array *{} ={BREAK}omp2gpu_result(launch, (void *){to}, {bytes});",
+                buffer.handle
+            ),
+        }));
+        if let Some(log) = &plan.log {
+            lines.push(scratch(
+                &log.records,
+                format!(
+                    "{}L * ({} + {} * {grid}.thread_count)",
+                    8 * log.width,
+                    self.poly(&log.ongoing),
+                    log.per_thread
+                ),
+            ));
+            lines
+                .push(format!("omp2gpu_array *{} = omp2gpu_zeroed_scratch(launch, 8);", log.count));
+        }
+        lines.extend(["if (!omp2gpu_acquire(launch))".into(), "    return 0;".into()]);
+        lines
+    }
+
+    fn grid(&self, run: &Run, is_first: bool) -> String {
+        let axes = run.threads.iter().map(|threads| {
+            let (axis, count) = (["x", "y", "z"][threads.axis as usize], self.poly(&threads.count));
+            if threads.is_conditional {
+                format!(".{axis} = independent ? {count} : 1")
+            } else {
+                format!(".{axis} = {count}")
+            }
+        });
+        let pools = self
+            .plan
+            .buffers
+            .iter()
+            .filter_map(|buffer| {
+                if let BufferSize::PerThread(bytes) = &buffer.size { Some(bytes) } else { None }
+            })
+            .join(" + ");
+        let extras = [
+            run.shape.few_groups.then(|| ".few_groups = 1".into()),
+            run.shape.one_group.then(|| ".one_group = 1".into()),
+            run.shape.lanes.map(|lanes| format!(".lanes = {lanes}")),
+            (is_first && !pools.is_empty()).then(|| format!(".bytes_per_thread = {pools}")),
+        ];
+        let wish = list(axes.chain(extras.into_iter().flatten()));
+        format!(
+            "omp2gpu_grid {} = omp2gpu_grid_for(launch,{BREAK}{},{BREAK}(omp2gpu_wish){{{wish}}});",
+            run.grid,
+            kernel_of(run)
+        )
+    }
+
+    fn running(&self) -> Vec<String> {
+        let arg = |arg: &Arg| match arg {
+            Arg::Value(name) => format!("OMP2GPU_VALUE({name})"),
+            Arg::Array(handle) => format!("OMP2GPU_ARRAY({handle})"),
+            Arg::Contents(address, bytes) => format!("OMP2GPU_CONTENTS({address}, {bytes})"),
+            Arg::GroupCount => format!("OMP2GPU_VALUE({}.group_count)", self.plan.runs[0].grid),
+        };
+        let run = |run: &Run| match run.args.is_empty() {
+            true => format!("omp2gpu_run(launch, {}, {}, 0, 0);", kernel_of(run), run.grid),
+            false => format!(
+                "OMP2GPU_RUN({});",
+                list(
+                    ["launch".into(), kernel_of(run), run.grid.clone()]
+                        .into_iter()
+                        .chain(run.args.iter().map(arg))
+                )
+            ),
+        };
+        let ending = self
+            .plan
+            .log
+            .as_ref()
+            .map_or(vec!["return omp2gpu_end(launch);".into()], |log| self.replay(log));
+        self.plan.runs.iter().map(run).chain(ending).collect()
+    }
+
+    fn replay(&self, log: &Log) -> Vec<String> {
+        let mut lines = vec![
+            format!(
+                "omp2gpu_log replay = omp2gpu_end_with_log(launch, {}, {}, {});",
+                log.records, log.count, log.width
+            ),
+            "for (const omp2gpu_word *logged; (logged = omp2gpu_next_record(&replay));) {".into(),
+            "    switch (logged[1].integer) {".into(),
+        ];
+        for (number, call) in log.calls.iter().enumerate() {
+            lines.extend([
+                format!("    case {number}:"),
+                format!("        {};", self.deferred(call)),
+                "        break;".into(),
+            ]);
+        }
+        lines.extend(["    }", "}", "return 1;"].map(String::from));
+        lines
+    }
+
+    fn deferred(&self, call: &DeferredCall) -> String {
+        let mut slots = 2..;
+        let args = call.args.iter().map(|arg| match arg {
+            DeferredArg::Text(bytes) => string_literal(bytes),
+            DeferredArg::Stream(name) => name.clone(),
+            DeferredArg::Value(ty @ Ty::Int(_)) => {
+                format!("({})logged[{}].integer", text::scalar_type(ty), slots.next().unwrap_or(0))
+            }
+            DeferredArg::Value(_) => format!("logged[{}].real", slots.next().unwrap_or(0)),
+        });
+        match call.function.as_str() {
+            "__omp2gpu_assert" => format!(
+                "omp2gpu_assertion_failed({}, {})",
+                self.exports.place_of(call.span),
+                list(args)
+            ),
+            function => format!("{function}({})", list(args)),
+        }
+    }
+
+    fn poly(&self, value: &Poly) -> String {
+        let name = |atom: &_| {
+            self.plan.atoms.get(atom).map(|(name, needs_cast)| {
+                if *needs_cast { format!("(long){name}") } else { name.clone() }
+            })
+        };
+        // Only a size beyond 64 bits cannot be printed, and no memory has that.
+        poly::print(value, &name).unwrap_or_else(|| "OMP2GPU_TOO_LARGE".into())
+    }
+}
+
+fn kernel_of(run: &Run) -> String {
+    match &run.overlapping {
+        Some(overlapping) => format!("independent ? &{} : &{overlapping}", run.kernel),
+        None => format!("&{}", run.kernel),
+    }
+}
+
+fn indented(lines: &[String]) -> String {
+    lines
+        .iter()
+        .map(|line| text::wrap(line.trim_start(), 4 + line.len() - line.trim_start().len()))
+        .join("\n")
+}

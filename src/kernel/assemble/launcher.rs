@@ -1,0 +1,308 @@
+//! Completes the launcher's plan, and works out what it needs from the user's code.
+
+use itertools::Itertools;
+
+use super::{Assembled, Assembler};
+use crate::analysis::footprint::Range;
+use crate::analysis::poly::{Atom, Op, Poly};
+use crate::analysis::symbolic::Root;
+use crate::kernel::ir::{Feature, Space, Ty};
+use crate::kernel::lower::Symbol;
+use crate::kernel::memory::Requirements;
+use crate::kernel::plan::{
+    Array, BufferSize, Check, Derived, Input, Link, Log, Peek, Plan, Source,
+};
+use crate::kernel::roles::Role;
+use crate::sema::ir::VarId;
+
+impl Assembler<'_, '_> {
+    pub(super) fn launcher(mut self) -> Assembled<Plan> {
+        let (nest, memory, roles) = (self.lowerer.nest, self.lowerer.memory, self.lowerer.roles);
+        let mut tuned = self.lowerer.mapping.requirements.clone();
+        tuned.extend(Requirements { conditions: Vec::new(), apart: self.unaliased.clone() });
+        let is_partial = |(var, variable): (&VarId, &crate::kernel::roles::Variable)| {
+            nest.site.is_thread_owned(nest.program, *var)
+                && (roles.is_folded(*var) || variable.is_last)
+        };
+        let mut plan = Plan {
+            name: self.name.clone(),
+            arrival: nest.site.arrival(),
+            team: self.team_check()?,
+            work: self.work(),
+            trips: self
+                .known_trips()
+                .into_iter()
+                .filter(|trips| trips.as_constant().is_none_or(|trips| trips < 1))
+                .unique()
+                .collect(),
+            early_peeks: 0,
+            peeks: self.peeks()?,
+            arrays: self.arrays()?,
+            links: self.links()?,
+            required: self.check(&memory.required)?,
+            tuned: self.check(&tuned)?,
+            log: self.log(),
+            derived: std::mem::take(&mut self.derived),
+            buffers: std::mem::take(&mut self.buffers),
+            runs: std::mem::take(&mut self.runs),
+            memory: memory.memory_use(),
+            keeps_partials: memory.keeps_partials || roles.vars.iter().any(is_partial),
+            warnings: roles.warnings.clone(),
+            mapping: self.lowerer.mapping.description.clone(),
+            inputs: Vec::new(),
+            atoms: Default::default(),
+            relies_on: Vec::new(),
+        };
+        for poly in polys(&plan) {
+            self.name_atoms(poly)?;
+        }
+        let is_needed_early = |at: &usize| {
+            plan.trips.iter().any(|trips| {
+                trips.mentions(&|atom| {
+                    self.atoms
+                        .get(atom)
+                        .is_some_and(|(name, _)| name.contains(&plan.peeks[*at].name))
+                })
+            })
+        };
+        plan.early_peeks = (0..plan.peeks.len()).rfind(is_needed_early).map_or(0, |last| last + 1);
+        let order = |input: &Input| {
+            self.lowerer
+                .symbols
+                .iter()
+                .position(|(_, name)| *name == input.name)
+                .unwrap_or(usize::MAX)
+        };
+        self.inputs.sort_by_key(order);
+        Ok(Plan {
+            inputs: self.inputs,
+            atoms: self.atoms,
+            relies_on: self.lowerer.relies_on,
+            ..plan
+        })
+    }
+
+    /// The launcher's parameter or local for a symbol.
+    pub(super) fn input(&mut self, symbol: Symbol) -> Assembled<String> {
+        let (nest, roles) = (self.lowerer.nest, self.lowerer.roles);
+        let span_of = |node| {
+            nest.given
+                .iter()
+                .map(|expr| (expr.id, expr.span()))
+                .chain(self.lowerer.queries.iter().copied())
+                .find(|(id, _)| *id == node)
+        };
+        let source = match symbol {
+            Symbol::Var(var) if matches!(roles.role(var), Some(Role::Memory)) => {
+                return Ok(self.address_input(var));
+            }
+            Symbol::Var(var) if roles.vars.get(&var).is_some_and(|each| !each.is_named) => {
+                Source::ExportedValue(var)
+            }
+            Symbol::Var(var) => Source::Value(var),
+            Symbol::Constant(id) => Source::ExportedConstant(id),
+            Symbol::Given(node) | Symbol::Query(node) => {
+                Source::Text(span_of(node).map_or(nest.site.pragma(), |(_, span)| span))
+            }
+            _ => return Ok(self.lowerer.name_of(symbol)),
+        };
+        let (name, ty) = (self.lowerer.name_of(symbol), self.lowerer.type_of(symbol)?);
+        Ok(self.add_input(Input {
+            name,
+            ty: Some(ty).filter(|ty| !matches!(ty, Ty::Pointer(..))),
+            source,
+        }))
+    }
+
+    pub(super) fn address_input(&mut self, var: VarId) -> String {
+        let variable = &self.lowerer.roles.vars[&var];
+        let mut name = self.lowerer.name_of(Symbol::Var(var));
+        if matches!(variable.role, Role::Linear(_)) {
+            name = self.lowerer.builder.temporary(&format!("{name}_address"));
+        }
+        let source =
+            if variable.is_named { Source::Address(var) } else { Source::ExportedAddress(var) };
+        self.add_input(Input { name, ty: None, source })
+    }
+
+    fn add_input(&mut self, input: Input) -> String {
+        if self.inputs.iter().all(|other| other.name != input.name) {
+            self.inputs.push(input.clone());
+        }
+        input.name
+    }
+
+    pub(super) fn pointer_input(&mut self, root: &Root) -> Assembled<String> {
+        self.symbol_of(root).map_or(Ok("0".into()), |symbol| self.input(symbol))
+    }
+
+    pub(super) fn handle(&mut self, index: usize) -> Assembled<String> {
+        if !self.handles.contains_key(&index) {
+            let region = &self.lowerer.memory.regions[index];
+            let wish = match (region.is_set, self.lowerer.memory.load_of(&region.roots[0])) {
+                (true, Some(load)) => format!("{}s", self.lowerer.path_name(load)),
+                (true, None) => "loaded".into(),
+                (false, _) => format!("{}_array", self.pointer_input(&region.roots[0])?),
+            };
+            let handle = self.lowerer.fresh(&wish);
+            self.handles.insert(index, handle);
+        }
+        Ok(self.handles[&index].clone())
+    }
+
+    fn peeks(&mut self) -> Assembled<Vec<Peek>> {
+        let mut peeks = Vec::new();
+        for (at, peek) in self.lowerer.memory.hoists.peeks.iter().enumerate() {
+            let ty = self.lowerer.ty(&peek.expr.ty, Space::Global, peek.expr.span())?;
+            let (name, base) =
+                (self.lowerer.name_of(Symbol::Peek(at)), self.pointer_input(&peek.address.root)?);
+            peeks.push(Peek {
+                name,
+                ty: Some(ty).filter(|_| !peek.expr.ty.is_pointer()),
+                base,
+                offset: peek.address.offset.clone(),
+                sure: peek.sure,
+            });
+        }
+        Ok(peeks)
+    }
+
+    fn arrays(&mut self) -> Assembled<Vec<Array>> {
+        let (nest, memory) = (self.lowerer.nest, self.lowerer.memory);
+        let is_holder = |index: usize| {
+            memory.regions.iter().flat_map(|region| &region.links).any(|link| link.holder == index)
+        };
+        let mut arrays = Vec::new();
+        for (index, region) in memory
+            .regions
+            .iter()
+            .enumerate()
+            .filter(|(index, region)| region.is_shared() || is_holder(*index))
+        {
+            let root = &region.roots[0];
+            let label = match (memory.load_of(root), root.origin()) {
+                (Some(load), _) => nest.sources.text(load.span()).split_whitespace().join(" "),
+                (None, origin) => origin.map_or("data", |var| nest.name(var)).into(),
+            };
+            arrays.push(Array {
+                handle: self.handle(index)?,
+                label,
+                pointer: (!region.is_set).then(|| self.pointer_input(root)).transpose()?,
+                shifted: memory.may_be_shifted(region),
+                extent: region.extent.clone().filter(|_| !region.is_set),
+                usages: region.usages.clone(),
+                span: region.span,
+            });
+        }
+        Ok(arrays)
+    }
+
+    fn links(&mut self) -> Assembled<Vec<Link>> {
+        let regions = &self.lowerer.memory.regions;
+        let mut links = Vec::new();
+        let described: Vec<usize> =
+            (0..regions.len()).filter(|index| self.handles.contains_key(index)).collect();
+        for (index, slots) in described
+            .into_iter()
+            .flat_map(|index| regions[index].links.iter().map(move |slots| (index, slots)))
+        {
+            self.lowerer.builder.module.features.insert(Feature::LoadedPointers);
+            links.push(Link {
+                from: self.handle(slots.holder)?,
+                to: self.handle(index)?,
+                slots: slots.range.clone(),
+                endless: slots.endless,
+            });
+        }
+        Ok(links)
+    }
+
+    fn check(&mut self, requirements: &Requirements) -> Assembled<Check> {
+        let apart = requirements
+            .apart
+            .iter()
+            .map(|(a, b)| Ok((self.handle(*a)?, self.handle(*b)?)))
+            .collect::<Assembled<_>>()?;
+        Ok(Check { conditions: requirements.conditions.clone(), apart })
+    }
+
+    fn log(&mut self) -> Option<Log> {
+        let size = self.lowerer.log_size;
+        (!self.lowerer.deferred.is_empty()).then(|| Log {
+            records: self.lowerer.name_of(Symbol::Log),
+            count: self.lowerer.name_of(Symbol::LogCount),
+            ongoing: size.ongoing.clone(),
+            per_thread: size.per_thread,
+            width: size.width,
+            calls: self.lowerer.deferred.clone(),
+        })
+    }
+
+    fn name_atoms(&mut self, poly: &Poly) -> Assembled<()> {
+        for atom in poly.atoms() {
+            let symbol = match atom {
+                Atom::Op(Op::C(_) | Op::Min | Op::Max, a, b) => {
+                    self.name_atoms(a)?;
+                    self.name_atoms(b)?;
+                    continue;
+                }
+                Atom::Var(var) => Some(Symbol::Var(*var)),
+                Atom::Constant(id, _) => Some(Symbol::Constant(*id)),
+                Atom::Given(node) => Some(Symbol::Given(*node)),
+                Atom::Base(root) => self.symbol_of(root),
+                Atom::Load(address, _) => {
+                    self.lowerer.memory.hoists.position(address).map(Symbol::Peek)
+                }
+                // To the program, its first thread runs the loop.
+                Atom::Thread | Atom::Counter(_) | Atom::Unknown(_) => None,
+            };
+            let named = match symbol {
+                Some(symbol) => (
+                    self.input(symbol)?,
+                    !matches!(self.lowerer.type_of(symbol)?, Ty::Int(int) if int.signed || int.bytes < 4),
+                ),
+                None => ("0".into(), false),
+            };
+            self.atoms.insert(atom.clone(), named);
+        }
+        Ok(())
+    }
+}
+
+fn polys(plan: &Plan) -> Vec<&Poly> {
+    fn of_range(range: &Range) -> impl Iterator<Item = &Poly> {
+        [&range.offset, &range.bytes]
+            .into_iter()
+            .chain(range.dims.iter().flat_map(|dim| [&dim.count, &dim.pitch]))
+            .chain(&range.requires)
+    }
+    let mut all = vec![&plan.work];
+    all.extend(plan.trips.iter().chain(&plan.required.conditions).chain(&plan.tuned.conditions));
+    all.extend(
+        plan.peeks.iter().map(|peek| &peek.offset).chain(plan.log.iter().map(|log| &log.ongoing)),
+    );
+    all.extend(
+        plan.arrays
+            .iter()
+            .flat_map(|array| &array.extent)
+            .flat_map(|(offset, bytes)| [offset, bytes]),
+    );
+    all.extend(
+        plan.arrays
+            .iter()
+            .flat_map(|array| &array.usages)
+            .flat_map(|usage| &usage.range)
+            .chain(plan.links.iter().map(|link| &link.slots))
+            .flat_map(of_range),
+    );
+    all.extend(
+        plan.derived.iter().filter_map(|(_, value)| {
+            if let Derived::Value(poly) = value { Some(poly) } else { None }
+        }),
+    );
+    all.extend(plan.buffers.iter().filter_map(|buffer| {
+        if let BufferSize::Bytes(poly) = &buffer.size { Some(poly) } else { None }
+    }));
+    all.extend(plan.runs.iter().flat_map(|run| &run.threads).map(|threads| &threads.count));
+    all
+}

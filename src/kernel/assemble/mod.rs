@@ -1,0 +1,313 @@
+//! Puts a loop's kernels together, and with them the plan of their launcher.
+
+mod fold;
+mod launcher;
+mod provide;
+mod scan;
+mod team;
+
+use std::collections::BTreeMap;
+
+use rustc_hash::FxHashMap;
+
+use super::Refusal;
+use super::checks::refuse;
+use super::ir::{Expr, Function, Param, Space, Stmt, Ty};
+use super::lower::{Lowerer, Symbol};
+use super::plan::{Arg, Buffer, BufferSize, Derived, Input, Plan, Run, Shape, Threads};
+use super::roles::Role;
+use crate::analysis::poly::{Atom, Poly};
+use crate::diagnostic::codes::loops as codes;
+use crate::sema::ir::{BinaryOp, Node, VarId};
+
+type Assembled<T> = Result<T, Refusal>;
+
+struct Assembler<'a, 'p> {
+    lowerer: Lowerer<'a, 'p>,
+    name: String,
+    inputs: Vec<Input>,
+    atoms: BTreeMap<Atom, (String, bool)>,
+    /// The launcher's name for each region that it describes.
+    handles: FxHashMap<usize, String>,
+    derived: Vec<(String, Derived)>,
+    buffers: Vec<Buffer>,
+    runs: Vec<Run>,
+    /// The pairs of regions that `restrict` needs to be apart.
+    unaliased: Vec<(usize, usize)>,
+}
+
+/// A kernel in the making.
+#[derive(Default)]
+struct Parts {
+    params: Vec<(Param, Arg)>,
+    /// Declarations, which nothing may jump over.
+    declarations: Vec<Stmt>,
+    prologue: Vec<Stmt>,
+    body: Vec<Stmt>,
+    epilogue: Vec<Stmt>,
+    provided: Vec<Symbol>,
+    /// Each thread or group has a cost of its own.
+    has_overhead: bool,
+}
+
+pub fn plan(lowerer: Lowerer, name: &str) -> Assembled<Plan> {
+    let (inputs, atoms, handles, derived, buffers, runs, unaliased) = Default::default();
+    let mut assembler = Assembler {
+        lowerer,
+        name: name.into(),
+        inputs,
+        atoms,
+        handles,
+        derived,
+        buffers,
+        runs,
+        unaliased,
+    };
+    if assembler.lowerer.roles.with_role(|role| matches!(role, Role::Scanned(_))).is_empty() {
+        assembler.loop_kernels()?;
+    } else {
+        assembler.scan_kernels()?;
+    }
+    assembler.launcher()
+}
+
+impl Parts {
+    fn param(&mut self, name: &str, ty: Ty, arg: Arg) {
+        if self.params.iter().all(|(param, _)| param.name != name) {
+            self.params.push((Param::new(name, ty), arg));
+        }
+    }
+}
+
+impl Assembler<'_, '_> {
+    fn loop_kernels(&mut self) -> Assembled<()> {
+        let nest = self.lowerer.nest;
+        let mut parts = Parts { body: self.lowerer.stmt(nest.outer())?, ..Parts::default() };
+        let folds = self.folds();
+        self.keep_last_values(&mut parts)?;
+        self.fold_into_parts(&folds, &mut parts)?;
+        self.provide_used(&mut parts)?;
+        let shape = Shape { few_groups: parts.has_overhead, ..Shape::default() };
+        let comment = format!(
+            "The loop at line {}: {}.",
+            nest.sources.line(nest.site.pragma()),
+            self.lowerer.mapping.description
+        );
+        self.add_loop_kernel("kernel", comment, parts, shape);
+        self.finish_folds(&folds)
+    }
+
+    /// The thread that ran the last iteration stores what the host goes on with.
+    fn keep_last_values(&mut self, parts: &mut Parts) -> Assembled<()> {
+        let (nest, roles) = (self.lowerer.nest, self.lowerer.roles);
+        let mut stores = Vec::new();
+        for (&var, variable) in roles.vars.iter().filter(|(_, variable)| variable.is_last) {
+            let is_linear = matches!(variable.role, Role::Linear(_));
+            if self.known_trips().len() < nest.loops.len()
+                || (is_linear && nest.loops.len() > 1)
+                || nest.loops.len() > 3
+            {
+                let message = format!(
+                    "the last value of `{}` needs loops whose lengths are known beforehand",
+                    nest.name(var)
+                );
+                return Err(refuse(&codes::UNSUPPORTED, variable.span, message));
+            }
+            if let Some((_, form)) = nest.loops.iter().find(|(_, form)| form.var == var) {
+                stores.push(self.lowerer.step_past(form)?);
+            }
+            stores.push(self.store_result(var, parts)?);
+        }
+        if !stores.is_empty() {
+            let all = Expr::int((1 << nest.loops.len()) - 1);
+            parts.epilogue.push(Stmt::when(
+                self.lowerer.use_symbol(Symbol::IsLast).op(BinaryOp::Eq, all),
+                stores,
+            ));
+        }
+        Ok(())
+    }
+
+    /// Sends a variable's value to the host's variable.
+    fn store_result(&mut self, var: VarId, parts: &mut Parts) -> Assembled<Stmt> {
+        let (program, name) = (self.lowerer.program, self.lowerer.name_of(Symbol::Var(var)));
+        let (ty, span) = (&program[var].ty, program[var].span);
+        let bytes = program.size_of(ty).filter(|_| !program.has_tunable_length(ty));
+        let bytes = bytes.ok_or_else(|| {
+            refuse(&codes::UNSUPPORTED, span, format!("`{name}` has no fixed size"))
+        })?;
+        let handle = self.lowerer.fresh(&format!("{name}_result"));
+        let size = BufferSize::Result { to: self.address_input(var), bytes };
+        self.buffers.push(Buffer { handle: handle.clone(), size });
+        let element = self.lowerer.ty(ty.innermost(), Space::Global, span)?;
+        parts.param(&handle, element.pointer_in(Space::Global), Arg::Array(handle.clone()));
+        let (to, value) = (Expr::Name(handle), self.lowerer.variable(var)?);
+        if !ty.is_array() {
+            return Ok(to.deref().set(value));
+        }
+        let from = (value, self.lowerer.object_space(var));
+        Ok(Stmt::Expr(self.lowerer.copy((to, Space::Global), from, Expr::int(bytes.into()), None)))
+    }
+
+    /// The trip counts of the directive's loops, as far as the launcher can compute them.
+    fn known_trips(&self) -> Vec<Poly> {
+        let memory = self.lowerer.memory;
+        let trips =
+            memory.parallel_loops().into_iter().filter_map(|id| memory.trace[id].trips.clone());
+        trips.filter(|trips| !trips.mentions(&|atom| memory.is_late(atom))).collect()
+    }
+
+    /// Adds a kernel that runs the user's code. Its pointers are `restrict` if they cannot overlap;
+    /// if they only rarely do, and it pays, there is a second kernel for when they do.
+    fn add_loop_kernel(&mut self, role: &str, comment: String, mut parts: Parts, shape: Shape) {
+        let (memory, threads) = (self.lowerer.memory, self.lowerer.mapping.threads.clone());
+        let overlaps = memory.possible_overlaps();
+        let stores = memory
+            .regions
+            .iter()
+            .flat_map(|region| &region.accesses)
+            .filter(|access| access.writes)
+            .count();
+        let has_serial_loop = memory
+            .trace
+            .loops
+            .iter()
+            .any(|each| !self.lowerer.mapping.axes.contains_key(&each.stmt.id));
+        let pays = stores > 1 || has_serial_loop || shape.few_groups;
+        let is_related = memory.regions.iter().any(|region| region.relative_to.is_some())
+            || !memory.trace.compared.is_empty();
+        if is_related || !(overlaps.is_empty() || pays) {
+            return self.add_kernel(role, comment, parts, threads, shape);
+        }
+        let overlapping = (!overlaps.is_empty()).then(|| {
+            self.unaliased = overlaps;
+            self.share_body(&comment, &mut parts);
+            let params = parts.params.iter().map(|(param, _)| param.clone()).collect();
+            let comment = "The same, for arrays that overlap.".into();
+            let body = [&parts.declarations[..], &parts.body].concat();
+            self.lowerer.builder.function(Function::kernel(
+                &format!("{}_overlapping", self.name),
+                comment,
+                params,
+                body,
+            ))
+        });
+        parts
+            .params
+            .iter_mut()
+            .for_each(|(param, arg)| param.restrict = matches!(arg, Arg::Array(_)));
+        let comment = if overlapping.is_some() {
+            "The same, for arrays that lie apart.".into()
+        } else {
+            comment
+        };
+        self.add_kernel(role, comment, parts, threads, shape);
+        self.runs.last_mut().into_iter().for_each(|run| run.overlapping = overlapping.clone());
+    }
+
+    /// Moves the code into a function, so that two kernels can call it.
+    fn share_body(&mut self, comment: &str, parts: &mut Parts) {
+        let is_groups =
+            |stmt: &Stmt| matches!(stmt, Stmt::Decl(decl) if decl.space == Space::Group);
+        let (groups, own): (Vec<_>, Vec<_>) =
+            std::mem::take(&mut parts.declarations).into_iter().partition(is_groups);
+        let mut params: Vec<Param> = parts.params.iter().map(|(param, _)| param.clone()).collect();
+        params.extend(groups.iter().filter_map(|stmt| match stmt {
+            Stmt::Decl(super::ir::Decl { name, ty: Ty::Array(element, _), .. }) => {
+                Some(Param::new(name, element.clone().pointer_in(Space::Group)))
+            }
+            _ => None,
+        }));
+        let args = params.iter().map(|param| Expr::name(&param.name)).collect();
+        parts.declarations = own;
+        let helper = Function {
+            comment: Some(comment.into()),
+            ..Function::helper(
+                &format!("{}_body", self.name),
+                Ty::Void,
+                params,
+                self.code_of(parts),
+            )
+        };
+        parts.body = vec![Stmt::Expr(Expr::Call(self.lowerer.builder.function(helper), args))];
+        parts.declarations = groups;
+    }
+
+    fn code_of(&mut self, parts: &mut Parts) -> Vec<Stmt> {
+        if parts.provided.contains(&Symbol::Stopped) {
+            parts.provided.clear();
+            parts.epilogue.insert(0, Stmt::Label(self.lowerer.stop_label()));
+        }
+        let sections =
+            [&mut parts.declarations, &mut parts.prologue, &mut parts.body, &mut parts.epilogue]
+                .map(std::mem::take);
+        sections
+            .into_iter()
+            .filter(|section| !section.is_empty())
+            .collect::<Vec<_>>()
+            .join(&Stmt::Blank)
+    }
+
+    fn add_kernel(
+        &mut self,
+        role: &str,
+        comment: String,
+        mut parts: Parts,
+        threads: Vec<Threads>,
+        shape: Shape,
+    ) {
+        let body = self.code_of(&mut parts);
+        let (params, args) = parts.params.into_iter().unzip();
+        let kernel = self.lowerer.builder.function(Function::kernel(
+            &format!("{}_{role}", self.name),
+            comment,
+            params,
+            body,
+        ));
+        let grid = self.lowerer.fresh(&if self.runs.is_empty() {
+            "grid".into()
+        } else {
+            format!("{role}_grid")
+        });
+        self.runs.push(Run { kernel, overlapping: None, grid, threads, shape, args });
+    }
+
+    /// A rough count of the loop's operations.
+    fn work(&self) -> Poly {
+        let (memory, trace) = (self.lowerer.memory, self.lowerer.memory.trace);
+        let mut runs: Vec<Poly> = Vec::new();
+        let mut work = Poly::default();
+        for each in &trace.loops {
+            let most = each
+                .trips
+                .as_ref()
+                .and_then(|trips| memory.with_bounds(|bounds| bounds.highest(trips)));
+            let guess = Poly::constant(if each.outer.is_some() { 16 } else { 1 << 20 });
+            let most = most.filter(|most| most.weight() <= 4).unwrap_or(guess);
+            let leading = most.partition(|atoms, _| atoms.len() == most.degree()).0;
+            let times =
+                each.outer.map_or(leading.clone(), |outer| &runs[outer.0 as usize] * &leading);
+            work = &work + &(&times * self.operations_in(each.stmt));
+            runs.push(times);
+        }
+        work.partition(|atoms, _| atoms.len() == work.degree()).0
+    }
+
+    /// The arithmetic in one iteration of a loop, apart from its inner loops.
+    fn operations_in(&self, stmt: &crate::sema::ir::Stmt) -> i128 {
+        use crate::sema::ir::ExprKind::{Binary, Call, Index, Update};
+        let mut count = 0;
+        Node::Stmt(stmt).walk(&mut |node| match node {
+            Node::Expr(expr) => {
+                count += match expr.kind {
+                    Call(..) => 20,
+                    Binary(..) | Update { .. } | Index(..) => 1,
+                    _ => 0,
+                };
+                true
+            }
+            Node::Stmt(inner) => inner.id == stmt.id || !inner.is_loop(),
+        });
+        count
+    }
+}

@@ -1,0 +1,289 @@
+//! Gives a kernel each symbol that its code uses: as a parameter, or made in its prologue.
+
+use super::{Assembled, Assembler, Parts};
+use crate::analysis::poly::{Atom, Poly};
+use crate::analysis::symbolic::Root;
+use crate::kernel::ir::{Expr, Space, Stmt, Ty, prelude};
+use crate::kernel::lower::{Symbol, identity};
+use crate::kernel::memory::{Copy, Owner, Size, Start};
+use crate::kernel::plan::{Arg, Buffer, BufferSize, Derived};
+use crate::kernel::roles::Role;
+use crate::sema::ir::{BinaryOp, VarId};
+
+impl Assembler<'_, '_> {
+    pub(super) fn provide_used(&mut self, parts: &mut Parts) -> Assembled<()> {
+        loop {
+            let mut used = self.lowerer.take_used();
+            used.retain(|symbol| !parts.provided.contains(symbol));
+            if used.is_empty() {
+                return Ok(());
+            }
+            for symbol in used {
+                parts.provided.push(symbol);
+                self.provide(symbol, parts)?;
+            }
+        }
+    }
+
+    fn provide(&mut self, symbol: Symbol, parts: &mut Parts) -> Assembled<()> {
+        let (name, ty) = (self.lowerer.name_of(symbol), self.lowerer.type_of(symbol)?);
+        match symbol {
+            Symbol::Var(var) => self.provide_variable(var, &name, ty, parts)?,
+            Symbol::Peek(at) if matches!(ty, Ty::Pointer(..)) => {
+                self.provide_pointer(
+                    &self.lowerer.memory.hoists.peeks[at].root(),
+                    &name,
+                    ty,
+                    parts,
+                )?;
+            }
+            Symbol::Peek(_) => parts.param(&name, ty, Arg::Value(name.clone())),
+            Symbol::Constant(_) | Symbol::Given(_) | Symbol::Query(_) => {
+                parts.param(&name, ty, Arg::Value(self.input(symbol)?))
+            }
+            Symbol::Scratch(own) => {
+                let bytes = self
+                    .lowerer
+                    .memory
+                    .scratch
+                    .iter()
+                    .find(|(other, _)| *other == own)
+                    .map(|(_, bytes)| bytes.clone());
+                let size = self
+                    .derive(&format!("{name}_bytes"), Derived::Value(bytes.unwrap_or_default()));
+                let share = self.share_of_pool(&name, &size, parts);
+                parts.declarations.push(Stmt::declare(&name, ty.clone(), Some(share.cast(ty))));
+            }
+            Symbol::Log | Symbol::LogCount => {
+                parts.has_overhead = true;
+                parts.param(&name, ty, Arg::Array(name.clone()));
+            }
+            Symbol::Iteration | Symbol::IsLast => {
+                parts.declarations.push(Stmt::declare(&name, ty, Some(Expr::int(0))))
+            }
+            Symbol::Stopped => {
+                let flag = self.lowerer.builder.temporary("has_stopped");
+                parts.declarations.push(Stmt::declare(&flag, Ty::INT, Some(Expr::int(0))));
+                parts.declarations.push(Stmt::declare(&name, ty, Some(Expr::Name(flag).address())));
+            }
+        }
+        Ok(())
+    }
+
+    fn provide_variable(
+        &mut self,
+        var: VarId,
+        name: &str,
+        ty: Ty,
+        parts: &mut Parts,
+    ) -> Assembled<()> {
+        let name = match self.lowerer.roles.role(var) {
+            Some(Role::Memory) => return self.provide_pointer(&Root::Object(var), name, ty, parts),
+            Some(Role::Value) => name.into(),
+            role => {
+                parts.declarations.push(Stmt::declare(name, ty.clone(), None));
+                if !matches!(role, Some(Role::Linear(_))) {
+                    return Ok(());
+                }
+                self.lowerer.start_name(var)
+            }
+        };
+        if matches!(ty, Ty::Pointer(..)) {
+            return self.provide_pointer(&Root::Pointer(var), &name, ty, parts);
+        }
+        parts.param(&name, ty, Arg::Value(self.input(Symbol::Var(var))?));
+        Ok(())
+    }
+
+    fn provide_pointer(
+        &mut self,
+        root: &Root,
+        name: &str,
+        ty: Ty,
+        parts: &mut Parts,
+    ) -> Assembled<()> {
+        let memory = self.lowerer.memory;
+        let region = memory.region_of(root).map(|index| (index, &memory.regions[index]));
+        let value = match region
+            .map(|(index, region)| (index, &region.copy, region.relative_to, region.is_shared()))
+        {
+            Some((index, Some(copy), ..)) => self.provide_copy(index, copy, name, parts)?,
+            Some((index, None, _, true)) => {
+                parts.param(name, ty, Arg::Array(self.handle(index)?));
+                return Ok(());
+            }
+            Some((_, None, Some(other), false)) => {
+                let anchor = &memory.regions[other].roots[0];
+                let base = |root: &Root| Poly::atom(Atom::Base(root.clone()));
+                let gap = self.derived_param(
+                    &format!("{name}_gap"),
+                    Derived::Value(&base(root) - &base(anchor)),
+                    parts,
+                );
+                let anchor = self
+                    .symbol_of(anchor)
+                    .map_or(Expr::int(0), |symbol| self.lowerer.use_symbol(symbol));
+                anchor.cast(Ty::CHAR.pointer_in(Space::Global)).plus(gap)
+            }
+            // Nothing is reached through it, so its value on the host will do.
+            _ => {
+                let address = self.lowerer.builder.temporary(&format!("{name}_on_host"));
+                parts.param(&address, Ty::ULONG, Arg::Value(self.pointer_input(root)?));
+                Expr::Name(address)
+            }
+        };
+        parts.declarations.push(Stmt::declare(name, ty.clone(), Some(value.cast(ty))));
+        Ok(())
+    }
+
+    pub(super) fn symbol_of(&self, root: &Root) -> Option<Symbol> {
+        match root {
+            Root::Object(var) | Root::Pointer(var) => Some(Symbol::Var(*var)),
+            Root::Loaded { from, .. } => {
+                self.lowerer.memory.hoists.position(from).map(Symbol::Peek)
+            }
+            _ => None,
+        }
+    }
+
+    /// Makes, fills and merges a copy of a region. Returns what stands in for the region's pointer.
+    fn provide_copy(
+        &mut self,
+        index: usize,
+        copy: &Copy,
+        name: &str,
+        parts: &mut Parts,
+    ) -> Assembled<Expr> {
+        let lowerer = &mut self.lowerer;
+        let element =
+            lowerer.ty(&copy.element, Space::Global, lowerer.memory.regions[index].span)?;
+        let each = i128::from(lowerer.program.size_of(&copy.element).unwrap_or(1));
+        let own = lowerer.builder.temporary(&format!("{name}_copy"));
+        let fixed = if let Size::Bytes(bytes) = &copy.size { bytes.as_constant() } else { None };
+        let (space, count) = match (copy.owner, fixed) {
+            (Owner::Thread | Owner::Group, Some(bytes)) => {
+                let (count, in_group) =
+                    (Expr::int((bytes + each - 1) / each), copy.owner == Owner::Group);
+                let array = element.clone().array_of(count.clone());
+                parts.declarations.push(if in_group {
+                    Stmt::in_group(&own, array)
+                } else {
+                    Stmt::declare(&own, array, None)
+                });
+                (if in_group { Space::Group } else { Space::Private }, count)
+            }
+            _ => {
+                let size = match &copy.size {
+                    Size::Bytes(bytes) => Derived::Value(bytes.clone()),
+                    Size::RestOfAllocation => Derived::BytesFrom(
+                        self.pointer_input(&self.lowerer.memory.regions[index].roots[0])?,
+                    ),
+                };
+                let bytes = self.derived_param(&format!("{name}_bytes"), size, parts);
+                let pointer = element.clone().pointer_in(Space::Global);
+                let share = self.share_of_pool(
+                    name,
+                    &self.derived[self.derived.len() - 1].0.clone(),
+                    parts,
+                );
+                parts.declarations.push(Stmt::declare(
+                    &own,
+                    pointer.clone(),
+                    Some(share.cast(pointer)),
+                ));
+                (Space::Global, bytes.op(BinaryOp::Div, Expr::int(each)))
+            }
+        };
+        let offset = match copy.offset.as_constant() {
+            Some(offset) => Expr::int(offset),
+            None => self.derived_param(
+                &format!("{name}_offset_of_copy"),
+                Derived::Value(copy.offset.clone()),
+                parts,
+            ),
+        };
+        if !matches!(copy.start, Start::Undefined) {
+            let original = self.lowerer.builder.temporary(&format!("{name}_original"));
+            parts.param(
+                &original,
+                element.pointer_in(Space::Global),
+                Arg::Array(self.handle(index)?),
+            );
+            let first = if offset == Expr::int(0) {
+                offset.clone()
+            } else {
+                offset.clone().op(BinaryOp::Div, Expr::int(each))
+            };
+            self.fill_and_merge(
+                copy,
+                Expr::name(&own),
+                Expr::Name(original).plus(first),
+                count,
+                parts,
+            )?;
+        }
+        let own = Expr::Name(own);
+        Ok(if offset == Expr::int(0) {
+            own
+        } else {
+            own.cast(Ty::CHAR.pointer_in(space)).op(BinaryOp::Sub, offset)
+        })
+    }
+
+    fn fill_and_merge(
+        &mut self,
+        copy: &Copy,
+        own: Expr,
+        original: Expr,
+        count: Expr,
+        parts: &mut Parts,
+    ) -> Assembled<()> {
+        let at = self.lowerer.builder.temporary("element");
+        let in_group = copy.owner == Owner::Group;
+        let (first, stride) = if in_group {
+            (Expr::name(prelude::ID_IN_GROUP), Expr::name(prelude::GROUP_SIZE))
+        } else {
+            (Expr::int(0), Expr::int(1))
+        };
+        let for_each =
+            |body| Stmt::count(&at, first.clone(), count.clone(), stride.clone(), vec![body]);
+        let (mine, theirs) = (own.at(Expr::name(&at)), original.at(Expr::name(&at)));
+        parts.has_overhead = true;
+        let Start::Identity(op) = &copy.start else {
+            parts.prologue.push(for_each(mine.set(theirs)));
+            return Ok(());
+        };
+        let neutral = identity(op, &copy.element);
+        parts.prologue.push(for_each(mine.clone().set(neutral.clone())));
+        parts.prologue.extend(in_group.then(prelude::barrier));
+        parts.epilogue.extend(in_group.then(prelude::barrier));
+        let merge =
+            self.lowerer.merge_atomically(op, &copy.element, theirs.address(), mine.clone())?;
+        parts.epilogue.push(for_each(Stmt::when(mine.op(BinaryOp::Ne, neutral), vec![merge])));
+        Ok(())
+    }
+
+    /// The start of this thread's `bytes` in a pool of its own.
+    fn share_of_pool(&mut self, name: &str, bytes: &str, parts: &mut Parts) -> Expr {
+        let pitch = self.derive(&format!("{name}_pitch"), Derived::Aligned(bytes.into()));
+        let pool = self.lowerer.fresh(&format!("{name}_pool"));
+        self.buffers
+            .push(Buffer { handle: pool.clone(), size: BufferSize::PerThread(pitch.clone()) });
+        parts.param(&pool, Ty::CHAR.pointer_in(Space::Global), Arg::Array(pool.clone()));
+        parts.param(&pitch, Ty::LONG, Arg::Value(pitch.clone()));
+        parts.has_overhead = true;
+        Expr::Name(pool).plus(Expr::name(prelude::THREAD_ID).times(Expr::Name(pitch)))
+    }
+
+    pub(super) fn derive(&mut self, wish: &str, value: Derived) -> String {
+        let name = self.lowerer.fresh(wish);
+        self.derived.push((name.clone(), value));
+        name
+    }
+
+    pub(super) fn derived_param(&mut self, wish: &str, value: Derived, parts: &mut Parts) -> Expr {
+        let name = self.derive(wish, value);
+        parts.param(&name, Ty::LONG, Arg::Value(name.clone()));
+        Expr::Name(name)
+    }
+}

@@ -1,0 +1,334 @@
+//! Refuses loops whose directives, context or calls have no device form.
+
+use super::Refusal;
+use super::math;
+use super::nest::Nest;
+use crate::analysis::canonical::Canonical;
+use crate::analysis::effects::assigned_in;
+use crate::analysis::library;
+use crate::analysis::liveness::Liveness;
+use crate::analysis::sites::{Arrival, Site, shares_a_loop};
+use crate::analysis::symbolic::{Access, Gap, Root, Trace};
+use crate::diagnostic::codes::loops as codes;
+use crate::diagnostic::{Code, Diagnostic};
+use crate::sema::ir::{
+    Clause, Construct, Expr, ExprKind, FunctionId, LeafKind, Node, Program, Stmt, StmtKind,
+};
+use crate::source::Span;
+
+/// Library functions that lowering knows, beside libm.
+const ON_DEVICE: &str =
+    "abs labs llabs memcpy memmove memset malloc calloc free __omp2gpu_new __omp2gpu_delete
+    __builtin_inf __builtin_inff __builtin_huge_val __builtin_huge_valf __builtin_nan __builtin_nanf
+    omp_get_thread_num omp_get_num_threads omp_get_max_threads";
+
+/// Library functions that a kernel leaves for the host to call.
+pub const DEFERRED: &[&str] =
+    &["printf", "fprintf", "puts", "putchar", "fflush", "exit", "abort", "__omp2gpu_assert"];
+
+pub fn refuse(code: &'static Code, span: Span, message: impl Into<String>) -> Refusal {
+    Box::new(Diagnostic::warning(code, span, message))
+}
+
+pub fn not_understood(span: Span, what: &str) -> Refusal {
+    refuse(&codes::NOT_UNDERSTOOD, span, format!("the front end does not understand {what}"))
+}
+
+/// Whether a system function may be called once more without harm.
+pub fn is_query(program: &Program, function: FunctionId) -> bool {
+    let name = &*program[function].name;
+    program[function].is_system && (library::is_pure(name) || name.starts_with("omp_get_"))
+}
+
+/// Checks the directive and what surrounds it.
+pub fn check_site(site: &Site) -> Result<(), Refusal> {
+    for construct in site.construct.into_iter().chain(site.enclosing_constructs()) {
+        if let Some(problem) = &construct.problem {
+            return Err(Box::new(problem.clone()));
+        }
+        if [LeafKind::Target, LeafKind::TargetData, LeafKind::Teams, LeafKind::Distribute]
+            .into_iter()
+            .any(|kind| construct.has(kind))
+        {
+            return Err(refuse(
+                &codes::UNSUPPORTED,
+                construct.pragma,
+                "`target` constructs are left to the compiler",
+            ));
+        }
+    }
+    if site.clauses().any(|clause| matches!(clause, Clause::Ordered)) {
+        return Err(refuse(&codes::ORDERED, site.pragma(), "the loop is `ordered`"));
+    }
+    let is_conditional =
+        |clause: &Clause| matches!(clause, Clause::Lastprivate { conditional: true, .. });
+    if site.clauses().any(is_conditional) {
+        return Err(refuse(
+            &codes::UNSUPPORTED,
+            site.pragma(),
+            "`lastprivate(conditional:)` is not translated",
+        ));
+    }
+    let teams =
+        site.enclosing_constructs().filter(|construct| construct.has(LeafKind::Parallel)).count();
+    let is_busy = site
+        .enclosing_constructs()
+        .any(|construct| shares_a_loop(construct) || construct.has(LeafKind::Task));
+    if is_busy || (teams > usize::from(site.arrival() != Arrival::Alone) && !is_lone_worker(site)) {
+        return Err(refuse(
+            &codes::NESTED,
+            site.pragma(),
+            "it is nested in a parallel construct that runs on the CPU",
+        ));
+    }
+    Ok(())
+}
+
+/// Whether the rest of the team only waits while one thread, with no tasks about, runs the site.
+pub fn is_lone_worker(site: &Site) -> bool {
+    let is_one =
+        |kind: &LeafKind| matches!(kind, LeafKind::Single | LeafKind::Master | LeafKind::Masked);
+    let mut kinds =
+        site.enclosing_constructs().flat_map(|construct| &construct.leaves).map(|leaf| leaf.kind);
+    let Some(region) = site.enclosing.first().filter(|_| site.arrival() == Arrival::Alone) else {
+        return false;
+    };
+    let mut has_tasks = false;
+    Node::Stmt(region).each_stmt(|stmt| {
+        has_tasks |= stmt.as_construct().is_some_and(|each| each.has(LeafKind::Task))
+    });
+    let only = region.as_construct().and_then(|region| region.body.as_ref()).map(Stmt::unwrapped);
+    let is_whole =
+        site.enclosing.get(1).is_none_or(|inner| only.is_some_and(|only| only.id == inner.id));
+    let is_awaited = |construct: &Construct| {
+        construct.has(LeafKind::Single)
+            && !construct.clauses().any(|clause| matches!(clause, Clause::Nowait))
+    };
+    let follows_barrier = || {
+        site.enclosing_constructs().nth(1).is_some_and(is_awaited)
+            && only.is_some_and(holds_only_constructs)
+    };
+    kinds.next() == Some(LeafKind::Parallel)
+        && kinds.next().is_some_and(|kind| is_one(&kind))
+        && kinds.all(|kind| kind == LeafKind::Taskgroup)
+        && !has_tasks
+        && (is_whole || follows_barrier())
+}
+
+/// Whether a region is a series of constructs that each end in a barrier.
+fn holds_only_constructs(body: &Stmt) -> bool {
+    let ends_in_barrier = |construct: &Construct| {
+        matches!(construct.leaves[0].kind, LeafKind::Single | LeafKind::For)
+            && !construct.clauses().any(|clause| matches!(clause, Clause::Nowait))
+    };
+    body.as_list().iter().all(|stmt| stmt.as_construct().is_some_and(ends_in_barrier))
+}
+
+/// Checks every statement and call that would run on the device.
+pub fn check_code(nest: &Nest) -> Result<(), Refusal> {
+    let mut refusals = Vec::new();
+    for code in nest.all_code() {
+        nest.walk_live(Node::Stmt(code), &mut |node| {
+            refusals.extend(
+                match node {
+                    Node::Stmt(stmt) => {
+                        check_stmt(stmt).and_then(|()| check_inner_privates(nest, stmt, code))
+                    }
+                    Node::Expr(expr) => check_expr(nest.program, expr),
+                }
+                .err(),
+            );
+        });
+    }
+    // A specific reason tells more than a vague one.
+    let vague = [&codes::UNSUPPORTED, &codes::HOST_LIBRARY];
+    refusals.into_iter().min_by_key(|refusal| vague.contains(&refusal.code)).map_or(Ok(()), Err)
+}
+
+fn check_stmt(stmt: &Stmt) -> Result<(), Refusal> {
+    use LeafKind::*;
+    let construct = match &stmt.kind {
+        StmtKind::Opaque(opaque) => return Err(not_understood(stmt.span(), &opaque.what)),
+        StmtKind::Omp(construct) => construct,
+        _ => return Ok(()),
+    };
+    if let Some(problem) = &construct.problem {
+        return Err(Box::new(problem.clone()));
+    }
+    let refusal = |code, message| Err(refuse(code, construct.pragma, message));
+    for leaf in &construct.leaves {
+        match leaf.kind {
+            Atomic | Critical | Scan | Simd | Loop => {}
+            Parallel | For if construct.has(Parallel) && shares_a_loop(construct) => {}
+            Task | Taskloop | Taskwait | Taskgroup | Taskyield => {
+                return refusal(&codes::TASKS, "the loop uses tasks");
+            }
+            Ordered => return refusal(&codes::ORDERED, "the loop holds an `ordered` block"),
+            Flush | Barrier => {
+                return refusal(&codes::SPIN_WAIT, "the loop synchronises with other threads");
+            }
+            _ => {
+                return refusal(&codes::UNSUPPORTED, "this construct cannot stand inside a kernel");
+            }
+        }
+    }
+    Ok(())
+}
+
+fn check_expr(program: &Program, expr: &Expr) -> Result<(), Refusal> {
+    let span = expr.span();
+    match (&expr.kind, expr.as_call()) {
+        (ExprKind::Opaque(opaque, _), _) => Err(not_understood(span, &opaque.what)),
+        (ExprKind::Call(..), None) => {
+            Err(refuse(&codes::INDIRECT_CALL, span, "the loop calls through a function pointer"))
+        }
+        (_, Some((callee, args))) if program[callee].definition.is_none() => {
+            check_library_call(program, callee, args, span)
+        }
+        (_, Some((callee, _))) if program[callee].signature.variadic => Err(refuse(
+            &codes::UNSUPPORTED,
+            span,
+            format!("`{}` takes a variable number of arguments", program[callee].name),
+        )),
+        _ => Ok(()),
+    }
+}
+
+fn check_library_call(
+    program: &Program,
+    callee: FunctionId,
+    args: &[Expr],
+    span: Span,
+) -> Result<(), Refusal> {
+    let name = &*program[callee].name;
+    let is_terminal =
+        |arg: &Expr| arg.without_casts().as_var().is_some_and(|var| program[var].is_system);
+    let takes_file = name.starts_with('f')
+        && args.iter().any(|arg| {
+            arg.ty.element().is_some_and(|ty| matches!(ty, crate::sema::ir::Type::Unknown(_)))
+        });
+    let (code, what) = if !program[callee].is_system {
+        (&codes::UNSEEN_CALLEE, "is not defined in the input")
+    } else if DEFERRED.contains(&name)
+        && (!name.starts_with('f') || args.first().is_some_and(is_terminal))
+    {
+        return Ok(());
+    } else if math::is_spelled(name.trim_start_matches("__builtin_"))
+        || ON_DEVICE.split_whitespace().any(|each| each == name)
+    {
+        return Ok(());
+    } else if name.contains("rand") {
+        (&codes::RANDOM_NUMBERS, "keeps its state on the host")
+    } else if name.contains("_lock") || name.contains("_mutex_") {
+        (&codes::LOCKS, "takes or releases a lock")
+    } else if takes_file
+        || ["fopen", "fprintf", "read", "write", "open", "scanf", "getchar", "getc", "putc"]
+            .contains(&name)
+    {
+        (&codes::FILE_IO, "reads or writes a file")
+    } else {
+        (&codes::HOST_LIBRARY, "has no device form")
+    };
+    Err(refuse(code, span, format!("`{name}` {what}")))
+}
+
+/// The code of a declared reduction runs outside the loop, where no memory is described.
+pub fn check_reduction_code(nest: &Nest, roles: &super::roles::Roles) -> Result<(), Refusal> {
+    for code in &nest.extras {
+        let trace =
+            crate::analysis::symbolic::evaluate(nest.facts, Node::Expr(code), &Default::default());
+        let is_own = |access: &Access| match access.address.root {
+            Root::Object(var) => !matches!(roles.role(var), Some(super::roles::Role::Memory)),
+            _ => false,
+        };
+        let is_plain = |call: &crate::analysis::symbolic::Call| {
+            library::is_pure(&nest.program[call.function].name)
+        };
+        if !(trace.gaps.is_empty()
+            && trace.accesses.iter().all(is_own)
+            && trace.calls.iter().all(is_plain))
+        {
+            return Err(refuse(
+                &codes::UNSUPPORTED,
+                code.span(),
+                "this reduction uses memory other than its own values",
+            ));
+        }
+    }
+    Ok(())
+}
+
+/// A directive inside a kernel is dropped, so its private copies must not be missed.
+fn check_inner_privates(nest: &Nest, stmt: &Stmt, scope: &Stmt) -> Result<(), Refusal> {
+    let Some(construct) = stmt
+        .as_construct()
+        .filter(|construct| construct.has(LeafKind::Parallel) || construct.has(LeafKind::Simd))
+    else {
+        return Ok(());
+    };
+    let listed = construct.clauses().flat_map(|clause| match clause {
+        Clause::Private(vars) | Clause::Firstprivate(vars) => &vars[..],
+        _ => &[],
+    });
+    let counter = construct
+        .body
+        .as_ref()
+        .and_then(Canonical::of)
+        .map(|form| form.var)
+        .filter(|_| !construct.has(LeafKind::Simd));
+    let assigned = assigned_in(Node::Stmt(stmt));
+    match listed
+        .copied()
+        .chain(counter)
+        .find(|var| assigned.contains(var) && Liveness::of(*var).is_live_after(stmt, scope))
+    {
+        Some(var) => Err(refuse(
+            &codes::UNSUPPORTED,
+            construct.pragma,
+            format!("`{}` is private here, and its old value is used afterwards", nest.name(var)),
+        )),
+        None => Ok(()),
+    }
+}
+
+/// Checks what only symbolic evaluation can tell.
+pub fn check_trace(nest: &Nest, trace: &Trace) -> Result<(), Refusal> {
+    if let Some((span, gap)) = trace.gaps.first() {
+        return Err(match gap {
+            Gap::Recursion(function) => refuse(
+                &codes::RECURSION,
+                *span,
+                format!("`{}` calls itself", nest.program[*function].name),
+            ),
+            Gap::Opaque(what) => not_understood(*span, what),
+            Gap::IndirectCall | Gap::TooLarge => refuse(
+                &codes::UNSUPPORTED,
+                *span,
+                "the loop and its callees are too large to follow",
+            ),
+        });
+    }
+    if let Some(store) = trace.pointer_stores.first() {
+        return Err(refuse(
+            &codes::POINTERS,
+            store.span(),
+            "the loop stores a pointer where the host will find it",
+        ));
+    }
+    match trace
+        .accesses
+        .iter()
+        .find(|access| access.writes && access.context.loops.is_empty() && !is_local(trace, access))
+    {
+        Some(write) => Err(refuse(
+            &codes::NOT_CANONICAL,
+            write.expr.span(),
+            "the loop's bounds have side effects",
+        )),
+        None => Ok(()),
+    }
+}
+
+fn is_local(trace: &Trace, access: &Access) -> bool {
+    matches!(access.address.root, Root::Object(var) if trace.locals.contains(&var))
+}

@@ -1,0 +1,87 @@
+//! Plans the log in which kernels leave `printf`, `exit` and failed assertions for the host.
+
+use rustc_hash::FxHashSet;
+
+use super::Refusal;
+use super::checks::{DEFERRED, refuse};
+use super::memory::Memory;
+use super::nest::Nest;
+use crate::analysis::poly::{Op, Poly};
+use crate::diagnostic::codes::loops as codes;
+use crate::sema::ir::{Expr, FunctionId, Node, Program, Stmt, StmtKind};
+
+/// A record starts with the iteration's number and the call's.
+pub const HEADER: usize = 2;
+
+/// How large the log can get.
+#[derive(Default)]
+pub struct LogSize {
+    /// The records of calls after which the program goes on.
+    pub ongoing: Poly,
+    /// The records that a thread may add as it stops.
+    pub per_thread: usize,
+    /// The values in a record; 0 if there is no log.
+    pub width: usize,
+}
+
+pub fn measure(nest: &Nest, memory: &Memory) -> Result<LogSize, Refusal> {
+    let last_words = last_words(nest);
+    let mut size = LogSize::default();
+    for call in memory
+        .trace
+        .calls
+        .iter()
+        .filter(|call| DEFERRED.contains(&&*nest.program[call.function].name))
+    {
+        size.width = size.width.max(HEADER + call.args.len());
+        if stops(nest.program, call.function) || last_words.contains(&call.expr.id) {
+            size.per_thread += 1;
+            continue;
+        }
+        let times = call.context.loops.iter().try_fold(Poly::constant(1), |product, id| {
+            let most =
+                memory.with_bounds(|bounds| bounds.highest(memory.trace[*id].trips.as_ref()?))?;
+            Some(&product * &Poly::op(Op::Max, most, Poly::default()))
+        });
+        let times = times.filter(|_| !nest.all_code().any(Stmt::holds_named_label));
+        let refusal = || {
+            refuse(
+                &codes::HOST_LIBRARY,
+                call.expr.span(),
+                "it cannot be told beforehand how often this prints",
+            )
+        };
+        size.ongoing = &size.ongoing + &times.ok_or_else(refusal)?;
+    }
+    Ok(size)
+}
+
+pub fn stops(program: &Program, function: FunctionId) -> bool {
+    program[function].is_system
+        && matches!(&*program[function].name, "exit" | "abort" | "__omp2gpu_assert")
+}
+
+pub fn as_call(stmt: &Stmt) -> Option<&Expr> {
+    match &stmt.kind {
+        StmtKind::Expr(expr) => Some(expr.without_casts()).filter(|expr| expr.as_call().is_some()),
+        _ => None,
+    }
+}
+
+/// The calls that lead straight to an `exit`.
+fn last_words(nest: &Nest) -> FxHashSet<crate::sema::ir::NodeId> {
+    let is_exit = |call: &Expr| {
+        call.as_call()
+            .is_some_and(|(callee, _)| matches!(&*nest.program[callee].name, "exit" | "abort"))
+    };
+    let mut found = FxHashSet::default();
+    for code in nest.all_code() {
+        Node::Stmt(code).each_stmt(|stmt| {
+            let calls = stmt.as_list().iter().rev().map_while(as_call);
+            if calls.clone().next().is_some_and(is_exit) {
+                found.extend(calls.map(|call| call.id));
+            }
+        });
+    }
+    found
+}

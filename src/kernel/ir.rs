@@ -1,0 +1,370 @@
+//! Device code, in the part of C that every dialect shares. Names are final.
+
+use std::collections::BTreeSet;
+
+use serde::Serialize;
+
+use crate::sema::ir::{BinaryOp, IntType, UnaryOp};
+
+/// The device code for one source file.
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Module {
+    pub constants: Vec<(String, Expr)>,
+    /// A record comes after those that it holds by value.
+    pub records: Vec<Record>,
+    pub tables: Vec<Decl>,
+    /// Callees come before their callers.
+    pub functions: Vec<Function>,
+    pub features: BTreeSet<Feature>,
+}
+
+/// Optional parts of a dialect's prelude.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+pub enum Feature {
+    Atomics,
+    LoadedPointers,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Record {
+    pub ty: Ty,
+    pub fields: Vec<(String, Ty)>,
+    /// The host's, to be asserted. `None` if it ends in a flexible array.
+    pub size: Option<u64>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Function {
+    pub name: String,
+    pub kind: FunctionKind,
+    pub comment: Option<String>,
+    pub result: Ty,
+    pub params: Vec<Param>,
+    pub body: Vec<Stmt>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub enum FunctionKind {
+    Kernel,
+    Helper,
+    /// Atomically combines `*target` with `operand`; a dialect may have a faster body.
+    Atomic(BinaryOp),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Param {
+    pub name: String,
+    pub ty: Ty,
+    pub restrict: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
+pub enum Space {
+    Private,
+    Global,
+    Constant,
+    /// Shared by the threads of a group.
+    Group,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub enum Ty {
+    Void,
+    Int(IntType),
+    Float,
+    Double,
+    Pointer(Box<Ty>, Space),
+    Array(Box<Ty>, Box<Expr>),
+    Volatile(Box<Ty>),
+    Record { name: String, is_union: bool },
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub enum Expr {
+    Name(String),
+    Int(i128, IntType, Radix),
+    Float {
+        digits: String,
+        single: bool,
+    },
+    String(Vec<u8>),
+    Unary(UnaryOp, Box<Expr>),
+    Binary(BinaryOp, Box<Expr>, Box<Expr>),
+    Assign(Option<BinaryOp>, Box<Expr>, Box<Expr>),
+    Step {
+        target: Box<Expr>,
+        by: i8,
+        postfix: bool,
+    },
+    Conditional(Box<Expr>, Box<Expr>, Box<Expr>),
+    Comma(Box<Expr>, Box<Expr>),
+    Cast(Ty, Box<Expr>),
+    Deref(Box<Expr>),
+    AddressOf(Box<Expr>),
+    Index(Box<Expr>, Box<Expr>),
+    Member(Box<Expr>, String),
+    Compound(Ty, Box<Init>),
+    Call(String, Vec<Expr>),
+    /// Its value is that of its last statement.
+    Block(Vec<Stmt>),
+    /// A libm function by the name of its double form.
+    Math {
+        name: String,
+        single: bool,
+        args: Vec<Expr>,
+    },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+pub enum Radix {
+    Decimal,
+    Hex,
+    Character,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub enum Init {
+    Value(Expr),
+    List(Vec<Init>),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Decl {
+    pub name: String,
+    pub ty: Ty,
+    pub space: Space,
+    pub init: Option<Init>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub enum Stmt {
+    /// With its delimiters. A trailing one stays on the line of the statement before it.
+    Comment {
+        text: String,
+        trails: bool,
+    },
+    Blank,
+    Expr(Expr),
+    Decl(Decl),
+    Block(Vec<Stmt>),
+    If(Expr, Vec<Stmt>, Vec<Stmt>),
+    For {
+        init: Option<Box<Stmt>>,
+        test: Option<Expr>,
+        next: Option<Expr>,
+        body: Vec<Stmt>,
+    },
+    While(Expr, Vec<Stmt>),
+    DoWhile(Vec<Stmt>, Expr),
+    Switch(Expr, Vec<Stmt>),
+    Label(String),
+    Case(Option<Expr>),
+    Goto(String),
+    Break,
+    Continue,
+    Return(Option<Expr>),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+pub enum Axis {
+    X,
+    Y,
+    Z,
+}
+
+/// Names that every dialect's prelude defines.
+pub mod prelude {
+    use super::{Axis, Expr, Stmt};
+
+    pub const THREAD: [&str; 3] = ["THREAD_X", "THREAD_Y", "THREAD_Z"];
+    pub const THREADS: [&str; 3] = ["THREADS_X", "THREADS_Y", "THREADS_Z"];
+    /// A thread's number in the whole grid.
+    pub const THREAD_ID: &str = "THREAD_ID";
+    pub const GROUP_ID: &str = "GROUP_ID";
+    pub const ID_IN_GROUP: &str = "ID_IN_GROUP";
+    pub const GROUP_SIZE: &str = "GROUP_SIZE";
+    pub const MAX_GROUP: &str = "MAX_GROUP";
+    pub const BARRIER: &str = "BARRIER";
+    pub const FENCE: &str = "FENCE";
+    pub const INFINITY: &str = "INFINITY";
+    pub const NAN: &str = "NAN";
+    /// Compare-and-swap for 32 and 64 bits.
+    pub const SWAP_IF: [&str; 2] = ["SWAP_IF_32", "SWAP_IF_64"];
+    /// Reinterpretations of a float and of a double.
+    pub const TO_BITS: [&str; 2] = ["FLOAT_TO_BITS", "DOUBLE_TO_BITS"];
+    pub const FROM_BITS: [&str; 2] = ["BITS_TO_FLOAT", "BITS_TO_DOUBLE"];
+
+    pub fn defines(name: &str) -> bool {
+        let singles = [THREAD_ID, GROUP_ID, ID_IN_GROUP, GROUP_SIZE, MAX_GROUP, BARRIER, FENCE];
+        [&THREAD[..], &THREADS, &SWAP_IF, &TO_BITS, &FROM_BITS, &singles].concat().contains(&name)
+    }
+
+    pub fn thread(axis: Axis) -> Expr {
+        Expr::name(THREAD[axis as usize])
+    }
+
+    pub fn threads(axis: Axis) -> Expr {
+        Expr::name(THREADS[axis as usize])
+    }
+
+    pub fn barrier() -> Stmt {
+        Stmt::Expr(Expr::Call(BARRIER.into(), Vec::new()))
+    }
+}
+
+impl Ty {
+    pub const INT: Ty = Ty::Int(IntType::INT);
+    pub const LONG: Ty = Ty::Int(IntType::LONG);
+    pub const ULONG: Ty = Ty::Int(IntType::SIZE);
+    pub const CHAR: Ty = Ty::Int(IntType { bytes: 1, signed: true });
+
+    pub fn pointer_in(self, space: Space) -> Ty {
+        Ty::Pointer(Box::new(self), space)
+    }
+
+    pub fn array_of(self, length: Expr) -> Ty {
+        Ty::Array(Box::new(self), Box::new(length))
+    }
+
+    /// A short word for the type, for the names of helpers.
+    pub fn word(&self) -> String {
+        match self {
+            Ty::Int(int) => {
+                let base = ["char", "short", "int", "long"][int.bytes.ilog2() as usize];
+                format!("{}{base}", if int.signed { "" } else { "u" })
+            }
+            Ty::Float => "float".into(),
+            Ty::Double => "double".into(),
+            _ => "data".into(),
+        }
+    }
+}
+
+impl Param {
+    pub fn new(name: &str, ty: Ty) -> Param {
+        Param { name: name.into(), ty, restrict: false }
+    }
+}
+
+impl Function {
+    pub fn helper(name: &str, result: Ty, params: Vec<Param>, body: Vec<Stmt>) -> Function {
+        Function {
+            name: name.into(),
+            kind: FunctionKind::Helper,
+            comment: None,
+            result,
+            params,
+            body,
+        }
+    }
+
+    pub fn kernel(name: &str, comment: String, params: Vec<Param>, body: Vec<Stmt>) -> Function {
+        let kind = FunctionKind::Kernel;
+        Function { kind, comment: Some(comment), ..Function::helper(name, Ty::Void, params, body) }
+    }
+}
+
+impl Expr {
+    pub fn name(name: &str) -> Expr {
+        Expr::Name(name.into())
+    }
+
+    pub fn int(value: i128) -> Expr {
+        let ty = if i32::try_from(value).is_ok() { IntType::INT } else { IntType::LONG };
+        Expr::Int(value, ty, Radix::Decimal)
+    }
+
+    pub fn op(self, op: BinaryOp, right: Expr) -> Expr {
+        Expr::Binary(op, Box::new(self), Box::new(right))
+    }
+
+    /// Integer addition that leaves out a zero.
+    pub fn plus(self, right: Expr) -> Expr {
+        match (&self, &right) {
+            (Expr::Int(0, ..), _) => right,
+            (_, Expr::Int(0, ..)) => self,
+            _ => self.op(BinaryOp::Add, right),
+        }
+    }
+
+    /// Integer multiplication that leaves out a one.
+    pub fn times(self, right: Expr) -> Expr {
+        match (&self, &right) {
+            (Expr::Int(1, ..), _) => right,
+            (_, Expr::Int(1, ..)) => self,
+            _ => self.op(BinaryOp::Mul, right),
+        }
+    }
+
+    pub fn cast(self, ty: Ty) -> Expr {
+        Expr::Cast(ty, Box::new(self))
+    }
+
+    pub fn at(self, index: Expr) -> Expr {
+        Expr::Index(Box::new(self), Box::new(index))
+    }
+
+    pub fn deref(self) -> Expr {
+        match self {
+            Expr::AddressOf(place) => *place,
+            pointer => Expr::Deref(Box::new(pointer)),
+        }
+    }
+
+    pub fn address(self) -> Expr {
+        match self {
+            Expr::Deref(pointer) => *pointer,
+            place => Expr::AddressOf(Box::new(place)),
+        }
+    }
+
+    pub fn choose(self, then: Expr, otherwise: Expr) -> Expr {
+        Expr::Conditional(Box::new(self), Box::new(then), Box::new(otherwise))
+    }
+
+    pub fn is_zero(self) -> Expr {
+        self.op(BinaryOp::Eq, Expr::int(0))
+    }
+
+    pub fn assign(self, op: Option<BinaryOp>, value: Expr) -> Expr {
+        Expr::Assign(op, Box::new(self), Box::new(value))
+    }
+
+    pub fn set(self, value: Expr) -> Stmt {
+        Stmt::Expr(self.assign(None, value))
+    }
+}
+
+impl Stmt {
+    pub fn declare(name: &str, ty: Ty, value: Option<Expr>) -> Stmt {
+        Stmt::Decl(Decl {
+            name: name.into(),
+            ty,
+            space: Space::Private,
+            init: value.map(Init::Value),
+        })
+    }
+
+    pub fn in_group(name: &str, ty: Ty) -> Stmt {
+        Stmt::Decl(Decl { name: name.into(), ty, space: Space::Group, init: None })
+    }
+
+    pub fn when(test: Expr, then: Vec<Stmt>) -> Stmt {
+        Stmt::If(test, then, Vec::new())
+    }
+
+    pub fn comment(text: &str) -> Stmt {
+        Stmt::Comment { text: format!("/* {text} */"), trails: false }
+    }
+
+    /// `for (long counter = first; counter < end; counter += stride)`
+    pub fn count(counter: &str, first: Expr, end: Expr, stride: Expr, body: Vec<Stmt>) -> Stmt {
+        let name = || Expr::name(counter);
+        let next = match stride {
+            Expr::Int(1, ..) => Expr::Step { target: Box::new(name()), by: 1, postfix: true },
+            stride => name().assign(Some(BinaryOp::Add), stride),
+        };
+        let init = Some(Box::new(Stmt::declare(counter, Ty::LONG, Some(first))));
+        Stmt::For { init, test: Some(name().op(BinaryOp::Lt, end)), next: Some(next), body }
+    }
+}

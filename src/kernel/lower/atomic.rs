@@ -1,0 +1,224 @@
+//! Lowers atomic operations to helpers that compare and swap until they succeed.
+
+use super::helpers::operator;
+use super::{Lowered, Lowerer};
+use crate::analysis::idioms::Combine;
+use crate::diagnostic::codes::loops as codes;
+use crate::kernel::checks::refuse;
+use crate::kernel::ir::{
+    Expr, Feature, Function, FunctionKind, Param, Radix, Space, Stmt, Ty, prelude,
+};
+use crate::kernel::merges::Atomic;
+use crate::sema::ir::{self as sema, BinaryOp, IntType, ReductionOp, Type, UnaryOp};
+
+const WORD: IntType = IntType { bytes: 4, signed: false };
+
+/// What distinguishes one atomic helper from another.
+struct Operation {
+    combine: Combine,
+    target: Ty,
+    is_bool: bool,
+    operand: Ty,
+    space: Space,
+}
+
+impl Lowerer<'_, '_> {
+    pub(super) fn is_shared_place(&self, place: &sema::Expr) -> bool {
+        let is_own = place.enclosing_var().is_some_and(|var| self.is_scratch(var));
+        matches!(self.place_space(place), Space::Global | Space::Group) && !is_own
+    }
+
+    pub(super) fn atomic(&mut self, atomic: &Atomic) -> Lowered<Vec<Stmt>> {
+        let (place, span) = (atomic.target, atomic.target.span());
+        if !place.ty.is_arithmetic() {
+            return Err(refuse(
+                &codes::UNSUPPORTED,
+                span,
+                "only numbers can be changed atomically",
+            ));
+        }
+        let (target, space) = (self.ty(&place.ty, Space::Global, span)?, self.place_space(place));
+        let address = self.address(place, false)?;
+        let mut stmts = Vec::new();
+        let value = match &atomic.update {
+            None => address.cast(Ty::Volatile(Box::new(target)).pointer_in(space)).deref(),
+            Some(update) => {
+                let operand = self.ty(&update.in_type, Space::Global, span)?;
+                let given =
+                    update.operand.map_or(Ok(Expr::int(1)), |operand| self.expr(operand))?;
+                let operation = Operation {
+                    combine: update.combine,
+                    target,
+                    is_bool: place.ty == Type::Bool,
+                    operand,
+                    space,
+                };
+                match atomic.capture {
+                    Some((_, true)) => self.value_after(&operation, address, given, &mut stmts),
+                    _ => self.call_atomic(&operation, address, given),
+                }
+            }
+        };
+        stmts.push(match atomic.capture {
+            Some((into, _)) if into.ty == Type::Bool => {
+                self.expr(into)?.set(value.op(BinaryOp::Ne, Expr::int(0)))
+            }
+            Some((into, _)) => self.expr(into)?.set(value),
+            None => Stmt::Expr(value),
+        });
+        if atomic.is_ordered {
+            self.builder.module.features.insert(Feature::Atomics);
+            let fence = || Stmt::Expr(Expr::Call(prelude::FENCE.into(), Vec::new()));
+            stmts = [vec![fence()], stmts, vec![fence()]].concat();
+        }
+        Ok(if stmts.len() > 1 { vec![Stmt::Block(stmts)] } else { stmts })
+    }
+
+    /// The value that an update leaves, from the one that it finds.
+    fn value_after(
+        &mut self,
+        operation: &Operation,
+        address: Expr,
+        given: Expr,
+        stmts: &mut Vec<Stmt>,
+    ) -> Expr {
+        let (operand, before) =
+            (self.builder.temporary("operand"), self.builder.temporary("before"));
+        let old = self.call_atomic(operation, address, Expr::name(&operand));
+        stmts.push(Stmt::declare(&operand, operation.operand.clone(), Some(given)));
+        stmts.push(Stmt::declare(&before, operation.target.clone(), Some(old)));
+        operation.apply(Expr::Name(before), Expr::Name(operand))
+    }
+
+    /// Atomically merges one element of a reduction's copy into the original.
+    pub fn merge_atomically(
+        &mut self,
+        op: &ReductionOp,
+        ty: &Type,
+        address: Expr,
+        value: Expr,
+    ) -> Lowered<Stmt> {
+        let combine = match op {
+            ReductionOp::Min => Combine::Min,
+            ReductionOp::Max => Combine::Max,
+            other => Combine::Op(operator(other)),
+        };
+        let target = self.ty(ty, Space::Global, self.nest.site.pragma())?;
+        let operation = Operation {
+            combine,
+            operand: target.clone(),
+            target,
+            is_bool: *ty == Type::Bool,
+            space: Space::Global,
+        };
+        Ok(Stmt::Expr(self.call_atomic(&operation, address, value)))
+    }
+
+    pub fn fetch_and_add(&mut self, ty: Ty, address: Expr, value: Expr) -> Expr {
+        let operation = Operation {
+            combine: Combine::Op(BinaryOp::Add),
+            operand: ty.clone(),
+            target: ty,
+            is_bool: false,
+            space: Space::Global,
+        };
+        self.call_atomic(&operation, address, value)
+    }
+
+    fn call_atomic(&mut self, operation: &Operation, address: Expr, operand: Expr) -> Expr {
+        self.builder.module.features.insert(Feature::Atomics);
+        let Operation { combine, target, space, .. } = operation;
+        let verb = match combine {
+            Combine::Op(op) => format!("{op:?}"),
+            Combine::Reversed(op) => format!("reverse_{op:?}"),
+            other => format!("{other:?}"),
+        };
+        let name = format!("atomic_{}_{}", verb.to_ascii_lowercase(), target.word());
+        let params = vec![
+            Param::new("target", target.clone().pointer_in(*space)),
+            Param::new("operand", operation.operand.clone()),
+        ];
+        let mut helper = Function::helper(&name, target.clone(), params, operation.body());
+        helper.comment = Some("Returns the old value.".into());
+        let wraps_alike = matches!((target, &operation.operand), (Ty::Int(_), Ty::Int(_)));
+        if let (Combine::Op(op), true) =
+            (combine, !operation.is_bool && (wraps_alike || *target == operation.operand))
+        {
+            helper.kind = FunctionKind::Atomic(*op);
+        }
+        Expr::Call(self.builder.function(helper), vec![address, operand])
+    }
+}
+
+impl Operation {
+    fn apply(&self, old: Expr, operand: Expr) -> Expr {
+        let new = match self.combine {
+            Combine::Op(op) => old.op(op, operand),
+            Combine::Reversed(op) => operand.op(op, old),
+            Combine::Min => operand.clone().op(BinaryOp::Lt, old.clone()).choose(operand, old),
+            Combine::Max => operand.clone().op(BinaryOp::Gt, old.clone()).choose(operand, old),
+            Combine::Replace => operand,
+        };
+        if self.is_bool {
+            new.op(BinaryOp::Ne, Expr::int(0))
+        } else {
+            new.cast(self.target.clone())
+        }
+    }
+
+    /// A value narrower than 32 bits is changed inside the word that holds it.
+    fn body(&self) -> Vec<Stmt> {
+        let name = Expr::name;
+        let is_wide = matches!(self.target, Ty::Double | Ty::Int(IntType { bytes: 8, .. }));
+        let word = if is_wide { Ty::ULONG } else { Ty::Int(WORD) };
+        let pointer = Ty::Volatile(Box::new(word.clone())).pointer_in(self.space);
+        let call =
+            |functions: [&str; 2], args| Expr::Call(functions[usize::from(is_wide)].into(), args);
+        let new = self.apply(name("old"), name("operand"));
+        let mut body = Vec::new();
+        let (start, old, wanted) = match &self.target {
+            Ty::Int(int) if int.bytes < 4 => {
+                let skew = name("target").cast(Ty::ULONG).op(BinaryOp::BitAnd, Expr::int(3));
+                body.push(Stmt::declare("shift", Ty::INT, Some(Expr::int(8).times(skew.clone()))));
+                let mask = Expr::Int((1 << (8 * int.bytes)) - 1, WORD, Radix::Hex);
+                let placed = |bits: Expr| bits.op(BinaryOp::Shl, name("shift"));
+                let others = name("seen").op(
+                    BinaryOp::BitAnd,
+                    Expr::Unary(UnaryOp::Complement, Box::new(placed(mask.clone()))),
+                );
+                let start =
+                    name("target").cast(Ty::CHAR.pointer_in(self.space)).op(BinaryOp::Sub, skew);
+                (
+                    start,
+                    name("seen").op(BinaryOp::Shr, name("shift")),
+                    others.op(BinaryOp::BitOr, placed(new.op(BinaryOp::BitAnd, mask))),
+                )
+            }
+            Ty::Int(_) => (name("target"), name("seen"), new),
+            _ => (
+                name("target"),
+                call(prelude::FROM_BITS, vec![name("seen")]),
+                call(prelude::TO_BITS, vec![new]),
+            ),
+        };
+        let swap = call(prelude::SWAP_IF, vec![name("word"), name("seen"), name("wanted")]);
+        let attempt = vec![
+            Stmt::declare("old", self.target.clone(), Some(old)),
+            Stmt::declare("wanted", word.clone(), Some(wanted)),
+            Stmt::declare(
+                "found",
+                word.clone(),
+                Some(name("wanted").op(BinaryOp::Eq, name("seen")).choose(name("seen"), swap)),
+            ),
+            Stmt::when(
+                name("found").op(BinaryOp::Eq, name("seen")),
+                vec![Stmt::Return(Some(name("old")))],
+            ),
+            name("seen").set(name("found")),
+        ];
+        body.push(Stmt::declare("word", pointer.clone(), Some(start.cast(pointer))));
+        body.push(Stmt::declare("seen", word, Some(name("word").deref())));
+        body.push(Stmt::For { init: None, test: None, next: None, body: attempt });
+        body
+    }
+}

@@ -1,0 +1,341 @@
+//! Lowers expressions. Conversions that every dialect makes as C does stay implicit.
+
+use super::{Lowered, Lowerer, Symbol};
+use crate::diagnostic::codes::loops as codes;
+use crate::kernel::checks::refuse;
+use crate::kernel::ir::{Expr, Init, Radix, Space, Ty, prelude};
+use crate::kernel::memory::Own;
+use crate::kernel::roles::Role;
+use crate::sema::ir::{
+    self as sema, BinaryOp, ExprKind, FloatType, IntType, Node, Number, Type, VarId,
+};
+
+impl Lowerer<'_, '_> {
+    pub fn expr(&mut self, expr: &sema::Expr) -> Lowered<Expr> {
+        if let Some(substitute) = self.substitutes.get(&expr.id) {
+            return Ok(substitute.clone());
+        }
+        if let Some(at) = self.memory.hoists.nodes.get(&expr.id) {
+            return Ok(self.use_symbol(Symbol::Peek(*at)));
+        }
+        if self.nest.is_given(expr.id) {
+            return Ok(self.use_symbol(Symbol::Given(expr.id)));
+        }
+        if let Some(Some(Node::Expr(taken))) = self.program.taken_branch(Node::Expr(expr)) {
+            return self.typed(taken);
+        }
+        if !expr.ty.is_array() && !expr.ty.is_pointer() {
+            self.ty(&expr.ty, Space::Global, expr.span())?;
+        }
+        let boxed = Box::new;
+        Ok(match &expr.kind {
+            ExprKind::Int(value) => self.int_literal(*value, expr),
+            ExprKind::Float { value, digits } => float_literal(*value, Some(digits), &expr.ty),
+            ExprKind::String(bytes) => {
+                Expr::String(bytes[..bytes.len().saturating_sub(1)].to_vec())
+            }
+            ExprKind::Named(id, inner) => self.named(*id, expr, inner)?,
+            ExprKind::SizeOf(ty) => self.size_of(ty, expr.span())?,
+            ExprKind::Var(var) => self.variable(*var)?,
+            ExprKind::Deref(pointer) => self.expr(pointer)?.deref(),
+            ExprKind::Index(pointer, index) => index_of(self.expr(pointer)?, self.expr(index)?),
+            ExprKind::Member { base, record, field } => {
+                Expr::Member(boxed(self.expr(base)?), self.field_name(*record, *field))
+            }
+            ExprKind::Compound(init) if !expr.ty.is_array() => {
+                let ty = self.ty(&expr.ty, Space::Global, expr.span())?;
+                match self.init(init, &expr.ty, expr.span())? {
+                    Init::Value(value) => value.cast(ty),
+                    list => Expr::Compound(ty, Box::new(list)),
+                }
+            }
+            ExprKind::AddressOf(place) => self.address(place, false)?,
+            ExprKind::Decay(array) => self.address(array, true)?,
+            ExprKind::Cast { value, written } => self.cast(value, expr, *written)?,
+            ExprKind::Unary(op, operand) => Expr::Unary(*op, boxed(self.expr(operand)?)),
+            ExprKind::Binary(op, left, right) => self.binary(*op, left, right)?,
+            ExprKind::Assign(target, value) => self.expr(target)?.assign(None, self.expr(value)?),
+            ExprKind::Update { op, target, value, .. } => {
+                let operand = self.expr(value)?;
+                self.update(target, *op, operand)?
+            }
+            ExprKind::Step { target, by, postfix } => self.step(target, *by, *postfix)?,
+            ExprKind::Conditional(test, then, otherwise) => {
+                self.check_same_space(then, otherwise)?;
+                self.expr(test)?.choose(self.expr(then)?, self.expr(otherwise)?)
+            }
+            ExprKind::Comma(first, second) => {
+                Expr::Comma(boxed(self.expr(first)?), boxed(self.expr(second)?))
+            }
+            ExprKind::Call(_, args) => self.call(expr, args)?,
+            ExprKind::Block(body) => Expr::Block(self.block(body)?),
+            ExprKind::Function(_) => {
+                return Err(refuse(
+                    &codes::INDIRECT_CALL,
+                    expr.span(),
+                    "the loop takes a function's address",
+                ));
+            }
+            ExprKind::Compound(_) | ExprKind::Opaque(..) => {
+                return Err(unsupported(expr, "this compound literal"));
+            }
+        })
+    }
+
+    /// An expression with its last conversion spelled out, for places where its type matters.
+    pub fn typed(&mut self, expr: &sema::Expr) -> Lowered<Expr> {
+        let lowered = self.expr(expr)?;
+        if !expr.ty.is_arithmetic()
+            || (expr.without_implicit_casts().ty == expr.ty && !is_truth(&lowered))
+        {
+            return Ok(lowered);
+        }
+        Ok(match (&lowered, self.program.constant_value(expr)) {
+            (Expr::Int(..) | Expr::Float { .. }, Some(value)) => number(value, &expr.ty),
+            _ => lowered.cast(self.ty(&expr.ty, Space::Global, expr.span())?),
+        })
+    }
+
+    fn int_literal(&self, value: i128, expr: &sema::Expr) -> Expr {
+        let file = self.nest.sources.file(expr.span().file);
+        let radix = match file.bytes.get(expr.span().range()) {
+            Some([b'\'', ..]) if (0..128).contains(&value) => Radix::Character,
+            Some([b'0', b'x' | b'X', ..]) if value >= 0 => Radix::Hex,
+            _ => Radix::Decimal,
+        };
+        Expr::Int(value, if let Type::Int(int) = expr.ty { int } else { IntType::INT }, radix)
+    }
+
+    fn named(
+        &mut self,
+        id: sema::ConstantId,
+        expr: &sema::Expr,
+        inner: &sema::Expr,
+    ) -> Lowered<Expr> {
+        let Some(value) = self.program.constant_value(expr) else { return self.expr(inner) };
+        self.rely_on(expr);
+        if self.program[id].tunable && !self.pins_constants {
+            return Ok(self.use_symbol(Symbol::Constant(id)));
+        }
+        Ok(Expr::Name(self.builder.constant(&self.program[id].name, number(value, &expr.ty))))
+    }
+
+    pub fn variable(&mut self, var: VarId) -> Lowered<Expr> {
+        let pointer = match self.roles.role(var) {
+            _ if self.is_scratch(var) => self.use_symbol(Symbol::Scratch(Own::Var(var))),
+            Some(Role::Table) => return self.table(var),
+            Some(Role::Memory) => self.use_symbol(Symbol::Var(var)),
+            Some(_) => return Ok(self.use_symbol(Symbol::Var(var))),
+            None if self.program[var].storage.is_automatic() => {
+                return Ok(Expr::Name(self.local_name(var)));
+            }
+            None => {
+                let message = format!("`{}` belongs to the host", self.nest.name(var));
+                return Err(refuse(&codes::HOST_LIBRARY, self.nest.site.pragma(), message));
+            }
+        };
+        Ok(if self.program[var].ty.is_array() { pointer } else { pointer.deref() })
+    }
+
+    /// The address of a place or, if it `decays`, of its first element.
+    pub(super) fn address(&mut self, place: &sema::Expr, decays: bool) -> Lowered<Expr> {
+        let is_flat = self.is_flat(&place.ty);
+        Ok(match &place.kind {
+            ExprKind::Compound(_) | ExprKind::Call(..) => {
+                return Err(unsupported(place, "the address of a temporary"));
+            }
+            ExprKind::Deref(pointer) if is_flat => self.expr(pointer)?,
+            ExprKind::Index(pointer, index) if is_flat => {
+                let (base, count) = (self.expr(pointer)?, self.expr(index)?);
+                offset_by(base, self.scaled(count, &pointer.ty, place)?)
+            }
+            _ if decays || is_flat => self.expr(place)?,
+            ExprKind::Var(_) if place.ty.is_array() => {
+                let ty =
+                    self.ty(&place.ty.clone().pointer_to(), self.place_space(place), place.span())?;
+                self.expr(place)?.cast(ty)
+            }
+            _ => self.expr(place)?.address(),
+        })
+    }
+
+    /// A count of what a pointer of type `ty` points to, in the units that it moves by on the device.
+    pub(super) fn scaled(&mut self, count: Expr, ty: &Type, at: &sema::Expr) -> Lowered<Expr> {
+        let Some(target) = ty.element() else { return Ok(count) };
+        if *target == Type::Void || self.problem(target).is_some() {
+            self.ty(target, Space::Global, at.span())?;
+            return Err(unsupported(at, "arithmetic on a `void *`"));
+        }
+        Ok(self
+            .stride(target)?
+            .into_iter()
+            .fold(count, |count, stride| count.cast(Ty::LONG).times(stride)))
+    }
+
+    /// `a - b`, in elements if they are pointers of type `ty`.
+    pub(super) fn difference(&mut self, a: Expr, b: Expr, ty: &Type) -> Lowered<Expr> {
+        let stride = ty.element().map(|target| self.stride(target)).transpose()?.flatten();
+        Ok(stride
+            .into_iter()
+            .fold(a.op(BinaryOp::Sub, b), |units, stride| units.op(BinaryOp::Div, stride)))
+    }
+
+    fn cast(&mut self, value: &sema::Expr, whole: &sema::Expr, written: bool) -> Lowered<Expr> {
+        let space = self.space_of(whole);
+        match (&value.ty, &whole.ty) {
+            (_, Type::Pointer(_)) if is_null(value) => Ok(Expr::int(0)),
+            (from, to) if from == to => self.typed(value),
+            (_, Type::Bool) => Ok(match self.typed(value)? {
+                Expr::Cast(_, truth) if is_truth(&truth) => *truth,
+                other => other.op(BinaryOp::Ne, Expr::int(0)),
+            }),
+            (Type::Pointer(_), Type::Int(_)) | (Type::Int(_), Type::Pointer(_)) => Err(refuse(
+                &codes::POINTERS,
+                whole.span(),
+                "an address has another value on the device",
+            )),
+            (from, to) => {
+                let (lowered, ty) = (self.typed(value)?, self.ty(to, space, whole.span())?);
+                let is_needed = if to.is_pointer() {
+                    self.ty(from, space, whole.span())? != ty
+                } else {
+                    written
+                };
+                Ok(if is_needed { lowered.cast(ty) } else { lowered })
+            }
+        }
+    }
+
+    fn binary(&mut self, op: BinaryOp, left: &sema::Expr, right: &sema::Expr) -> Lowered<Expr> {
+        if matches!(op, BinaryOp::And | BinaryOp::Or)
+            && self.program.fixed_truth(left) == Some(op == BinaryOp::Or)
+        {
+            return Ok(Expr::int((op == BinaryOp::Or).into()));
+        }
+        let (a, b) = (self.expr(left)?, self.expr(right)?);
+        match (op, left.ty.is_pointer(), right.ty.is_pointer()) {
+            (BinaryOp::And | BinaryOp::Or, ..) => Ok(a.op(op, b)),
+            (BinaryOp::Add | BinaryOp::Sub, true, false) => {
+                Ok(a.op(op, self.scaled(b, &left.ty, left)?))
+            }
+            (_, true, true) => {
+                self.check_same_space(left, right)?;
+                if op == BinaryOp::Sub { self.difference(a, b, &left.ty) } else { Ok(a.op(op, b)) }
+            }
+            // `long long` with `unsigned long` converts both, which `long` would not.
+            _ if [left, right].iter().all(|side| side.without_implicit_casts().ty != left.ty)
+                && left.ty != Type::INT =>
+            {
+                Ok(self.typed(left)?.op(op, b))
+            }
+            _ => Ok(a.op(op, b)),
+        }
+    }
+
+    fn check_same_space(&self, a: &sema::Expr, b: &sema::Expr) -> Lowered<()> {
+        match (self.known_space(a), self.known_space(b)) {
+            (Some(first), Some(second)) if first != second => Err(refuse(
+                &codes::POINTERS,
+                a.span(),
+                "these pointers lead into different kinds of device memory",
+            )),
+            _ => Ok(()),
+        }
+    }
+
+    fn update(&mut self, target: &sema::Expr, op: BinaryOp, operand: Expr) -> Lowered<Expr> {
+        let place = self.expr(target)?;
+        if target.ty != Type::Bool {
+            return Ok(place.assign(Some(op), self.scaled(operand, &target.ty, target)?));
+        }
+        if !crate::analysis::effects::is_pure(self.program, target) {
+            return Err(unsupported(target, "this update of a bool"));
+        }
+        Ok(place.clone().assign(None, place.op(op, operand).op(BinaryOp::Ne, Expr::int(0))))
+    }
+
+    fn step(&mut self, target: &sema::Expr, by: i8, postfix: bool) -> Lowered<Expr> {
+        let unit = self.scaled(Expr::int(1), &target.ty, target)?;
+        let (op, back) =
+            if by > 0 { (BinaryOp::Add, BinaryOp::Sub) } else { (BinaryOp::Sub, BinaryOp::Add) };
+        match (&target.ty, unit == Expr::int(1)) {
+            (Type::Bool, _) if postfix => Err(unsupported(target, "this update of a bool")),
+            (Type::Bool, _) | (_, false) => {
+                let stepped = self.update(target, op, Expr::int(1))?;
+                Ok(if postfix { stepped.op(back, unit) } else { stepped })
+            }
+            _ => Ok(Expr::Step { target: Box::new(self.expr(target)?), by, postfix }),
+        }
+    }
+}
+
+fn unsupported(at: &sema::Expr, what: &str) -> crate::kernel::Refusal {
+    refuse(&codes::UNSUPPORTED, at.span(), format!("{what} is not translated"))
+}
+
+fn is_null(expr: &sema::Expr) -> bool {
+    match &expr.without_casts().kind {
+        ExprKind::Named(_, inner) => is_null(inner),
+        kind => matches!(kind, ExprKind::Int(0)),
+    }
+}
+
+/// Whether it is 0 or 1, and a `bool` in C++.
+fn is_truth(expr: &Expr) -> bool {
+    match expr {
+        Expr::Binary(op, ..) => op.is_comparison() || matches!(op, BinaryOp::And | BinaryOp::Or),
+        Expr::Unary(op, _) => *op == sema::UnaryOp::Not,
+        _ => false,
+    }
+}
+
+/// Folds the offset of a flattened row into the subscript, as people write it.
+fn index_of(pointer: Expr, index: Expr) -> Expr {
+    match pointer {
+        Expr::Binary(BinaryOp::Add, base, offset) if is_row_offset(&offset) => {
+            base.at(offset.plus(index))
+        }
+        pointer => pointer.at(index),
+    }
+}
+
+fn offset_by(pointer: Expr, more: Expr) -> Expr {
+    match pointer {
+        Expr::Binary(BinaryOp::Add, base, offset) if is_row_offset(&offset) => {
+            base.plus(offset.plus(more))
+        }
+        pointer => pointer.plus(more),
+    }
+}
+
+/// Whether it is computed in `long`, so that adding to it cannot wrap.
+fn is_row_offset(offset: &Expr) -> bool {
+    match offset {
+        Expr::Binary(BinaryOp::Add | BinaryOp::Mul, left, _) => is_row_offset(left),
+        other => matches!(other, Expr::Cast(ty, _) if *ty == Ty::LONG),
+    }
+}
+
+pub fn number(value: Number, ty: &Type) -> Expr {
+    match (value, ty) {
+        (Number::Float(value), _) => float_literal(value, None, ty),
+        (Number::Int(value), Type::Int(int)) => Expr::Int(value, *int, Radix::Decimal),
+        (Number::Int(value), _) => Expr::int(value),
+    }
+}
+
+pub fn float_literal(value: f64, digits: Option<&sema::Name>, ty: &Type) -> Expr {
+    let single = *ty == Type::Float(FloatType::Float);
+    if !value.is_finite() {
+        let name = Expr::name(if value.is_nan() { prelude::NAN } else { prelude::INFINITY });
+        let size = if single { name } else { name.cast(Ty::Double) };
+        return if value < 0.0 { Expr::Unary(sema::UnaryOp::Negate, Box::new(size)) } else { size };
+    }
+    let shortest = || if single { format!("{:?}", value as f32) } else { format!("{value:?}") };
+    Expr::Float {
+        digits: digits
+            .filter(|digits| !digits.contains('\''))
+            .map_or_else(shortest, ToString::to_string),
+        single,
+    }
+}

@@ -1,0 +1,205 @@
+//! Lowers a loop whose iterations are spread over one axis of the grid.
+
+use super::stmt::scoped_after;
+use super::{Lowered, Lowerer, Symbol};
+use crate::analysis::canonical::Canonical;
+use crate::kernel::ir::{Axis, Expr, Stmt, Ty, prelude};
+use crate::kernel::roles::Role;
+use crate::sema::ir::{self as sema, BinaryOp, IntType, Type, UnaryOp};
+
+/// How a thread goes through its share of a loop: `for (index = start; index relation end; ...)`.
+struct Stride {
+    setup: Vec<Stmt>,
+    index: String,
+    start: Expr,
+    relation: BinaryOp,
+    end: Expr,
+    /// From one iteration to the next.
+    step: Expr,
+    /// The counter's value.
+    value: Expr,
+}
+
+impl Lowerer<'_, '_> {
+    /// `body` replaces the loop's own.
+    pub fn spread_loop(
+        &mut self,
+        stmt: &sema::Stmt,
+        axis: Axis,
+        body: Option<Vec<Stmt>>,
+    ) -> Lowered<Vec<Stmt>> {
+        let Some(form) = Canonical::of(stmt) else { return Ok(Vec::new()) };
+        let is_numbered = stmt.id == self.nest.outer().id && self.numbers_iterations();
+        let is_narrow = matches!(self.program[form.var].ty, Type::Int(int) if int != IntType::SIZE);
+        let stride = if is_narrow && !is_numbered {
+            self.by_value(&form, axis)?
+        } else {
+            self.by_count(&form, axis)?
+        };
+        let index = || Expr::name(&stride.index);
+        let runs = |at: Expr| at.op(stride.relation, stride.end.clone());
+        let mut inside = vec![match form.declares_var {
+            true => Stmt::declare(
+                &self.local_name(form.var),
+                self.declared_type(form.var)?,
+                Some(stride.value),
+            ),
+            false => self.variable(form.var)?.set(stride.value),
+        }];
+        if is_numbered {
+            inside.extend(self.number_iteration(index())?);
+        }
+        if let Some(depth) = self
+            .nest
+            .loops
+            .iter()
+            .position(|(each, _)| each.id == stmt.id)
+            .filter(|_| self.has_last())
+        {
+            inside.push(self.note_last(runs(index().plus(stride.step.clone())), depth));
+        }
+        let body = body.map_or_else(|| self.block(form.body), Ok)?;
+        inside.extend(scoped_after(&inside, body));
+        let next =
+            Some(index().assign(Some(BinaryOp::Add), prelude::threads(axis).times(stride.step)));
+        let init = Some(Box::new(Stmt::declare(&stride.index, Ty::LONG, Some(stride.start))));
+        let spread = Stmt::For { init, test: Some(runs(index())), next, body: inside };
+        Ok(if stride.setup.is_empty() {
+            vec![spread]
+        } else {
+            vec![Stmt::Block([stride.setup, vec![spread]].concat())]
+        })
+    }
+
+    fn numbers_iterations(&self) -> bool {
+        self.log_size.width > 0
+            || self.roles.vars.values().any(|each| {
+                matches!(each.role, Role::Linear(_) | Role::Selected | Role::Scanned(_))
+            })
+    }
+
+    pub fn has_last(&self) -> bool {
+        self.roles.vars.values().any(|variable| variable.is_last)
+    }
+
+    fn note_last(&mut self, goes_on: Expr, depth: usize) -> Stmt {
+        let (flag, is_last) =
+            (self.use_symbol(Symbol::IsLast), Expr::Unary(UnaryOp::Not, Box::new(goes_on)));
+        if depth == 0 {
+            return flag.set(is_last);
+        }
+        let outer = flag.clone().op(BinaryOp::BitAnd, Expr::int((1 << depth) - 1));
+        flag.set(outer.op(BinaryOp::BitOr, is_last.op(BinaryOp::Shl, Expr::int(depth as i128))))
+    }
+
+    fn number_iteration(&mut self, number: Expr) -> Lowered<Vec<Stmt>> {
+        let mut stmts = vec![self.use_symbol(Symbol::Iteration).set(number.clone())];
+        for (&var, variable) in &self.roles.vars {
+            if let Role::Linear(step) = variable.role {
+                let step = step.map_or(Ok(Expr::int(1)), |step| self.expr(step))?;
+                let moved = self.scaled(
+                    number.clone().times(step),
+                    &self.program[var].ty,
+                    self.nest.loops[0].1.first,
+                )?;
+                let start = Expr::Name(self.start_name(var));
+                stmts.push(self.variable(var)?.set(start.plus(moved)));
+            }
+        }
+        Ok(stmts)
+    }
+
+    /// The parameter that holds a variable's value from before the loop.
+    pub fn start_name(&mut self, var: sema::VarId) -> String {
+        let name = self.name_of(Symbol::Var(var));
+        self.builder.temporary(&format!("{name}_before"))
+    }
+
+    /// Moves a counter on to the value that it has after its loop.
+    pub fn step_past(&mut self, form: &Canonical) -> Lowered<Stmt> {
+        let step = self.signed_step(form)?;
+        let moved = self.scaled(step, &self.program[form.var].ty, form.first)?;
+        Ok(Stmt::Expr(self.variable(form.var)?.assign(Some(BinaryOp::Add), moved)))
+    }
+
+    fn signed_step(&mut self, form: &Canonical) -> Lowered<Expr> {
+        let size = form
+            .step
+            .map_or(Ok(Expr::int(1)), |step| self.signed(step.without_implicit_casts()))?;
+        Ok(if form.subtracts { negated(size) } else { size })
+    }
+
+    fn signed(&mut self, expr: &sema::Expr) -> Lowered<Expr> {
+        let lowered = self.typed(expr)?;
+        let is_signed = !matches!(expr.ty, Type::Int(int) if !int.signed);
+        Ok(if is_signed { lowered } else { lowered.cast(Ty::LONG) })
+    }
+
+    /// The counter itself strides, in a type so wide that it cannot overflow.
+    fn by_value(&mut self, form: &Canonical, axis: Axis) -> Lowered<Stride> {
+        let index = self.builder.temporary(&format!("{}_at", self.nest.name(form.var)));
+        let (first, end, step) =
+            (self.signed(form.first)?, self.signed(form.bound)?, self.signed_step(form)?);
+        let relation = match form.relation {
+            BinaryOp::Ne if form.ascends() => BinaryOp::Lt,
+            BinaryOp::Ne => BinaryOp::Gt,
+            relation => relation,
+        };
+        let start = first.plus(prelude::thread(axis).times(step.clone()));
+        Ok(Stride {
+            setup: Vec::new(),
+            value: Expr::name(&index),
+            index,
+            start,
+            relation,
+            end,
+            step,
+        })
+    }
+
+    /// The iteration's number strides, and the counter is computed from it.
+    fn by_count(&mut self, form: &Canonical, axis: Axis) -> Lowered<Stride> {
+        let (name, ty) = (self.nest.name(form.var), &self.program[form.var].ty);
+        let (index, trips) = (
+            self.builder.temporary(&format!("{name}_number")),
+            self.builder.temporary(&format!("{name}_trips")),
+        );
+        let (first, bound, step) =
+            (self.typed(form.first)?, self.typed(form.bound)?, self.signed_step(form)?);
+        let (low, high, size) = if form.ascends() {
+            (first.clone(), bound, step.clone())
+        } else {
+            (bound, first.clone(), negated(step.clone()))
+        };
+        let widened = |end: Expr| if ty.is_pointer() { end } else { end.cast(Ty::ULONG) };
+        let distance = self.difference(widened(high.clone()), widened(low.clone()), ty)?;
+        let count = match (form.includes_bound(), size == Expr::int(1)) {
+            (false, true) => distance,
+            (true, true) => distance.plus(Expr::int(1)),
+            (false, false) => {
+                distance.op(BinaryOp::Sub, Expr::int(1)).op(BinaryOp::Div, size).plus(Expr::int(1))
+            }
+            (true, false) => distance.op(BinaryOp::Div, size).plus(Expr::int(1)),
+        };
+        let runs = low.op(if form.includes_bound() { BinaryOp::Le } else { BinaryOp::Lt }, high);
+        let setup = vec![Stmt::declare(&trips, Ty::LONG, Some(runs.choose(count, Expr::int(0))))];
+        let value = first.plus(self.scaled(Expr::name(&index).times(step), ty, form.first)?);
+        Ok(Stride {
+            setup,
+            index,
+            start: prelude::thread(axis),
+            relation: BinaryOp::Lt,
+            end: Expr::Name(trips),
+            step: Expr::int(1),
+            value,
+        })
+    }
+}
+
+fn negated(value: Expr) -> Expr {
+    match value {
+        Expr::Int(value, ..) => Expr::int(-value),
+        Expr::Unary(UnaryOp::Negate, inner) => *inner,
+        other => Expr::Unary(UnaryOp::Negate, Box::new(other)),
+    }
+}

@@ -1,0 +1,178 @@
+//! Lowers declarations and initialisers, without the designators that C++ lacks.
+
+use super::{Lowered, Lowerer};
+use crate::diagnostic::codes::loops as codes;
+use crate::kernel::checks::refuse;
+use crate::kernel::ir::{Decl, Expr, Init, Space, Stmt};
+use crate::sema::ir::{self as sema, ExprKind, IntType, Program, Type, VarId};
+use crate::source::Span;
+
+/// The most elements that are spelled out before a designated one.
+const LONGEST_GAP: u64 = 1 << 16;
+
+impl Lowerer<'_, '_> {
+    /// C++ lets no jump pass an initialiser, so one that `is_jumped_over` becomes an assignment.
+    pub(super) fn declarations(
+        &mut self,
+        vars: &[sema::Declared],
+        is_jumped_over: bool,
+    ) -> Lowered<Vec<Stmt>> {
+        let mut lowered = Vec::new();
+        for declared in vars.iter().filter(|each| self.program[each.var].storage.is_automatic()) {
+            let (var, info) = (declared.var, &self.program[declared.var]);
+            let mut init = declared
+                .init
+                .as_ref()
+                .map(|init| self.init(init, &info.ty, info.span))
+                .transpose()?;
+            if !self.is_scratch(var) {
+                let (name, ty) = (self.local_name(var), self.declared_type(var)?);
+                lowered.push(Stmt::Decl(Decl {
+                    name,
+                    ty,
+                    space: Space::Private,
+                    init: init.take_if(|_| !is_jumped_over),
+                }));
+            }
+            if let Some(init) = init {
+                lowered.push(self.assign_init(var, init)?);
+            }
+        }
+        Ok(lowered)
+    }
+
+    pub fn assign_init(&mut self, var: VarId, init: Init) -> Lowered<Stmt> {
+        let (info, place) = (&self.program[var], self.variable(var)?);
+        let (space, bytes) = (self.object_space(var), self.size_of(&info.ty, info.span)?);
+        let address = |place: Expr| if info.ty.is_array() { place } else { place.address() };
+        Ok(match init {
+            Init::Value(value) if !info.ty.is_array() => place.set(value),
+            init if is_zero(&init) => {
+                Stmt::Expr(self.fill((address(place), space), Expr::int(0), bytes))
+            }
+            _ if self.is_scratch(var) => {
+                return Err(refuse(
+                    &codes::UNSUPPORTED,
+                    info.span,
+                    format!("`{}` is too large to initialise in every thread", info.name),
+                ));
+            }
+            init => {
+                let (name, ty) = (self.builder.temporary("initial"), self.declared_type(var)?);
+                let copy = self.copy(
+                    (address(place), space),
+                    (address(Expr::name(&name)), Space::Private),
+                    bytes,
+                    None,
+                );
+                Stmt::Block(vec![
+                    Stmt::Decl(Decl { name, ty, space: Space::Private, init: Some(init) }),
+                    Stmt::Expr(copy),
+                ])
+            }
+        })
+    }
+
+    pub(super) fn table(&mut self, var: VarId) -> Lowered<Expr> {
+        let declared = &self.program[var];
+        let ty = self.declared_type(var)?;
+        let init = declared
+            .init
+            .as_ref()
+            .map(|init| self.pinned(|this| this.init(init, &declared.ty, declared.span)))
+            .transpose()?;
+        if !self.builder.tables.contains_key(&var) {
+            let name = self.builder.fresh(&format!("{}_table", declared.name));
+            self.builder.module.tables.push(Decl {
+                name: name.clone(),
+                ty,
+                space: Space::Constant,
+                init,
+            });
+            self.builder.tables.insert(var, name);
+        }
+        Ok(Expr::name(&self.builder.tables[&var]))
+    }
+
+    pub fn init(&mut self, init: &sema::Init, ty: &Type, span: Span) -> Lowered<Init> {
+        let items = match (init, ty) {
+            (
+                sema::Init::Value(sema::Expr { kind: ExprKind::String(bytes), .. }),
+                Type::Array(..),
+            ) => return Ok(text(self.program, bytes, ty)),
+            (sema::Init::Value(value), _) => return Ok(Init::Value(self.expr(value)?)),
+            (sema::Init::List(_), _) if !ty.is_scalar() && is_all_zero(self.program, init) => {
+                return Ok(Init::List(Vec::new()));
+            }
+            (sema::Init::List(items), _) => items,
+        };
+        let is_union = matches!(ty, Type::Record(id) if self.program[*id].is_union);
+        let has_flat_rows = ty.element().is_some_and(|element| self.is_flat(element));
+        let mut list = Vec::new();
+        for (index, item) in items {
+            if (is_union && *index > 0) || has_flat_rows || *index > list.len() as u64 + LONGEST_GAP
+            {
+                return Err(refuse(
+                    &codes::UNSUPPORTED,
+                    span,
+                    "this initialiser is not translated",
+                ));
+            }
+            while (list.len() as u64) < *index {
+                list.push(zero(member_type(self.program, ty, list.len())));
+            }
+            list.push(match (item, member_type(self.program, ty, list.len())) {
+                (sema::Init::Value(value), member) if member.is_arithmetic() => {
+                    Init::Value(self.typed(value)?)
+                }
+                (_, member) => self.init(item, member, span)?,
+            });
+        }
+        Ok(if ty.is_scalar() { list.pop().unwrap_or(zero(ty)) } else { Init::List(list) })
+    }
+}
+
+fn member_type<'t>(program: &'t Program, ty: &'t Type, index: usize) -> &'t Type {
+    match ty {
+        Type::Array(element, _) => element,
+        Type::Record(id) => program[*id].fields.get(index).map_or(ty, |field| &field.ty),
+        _ => ty,
+    }
+}
+
+/// C++ insists on room for a string's closing zero.
+fn text(program: &Program, bytes: &[u8], ty: &Type) -> Init {
+    let room = program.size_of(ty).unwrap_or(0) as usize;
+    let int = if let Type::Int(int) = ty.innermost() { *int } else { IntType::INT };
+    match bytes.split_last() {
+        Some((0, text)) if bytes.len() <= room => Init::Value(Expr::String(text.to_vec())),
+        _ => Init::List(
+            bytes
+                .iter()
+                .take(room)
+                .map(|byte| Init::Value(Expr::int(int.wrap((*byte).into()))))
+                .collect(),
+        ),
+    }
+}
+
+fn zero(ty: &Type) -> Init {
+    if ty.is_scalar() { Init::Value(Expr::int(0)) } else { Init::List(Vec::new()) }
+}
+
+fn is_all_zero(program: &Program, init: &sema::Init) -> bool {
+    let is_positive_zero = |value| {
+        value == sema::Number::Int(0)
+            || matches!(value, sema::Number::Float(float) if float.to_bits() == 0)
+    };
+    let mut all = true;
+    init.each_value(&mut |value| {
+        all &= !program.is_tunable(value)
+            && program.constant_value(value).is_some_and(is_positive_zero)
+    });
+    all
+}
+
+fn is_zero(init: &Init) -> bool {
+    *init == Init::List(Vec::new())
+}

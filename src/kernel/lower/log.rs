@@ -1,0 +1,134 @@
+//! Lowers `printf`, `exit` and `assert` to records in a log, which the launcher replays.
+
+use super::{Lowered, Lowerer, Symbol};
+use crate::diagnostic::codes::loops as codes;
+use crate::kernel::checks::{DEFERRED, refuse};
+use crate::kernel::deferred::{self, HEADER};
+use crate::kernel::ir::{Expr, Init, Space, Stmt, Ty, prelude};
+use crate::kernel::plan::{DeferredArg, DeferredCall};
+use crate::sema::ir::{self as sema, ExprKind, Type, UnaryOp};
+
+impl Lowerer<'_, '_> {
+    /// `None` if the call is not one for the host.
+    pub(super) fn deferred_call(&mut self, call: &sema::Expr) -> Lowered<Option<Vec<Stmt>>> {
+        let Some((function, args)) = call.as_call() else { return Ok(None) };
+        let name = &*self.program[function].name;
+        if !self.program[function].is_system || !DEFERRED.contains(&name) {
+            return Ok(None);
+        }
+        let (test, args) =
+            if name == "__omp2gpu_assert" { (args.first(), &args[1..]) } else { (None, args) };
+        let mut stmts = self.record(name, args, call)?;
+        if deferred::stops(self.program, function) {
+            stmts.push(self.use_symbol(Symbol::Stopped).deref().set(Expr::int(1)));
+            stmts.push(self.leave()?);
+        }
+        Ok(Some(vec![match test {
+            Some(test) => Stmt::when(Expr::Unary(UnaryOp::Not, Box::new(self.expr(test)?)), stmts),
+            None => Stmt::Block(stmts),
+        }]))
+    }
+
+    fn record(
+        &mut self,
+        function: &str,
+        args: &[sema::Expr],
+        call: &sema::Expr,
+    ) -> Lowered<Vec<Stmt>> {
+        let record = self.builder.temporary("record");
+        let slot = |at: usize| Expr::name(&record).at(Expr::int(at as i128));
+        let (mut stores, mut kinds) = (Vec::new(), Vec::new());
+        for arg in args {
+            let (kind, bits) = self.deferred_arg(arg)?;
+            stores.extend(bits.map(|bits| slot(HEADER + stores.len()).set(bits)));
+            kinds.push(kind);
+        }
+        let deferred = DeferredCall { function: function.into(), args: kinds, span: call.span() };
+        let number =
+            self.deferred.iter().position(|other| *other == deferred).unwrap_or_else(|| {
+                self.deferred.push(deferred);
+                self.deferred.len() - 1
+            });
+        let count = self.use_symbol(Symbol::LogCount);
+        let start = self
+            .fetch_and_add(Ty::ULONG, count, Expr::int(1))
+            .times(Expr::int(self.log_size.width as i128));
+        let header = vec![
+            Stmt::comment(&format!(
+                "The host calls {} after the loop.",
+                function.trim_start_matches("__omp2gpu_")
+            )),
+            Stmt::declare(
+                &record,
+                Ty::ULONG.pointer_in(Space::Global),
+                Some(self.use_symbol(Symbol::Log).plus(start)),
+            ),
+            slot(0).set(self.use_symbol(Symbol::Iteration)),
+            slot(1).set(Expr::int(number as i128)),
+        ];
+        Ok([header, stores].concat())
+    }
+
+    fn deferred_arg(&mut self, arg: &sema::Expr) -> Lowered<(DeferredArg, Option<Expr>)> {
+        let inner = arg.without_casts();
+        let inner = if let ExprKind::Decay(array) = &inner.kind { array } else { inner };
+        match (&inner.kind, &arg.ty) {
+            (ExprKind::String(bytes), _) => {
+                Ok((DeferredArg::Text(bytes[..bytes.len().saturating_sub(1)].to_vec()), None))
+            }
+            (ExprKind::Var(var), Type::Pointer(_)) if self.program[*var].is_system => {
+                Ok((DeferredArg::Stream(self.nest.name(*var).into()), None))
+            }
+            (_, Type::Int(_) | Type::Float(_)) => {
+                let (ty, value) = (self.ty(&arg.ty, Space::Global, arg.span())?, self.typed(arg)?);
+                let bits = if arg.ty.is_integer() {
+                    value
+                } else {
+                    Expr::Call(prelude::TO_BITS[1].into(), vec![value])
+                };
+                Ok((DeferredArg::Value(ty), Some(bits)))
+            }
+            _ => Err(refuse(
+                &codes::HOST_LIBRARY,
+                arg.span(),
+                "a kernel can print only numbers and literal strings",
+            )),
+        }
+    }
+
+    /// The label after the kernel's loops.
+    pub fn stop_label(&mut self) -> String {
+        self.builder.temporary("stop")
+    }
+
+    fn leave(&mut self) -> Lowered<Stmt> {
+        self.frame.may_stop = true;
+        let Some(function) = self.frame.function.map(|function| &self.program[function]) else {
+            return Ok(Stmt::Goto(self.stop_label()));
+        };
+        Ok(Stmt::Return(
+            match self.ty(&function.signature.result, Space::Global, function.span)? {
+                Ty::Void => None,
+                record @ Ty::Record { .. } => {
+                    Some(Expr::Compound(record, Box::new(Init::List(Vec::new()))))
+                }
+                _ => Some(Expr::int(0)),
+            },
+        ))
+    }
+
+    /// Lowers a statement, and leaves after it if one of its callees has stopped the thread.
+    pub(super) fn checking_for_stop(
+        &mut self,
+        lower: impl FnOnce(&mut Self) -> Lowered<Vec<Stmt>>,
+    ) -> Lowered<Vec<Stmt>> {
+        let before = std::mem::take(&mut self.frame.may_stop);
+        let mut stmts = lower(self)?;
+        if self.frame.may_stop {
+            let stopped = self.use_symbol(Symbol::Stopped).deref();
+            stmts.push(Stmt::when(stopped, vec![self.leave()?]));
+        }
+        self.frame.may_stop |= before;
+        Ok(stmts)
+    }
+}

@@ -1,0 +1,207 @@
+//! Infers which memory each pointer points into, since some dialects have no generic pointers.
+//! A pointer variable has one space throughout its function, and pointers in memory are global.
+
+use rustc_hash::FxHashMap;
+
+use super::{Lowered, Lowerer};
+use crate::analysis::symbolic::Root;
+use crate::diagnostic::codes::loops as codes;
+use crate::kernel::checks::refuse;
+use crate::kernel::ir::Space;
+use crate::kernel::memory::{Own, Owner};
+use crate::kernel::roles::Role;
+use crate::sema::ir::{Expr, ExprKind, Init, Node, Stmt, StmtKind, VarId};
+
+#[derive(Clone, Default)]
+pub struct Spaces {
+    vars: FxHashMap<VarId, Space>,
+    pub result: Option<Space>,
+}
+
+enum Sink {
+    Var(VarId),
+    Result,
+    Memory,
+}
+
+impl<'p> Lowerer<'_, 'p> {
+    pub(super) fn infer_spaces(
+        &self,
+        body: &'p Stmt,
+        params: &[(VarId, Space)],
+    ) -> Lowered<Spaces> {
+        let flows = self.pointer_flows(body);
+        let mut spaces = Spaces { vars: params.iter().copied().collect(), result: None };
+        loop {
+            let known = (spaces.vars.len(), spaces.result);
+            for (sink, value) in &flows {
+                let Some(space) = self.space_in(&spaces, value) else { continue };
+                let held = match sink {
+                    Sink::Var(var) => *spaces.vars.entry(*var).or_insert(space),
+                    Sink::Result => *spaces.result.get_or_insert(space),
+                    Sink::Memory => Space::Global,
+                };
+                if held != space {
+                    return Err(refuse(
+                        &codes::POINTERS,
+                        value.span(),
+                        "this pointer to a thread's own memory is kept where others to shared memory are",
+                    ));
+                }
+            }
+            if known == (spaces.vars.len(), spaces.result) {
+                return Ok(spaces);
+            }
+        }
+    }
+
+    fn pointer_flows(&self, body: &'p Stmt) -> Vec<(Sink, &'p Expr)> {
+        let sink = |var: Option<VarId>| {
+            let is_plain = |var: &VarId| {
+                !matches!(self.roles.role(*var), Some(Role::Memory))
+                    && !self.nest.facts.pointers.is_address_taken(*var)
+            };
+            var.filter(is_plain).map_or(Sink::Memory, Sink::Var)
+        };
+        let mut flows = Vec::new();
+        self.nest.walk_live(Node::Stmt(body), &mut |node| match node {
+            Node::Stmt(Stmt { kind: StmtKind::Decl(vars), .. }) => {
+                for (var, init) in
+                    vars.iter().filter_map(|each| Some((each.var, each.init.as_ref()?)))
+                {
+                    init.each_value(&mut |value| {
+                        flows.push((
+                            sink(Some(var).filter(|_| matches!(init, Init::Value(_)))),
+                            value,
+                        ))
+                    });
+                }
+            }
+            Node::Stmt(Stmt { kind: StmtKind::Return(Some(value)), .. }) => {
+                flows.push((Sink::Result, value))
+            }
+            Node::Expr(Expr { kind: ExprKind::Assign(target, value), .. }) => {
+                flows.push((sink(target.as_var()), value))
+            }
+            Node::Expr(Expr { kind: ExprKind::Compound(init), .. }) => {
+                init.each_value(&mut |value| flows.push((Sink::Memory, value)))
+            }
+            _ => {}
+        });
+        flows.retain(|(_, value)| value.ty.is_pointer());
+        flows
+    }
+
+    /// Where a pointer points; global if it is null.
+    pub(super) fn space_of(&self, pointer: &Expr) -> Space {
+        self.known_space(pointer).unwrap_or(Space::Global)
+    }
+
+    pub(super) fn known_space(&self, pointer: &Expr) -> Option<Space> {
+        self.space_in(&self.frame.spaces, pointer)
+    }
+
+    pub(super) fn place_space(&self, place: &Expr) -> Space {
+        self.place_in(&self.frame.spaces, place).unwrap_or(Space::Global)
+    }
+
+    pub(super) fn var_space(&self, var: VarId) -> Option<Space> {
+        self.var_in(&self.frame.spaces, var)
+    }
+
+    fn var_in(&self, spaces: &Spaces, var: VarId) -> Option<Space> {
+        match self.roles.role(var) {
+            Some(Role::Value | Role::Linear(_)) => Some(self.region_space(&Root::Pointer(var))),
+            Some(Role::Memory) => Some(Space::Global),
+            _ => spaces.vars.get(&var).copied().or(self
+                .nest
+                .facts
+                .pointers
+                .is_address_taken(var)
+                .then_some(Space::Global)),
+        }
+    }
+
+    /// Where the variable itself lies.
+    pub fn object_space(&self, var: VarId) -> Space {
+        match self.roles.role(var) {
+            Some(Role::Table) => Space::Constant,
+            Some(Role::Memory) => self.region_space(&Root::Object(var)),
+            _ if self.is_scratch(var) => Space::Global,
+            _ => Space::Private,
+        }
+    }
+
+    pub fn is_scratch(&self, var: VarId) -> bool {
+        self.memory.scratch.iter().any(|(own, _)| *own == Own::Var(var))
+    }
+
+    pub(super) fn peek_space(&self, at: usize) -> Space {
+        self.region_space(&self.memory.hoists.peeks[at].root())
+    }
+
+    fn region_space(&self, root: &Root) -> Space {
+        match self
+            .memory
+            .region_of(root)
+            .and_then(|region| self.memory.regions[region].copy.as_ref())
+            .map(|copy| copy.owner)
+        {
+            Some(Owner::Thread) => Space::Private,
+            Some(Owner::Group) => Space::Group,
+            Some(Owner::Pool) | None => Space::Global,
+        }
+    }
+
+    fn space_in(&self, spaces: &Spaces, pointer: &Expr) -> Option<Space> {
+        let of = |inner: &Expr| self.space_in(spaces, inner);
+        match &pointer.kind {
+            _ if !pointer.ty.is_pointer() => None,
+            _ if self.memory.hoists.nodes.contains_key(&pointer.id) => {
+                Some(self.peek_space(self.memory.hoists.nodes[&pointer.id]))
+            }
+            ExprKind::Int(_) => None,
+            ExprKind::Var(var) => self.var_in(spaces, *var),
+            ExprKind::AddressOf(place) | ExprKind::Decay(place) => self.place_in(spaces, place),
+            ExprKind::Named(_, inner)
+            | ExprKind::Cast { value: inner, .. }
+            | ExprKind::Binary(_, inner, _)
+            | ExprKind::Assign(_, inner)
+            | ExprKind::Comma(_, inner)
+            | ExprKind::Update { target: inner, .. }
+            | ExprKind::Step { target: inner, .. } => of(inner),
+            ExprKind::Conditional(_, then, otherwise) => of(then).or_else(|| of(otherwise)),
+            ExprKind::Call(_, args) => self.result_space(spaces, pointer, args),
+            _ => Some(Space::Global),
+        }
+    }
+
+    fn result_space(&self, spaces: &Spaces, call: &Expr, args: &[Expr]) -> Option<Space> {
+        let function = &self.program[call.as_call()?.0];
+        let Some(definition) = &function.definition else {
+            return if function.name.starts_with("mem") {
+                self.space_in(spaces, args.first()?)
+            } else {
+                Some(Space::Global)
+            };
+        };
+        let params = definition
+            .params
+            .iter()
+            .zip(args)
+            .filter_map(|(param, arg)| Some((*param, self.space_in(spaces, arg)?)));
+        self.infer_spaces(&definition.body, &params.collect::<Vec<_>>()).ok()?.result
+    }
+
+    fn place_in(&self, spaces: &Spaces, place: &Expr) -> Option<Space> {
+        match &place.kind {
+            ExprKind::Var(var) => Some(self.object_space(*var)),
+            ExprKind::String(_) => Some(Space::Constant),
+            ExprKind::Deref(pointer) | ExprKind::Index(pointer, _) => {
+                self.space_in(spaces, pointer)
+            }
+            ExprKind::Member { base, .. } => self.place_in(spaces, base),
+            _ => Some(Space::Private),
+        }
+    }
+}

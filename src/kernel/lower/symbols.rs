@@ -1,0 +1,186 @@
+//! Names and types what a kernel takes from outside, or holds for all its functions.
+
+use super::{Lowered, Lowerer};
+use crate::kernel::ir::{Expr, Space, Ty};
+use crate::kernel::memory::Own;
+use crate::kernel::names::Namer;
+use crate::kernel::plan::Reliance;
+use crate::kernel::roles::Role;
+use crate::sema::ir::{self as sema, ConstantId, ExprKind, Hidden, NodeId, Type, VarId};
+
+/// Something that exists once in a kernel, and under the same name in its launcher.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Symbol {
+    Var(VarId),
+    Peek(usize),
+    Constant(ConstantId),
+    Given(NodeId),
+    /// The result of an OpenMP query, which the call site makes.
+    Query(NodeId),
+    Scratch(Own),
+    Log,
+    LogCount,
+    Iteration,
+    /// Points to a flag that is set when the thread has called `exit`.
+    Stopped,
+    /// Has a bit for each of the directive's loops, set in that loop's last iteration.
+    IsLast,
+}
+
+impl Lowerer<'_, '_> {
+    /// The symbols that the code lowered since the last call has used.
+    pub fn take_used(&mut self) -> Vec<Symbol> {
+        std::mem::take(&mut self.frame.used).into_iter().map(|at| self.symbols[at].0).collect()
+    }
+
+    /// A symbol's name, for the launcher or for the kernel's prologue.
+    pub fn name_of(&mut self, symbol: Symbol) -> String {
+        let at = self.position(symbol);
+        self.symbols[at].1.clone()
+    }
+
+    /// A symbol's name in device code.
+    pub fn use_symbol(&mut self, symbol: Symbol) -> Expr {
+        let at = self.position(symbol);
+        self.frame.used.insert(at);
+        Expr::name(&self.symbols[at].1)
+    }
+
+    /// A new name in the kernel and its launcher.
+    pub fn fresh(&mut self, wish: &str) -> String {
+        let name = self.builder.temporary(wish);
+        self.names.fresh(&name)
+    }
+
+    fn position(&mut self, symbol: Symbol) -> usize {
+        if let Some(at) = self.symbols.iter().position(|(other, _)| *other == symbol) {
+            return at;
+        }
+        let name = self.new_name(symbol);
+        self.symbols.push((symbol, name));
+        self.symbols.len() - 1
+    }
+
+    fn new_name(&mut self, symbol: Symbol) -> String {
+        let wish = match symbol {
+            Symbol::Var(var) | Symbol::Scratch(Own::Var(var))
+                if self.program[var].hidden.is_none() =>
+            {
+                return self.outer_name(var);
+            }
+            Symbol::Var(var) | Symbol::Scratch(Own::Var(var)) => self.length_name(var),
+            Symbol::Peek(at) => self.path_name(self.memory.hoists.peeks[at].expr),
+            Symbol::Constant(id) => format!("{}_value", self.program[id].name.to_ascii_lowercase()),
+            Symbol::Given(node) => {
+                let form = &self.nest.loops[0].1;
+                let part = if node == form.first.id {
+                    "first"
+                } else if node == form.bound.id {
+                    "bound"
+                } else {
+                    "step"
+                };
+                format!("{}_{part}", self.nest.name(form.var))
+            }
+            Symbol::Query(_) => "host_threads".into(),
+            Symbol::Scratch(Own::Allocation(_)) => "allocation".into(),
+            Symbol::Log => "records".into(),
+            Symbol::LogCount => "record_count".into(),
+            Symbol::Iteration => "iteration".into(),
+            Symbol::Stopped => "stopped".into(),
+            Symbol::IsLast => "is_last".into(),
+        };
+        self.fresh(&wish)
+    }
+
+    /// A variable keeps its name, unless a local one could hide it where it did not before.
+    fn outer_name(&mut self, var: VarId) -> String {
+        let name = self.builder.user_name(self.nest.name(var));
+        let mut hiding = Namer::default();
+        if self.roles.vars.get(&var).is_none_or(|each| each.in_callees) {
+            self.locals
+                .iter()
+                .filter(|other| **other != var)
+                .for_each(|other| hiding.reserve(self.nest.name(*other).into()));
+        }
+        if hiding.has(&name) || self.names.has(&name) {
+            self.fresh(&format!("outer_{name}"))
+        } else {
+            self.names.fresh(&name)
+        }
+    }
+
+    fn length_name(&self, var: VarId) -> String {
+        match self.program[var].hidden {
+            Some(Hidden::Length { of, depth }) => format!("{}_dim{depth}", self.nest.name(of)),
+            _ => "length".into(),
+        }
+    }
+
+    /// `grid->shape.n` as `grid_shape_n`.
+    pub fn path_name(&self, place: &sema::Expr) -> String {
+        match &place.without_casts().kind {
+            ExprKind::Var(var) => self.nest.name(*var).into(),
+            ExprKind::Member { base, record, field } => {
+                format!(
+                    "{}_{}",
+                    self.path_name(base),
+                    self.program[*record].fields[*field].name.as_deref().unwrap_or("member")
+                )
+            }
+            ExprKind::Index(base, index) => match self.program.constant_int(index) {
+                Some(index) => format!("{}_{}", self.path_name(base), index.unsigned_abs()),
+                None => format!("{}_item", self.path_name(base)),
+            },
+            ExprKind::Deref(inner) | ExprKind::Decay(inner) => self.path_name(inner),
+            _ => "value".into(),
+        }
+    }
+
+    /// The name of a variable that the function being lowered declares.
+    pub fn local_name(&mut self, var: VarId) -> String {
+        if self.program[var].hidden.is_none() {
+            return self.builder.user_name(self.nest.name(var));
+        }
+        if !self.frame.lengths.contains_key(&var) {
+            let name = self.fresh(&self.length_name(var));
+            self.frame.lengths.insert(var, name);
+        }
+        self.frame.lengths[&var].clone()
+    }
+
+    /// The type under which device code knows a symbol.
+    pub fn type_of(&mut self, symbol: Symbol) -> Lowered<Ty> {
+        Ok(match symbol {
+            Symbol::Var(var) if matches!(self.roles.role(var), Some(Role::Memory)) => {
+                self.pointer_to_object(var)?
+            }
+            Symbol::Scratch(Own::Var(var)) => self.pointer_to_object(var)?,
+            Symbol::Var(var) => self.declared_type(var)?,
+            Symbol::Peek(at) => {
+                let load = self.memory.hoists.peeks[at].expr;
+                self.ty(&load.ty, self.peek_space(at), load.span())?
+            }
+            Symbol::Constant(id) => {
+                self.ty(&self.constant_type(id), Space::Private, self.nest.site.pragma())?
+            }
+            Symbol::Scratch(Own::Allocation(_)) => Ty::CHAR.pointer_in(Space::Global),
+            Symbol::Given(_) | Symbol::Iteration => Ty::LONG,
+            Symbol::Query(_) | Symbol::IsLast => Ty::INT,
+            Symbol::Log | Symbol::LogCount => Ty::ULONG.pointer_in(Space::Global),
+            Symbol::Stopped => Ty::INT.pointer_in(Space::Private),
+        })
+    }
+
+    fn constant_type(&self, id: ConstantId) -> Type {
+        let typed = |reliance: &Reliance| match reliance {
+            Reliance::ConstantType(other, ty) | Reliance::Constant(other, _, ty)
+                if *other == id =>
+            {
+                Some(ty.clone())
+            }
+            _ => None,
+        };
+        self.relies_on.iter().find_map(typed).unwrap_or(Type::LONG)
+    }
+}

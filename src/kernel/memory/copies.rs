@@ -1,0 +1,466 @@
+//! Gives device threads their own copy of memory that belongs to one host thread, or is reduced.
+//!
+//! To the program, its first thread ran every iteration. What that thread accumulates is therefore
+//! accumulated atomically in its memory, and what it only uses as scratch is multiplied.
+
+use rustc_hash::FxHashMap;
+
+use super::{Memory, Own, Region};
+use crate::analysis::footprint::{Mode, Range, Usage};
+use crate::analysis::idioms::{self, Update};
+use crate::analysis::leftovers::Leftovers;
+use crate::analysis::liveness::Liveness;
+use crate::analysis::poly::{Atom, Op, Poly};
+use crate::analysis::sites::Arrival;
+use crate::analysis::symbolic::{Access, LoopId, Root, Value};
+use crate::diagnostic::codes::loops as codes;
+use crate::kernel::Refusal;
+use crate::kernel::checks::refuse;
+use crate::kernel::merges::Atomic;
+use crate::kernel::roles::Role;
+use crate::sema::ir::{NodeId, ReductionOp, Type, VarId};
+
+/// The most that one array takes of a thread's private memory.
+const PRIVATE_BYTES: i128 = 4096;
+/// The most that all copies take of a group's memory.
+const GROUP_BYTES: i128 = 16384;
+
+#[derive(Clone, Debug)]
+pub struct Copy {
+    pub owner: Owner,
+    /// The part that is copied, relative to the pointer.
+    pub offset: Poly,
+    pub size: Size,
+    pub element: Type,
+    pub start: Start,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Owner {
+    Thread,
+    /// A thread, in a pool of device memory.
+    Pool,
+    Group,
+}
+
+#[derive(Clone, Debug)]
+pub enum Size {
+    Bytes(Poly),
+    RestOfAllocation,
+}
+
+#[derive(Clone, Debug)]
+pub enum Start {
+    Undefined,
+    Original,
+    /// It starts as the identity, and is merged into the original at the end.
+    Identity(ReductionOp),
+}
+
+type Accumulations<'p> = FxHashMap<NodeId, (NodeId, Update<'p>)>;
+
+impl<'p> Memory<'_, 'p> {
+    pub(super) fn plan_copies(&mut self, parallel: &[LoopId]) -> Result<(), Refusal> {
+        let accumulations = self.accumulations();
+        for index in 0..self.regions.len() {
+            let region = &self.regions[index];
+            let named = |var: Option<VarId>| matches!(region.roots[0], Root::Object(own) | Root::Pointer(own) if Some(own) == var);
+            if let Some((item, op)) =
+                self.roles.sections.iter().find(|(item, _)| named(item.base.as_var()))
+            {
+                self.reduce_section(index, item.base.as_var(), op, &accumulations)?;
+            } else if self.is_per_thread(region) {
+                self.multiply(index, &accumulations)?;
+            } else if region.accesses.iter().all(|access| access.exclusive) {
+                let op = self.accumulated(region, &accumulations);
+                self.gather_in_group(index, op, self.regions[index].extent.clone());
+            }
+        }
+        self.plan_scratch(parallel)
+    }
+
+    /// The accumulating statement that each place belongs to.
+    fn accumulations(&self) -> Accumulations<'p> {
+        let mut found = FxHashMap::default();
+        for (stmt, update) in
+            self.nest.all_code().flat_map(|code| idioms::accumulations(self.nest.program, code))
+        {
+            for place in self.atomic_places(stmt, &Atomic::of_update(update.clone())) {
+                found.insert(place, (stmt.id, update.clone()));
+            }
+        }
+        found
+    }
+
+    /// The reduction that all accesses of a region make up.
+    fn accumulated(&self, region: &Region, accumulations: &Accumulations) -> Option<ReductionOp> {
+        let updates: Option<Vec<_>> = region
+            .accesses
+            .iter()
+            .map(|access| Some(&accumulations.get(&access.expr.id)?.1))
+            .collect();
+        idioms::common_reduction(updates?)
+    }
+
+    fn make_atomic(&mut self, index: usize, accumulations: &Accumulations<'p>) {
+        for (stmt, update) in self.regions[index]
+            .accesses
+            .iter()
+            .filter_map(|access| accumulations.get(&access.expr.id))
+        {
+            self.atomics.entry(*stmt).or_insert_with(|| Atomic::of_update(update.clone()));
+        }
+        self.regions[index]
+            .usages
+            .iter_mut()
+            .for_each(|usage| usage.mode = usage.mode.min(Mode::Write));
+    }
+
+    /// Atomics are much cheaper in a group's own memory, so a small array is accumulated there.
+    fn gather_in_group(
+        &mut self,
+        index: usize,
+        op: Option<ReductionOp>,
+        part: Option<(Poly, Poly)>,
+    ) {
+        let size = |copy: &Copy| {
+            if let (Owner::Group, Size::Bytes(bytes)) = (copy.owner, &copy.size) {
+                bytes.as_constant()
+            } else {
+                None
+            }
+        };
+        let used: i128 = self.regions.iter().filter_map(|region| size(region.copy.as_ref()?)).sum();
+        let region = &self.regions[index];
+        let (Some(op), Some((offset, bytes)), Some(element)) = (op, part, only_type(region)) else {
+            return;
+        };
+        let is_alone = region.accesses.iter().all(|access| access.exact)
+            && !self.possible_overlaps().iter().any(|(a, b)| *a == index || *b == index);
+        if !region.is_set
+            && is_alone
+            && bytes.as_constant().is_some_and(|bytes| used + bytes <= GROUP_BYTES)
+        {
+            self.regions[index].usages = vec![whole(Mode::Write, &offset, &bytes)];
+            self.regions[index].copy = Some(Copy {
+                owner: Owner::Group,
+                offset,
+                size: Size::Bytes(bytes),
+                element,
+                start: Start::Identity(op),
+            });
+        }
+    }
+
+    fn reduce_section(
+        &mut self,
+        index: usize,
+        var: Option<VarId>,
+        op: &ReductionOp,
+        accumulations: &Accumulations<'p>,
+    ) -> Result<(), Refusal> {
+        let region = &self.regions[index];
+        let refusal = || {
+            refuse(
+                &codes::UNSUPPORTED,
+                region.span,
+                "the size of this reduction cannot be worked out before the loop",
+            )
+        };
+        let part = var.and_then(|var| self.probes.reduced(self.trace, var));
+        let (offset, bytes) = part
+            .filter(|(offset, bytes)| !(offset + bytes).mentions(&|atom| self.is_late(atom)))
+            .ok_or_else(refusal)?;
+        let element = var
+            .and_then(|var| self.nest.program[var].ty.element())
+            .map(|ty| ty.innermost().clone())
+            .ok_or_else(refusal)?;
+        let is_plain = self
+            .accumulated(region, accumulations)
+            .is_some_and(|found| std::mem::discriminant(&found) == std::mem::discriminant(op));
+        self.regions[index].usages = vec![whole(Mode::Write, &offset, &bytes)];
+        if is_plain {
+            self.make_atomic(index, accumulations);
+            self.gather_in_group(index, Some(op.clone()), Some((offset, bytes)));
+        } else {
+            let start = Start::Identity(op.clone());
+            self.regions[index].copy = Some(Copy {
+                owner: owner_for(&bytes),
+                offset,
+                size: Size::Bytes(bytes),
+                element,
+                start,
+            });
+        }
+        Ok(())
+    }
+
+    fn is_per_thread(&self, region: &Region) -> bool {
+        let nest = self.nest;
+        let is_own_object = matches!(region.roots[0], Root::Object(var) if self.is_copied(var) || nest.site.is_thread_owned(nest.program, var));
+        let may_be_own = || {
+            (nest.site.arrival() != Arrival::Alone
+                || region.roots[0].origin().is_some_and(|var| nest.program[var].is_thread_local))
+                && !matches!(region.roots[0], Root::Object(_))
+                && nest.threads.may_be_per_thread(nest.program, &self.objects(region))
+        };
+        is_own_object || self.is_chosen_by_number(region) || may_be_own()
+    }
+
+    fn is_copied(&self, var: VarId) -> bool {
+        self.roles.vars.get(&var).is_some_and(|variable| variable.is_copied)
+    }
+
+    fn is_chosen_by_number(&self, region: &Region) -> bool {
+        let is_chosen = |access: &&Access| {
+            access.address.mentions(&|atom| *atom == Atom::Thread)
+                || self.by_number.chooses(self.nest, access.expr)
+        };
+        region.accesses.iter().any(is_chosen)
+    }
+
+    fn multiply(&mut self, index: usize, accumulations: &Accumulations<'p>) -> Result<(), Refusal> {
+        let (nest, region) = (self.nest, &self.regions[index]);
+        let is_copied = matches!(region.roots[0], Root::Object(var) if self.is_copied(var));
+        let outside = Leftovers::of(nest.facts, &self.objects(region), nest.site);
+        let label = nest.sources.text(region.span);
+        if !region.is_written() {
+            let differs = matches!(region.roots[0], Root::Object(var) if nest.threads.var_differs_by_thread(var));
+            let is_table = region.accesses.iter().all(|access| access.expr.ty.is_pointer());
+            if !is_table
+                && (differs
+                    || self.is_chosen_by_number(region)
+                    || (outside.other_loops_write && !is_copied))
+            {
+                return Err(refuse(
+                    &codes::THREAD_NUMBER,
+                    region.span,
+                    format!("`{label}` may differ from thread to thread"),
+                ));
+            }
+            return Ok(());
+        }
+        if let Some(op) = self.accumulated(region, accumulations).filter(|_| !is_copied) {
+            self.keeps_partials = true;
+            self.make_atomic(index, accumulations);
+            let part = self.regions[index]
+                .extent
+                .clone()
+                .filter(|_| !self.is_chosen_by_number(&self.regions[index]));
+            self.gather_in_group(index, Some(op), part);
+            return Ok(());
+        }
+        let starts_afresh = region.accesses[0].writes;
+        let is_dead = is_copied || self.is_dead_after(region, &outside);
+        if is_dead && !region.is_set && (starts_afresh || !(outside.is_written || is_copied)) {
+            let start =
+                if outside.is_written || is_copied { Start::Original } else { Start::Undefined };
+            return self.give_scratch(index, start);
+        }
+        let is_plain = !is_copied && !self.is_chosen_by_number(region);
+        let proof = self.prove_parallel(&|other| other == index).filter(|_| is_plain);
+        let message = format!("each thread's `{label}` holds values that outlive an iteration");
+        let proof = proof.ok_or_else(|| refuse(&codes::CARRIED_STATE, region.span, message))?;
+        self.required.extend(proof);
+        self.keeps_partials = true;
+        Ok(())
+    }
+
+    fn is_dead_after(&self, region: &Region, outside: &Leftovers) -> bool {
+        let (site, program) = (self.nest.site, self.nest.program);
+        let scope = site.region().and_then(|region| region.body.as_ref());
+        let scope =
+            scope.or(program[site.function].definition.as_ref().map(|definition| &definition.body));
+        let is_out_of_sight = |var: VarId| {
+            scope.is_some_and(|scope| !Liveness::of_scratch(var).is_live_after(site.stmt, scope))
+        };
+        !outside.is_read
+            || matches!(region.roots[0], Root::Object(var) if !program[var].is_thread_local && !outside.is_read_indirectly && is_out_of_sight(var))
+    }
+
+    fn give_scratch(&mut self, index: usize, start: Start) -> Result<(), Refusal> {
+        let region = &self.regions[index];
+        let is_slot = region
+            .accesses
+            .iter()
+            .any(|access| access.address.offset.mentions(&|atom| *atom == Atom::Thread));
+        let part = region
+            .extent
+            .clone()
+            .filter(|_| !is_slot || self.slot_of(region).is_none())
+            .or_else(|| self.slot_of(region));
+        let (offset, size) = match part {
+            Some((offset, bytes)) => (offset, Size::Bytes(bytes)),
+            None if self.may_be_shifted(region) => {
+                return Err(refuse(
+                    &codes::POINTERS,
+                    region.span,
+                    "the size of each thread's scratch space is not known",
+                ));
+            }
+            None => (Poly::default(), Size::RestOfAllocation),
+        };
+        let owner = match (&size, &region.roots[0]) {
+            (Size::Bytes(bytes), Root::Object(_)) => owner_for(bytes),
+            _ => Owner::Pool,
+        };
+        let usages = match (&start, &size) {
+            (Start::Undefined, _) => Vec::new(),
+            (_, Size::Bytes(bytes)) => vec![whole(Mode::Read, &offset, bytes)],
+            (_, Size::RestOfAllocation) => vec![Usage { mode: Mode::Read, range: None }],
+        };
+        let declared = if let Root::Object(var) = region.roots[0] {
+            Some(self.nest.program[var].ty.innermost().clone())
+        } else {
+            None
+        };
+        let element = declared
+            .or_else(|| only_type(region))
+            .unwrap_or(Type::Int(crate::sema::ir::IntType { bytes: 1, signed: true }));
+        (self.regions[index].usages, self.regions[index].copy) =
+            (usages, Some(Copy { owner, offset, size, element, start }));
+        Ok(())
+    }
+
+    /// The part of a region that the first thread uses: by its accesses, or by the threads' pitch.
+    fn slot_of(&self, region: &Region) -> Option<(Poly, Poly)> {
+        let ends = |access: &&Access| {
+            let offset = &access.address.offset;
+            self.with_bounds(|bounds| {
+                Some((bounds.lowest(offset)?, bounds.highest(&(offset + &access.bytes))?))
+            })
+        };
+        let widen =
+            |(a, b): (Poly, Poly), (c, d)| (Poly::op(Op::Min, a, c), Poly::op(Op::Max, b, d));
+        let is_sure = region.accesses.iter().all(|access| access.context.sure);
+        let hull = region
+            .accesses
+            .iter()
+            .map(ends)
+            .collect::<Option<Vec<_>>>()
+            .and_then(|ends| ends.into_iter().reduce(widen));
+        let hull = hull.filter(|_| is_sure).map(|(low, high)| (low.clone(), &high - &low));
+        hull.or_else(|| {
+            let pitch = region.accesses[0].address.offset.linear_in(&Atom::Thread)?.0;
+            let is_alike =
+                |access: &&Access| {
+                    access.address.offset.linear_in(&Atom::Thread).is_some_and(|(other, rest)| {
+                        other == pitch && rest.atoms().all(Atom::varies)
+                    })
+                };
+            let is_usable = !pitch.is_zero() && !pitch.mentions(&|atom| self.is_late(atom));
+            (is_usable && region.accesses.iter().all(is_alike)).then(|| (Poly::default(), pitch))
+        })
+    }
+
+    /// Finds the loop's own arrays and allocations that must come from a pool.
+    fn plan_scratch(&mut self, parallel: &[LoopId]) -> Result<(), Refusal> {
+        let nest = self.nest;
+        let private = self.roles.with_role(|role| matches!(role, Role::Private));
+        let outer = self
+            .roles
+            .vars
+            .keys()
+            .filter(|var| private.contains(var))
+            .filter_map(|var| Some((*var, self.probes.size(self.trace, *var)?)));
+        for (var, bytes) in outer.chain(self.trace.sizes.iter().cloned()).collect::<Vec<_>>() {
+            if nest
+                .program
+                .size_of(&nest.program[var].ty)
+                .is_none_or(|size| i128::from(size) > PRIVATE_BYTES)
+                && !nest.program[var].ty.is_scalar()
+            {
+                self.reserve(Own::Var(var), &bytes, nest.program[var].span)?;
+            }
+        }
+        for call in self.trace.calls.iter().filter(|call| {
+            matches!(&*nest.program[call.function].name, "malloc" | "calloc" | "__omp2gpu_new")
+        }) {
+            let own = Root::Allocated(call.expr.id);
+            let is_inner = |id: &&LoopId| !parallel.contains(id);
+            let frees = |other: &crate::analysis::symbolic::Call| {
+                matches!(&*nest.program[other.function].name, "free" | "__omp2gpu_delete")
+                    && other.context.loops.iter().filter(is_inner).eq(call
+                        .context
+                        .loops
+                        .iter()
+                        .filter(is_inner))
+                    && matches!(&other.args[..], [Value::Pointer(freed)] if freed.iter().all(|each| each.root == own))
+            };
+            let bytes = call.args.iter().try_fold(Poly::constant(1), |product, arg| {
+                if let Value::Int(factor) = arg { Some(&product * factor) } else { None }
+            });
+            let is_sole =
+                self.trace.calls.iter().filter(|other| other.expr.id == call.expr.id).count() == 1;
+            let bytes = bytes.filter(|_| is_sole && self.trace.calls.iter().any(frees));
+            let refusal = || {
+                refuse(
+                    &codes::HOST_LIBRARY,
+                    call.expr.span(),
+                    "this allocation is not freed again in the same iteration",
+                )
+            };
+            self.reserve(
+                Own::Allocation(call.expr.id),
+                &bytes.ok_or_else(refusal)?,
+                call.expr.span(),
+            )?;
+        }
+        self.check_frees()
+    }
+
+    fn check_frees(&self) -> Result<(), Refusal> {
+        let frees = self.trace.calls.iter().filter(|call| {
+            matches!(&*self.nest.program[call.function].name, "free" | "__omp2gpu_delete")
+        });
+        let is_own = |arg: &Value| matches!(arg, Value::Pointer(freed) if freed.iter().flat_map(|each| self.trace.resolve(each)).all(|each| matches!(each.root, Root::Allocated(_))));
+        match frees.into_iter().find(|call| !call.args.iter().all(is_own)) {
+            Some(call) => Err(refuse(
+                &codes::HOST_LIBRARY,
+                call.expr.span(),
+                "this frees memory that the host allocated",
+            )),
+            None => Ok(()),
+        }
+    }
+
+    fn reserve(
+        &mut self,
+        own: Own,
+        bytes: &Poly,
+        span: crate::source::Span,
+    ) -> Result<(), Refusal> {
+        let refusal = || {
+            refuse(
+                &codes::UNSUPPORTED,
+                span,
+                "the greatest size of this scratch space cannot be worked out before the loop",
+            )
+        };
+        let bytes = self.with_bounds(|bounds| bounds.highest(bytes)).ok_or_else(refusal)?;
+        match self.scratch.iter_mut().find(|(other, _)| *other == own) {
+            Some((_, most)) => *most = Poly::op(Op::Max, most.clone(), bytes),
+            None => self.scratch.push((own, bytes)),
+        }
+        Ok(())
+    }
+}
+
+fn owner_for(bytes: &Poly) -> Owner {
+    if bytes.as_constant().is_some_and(|bytes| bytes <= PRIVATE_BYTES) {
+        Owner::Thread
+    } else {
+        Owner::Pool
+    }
+}
+
+fn whole(mode: Mode, offset: &Poly, bytes: &Poly) -> Usage {
+    Usage { mode, range: Some(Range::span(offset.clone(), bytes.clone(), true)) }
+}
+
+/// The arithmetic type of all accesses, if they agree.
+fn only_type(region: &Region) -> Option<Type> {
+    let ty = &region.accesses.first()?.expr.ty;
+    (ty.is_arithmetic() && region.accesses.iter().all(|access| access.expr.ty == *ty))
+        .then(|| ty.clone())
+}

@@ -1,0 +1,288 @@
+//! Works out the memory that a loop uses: which loads move to the launcher, which pointers lead
+//! where, how much of each allocation is needed, and of what every thread needs a copy.
+
+mod copies;
+mod hoist;
+mod links;
+mod probes;
+mod races;
+
+use std::collections::BTreeMap;
+
+use rustc_hash::FxHashMap;
+
+pub use copies::{Copy, Owner, Size, Start};
+pub use hoist::Hoists;
+pub use probes::Probes;
+pub use races::Requirements;
+
+use super::Refusal;
+use super::checks::refuse;
+use super::merges::Atomic;
+use super::nest::Nest;
+use super::plan::MemoryUse;
+use super::roles::{Role, Roles};
+use super::thread_number::ByNumber;
+use crate::analysis::bounds::Bounds;
+use crate::analysis::footprint::{self, Mode, Range, Usage};
+use crate::analysis::pointers::ObjectSet;
+use crate::analysis::poly::{Atom, Poly};
+use crate::analysis::symbolic::{Access, LoopId, Root, Trace};
+use crate::diagnostic::codes::loops as codes;
+use crate::sema::ir::{NodeId, VarId};
+use crate::source::Span;
+
+pub struct Memory<'a, 'p> {
+    pub nest: &'a Nest<'a, 'p>,
+    pub roles: &'a Roles<'p>,
+    by_number: ByNumber,
+    pub trace: &'a Trace<'p>,
+    pub probes: &'a Probes,
+    pub hoists: Hoists<'p>,
+    pub regions: Vec<Region<'a, 'p>>,
+    region_of: BTreeMap<Root, usize>,
+    /// The statements that must be atomic.
+    pub atomics: FxHashMap<NodeId, Atomic<'p>>,
+    /// The bytes of each variable or allocation of the loop's own that is too large for a thread.
+    pub scratch: Vec<(Own, Poly)>,
+    /// What must hold for the loop to run in parallel at all.
+    pub required: Requirements,
+    /// The first thread is left with the partial results of all.
+    pub keeps_partials: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Own {
+    Var(VarId),
+    Allocation(NodeId),
+}
+
+/// The memory behind one pointer, or behind the pointers in one kind of slot.
+pub struct Region<'a, 'p> {
+    pub roots: Vec<Root>,
+    /// Kernels load its pointers; they do not receive one.
+    pub is_set: bool,
+    pub accesses: Vec<&'a Access<'p>>,
+    pub usages: Vec<Usage>,
+    /// The regions that hold its pointers, and where.
+    pub links: Vec<links::Slots>,
+    pub extent: Option<(Poly, Poly)>,
+    pub copy: Option<Copy>,
+    /// It is only compared with this other region's pointer.
+    pub relative_to: Option<usize>,
+    pub span: Span,
+}
+
+impl Region<'_, '_> {
+    pub fn is_written(&self) -> bool {
+        self.accesses.iter().any(|access| access.writes)
+    }
+
+    /// Whether the launcher describes it to the runtime.
+    pub fn is_shared(&self) -> bool {
+        !self.usages.is_empty()
+    }
+}
+
+impl<'a, 'p> Memory<'a, 'p> {
+    pub fn plan(
+        nest: &'a Nest<'a, 'p>,
+        roles: &'a Roles<'p>,
+        trace: &'a Trace<'p>,
+        probes: &'a Probes,
+    ) -> Result<Self, Refusal> {
+        let parallel =
+            nest.loops.iter().filter_map(|(stmt, _)| trace.loop_of(stmt)).collect::<Vec<_>>();
+        let mut memory = Memory {
+            nest,
+            roles,
+            by_number: ByNumber::find(nest, roles)?,
+            trace,
+            probes,
+            hoists: Hoists::find(nest, roles, trace, &parallel),
+            regions: Vec::new(),
+            region_of: BTreeMap::new(),
+            atomics: roles.merges.atomics.clone(),
+            scratch: Vec::new(),
+            required: Requirements::default(),
+            keeps_partials: false,
+        };
+        for access in
+            trace.accesses.iter().filter(|access| !memory.hoists.moves(access)).collect::<Vec<_>>()
+        {
+            if let Some(region) = memory.region(&access.address.root, access.expr.span())? {
+                memory.regions[region].accesses.push(access);
+            }
+        }
+        for region in 0..memory.regions.len() {
+            memory.regions[region].usages = memory.usages(region);
+        }
+        memory.relate_compared()?;
+        memory.check_exclusion()?;
+        memory.plan_copies(&parallel)?;
+        memory.check_races(&parallel)?;
+        Ok(memory)
+    }
+
+    pub fn region_of(&self, root: &Root) -> Option<usize> {
+        self.region_of.get(root).copied()
+    }
+
+    /// Whether the launcher cannot compute an atom.
+    pub fn is_late(&self, atom: &Atom) -> bool {
+        self.hoists.is_late(atom)
+    }
+
+    pub fn with_bounds<T>(&self, run: impl FnOnce(&Bounds) -> T) -> T {
+        run(&Bounds { trace: self.trace, is_free: &|atom| self.is_late(atom) })
+    }
+
+    pub fn parallel_loops(&self) -> Vec<LoopId> {
+        self.nest.loops.iter().filter_map(|(stmt, _)| self.trace.loop_of(stmt)).collect()
+    }
+
+    /// The region of a root, or `None` for memory that is the device's own.
+    fn region(&mut self, root: &Root, span: Span) -> Result<Option<usize>, Refusal> {
+        match root {
+            _ if self.region_of.contains_key(root) => Ok(self.region_of(root)),
+            Root::Object(var) if !matches!(self.roles.role(*var), Some(Role::Memory)) => Ok(None),
+            Root::Literal | Root::Allocated(_) => Ok(None),
+            Root::Unknown | Root::Carried(_) => {
+                Err(refuse(&codes::POINTERS, span, "it is not known where this pointer leads"))
+            }
+            Root::Loaded { from, .. } if !self.hoists.passes(from) => {
+                self.loaded_region(root, from, span).map(Some)
+            }
+            _ => Ok(Some(self.add_region(root, false, span))),
+        }
+    }
+
+    fn add_region(&mut self, root: &Root, is_set: bool, span: Span) -> usize {
+        let extent = self
+            .probes
+            .extent(self.trace, root)
+            .filter(|(offset, bytes)| !(offset + bytes).mentions(&|atom| self.is_late(atom)));
+        let (roots, accesses, usages, links) =
+            (vec![root.clone()], Vec::new(), Vec::new(), Vec::new());
+        self.regions.push(Region {
+            roots,
+            is_set,
+            accesses,
+            usages,
+            links,
+            extent,
+            copy: None,
+            relative_to: None,
+            span,
+        });
+        self.region_of.insert(root.clone(), self.regions.len() - 1);
+        self.regions.len() - 1
+    }
+
+    fn usages(&self, index: usize) -> Vec<Usage> {
+        let region = &self.regions[index];
+        let is_exact = !region.is_set
+            || (region.roots.len() == 1 && region.links.iter().all(|slots| slots.range.sure));
+        let mut usages = Vec::new();
+        for root in &region.roots {
+            let accesses: Vec<_> = region
+                .accesses
+                .iter()
+                .copied()
+                .filter(|access| access.address.root == *root)
+                .collect();
+            for mut usage in self.with_bounds(|bounds| footprint::usages(&accesses, bounds)) {
+                if !is_exact {
+                    usage.mode = usage.mode.min(Mode::Write);
+                    usage.range.iter_mut().for_each(|range| range.sure = false);
+                }
+                if !usages.contains(&usage) {
+                    usages.push(usage);
+                }
+            }
+        }
+        usages
+    }
+
+    /// Pointers that are compared must be moved to the device alike, also if one is never followed.
+    fn relate_compared(&mut self) -> Result<(), Refusal> {
+        let span = self.nest.site.pragma();
+        for (a, b) in &self.trace.compared {
+            let (Some(a), Some(b)) = (self.region(a, span)?, self.region(b, span)?) else {
+                continue;
+            };
+            for (idle, other) in [(a, b), (b, a)] {
+                let (is_idle, anchor) = (!self.regions[idle].is_shared(), &self.regions[other]);
+                if is_idle && anchor.is_shared() && !anchor.is_set && !self.regions[idle].is_set {
+                    self.regions[idle].relative_to.get_or_insert(other);
+                } else if is_idle && (anchor.is_set || self.regions[idle].is_set) {
+                    let range = Range::span(Poly::default(), Poly::constant(1), false);
+                    self.regions[idle].usages.push(Usage { mode: Mode::Read, range: Some(range) });
+                }
+            }
+        }
+        Ok(())
+    }
+
+    pub fn objects(&self, region: &Region) -> ObjectSet {
+        let pointers = &self.nest.facts.pointers;
+        let mut objects = ObjectSet::default();
+        for root in &region.roots {
+            objects.extend(&match root {
+                Root::Object(var) => pointers.of_var(*var),
+                Root::Pointer(var) => pointers.var_targets(*var),
+                _ => match self.load_of(root) {
+                    Some(load) => pointers.targets(load),
+                    None => self.accessed_objects(region),
+                },
+            });
+        }
+        objects
+    }
+
+    fn accessed_objects(&self, region: &Region) -> ObjectSet {
+        let (pointers, mut objects) = (&self.nest.facts.pointers, ObjectSet::default());
+        for access in &region.accesses {
+            objects.extend(&pointers.objects_of(access.expr));
+            objects.extend(&pointers.targets(access.expr));
+        }
+        objects
+    }
+
+    /// An expression that loads this pointer.
+    pub fn load_of(&self, root: &Root) -> Option<&'p crate::sema::ir::Expr> {
+        let Root::Loaded { from, .. } = root else { return None };
+        let sources = self.trace.resolve(from);
+        let loads = |access: &&Access| {
+            !access.writes && access.expr.ty.is_pointer() && sources.contains(&access.address)
+        };
+        self.trace.accesses.iter().find(loads).map(|access| access.expr)
+    }
+
+    pub fn may_be_shifted(&self, region: &Region) -> bool {
+        let pointers = &self.nest.facts.pointers;
+        region.roots.iter().any(|root| match root {
+            Root::Object(_) => false,
+            Root::Pointer(var) => pointers.var_may_be_shifted(*var),
+            _ => self.load_of(root).is_some_and(|load| pointers.may_be_shifted(load)),
+        })
+    }
+
+    pub fn memory_use(&self) -> MemoryUse {
+        let mut used = MemoryUse::default();
+        let is_named_scalar = |region: &Region| matches!(region.roots[0], Root::Object(var) if self.nest.program[var].ty.is_scalar());
+        for region in
+            self.regions.iter().filter(|region| region.is_shared() && !is_named_scalar(region))
+        {
+            let objects = self.objects(region);
+            used.reads.extend(&objects);
+            if region.usages.iter().any(|usage| usage.mode != Mode::Read) {
+                used.writes.extend(&objects);
+            }
+        }
+        for peek in self.hoists.peeks.iter().filter(|peek| !peek.sure) {
+            used.peeks.extend(&self.nest.facts.pointers.objects_of(peek.expr));
+        }
+        used
+    }
+}

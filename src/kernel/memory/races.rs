@@ -1,0 +1,282 @@
+//! Decides whether iterations may run at once: by proof, or failing that by the pragma's promise.
+
+use itertools::Itertools;
+use rustc_hash::FxHashSet;
+
+use super::{Memory, Region};
+use crate::analysis::dependence::{Level, find_conflict};
+use crate::analysis::idioms::{Combine, same};
+use crate::analysis::poly::{Atom, Poly};
+use crate::analysis::sites::Arrival;
+use crate::analysis::symbolic::{Access, LoopId, Root};
+use crate::diagnostic::Diagnostic;
+use crate::diagnostic::codes::loops as codes;
+use crate::kernel::Refusal;
+use crate::kernel::checks::refuse;
+use crate::sema::ir::{Node, NodeId, Stmt};
+
+/// What is left to check at launch.
+#[derive(Clone, Debug, Default)]
+pub struct Requirements {
+    /// None of these may be negative.
+    pub conditions: Vec<Poly>,
+    /// Pairs of regions that must not overlap.
+    pub apart: Vec<(usize, usize)>,
+}
+
+impl Requirements {
+    pub fn require(&mut self, condition: Poly) {
+        let differs_by = |other: &Poly| (&condition - other).as_constant();
+        match self.conditions.iter_mut().find(|other| differs_by(other).is_some()) {
+            Some(other) if differs_by(other) < Some(0) => *other = condition,
+            Some(_) => {}
+            None => self.conditions.push(condition),
+        }
+    }
+
+    pub fn extend(&mut self, other: Requirements) {
+        other.conditions.into_iter().for_each(|condition| self.require(condition));
+        self.apart = self.apart.iter().copied().chain(other.apart).unique().collect();
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.conditions.is_empty() && self.apart.is_empty()
+    }
+}
+
+impl<'a, 'p> Memory<'a, 'p> {
+    /// The places in a statement that belong to its atomic operation.
+    pub(super) fn atomic_places(
+        &self,
+        stmt: &Stmt,
+        atomic: &crate::kernel::merges::Atomic,
+    ) -> Vec<NodeId> {
+        let mut places = vec![atomic.target.id];
+        let is_store = atomic.capture.is_none()
+            && atomic.update.as_ref().is_some_and(|update| update.combine == Combine::Replace);
+        Node::Stmt(stmt).each_expr(|expr| {
+            places.extend((!is_store && same(expr, atomic.target)).then_some(expr.id))
+        });
+        places
+    }
+
+    pub fn all_atomic_places(&self) -> FxHashSet<NodeId> {
+        let mut places = FxHashSet::default();
+        for code in self.nest.all_code() {
+            Node::Stmt(code).each_stmt(|stmt| {
+                places.extend(
+                    self.atomics
+                        .get(&stmt.id)
+                        .into_iter()
+                        .flat_map(|atomic| self.atomic_places(stmt, atomic)),
+                );
+            });
+        }
+        places
+    }
+
+    /// Without its lock, a critical section may only accumulate.
+    pub(super) fn check_exclusion(&self) -> Result<(), Refusal> {
+        let mut places = self.all_atomic_places();
+        for (into, _) in self.atomics.values().filter_map(|atomic| atomic.capture) {
+            places.insert(into.id);
+        }
+        for region in self.regions.iter().filter(|region| region.is_written()) {
+            let is_changed_inside =
+                region.accesses.iter().any(|access| access.exclusive && access.writes);
+            for access in &region.accesses {
+                if access.exclusive && is_changed_inside && !places.contains(&access.expr.id) {
+                    return Err(refuse(
+                        &codes::CRITICAL,
+                        access.expr.span(),
+                        "this use of shared memory needs the lock",
+                    ));
+                }
+                if self.waits(access) {
+                    return Err(refuse(
+                        &codes::SPIN_WAIT,
+                        access.expr.span(),
+                        "the loop may wait here for another iteration",
+                    ));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn waits(&self, access: &Access) -> bool {
+        let is_volatile =
+            access.address.root.origin().is_some_and(|var| self.nest.program[var].is_volatile);
+        let is_seen = |atomic: &crate::kernel::merges::Atomic| {
+            atomic.target.id == access.expr.id
+                && atomic.update.as_ref().is_none_or(|update| {
+                    update.combine == Combine::Replace && atomic.capture.is_some()
+                })
+        };
+        let polls = is_volatile || self.atomics.values().any(is_seen);
+        polls
+            && !access.writes
+            && access
+                .context
+                .loops
+                .iter()
+                .any(|id| self.trace[*id].trips.is_none() && self.trace[*id].outer.is_some())
+    }
+
+    pub(super) fn check_races(&mut self, parallel: &[LoopId]) -> Result<(), Refusal> {
+        let atomic = self.all_atomic_places();
+        for region in
+            self.regions.iter().filter(|region| region.copy.is_none() && region.is_written())
+        {
+            let plain: Vec<_> = region
+                .accesses
+                .iter()
+                .copied()
+                .filter(|access| !atomic.contains(&access.expr.id))
+                .collect();
+            if let Some((write, read)) = find_conflict(self.trace, &plain, parallel) {
+                let text = |access: &Access| self.nest.sources.text(access.expr.span());
+                let message = format!(
+                    "one iteration reads `{}` while another writes it as `{}`",
+                    text(read),
+                    text(write)
+                );
+                let diagnostic = Diagnostic::warning(&codes::DEPENDENCE, read.expr.span(), message);
+                return Err(diagnostic.with_related(write.expr.span(), "written here").into());
+            }
+        }
+        if self.nest.site.arrival() == Arrival::Chunked {
+            let message = "nothing promises that a thread's iterations are independent, and that could not be proven";
+            let proof = self
+                .prove_parallel(&|_| true)
+                .ok_or_else(|| refuse(&codes::DEPENDENCE, self.nest.site.pragma(), message))?;
+            self.required.extend(proof);
+        }
+        Ok(())
+    }
+
+    /// What it takes for the directive's own loops to be independent in the regions that `matter`.
+    pub fn prove_parallel(&self, matter: &dyn Fn(usize) -> bool) -> Option<Requirements> {
+        let (parallel, mut proof) = (self.parallel_loops(), Requirements::default());
+        for (depth, id) in parallel.iter().enumerate() {
+            let is_inside = |access: &Access| access.context.loops.contains(id);
+            proof.extend(self.prove(&[*id], &parallel[..depth], matter, &is_inside, &|_| false)?);
+        }
+        Some(proof).filter(|_| parallel.len() == self.nest.loops.len())
+    }
+
+    /// What it takes for the iterations of `loops` to be independent within one iteration of `fixed`.
+    /// Accesses outside `loops` are made by the first thread, or by all if they `are_repeated`.
+    pub fn prove(
+        &self,
+        loops: &[LoopId],
+        fixed: &[LoopId],
+        matter: &dyn Fn(usize) -> bool,
+        counts: &dyn Fn(&Access) -> bool,
+        are_repeated: &dyn Fn(&Access) -> bool,
+    ) -> Option<Requirements> {
+        let is_free = |atom: &Atom| self.is_free(atom, fixed);
+        let level = Level {
+            trace: self.trace,
+            loops,
+            is_free: &is_free,
+            is_late: &|atom| self.is_late(atom),
+        };
+        let atomic = self.all_atomic_places();
+        let mut proof = Requirements::default();
+        for (index, region) in self
+            .regions
+            .iter()
+            .enumerate()
+            .filter(|(index, region)| matter(*index) && region.is_written())
+        {
+            if region.accesses.iter().all(|access| atomic.contains(&access.expr.id))
+                && self.only_accumulates(region)
+            {
+                continue;
+            }
+            if region.copy.is_some() {
+                (self.nest.site.arrival() == Arrival::Chunked && fixed.is_empty()).then_some(())?;
+                continue;
+            }
+            let accesses = region.accesses.iter().filter(|access| counts(access));
+            let accesses: Vec<_> = accesses
+                .unique_by(|access| {
+                    (&access.address, access.writes, &access.context.loops, are_repeated(access))
+                })
+                .collect();
+            for (write, other) in
+                itertools::iproduct!(&accesses, &accesses).filter(|(write, _)| write.writes)
+            {
+                (write.address.root == other.address.root).then_some(())?;
+                let conditions = if are_repeated(other) {
+                    level.disjoint(write, other)
+                } else {
+                    level.conditions(write, other)
+                };
+                conditions?.into_iter().for_each(|condition| proof.require(condition));
+            }
+            proof.apart.extend(
+                self.possible_overlaps().into_iter().filter(|(a, b)| *a == index || *b == index),
+            );
+        }
+        proof.apart = proof.apart.into_iter().unique().collect();
+        Some(proof)
+    }
+
+    fn only_accumulates(&self, region: &Region) -> bool {
+        let targets = |atomic: &&crate::kernel::merges::Atomic| {
+            region.accesses.iter().any(|access| access.expr.id == atomic.target.id)
+        };
+        let updates: Option<Vec<_>> = self
+            .atomics
+            .values()
+            .filter(targets)
+            .map(|atomic| atomic.update.as_ref().filter(|_| atomic.capture.is_none()))
+            .collect();
+        updates.is_some_and(|updates| crate::analysis::idioms::common_reduction(updates).is_some())
+    }
+
+    /// Whether an atom may take several values within one iteration of the `fixed` loops.
+    fn is_free(&self, atom: &Atom, fixed: &[LoopId]) -> bool {
+        let mut free_loops =
+            (0..).map(LoopId).zip(&self.trace.loops).filter(|(id, _)| !fixed.contains(id));
+        match atom {
+            Atom::Counter(id) => !fixed.contains(id),
+            // The drift of a carried pointer is made after all loops, and varies in any of them.
+            Atom::Unknown(id) => {
+                free_loops.any(|(_, each)| each.unknowns.contains(id))
+                    || self.trace.loops.first().is_none_or(|outer| *id >= outer.unknowns.end)
+            }
+            _ => false,
+        }
+    }
+
+    /// The pairs of regions, one of them written, that points-to analysis cannot tell apart.
+    pub fn possible_overlaps(&self) -> Vec<(usize, usize)> {
+        let shared = self.regions.iter().enumerate().filter(|(_, region)| region.is_shared());
+        let objects: Vec<_> =
+            shared.map(|(index, region)| (index, region, self.objects(region))).collect();
+        let is_named = |region: &Region| matches!(region.roots[0], Root::Object(_));
+        let pairs = objects.iter().array_combinations().filter(|[(_, a, in_a), (_, b, in_b)]| {
+            (a.is_written() || b.is_written())
+                && !(is_named(a) && is_named(b))
+                && in_a.may_overlap(in_b)
+                && self.hold_alike(a, b)
+        });
+        pairs.map(|[(a, ..), (b, ..)]| (*a, *b)).collect()
+    }
+
+    /// A table of pointers cannot be an array of numbers.
+    fn hold_alike(&self, a: &Region, b: &Region) -> bool {
+        let all = |region: &Region, test: fn(&crate::sema::ir::Type) -> bool| {
+            region.accesses.iter().all(|access| {
+                test(&access.expr.ty)
+                    && access.bytes.as_constant().is_some_and(|bytes| (2..=8).contains(&bytes))
+            })
+        };
+        let is_float = |ty: &crate::sema::ir::Type| matches!(ty, crate::sema::ir::Type::Float(_));
+        let differs = |a, b| all(a, is_float) && all(b, |ty| ty.is_pointer() || ty.is_integer());
+        !(differs(a, b) || differs(b, a))
+    }
+}

@@ -1,0 +1,245 @@
+//! The loop that a site shares out, with the code that runs as part of it.
+
+use rustc_hash::FxHashSet;
+
+use super::Refusal;
+use crate::analysis::canonical::Canonical;
+use crate::analysis::effects::{Effects, assigned_in, declared_in};
+use crate::analysis::facts::Facts;
+use crate::analysis::sites::Site;
+use crate::analysis::threads::Threads;
+use crate::diagnostic::Diagnostic;
+use crate::diagnostic::codes::loops as codes;
+use crate::sema::ir::{
+    Clause, Expr, ExprKind, FunctionId, Length, Node, NodeId, Program, Stmt, StmtKind, Type, VarId,
+};
+use crate::source::SourceMap;
+
+pub struct Nest<'a, 'p> {
+    pub facts: &'a Facts<'p>,
+    pub program: &'p Program,
+    pub threads: &'a Threads,
+    pub sources: &'a SourceMap,
+    pub site: &'a Site<'p>,
+    /// The loops that the directive declares parallel, outermost first.
+    pub loops: Vec<(&'p Stmt, Canonical<'p>)>,
+    /// The defined functions that it really calls.
+    pub callees: Vec<FunctionId>,
+    /// The code of its declared reductions.
+    pub extras: Vec<&'p Expr>,
+    pub effects: Effects,
+    /// Bounds that the call site evaluates.
+    pub given: Vec<&'p Expr>,
+}
+
+impl<'a, 'p> Nest<'a, 'p> {
+    pub fn new(
+        facts: &'a Facts<'p>,
+        threads: &'a Threads,
+        sources: &'a SourceMap,
+        site: &'a Site<'p>,
+    ) -> Result<Self, Refusal> {
+        let program = facts.program;
+        let loops = associated_loops(site)?;
+        let extras = site.construct.map(crate::analysis::calls::reduction_code).unwrap_or_default();
+        let code = [Node::Stmt(loops[0].0)];
+        let effects = Effects::of(facts, &code);
+        let given = given_bounds(program, site, &loops[0].1)?;
+        let mut nest = Nest {
+            facts,
+            program,
+            threads,
+            sources,
+            site,
+            loops,
+            callees: Vec::new(),
+            extras,
+            effects,
+            given,
+        };
+        nest.find_callees();
+        Ok(nest)
+    }
+
+    pub fn outer(&self) -> &'p Stmt {
+        self.loops[0].0
+    }
+
+    /// One iteration of the innermost parallel loop.
+    pub fn body(&self) -> &'p Stmt {
+        self.loops[self.loops.len() - 1].1.body
+    }
+
+    pub fn is_counter(&self, var: VarId) -> bool {
+        self.loops.iter().any(|(_, form)| form.var == var)
+    }
+
+    pub fn is_given(&self, node: NodeId) -> bool {
+        self.given.iter().any(|expr| expr.id == node)
+    }
+
+    pub fn name(&self, var: VarId) -> &'p str {
+        &self.program[var].name
+    }
+
+    pub fn callee_bodies(&self) -> impl Iterator<Item = &'p Stmt> {
+        self.callees
+            .iter()
+            .filter_map(|callee| self.program[*callee].definition.as_ref())
+            .map(|each| &each.body)
+    }
+
+    /// The loop and the bodies of its callees.
+    pub fn all_code(&self) -> impl Iterator<Item = &'p Stmt> {
+        std::iter::once(self.outer()).chain(self.callee_bodies())
+    }
+
+    /// Visits the nodes of `code` that run on the device: not the given bounds, nor dead branches.
+    pub fn walk_live(&self, code: Node<'p>, visit: &mut dyn FnMut(Node<'p>)) {
+        if matches!(code, Node::Expr(expr) if self.is_given(expr.id)) {
+            return;
+        }
+        visit(code);
+        match self.program.taken_branch(code) {
+            Some(branch) => branch.into_iter().for_each(|branch| self.walk_live(branch, visit)),
+            None => code.each_child(&mut |child| self.walk_live(child, visit)),
+        }
+    }
+
+    /// The variables that `code` uses but does not declare, each with its first use.
+    pub fn free_variables(&self, code: Node<'p>) -> Vec<(VarId, crate::source::Span)> {
+        let mut declared = declared_in(code);
+        declared.retain(|var| self.program[*var].storage.is_automatic());
+        let mut found: Vec<(VarId, crate::source::Span)> = Vec::new();
+        self.walk_live(code, &mut |node| {
+            let Node::Expr(expr) = node else { return };
+            let is_new = |var: &VarId| !self.program[*var].is_system && !declared.contains(var);
+            for var in expr.as_var().into_iter().chain(length_variables(expr)).filter(is_new) {
+                if found.iter().all(|(other, _)| *other != var) {
+                    found.push((var, expr.span()));
+                }
+            }
+        });
+        found
+    }
+
+    fn find_callees(&mut self) {
+        let mut pending: Vec<Node<'p>> = self.extras.iter().map(|expr| Node::Expr(expr)).collect();
+        pending.push(Node::Stmt(self.outer()));
+        let (mut callees, mut seen) = (Vec::new(), FxHashSet::default());
+        while let Some(code) = pending.pop() {
+            self.walk_live(code, &mut |node| {
+                let Node::Expr(expr) = node else { return };
+                let Some((callee, _)) = expr.as_call().filter(|(callee, _)| seen.insert(*callee))
+                else {
+                    return;
+                };
+                if let Some(definition) = &self.program[callee].definition {
+                    callees.push(callee);
+                    pending.push(Node::Stmt(&definition.body));
+                }
+            });
+        }
+        self.callees = callees;
+    }
+}
+
+/// The variables that give the strides or the size which `expr` needs.
+fn length_variables(expr: &Expr) -> Vec<VarId> {
+    let mut ty = match &expr.kind {
+        ExprKind::SizeOf(ty) => Some(ty),
+        _ => expr.ty.element(),
+    };
+    let mut vars = Vec::new();
+    while let Some(Type::Array(element, length)) = ty {
+        if let Length::Variable(length) = length {
+            Node::Expr(length).each_expr(|part| vars.extend(part.as_var()));
+        }
+        ty = Some(element);
+    }
+    vars
+}
+
+fn associated_loops<'p>(site: &Site<'p>) -> Result<Vec<(&'p Stmt, Canonical<'p>)>, Refusal> {
+    let refuse = |span, what: &str| Diagnostic::warning(&codes::NOT_CANONICAL, span, what).into();
+    let outer = site
+        .code()
+        .ok_or_else(|| refuse(site.pragma(), "no loop follows the directive"))?
+        .unwrapped();
+    if let StmtKind::Opaque(opaque) = &outer.kind {
+        return Err(super::checks::not_understood(outer.span(), &opaque.what));
+    }
+    let form = Canonical::of(outer)
+        .ok_or_else(|| refuse(outer.span(), "this is not a loop that counts"))?;
+    let collapse = site
+        .clauses()
+        .find_map(|clause| if let Clause::Collapse(depth) = clause { Some(*depth) } else { None });
+    let mut loops = vec![(outer, form)];
+    // With code between the loops, the inner one is left to the dependence test.
+    while loops.len() < collapse.unwrap_or(1) as usize {
+        let inner = loops[loops.len() - 1].1.body.unwrapped();
+        let Some(form) = Canonical::of(inner) else { break };
+        loops.push((inner, form));
+    }
+    for (stmt, form) in &loops {
+        if assigned_in(Node::Stmt(form.body)).contains(&form.var) {
+            return Err(refuse(stmt.span(), "the body changes the loop's counter"));
+        }
+        if form
+            .header_exprs()
+            .any(|expr| Node::Expr(expr).any_expr(|part| part.written_place().is_some()))
+        {
+            return Err(refuse(stmt.span(), "the loop's bounds have side effects"));
+        }
+    }
+    Ok(loops)
+}
+
+/// Bounds that are more than integer arithmetic are best left to the host, if they read no memory.
+fn given_bounds<'p>(
+    program: &Program,
+    site: &Site<'p>,
+    form: &Canonical<'p>,
+) -> Result<Vec<&'p Expr>, Refusal> {
+    let can_repeat = |expr: &Expr| {
+        let is_foreign = |part: &Expr| match &part.kind {
+            ExprKind::Deref(_)
+            | ExprKind::Index(..)
+            | ExprKind::Opaque(..)
+            | ExprKind::Block(_) => true,
+            ExprKind::Call(_, args) => {
+                args.iter().any(|arg| !arg.ty.is_arithmetic())
+                    || part
+                        .as_call()
+                        .is_none_or(|(callee, _)| !super::checks::is_query(program, callee))
+            }
+            _ => false,
+        };
+        expr.ty.is_integer()
+            && expr.extent.opens
+            && expr.extent.closes
+            && !Node::Expr(expr).any_expr(is_foreign)
+    };
+    let header =
+        [form.first, form.bound].into_iter().chain(form.step.map(Expr::without_implicit_casts));
+    if site.construct.is_none() {
+        let refusal = || {
+            Diagnostic::warning(
+                &codes::NOT_CANONICAL,
+                site.pragma(),
+                "each thread's bounds must be plain variables",
+            )
+        };
+        return header
+            .map(|expr| can_repeat(expr).then_some(expr).ok_or_else(|| refusal().into()))
+            .collect();
+    }
+    let is_beyond = |part: &Expr| matches!(part.ty, Type::Float(_)) || part.as_call().is_some();
+    Ok(header
+        .filter(|expr| {
+            can_repeat(expr)
+                && program.constant_value(expr).is_none()
+                && Node::Expr(expr).any_expr(is_beyond)
+        })
+        .collect())
+}

@@ -1,0 +1,259 @@
+//! A checked plan for one loop: what its launcher takes, describes to the runtime, and runs.
+//! Values are polynomials over the atoms in [`Plan::atoms`], and C names.
+
+use std::collections::BTreeMap;
+
+use super::ir::{Axis, Ty};
+use crate::analysis::footprint::{Range, Usage};
+use crate::analysis::pointers::ObjectSet;
+use crate::analysis::poly::{Atom, Poly};
+use crate::analysis::sites::Arrival;
+use crate::diagnostic::Diagnostic;
+use crate::sema::ir::{ConstantId, VarId};
+use crate::source::Span;
+
+#[derive(Clone, Debug)]
+pub struct Plan {
+    pub name: String,
+    pub arrival: Arrival,
+    pub inputs: Vec<Input>,
+    /// The launcher's name for each atom, and whether that must be cast to `long`.
+    pub atoms: BTreeMap<Atom, (String, bool)>,
+    pub work: Poly,
+    /// The loop is empty if any of these is below 1.
+    pub trips: Vec<Poly>,
+    /// How many of `peeks` the trip counts need.
+    pub early_peeks: usize,
+    pub peeks: Vec<Peek>,
+    pub team: TeamCheck,
+    pub arrays: Vec<Array>,
+    pub links: Vec<Link>,
+    /// Sizes and distances that kernels receive.
+    pub derived: Vec<(String, Derived)>,
+    /// What must hold for the loop to run on the device at all.
+    pub required: Check,
+    /// What must hold for the inner loops to be spread over threads, and for `restrict`.
+    pub tuned: Check,
+    /// The program's first thread is left with the partial results of all.
+    pub keeps_partials: bool,
+    pub buffers: Vec<Buffer>,
+    pub runs: Vec<Run>,
+    pub log: Option<Log>,
+    pub memory: MemoryUse,
+    pub relies_on: Vec<Reliance>,
+    pub warnings: Vec<Diagnostic>,
+    /// How iterations are laid on threads, in words.
+    pub mapping: String,
+}
+
+impl Plan {
+    /// The inputs that come from the call site.
+    pub fn parameters(&self) -> impl Iterator<Item = &Input> {
+        let is_exported = |source: &Source| {
+            matches!(
+                source,
+                Source::ExportedValue(_) | Source::ExportedAddress(_) | Source::ExportedConstant(_)
+            )
+        };
+        self.inputs.iter().filter(move |input| !is_exported(&input.source))
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Check {
+    /// None of these may be negative.
+    pub conditions: Vec<Poly>,
+    /// Pairs of arrays that must not overlap.
+    pub apart: Vec<(String, String)>,
+}
+
+/// A value that the launcher gets from the user's code.
+#[derive(Clone, Debug)]
+pub struct Input {
+    pub name: String,
+    /// `None` for an address.
+    pub ty: Option<Ty>,
+    pub source: Source,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Source {
+    Value(VarId),
+    Address(VarId),
+    /// The same two for a global that the call site may be unable to name.
+    ExportedValue(VarId),
+    ExportedAddress(VarId),
+    ExportedConstant(ConstantId),
+    /// The user's expression, written again.
+    Text(Span),
+    /// The user's expression in a clause, which must be evaluated only once.
+    Once(Span),
+}
+
+/// When the pragma promises nothing, because one thread would run the loop.
+#[derive(Clone, Debug, Default)]
+pub struct TeamCheck {
+    /// The inputs that hold the `if` and `num_threads` clauses.
+    pub condition: Option<String>,
+    pub threads: Option<String>,
+    /// The program may behave differently with one thread.
+    pub needs_several: bool,
+    /// It is the only thread of its team that works, inside `single` or `master`.
+    pub is_lone_worker: bool,
+    /// The inputs that hold this thread's first value, bound and step, and the comparison.
+    pub chunk: Option<Chunk>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Chunk {
+    pub first: String,
+    pub bound: String,
+    /// `None` for 1.
+    pub step: Option<String>,
+    pub includes_bound: bool,
+}
+
+/// A loop-invariant value in memory, read once on the host.
+#[derive(Clone, Debug)]
+pub struct Peek {
+    pub name: String,
+    /// `None` for a pointer.
+    pub ty: Option<Ty>,
+    pub base: String,
+    pub offset: Poly,
+    pub sure: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct Array {
+    pub handle: String,
+    /// As the user would write it.
+    pub label: String,
+    /// `None` for a set of pointers that kernels load.
+    pub pointer: Option<String>,
+    pub shifted: bool,
+    /// Its offset and size in bytes, where a declaration or an annotation gives them.
+    pub extent: Option<(Poly, Poly)>,
+    pub usages: Vec<Usage>,
+    pub span: Span,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Link {
+    pub from: String,
+    pub to: String,
+    pub slots: Range,
+    /// The slots repeat at this pitch throughout the allocation.
+    pub endless: Option<i128>,
+}
+
+#[derive(Clone, Debug)]
+pub enum Derived {
+    Value(Poly),
+    /// From this pointer to the end of its allocation.
+    BytesFrom(String),
+    /// Rounded up, so that every thread's scratch is aligned.
+    Aligned(String),
+}
+
+/// Device memory for the time of a launch.
+#[derive(Clone, Debug)]
+pub struct Buffer {
+    pub handle: String,
+    pub size: BufferSize,
+}
+
+#[derive(Clone, Debug)]
+pub enum BufferSize {
+    Bytes(Poly),
+    /// This derived number of bytes for each thread of the first run.
+    PerThread(String),
+    PerGroup(u64),
+    /// It is copied to this address at the end.
+    Result {
+        to: String,
+        bytes: u64,
+    },
+}
+
+/// One kernel launch.
+#[derive(Clone, Debug)]
+pub struct Run {
+    pub kernel: String,
+    /// The same kernel without `restrict`, for arrays that overlap.
+    pub overlapping: Option<String>,
+    pub grid: String,
+    pub threads: Vec<Threads>,
+    pub shape: Shape,
+    pub args: Vec<Arg>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Threads {
+    pub axis: Axis,
+    pub count: Poly,
+    /// Only if the conditions hold and the arrays are apart; else one.
+    pub is_conditional: bool,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Shape {
+    pub few_groups: bool,
+    pub one_group: bool,
+    pub lanes: Option<u32>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Arg {
+    Value(String),
+    Array(String),
+    /// The bytes at an address.
+    Contents(String, u64),
+    /// How many groups the first run has.
+    GroupCount,
+}
+
+/// Calls that kernels leave for the host to make, in the order of the iterations.
+#[derive(Clone, Debug)]
+pub struct Log {
+    pub records: String,
+    pub count: String,
+    /// It holds at most this many records, and `per_thread` more for each thread.
+    pub ongoing: Poly,
+    pub per_thread: usize,
+    /// The values in each record.
+    pub width: usize,
+    pub calls: Vec<DeferredCall>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct DeferredCall {
+    pub function: String,
+    pub args: Vec<DeferredArg>,
+    pub span: Span,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum DeferredArg {
+    Text(Vec<u8>),
+    Stream(String),
+    /// The next value of the record.
+    Value(Ty),
+}
+
+/// The objects that a launch may use, for the transfer stage.
+#[derive(Clone, Debug, Default)]
+pub struct MemoryUse {
+    pub reads: ObjectSet,
+    pub writes: ObjectSet,
+    pub peeks: ObjectSet,
+}
+
+/// Something of the user's code that is built into the kernels.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Reliance {
+    Constant(ConstantId, crate::sema::ir::Number, crate::sema::ir::Type),
+    /// Only the type of a constant whose value is passed at run time.
+    ConstantType(ConstantId, crate::sema::ir::Type),
+    Layout(crate::sema::ir::RecordId),
+}

@@ -1,0 +1,260 @@
+//! Decides for every loop where it runs. One loop's refusal can force another's, so planning is
+//! repeated until nothing more is given up.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use itertools::Itertools;
+use rayon::prelude::*;
+use rustc_hash::FxHashMap;
+
+use super::Options;
+use crate::analysis::facts::Facts;
+use crate::analysis::sites::{self, Site};
+use crate::analysis::threads::Threads;
+use crate::diagnostic::Diagnostic;
+use crate::diagnostic::codes::loops as codes;
+use crate::emit::call;
+use crate::emit::insert::Inserter;
+use crate::emit::units::Units;
+use crate::kernel::ir::Module;
+use crate::kernel::module::{self, ModuleBuilder};
+use crate::kernel::names::Namer;
+use crate::kernel::plan::{Plan, Source};
+use crate::kernel::{Planner, Refusal};
+use crate::sema::ir::{Node, NodeId, UnitId};
+use crate::transfer::{self, HostPlan, Launch};
+
+pub struct Loops<'p> {
+    pub decisions: Vec<Decision<'p>>,
+    pub modules: BTreeMap<UnitId, Module>,
+}
+
+pub struct Decision<'p> {
+    pub site: Site<'p>,
+    pub unit: UnitId,
+    pub call_name: String,
+    /// The launcher's own name. A loop in a header has one for each unit.
+    name: String,
+    pub verdict: Verdict,
+}
+
+pub enum Verdict {
+    /// With the functions that it added to its unit's module.
+    Planned(Box<Plan>, Range<usize>),
+    /// It runs as part of this launcher's loop.
+    Inside(String),
+    Refused(Refusal),
+}
+
+struct Context<'a, 'p> {
+    planner: Planner<'a, 'p>,
+    units: &'a Units<'a>,
+    options: &'a Options,
+    given_up: FxHashMap<NodeId, Diagnostic>,
+}
+
+impl<'p> Loops<'p> {
+    pub fn plan(facts: &Facts<'p>, units: &Units, options: &Options) -> (Loops<'p>, HostPlan<'p>) {
+        let threads = Threads::new(facts);
+        let planner = Planner { facts, threads: &threads, sources: units.sources };
+        let mut context = Context { planner, units, options, given_up: FxHashMap::default() };
+        let mut loops = Loops { decisions: context.undecided(), modules: BTreeMap::new() };
+        let users = module::user_names(facts.program);
+        loop {
+            let by_unit = loops.decisions.par_chunk_by_mut(|a, b| a.unit == b.unit);
+            loops.modules = by_unit
+                .map(|decisions| {
+                    (
+                        decisions[0].unit,
+                        context.plan_unit(decisions, ModuleBuilder::new(users.clone())),
+                    )
+                })
+                .collect();
+            let mut conflicts =
+                [context.header_conflicts(&loops), context.partial_conflicts(&loops)].concat();
+            if conflicts.is_empty() {
+                let mut host = transfer::plan(facts, units.sources, &loops.launches(), &|file| {
+                    units.is_editable(file)
+                });
+                conflicts = std::mem::take(&mut host.given_up);
+                if conflicts.is_empty() {
+                    return (loops, host);
+                }
+            }
+            context.given_up.extend(conflicts);
+        }
+    }
+
+    pub fn planned(&self) -> impl Iterator<Item = (&Decision<'p>, &Plan)> {
+        self.decisions.iter().filter_map(|decision| Some((decision, decision.plan()?)))
+    }
+
+    fn launches(&self) -> Vec<Launch> {
+        let launch = |(Decision { site, .. }, plan): (&Decision, &Plan)| {
+            let used = plan.memory.clone();
+            Launch {
+                stmt: site.stmt.id,
+                function: site.function,
+                reads: used.reads,
+                writes: used.writes,
+                peeks: used.peeks,
+            }
+        };
+        self.planned().map(launch).collect()
+    }
+}
+
+impl Decision<'_> {
+    fn plan(&self) -> Option<&Plan> {
+        if let Verdict::Planned(plan, _) = &self.verdict { Some(plan) } else { None }
+    }
+}
+
+impl<'p> Context<'_, 'p> {
+    fn undecided(&self) -> Vec<Decision<'p>> {
+        let (program, sources) = (self.planner.facts.program, self.units.sources);
+        let (mut names, mut by_place) = (Namer::default(), FxHashMap::default());
+        program.functions.iter().for_each(|function| names.reserve(function.name.to_string()));
+        program.vars.iter().for_each(|var| names.reserve(var.name.to_string()));
+        let unit_of = |site: &Site| {
+            program[site.function]
+                .definition
+                .as_ref()
+                .map_or(UnitId(0), |definition| definition.unit)
+        };
+        let sites = sites::find(program, self.planner.threads).into_iter().sorted_by_key(|site| {
+            (
+                unit_of(site),
+                site.stmt.span().file != program[unit_of(site)].file,
+                site.stmt.span().start,
+            )
+        });
+        let decision = |site: Site<'p>| {
+            let name = names.fresh(&format!(
+                "{}_l{}",
+                program[site.function].name,
+                sources.line(site.pragma())
+            ));
+            let call_name = by_place.entry(site.pragma_key()).or_insert(name.clone()).clone();
+            Decision {
+                unit: unit_of(&site),
+                site,
+                call_name,
+                name,
+                verdict: Verdict::Inside(String::new()),
+            }
+        };
+        sites.map(decision).collect()
+    }
+
+    fn plan_unit(&self, decisions: &mut [Decision<'p>], mut builder: ModuleBuilder) -> Module {
+        for at in 0..decisions.len() {
+            let site = &decisions[at].site;
+            let holds = |outer: &&Decision| {
+                outer.plan().is_some() && outer.site.stmt.span().contains(site.stmt.span())
+            };
+            let first = builder.module.functions.len();
+            decisions[at].verdict = match decisions[..at].iter().rev().find(holds) {
+                Some(outer) => Verdict::Inside(outer.call_name.clone()),
+                None => match self
+                    .check(site)
+                    .and_then(|()| self.planner.plan(site, &decisions[at].name, &mut builder))
+                {
+                    Ok(plan) => {
+                        Verdict::Planned(Box::new(plan), first..builder.module.functions.len())
+                    }
+                    Err(refusal) => Verdict::Refused(refusal),
+                },
+            };
+        }
+        builder.module
+    }
+
+    fn check(&self, site: &Site) -> Result<(), Refusal> {
+        let pragma = site.pragma();
+        let refuse =
+            |code, message: &str| Err(Box::new(Diagnostic::warning(code, pragma, message)));
+        if site.construct.is_some_and(|construct| construct.skipped)
+            || self.options.skipped.contains(&(pragma.file, self.units.sources.line(pragma)))
+        {
+            refuse(&codes::SKIPPED, "it is marked to stay on the CPU")
+        } else if let Some(reason) = self.given_up.get(&site.stmt.id) {
+            Err(Box::new(reason.clone()))
+        } else if !self.units.is_editable(pragma.file) {
+            refuse(&codes::NOT_EDITABLE, "its file is not part of the output")
+        } else if !Inserter::can_wrap(site.stmt) {
+            refuse(&codes::NOT_EDITABLE, "it begins or ends in the middle of a macro")
+        } else {
+            Ok(())
+        }
+    }
+
+    /// A loop in a header gets one call, which must suit every unit that includes it. And what a
+    /// launcher reaches through an accessor must lie in a file that can be given one.
+    fn header_conflicts(&self, loops: &Loops) -> Vec<(NodeId, Diagnostic)> {
+        let program = self.planner.facts.program;
+        let call = |decision: &Decision| {
+            decision
+                .plan()
+                .map(|plan| call::arguments(plan, &decision.call_name, program, self.units.sources))
+        };
+        let groups =
+            loops.decisions.iter().into_group_map_by(|decision| decision.site.pragma_key());
+        let is_out_of_reach = |plan: &Plan| {
+            plan.inputs.iter().any(|input| match input.source {
+                Source::ExportedValue(var) | Source::ExportedAddress(var) => {
+                    program[var].unit.is_none_or(|unit| !self.units.is_editable(program[unit].file))
+                }
+                _ => false,
+            })
+        };
+        let conflict = |(decision, plan): (&Decision, &Plan)| {
+            let message =
+                match groups[&decision.site.pragma_key()].iter().map(|each| call(each)).all_equal()
+                {
+                    false => "the files that include this header see different loops here",
+                    true => is_out_of_reach(plan).then_some(
+                        "a callee uses a global of a file that is not part of the output",
+                    )?,
+                };
+            Some((
+                decision.site.stmt.id,
+                Diagnostic::warning(&codes::NOT_EDITABLE, decision.site.pragma(), message),
+            ))
+        };
+        loops.planned().filter_map(conflict).collect()
+    }
+
+    /// Two loops with a static schedule give each thread the same iterations, and a program may rely
+    /// on that: one counts what the other then stores. Both must then stay on the CPU.
+    fn partial_conflicts(&self, loops: &Loops) -> Vec<(NodeId, Diagnostic)> {
+        let threads = self.planner.threads;
+        let is_by_thread = |decision: &&Decision| {
+            Node::Stmt(decision.site.stmt).any_expr(|expr| {
+                expr.as_var().is_some_and(|var| threads.var_differs_by_thread(var))
+                    || expr.as_call().is_some() && threads.differs_by_thread(expr)
+            })
+        };
+        let on_host = || {
+            loops
+                .decisions
+                .iter()
+                .filter(|decision| matches!(decision.verdict, Verdict::Refused(_)))
+        };
+        let conflict = |(decision, _): (&Decision, &Plan)| {
+            let partner = on_host().find(|other| {
+                other.site.function == decision.site.function || is_by_thread(other)
+            })?;
+            let message =
+                "it leaves each thread's partial results for a loop that stays on the CPU";
+            let diagnostic =
+                Diagnostic::warning(&codes::CARRIED_STATE, decision.site.pragma(), message);
+            Some((
+                decision.site.stmt.id,
+                diagnostic.with_related(partner.site.pragma(), "this loop may rely on them"),
+            ))
+        };
+        loops.planned().filter(|(_, plan)| plan.keeps_partials).filter_map(conflict).collect()
+    }
+}

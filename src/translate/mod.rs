@@ -1,0 +1,151 @@
+//! Runs the stages from a linked program to its converted form, touching no files.
+
+mod loops;
+mod result;
+
+use itertools::Itertools;
+
+pub use result::*;
+
+use crate::analysis::facts::Facts;
+use crate::analysis::footprint::Mode;
+use crate::emit::dialect::Dialect;
+use crate::emit::exports::Exports;
+use crate::emit::files::{Entry, Files};
+use crate::emit::insert::Inserter;
+use crate::emit::units::Units;
+use crate::emit::{call, host};
+use crate::kernel::plan::{Array, Plan};
+use crate::sema::ir::Program;
+use crate::source::SourceMap;
+use loops::{Decision, Loops, Verdict};
+
+pub fn translate(
+    program: &Program,
+    sources: &SourceMap,
+    options: &Options,
+) -> Result<Translation, tera::Error> {
+    let facts = Facts::new(program);
+    let units = Units::new(program, sources, &options.output_paths);
+    let (loops, host_plan) = Loops::plan(&facts, &units, options);
+    let mut inserter = Inserter::new(program, sources);
+    let host_accesses = host::insert(&host_plan, program, &mut inserter);
+    for (decision, plan) in loops.planned() {
+        call::insert(&decision.site, plan, &decision.call_name, program, &mut inserter);
+    }
+    let files = generate(&loops, &Exports { program, units: &units }, options, &mut inserter)?;
+    for &file in
+        host_plan.files.iter().filter(|file| files.iter().all(|generated| generated.unit != **file))
+    {
+        inserter.at_start_of(file, "#include \"omp2gpu.h\"");
+    }
+    let dialect = Dialect::of(options.target);
+    let reports = loops
+        .decisions
+        .iter()
+        .unique_by(|decision| decision.site.pragma_key())
+        .map(|decision| report(decision, &loops, program, dialect));
+    let diagnostics = loops
+        .planned()
+        .flat_map(|(_, plan)| plan.warnings.clone())
+        .unique_by(|warning| warning.span)
+        .collect();
+    Ok(Translation {
+        loops: reports.collect(),
+        diagnostics,
+        edits: inserter.finish(),
+        files,
+        host_accesses,
+    })
+}
+
+fn generate(
+    loops: &Loops,
+    exports: &Exports,
+    options: &Options,
+    inserter: &mut Inserter,
+) -> Result<Vec<GeneratedFile>, tera::Error> {
+    let (dialect, mut generated) = (Dialect::of(options.target), Vec::new());
+    if loops.planned().next().is_none() {
+        return Ok(generated);
+    }
+    let endings = exports.endings(loops.planned().map(|(_, plan)| plan), dialect);
+    let by_unit = loops.planned().into_group_map_by(|(decision, _)| decision.unit);
+    for (id, unit) in
+        exports.program.all_units().filter(|(_, unit)| exports.units.is_editable(unit.file))
+    {
+        let entry = |&(decision, plan)| entry(decision, plan);
+        let entries = by_unit.get(&id).into_iter().flatten().map(entry).collect_vec();
+        let files = Files { exports, dialect, strict_fp: options.strict_fp, unit: id };
+        let include = |suffix| format!("#include \"{}\"", exports.units.name(id, suffix));
+        if !entries.is_empty() || !unit.assumptions.is_empty() || endings.contains_key(&id) {
+            generated.push(files.start_header(&entries)?);
+            inserter.at_start_of(unit.file, include("gpu.h"));
+        }
+        if let Some(ending) = endings.get(&id) {
+            generated.push(files.end_header(ending)?);
+            inserter.at_end_of(unit.file, include("gpu_end.h"));
+        }
+        if let Some(module) = loops.modules.get(&id).filter(|_| !entries.is_empty()) {
+            generated.extend([files.launchers(&entries, module)?, files.kernels(module)?]);
+        }
+    }
+    Ok(generated)
+}
+
+fn entry<'a>(decision: &'a Decision, plan: &'a Plan) -> Entry<'a> {
+    Entry {
+        plan,
+        pragma: decision.site.pragma(),
+        alias: (decision.call_name != plan.name).then_some(&decision.call_name),
+    }
+}
+
+fn report(decision: &Decision, loops: &Loops, program: &Program, dialect: &Dialect) -> LoopReport {
+    let outcome = match &decision.verdict {
+        Verdict::Refused(refusal) => Outcome::Host((**refusal).clone()),
+        Verdict::Planned(plan, functions) => {
+            let code = loops.modules[&decision.unit].functions[functions.clone()]
+                .iter()
+                .map(|function| dialect.function(function))
+                .join("\n\n");
+            let data = plan.arrays.iter().map(movement).collect();
+            Outcome::Device(DeviceLoop {
+                launcher: decision.call_name.clone(),
+                mapping: plan.mapping.clone(),
+                kernel_text: code,
+                data,
+            })
+        }
+        Verdict::Inside(launcher) => {
+            let mapping = "part of the kernel of the loop around it".into();
+            Outcome::Device(DeviceLoop {
+                launcher: launcher.clone(),
+                mapping,
+                kernel_text: String::new(),
+                data: Vec::new(),
+            })
+        }
+    };
+    let site = &decision.site;
+    LoopReport {
+        pragma: site.pragma(),
+        span: site.stmt.span(),
+        function: program[site.function].name.to_string(),
+        outcome,
+    }
+}
+
+fn movement(array: &Array) -> Movement {
+    let has = |mode| array.usages.iter().any(|usage| usage.mode == mode);
+    let detail = if array.usages.iter().any(|usage| usage.range.is_none()) {
+        "the whole allocation, since its subscripts cannot be bounded"
+    } else if has(Mode::Write) {
+        "the range of its subscripts; what is not surely overwritten is copied in"
+    } else {
+        "the range of its subscripts"
+    };
+    let (reads, writes) =
+        (has(Mode::Read) || has(Mode::Write), has(Mode::Write) || has(Mode::Overwrite));
+    Movement { span: array.span, array: array.label.clone(), reads, writes, detail: detail.into() }
+}
