@@ -33,6 +33,10 @@ extern "C" {
 #define omp2gpu_host_reads_all(pointer) OMP2GPU_BLOCK_(OMP2GPU_READ, pointer, 0)
 #define omp2gpu_host_writes_all(pointer) OMP2GPU_BLOCK_(OMP2GPU_WRITE, pointer, 0)
 
+/* The same for a declared array or struct, which need not have a complete type here. */
+#define omp2gpu_host_reads_object(object) omp2gpu_host_reads_all((const char *)&(object) + 1)
+#define omp2gpu_host_writes_object(object) omp2gpu_host_writes_all((const char *)&(object) + 1)
+
 /* The same for a pointer that may have been moved below its allocation, as 1-based vectors are.
  * Unless it lies at the start of a block or in the gap just below, everything is concerned. */
 #define omp2gpu_host_reads_near(pointer) OMP2GPU_BLOCK_(OMP2GPU_READ, pointer, 1)

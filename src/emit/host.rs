@@ -110,6 +110,9 @@ impl Printer<'_, '_> {
                 let reach = if *may_be_shifted { "near" } else { "all" };
                 format!("omp2gpu_host_{}_{reach}({})", verb(*mode), self.pointer(pointer)?)
             }
+            Action::Object(mode, var) => {
+                format!("omp2gpu_host_{}_object({})", verb(*mode), self.program[*var].name)
+            }
             Action::Anything(mode) => format!("omp2gpu_host_{}_anything()", verb(*mode)),
             Action::Itself(Mode::Read) => "OMP2GPU_READING".to_owned(),
             Action::Itself(_) => "OMP2GPU_WRITING".to_owned(),
@@ -209,6 +212,9 @@ impl Printer<'_, '_> {
                 pointer: Pointer::To(path) | Pointer::Bytes(path, _),
                 ..
             } => (*mode, self.array_name(path)?, "the whole allocation".to_owned()),
+            Action::Object(mode, var) => {
+                (*mode, self.program[*var].name.to_string(), "all of it".to_owned())
+            }
             Action::Itself(mode) => (*mode, sources.text(call.cause), "just this".to_owned()),
             Action::Anything(mode) => {
                 (*mode, "all data".to_owned(), "memory that cannot be named here".to_owned())

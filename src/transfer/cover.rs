@@ -152,6 +152,9 @@ impl<'a, 'p> Cover<'a, 'p> {
     pub fn action(&self, request: &Request) -> Option<Action> {
         let (mode, start) = (request.mode, self.start_of(&request.root)?);
         let Some(Shape { offset, bytes, rows }) = &request.shape else {
+            if let Root::Object(var) = request.root {
+                return Some(Action::Object(mode, var));
+            }
             let may_be_shifted = self.may_be_shifted(&request.root);
             return Some(Action::Allocation { mode, pointer: Pointer::To(start), may_be_shifted });
         };

@@ -87,6 +87,7 @@ pub enum Action {
         pointer: Pointer,
         may_be_shifted: bool,
     },
+    Object(Mode, VarId),
     Anything(Mode),
     /// What the anchor itself uses.
     Itself(Mode),

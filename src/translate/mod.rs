@@ -49,6 +49,7 @@ pub fn translate(
         .planned()
         .flat_map(|(_, plan)| plan.warnings.clone())
         .unique_by(|warning| warning.span)
+        .chain(host_plan.diagnostics.clone())
         .collect();
     Ok(Translation {
         loops: reports.collect(),

@@ -6,6 +6,6 @@ mod outputs;
 mod reports;
 mod running;
 mod scratch;
-mod unseen;
 #[path = "../support/mod.rs"]
 mod support;
+mod unseen;

@@ -41,7 +41,7 @@ int main(int n, char **argv)
     for (i = 0; i < n; i++)
         if (i % 2)
             v[i] = 0;
-+    omp2gpu_host_reads_all(grid);
++    omp2gpu_host_reads_object(grid);
 +    omp2gpu_host_reads(v, 1);
     for (i = 0; i < N; i++)
         for (j = 0; j < N; j++)
