@@ -98,6 +98,7 @@ fn setting(nest: &Nest, roles: &Roles, probes: &Probes) -> Setting {
     });
     Setting {
         folds_constants: true,
+        expects_wrapping: false,
         private: roles.with_role(|role| {
             matches!(role, Role::Private | Role::Reduced(_) | Role::Scanned(_) | Role::Selected)
         }),

@@ -42,7 +42,8 @@ impl<'a, 'p> Placer<'a, '_, 'p> {
         if !needs.iter().any(is_precise) || code.iter().any(|&part| self.reenters(part)) {
             return Vec::new();
         }
-        let trace = evaluate_in_turn(self.flow.input.facts, code, &Setting::default());
+        let setting = Setting { expects_wrapping: true, ..Setting::default() };
+        let trace = evaluate_in_turn(self.flow.input.facts, code, &setting);
         let cover = Cover::new(self.flow, &self.scope, &trace, anchor.span());
         let (mut described, mut others) = (Vec::new(), self.announced_elsewhere(code));
         let mut uses = Vec::new();

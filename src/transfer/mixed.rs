@@ -7,7 +7,7 @@ use super::place::{Around, Need, Placer};
 use super::request::Announced;
 use super::touch::Kind;
 use super::{Action, Anchor};
-use crate::analysis::effects::is_pure;
+use crate::analysis::effects::{assigned_in, is_pure};
 use crate::analysis::library::Mode;
 use crate::analysis::symbolic::{Root, Setting, evaluate};
 use crate::sema::ir::*;
@@ -137,14 +137,18 @@ impl<'a, 'p> Placer<'a, '_, 'p> {
 
     fn announce_among(&mut self, whole: &'p Expr, need: &Need<'a, 'p>, anchor: Anchor<'p>) {
         let needs = std::slice::from_ref(need);
+        let is_steady = |part: &'p Expr| {
+            is_orderless(whole) || is_always_valid(self.flow.program(), part, whole)
+        };
         let is_described = need.via.is_none()
-            && is_orderless(whole)
             && match need.touch.kind {
-                Kind::Place(place) if is_pure(self.flow.program(), place) => {
+                Kind::Place(place) if is_pure(self.flow.program(), place) && is_steady(place) => {
                     !self.describe(&[Node::Expr(place)], needs, anchor, true).is_empty()
                 }
-                Kind::Argument { args, used, .. } => named_root(&args[used.argument])
-                    .is_some_and(|root| self.announce_whole(need, root, anchor)),
+                Kind::Argument { args, used, .. } if is_orderless(whole) => {
+                    named_root(&args[used.argument])
+                        .is_some_and(|root| self.announce_whole(need, root, anchor))
+                }
                 _ => false,
             };
         if !is_described {
@@ -246,6 +250,20 @@ fn is_orderless(expr: &Expr) -> bool {
             || matches!(part.kind, ExprKind::Block(_))
             || (part.id != expr.id && part.written_place().is_some())
     })
+}
+
+/// Whether the address of `place` depends only on local variables that `whole` leaves alone.
+fn is_always_valid(program: &Program, place: &Expr, whole: &Expr) -> bool {
+    let assigned = assigned_in(Node::Expr(whole));
+    let is_unsteady = |part: &Expr| match part.kind {
+        ExprKind::Var(var) => {
+            let Var { storage, span, .. } = &program[var];
+            assigned.contains(&var) || !storage.is_automatic() || whole.span().contains(*span)
+        }
+        ExprKind::Deref(_) | ExprKind::Index(..) | ExprKind::Member { .. } => part.id != place.id,
+        _ => false,
+    };
+    !Node::Expr(place).any_expr(is_unsteady)
 }
 
 /// The variable from which `pointer` is computed without reading memory.

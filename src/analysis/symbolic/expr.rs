@@ -12,7 +12,11 @@ impl<'p> Evaluator<'_, 'p> {
             return Value::Int(Poly::atom(Atom::Given(expr.id)));
         }
         match self.compute(expr) {
-            Value::Int(poly) if poly.weight() > WEIGHT_LIMIT => self.any(&expr.ty),
+            Value::Int(poly)
+                if poly.weight() > WEIGHT_LIMIT || self.may_have_wrapped(&poly, &expr.ty) =>
+            {
+                self.any(&expr.ty)
+            }
             value => value,
         }
     }
@@ -287,15 +291,14 @@ impl<'p> Evaluator<'_, 'p> {
             let wraps = may_wrap(poly) || poly.degree() > 1 || may_be_negative(poly);
             is_unsigned && wraps && poly.as_constant().is_none_or(|value| value < 0)
         };
+        let is_inexact = is_suspect(&a) || (is_unsigned && self.reduces_hash(op, &a, &b));
         let zero = Poly::default();
         match op {
             BinaryOp::And | BinaryOp::Or => self.between(0, 1),
             _ if is_suspect(&b) => self.any(ty),
-            BinaryOp::Rem if is_suspect(&a) => {
-                Value::Int(self.trace.unknown(Some((zero, &b + -1))))
-            }
-            BinaryOp::BitAnd if is_suspect(&a) => Value::Int(self.trace.unknown(Some((zero, b)))),
-            _ if is_suspect(&a) => self.any(ty),
+            BinaryOp::Rem if is_inexact => Value::Int(self.trace.unknown(Some((zero, &b + -1)))),
+            BinaryOp::BitAnd if is_inexact => Value::Int(self.trace.unknown(Some((zero, b)))),
+            _ if is_inexact => self.any(ty),
             _ => Value::Int(Poly::op(Op::C(op), a, b)),
         }
     }

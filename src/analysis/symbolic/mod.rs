@@ -10,6 +10,7 @@ mod expr;
 mod memory;
 mod stmt;
 mod trace;
+mod wrapping;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -31,6 +32,8 @@ pub struct Setting {
     /// Constants that are not tunable count as their values, and branches on them are pruned. The
     /// caller must then guard those values.
     pub folds_constants: bool,
+    /// Sums and quotients that seldom wrap count as unknown too, at some cost in precision.
+    pub expects_wrapping: bool,
     /// Variables declared outside the code of which it has its own, uninitialised copy.
     pub private: FxHashSet<VarId>,
     /// Scalars whose uses count as memory accesses.

@@ -60,11 +60,22 @@ static void triangle(double *m, int n, int at, int side)
             m[(at + i) * n + at + j] = 0;
 }
 
+static void hashed(double *v, unsigned long key, unsigned top)
+{
++    omp2gpu_host_reads(v, 7);
+    double seen = v[key % 7];
++    omp2gpu_host_reads_all(v);
+    seen += v[(unsigned)key];
++    omp2gpu_host_writes_all(v);
+    v[++top] = seen;
+}
+
 int main(void)
 {
     struct field f = {9, calloc(9, sizeof(double))};
 +    OMP2GPU_KNOW_LOCAL(f);
     step(&f);
+    hashed(f.u, 1, -1);
     triangle(f.u, 3, 1, 2);
     return bounded(&f) + counted(&f, 3) + guarded(&f, 3) + rows(&f.u, 1);
 }
