@@ -54,6 +54,20 @@ impl CallGraph {
         &self.at(function).callees
     }
 
+    /// The functions from which a chain of calls leads to `function`.
+    pub fn all_callers(&self, function: FunctionId) -> Vec<FunctionId> {
+        let (mut found, mut pending) = (Vec::new(), vec![function]);
+        while let Some(callee) = pending.pop() {
+            for &caller in self.callers(callee) {
+                if !found.contains(&caller) {
+                    found.push(caller);
+                    pending.push(caller);
+                }
+            }
+        }
+        found
+    }
+
     pub fn callers(&self, function: FunctionId) -> &[FunctionId] {
         &self.at(function).callers
     }

@@ -192,18 +192,37 @@ fn operands(expr: &Expr) -> Vec<&Expr> {
     found
 }
 
-/// The statements of `code` that accumulate, each with its update.
-pub fn accumulations<'p>(program: &Program, code: &'p Stmt) -> Vec<(&'p Stmt, Update<'p>)> {
+/// The statements of `code` that accumulate, and such parts of a comma expression, each with its update.
+pub fn accumulations<'p>(program: &Program, code: &'p Stmt) -> Vec<(Node<'p>, Update<'p>)> {
     let mut found = Vec::new();
     Node::Stmt(code).walk(&mut |node| match node {
+        Node::Stmt(Stmt {
+            kind: StmtKind::Expr(parts @ Expr { kind: ExprKind::Comma(..), .. }),
+            ..
+        }) => {
+            found.extend(
+                comma_parts(parts)
+                    .into_iter()
+                    .filter_map(|part| Some((Node::Expr(part), Update::of_expr(program, part)?))),
+            );
+            false
+        }
         Node::Stmt(stmt @ Stmt { kind: StmtKind::Expr(_) | StmtKind::If { .. }, .. }) => {
             let update =
                 Update::of_stmt(program, stmt).filter(|update| update.reduction().is_some());
-            update.map(|update| found.push((stmt, update))).is_none()
+            update.map(|update| found.push((node, update))).is_none()
         }
         other => matches!(other, Node::Stmt(_)),
     });
+    found.retain(|(_, update)| update.reduction().is_some());
     found
+}
+
+pub fn comma_parts(expr: &Expr) -> Vec<&Expr> {
+    match &expr.kind {
+        ExprKind::Comma(first, second) => [comma_parts(first), comma_parts(second)].concat(),
+        _ => vec![expr],
+    }
 }
 
 /// The one reduction that all of `updates` are.
@@ -220,13 +239,17 @@ pub fn common_reduction<'a, 'p: 'a>(
 pub fn reduction_of(program: &Program, code: &Stmt, var: VarId) -> Option<ReductionOp> {
     let mut own = accumulations(program, code);
     own.retain(|(_, update)| update.target.as_var() == Some(var));
-    let inside: usize = own.iter().map(|(stmt, _)| mentions(stmt, var)).sum();
+    let inside: usize = own.iter().map(|(node, _)| mentions_in(*node, var)).sum();
     common_reduction(own.iter().map(|(_, update)| update)).filter(|_| inside == mentions(code, var))
 }
 
 pub fn mentions(code: &Stmt, var: VarId) -> usize {
+    mentions_in(Node::Stmt(code), var)
+}
+
+fn mentions_in(code: Node, var: VarId) -> usize {
     let mut count = 0;
-    Node::Stmt(code).each_expr(|expr| count += usize::from(expr.as_var() == Some(var)));
+    code.each_expr(|expr| count += usize::from(expr.as_var() == Some(var)));
     count
 }
 

@@ -6,7 +6,8 @@
 use rustc_hash::FxHashSet;
 
 use crate::sema::ir::{
-    BinaryOp, Clause, Construct, Expr, ExprKind, Label, Name, Node, NodeId, Stmt, StmtKind, VarId,
+    BinaryOp, Clause, Construct, Expr, ExprKind, FunctionId, Label, Name, Node, NodeId, Stmt,
+    StmtKind, VarId,
 };
 
 #[derive(Clone, Copy)]
@@ -56,6 +57,26 @@ impl Liveness {
             }
         }
     }
+}
+
+/// Whether no other function can see what `function` leaves in a global: each that uses it sets it
+/// first, and none does so around a call that leads to `function`.
+pub fn is_scratch_everywhere(
+    facts: &super::facts::Facts,
+    var: VarId,
+    function: FunctionId,
+) -> bool {
+    let program = facts.program;
+    let callers = facts.calls.all_callers(function);
+    let is_unseen = facts.pointers.of_var(var).may_overlap(facts.pointers.escaped());
+    let is_harmless = |(id, body): (FunctionId, &Stmt)| {
+        super::idioms::mentions(body, var) == 0
+            || !(callers.contains(&id) || Liveness::of(var).is_exposed_in(body))
+    };
+    let mut bodies = program
+        .all_functions()
+        .filter_map(|(id, each)| Some((id, &each.definition.as_ref()?.body)));
+    !is_unseen && !facts.pointers.is_address_taken(var) && bodies.all(is_harmless)
 }
 
 struct Walk {

@@ -104,19 +104,15 @@ impl Threads {
         function: FunctionId,
         callees: &[FunctionId],
     ) -> bool {
-        let mut reached = vec![function];
-        let mut next = 0;
-        while let Some(&each) = reached.get(next).filter(|_| !self.choosers.is_empty()) {
-            let new: Vec<_> = facts
+        let chooses = |each: &FunctionId| self.choosers.contains(each);
+        !self.choosers.is_empty()
+            && facts
                 .calls
-                .callers(each)
+                .all_callers(function)
                 .iter()
-                .filter(|caller| !reached.contains(caller))
-                .collect();
-            reached.extend(new);
-            next += 1;
-        }
-        reached.iter().chain(callees).any(|each| self.choosers.contains(each))
+                .chain(callees)
+                .chain([&function])
+                .any(chooses)
     }
 
     pub fn may_be_per_thread(&self, program: &Program, objects: &ObjectSet) -> bool {

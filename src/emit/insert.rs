@@ -202,8 +202,11 @@ impl Layout {
             edits.extend(lines.map(|(text, purpose)| self.edit(line, text, purpose)));
         } else {
             let brace = ("{".to_owned(), site.brace_purpose());
+            // Only a comment may stand before a directive on its line.
+            let gap =
+                if self.file.bytes[span.range()].starts_with(b"#") { self.newline } else { " " };
             for (text, purpose) in site.needs_braces().then_some(&brace).into_iter().chain(texts) {
-                edits.push(self.edit(span.start, self.inline(text) + " ", *purpose));
+                edits.push(self.edit(span.start, self.inline(text) + gap, *purpose));
             }
         }
         edits

@@ -116,7 +116,7 @@ impl<'p> Merges<'p> {
     ) -> Result<(), Refusal> {
         let accumulations = idioms::accumulations(nest.program, body);
         for stmt in body.as_list().iter().filter(|_| is_in_loop) {
-            if accumulations.iter().all(|(other, _)| other.id != stmt.id) {
+            if accumulations.iter().all(|(other, _)| other.id() != stmt.id) {
                 self.selections.extend(sole_selection(nest, stmt));
             }
         }
@@ -125,7 +125,7 @@ impl<'p> Merges<'p> {
             self.atomics.extend(store.map(|store| (body.unwrapped().id, Atomic::of_update(store))));
         }
         self.atomics.extend(
-            accumulations.into_iter().map(|(stmt, update)| (stmt.id, Atomic::of_update(update))),
+            accumulations.into_iter().map(|(node, update)| (node.id(), Atomic::of_update(update))),
         );
         Ok(())
     }

@@ -10,7 +10,7 @@ use super::merges::{self, Merges};
 use super::nest::Nest;
 use crate::analysis::effects::{assigned_in, declared_in};
 use crate::analysis::idioms::{self, Selection};
-use crate::analysis::liveness::Liveness;
+use crate::analysis::liveness::{Liveness, is_scratch_everywhere};
 use crate::analysis::sites::Arrival;
 use crate::diagnostic::Diagnostic;
 use crate::diagnostic::codes::loops as codes;
@@ -350,7 +350,9 @@ impl<'p> Chooser<'_, 'p> {
         let function =
             nest.program[nest.site.function].definition.as_ref().map(|definition| &definition.body);
         let scope = region.and_then(|region| region.body.as_ref()).or(function);
-        (region.is_none() && !declared.storage.is_automatic())
+        (region.is_none()
+            && !declared.storage.is_automatic()
+            && !is_scratch_everywhere(nest.facts, self.var, nest.site.function))
             || region.is_some_and(|region| region.clauses().any(is_reduced))
             || self.escapes_outside(scope)
             || scope.is_none_or(|scope| Liveness::of(self.var).is_live_after(nest.site.stmt, scope))

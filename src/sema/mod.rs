@@ -188,8 +188,9 @@ impl<'a, 't> Typer<'a, 't> {
 
     fn extent(&self, place: ast::Place) -> Extent {
         match self.origin {
-            Origin::Unit => Extent { span: place.span, opens: place.opens, closes: place.closes },
-            Origin::Pragma(_) => unwritten(place.span),
+            Origin::Unit | Origin::Pragma(_) => {
+                Extent { span: place.span, opens: place.opens, closes: place.closes }
+            }
             Origin::System(span) => unwritten(span),
         }
     }

@@ -140,10 +140,20 @@ impl Lowerer<'_, '_> {
     }
 
     fn effect(&mut self, expr: &sema::Expr) -> Lowered<Vec<Stmt>> {
-        let lowered = self.expr(expr)?;
-        let is_nothing =
-            matches!(&lowered, Expr::Cast(_, inner) if matches!(**inner, Expr::Int(..)));
-        Ok(if is_nothing { Vec::new() } else { vec![Stmt::Expr(lowered)] })
+        let mut stmts = Vec::new();
+        for part in crate::analysis::idioms::comma_parts(expr) {
+            match self
+                .memory
+                .atomics
+                .get(&part.id)
+                .filter(|atomic| self.is_shared_place(atomic.target))
+            {
+                Some(atomic) => stmts.extend(self.atomic(atomic)?),
+                None => stmts.push(Stmt::Expr(self.expr(part)?)),
+            }
+        }
+        stmts.retain(|stmt| !matches!(stmt, Stmt::Expr(Expr::Cast(_, inner)) if matches!(**inner, Expr::Int(..))));
+        Ok(stmts)
     }
 
     fn label(&mut self, label: &Label) -> Lowered<Stmt> {

@@ -86,7 +86,7 @@ impl<'p> Memory<'_, 'p> {
             self.nest.all_code().flat_map(|code| idioms::accumulations(self.nest.program, code))
         {
             for place in self.atomic_places(stmt, &Atomic::of_update(update.clone())) {
-                found.insert(place, (stmt.id, update.clone()));
+                found.insert(place, (stmt.id(), update.clone()));
             }
         }
         found
@@ -222,7 +222,10 @@ impl<'p> Memory<'_, 'p> {
     fn multiply(&mut self, index: usize, accumulations: &Accumulations<'p>) -> Result<(), Refusal> {
         let (nest, region) = (self.nest, &self.regions[index]);
         let is_copied = matches!(region.roots[0], Root::Object(var) if self.is_copied(var));
-        let outside = Leftovers::of(nest.facts, &self.objects(region), nest.site);
+        let outside = match region.roots[0] {
+            Root::Object(var) if self.is_used_only_here(var) => Leftovers::default(),
+            _ => Leftovers::of(nest.facts, &self.objects(region), nest.site),
+        };
         let label = nest.sources.text(region.span);
         if !region.is_written() {
             let differs = matches!(region.roots[0], Root::Object(var) if nest.threads.var_differs_by_thread(var));
@@ -264,6 +267,22 @@ impl<'p> Memory<'_, 'p> {
         self.required.extend(proof);
         self.keeps_partials = true;
         Ok(())
+    }
+
+    /// Whether it is a local without an initial value that no other code names.
+    fn is_used_only_here(&self, var: VarId) -> bool {
+        let (nest, mut is_initialised) = (self.nest, false);
+        let Some(body) =
+            nest.program[nest.site.function].definition.as_ref().map(|each| &each.body)
+        else {
+            return false;
+        };
+        crate::sema::ir::Node::Stmt(body).each_stmt(|stmt| {
+            is_initialised |= matches!(&stmt.kind, crate::sema::ir::StmtKind::Decl(vars) if vars.iter().any(|each| each.var == var && each.init.is_some()));
+        });
+        matches!(nest.program[var].storage, crate::sema::ir::Storage::Local(_))
+            && !is_initialised
+            && idioms::mentions(body, var) == idioms::mentions(nest.outer(), var)
     }
 
     fn is_dead_after(&self, region: &Region, outside: &Leftovers) -> bool {

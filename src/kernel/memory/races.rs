@@ -13,7 +13,7 @@ use crate::diagnostic::Diagnostic;
 use crate::diagnostic::codes::loops as codes;
 use crate::kernel::Refusal;
 use crate::kernel::checks::refuse;
-use crate::sema::ir::{Node, NodeId, Stmt};
+use crate::sema::ir::{Node, NodeId};
 
 /// What is left to check at launch.
 #[derive(Clone, Debug, Default)]
@@ -48,13 +48,13 @@ impl<'a, 'p> Memory<'a, 'p> {
     /// The places in a statement that belong to its atomic operation.
     pub(super) fn atomic_places(
         &self,
-        stmt: &Stmt,
+        code: Node,
         atomic: &crate::kernel::merges::Atomic,
     ) -> Vec<NodeId> {
         let mut places = vec![atomic.target.id];
         let is_store = atomic.capture.is_none()
             && atomic.update.as_ref().is_some_and(|update| update.combine == Combine::Replace);
-        Node::Stmt(stmt).each_expr(|expr| {
+        code.each_expr(|expr| {
             places.extend((!is_store && same(expr, atomic.target)).then_some(expr.id))
         });
         places
@@ -63,13 +63,14 @@ impl<'a, 'p> Memory<'a, 'p> {
     pub fn all_atomic_places(&self) -> FxHashSet<NodeId> {
         let mut places = FxHashSet::default();
         for code in self.nest.all_code() {
-            Node::Stmt(code).each_stmt(|stmt| {
+            Node::Stmt(code).walk(&mut |node| {
                 places.extend(
                     self.atomics
-                        .get(&stmt.id)
+                        .get(&node.id())
                         .into_iter()
-                        .flat_map(|atomic| self.atomic_places(stmt, atomic)),
+                        .flat_map(|atomic| self.atomic_places(node, atomic)),
                 );
+                !self.atomics.is_empty()
             });
         }
         places

@@ -9,6 +9,13 @@ pub enum Node<'p> {
 }
 
 impl<'p> Node<'p> {
+    pub fn id(self) -> super::NodeId {
+        match self {
+            Node::Stmt(stmt) => stmt.id,
+            Node::Expr(expr) => expr.id,
+        }
+    }
+
     /// Calls `visit` on this node and, wherever it returns true, on the nodes below.
     pub fn walk(self, visit: &mut impl FnMut(Node<'p>) -> bool) {
         if visit(self) {
