@@ -120,10 +120,11 @@ fn read(candidate: &Candidate, disk: &Disk, observer: &dyn Observer) -> Result<P
     Ok(Parsed { unit: summary, tree: is_sound.then(|| syntax::parse(unit)), diagnostics })
 }
 
-/// Converted code includes the runtime's header, directly or through a generated one.
+/// Converted code includes the runtime's header, and generated ones that it may have lost.
 fn is_converted(unit: &Unit, sources: &SourceMap) -> bool {
     const HEADER: &str = "omp2gpu.h";
-    unit.missing_headers.iter().any(|header| header.ends_with(HEADER))
+    let is_ours = |name: &str| name.ends_with(HEADER) || name.ends_with("_gpu_end.h");
+    unit.missing_headers.iter().any(|header| is_ours(header))
         || unit.headers.iter().any(|&header| sources.file(header).path.ends_with(HEADER))
 }
 

@@ -74,13 +74,14 @@ impl Build {
         let runtime = target.into_iter().flat_map(runtime::files).map(|(path, _)| spell(&path));
         let runtime = runtime.collect::<Result<Vec<_>>>()?;
         let (runtime, runtime_headers) = runtime.into_iter().partition(|path| path.ends_with(".c"));
-        let programs = programs(project)?;
+        let units = sound_units(project);
+        let programs = programs(project, &units)?;
         Ok(Build {
             target,
             strict_fp: project.request.is_strict_fp(),
-            uses_mpi: project.units.iter().any(|unit| unit.uses_mpi),
+            uses_mpi: units.iter().any(|unit| unit.uses_mpi),
             libraries: project.request.libraries.iter().map(spell).try_collect()?,
-            units: project.units.iter().map(describe).try_collect()?,
+            units: units.into_iter().map(describe).try_collect()?,
             library: project.program.executables.is_empty().then(|| library_name(project)),
             programs,
             runtime,
@@ -150,21 +151,23 @@ impl Project {
     }
 }
 
-/// A program with a malformed file is left out, or it would stop the build of the others.
-fn programs(project: &Project) -> Result<Vec<Program>> {
-    let indices: HashMap<FileId, usize> =
-        project.units.iter().map(|unit| unit.file).zip(0..).collect();
+/// A malformed file would stop the build of every program.
+fn sound_units(project: &Project) -> Vec<&SourceUnit> {
     let malformed: HashSet<FileId> = project.errors().map(|error| error.span.file).collect();
+    let is_sound = |unit: &&SourceUnit| unit.files().all(|file| !malformed.contains(&file));
+    project.units.iter().filter(is_sound).collect()
+}
+
+fn programs(project: &Project, built: &[&SourceUnit]) -> Result<Vec<Program>> {
+    let indices: HashMap<FileId, usize> = built.iter().map(|unit| unit.file).zip(0..).collect();
     let mut taken = HashSet::new();
     let mut programs = Vec::new();
     for executable in &project.program.executables {
-        let files = executable.units.iter().map(|&unit| project.program[unit].file);
-        let units = files.filter_map(|file| indices.get(&file).copied()).collect_vec();
-        let is_sound =
-            |&unit: &usize| project.units[unit].files().all(|file| !malformed.contains(&file));
-        let Some(&main) = units.first().filter(|_| units.iter().all(is_sound)) else { continue };
-        let source = project.place(project.units[main].file);
-        programs.push(Program { path: program_path(project, &source, &mut taken)?, units });
+        let files = executable.units.iter().map(|&unit| project.program[unit].file).collect_vec();
+        let Some(&main) = files.first().filter(|main| indices.contains_key(main)) else { continue };
+        let path = program_path(project, &project.place(main), &mut taken)?;
+        let units = files.iter().filter_map(|file| indices.get(file).copied()).collect();
+        programs.push(Program { path, units });
     }
     Ok(programs)
 }
