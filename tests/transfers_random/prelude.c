@@ -11,6 +11,7 @@
 
 typedef unsigned long word;
 struct box { int count; word *front, *back; };
+struct pair { word left, right; };
 struct link { word *data; struct link *next; };
 
 static word first[N], second[N], *shared, *rows[3], digest, turn;
