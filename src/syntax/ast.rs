@@ -308,3 +308,6 @@ impl Declarator {
         }
     }
 }
+
+/// How [`Unparsed`] describes an `asm` statement.
+pub const ASSEMBLY: &str = "inline assembly";

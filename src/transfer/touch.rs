@@ -195,7 +195,13 @@ impl<'p> Collector<'_, 'p> {
         let is_harmless =
             |id: &FunctionId| program[*id].is_system && library::is_pure(&program[*id].name);
         let pointers = &self.input.facts.pointers;
-        if opaque.calls_unknown || !opaque.functions.iter().all(is_harmless) {
+        if opaque.is_assembly() {
+            // It may well read the cycle counter.
+            self.push(Kind::Clock, Mode::Read, ObjectSet::default(), span);
+        }
+        if (opaque.calls_unknown && !opaque.is_assembly())
+            || !opaque.functions.iter().all(is_harmless)
+        {
             self.leave(span);
         } else if opaque.vars.iter().any(|&var| !program[var].ty.is_arithmetic())
             || operands.iter().any(|it| !it.ty.is_arithmetic() && !pointers.targets(it).is_empty())

@@ -210,7 +210,8 @@ fn mentions_unseen(program: &Program, code: Node) -> bool {
             Node::Expr(Expr { kind: ExprKind::Function(id), .. }) => is_unseen(*id),
             Node::Expr(Expr { kind: ExprKind::Opaque(opaque, _), .. })
             | Node::Stmt(Stmt { kind: StmtKind::Opaque(opaque), .. }) => {
-                opaque.calls_unknown || opaque.functions.iter().copied().any(is_unseen)
+                (opaque.calls_unknown && !opaque.is_assembly())
+                    || opaque.functions.iter().copied().any(is_unseen)
             }
             _ => false,
         };

@@ -204,3 +204,10 @@ pub struct Opaque {
     /// It holds a `return`, `goto`, `break`, `continue`, `throw` or label.
     pub jumps: bool,
 }
+
+impl Opaque {
+    /// Assembly reaches memory through its operands, and links with nothing outside the input.
+    pub fn is_assembly(&self) -> bool {
+        self.what == crate::syntax::ast::ASSEMBLY
+    }
+}

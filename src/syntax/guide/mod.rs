@@ -331,7 +331,7 @@ impl<'t> Parser<'t> {
     fn malformed(&self) -> Refusal {
         match self.word(self.at) {
             Some(Word::Refused(what)) => self.unsupported(what),
-            Some(Word::Asm) => self.unsupported("inline assembly"),
+            Some(Word::Asm) => self.unsupported(ast::ASSEMBLY),
             _ => Refusal::malformed(self.at),
         }
     }

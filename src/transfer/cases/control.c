@@ -31,6 +31,7 @@ int main(void)
 +    omp2gpu_wait();
     double start = omp_get_wtime();
     v[1] = 1;
+    __asm__ volatile("rdtsc" : "=a"(day) : : "edx");
 again:
     ;
 +    omp2gpu_host_writes(&v[2], 1);
