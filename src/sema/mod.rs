@@ -148,6 +148,7 @@ impl<'a, 't> Typer<'a, 't> {
             closing_assumptions: tree.unit.closing_assumptions.clone(),
             comments: tree.unit.comments.clone(),
             unparsed: Vec::new(),
+            unread_loops: Vec::new(),
         });
         for item in &tree.items {
             match item {

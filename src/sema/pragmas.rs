@@ -188,6 +188,13 @@ impl<'t> Typer<'_, 't> {
         for (pragma, _) in
             pragmas.filter(|(it, is_attached)| !**is_attached && word(it, 0) == b"omp")
         {
+            let is_loop = |guess: directive::Guess| {
+                guess.association == Association::LoopNest && guess.leaves != [LeafKind::Simd]
+            };
+            if directive::guess(pragma).is_some_and(is_loop) {
+                self.shared.program.units[self.unit.id.0 as usize].unread_loops.push(pragma.site);
+                continue;
+            }
             let message = "this directive stands in code that the front end did not read";
             let warning =
                 Diagnostic::warning(&codes::syntax::UNREAD_DIRECTIVE, pragma.site, message);

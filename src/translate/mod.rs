@@ -9,6 +9,7 @@ pub use result::*;
 
 use crate::analysis::facts::Facts;
 use crate::analysis::footprint::Mode;
+use crate::diagnostic::{Diagnostic, codes};
 use crate::emit::dialect::Dialect;
 use crate::emit::exports::Exports;
 use crate::emit::files::{Entry, Files};
@@ -17,7 +18,7 @@ use crate::emit::units::Units;
 use crate::emit::{call, host};
 use crate::kernel::plan::{Array, Plan};
 use crate::sema::ir::Program;
-use crate::source::SourceMap;
+use crate::source::{SourceMap, Span};
 use loops::{Decision, Loops, Verdict};
 
 pub fn translate(
@@ -52,7 +53,7 @@ pub fn translate(
         .chain(host_plan.diagnostics.clone())
         .collect();
     Ok(Translation {
-        loops: reports.collect(),
+        loops: reports.chain(unread_loops(&loops, program)).collect(),
         diagnostics,
         edits: inserter.finish(),
         files,
@@ -135,6 +136,18 @@ fn report(decision: &Decision, loops: &Loops, program: &Program, dialect: &Diale
         function: program[site.function].name.to_string(),
         outcome,
     }
+}
+
+/// The loops that no unit has a statement for.
+fn unread_loops(loops: &Loops, program: &Program) -> Vec<LoopReport> {
+    let is_unread = |pragma: &Span| loops.decisions.iter().all(|it| it.site.pragma() != *pragma);
+    let report = |pragma| {
+        let message = "it stands in code that the front end did not read";
+        let reason = Diagnostic::warning(&codes::syntax::UNREAD_DIRECTIVE, pragma, message);
+        LoopReport { pragma, span: pragma, function: "?".into(), outcome: Outcome::Host(reason) }
+    };
+    let pragmas = program.units.iter().flat_map(|unit| unit.unread_loops.iter().copied());
+    pragmas.unique().filter(is_unread).map(report).collect()
 }
 
 fn movement(array: &Array) -> Movement {

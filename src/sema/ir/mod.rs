@@ -80,6 +80,8 @@ pub struct Unit {
     pub comments: Vec<Span>,
     /// File-scope code that was not understood. It may define functions that use these names.
     pub unparsed: Vec<Opaque>,
+    /// The loop directives that stand in code which was not understood.
+    pub unread_loops: Vec<Span>,
 }
 
 /// A `main` and the units that it needs.
