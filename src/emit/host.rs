@@ -200,11 +200,15 @@ impl Printer<'_, '_> {
         let (mode, array, part) = match &call.action {
             Action::Range { mode, first, count, rows } => {
                 let (Pointer::To(path) | Pointer::Bytes(path, _)) = first;
-                let unit = if matches!(first, Pointer::To(_)) { "element(s)" } else { "byte(s)" };
+                let unit = if matches!(first, Pointer::To(_)) { "element" } else { "byte" };
+                let plural = if count.as_constant() == Some(1) { "" } else { "s" };
                 let rows = rows.as_ref().and_then(|(rows, _)| self.poly(rows));
                 let rows = rows.map(|rows| format!("{rows} rows of ")).unwrap_or_default();
-                let part =
-                    format!("{rows}{} {unit} from {}", self.poly(count)?, self.pointer(first)?);
+                let part = format!(
+                    "{rows}{} {unit}{plural} from {}",
+                    self.poly(count)?,
+                    self.pointer(first)?
+                );
                 (*mode, self.array_name(path)?, part)
             }
             Action::Allocation {

@@ -54,8 +54,8 @@ pub(super) struct Summary {
     pub calls_unseen: bool,
     /// It calls a function that launches and that unseen code may call too.
     pub has_entry_point: bool,
-    pub starts_transfer: bool,
-    pub completes_transfer: bool,
+    /// Its first and its last call that starts or completes a message.
+    pub messages: Option<(Role, Role)>,
 }
 
 impl<'a, 'p> Flow<'a, 'p> {
@@ -387,8 +387,9 @@ impl Summary {
         let role = library::summary_of(function).map(|summary| summary.role);
         Summary {
             synchronises: role == Some(Role::Synchronises),
-            starts_transfer: role == Some(Role::Starts),
-            completes_transfer: role == Some(Role::Completes),
+            messages: role
+                .filter(|it| matches!(it, Role::Starts | Role::Completes))
+                .map(|it| (it, it)),
             ..Summary::default()
         }
     }
@@ -401,8 +402,9 @@ impl Summary {
         self.has_tasks |= other.has_tasks;
         self.calls_unseen |= other.calls_unseen;
         self.has_entry_point |= other.has_entry_point;
-        self.starts_transfer |= other.starts_transfer;
-        self.completes_transfer |= other.completes_transfer;
+        if let Some((first, last)) = other.messages {
+            self.messages = Some((self.messages.map_or(first, |earlier| earlier.0), last));
+        }
     }
 }
 

@@ -110,12 +110,9 @@ fn unfinished_transfer<'p>(flow: &Flow<'_, 'p>, stmt: &'p Stmt) -> Option<Span> 
             (found, started) = (found.or(open), false);
             return;
         }
-        let summary = flow.summarise(child);
-        started |= summary.starts_transfer;
-        open = open.or(summary.starts_transfer.then_some(span));
-        if summary.completes_transfer {
-            (found, open) = (found.or((!started).then_some(span)), None);
-        }
+        let Some((first, last)) = flow.summarise(child).messages else { return };
+        found = found.or((first == Role::Completes && !started).then_some(span));
+        (started, open) = (true, (last == Role::Starts).then_some(span));
     });
     found.or(open)
 }

@@ -32,15 +32,19 @@ fn inserts_the_marked_text() {
 fn convert(text: &str) -> String {
     let (program, sources) = testing::program(text);
     let facts = Facts::new(&program);
-    let mut launches = Vec::new();
-    for (id, function) in program.all_functions() {
-        let Some(definition) = &function.definition else { continue };
-        Node::Stmt(&definition.body).each_stmt(|stmt| launches.extend(launch(&facts, id, stmt)));
-    }
-    let plan = plan(&facts, &sources, &launches, &|_| true);
+    let plan = plan(&facts, &sources, &launches(&facts), &|_| true);
     let mut inserter = Inserter::new(&program, &sources);
     emit::host::insert(&plan, &program, &mut inserter);
     String::from_utf8(emit::apply(text.as_bytes(), &inserter.finish())).unwrap()
+}
+
+fn launches(facts: &Facts) -> Vec<Launch> {
+    let mut launches = Vec::new();
+    for (id, function) in facts.program.all_functions() {
+        let Some(definition) = &function.definition else { continue };
+        Node::Stmt(&definition.body).each_stmt(|stmt| launches.extend(launch(facts, id, stmt)));
+    }
+    launches
 }
 
 fn launch(facts: &Facts, function: FunctionId, stmt: &Stmt) -> Option<Launch> {
@@ -57,4 +61,30 @@ fn launch(facts: &Facts, function: FunctionId, stmt: &Stmt) -> Option<Launch> {
     });
     let launch = Launch { stmt: stmt.id, function, reads, writes, peeks: ObjectSet::default() };
     (construct.has(LeafKind::For) && !stays).then_some(launch)
+}
+
+#[test]
+fn gives_up_a_launch_while_a_receive_is_pending() {
+    let orders = [
+        ("post(u); await(); step(u);", 0),
+        ("post(u); step(u); await();", 1),
+        ("turn(u); step(u);", 1),
+    ];
+    for (order, expected) in orders {
+        let (program, sources) = testing::program(&format!(
+            "#include <mpi.h>
+            static MPI_Request request;
+            static void post(double *u) {{ MPI_Irecv(u, 1, MPI_DOUBLE, 0, 0, MPI_COMM_WORLD, &request); }}
+            static void await(void) {{ MPI_Wait(&request, MPI_STATUS_IGNORE); }}
+            static void turn(double *u) {{ await(); post(u); }}
+            static void step(double *u) {{
+            #pragma omp parallel for
+                for (int i = 1; i < 9; i++) u[i]++;
+            }}
+            int main(void) {{ double u[9]; for (;;) {{ {order} }} }}"
+        ));
+        let facts = Facts::new(&program);
+        let given_up = plan(&facts, &sources, &launches(&facts), &|_| true).given_up;
+        assert_eq!(given_up.len(), expected, "{order}");
+    }
 }

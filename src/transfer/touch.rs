@@ -150,6 +150,10 @@ impl<'p> Collector<'_, 'p> {
             let function = &facts.program[target];
             match library::summary_of(function) {
                 Some(summary) => self.known_call(call, args, &summary),
+                // Persistent requests and windows use buffers that earlier calls were given.
+                None if function.is_system && function.name.starts_with("MPI_") => {
+                    self.leave(call.span())
+                }
                 None if function.is_system => self.unknown_call(call, args),
                 None => {}
             }
