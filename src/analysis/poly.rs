@@ -1,6 +1,5 @@
 //! Polynomials with integer coefficients: the form in which subscripts and bounds are compared.
 
-use std::collections::BTreeMap;
 use std::ops::{Add, Mul, Neg, Sub};
 use std::sync::Arc;
 
@@ -37,9 +36,9 @@ pub enum Op {
     Max,
 }
 
-/// A sum of products of atoms. No coefficient is zero, so equal values have equal forms.
+/// A sum of products of atoms. They are sorted and no coefficient is zero, so equal values have equal forms.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct Poly(BTreeMap<Vec<Atom>, i128>);
+pub struct Poly(Vec<(Vec<Atom>, i128)>);
 
 impl Poly {
     pub fn constant(value: i128) -> Poly {
@@ -51,13 +50,14 @@ impl Poly {
     }
 
     pub fn from_terms(terms: impl IntoIterator<Item = (Vec<Atom>, i128)>) -> Poly {
-        let mut sum = BTreeMap::new();
-        for (mut atoms, factor) in terms {
-            atoms.sort();
-            let total: &mut i128 = sum.entry(atoms).or_default();
-            *total = total.wrapping_add(factor);
-        }
-        sum.retain(|_, factor| *factor != 0);
+        let mut sum: Vec<_> = terms.into_iter().collect();
+        sum.iter_mut().for_each(|(atoms, _)| atoms.sort());
+        sum.sort_by(|a, b| a.0.cmp(&b.0));
+        sum.dedup_by(|(atoms, factor), (kept, total)| {
+            *total = total.wrapping_add(if atoms == kept { *factor } else { 0 });
+            atoms == kept
+        });
+        sum.retain(|(_, factor)| *factor != 0);
         Poly(sum)
     }
 
@@ -84,7 +84,7 @@ impl Poly {
 
     /// The atoms of its terms, without those nested in them.
     pub fn atoms(&self) -> impl Iterator<Item = &Atom> {
-        self.0.keys().flatten()
+        self.0.iter().flat_map(|(atoms, _)| atoms)
     }
 
     pub fn is_zero(&self) -> bool {
@@ -103,11 +103,11 @@ impl Poly {
     }
 
     pub fn constant_term(&self) -> i128 {
-        self.0.get(&Vec::new()).copied().unwrap_or(0)
+        self.0.first().filter(|(atoms, _)| atoms.is_empty()).map_or(0, |(_, factor)| *factor)
     }
 
     pub fn degree(&self) -> usize {
-        self.0.keys().map(Vec::len).max().unwrap_or(0)
+        self.0.iter().map(|(atoms, _)| atoms.len()).max().unwrap_or(0)
     }
 
     /// The number of atoms, nested ones too.
@@ -204,7 +204,7 @@ impl Add for &Poly {
     type Output = Poly;
 
     fn add(self, other: &Poly) -> Poly {
-        Poly::from_terms(self.0.clone().into_iter().chain(other.0.clone()))
+        Poly::from_terms(self.0.iter().chain(&other.0).cloned())
     }
 }
 
@@ -212,7 +212,11 @@ impl Sub for &Poly {
     type Output = Poly;
 
     fn sub(self, other: &Poly) -> Poly {
-        self + &-other
+        Poly::from_terms(
+            self.0.iter().cloned().chain(
+                other.terms().map(|(atoms, factor)| (atoms.to_vec(), factor.wrapping_neg())),
+            ),
+        )
     }
 }
 
@@ -246,7 +250,9 @@ impl Mul<i128> for &Poly {
     type Output = Poly;
 
     fn mul(self, value: i128) -> Poly {
-        self * &Poly::constant(value)
+        Poly::from_terms(
+            self.terms().map(|(atoms, factor)| (atoms.to_vec(), factor.wrapping_mul(value))),
+        )
     }
 }
 

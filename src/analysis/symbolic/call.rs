@@ -38,6 +38,7 @@ impl<'p> Evaluator<'_, 'p> {
         let frame = Frame { id: self.frames_made, assigned, ..Frame::default() };
         let caller = std::mem::replace(&mut self.frame, frame);
         let outer = self.env.clone();
+        self.note_locals(Node::Stmt(&definition.body));
         self.stack.push(function);
         self.guards += is_guarded;
         let mut args = args.into_iter();

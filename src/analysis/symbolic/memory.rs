@@ -220,7 +220,6 @@ impl<'p> Evaluator<'_, 'p> {
                 self.bind(var, value);
             }
             other => {
-                self.trace.locals.insert(var);
                 self.env.remove(&var);
                 other.iter().for_each(|init| self.initialise(Some(var), init));
                 if other.is_some() && self.is_register(var) {

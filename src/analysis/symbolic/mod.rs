@@ -71,6 +71,7 @@ pub fn evaluate_in_turn<'p>(facts: &Facts<'p>, code: &[Node<'p>], setting: &Sett
         steps: 0,
         registers: FxHashMap::default(),
     };
+    code.iter().for_each(|part| evaluator.note_locals(*part));
     for probe in &setting.probes {
         let value = evaluator.probe(probe);
         evaluator.trace.probes.push(value);
@@ -129,6 +130,12 @@ impl<'p> Evaluator<'_, 'p> {
     /// Evaluates an expression that is not part of the code, and so leaves no accesses.
     fn probe(&mut self, expr: &Expr) -> Poly {
         self.poly_of(expr).unwrap_or_else(|| self.trace.unknown(None))
+    }
+
+    /// A loop forgets its variables before it reaches their declarations.
+    fn note_locals(&mut self, code: Node) {
+        let declared = super::effects::declared_in(code).into_iter();
+        self.trace.locals.extend(declared.filter(|var| self.program[*var].storage.is_automatic()));
     }
 
     fn context(&self) -> Context {

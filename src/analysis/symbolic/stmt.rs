@@ -172,9 +172,6 @@ impl<'p> Evaluator<'_, 'p> {
     }
 
     fn counted_loop(&mut self, stmt: &'p Stmt, form: &Canonical<'p>) {
-        if form.declares_var {
-            self.trace.locals.insert(form.var);
-        }
         let first = self.value(form.first);
         let fresh = self.trace.unknowns.len() as u32;
         let bound = self.value(form.bound);
