@@ -20,6 +20,8 @@ pub struct Dialect {
     pub single_suffix: &'static str,
     /// A kernel receives an array as a buffer and an offset.
     pub passes_buffers: bool,
+    /// A kernel's first parameter, where the language has no way to ask for a thread's place.
+    pub thread_param: Option<&'static str>,
     /// The value of an atomic helper with `target` and `operand`, where the hardware has one.
     pub native_atomic: fn(BinaryOp, &Ty) -> Option<String>,
 }
@@ -29,6 +31,7 @@ impl Dialect {
         match target {
             Target::Opencl => &OPENCL,
             Target::Cuda => &CUDA,
+            Target::OmpOffload => &OFFLOAD,
         }
     }
 
@@ -53,6 +56,7 @@ static OPENCL: Dialect = Dialect {
     storage: ["__constant ", "__local "],
     single_suffix: "",
     passes_buffers: true,
+    thread_param: None,
     native_atomic: |op, ty| match (verb(op)?, ty) {
         (verb, Ty::Int(int)) if int.bytes == 4 => {
             Some(format!("atomic_{}(target, operand)", verb.to_ascii_lowercase()))
@@ -73,6 +77,7 @@ static CUDA: Dialect = Dialect {
     storage: ["static __device__ const ", "__shared__ "],
     single_suffix: "f",
     passes_buffers: false,
+    thread_param: None,
     native_atomic: |op, ty| {
         let (verb, operand) =
             if op == BinaryOp::Sub { ("Add", "-operand") } else { (verb(op)?, "operand") };
@@ -84,6 +89,25 @@ static CUDA: Dialect = Dialect {
             Ty::Float | Ty::Double => Some(format!("atomic{verb}(target, {operand})")),
             _ => None,
         }
+    },
+};
+
+static OFFLOAD: Dialect = Dialect {
+    extension: "c",
+    template: include_str!("../../templates/kernels/offload.c.tera"),
+    is_embedded: false,
+    kernel: "static inline ",
+    helper: "static inline ",
+    restrict: "restrict ",
+    pointee: ["", "const ", ""],
+    storage: ["static const ", ""],
+    single_suffix: "f",
+    passes_buffers: false,
+    thread_param: Some("omp2gpu_place omp2gpu_thread"),
+    native_atomic: |op, ty| {
+        let is_word = !matches!(ty, Ty::Int(int) if int.bytes < 4);
+        (is_word && verb(op).is_some())
+            .then(|| format!("OMP2GPU_ATOMIC(*target, {}= operand)", op.spelling()))
     },
 };
 

@@ -103,6 +103,7 @@ impl Files<'_> {
             "launchers": self.exports.units.name(self.unit, "launch.c"),
             "symbol": self.symbol(),
             "strict_fp": self.strict_fp,
+            "starters": super::offload::starter::starters(module, dialect),
             "has_atomics": module.features.contains(&Feature::Atomics),
             "constants": module.constants.iter().map(|(name, value)| json!({"name": name, "value": dialect.constant(value)})).collect_vec(),
             "records": module.records.iter().map(record).collect_vec(),

@@ -8,6 +8,7 @@ pub mod files;
 pub mod host;
 pub mod insert;
 mod launcher;
+pub mod offload;
 pub mod poly;
 mod print;
 mod text;
@@ -24,4 +25,5 @@ use serde::Serialize;
 pub enum Target {
     Opencl,
     Cuda,
+    OmpOffload,
 }

@@ -25,7 +25,9 @@ impl Dialect {
         let params = function.params.iter().map(|param| {
             if is_buffer(&param) { self.buffer_param(param) } else { self.param(param) }
         });
-        let params = if function.params.is_empty() { "void".into() } else { list(params) };
+        let place = self.thread_param.filter(|_| is_kernel).map(String::from);
+        let params = list(place.into_iter().chain(params));
+        let params = if params.is_empty() { "void".into() } else { params };
         let head = self.declarator(&function.result, format!("{}({params})", function.name), "");
         out.push(text::wrap(
             &format!("{}{head}", if is_kernel { self.kernel } else { self.helper }),
@@ -53,7 +55,7 @@ impl Dialect {
         out.join("\n")
     }
 
-    fn param(&self, param: &Param) -> String {
+    pub(super) fn param(&self, param: &Param) -> String {
         self.declarator(
             &param.ty,
             format!("{}{}", if param.restrict { self.restrict } else { "" }, param.name),

@@ -14,6 +14,7 @@ pub fn files(target: Target) -> impl Iterator<Item = (PathBuf, &'static [u8])> {
     let layer = match target {
         Target::Opencl => "opencl",
         Target::Cuda => "cuda",
+        Target::OmpOffload => "offload",
     };
     let folders = ["core", layer].into_iter().filter_map(|name| RUNTIME.get_dir(name));
     let files = RUNTIME.files().chain(folders.flat_map(Dir::files));

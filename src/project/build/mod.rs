@@ -13,6 +13,7 @@ use super::error::{Error, Result};
 use super::layout::stays_inside;
 use super::{Placement, Project, SourceUnit, runtime};
 use crate::emit::Target;
+use crate::emit::dialect::Dialect;
 use crate::preprocess::MacroFlag;
 use crate::source::{FileId, Language};
 use crate::translate::{GeneratedFile, Role, Translation};
@@ -97,7 +98,7 @@ impl Build {
 
     /// Kernels that the target compiles with the program, rather than when it runs.
     fn compiles_kernels(&self) -> bool {
-        self.target == Some(Target::Cuda)
+        self.target.is_some_and(|target| !Dialect::of(target).is_embedded)
     }
 }
 

@@ -1,0 +1,4 @@
+//! What only OpenMP offload needs.
+
+pub mod starter;
+pub mod waits;
