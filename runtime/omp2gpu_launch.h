@@ -170,6 +170,8 @@ typedef struct {
     /* If set, a group spans exactly this many threads along x, and there is one group along x. */
     int lanes;
     int one_group;
+    /* If set, the grid has at most this many threads. */
+    long most_threads;
 } omp2gpu_wish;
 
 /* Call it before omp2gpu_acquire for every kernel that may run: it also loads the kernel. */

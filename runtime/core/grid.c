@@ -106,13 +106,16 @@ static layout lay_out(omp2gpu_wish wish, long max_threads) {
         .wanted = {omp2gpu_max(wish.x, 1), omp2gpu_max(wish.y, 1), omp2gpu_max(wish.z, 1)}};
     long threads = omp2gpu_min(omp2gpu_facts.is_gpu ? OMP2GPU_MAX_GROUP : CPU_GROUP, max_threads);
     threads = power_at_most(omp2gpu_min(threads, threads_that_fit(wish.bytes_per_thread)));
+    long most_threads = wish.most_threads > 0 ? wish.most_threads : OMP2GPU_TOO_LARGE;
+    threads = power_at_most(omp2gpu_min(threads, most_threads));
     shape_group(&grid, threads, wish.lanes);
     /* A small loop still reaches every compute unit. */
     while (omp2gpu_facts.is_gpu && !wish.one_group && threads > SMALLEST_SPREAD_GROUP &&
            product(grid.groups) < omp2gpu_facts.compute_units) {
         shape_group(&grid, threads /= 2, wish.lanes);
     }
-    limit_groups(grid.groups, most_groups(wish, product(grid.group)));
+    long size = product(grid.group);
+    limit_groups(grid.groups, omp2gpu_min(most_groups(wish, size), most_threads / size));
     return grid;
 }
 

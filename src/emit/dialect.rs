@@ -20,8 +20,9 @@ pub struct Dialect {
     pub single_suffix: &'static str,
     /// A kernel receives an array as a buffer and an offset.
     pub passes_buffers: bool,
-    /// A kernel's first parameter, where the language has no way to ask for a thread's place.
-    pub thread_param: Option<&'static str>,
+    /// The type and name of every function's first parameter, where the language cannot tell a
+    /// thread its place in the grid.
+    pub thread_param: Option<(&'static str, &'static str)>,
     /// The value of an atomic helper with `target` and `operand`, where the hardware has one.
     pub native_atomic: fn(BinaryOp, &Ty) -> Option<String>,
 }
@@ -103,7 +104,7 @@ static OFFLOAD: Dialect = Dialect {
     storage: ["static const ", ""],
     single_suffix: "f",
     passes_buffers: false,
-    thread_param: Some("omp2gpu_place omp2gpu_thread"),
+    thread_param: Some(("omp2gpu_place", "omp2gpu_thread")),
     native_atomic: |op, ty| {
         let is_word = !matches!(ty, Ty::Int(int) if int.bytes < 4);
         (is_word && verb(op).is_some())

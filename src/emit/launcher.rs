@@ -137,6 +137,9 @@ impl Printer<'_> {
             (!plan.peeks.is_empty())
                 .then(|| format!("omp2gpu_estimate(launch, {});", self.poly(&plan.work))),
         );
+        if let Some(condition) = &team.only_if {
+            lines.extend([format!("if (!{condition})"), "    omp2gpu_decline(launch, 0);".into()]);
+        }
         if team.needs_several {
             let query = if plan.arrival == Arrival::Alone {
                 "omp2gpu_next_team_size()"
@@ -336,6 +339,7 @@ impl Printer<'_> {
             .join(" + ");
         let extras = [
             run.shape.few_groups.then(|| ".few_groups = 1".into()),
+            self.plan.team.most_threads.as_ref().map(|limit| format!(".most_threads = {limit}")),
             run.shape.one_group.then(|| ".one_group = 1".into()),
             run.shape.lanes.map(|lanes| format!(".lanes = {lanes}")),
             (is_first && !pools.is_empty()).then(|| format!(".bytes_per_thread = {pools}")),

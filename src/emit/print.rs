@@ -3,6 +3,7 @@
 use super::dialect::Dialect;
 use super::text::{self, BREAK, list};
 use crate::kernel::ir::{Decl, Expr, Function, FunctionKind, Init, Param, Record, Space, Stmt, Ty};
+use crate::kernel::{ir::prelude, math};
 use crate::sema::ir::{BinaryOp, UnaryOp};
 
 /// C's levels of precedence, loosest first. Binary operators fill the gap.
@@ -25,7 +26,7 @@ impl Dialect {
         let params = function.params.iter().map(|param| {
             if is_buffer(&param) { self.buffer_param(param) } else { self.param(param) }
         });
-        let place = self.thread_param.filter(|_| is_kernel).map(String::from);
+        let place = self.thread_param.map(|(ty, name)| format!("{ty} {name}"));
         let params = list(place.into_iter().chain(params));
         let params = if params.is_empty() { "void".into() } else { params };
         let head = self.declarator(&function.result, format!("{}({params})", function.name), "");
@@ -296,7 +297,11 @@ impl Dialect {
             Expr::Compound(ty, init) => {
                 (format!("({}){}", self.type_name(ty), self.init(init)), PREFIX)
             }
-            Expr::Call(name, args) => call(name, args),
+            Expr::Call(name, args) => {
+                let is_own = !prelude::defines(name) && !math::is_spelled(name);
+                let place = self.thread_param.filter(|_| is_own).map(|(_, it)| Expr::name(it));
+                call(name, &[place.as_slice(), args].concat())
+            }
             Expr::Math { name, single, args } => {
                 call(&format!("{name}{}", if *single { self.single_suffix } else { "" }), args)
             }

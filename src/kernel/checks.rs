@@ -46,16 +46,6 @@ pub fn check_site(site: &Site) -> Result<(), Refusal> {
         if let Some(problem) = &construct.problem {
             return Err(Box::new(problem.clone()));
         }
-        if [LeafKind::Target, LeafKind::TargetData, LeafKind::Teams, LeafKind::Distribute]
-            .into_iter()
-            .any(|kind| construct.has(kind))
-        {
-            return Err(refuse(
-                &codes::UNSUPPORTED,
-                construct.pragma,
-                "`target` constructs are left to the compiler",
-            ));
-        }
     }
     if site.clauses().any(|clause| matches!(clause, Clause::Ordered)) {
         return Err(refuse(&codes::ORDERED, site.pragma(), "the loop is `ordered`"));
@@ -134,6 +124,7 @@ pub fn check_code(nest: &Nest) -> Result<(), Refusal> {
                     Node::Stmt(stmt) => {
                         check_stmt(stmt).and_then(|()| check_inner_privates(nest, stmt, code))
                     }
+                    Node::Expr(expr) if super::target::query(nest, expr).is_some() => Ok(()),
                     Node::Expr(expr) => check_expr(nest.program, expr),
                 }
                 .err(),
@@ -160,6 +151,7 @@ fn check_stmt(stmt: &Stmt) -> Result<(), Refusal> {
         match leaf.kind {
             Atomic | Critical | Scan | Simd | Loop => {}
             Parallel | For if construct.has(Parallel) && shares_a_loop(construct) => {}
+            Teams | Distribute if construct.has(Distribute) && !construct.has(Target) => {}
             Task | Taskloop | Taskwait | Taskgroup | Taskyield => {
                 return refusal(&codes::TASKS, "the loop uses tasks");
             }
@@ -262,7 +254,7 @@ pub fn check_reduction_code(nest: &Nest, roles: &super::roles::Roles) -> Result<
 fn check_inner_privates(nest: &Nest, stmt: &Stmt, scope: &Stmt) -> Result<(), Refusal> {
     let Some(construct) = stmt
         .as_construct()
-        .filter(|construct| construct.has(LeafKind::Parallel) || construct.has(LeafKind::Simd))
+        .filter(|construct| shares_a_loop(construct) || construct.has(LeafKind::Simd))
     else {
         return Ok(());
     };

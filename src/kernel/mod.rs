@@ -10,7 +10,7 @@ mod deferred;
 pub mod ir;
 mod lower;
 mod mapping;
-mod math;
+pub mod math;
 mod memory;
 mod merges;
 pub mod module;
@@ -18,6 +18,7 @@ pub mod names;
 mod nest;
 pub mod plan;
 mod roles;
+mod target;
 mod thread_number;
 
 pub use lower::number;
@@ -54,8 +55,10 @@ impl<'p> Planner<'_, 'p> {
         builder: &mut ModuleBuilder,
     ) -> Result<Plan, Refusal> {
         checks::check_site(site)?;
+        target::check_site(self.facts.program, site)?;
         let nest = Nest::new(self.facts, self.threads, self.sources, site)?;
         checks::check_code(&nest)?;
+        target::check_queries(&nest)?;
         let mut attempt = |allows_tables| {
             let mut extended = builder.clone();
             let plan = plan_nest(&nest, name, allows_tables, &mut extended)?;
@@ -85,7 +88,8 @@ fn plan_nest(
     let log = deferred::measure(nest, &memory)?;
     let follows_order = !roles
         .with_role(|role| matches!(role, Role::Selected | Role::Scanned(_) | Role::Linear(_)))
-        .is_empty();
+        .is_empty()
+        || target::asks_about_teams(nest);
     let mapping = mapping::choose(nest, &roles, &memory, follows_order || !log.ongoing.is_zero());
     assemble::plan(lower::Lowerer::new(&memory, &mapping, &log, builder)?, name)
 }

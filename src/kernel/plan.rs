@@ -96,6 +96,9 @@ pub struct TeamCheck {
     /// The inputs that hold the `if` and `num_threads` clauses.
     pub condition: Option<String>,
     pub threads: Option<String>,
+    /// The inputs that hold a `target` construct's `if` and `num_teams` clauses.
+    pub only_if: Option<String>,
+    pub most_threads: Option<String>,
     /// The program may behave differently with one thread.
     pub needs_several: bool,
     /// It is the only thread of its team that works, inside `single` or `master`.

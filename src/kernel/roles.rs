@@ -8,6 +8,7 @@ use super::Refusal;
 use super::checks::refuse;
 use super::merges::{self, Merges};
 use super::nest::Nest;
+use super::target;
 use crate::analysis::effects::{assigned_in, declared_in};
 use crate::analysis::idioms::{self, Selection};
 use crate::analysis::liveness::{Liveness, is_scratch_everywhere};
@@ -213,7 +214,10 @@ struct Chooser<'a, 'p> {
 impl<'p> Chooser<'_, 'p> {
     fn choose(&mut self, variable: &mut Variable<'p>) -> Result<(), Refusal> {
         let (nest, var) = (self.nest, self.var);
-        let clauses = self.clauses();
+        let mut clauses = self.clauses();
+        if self.assigned.contains(&var) || self.changes_unseen() {
+            clauses.first |= self.is_copied_by_target(&clauses, variable)?;
+        }
         let is_privatised = clauses.private
             || clauses.first
             || clauses.last
@@ -261,6 +265,19 @@ impl<'p> Chooser<'_, 'p> {
             return Err(self.refusal(&codes::CARRIED_STATE, variable, "is used after the loop"));
         }
         Ok(())
+    }
+
+    fn is_copied_by_target(&self, clauses: &Clauses, variable: &Variable) -> Result<bool, Refusal> {
+        let (nest, var) = (self.nest, self.var);
+        if !target::copies_implicitly(nest, var) || clauses.private || nest.is_counter(var) {
+            return Ok(false);
+        }
+        let has_result = clauses.last || clauses.reduction.is_some() || clauses.linear.is_some();
+        if has_result || !nest.program[var].storage.is_automatic() {
+            let what = "is written on the device, but no `map` says whether the host sees that";
+            return Err(self.refusal(&codes::UNSUPPORTED, variable, what));
+        }
+        Ok(true)
     }
 
     fn ty(&self) -> &'p Type {
@@ -413,6 +430,7 @@ impl<'p> Chooser<'_, 'p> {
             }
         }
         match idioms::reduction_of(nest.program, nest.outer(), var) {
+            _ if variable.is_copied && target::has_one_thread(nest.site) => Ok(Role::Value),
             Some(_) if variable.is_copied => Ok(Role::Value),
             Some(op) => Ok(Role::Reduced(op)),
             None if self
@@ -438,7 +456,7 @@ impl<'p> Chooser<'_, 'p> {
         if !self.ty().is_scalar()
             || self.changes_unseen()
             || nest.program[var].is_volatile
-            || (variable.in_callees && is_assigned)
+            || (variable.in_callees || target::has_one_thread(nest.site)) && is_assigned
         {
             return Ok(Role::Memory);
         }

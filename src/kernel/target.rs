@@ -8,6 +8,7 @@ use rustc_hash::FxHashSet;
 
 use super::Refusal;
 use super::checks::{is_query, refuse};
+use super::ir::{self, Axis, Ty, prelude};
 use super::nest::Nest;
 use crate::analysis::sites::{Site, shares_a_loop};
 use crate::diagnostic::codes::loops as codes;
@@ -30,7 +31,7 @@ pub fn has_one_thread(site: &Site) -> bool {
 }
 
 /// Whether a kernel of this site answers the query `name` itself.
-pub fn answers(site: &Site, name: &str) -> bool {
+fn answers(site: &Site, name: &str) -> bool {
     construct(site).is_some_and(|target| {
         name == "omp_is_initial_device"
             || (target.has(LeafKind::Distribute) || target.has(LeafKind::Teams))
@@ -43,15 +44,29 @@ pub fn asks_about_teams(nest: &Nest) -> bool {
     nest.all_code().any(|code| Node::Stmt(code).any_expr(asks))
 }
 
-fn query<'p>(nest: &Nest<'_, 'p>, expr: &Expr) -> Option<&'p str> {
+/// The name of the query that `expr` calls, if the kernel answers it.
+pub fn query<'p>(nest: &Nest<'_, 'p>, expr: &Expr) -> Option<&'p str> {
     let function = &nest.program[expr.as_call()?.0];
     (function.is_system && answers(nest.site, &function.name)).then_some(&*function.name)
+}
+
+/// The value of a query in the kernel.
+pub fn answer(nest: &Nest, call: &Expr) -> Option<ir::Expr> {
+    let has_teams = !has_one_thread(nest.site);
+    Some(match query(nest, call)? {
+        "omp_get_team_num" if has_teams => prelude::thread(Axis::X).cast(Ty::INT),
+        "omp_get_num_teams" if has_teams => prelude::threads(Axis::X).cast(Ty::INT),
+        "omp_get_num_teams" | "omp_get_num_threads" | "omp_get_thread_limit" => ir::Expr::int(1),
+        _ => ir::Expr::int(0),
+    })
 }
 
 /// Checks the directive and the constructs around it.
 pub fn check_site(program: &Program, site: &Site) -> Result<(), Refusal> {
     let is_on_teams = |construct: &&Construct| {
-        [LeafKind::Target, LeafKind::Teams, LeafKind::Distribute].iter().any(|it| construct.has(*it))
+        [LeafKind::Target, LeafKind::Teams, LeafKind::Distribute]
+            .iter()
+            .any(|it| construct.has(*it))
     };
     let own = site.construct.filter(|construct| !construct.has(LeafKind::Target));
     if let Some(outer) = site.enclosing_constructs().chain(own).find(is_on_teams) {
@@ -64,7 +79,8 @@ pub fn check_site(program: &Program, site: &Site) -> Result<(), Refusal> {
             || matches!(part.kind, ExprKind::Call(..) | ExprKind::Opaque(..))
                 && part.as_call().is_none_or(|(callee, _)| !is_query(program, callee))
     };
-    let skipped = target.clauses().filter(|it| matches!(it, Clause::Other { .. } | Clause::Map { .. }));
+    let skipped =
+        target.clauses().filter(|it| matches!(it, Clause::Other { .. } | Clause::Map { .. }));
     let message = if !shares_a_loop(target) || is_repeated_by_teams(target) {
         "several threads or teams run the same code here"
     } else if skipped.flat_map(Clause::exprs).any(|expr| Node::Expr(expr).any_expr(has_effect)) {

@@ -81,6 +81,7 @@ impl ByNumber {
             || expr
                 .as_call()
                 .is_some_and(|(callee, _)| &*nest.program[callee].name == "omp_get_thread_num")
+                && super::target::query(nest, expr).is_none()
     }
 
     /// A number read from a thread's slot is that slot's concern, and taints nothing.

@@ -113,6 +113,11 @@ impl<'a, 't> Resolver<'_, 'a, 't> {
                 from: matches!(map_type, MapType::From | MapType::ToFrom),
                 items: self.items(items)?,
             },
+            (Kind::Defaultmap, Argument::Keyword("tofrom" | "to" | "from" | "alloc"), _)
+                if !clause.has_modifier("aggregate") && !clause.has_modifier("pointer") =>
+            {
+                Clause::MapsScalars
+            }
             (Kind::Nowait, _, None) => Clause::Nowait,
             (Kind::Ordered, ..) => Clause::Ordered,
             (kind, argument, _) => match atomic_clause(kind) {

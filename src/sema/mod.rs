@@ -19,6 +19,7 @@ mod records;
 mod scope;
 mod stmt;
 mod symbols;
+mod target;
 #[cfg(test)]
 pub mod testing;
 #[cfg(test)]

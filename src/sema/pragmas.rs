@@ -114,6 +114,7 @@ impl<'t> Typer<'_, 't> {
         } else if wants_body {
             extent = join(extent, after[0].extent);
             construct.body = Some(after.remove(0));
+            self.normalise_target(&mut construct);
         }
         after.insert(0, self.stmt(StmtKind::Omp(Box::new(construct)), extent));
         after

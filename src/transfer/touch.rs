@@ -225,7 +225,7 @@ impl<'p> Collector<'_, 'p> {
                 Clause::Lastprivate { vars, .. } | Clause::Copyprivate(vars) => {
                     self.whole_vars(vars, Mode::Write, span);
                 }
-                Clause::Reduction { items, .. } | Clause::Map { items, .. } => {
+                Clause::Reduction { items, .. } => {
                     items.iter().for_each(|item| self.item(item, span));
                 }
                 Clause::Default(DefaultSharing::Firstprivate) => copies_implicitly = true,

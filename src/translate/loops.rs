@@ -52,13 +52,17 @@ struct Context<'a, 'p> {
     units: &'a Units<'a>,
     options: &'a Options,
     given_up: FxHashMap<NodeId, Diagnostic>,
+    /// What keeps every loop as it is.
+    obstacle: Option<Diagnostic>,
 }
 
 impl<'p> Loops<'p> {
     pub fn plan(facts: &Facts<'p>, units: &Units, options: &Options) -> (Loops<'p>, HostPlan<'p>) {
         let threads = Threads::new(facts);
         let planner = Planner { facts, threads: &threads, sources: units.sources };
-        let mut context = Context { planner, units, options, given_up: FxHashMap::default() };
+        let obstacle = super::targets::obstacle(facts.program, units, options.target);
+        let mut context =
+            Context { planner, units, options, given_up: FxHashMap::default(), obstacle };
         let mut loops = Loops { decisions: context.undecided(), modules: BTreeMap::new() };
         let users = module::user_names(facts.program);
         loop {
@@ -181,6 +185,8 @@ impl<'p> Context<'_, 'p> {
             refuse(&codes::SKIPPED, "it is marked to stay on the CPU")
         } else if let Some(reason) = self.given_up.get(&site.stmt.id) {
             Err(Box::new(reason.clone()))
+        } else if let Some(obstacle) = &self.obstacle {
+            Err(Box::new(Diagnostic { span: pragma, ..obstacle.clone() }))
         } else if !self.units.is_editable(pragma.file) {
             refuse(&codes::NOT_EDITABLE, "its file is not part of the output")
         } else if !Inserter::can_wrap(site.stmt) {

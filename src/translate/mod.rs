@@ -2,6 +2,7 @@
 
 mod loops;
 mod result;
+mod targets;
 
 use itertools::Itertools;
 
@@ -15,7 +16,7 @@ use crate::emit::exports::Exports;
 use crate::emit::files::{Entry, Files};
 use crate::emit::insert::Inserter;
 use crate::emit::units::Units;
-use crate::emit::{call, host};
+use crate::emit::{call, host, offload};
 use crate::kernel::plan::{Array, Plan};
 use crate::sema::ir::Program;
 use crate::source::{SourceMap, Span};
@@ -30,6 +31,9 @@ pub fn translate(
     let units = Units::new(program, sources, &options.output_paths);
     let (loops, host_plan) = Loops::plan(&facts, &units, options);
     let mut inserter = Inserter::new(program, sources);
+    if loops.planned().next().is_some() {
+        offload::waits::insert(program, &mut inserter);
+    }
     let host_accesses = host::insert(&host_plan, program, &mut inserter);
     for (decision, plan) in loops.planned() {
         call::insert(&decision.site, plan, &decision.call_name, program, &mut inserter);

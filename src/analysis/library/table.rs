@@ -183,7 +183,7 @@ fn threads(name: &str) -> Option<Summary> {
         "pthread_self" => PLAIN,
         "omp_get_schedule" => WRITES,
         _ if name.starts_with("omp_") && name.contains("_lock") => synchronises,
-        _ if starts_with(&["omp_get_", "omp_set_", "omp_in_"]) => PLAIN,
+        _ if starts_with(&["omp_get_", "omp_set_", "omp_in_", "omp_is_"]) => PLAIN,
         _ if starts_with(&["pthread_mutex", "pthread_cond", "pthread_barrier", "sem_"]) => {
             synchronises
         }

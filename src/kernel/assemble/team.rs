@@ -8,6 +8,7 @@ use crate::kernel::checks::{is_lone_worker, is_query, refuse};
 use crate::kernel::ir::Ty;
 use crate::kernel::lower::Symbol;
 use crate::kernel::plan::{Chunk, Input, Source, TeamCheck};
+use crate::kernel::target;
 use crate::sema::ir::{Clause, Expr, LeafKind, Node};
 
 impl Assembler<'_, '_> {
@@ -20,9 +21,11 @@ impl Assembler<'_, '_> {
             .clauses()
             .chain(nest.site.region().into_iter().flat_map(|region| region.clauses()))
             .any(is_sizing)
+            || target::thread_count(nest.site).is_some()
             || nest.threads.chooses_by_count(nest.facts, nest.site.function, &nest.callees);
         let needs_several = may_be_alone
             && nest.site.arrival() != Arrival::Chunked
+            && !target::has_one_thread(nest.site)
             && memory.prove_parallel(&|_| true).is_none_or(|proof| !proof.is_empty());
         let mut check = TeamCheck {
             needs_several,
@@ -36,6 +39,9 @@ impl Assembler<'_, '_> {
         {
             let is_needed = needs_several && leaf != LeafKind::Simd;
             match clause {
+                Clause::If(test) if leaf == LeafKind::Target => {
+                    check.only_if = self.clause_input(test, "condition", true)?
+                }
                 Clause::If(test) => {
                     check.condition =
                         self.clause_input(test, "condition", is_needed)?.or(check.condition)
@@ -48,6 +54,14 @@ impl Assembler<'_, '_> {
                 }
                 _ => {}
             }
+        }
+        if let Some(count) = target::thread_count(nest.site).filter(|_| needs_several) {
+            check.threads = self.clause_input(count, "team_count", true)?;
+        }
+        if let Some(limit) =
+            target::team_limit(nest.site).filter(|_| target::asks_about_teams(nest))
+        {
+            check.most_threads = self.clause_input(limit, "team_count", true)?;
         }
         Ok(check)
     }

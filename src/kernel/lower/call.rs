@@ -88,6 +88,9 @@ impl<'p> Lowerer<'_, 'p> {
         args: &[sema::Expr],
     ) -> Lowered<Expr> {
         let name = self.program[function].name.trim_start_matches("__builtin_");
+        if let Some(answer) = crate::kernel::target::answer(self.nest, call) {
+            return Ok(answer);
+        }
         let result = self.ty(&call.ty, self.space_of(call), call.span())?;
         Ok(match (name, args) {
             ("inf" | "inff" | "huge_val" | "huge_valf", _) => {

@@ -69,6 +69,10 @@ pub enum Clause {
         from: bool,
         items: Vec<Item>,
     },
+    /// `defaultmap(tofrom: scalar)`, or another that maps scalars and copies nothing else.
+    MapsScalars,
+    /// The loop of one iteration around the code of a `target` construct that has no loop.
+    OneThread,
     /// Any other clause, with the expressions and variables in it.
     Other {
         name: Name,
@@ -150,6 +154,14 @@ impl Construct {
 
     pub fn has(&self, kind: LeafKind) -> bool {
         self.leaf(kind).is_some()
+    }
+
+    /// The expressions of a [`Clause::Other`].
+    pub fn other_clause(&self, wanted: &str) -> Option<&[Expr]> {
+        self.clauses().find_map(|clause| match clause {
+            Clause::Other { name, exprs } if &**name == wanted => Some(&exprs[..]),
+            _ => None,
+        })
     }
 
     pub fn clauses(&self) -> impl Iterator<Item = &Clause> {
