@@ -1,13 +1,9 @@
-//! Whether different iterations of a loop can touch the same memory.
+//! Proves that different iterations of a loop never touch the same memory.
 //!
-//! [`Level::conditions`] proves that they cannot. Write an offset as `c * k + small + big`, where `k`
+//! Write an offset as `c * k + small + big`, where `k`
 //! counts iterations, `small` spans no more than `c`, and `big` is a multiple of some stride that is
 //! at least all that `c * k + small` spans. Then two offsets are equal only for equal `k`. Strides
 //! are often known only at launch, so the proof may rest on conditions to check there.
-//!
-//! [`find_conflict`] proves that they do, by finding two early iterations that meet.
-
-use rustc_hash::FxHashMap;
 
 use super::bounds::{Bounds, sign};
 use super::poly::{Atom, Op, Poly};
@@ -165,66 +161,4 @@ fn remainder(offset: &Poly, stride: &Poly) -> Poly {
         }
         _ => rest,
     }
-}
-
-/// A write and a read that surely meet in different iterations of `parallel`, given enough of them.
-pub fn find_conflict<'a, 'p>(
-    trace: &Trace,
-    accesses: &[&'a Access<'p>],
-    parallel: &[LoopId],
-) -> Option<(&'a Access<'p>, &'a Access<'p>)> {
-    let is_plain = |access: &&&Access| {
-        let is_unknown = |atom: &Atom| matches!(atom, Atom::Unknown(_) | Atom::Thread);
-        access.exact
-            && access.context.sure
-            && !access.exclusive
-            && access.context.loops.len() <= 5
-            && access.address.root.is_definite()
-            && !access.address.mentions(&is_unknown)
-    };
-    let mut written: FxHashMap<Poly, Vec<(Vec<i128>, &Access)>> = FxHashMap::default();
-    for write in accesses.iter().filter(|access| access.writes).filter(is_plain) {
-        for (iteration, offset) in samples(trace, write, parallel) {
-            written.entry(offset).or_default().push((iteration, write));
-        }
-    }
-    let reads =
-        accesses.iter().filter(|access| !access.writes && !written.is_empty()).filter(is_plain);
-    reads.into_iter().find_map(|read| {
-        samples(trace, read, parallel).into_iter().find_map(|(iteration, offset)| {
-            let other = written.get(&offset)?.iter().find(|(at, _)| *at != iteration)?;
-            Some((other.1, *read))
-        })
-    })
-}
-
-/// The addresses of an access in the first few iterations, each with the counters of `parallel`.
-fn samples(trace: &Trace, access: &Access, parallel: &[LoopId]) -> Vec<(Vec<i128>, Poly)> {
-    let mut points: Vec<Vec<(LoopId, i128)>> = vec![Vec::new()];
-    for &id in &access.context.loops {
-        let extended = itertools::iproduct!(&points, 0..3).filter(|(point, count)| {
-            let trips = trace[id].trips.as_ref().map(|trips| at_point(trips, point));
-            trips.is_some_and(|trips| trips.as_constant().is_none_or(|trips| trips > *count))
-        });
-        points = extended.map(|(point, count)| [&point[..], &[(id, count)]].concat()).collect();
-    }
-    let sample = |point: Vec<(LoopId, i128)>| {
-        let iteration: Vec<i128> =
-            point.iter().filter(|(id, _)| parallel.contains(id)).map(|(_, count)| *count).collect();
-        let base = Poly::atom(Atom::Base(access.address.root.clone()));
-        let address = at_point(&(&base + &access.address.offset), &point);
-        (iteration.len() == parallel.len() && !address.mentions(&Atom::varies))
-            .then_some((iteration, address))
-    };
-    points.into_iter().filter_map(sample).collect()
-}
-
-fn at_point(poly: &Poly, point: &[(LoopId, i128)]) -> Poly {
-    poly.substitute(&|atom| match atom {
-        Atom::Counter(id) => {
-            point.iter().find(|(each, _)| each == id).map(|(_, count)| Poly::constant(*count))
-        }
-        Atom::Op(op, a, b) => Some(Poly::op(*op, at_point(a, point), at_point(b, point))),
-        _ => None,
-    })
 }

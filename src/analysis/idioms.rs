@@ -2,7 +2,7 @@
 
 use super::effects::is_pure;
 use crate::sema::ir::{
-    BinaryOp, Expr, ExprKind, Node, Program, ReductionOp, Stmt, StmtKind, Type, VarId,
+    BinaryOp, Expr, ExprKind, FunctionId, Node, Program, ReductionOp, Stmt, StmtKind, Type, VarId,
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -15,6 +15,8 @@ pub enum Combine {
     Max,
     /// `target = operand`
     Replace,
+    /// The same, if the target still has the value that is expected.
+    ReplaceExpected,
 }
 
 /// `target = target (combine) operand`, computed in `in_type`.
@@ -127,10 +129,33 @@ fn spelled_out<'p>(
             match (&*program[callee].name, program[callee].is_system) {
                 ("fmin" | "fminf", true) => Some((Combine::Min, other(a, b)?)),
                 ("fmax" | "fmaxf", true) => Some((Combine::Max, other(a, b)?)),
+                _ if [a, b].iter().all(|arg| arg.ty == value.ty) => {
+                    Some((extreme_returned_by(program, callee)?, other(a, b)?))
+                }
                 _ => None,
             }
         }
     }
+}
+
+/// Whether a function only returns the lesser, or the greater, of its two parameters.
+fn extreme_returned_by(program: &Program, function: FunctionId) -> Option<Combine> {
+    fn returned(stmt: &Stmt) -> Option<&Expr> {
+        if let StmtKind::Return(value) = &stmt.unwrapped().kind { value.as_ref() } else { None }
+    }
+    let definition = program[function].definition.as_ref()?;
+    let (first, rest) = definition.body.as_list().split_first()?;
+    let (test, then, otherwise) = match (&first.kind, returned(first).map(|value| &value.kind)) {
+        (StmtKind::If { test, then, otherwise }, _) => {
+            (test, returned(then)?, returned(otherwise.as_deref().or(rest.first())?)?)
+        }
+        (_, Some(ExprKind::Conditional(test, then, otherwise))) => (&**test, &**then, &**otherwise),
+        _ => return None,
+    };
+    let is_param =
+        |value: &Expr| value.as_var().is_some_and(|var| definition.params.contains(&var));
+    (is_param(then) && is_param(otherwise) && !same(then, otherwise))
+        .then_some(extreme(test, then, otherwise, then)?.0)
 }
 
 /// `test ? then : otherwise` as the lesser or greater of `target` and some other value.
@@ -182,7 +207,7 @@ pub fn same(a: &Expr, b: &Expr) -> bool {
     }
 }
 
-fn operands(expr: &Expr) -> Vec<&Expr> {
+pub fn operands(expr: &Expr) -> Vec<&Expr> {
     let mut found = Vec::new();
     Node::Expr(expr).each_child(&mut |child| {
         if let Node::Expr(operand) = child {
@@ -239,8 +264,33 @@ pub fn common_reduction<'a, 'p: 'a>(
 pub fn reduction_of(program: &Program, code: &Stmt, var: VarId) -> Option<ReductionOp> {
     let mut own = accumulations(program, code);
     own.retain(|(_, update)| update.target.as_var() == Some(var));
+    Node::Stmt(code)
+        .each_stmt(|stmt| own.extend(long_sum(stmt, var).map(|update| (Node::Stmt(stmt), update))));
     let inside: usize = own.iter().map(|(node, _)| mentions_in(*node, var)).sum();
     common_reduction(own.iter().map(|(_, update)| update)).filter(|_| inside == mentions(code, var))
+}
+
+/// `var = var + a - b ...`, as an update with only its first operand.
+fn long_sum(stmt: &Stmt, var: VarId) -> Option<Update<'_>> {
+    let StmtKind::Expr(Expr { kind: ExprKind::Assign(target, value), .. }) = &stmt.kind else {
+        return None;
+    };
+    let sum = value.without_implicit_casts();
+    let (mut left, mut operands) = (sum, Vec::new());
+    while let ExprKind::Binary(BinaryOp::Add | BinaryOp::Sub, first, operand) = &left.kind {
+        operands.push(&**operand);
+        left = first.without_implicit_casts();
+    }
+    let is_sum = operands.len() > 1
+        && target.ty.is_arithmetic()
+        && [&**target, left].iter().all(|side| side.as_var() == Some(var))
+        && mentions(stmt, var) == 2;
+    is_sum.then(|| Update {
+        target,
+        combine: Combine::Op(BinaryOp::Add),
+        operand: operands.pop(),
+        in_type: sum.ty.clone(),
+    })
 }
 
 pub fn mentions(code: &Stmt, var: VarId) -> usize {
@@ -251,66 +301,4 @@ fn mentions_in(code: Node, var: VarId) -> usize {
     let mut count = 0;
     code.each_expr(|expr| count += usize::from(expr.as_var() == Some(var)));
     count
-}
-
-/// `if (test) { best = value; where = i; ... }`: keeps the best candidate, with what belongs to it.
-#[derive(Clone, Debug)]
-pub struct Selection<'p> {
-    pub stmt: &'p Stmt,
-    pub test: &'p Expr,
-    /// Each kept variable, and the candidate's value for it.
-    pub kept: Vec<(VarId, &'p Expr)>,
-}
-
-impl<'p> Selection<'p> {
-    /// `is_steady` says which other variables are the same in all iterations.
-    pub fn of(
-        program: &Program,
-        stmt: &'p Stmt,
-        is_steady: &dyn Fn(VarId) -> bool,
-    ) -> Option<Selection<'p>> {
-        let StmtKind::If { test, then, otherwise: None } = &stmt.kind else { return None };
-        let assignment = |each: &'p Stmt| match &each.kind {
-            StmtKind::Expr(Expr { kind: ExprKind::Assign(target, value), .. }) => {
-                Some((target.as_var()?, &**value))
-            }
-            _ => None,
-        };
-        let kept = then.as_list().iter().map(assignment).collect::<Option<Vec<_>>>()?;
-        let selection = Selection { stmt, test, kept };
-        let is_kept =
-            |expr: &Expr| selection.kept.iter().any(|(var, _)| expr.as_var() == Some(*var));
-        let is_candidate = |(var, value): &(VarId, &Expr)| {
-            !program.holds_pointer(&program[*var].ty)
-                && is_pure(program, value)
-                && !Node::Expr(value).any_expr(is_kept)
-        };
-        (selection.kept.iter().all(is_candidate) && selection.ranks(test, is_steady))
-            .then_some(selection)
-    }
-
-    /// The kept variable whose candidate value `expr` is.
-    pub fn candidate(&self, expr: &Expr) -> Option<VarId> {
-        self.kept.iter().find(|(_, value)| same(value, expr)).map(|(var, _)| *var)
-    }
-
-    /// Whether `test` only compares candidate values with their own kept variables, or with constants.
-    fn ranks(&self, test: &Expr, is_steady: &dyn Fn(VarId) -> bool) -> bool {
-        let pairs = |a: &Expr, b: &Expr| {
-            self.candidate(a).is_some_and(|var| b.without_implicit_casts().as_var() == Some(var))
-        };
-        let is_fixed = |side: &Expr| {
-            !Node::Expr(side).any_expr(|part| part.as_var().is_some_and(|var| !is_steady(var)))
-        };
-        let filters = |a: &Expr, b: &Expr| self.candidate(a).is_some() && is_fixed(b);
-        match &test.without_implicit_casts().kind {
-            ExprKind::Binary(BinaryOp::And | BinaryOp::Or, a, b) => {
-                self.ranks(a, is_steady) && self.ranks(b, is_steady)
-            }
-            ExprKind::Binary(op, a, b) if op.is_comparison() && *op != BinaryOp::Ne => {
-                pairs(a, b) || pairs(b, a) || filters(a, b) || filters(b, a)
-            }
-            _ => false,
-        }
-    }
 }

@@ -3,6 +3,7 @@
 pub mod bounds;
 pub mod calls;
 pub mod canonical;
+pub mod conflict;
 pub mod dependence;
 pub mod effects;
 pub mod facts;
@@ -13,6 +14,8 @@ pub mod library;
 pub mod liveness;
 pub mod pointers;
 pub mod poly;
+pub mod selection;
 pub mod sites;
 pub mod symbolic;
 pub mod threads;
+mod together;

@@ -51,6 +51,11 @@ struct Finder<'a, 'p> {
 
 impl<'p> Finder<'_, 'p> {
     fn visit(&mut self, node: Node<'p>) {
+        if let Node::Stmt(stmt) = node
+            && self.is_chunked_by_hand(stmt)
+        {
+            self.add(stmt, None);
+        }
         let Node::Stmt(stmt @ Stmt { kind: StmtKind::Omp(construct), .. }) = node else {
             return node.each_child(&mut |child| self.visit(child));
         };
@@ -58,12 +63,6 @@ impl<'p> Finder<'_, 'p> {
             self.add(stmt, Some(construct));
         }
         self.enclosing.push(stmt);
-        if construct.leaves.iter().map(|leaf| leaf.kind).eq([LeafKind::Parallel]) {
-            let top = construct.body.iter().flat_map(Stmt::as_list);
-            for each in top.filter(|each| self.is_chunked_by_hand(each)).collect::<Vec<_>>() {
-                self.add(each, None);
-            }
-        }
         node.each_child(&mut |child| self.visit(child));
         self.enclosing.pop();
     }
@@ -78,7 +77,8 @@ impl<'p> Finder<'_, 'p> {
     }
 
     fn is_chunked_by_hand(&self, stmt: &Stmt) -> bool {
-        Canonical::of(stmt).is_some_and(|form| self.threads.differs_by_thread(form.first))
+        self.threads.together.contains(&stmt.id)
+            && Canonical::of(stmt).is_some_and(|form| self.threads.differs_by_thread(form.first))
     }
 }
 

@@ -4,13 +4,16 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::effects::declared_in;
+use super::canonical::Canonical;
+use super::effects::{assigned_in, declared_in};
 use super::facts::Facts;
+use super::idioms::reduction_of;
+use super::liveness::Liveness;
 use super::pointers::{Object, ObjectSet};
 use super::sites::owns;
 use crate::sema::ir::{
-    Clause, Construct, Expr, ExprKind, FunctionId, LeafKind, Node, NodeId, Program, Stmt, StmtKind,
-    VarId,
+    AtomicClause, Clause, Construct, Expr, ExprKind, FunctionId, LeafKind, Node, NodeId, Program,
+    Stmt, StmtKind, VarId,
 };
 
 #[derive(Default)]
@@ -24,12 +27,16 @@ pub struct Threads {
     /// Variables and allocating calls of which every thread of some team has its own.
     own_vars: FxHashSet<VarId>,
     own_calls: FxHashSet<NodeId>,
+    /// Statements that all threads of a team reach, equally often.
+    pub together: FxHashSet<NodeId>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Carrier {
     Var(VarId),
     Result(FunctionId),
+    /// What a function stores through pointers.
+    Stored(FunctionId),
 }
 
 struct Flow {
@@ -37,6 +44,8 @@ struct Flow {
     to: Carrier,
     /// The target is one for all threads, so it cannot differ between them.
     is_shared: bool,
+    /// It only decides how often the target is assigned.
+    is_repetition: bool,
 }
 
 impl Threads {
@@ -48,6 +57,8 @@ impl Threads {
             tests: Vec::new(),
             given: Vec::new(),
             around: Vec::new(),
+            repeats: Vec::new(),
+            unequal: Vec::new(),
             region: None,
         };
         for (function, declared) in program.all_functions() {
@@ -62,13 +73,12 @@ impl Threads {
                 .filter(|(_, each)| each.is_system && names.contains(&&*each.name));
             named.map(|(id, _)| Carrier::Result(id)).collect::<FxHashSet<_>>()
         };
-        let by_id = spread(
-            results(&["omp_get_thread_num"]),
-            scan.flows.iter().filter(|flow| !flow.is_shared),
-        );
+        let mut seeds = results(&["omp_get_thread_num"]);
+        seeds.extend(&scan.unequal);
+        let by_id = spread(seeds, scan.flows.iter().filter(|flow| !flow.is_shared));
         let by_count = spread(
             results(&["omp_get_num_threads", "omp_get_max_threads", "omp_in_parallel"]),
-            scan.flows.iter(),
+            scan.flows.iter().filter(|flow| !flow.is_repetition),
         );
         let choosers = scan
             .tests
@@ -86,6 +96,7 @@ impl Threads {
         let mut threads =
             Threads { ids: ids.collect(), by_id, by_count, choosers, ..Threads::default() };
         threads.find_own_memory(facts);
+        threads.together = super::together::find(facts);
         threads
     }
 
@@ -215,18 +226,23 @@ struct Scan<'p> {
     given: Vec<(VarId, bool)>,
     /// What the conditions around the current point depend on.
     around: Vec<Carrier>,
+    /// The same for the lengths of the loops around it.
+    repeats: Vec<Carrier>,
+    /// Variables that a construct leaves with another value in each thread.
+    unequal: Vec<Carrier>,
     region: Option<&'p Construct>,
 }
 
 impl<'p> Scan<'p> {
     fn visit(&mut self, function: FunctionId, node: Node<'p>) {
-        let (depth, region) = (self.around.len(), self.region);
+        let (depth, loops, region) = (self.around.len(), self.repeats.len(), self.region);
         match node {
             Node::Expr(expr) => self.expr(function, expr),
             Node::Stmt(stmt) => self.stmt(function, stmt),
         }
         node.each_child(&mut |child| self.visit(function, child));
         self.around.truncate(depth);
+        self.repeats.truncate(loops);
         self.region = region;
     }
 
@@ -248,15 +264,45 @@ impl<'p> Scan<'p> {
             StmtKind::Omp(construct) if construct.has(LeafKind::Parallel) => {
                 self.region = Some(construct)
             }
-            _ => {}
+            StmtKind::Omp(construct) => self.note_unequal(function, stmt, construct),
+            _ => self.repeats.extend(limits_of(stmt).into_iter().flat_map(carriers)),
         }
+    }
+
+    /// Finds the partial results of a worksharing loop, and tickets drawn under a lock.
+    fn note_unequal(&mut self, function: FunctionId, stmt: &Stmt, construct: &Construct) {
+        let (program, region) = (self.program, self.region);
+        let function = program[function].definition.as_ref().map(|definition| &definition.body);
+        let scope = region.and_then(|region| region.body.as_ref()).or(function);
+        let (Some(scope), Some(body)) = (scope, &construct.body) else { return };
+        let is_locked = construct.has(LeafKind::Critical)
+            || construct
+                .clauses()
+                .any(|clause| matches!(clause, Clause::Atomic(AtomicClause::Capture)));
+        let is_unequal = |var: &VarId| {
+            program[*var].ty.is_scalar()
+                && region.map_or(program[*var].storage.is_automatic(), |region| {
+                    owns(program, region, *var)
+                })
+                && !owns(program, construct, *var)
+                && (is_locked
+                    || (construct.has(LeafKind::For)
+                        && reduction_of(program, body, *var).is_some()))
+                && Liveness::of(*var).is_live_after(stmt, scope)
+        };
+        self.unequal
+            .extend(assigned_in(Node::Stmt(body)).into_iter().filter(is_unequal).map(Carrier::Var));
     }
 
     fn expr(&mut self, function: FunctionId, expr: &'p Expr) {
         match &expr.kind {
-            ExprKind::Assign(target, value) => {
-                target.enclosing_var().into_iter().for_each(|var| self.assign(var, value, true))
-            }
+            ExprKind::Assign(target, value) => match target.enclosing_var() {
+                Some(var) => self.assign(var, value, true),
+                None if target.ty.is_integer() => {
+                    self.flow(value, Carrier::Stored(function), false, true)
+                }
+                None => {}
+            },
             ExprKind::Update { target, .. } | ExprKind::Step { target, .. } => {
                 target.enclosing_var().into_iter().for_each(|var| self.assign(var, expr, true));
             }
@@ -272,6 +318,11 @@ impl<'p> Scan<'p> {
                 ExprKind::AddressOf(place) | ExprKind::Decay(place) => place.enclosing_var(),
                 _ => None,
             });
+            for var in filled.clone().filter(|var| !self.program[*var].ty.is_array()) {
+                let (from, to, is_shared) =
+                    (Carrier::Stored(callee), Carrier::Var(var), self.is_shared(var, true));
+                self.flows.push(Flow { from, to, is_shared, is_repetition: false });
+            }
             for (var, arg) in
                 itertools::iproduct!(filled, args).filter(|(_, arg)| arg.ty.is_arithmetic())
             {
@@ -286,24 +337,39 @@ impl<'p> Scan<'p> {
     }
 
     fn assign(&mut self, var: VarId, value: &Expr, may_be_skipped: bool) {
-        let declared = &self.program[var];
         let is_id = value
             .without_casts()
             .as_call()
             .is_some_and(|(callee, _)| &*self.program[callee].name == "omp_get_thread_num");
         self.given.push((var, is_id));
-        let is_own = |region| !may_be_skipped || owns(self.program, region, var);
-        let is_shared = !declared.is_thread_local
-            && !self.region.map_or(declared.storage.is_automatic(), is_own);
-        self.flow(value, Carrier::Var(var), is_shared, may_be_skipped);
+        self.flow(value, Carrier::Var(var), self.is_shared(var, may_be_skipped), may_be_skipped);
+    }
+
+    fn is_shared(&self, var: VarId, is_declared_elsewhere: bool) -> bool {
+        let declared = &self.program[var];
+        let is_own = |region| !is_declared_elsewhere || owns(self.program, region, var);
+        !declared.is_thread_local && !self.region.map_or(declared.storage.is_automatic(), is_own)
     }
 
     fn flow(&mut self, value: &Expr, to: Carrier, is_shared: bool, may_be_skipped: bool) {
         let conditions = self.around.iter().copied().filter(|_| may_be_skipped);
-        self.flows.extend(carriers(value).into_iter().chain(conditions).map(|from| Flow {
+        let sources = carriers(value).into_iter().chain(conditions).map(|from| (from, false));
+        let repeats = self.repeats.iter().filter(|_| may_be_skipped).map(|from| (*from, true));
+        self.flows.extend(sources.chain(repeats).map(|(from, is_repetition)| Flow {
             from,
             to,
             is_shared,
+            is_repetition,
         }));
+    }
+}
+
+/// What decides how often a loop runs; nothing for another statement.
+pub fn limits_of(stmt: &Stmt) -> Vec<&Expr> {
+    match (Canonical::of(stmt), &stmt.kind) {
+        (Some(form), _) => form.header_exprs().collect(),
+        (_, StmtKind::For(header)) => header.test.iter().collect(),
+        (_, StmtKind::While { test, .. } | StmtKind::DoWhile { test, .. }) => vec![test],
+        _ => Vec::new(),
     }
 }

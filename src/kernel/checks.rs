@@ -12,7 +12,7 @@ use crate::analysis::symbolic::{Access, Gap, Root, Trace};
 use crate::diagnostic::codes::loops as codes;
 use crate::diagnostic::{Code, Diagnostic};
 use crate::sema::ir::{
-    Clause, Construct, Expr, ExprKind, FunctionId, LeafKind, Node, Program, Stmt, StmtKind,
+    Clause, Construct, Expr, ExprKind, FunctionId, LeafKind, Node, NodeId, Program, Stmt, StmtKind,
 };
 use crate::source::Span;
 
@@ -23,8 +23,18 @@ const ON_DEVICE: &str =
     omp_get_thread_num omp_get_num_threads omp_get_max_threads";
 
 /// Library functions that a kernel leaves for the host to call.
-pub const DEFERRED: &[&str] =
-    &["printf", "fprintf", "puts", "putchar", "fflush", "exit", "abort", "__omp2gpu_assert"];
+pub const DEFERRED: &[&str] = &[
+    "printf",
+    "fprintf",
+    "puts",
+    "fputs",
+    "putchar",
+    "perror",
+    "fflush",
+    "exit",
+    "abort",
+    "__omp2gpu_assert",
+];
 
 pub fn refuse(code: &'static Code, span: Span, message: impl Into<String>) -> Refusal {
     Box::new(Diagnostic::warning(code, span, message))
@@ -40,6 +50,15 @@ pub fn is_query(program: &Program, function: FunctionId) -> bool {
     program[function].is_system && (library::is_pure(name) || name.starts_with("omp_get_"))
 }
 
+/// Whether an expression only reads, computes and asks the OpenMP runtime.
+pub fn can_repeat(program: &Program, expr: &Expr) -> bool {
+    !Node::Expr(expr).any_expr(|part| match &part.kind {
+        ExprKind::Call(..) => part.as_call().is_none_or(|(callee, _)| !is_query(program, callee)),
+        ExprKind::Opaque(..) | ExprKind::Block(_) => true,
+        _ => part.written_place().is_some(),
+    })
+}
+
 /// Checks the directive and what surrounds it.
 pub fn check_site(site: &Site) -> Result<(), Refusal> {
     for construct in site.construct.into_iter().chain(site.enclosing_constructs()) {
@@ -49,15 +68,6 @@ pub fn check_site(site: &Site) -> Result<(), Refusal> {
     }
     if site.clauses().any(|clause| matches!(clause, Clause::Ordered)) {
         return Err(refuse(&codes::ORDERED, site.pragma(), "the loop is `ordered`"));
-    }
-    let is_conditional =
-        |clause: &Clause| matches!(clause, Clause::Lastprivate { conditional: true, .. });
-    if site.clauses().any(is_conditional) {
-        return Err(refuse(
-            &codes::UNSUPPORTED,
-            site.pragma(),
-            "`lastprivate(conditional:)` is not translated",
-        ));
     }
     let teams =
         site.enclosing_constructs().filter(|construct| construct.has(LeafKind::Parallel)).count();
@@ -88,8 +98,11 @@ pub fn is_lone_worker(site: &Site) -> bool {
         has_tasks |= stmt.as_construct().is_some_and(|each| each.has(LeafKind::Task))
     });
     let only = region.as_construct().and_then(|region| region.body.as_ref()).map(Stmt::unwrapped);
-    let is_whole =
-        site.enclosing.get(1).is_none_or(|inner| only.is_some_and(|only| only.id == inner.id));
+    let is_whole = site.enclosing.get(1).is_none_or(|inner| {
+        only.is_some_and(|only| {
+            only.as_list().iter().all(|stmt| stmt.id == inner.id || is_idle(stmt))
+        })
+    });
     let is_awaited = |construct: &Construct| {
         construct.has(LeafKind::Single)
             && !construct.clauses().any(|clause| matches!(clause, Clause::Nowait))
@@ -105,6 +118,42 @@ pub fn is_lone_worker(site: &Site) -> bool {
         && (is_whole || follows_barrier())
 }
 
+/// Whether a statement at most sets up variables from other variables, or waits.
+fn is_idle(stmt: &Stmt) -> bool {
+    let acts = |expr: &Expr| {
+        expr.written_place().is_some()
+            || matches!(
+                expr.kind,
+                ExprKind::Call(..)
+                    | ExprKind::Index(..)
+                    | ExprKind::Deref(_)
+                    | ExprKind::Opaque(..)
+            )
+    };
+    (matches!(stmt.kind, StmtKind::Decl(_) | StmtKind::Empty) && !Node::Stmt(stmt).any_expr(acts))
+        || stmt.as_construct().is_some_and(|construct| construct.has(LeafKind::Barrier))
+}
+
+/// The directives of a region that does the same with one thread as with many.
+fn plain_region(stmt: &Stmt) -> Option<Vec<NodeId>> {
+    let is_only = |stmt: &Stmt, kinds: &[LeafKind]| {
+        stmt.as_construct()
+            .is_some_and(|construct| construct.leaves.iter().all(|leaf| kinds.contains(&leaf.kind)))
+    };
+    let parts = stmt
+        .as_construct()
+        .filter(|_| is_only(stmt, &[LeafKind::Parallel]))?
+        .body
+        .as_ref()?
+        .as_list();
+    let is_shared_out =
+        |part| is_only(part, &[LeafKind::For, LeafKind::Simd, LeafKind::Single, LeafKind::Master]);
+    parts
+        .iter()
+        .all(|part| is_idle(part) || is_shared_out(part))
+        .then(|| parts.iter().chain([stmt]).map(|part| part.id).collect())
+}
+
 /// Whether a region is a series of constructs that each end in a barrier.
 fn holds_only_constructs(body: &Stmt) -> bool {
     let ends_in_barrier = |construct: &Construct| {
@@ -116,13 +165,15 @@ fn holds_only_constructs(body: &Stmt) -> bool {
 
 /// Checks every statement and call that would run on the device.
 pub fn check_code(nest: &Nest) -> Result<(), Refusal> {
-    let mut refusals = Vec::new();
+    let (mut refusals, mut dropped) = (Vec::new(), Vec::new());
     for code in nest.all_code() {
         nest.walk_live(Node::Stmt(code), &mut |node| {
             refusals.extend(
                 match node {
                     Node::Stmt(stmt) => {
-                        check_stmt(stmt).and_then(|()| check_inner_privates(nest, stmt, code))
+                        dropped.extend(plain_region(stmt).into_iter().flatten());
+                        check_stmt(stmt, dropped.contains(&stmt.id))
+                            .and_then(|()| check_inner_privates(nest, stmt, code))
                     }
                     Node::Expr(expr) if super::target::query(nest, expr).is_some() => Ok(()),
                     Node::Expr(expr) => check_expr(nest.program, expr),
@@ -136,7 +187,7 @@ pub fn check_code(nest: &Nest) -> Result<(), Refusal> {
     refusals.into_iter().min_by_key(|refusal| vague.contains(&refusal.code)).map_or(Ok(()), Err)
 }
 
-fn check_stmt(stmt: &Stmt) -> Result<(), Refusal> {
+fn check_stmt(stmt: &Stmt, is_dropped: bool) -> Result<(), Refusal> {
     use LeafKind::*;
     let construct = match &stmt.kind {
         StmtKind::Opaque(opaque) => return Err(not_understood(stmt.span(), &opaque.what)),
@@ -147,7 +198,7 @@ fn check_stmt(stmt: &Stmt) -> Result<(), Refusal> {
         return Err(Box::new(problem.clone()));
     }
     let refusal = |code, message| Err(refuse(code, construct.pragma, message));
-    for leaf in &construct.leaves {
+    for leaf in construct.leaves.iter().filter(|_| !is_dropped) {
         match leaf.kind {
             Atomic | Critical | Scan | Simd | Loop => {}
             Parallel | For if construct.has(Parallel) && shares_a_loop(construct) => {}
@@ -201,9 +252,7 @@ fn check_library_call(
         });
     let (code, what) = if !program[callee].is_system {
         (&codes::UNSEEN_CALLEE, "is not defined in the input")
-    } else if DEFERRED.contains(&name)
-        && (!name.starts_with('f') || args.first().is_some_and(is_terminal))
-    {
+    } else if DEFERRED.contains(&name) && (!name.starts_with('f') || args.iter().any(is_terminal)) {
         return Ok(());
     } else if math::is_spelled(name.trim_start_matches("__builtin_"))
         || ON_DEVICE.split_whitespace().any(|each| each == name)
@@ -252,10 +301,7 @@ pub fn check_reduction_code(nest: &Nest, roles: &super::roles::Roles) -> Result<
 
 /// A directive inside a kernel is dropped, so its private copies must not be missed.
 fn check_inner_privates(nest: &Nest, stmt: &Stmt, scope: &Stmt) -> Result<(), Refusal> {
-    let Some(construct) = stmt
-        .as_construct()
-        .filter(|construct| shares_a_loop(construct) || construct.has(LeafKind::Simd))
-    else {
+    let Some(construct) = stmt.as_construct() else {
         return Ok(());
     };
     let listed = construct.clauses().flat_map(|clause| match clause {
@@ -278,6 +324,25 @@ fn check_inner_privates(nest: &Nest, stmt: &Stmt, scope: &Stmt) -> Result<(), Re
             &codes::UNSUPPORTED,
             construct.pragma,
             format!("`{}` is private here, and its old value is used afterwards", nest.name(var)),
+        )),
+        None => Ok(()),
+    }
+}
+
+/// Loops that run `in_order` are not collapsed, so no thread knows that it ends the inner one.
+pub fn check_last_values(
+    nest: &Nest,
+    roles: &super::roles::Roles,
+    in_order: bool,
+) -> Result<(), Refusal> {
+    match roles.vars.iter().find(|(_, each)| each.is_last && in_order && nest.loops.len() > 1) {
+        Some((var, each)) => Err(refuse(
+            &codes::UNSUPPORTED,
+            each.span,
+            format!(
+                "the last value of `{}` is not translated for this collapsed loop",
+                nest.name(*var)
+            ),
         )),
         None => Ok(()),
     }

@@ -7,6 +7,7 @@ use super::checks::{DEFERRED, refuse};
 use super::memory::Memory;
 use super::nest::Nest;
 use crate::analysis::poly::{Op, Poly};
+use crate::analysis::symbolic::LoopId;
 use crate::diagnostic::codes::loops as codes;
 use crate::sema::ir::{Expr, FunctionId, Node, Program, Stmt, StmtKind};
 
@@ -38,11 +39,15 @@ pub fn measure(nest: &Nest, memory: &Memory) -> Result<LogSize, Refusal> {
             size.per_thread += 1;
             continue;
         }
-        let times = call.context.loops.iter().try_fold(Poly::constant(1), |product, id| {
-            let most =
-                memory.with_bounds(|bounds| bounds.highest(memory.trace[*id].trips.as_ref()?))?;
-            Some(&product * &Poly::op(Op::Max, most, Poly::default()))
-        });
+        let ends_loop = |id: &&LoopId| is_followed_by_break(memory.trace[**id].stmt, call.expr);
+        let repeats = call.context.loops.len()
+            - usize::from(call.context.loops.last().filter(ends_loop).is_some());
+        let times =
+            call.context.loops[..repeats].iter().try_fold(Poly::constant(1), |product, id| {
+                let most = memory
+                    .with_bounds(|bounds| bounds.highest(memory.trace[*id].trips.as_ref()?))?;
+                Some(&product * &Poly::op(Op::Max, most, Poly::default()))
+            });
         let times = times.filter(|_| !nest.all_code().any(Stmt::holds_named_label));
         let refusal = || {
             refuse(
@@ -66,6 +71,19 @@ pub fn as_call(stmt: &Stmt) -> Option<&Expr> {
         StmtKind::Expr(expr) => Some(expr.without_casts()).filter(|expr| expr.as_call().is_some()),
         _ => None,
     }
+}
+
+/// Whether `call` leads straight to a `break` out of `the_loop`.
+fn is_followed_by_break(the_loop: &Stmt, call: &Expr) -> bool {
+    let mut found = false;
+    Node::Stmt(the_loop).walk(&mut |node| {
+        let Node::Stmt(stmt) = node else { return false };
+        if let [before @ .., Stmt { kind: StmtKind::Break, .. }] = stmt.as_list() {
+            found |= before.iter().rev().map_while(as_call).any(|each| each.id == call.id);
+        }
+        !matches!(stmt.kind, StmtKind::Switch { .. })
+    });
+    found
 }
 
 /// The calls that lead straight to an `exit`.

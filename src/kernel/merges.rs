@@ -1,13 +1,16 @@
 //! Takes `atomic` and `critical` constructs apart into updates that need no lock.
 
+use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use super::Refusal;
-use super::checks::refuse;
+use super::checks::{is_query, refuse};
 use super::nest::Nest;
 use super::roles::Role;
-use crate::analysis::effects::assigned_in;
-use crate::analysis::idioms::{self, Combine, Selection, Update, same};
+use crate::analysis::effects::{Effects, assigned_in, declared_in};
+use crate::analysis::idioms::{self, Combine, Update, same};
+use crate::analysis::liveness::Liveness;
+use crate::analysis::selection::Selection;
 use crate::diagnostic::codes::loops as codes;
 use crate::sema::ir::{
     AtomicClause, Clause, Construct, Expr, ExprKind, LeafKind, Node, NodeId, Program, Stmt,
@@ -31,11 +34,51 @@ pub struct Atomic<'p> {
     /// Where the target's value goes, and whether that is the value after the update.
     pub capture: Option<(&'p Expr, bool)>,
     pub is_ordered: bool,
+    /// Code that is tried on a copy of the target, until no other thread has come between.
+    pub replayed: Option<&'p Stmt>,
 }
 
 impl<'p> Atomic<'p> {
     pub fn of_update(update: Update<'p>) -> Atomic<'p> {
-        Atomic { target: update.target, update: Some(update), capture: None, is_ordered: false }
+        Atomic {
+            target: update.target,
+            update: Some(update),
+            capture: None,
+            is_ordered: false,
+            replayed: None,
+        }
+    }
+
+    /// Code that changes one number, and beside it only sets variables that it does not read first.
+    fn of_replay(nest: &Nest<'_, 'p>, body: &'p Stmt) -> Option<Atomic<'p>> {
+        let (code, mut written) = (Node::Stmt(body), Vec::new());
+        code.each_expr(|expr| written.extend(expr.written_place()));
+        let is_set = |place: &&Expr| {
+            place.as_var().is_some_and(|var| !Liveness::of(var).is_exposed_in(body))
+        };
+        let target = *written.iter().find(|place| !is_set(place))?;
+        let is_moving =
+            |part: &Expr| part.id != target.id && written.iter().any(|place| same(place, part));
+        let is_steady = target.as_var().is_some() || !Node::Expr(target).any_expr(is_moving);
+        let mut is_plain =
+            !code.any_expr(|expr| expr.as_call().is_some() && !only_computes(nest, expr));
+        code.each_stmt(|stmt| {
+            is_plain &= matches!(
+                stmt.kind,
+                StmtKind::Expr(_) | StmtKind::If { .. } | StmtKind::Block(_) | StmtKind::Empty
+            )
+        });
+        (is_plain
+            && is_steady
+            && target.ty.is_arithmetic()
+            && written.iter().all(|place| is_set(place) || same(place, target)))
+        .then_some(Atomic {
+            target,
+            update: None,
+            capture: None,
+            is_ordered: false,
+            replayed: Some(body),
+        })
     }
 }
 
@@ -60,9 +103,9 @@ pub fn find<'p>(nest: &Nest<'_, 'p>) -> Result<Merges<'p>, Refusal> {
                         "this form of `atomic` is not translated",
                     )
                 };
-                merges
-                    .atomics
-                    .insert(body.id, atomic(nest.program, construct, body).ok_or_else(refusal)?);
+                let atomic =
+                    atomic(nest.program, construct, body).or_else(|| Atomic::of_replay(nest, body));
+                merges.atomics.insert(body.id, atomic.ok_or_else(refusal)?);
             } else if construct.has(LeafKind::Critical) {
                 merges.section(nest, body, code.id == nest.outer().id)?;
             } else {
@@ -86,11 +129,7 @@ impl<'p> Merges<'p> {
         {
             return None;
         }
-        if self
-            .selections
-            .iter()
-            .any(|selection| selection.kept.iter().any(|(kept, _)| *kept == var))
-        {
+        if self.selections.iter().any(|selection| selection.keeps(var)) {
             return Some(Role::Selected);
         }
         let reduction = idioms::reduction_of(nest.program, nest.outer(), var);
@@ -114,18 +153,50 @@ impl<'p> Merges<'p> {
         body: &'p Stmt,
         is_in_loop: bool,
     ) -> Result<(), Refusal> {
-        let accumulations = idioms::accumulations(nest.program, body);
+        let mut updates = idioms::accumulations(nest.program, body);
+        let known = self.selections.len();
         for stmt in body.as_list().iter().filter(|_| is_in_loop) {
-            if accumulations.iter().all(|(other, _)| other.id() != stmt.id) {
+            if updates.iter().all(|(other, _)| other.id() != stmt.id) {
                 self.selections.extend(sole_selection(nest, stmt));
             }
         }
-        if let (StmtKind::Expr(only), true) = (&body.unwrapped().kind, accumulations.is_empty()) {
-            let store = replacement(only).filter(|store| store.in_type.is_arithmetic());
-            self.atomics.extend(store.map(|store| (body.unwrapped().id, Atomic::of_update(store))));
+        let is_selecting = self.selections.len() > known;
+        updates.extend(stores(nest.program, body, &updates));
+        let mut writes = 0;
+        Node::Stmt(body).each_expr(|expr| writes += usize::from(expr.written_place().is_some()));
+        let commutes = |(_, a): &(Node, Update), (_, b): &(Node, Update)| {
+            !same(a.target, b.target) || idioms::common_reduction([a, b]).is_some()
+        };
+        let is_mixed = !updates.iter().array_combinations().all(|[a, b]| commutes(a, b));
+        let is_whole = writes == updates.len() && !is_mixed && !reads_targets(body, &updates);
+        let sets_afresh = |replay: &Atomic| {
+            assigned_in(Node::Stmt(body)).into_iter().all(|var| {
+                replay.target.enclosing_var() == Some(var)
+                    || Liveness::of(var).is_always_set_in(body)
+            })
+        };
+        if let Some(replay) = Atomic::of_replay(nest, body)
+            .filter(|replay| !is_whole && !is_selecting && sets_afresh(replay))
+        {
+            self.atomics.insert(body.id, replay);
+            return Ok(());
+        } else if is_mixed {
+            return Err(refuse(
+                &codes::CRITICAL,
+                body.span(),
+                "this section changes one value in several ways",
+            ));
+        }
+        for callee in Effects::of(nest.facts, &[Node::Stmt(body)]).callees {
+            updates.extend(
+                nest.program[callee]
+                    .definition
+                    .iter()
+                    .flat_map(|each| idioms::accumulations(nest.program, &each.body)),
+            );
         }
         self.atomics.extend(
-            accumulations.into_iter().map(|(node, update)| (node.id(), Atomic::of_update(update))),
+            updates.into_iter().map(|(stmt, update)| (stmt.id(), Atomic::of_update(update))),
         );
         Ok(())
     }
@@ -135,21 +206,99 @@ impl<'p> Merges<'p> {
         Node::Stmt(nest.body()).each_stmt(|stmt| {
             let is_own = |(var, _): &(VarId, &Expr)| {
                 nest.site.is_thread_owned(nest.program, *var)
-                    && !crate::analysis::effects::declared_in(Node::Stmt(nest.outer()))
-                        .contains(var)
+                    && !declared_in(Node::Stmt(nest.outer())).contains(var)
             };
             let selection = sole_selection(nest, stmt)
-                .filter(|each| each.kept.len() > 1 && each.kept.iter().all(is_own));
+                .filter(|each| each.kept.iter().all(is_own))
+                .filter(|each| {
+                    each.kept[0].1.as_var().is_none()
+                        || Update::of_stmt(nest.program, stmt).is_none()
+                });
             self.selections.extend(selection);
         });
     }
 }
 
-/// `stmt` as a selection, if the loop uses its variables nowhere else.
+/// The plain stores of a section that need no lock: its only statement, or flags that it raises.
+fn stores<'p>(
+    program: &Program,
+    body: &'p Stmt,
+    taken: &[(Node, Update)],
+) -> Vec<(Node<'p>, Update<'p>)> {
+    let store = |stmt: &'p Stmt| {
+        let StmtKind::Expr(expr) = &stmt.kind else { return None };
+        let store = replacement(expr).filter(|store| store.in_type.is_arithmetic())?;
+        let is_flag = store.operand.is_some_and(|value| program.constant_value(value).is_some());
+        let is_taken = taken.iter().any(|(other, _)| other.id() == stmt.id);
+        ((is_flag || stmt.id == body.unwrapped().id) && !is_taken)
+            .then_some((Node::Stmt(stmt), store))
+    };
+    body.unwrapped().as_list().iter().filter_map(store).collect()
+}
+
+/// Whether a section reads a place that it changes, other than to accumulate into it.
+fn reads_targets(body: &Stmt, updates: &[(Node, Update)]) -> bool {
+    let count = |code: Node, target: &Expr| {
+        let mut count = 0;
+        code.each_expr(|part| count += usize::from(same(part, target)));
+        count
+    };
+    updates.iter().any(|(_, Update { target, .. })| {
+        let own = updates.iter().filter(|(_, other)| same(other.target, target));
+        let allowed =
+            own.map(
+                |(stmt, other)| {
+                    if other.combine == Combine::Replace { 1 } else { count(*stmt, target) }
+                },
+            );
+        count(Node::Stmt(body), target) > allowed.sum()
+    })
+}
+
+/// Whether a call takes numbers, and does nothing but compute another.
+fn only_computes(nest: &Nest, call: &Expr) -> bool {
+    let (program, effects) = (nest.program, Effects::of(nest.facts, &[Node::Expr(call)]));
+    let is_foreign = |expr: &Expr| {
+        let is_outer = |place: &Expr| {
+            place.enclosing_var().is_none_or(|var| !program[var].storage.is_automatic())
+        };
+        expr.written_place().is_some_and(is_outer)
+            || expr.as_call().is_some_and(|(callee, _)| {
+                program[callee].definition.is_none() && !is_query(program, callee)
+            })
+    };
+    let bodies = effects.callees.iter().filter_map(|callee| program[*callee].definition.as_ref());
+    !bodies
+        .map(|each| Node::Stmt(&each.body))
+        .chain([Node::Expr(call)])
+        .any(|code| code.any_expr(is_foreign))
+}
+
+/// `stmt` as a selection, if the loop uses its variables only there and in a test before the lock.
 fn sole_selection<'p>(nest: &Nest<'_, 'p>, stmt: &'p Stmt) -> Option<Selection<'p>> {
-    let selection = Selection::of(nest.program, stmt, &|_| false)?;
+    let declared = declared_in(Node::Stmt(nest.outer()));
+    let is_steady = |part: &Expr| match &part.kind {
+        ExprKind::Var(var) if declared.contains(var) || nest.effects.assigned.contains(var) => {
+            false
+        }
+        ExprKind::Var(_) | ExprKind::Index(..) | ExprKind::Deref(_) | ExprKind::Member { .. } => {
+            !nest.effects.may_write(nest.facts, part)
+        }
+        _ => true,
+    };
+    let selection = Selection::of(nest.program, stmt, &is_steady)?;
+    let mut whole = stmt;
+    Node::Stmt(nest.body()).each_stmt(|outer| {
+        let StmtKind::If { test, then, otherwise: None } = &outer.kind else { return };
+        let guarded = then.unwrapped().as_construct().and_then(|construct| construct.body.as_ref());
+        if guarded.is_some_and(|guarded| guarded.unwrapped().id == stmt.id)
+            && selection.is_ranked_by(nest.program, test, &is_steady)
+        {
+            whole = outer;
+        }
+    });
     let is_sole = |(var, _): &(VarId, &Expr)| {
-        idioms::mentions(stmt, *var) == idioms::mentions(nest.outer(), *var)
+        idioms::mentions(whole, *var) == idioms::mentions(nest.outer(), *var)
     };
     selection.kept.iter().all(is_sole).then_some(selection)
 }
@@ -172,7 +321,13 @@ fn atomic<'p>(program: &Program, construct: &Construct, body: &'p Stmt) -> Optio
         _ if exprs.len() != body.as_list().len() => return None,
         [only] if has(AtomicClause::Read) => {
             let (into, target) = assignment(only)?;
-            return Some(Atomic { target, update: None, capture: Some((into, false)), is_ordered });
+            return Some(Atomic {
+                target,
+                update: None,
+                capture: Some((into, false)),
+                is_ordered,
+                replayed: None,
+            });
         }
         [only] if has(AtomicClause::Write) => (replacement(only)?, None),
         [only] if has(AtomicClause::Capture) => {

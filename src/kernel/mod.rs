@@ -35,7 +35,7 @@ use memory::{Memory, Probes};
 use module::ModuleBuilder;
 use nest::Nest;
 use plan::Plan;
-use roles::{Role, Roles};
+use roles::{Placement, Role, Roles};
 
 /// Why a loop stays on the CPU.
 pub type Refusal = Box<Diagnostic>;
@@ -59,26 +59,31 @@ impl<'p> Planner<'_, 'p> {
         let nest = Nest::new(self.facts, self.threads, self.sources, site)?;
         checks::check_code(&nest)?;
         target::check_queries(&nest)?;
-        let mut attempt = |allows_tables| {
+        let mut attempt = |placement| {
             let mut extended = builder.clone();
-            let plan = plan_nest(&nest, name, allows_tables, &mut extended)?;
+            let plan = plan_nest(&nest, name, placement, &mut extended)?;
             *builder = extended;
             Ok(plan)
         };
-        // A pointer cannot lead both to a built-in table and to ordinary memory.
-        attempt(true).or_else(|refusal: Refusal| {
-            if refusal.code == &codes::POINTERS { attempt(false) } else { Err(refusal) }
-        })
+        // A pointer cannot lead into two kinds of memory, so each attempt has fewer kinds.
+        [Placement::NoTables, Placement::Global].into_iter().fold(
+            attempt(Placement::Fastest),
+            |outcome, placement| {
+                outcome.or_else(|refusal: Refusal| {
+                    if refusal.code == &codes::POINTERS { attempt(placement) } else { Err(refusal) }
+                })
+            },
+        )
     }
 }
 
 fn plan_nest(
     nest: &Nest,
     name: &str,
-    allows_tables: bool,
+    placement: Placement,
     builder: &mut ModuleBuilder,
 ) -> Result<Plan, Refusal> {
-    let roles = roles::assign(nest, allows_tables)?;
+    let roles = roles::assign(nest, placement)?;
     checks::check_reduction_code(nest, &roles)?;
     let probes = Probes::new(nest, &roles);
     let trace =
@@ -90,7 +95,10 @@ fn plan_nest(
         .with_role(|role| matches!(role, Role::Selected | Role::Scanned(_) | Role::Linear(_)))
         .is_empty()
         || target::asks_about_teams(nest);
-    let mapping = mapping::choose(nest, &roles, &memory, follows_order || !log.ongoing.is_zero());
+    let in_order = follows_order || !log.ongoing.is_zero();
+    checks::check_last_values(nest, &roles, in_order)?;
+    thread_number::check_partials(&memory)?;
+    let mapping = mapping::choose(nest, &roles, &memory, in_order);
     assemble::plan(lower::Lowerer::new(&memory, &mapping, &log, builder)?, name)
 }
 

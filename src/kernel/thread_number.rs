@@ -4,10 +4,15 @@ use rustc_hash::FxHashSet;
 
 use super::Refusal;
 use super::checks::refuse;
+use super::memory::Memory;
 use super::nest::Nest;
 use super::roles::{Role, Roles};
+use crate::analysis::canonical::Canonical;
+use crate::analysis::sites::{Arrival, shares_a_loop};
+use crate::analysis::threads::limits_of;
+use crate::diagnostic::Diagnostic;
 use crate::diagnostic::codes::loops as codes;
-use crate::sema::ir::{Expr, ExprKind, Init, Node, StmtKind, VarId};
+use crate::sema::ir::{Expr, ExprKind, FunctionId, Init, Node, Program, Stmt, StmtKind, VarId};
 
 /// The variables whose values come from the thread's number.
 pub struct ByNumber(FxHashSet<VarId>);
@@ -37,8 +42,11 @@ impl ByNumber {
             .iter()
             .filter(|(var, _)| is_private(*var))
             .for_each(|(_, value)| allow(value, &mut allowed));
+        let is_wrapper = |code: &Stmt| {
+            returned_by(code).is_some_and(|callee| gives_number(nest.program, callee))
+        };
         let mut misuse = None;
-        for code in nest.all_code() {
+        for code in nest.all_code().filter(|code| !is_wrapper(code)) {
             nest.walk_live(Node::Stmt(code), &mut |node| {
                 let Node::Expr(expr) = node else { return };
                 match &expr.kind {
@@ -78,9 +86,7 @@ impl ByNumber {
 
     fn is_source(&self, nest: &Nest, expr: &Expr) -> bool {
         expr.as_var().is_some_and(|var| self.0.contains(&var))
-            || expr
-                .as_call()
-                .is_some_and(|(callee, _)| &*nest.program[callee].name == "omp_get_thread_num")
+            || expr.as_call().is_some_and(|(callee, _)| gives_number(nest.program, callee))
                 && super::target::query(nest, expr).is_none()
     }
 
@@ -101,6 +107,18 @@ impl ByNumber {
         });
         found
     }
+}
+
+/// Whether a function is `omp_get_thread_num`, or only returns what that does.
+fn gives_number(program: &Program, function: FunctionId) -> bool {
+    let inner =
+        program[function].definition.as_ref().and_then(|definition| returned_by(&definition.body));
+    &*program[inner.unwrap_or(function)].name == "omp_get_thread_num"
+}
+
+fn returned_by(body: &Stmt) -> Option<FunctionId> {
+    let StmtKind::Return(Some(value)) = &body.unwrapped().kind else { return None };
+    Some(value.without_casts().as_call()?.0)
 }
 
 /// Allows the operands of plain arithmetic.
@@ -145,4 +163,36 @@ fn flows<'p>(nest: &Nest<'_, 'p>) -> Vec<(VarId, &'p Expr)> {
     }
     flows.retain(|(_, value)| !nest.is_given(value.id));
     flows
+}
+
+/// Threads that cut their own chunks know which one each has. The first may get all partial results
+/// only if no thread then works from the results of those before it.
+pub fn check_partials(memory: &Memory) -> Result<(), Refusal> {
+    let (nest, site) = (memory.nest, memory.nest.site);
+    let is_partial =
+        |var: &VarId| site.is_thread_owned(nest.program, *var) && memory.roles.is_folded(*var);
+    let has_partials = memory.keeps_partials || memory.roles.vars.keys().any(is_partial);
+    let function =
+        nest.program[site.function].definition.as_ref().map(|definition| &definition.body);
+    let scope = site.region().and_then(|region| region.body.as_ref()).or(function);
+    let Some(scope) = scope.filter(|_| has_partials && site.arrival() == Arrival::Chunked) else {
+        return Ok(());
+    };
+    let mut found = None;
+    Node::Stmt(scope).walk(&mut |node| {
+        let Node::Stmt(stmt) = node else { return false };
+        let is_site = nest.threads.together.contains(&stmt.id)
+            && Canonical::of(stmt).is_some_and(|form| nest.threads.differs_by_thread(form.first));
+        let is_own = limits_of(stmt).iter().any(|limit| nest.threads.differs_by_thread(limit));
+        found = found
+            .or((is_own && !is_site && stmt.span().start > site.stmt.span().start)
+                .then(|| stmt.span()));
+        !is_site && !stmt.as_construct().is_some_and(shares_a_loop)
+    });
+    found.map_or(Ok(()), |later| {
+        let message = "it leaves each thread's partial results for a loop that stays on the CPU";
+        Err(Diagnostic::warning(&codes::CARRIED_STATE, site.pragma(), message)
+            .with_related(later, "this loop may rely on them")
+            .into())
+    })
 }

@@ -238,8 +238,10 @@ impl<'p> Context<'_, 'p> {
         let threads = self.planner.threads;
         let is_by_thread = |decision: &&Decision| {
             Node::Stmt(decision.site.stmt).any_expr(|expr| {
-                expr.as_var().is_some_and(|var| threads.var_differs_by_thread(var))
-                    || expr.as_call().is_some() && threads.differs_by_thread(expr)
+                expr.as_var().is_some_and(|var| {
+                    threads.var_differs_by_thread(var)
+                        || self.planner.facts.program[var].is_thread_local
+                }) || expr.as_call().is_some() && threads.differs_by_thread(expr)
             })
         };
         let on_host = || {
@@ -250,7 +252,12 @@ impl<'p> Context<'_, 'p> {
         };
         let conflict = |(decision, _): (&Decision, &Plan)| {
             let partner = on_host().find(|other| {
-                other.site.function == decision.site.function || is_by_thread(other)
+                let region = |site: &Site| site.region().map(|region| region.pragma);
+                let shares_team = other.site.arrival() != sites::Arrival::Alone
+                    && other.site.function == decision.site.function
+                    && region(&other.site) == region(&decision.site);
+                let keeps_state = matches!(&other.verdict, Verdict::Refused(why) if [&codes::CARRIED_STATE, &codes::THREAD_NUMBER].contains(&why.code));
+shares_team || (is_by_thread(other) && (keeps_state || other.site.function == decision.site.function))
             })?;
             let message =
                 "it leaves each thread's partial results for a loop that stays on the CPU";

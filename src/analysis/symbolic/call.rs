@@ -34,7 +34,7 @@ impl<'p> Evaluator<'_, 'p> {
     ) -> Value {
         self.frames_made += 1;
         let assigned = assigned_in(Node::Stmt(&definition.body));
-        let is_guarded = u32::from(!self.context().sure);
+        let is_guarded = u32::from(!self.context().sure_in_branch);
         let frame = Frame { id: self.frames_made, assigned, ..Frame::default() };
         let caller = std::mem::replace(&mut self.frame, frame);
         let outer = self.env.clone();

@@ -275,6 +275,9 @@ impl<'p> Evaluator<'_, 'p> {
                 }
             }
             _ if op.is_comparison() => self.between(0, 1),
+            (_, Value::Int(a), Value::Int(b)) if stands_for_negative(op, [&a, &b], result) => {
+                self.any(result)
+            }
             (BinaryOp::Add, a, Value::Int(b)) => self.advance(a, &b, result),
             (BinaryOp::Sub, a, Value::Int(b)) => self.advance(a, &-&b, result),
             (BinaryOp::Mul, Value::Int(a), Value::Int(b)) => Value::Int(&a * &b),
@@ -307,4 +310,13 @@ impl<'p> Evaluator<'_, 'p> {
 /// Whether a polynomial looks like a hash, whose overflow is intended.
 fn may_wrap(poly: &Poly) -> bool {
     poly.terms().any(|(atoms, factor)| !atoms.is_empty() && factor.unsigned_abs() > 1 << 16)
+}
+
+/// Whether unsigned arithmetic has an operand like `(size_t)-1`, and so is meant to wrap.
+fn stands_for_negative(op: BinaryOp, operands: [&Poly; 2], ty: &Type) -> bool {
+    let Type::Int(int) = ty else { return false };
+    let is_huge = |poly: &&Poly| poly.as_constant().is_some_and(|value| value > int.wrap(-1) / 2);
+    !int.signed
+        && matches!(op, BinaryOp::Add | BinaryOp::Sub | BinaryOp::Mul)
+        && operands.iter().any(is_huge)
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::{Access, Address, Carrier, Evaluator, Root, Value};
 use crate::analysis::poly::{Atom, Poly};
-use crate::sema::ir::{Declared, Expr, ExprKind, Init, IntType, Type, VarId};
+use crate::sema::ir::{Declared, Expr, ExprKind, Init, IntType, Program, Type, VarId};
 
 pub(super) enum Place {
     Register(VarId),
@@ -78,9 +78,9 @@ impl<'p> Evaluator<'_, 'p> {
             && !self.effects.may_write(self.facts, expr);
         self.record(addresses, expr, false, stable);
         match (&expr.ty, &addresses[..]) {
-            (Type::Pointer(_), _) => {
-                Value::Pointer(addresses.iter().map(|from| self.pointer_at(from, stable)).collect())
-            }
+            (Type::Pointer(_), _) => Value::Pointer(
+                addresses.iter().map(|from| self.pointer_at(from, &expr.ty, stable)).collect(),
+            ),
             (Type::Int(int), [from])
                 if stable && from.root.is_definite() && !self.is_bit_field(expr) =>
             {
@@ -99,9 +99,9 @@ impl<'p> Evaluator<'_, 'p> {
         matches!(expr.kind, ExprKind::Member { record, field, .. } if self.program[record].fields[field].is_bit_field)
     }
 
-    fn pointer_at(&self, from: &Address, stable: bool) -> Address {
+    fn pointer_at(&self, from: &Address, ty: &Type, stable: bool) -> Address {
         Address::of(match from.root {
-            Root::Object(var) if self.is_own(var) => Root::Carried(contents_of(var)),
+            Root::Object(var) if self.is_own(var) => Root::Carried(self.contents_of(var, ty)),
             Root::Literal | Root::Allocated(_) | Root::Unknown => Root::Unknown,
             _ => Root::Loaded { from: Arc::new(from.clone()), stable },
         })
@@ -133,35 +133,46 @@ impl<'p> Evaluator<'_, 'p> {
 
     /// Notes the pointers in `value` as being somewhere in the code's own variable.
     fn hold(&mut self, var: VarId, value: &Value, ty: &Type) {
-        let pointers = match value {
-            Value::Pointer(addresses) => addresses.clone(),
-            Value::Copy(sources) => {
-                let slots = self.pointer_slots(ty);
-                let loaded =
-                    |(source, slot): (&Address, &Poly)| self.pointer_at(&source.plus(slot), false);
-                itertools::iproduct!(sources, &slots).map(loaded).collect()
-            }
-            _ if self.program.holds_pointer(ty) => vec![Address::of(Root::Unknown)],
-            _ => Vec::new(),
-        };
-        self.trace.carry(contents_of(var), &pointers);
+        for (slot, pointer) in self.pointer_slots(ty) {
+            let pointers = match value {
+                Value::Pointer(addresses) => addresses.clone(),
+                Value::Copy(sources) => sources
+                    .iter()
+                    .map(|source| self.pointer_at(&source.plus(&slot), &pointer, false))
+                    .collect(),
+                _ => vec![Address::of(Root::Unknown)],
+            };
+            self.trace.carry(self.contents_of(var, &pointer), &pointers);
+        }
     }
 
-    fn pointer_slots(&mut self, ty: &Type) -> Vec<Poly> {
+    /// The carrier of the pointers of type `ty` in a variable's memory. Those to different structs are
+    /// kept apart, unless a union lets one be read as another.
+    fn contents_of(&self, var: VarId, ty: &Type) -> Carrier {
+        let kind = match ty.element() {
+            Some(Type::Record(id)) if !holds_union(self.program, &self.program[var].ty) => id.0 + 1,
+            _ => 0,
+        };
+        Carrier { var, frame: u32::MAX - kind }
+    }
+
+    /// The offset and type of each pointer in a value.
+    fn pointer_slots(&mut self, ty: &Type) -> Vec<(Poly, Type)> {
+        let moved = |slots: Vec<(Poly, Type)>, by: Poly| {
+            slots.into_iter().map(move |(slot, ty)| (&slot + &by, ty))
+        };
         match ty {
-            Type::Pointer(_) => vec![Poly::default()],
+            Type::Pointer(_) | Type::Unknown(_) => vec![(Poly::default(), ty.clone())],
             Type::Array(element, _) if self.program.holds_pointer(element) => {
                 let (whole, each) = (self.program.size_of(ty), self.program.size_of(element));
                 let each = i128::from(each.unwrap_or(8).max(1));
                 let last = whole.map(|whole| Poly::constant(i128::from(whole) / each - 1));
                 let start = &self.trace.unknown(last.map(|last| (Poly::default(), last))) * each;
-                self.pointer_slots(element).iter().map(|slot| slot + &start).collect()
+                moved(self.pointer_slots(element), start).collect()
             }
             Type::Record(record) => (self.program[*record].fields.iter())
                 .flat_map(|field| {
-                    self.pointer_slots(&field.ty)
-                        .into_iter()
-                        .map(|slot| &slot + i128::from(field.offset))
+                    moved(self.pointer_slots(&field.ty), Poly::constant(field.offset.into()))
                 })
                 .collect(),
             _ => Vec::new(),
@@ -262,7 +273,7 @@ impl<'p> Evaluator<'_, 'p> {
     }
 }
 
-/// The carrier of all the pointers that are stored in a variable's memory.
-fn contents_of(var: VarId) -> Carrier {
-    Carrier { var, frame: u32::MAX }
+fn holds_union(program: &Program, ty: &Type) -> bool {
+    let Type::Record(id) = ty.innermost() else { return false };
+    program[*id].is_union || program[*id].fields.iter().any(|field| holds_union(program, &field.ty))
 }

@@ -66,6 +66,7 @@ pub fn evaluate_in_turn<'p>(facts: &Facts<'p>, code: &[Node<'p>], setting: &Sett
         frames_made: 0,
         loops: Vec::new(),
         guards: 0,
+        branches: Vec::new(),
         may_have_stopped: false,
         in_exclusion: false,
         steps: 0,
@@ -102,6 +103,8 @@ struct Evaluator<'a, 'p> {
     loops: Vec<LoopId>,
     /// How many conditions surround the current point.
     guards: u32,
+    /// Those of them that are branches.
+    branches: Vec<u32>,
     may_have_stopped: bool,
     in_exclusion: bool,
     steps: usize,
@@ -140,8 +143,10 @@ impl<'p> Evaluator<'_, 'p> {
 
     fn context(&self) -> Context {
         let Jumps { continued, broke, left } = self.frame.jumps;
-        let sure = self.guards == 0 && !(continued || broke || left || self.may_have_stopped);
-        Context { loops: self.loops.clone(), sure }
+        let sure_in_branch = self.guards as usize == self.branches.len()
+            && !(continued || broke || left || self.may_have_stopped);
+        let sure = sure_in_branch && self.branches.is_empty();
+        Context { loops: self.loops.clone(), sure, sure_in_branch, branches: self.branches.clone() }
     }
 
     /// Whether `var` changes only by assignments in plain sight, so that `env` can follow it.
@@ -242,12 +247,10 @@ impl<'p> Evaluator<'_, 'p> {
         first: impl FnOnce(&mut Self) -> A,
         second: impl FnOnce(&mut Self) -> B,
     ) -> (A, B) {
-        self.guards += 1;
         let before = self.env.clone();
-        let a = first(self);
+        let a = self.guarded(first);
         let after_first = std::mem::replace(&mut self.env, before);
-        let b = second(self);
-        self.guards -= 1;
+        let b = self.guarded(second);
         self.join(after_first);
         (a, b)
     }

@@ -1,11 +1,11 @@
 //! Evaluates statements.
 
-use super::{Evaluator, Gap, Loop, LoopId, Value};
+use super::{Comparison, Evaluator, Gap, Loop, LoopId, Value};
 use crate::analysis::canonical::Canonical;
 use crate::analysis::effects::assigned_in;
 use crate::analysis::poly::{Atom, Op, Poly};
 use crate::sema::ir::{
-    BinaryOp, Construct, Expr, For, Label, LeafKind, Node, Stmt, StmtKind, Type, VarId,
+    BinaryOp, Construct, Expr, ExprKind, For, Label, LeafKind, Node, Stmt, StmtKind, Type, VarId,
 };
 
 impl<'p> Evaluator<'_, 'p> {
@@ -68,15 +68,34 @@ impl<'p> Evaluator<'_, 'p> {
     }
 
     pub(super) fn known_test(&self, test: &Expr) -> Option<bool> {
-        let is_literal = matches!(test.kind, crate::sema::ir::ExprKind::Int(_));
+        let is_literal = matches!(test.kind, ExprKind::Int(_));
         (self.setting.folds_constants || is_literal).then(|| self.program.fixed_truth(test))?
     }
 
     pub(super) fn guarded<T>(&mut self, run: impl FnOnce(&mut Self) -> T) -> T {
         self.guards += 1;
+        self.branches.push(self.trace.branches.len() as u32);
+        self.trace.branches.push(None);
         let result = run(self);
+        self.branches.pop();
         self.guards -= 1;
         result
+    }
+
+    /// Comparisons that all come out as noted exactly when `test` has this `outcome`.
+    fn comparisons(&mut self, test: &Expr, outcome: bool) -> Option<Vec<Comparison>> {
+        match &test.without_implicit_casts().kind {
+            ExprKind::Binary(op @ (BinaryOp::And | BinaryOp::Or), a, b)
+                if outcome == (*op == BinaryOp::And) =>
+            {
+                Some([self.comparisons(a, outcome)?, self.comparisons(b, outcome)?].concat())
+            }
+            ExprKind::Binary(relation, a, b) if relation.is_comparison() => {
+                let difference = &self.poly_of(a)? - &self.poly_of(b)?;
+                Some(vec![Comparison { difference, relation: *relation, outcome }])
+            }
+            _ => None,
+        }
     }
 
     fn if_stmt(
@@ -92,7 +111,15 @@ impl<'p> Evaluator<'_, 'p> {
             Some(holds) => run(self, if holds { Some(then) } else { otherwise }),
             None => {
                 self.value(test);
-                self.branch(|this| run(this, Some(then)), |this| run(this, otherwise));
+                let arm = |code: Option<&'p Stmt>, outcome| {
+                    move |this: &mut Self| {
+                        let (at, leads_here) =
+                            (this.trace.branches.len() - 1, this.comparisons(test, outcome));
+                        this.trace.branches[at] = leads_here;
+                        run(this, code);
+                    }
+                };
+                self.branch(arm(Some(then), true), arm(otherwise, false));
             }
         }
     }
@@ -283,7 +310,9 @@ impl<'p> Evaluator<'_, 'p> {
         let completes = counts && !broke && !self.frame.jumps.left;
         self.frame.jumps.left |= had_left;
         if !completes || self.may_have_stopped {
-            self.trace.accesses[accesses..].iter_mut().for_each(|each| each.context.sure = false);
+            for each in &mut self.trace.accesses[accesses..] {
+                (each.context.sure, each.context.sure_in_branch) = (false, false);
+            }
             self.trace.calls[calls..].iter_mut().for_each(|each| each.context.sure = false);
         }
         let unknowns = fresh..self.trace.unknowns.len() as u32;

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::analysis::poly::{Atom, Op, Poly, gcd};
-use crate::sema::ir::{Expr, FunctionId, NodeId, Stmt, VarId};
+use crate::sema::ir::{BinaryOp, Expr, FunctionId, NodeId, Stmt, VarId};
 use crate::source::Span;
 
 #[derive(Debug, Default)]
@@ -18,6 +18,8 @@ pub struct Trace<'p> {
     pub loops: Vec<Loop<'p>>,
     /// The least and greatest value of each [`Atom::Unknown`], in terms of earlier atoms.
     pub unknowns: Vec<Option<(Poly, Poly)>>,
+    /// What leads into each branch, as far as it compares integers.
+    pub branches: Vec<Option<Vec<Comparison>>>,
     /// What was not followed. With any of these, the lists above are incomplete.
     pub gaps: Vec<(Span, Gap)>,
     /// The automatic variables that the code and its callees declare.
@@ -110,6 +112,19 @@ pub struct Context {
     pub loops: Vec<LoopId>,
     /// It happens in every iteration that the trip counts of those loops promise.
     pub sure: bool,
+    /// It would be `sure` if all its branches were taken.
+    pub sure_in_branch: bool,
+    /// The branches around it, outermost first, as indices into [`Trace::branches`].
+    pub branches: Vec<u32>,
+}
+
+/// `difference relation 0`
+#[derive(Clone, Debug)]
+pub struct Comparison {
+    pub difference: Poly,
+    pub relation: BinaryOp,
+    /// The branch is taken if this is the comparison's outcome.
+    pub outcome: bool,
 }
 
 #[derive(Clone, Debug)]

@@ -2,8 +2,8 @@
 //! the groups' results the same way. The order is fixed, so a run gives the same sum every time.
 
 use super::{Assembled, Assembler, Parts};
-use crate::analysis::idioms::Selection;
 use crate::analysis::poly::Poly;
+use crate::analysis::selection::Selection;
 use crate::diagnostic::codes::loops as codes;
 use crate::kernel::checks::refuse;
 use crate::kernel::ir::{Axis, Decl, Expr, Init, Space, Stmt, Ty, prelude};

@@ -47,7 +47,7 @@ impl Assembler<'_, '_> {
             runs: std::mem::take(&mut self.runs),
             memory: memory.memory_use(),
             keeps_partials: memory.keeps_partials || roles.vars.iter().any(is_partial),
-            warnings: roles.warnings.clone(),
+            warnings: memory.warnings.clone(),
             mapping: self.lowerer.mapping.description.clone(),
             inputs: Vec::new(),
             atoms: Default::default(),

@@ -2,7 +2,7 @@
 
 use super::helpers::operator;
 use super::{Lowered, Lowerer};
-use crate::analysis::idioms::Combine;
+use crate::analysis::idioms::{Combine, same};
 use crate::diagnostic::codes::loops as codes;
 use crate::kernel::checks::refuse;
 use crate::kernel::ir::{
@@ -39,6 +39,16 @@ impl Lowerer<'_, '_> {
         }
         let (target, space) = (self.ty(&place.ty, Space::Global, span)?, self.place_space(place));
         let address = self.address(place, false)?;
+        if let Some(body) = atomic.replayed {
+            let operation = Operation {
+                combine: Combine::ReplaceExpected,
+                operand: target.clone(),
+                target,
+                is_bool: false,
+                space,
+            };
+            return self.replay(&operation, address, place, body);
+        }
         let mut stmts = Vec::new();
         let value = match &atomic.update {
             None => address.cast(Ty::Volatile(Box::new(target)).pointer_in(space)).deref(),
@@ -72,6 +82,47 @@ impl Lowerer<'_, '_> {
             stmts = [vec![fence()], stmts, vec![fence()]].concat();
         }
         Ok(if stmts.len() > 1 { vec![Stmt::Block(stmts)] } else { stmts })
+    }
+
+    /// Runs `body` on a copy of the place, until the result can be stored over the value it began with.
+    fn replay(
+        &mut self,
+        operation: &Operation,
+        address: Expr,
+        place: &sema::Expr,
+        body: &sema::Stmt,
+    ) -> Lowered<Vec<Stmt>> {
+        let [seen, value, found] =
+            ["seen", "value", "found"].map(|wish| self.builder.temporary(wish));
+        sema::Node::Stmt(body).each_expr(|part| {
+            if part.id == part.without_implicit_casts().id && same(part, place) {
+                self.substitutes.insert(part.id, Expr::name(&value));
+            }
+        });
+        let lowered = self.plain(body);
+        self.substitutes.clear();
+        let declare =
+            |name: &str, value| Stmt::declare(name, operation.target.clone(), Some(value));
+        let first = address
+            .clone()
+            .cast(Ty::Volatile(Box::new(operation.target.clone())).pointer_in(operation.space))
+            .deref();
+        let swap = Expr::Call(
+            self.atomic_helper(operation),
+            vec![address, Expr::name(&value), Expr::name(&seen)],
+        );
+        let outcome = vec![
+            declare(&found, swap),
+            Stmt::when(operation.is_same(Expr::name(&found), Expr::name(&seen)), vec![Stmt::Break]),
+            Expr::name(&seen).set(Expr::name(&found)),
+        ];
+        let body = [vec![declare(&value, Expr::name(&seen))], lowered?, outcome].concat();
+        Ok(vec![Stmt::For {
+            init: Some(Box::new(declare(&seen, first))),
+            test: None,
+            next: None,
+            body,
+        }])
     }
 
     /// The value that an update leaves, from the one that it finds.
@@ -126,18 +177,26 @@ impl Lowerer<'_, '_> {
     }
 
     fn call_atomic(&mut self, operation: &Operation, address: Expr, operand: Expr) -> Expr {
+        Expr::Call(self.atomic_helper(operation), vec![address, operand])
+    }
+
+    fn atomic_helper(&mut self, operation: &Operation) -> String {
         self.builder.module.features.insert(Feature::Atomics);
         let Operation { combine, target, space, .. } = operation;
         let verb = match combine {
             Combine::Op(op) => format!("{op:?}"),
             Combine::Reversed(op) => format!("reverse_{op:?}"),
+            Combine::ReplaceExpected => "replace_expected".into(),
             other => format!("{other:?}"),
         };
         let name = format!("atomic_{}_{}", verb.to_ascii_lowercase(), target.word());
-        let params = vec![
+        let mut params = vec![
             Param::new("target", target.clone().pointer_in(*space)),
             Param::new("operand", operation.operand.clone()),
         ];
+        params.extend(
+            (*combine == Combine::ReplaceExpected).then(|| Param::new("expected", target.clone())),
+        );
         let mut helper = Function::helper(&name, target.clone(), params, operation.body());
         helper.comment = Some("Returns the old value.".into());
         let wraps_alike = matches!((target, &operation.operand), (Ty::Int(_), Ty::Int(_)));
@@ -146,11 +205,23 @@ impl Lowerer<'_, '_> {
         {
             helper.kind = FunctionKind::Atomic(*op);
         }
-        Expr::Call(self.builder.function(helper), vec![address, operand])
+        self.builder.function(helper)
     }
 }
 
 impl Operation {
+    /// Floating-point values are compared by their bits, so that a NaN equals itself.
+    fn is_same(&self, a: Expr, b: Expr) -> Expr {
+        let bits = |value| match self.target {
+            Ty::Int(_) => value,
+            _ => Expr::Call(
+                prelude::TO_BITS[usize::from(self.target == Ty::Double)].into(),
+                vec![value],
+            ),
+        };
+        bits(a).op(BinaryOp::Eq, bits(b))
+    }
+
     fn apply(&self, old: Expr, operand: Expr) -> Expr {
         let new = match self.combine {
             Combine::Op(op) => old.op(op, operand),
@@ -158,6 +229,9 @@ impl Operation {
             Combine::Min => operand.clone().op(BinaryOp::Lt, old.clone()).choose(operand, old),
             Combine::Max => operand.clone().op(BinaryOp::Gt, old.clone()).choose(operand, old),
             Combine::Replace => operand,
+            Combine::ReplaceExpected => {
+                self.is_same(old.clone(), Expr::name("expected")).choose(operand, old)
+            }
         };
         if self.is_bool {
             new.op(BinaryOp::Ne, Expr::int(0))

@@ -27,6 +27,11 @@ impl Lowerer<'_, '_> {
         if !expr.ty.is_array() && !expr.ty.is_pointer() {
             self.ty(&expr.ty, Space::Global, expr.span())?;
         }
+        let lowered = self.operation(expr)?;
+        Ok(self.timed(expr, lowered))
+    }
+
+    fn operation(&mut self, expr: &sema::Expr) -> Lowered<Expr> {
         let boxed = Box::new;
         Ok(match &expr.kind {
             ExprKind::Int(value) => self.int_literal(*value, expr),
@@ -141,7 +146,8 @@ impl Lowerer<'_, '_> {
     pub(super) fn address(&mut self, place: &sema::Expr, decays: bool) -> Lowered<Expr> {
         let is_flat = self.is_flat(&place.ty);
         Ok(match &place.kind {
-            ExprKind::Compound(_) | ExprKind::Call(..) => {
+            ExprKind::Compound(init) => self.literal_address(place, init, decays)?,
+            ExprKind::Call(..) => {
                 return Err(unsupported(place, "the address of a temporary"));
             }
             ExprKind::Deref(pointer) if is_flat => self.expr(pointer)?,

@@ -30,7 +30,7 @@ impl Lowerer<'_, '_> {
     ) -> Lowered<Vec<Stmt>> {
         let Some(form) = Canonical::of(stmt) else { return Ok(Vec::new()) };
         let is_numbered = stmt.id == self.nest.outer().id && self.numbers_iterations();
-        let is_narrow = matches!(self.program[form.var].ty, Type::Int(int) if int != IntType::SIZE);
+        let is_narrow = self.has_headroom(&form);
         let stride = if is_narrow && !is_numbered {
             self.by_value(&form, axis)?
         } else {
@@ -69,6 +69,20 @@ impl Lowerer<'_, '_> {
         } else {
             vec![Stmt::Block([stride.setup, vec![spread]].concat())]
         })
+    }
+
+    /// Whether a `long` can stride past the loop's end without overflow.
+    fn has_headroom(&self, form: &Canonical) -> bool {
+        let is_huge = |part: &sema::Expr| {
+            self.program.constant_int(part).is_some_and(|value| value.abs() >= 1 << 40)
+        };
+        match self.program[form.var].ty {
+            Type::Int(IntType::LONG) => {
+                !form.header_exprs().any(|expr| sema::Node::Expr(expr).any_expr(is_huge))
+            }
+            Type::Int(int) => int != IntType::SIZE,
+            _ => false,
+        }
     }
 
     fn numbers_iterations(&self) -> bool {

@@ -4,6 +4,7 @@ use super::{Lowered, Lowerer};
 use crate::diagnostic::codes::loops as codes;
 use crate::kernel::checks::refuse;
 use crate::kernel::ir::{Decl, Expr, Init, Space, Stmt};
+use crate::kernel::memory::PRIVATE_BYTES;
 use crate::sema::ir::{self as sema, ExprKind, IntType, Program, Type, VarId};
 use crate::source::Span;
 
@@ -20,9 +21,11 @@ impl Lowerer<'_, '_> {
         let mut lowered = Vec::new();
         for declared in vars.iter().filter(|each| self.program[each.var].storage.is_automatic()) {
             let (var, info) = (declared.var, &self.program[declared.var]);
+            let member = self.union_member(declared)?;
             let mut init = declared
                 .init
                 .as_ref()
+                .filter(|_| member.is_none())
                 .map(|init| self.init(init, &info.ty, info.span))
                 .transpose()?;
             if !self.is_scratch(var) {
@@ -37,6 +40,7 @@ impl Lowerer<'_, '_> {
             if let Some(init) = init {
                 lowered.push(self.assign_init(var, init)?);
             }
+            lowered.extend(member);
         }
         Ok(lowered)
     }
@@ -50,7 +54,12 @@ impl Lowerer<'_, '_> {
             init if is_zero(&init) => {
                 Stmt::Expr(self.fill((address(place), space), Expr::int(0), bytes))
             }
-            _ if self.is_scratch(var) => {
+            _ if self
+                .program
+                .size_of(&info.ty)
+                .is_none_or(|size| i128::from(size) > PRIVATE_BYTES)
+                && self.is_scratch(var) =>
+            {
                 return Err(refuse(
                     &codes::UNSUPPORTED,
                     info.span,
@@ -71,6 +80,57 @@ impl Lowerer<'_, '_> {
                 ])
             }
         })
+    }
+
+    /// C++ gives a compound literal no address, so it is stored in a variable first.
+    pub(super) fn literal_address(
+        &mut self,
+        literal: &sema::Expr,
+        init: &sema::Init,
+        decays: bool,
+    ) -> Lowered<Expr> {
+        let (name, span) = (self.fresh("literal"), literal.span());
+        let (ty, whole) = (self.ty(&literal.ty, Space::Global, span)?, Expr::name(&name));
+        self.frame.literals.push(Stmt::declare(&name, ty, None));
+        let (stores, address) = match (self.init(init, &literal.ty, span)?, literal.ty.element()) {
+            (Init::List(items), Some(element)) if decays && element.is_scalar() => {
+                let bytes = self.size_of(&literal.ty, span)?;
+                let is_full = self.program.size_of(element).map(|each| each * items.len() as u64)
+                    == self.program.size_of(&literal.ty);
+                let clear = (!is_full)
+                    .then(|| self.fill((whole.clone(), Space::Private), Expr::int(0), bytes));
+                let store = |(at, item)| match item {
+                    Init::Value(value) => Some(whole.clone().at(Expr::int(at)).assign(None, value)),
+                    Init::List(_) => None,
+                };
+                (clear.into_iter().chain((0..).zip(items).filter_map(store)).collect(), whole)
+            }
+            _ if literal.ty.is_array() => {
+                return Err(refuse(
+                    &codes::UNSUPPORTED,
+                    span,
+                    "this compound literal is not translated",
+                ));
+            }
+            _ => (vec![whole.clone().assign(None, self.expr(literal)?)], whole.address()),
+        };
+        Ok(stores
+            .into_iter()
+            .rfold(address, |rest, store| Expr::Comma(Box::new(store), Box::new(rest))))
+    }
+
+    /// A union that starts with a later member is declared, and that member is then assigned.
+    fn union_member(&mut self, declared: &sema::Declared) -> Lowered<Option<Stmt>> {
+        match (&self.program[declared.var].ty, &declared.init) {
+            (Type::Record(id), Some(sema::Init::List(items))) if self.program[*id].is_union => {
+                let [(field @ 1.., sema::Init::Value(value))] = &items[..] else { return Ok(None) };
+                let (union, name) =
+                    (self.variable(declared.var)?, self.field_name(*id, *field as usize));
+                let member = Expr::Member(Box::new(union), name);
+                Ok(if value.ty.is_array() { None } else { Some(member.set(self.expr(value)?)) })
+            }
+            _ => Ok(None),
+        }
     }
 
     pub(super) fn table(&mut self, var: VarId) -> Lowered<Expr> {

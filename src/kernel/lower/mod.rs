@@ -74,6 +74,8 @@ struct Frame {
     /// Indices into `symbols`.
     used: BTreeSet<usize>,
     may_stop: bool,
+    /// Declarations for the compound literals of the current statement.
+    literals: Vec<super::ir::Stmt>,
     lengths: FxHashMap<VarId, String>,
 }
 

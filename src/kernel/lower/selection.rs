@@ -1,10 +1,12 @@
 //! Lowers the choice of a best element. Each thread notes the iteration in which it last chose, so
 //! that ties between threads go the way that they would in the serial loop.
 
+use itertools::Itertools;
+
 use super::{Lowered, Lowerer, Symbol};
-use crate::analysis::idioms::Selection;
+use crate::analysis::selection::Selection;
 use crate::kernel::ir::{Expr, Stmt};
-use crate::sema::ir::{self as sema, Node};
+use crate::sema::ir::{self as sema, BinaryOp, ExprKind, Node};
 
 impl Lowerer<'_, '_> {
     /// The variable that holds that iteration.
@@ -19,20 +21,49 @@ impl Lowerer<'_, '_> {
         Some(Expr::Name(self.time_of(selection)).set(self.use_symbol(Symbol::Iteration)))
     }
 
+    /// Lets an assignment note its iteration, if its variable keeps the latest value.
+    pub(super) fn timed(&mut self, write: &sema::Expr, lowered: Expr) -> Expr {
+        let var = write.written_place().and_then(sema::Expr::as_var);
+        let is_latest =
+            |each: &&Selection| each.tests.is_empty() && var.is_some_and(|var| each.keeps(var));
+        let Some(selection) = self.roles.folded_selections().find(is_latest) else {
+            return lowered;
+        };
+        let note =
+            Expr::Name(self.time_of(selection)).assign(None, self.use_symbol(Symbol::Iteration));
+        Expr::Comma(Box::new(note), Box::new(lowered))
+    }
+
     /// The selection's test, for a candidate with these values of the kept variables.
     pub fn test_with(&mut self, selection: &Selection, values: &[Expr]) -> Lowered<Expr> {
-        Node::Expr(selection.test).walk(&mut |node| {
-            let Node::Expr(part) = node else { return true };
-            let is_constant = self.program.constant_value(part).is_some();
-            let kept = selection
-                .candidate(part)
-                .filter(|_| !is_constant)
-                .and_then(|var| selection.kept.iter().position(|(other, _)| *other == var));
-            self.substitutes.extend(kept.map(|at| (part.id, values[at].clone())));
-            kept.is_none()
-        });
-        let test = self.expr(selection.test);
+        for test in &selection.tests {
+            Node::Expr(test).walk(&mut |node| {
+                let Node::Expr(part) = node else { return true };
+                let place = selection
+                    .candidate(part)
+                    .filter(|_| self.program.constant_value(part).is_none());
+                let value = place.and_then(|place| self.place_among(selection, place, values));
+                self.substitutes.extend(value.map(|value| (part.id, value)));
+                place.is_none()
+            });
+        }
+        let tests: Lowered<Vec<_>> =
+            selection.tests.iter().map(|test| self.expr(test)).try_collect();
         self.substitutes.clear();
-        test
+        Ok(tests?.into_iter().reduce(|a, b| a.op(BinaryOp::And, b)).unwrap_or(Expr::int(1)))
+    }
+
+    fn place_among(
+        &mut self,
+        selection: &Selection,
+        place: &sema::Expr,
+        values: &[Expr],
+    ) -> Option<Expr> {
+        if let ExprKind::Member { base, record, field } = &place.kind {
+            let base = self.place_among(selection, base, values)?;
+            return Some(Expr::Member(Box::new(base), self.field_name(*record, *field)));
+        }
+        let at = selection.kept.iter().position(|(var, _)| Some(*var) == place.as_var())?;
+        Some(values[at].clone())
     }
 }

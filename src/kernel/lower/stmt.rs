@@ -72,11 +72,13 @@ impl Lowerer<'_, '_> {
     }
 
     pub fn stmt(&mut self, stmt: &sema::Stmt) -> Lowered<Vec<Stmt>> {
+        let outer = std::mem::take(&mut self.frame.literals);
         let lowered = match (self.memory.atomics.get(&stmt.id), self.mapping.axes.get(&stmt.id)) {
             (Some(atomic), _) if self.is_shared_place(atomic.target) => self.atomic(atomic)?,
             (_, Some(axis)) => self.spread_loop(stmt, *axis, None)?,
             _ => self.plain(stmt)?,
         };
+        let lowered = [std::mem::replace(&mut self.frame.literals, outer), lowered].concat();
         let axes = self.mapping.singles.get(&stmt.id).into_iter().flatten();
         let is_first =
             axes.map(|axis| prelude::thread(*axis).is_zero()).reduce(|a, b| a.op(BinaryOp::And, b));
@@ -87,7 +89,7 @@ impl Lowerer<'_, '_> {
         })
     }
 
-    fn plain(&mut self, stmt: &sema::Stmt) -> Lowered<Vec<Stmt>> {
+    pub(super) fn plain(&mut self, stmt: &sema::Stmt) -> Lowered<Vec<Stmt>> {
         if let Some(taken) = self.program.taken_branch(Node::Stmt(stmt)) {
             return if let Some(Node::Stmt(taken)) = taken {
                 self.stmt(taken)

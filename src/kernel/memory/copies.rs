@@ -3,25 +3,26 @@
 //! To the program, its first thread ran every iteration. What that thread accumulates is therefore
 //! accumulated atomically in its memory, and what it only uses as scratch is multiplied.
 
+use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
-use super::{Memory, Own, Region};
+use super::{Memory, Region};
 use crate::analysis::footprint::{Mode, Range, Usage};
 use crate::analysis::idioms::{self, Update};
 use crate::analysis::leftovers::Leftovers;
 use crate::analysis::liveness::Liveness;
 use crate::analysis::poly::{Atom, Op, Poly};
 use crate::analysis::sites::Arrival;
-use crate::analysis::symbolic::{Access, LoopId, Root, Value};
+use crate::analysis::symbolic::{Access, LoopId, Root};
 use crate::diagnostic::codes::loops as codes;
 use crate::kernel::Refusal;
 use crate::kernel::checks::refuse;
 use crate::kernel::merges::Atomic;
-use crate::kernel::roles::Role;
-use crate::sema::ir::{NodeId, ReductionOp, Type, VarId};
+use crate::kernel::roles::Placement;
+use crate::sema::ir::{Expr, ExprKind, Node, NodeId, ReductionOp, Type, VarId};
 
 /// The most that one array takes of a thread's private memory.
-const PRIVATE_BYTES: i128 = 4096;
+pub const PRIVATE_BYTES: i128 = 4096;
 /// The most that all copies take of a group's memory.
 const GROUP_BYTES: i128 = 16384;
 
@@ -71,6 +72,9 @@ impl<'p> Memory<'_, 'p> {
                 self.reduce_section(index, item.base.as_var(), op, &accumulations)?;
             } else if self.is_per_thread(region) {
                 self.multiply(index, &accumulations)?;
+            } else if self.is_temporary(region, parallel) {
+                self.warnings.push(self.temporary_warning(region));
+                self.give_scratch(index, Start::Original)?;
             } else if region.accesses.iter().all(|access| access.exclusive) {
                 let op = self.accumulated(region, &accumulations);
                 self.gather_in_group(index, op, self.regions[index].extent.clone());
@@ -138,6 +142,7 @@ impl<'p> Memory<'_, 'p> {
         let is_alone = region.accesses.iter().all(|access| access.exact)
             && !self.possible_overlaps().iter().any(|(a, b)| *a == index || *b == index);
         if !region.is_set
+            && self.roles.placement != Placement::Global
             && is_alone
             && bytes.as_constant().is_some_and(|bytes| used + bytes <= GROUP_BYTES)
         {
@@ -185,7 +190,7 @@ impl<'p> Memory<'_, 'p> {
         } else {
             let start = Start::Identity(op.clone());
             self.regions[index].copy = Some(Copy {
-                owner: owner_for(&bytes),
+                owner: owner_for(&bytes, self.roles.placement),
                 offset,
                 size: Size::Bytes(bytes),
                 element,
@@ -243,17 +248,18 @@ impl<'p> Memory<'_, 'p> {
             }
             return Ok(());
         }
-        if let Some(op) = self.accumulated(region, accumulations).filter(|_| !is_copied) {
+        if !is_copied && only_accumulates(region, accumulations) {
+            let op = self.accumulated(region, accumulations);
             self.keeps_partials = true;
             self.make_atomic(index, accumulations);
             let part = self.regions[index]
                 .extent
                 .clone()
                 .filter(|_| !self.is_chosen_by_number(&self.regions[index]));
-            self.gather_in_group(index, Some(op), part);
+            self.gather_in_group(index, op, part);
             return Ok(());
         }
-        let starts_afresh = region.accesses[0].writes;
+        let starts_afresh = region.accesses[0].writes || self.is_cleared_again(region);
         let is_dead = is_copied || self.is_dead_after(region, &outside);
         if is_dead && !region.is_set && (starts_afresh || !(outside.is_written || is_copied)) {
             let start =
@@ -285,6 +291,25 @@ impl<'p> Memory<'_, 'p> {
             && idioms::mentions(body, var) == idioms::mentions(nest.outer(), var)
     }
 
+    /// Whether each iteration ends by zeroing a work array, as sparse accumulators do.
+    fn is_cleared_again(&self, region: &Region) -> bool {
+        let Some(last) = region.accesses.last().filter(|last| {
+            last.context.loops.len() > self.nest.loops.len() || last.expr.ty.is_pointer()
+        }) else {
+            return false;
+        };
+        let is_zero =
+            |value| self.nest.program.constant_value(value).is_some_and(|number| !number.is_true());
+        let clears = |expr: &'p Expr| match &expr.kind {
+            ExprKind::Assign(target, value) => target.id == last.expr.id && is_zero(value),
+            ExprKind::Call(_, args) => {
+                matches!(&args[..], [to, value, _] if to.id == last.expr.id && is_zero(value))
+            }
+            _ => false,
+        };
+        last.writes && self.nest.all_code().any(|code| Node::Stmt(code).any_expr(clears))
+    }
+
     fn is_dead_after(&self, region: &Region, outside: &Leftovers) -> bool {
         let (site, program) = (self.nest.site, self.nest.program);
         let scope = site.region().and_then(|region| region.body.as_ref());
@@ -303,11 +328,8 @@ impl<'p> Memory<'_, 'p> {
             .accesses
             .iter()
             .any(|access| access.address.offset.mentions(&|atom| *atom == Atom::Thread));
-        let part = region
-            .extent
-            .clone()
-            .filter(|_| !is_slot || self.slot_of(region).is_none())
-            .or_else(|| self.slot_of(region));
+        let slot = self.slot_of(region, &start);
+        let part = region.extent.clone().filter(|_| !is_slot || slot.is_none()).or(slot);
         let (offset, size) = match part {
             Some((offset, bytes)) => (offset, Size::Bytes(bytes)),
             None if self.may_be_shifted(region) => {
@@ -320,7 +342,7 @@ impl<'p> Memory<'_, 'p> {
             None => (Poly::default(), Size::RestOfAllocation),
         };
         let owner = match (&size, &region.roots[0]) {
-            (Size::Bytes(bytes), Root::Object(_)) => owner_for(bytes),
+            (Size::Bytes(bytes), Root::Object(_)) => owner_for(bytes, self.roles.placement),
             _ => Owner::Pool,
         };
         let usages = match (&start, &size) {
@@ -342,7 +364,7 @@ impl<'p> Memory<'_, 'p> {
     }
 
     /// The part of a region that the first thread uses: by its accesses, or by the threads' pitch.
-    fn slot_of(&self, region: &Region) -> Option<(Poly, Poly)> {
+    fn slot_of(&self, region: &Region, start: &Start) -> Option<(Poly, Poly)> {
         let ends = |access: &&Access| {
             let offset = &access.address.offset;
             self.with_bounds(|bounds| {
@@ -351,7 +373,15 @@ impl<'p> Memory<'_, 'p> {
         };
         let widen =
             |(a, b): (Poly, Poly), (c, d)| (Poly::op(Op::Min, a, c), Poly::op(Op::Max, b, d));
-        let is_sure = region.accesses.iter().all(|access| access.context.sure);
+        // The bounds of a computed subscript may lie outside the memory that a copy is filled from.
+        let is_computed = |atom: &Atom| {
+            matches!(atom, Atom::Op(..) | Atom::Unknown(_) | Atom::Load(..))
+                && atom.mentions(&|part| self.is_late(part))
+        };
+        let is_tight = |access: &Access| {
+            matches!(start, Start::Undefined) || !access.address.offset.atoms().any(is_computed)
+        };
+        let is_sure = region.accesses.iter().all(|access| access.context.sure && is_tight(access));
         let hull = region
             .accesses
             .iter()
@@ -371,102 +401,32 @@ impl<'p> Memory<'_, 'p> {
             (is_usable && region.accesses.iter().all(is_alike)).then(|| (Poly::default(), pitch))
         })
     }
-
-    /// Finds the loop's own arrays and allocations that must come from a pool.
-    fn plan_scratch(&mut self, parallel: &[LoopId]) -> Result<(), Refusal> {
-        let nest = self.nest;
-        let private = self.roles.with_role(|role| matches!(role, Role::Private));
-        let outer = self
-            .roles
-            .vars
-            .keys()
-            .filter(|var| private.contains(var))
-            .filter_map(|var| Some((*var, self.probes.size(self.trace, *var)?)));
-        for (var, bytes) in outer.chain(self.trace.sizes.iter().cloned()).collect::<Vec<_>>() {
-            if nest
-                .program
-                .size_of(&nest.program[var].ty)
-                .is_none_or(|size| i128::from(size) > PRIVATE_BYTES)
-                && !nest.program[var].ty.is_scalar()
-            {
-                self.reserve(Own::Var(var), &bytes, nest.program[var].span)?;
-            }
-        }
-        for call in self.trace.calls.iter().filter(|call| {
-            matches!(&*nest.program[call.function].name, "malloc" | "calloc" | "__omp2gpu_new")
-        }) {
-            let own = Root::Allocated(call.expr.id);
-            let is_inner = |id: &&LoopId| !parallel.contains(id);
-            let frees = |other: &crate::analysis::symbolic::Call| {
-                matches!(&*nest.program[other.function].name, "free" | "__omp2gpu_delete")
-                    && other.context.loops.iter().filter(is_inner).eq(call
-                        .context
-                        .loops
-                        .iter()
-                        .filter(is_inner))
-                    && matches!(&other.args[..], [Value::Pointer(freed)] if freed.iter().all(|each| each.root == own))
-            };
-            let bytes = call.args.iter().try_fold(Poly::constant(1), |product, arg| {
-                if let Value::Int(factor) = arg { Some(&product * factor) } else { None }
-            });
-            let is_sole =
-                self.trace.calls.iter().filter(|other| other.expr.id == call.expr.id).count() == 1;
-            let bytes = bytes.filter(|_| is_sole && self.trace.calls.iter().any(frees));
-            let refusal = || {
-                refuse(
-                    &codes::HOST_LIBRARY,
-                    call.expr.span(),
-                    "this allocation is not freed again in the same iteration",
-                )
-            };
-            self.reserve(
-                Own::Allocation(call.expr.id),
-                &bytes.ok_or_else(refusal)?,
-                call.expr.span(),
-            )?;
-        }
-        self.check_frees()
-    }
-
-    fn check_frees(&self) -> Result<(), Refusal> {
-        let frees = self.trace.calls.iter().filter(|call| {
-            matches!(&*self.nest.program[call.function].name, "free" | "__omp2gpu_delete")
-        });
-        let is_own = |arg: &Value| matches!(arg, Value::Pointer(freed) if freed.iter().flat_map(|each| self.trace.resolve(each)).all(|each| matches!(each.root, Root::Allocated(_))));
-        match frees.into_iter().find(|call| !call.args.iter().all(is_own)) {
-            Some(call) => Err(refuse(
-                &codes::HOST_LIBRARY,
-                call.expr.span(),
-                "this frees memory that the host allocated",
-            )),
-            None => Ok(()),
-        }
-    }
-
-    fn reserve(
-        &mut self,
-        own: Own,
-        bytes: &Poly,
-        span: crate::source::Span,
-    ) -> Result<(), Refusal> {
-        let refusal = || {
-            refuse(
-                &codes::UNSUPPORTED,
-                span,
-                "the greatest size of this scratch space cannot be worked out before the loop",
-            )
-        };
-        let bytes = self.with_bounds(|bounds| bounds.highest(bytes)).ok_or_else(refusal)?;
-        match self.scratch.iter_mut().find(|(other, _)| *other == own) {
-            Some((_, most)) => *most = Poly::op(Op::Max, most.clone(), bytes),
-            None => self.scratch.push((own, bytes)),
-        }
-        Ok(())
-    }
 }
 
-fn owner_for(bytes: &Poly) -> Owner {
-    if bytes.as_constant().is_some_and(|bytes| bytes <= PRIVATE_BYTES) {
+/// Whether all accesses are accumulations, with one operator for each member or fixed element.
+fn only_accumulates(region: &Region, accumulations: &Accumulations) -> bool {
+    let updates = |accesses: &[&Access]| {
+        let all: Option<Vec<_>> =
+            accesses.iter().map(|access| Some(&accumulations.get(&access.expr.id)?.1)).collect();
+        all.and_then(idioms::common_reduction).is_some()
+    };
+    let member = |access: &&Access| match access.expr.kind {
+        ExprKind::Member { record, field, .. } => Some((record, field)),
+        _ => None,
+    };
+    let element =
+        |access: &&Access| access.address.offset.linear_in(&Atom::Thread)?.1.as_constant();
+    let by_member = region.accesses.iter().copied().into_group_map_by(member);
+    let by_element = region.accesses.iter().copied().into_group_map_by(element);
+    updates(&region.accesses)
+        || by_member.iter().all(|(member, accesses)| member.is_some() && updates(accesses))
+        || by_element.iter().all(|(element, accesses)| element.is_some() && updates(accesses))
+}
+
+fn owner_for(bytes: &Poly, placement: Placement) -> Owner {
+    if placement != Placement::Global
+        && bytes.as_constant().is_some_and(|bytes| bytes <= PRIVATE_BYTES)
+    {
         Owner::Thread
     } else {
         Owner::Pool

@@ -5,9 +5,9 @@ use std::collections::BTreeSet;
 
 use rustc_hash::FxHashMap;
 
-use crate::analysis::effects::is_pure;
 use crate::analysis::poly::Atom;
 use crate::analysis::symbolic::{Access, Address, LoopId, Root, Trace};
+use crate::kernel::checks::can_repeat;
 use crate::kernel::nest::Nest;
 use crate::kernel::roles::{Role, Roles};
 use crate::sema::ir::{Expr, ExprKind, FloatType, NodeId, Type, VarId};
@@ -151,7 +151,7 @@ impl<'p> Hoists<'p> {
                 && !matches!(access.expr.kind, ExprKind::Var(_));
             let is_loaded_whole =
                 nest.program.size_of(&access.expr.ty).map(i128::from) == access.bytes.as_constant();
-            (is_alike && is_loaded_whole && is_pure(nest.program, access.expr)).then_some(at)
+            (is_alike && is_loaded_whole && can_repeat(nest.program, access.expr)).then_some(at)
         };
         for access in &trace.accesses {
             let at = peek_of(access);

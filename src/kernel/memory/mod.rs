@@ -4,14 +4,16 @@
 mod copies;
 mod hoist;
 mod links;
+mod pool;
 mod probes;
 mod races;
+mod temporaries;
 
 use std::collections::BTreeMap;
 
 use rustc_hash::FxHashMap;
 
-pub use copies::{Copy, Owner, Size, Start};
+pub use copies::{Copy, Owner, PRIVATE_BYTES, Size, Start};
 pub use hoist::Hoists;
 pub use probes::Probes;
 pub use races::Requirements;
@@ -28,6 +30,7 @@ use crate::analysis::footprint::{self, Mode, Range, Usage};
 use crate::analysis::pointers::ObjectSet;
 use crate::analysis::poly::{Atom, Poly};
 use crate::analysis::symbolic::{Access, LoopId, Root, Trace};
+use crate::diagnostic::Diagnostic;
 use crate::diagnostic::codes::loops as codes;
 use crate::sema::ir::{NodeId, VarId};
 use crate::source::Span;
@@ -49,6 +52,7 @@ pub struct Memory<'a, 'p> {
     pub required: Requirements,
     /// The first thread is left with the partial results of all.
     pub keeps_partials: bool,
+    pub warnings: Vec<Diagnostic>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -106,6 +110,7 @@ impl<'a, 'p> Memory<'a, 'p> {
             scratch: Vec::new(),
             required: Requirements::default(),
             keeps_partials: false,
+            warnings: roles.warnings.clone(),
         };
         for access in
             trace.accesses.iter().filter(|access| !memory.hoists.moves(access)).collect::<Vec<_>>()

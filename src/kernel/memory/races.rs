@@ -4,7 +4,8 @@ use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
 use super::{Memory, Region};
-use crate::analysis::dependence::{Level, find_conflict};
+use crate::analysis::conflict::find_conflict;
+use crate::analysis::dependence::Level;
 use crate::analysis::idioms::{Combine, same};
 use crate::analysis::poly::{Atom, Poly};
 use crate::analysis::sites::Arrival;
@@ -13,6 +14,7 @@ use crate::diagnostic::Diagnostic;
 use crate::diagnostic::codes::loops as codes;
 use crate::kernel::Refusal;
 use crate::kernel::checks::refuse;
+use crate::kernel::roles::is_stop_flag;
 use crate::sema::ir::{Node, NodeId};
 
 /// What is left to check at launch.
@@ -126,8 +128,11 @@ impl<'a, 'p> Memory<'a, 'p> {
 
     pub(super) fn check_races(&mut self, parallel: &[LoopId]) -> Result<(), Refusal> {
         let atomic = self.all_atomic_places();
-        for region in
-            self.regions.iter().filter(|region| region.copy.is_none() && region.is_written())
+        let is_flag = |region: &Region| matches!(region.roots[0], Root::Object(var) if is_stop_flag(self.nest, var) && self.roles.vars.get(&var).is_some_and(|each| !each.in_callees) && !self.nest.facts.pointers.is_address_taken(var));
+        for region in self
+            .regions
+            .iter()
+            .filter(|region| region.copy.is_none() && region.is_written() && !is_flag(region))
         {
             let plain: Vec<_> = region
                 .accesses

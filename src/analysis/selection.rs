@@ -1,0 +1,127 @@
+//! Recognises code that keeps the values of one iteration: the best, or the last to set them.
+
+use itertools::Itertools;
+
+use super::effects::is_pure;
+use super::idioms::{operands, same};
+use crate::sema::ir::{BinaryOp, Expr, ExprKind, Node, Program, Stmt, StmtKind, VarId};
+
+/// `if (test) { best = value; where = i; ... }`: keeps the best candidate, with what belongs to it.
+#[derive(Clone, Debug)]
+pub struct Selection<'p> {
+    pub stmt: &'p Stmt,
+    /// What a candidate must pass to replace an earlier one. Without any, the latest is kept.
+    pub tests: Vec<&'p Expr>,
+    /// Each kept variable, and a place in it.
+    pub kept: Vec<(VarId, &'p Expr)>,
+    /// Each variable or member that is assigned, and the candidate's value for it.
+    pub parts: Vec<(&'p Expr, &'p Expr)>,
+}
+
+/// Says whether a variable or a load is the same in all iterations.
+pub type IsSteady<'a> = &'a dyn Fn(&Expr) -> bool;
+
+impl<'p> Selection<'p> {
+    pub fn of(program: &Program, stmt: &'p Stmt, is_steady: IsSteady) -> Option<Selection<'p>> {
+        let StmtKind::If { test, then, otherwise: None } = &stmt.kind else { return None };
+        let assignment = |each: &'p Stmt| match &each.kind {
+            StmtKind::Expr(Expr { kind: ExprKind::Assign(target, value), .. }) => {
+                Some((&**target, &**value))
+            }
+            _ => None,
+        };
+        let parts = then.as_list().iter().map(assignment).collect::<Option<Vec<_>>>()?;
+        let kept = parts
+            .iter()
+            .map(|(place, _)| Some((holder_of(place)?, *place)))
+            .collect::<Option<Vec<_>>>()?;
+        let kept = kept.into_iter().unique_by(|(var, _)| *var).collect();
+        let mut selection = Selection { stmt, tests: Vec::new(), kept, parts };
+        selection.tests =
+            conjuncts(test).into_iter().filter(|part| selection.is_used_in(part)).collect();
+        let is_candidate =
+            |(_, value): &(&Expr, &Expr)| is_pure(program, value) && !selection.is_used_in(value);
+        let is_valid = selection.parts.iter().all(is_candidate)
+            && selection.kept.iter().all(|(var, _)| !program.holds_pointer(&program[*var].ty))
+            && !selection.tests.is_empty()
+            && selection.is_ranked_by(program, test, is_steady);
+        is_valid.then_some(selection)
+    }
+
+    /// The variable of which `place` is the whole keeps what the last iteration to set it gave.
+    pub fn latest(the_loop: &'p Stmt, var: VarId, place: &'p Expr) -> Selection<'p> {
+        Selection { stmt: the_loop, tests: Vec::new(), kept: vec![(var, place)], parts: Vec::new() }
+    }
+
+    pub fn keeps(&self, var: VarId) -> bool {
+        self.kept.iter().any(|(kept, _)| *kept == var)
+    }
+
+    /// The place whose candidate value `expr` is.
+    pub fn candidate(&self, expr: &Expr) -> Option<&'p Expr> {
+        self.parts.iter().find(|(_, value)| same(value, expr)).map(|(place, _)| *place)
+    }
+
+    /// Whether `test` uses the kept variables only to compare them with a candidate.
+    pub fn is_ranked_by(&self, program: &Program, test: &Expr, is_steady: IsSteady) -> bool {
+        is_pure(program, test)
+            && conjuncts(test)
+                .iter()
+                .all(|part| !self.is_used_in(part) || self.ranks(part, is_steady))
+    }
+
+    fn is_used_in(&self, expr: &Expr) -> bool {
+        Node::Expr(expr).any_expr(|part| part.as_var().is_some_and(|var| self.keeps(var)))
+    }
+
+    fn ranks(&self, test: &Expr, is_steady: IsSteady) -> bool {
+        let is_fixed = |side: &Expr| !Node::Expr(side).any_expr(|part| !is_steady(part));
+        let filters = |a: &Expr, b: &Expr| self.candidate(a).is_some() && is_fixed(b);
+        let pairs = |a, b| self.is_used_in(b) && self.mirrors(a, b, is_steady);
+        match &test.without_implicit_casts().kind {
+            ExprKind::Binary(BinaryOp::And | BinaryOp::Or, a, b) => {
+                self.ranks(a, is_steady) && self.ranks(b, is_steady)
+            }
+            ExprKind::Binary(op, a, b) if op.is_comparison() && *op != BinaryOp::Ne => {
+                pairs(a, b) || pairs(b, a) || filters(a, b) || filters(b, a)
+            }
+            _ => false,
+        }
+    }
+
+    /// Whether `old` is to the kept values what `new` is to the candidate, as `a[best]` to `a[i]`.
+    fn mirrors(&self, new: &Expr, old: &Expr, is_steady: IsSteady) -> bool {
+        let (new, old) = (new.without_implicit_casts(), old.without_implicit_casts());
+        if let Some(place) = self.candidate(new) {
+            return same(place, old);
+        }
+        let is_alike = match (&new.kind, &old.kind) {
+            (ExprKind::Index(..), ExprKind::Index(..))
+            | (ExprKind::Call(..), ExprKind::Call(..))
+            | (ExprKind::Decay(_), ExprKind::Decay(_)) => true,
+            (ExprKind::Binary(a, ..), ExprKind::Binary(b, ..)) => a == b,
+            (ExprKind::Member { field: a, .. }, ExprKind::Member { field: b, .. }) => a == b,
+            _ => same(new, old),
+        };
+        let (left, right) = (operands(new), operands(old));
+        is_alike
+            && is_steady(new)
+            && left.len() == right.len()
+            && left.iter().zip(right).all(|(new, old)| self.mirrors(new, old, is_steady))
+    }
+}
+
+/// The variable that `place` is, or is a member of.
+fn holder_of(place: &Expr) -> Option<VarId> {
+    match &place.kind {
+        ExprKind::Member { base, .. } => holder_of(base),
+        _ => place.as_var(),
+    }
+}
+
+fn conjuncts(test: &Expr) -> Vec<&Expr> {
+    match &test.without_implicit_casts().kind {
+        ExprKind::Binary(BinaryOp::And, a, b) => [conjuncts(a), conjuncts(b)].concat(),
+        _ => vec![test],
+    }
+}
