@@ -12,7 +12,9 @@ mod graph;
 mod set;
 mod survey;
 
-use rustc_hash::FxHashMap;
+use std::sync::{Mutex, OnceLock, PoisonError};
+
+use rustc_hash::{FxHashMap, FxHashSet};
 
 pub use set::{Object, ObjectSet};
 
@@ -28,6 +30,9 @@ pub struct PointsTo {
     locations: FxHashMap<Object, Vec<Location>>,
     escaped: ObjectSet,
     written: ObjectSet,
+    /// The set of each slot, once it has been asked for. Equal sets share their memory.
+    sets: Vec<OnceLock<ObjectSet>>,
+    distinct: Mutex<FxHashSet<ObjectSet>>,
 }
 
 impl PointsTo {
@@ -40,7 +45,9 @@ impl PointsTo {
         }
         let escaped = ObjectSet::new(graph.objects_in(Slot::ESCAPED).collect(), true);
         let written = ObjectSet::default();
-        let mut result = PointsTo { graph, survey, values, locations, escaped, written };
+        let (sets, distinct) = (vec![OnceLock::new(); graph.slot_count()], Mutex::default());
+        let mut result =
+            PointsTo { graph, survey, values, locations, escaped, written, sets, distinct };
         result.written = result.set_of([Slot::WRITTEN, Slot::ESCAPED]);
         result
     }
@@ -144,9 +151,22 @@ impl PointsTo {
     }
 
     fn set_of(&self, slots: impl IntoIterator<Item = Slot>) -> ObjectSet {
-        let parts: Vec<_> = slots.into_iter().flat_map(|at| self.graph.objects_in(at)).collect();
+        let mut all = ObjectSet::default();
+        for slot in slots {
+            all.extend(self.sets[slot.index()].get_or_init(|| self.shared_set(slot)));
+        }
+        all
+    }
+
+    fn shared_set(&self, slot: Slot) -> ObjectSet {
+        let parts: Vec<_> = self.graph.objects_in(slot).collect();
         let has_escaped = parts.iter().any(|part| self.escaped.has_part(*part));
-        ObjectSet::new(parts, has_escaped)
+        let set = ObjectSet::new(parts, has_escaped);
+        let mut distinct = self.distinct.lock().unwrap_or_else(PoisonError::into_inner);
+        distinct.get(&set).cloned().unwrap_or_else(|| {
+            distinct.insert(set.clone());
+            set
+        })
     }
 }
 

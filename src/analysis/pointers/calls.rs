@@ -62,7 +62,10 @@ impl<'p> Builder<'p> {
         let site = Site { id: call.id, context: self.context, args, result: self.graph.new_slot() };
         let result = site.result;
         match call.as_call() {
-            Some((id, _)) if self.survey.is_wrapper(id) && !self.wrapping.contains(&id) => {
+            Some((id, _))
+                if self.survey.is_wrapper(id, self.context_count)
+                    && !self.wrapping.contains(&id) =>
+            {
                 self.analyse_anew(&site, id);
             }
             Some((id, args)) => match library::summary_of(&self.program[id]) {

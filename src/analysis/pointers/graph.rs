@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::set::{Object, Part};
 use crate::sema::ir::{Program, RecordId, Type};
@@ -35,6 +35,10 @@ impl Slot {
     pub const INTEGERS: Slot = Slot(3);
     pub const VARIADIC: Slot = Slot(4);
     const RESERVED: usize = 5;
+
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
 }
 
 impl Location {
@@ -44,10 +48,33 @@ impl Location {
     pub const LITERAL: Location = Location(2);
 }
 
+/// A sparse bit set, so that large sets flow a word at a time.
+#[derive(Clone, Default)]
+struct Locations(FxHashMap<u32, u64>);
+
+impl Locations {
+    fn of(location: Location) -> Self {
+        Locations([(location.0 / 64, 1 << (location.0 % 64))].into_iter().collect())
+    }
+
+    fn contains(&self, location: Location) -> bool {
+        self.0.get(&(location.0 / 64)).is_some_and(|bits| bits >> (location.0 % 64) & 1 == 1)
+    }
+
+    fn iter(&self) -> impl Iterator<Item = Location> + '_ {
+        self.0.iter().flat_map(|(&word, &bits)| {
+            let rests = std::iter::successors(Some(bits), |rest| Some(rest & rest.checked_sub(1)?));
+            rests
+                .take_while(|&rest| rest != 0)
+                .map(move |rest| Location(word * 64 + rest.trailing_zeros()))
+        })
+    }
+}
+
 #[derive(Default)]
 struct Members {
-    all: FxHashSet<Location>,
-    new: Vec<Location>,
+    all: Locations,
+    new: Locations,
     flows_to: Vec<Slot>,
     watches: Vec<Watch>,
 }
@@ -78,8 +105,8 @@ impl Graph {
         for object in [Object::Unknown, Object::Unknown, Object::Literal] {
             graph.new_location((object, 0));
         }
-        graph.add(Slot::ESCAPED, Location::UNKNOWN);
-        graph.add(graph.cells(Location::LITERAL).loose, Location::LITERAL);
+        graph.add(Slot::ESCAPED, &Locations::of(Location::UNKNOWN));
+        graph.add(graph.cells(Location::LITERAL).loose, &Locations::of(Location::LITERAL));
         graph.watch(Slot::ESCAPED, Watch::Load(None, Slot::ESCAPED));
         graph.watch(Slot::ESCAPED, Watch::Store(None, graph.address(Location::UNKNOWN)));
         graph
@@ -90,11 +117,15 @@ impl Graph {
         Slot(self.slots.len() as u32 - 1)
     }
 
+    pub fn slot_count(&self) -> usize {
+        self.slots.len()
+    }
+
     pub fn new_location(&mut self, part: Part) -> Location {
         let location = Location(self.cells.len() as u32);
         let (address, loose, all) = (self.new_slot(), self.new_slot(), self.new_slot());
         self.cells.push(Cells { part, address, loose, all, fields: Vec::new() });
-        self.add(address, location);
+        self.add(address, &Locations::of(location));
         self.flow(loose, all);
         location
     }
@@ -121,29 +152,29 @@ impl Graph {
     }
 
     pub fn objects_in(&self, slot: Slot) -> impl Iterator<Item = Part> + '_ {
-        let members = self.slots[slot.0 as usize].all.iter();
-        members.filter(|&&member| member != Location::SHIFTED).map(|&member| self.part(member))
+        let members = self.slots[slot.index()].all.iter();
+        members.filter(|&member| member != Location::SHIFTED).map(|member| self.part(member))
     }
 
     pub fn may_be_shifted(&self, slot: Slot) -> bool {
-        let members = &self.slots[slot.0 as usize].all;
-        members.contains(&Location::SHIFTED) || members.contains(&Location::UNKNOWN)
+        let members = &self.slots[slot.index()].all;
+        members.contains(Location::SHIFTED) || members.contains(Location::UNKNOWN)
     }
 
     pub fn flow(&mut self, from: Slot, to: Slot) {
         if from != Slot::EMPTY && to != Slot::EMPTY && from != to && self.edges.insert((from, to)) {
-            let source = &mut self.slots[from.0 as usize];
+            let source = &mut self.slots[from.index()];
             source.flows_to.push(to);
-            let members: Vec<Location> = source.all.iter().copied().collect();
-            members.into_iter().for_each(|member| self.add(to, member));
+            let members = source.all.clone();
+            self.add(to, &members);
         }
     }
 
     pub fn watch(&mut self, slot: Slot, watch: Watch) {
         if slot != Slot::EMPTY {
-            let members = &mut self.slots[slot.0 as usize];
+            let members = &mut self.slots[slot.index()];
             members.watches.push(watch);
-            self.due.extend(members.all.iter().map(|&member| (watch, member)));
+            self.due.extend(members.all.iter().map(|member| (watch, member)));
         }
     }
 
@@ -173,23 +204,26 @@ impl Graph {
     }
 
     fn propagate(&mut self, slot: Slot) {
-        let members = &mut self.slots[slot.0 as usize];
+        let members = &mut self.slots[slot.index()];
         let new = std::mem::take(&mut members.new);
         for &watch in &members.watches {
-            self.due.extend(new.iter().map(|&member| (watch, member)));
+            self.due.extend(new.iter().map(|member| (watch, member)));
         }
         for to in members.flows_to.clone() {
-            new.iter().for_each(|&member| self.add(to, member));
+            self.add(to, &new);
         }
     }
 
-    fn add(&mut self, slot: Slot, location: Location) {
-        let members = &mut self.slots[slot.0 as usize];
-        if members.all.insert(location) {
-            if members.new.is_empty() {
-                self.changed.push_back(slot);
+    fn add(&mut self, slot: Slot, locations: &Locations) {
+        let members = &mut self.slots[slot.index()];
+        for (&word, &bits) in &locations.0 {
+            let known = members.all.0.entry(word).or_default();
+            let fresh = bits & !*known;
+            if fresh != 0 {
+                self.changed.extend(members.new.0.is_empty().then_some(slot));
+                *known |= fresh;
+                *members.new.0.entry(word).or_default() |= fresh;
             }
-            members.new.push(location);
         }
     }
 

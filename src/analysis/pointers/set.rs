@@ -1,5 +1,9 @@
 //! Sets of abstract objects.
 
+use std::sync::Arc;
+
+use itertools::Itertools;
+
 use crate::sema::ir::{FunctionId, NodeId, VarId};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -19,8 +23,8 @@ pub(super) type Part = (Object, u32);
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct ObjectSet {
-    /// Ascending.
-    parts: Vec<Part>,
+    /// Ascending. Many pointers have the same large set, so it is shared.
+    parts: Arc<[Part]>,
     has_escaped: bool,
 }
 
@@ -28,7 +32,7 @@ impl ObjectSet {
     pub(super) fn new(mut parts: Vec<Part>, has_escaped: bool) -> Self {
         parts.sort_unstable();
         parts.dedup();
-        ObjectSet { parts, has_escaped }
+        ObjectSet { parts: parts.into(), has_escaped }
     }
 
     pub fn iter(&self) -> impl Iterator<Item = Object> + '_ {
@@ -50,17 +54,22 @@ impl ObjectSet {
 
     /// Adds `other`, and tells whether any of it was new.
     pub fn grow(&mut self, other: &ObjectSet) -> bool {
-        let new: Vec<Part> = other.parts().filter(|&part| !self.has_part(part)).collect();
         self.has_escaped |= other.has_escaped;
-        if !new.is_empty() {
-            self.parts.extend(&new);
-            self.parts.sort();
+        if self.includes(other) {
+            return false;
         }
-        !new.is_empty()
+        self.parts = if other.includes(self) {
+            Arc::clone(&other.parts)
+        } else {
+            self.parts().merge(other.parts()).dedup().collect()
+        };
+        true
     }
 
-    pub fn retain(&mut self, mut keep: impl FnMut(Object) -> bool) {
-        self.parts.retain(|part| keep(part.0));
+    pub fn retain(&mut self, keep: impl Fn(Object) -> bool) {
+        if !self.parts.iter().all(|part| keep(part.0)) {
+            self.parts = self.parts().filter(|part| keep(part.0)).collect();
+        }
         self.has_escaped &= !self.parts.is_empty();
     }
 
@@ -70,6 +79,11 @@ impl ObjectSet {
         (few.has_escaped && many.contains(Object::Unknown))
             || (many.has_escaped && few.contains(Object::Unknown))
             || few.parts().any(|part| many.has_part(part))
+    }
+
+    fn includes(&self, other: &ObjectSet) -> bool {
+        Arc::ptr_eq(&self.parts, &other.parts)
+            || (other.parts.len() <= self.parts.len() && other.parts().all(|it| self.has_part(it)))
     }
 
     pub(super) fn parts(&self) -> impl Iterator<Item = Part> + '_ {

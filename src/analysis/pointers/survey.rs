@@ -7,6 +7,9 @@ use crate::sema::ir::*;
 
 /// A function is analysed anew at each call if, with those that it calls so, it has no more nodes.
 const MOST_COPIED_NODES: usize = 600;
+/// Sets grow with each copy, so past this many only the smallest wrappers are still copied.
+const MOST_COPIES: u32 = 2000;
+const ALWAYS_COPIED_NODES: usize = 30;
 
 #[derive(Default)]
 pub(super) struct Survey {
@@ -61,8 +64,10 @@ impl Survey {
         survey
     }
 
-    pub fn is_wrapper(&self, function: FunctionId) -> bool {
-        matches!(self.wrappers.get(&function), Some(Some(_)))
+    /// Whether to analyse `function` anew, after so many `copies` of functions and allocations.
+    pub fn is_wrapper(&self, function: FunctionId, copies: u32) -> bool {
+        let wrapper = self.wrappers.get(&function).copied().flatten();
+        wrapper.is_some_and(|wrapper| copies < MOST_COPIES || wrapper.nodes <= ALWAYS_COPIED_NODES)
     }
 
     /// Whether an offset that is added to a pointer has a negative or subtracted term.
