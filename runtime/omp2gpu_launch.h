@@ -174,6 +174,13 @@ typedef struct {
     long most_threads;
 } omp2gpu_wish;
 
+/* How many lanes should share each of `rows` inner loops of about `length` iterations. They
+ * `walk_rows` if adjacent iterations use adjacent memory and adjacent rows do not. */
+int omp2gpu_lanes(omp2gpu_launch *launch, long rows, long length, int walk_rows);
+
+/* The bytes that a fully described pointer may reach, or 0. */
+long omp2gpu_size_of(omp2gpu_array *array);
+
 /* Call it before omp2gpu_acquire for every kernel that may run: it also loads the kernel. */
 omp2gpu_grid omp2gpu_grid_for(omp2gpu_launch *launch, omp2gpu_kernel *kernel, omp2gpu_wish wish);
 

@@ -13,6 +13,8 @@
 typedef struct {
     char name[256];
     bool is_gpu;
+    /* The threads of a warp can pass one another values. */
+    bool has_lanes;
     long memory_bytes;
     int compute_units, warp;
     long max_group[3], max_groups[3];

@@ -2,6 +2,7 @@
  * SPDX-License-Identifier: 0BSD
  */
 #include "launch.h"
+#include "resolve.h"
 #include "startup.h"
 
 enum {
@@ -9,6 +10,10 @@ enum {
     /* Rows that share a group share its cache. */
     WIDEST_OF_SEVERAL_ROWS = 128,
     SMALLEST_SPREAD_GROUP = 64,
+    MOST_LANES = 32,
+    /* Iterations for each lane: along a row, and merely to fill the device. */
+    LEAST_PER_LANE = 3,
+    LEAST_TO_SHARE = 32,
     CPU_GROUP = 64,
     CPU_ROW = 16,
     CPU_GROUPS_PER_UNIT = 64
@@ -124,6 +129,21 @@ static const char *threads_allowed(omp2gpu_kernel *kernel, int lanes, long *thre
     const omp2gpu_loaded_kernel *loaded = kernel->state;
     *threads = omp2gpu_min(loaded->max_threads, omp2gpu_facts.max_group[0]);
     return lanes > *threads ? "the device's groups are too small for its kernel" : NULL;
+}
+
+int omp2gpu_lanes(omp2gpu_launch *launch, long rows, long length, int walk_rows) {
+    if (launch->declined || omp2gpu_await_device() || !omp2gpu_facts.has_lanes) {
+        return 1;
+    }
+    long resident = (long)omp2gpu_facts.compute_units * RESIDENT_GROUPS_PER_UNIT * OMP2GPU_MAX_GROUP;
+    long to_fill = omp2gpu_min(resident / omp2gpu_max(rows, 1), length / LEAST_TO_SHARE);
+    long lanes = walk_rows ? length / LEAST_PER_LANE : to_fill;
+    return (int)power_at_most(omp2gpu_min(lanes, MOST_LANES));
+}
+
+long omp2gpu_size_of(omp2gpu_array *array) {
+    bool is_known = !array->launch->declined && !omp2gpu_resolve(array->launch);
+    return is_known ? omp2gpu_length(array->window) : 0;
 }
 
 omp2gpu_grid omp2gpu_grid_for(omp2gpu_launch *launch, omp2gpu_kernel *kernel, omp2gpu_wish wish) {

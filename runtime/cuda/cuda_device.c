@@ -58,6 +58,7 @@ static const char *try_device(int candidate, omp2gpu_device_facts *facts) {
     OMP2GPU_TRY(OMP2GPU_CALL(cudaStreamCreateWithFlags, &stream, cudaStreamNonBlocking));
     ordinal = candidate;
     *facts = (omp2gpu_device_facts){.is_gpu = true,
+                                    .has_lanes = true,
                                     .memory_bytes = (long)card.totalGlobalMem,
                                     .compute_units = card.multiProcessorCount,
                                     .warp = card.warpSize};

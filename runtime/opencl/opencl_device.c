@@ -33,22 +33,6 @@ const char *omp2gpu_opencl_failure(const char *call, cl_int error) {
         OMP2GPU_CALL(clGetDeviceInfo, omp2gpu_opencl.device, what, sizeof(value), &(value), NULL))
 
 /* OpenCL reveals no limit on the number of groups; these are the lowest known. */
-static const char *read_facts(omp2gpu_device_facts *facts) {
-    cl_ulong memory;
-    cl_uint units;
-    size_t group[16];
-    OMP2GPU_QUERY(CL_DEVICE_GLOBAL_MEM_SIZE, memory);
-    OMP2GPU_QUERY(CL_DEVICE_MAX_COMPUTE_UNITS, units);
-    OMP2GPU_QUERY(CL_DEVICE_MAX_WORK_ITEM_SIZES, group);
-    *facts = (omp2gpu_device_facts){.is_gpu = omp2gpu_opencl.is_gpu,
-                                    .memory_bytes = (long)(memory - memory / 32),
-                                    .compute_units = (int)units,
-                                    .max_group = {(long)group[0], (long)group[1], (long)group[2]},
-                                    .max_groups = {INT32_MAX, 65535, 65535}};
-    strcpy(facts->name, omp2gpu_opencl_describe(omp2gpu_opencl.device, CL_DEVICE_NAME).text);
-    return NULL;
-}
-
 /* By the platform, since another's compiler for the same hardware has other extensions. */
 static const char *vendor_option(void) {
     char vendor[256] = "";
@@ -57,6 +41,23 @@ static const char *vendor_option(void) {
            : strstr(vendor, "Advanced Micro") ? " -DOMP2GPU_VENDOR_AMD"
            : strstr(vendor, "Intel")          ? " -DOMP2GPU_VENDOR_INTEL"
                                               : "";
+}
+
+static const char *read_facts(omp2gpu_device_facts *facts) {
+    cl_ulong memory;
+    cl_uint units;
+    size_t group[16];
+    OMP2GPU_QUERY(CL_DEVICE_GLOBAL_MEM_SIZE, memory);
+    OMP2GPU_QUERY(CL_DEVICE_MAX_COMPUTE_UNITS, units);
+    OMP2GPU_QUERY(CL_DEVICE_MAX_WORK_ITEM_SIZES, group);
+    *facts = (omp2gpu_device_facts){.is_gpu = omp2gpu_opencl.is_gpu,
+                                    .has_lanes = strstr(vendor_option(), "NVIDIA"),
+                                    .memory_bytes = (long)(memory - memory / 32),
+                                    .compute_units = (int)units,
+                                    .max_group = {(long)group[0], (long)group[1], (long)group[2]},
+                                    .max_groups = {INT32_MAX, 65535, 65535}};
+    strcpy(facts->name, omp2gpu_opencl_describe(omp2gpu_opencl.device, CL_DEVICE_NAME).text);
+    return NULL;
 }
 
 const char *omp2gpu_device_open(omp2gpu_device_facts *facts) {

@@ -11,8 +11,8 @@ use crate::analysis::poly::Poly;
 use crate::analysis::sites::Arrival;
 use crate::kernel::ir::Ty;
 use crate::kernel::plan::{
-    Arg, Array, BufferSize, Check, DeferredArg, DeferredCall, Derived, Input, Link, Log, Peek,
-    Plan, Run,
+    Arg, Array, BufferSize, Check, DeferredArg, DeferredCall, Derived, Input, LaneWish, Length,
+    Link, Log, Peek, Plan, Run, Threads,
 };
 
 #[derive(Serialize)]
@@ -100,8 +100,12 @@ impl Printer<'_> {
 
     fn statics(&self) -> Vec<String> {
         let mut lines = vec![self.loop_object()];
-        let kernels =
-            self.plan.runs.iter().flat_map(|run| [&run.kernel].into_iter().chain(&run.overlapping));
+        let kernels = self.plan.runs.iter().flat_map(|run| {
+            [&run.kernel]
+                .into_iter()
+                .chain(&run.overlapping)
+                .chain(run.tuned.iter().map(|tuned| &tuned.kernel))
+        });
         lines.extend(kernels.map(|kernel| {
             format!("static omp2gpu_kernel {kernel} = {{&module, \"{kernel}\", 0}};")
         }));
@@ -285,7 +289,7 @@ impl Printer<'_> {
             }
             Derived::Aligned(bytes) => format!("long {name} = omp2gpu_aligned({bytes});"),
         }));
-        lines.extend(plan.runs.iter().enumerate().map(|(at, run)| self.grid(run, at == 0)));
+        lines.extend(plan.runs.iter().enumerate().flat_map(|(at, run)| self.grid(run, at == 0)));
         let grid = &plan.runs[0].grid;
         let scratch = |handle: &str, bytes: String| {
             format!("omp2gpu_array *{handle} ={BREAK}omp2gpu_scratch(launch, {bytes});")
@@ -320,8 +324,51 @@ impl Printer<'_> {
         lines
     }
 
-    fn grid(&self, run: &Run, is_first: bool) -> String {
-        let axes = run.threads.iter().map(|threads| {
+    fn grid(&self, run: &Run, is_first: bool) -> Vec<String> {
+        let (grid, plain) = (&run.grid, self.wish(run, is_first, &run.threads, &run.lanes));
+        let kernel = match &run.overlapping {
+            Some(overlapping) => format!("independent ? &{} : &{overlapping}", run.kernel),
+            None => format!("&{}", run.kernel),
+        };
+        if run.overlapping.is_none() && run.tuned.is_none() {
+            return vec![format!(
+                "omp2gpu_grid {grid} = omp2gpu_grid_for(launch,{BREAK}{kernel},{BREAK}(omp2gpu_wish){plain});"
+            )];
+        }
+        let mut lines = vec![
+            format!("omp2gpu_kernel *kernel = {kernel};"),
+            format!("omp2gpu_wish wish = {plain};"),
+        ];
+        if let Some(tuned) = &run.tuned {
+            let needs = self.check(&Check { conditions: tuned.needs.clone(), apart: Vec::new() });
+            let test = self
+                .check(&self.plan.tuned)
+                .map(|_| "independent".into())
+                .into_iter()
+                .chain(needs)
+                .join(" && ");
+            lines.extend([
+                format!("if ({test}) {{"),
+                format!("    kernel = &{};", tuned.kernel),
+                format!(
+                    "    wish = (omp2gpu_wish){};",
+                    self.wish(run, is_first, &tuned.threads, &tuned.lanes)
+                ),
+                "}".into(),
+            ]);
+        }
+        lines.push(format!("omp2gpu_grid {grid} = omp2gpu_grid_for(launch, kernel, wish);"));
+        lines
+    }
+
+    fn wish(
+        &self,
+        run: &Run,
+        is_first: bool,
+        threads: &[Threads],
+        lanes: &Option<LaneWish>,
+    ) -> String {
+        let axes = threads.iter().map(|threads| {
             let (axis, count) = (["x", "y", "z"][threads.axis as usize], self.poly(&threads.count));
             if threads.is_conditional {
                 format!(".{axis} = independent ? {count} : 1")
@@ -338,17 +385,26 @@ impl Printer<'_> {
             })
             .join(" + ");
         let extras = [
+            lanes.as_ref().map(|lanes| format!(".lanes = {}", self.lanes(lanes))),
             run.shape.few_groups.then(|| ".few_groups = 1".into()),
             self.plan.team.most_threads.as_ref().map(|limit| format!(".most_threads = {limit}")),
             run.shape.one_group.then(|| ".one_group = 1".into()),
-            run.shape.lanes.map(|lanes| format!(".lanes = {lanes}")),
             (is_first && !pools.is_empty()).then(|| format!(".bytes_per_thread = {pools}")),
         ];
-        let wish = list(axes.chain(extras.into_iter().flatten()));
+        format!("{{{}}}", list(axes.chain(extras.into_iter().flatten())))
+    }
+
+    fn lanes(&self, lanes: &LaneWish) -> String {
+        let rows = self.poly(&lanes.rows);
+        let length = match &lanes.length {
+            Length::Known(length) => self.poly(length),
+            Length::Packed(array, bytes) => {
+                format!("omp2gpu_div(omp2gpu_size_of({array}) / {bytes}, {rows})")
+            }
+        };
         format!(
-            "omp2gpu_grid {} = omp2gpu_grid_for(launch,{BREAK}{},{BREAK}(omp2gpu_wish){{{wish}}});",
-            run.grid,
-            kernel_of(run)
+            "omp2gpu_lanes({})",
+            list(["launch".into(), rows, length, i32::from(lanes.walks_rows).to_string()])
         )
     }
 
@@ -430,9 +486,10 @@ impl Printer<'_> {
 }
 
 fn kernel_of(run: &Run) -> String {
-    match &run.overlapping {
-        Some(overlapping) => format!("independent ? &{} : &{overlapping}", run.kernel),
-        None => format!("&{}", run.kernel),
+    if run.overlapping.is_some() || run.tuned.is_some() {
+        "kernel".into()
+    } else {
+        format!("&{}", run.kernel)
     }
 }
 

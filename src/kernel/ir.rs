@@ -22,6 +22,7 @@ pub struct Module {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 pub enum Feature {
     Atomics,
+    Lanes,
     LoadedPointers,
 }
 
@@ -144,6 +145,8 @@ pub enum Stmt {
         trails: bool,
     },
     Blank,
+    /// Asks for the loop that follows to be unrolled.
+    Unroll,
     Expr(Expr),
     Decl(Decl),
     Block(Vec<Stmt>),
@@ -194,9 +197,14 @@ pub mod prelude {
     pub const TO_BITS: [&str; 2] = ["FLOAT_TO_BITS", "DOUBLE_TO_BITS"];
     pub const FROM_BITS: [&str; 2] = ["BITS_TO_FLOAT", "BITS_TO_DOUBLE"];
 
+    /// The bits that the lane whose number differs from this one's in the given bits passes.
+    pub const FROM_LANE: [&str; 2] = ["FROM_LANE_32", "FROM_LANE_64"];
+
     pub fn defines(name: &str) -> bool {
         let singles = [THREAD_ID, GROUP_ID, ID_IN_GROUP, GROUP_SIZE, MAX_GROUP, BARRIER, FENCE];
-        [&THREAD[..], &THREADS, &SWAP_IF, &TO_BITS, &FROM_BITS, &singles].concat().contains(&name)
+        [&THREAD[..], &THREADS, &SWAP_IF, &TO_BITS, &FROM_BITS, &FROM_LANE, &singles]
+            .concat()
+            .contains(&name)
     }
 
     pub fn thread(axis: Axis) -> Expr {
@@ -355,6 +363,14 @@ impl Stmt {
 
     pub fn comment(text: &str) -> Stmt {
         Stmt::Comment { text: format!("/* {text} */"), trails: false }
+    }
+
+    /// `for (int counter = size / 2; counter > 0; counter /= 2)`
+    pub fn halving(counter: &str, size: Expr, body: Vec<Stmt>) -> Stmt {
+        let init = Stmt::declare(counter, Ty::INT, Some(size.op(BinaryOp::Div, Expr::int(2))));
+        let test = Some(Expr::name(counter).op(BinaryOp::Gt, Expr::int(0)));
+        let next = Some(Expr::name(counter).assign(Some(BinaryOp::Div), Expr::int(2)));
+        Stmt::For { init: Some(Box::new(init)), test, next, body }
     }
 
     /// `for (long counter = first; counter < end; counter += stride)`

@@ -5,6 +5,7 @@
 //! rewrites the code, and `assemble` puts kernels and launcher together.
 
 mod assemble;
+mod caches;
 mod checks;
 mod deferred;
 pub mod ir;
@@ -22,6 +23,7 @@ mod target;
 mod thread_number;
 
 pub use lower::number;
+pub use mapping::Tuning;
 
 use crate::analysis::facts::Facts;
 use crate::analysis::sites::Site;
@@ -44,6 +46,7 @@ pub struct Planner<'a, 'p> {
     pub facts: &'a Facts<'p>,
     pub threads: &'a Threads,
     pub sources: &'a SourceMap,
+    pub tuning: Tuning,
 }
 
 impl<'p> Planner<'_, 'p> {
@@ -61,7 +64,7 @@ impl<'p> Planner<'_, 'p> {
         target::check_queries(&nest)?;
         let mut attempt = |placement| {
             let mut extended = builder.clone();
-            let plan = plan_nest(&nest, name, placement, &mut extended)?;
+            let plan = plan_nest(&nest, name, placement, self.tuning, &mut extended)?;
             *builder = extended;
             Ok(plan)
         };
@@ -81,6 +84,7 @@ fn plan_nest(
     nest: &Nest,
     name: &str,
     placement: Placement,
+    tuning: Tuning,
     builder: &mut ModuleBuilder,
 ) -> Result<Plan, Refusal> {
     let roles = roles::assign(nest, placement)?;
@@ -98,8 +102,10 @@ fn plan_nest(
     let in_order = follows_order || !log.ongoing.is_zero();
     checks::check_last_values(nest, &roles, in_order)?;
     thread_number::check_partials(&memory)?;
-    let mapping = mapping::choose(nest, &roles, &memory, in_order);
-    assemble::plan(lower::Lowerer::new(&memory, &mapping, &log, builder)?, name)
+    let tuning = if log.width > 0 { Tuning::Nothing } else { tuning };
+    let mapping = mapping::choose(nest, &roles, &memory, in_order, tuning);
+    let caches = caches::plan(&memory);
+    assemble::plan(lower::Lowerer::new(&memory, &mapping, &log, &caches, builder)?, name)
 }
 
 fn setting(nest: &Nest, roles: &Roles, probes: &Probes) -> Setting {

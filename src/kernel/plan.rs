@@ -185,10 +185,37 @@ pub struct Run {
     pub kernel: String,
     /// The same kernel without `restrict`, for arrays that overlap.
     pub overlapping: Option<String>,
+    pub tuned: Option<Tuned>,
+    pub lanes: Option<LaneWish>,
     pub grid: String,
     pub threads: Vec<Threads>,
     pub shape: Shape,
     pub args: Vec<Arg>,
+}
+
+/// A faster kernel with the same arguments, for when the plan's `tuned` check and `needs` hold.
+#[derive(Clone, Debug)]
+pub struct Tuned {
+    pub kernel: String,
+    pub threads: Vec<Threads>,
+    pub lanes: Option<LaneWish>,
+    /// None of these may be negative.
+    pub needs: Vec<Poly>,
+}
+
+/// What the runtime chooses the number of lanes by.
+#[derive(Clone, Debug)]
+pub struct LaneWish {
+    pub rows: Poly,
+    pub length: Length,
+    pub walks_rows: bool,
+}
+
+#[derive(Clone, Debug)]
+pub enum Length {
+    Known(Poly),
+    /// The rows together fill this array, with elements of this size.
+    Packed(String, i128),
 }
 
 #[derive(Clone, Debug)]
@@ -203,7 +230,6 @@ pub struct Threads {
 pub struct Shape {
     pub few_groups: bool,
     pub one_group: bool,
-    pub lanes: Option<u32>,
 }
 
 #[derive(Clone, Debug, PartialEq)]

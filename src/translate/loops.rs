@@ -21,7 +21,7 @@ use crate::kernel::ir::Module;
 use crate::kernel::module::{self, ModuleBuilder};
 use crate::kernel::names::Namer;
 use crate::kernel::plan::{Plan, Source};
-use crate::kernel::{Planner, Refusal};
+use crate::kernel::{Planner, Refusal, Tuning};
 use crate::sema::ir::{Node, NodeId, UnitId};
 use crate::transfer::{self, HostPlan, Launch};
 
@@ -59,7 +59,8 @@ struct Context<'a, 'p> {
 impl<'p> Loops<'p> {
     pub fn plan(facts: &Facts<'p>, units: &Units, options: &Options) -> (Loops<'p>, HostPlan<'p>) {
         let threads = Threads::new(facts);
-        let planner = Planner { facts, threads: &threads, sources: units.sources };
+        let tuning = if options.strict_fp { Tuning::Tiles } else { Tuning::TilesAndLanes };
+        let planner = Planner { facts, threads: &threads, sources: units.sources, tuning };
         let obstacle = super::targets::obstacle(facts.program, units, options.target);
         let mut context =
             Context { planner, units, options, given_up: FxHashMap::default(), obstacle };

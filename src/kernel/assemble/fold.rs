@@ -310,19 +310,9 @@ impl<'a, 'p> Assembler<'a, 'p> {
             publish.clone(),
         ]
         .concat();
-        let tree = Stmt::For {
-            init: Some(Box::new(Stmt::declare(
-                &width,
-                Ty::INT,
-                Some(Expr::name(prelude::GROUP_SIZE).op(BinaryOp::Div, Expr::int(2))),
-            ))),
-            test: Some(Expr::name(&width).op(BinaryOp::Gt, Expr::int(0))),
-            next: Some(Expr::name(&width).assign(Some(BinaryOp::Div), Expr::int(2))),
-            body: vec![
-                prelude::barrier(),
-                Stmt::when(me().op(BinaryOp::Lt, Expr::name(&width)), step),
-            ],
-        };
+        let round =
+            vec![prelude::barrier(), Stmt::when(me().op(BinaryOp::Lt, Expr::name(&width)), step)];
+        let tree = Stmt::halving(&width, Expr::name(prelude::GROUP_SIZE), round);
         parts.epilogue.extend(publish.into_iter().chain([tree, Stmt::when(me().is_zero(), last)]));
         Ok(())
     }

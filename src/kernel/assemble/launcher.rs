@@ -10,7 +10,7 @@ use crate::kernel::ir::{Feature, Space, Ty};
 use crate::kernel::lower::Symbol;
 use crate::kernel::memory::Requirements;
 use crate::kernel::plan::{
-    Array, BufferSize, Check, Derived, Input, Link, Log, Peek, Plan, Source,
+    Array, BufferSize, Check, Derived, Input, Length, Link, Log, Peek, Plan, Source,
 };
 use crate::kernel::roles::Role;
 use crate::sema::ir::VarId;
@@ -18,7 +18,8 @@ use crate::sema::ir::VarId;
 impl Assembler<'_, '_> {
     pub(super) fn launcher(mut self) -> Assembled<Plan> {
         let (nest, memory, roles) = (self.lowerer.nest, self.lowerer.memory, self.lowerer.roles);
-        let mut tuned = self.lowerer.mapping.requirements.clone();
+        let best = self.tuned_mapping().unwrap_or(self.plain);
+        let mut tuned = best.requirements.clone();
         tuned.extend(Requirements { conditions: Vec::new(), apart: self.unaliased.clone() });
         let is_partial = |(var, variable): (&VarId, &crate::kernel::roles::Variable)| {
             nest.site.is_thread_owned(nest.program, *var)
@@ -48,7 +49,7 @@ impl Assembler<'_, '_> {
             memory: memory.memory_use(),
             keeps_partials: memory.keeps_partials || roles.vars.iter().any(is_partial),
             warnings: memory.warnings.clone(),
-            mapping: self.lowerer.mapping.description.clone(),
+            mapping: best.description.clone(),
             inputs: Vec::new(),
             atoms: Default::default(),
             relies_on: Vec::new(),
@@ -133,7 +134,7 @@ impl Assembler<'_, '_> {
     }
 
     pub(super) fn pointer_input(&mut self, root: &Root) -> Assembled<String> {
-        self.symbol_of(root).map_or(Ok("0".into()), |symbol| self.input(symbol))
+        self.lowerer.symbol_of(root).map_or(Ok("0".into()), |symbol| self.input(symbol))
     }
 
     pub(super) fn handle(&mut self, index: usize) -> Assembled<String> {
@@ -249,7 +250,7 @@ impl Assembler<'_, '_> {
                 Atom::Var(var) => Some(Symbol::Var(*var)),
                 Atom::Constant(id, _) => Some(Symbol::Constant(*id)),
                 Atom::Given(node) => Some(Symbol::Given(*node)),
-                Atom::Base(root) => self.symbol_of(root),
+                Atom::Base(root) => self.lowerer.symbol_of(root),
                 Atom::Load(address, _) => {
                     self.lowerer.memory.hoists.position(address).map(Symbol::Peek)
                 }
@@ -304,5 +305,16 @@ fn polys(plan: &Plan) -> Vec<&Poly> {
         if let BufferSize::Bytes(poly) = &buffer.size { Some(poly) } else { None }
     }));
     all.extend(plan.runs.iter().flat_map(|run| &run.threads).map(|threads| &threads.count));
+    let tuned = || plan.runs.iter().flat_map(|run| &run.tuned);
+    all.extend(
+        tuned().flat_map(|tuned| {
+            tuned.threads.iter().map(|threads| &threads.count).chain(&tuned.needs)
+        }),
+    );
+    let lanes =
+        tuned().flat_map(|tuned| &tuned.lanes).chain(plan.runs.iter().flat_map(|run| &run.lanes));
+    all.extend(lanes.filter_map(|lanes| {
+        if let Length::Known(length) = &lanes.length { Some(length) } else { None }
+    }));
     all
 }

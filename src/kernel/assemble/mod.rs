@@ -5,6 +5,7 @@ mod launcher;
 mod provide;
 mod scan;
 mod team;
+mod variants;
 
 use std::collections::BTreeMap;
 
@@ -14,6 +15,7 @@ use super::Refusal;
 use super::checks::refuse;
 use super::ir::{Expr, Function, Param, Space, Stmt, Ty};
 use super::lower::{Lowerer, Symbol};
+use super::mapping::Mapping;
 use super::plan::{Arg, Buffer, BufferSize, Derived, Input, Plan, Run, Shape, Threads};
 use super::roles::Role;
 use crate::analysis::poly::{Atom, Poly};
@@ -24,6 +26,7 @@ type Assembled<T> = Result<T, Refusal>;
 
 struct Assembler<'a, 'p> {
     lowerer: Lowerer<'a, 'p>,
+    plain: &'a Mapping<'p>,
     name: String,
     inputs: Vec<Input>,
     atoms: BTreeMap<Atom, (String, bool)>,
@@ -37,7 +40,7 @@ struct Assembler<'a, 'p> {
 }
 
 /// A kernel in the making.
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct Parts {
     params: Vec<(Param, Arg)>,
     /// Declarations, which nothing may jump over.
@@ -53,6 +56,7 @@ struct Parts {
 pub fn plan(lowerer: Lowerer, name: &str) -> Assembled<Plan> {
     let (inputs, atoms, handles, derived, buffers, runs, unaliased) = Default::default();
     let mut assembler = Assembler {
+        plain: lowerer.mapping,
         lowerer,
         name: name.into(),
         inputs,
@@ -81,19 +85,16 @@ impl Parts {
 
 impl Assembler<'_, '_> {
     fn loop_kernels(&mut self) -> Assembled<()> {
-        let nest = self.lowerer.nest;
-        let mut parts = Parts { body: self.lowerer.stmt(nest.outer())?, ..Parts::default() };
+        let tuned = self
+            .tuned_mapping()
+            .map(|mapping| Ok::<_, Refusal>((mapping, self.lower_with(mapping)?)))
+            .transpose()?;
+        let mut parts = Parts { body: self.lower_with(self.plain)?, ..Parts::default() };
         let folds = self.folds();
         self.keep_last_values(&mut parts)?;
         self.fold_into_parts(&folds, &mut parts)?;
         self.provide_used(&mut parts)?;
-        let shape = Shape { few_groups: parts.has_overhead, ..Shape::default() };
-        let comment = format!(
-            "The loop at line {}: {}.",
-            nest.sources.line(nest.site.pragma()),
-            self.lowerer.mapping.description
-        );
-        self.add_loop_kernel("kernel", comment, parts, shape);
+        self.add_variants(parts, tuned)?;
         self.finish_folds(&folds)
     }
 
@@ -157,82 +158,6 @@ impl Assembler<'_, '_> {
         trips.filter(|trips| !trips.mentions(&|atom| memory.is_late(atom))).collect()
     }
 
-    /// Adds a kernel that runs the user's code. Its pointers are `restrict` if they cannot overlap;
-    /// if they only rarely do, and it pays, there is a second kernel for when they do.
-    fn add_loop_kernel(&mut self, role: &str, comment: String, mut parts: Parts, shape: Shape) {
-        let (memory, threads) = (self.lowerer.memory, self.lowerer.mapping.threads.clone());
-        let overlaps = memory.possible_overlaps();
-        let stores = memory
-            .regions
-            .iter()
-            .flat_map(|region| &region.accesses)
-            .filter(|access| access.writes)
-            .count();
-        let has_serial_loop = memory
-            .trace
-            .loops
-            .iter()
-            .any(|each| !self.lowerer.mapping.axes.contains_key(&each.stmt.id));
-        let pays = stores > 1 || has_serial_loop || shape.few_groups;
-        let is_related = memory.regions.iter().any(|region| region.relative_to.is_some())
-            || !memory.trace.compared.is_empty();
-        if is_related || !(overlaps.is_empty() || pays) {
-            return self.add_kernel(role, comment, parts, threads, shape);
-        }
-        let overlapping = (!overlaps.is_empty()).then(|| {
-            self.unaliased = overlaps;
-            self.share_body(&comment, &mut parts);
-            let params = parts.params.iter().map(|(param, _)| param.clone()).collect();
-            let comment = "The same, for arrays that overlap.".into();
-            let body = [&parts.declarations[..], &parts.body].concat();
-            self.lowerer.builder.function(Function::kernel(
-                &format!("{}_overlapping", self.name),
-                comment,
-                params,
-                body,
-            ))
-        });
-        parts
-            .params
-            .iter_mut()
-            .for_each(|(param, arg)| param.restrict = matches!(arg, Arg::Array(_)));
-        let comment = if overlapping.is_some() {
-            "The same, for arrays that lie apart.".into()
-        } else {
-            comment
-        };
-        self.add_kernel(role, comment, parts, threads, shape);
-        self.runs.last_mut().into_iter().for_each(|run| run.overlapping = overlapping.clone());
-    }
-
-    /// Moves the code into a function, so that two kernels can call it.
-    fn share_body(&mut self, comment: &str, parts: &mut Parts) {
-        let is_groups =
-            |stmt: &Stmt| matches!(stmt, Stmt::Decl(decl) if decl.space == Space::Group);
-        let (groups, own): (Vec<_>, Vec<_>) =
-            std::mem::take(&mut parts.declarations).into_iter().partition(is_groups);
-        let mut params: Vec<Param> = parts.params.iter().map(|(param, _)| param.clone()).collect();
-        params.extend(groups.iter().filter_map(|stmt| match stmt {
-            Stmt::Decl(super::ir::Decl { name, ty: Ty::Array(element, _), .. }) => {
-                Some(Param::new(name, element.clone().pointer_in(Space::Group)))
-            }
-            _ => None,
-        }));
-        let args = params.iter().map(|param| Expr::name(&param.name)).collect();
-        parts.declarations = own;
-        let helper = Function {
-            comment: Some(comment.into()),
-            ..Function::helper(
-                &format!("{}_body", self.name),
-                Ty::Void,
-                params,
-                self.code_of(parts),
-            )
-        };
-        parts.body = vec![Stmt::Expr(Expr::Call(self.lowerer.builder.function(helper), args))];
-        parts.declarations = groups;
-    }
-
     fn code_of(&mut self, parts: &mut Parts) -> Vec<Stmt> {
         if parts.provided.contains(&Symbol::Stopped) {
             parts.provided.clear();
@@ -269,7 +194,16 @@ impl Assembler<'_, '_> {
         } else {
             format!("{role}_grid")
         });
-        self.runs.push(Run { kernel, overlapping: None, grid, threads, shape, args });
+        self.runs.push(Run {
+            kernel,
+            overlapping: None,
+            tuned: None,
+            lanes: None,
+            grid,
+            threads,
+            shape,
+            args,
+        });
     }
 
     /// A rough count of the loop's operations.

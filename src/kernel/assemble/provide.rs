@@ -54,6 +54,18 @@ impl Assembler<'_, '_> {
                 let share = self.share_of_pool(&name, &size, parts);
                 parts.declarations.push(Stmt::declare(&name, ty.clone(), Some(share.cast(ty))));
             }
+            Symbol::Cache(at) => {
+                let (cache, (clear, merge)) =
+                    (&self.lowerer.caches[at], self.lowerer.clear_and_merge(at)?);
+                let element = if let Ty::Pointer(element, _) = ty { *element } else { ty };
+                parts.declarations.push(Stmt::in_group(
+                    &name,
+                    element.array_of(Expr::int(cache.count * cache.replicas)),
+                ));
+                parts.prologue.extend([clear, prelude::barrier()]);
+                parts.epilogue.extend([prelude::barrier(), merge]);
+                parts.has_overhead = true;
+            }
             Symbol::Log | Symbol::LogCount => {
                 parts.has_overhead = true;
                 parts.param(&name, ty, Arg::Array(name.clone()));
@@ -121,6 +133,7 @@ impl Assembler<'_, '_> {
                     parts,
                 );
                 let anchor = self
+                    .lowerer
                     .symbol_of(anchor)
                     .map_or(Expr::int(0), |symbol| self.lowerer.use_symbol(symbol));
                 anchor.cast(Ty::CHAR.pointer_in(Space::Global)).plus(gap)
@@ -134,16 +147,6 @@ impl Assembler<'_, '_> {
         };
         parts.declarations.push(Stmt::declare(name, ty.clone(), Some(value.cast(ty))));
         Ok(())
-    }
-
-    pub(super) fn symbol_of(&self, root: &Root) -> Option<Symbol> {
-        match root {
-            Root::Object(var) | Root::Pointer(var) => Some(Symbol::Var(*var)),
-            Root::Loaded { from, .. } => {
-                self.lowerer.memory.hoists.position(from).map(Symbol::Peek)
-            }
-            _ => None,
-        }
     }
 
     /// Makes, fills and merges a copy of a region. Returns what stands in for the region's pointer.
@@ -161,16 +164,14 @@ impl Assembler<'_, '_> {
         let own = lowerer.builder.temporary(&format!("{name}_copy"));
         let fixed = if let Size::Bytes(bytes) = &copy.size { bytes.as_constant() } else { None };
         let (space, count) = match (copy.owner, fixed) {
-            (Owner::Thread | Owner::Group, Some(bytes)) => {
-                let (count, in_group) =
-                    (Expr::int((bytes + each - 1) / each), copy.owner == Owner::Group);
-                let array = element.clone().array_of(count.clone());
-                parts.declarations.push(if in_group {
-                    Stmt::in_group(&own, array)
-                } else {
-                    Stmt::declare(&own, array, None)
-                });
-                (if in_group { Space::Group } else { Space::Private }, count)
+            (Owner::Thread, Some(bytes)) => {
+                let count = Expr::int((bytes + each - 1) / each);
+                parts.declarations.push(Stmt::declare(
+                    &own,
+                    element.clone().array_of(count.clone()),
+                    None,
+                ));
+                (Space::Private, count)
             }
             _ => {
                 let size = match &copy.size {
@@ -239,14 +240,8 @@ impl Assembler<'_, '_> {
         parts: &mut Parts,
     ) -> Assembled<()> {
         let at = self.lowerer.builder.temporary("element");
-        let in_group = copy.owner == Owner::Group;
-        let (first, stride) = if in_group {
-            (Expr::name(prelude::ID_IN_GROUP), Expr::name(prelude::GROUP_SIZE))
-        } else {
-            (Expr::int(0), Expr::int(1))
-        };
         let for_each =
-            |body| Stmt::count(&at, first.clone(), count.clone(), stride.clone(), vec![body]);
+            |body| Stmt::count(&at, Expr::int(0), count.clone(), Expr::int(1), vec![body]);
         let (mine, theirs) = (own.at(Expr::name(&at)), original.at(Expr::name(&at)));
         parts.has_overhead = true;
         let Start::Identity(op) = &copy.start else {
@@ -255,8 +250,6 @@ impl Assembler<'_, '_> {
         };
         let neutral = identity(op, &copy.element);
         parts.prologue.push(for_each(mine.clone().set(neutral.clone())));
-        parts.prologue.extend(in_group.then(prelude::barrier));
-        parts.epilogue.extend(in_group.then(prelude::barrier));
         let merge =
             self.lowerer.merge_atomically(op, &copy.element, theirs.address(), mine.clone())?;
         parts.epilogue.push(for_each(Stmt::when(mine.op(BinaryOp::Ne, neutral), vec![merge])));

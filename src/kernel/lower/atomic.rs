@@ -14,6 +14,7 @@ use crate::sema::ir::{self as sema, BinaryOp, IntType, ReductionOp, Type, UnaryO
 const WORD: IntType = IntType { bytes: 4, signed: false };
 
 /// What distinguishes one atomic helper from another.
+#[derive(Clone)]
 struct Operation {
     combine: Combine,
     target: Ty,
@@ -25,7 +26,7 @@ struct Operation {
 impl Lowerer<'_, '_> {
     pub(super) fn is_shared_place(&self, place: &sema::Expr) -> bool {
         let is_own = place.enclosing_var().is_some_and(|var| self.is_scratch(var));
-        matches!(self.place_space(place), Space::Global | Space::Group) && !is_own
+        self.place_space(place) == Space::Global && !is_own
     }
 
     pub(super) fn atomic(&mut self, atomic: &Atomic) -> Lowered<Vec<Stmt>> {
@@ -63,6 +64,17 @@ impl Lowerer<'_, '_> {
                     operand,
                     space,
                 };
+                if let Some(at) =
+                    self.caches.iter().position(|cache| cache.targets.contains(&place.id))
+                {
+                    return self.through_cache(at, address, &mut |this, address, space| {
+                        Stmt::Expr(this.call_atomic(
+                            &Operation { space, ..operation.clone() },
+                            address,
+                            given.clone(),
+                        ))
+                    });
+                }
                 match atomic.capture {
                     Some((_, true)) => self.value_after(&operation, address, given, &mut stmts),
                     _ => self.call_atomic(&operation, address, given),

@@ -143,7 +143,7 @@ impl Lowerer<'_, '_> {
         Ok(if form.subtracts { negated(size) } else { size })
     }
 
-    fn signed(&mut self, expr: &sema::Expr) -> Lowered<Expr> {
+    pub(super) fn signed(&mut self, expr: &sema::Expr) -> Lowered<Expr> {
         let lowered = self.typed(expr)?;
         let is_signed = !matches!(expr.ty, Type::Int(int) if !int.signed);
         Ok(if is_signed { lowered } else { lowered.cast(Ty::LONG) })

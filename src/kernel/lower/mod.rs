@@ -4,16 +4,19 @@
 //! first used, and a callee receives those that it uses as extra parameters.
 
 mod atomic;
+mod caches;
 mod call;
 mod expr;
 mod grid;
 mod helpers;
 mod init;
+mod lanes;
 mod log;
 mod selection;
 mod spaces;
 mod stmt;
 mod symbols;
+mod tiles;
 mod types;
 
 use std::collections::BTreeSet;
@@ -25,6 +28,7 @@ pub use helpers::{combine, identity};
 pub use symbols::Symbol;
 
 use super::Refusal;
+use super::caches::Cache;
 use super::deferred::LogSize;
 use super::ir::Space;
 use super::mapping::Mapping;
@@ -44,7 +48,8 @@ pub struct Lowerer<'a, 'p> {
     pub program: &'p Program,
     pub roles: &'a Roles<'p>,
     pub memory: &'a Memory<'a, 'p>,
-    pub mapping: &'a Mapping,
+    pub mapping: &'a Mapping<'p>,
+    pub caches: &'a [Cache],
     pub log_size: &'a LogSize,
     pub builder: &'a mut ModuleBuilder,
     pub relies_on: Vec<Reliance>,
@@ -82,8 +87,9 @@ struct Frame {
 impl<'a, 'p> Lowerer<'a, 'p> {
     pub fn new(
         memory: &'a Memory<'a, 'p>,
-        mapping: &'a Mapping,
+        mapping: &'a Mapping<'p>,
         log_size: &'a LogSize,
+        caches: &'a [Cache],
         builder: &'a mut ModuleBuilder,
     ) -> Lowered<Self> {
         let nest = memory.nest;
@@ -94,6 +100,7 @@ impl<'a, 'p> Lowerer<'a, 'p> {
             memory,
             mapping,
             log_size,
+            caches,
             builder,
             relies_on: Vec::new(),
             deferred: Vec::new(),

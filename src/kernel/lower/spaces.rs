@@ -148,7 +148,6 @@ impl<'p> Lowerer<'_, 'p> {
             .map(|copy| copy.owner)
         {
             Some(Owner::Thread) => Space::Private,
-            Some(Owner::Group) => Space::Group,
             Some(Owner::Pool) | None => Space::Global,
         }
     }

@@ -75,7 +75,13 @@ impl Lowerer<'_, '_> {
         let outer = std::mem::take(&mut self.frame.literals);
         let lowered = match (self.memory.atomics.get(&stmt.id), self.mapping.axes.get(&stmt.id)) {
             (Some(atomic), _) if self.is_shared_place(atomic.target) => self.atomic(atomic)?,
-            (_, Some(axis)) => self.spread_loop(stmt, *axis, None)?,
+            (_, Some(axis)) => {
+                match (self.mapping.tile.as_ref(), self.mapping.sums.get(&stmt.id)) {
+                    (Some(tile), _) if tile.outer.id == stmt.id => self.tiled_loops(tile)?,
+                    (_, Some(sums)) if !sums.is_empty() => self.lane_loop(stmt, sums)?,
+                    _ => self.spread_loop(stmt, *axis, None)?,
+                }
+            }
             _ => self.plain(stmt)?,
         };
         let lowered = [std::mem::replace(&mut self.frame.literals, outer), lowered].concat();

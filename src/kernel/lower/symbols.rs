@@ -1,6 +1,7 @@
 //! Names and types what a kernel takes from outside, or holds for all its functions.
 
 use super::{Lowered, Lowerer};
+use crate::analysis::symbolic::Root;
 use crate::kernel::ir::{Expr, Space, Ty};
 use crate::kernel::memory::Own;
 use crate::kernel::names::Namer;
@@ -18,6 +19,8 @@ pub enum Symbol {
     /// The result of an OpenMP query, which the call site makes.
     Query(NodeId),
     Scratch(Own),
+    /// An index into the kernel's caches.
+    Cache(usize),
     Log,
     LogCount,
     Iteration,
@@ -52,6 +55,14 @@ impl Lowerer<'_, '_> {
         self.names.fresh(&name)
     }
 
+    pub fn symbol_of(&self, root: &Root) -> Option<Symbol> {
+        match root {
+            Root::Object(var) | Root::Pointer(var) => Some(Symbol::Var(*var)),
+            Root::Loaded { from, .. } => self.memory.hoists.position(from).map(Symbol::Peek),
+            _ => None,
+        }
+    }
+
     fn position(&mut self, symbol: Symbol) -> usize {
         if let Some(at) = self.symbols.iter().position(|(other, _)| *other == symbol) {
             return at;
@@ -84,6 +95,7 @@ impl Lowerer<'_, '_> {
             }
             Symbol::Query(_) => "host_threads".into(),
             Symbol::Scratch(Own::Allocation(_)) => "allocation".into(),
+            Symbol::Cache(_) => "cache".into(),
             Symbol::Log => "records".into(),
             Symbol::LogCount => "record_count".into(),
             Symbol::Iteration => "iteration".into(),
@@ -168,6 +180,9 @@ impl Lowerer<'_, '_> {
             Symbol::Given(_) | Symbol::Iteration => Ty::LONG,
             Symbol::Query(_) | Symbol::IsLast => Ty::INT,
             Symbol::Log | Symbol::LogCount => Ty::ULONG.pointer_in(Space::Global),
+            Symbol::Cache(at) => self
+                .ty(&self.caches[at].element, Space::Global, self.nest.site.pragma())?
+                .pointer_in(Space::Group),
             Symbol::Stopped => Ty::INT.pointer_in(Space::Private),
         })
     }

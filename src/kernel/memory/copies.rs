@@ -23,8 +23,6 @@ use crate::sema::ir::{Expr, ExprKind, Node, NodeId, ReductionOp, Type, VarId};
 
 /// The most that one array takes of a thread's private memory.
 pub const PRIVATE_BYTES: i128 = 4096;
-/// The most that all copies take of a group's memory.
-const GROUP_BYTES: i128 = 16384;
 
 #[derive(Clone, Debug)]
 pub struct Copy {
@@ -41,7 +39,6 @@ pub enum Owner {
     Thread,
     /// A thread, in a pool of device memory.
     Pool,
-    Group,
 }
 
 #[derive(Clone, Debug)]
@@ -75,9 +72,6 @@ impl<'p> Memory<'_, 'p> {
             } else if self.is_temporary(region, parallel) {
                 self.warnings.push(self.temporary_warning(region));
                 self.give_scratch(index, Start::Original)?;
-            } else if region.accesses.iter().all(|access| access.exclusive) {
-                let op = self.accumulated(region, &accumulations);
-                self.gather_in_group(index, op, self.regions[index].extent.clone());
             }
         }
         self.plan_scratch(parallel)
@@ -120,43 +114,6 @@ impl<'p> Memory<'_, 'p> {
             .for_each(|usage| usage.mode = usage.mode.min(Mode::Write));
     }
 
-    /// Atomics are much cheaper in a group's own memory, so a small array is accumulated there.
-    fn gather_in_group(
-        &mut self,
-        index: usize,
-        op: Option<ReductionOp>,
-        part: Option<(Poly, Poly)>,
-    ) {
-        let size = |copy: &Copy| {
-            if let (Owner::Group, Size::Bytes(bytes)) = (copy.owner, &copy.size) {
-                bytes.as_constant()
-            } else {
-                None
-            }
-        };
-        let used: i128 = self.regions.iter().filter_map(|region| size(region.copy.as_ref()?)).sum();
-        let region = &self.regions[index];
-        let (Some(op), Some((offset, bytes)), Some(element)) = (op, part, only_type(region)) else {
-            return;
-        };
-        let is_alone = region.accesses.iter().all(|access| access.exact)
-            && !self.possible_overlaps().iter().any(|(a, b)| *a == index || *b == index);
-        if !region.is_set
-            && self.roles.placement != Placement::Global
-            && is_alone
-            && bytes.as_constant().is_some_and(|bytes| used + bytes <= GROUP_BYTES)
-        {
-            self.regions[index].usages = vec![whole(Mode::Write, &offset, &bytes)];
-            self.regions[index].copy = Some(Copy {
-                owner: Owner::Group,
-                offset,
-                size: Size::Bytes(bytes),
-                element,
-                start: Start::Identity(op),
-            });
-        }
-    }
-
     fn reduce_section(
         &mut self,
         index: usize,
@@ -186,7 +143,6 @@ impl<'p> Memory<'_, 'p> {
         self.regions[index].usages = vec![whole(Mode::Write, &offset, &bytes)];
         if is_plain {
             self.make_atomic(index, accumulations);
-            self.gather_in_group(index, Some(op.clone()), Some((offset, bytes)));
         } else {
             let start = Start::Identity(op.clone());
             self.regions[index].copy = Some(Copy {
@@ -249,14 +205,8 @@ impl<'p> Memory<'_, 'p> {
             return Ok(());
         }
         if !is_copied && only_accumulates(region, accumulations) {
-            let op = self.accumulated(region, accumulations);
             self.keeps_partials = true;
             self.make_atomic(index, accumulations);
-            let part = self.regions[index]
-                .extent
-                .clone()
-                .filter(|_| !self.is_chosen_by_number(&self.regions[index]));
-            self.gather_in_group(index, op, part);
             return Ok(());
         }
         let starts_afresh = region.accesses[0].writes || self.is_cleared_again(region);

@@ -6,8 +6,17 @@
 //! first thread along the new axis. Kernels stride over their loops, so an axis with one thread is
 //! the serial loop again: that is the fallback when a condition fails at launch.
 
+mod lanes;
+mod privates;
+mod sums;
+mod tiles;
+
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
+
+pub use lanes::{Lanes, RowLength};
+pub use sums::{Store, Sum};
+pub use tiles::Tile;
 
 use super::ir::Axis;
 use super::memory::{Memory, Owner, Requirements};
@@ -29,14 +38,31 @@ const TINY_TRIPS: i128 = 12;
 /// Stands in for a trip count that the launcher cannot compute.
 const GUESSED_TRIPS: [i128; 2] = [1 << 18, 32];
 
-#[derive(Default)]
-pub struct Mapping {
+type Sums<'p> = FxHashMap<NodeId, Vec<Sum<'p>>>;
+
+#[derive(Clone, Default)]
+pub struct Mapping<'p> {
     pub axes: FxHashMap<NodeId, Axis>,
     /// Statements that only the first thread along these axes runs.
     pub singles: FxHashMap<NodeId, Vec<Axis>>,
     pub threads: Vec<Threads>,
     pub requirements: Requirements,
     pub description: String,
+    /// The loops on x are shared among lanes, and have these sums.
+    pub lanes: Option<Lanes>,
+    pub sums: Sums<'p>,
+    pub tile: Option<Tile<'p>>,
+    /// A faster mapping, for a kernel of its own.
+    pub tuned: Option<Box<Mapping<'p>>>,
+}
+
+/// What a tuned kernel may do.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Tuning {
+    Nothing,
+    /// Every sum keeps its order.
+    Tiles,
+    TilesAndLanes,
 }
 
 struct Level<'p> {
@@ -57,20 +83,18 @@ pub fn choose<'p>(
     roles: &Roles<'p>,
     memory: &Memory<'_, 'p>,
     in_order: bool,
-) -> Mapping {
+    tuning: Tuning,
+) -> Mapping<'p> {
     let mapper = Mapper { nest, roles, memory };
     let declared = nest.loops.iter().take(if in_order { 1 } else { 3 });
     let mut levels: Vec<Level> = declared
         .map(|(stmt, _)| Level { loops: vec![stmt], singles: Vec::new(), is_conditional: false })
         .collect();
     let mut requirements = Requirements::default();
-    let mut candidates = if !in_order && mapper.can_split_iterations() {
-        mapper.loops_in(nest.body())
-    } else {
-        Vec::new()
-    };
+    let can_split = !in_order && mapper.can_split_iterations();
+    let mut candidates = if can_split { mapper.loops_in(nest.body()) } else { Vec::new() };
     while !candidates.is_empty() && levels.len() < 3 {
-        if let Some((singles, proof)) = mapper.prove(&candidates, &levels) {
+        if let Some((singles, proof)) = mapper.prove(&candidates, &levels, &Sums::default()) {
             levels.push(Level {
                 loops: candidates.clone(),
                 singles,
@@ -81,7 +105,16 @@ pub fn choose<'p>(
         let bodies = candidates.iter().filter_map(|stmt| Canonical::of(stmt));
         candidates = bodies.flat_map(|form| mapper.loops_in(form.body)).collect();
     }
-    mapper.assign_axes(&levels, requirements)
+    let plain = mapper.assign_axes(&levels, &[Axis::X, Axis::Y, Axis::Z], requirements);
+    let tiled = (can_split && tuning != Tuning::Nothing)
+        .then(|| mapper.with_tiles(&levels, &plain))
+        .flatten();
+    let with_lanes = || {
+        (can_split && tuning == Tuning::TilesAndLanes)
+            .then(|| mapper.with_lanes(&levels, &plain.requirements))?
+    };
+    let tuned = tiled.or_else(with_lanes).map(Box::new);
+    Mapping { tuned, ..plain }
 }
 
 impl<'p> Mapper<'_, 'p> {
@@ -92,11 +125,8 @@ impl<'p> Mapper<'_, 'p> {
             Role::Linear(_) | Role::Scanned(_) | Role::Selected => false,
             _ => !variable.is_last,
         };
-        let is_groups = |region: &super::memory::Region| {
-            region.copy.as_ref().is_none_or(|copy| copy.owner == Owner::Group)
-        };
         self.roles.vars.iter().all(is_plain)
-            && self.memory.regions.iter().all(is_groups)
+            && self.memory.regions.iter().all(|region| region.copy.is_none())
             && !nest.body().holds_named_label()
     }
 
@@ -130,12 +160,13 @@ impl<'p> Mapper<'_, 'p> {
         &self,
         loops: &[&'p Stmt],
         outer: &[Level<'p>],
+        sums: &Sums<'p>,
     ) -> Option<(Vec<&'p Stmt>, Requirements)> {
         let mut singles = Vec::new();
         self.sort(self.nest.body(), loops, &mut singles)?;
         let pieces: Vec<&Stmt> = loops.iter().chain(&singles).copied().collect();
-        (pieces.iter().all(|piece| self.keeps_scalars_inside(piece))
-            && self.keep_arrays_inside(&pieces))
+        (pieces.iter().all(|piece| self.keeps_scalars_inside(piece, sums_in(sums, piece)))
+            && self.keep_arrays_inside(&pieces, sums))
         .then_some(())?;
         let mut fixed = self.memory.parallel_loops();
         fixed.extend(outer.iter().flat_map(|level| self.ids(&level.loops)));
@@ -148,7 +179,19 @@ impl<'p> Mapper<'_, 'p> {
                     .iter()
                     .any(|own| own.as_ptr_range().contains(&std::ptr::from_ref(access)))
         };
-        let is_inside = |access: &Access| !access.context.loops.is_empty();
+        // A place that the lanes sum is then updated by the first of them, as a single would.
+        let is_summed = |access: &Access| sums.values().flatten().any(|sum| sum.takes_over(access));
+        let is_first_lane_s = |access: &&Access| {
+            is_summed(access)
+                || (!is_repeated(access) && !access.context.loops.iter().any(|id| ids.contains(id)))
+        };
+        let mut summed = self
+            .memory
+            .regions
+            .iter()
+            .filter(|region| region.accesses.iter().any(|access| is_summed(access)));
+        summed.all(|region| region.accesses.iter().all(is_first_lane_s)).then_some(())?;
+        let is_inside = |access: &Access| !access.context.loops.is_empty() && !is_summed(access);
         Some((singles, self.memory.prove(&ids, &fixed, &|_| true, &is_inside, &is_repeated)?))
     }
 
@@ -199,137 +242,53 @@ impl<'p> Mapper<'_, 'p> {
         !folds && !writes
     }
 
-    /// Whether the private scalars that `piece` sets are of no concern to other iterations or later code.
-    fn keeps_scalars_inside(&self, piece: &'p Stmt) -> bool {
-        let form = Canonical::of(piece).filter(|_| self.memory.trace.loop_of(piece).is_some());
-        let declared = declared_in(Node::Stmt(piece));
-        let is_own = |var: &VarId| {
-            !declared.contains(var)
-                && !self.roles.is_folded(*var)
-                && !matches!(self.roles.role(*var), Some(Role::Memory))
-        };
-        assigned_in(Node::Stmt(piece))
-            .into_iter()
-            .filter(is_own)
-            .filter(|var| self.nest.program[*var].ty.is_scalar())
-            .all(|var| {
-                let is_carried = form.is_some_and(|form| {
-                    form.var != var && Liveness::of(var).is_exposed_in(form.body)
-                });
-                !is_carried && !Liveness::of(var).is_live_after(piece, self.nest.body())
-            })
-    }
-
-    /// The same for private memory: it is declared inside a piece, or refilled by each iteration.
-    fn keep_arrays_inside(&self, pieces: &[&'p Stmt]) -> bool {
-        let trace = self.memory.trace;
-        let mut outer = declared_in(Node::Stmt(self.nest.outer()));
-        outer.extend(self.roles.with_role(|role| !matches!(role, Role::Memory)));
-        pieces.iter().for_each(|piece| {
-            declared_in(Node::Stmt(piece)).iter().for_each(|var| _ = outer.remove(var))
-        });
-        let is_outer = |root: &Root| {
-            matches!(root, Root::Allocated(_))
-                || matches!(root, Root::Object(var) if outer.contains(var))
-        };
-        let written = pieces
-            .iter()
-            .flat_map(|piece| trace.accesses_of(piece))
-            .filter(|access| access.writes && is_outer(&access.address.root));
-        written.map(|access| &access.address.root).unique().all(|root| {
-            let of_root = |accesses: &'_ [Access<'p>]| {
-                accesses.iter().filter(|access| access.address.root == *root).count()
-            };
-            let inside: usize = pieces.iter().map(|piece| of_root(trace.accesses_of(piece))).sum();
-            inside == of_root(&trace.accesses)
-                && pieces.iter().all(|piece| self.refills(piece, root))
-        })
-    }
-
-    /// Whether each iteration of `piece` reads only bytes of `root` that it has written itself.
-    fn refills(&self, piece: &Stmt, root: &Root) -> bool {
-        let trace = self.memory.trace;
-        let own = trace.loop_of(piece);
-        let is_inner =
-            |id: &LoopId| trace[*id].stmt.id != piece.id && (own.is_none() || Some(*id) > own);
-        let is_free = |atom: &Atom| {
-            matches!(atom, Atom::Unknown(_)) || matches!(atom, Atom::Counter(id) if is_inner(id))
-        };
-        let bytes = |access: &Access| {
-            let range = footprint::range_of(
-                &access.address.offset,
-                &access.bytes,
-                &access.context,
-                &Bounds { trace, is_free: &is_free },
-            )?;
-            let (start, length) = (range.offset.as_constant()?, range.bytes.as_constant()?);
-            (range.dims.is_empty() && range.requires.is_empty())
-                .then_some((start..start + length, range.sure))
-        };
-        let accesses: Vec<_> =
-            trace.accesses_of(piece).iter().filter(|access| access.address.root == *root).collect();
-        accesses.iter().enumerate().filter(|(_, access)| !access.writes).all(|(at, read)| {
-            let earlier = accesses[..at].iter().filter(|write| write.writes && write.context.sure);
-            let shares_loop = |write: &Access| {
-                write.context.loops.iter().any(|id| is_inner(id) && read.context.loops.contains(id))
-            };
-            let filled: FxHashSet<i128> = earlier
-                .clone()
-                .filter(|write| !shares_loop(write))
-                .filter_map(|write| bytes(write))
-                .filter(|(_, sure)| *sure)
-                .flat_map(|(range, _)| range.take(4096))
-                .collect();
-            earlier.into_iter().any(|write| {
-                write.address == read.address
-                    && write.bytes == read.bytes
-                    && read.context.loops.starts_with(&write.context.loops)
-            }) || bytes(read).is_some_and(|(mut range, _)| range.all(|byte| filled.contains(&byte)))
-        })
-    }
-
     /// Adjacent threads get the level that moves through memory in the smallest steps.
-    fn assign_axes(&self, levels: &[Level<'p>], requirements: Requirements) -> Mapping {
+    fn assign_axes(
+        &self,
+        levels: &[Level<'p>],
+        axes: &[Axis],
+        requirements: Requirements,
+    ) -> Mapping<'p> {
         let order = (0..levels.len())
             .rev()
             .sorted_by_key(|at| std::cmp::Reverse(self.nearness(&levels[*at])));
         let mut mapping = Mapping { requirements, ..Mapping::default() };
         let mut phrases = Vec::new();
-        for (at, axis) in order.zip([Axis::X, Axis::Y, Axis::Z]) {
+        for (at, &axis) in order.zip(axes) {
             let level = &levels[at];
-            mapping.axes.extend(level.loops.iter().map(|stmt| (stmt.id, axis)));
-            level
-                .singles
-                .iter()
-                .for_each(|stmt| mapping.singles.entry(stmt.id).or_default().push(axis));
-            mapping.threads.push(Threads {
-                axis,
-                count: self.width(level, at),
-                is_conditional: level.is_conditional,
-            });
-            let counters = level
-                .loops
-                .iter()
-                .filter_map(|stmt| Canonical::of(stmt))
-                .map(|form| self.nest.name(form.var));
-            phrases.push(format!(
-                "{} on {}",
-                counters.unique().join(" and "),
-                ["x", "y", "z"][axis as usize]
-            ));
+            let count = self.longest(level).unwrap_or(Poly::constant(GUESSED_TRIPS[at.min(1)]));
+            self.place_level(level, axis, &mut mapping);
+            mapping.threads.push(Threads { axis, count, is_conditional: level.is_conditional });
+            phrases.push(format!("{} on {}", self.counters(level), ["x", "y", "z"][axis as usize]));
         }
         Mapping { description: phrases.join(", "), ..mapping }
+    }
+
+    fn place_level(&self, level: &Level, axis: Axis, mapping: &mut Mapping) {
+        mapping.axes.extend(level.loops.iter().map(|stmt| (stmt.id, axis)));
+        level
+            .singles
+            .iter()
+            .for_each(|stmt| mapping.singles.entry(stmt.id).or_default().push(axis));
+    }
+
+    fn counters(&self, level: &Level) -> String {
+        let forms = level.loops.iter().filter_map(|stmt| Canonical::of(stmt));
+        forms.map(|form| self.nest.name(form.var)).unique().join(" and ")
+    }
+
+    /// By how many bytes an access moves from one iteration of `loops` to the next.
+    fn step_of(&self, access: &Access, loops: &[LoopId]) -> Option<i128> {
+        let counter = Atom::Counter(*access.context.loops.iter().find(|id| loops.contains(id))?);
+        let step = access.address.offset.linear_in(&counter)?.0.as_constant();
+        step.filter(|_| !access.address.root.mentions(&|atom| *atom == counter))
     }
 
     /// How many accesses would be coalesced, weighted by how often they run.
     fn nearness(&self, level: &Level) -> i64 {
         let ids = self.ids(&level.loops);
         let score = |access: &Access| {
-            let id = access.context.loops.iter().find(|id| ids.contains(id))?;
-            let step = access.address.offset.linear_in(&Atom::Counter(*id))?.0;
-            let near = step.as_constant().filter(|step| {
-                *step != 0 && !access.address.root.mentions(&|atom| *atom == Atom::Counter(*id))
-            })?;
+            let near = self.step_of(access, &ids).filter(|step| *step != 0)?;
             Some(
                 (1 << 20) / near.abs().max(8) as i64
                     * (1 << (2 * access.context.loops.len().min(8))),
@@ -343,19 +302,22 @@ impl<'p> Mapper<'_, 'p> {
             .sum()
     }
 
-    fn width(&self, level: &Level, depth: usize) -> Poly {
+    /// The most iterations that a loop of the level has, if the launcher can tell.
+    fn longest(&self, level: &Level) -> Option<Poly> {
         let trace = self.memory.trace;
         let most = |id: &LoopId| {
             self.memory.with_bounds(|bounds| bounds.highest(trace[*id].trips.as_ref()?))
         };
-        let widths = self
-            .ids(&level.loops)
+        self.ids(&level.loops)
             .iter()
             .filter_map(most)
             .unique()
-            .reduce(|a, b| Poly::op(Op::Max, a, b));
-        widths.unwrap_or_else(|| Poly::constant(GUESSED_TRIPS[depth.min(1)]))
+            .reduce(|a, b| Poly::op(Op::Max, a, b))
     }
+}
+
+fn sums_in<'a, 'p>(sums: &'a Sums<'p>, stmt: &Stmt) -> &'a [Sum<'p>] {
+    sums.get(&stmt.id).map_or(&[], Vec::as_slice)
 }
 
 /// The statements of a block, a branch or a `simd` construct.

@@ -1,0 +1,96 @@
+//! Lowers the updates that go through a group's cache, and the code that empties it.
+
+use super::helpers::{combine, identity};
+use super::{Lowered, Lowerer, Symbol};
+use crate::kernel::caches::Cache;
+use crate::kernel::ir::{Expr, Space, Stmt, Ty, prelude};
+use crate::sema::ir::BinaryOp;
+
+impl Lowerer<'_, '_> {
+    /// `update` makes the atomic call, given an address and its space.
+    pub(super) fn through_cache(
+        &mut self,
+        at: usize,
+        address: Expr,
+        update: &mut dyn FnMut(&mut Self, Expr, Space) -> Stmt,
+    ) -> Lowered<Vec<Stmt>> {
+        let cache = &self.caches[at];
+        let (name, start) = (self.builder.temporary("slot"), self.cached_array(cache)?);
+        let slot = || Expr::name(&name);
+        let replica = Expr::name(prelude::ID_IN_GROUP).op(BinaryOp::Rem, Expr::int(cache.replicas));
+        let index = if cache.replicas == 1 {
+            slot()
+        } else {
+            slot().times(Expr::int(cache.replicas)).plus(replica)
+        };
+        let own = self.use_symbol(Symbol::Cache(at)).plus(index);
+        let mut cached = update(self, own, Space::Group);
+        if !cache.is_whole {
+            let is_inside = slot().cast(Ty::ULONG).op(BinaryOp::Lt, Expr::int(cache.count));
+            cached = Stmt::If(
+                is_inside,
+                vec![cached],
+                vec![update(self, start.clone().plus(slot()), Space::Global)],
+            );
+        }
+        Ok(vec![Stmt::Block(vec![
+            Stmt::declare(&name, Ty::LONG, Some(address.op(BinaryOp::Sub, start))),
+            cached,
+        ])])
+    }
+
+    fn cached_array(&mut self, cache: &Cache) -> Lowered<Expr> {
+        let region = &self.memory.regions[cache.region];
+        let pointer =
+            self.ty(&cache.element, Space::Global, region.span)?.pointer_in(Space::Global);
+        let Some(symbol) = self.symbol_of(&region.roots[0]) else { return Ok(Expr::int(0)) };
+        let start = self.use_symbol(symbol);
+        Ok(if self.type_of(symbol)? == pointer { start } else { start.cast(pointer) })
+    }
+
+    /// What clears a cache, and what adds it to its array.
+    pub fn clear_and_merge(&mut self, at: usize) -> Lowered<(Stmt, Stmt)> {
+        let cache = &self.caches[at];
+        let [slot, replica, total] =
+            ["slot", "replica", "cached"].map(|wish| self.builder.temporary(wish));
+        let (own, neutral) =
+            (self.use_symbol(Symbol::Cache(at)), identity(&cache.op, &cache.element));
+        let by_group = |count, body| {
+            Stmt::count(
+                &slot,
+                Expr::name(prelude::ID_IN_GROUP),
+                Expr::int(count),
+                Expr::name(prelude::GROUP_SIZE),
+                body,
+            )
+        };
+        let clear = by_group(
+            cache.count * cache.replicas,
+            vec![own.clone().at(Expr::name(&slot)).set(neutral.clone())],
+        );
+        // Each thread starts at another replica, and so in another bank.
+        let rotated = Expr::name(&replica)
+            .plus(Expr::name(&slot))
+            .op(BinaryOp::Rem, Expr::int(cache.replicas));
+        let part = own.at(Expr::name(&slot).times(Expr::int(cache.replicas)).plus(rotated));
+        let element = self.cached_array(cache)?.plus(Expr::name(&slot));
+        let merge =
+            self.merge_atomically(&cache.op, &cache.element, element, Expr::name(&total))?;
+        let each = vec![
+            Stmt::declare(
+                &total,
+                self.ty(&cache.element, Space::Global, self.nest.site.pragma())?,
+                Some(neutral.clone()),
+            ),
+            Stmt::count(
+                &replica,
+                Expr::int(0),
+                Expr::int(cache.replicas),
+                Expr::int(1),
+                vec![combine(&cache.op, &cache.element, Expr::name(&total), part)],
+            ),
+            Stmt::when(Expr::name(&total).op(BinaryOp::Ne, neutral), vec![merge]),
+        ];
+        Ok((clear, by_group(cache.count, each)))
+    }
+}

@@ -1,0 +1,95 @@
+//! Shares an inner loop that only accumulates among a few adjacent threads, its lanes. That pays
+//! where the loop walks along a row, and where the outer loops alone cannot fill the device.
+
+use super::{Level, Mapper, Mapping};
+use crate::analysis::canonical::Canonical;
+use crate::analysis::poly::{Atom, Poly};
+use crate::analysis::symbolic::{Access, LoopId};
+use crate::kernel::ir::Axis;
+use crate::kernel::memory::Requirements;
+use crate::sema::ir::Stmt;
+
+#[derive(Clone, Debug)]
+pub struct Lanes {
+    pub length: RowLength,
+    /// Adjacent lanes read adjacent memory, where adjacent rows would not.
+    pub walks_rows: bool,
+}
+
+#[derive(Clone, Debug)]
+pub enum RowLength {
+    Known(Poly),
+    /// The rows together fill this region, with elements of this size.
+    Packed(usize, i128),
+}
+
+impl<'p> Mapper<'_, 'p> {
+    pub(super) fn with_lanes(
+        &self,
+        outer: &[Level<'p>],
+        requirements: &Requirements,
+    ) -> Option<Mapping<'p>> {
+        let bodies = outer.last()?.loops.iter().filter_map(|stmt| Canonical::of(stmt));
+        let loops: Vec<&Stmt> = bodies.flat_map(|form| self.loops_in(form.body)).collect();
+        let sums: Vec<_> = loops.iter().map(|stmt| (stmt.id, self.sums_of(stmt))).collect();
+        if outer.len() > 2
+            || sums.iter().all(|(_, sums)| sums.is_empty())
+            || !self.memory.scratch.is_empty()
+        {
+            return None;
+        }
+        let sums = sums.into_iter().collect();
+        let (singles, proof) = self.prove(&loops, outer, &sums)?;
+        let level = Level { loops, singles, is_conditional: false };
+        let lanes = self.lanes(&level, outer)?;
+        let mut mapping = self.assign_axes(outer, &[Axis::Y, Axis::Z], requirements.clone());
+        self.place_level(&level, Axis::X, &mut mapping);
+        mapping.requirements.extend(proof);
+        mapping.description =
+            format!("{} on lanes, {}", self.counters(&level), mapping.description);
+        Some(Mapping { sums, lanes: Some(lanes), ..mapping })
+    }
+
+    fn lanes(&self, level: &Level, outer: &[Level]) -> Option<Lanes> {
+        let ids = self.ids(&level.loops);
+        let is_in_level = |access: &&Access| access.context.loops.iter().any(|id| ids.contains(id));
+        let is_near = |access: &Access, loops: &[LoopId]| {
+            self.step_of(access, loops).is_some_and(|step| step != 0 && step.abs() <= 16)
+        };
+        // What all rows read alike costs little either way.
+        let is_row_s_own = |access: &Access| {
+            access.address.mentions(&|atom| {
+                atom.varies() && !matches!(atom, Atom::Counter(id) if ids.contains(id))
+            })
+        };
+        let regions = self.memory.regions.iter().enumerate();
+        let own: Vec<_> = regions
+            .flat_map(|(index, region)| {
+                region
+                    .accesses
+                    .iter()
+                    .copied()
+                    .filter(is_in_level)
+                    .filter(|access| is_row_s_own(access))
+                    .map(move |access| (index, access))
+            })
+            .collect();
+        let along: Vec<_> = own.iter().filter(|(_, access)| is_near(access, &ids)).collect();
+        let across = outer
+            .iter()
+            .map(|level| {
+                own.iter().filter(|(_, access)| is_near(access, &self.ids(&level.loops))).count()
+            })
+            .max()?;
+        let length = match self.longest(level) {
+            Some(trips) => RowLength::Known(trips),
+            None => along
+                .first()
+                .and_then(|(index, access)| {
+                    Some(RowLength::Packed(*index, access.bytes.as_constant()?))
+                })
+                .filter(|_| !self.memory.regions[along[0].0].is_set)?,
+        };
+        Some(Lanes { length, walks_rows: along.len() > across })
+    }
+}

@@ -1,0 +1,154 @@
+//! What an inner loop accumulates, and so could be kept in registers or shared out among lanes.
+
+use itertools::Itertools;
+
+use super::Mapper;
+use crate::analysis::canonical::Canonical;
+use crate::analysis::effects::{assigned_in, declared_in, is_pure};
+use crate::analysis::idioms::{self, Update};
+use crate::analysis::liveness::Liveness;
+use crate::analysis::symbolic::{Access, Root};
+use crate::kernel::roles::Role;
+use crate::sema::ir::{Expr, Length, Node, NodeId, ReductionOp, Stmt, Type, VarId};
+
+/// The most elements of a private array that count as separate sums.
+const MOST_ELEMENTS: u64 = 16;
+
+#[derive(Clone, Debug)]
+pub struct Sum<'p> {
+    pub store: Store<'p>,
+    pub op: ReductionOp,
+    pub ty: Type,
+}
+
+#[derive(Clone, Debug)]
+pub enum Store<'p> {
+    Scalar(VarId),
+    /// Each element of a small private array.
+    Array(VarId, u64),
+    /// One place in shared memory, and the expressions in the loop that name it.
+    Place(&'p Expr, Vec<NodeId>),
+}
+
+impl Sum<'_> {
+    pub fn is_in(&self, var: VarId) -> bool {
+        matches!(self.store, Store::Scalar(own) | Store::Array(own, _) if own == var)
+    }
+
+    pub fn takes_over(&self, access: &Access) -> bool {
+        matches!(&self.store, Store::Place(_, nodes) if nodes.contains(&access.expr.id))
+    }
+}
+
+impl<'p> Mapper<'_, 'p> {
+    pub(super) fn sums_of(&self, stmt: &'p Stmt) -> Vec<Sum<'p>> {
+        let accesses = self.memory.trace.accesses_of(stmt);
+        let written = accesses
+            .iter()
+            .filter(|access| access.writes)
+            .map(|access| &access.address.root)
+            .unique();
+        let in_memory = written.filter_map(|root| self.sum_in(root, stmt));
+        let mut sums: Vec<Sum> = self.scalar_sums(stmt).chain(in_memory).collect();
+        sums.retain(|sum| sum.ty != Type::Bool && self.nest.program.size_of(&sum.ty) >= Some(4));
+        sums
+    }
+
+    fn scalar_sums(&self, stmt: &'p Stmt) -> impl Iterator<Item = Sum<'p>> {
+        let (program, declared) = (self.nest.program, declared_in(Node::Stmt(stmt)));
+        let form = Canonical::of(stmt);
+        let is_carried = move |var: &VarId| {
+            !declared.contains(var)
+                && matches!(self.roles.role(*var), None | Some(Role::Private))
+                && !self.nest.facts.pointers.is_address_taken(*var)
+                && form.is_some_and(|form| {
+                    form.var != *var && Liveness::of(*var).is_exposed_in(form.body)
+                })
+        };
+        assigned_in(Node::Stmt(stmt)).into_iter().sorted().filter(is_carried).filter_map(
+            move |var| {
+                let op = idioms::reduction_of(program, stmt, var)?;
+                Some(Sum { store: Store::Scalar(var), op, ty: program[var].ty.clone() })
+            },
+        )
+    }
+
+    /// The sum that all the loop's accesses through `root` make up.
+    fn sum_in(&self, root: &Root, stmt: &'p Stmt) -> Option<Sum<'p>> {
+        let (program, region) = (self.nest.program, self.memory.region_of(root));
+        let is_alike = |access: &&Access| {
+            access.address.root == *root
+                || (region.is_some() && self.memory.region_of(&access.address.root) == region)
+        };
+        let accesses: Vec<&Access> =
+            self.memory.trace.accesses_of(stmt).iter().filter(is_alike).collect();
+        let code = self.nest.callee_bodies().filter(|_| region.is_none()).chain([stmt]);
+        let all: Vec<_> = code.flat_map(|code| idioms::accumulations(program, code)).collect();
+        let update_of = |access: &&Access| {
+            let holds = |node: &Node| node.any_expr(|part| part.id == access.expr.id);
+            all.iter()
+                .find(|(node, update)| holds(node) && idioms::same(update.target, access.expr))
+                .map(|(_, update)| update)
+        };
+        let updates: Vec<&Update> = accesses.iter().map(update_of).collect::<Option<_>>()?;
+        let (op, ty) =
+            (idioms::common_reduction(updates.iter().copied())?, updates[0].target.ty.clone());
+        let store = match root {
+            _ if region.is_some() => self.place(updates[0].target, &accesses, stmt)?,
+            Root::Object(var)
+                if !declared_in(Node::Stmt(stmt)).contains(var) && self.is_in_loop_itself(*var) =>
+            {
+                match &program[*var].ty {
+                    Type::Array(element, Length::Fixed { value, .. })
+                        if **element == ty && *value <= MOST_ELEMENTS =>
+                    {
+                        Store::Array(*var, *value)
+                    }
+                    _ => return None,
+                }
+            }
+            _ => return None,
+        };
+        accesses.iter().all(|access| access.exact && access.expr.ty == ty).then_some(Sum {
+            store,
+            op,
+            ty,
+        })
+    }
+
+    fn is_in_loop_itself(&self, var: VarId) -> bool {
+        let is_own = matches!(self.roles.role(var), Some(Role::Private))
+            || declared_in(Node::Stmt(self.nest.outer())).contains(&var);
+        is_own && !self.nest.program.has_tunable_length(&self.nest.program[var].ty)
+    }
+
+    /// A place that every iteration updates, and that can be named outside the loop as well.
+    fn place(&self, target: &'p Expr, accesses: &[&Access], stmt: &Stmt) -> Option<Store<'p>> {
+        let changing = [assigned_in(Node::Stmt(stmt)), declared_in(Node::Stmt(stmt))];
+        let is_object = |var: VarId| matches!(self.roles.role(var), Some(Role::Memory));
+        let changes = |part: &Expr| {
+            part.as_var().is_some_and(|var| {
+                !is_object(var) && changing.iter().any(|vars| vars.contains(&var))
+            })
+        };
+        let atomic = self.memory.all_atomic_places();
+        let is_steady = |access: &&Access| {
+            access.context.sure
+                && access.address == accesses[0].address
+                && access.address.root.is_definite()
+                && idioms::same(access.expr, target)
+                && !atomic.contains(&access.expr.id)
+                && !access
+                    .address
+                    .mentions(&|atom| matches!(atom, crate::analysis::poly::Atom::Unknown(_)))
+        };
+        let is_direct = accesses
+            .iter()
+            .all(|access| access.context.loops.last().copied() == self.memory.trace.loop_of(stmt));
+        (is_direct
+            && accesses.iter().all(is_steady)
+            && is_pure(self.nest.program, target)
+            && !Node::Expr(target).any_expr(changes))
+        .then(|| Store::Place(target, accesses.iter().map(|access| access.expr.id).collect()))
+    }
+}
