@@ -2,9 +2,6 @@
 //!
 //! The stages are listed in the order in which data flows; `docs/architecture.md` tours them.
 
-// Stages land one by one; this goes once they are all connected.
-#![allow(dead_code, unused_imports)]
-
 mod source;
 
 mod diagnostic;

@@ -19,7 +19,6 @@ use crate::sema::ir::{
 #[derive(Default)]
 pub struct Threads {
     by_id: FxHashSet<Carrier>,
-    by_count: FxHashSet<Carrier>,
     /// Variables that are only ever given `omp_get_thread_num()`.
     pub ids: FxHashSet<VarId>,
     /// Functions with a branch on the number of threads.
@@ -93,8 +92,7 @@ impl Threads {
             .iter()
             .map(|(var, _)| *var)
             .filter(|var| !others.contains(var) && by_id.contains(&Carrier::Var(*var)));
-        let mut threads =
-            Threads { ids: ids.collect(), by_id, by_count, choosers, ..Threads::default() };
+        let mut threads = Threads { ids: ids.collect(), by_id, choosers, ..Threads::default() };
         threads.find_own_memory(facts);
         threads.together = super::together::find(facts);
         threads

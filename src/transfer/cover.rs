@@ -22,7 +22,7 @@ use crate::analysis::footprint::{Dim, usages};
 use crate::analysis::library::{self, Mode, Size, Use};
 use crate::analysis::poly::{Atom, Poly};
 use crate::analysis::symbolic::{self, Access, Address, Root, Trace, Value};
-use crate::sema::ir::{Expr, ExprKind, Node, NodeId, Program, RecordId, Type, VarId};
+use crate::sema::ir::{Expr, ExprKind, NodeId, Program, RecordId, Type, VarId};
 use crate::source::Span;
 
 /// Nobody could maintain a longer formula, so the call names the whole allocation instead.

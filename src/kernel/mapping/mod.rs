@@ -12,25 +12,22 @@ mod sums;
 mod tiles;
 
 use itertools::Itertools;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
 pub use lanes::{Lanes, RowLength};
 pub use sums::{Store, Sum};
 pub use tiles::Tile;
 
 use super::ir::Axis;
-use super::memory::{Memory, Owner, Requirements};
+use super::memory::{Memory, Requirements};
 use super::nest::Nest;
 use super::plan::Threads;
 use super::roles::{Role, Roles};
-use crate::analysis::bounds::Bounds;
 use crate::analysis::canonical::Canonical;
-use crate::analysis::effects::{assigned_in, declared_in, is_pure};
-use crate::analysis::footprint;
+use crate::analysis::effects::is_pure;
 use crate::analysis::idioms;
-use crate::analysis::liveness::Liveness;
 use crate::analysis::poly::{Atom, Op, Poly};
-use crate::analysis::symbolic::{Access, LoopId, Root};
+use crate::analysis::symbolic::{Access, LoopId};
 use crate::sema::ir::{LeafKind, Node, NodeId, Stmt, StmtKind, VarId};
 
 /// A loop this short is better unrolled in one thread.

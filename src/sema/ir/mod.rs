@@ -28,7 +28,7 @@ use crate::source::{FileId, Language, Span};
 pub type Name = Arc<str>;
 
 macro_rules! tables {
-    ($($id:ident indexes $table:ident of $item:ident, listed by $list:ident;)*) => {$(
+    ($($id:ident indexes $table:ident of $item:ident$(, listed by $list:ident)?;)*) => {$(
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize)]
         pub struct $id(pub u32);
 
@@ -40,11 +40,11 @@ macro_rules! tables {
             }
         }
 
-        impl Program {
+        $(impl Program {
             pub fn $list(&self) -> impl Iterator<Item = ($id, &$item)> {
                 (0..).map($id).zip(&self.$table)
             }
-        }
+        })?
     )*};
 }
 
@@ -52,8 +52,8 @@ tables! {
     UnitId indexes units of Unit, listed by all_units;
     VarId indexes vars of Var, listed by all_vars;
     FunctionId indexes functions of Function, listed by all_functions;
-    RecordId indexes records of Record, listed by all_records;
-    ConstantId indexes constants of Constant, listed by all_constants;
+    RecordId indexes records of Record;
+    ConstantId indexes constants of Constant;
 }
 
 /// Identifies an expression or a statement. Unique within a program.
