@@ -53,7 +53,7 @@ static TEMPLATES: LazyLock<Result<tera::Tera, String>> = LazyLock::new(|| {
 });
 
 impl Files<'_> {
-    pub fn start_header(&self, entries: &[Entry]) -> Rendered {
+    pub fn start_header(&self, entries: &[Entry], needs_runtime: bool) -> Rendered {
         let launcher = |entry: &Entry| {
             let prototype = text::wrap(
                 &format!("OMP2GPU_LINKAGE {}", launcher::prototype(entry.plan, &entry.plan.name)),
@@ -63,7 +63,7 @@ impl Files<'_> {
         };
         let assumptions =
             self.exports.program[self.unit].assumptions.iter().map(exports::guard).collect_vec();
-        let values = json!({"assumptions": assumptions, "launchers": entries.iter().map(launcher).collect_vec()});
+        let values = json!({"needs_runtime": needs_runtime, "assumptions": assumptions, "launchers": entries.iter().map(launcher).collect_vec()});
         self.render("gpu.h", "gpu.h", Role::Header, &values)
     }
 

@@ -8,6 +8,7 @@ mod assemble;
 mod caches;
 mod checks;
 mod deferred;
+pub mod in_place;
 pub mod ir;
 mod lower;
 mod mapping;
@@ -47,6 +48,8 @@ pub struct Planner<'a, 'p> {
     pub threads: &'a Threads,
     pub sources: &'a SourceMap,
     pub tuning: Tuning,
+    /// Plans also say whether their loops could run as they are written.
+    pub tries_in_place: bool,
 }
 
 impl<'p> Planner<'_, 'p> {
@@ -64,7 +67,7 @@ impl<'p> Planner<'_, 'p> {
         target::check_queries(&nest)?;
         let mut attempt = |placement| {
             let mut extended = builder.clone();
-            let plan = plan_nest(&nest, name, placement, self.tuning, &mut extended)?;
+            let plan = plan_nest(&nest, name, placement, self, &mut extended)?;
             *builder = extended;
             Ok(plan)
         };
@@ -84,7 +87,7 @@ fn plan_nest(
     nest: &Nest,
     name: &str,
     placement: Placement,
-    tuning: Tuning,
+    planner: &Planner,
     builder: &mut ModuleBuilder,
 ) -> Result<Plan, Refusal> {
     let roles = roles::assign(nest, placement)?;
@@ -102,10 +105,22 @@ fn plan_nest(
     let in_order = follows_order || !log.ongoing.is_zero();
     checks::check_last_values(nest, &roles, in_order)?;
     thread_number::check_partials(&memory)?;
-    let tuning = if log.width > 0 { Tuning::Nothing } else { tuning };
+    let tuning = if log.width > 0 { Tuning::Nothing } else { planner.tuning };
     let mapping = mapping::choose(nest, &roles, &memory, in_order, tuning);
     let caches = caches::plan(&memory);
-    assemble::plan(lower::Lowerer::new(&memory, &mapping, &log, &caches, builder)?, name)
+    let plan =
+        assemble::plan(lower::Lowerer::new(&memory, &mapping, &log, &caches, builder)?, name)?;
+    let in_place = planner.tries_in_place.then(|| plan_in_place(&plan, &memory)).flatten();
+    Ok(Plan { in_place, ..plan })
+}
+
+/// Array sections spell constants by name, so that they stay right when a constant is edited.
+fn plan_in_place(plan: &Plan, memory: &Memory) -> Option<in_place::InPlace> {
+    let Memory { nest, roles, probes, .. } = *memory;
+    let setting = Setting { folds_constants: false, ..setting(nest, roles, probes) };
+    let trace = symbolic::evaluate(nest.facts, Node::Stmt(nest.outer()), &setting);
+    checks::check_trace(nest, &trace).ok()?;
+    in_place::find(plan, memory, &Memory::plan(nest, roles, &trace, probes).ok()?)
 }
 
 fn setting(nest: &Nest, roles: &Roles, probes: &Probes) -> Setting {

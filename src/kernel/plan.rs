@@ -44,6 +44,8 @@ pub struct Plan {
     pub warnings: Vec<Diagnostic>,
     /// How iterations are laid on threads, in words.
     pub mapping: String,
+    /// How the loop can run on an OpenMP device without any of the above.
+    pub in_place: Option<super::in_place::InPlace>,
 }
 
 impl Plan {

@@ -101,6 +101,11 @@ fn is_repeated_by_teams(target: &Construct) -> bool {
 
 /// The program cannot know how many teams the grid has, so their numbers must choose no memory.
 pub fn check_queries(nest: &Nest) -> Result<(), Refusal> {
+    let schedule = construct(nest.site).and_then(|target| target.other_clause("dist_schedule"));
+    if schedule.is_some() && asks_about_teams(nest) {
+        let message = "the loop asks about its team, and the grid does not follow `dist_schedule`";
+        return Err(refuse(&codes::THREAD_NUMBER, nest.site.pragma(), message));
+    }
     let is_bounded = |name| match name {
         "omp_get_team_num" => has_one_thread(nest.site) || team_limit(nest.site).is_some(),
         "omp_get_thread_num" => false,

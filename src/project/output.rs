@@ -42,7 +42,7 @@ impl Output {
         for file in &translation.files {
             output.add(&file.path, file.text.as_bytes())?;
         }
-        for (path, bytes) in runtime::files(target) {
+        for (path, bytes) in runtime::files(target).filter(|_| translation.needs_runtime) {
             output.add(&path, bytes)?;
         }
         output.add(build::MAKEFILE.as_ref(), build.makefile()?.as_bytes())?;

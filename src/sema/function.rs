@@ -167,7 +167,15 @@ impl<'t> Typer<'_, 't> {
                     typer.declare_parameter(id, parameter, &mut lengths)
                 });
             let body = typer.statement(&written.body);
-            Definition { unit: typer.unit.id, params, body: typer.with_lengths(body, lengths) }
+            let mut extent = typer.extent(written.place);
+            // An attribute may stand before the place.
+            extent.opens &= written.specifiers.attributes.is_empty();
+            Definition {
+                extent,
+                unit: typer.unit.id,
+                params,
+                body: typer.with_lengths(body, lengths),
+            }
         });
         self.function = None;
         self.function_mut(id).definition = Some(definition);

@@ -33,6 +33,7 @@ pub enum Item {
 
 #[derive(Debug)]
 pub struct Function {
+    pub place: Place,
     pub specifiers: Specifiers,
     pub declarator: Declarator,
     /// The declarations of an old-style definition's parameters.

@@ -12,6 +12,7 @@ mod construct;
 mod cover;
 mod flow;
 mod mixed;
+pub mod offload;
 mod overlap;
 mod path;
 mod place;

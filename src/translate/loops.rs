@@ -60,7 +60,9 @@ impl<'p> Loops<'p> {
     pub fn plan(facts: &Facts<'p>, units: &Units, options: &Options) -> (Loops<'p>, HostPlan<'p>) {
         let threads = Threads::new(facts);
         let tuning = if options.strict_fp { Tuning::Tiles } else { Tuning::TilesAndLanes };
-        let planner = Planner { facts, threads: &threads, sources: units.sources, tuning };
+        let tries_in_place = options.target == crate::emit::Target::OmpOffload;
+        let planner =
+            Planner { facts, threads: &threads, sources: units.sources, tuning, tries_in_place };
         let obstacle = super::targets::obstacle(facts.program, units, options.target);
         let mut context =
             Context { planner, units, options, given_up: FxHashMap::default(), obstacle };

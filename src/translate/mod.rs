@@ -1,5 +1,6 @@
 //! Runs the stages from a linked program to its converted form, touching no files.
 
+mod in_place;
 mod loops;
 mod result;
 mod targets;
@@ -16,10 +17,11 @@ use crate::emit::exports::Exports;
 use crate::emit::files::{Entry, Files};
 use crate::emit::insert::Inserter;
 use crate::emit::units::Units;
-use crate::emit::{call, host, offload};
+use crate::emit::{Target, call, host, offload};
 use crate::kernel::plan::{Array, Plan};
 use crate::sema::ir::Program;
 use crate::source::{SourceMap, Span};
+use crate::transfer::HostPlan;
 use loops::{Decision, Loops, Verdict};
 
 pub fn translate(
@@ -31,14 +33,18 @@ pub fn translate(
     let units = Units::new(program, sources, &options.output_paths);
     let (loops, host_plan) = Loops::plan(&facts, &units, options);
     let mut inserter = Inserter::new(program, sources);
-    if loops.planned().next().is_some() {
-        offload::waits::insert(program, &mut inserter);
-    }
-    let host_accesses = host::insert(&host_plan, program, &mut inserter);
-    for (decision, plan) in loops.planned() {
-        call::insert(&decision.site, plan, &decision.call_name, program, &mut inserter);
-    }
-    let files = generate(&loops, &Exports { program, units: &units }, options, &mut inserter)?;
+    let exports = Exports { program, units: &units };
+    let rewritten = (options.target == Target::OmpOffload)
+        .then(|| in_place::rewrite(&facts, &units, &loops, &mut inserter))
+        .flatten();
+    let needs_runtime = rewritten.is_none();
+    let host_plan = if needs_runtime { host_plan } else { HostPlan::default() };
+    let host_accesses = if needs_runtime {
+        insert_calls(&loops, &host_plan, program, &mut inserter)
+    } else {
+        Vec::new()
+    };
+    let files = generate(&loops, &exports, options, needs_runtime, &mut inserter)?;
     for &file in
         host_plan.files.iter().filter(|file| files.iter().all(|generated| generated.unit != **file))
     {
@@ -56,27 +62,48 @@ pub fn translate(
         .unique_by(|warning| warning.span)
         .chain(host_plan.diagnostics.clone())
         .collect();
-    Ok(Translation {
+    let mut translation = Translation {
+        needs_runtime,
         loops: reports.chain(unread_loops(&loops, program)).collect(),
         diagnostics,
         edits: inserter.finish(),
         files,
         host_accesses,
-    })
+    };
+    rewritten.into_iter().for_each(|rewritten| rewritten.report(&mut translation));
+    Ok(translation)
+}
+
+fn insert_calls(
+    loops: &Loops,
+    host_plan: &HostPlan,
+    program: &Program,
+    inserter: &mut Inserter,
+) -> Vec<Movement> {
+    if loops.planned().next().is_some() {
+        offload::waits::insert(program, inserter);
+    }
+    let host_accesses = host::insert(host_plan, program, inserter);
+    for (decision, plan) in loops.planned() {
+        call::insert(&decision.site, plan, &decision.call_name, program, inserter);
+    }
+    host_accesses
 }
 
 fn generate(
     loops: &Loops,
     exports: &Exports,
     options: &Options,
+    needs_runtime: bool,
     inserter: &mut Inserter,
 ) -> Result<Vec<GeneratedFile>, tera::Error> {
     let (dialect, mut generated) = (Dialect::of(options.target), Vec::new());
     if loops.planned().next().is_none() {
         return Ok(generated);
     }
-    let endings = exports.endings(loops.planned().map(|(_, plan)| plan), dialect);
-    let by_unit = loops.planned().into_group_map_by(|(decision, _)| decision.unit);
+    let launched = || loops.planned().filter(|_| needs_runtime);
+    let endings = exports.endings(launched().map(|(_, plan)| plan), dialect);
+    let by_unit = launched().into_group_map_by(|(decision, _)| decision.unit);
     for (id, unit) in
         exports.program.all_units().filter(|(_, unit)| exports.units.is_editable(unit.file))
     {
@@ -85,7 +112,7 @@ fn generate(
         let files = Files { exports, dialect, strict_fp: options.strict_fp, unit: id };
         let include = |suffix| format!("#include \"{}\"", exports.units.name(id, suffix));
         if !entries.is_empty() || !unit.assumptions.is_empty() || endings.contains_key(&id) {
-            generated.push(files.start_header(&entries)?);
+            generated.push(files.start_header(&entries, needs_runtime)?);
             inserter.at_start_of(unit.file, include("gpu.h"));
         }
         if let Some(ending) = endings.get(&id) {

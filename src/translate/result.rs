@@ -26,6 +26,8 @@ pub struct Translation {
     pub loops: Vec<LoopReport>,
     /// Findings other than the refusals in `loops`.
     pub diagnostics: Vec<Diagnostic>,
+    /// False if the edits are OpenMP directives and nothing else.
+    pub needs_runtime: bool,
     pub edits: Vec<Edit>,
     pub files: Vec<GeneratedFile>,
     /// The places where host code may make data move.

@@ -3,6 +3,7 @@
 
 mod case;
 mod compare;
+mod offload;
 #[path = "../support/mod.rs"]
 mod support;
 
@@ -30,6 +31,10 @@ fn main() -> ExitCode {
             let case = case.clone();
             let name = format!("{target}::{}", case.name);
             trials.push(Trial::test(name, move || in_scratch_folder(&case, check)));
+        }
+        if case.words("offload").next().is_some() {
+            let name = format!("omp-offload::{}", case.name);
+            trials.push(Trial::test(name, move || in_scratch_folder(&case, offload::runs)));
         }
     }
     libtest_mimic::run(&Arguments::from_args(), trials).exit_code()

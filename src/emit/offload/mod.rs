@@ -1,4 +1,5 @@
 //! What only OpenMP offload needs.
 
+pub mod directives;
 pub mod starter;
 pub mod waits;

@@ -50,6 +50,7 @@ impl Assembler<'_, '_> {
             keeps_partials: memory.keeps_partials || roles.vars.iter().any(is_partial),
             warnings: memory.warnings.clone(),
             mapping: best.description.clone(),
+            in_place: None,
             inputs: Vec::new(),
             atoms: Default::default(),
             relies_on: Vec::new(),

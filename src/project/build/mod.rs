@@ -72,7 +72,12 @@ impl Build {
         let describe = |unit: &SourceUnit| {
             Unit::new(project, unit, by_unit.get(&unit.file).map_or(&[], Vec::as_slice))
         };
-        let runtime = target.into_iter().flat_map(runtime::files).map(|(path, _)| spell(&path));
+        let served = conversion.filter(|(translation, _)| translation.needs_runtime);
+        let runtime = served
+            .map(|(_, target)| target)
+            .into_iter()
+            .flat_map(runtime::files)
+            .map(|(path, _)| spell(&path));
         let runtime = runtime.collect::<Result<Vec<_>>>()?;
         let (runtime, runtime_headers) = runtime.into_iter().partition(|path| path.ends_with(".c"));
         let units = sound_units(project);

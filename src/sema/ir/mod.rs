@@ -161,6 +161,8 @@ pub struct Function {
 
 #[derive(Debug, Serialize)]
 pub struct Definition {
+    /// From its specifiers to its closing brace.
+    pub extent: Extent,
     pub unit: UnitId,
     pub params: Vec<VarId>,
     /// A block. It starts with the hidden lengths of the parameters.

@@ -47,7 +47,7 @@ impl Lowering<'_, '_> {
         let mut parts = children(self.field(node, "body")?);
         let body = self.statement(parts.pop().ok_or_else(|| self.unexpected(node))?);
         let old_style = parts.into_iter().map(|it| self.declaration(it)).collect::<Parsed<_>>()?;
-        Ok(Function { specifiers, declarator, old_style, body })
+        Ok(Function { place: self.place(node), specifiers, declarator, old_style, body })
     }
 
     fn declaration(&mut self, node: Node) -> Parsed<Declaration> {

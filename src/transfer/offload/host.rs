@@ -1,0 +1,158 @@
+//! What the host's own part of some code, callees included, does to memory.
+
+use rustc_hash::FxHashSet;
+
+use super::{Input, Loop};
+use crate::analysis::library::{self, Mode, Rest, Role};
+use crate::analysis::pointers::ObjectSet;
+use crate::sema::ir::*;
+
+#[derive(Default)]
+pub(super) struct HostUse<'a, 'p> {
+    pub reads: ObjectSet,
+    /// Those that it reads in a loop, or hands to a library.
+    pub reads_much: ObjectSet,
+    pub writes: ObjectSet,
+    /// Those that it may free.
+    pub frees: ObjectSet,
+    /// It may use any memory.
+    pub is_wild: bool,
+    /// The converted loops that it reaches.
+    pub loops: Vec<&'a Loop<'a, 'p>>,
+    entered: FxHashSet<(FunctionId, bool)>,
+}
+
+impl<'a, 'p> HostUse<'a, 'p> {
+    pub fn of(input: &Input<'a, 'p>, code: impl IntoIterator<Item = &'p Stmt>) -> Self {
+        let mut found = HostUse::default();
+        code.into_iter().for_each(|stmt| found.visit(input, Node::Stmt(stmt), false));
+        found
+    }
+
+    /// Whether the host's copy of what its loops use may be left stale throughout.
+    pub fn leaves_data_alone(&self) -> bool {
+        let mut data = self.loops.iter().flat_map(|each| &each.form.data);
+        !self.is_wild
+            && data.all(|data| {
+                !self.writes.may_overlap(&data.objects) && !self.reads.may_overlap(&data.objects)
+            })
+    }
+
+    fn visit(&mut self, input: &Input<'a, 'p>, node: Node<'p>, in_loop: bool) {
+        let mut in_loop = in_loop;
+        match node {
+            Node::Stmt(stmt) => {
+                if let Some(each) = input.loops.get(&stmt.id) {
+                    self.loops.push(each);
+                    let clauses = each.site.clauses().flat_map(Clause::exprs);
+                    return clauses.for_each(|it| self.visit(input, Node::Expr(it), in_loop));
+                }
+                in_loop |= stmt.is_loop();
+                self.is_wild |= matches!(stmt.kind, StmtKind::Opaque(_) | StmtKind::Omp(_))
+                    && !input.regions.contains(&stmt.id);
+            }
+            Node::Expr(expr) => match &expr.kind {
+                ExprKind::AddressOf(place) | ExprKind::Decay(place) => {
+                    return self.locate(input, place, in_loop);
+                }
+                ExprKind::Assign(place, value) => {
+                    self.writes.extend(&input.facts.pointers.objects_of(place));
+                    self.locate(input, place, in_loop);
+                    return self.visit(input, Node::Expr(value), in_loop);
+                }
+                _ => self.expression(input, expr, in_loop),
+            },
+        }
+        node.each_child(&mut |child| self.visit(input, child, in_loop));
+    }
+
+    /// Visits what is evaluated to find a place.
+    fn locate(&mut self, input: &Input<'a, 'p>, place: &'p Expr, in_loop: bool) {
+        match &place.kind {
+            ExprKind::Member { base, .. } => self.locate(input, base, in_loop),
+            ExprKind::Var(_) | ExprKind::Deref(_) | ExprKind::Index(..) => {
+                Node::Expr(place).each_child(&mut |child| self.visit(input, child, in_loop));
+            }
+            _ => self.visit(input, Node::Expr(place), in_loop),
+        }
+    }
+
+    fn expression(&mut self, input: &Input<'a, 'p>, expr: &'p Expr, in_loop: bool) {
+        let pointers = &input.facts.pointers;
+        if let Some(place) = expr.written_place() {
+            self.writes.extend(&pointers.objects_of(place));
+        }
+        match &expr.kind {
+            ExprKind::Var(_) | ExprKind::Deref(_) | ExprKind::Index(..) => {
+                self.read(&pointers.objects_of(expr), in_loop);
+            }
+            ExprKind::Call(_, args) => self.call(input, expr, args, in_loop),
+            ExprKind::Opaque(..) => self.is_wild = true,
+            ExprKind::SizeOf(ty) => self.lengths(input, ty, in_loop),
+            ExprKind::Cast { written: true, .. } => self.lengths(input, &expr.ty, in_loop),
+            _ => {}
+        }
+    }
+
+    fn lengths(&mut self, input: &Input<'a, 'p>, ty: &'p Type, in_loop: bool) {
+        if let Type::Array(_, Length::Variable(length)) = ty {
+            self.visit(input, Node::Expr(length), in_loop);
+        }
+        ty.element().into_iter().for_each(|element| self.lengths(input, element, in_loop));
+    }
+
+    fn read(&mut self, objects: &ObjectSet, is_much: bool) {
+        self.reads.extend(objects);
+        if is_much {
+            self.reads_much.extend(objects);
+        }
+    }
+
+    fn call(&mut self, input: &Input<'a, 'p>, call: &'p Expr, args: &'p [Expr], in_loop: bool) {
+        let calls = &input.facts.calls;
+        self.is_wild |= calls.reaches_unseen(call);
+        for &target in calls.targets(call).iter().chain(calls.callbacks(call)) {
+            let function = &input.program[target];
+            match (&function.definition, library::summary_of(function)) {
+                (Some(definition), _) => {
+                    if self.entered.insert((target, in_loop)) {
+                        self.visit(input, Node::Stmt(&definition.body), in_loop);
+                    }
+                }
+                (None, Some(summary)) => self.library_call(input, &summary, args),
+                (None, None) => self.is_wild = true,
+            }
+        }
+    }
+
+    fn library_call(&mut self, input: &Input, summary: &library::Summary, args: &[Expr]) {
+        let pointers = &input.facts.pointers;
+        self.is_wild |= matches!(summary.rest, Rest::Listed(_))
+            || !matches!(
+                summary.role,
+                Role::Pure | Role::Ordinary | Role::ReadsClock | Role::Exits
+            )
+            || summary.role == Role::Exits
+                && input.program.all_functions().any(|(id, function)| {
+                    function.runs_unbidden || input.facts.calls.is_deferred(id)
+                });
+        let uses = summary.uses_through(args);
+        for (at, arg) in args.iter().enumerate().filter(|(_, arg)| arg.ty.is_pointer()) {
+            let objects = pointers.targets(arg);
+            let modes = || uses.iter().filter(|it| it.argument == at).map(|it| it.mode);
+            if modes().any(|mode| mode != Mode::Overwrite) || summary.copies.is_some() {
+                self.read(&objects, true);
+            }
+            // One that is not listed may be freed, or moved.
+            if modes().next().is_none() || modes().any(|mode| mode != Mode::Read) {
+                self.writes.extend(&objects);
+            }
+            if modes().next().is_none() || matches!(summary.result, library::Source::Resized(_)) {
+                self.frees.extend(&objects);
+            }
+            if matches!(summary.result, library::Source::Resized(_)) {
+                self.read(&objects, true);
+            }
+        }
+    }
+}

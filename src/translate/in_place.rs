@@ -1,0 +1,53 @@
+//! Converts a program to OpenMP's own directives, if every converted loop allows that.
+
+use itertools::Itertools;
+
+use super::loops::{Loops, Verdict};
+use super::{Outcome, Translation};
+use crate::analysis::facts::Facts;
+use crate::emit::insert::Inserter;
+use crate::emit::offload::directives::Writer;
+use crate::emit::units::Units;
+use crate::source::Span;
+use crate::transfer::offload::{self, Loop};
+
+/// Each loop's new directive, and the names of the counters that it spreads.
+pub struct Rewritten(Vec<(Span, String, String)>);
+
+/// Leaves `inserter` as it was if the program needs the runtime.
+pub fn rewrite(
+    facts: &Facts,
+    units: &Units,
+    loops: &Loops,
+    inserter: &mut Inserter,
+) -> Option<Rewritten> {
+    let (program, sources) = (facts.program, units.sources);
+    if loops.decisions.iter().any(|decision| matches!(decision.verdict, Verdict::Inside(_))) {
+        return None;
+    }
+    let forms = loops
+        .planned()
+        .map(|(decision, plan)| Some(Loop { site: &decision.site, form: plan.in_place.as_ref()? }));
+    let forms: Vec<Loop> = forms.collect::<Option<_>>()?;
+    let placement = offload::place(facts, sources, &forms, &|file| units.is_editable(file))?;
+    let counters = |pragma: Span| {
+        let own = forms.iter().filter(|each| each.site.pragma() == pragma);
+        own.flat_map(|each| &each.form.collapsed).map(|var| &program[*var].name).join(", ")
+    };
+    let written = Writer { program, sources }.insert(&placement, inserter);
+    Some(Rewritten(written.into_iter().map(|(at, text)| (at, text, counters(at))).collect()))
+}
+
+impl Rewritten {
+    /// Puts the directives in the place of the kernels that were planned.
+    pub fn report(self, translation: &mut Translation) {
+        for (pragma, directive, counters) in self.0 {
+            let report = translation.loops.iter_mut().find(|report| report.pragma == pragma);
+            if let Some(Outcome::Device(device)) = report.map(|report| &mut report.outcome) {
+                device.launcher = String::new();
+                device.mapping = format!("{counters} over teams and threads, in place");
+                device.kernel_text = directive;
+            }
+        }
+    }
+}
