@@ -53,9 +53,7 @@ impl<'p> Atomic<'p> {
     fn of_replay(nest: &Nest<'_, 'p>, body: &'p Stmt) -> Option<Atomic<'p>> {
         let (code, mut written) = (Node::Stmt(body), Vec::new());
         code.each_expr(|expr| written.extend(expr.written_place()));
-        let is_set = |place: &&Expr| {
-            place.as_var().is_some_and(|var| !Liveness::of(var).is_exposed_in(body))
-        };
+        let is_set = |place: &&Expr| is_set_in(body, place);
         let target = *written.iter().find(|place| !is_set(place))?;
         let is_moving =
             |part: &Expr| part.id != target.id && written.iter().any(|place| same(place, part));
@@ -163,7 +161,13 @@ impl<'p> Merges<'p> {
         let is_selecting = self.selections.len() > known;
         updates.extend(stores(nest.program, body, &updates));
         let mut writes = 0;
-        Node::Stmt(body).each_expr(|expr| writes += usize::from(expr.written_place().is_some()));
+        Node::Stmt(body).each_expr(|expr| {
+            let is_update = |place: &Expr| {
+                !is_set_in(body, place)
+                    || updates.iter().any(|(_, each)| each.target.id == place.id)
+            };
+            writes += usize::from(expr.written_place().is_some_and(is_update));
+        });
         let commutes = |(_, a): &(Node, Update), (_, b): &(Node, Update)| {
             !same(a.target, b.target) || idioms::common_reduction([a, b]).is_some()
         };
@@ -217,6 +221,11 @@ impl<'p> Merges<'p> {
             self.selections.extend(selection);
         });
     }
+}
+
+/// Whether `place` is a variable whose old value `body` does not use.
+fn is_set_in(body: &Stmt, place: &Expr) -> bool {
+    place.as_var().is_some_and(|var| !Liveness::of(var).is_exposed_in(body))
 }
 
 /// The plain stores of a section that need no lock: its only statement, or flags that it raises.

@@ -4,6 +4,8 @@
 //! subscripts with `$I <= $J`, `$R` a row, `$L` a new label, `$F` an earlier function, and each
 //! `$S` more statements. Every function has the parameters `a` and `b`.
 
+use crate::support::Random;
+
 const FUNCTIONS: usize = 4;
 const VECTORS: &[&str] = &[
     "a",
@@ -132,21 +134,21 @@ const MAIN: &str = "int main(void)
 ";
 
 pub fn program(seed: u64) -> String {
-    let mut generator = Generator { state: seed, labels: 0, function: 0 };
+    let mut generator = Generator { random: Random::new(seed), labels: 0, function: 0 };
     let mut text = include_str!("prelude.c").to_owned();
     let mut calls = String::new();
     for function in 0..FUNCTIONS {
         generator.function = function;
         let body = generator.statements(12, 0);
         text += &FUNCTION.replace("$N", &function.to_string()).replace("$BODY", &body);
-        let [a, b] = [(); 2].map(|()| generator.pick(&["own", "heap", "arena", "first"]));
+        let [a, b] = [(); 2].map(|()| generator.random.pick(&["own", "heap", "arena", "first"]));
         calls += &format!("step{function}({a}, {b});\n");
     }
     text + &MAIN.replace("$CALLS", &calls)
 }
 
 struct Generator {
-    state: u64,
+    random: Random,
     labels: usize,
     function: usize,
 }
@@ -157,46 +159,34 @@ impl Generator {
     }
 
     fn statement(&mut self, depth: usize) -> String {
-        let patterns = match self.below(if depth < 2 { 10 } else { 8 }) {
+        let patterns = match self.random.below(if depth < 2 { 10 } else { 8 }) {
             0..3 => KERNELS,
             3..8 => HOST,
             _ => CONTROL,
         };
-        let pattern = self.pick(patterns);
+        let pattern = self.random.pick(patterns);
         if pattern.contains("$F") && self.function == 0 {
             return self.statement(depth);
         }
         self.labels += 1;
-        let (i, j) = (self.below(576), self.below(576));
+        let (i, j) = (self.random.below(576), self.random.below(576));
         let values = [
-            ("$A", self.pick(VECTORS).to_owned()),
-            ("$B", self.pick(VECTORS).to_owned()),
-            ("$P", self.pick(POINTERS).to_owned()),
-            ("$Q", self.pick(POINTERS).to_owned()),
+            ("$A", self.random.pick(VECTORS).to_owned()),
+            ("$B", self.random.pick(VECTORS).to_owned()),
+            ("$P", self.random.pick(POINTERS).to_owned()),
+            ("$Q", self.random.pick(POINTERS).to_owned()),
             ("$I", i.min(j).to_string()),
             ("$J", i.max(j).to_string()),
-            ("$R", self.below(24).to_string()),
+            ("$R", self.random.below(24).to_string()),
             ("$L", format!("label{}", self.labels)),
-            ("$F", format!("step{}", self.below(self.function.max(1)))),
+            ("$F", format!("step{}", self.random.below(self.function.max(1)))),
         ];
         let mut text =
             values.iter().fold(pattern.to_owned(), |text, (hole, value)| text.replace(hole, value));
         while text.contains("$S") {
-            let count = 1 + self.below(3);
+            let count = 1 + self.random.below(3);
             text = text.replacen("$S", &format!("\n{}", self.statements(count, depth + 1)), 1);
         }
         text
-    }
-
-    fn pick(&mut self, choices: &[&'static str]) -> &'static str {
-        choices[self.below(choices.len())]
-    }
-
-    /// SplitMix64, so that a seed means the same program for ever.
-    fn below(&mut self, limit: usize) -> usize {
-        self.state = self.state.wrapping_add(0x9e37_79b9_7f4a_7c15);
-        let mixed = (self.state ^ (self.state >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
-        let mixed = (mixed ^ (mixed >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);
-        ((mixed ^ (mixed >> 31)) % limit as u64) as usize
     }
 }

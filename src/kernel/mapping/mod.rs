@@ -95,7 +95,8 @@ pub fn choose<'p>(
             levels.push(Level {
                 loops: candidates.clone(),
                 singles,
-                is_conditional: !proof.is_empty(),
+                // The proof took the levels above as independent, so it falls with theirs.
+                is_conditional: !(proof.is_empty() && requirements.is_empty()),
             });
             requirements.extend(proof);
         }

@@ -188,6 +188,11 @@ impl<'p> Memory<'_, 'p> {
             _ => Leftovers::of(nest.facts, &self.objects(region), nest.site),
         };
         let label = nest.sources.text(region.span);
+        if self.mirrors_chunk(region) {
+            let message =
+                format!("each thread's `{label}` holds the part that belongs to its own chunk");
+            return Err(refuse(&codes::THREAD_NUMBER, region.span, message));
+        }
         if !region.is_written() {
             let differs = matches!(region.roots[0], Root::Object(var) if nest.threads.var_differs_by_thread(var));
             let is_table = region.accesses.iter().all(|access| access.expr.ty.is_pointer());
@@ -239,6 +244,15 @@ impl<'p> Memory<'_, 'p> {
         matches!(nest.program[var].storage, crate::sema::ir::Storage::Local(_))
             && !is_initialised
             && idioms::mentions(body, var) == idioms::mentions(nest.outer(), var)
+    }
+
+    /// Whether a thread's memory is indexed by the counter of a loop that it divides by hand.
+    fn mirrors_chunk(&self, region: &Region) -> bool {
+        let moves = |access: &&Access| {
+            let step = |id: &LoopId| access.address.offset.linear_in(&Atom::Counter(*id));
+            access.context.loops.first().and_then(step).is_some_and(|(step, _)| !step.is_zero())
+        };
+        self.nest.site.arrival() == Arrival::Chunked && region.accesses.iter().any(moves)
     }
 
     /// Whether each iteration ends by zeroing a work array, as sparse accumulators do.

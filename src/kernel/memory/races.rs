@@ -140,7 +140,9 @@ impl<'a, 'p> Memory<'a, 'p> {
                 .copied()
                 .filter(|access| !atomic.contains(&access.expr.id))
                 .collect();
-            if let Some((write, read)) = find_conflict(self.trace, &plain, parallel) {
+            let conflict = find_conflict(self.trace, &plain, parallel)
+                .or_else(|| self.find_reuse(&plain, parallel));
+            if let Some((write, read)) = conflict {
                 let text = |access: &Access| self.nest.sources.text(access.expr.span());
                 let message = format!(
                     "one iteration reads `{}` while another writes it as `{}`",
@@ -215,6 +217,9 @@ impl<'a, 'p> Memory<'a, 'p> {
                 itertools::iproduct!(&accesses, &accesses).filter(|(write, _)| write.writes)
             {
                 (write.address.root == other.address.root).then_some(())?;
+                if fixed.is_empty() && self.is_row_of_chunk(&write.address.root, loops) {
+                    continue;
+                }
                 let conditions = if are_repeated(other) {
                     level.disjoint(write, other)
                 } else {
@@ -228,6 +233,18 @@ impl<'a, 'p> Memory<'a, 'p> {
         }
         proof.apart = proof.apart.into_iter().unique().collect();
         Some(proof)
+    }
+
+    /// Whether `root` is the row that an iteration has in a table. Threads cut a table anywhere, so rows
+    /// that overlap would be a race already.
+    fn is_row_of_chunk(&self, root: &Root, loops: &[LoopId]) -> bool {
+        let (Root::Loaded { from, stable: true }, [id]) = (root, loops) else { return false };
+        let is_row = |(step, rest): (Poly, Poly)| {
+            step.as_constant().is_some_and(|step| step != 0) && !rest.mentions(&Atom::varies)
+        };
+        self.nest.site.arrival() == Arrival::Chunked
+            && from.root.is_invariant()
+            && from.offset.linear_in(&Atom::Counter(*id)).is_some_and(is_row)
     }
 
     fn only_accumulates(&self, region: &Region) -> bool {

@@ -1,7 +1,7 @@
 //! Finds shared memory that every iteration uses as its own: an array missing from `private`.
 
 use super::{Memory, Region};
-use crate::analysis::conflict::{find_conflict, is_common};
+use crate::analysis::conflict::is_common;
 use crate::analysis::leftovers::Leftovers;
 use crate::analysis::liveness::Liveness;
 use crate::analysis::symbolic::{Access, LoopId, Root};
@@ -20,9 +20,31 @@ impl Memory<'_, '_> {
         };
         !region.is_set
             && accesses.iter().enumerate().all(is_own)
-            && find_conflict(self.trace, accesses, parallel).is_some()
+            && self.find_reuse(accesses, parallel).is_some()
             && !self.nest.all_code().any(Stmt::holds_named_label)
             && self.is_left_unread(region)
+    }
+
+    /// A write that all iterations make to the same place, and a read that then uses it.
+    pub(super) fn find_reuse<'a, 'p>(
+        &self,
+        accesses: &[&'a Access<'p>],
+        parallel: &[LoopId],
+    ) -> Option<(&'a Access<'p>, &'a Access<'p>)> {
+        let is_shared = |write: &Access| {
+            write.exact
+                && !write.exclusive
+                && write.address.root.is_definite()
+                && is_common(self.trace, write, parallel)
+        };
+        let mut writes =
+            accesses.iter().enumerate().filter(|(_, access)| access.writes && is_shared(access));
+        writes.find_map(|(at, write)| {
+            let uses = |read: &&&Access| {
+                !read.writes && read.address.root == write.address.root && fills(write, read)
+            };
+            Some((*write, *accesses[at..].iter().find(uses)?))
+        })
     }
 
     pub(super) fn temporary_warning(&self, region: &Region) -> Diagnostic {

@@ -13,8 +13,8 @@ use crate::kernel::checks::refuse;
 use crate::kernel::nest::Nest;
 use crate::kernel::{Refusal, merges, target};
 use crate::sema::ir::{
-    Clause, DefaultSharing, Expr, ExprKind, LeafKind, Node, ReductionOp, Stmt, StmtKind, Storage,
-    Type, VarId,
+    Clause, DefaultSharing, Definition, Expr, ExprKind, LeafKind, Node, ReductionOp, Stmt,
+    StmtKind, Storage, Type, VarId,
 };
 use crate::source::Span;
 
@@ -83,6 +83,9 @@ impl<'p> Chooser<'_, 'p> {
             _ if clauses.first => self.thread_state(variable)?,
             _ if clauses.private || clauses.last => Role::Private,
             _ if self.is_table(variable) => Role::Table,
+            _ if self.is_scratch_of_callee(variable) => Role::Private,
+            // A static that the body declares outlives each iteration.
+            _ if !variable.is_named && self.assigned.contains(&var) => Role::Memory,
             _ if nest.site.is_thread_owned(nest.program, var) => self.thread_state(variable)?,
             _ => self.shared(variable)?,
         };
@@ -179,6 +182,24 @@ impl<'p> Chooser<'_, 'p> {
             && !declared.is_volatile
             && !program.holds_pointer(&declared.ty)
             && ((declared.is_const && is_small) || is_hidden)
+    }
+
+    /// A `threadprivate` static local that its function fills before every use.
+    fn is_scratch_of_callee(&self, variable: &Variable) -> bool {
+        let (program, declared) = (self.nest.program, &self.nest.program[self.var]);
+        let Storage::LocalStatic(function) = declared.storage else { return false };
+        let is_declaration = |stmt: &&Stmt| matches!(&stmt.kind, StmtKind::Decl(vars) if vars.iter().any(|each| each.var == self.var));
+        let is_filled = |definition: &Definition| {
+            let declaration = definition.body.as_list().iter().find(is_declaration);
+            declaration.is_some_and(|start| {
+                !Liveness::of_scratch(self.var).is_live_after(start, &definition.body)
+            })
+        };
+        declared.is_thread_local
+            && !variable.is_named
+            && declared.init.is_none()
+            && !program.holds_pointer(&declared.ty)
+            && program[function].definition.as_ref().is_some_and(is_filled)
     }
 
     /// Whether it changes in ways that the loop's own text does not show.

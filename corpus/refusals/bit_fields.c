@@ -1,0 +1,32 @@
+/* The body uses a struct with bit-fields.
+ * expect: host
+ * diagnostic: OG314
+ */
+#include <stdio.h>
+
+#define N 1000
+
+static double in[N], out[N];
+
+static struct cell {
+    unsigned level : 3, kind : 5;
+} cells[N];
+
+int main(void)
+{
+    double checksum = 0.0;
+
+    for (int i = 0; i < N; i++)
+        in[i] = i * 7919 % N;
+
+#pragma omp parallel for
+    for (int i = 0; i < N; i++) {
+        cells[i].level = i;
+        out[i] = cells[i].level;
+    }
+
+    for (int i = 0; i < N; i++)
+        checksum += (i % 13 + 1) * out[i];
+    printf("checksum %.12e\n", checksum);
+    return 0;
+}
