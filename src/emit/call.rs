@@ -54,6 +54,7 @@ pub fn value(program: &Program, var: VarId) -> String {
             format!("sizeof {array} / sizeof {array}[0]")
         }
         _ if declared.is_reference => format!("&{}", declared.name),
+        _ if declared.is_iterator => format!("{}.base()", declared.name),
         _ => declared.name.to_string(),
     }
 }

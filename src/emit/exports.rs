@@ -9,7 +9,7 @@ use super::units::Units;
 use crate::kernel::ir::Ty;
 use crate::kernel::plan::{Input, Plan, Reliance, Source};
 use crate::preprocess::{Assumption, MacroState};
-use crate::sema::ir::{FloatType, Program, Type, UnitId};
+use crate::sema::ir::{FloatType, Program, RecordKind, Type, UnitId};
 use crate::source::Span;
 
 pub struct Exports<'a> {
@@ -71,7 +71,7 @@ impl Exports<'_> {
         };
         Some(Accessor {
             unit,
-            name: format!("omp2gpu_{}_{name}{suffix}", self.units.tag(unit)),
+            name: format!("omp2gpu_{}_{}{suffix}", self.units.tag(unit), name.replace(':', "_")),
             result,
             value,
         })
@@ -154,7 +154,10 @@ impl Exports<'_> {
                 let (Some(spelling), Some(layout)) = (&record.spelling, record.layout) else {
                     return Vec::new();
                 };
-                let offsets = record.fields.iter().filter(|field| field.offset > 0);
+                let offsets = record
+                    .fields
+                    .iter()
+                    .filter(|field| field.offset > 0 && record.kind == RecordKind::Struct);
                 let offsets = offsets.filter_map(|field| {
                     Some(format!(
                         "__builtin_offsetof({spelling}, {}) == {}",

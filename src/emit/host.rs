@@ -129,6 +129,8 @@ impl Printer<'_, '_> {
         let address = match path.steps.split_last() {
             Some((Step::Index(index), steps)) if index.is_zero() => self.place(path.var, steps)?,
             _ if path.ty.is_array() => self.place(path.var, &path.steps)?,
+            // What a call yields has no address.
+            Some((Step::Member(name), _)) if name.ends_with(')') => return None,
             _ => format!("&{}", self.place(path.var, &path.steps)?),
         };
         Some(match pointer {
@@ -141,7 +143,14 @@ impl Printer<'_, '_> {
     }
 
     fn place(&self, var: VarId, mut steps: &[Step]) -> Option<String> {
-        let mut text = self.program[var].name.to_string();
+        let mut text = super::call::value(self.program, var);
+        match steps {
+            _ if !self.program[var].is_reference => {}
+            [Step::Index(index), rest @ ..] if index.is_zero() => {
+                (text, steps) = (self.program[var].name.to_string(), rest);
+            }
+            _ => text = format!("({text})"),
+        }
         loop {
             let (piece, rest) = match steps {
                 [] => return Some(text),

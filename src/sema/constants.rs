@@ -4,10 +4,11 @@ use std::collections::BTreeSet;
 
 use rustc_hash::FxHashMap;
 
+use super::cxx::{Marks, SpaceId};
 use super::ir::*;
 use super::records::is_packed;
 use super::scope::Binding;
-use super::types::unknown;
+use super::types::{Qualified, unknown};
 use super::{Origin, Typer, unwritten};
 use crate::preprocess::{self, Assumption, MacroState};
 use crate::syntax::ast;
@@ -130,7 +131,28 @@ impl Typer<'_, '_> {
         }
     }
 
-    pub(super) fn enum_type(&mut self, enumeration: &ast::Enum) -> Type {
+    pub(super) fn enum_type(&mut self, enumeration: &ast::Enum) -> Qualified {
+        if !self.is_cxx() {
+            return self.enum_values(enumeration).into();
+        }
+        let tag = enumeration.tag.as_ref();
+        if let (None, Some(Binding::Type(known))) =
+            (&enumeration.enumerators, tag.and_then(|it| self.declared(it)))
+        {
+            return known.clone();
+        }
+        let names: Vec<&Name> =
+            enumeration.enumerators.iter().flatten().filter_map(|it| it.name.as_ref()).collect();
+        let declare =
+            |typer: &mut Self| (typer.enum_values(enumeration), typer.enumerator_space(&names));
+        let (ty, space) = if enumeration.is_scoped { self.scoped(declare) } else { declare(self) };
+        let marks = Marks { enumerators: Some(space), ..Marks::default() };
+        let declared = Qualified { marks, ..ty.into() };
+        tag.inspect(|tag| self.bind(tag, Binding::Type(declared.clone())));
+        declared
+    }
+
+    fn enum_values(&mut self, enumeration: &ast::Enum) -> Type {
         let underlying = enumeration.underlying.as_ref().map(|it| self.base_type(it, false).ty);
         let Some(enumerators) = &enumeration.enumerators else {
             let tag = enumeration.tag.as_deref().unwrap_or_default();
@@ -183,7 +205,7 @@ impl Typer<'_, '_> {
         place: ast::Place,
         sources: &BTreeSet<usize>,
     ) -> ConstantId {
-        let lasts = self.at_file_scope();
+        let lasts = self.at_file_scope() && self.declaring_space().is_none();
         if !lasts {
             // Generated code cannot name it, so it cannot follow its macros.
             self.unit.constants.relied_on.extend(sources);
@@ -202,7 +224,14 @@ impl Typer<'_, '_> {
     pub(super) fn enumerator(&mut self, enumerator: Enumerator, extent: Extent) -> Expr {
         let ty = Type::Int(enumerator.ty);
         let value = self.node(ExprKind::Int(enumerator.value), ty.clone(), unwritten(extent.span));
-        self.node(ExprKind::Named(enumerator.constant, Box::new(value)), ty, extent)
+        // Only a global one is sure to go by its plain name.
+        let value = if self.is_cxx() && !self.program()[enumerator.constant].lasts {
+            Expr { extent, ..value }
+        } else {
+            self.node(ExprKind::Named(enumerator.constant, Box::new(value)), ty.clone(), extent)
+        };
+        let marks = Marks { enumerators: Some(SpaceId::GLOBAL), ..Marks::default() };
+        self.marked(value, Qualified { marks, ..ty.into() })
     }
 }
 

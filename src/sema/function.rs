@@ -6,7 +6,7 @@ use super::ir::*;
 use super::scope::Binding;
 use super::types::Qualified;
 use super::{Typer, unwritten};
-use crate::syntax::ast::{self, Attribute, Base, Derived, Parameters, StorageClass};
+use crate::syntax::ast::{self, Attribute, Parameters, StorageClass};
 
 /// A parameter with its adjusted type.
 struct Parameter<'s> {
@@ -32,23 +32,7 @@ impl<'t> Typer<'_, 't> {
         let runs_unbidden =
             attributes.any(|attribute| matches!(attribute, Attribute::RunsUnbidden));
         self.function_mut(function).runs_unbidden |= runs_unbidden;
-        if let Some(Parameters::Typed { list, .. }) = declarator.parameters() {
-            let references: Vec<bool> = list.iter().map(|it| self.is_reference(it)).collect();
-            if references.contains(&true) {
-                self.shared.symbols.references.insert(function, references);
-            }
-        }
         function
-    }
-
-    fn is_reference(&self, parameter: &ast::TypeName) -> bool {
-        match (parameter.declarator.derived.last(), &parameter.specifiers.base) {
-            (Some(last), _) => matches!(last, Derived::Reference),
-            (None, Base::Named(name)) => {
-                matches!(self.declared(name), Some(Binding::Type(named)) if named.is_reference)
-            }
-            (None, _) => false,
-        }
     }
 
     /// Declares a defined function, and leaves its body for later.
@@ -67,7 +51,6 @@ impl<'t> Typer<'_, 't> {
         let span = written.declarator.name_place.span;
         let mut id = self.declare_function(&written.specifiers, &written.declarator, &signature);
         if !self.shared.symbols.defined.insert(id) {
-            // C++ tells apart types that are one here, such as `long` and `long long`.
             id = self.new_overload(id, &signature, span);
         }
         let function = self.function_mut(id);
@@ -80,11 +63,23 @@ impl<'t> Typer<'_, 't> {
         parameters: &Parameters,
         old_style: &[ast::Declaration],
     ) -> Vec<Type> {
+        self.declared_parameters(parameters, old_style).into_iter().map(|it| it.ty).collect()
+    }
+
+    pub(super) fn qualified_parameters(&mut self, parameters: &Parameters) -> Vec<Qualified> {
+        self.declared_parameters(parameters, &[])
+    }
+
+    fn declared_parameters(
+        &mut self,
+        parameters: &Parameters,
+        old_style: &[ast::Declaration],
+    ) -> Vec<Qualified> {
         let before = std::mem::replace(&mut self.in_prototype, true);
         let types = self.scoped(|typer| {
             typer.each_parameter(parameters, old_style, |typer, parameter| {
                 parameter.name.inspect(|name| typer.bind(name, Binding::Unknown));
-                parameter.declared.ty
+                parameter.declared
             })
         });
         self.in_prototype = before;
@@ -142,9 +137,7 @@ impl<'t> Typer<'_, 't> {
         let base = self.base_type(specifiers, false);
         let mut declared = self.derive(&base, declarator);
         match declared.ty {
-            Type::Array(element, _) => {
-                (declared.ty, declared.is_const) = (Type::Pointer(element), false)
-            }
+            Type::Array(..) => declared = declared.decayed(),
             Type::Function(_) => declared.ty = declared.ty.pointer_to(),
             _ => {}
         }
@@ -158,27 +151,36 @@ impl<'t> Typer<'_, 't> {
     }
 
     pub(super) fn function_body(&mut self, id: FunctionId, written: &ast::Function) {
-        let Some(parameters) = written.declarator.parameters() else { return };
         self.function = Some(id);
-        let definition = self.scoped(|typer| {
-            let mut lengths = Vec::new();
-            let params =
-                typer.each_parameter(parameters, &written.old_style, |typer, parameter| {
-                    typer.declare_parameter(id, parameter, &mut lengths)
-                });
-            let body = typer.statement(&written.body);
-            let mut extent = typer.extent(written.place);
-            // An attribute may stand before the place.
-            extent.opens &= written.specifiers.attributes.is_empty();
-            Definition {
-                extent,
-                unit: typer.unit.id,
-                params,
-                body: typer.with_lengths(body, lengths),
-            }
-        });
+        let definition = self.scoped(|typer| typer.definition(id, written, |_| Vec::new()));
         self.function = None;
-        self.function_mut(id).definition = Some(definition);
+        self.function_mut(id).definition = definition;
+    }
+
+    /// `prologue` makes the statements that run before the written ones.
+    pub(super) fn definition(
+        &mut self,
+        id: FunctionId,
+        written: &ast::Function,
+        prologue: impl FnOnce(&mut Self) -> Vec<Stmt>,
+    ) -> Option<Definition> {
+        let (parameters, mut lengths) = (written.declarator.parameters()?, Vec::new());
+        self.reach(written.body.place);
+        let params = self.each_parameter(parameters, &written.old_style, |typer, parameter| {
+            typer.declare_parameter(id, parameter, &mut lengths)
+        });
+        let prologue = prologue(self);
+        let body = self.statement(&written.body);
+        let mut extent = self.extent(written.place);
+        // An attribute may stand before the place.
+        extent.opens &=
+            written.specifiers.attributes.iter().all(|it| matches!(it, Attribute::Inline));
+        Some(Definition {
+            extent,
+            unit: self.unit.id,
+            params,
+            body: self.with_lengths(body, lengths, prologue),
+        })
     }
 
     fn declare_parameter(
@@ -196,12 +198,13 @@ impl<'t> Typer<'_, 't> {
     }
 
     /// Makes a body a block that starts with its parameters' hidden lengths.
-    fn with_lengths(&mut self, body: Stmt, lengths: Vec<Declared>) -> Stmt {
+    fn with_lengths(&mut self, body: Stmt, lengths: Vec<Declared>, prologue: Vec<Stmt>) -> Stmt {
         let extent = body.extent;
         let mut stmts = match body.kind {
             StmtKind::Block(stmts) => stmts,
             _ => vec![Stmt { extent: unwritten(extent.span), ..body }],
         };
+        stmts.splice(..0, prologue);
         if !lengths.is_empty() {
             let start = crate::source::Span { end: extent.span.start, ..extent.span };
             stmts.insert(0, self.stmt(StmtKind::Decl(lengths), unwritten(start)));

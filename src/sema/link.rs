@@ -53,6 +53,11 @@ impl<'t> Links<'t> {
         Some(self.merged.get(&(name, found)).copied().unwrap_or(found))
     }
 
+    /// The same, where the input holds several programs that may each have their own.
+    pub fn rival_definer(&self, name: &str, unit: UnitId) -> Option<UnitId> {
+        self.definer(name, unit).filter(|_| self.mains.len() > 1)
+    }
+
     /// Whether a unit that could be linked with `unit` defines `name`.
     pub fn is_defined_for(&self, name: &str, unit: UnitId) -> bool {
         self.candidates(name, unit).next().is_some()
@@ -77,7 +82,7 @@ impl<'t> Links<'t> {
                 Item::Declaration(declaration) => {
                     self.collect_declared(declaration, unit, tree.unit.language);
                 }
-                Item::Unparsed(_) => {}
+                _ => {}
             }
         }
     }

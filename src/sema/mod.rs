@@ -6,6 +6,7 @@
 
 mod clauses;
 mod constants;
+mod cxx;
 mod declare;
 mod expr;
 mod function;
@@ -35,12 +36,30 @@ use ir::{Extent, FunctionId, Name, NodeId, Program, UnitId, VarId};
 
 pub fn analyse(trees: Vec<Tree>, sources: &SourceMap) -> (Program, Vec<Diagnostic>) {
     let links = link::Links::new(&trees, sources);
+    let mut sealed = FxHashSet::default();
+    loop {
+        // Which templates can take no edits is known only once all their uses are.
+        let known = sealed.len();
+        let shared = type_all(&trees, &links, sealed);
+        if shared.cxx.sealed.len() == known {
+            return (shared.program, shared.diagnostics);
+        }
+        sealed = shared.cxx.sealed;
+    }
+}
+
+fn type_all<'t>(
+    trees: &'t [Tree],
+    links: &'t link::Links<'t>,
+    sealed: FxHashSet<Span>,
+) -> Shared<'t> {
     let mut unshared = FxHashSet::default();
     let (mut shared, mut units) = loop {
         // A header's struct may differ between units. Those that find so start again with their own.
         let known = unshared.len();
-        let mut shared = Shared::new(&links, records::Records::new(&trees, unshared));
-        let mut units: Vec<_> = (0..).map(UnitId).zip(&trees).map(UnitState::new).collect();
+        let mut shared = Shared::new(links, records::Records::new(trees, unshared));
+        shared.cxx.sealed.clone_from(&sealed);
+        let mut units: Vec<_> = (0..).map(UnitId).zip(trees).map(UnitState::new).collect();
         units.iter_mut().for_each(|unit| Typer::new(&mut shared, unit).file_scope());
         if shared.records.unshared.len() == known {
             break (shared, units);
@@ -51,7 +70,7 @@ pub fn analyse(trees: Vec<Tree>, sources: &SourceMap) -> (Program, Vec<Diagnosti
         Typer::new(&mut shared, unit).bodies();
     }
     shared.program.executables = shared.executables();
-    (shared.program, shared.diagnostics)
+    shared
 }
 
 /// What all units have in common while they are typed.
@@ -61,6 +80,7 @@ struct Shared<'t> {
     links: &'t link::Links<'t>,
     symbols: symbols::Symbols,
     records: records::Records,
+    cxx: cxx::Program,
     /// The names imported from the system's headers so far.
     system: Vec<scope::Scope>,
     next_node: u32,
@@ -76,6 +96,10 @@ struct UnitState<'t> {
     std_names: expr::StdNames,
     /// The definitions whose bodies are still to be typed.
     bodies: Vec<(FunctionId, &'t ast::Function)>,
+    cxx: cxx::Unit,
+    /// Code that was parsed but is not understood, and the names in such types.
+    unread: Vec<ast::Place>,
+    unread_names: Vec<Name>,
     /// Functions that code which was not read may overload.
     maybe_overloaded: FxHashSet<Name>,
     /// C++'s `const` integers, which may stand in constant expressions.
@@ -111,6 +135,7 @@ impl<'t> Shared<'t> {
             links,
             symbols: symbols::Symbols::default(),
             records,
+            cxx: cxx::Program::default(),
             system: vec![scope::Scope::default()],
             next_node: 0,
         }
@@ -127,6 +152,9 @@ impl<'t> UnitState<'t> {
             pragmas: pragmas::Pragmas::new(&tree.unit),
             std_names: expr::StdNames::new(&tree.unit),
             bodies: Vec::new(),
+            cxx: cxx::Unit::default(),
+            unread: Vec::new(),
+            unread_names: Vec::new(),
             maybe_overloaded: FxHashSet::default(),
             const_ints: FxHashMap::default(),
         }
@@ -152,10 +180,49 @@ impl<'a, 't> Typer<'a, 't> {
             unread_loops: Vec::new(),
         });
         for item in &tree.items {
+            if let ast::Item::Unparsed(unparsed) = item {
+                self.declare_unparsed(unparsed);
+            }
+        }
+        self.unit.cxx.position = 0;
+        for item in &tree.items {
+            item.place().inspect(|&place| self.reach(place));
             match item {
-                ast::Item::Declaration(declaration) => drop(self.declaration(declaration)),
-                ast::Item::Function(function) => self.function_head(function),
-                ast::Item::Unparsed(unparsed) => self.declare_unparsed(unparsed),
+                ast::Item::Function(function) if !self.is_cxx() => self.function_head(function),
+                other => self.item(other),
+            }
+        }
+        self.unit.cxx.position = usize::MAX;
+    }
+
+    fn item(&mut self, item: &ast::Item) {
+        match item {
+            ast::Item::Declaration(declaration) => drop(self.declaration(declaration)),
+            ast::Item::Function(function) => self.define_callable(function),
+            ast::Item::Enter(name) => self.enter_namespace(name.as_ref()),
+            ast::Item::Leave => self.leave_namespace(),
+            ast::Item::Using(using, _) => self.using(using),
+            ast::Item::Template(template) => self.declare_template(template),
+            ast::Item::Unparsed(_) => {}
+        }
+    }
+
+    /// Unread code may use functions whose bodies then turn out to hold more of it.
+    fn unread_code(&mut self) {
+        loop {
+            self.callable_bodies();
+            let (places, names) = (
+                std::mem::take(&mut self.unit.unread),
+                std::mem::take(&mut self.unit.unread_names),
+            );
+            if places.is_empty() && names.is_empty() {
+                return;
+            }
+            let mut opaque = ir::Opaque::new("this C++", true);
+            let tokens = places.iter().flat_map(|&place| self.names_at(place));
+            self.mention_all(&tokens.chain(names).collect::<Vec<_>>(), &mut opaque);
+            if !opaque.vars.is_empty() || !opaque.functions.is_empty() {
+                self.shared.program.units[self.unit.id.0 as usize].unparsed.push(opaque);
             }
         }
     }
@@ -171,6 +238,7 @@ impl<'a, 't> Typer<'a, 't> {
                 self.shared.program.units[self.unit.id.0 as usize].unparsed.push(opaque);
             }
         }
+        self.unread_code();
         self.report_unread_pragmas();
         self.guard_relied_constants();
     }
@@ -190,6 +258,7 @@ impl<'a, 't> Typer<'a, 't> {
 
     fn extent(&self, place: ast::Place) -> Extent {
         match self.origin {
+            Origin::Unit | Origin::Pragma(_) if self.unit.cxx.is_sealed => unwritten(place.span),
             Origin::Unit | Origin::Pragma(_) => {
                 Extent { span: place.span, opens: place.opens, closes: place.closes }
             }

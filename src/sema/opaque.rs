@@ -11,7 +11,7 @@ use crate::preprocess::TokenKind;
 use crate::syntax::ast;
 
 impl Opaque {
-    fn new(what: impl Into<String>, calls_unknown: bool) -> Opaque {
+    pub(super) fn new(what: impl Into<String>, calls_unknown: bool) -> Opaque {
         let (vars, functions) = (Vec::new(), Vec::new());
         Opaque { what: what.into(), vars, functions, calls_unknown, jumps: false }
     }
@@ -83,12 +83,14 @@ impl Typer<'_, '_> {
     pub(super) fn unknown_name(&mut self, name: &str, extent: Extent) -> Expr {
         let may_be_macro = !self.unit.tree.unit.missing_headers.is_empty();
         let opaque = Opaque::new(format!("the name `{name}`"), may_be_macro);
-        self.opaque_node(opaque, Vec::new(), extent)
+        let unknown = self.opaque_node(opaque, Vec::new(), extent);
+        self.mentioning(name, unknown)
     }
 
     /// The value of a C++ object declared without an initialiser.
     pub(super) fn constructed(&mut self, ty: Type, extent: Extent) -> Expr {
-        Expr { ty, ..self.opaque_call("a constructor", Vec::new(), extent) }
+        let made = self.opaque_call("a constructor", Vec::new(), extent);
+        Expr { ty: ty.clone(), ..self.exposing(&ty, made) }
     }
 
     /// The initial value of a variable that is passed to `function` when its scope ends.
@@ -104,15 +106,22 @@ impl Typer<'_, '_> {
     pub(super) fn opaque_tokens(&mut self, what: &str, place: ast::Place, ty: Type) -> Expr {
         let tree = self.unit.tree;
         let mut opaque = Opaque::new(what, self.is_cxx() || !tree.unit.missing_headers.is_empty());
+        self.mention_all(&self.names_at(place), &mut opaque);
+        Expr { ty, ..self.opaque_node(opaque, Vec::new(), self.extent(place)) }
+    }
+
+    pub(super) fn names_at(&self, place: ast::Place) -> Vec<Name> {
+        let tree = self.unit.tree;
         let tokens = match self.origin {
             Origin::Pragma(pragma) => &tree.unit.pragmas[pragma].tokens[..],
             _ => tree.unit.tokens.get(place.tokens()).unwrap_or_default(),
         };
         let names = tokens.iter().filter(|token| token.kind == TokenKind::Identifier);
-        for name in names.map(|token| &token.text).unique() {
-            self.mention(&String::from_utf8_lossy(name).into(), &mut opaque);
-        }
-        Expr { ty, ..self.opaque_node(opaque, Vec::new(), self.extent(place)) }
+        names
+            .map(|token| &token.text)
+            .unique()
+            .map(|it| String::from_utf8_lossy(it).into())
+            .collect()
     }
 
     /// Describes unread code, and reports it if it is plainly malformed.
@@ -123,15 +132,21 @@ impl Typer<'_, '_> {
             self.shared.diagnostics.push(error);
         }
         let mut opaque = Opaque { jumps: unparsed.jumps, ..Opaque::new(unparsed.what, true) };
-        unparsed.names.iter().for_each(|name| self.mention(name, &mut opaque));
+        self.mention_all(&unparsed.names, &mut opaque);
         opaque
+    }
+
+    pub(super) fn mention_all(&mut self, names: &[Name], opaque: &mut Opaque) {
+        names.iter().for_each(|name| self.mention(name, opaque));
+        if self.is_cxx() {
+            self.expose(&[names, &["this".into()]].concat(), &[], opaque);
+        }
     }
 
     /// Lists all that a name may mean, since unread code may qualify it or declare it anew.
     pub(super) fn mention(&self, name: &Name, opaque: &mut Opaque) {
-        let global = self.unit.scopes[0].names.get(name).filter(|_| self.is_cxx());
         let implicit = self.defined_elsewhere(name).map(Binding::Function);
-        for binding in self.declared(name).or(implicit.as_ref()).into_iter().chain(global) {
+        for binding in self.declared(name).or(implicit.as_ref()).into_iter() {
             match *binding {
                 Binding::Var(var) if !opaque.vars.contains(&var) => opaque.vars.push(var),
                 Binding::Function(function) if !opaque.functions.contains(&function) => {
@@ -172,7 +187,10 @@ impl Typer<'_, '_> {
         vars.into_iter().unique().collect()
     }
 
-    fn opaque_node(&mut self, opaque: Opaque, operands: Vec<Expr>, extent: Extent) -> Expr {
+    fn opaque_node(&mut self, mut opaque: Opaque, operands: Vec<Expr>, extent: Extent) -> Expr {
+        if self.is_cxx() && opaque.calls_unknown {
+            self.expose(&[], &operands.iter().map(|it| &it.ty).collect_vec(), &mut opaque);
+        }
         self.node(ExprKind::Opaque(Box::new(opaque), operands), unknown("?"), extent)
     }
 }

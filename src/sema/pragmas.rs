@@ -8,6 +8,7 @@ use super::{Origin, Typer};
 use crate::diagnostic::{Diagnostic, codes};
 use crate::directive::{self, Association, Directive};
 use crate::preprocess::{self, Pragma};
+use crate::source::Language;
 use crate::syntax::ast;
 
 pub struct Pragmas {
@@ -104,6 +105,14 @@ impl<'t> Typer<'_, 't> {
         mut extent: Extent,
         mut after: Vec<Stmt>,
     ) -> Vec<Stmt> {
+        if self.unit.cxx.is_sealed {
+            let message =
+                "it stands in a template that has several instances, or ones that are not known";
+            let problem =
+                Diagnostic::warning(&codes::syntax::SHARED_TEMPLATE, extent.span, message);
+            construct.problem.get_or_insert(problem);
+            extent = super::unwritten(extent.span);
+        }
         let wants_body = matches!(association, Association::Block | Association::LoopNest)
             || construct.has(LeafKind::Section);
         if wants_body && after.is_empty() {
@@ -163,7 +172,10 @@ impl<'t> Typer<'_, 't> {
         let code = tree.items.iter().filter_map(|item| match item {
             ast::Item::Function(function) => Some(function.body.place.tokens()),
             ast::Item::Unparsed(unparsed) => Some(unparsed.place.tokens()),
-            ast::Item::Declaration(_) => None,
+            other => other
+                .place()
+                .map(ast::Place::tokens)
+                .filter(|_| tree.unit.language == Language::Cxx),
         });
         let mut code = code.peekable();
         for (index, pragma) in tree.unit.pragmas.iter().enumerate() {

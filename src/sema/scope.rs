@@ -5,7 +5,8 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use super::constants::Enumerator;
-use super::ir::{DeclaredReduction, FunctionId, Name, Type, VarId};
+use super::cxx::{CallableId, SpaceId};
+use super::ir::{DeclaredReduction, Expr, FunctionId, Name, RecordId, Type, VarId};
 use super::types::Qualified;
 use super::{Origin, Typer};
 use crate::source::Span;
@@ -16,6 +17,8 @@ pub struct Scope {
     pub names: FxHashMap<Name, Binding>,
     pub tags: FxHashMap<Name, Type>,
     pub reductions: Vec<(Type, Arc<DeclaredReduction>)>,
+    /// The namespaces of its `using namespace` directives.
+    pub opened: Vec<SpaceId>,
 }
 
 #[derive(Clone)]
@@ -24,12 +27,24 @@ pub enum Binding {
     Function(FunctionId),
     Type(Qualified),
     Enumerator(Enumerator),
+    /// C++'s functions and function templates of one name.
+    Functions(Vec<CallableId>),
+    Namespace(SpaceId),
+    /// A class template.
+    Template(usize),
+    /// A data member of this class.
+    Field(RecordId),
+    /// A constant without storage.
+    Value(Box<Expr>),
     /// A prototype's parameter, or an enumerator whose value is not known.
     Unknown,
 }
 
 impl Typer<'_, '_> {
     pub(super) fn bind(&mut self, name: &Name, binding: Binding) {
+        if self.is_cxx() && self.at_file_scope() {
+            return self.bind_in(self.unit.cxx.space, name, binding);
+        }
         self.innermost_scope().names.insert(name.clone(), binding);
     }
 
@@ -51,14 +66,25 @@ impl Typer<'_, '_> {
 
     /// What the user's own declarations make of a name.
     pub(super) fn declared(&self, name: &str) -> Option<&Binding> {
-        match name.strip_prefix("::") {
-            Some(global) => self.unit.scopes[0].names.get(global),
-            None => self.unit.scopes.iter().rev().find_map(|scope| scope.names.get(name)),
+        static AMBIGUOUS: Binding = Binding::Unknown;
+        if !self.is_cxx() {
+            return self.unit.scopes.iter().rev().find_map(|scope| scope.names.get(name));
         }
+        let found = self.meanings(name);
+        let are_functions = found.iter().all(|it| matches!(it, Binding::Functions(_)));
+        if found.len() > 1 && !are_functions { Some(&AMBIGUOUS) } else { found.first().copied() }
     }
 
     pub(super) fn lookup(&mut self, name: &str, at: Span) -> Option<Binding> {
-        self.declared(name).cloned().or_else(|| self.import(without_std(name), at))
+        let declared = self.declared(name).cloned().or_else(|| self.library_name(name));
+        declared.or_else(|| self.import(without_std(name), at))
+    }
+
+    fn library_name(&mut self, name: &str) -> Option<Binding> {
+        match name.rsplit_once("::").and_then(|(owner, last)| Some((self.declared(owner)?, last))) {
+            Some((owner, last)) => self.member_binding(owner, last),
+            None => self.library_type(name, Vec::new()).map(|ty| Binding::Type(ty.into())),
+        }
     }
 
     pub(super) fn meaning(&self, name: &str) -> Option<Meaning> {

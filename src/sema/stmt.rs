@@ -29,7 +29,12 @@ impl Typer<'_, '_> {
     /// Types a statement without looking at the pragmas before it.
     pub(super) fn bare_statement(&mut self, written: &ast::Stmt) -> Stmt {
         use ast::StmtKind as Written;
+        self.reach(written.place);
         let kind = match &written.kind {
+            Written::Using(using) => {
+                self.using(using);
+                StmtKind::Empty
+            }
             Written::Empty => StmtKind::Empty,
             Written::Expr(expr) => StmtKind::Expr(self.value(expr)),
             Written::Declaration(declaration) => StmtKind::Decl(self.declaration(declaration)),
@@ -39,7 +44,9 @@ impl Typer<'_, '_> {
                 then: self.body(then),
                 otherwise: otherwise.as_ref().map(|it| self.body(it)),
             },
-            Written::For(header) => StmtKind::For(self.scoped(|typer| typer.for_loop(header))),
+            Written::For(header) => self.scoped(|typer| {
+                typer.range_loop(header).unwrap_or_else(|| StmtKind::For(typer.for_loop(header)))
+            }),
             Written::While(test, body) => {
                 StmtKind::While { test: self.condition(test), body: self.body(body) }
             }
@@ -100,16 +107,34 @@ impl Typer<'_, '_> {
     }
 
     fn returned(&mut self, written: &ast::Expr) -> Expr {
+        if self.is_cxx() {
+            return self.returned_in_cxx(written);
+        }
         let value = self.expr(written);
         let result =
             self.function.map(|function| self.program()[function].signature.result.clone());
         self.assigned(value, &result.unwrap_or(Type::Void))
     }
 
+    fn returned_in_cxx(&mut self, written: &ast::Expr) -> Expr {
+        let stated = self.unit.cxx.result.clone();
+        let value = match &stated {
+            Some(result) => self.expr_for(written, &result.referred().ty),
+            None => self.expr(written),
+        };
+        let result = stated.unwrap_or_else(|| self.qualified(&value).decayed());
+        self.unit.cxx.result = Some(result.clone());
+        if result.is_reference {
+            self.passed(value, &result)
+        } else {
+            self.returned_object(value, &result.ty)
+        }
+    }
+
     fn unread(&mut self, unparsed: &ast::Unparsed) -> Opaque {
         let mut opaque = self.unparsed(unparsed);
         self.declare_unparsed(unparsed);
-        unparsed.declares.iter().for_each(|name| self.mention(name, &mut opaque));
+        self.mention_all(&unparsed.declares, &mut opaque);
         opaque
     }
 }

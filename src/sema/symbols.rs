@@ -6,7 +6,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::ir::*;
 use super::scope::Binding;
-use super::types::{Qualified, compatible, same_parameters};
+use super::types::{Qualified, compatible};
 use super::{Origin, Shared, Typer};
 use crate::source::Span;
 
@@ -17,10 +17,8 @@ pub struct Symbols {
     vars: FxHashMap<(Name, Option<UnitId>), VarId>,
     /// The functions whose definition has been met.
     pub defined: FxHashSet<FunctionId>,
-    /// All the C++ functions of the name that each of these shares with another.
+    /// All the definitions of each function that has several.
     pub overloads: FxHashMap<FunctionId, Vec<FunctionId>>,
-    /// Which parameters are C++ references, for the functions that have one.
-    pub references: FxHashMap<FunctionId, Vec<bool>>,
 }
 
 impl Shared<'_> {
@@ -62,11 +60,16 @@ impl Typer<'_, '_> {
             is_volatile,
             is_register: false,
             is_reference: declared.is_reference,
+            is_iterator: declared.marks.is_iterator,
             is_thread_local: false,
             init: None,
             hidden: None,
         });
-        VarId(self.program().vars.len() as u32 - 1)
+        let var = VarId(self.program().vars.len() as u32 - 1);
+        if self.is_cxx() {
+            self.shared.cxx.vars.insert(var, declared.clone());
+        }
+        var
     }
 
     /// The storage of an automatic variable declared here.
@@ -101,9 +104,14 @@ impl Typer<'_, '_> {
         is_static: bool,
         span: Span,
     ) -> VarId {
-        if let Some(&Binding::Var(earlier)) = self.unit.scopes[0].names.get(name) {
+        let earlier = match self.declaring_space() {
+            Some(space) => self.own_name(space, name),
+            None => self.unit.scopes[0].names.get(name),
+        };
+        if let Some(&Binding::Var(earlier)) = earlier {
             return earlier;
         }
+        let (plain, name) = (name, &self.qualify(name));
         if is_static || matches!(self.origin, Origin::System(_)) {
             let storage = if is_static { Storage::FileStatic } else { Storage::Extern };
             return self.new_var(name.clone(), declared, storage, span);
@@ -111,7 +119,7 @@ impl Typer<'_, '_> {
         if let Some(Binding::Var(system)) = self.unless_defined(name, span) {
             return system;
         }
-        let key = (name.clone(), self.shared.links.definer(name, self.unit.id));
+        let key = (name.clone(), self.shared.links.definer(plain, self.unit.id));
         let fits =
             |var: &VarId| key.1.is_some() || compatible(&self.program()[*var].ty, &declared.ty);
         if let Some(known) = self.shared.symbols.vars.get(&key).copied().filter(fits) {
@@ -141,16 +149,13 @@ impl Typer<'_, '_> {
             _ => self.external_function(name, signature, span),
         };
         let known = &self.program()[function];
-        if self.is_cxx() && !known.is_system && !same_parameters(&known.signature, signature) {
-            return self.overload(function, signature, span);
-        }
         if known.signature.params.is_none() && !known.is_system && signature.params.is_some() {
             self.function_mut(function).signature = signature.clone();
         }
         function
     }
 
-    fn external_function(
+    pub(super) fn external_function(
         &mut self,
         name: &Name,
         signature: &Arc<Signature>,
@@ -183,18 +188,6 @@ impl Typer<'_, '_> {
     pub(super) fn defined_elsewhere(&self, name: &Name) -> Option<FunctionId> {
         let definer = self.shared.links.definer(name, self.unit.id)?;
         self.shared.symbols.functions.get(&(name.clone(), Some(definer))).copied()
-    }
-
-    /// The member with these parameters of the set that `sibling` belongs to.
-    fn overload(
-        &mut self,
-        sibling: FunctionId,
-        signature: &Arc<Signature>,
-        span: Span,
-    ) -> FunctionId {
-        let is_same = |it: &FunctionId| same_parameters(&self.program()[*it].signature, signature);
-        let known = self.overloads(sibling).into_iter().find(is_same);
-        known.unwrap_or_else(|| self.new_overload(sibling, signature, span))
     }
 
     pub(super) fn new_overload(

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::Typer;
+use super::cxx::Marks;
 use super::ir::{FloatType, IntType, Length, Name, Signature, Type};
 use super::scope::Binding;
 use crate::syntax::ast::{self, Attribute, Base, Derived, Parameters};
@@ -20,11 +21,19 @@ pub struct Qualified {
     pub is_reference: bool,
     /// Set by an attribute of a typedef.
     pub align: Option<u64>,
+    pub marks: Marks,
 }
 
 impl From<Type> for Qualified {
     fn from(ty: Type) -> Self {
-        Qualified { ty, is_const: false, is_volatile: false, is_reference: false, align: None }
+        Qualified {
+            ty,
+            is_const: false,
+            is_volatile: false,
+            is_reference: false,
+            align: None,
+            marks: Marks::default(),
+        }
     }
 }
 
@@ -49,8 +58,9 @@ impl Typer<'_, '_> {
             Base::Double => Type::DOUBLE.into(),
             Base::LongDouble => Type::Float(FloatType::LongDouble).into(),
             Base::Named(name) => self.named_type(name),
+            Base::Template(path) => self.template_type(path),
             Base::Record(record) => self.record_type(record, stands_alone).into(),
-            Base::Enum(enumeration) => self.enum_type(enumeration).into(),
+            Base::Enum(enumeration) => self.enum_type(enumeration),
             Base::TypeOf(operand) => self.type_of(operand),
             Base::Deduced => unknown("auto").into(),
             Base::Unmodelled(name) => unknown(name).into(),
@@ -67,7 +77,7 @@ impl Typer<'_, '_> {
         }
     }
 
-    fn unit_start(&self) -> crate::source::Span {
+    pub(super) fn unit_start(&self) -> crate::source::Span {
         crate::source::Span { file: self.unit.tree.unit.file, start: 0, end: 0 }
     }
 
@@ -93,27 +103,37 @@ impl Typer<'_, '_> {
 
     fn derive_once(&mut self, inner: Qualified, step: &Derived) -> Qualified {
         match step {
+            Derived::Pointer(_) | Derived::Array(_) if inner.marks.is_iterator => {
+                unknown("iterator").into()
+            }
             Derived::Pointer(qualifiers) => Qualified {
                 is_const: qualifiers.is_const,
                 is_volatile: inner.is_volatile || qualifiers.is_volatile,
-                ..inner.ty.pointer_to().into()
+                ..inner.pointer_to()
             },
-            Derived::Reference if inner.is_reference => inner,
-            Derived::Reference => Qualified {
-                is_const: true,
-                is_reference: true,
-                is_volatile: inner.is_volatile,
-                ..inner.ty.pointer_to().into()
-            },
+            Derived::Reference { .. } if inner.is_reference => inner,
+            &Derived::Reference { is_rvalue } => {
+                let pointer = inner.pointer_to();
+                let marks = Marks { is_rvalue, ..pointer.marks };
+                Qualified { is_const: true, is_reference: true, marks, ..pointer }
+            }
             Derived::Array(length) => {
                 let length = length.as_ref().map_or(Length::Incomplete, |it| self.length(it));
                 Qualified { ty: Type::Array(Arc::new(inner.ty), length), ..inner }
             }
             Derived::Function(parameters) => {
-                let result = if inner.is_reference { unknown("reference") } else { inner.ty };
+                let is_unusual = inner.is_reference || self.takes_reference(parameters);
+                if is_unusual && self.is_cxx() {
+                    return unknown("function with references").into();
+                }
+                let result = inner.ty;
                 Type::Function(Arc::new(self.signature(result, parameters))).into()
             }
         }
+    }
+
+    fn takes_reference(&mut self, parameters: &Parameters) -> bool {
+        self.is_cxx() && self.qualified_parameters(parameters).iter().any(|it| it.is_reference)
     }
 
     fn length(&mut self, written: &ast::Expr) -> Length {

@@ -24,25 +24,77 @@ impl Place {
     }
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub enum Item {
     Declaration(Declaration),
-    Function(Box<Function>),
+    Function(Arc<Function>),
     Unparsed(Unparsed),
+    /// The start of a namespace, which may have no name.
+    Enter(Option<Name>),
+    /// The end of a namespace.
+    Leave,
+    Using(Using, Place),
+    Template(Arc<Template>),
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
+pub enum Using {
+    Namespace(Name),
+    Name(Name),
+    /// `namespace alias = target;`
+    Alias(Name, Name),
+}
+
+#[derive(Clone, Debug)]
+pub struct Template {
+    pub place: Place,
+    pub parameters: Vec<TemplateParameter>,
+    pub item: Item,
+}
+
+#[derive(Clone, Debug)]
+pub struct TemplateParameter {
+    pub name: Name,
+    /// `None` if it stands for a type.
+    pub ty: Option<TypeName>,
+    pub default: Option<Expr>,
+}
+
+/// The parts of a qualified name, each with its template arguments.
+pub type Path = Arc<[(Name, Option<Vec<Expr>>)]>;
+
+#[derive(Clone, Debug)]
+pub struct Lambda {
+    pub captures: Vec<Capture>,
+    pub function: Arc<Function>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Capture {
+    /// `None` for the default.
+    pub name: Option<Name>,
+    pub by_reference: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct New {
+    pub ty: TypeName,
+    pub count: Option<Expr>,
+    pub init: Option<Initializer>,
+}
+
+#[derive(Clone, Debug)]
 pub struct Function {
     pub place: Place,
     pub specifiers: Specifiers,
     pub declarator: Declarator,
-    /// The declarations of an old-style definition's parameters.
+    /// The declarations of an old-style definition's parameters, or a constructor's initialisers.
     pub old_style: Vec<Declaration>,
     pub body: Stmt,
 }
 
 /// A statement or file-scope item that was not read.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Unparsed {
     pub place: Place,
     /// Completes "the front end does not understand ...".
@@ -55,7 +107,7 @@ pub struct Unparsed {
     pub jumps: bool,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Declaration {
     pub place: Place,
     pub specifiers: Specifiers,
@@ -63,7 +115,7 @@ pub struct Declaration {
     pub declarators: Vec<Declarator>,
 }
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Specifiers {
     pub base: Base,
     pub class: StorageClass,
@@ -89,7 +141,7 @@ pub struct Qualifiers {
     pub is_volatile: bool,
 }
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub enum Base {
     Void,
     Bool,
@@ -105,6 +157,7 @@ pub enum Base {
     LongDouble,
     /// In C++ it may be qualified and have template arguments.
     Named(Name),
+    Template(Path),
     Record(Box<Record>),
     Enum(Box<Enum>),
     /// The operand may be an [`ExprKind::Type`].
@@ -114,7 +167,7 @@ pub enum Base {
     Unmodelled(Name),
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Record {
     pub place: Place,
     pub is_union: bool,
@@ -123,25 +176,28 @@ pub struct Record {
     pub attributes: Vec<Attribute>,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub enum Members {
     Absent,
     /// A bit-field's width is its declarator's initialiser.
     Listed(Vec<Declaration>),
+    /// Those of a C++ class that is more than a C struct.
+    Class(Arc<[Item]>),
     /// The tree has an [`Item::Unparsed`] for them.
     Unparsed,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Enum {
     pub tag: Option<Name>,
+    pub is_scoped: bool,
     pub underlying: Option<Specifiers>,
     pub enumerators: Option<Vec<Declarator>>,
     pub attributes: Vec<Attribute>,
 }
 
 /// The attributes that change what a program means.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub enum Attribute {
     Packed,
     /// The operand may be an [`ExprKind::Type`].
@@ -149,13 +205,25 @@ pub enum Attribute {
     /// `constructor` or `destructor`.
     RunsUnbidden,
     Cleanup(Name),
+    /// `constexpr` too.
+    Inline,
+    Explicit,
+    Friend,
+    ConstThis,
+    Returns(Box<TypeName>),
+    Deleted,
+    Defaulted,
+    /// The variable of a range-based `for`, whose initialiser is the range.
+    Ranges,
     /// It makes the type or the symbol something else, as `vector_size` and `alias` do.
     Unmodelled(Name),
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Declarator {
     pub name: Option<Name>,
+    /// What qualifies the name.
+    pub owner: Option<Path>,
     pub name_place: Place,
     /// In the order in which they apply to the base type.
     pub derived: Vec<Derived>,
@@ -163,15 +231,15 @@ pub struct Declarator {
     pub init: Option<Initializer>,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub enum Derived {
     Pointer(Qualifiers),
-    Reference,
+    Reference { is_rvalue: bool },
     Array(Option<Expr>),
     Function(Parameters),
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub enum Parameters {
     /// An old-style list, perhaps empty.
     Names(Vec<(Name, Place)>),
@@ -182,32 +250,34 @@ pub enum Parameters {
 }
 
 /// A type as in a cast; as a parameter it may have a name.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct TypeName {
     pub specifiers: Specifiers,
     pub declarator: Declarator,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub enum Initializer {
     Expr(Expr),
     List(Place, Vec<(Vec<Designator>, Initializer)>),
+    /// C++'s list in parentheses.
+    Arguments(Place, Vec<Expr>),
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub enum Designator {
     Field(Name),
     Index(Expr),
     Range(Expr, Expr),
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Stmt {
     pub kind: StmtKind,
     pub place: Place,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub enum StmtKind {
     Empty,
     Expr(Expr),
@@ -226,10 +296,11 @@ pub enum StmtKind {
     Break,
     Continue,
     Return(Option<Expr>),
+    Using(Using),
     Unparsed(Box<Unparsed>),
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct For {
     pub init: Stmt,
     pub test: Option<Expr>,
@@ -237,16 +308,21 @@ pub struct For {
     pub body: Stmt,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Expr {
     pub kind: ExprKind,
     pub place: Place,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub enum ExprKind {
     /// In C++ it may be qualified and have template arguments.
     Name(Name),
+    Template(Path),
+    Lambda(Arc<Lambda>),
+    New(Box<New>),
+    /// A list in braces whose type comes from its use.
+    Braced(Box<Initializer>),
     Number(Spelling),
     Character(Spelling),
     Strings(Vec<Spelling>),
@@ -264,8 +340,8 @@ pub enum ExprKind {
     Cast(Box<TypeName>, Box<Expr>),
     Compound(Box<TypeName>, Box<Initializer>),
     SizeOf(Box<Expr>),
-    /// Also `_Alignof(type)`, `_Generic(value, type, choice, ...)`, `new(type, count)` and
-    /// `delete(pointer)`, whose keyword is the callee's name.
+    /// Also `_Alignof(type)`, `_Generic(value, type, choice, ...)` and `delete(pointer)`,
+    /// whose keyword is the callee's name.
     Call(Box<Expr>, Vec<Expr>),
     Index(Box<Expr>, Box<Expr>),
     Member {
@@ -295,7 +371,47 @@ impl Initializer {
     pub fn place(&self) -> Place {
         match self {
             Initializer::Expr(expr) => expr.place,
-            Initializer::List(place, _) => *place,
+            Initializer::List(place, _) | Initializer::Arguments(place, _) => *place,
+        }
+    }
+}
+
+impl Item {
+    /// A place in it that precedes its body.
+    pub fn place(&self) -> Option<Place> {
+        match self {
+            Item::Declaration(declaration) => Some(declaration.place),
+            Item::Function(function) => Some(function.declarator.name_place),
+            Item::Unparsed(unparsed) => Some(unparsed.place),
+            Item::Using(_, place) => Some(*place),
+            Item::Template(template) => Some(template.place),
+            Item::Enter(_) | Item::Leave => None,
+        }
+    }
+}
+
+impl Template {
+    /// The specifiers and declarator, if it is a function's.
+    pub fn head(&self) -> Option<(&Specifiers, &Declarator)> {
+        let head = match &self.item {
+            Item::Function(function) => (&function.specifiers, &function.declarator),
+            Item::Declaration(it) => (&it.specifiers, it.declarators.first()?),
+            _ => return None,
+        };
+        head.1.parameters().map(|_| head)
+    }
+
+    pub fn record(&self) -> Option<&Record> {
+        let Item::Declaration(declaration) = &self.item else { return None };
+        let Base::Record(record) = &declaration.specifiers.base else { return None };
+        declaration.declarators.iter().all(|it| it.name.is_none()).then_some(record)
+    }
+
+    pub fn name(&self) -> Option<&Name> {
+        match self.record() {
+            Some(Record { members: Members::Unparsed, .. }) => None,
+            Some(record) => record.tag.as_ref(),
+            None => self.head()?.1.name.as_ref(),
         }
     }
 }

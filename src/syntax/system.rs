@@ -54,7 +54,7 @@ pub fn meaning(name: &str) -> Option<Meaning> {
 fn declarations() -> impl Iterator<Item = &'static Declaration> {
     ITEMS.iter().filter_map(|item| match item {
         Item::Declaration(declaration) => Some(declaration),
-        Item::Function(_) | Item::Unparsed(_) => None,
+        _ => None,
     })
 }
 

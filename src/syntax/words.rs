@@ -75,7 +75,7 @@ fn cxx_word(text: &[u8]) -> Option<Word> {
         b"bool" => Word::Basic,
         b"thread_local" => Word::ThreadLocal,
         b"constexpr" => Word::Const,
-        b"typename" => Word::Ignored,
+        b"typename" | b"explicit" | b"friend" => Word::Ignored,
         b"decltype" => Word::Exotic,
         b"alignas" => Word::Attribute,
         b"class" => Word::Tag,
@@ -89,8 +89,9 @@ fn cxx_word(text: &[u8]) -> Option<Word> {
         b"operator" => Word::Refused("an overloaded operator"),
         b"try" | b"catch" | b"throw" => Word::Refused("exceptions"),
         b"typeid" | b"dynamic_cast" => Word::Refused("a query of a C++ type"),
-        b"this" | b"virtual" | b"friend" | b"explicit" | b"mutable" | b"public" | b"private"
-        | b"protected" => Word::Refused("a C++ class"),
+        b"this" | b"virtual" | b"mutable" | b"public" | b"private" | b"protected" => {
+            Word::Refused("this part of a C++ class")
+        }
         _ => return None,
     })
 }

@@ -39,7 +39,7 @@ use crate::analysis::library::Mode;
 use crate::analysis::pointers::ObjectSet;
 use crate::diagnostic::{Diagnostic, codes::transfer as codes};
 use crate::sema::ir::{FunctionId, Node, NodeId, Stmt};
-use crate::source::{FileId, Language, SourceMap};
+use crate::source::{FileId, SourceMap};
 use flow::Flow;
 use place::Placement;
 use touch::Touch;
@@ -149,7 +149,6 @@ fn hot_functions(flow: &Flow) -> BTreeSet<FunctionId> {
             in_loops.contains(&id) || calls.callers(id).iter().any(|it| hot.contains(it));
         if (in_kernels.contains(&id) || (is_inner && !has_loop))
             && size <= SMALL_FUNCTION
-            && program[definition.unit].language == Language::C
             && !calls.is_recursive(id)
             && flow.may_delegate(id)
         {

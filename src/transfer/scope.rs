@@ -52,7 +52,9 @@ impl<'p> Scope<'p> {
             && match self.local_named(&var.name) {
                 Some(local) => local == id,
                 None => {
-                    let is_own = var.unit == Some(self.definition.unit) && self.precedes(var.span);
+                    let is_own = self.is_c()
+                        && var.unit == Some(self.definition.unit)
+                        && self.precedes(var.span);
                     matches!(var.storage, Storage::Extern | Storage::FileStatic)
                         && !self.declared.contains(&id)
                         && (self.mentioned.contains(&id) || is_own)
@@ -65,7 +67,7 @@ impl<'p> Scope<'p> {
         let Constant { name, unit, definition, lasts, .. } = &self.program[id];
         let is_used_there =
             self.constants.get(&id).is_some_and(|uses| uses.iter().any(|it| at.contains(*it)));
-        let holds_throughout = *lasts && self.program[*unit].file == at.file;
+        let holds_throughout = *lasts && self.is_c() && self.program[*unit].file == at.file;
         *unit == self.definition.unit
             && definition.is_none_or(|span| span.file != at.file || span.start < at.start)
             && (is_used_there || holds_throughout)
@@ -79,8 +81,15 @@ impl<'p> Scope<'p> {
     }
 
     pub fn names_field(&self, record: RecordId, field: usize) -> bool {
-        let is_public = self.program[self.definition.unit].language == Language::C;
-        self.fields.contains(&(record, field)) || (is_public && self.is_complete(record))
+        let Record { kind, fields, .. } = &self.program[record];
+        let is_call = fields[field].name.as_ref().is_some_and(|name| name.ends_with(')'));
+        let is_public = *kind == RecordKind::Struct;
+        is_call || self.fields.contains(&(record, field)) || (is_public && self.is_complete(record))
+    }
+
+    /// C++ has more ways to hide a name than a local variable.
+    fn is_c(&self) -> bool {
+        self.program[self.definition.unit].language == Language::C
     }
 
     fn local_named(&self, name: &str) -> Option<VarId> {

@@ -52,7 +52,14 @@ fn memory(name: &str) -> Option<Summary> {
         "realloc" | "reallocarray" => Summary { result: Resized(0), ..PLAIN },
         "posix_memalign" => Summary { stores: Some((0, Fresh)), ..uses!(Write 0 Unknown) },
         "free" | "_mm_free" | "munmap" | "omp_free" | "__omp2gpu_delete" | "prefetch" => PLAIN,
-        "assume_aligned" => Summary { result: Argument(0), ..PLAIN },
+        // What the front end makes of C++'s containers and destructors.
+        "__omp2gpu_fill" => Summary { result: Fresh, ..READS },
+        "__omp2gpu_regrow" => Summary { result: Resized(0), ..FILLS_FIRST },
+        "__omp2gpu_text" => READS,
+        "__omp2gpu_at_end" => {
+            Summary { callback: Some(Callback { function: 0, with: &[1], later: true }), ..PLAIN }
+        }
+        "assume_aligned" | "__omp2gpu_within" => Summary { result: Argument(0), ..PLAIN },
         "memcpy" | "memmove" => Summary {
             result: Argument(0),
             copies: Some((0, 1)),

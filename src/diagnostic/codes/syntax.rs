@@ -5,8 +5,8 @@ codes! {
         "The file breaks the grammar of its language, so a compiler would reject it too."
         => "Correct the code, or pass the -D and -I flags with which it compiles.";
     UNREAD_DIRECTIVE "OG152" "directive in code that was not read":
-        "The directive stands in code that the front end does not understand, such as a template, \
-         or where no statement can stand. That code is left as it is, on the CPU."
+        "The directive stands in code that the front end does not understand, such as a derived \
+         class or an unused template, or where no statement can stand. That code is left as it is, on the CPU."
         => "Move the loop into a plain function that takes pointers and sizes.";
     MISPLACED_DIRECTIVE "OG153" "directive without a statement":
         "The directive applies to the statement after it, and there is none."
@@ -15,4 +15,8 @@ codes! {
         "A clause names something that is not declared or not understood, so what the directive \
          shares or combines is not known."
         => "Declare the name before the directive, or pass the -I flag for its header.";
+    SHARED_TEMPLATE "OG155" "loop in a template with several instances":
+        "One piece of source text takes one launcher call, and each instance of the template would \
+         need its own."
+        => "Give each type a plain function that holds the loop, and call those from the template.";
 }

@@ -5,7 +5,6 @@ use std::sync::Arc;
 use crate::sema::ir::*;
 use crate::sema::opaque::describe;
 use crate::sema::scope::{Binding, without_std};
-use crate::sema::types::compatible;
 use crate::sema::{Typer, unwritten};
 use crate::syntax::{ast, system};
 
@@ -17,7 +16,17 @@ impl Typer<'_, '_> {
         place: ast::Place,
     ) -> Expr {
         let extent = self.extent(place);
-        let is_direct = |name: &&Name| !matches!(self.declared(name), Some(Binding::Var(_)));
+        match &callee.kind {
+            ast::ExprKind::Template(path) => return self.call_template(path, args, place),
+            ast::ExprKind::Member { base, arrow, field } if self.is_cxx() => {
+                let (object, args) = (self.object(base, *arrow), self.arguments(args));
+                return self.call_member(object, field, args, extent);
+            }
+            _ => {}
+        }
+        let is_direct = |name: &&Name| {
+            !matches!(self.declared(name), Some(Binding::Var(_) | Binding::Field(_)))
+        };
         let Some(name) = callee.as_name().filter(is_direct) else {
             let (callee, args) = (self.value(callee), self.arguments(args));
             return self.call_value(callee, args, extent);
@@ -27,14 +36,25 @@ impl Typer<'_, '_> {
         {
             return built_in;
         }
-        let args = self.arguments(args);
+        let mut args = self.arguments(args);
+        if self.is_cxx() {
+            let own = self.call_overloaded(name, None, args, extent);
+            match own.or_else(|args| self.library_function(name, args, extent)) {
+                Ok(call) => return call,
+                Err(unused) => args = unused,
+            }
+        }
         match self.function_called(name, &args, callee.place) {
             Some(function) if self.is_certain(function, &args) => {
                 let callee = self.function_expr(function, self.extent(callee.place));
                 self.call_value(callee, args, extent)
             }
             Some(function) => self.opaque_overload(function, args, extent),
-            None => self.opaque_call(format!("the undeclared function `{name}`"), args, extent),
+            None => {
+                let call =
+                    self.opaque_call(format!("the undeclared function `{name}`"), args, extent);
+                self.mentioning(name, call)
+            }
         }
     }
 
@@ -51,8 +71,10 @@ impl Typer<'_, '_> {
         let span = self.span(place);
         let function = match self.declared(name) {
             Some(&Binding::Function(declared)) => declared,
+            None | Some(Binding::Functions(_)) if self.is_cxx() => {
+                self.system_function(without_std(name), span)?
+            }
             Some(_) => return None,
-            None if self.is_cxx() => self.system_function(without_std(name), span)?,
             None => self.undeclared_function(name, span)?,
         };
         let by_type = self.program()[function].is_system.then(|| self.math_form(name, args, place));
@@ -87,7 +109,7 @@ impl Typer<'_, '_> {
     }
 
     /// A call that the source implies to one of the system's functions.
-    pub(super) fn system_call(
+    pub(in crate::sema) fn system_call(
         &mut self,
         name: &str,
         args: Vec<Expr>,
@@ -126,7 +148,7 @@ impl Typer<'_, '_> {
     }
 
     /// Whether a function is the system's and computes a number from numbers alone.
-    pub(super) fn is_pure_math(&self, function: FunctionId) -> bool {
+    pub(in crate::sema) fn is_pure_math(&self, function: FunctionId) -> bool {
         let Function { is_system, signature, name, .. } = &self.program()[function];
         let takes_floats = |params: &Vec<Type>| {
             !params.is_empty() && params.iter().all(|param| matches!(param, Type::Float(_)))
@@ -136,32 +158,30 @@ impl Typer<'_, '_> {
 
     /// Whether no other function of the same name could be meant.
     fn is_certain(&self, function: FunctionId, args: &[Expr]) -> bool {
-        let Function { name, signature, is_system, .. } = &self.program()[function];
-        let is_contested = self.unit.maybe_overloaded.contains(name);
-        if self.shared.symbols.overloads.contains_key(&function) {
-            return false;
-        }
-        if !self.is_cxx() || *is_system {
-            let is_class = |arg: &Expr| self.is_cxx() && self.may_be_class(&arg.ty);
-            let has_overloads = system::find(&format!("{name}f")).is_some() || &**name == "abs";
-            return !(is_contested || has_overloads && args.iter().any(is_class));
-        }
-        let is_exact = |(param, arg): (&Type, &Expr)| match (&arg.ty, param) {
-            (Type::Array(element, _), Type::Pointer(target)) => compatible(element, target),
-            _ => compatible(&arg.ty, param),
+        let name = &self.program()[function].name;
+        let is_class = |arg: &Expr| {
+            self.is_cxx() && (self.may_be_class(&arg.ty) || matches!(arg.ty, Type::Record(_)))
         };
-        let has_rivals =
-            is_contested || system::find(name).is_some() || super::cxx::is_std_function(name);
-        !has_rivals || signature.params.iter().flatten().zip(args).all(is_exact)
+        let has_overloads = system::find(&format!("{name}f")).is_some() || &**name == "abs";
+        let is_contested = self.unit.maybe_overloaded.contains(name);
+        self.has_plain_address(function)
+            && !(is_contested || has_overloads && args.iter().any(is_class))
     }
 
     /// Whether a pointer to a function can be called like any other.
     pub(super) fn has_plain_address(&self, function: FunctionId) -> bool {
-        let symbols = &self.shared.symbols;
-        !symbols.overloads.contains_key(&function) && !symbols.references.contains_key(&function)
+        !self.shared.symbols.overloads.contains_key(&function)
     }
 
-    fn call_value(&mut self, callee: Expr, args: Vec<Expr>, extent: Extent) -> Expr {
+    pub(in crate::sema) fn call_value(
+        &mut self,
+        callee: Expr,
+        args: Vec<Expr>,
+        extent: Extent,
+    ) -> Expr {
+        if self.is_cxx() && matches!(callee.ty, Type::Record(_)) {
+            return self.class_operator("()", callee, args, extent);
+        }
         let Some(Type::Function(signature)) = callee.ty.element().cloned() else {
             let what = describe("a call", &[&callee]);
             return self.opaque_call(what, [vec![callee], args].concat(), extent);
@@ -187,11 +207,8 @@ impl Typer<'_, '_> {
         index: usize,
         arg: Expr,
     ) -> Expr {
-        let references = function.and_then(|it| self.shared.symbols.references.get(&it));
-        let is_reference = references.and_then(|all| all.get(index)) == Some(&true);
         let is_system = function.is_some_and(|function| self.program()[function].is_system);
         match signature.params.as_ref().map(|params| params.get(index)) {
-            Some(Some(param)) if is_reference => self.bind_reference(arg, param),
             Some(Some(param)) => self.assigned(arg, param),
             // The system's functions without a prototype are those like `isnan`.
             None if is_system && matches!(arg.ty, Type::Float(_)) => arg,

@@ -20,6 +20,9 @@ impl Typer<'_, '_> {
 
     pub(in crate::sema) fn convert(&mut self, value: Expr, to: &Type) -> Expr {
         let extent = value.extent;
+        if self.is_constructed(to) && !to.is_array() {
+            return self.convert_to_class(value, to);
+        }
         let may_construct = self.is_cxx() && self.may_be_class(to);
         if matches!((&value.kind, &value.ty), (ExprKind::Opaque(..), Type::Unknown(_)))
             && !may_construct
@@ -52,7 +55,7 @@ impl Typer<'_, '_> {
     }
 
     /// The promotion of an argument that no parameter gives a type.
-    pub(super) fn promote_argument(&mut self, value: Expr) -> Expr {
+    pub(in crate::sema) fn promote_argument(&mut self, value: Expr) -> Expr {
         match value.ty {
             Type::Float(FloatType::Float) => self.convert(value, &Type::DOUBLE),
             _ => self.promote(value),

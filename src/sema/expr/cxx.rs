@@ -69,11 +69,8 @@ impl Typer<'_, '_> {
         place: ast::Place,
     ) -> Option<Option<Expr>> {
         let extent = self.extent(place);
-        let is_std = name.contains("std::")
-            || !self.unit.maybe_overloaded.contains(name)
-                && self.unit.tree.unit.missing_headers.is_empty();
+        let is_std = self.is_std(name);
         match (without_std(name), args) {
-            ("new", [ty, count @ ..]) => Some(self.new_expression(ty, count.first(), extent)),
             ("delete", [pointer]) => Some(self.delete_expression(pointer, extent)),
             ("min", [a, b]) if is_std => Some(Some(self.extremum(a, b, true, extent))),
             ("max", [a, b]) if is_std => Some(Some(self.extremum(a, b, false, extent))),
@@ -81,28 +78,10 @@ impl Typer<'_, '_> {
         }
     }
 
-    fn new_expression(
-        &mut self,
-        ty: &ast::Expr,
-        count: Option<&ast::Expr>,
-        extent: Extent,
-    ) -> Option<Expr> {
-        let (element, implied) = (self.type_of(ty).ty, unwritten(extent.span));
-        self.program().layout(&element)?;
-        let mut size = self.node(ExprKind::SizeOf(element.clone()), Type::SIZE, implied);
-        if let Some(count) = count {
-            let count = self.value(count);
-            size = self.binary(BinaryOp::Mul, count, size, implied);
-        }
-        let memory = self.system_call("__omp2gpu_new", vec![size], extent)?;
-        Some(self.convert(memory, &element.pointer_to()))
-    }
-
     fn delete_expression(&mut self, pointer: &ast::Expr, extent: Extent) -> Option<Expr> {
         let pointer = self.value(pointer);
-        if self.may_be_class(pointer.ty.element()?) {
-            return None;
-        }
+        // A destructor is tied to its object where that is made.
+        self.program().layout(pointer.ty.element()?)?;
         self.system_call("__omp2gpu_delete", vec![pointer], extent)
     }
 
@@ -168,7 +147,10 @@ impl Typer<'_, '_> {
     pub(in crate::sema) fn bind_reference(&mut self, target: Expr, pointer: &Type) -> Expr {
         let (referred, implied) = (pointer.element().unwrap_or(pointer), unwritten(target.span()));
         if is_place(&target) && compatible(&target.ty, referred) {
-            return self.address_of(target, implied);
+            return match target.kind {
+                ExprKind::Deref(pointer) => *pointer,
+                _ => self.address_of(target, implied),
+            };
         }
         // In C++ these may be places too, and a class may be bound as its base.
         let may_be_place = target.written_place().is_some()
@@ -176,12 +158,16 @@ impl Typer<'_, '_> {
                 target.kind,
                 ExprKind::Conditional(..) | ExprKind::Comma(..) | ExprKind::Opaque(..)
             );
-        if may_be_place || self.may_be_class(referred) || self.may_be_class(&target.ty) {
+        let is_made = self.is_constructed(referred) && !matches!(target.ty, Type::Unknown(_));
+        if may_be_place
+            || !is_made && (self.may_be_class(referred) || self.may_be_class(&target.ty))
+        {
             let bound =
                 self.opaque_write("what this reference refers to".into(), vec![target], implied);
             return Expr { ty: pointer.clone(), ..bound };
         }
-        let value = Box::new(Init::Value(self.assigned(target, referred)));
+        let value = if target.ty == *referred { target } else { self.assigned(target, referred) };
+        let value = Box::new(Init::Value(value));
         let temporary = self.node(ExprKind::Compound(value), referred.clone(), implied);
         self.address_of(temporary, implied)
     }

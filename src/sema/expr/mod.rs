@@ -7,12 +7,13 @@ mod cxx;
 mod literals;
 mod operators;
 
-pub use cxx::StdNames;
+pub use cxx::{StdNames, is_std_function};
 pub use literals::signed_integer;
 
 use super::ir::*;
 use super::opaque::describe;
 use super::scope::Binding;
+use super::types::unknown;
 use super::{Typer, unwritten};
 use crate::syntax::ast;
 
@@ -23,6 +24,13 @@ impl Typer<'_, '_> {
         let extent = self.extent(written.place);
         let expr = match &written.kind {
             Written::Name(name) => self.name(name, extent),
+            Written::Template(path) => match self.resolve_path(path) {
+                Some(Binding::Value(value)) => self.constant(&value, extent),
+                _ => self.opaque_tokens("this template", written.place, unknown("?")),
+            },
+            Written::Lambda(lambda) => self.lambda(lambda, written.place),
+            Written::New(new) => self.new_object(new, written.place),
+            Written::Braced(_) => self.opaque_tokens("this list", written.place, unknown("?")),
             Written::Number(text) => self.number(text, extent),
             Written::Character(text) => self.character(text, extent),
             Written::Strings(parts) => self.strings(parts, extent),
@@ -37,6 +45,9 @@ impl Typer<'_, '_> {
             Written::Binary("<<", ..) if self.is_printing(written) => self.print(written, extent),
             Written::Binary(symbol, left, right) => {
                 let (left, right) = (self.value(left), self.value(right));
+                if self.may_be_overloaded(&[&left, &right]) && !matches!(*symbol, "&&" | "||") {
+                    return self.class_operator(symbol, left, vec![right], extent);
+                }
                 self.binary(operators::binary_op(symbol), left, right, extent)
             }
             Written::Assign(symbol, target, value) => {
@@ -51,6 +62,9 @@ impl Typer<'_, '_> {
                 self.node(ExprKind::Comma(Box::new(left), Box::new(right)), ty, extent)
             }
             Written::Cast(name, value) => self.cast(name, value, extent),
+            Written::Compound(name, list) if self.is_cxx() => {
+                self.functional_cast(name, list, extent)
+            }
             Written::Compound(name, list) => {
                 let mut ty = self.type_name(name).ty;
                 let init = self.initializer(&mut ty, list);
@@ -59,7 +73,10 @@ impl Typer<'_, '_> {
             Written::SizeOf(operand) => self.size_of(operand, extent),
             Written::Call(callee, args) => self.call(callee, args, written.place),
             Written::Index(base, index) => self.subscript(base, index, extent),
-            Written::Member { base, arrow, field } => self.member(base, *arrow, field, extent),
+            Written::Member { base, arrow, field } => {
+                let object = self.object(base, *arrow);
+                self.member_of(object, field, extent)
+            }
         };
         self.named(expr, written.place)
     }
@@ -83,15 +100,51 @@ impl Typer<'_, '_> {
         let is_undeclared_c = !self.is_cxx() && self.declared(name).is_none();
         let own = if is_undeclared_c { self.defined_elsewhere(name) } else { None };
         match own.map(Binding::Function).or_else(|| self.lookup(name, extent.span)) {
-            Some(Binding::Var(var)) => self.variable(var, extent),
+            Some(Binding::Var(var)) if self.goes_by_name(var) => self.variable(var, extent),
+            Some(Binding::Functions(_)) => self.callable_address(name, extent),
+            Some(Binding::Field(class)) => self.own_member(class, name, extent),
+            Some(Binding::Value(value)) => self.constant(&value, extent),
             Some(Binding::Enumerator(enumerator)) => self.enumerator(enumerator, extent),
             Some(Binding::Function(function)) if self.has_plain_address(function) => {
                 self.function_expr(function, extent)
             }
             Some(Binding::Function(function)) => self.opaque_overload(function, Vec::new(), extent),
-            Some(Binding::Type(_) | Binding::Unknown) => self.unknown_name(name, extent),
+            Some(_) => self.unknown_name(name, extent),
             None => self.predefined(name, extent),
         }
+    }
+
+    /// Whether inserted text can use the variable's name here, where C++ may have hidden it.
+    fn goes_by_name(&self, var: VarId) -> bool {
+        let named = self.declared(&self.program()[var].name).filter(|_| self.is_cxx());
+        named.is_none_or(|it| matches!(it, Binding::Var(found) if *found == var))
+    }
+
+    fn constant(&mut self, value: &Expr, extent: Extent) -> Expr {
+        let copy = self.duplicate(value).unwrap_or_else(|| self.unknown_name("?", extent));
+        Expr { extent, ..copy }
+    }
+
+    fn functional_cast(
+        &mut self,
+        name: &ast::TypeName,
+        list: &ast::Initializer,
+        extent: Extent,
+    ) -> Expr {
+        let to = self.type_name(name);
+        let made = match list {
+            ast::Initializer::Arguments(_, args) if args.len() == 1 && to.ty.is_scalar() => {
+                return self.cast(name, &args[0], extent);
+            }
+            _ => self.temporary(to.ty.clone(), list, extent),
+        };
+        // A copy is no place, whatever it was made from.
+        let made = if is_place(&made) {
+            self.node(ExprKind::Compound(Box::new(Init::Value(made))), to.ty.clone(), extent)
+        } else {
+            made
+        };
+        self.marked(made, to)
     }
 
     fn predefined(&mut self, name: &str, extent: Extent) -> Expr {
@@ -113,7 +166,7 @@ impl Typer<'_, '_> {
         }
     }
 
-    fn variable(&mut self, var: VarId, extent: Extent) -> Expr {
+    pub(in crate::sema) fn variable(&mut self, var: VarId, extent: Extent) -> Expr {
         if self.folds_consts
             && let Some(constant) = self.unit.const_ints.get(&var).cloned()
             && let Some(value) = self.program().constant_int(&constant)
@@ -132,19 +185,19 @@ impl Typer<'_, '_> {
         self.node(ExprKind::Var(var), self.program()[var].ty.clone(), extent)
     }
 
-    fn function_expr(&mut self, function: FunctionId, extent: Extent) -> Expr {
+    pub(in crate::sema) fn function_expr(&mut self, function: FunctionId, extent: Extent) -> Expr {
         let ty = Type::Function(self.program()[function].signature.clone()).pointer_to();
         self.node(ExprKind::Function(function), ty, extent)
     }
 
-    fn block_expr(&mut self, body: Stmt, extent: Extent) -> Expr {
+    pub(in crate::sema) fn block_expr(&mut self, body: Stmt, extent: Extent) -> Expr {
         let mut last = body.as_list().last();
         while let Some(Stmt { kind: StmtKind::Labelled(_, inner), .. }) = last {
             last = Some(inner);
         }
         let ty = match last.map(|last| &last.kind) {
             Some(StmtKind::Expr(value)) => value.ty.clone(),
-            Some(StmtKind::Opaque(_)) => super::types::unknown("?"),
+            Some(StmtKind::Opaque(_)) => unknown("?"),
             _ => Type::Void,
         };
         self.node(ExprKind::Block(Box::new(body)), ty, extent)
@@ -163,7 +216,12 @@ impl Typer<'_, '_> {
         if to.ty != Type::Void && !is_handle && !(to.ty.is_scalar() && value.ty.is_scalar()) {
             return Expr { extent, ..self.convert(value, &to.ty) };
         }
-        self.node(ExprKind::Cast { value: Box::new(value), written: true }, to.ty, extent)
+        let cast = self.node(
+            ExprKind::Cast { value: Box::new(value), written: true },
+            to.ty.clone(),
+            extent,
+        );
+        self.marked(cast, to)
     }
 
     fn size_of(&mut self, operand: &ast::Expr, extent: Extent) -> Expr {
@@ -172,15 +230,18 @@ impl Typer<'_, '_> {
         self.node(ExprKind::SizeOf(referred.unwrap_or(measured.ty)), Type::SIZE, extent)
     }
 
-    fn deref(&mut self, pointer: Expr, extent: Extent) -> Expr {
+    pub(in crate::sema) fn deref(&mut self, pointer: Expr, extent: Extent) -> Expr {
         match pointer.ty.element().cloned() {
+            None if self.may_be_overloaded(&[&pointer]) => {
+                self.class_operator("*", pointer, Vec::new(), extent)
+            }
             Some(Type::Function(_)) => Expr { extent, ..pointer },
             Some(target) => self.node(ExprKind::Deref(Box::new(pointer)), target, extent),
             None => self.opaque_write(describe("`*`", &[&pointer]), vec![pointer], extent),
         }
     }
 
-    fn address_of(&mut self, place: Expr, extent: Extent) -> Expr {
+    pub(in crate::sema) fn address_of(&mut self, place: Expr, extent: Extent) -> Expr {
         if matches!(place.kind, ExprKind::Function(_)) {
             return Expr { extent, ..place };
         }
@@ -192,7 +253,19 @@ impl Typer<'_, '_> {
     }
 
     fn subscript(&mut self, base: &ast::Expr, index: &ast::Expr, extent: Extent) -> Expr {
-        let (mut base, mut index) = (self.value(base), self.value(index));
+        let (base, index) = (self.value(base), self.value(index));
+        if self.is_cxx() && matches!(base.ty, Type::Record(_)) {
+            return self.class_operator("[]", base, vec![index], extent);
+        }
+        self.index_of(base, index, extent)
+    }
+
+    pub(in crate::sema) fn index_of(
+        &mut self,
+        mut base: Expr,
+        mut index: Expr,
+        extent: Extent,
+    ) -> Expr {
         if index.ty.is_pointer() && base.ty.is_integer() {
             std::mem::swap(&mut base, &mut index);
         }
@@ -205,19 +278,31 @@ impl Typer<'_, '_> {
         self.node(ExprKind::Index(Box::new(base), Box::new(index)), element, extent)
     }
 
-    fn member(&mut self, base: &ast::Expr, arrow: bool, name: &str, extent: Extent) -> Expr {
-        let mut base = self.expr(base);
-        if arrow {
-            let (implied, pointer) = (unwritten(base.span()), self.decay(base));
-            base = self.deref(pointer, implied);
+    /// What stands before `.`, or what the pointer before `->` leads to.
+    fn object(&mut self, base: &ast::Expr, arrow: bool) -> Expr {
+        let base = self.expr(base);
+        if !arrow {
+            return base;
         }
+        let (implied, mut pointer) = (unwritten(base.span()), self.decay(base));
+        if self.is_cxx() && matches!(pointer.ty, Type::Record(_)) {
+            pointer = self.class_operator("->", pointer, Vec::new(), implied);
+        }
+        self.deref(pointer, implied)
+    }
+
+    pub(in crate::sema) fn member_of(&mut self, base: Expr, name: &str, extent: Extent) -> Expr {
         let path = match base.ty {
+            Type::Record(record) if self.is_cxx() && self.program()[record].layout.is_none() => {
+                None
+            }
             Type::Record(record) => self.field_path(record, name),
             _ => None,
         };
         let Some(path) = path else {
             let what = describe(&format!("the member `{name}`"), &[&base]);
-            return self.opaque_write(what, vec![base], extent);
+            let unknown = self.opaque_write(what, vec![base], extent);
+            return self.mentioning(name, unknown);
         };
         let member = path.into_iter().fold(base, |base, (record, field)| {
             let ty = self.program()[record].fields[field].ty.clone();
@@ -228,7 +313,7 @@ impl Typer<'_, '_> {
     }
 }
 
-fn is_place(expr: &Expr) -> bool {
+pub fn is_place(expr: &Expr) -> bool {
     match &expr.kind {
         ExprKind::Member { base, .. } => is_place(base),
         ExprKind::Var(_)

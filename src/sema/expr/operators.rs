@@ -49,6 +49,9 @@ impl Typer<'_, '_> {
         let (op, operand, ty) = match (symbol, &operand.ty) {
             ("&", _) => return self.address_of(operand, extent),
             ("*", _) => return self.deref(operand, extent),
+            _ if self.may_be_overloaded(&[&operand]) => {
+                return self.class_operator(symbol, operand, Vec::new(), extent);
+            }
             ("+", ty) if ty.is_arithmetic() => return Expr { extent, ..self.promote(operand) },
             ("!", ty) if ty.is_scalar() => (UnaryOp::Not, operand, Some(self.truth_type())),
             ("-", ty) if ty.is_arithmetic() => (UnaryOp::Negate, self.promote(operand), None),
@@ -70,6 +73,11 @@ impl Typer<'_, '_> {
         extent: Extent,
     ) -> Expr {
         let target = self.expr(written);
+        if self.may_be_overloaded(&[&target]) {
+            let rest =
+                postfix.then(|| self.node(ExprKind::Int(0), Type::INT, unwritten(extent.span)));
+            return self.class_operator(symbol, target, rest.into_iter().collect(), extent);
+        }
         if !is_place(&target) || !target.ty.is_scalar() {
             let what = describe(&format!("`{symbol}`"), &[&target]);
             return self.opaque_write(what, vec![target], extent);
@@ -78,7 +86,7 @@ impl Typer<'_, '_> {
         self.node(ExprKind::Step { target: Box::new(target), by, postfix }, ty, extent)
     }
 
-    pub(super) fn binary(
+    pub(in crate::sema) fn binary(
         &mut self,
         op: BinaryOp,
         mut left: Expr,
@@ -133,7 +141,12 @@ impl Typer<'_, '_> {
         value: &ast::Expr,
         extent: Extent,
     ) -> Expr {
-        let (target, value) = (self.expr(target), self.value(value));
+        let target = self.expr(target);
+        let value = self.expr_for(value, &target.ty);
+        let value = self.decay(value);
+        if self.may_be_overloaded(&[&target, &value]) && (symbol != "=" || !target.ty.is_scalar()) {
+            return self.class_operator(symbol, target, vec![value], extent);
+        }
         let (ty, op) = (target.ty.clone(), binary_op(symbol));
         let is_plain = is_place(&target) && !(self.is_cxx() && self.may_be_class(&ty));
         let kind = match self.typing(op, &target, &value) {
@@ -236,7 +249,11 @@ impl Typer<'_, '_> {
         })
     }
 
-    pub(super) fn with_temporaries(&mut self, temporaries: Vec<Declared>, value: Expr) -> Expr {
+    pub(in crate::sema) fn with_temporaries(
+        &mut self,
+        temporaries: Vec<Declared>,
+        value: Expr,
+    ) -> Expr {
         if temporaries.is_empty() {
             return value;
         }

@@ -111,6 +111,8 @@ pub struct Var {
     pub is_register: bool,
     /// A C++ reference, lowered to a pointer: the source spells this variable's value `&name`.
     pub is_reference: bool,
+    /// A vector's iterator, lowered to a pointer: the source spells its value `name.base()`.
+    pub is_iterator: bool,
     /// `threadprivate` or `_Thread_local`.
     pub is_thread_local: bool,
     /// The initialiser of a variable with static storage. Others have theirs in [`StmtKind::Decl`].

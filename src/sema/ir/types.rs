@@ -78,11 +78,19 @@ pub struct Record {
     pub unit: UnitId,
     pub span: Span,
     pub is_union: bool,
+    pub kind: RecordKind,
     pub fields: Vec<Field>,
     /// `None` while it is incomplete or holds a type of unknown size.
     pub layout: Option<Layout>,
     /// An attribute or a pragma changed its natural layout.
     pub is_repacked: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+pub enum RecordKind {
+    Struct,
+    /// Its fields may be private. Those of the library's are named by the call that yields them.
+    Class,
 }
 
 #[derive(Debug, Serialize)]

@@ -13,6 +13,8 @@ pub(super) enum Context {
     File,
     Block,
     Member,
+    /// A member of a C++ class.
+    Class,
     Parameter,
     /// A cast or the like, which declares no name.
     Abstract,
@@ -32,18 +34,27 @@ struct Found {
 
 impl Parser<'_> {
     pub(super) fn declaration(&mut self, context: Context) -> Parsed<()> {
-        let class = self.specifiers(context == Context::Member)?;
+        let class = if self.is_cxx() && self.special_specifiers(context) {
+            StorageClass::None
+        } else {
+            self.specifiers(context == Context::Member)?
+        };
         if context == Context::Member && class != StorageClass::None {
             return Err(self.unsupported("a C++ class"));
         }
         let meaning = match (class, context) {
             (StorageClass::Typedef, _) => Meaning::Type,
-            (StorageClass::Extern, _) | (_, Context::File) => Meaning::Global,
+            (StorageClass::Extern, _) | (_, Context::File | Context::Class) => Meaning::Global,
             _ => Meaning::Local,
         };
         loop {
             let mut found = self.declarator(context)?;
-            if found.is_named && context != Context::Member {
+            let is_plain = !self.notes.names.contains_key(&found.anchor);
+            if found.is_named
+                && is_plain
+                && context != Context::Member
+                && !self.is_constructor(&found)
+            {
                 let is_function = found.parameters.is_some() && meaning == Meaning::Local;
                 self.declare(found.anchor, if is_function { Meaning::Global } else { meaning });
             }
@@ -55,6 +66,9 @@ impl Parser<'_> {
                     self.notes.attributes.insert(found.anchor, found.attributes);
                     return self.function_body(names, context);
                 }
+                None if context == Context::Block && self.is_cxx() && self.is(":") => {
+                    return self.range(found.anchor);
+                }
                 _ => self.declarator_value(context)?,
             }
             self.attributes(&mut found.attributes)?;
@@ -65,6 +79,19 @@ impl Parser<'_> {
                 return self.expect(";");
             }
         }
+    }
+
+    fn is_constructor(&self, found: &Found) -> bool {
+        self.class.is_some_and(|class| self.text(class) == self.text(found.anchor))
+    }
+
+    /// Renders the rest of a range-based `for`'s header as an initialiser and an empty test.
+    fn range(&mut self, variable: usize) -> Parsed<()> {
+        self.notes.attributes.insert(variable, vec![Attribute::Ranges]);
+        self.take("= (");
+        self.expression(Until::Closer)?;
+        self.append(") ; ;");
+        Ok(())
     }
 
     /// Renders a declarator's initialiser or a bit-field's width, if there is one.
@@ -81,19 +108,23 @@ impl Parser<'_> {
             }
             (_, b"(" | b"{") if self.is_cxx() => {
                 self.insert("=");
-                self.initializer_list(if self.is("(") { ")" } else { "}" })
+                self.constructor_arguments()
             }
-            (_, b":") if self.is_cxx() => Err(self.unsupported("a range-based `for`")),
             _ => Ok(()),
         }
     }
 
     /// Renders the old-style declarations and the body together in one more pair of braces.
-    fn function_body(&mut self, parameters: &[usize], context: Context) -> Parsed<()> {
-        if !self.is("{") && (self.is_cxx() || !self.starts_type(self.at, Position::Statement)) {
+    pub(super) fn function_body(&mut self, parameters: &[usize], context: Context) -> Parsed<()> {
+        let has_prelude = if self.is_cxx() {
+            self.is(":")
+        } else {
+            self.starts_type(self.at, Position::Statement)
+        };
+        if !self.is("{") && !has_prelude {
             return Err(self.malformed());
         }
-        if context != Context::File {
+        if !matches!(context, Context::File | Context::Class) {
             let is_nested = self.is("{");
             return Err(if is_nested {
                 self.unsupported("a nested function")
@@ -104,6 +135,7 @@ impl Parser<'_> {
         self.insert("{");
         self.scoped(|parser| {
             parameters.iter().for_each(|&name| parser.declare(name, Meaning::Local));
+            parser.member_initializers()?;
             while !parser.is("{") {
                 parser.declaration(Context::Block)?;
             }
@@ -182,7 +214,7 @@ impl Parser<'_> {
     fn opens_inner_declarator(&self, context: Context) -> bool {
         let next = self.at + 1;
         match context {
-            Context::File | Context::Block | Context::Member => true,
+            Context::File | Context::Block | Context::Member | Context::Class => true,
             _ if matches!(self.text(next), b"*" | b"&" | b"(" | b"[") => true,
             _ => context == Context::Parameter && self.is_name(next) && !self.is_type_name(next),
         }
@@ -194,6 +226,13 @@ impl Parser<'_> {
 
     fn declared_name(&mut self, context: Context, found: &mut Found) -> Parsed<()> {
         found.anchor = self.at;
+        if self.is_cxx()
+            && matches!(context, Context::File | Context::Class)
+            && self.compound_name()?
+        {
+            found.is_named = true;
+            return Ok(());
+        }
         found.is_named = context != Context::Abstract && self.is_name(self.at);
         if found.is_named {
             self.take("x");
@@ -203,7 +242,7 @@ impl Parser<'_> {
             Context::Abstract => return Ok(()),
             Context::Parameter => true,
             Context::Member => self.is(";") || self.is(":"),
-            Context::File | Context::Block => self.is(";"),
+            Context::File | Context::Block | Context::Class => self.is(";"),
         };
         self.insert("x");
         if may_be_nameless { Ok(()) } else { Err(self.malformed()) }
@@ -218,7 +257,9 @@ impl Parser<'_> {
                 if !found.is_derived {
                     found.parameters = Some(names);
                 }
-                self.skip_exception_list();
+                if self.is_cxx() {
+                    self.function_traits(&mut found.attributes)?;
+                }
             } else {
                 return Ok(());
             }
@@ -228,14 +269,15 @@ impl Parser<'_> {
 
     fn opens_constructor(&self, context: Context) -> bool {
         let next = self.at + 1;
-        let is_undeclared = |end| self.meaning_of(next, end).is_none();
+        let is_undeclared = |_| self.meaning_of(next).is_none();
         let holds_parameters = matches!(self.text(next), b")" | b"...")
             || self.starts_type(next, Position::Statement)
+                && !(context == Context::Block && self.is_functional_cast(next))
             || context == Context::File && self.name_end(next).is_some_and(is_undeclared);
         self.is_cxx() && matches!(context, Context::File | Context::Block) && !holds_parameters
     }
 
-    fn skip_exception_list(&mut self) {
+    pub(super) fn skip_exception_list(&mut self) {
         if self.is_cxx() && (self.is("noexcept") || self.is("throw")) {
             self.at = if self.sees(1, "(") { self.after(self.at + 1) } else { self.at + 1 };
         }
@@ -254,7 +296,7 @@ impl Parser<'_> {
     }
 
     /// Renders a parameter list and returns the names in it.
-    fn parameters(&mut self) -> Parsed<Vec<usize>> {
+    pub(super) fn parameters(&mut self) -> Parsed<Vec<usize>> {
         if let Some(names) = self.old_style_names() {
             return Ok(names);
         }
@@ -298,10 +340,9 @@ impl Parser<'_> {
             self.declare(found.anchor, Meaning::Local);
         }
         if self.is_cxx() && self.is("=") {
-            // A call that leaves the argument out is refused for its count.
-            while !self.is(",") && !self.is(")") {
-                self.at = self.after(self.at);
-            }
+            self.at += 1;
+            let default = self.lone_operand(|parser| parser.expression(Until::Comma))?;
+            self.notes.defaults.insert(start, default);
         }
         Ok(found.is_named.then_some(found.anchor))
     }

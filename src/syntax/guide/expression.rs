@@ -71,25 +71,26 @@ impl Parser<'_> {
     }
 
     /// Whether C++'s `type(value)` starts at `token`.
-    fn is_functional_cast(&self, token: usize) -> bool {
+    pub(super) fn is_functional_cast(&self, token: usize) -> bool {
         let end = match self.name_end(token) {
-            Some(end) if self.meaning_of(token, end) == Some(Meaning::Type) => end,
+            Some(end) if self.meaning_of(token) == Some(Meaning::Type) => end,
             _ if self.word(token) == Some(Word::Basic) => token + 1,
             _ => return false,
         };
         let is_declarator =
             self.text(end + 1) == b"*" && matches!(self.text(self.after(end)), b"(" | b"[");
-        self.is_cxx() && self.text(end) == b"(" && !is_declarator
+        self.is_cxx() && matches!(self.text(end), b"(" | b"{") && !is_declarator
     }
 
     fn primary(&mut self) -> Parsed<()> {
         let start = self.at;
+        if self.is_cxx() && self.cxx_operand()? {
+            return Ok(());
+        }
         match self.text(start) {
             b"(" => return self.parenthesised(),
             b"&&" => return Err(self.unsupported("the address of a label")),
-            b"[" if self.is_cxx() => return Err(self.unsupported("a lambda")),
             _ if self.word(start) == Some(Word::Operator) => return self.keyword_operator(),
-            _ if self.is_cxx() && self.is_functional_cast(start) => return self.functional_cast(),
             _ => {}
         }
         self.at = match self.kind(start) {
@@ -102,10 +103,15 @@ impl Parser<'_> {
         if self.is_name(self.at - 1) && self.meaning(self.at - 1) != Some(Meaning::Local) {
             self.mentions.insert(self.text(self.at - 1));
         }
+        self.stand_in(start);
+        Ok(())
+    }
+
+    /// Renders the operand that began at `start` as one word.
+    pub(super) fn stand_in(&mut self, start: usize) {
         // tree-sitter assigns to no number, and takes no name before `=` for a type.
         let is_assigned = words::infix(self.text(self.at)).is_some_and(words::is_assignment);
         self.out.push(if is_assigned { "xx" } else { "10" }, start, self.at - 1);
-        Ok(())
     }
 
     fn parenthesised(&mut self) -> Parsed<()> {
@@ -124,6 +130,7 @@ impl Parser<'_> {
                 b"." | b"->" if self.is_name(self.at + 1) => {
                     self.take(if self.is(".") { "." } else { "->" });
                     self.take("x");
+                    self.mentions.extend(self.is_cxx().then(|| self.text(self.at - 1)));
                 }
                 _ => return Ok(()),
             }
@@ -175,7 +182,6 @@ impl Parser<'_> {
     fn keyword_operator(&mut self) -> Parsed<()> {
         match self.text(self.at) {
             b"_Generic" => self.generic_selection(),
-            b"new" => self.new_expression(),
             b"delete" => self.delete_expression(),
             text if text.ends_with(b"_cast") => self.named_cast(),
             _ => {
@@ -210,43 +216,12 @@ impl Parser<'_> {
         self.cast_operand()
     }
 
-    fn functional_cast(&mut self) -> Parsed<()> {
-        self.insert("( (");
-        self.specifiers(true)?;
-        self.cast_operand()
-    }
-
     fn cast_operand(&mut self) -> Parsed<()> {
         self.append(")");
         self.expect("(")?;
         self.expression(Until::Comma)?;
         self.pass(")").map_err(|_| self.unsupported("a constructor"))?;
         self.append(") )");
-        Ok(())
-    }
-
-    fn new_expression(&mut self) -> Parsed<()> {
-        self.take("1 ( sizeof (");
-        self.specifiers(true)?;
-        self.pointers();
-        let count = self.at;
-        if self.is("[") {
-            self.at = self.after(count);
-        }
-        while self.is("[") {
-            self.array_suffix()?;
-        }
-        if self.is("(") || self.is("{") {
-            return Err(self.unsupported("`new` with an initialiser"));
-        }
-        self.append(")");
-        let end = std::mem::replace(&mut self.at, count);
-        if self.is("[") {
-            self.take(",");
-            self.expression(Until::Comma)?;
-        }
-        self.at = end;
-        self.append(")");
         Ok(())
     }
 
@@ -261,20 +236,19 @@ impl Parser<'_> {
     }
 
     pub(super) fn initializer(&mut self) -> Parsed<()> {
-        if self.is("{") { self.initializer_list("}") } else { self.expression(Until::Comma) }
+        if self.is("{") { self.initializer_list() } else { self.expression(Until::Comma) }
     }
 
-    /// Renders a list in braces, or a constructor's arguments in parentheses, in braces.
-    pub(super) fn initializer_list(&mut self, closer: &str) -> Parsed<()> {
+    fn initializer_list(&mut self) -> Parsed<()> {
         self.take("{");
-        while !self.is(closer) {
+        while !self.is("}") {
             self.designators()?;
             self.nested(Self::initializer)?;
             if !self.accept(",") {
                 break;
             }
         }
-        self.pass(closer)?;
+        self.pass("}")?;
         self.append("}");
         Ok(())
     }

@@ -4,9 +4,12 @@
 //! under the token that stands in for it. Code nested in those, such as a struct's members, goes
 //! through tree-sitter as a fragment of its own.
 
+mod class;
 mod declaration;
 mod expression;
+mod items;
 mod names;
+mod operands;
 mod recovery;
 mod specifiers;
 mod statement;
@@ -28,6 +31,8 @@ pub enum Meaning {
     Type,
     Local,
     Global,
+    /// A function template.
+    Template,
 }
 
 /// Why some tokens were not read.
@@ -65,6 +70,12 @@ pub struct Notes {
     /// By the opening parenthesis.
     pub old_style: FxHashMap<usize, Vec<(Name, Place)>>,
     pub unparsed: FxHashMap<usize, ast::Unparsed>,
+    /// A declared name that is more than an identifier, and what qualifies it.
+    pub names: FxHashMap<usize, (Name, Option<ast::Path>)>,
+    pub operands: FxHashMap<usize, ast::ExprKind>,
+    /// By the first token of the parameter.
+    pub defaults: FxHashMap<usize, ast::Expr>,
+    pub usings: FxHashMap<usize, ast::StmtKind>,
 }
 
 pub struct Parser<'t> {
@@ -72,6 +83,12 @@ pub struct Parser<'t> {
     pub language: Language,
     pub notes: Notes,
     at: usize,
+    /// The tokens from this one on are not seen.
+    limit: usize,
+    /// The closing braces of the namespaces in progress.
+    namespace_ends: Vec<usize>,
+    /// The tag of the class in progress.
+    class: Option<usize>,
     /// For each opening bracket, the one that closes it.
     partners: Vec<usize>,
     scopes: Vec<FxHashMap<&'t [u8], Meaning>>,
@@ -98,6 +115,9 @@ impl<'t> Parser<'t> {
             language,
             notes: Notes::default(),
             at: 0,
+            limit: tokens.len(),
+            namespace_ends: Vec::new(),
+            class: None,
             partners: pair_brackets(tokens)?,
             scopes: vec![FxHashMap::default()],
             outer,
@@ -113,6 +133,10 @@ impl<'t> Parser<'t> {
     pub fn unit(mut self) -> (Vec<Item>, FxHashSet<Name>) {
         let mut items = Vec::new();
         while !self.is_done() {
+            if let Some(bound) = self.namespace_bound() {
+                items.push(bound);
+                continue;
+            }
             if self.skip_non_item() {
                 continue;
             }
@@ -128,6 +152,9 @@ impl<'t> Parser<'t> {
     }
 
     fn item(&mut self) -> Parsed<Vec<Item>> {
+        if self.is_cxx() {
+            return self.cxx_item(Context::File);
+        }
         self.fragment(|parser| parser.declaration(Context::File))
     }
 
@@ -237,7 +264,11 @@ impl<'t> Parser<'t> {
     }
 
     pub fn text(&self, token: usize) -> &'t [u8] {
-        self.tokens.get(token).map_or(b"", |token| &token.text)
+        self.token(token).map_or(b"", |token| &token.text)
+    }
+
+    fn token(&self, token: usize) -> Option<&'t Token> {
+        self.tokens[..self.limit].get(token)
     }
 
     pub fn name(&self, token: usize) -> Name {
@@ -245,7 +276,7 @@ impl<'t> Parser<'t> {
     }
 
     pub fn kind(&self, token: usize) -> Option<TokenKind> {
-        self.tokens.get(token).map(|token| token.kind)
+        self.token(token).map(|token| token.kind)
     }
 
     /// Whether a token is an identifier that is not reserved.
@@ -268,7 +299,7 @@ impl<'t> Parser<'t> {
     }
 
     fn word(&self, token: usize) -> Option<Word> {
-        let token = self.tokens.get(token).filter(|token| token.kind == TokenKind::Identifier)?;
+        let token = self.token(token).filter(|token| token.kind == TokenKind::Identifier)?;
         Word::of(&token.text, self.language)
     }
 

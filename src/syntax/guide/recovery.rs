@@ -13,6 +13,9 @@ impl Parser<'_> {
         self.at = self.item_end(start);
         let mut unparsed = self.unparsed(start..self.at, refusal, 0);
         unparsed.declares.extend(self.function_names(start..self.at));
+        if self.text(start) == b"typedef" && (start..self.at).all(|it| self.text(it) != b"{") {
+            unparsed.names.clear();
+        }
         unparsed
     }
 
@@ -89,14 +92,23 @@ impl Parser<'_> {
             )
     }
 
-    /// The names before a parenthesis, outside all braces but those of namespaces.
+    /// The names of functions and specialised templates, outside all braces but those of namespaces.
     fn function_names(&self, tokens: Range<usize>) -> Vec<Name> {
         let mut names = Vec::new();
         let mut token = tokens.start;
         while token < tokens.end {
-            let is_member = self.text(token.wrapping_sub(1)) == b"::";
-            if self.is_name(token) && self.text(token + 1) == b"(" && !is_member {
+            let is_template = self.text(tokens.start) == b"template";
+            let is_member = self.text(token.wrapping_sub(1)) == b"::" && !is_template;
+            let is_specialised = is_template
+                && self.text(token + 1) == b"<"
+                && self
+                    .name_end(token)
+                    .is_some_and(|end| matches!(self.text(end), b"(" | b"{" | b":" | b";"));
+            if self.is_name(token) && (self.text(token + 1) == b"(" && !is_member || is_specialised)
+            {
                 names.push(self.name(token));
+            } else if self.text(token) == b"operator" && !is_member {
+                names.push(self.joined(token..self.after(token + 1)));
             }
             let opens_namespace =
                 (1..=2).any(|back| self.text(token.wrapping_sub(back)) == b"namespace");
@@ -115,6 +127,10 @@ impl Parser<'_> {
                 b"}" if token > start => return token,
                 b"{" if !needs_semicolon && !matches!(self.text(next), b"," | b"{" | b";") => {
                     return next;
+                }
+                b"<" if self.text(token.wrapping_sub(1)) == b"template" => {
+                    token = self.template_end(token).map_or(next, |(_, end)| end);
+                    continue;
                 }
                 b"=" | b"struct" | b"union" | b"enum" | b"class" => needs_semicolon = true,
                 b"(" if self.word(token.wrapping_sub(1)) != Some(Word::Attribute) => {

@@ -39,7 +39,10 @@ impl<'t> Parser<'t> {
             match (self.word(self.at), self.name_end(self.at)) {
                 (Some(word), _) if word.is_specifier() => self.specifier(word, &mut gathered)?,
                 (_, Some(end)) if !has_type && self.names_type(needs_type) => {
-                    gathered.base = Some(Base::Named(self.joined(self.at..end)));
+                    let name = self.joined(self.at..end);
+                    self.mentions.extend(self.is_cxx().then(|| self.text(end - 1)));
+                    gathered.base =
+                        Some(self.template_path().map_or(Base::Named(name), Base::Template));
                     self.at = end;
                 }
                 _ => break,
@@ -62,6 +65,7 @@ impl<'t> Parser<'t> {
     fn specifier(&mut self, word: Word, gathered: &mut Gathered<'t>) -> Parsed<()> {
         let (token, specifiers) = (self.at, &mut gathered.specifiers);
         self.at += 1;
+        specifiers.attributes.extend(self.function_word(token));
         match word {
             Word::Basic => gathered.basic.push(self.text(token)),
             Word::Exotic => {
@@ -102,7 +106,8 @@ impl<'t> Parser<'t> {
     /// Reads a tag, which C++ also makes the name of a type.
     fn tag(&mut self) -> Option<crate::syntax::ast::Name> {
         let tag = self.is_name(self.at).then_some(self.at)?;
-        if self.is_cxx() && (self.sees(1, "{") || self.meaning(tag).is_none()) {
+        if self.is_cxx() && (self.sees(1, "{") || self.sees(1, ":") || self.meaning(tag).is_none())
+        {
             self.declare(tag, Meaning::Type);
         }
         self.at += 1;
@@ -113,8 +118,8 @@ impl<'t> Parser<'t> {
         let mut attributes = Vec::new();
         self.attributes(&mut attributes)?;
         let tag = self.tag();
-        if self.is_cxx() && (self.is(":") || self.is("final")) {
-            return Err(self.unsupported("a C++ class"));
+        if self.is_cxx() && matches!(self.text(self.at), b":" | b"::" | b"<" | b"final") {
+            return Err(self.unsupported("a derived or specialised class"));
         }
         let members = if self.is("{") { self.members(keyword) } else { Members::Absent };
         let place = self.place(keyword..self.at);
@@ -129,8 +134,12 @@ impl<'t> Parser<'t> {
 
     fn members(&mut self, keyword: usize) -> Members {
         let end = self.after(self.at);
+        let (open, unparsed) = (self.at, self.unparsed_members.len());
         self.at += 1;
-        let members = self.fragment(|parser| {
+        let listed = self.fragment(|parser| {
+            if parser.text(keyword) == b"class" {
+                return Err(parser.unsupported("a C++ class"));
+            }
             while parser.at < end - 1 {
                 if parser.pass(";").is_err() && !parser.skip_inert_declaration() {
                     parser.declaration(Context::Member)?;
@@ -138,9 +147,21 @@ impl<'t> Parser<'t> {
             }
             Ok(())
         });
+        let is_class = self.is_cxx() && self.text(keyword) != b"union" && self.is_name(open - 1);
+        let members = match listed {
+            Ok(items) => {
+                Ok(Members::Listed(items.into_iter().filter_map(declaration_of).collect()))
+            }
+            Err(_) if is_class => {
+                self.at = open + 1;
+                self.unparsed_members.truncate(unparsed);
+                self.class_members(open - 1, end - 1).map(|items| Members::Class(items.into()))
+            }
+            Err(refusal) => Err(refusal),
+        };
         self.at = end;
         match members {
-            Ok(items) => Members::Listed(items.into_iter().filter_map(declaration_of).collect()),
+            Ok(members) => members,
             Err(refusal) => {
                 let unparsed = self.unparsed(keyword..end, refusal, self.declared.len());
                 self.unparsed_members.push(unparsed);
@@ -150,9 +171,8 @@ impl<'t> Parser<'t> {
     }
 
     fn enumeration(&mut self) -> Parsed<Base> {
-        if self.word(self.at) == Some(Word::Tag) {
-            return Err(self.unsupported("a scoped enumeration"));
-        }
+        let is_scoped = self.word(self.at) == Some(Word::Tag);
+        self.at += usize::from(is_scoped);
         let mut attributes = Vec::new();
         self.attributes(&mut attributes)?;
         let tag = self.tag();
@@ -166,7 +186,7 @@ impl<'t> Parser<'t> {
             enumerators = Some(self.enumerators()?);
             self.attributes(&mut attributes)?;
         }
-        Ok(Base::Enum(Box::new(Enum { tag, underlying, enumerators, attributes })))
+        Ok(Base::Enum(Box::new(Enum { tag, is_scoped, underlying, enumerators, attributes })))
     }
 
     /// Renders each enumerator as a declaration.
@@ -242,7 +262,7 @@ impl<'t> Parser<'t> {
 fn declaration_of(item: Item) -> Option<crate::syntax::ast::Declaration> {
     match item {
         Item::Declaration(declaration) => Some(declaration),
-        Item::Function(_) | Item::Unparsed(_) => None,
+        _ => None,
     }
 }
 

@@ -27,6 +27,7 @@ impl Parser<'_> {
         }
         match self.text(self.at) {
             b"{" => self.block(),
+            b"using" if self.is_cxx() => self.using_statement(),
             b"if" => self.if_statement(),
             b"for" => self.scoped(Self::for_statement),
             // tree-sitter wants a block after `switch`, and puts several statements under a `case`.
@@ -119,7 +120,10 @@ impl Parser<'_> {
         self.take("for");
         self.expect("(")?;
         self.declaration_or_expression()?;
-        self.optional_expression(";")?;
+        let is_ranged = self.is(")") && self.text(self.at - 1) != b";";
+        if !is_ranged {
+            self.optional_expression(";")?;
+        }
         self.optional_expression(")")?;
         self.body()
     }

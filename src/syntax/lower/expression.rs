@@ -69,8 +69,11 @@ impl Lowering<'_, '_> {
         self.type_name(self.field(node, "type")?).map(Box::new)
     }
 
-    fn leaf(&self, node: Node) -> ExprKind {
+    fn leaf(&mut self, node: Node) -> ExprKind {
         let tokens = self.tokens(node);
+        if let Some(noted) = self.parser.notes.operands.remove(&tokens.start) {
+            return noted;
+        }
         let spelling = |token: usize| self.parser.tokens[token].text.clone();
         match self.parser.kind(tokens.start) {
             Some(TokenKind::Number) => ExprKind::Number(spelling(tokens.start)),
