@@ -178,6 +178,7 @@ impl<'a, 't> Typer<'a, 't> {
             comments: tree.unit.comments.clone(),
             unparsed: Vec::new(),
             unread_loops: Vec::new(),
+            knows_all_callees: false,
         });
         for item in &tree.items {
             if let ast::Item::Unparsed(unparsed) = item {
@@ -205,6 +206,13 @@ impl<'a, 't> Typer<'a, 't> {
             ast::Item::Template(template) => self.declare_template(template),
             ast::Item::Unparsed(_) => {}
         }
+    }
+
+    fn knows_all_callees(&self) -> bool {
+        let tree = self.unit.tree;
+        let may_declare =
+            |item: &ast::Item| matches!(item, ast::Item::Unparsed(it) if !it.names.is_empty());
+        self.is_cxx() && tree.unit.missing_headers.is_empty() && !tree.items.iter().any(may_declare)
     }
 
     /// Unread code may use functions whose bodies then turn out to hold more of it.
@@ -239,6 +247,8 @@ impl<'a, 't> Typer<'a, 't> {
             }
         }
         self.unread_code();
+        self.shared.program.units[self.unit.id.0 as usize].knows_all_callees =
+            self.knows_all_callees();
         self.report_unread_pragmas();
         self.guard_relied_constants();
     }

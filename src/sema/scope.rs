@@ -76,14 +76,18 @@ impl Typer<'_, '_> {
     }
 
     pub(super) fn lookup(&mut self, name: &str, at: Span) -> Option<Binding> {
-        let declared = self.declared(name).cloned().or_else(|| self.library_name(name));
+        let declared = self.declared(name).cloned().or_else(|| self.library_name(name, at));
         declared.or_else(|| self.import(without_std(name), at))
     }
 
-    fn library_name(&mut self, name: &str) -> Option<Binding> {
+    fn library_name(&mut self, name: &str, at: Span) -> Option<Binding> {
         match name.rsplit_once("::").and_then(|(owner, last)| Some((self.declared(owner)?, last))) {
             Some((owner, last)) => self.member_binding(owner, last),
-            None => self.library_type(name, Vec::new()).map(|ty| Binding::Type(ty.into())),
+            None if self.is_cxx() && system::find(name).is_none() => {
+                let ty = self.library_type(name, Vec::new()).or_else(|| self.import_tag(name, at));
+                ty.map(|ty| Binding::Type(ty.into()))
+            }
+            None => None,
         }
     }
 

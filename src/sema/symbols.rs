@@ -90,6 +90,7 @@ impl Typer<'_, '_> {
             is_static: false,
             is_system,
             runs_unbidden: false,
+            is_destructor: false,
             span,
             definition: None,
         });

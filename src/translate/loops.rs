@@ -6,7 +6,7 @@ use std::ops::Range;
 
 use itertools::Itertools;
 use rayon::prelude::*;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Options;
 use crate::analysis::facts::Facts;
@@ -22,7 +22,7 @@ use crate::kernel::module::{self, ModuleBuilder};
 use crate::kernel::names::Namer;
 use crate::kernel::plan::{Plan, Source};
 use crate::kernel::{Planner, Refusal, Tuning};
-use crate::sema::ir::{Node, NodeId, UnitId};
+use crate::sema::ir::{FunctionId, Node, NodeId, UnitId};
 use crate::transfer::{self, HostPlan, Launch};
 
 pub struct Loops<'p> {
@@ -192,11 +192,29 @@ impl<'p> Context<'_, 'p> {
             Err(Box::new(Diagnostic { span: pragma, ..obstacle.clone() }))
         } else if !self.units.is_editable(pragma.file) {
             refuse(&codes::NOT_EDITABLE, "its file is not part of the output")
+        } else if let Some(problem) =
+            site.construct.and_then(|it| it.problem.as_ref()).filter(|_| !site.stmt.extent.opens)
+        {
+            Err(Box::new(problem.clone()))
+        } else if self.runs_in_destructor(site.function) {
+            refuse(
+                &codes::NOT_EDITABLE,
+                "a destructor may run it, and no call can be put after that",
+            )
         } else if !Inserter::can_wrap(site.stmt) {
             refuse(&codes::NOT_EDITABLE, "it begins or ends in the middle of a macro")
         } else {
             Ok(())
         }
+    }
+
+    fn runs_in_destructor(&self, function: FunctionId) -> bool {
+        let Facts { program, calls, .. } = self.planner.facts;
+        let (mut seen, mut pending) = (FxHashSet::from_iter([function]), vec![function]);
+        while let Some(callee) = pending.pop() {
+            pending.extend(calls.callers(callee).iter().filter(|&&caller| seen.insert(caller)));
+        }
+        seen.into_iter().any(|caller| program[caller].is_destructor)
     }
 
     /// A loop in a header gets one call, which must suit every unit that includes it. And what a

@@ -46,7 +46,7 @@ impl Survey {
             survey.wrapper(program, id, 0);
             survey.note_addresses(Node::Stmt(&definition.body));
             note_assignments(program, id, &definition.body, &mut assignments);
-            if mentions_unseen(program, Node::Stmt(&definition.body)) {
+            if mentions_unseen(program, definition.unit, Node::Stmt(&definition.body)) {
                 calling_unseen.insert(definition.unit);
             }
         }
@@ -56,7 +56,7 @@ impl Survey {
                 survey.note_addresses(Node::Expr(value));
                 assignments.push((Holder::Var(id), value));
                 calling_unseen
-                    .extend(var.unit.filter(|_| mentions_unseen(program, Node::Expr(value))));
+                    .extend(var.unit.filter(|&it| mentions_unseen(program, it, Node::Expr(value))));
             });
         }
         survey.open_units = open_units(program, &calling_unseen);
@@ -207,7 +207,7 @@ fn note_assignments<'p>(
     });
 }
 
-fn mentions_unseen(program: &Program, code: Node) -> bool {
+fn mentions_unseen(program: &Program, unit: UnitId, code: Node) -> bool {
     let is_unseen = |id: FunctionId| !program[id].is_system && program[id].definition.is_none();
     let mut found = false;
     code.walk(&mut |node| {
@@ -215,7 +215,7 @@ fn mentions_unseen(program: &Program, code: Node) -> bool {
             Node::Expr(Expr { kind: ExprKind::Function(id), .. }) => is_unseen(*id),
             Node::Expr(Expr { kind: ExprKind::Opaque(opaque, _), .. })
             | Node::Stmt(Stmt { kind: StmtKind::Opaque(opaque), .. }) => {
-                (opaque.calls_unknown && !opaque.is_assembly())
+                (opaque.calls_unknown && !opaque.is_assembly() && !program[unit].knows_all_callees)
                     || opaque.functions.iter().copied().any(is_unseen)
             }
             _ => false,

@@ -388,7 +388,8 @@ impl Typer<'_, '_> {
         });
         (self.function, self.unit.cxx.result, self.unit.cxx.is_sealed) = (None, None, false);
         (self.unit.cxx.space, self.unit.cxx.position) = (SpaceId::GLOBAL, usize::MAX);
-        self.function_mut(function).definition = definition;
+        let typed = self.function_mut(function);
+        (typed.definition, typed.is_destructor) = (definition, &*callable.name == DESTRUCTOR);
     }
 
     /// Whether the function in progress is declared `static`, as opposed to inline.

@@ -82,6 +82,9 @@ pub struct Unit {
     pub unparsed: Vec<Opaque>,
     /// The loop directives that stand in code which was not understood.
     pub unread_loops: Vec<Span>,
+    /// Its opaque code can call only the library and the functions that it lists, as C++ calls
+    /// nothing undeclared and every declaration was read.
+    pub knows_all_callees: bool,
 }
 
 /// A `main` and the units that it needs.
@@ -157,6 +160,8 @@ pub struct Function {
     pub is_system: bool,
     /// Runs without being called, by `__attribute__((constructor))` or `destructor`.
     pub runs_unbidden: bool,
+    /// A C++ destructor, whose calls the program does not show.
+    pub is_destructor: bool,
     pub span: Span,
     pub definition: Option<Definition>,
 }

@@ -41,26 +41,42 @@ fn plain_cxx_is_lowered() {
 }
 
 #[test]
-fn other_cxx_is_opaque() {
+fn overloads_are_resolved() {
     let cases = [
-        ("int g(int); int g(double);", "g(n);"),
+        ("int g(int); int g(double);", "g(x);", "g(((double)x));"),
+        ("int g(int); template <class T> T g(T) {}", "g(x);", "g(x);"),
+        ("namespace a { int g(float); } using namespace a; int g(int);", "g(x);", "a_g(x);"),
+        ("namespace a { struct s {}; int g(s, int); } a::s v;", "g(v, n);", "a_g(v, n);"),
+        ("int g(int, int = 2);", "g(n);", "g(n, 2);"),
+        ("struct s { int get(); };", "s v; v.get();", "s_get((&v));"),
+        ("struct s { int v; }; s operator+(s, s);", "s a; a + a;", "operator(a, a);"),
+        ("", "std::vector<std::vector<double>> v(n); v[0][1];", "v.data()[0].data()[1];"),
+        ("typedef int T;", "using T = float; T y; y + 1;", "(y + ((float)1));"),
+        ("constexpr int sq(int v) { return v * v; }", "char a[sq(3)]; sizeof a;", "9ul;"),
+    ];
+    for (before, code, expected) in cases {
+        let source = format!("{before}\nvoid f(float x, int n) {{ {code} }}");
+        assert_eq!(last_statement("a.cpp", &source), expected);
+    }
+}
+
+#[test]
+fn what_is_not_certain_is_opaque() {
+    let cases = [
         ("int g(long) {} int g(long long) {}", "g(n);"),
-        ("int g(int); template <class T> T g(T) {}", "g(x);"),
-        ("namespace a { int g(float); } using namespace a; int g(int);", "g(x);"),
-        ("int g(int, int = 2);", "g(n);"),
-        ("struct s { int get() { return 1; } };", "s v; v.get();"),
-        ("struct s { int v; }; s operator+(s, s);", "s a; a + a;"),
-        ("", "std::vector<std::vector<double>> v(n); v[0][0] = x;"),
-        ("int a[2];", "for (int &v : a) v = n;"),
-        ("", "auto g = [&](int i) { return i + n; };"),
+        ("int g(double); template <class... T> int g(T...) {}", "g(x);"),
+        ("template <class T> T g(T) {} template <> int g<int>(int) {}", "g(n);"),
+        ("enum e { k }; int g(e); int g(double);", "g(n);"),
+        ("struct s { virtual int get(); };", "s v; v.get();"),
+        ("struct s { operator int(); };", "s v; v + 1;"),
+        ("", "std::vector<bool> v(n); v[0] = x;"),
+        ("", "auto g = [n](int i) mutable { return i + n++; };"),
         ("", "try { n++; } catch (...) { n--; }"),
         ("", "(n ? n : n) = 1;"),
-        ("double *p;", "std::unique_ptr<double[]> p(new double[n]); p[0] = 1;"),
         ("int y;", "decltype(x) y; y++;"),
-        ("typedef int T;", "using T = float; T y; y++;"),
     ];
     for (before, code) in cases {
         let source = format!("{before}\nvoid f(float x, int n) {{ {code} }}");
-        assert_eq!(last_statement("a.cpp", &source), "opaque", "{code}");
+        assert_eq!(last_statement("a.cpp", &source), "opaque", "{before} {code}");
     }
 }
