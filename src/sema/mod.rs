@@ -187,7 +187,8 @@ impl<'a, 't> Typer<'a, 't> {
         }
         self.unit.cxx.position = 0;
         for item in &tree.items {
-            item.place().inspect(|&place| self.reach(place));
+            let place = item.place().filter(|it| (it.first as usize) < tree.written);
+            place.inspect(|&place| self.reach(place));
             match item {
                 ast::Item::Function(function) if !self.is_cxx() => self.function_head(function),
                 other => self.item(other),

@@ -177,7 +177,7 @@ impl<'t> Typer<'_, 't> {
                 .map(ast::Place::tokens)
                 .filter(|_| tree.unit.language == Language::Cxx),
         });
-        let mut code = code.peekable();
+        let mut code = code.filter(|tokens| tokens.start < tree.written).peekable();
         for (index, pragma) in tree.unit.pragmas.iter().enumerate() {
             while code.next_if(|tokens| tokens.end <= pragma.before).is_some() {}
             let is_inside = code.peek().is_some_and(|tokens| tokens.start < pragma.before);

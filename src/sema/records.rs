@@ -171,7 +171,8 @@ impl Typer<'_, '_> {
             let count = self.shared.records.untagged_at.entry(key).or_default();
             (ordinal, *count) = (*count, *count + 1);
         }
-        let site = (Some(record.place.span), record.tag.clone(), ordinal);
+        let is_written = (record.place.first as usize) < self.unit.tree.written;
+        let site = (is_written.then_some(record.place.span), record.tag.clone(), ordinal);
         (Type::Record(self.record_at(site.clone(), record)), Some(site))
     }
 

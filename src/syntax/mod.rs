@@ -28,22 +28,30 @@ pub const NESTING_LIMIT: usize = 2000;
 pub struct Tree {
     /// Its diagnostics include the parser's.
     pub unit: Unit,
+    /// How many of its tokens are the user's; the others model the library.
+    pub written: usize,
     pub items: Vec<ast::Item>,
     /// The names in expressions that no local declaration explains.
     pub mentions: FxHashSet<ast::Name>,
 }
 
 pub fn parse(mut unit: Unit) -> Tree {
+    // The models come last among the tokens, whose numbers are in use, and first among the items.
+    let written = unit.tokens.len();
+    unit.tokens.extend(system::models(&unit));
     match Parser::new(&unit.tokens, unit.language, &system::meaning) {
         Ok(parser) => {
-            let (items, mentions) = parser.unit();
-            Tree { unit, items, mentions }
+            let (mut items, mentions) = parser.unit();
+            let is_model = |item: &ast::Item| matches!(item, ast::Item::Enter(Some(name)) if &**name == system::MODELS);
+            let models = items.iter().position(is_model).unwrap_or_default();
+            items.rotate_left(models);
+            Tree { unit, written, items, mentions }
         }
         Err(bracket) => {
             let message = format!("this `{}` has no partner", bracket.text.escape_ascii());
             let error = Diagnostic::error(&codes::syntax::MALFORMED, bracket.site, message);
             unit.diagnostics.push(error);
-            Tree { unit, items: Vec::new(), mentions: FxHashSet::default() }
+            Tree { unit, written, items: Vec::new(), mentions: FxHashSet::default() }
         }
     }
 }

@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 
 use super::ast::{Base, Declaration, Declarator, Item, Members, Record, StorageClass};
 use super::guide::{Meaning, Parser};
-use crate::preprocess::{Token, TokenKind};
+use crate::preprocess::{Token, TokenKind, Unit};
 use crate::source::{FileId, Language, Span};
 
 const TEXTS: [&str; 5] = [
@@ -46,6 +46,17 @@ pub fn find_tag(tag: &str) -> Option<&'static Record> {
     })
 }
 
+/// The namespace in which parts of C++'s library are modelled.
+pub const MODELS: &str = "__std";
+
+/// The models that a unit needs, as tokens around which no text can be put.
+pub fn models(unit: &Unit) -> Vec<Token> {
+    let is_needed = unit.system_headers.iter().any(|header| &**header == "complex");
+    let tokens = tokens_of(if is_needed { include_str!("system/complex.hpp") } else { "" });
+    let site = Span { file: unit.file, start: 0, end: 0 };
+    tokens.into_iter().map(|token| Token { site, ..token }).collect()
+}
+
 pub fn meaning(name: &str) -> Option<Meaning> {
     let is_type = find(name)?.0.specifiers.class == StorageClass::Typedef;
     Some(if is_type { Meaning::Type } else { Meaning::Global })
@@ -59,9 +70,13 @@ fn declarations() -> impl Iterator<Item = &'static Declaration> {
 }
 
 fn tokens_of(text: &str) -> Vec<Token> {
-    let in_word = |byte: &u8| byte.is_ascii_alphanumeric() || b"_.".contains(byte);
-    let lines = text.lines().filter(|line| !line.starts_with("//"));
-    let pieces = lines.flat_map(|line| line.as_bytes().chunk_by(|a, b| in_word(a) && in_word(b)));
+    let in_word = |byte: &u8| byte.is_ascii_alphanumeric() || *byte == b'_';
+    let lines = text.lines().filter(|line| !line.trim_start().starts_with("//"));
+    let joins = |a: &u8, b: &u8| {
+        in_word(a) && in_word(b)
+            || matches!((a, b), (b'.', b'.') | (b'+' | b'-' | b'*' | b'/', b'='))
+    };
+    let pieces = lines.flat_map(|line| line.as_bytes().chunk_by(joins));
     let token = |text: &[u8]| Token {
         kind: match text[0] {
             b'0'..=b'9' => TokenKind::Number,

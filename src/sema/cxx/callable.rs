@@ -349,7 +349,8 @@ impl Typer<'_, '_> {
             name => name,
         };
         let owners = self.space(callable.space).prefix.split("::");
-        let owners = owners.filter(|it| !it.is_empty() && !it.contains('<'));
+        let owners =
+            owners.filter(|it| !it.is_empty() && !it.contains('<') && !it.starts_with('_'));
         owners.chain([own]).join("_").into()
     }
 

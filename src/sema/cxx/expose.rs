@@ -65,7 +65,7 @@ impl Typer<'_, '_> {
                     set.into_iter().for_each(|it| self.expose_callable(it, reach))
                 }
                 Binding::Type(named) => self.expose_type(&named.ty, reach),
-                Binding::Template(id) => {
+                Binding::Template(id) if !self.is_model(self.unit.cxx.templates[id].space) => {
                     self.expose_template(self.unit.cxx.templates[id].written.place, reach)
                 }
                 _ => {}
@@ -75,6 +75,9 @@ impl Typer<'_, '_> {
 
     fn expose_callable(&mut self, id: CallableId, reach: &mut Reach) {
         let callable = self.callable(id).clone();
+        if self.is_model(callable.space) {
+            return;
+        }
         if let Some(template) = &callable.template {
             return self.expose_template(template.place, reach);
         }

@@ -13,6 +13,7 @@ use crate::sema::scope::{Binding, without_std};
 use crate::sema::types::{CHAR, Qualified};
 use crate::sema::{Typer, unwritten};
 use crate::syntax::ast;
+use crate::syntax::system::MODELS;
 
 impl Typer<'_, '_> {
     /// Whether a name that the program does not declare is the library's.
@@ -20,6 +21,16 @@ impl Typer<'_, '_> {
         let is_plain = !name.contains("::") && !self.unit.maybe_overloaded.contains(name);
         let is_unrivalled = is_plain && self.unit.tree.unit.missing_headers.is_empty();
         self.is_cxx() && (name.trim_start_matches(':').starts_with("std::") || is_unrivalled)
+    }
+
+    /// The name under which the unit has a model of a part of the library.
+    pub(super) fn model_of(&self, name: &str) -> Option<Name> {
+        let model = format!("{MODELS}::{}", without_std(name));
+        (self.is_std(name) && self.declared(&model).is_some()).then(|| model.into())
+    }
+
+    pub(super) fn is_model(&self, space: super::SpaceId) -> bool {
+        self.space(space).prefix.starts_with(MODELS)
     }
 
     pub(in crate::sema) fn library_type(
@@ -260,6 +271,11 @@ impl Typer<'_, '_> {
         mut args: Vec<Expr>,
         extent: Extent,
     ) -> Result<Expr, Vec<Expr>> {
+        let is_complex =
+            args.iter().any(|it| matches!(it.ty, Type::Record(_))) || name.ends_with("polar");
+        if let Some(model) = self.model_of(name).filter(|_| is_complex) {
+            return self.call_overloaded(&model, None, args, false, extent);
+        }
         let is_swappable = |it: &Expr| {
             let is_library = self.library_instance(&it.ty).is_some_and(|it| it.0 != "array");
             is_place(it) && !it.ty.is_array() && (is_library || !self.may_be_class(&it.ty))
@@ -314,7 +330,14 @@ impl Typer<'_, '_> {
             }
             (_, Some(explicit), _) if given == Some(path.len() - 1) => {
                 let args = args.iter().map(|it| self.expr(it)).collect();
-                self.call_overloaded(&name, Some(explicit), args, extent).ok()
+                self.call_overloaded(
+                    &name,
+                    Some(explicit),
+                    args,
+                    self.sees_std(&name, place),
+                    extent,
+                )
+                .ok()
             }
             _ => None,
         };

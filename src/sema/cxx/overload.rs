@@ -66,6 +66,7 @@ impl Typer<'_, '_> {
         name: &Name,
         explicit: Option<&[Argument]>,
         args: Vec<Expr>,
+        sees_std: bool,
         extent: Extent,
     ) -> Result<Expr, Vec<Expr>> {
         let mut set = self.functions_named(name);
@@ -76,15 +77,26 @@ impl Typer<'_, '_> {
         let class = set.iter().find_map(|&it| self.callable(it).class());
         let this = class.and_then(|class| self.this_object(class, unwritten(extent.span)));
         let last = last_part(name);
-        let has_rivals = system::find(last).is_some() || is_std_function(last);
-        let has_rivals =
-            has_rivals && class.is_none() && !name.trim_start_matches(':').contains("::");
+        let may_be_std = system::find(last).is_some() || is_std_function(last);
+        let may_be_std =
+            may_be_std && class.is_none() && !name.trim_start_matches(':').contains("::");
+        let has_rivals = may_be_std && self.has_rivals(last, &set, &args, sees_std);
         let offer = Offer { object: this.as_ref(), explicit, ..Offer::of(&args) };
         match self.choose(&set, offer, has_rivals) {
             Choice::One(id) => Ok(self.invoke(id, this, args, extent)),
-            Choice::None if set.is_empty() || has_rivals => Err(args),
+            Choice::None if set.is_empty() || may_be_std => Err(args),
             _ => Ok(self.unresolved(last, this.into_iter().chain(args).collect(), extent)),
         }
+    }
+
+    /// Whether a function of the library's may suit these arguments as well as one of `set`.
+    fn has_rivals(&self, name: &str, set: &[CallableId], args: &[Expr], sees_std: bool) -> bool {
+        if !is_std_function(name) {
+            return args.iter().all(|it| !matches!(it.ty, Type::Record(_)));
+        }
+        let is_foreign = |it: &Expr| !it.ty.is_scalar() || self.qualified(it).marks.is_iterator;
+        let is_modelled = set.iter().any(|&it| self.is_model(self.callable(it).space));
+        !is_modelled && (sees_std || args.iter().any(is_foreign))
     }
 
     pub(super) fn functions_named(&self, name: &str) -> Vec<CallableId> {
@@ -105,7 +117,7 @@ impl Typer<'_, '_> {
     }
 
     pub(super) fn choose(&mut self, set: &[CallableId], offer: Offer, has_rivals: bool) -> Choice {
-        let mut is_unsure = has_rivals;
+        let mut has_unranked = false;
         let mut viable = Vec::new();
         let seen = set.iter().filter(|&&it| self.callable(it).position <= self.unit.cxx.position);
         for id in seen.copied().collect_vec() {
@@ -118,10 +130,11 @@ impl Typer<'_, '_> {
                     viable.extend(self.fits(id, offer).map(|fits| (id, is_template, fits)))
                 }
                 Choice::Unsure if set.len() == 1 => return Choice::Unsure,
-                Choice::Unsure => is_unsure = true,
+                Choice::Unsure => has_unranked = true,
                 Choice::None => {}
             }
         }
+        let is_unsure = has_rivals || has_unranked;
         if let ([(only, ..)], false) = (&viable[..], is_unsure) {
             return Choice::One(*only);
         }
@@ -143,7 +156,7 @@ impl Typer<'_, '_> {
             {
                 Choice::One(best.0)
             }
-            _ if viable.is_empty() && is_unsure == has_rivals => Choice::None,
+            _ if viable.is_empty() && !has_unranked => Choice::None,
             _ => Choice::Unsure,
         }
     }

@@ -24,7 +24,7 @@ const KEY_LIMIT: usize = 2000;
 
 pub struct ClassTemplate {
     pub written: Arc<ast::Template>,
-    space: SpaceId,
+    pub space: SpaceId,
 }
 
 #[derive(Clone)]
@@ -112,7 +112,10 @@ impl Typer<'_, '_> {
                 }
             }
             Some(_) => return None,
-            None => self.library_type(&plain, arguments)?,
+            None => match self.model_of(&plain).and_then(|it| template_id(self.declared(&it)?)) {
+                Some(id) if arguments.iter().all(is_real) => self.class_instance(id, arguments)?,
+                _ => self.library_type(&plain, arguments)?,
+            },
         };
         Some(Binding::Type(ty.into()))
     }
@@ -164,7 +167,8 @@ impl Typer<'_, '_> {
             arguments.iter().map(Argument::key).join(","),
             written.place.span.start
         );
-        let key: Name = format!("{}{label}::", self.space(parent).prefix).into();
+        let key: Name =
+            format!("{}{label}{}", self.space(parent).prefix, written.place.first).into();
         if let Some(&known) = self.unit.cxx.instances.get(&key) {
             return Some((known, false, arguments));
         }
@@ -464,6 +468,10 @@ impl Typer<'_, '_> {
             }
         }
     }
+}
+
+fn is_real(argument: &Argument) -> bool {
+    argument.as_type().is_some_and(|it| matches!(it.ty, Type::Float(_)))
 }
 
 fn template_id(binding: &Binding) -> Option<usize> {

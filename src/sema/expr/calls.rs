@@ -38,7 +38,7 @@ impl Typer<'_, '_> {
         }
         let mut args = self.arguments(args);
         if self.is_cxx() {
-            let own = self.call_overloaded(name, None, args, extent);
+            let own = self.call_overloaded(name, None, args, self.sees_std(name, place), extent);
             match own.or_else(|args| self.library_function(name, args, extent)) {
                 Ok(call) => return call,
                 Err(unused) => args = unused,

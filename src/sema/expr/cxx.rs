@@ -47,7 +47,7 @@ pub fn is_std_function(name: &str) -> bool {
 
 impl Typer<'_, '_> {
     /// Whether a name means the overloads in `std`, as opposed to only the C function.
-    pub(super) fn sees_std(&self, name: &str, place: ast::Place) -> bool {
+    pub(in crate::sema) fn sees_std(&self, name: &str, place: ast::Place) -> bool {
         let at = match self.origin {
             Origin::Pragma(index) => self.pragma(index).before,
             _ => place.first as usize,
