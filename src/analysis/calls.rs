@@ -43,7 +43,7 @@ impl CallGraph {
             let calls = graph.at_mut(id);
             calls.callees = callees;
             calls.is_exposed = pointers.is_exposed(id);
-            calls.is_deferred |= function.runs_unbidden;
+            calls.is_deferred |= function.runs_unbidden || function.is_destructor;
         }
         graph.find_components();
         graph

@@ -183,7 +183,10 @@ fn associated_loops<'p>(site: &Site<'p>) -> Result<Vec<(&'p Stmt, Canonical<'p>)
     }
     for (stmt, form) in &loops {
         if assigned_in(Node::Stmt(form.body)).contains(&form.var) {
-            return Err(refuse(stmt.span(), "the body changes the loop's counter"));
+            let unread = first_opaque(form.body)
+                .map(|(span, what)| super::checks::not_understood(span, what));
+            return Err(unread
+                .unwrap_or_else(|| refuse(stmt.span(), "the body changes the loop's counter")));
         }
         if form
             .header_exprs()
@@ -193,6 +196,24 @@ fn associated_loops<'p>(site: &Site<'p>) -> Result<Vec<(&'p Stmt, Canonical<'p>)
         }
     }
     Ok(loops)
+}
+
+/// Code that is not understood counts as changing all that it names.
+fn first_opaque(body: &Stmt) -> Option<(crate::source::Span, &str)> {
+    let mut found = None;
+    Node::Stmt(body).walk(&mut |node| {
+        found = found.or(match node {
+            Node::Expr(it @ Expr { kind: ExprKind::Opaque(opaque, _), .. }) => {
+                Some((it.span(), &*opaque.what))
+            }
+            Node::Stmt(it @ Stmt { kind: StmtKind::Opaque(opaque), .. }) => {
+                Some((it.span(), &*opaque.what))
+            }
+            _ => None,
+        });
+        found.is_none()
+    });
+    found
 }
 
 /// Bounds that are more than integer arithmetic are best left to the host, if they read no memory.

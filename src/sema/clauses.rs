@@ -83,6 +83,12 @@ impl<'a, 't> Resolver<'_, 'a, 't> {
         use ClauseKind as Kind;
         let items = clause.items();
         let first = clause.expressions().first();
+        if matches!(
+            clause.kind,
+            Kind::Private | Kind::Firstprivate | Kind::Lastprivate | Kind::Reduction | Kind::Copyin
+        ) {
+            items.iter().try_for_each(|item| self.check_copies(clause.kind, item))?;
+        }
         let one = match (clause.kind, &clause.argument, first) {
             (Kind::Reduction, Argument::Reduction { identifier, .. }, _) => {
                 return self.reductions(identifier, items, clause.has_modifier("inscan"));
@@ -101,6 +107,13 @@ impl<'a, 't> Resolver<'_, 'a, 't> {
             (Kind::Copyprivate, ..) => Clause::Copyprivate(self.vars(items, false)?),
             (Kind::Inclusive, ..) => Clause::Inclusive(self.vars(items, false)?),
             (Kind::Exclusive, ..) => Clause::Exclusive(self.vars(items, false)?),
+            (Kind::Default, &Argument::Keyword("private" | "firstprivate"), _)
+                if self.typer.is_cxx() =>
+            {
+                return Err(
+                    self.problem(&(0..1), "copies by default, which C++ may do by constructors")
+                );
+            }
             (Kind::Default, &Argument::Keyword(word), _) => Clause::Default(default_sharing(word)),
             (Kind::Collapse, _, Some(depth)) => Clause::Collapse(self.depth(depth)?),
             (Kind::If, _, Some(test)) => Clause::If(self.value(test)?),
@@ -126,6 +139,19 @@ impl<'a, 't> Resolver<'_, 'a, 't> {
             },
         };
         Ok(vec![one])
+    }
+
+    /// Refuses a private copy that C++ makes with a constructor.
+    fn check_copies(&mut self, kind: ClauseKind, item: &directive::Item) -> Resolved<()> {
+        let Some(&Binding::Var(var)) = self.typer.declared(&self.spelling(&item.base)) else {
+            return Ok(());
+        };
+        let ty = &self.typer.program()[var].ty;
+        let starts_anew = matches!(kind, ClauseKind::Private | ClauseKind::Lastprivate);
+        if self.typer.is_managed(ty) || starts_anew && self.typer.is_constructed(ty) {
+            return Err(self.problem(&item.base, "needs a constructor for each thread's copy"));
+        }
+        Ok(())
     }
 
     fn other(
@@ -292,6 +318,9 @@ impl<'a, 't> Resolver<'_, 'a, 't> {
         let combiner = self.value(&written.combiner)?;
         let initializer = match &written.initializer {
             Some(tokens) => self.reduction_initializer(tokens, ty)?,
+            None if self.typer.is_constructed(ty) => {
+                Initializer::Value(Init::Value(self.typer.default_object(ty, self.pragma.site)))
+            }
             None => Initializer::Zero,
         };
         let name = self.reduction_name(&written.identifier).0;

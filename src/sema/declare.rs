@@ -185,9 +185,7 @@ impl Typer<'_, '_> {
             return self.local_static(var, declarator, deduced, into);
         }
         if deduced.is_none() && self.is_constructed(&declared.ty) {
-            let made = self.construct_variable(var, declarator.init.as_ref());
-            into.push(Declared { var, init: made.as_ref().ok().cloned() });
-            made.err().map(|call| self.hidden_var("constructed", call, Hidden::Temporary, into));
+            self.construct_variable(var, declarator.init.as_ref(), into);
             return var;
         }
         let mut init = deduced.map(Init::Value).or_else(|| self.initial_value(var, declarator));

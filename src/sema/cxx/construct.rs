@@ -19,30 +19,33 @@ enum Source {
 }
 
 impl Typer<'_, '_> {
-    /// Gives a variable of a constructed type its initialiser, or else the call that makes it.
+    /// Declares a variable of a constructed type. A call that makes it initialises a hidden one.
     pub(in crate::sema) fn construct_variable(
         &mut self,
         var: VarId,
         written: Option<&Initializer>,
-    ) -> Result<Init, Expr> {
+        into: &mut Vec<Declared>,
+    ) {
         let (mut ty, span) = (self.program()[var].ty.clone(), self.program()[var].span);
-        let source = self.source(&mut ty, written, span);
+        let source = self.source(&mut ty, written);
         self.var_mut(var).ty = ty;
         let place = self.var_expr(var, unwritten(span));
         match source {
-            Source::Init(init) => Ok(init),
-            Source::Unknown(value) => Ok(Init::Value(value)),
+            Source::Init(init) => into.push(Declared { var, init: Some(init) }),
+            Source::Unknown(value) => into.push(Declared { var, init: Some(Init::Value(value)) }),
             source => {
                 self.var_mut(var).is_const = false;
                 let (call, zero) = (self.build(place, source), self.integer(0, span));
-                Err(self.sequence(call, zero))
+                let call = self.sequence(call, zero);
+                into.push(Declared { var, init: None });
+                self.hidden_var("constructed", call, Hidden::Temporary, into);
             }
         }
     }
 
     /// The expression that initialises a place of any type.
     pub(super) fn construct_at(&mut self, place: Expr, written: Option<&Initializer>) -> Expr {
-        let source = self.source(&mut place.ty.clone(), written, place.span());
+        let source = self.source(&mut place.ty.clone(), written);
         self.build(place, source)
     }
 
@@ -53,8 +56,12 @@ impl Typer<'_, '_> {
         written: &Initializer,
         extent: Extent,
     ) -> Expr {
-        let source = self.source(&mut ty, Some(written), extent.span);
+        let source = self.source(&mut ty, Some(written));
         self.temporary_from(ty, source, extent)
+    }
+
+    pub(in crate::sema) fn default_object(&mut self, ty: &Type, span: Span) -> Expr {
+        self.temporary_from(ty.clone(), Source::Arguments(Vec::new(), false), unwritten(span))
     }
 
     fn temporary_from(&mut self, ty: Type, source: Source, extent: Extent) -> Expr {
@@ -97,13 +104,13 @@ impl Typer<'_, '_> {
         if moves && !self.qualified(&value).is_const { value } else { self.assigned(value, to) }
     }
 
-    fn source(&mut self, ty: &mut Type, written: Option<&Initializer>, span: Span) -> Source {
+    fn source(&mut self, ty: &mut Type, written: Option<&Initializer>) -> Source {
         let Some(written) = written else { return Source::Arguments(Vec::new(), false) };
         match written {
             _ if !self.is_constructed(ty) => Source::Init(self.initializer(ty, written)),
             Initializer::Expr(value) => match &value.kind {
-                ast::ExprKind::Compound(name, inner) if self.type_name(&name).ty == *ty => {
-                    self.source(ty, Some(inner), span)
+                ast::ExprKind::Compound(name, inner) if self.type_name(name).ty == *ty => {
+                    self.source(ty, Some(inner))
                 }
                 _ => {
                     let value = self.expr(value);

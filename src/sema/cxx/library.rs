@@ -15,6 +15,11 @@ use crate::sema::{Typer, unwritten};
 use crate::syntax::ast;
 use crate::syntax::system::MODELS;
 
+/// What a member does, or else the object and the arguments back.
+pub type Attempt = Result<Expr, Box<(Expr, Vec<Expr>)>>;
+
+type Fields = Vec<(Name, Qualified)>;
+
 impl Typer<'_, '_> {
     /// Whether a name that the program does not declare is the library's.
     pub(in crate::sema) fn is_std(&self, name: &str) -> bool {
@@ -56,7 +61,7 @@ impl Typer<'_, '_> {
         &self,
         name: &str,
         arguments: &[Argument],
-    ) -> Option<(Vec<(Name, Qualified)>, Option<&'static str>)> {
+    ) -> Option<(Fields, Option<&'static str>)> {
         let is_storable =
             |it: &Qualified| !it.marks.is_iterator && !matches!(it.ty, Type::Unknown(_));
         let named = |names: &[&str], ty: Qualified| {
@@ -177,14 +182,14 @@ impl Typer<'_, '_> {
         object: Expr,
         args: Vec<Expr>,
         extent: Extent,
-    ) -> Result<Expr, (Expr, Vec<Expr>)> {
+    ) -> Attempt {
         let (Type::Record(id), Some((kind, _))) =
             (object.ty.clone(), self.library_instance(&object.ty))
         else {
-            return Err((object, args));
+            return Err(Box::new((object, args)));
         };
         let done = match kind {
-            _ if !is_place(&object) => Err((object, args)),
+            _ if !is_place(&object) => Err(Box::new((object, args))),
             "vector" | "array" => self.container_member(id, name, object, args),
             "unique_ptr" => self.pointer_member(id, name, object, args),
             _ if matches!(name, "c_str" | "data") => {
@@ -193,7 +198,7 @@ impl Typer<'_, '_> {
                 let text = self.sequence(object, text);
                 Ok(self.marked(text, Qualified { is_const: true, ..CHAR.into() }.pointer_to()))
             }
-            _ => Err((object, args)),
+            _ => Err(Box::new((object, args))),
         };
         done.map(|it| Expr { extent, ..it })
     }
@@ -204,7 +209,7 @@ impl Typer<'_, '_> {
         name: &str,
         object: Expr,
         mut args: Vec<Expr>,
-    ) -> Result<Expr, (Expr, Vec<Expr>)> {
+    ) -> Attempt {
         let implied = unwritten(object.span());
         let is_understood = match (name, &args[..]) {
             ("get" | "operator*" | "operator->" | "reset", []) => true,
@@ -214,7 +219,7 @@ impl Typer<'_, '_> {
             _ => false,
         };
         if !is_understood {
-            return Err((object, args));
+            return Err(Box::new((object, args)));
         }
         let held = self.field(object, id, 0);
         Ok(match (name, args.pop()) {
@@ -226,10 +231,17 @@ impl Typer<'_, '_> {
                     new => new.unwrap_or_else(|| self.zero(&held.ty, implied.span)),
                 };
                 let stored = self.store(held, new);
-                self.discarded(stored)
+                let stored = self.discarded(stored);
+                self.on_host(stored)
             }
             _ => self.as_value(held),
         })
+    }
+
+    /// Keeps out of kernels an operation whose freeing and clearing are not spelled out.
+    fn on_host(&mut self, operation: Expr) -> Expr {
+        let call = self.library_call("__omp2gpu_text", Vec::new(), operation.span());
+        self.sequence(call, operation)
     }
 
     /// A field's value where the source has a call, which is no place.
@@ -286,7 +298,9 @@ impl Typer<'_, '_> {
                 let [a, b] = <[Expr; 2]>::try_from(args)?;
                 Ok(Expr { extent, ..self.swap(a, b) })
             }
-            ("move", [only]) if self.is_owning_pointer(&only.ty) => args.pop().ok_or(args),
+            ("move", [only]) if self.is_owning_pointer(&only.ty) => {
+                args.pop().map(|it| self.on_host(it)).ok_or(args)
+            }
             _ => Err(args),
         }
     }

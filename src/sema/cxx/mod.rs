@@ -8,6 +8,7 @@
 mod callable;
 mod class;
 mod construct;
+mod deduce;
 mod expose;
 mod lambda;
 mod library;

@@ -29,7 +29,7 @@ impl Typer<'_, '_> {
         let name = format!("operator{symbol}");
         let (first, mut rest) = match self.library_member(&name, first, rest, extent) {
             Ok(done) => return done,
-            Err(operands) => operands,
+            Err(operands) => *operands,
         };
         let mut set = if let Type::Record(class) = first.ty {
             self.methods_named(class, &name)
@@ -91,7 +91,7 @@ impl Typer<'_, '_> {
     ) -> Expr {
         let (object, args) = match self.library_member(name, object, args, extent) {
             Ok(done) => return done,
-            Err(operands) => operands,
+            Err(operands) => *operands,
         };
         let set = if let Type::Record(class) = object.ty {
             self.methods_named(class, name)

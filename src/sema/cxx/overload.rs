@@ -146,27 +146,16 @@ impl Typer<'_, '_> {
             let is_better = order.contains(&Ordering::Less) || !a.1 && b.1 && !is_blurred;
             a.0 == b.0 || is_better && !order.contains(&Ordering::Greater)
         };
-        let is_exact = |fit: &Fit| matches!(fit, Fit::Ranked(Rank::Exact | Rank::Qualified, _));
+        // A rival that was not ranked may win by adding less `const`; the library's never do.
+        let worst =
+            if has_unranked || known.len() < viable.len() { Rank::Exact } else { Rank::Qualified };
+        let is_exact = |fit: &Fit| matches!(fit, Fit::Ranked(rank, _) if *rank <= worst);
         match known.iter().find(|a| known.iter().all(|b| beats(a, b))) {
             Some(best) if !is_unsure && known.len() == viable.len() => Choice::One(best.0),
-            Some(best)
-                if !best.1
-                    && best.2.iter().all(is_exact)
-                    && self.is_const_proof(offer, &best.2) =>
-            {
-                Choice::One(best.0)
-            }
+            Some(best) if !best.1 && best.2.iter().all(is_exact) => Choice::One(best.0),
             _ if viable.is_empty() && !has_unranked => Choice::None,
             _ => Choice::Unsure,
         }
-    }
-
-    /// Whether no unranked rival can win by adding less `const`.
-    fn is_const_proof(&self, offer: Offer, fits: &[Fit]) -> bool {
-        let is_plain = |fit: &Fit| matches!(fit, Fit::Ranked(Rank::Exact, _));
-        fits.iter().all(is_plain)
-            || offer.args.iter().all(|it| matches!(it.ty, Type::Record(_)))
-                && !offer.args.iter().any(|it| self.is_managed(&it.ty))
     }
 
     /// The callable itself, or a template's instance for these arguments.
@@ -415,6 +404,8 @@ fn arithmetic_rank(given: &Qualified, wanted: &Type) -> Rank {
 fn pointer_fit(arg: &Expr, given: &Qualified, wanted: &Qualified) -> Fit {
     let (has, wants) = (given.marks, wanted.marks);
     let rank = match wanted.ty.element() {
+        // Compilers let a literal lose its `const`.
+        _ if matches!(arg.kind, ExprKind::String(_)) && wants.consts == 0 => return Fit::Unknown,
         _ if has.is_iterator != wants.is_iterator || has.consts & !wants.consts & 1 != 0 => {
             return Fit::Never;
         }

@@ -4,6 +4,7 @@
 //! which, like `realloc`, give old or fresh memory, and which may use all of the old.
 
 use super::Marks;
+use super::library::Attempt;
 use crate::sema::expr::is_place;
 use crate::sema::ir::*;
 use crate::sema::types::Qualified;
@@ -19,7 +20,7 @@ impl Typer<'_, '_> {
         name: &str,
         object: Expr,
         mut args: Vec<Expr>,
-    ) -> Result<Expr, (Expr, Vec<Expr>)> {
+    ) -> Attempt {
         let implied = unwritten(object.span());
         match (name, &args[..]) {
             ("operator[]", [index]) if index.ty.is_integer() => {
@@ -41,7 +42,7 @@ impl Typer<'_, '_> {
                 "resize" | "reserve" | "assign" | "push_back" | "pop_back" | "clear" | "operator=",
                 _,
             ) if self.changes_plainly(id, &args) => Ok(self.regrow(id, object, args, false)),
-            _ => Err((object, args)),
+            _ => Err(Box::new((object, args))),
         }
     }
 
@@ -142,6 +143,8 @@ impl Typer<'_, '_> {
         } else if self.changes_plainly(id, &args) {
             self.regrow(id, place, args, true)
         } else {
+            let as_number = |it: Expr| if it.ty.is_arithmetic() { self.as_value(it) } else { it };
+            let args = args.into_iter().map(as_number).collect();
             self.unknown_constructor(place, args)
         }
     }
