@@ -2,6 +2,7 @@
  * copies of a declared reduction, which a constructor starts. Elements with a destructor end last.
  * expect: either
  */
+#include <algorithm>
 #include <cstdio>
 #include <vector>
 
@@ -9,7 +10,7 @@ struct Span {
     double low, high;
     Span() : low(1e9), high(-1e9) {}
     void add(double x) { low = x < low ? x : low, high = x > high ? x : high; }
-    void join(const Span &other) { add(other.low), add(other.high); }
+    void join(const Span &other) { low = std::min(low, other.low), high = std::max(high, other.high); }
 };
 #pragma omp declare reduction(join : Span : omp_out.join(omp_in))
 
