@@ -1,5 +1,5 @@
 /* A region that holds only loops becomes one data region. The matrices are larger than the part
- * in use, one loop is triangular, and the host changes a column that no loop writes.
+ * in use, one loop is triangular, and one call has no iterations.
  * offload: directives
  * launches: 4
  */

@@ -148,10 +148,13 @@ impl Writer<'_> {
         }
         let positive = |guard: &Poly| {
             let (added, subtracted) = guard.partition(|_, factor| factor > 0);
-            format!("{} > {}", self.poly(&added), self.poly(&-&subtracted))
+            format!("({} > {})", self.poly(&added), self.poly(&-&subtracted))
         };
+        // clang 19 crashes on a branch in a section of `target data`, so the guards are factors.
         if !guards.is_empty() {
-            text = format!("({} ? {text} : 0)", guards.iter().map(positive).join(" && "));
+            let is_sum = rest.is_some() || length.terms().count() > 1;
+            let length = if is_sum { format!("({text})") } else { text };
+            text = guards.iter().map(positive).chain([length]).join(" * ");
         }
         format!("{}:{text}", self.poly(start))
     }

@@ -380,7 +380,12 @@ impl Typer<'_, '_> {
                 None if callable.is_implicit => {
                     let stmts = typer.prologue(&callable);
                     let body = typer.stmt(StmtKind::Block(stmts), unwritten(span));
-                    Definition { extent: body.extent, unit: typer.unit.id, params: Vec::new(), body }
+                    Definition {
+                        extent: body.extent,
+                        unit: typer.unit.id,
+                        params: Vec::new(),
+                        body,
+                    }
                 }
                 None => return None,
             };
