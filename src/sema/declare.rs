@@ -179,7 +179,7 @@ impl Typer<'_, '_> {
             var = self.shared_static(var);
         }
         self.var_mut(var).ty = self.capture_lengths(&declared.ty, Some(var), 0, into);
-        self.var_mut(var).is_register = specifiers.class == StorageClass::Register;
+        self.var_mut(var).is_register |= specifiers.class == StorageClass::Register;
         self.bind(name, Binding::Var(var));
         if is_static && self.is_cxx() {
             return self.local_static(var, declarator, deduced, into);

@@ -192,7 +192,7 @@ impl<'t> Typer<'_, 't> {
         let name = parameter.name.cloned().unwrap_or_else(|| "unnamed".into());
         let var = self.new_var(name, &parameter.declared, Storage::Param(of), parameter.place.span);
         self.var_mut(var).ty = self.capture_lengths(&parameter.declared.ty, Some(var), 0, lengths);
-        self.var_mut(var).is_register = parameter.is_register;
+        self.var_mut(var).is_register |= parameter.is_register;
         parameter.name.inspect(|name| self.bind(name, Binding::Var(var)));
         var
     }

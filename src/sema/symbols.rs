@@ -48,6 +48,7 @@ impl Typer<'_, '_> {
         span: Span,
     ) -> VarId {
         let is_system = matches!(self.origin, Origin::System(_));
+        let is_this = &*name == "this";
         let is_volatile = declared.is_volatile || self.shared.records.is_volatile(&declared.ty);
         self.shared.program.vars.push(Var {
             name,
@@ -58,7 +59,7 @@ impl Typer<'_, '_> {
             is_system,
             is_const: declared.is_const,
             is_volatile,
-            is_register: false,
+            is_register: declared.is_reference || self.is_cxx() && is_this,
             is_reference: declared.is_reference,
             is_iterator: declared.marks.is_iterator,
             is_thread_local: false,

@@ -140,9 +140,16 @@ impl<'p> Builder<'p> {
     }
 
     fn opaque(&mut self, opaque: &Opaque) {
-        let vars = opaque.vars.iter().map(|&var| Object::Var(var));
-        for object in vars.chain(opaque.functions.iter().map(|&id| Object::Function(id))) {
-            let address = self.object(object);
+        for &var in &opaque.vars {
+            // Of a reference or `this`, only the target can be reached.
+            let Var { is_register, is_const, ref ty, .. } = self.program[var];
+            let address = self.var(var);
+            let is_fixed = is_register && is_const && ty.is_pointer();
+            let reached = if is_fixed { self.load(address, None) } else { address };
+            self.graph.flow(reached, Slot::ESCAPED);
+        }
+        for &function in &opaque.functions {
+            let address = self.object(Object::Function(function));
             self.graph.flow(address, Slot::ESCAPED);
         }
         if opaque.jumps {

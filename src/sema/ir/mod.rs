@@ -111,6 +111,7 @@ pub struct Var {
     pub is_const: bool,
     /// `volatile` or `_Atomic` appears anywhere in its declared type.
     pub is_volatile: bool,
+    /// The source cannot take its address: it is `register`, a reference or `this`.
     pub is_register: bool,
     /// A C++ reference, lowered to a pointer: the source spells this variable's value `&name`.
     pub is_reference: bool,
