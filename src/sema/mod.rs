@@ -179,6 +179,7 @@ impl<'a, 't> Typer<'a, 't> {
             unparsed: Vec::new(),
             unread_loops: Vec::new(),
             knows_all_callees: false,
+            unread_destructor: None,
         });
         for item in &tree.items {
             if let ast::Item::Unparsed(unparsed) = item {
@@ -250,6 +251,8 @@ impl<'a, 't> Typer<'a, 't> {
         self.unread_code();
         self.shared.program.units[self.unit.id.0 as usize].knows_all_callees =
             self.knows_all_callees();
+        self.shared.program.units[self.unit.id.0 as usize].unread_destructor =
+            self.unread_destructor();
         self.report_unread_pragmas();
         self.guard_relied_constants();
     }

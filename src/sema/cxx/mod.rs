@@ -9,6 +9,7 @@ mod callable;
 mod class;
 mod construct;
 mod deduce;
+mod endings;
 mod expose;
 mod lambda;
 mod library;

@@ -85,6 +85,8 @@ pub struct Unit {
     /// Its opaque code can call only the library and the functions that it lists, as C++ calls
     /// nothing undeclared and every declaration was read.
     pub knows_all_callees: bool,
+    /// A destructor that was not understood, and may use escaped memory at the end of any scope.
+    pub unread_destructor: Option<Span>,
 }
 
 /// A `main` and the units that it needs.
