@@ -148,28 +148,30 @@ static const char *copy_columns(omp2gpu_rectangle shape, long skipped, long byte
                         NULL, NULL);
 }
 
-/* Drivers see a buffer as rows of one pitch, and need not accept runs that wrap around. */
+/* Drivers see a buffer as rows of one pitch. They need not accept runs that wrap around, and may
+ * want a whole pitch after the start of the last row, so that row goes by itself. */
 static const char *copy_rectangle(omp2gpu_rectangle shape, char *pinned, bool writes) {
-    long left = omp2gpu_min(shape.bytes, shape.pitch - shape.offset % shape.pitch);
-    OMP2GPU_TRY(copy_columns(shape, 0, left, pinned, writes));
-    return left < shape.bytes ? copy_columns(shape, left, shape.bytes - left, pinned, writes)
-                              : NULL;
+    size_t bytes = (size_t)shape.bytes, last = (size_t)(shape.offset + --shape.rows * shape.pitch);
+    if (shape.rows > 0) {
+        long left = omp2gpu_min(shape.bytes, shape.pitch - shape.offset % shape.pitch);
+        OMP2GPU_TRY(copy_columns(shape, 0, left, pinned, writes));
+        if (left < shape.bytes) {
+            OMP2GPU_TRY(copy_columns(shape, left, shape.bytes - left, pinned, writes));
+        }
+    }
+    pinned += shape.rows * shape.bytes;
+    return writes ? OMP2GPU_CALL(clEnqueueWriteBuffer, omp2gpu_opencl.queue, shape.buffer, CL_FALSE,
+                                 last, bytes, pinned, 0, NULL, NULL)
+                  : OMP2GPU_CALL(clEnqueueReadBuffer, omp2gpu_opencl.queue, shape.buffer, CL_FALSE,
+                                 last, bytes, pinned, 0, NULL, NULL);
 }
 
 const char *omp2gpu_device_write(omp2gpu_rectangle to, const void *pinned) {
-    if (to.rows > 1) {
-        return copy_rectangle(to, (char *)pinned, true);
-    }
-    return OMP2GPU_CALL(clEnqueueWriteBuffer, omp2gpu_opencl.queue, to.buffer, CL_FALSE,
-                        (size_t)to.offset, (size_t)to.bytes, pinned, 0, NULL, NULL);
+    return copy_rectangle(to, (char *)pinned, true);
 }
 
 const char *omp2gpu_device_read(omp2gpu_rectangle from, void *pinned) {
-    if (from.rows > 1) {
-        return copy_rectangle(from, pinned, false);
-    }
-    return OMP2GPU_CALL(clEnqueueReadBuffer, omp2gpu_opencl.queue, from.buffer, CL_FALSE,
-                        (size_t)from.offset, (size_t)from.bytes, pinned, 0, NULL, NULL);
+    return copy_rectangle(from, pinned, false);
 }
 
 const char *omp2gpu_device_zero(void *buffer, long offset, long bytes) {

@@ -5,8 +5,10 @@
 //! at least all that `c * k + small` spans. Then two offsets are equal only for equal `k`. Strides
 //! are often known only at launch, so the proof may rest on conditions to check there.
 
+use itertools::Itertools;
+
 use super::bounds::{Bounds, sign};
-use super::poly::{Atom, Op, Poly};
+use super::poly::{Atom, Op, Poly, gcd};
 use super::symbolic::{Access, LoopId, Trace};
 
 /// Loops whose iterations with the same number would run on the same thread.
@@ -35,20 +37,24 @@ impl Level<'_, '_> {
         if !(a.exact && b.exact && is_one_pointer) {
             return None;
         }
+        if are_other_fields(a, b) {
+ return Some(Vec::new());
+}
         let (first, second) = (self.split(a)?, self.split(b)?);
         let step = match (&first.step, &second.step) {
             (Some(x), Some(y)) if x != y => return self.disjoint(a, b),
             (Some(step), _) | (_, Some(step)) => step,
             (None, None) => return Some(Vec::new()),
         };
-        let strides = [&first, &second].into_iter().flat_map(|split| self.strides(&split.rest));
-        let proofs = [None]
-            .into_iter()
-            .chain(strides.map(Some))
-            .filter_map(|stride| self.prove(step, [&first, &second], stride));
-        proofs
-            .min_by_key(|conditions| conditions.iter().map(implausibility).sum::<usize>())
-            .or_else(|| self.disjoint(a, b))
+        let strides = [&first, &second].into_iter().flat_map(|split| self.strides(&split.rest)).unique();
+        let mut proofs = Vec::new();
+        for stride in [None].into_iter().chain(strides.map(Some)) {
+            match self.prove(step, [&first, &second], stride) {
+                Some(conditions) if conditions.is_empty() => return Some(conditions),
+                other => proofs.extend(other),
+            }
+        }
+        self.disjoint(a, b).or_else(|| proofs.into_iter().min_by_key(|conditions| doubt(conditions)))
     }
 
     /// The same for accesses that must never meet at all.
@@ -62,7 +68,7 @@ impl Level<'_, '_> {
             && b.exact
             && a.address.root.is_definite()
             && !a.address.root.mentions(self.is_free);
-        gap(a, b).or_else(|| gap(b, a)).filter(|_| is_one_pointer)
+        are_other_fields(a, b).then(Vec::new).or_else(|| gap(a, b)).or_else(|| gap(b, a)).filter(|_| is_one_pointer)
     }
 
     fn split(&self, access: &Access) -> Option<Split> {
@@ -84,10 +90,9 @@ impl Level<'_, '_> {
         })
     }
 
-    /// The coefficients of the free atoms in `rest`.
+    /// What may be the length of a row: the coefficient of any atom in `rest`.
     fn strides(&self, rest: &Poly) -> Vec<Poly> {
-        let free = rest.atoms().filter(|atom| atom.mentions(self.is_free));
-        let strides = free.filter_map(|atom| Some(rest.linear_in(atom)?.0));
+        let strides = rest.atoms().unique().filter_map(|atom| Some(rest.linear_in(atom)?.0));
         strides.filter(|stride| !stride.mentions(self.is_free)).collect()
     }
 
@@ -133,16 +138,21 @@ impl Level<'_, '_> {
     }
 }
 
-/// A condition that only holds when sizes are small is worse than one that compares two sizes.
-fn implausibility(condition: &Poly) -> usize {
-    let top = condition.terms().filter(|(atoms, _)| atoms.len() == condition.degree());
-    let (rising, falling) =
-        top.fold(
-            (0, 0),
-            |(up, down), (_, factor)| if factor > 0 { (up + 1, down) } else { (up, down + 1) },
-        );
-    1 + usize::from(rising == 0 && falling > 0)
-        * if condition.constant_term() < 4 { 100 } else { 1 }
+/// Orders proofs by how likely they are to fail at launch. Worst is a condition that sizes be tiny.
+fn doubt(conditions: &[Poly]) -> (bool, usize, i128) {
+    let is_limit = |condition: &&Poly| condition.terms().all(|(atoms, factor)| atoms.is_empty() || factor < 0);
+    let most = |limit: &Poly| limit.constant_term() / (limit + -limit.constant_term()).common_factor().max(1);
+    let tightest = conditions.iter().filter(is_limit).map(most).min().unwrap_or(i128::MAX);
+    (tightest < 8, conditions.iter().map(Poly::weight).max().unwrap_or(0), -tightest)
+}
+
+/// Whether two accesses lie in different parts of the elements of an array.
+fn are_other_fields(a: &Access, b: &Access) -> bool {
+    let pitch = |access: &Access| (&access.address.offset + -access.address.offset.constant_term()).common_factor();
+    let element = gcd(pitch(a), pitch(b));
+    let gap = (b.address.offset.constant_term() - a.address.offset.constant_term()).checked_rem_euclid(element);
+    let fits = |access: &Access, room: i128| access.bytes.as_constant().is_some_and(|bytes| bytes <= room);
+    gap.is_some_and(|gap| fits(a, gap) && fits(b, element - gap))
 }
 
 /// The size of a stride. Sizes are positive as a rule, and a condition fails if one is not.

@@ -25,6 +25,8 @@ pub struct Dialect {
     pub thread_param: Option<(&'static str, &'static str)>,
     /// The value of an atomic helper with `target` and `operand`, where the hardware has one.
     pub native_atomic: fn(BinaryOp, &Ty) -> Option<String>,
+    /// Lines that go before such a helper's portable body, given the type of `target`.
+    pub vendor_atomic: fn(BinaryOp, &Ty) -> Option<String>,
 }
 
 impl Dialect {
@@ -58,6 +60,7 @@ static OPENCL: Dialect = Dialect {
     single_suffix: "",
     passes_buffers: true,
     thread_param: None,
+    vendor_atomic: ptx_atomic,
     native_atomic: |op, ty| match (verb(op)?, ty) {
         (verb, Ty::Int(int)) if int.bytes == 4 => {
             Some(format!("atomic_{}(target, operand)", verb.to_ascii_lowercase()))
@@ -79,6 +82,7 @@ static CUDA: Dialect = Dialect {
     single_suffix: "f",
     passes_buffers: false,
     thread_param: None,
+    vendor_atomic: |_, _| None,
     native_atomic: |op, ty| {
         let (verb, operand) =
             if op == BinaryOp::Sub { ("Add", "-operand") } else { (verb(op)?, "operand") };
@@ -105,12 +109,25 @@ static OFFLOAD: Dialect = Dialect {
     single_suffix: "f",
     passes_buffers: false,
     thread_param: Some(("omp2gpu_place", "omp2gpu_thread")),
+    vendor_atomic: |_, _| None,
     native_atomic: |op, ty| {
         let is_word = !matches!(ty, Ty::Int(int) if int.bytes < 4);
         (is_word && verb(op).is_some())
             .then(|| format!("OMP2GPU_ATOMIC(*target, {}= operand)", op.spelling()))
     },
 };
+
+/// NVIDIA's OpenCL has no floating-point atomics, but takes inline PTX.
+fn ptx_atomic(op: BinaryOp, target: &Ty) -> Option<String> {
+    let (Ty::Pointer(ty, Space::Global), BinaryOp::Add) = (target, op) else { return None };
+    let (bits, register) = match **ty {
+        Ty::Float => (32, 'f'),
+        Ty::Double => (64, 'd'),
+        _ => return None,
+    };
+    let instruction = format!("\"atom.global.add.f{bits} %0, [%1], %0;\" : \"+{register}\"(operand) : \"l\"(target)");
+    Some(format!("#ifdef OMP2GPU_VENDOR_NVIDIA\n    __asm__ volatile({instruction});\n    return operand;\n#endif"))
+}
 
 fn verb(op: BinaryOp) -> Option<&'static str> {
     Some(match op {

@@ -50,6 +50,10 @@ impl Dialect {
                         .map(|value| format!("    return {value};")),
                 );
             }
+            FunctionKind::Atomic(op) => {
+                out.extend(function.params.first().and_then(|target| (self.vendor_atomic)(op, &target.ty)));
+                self.stmts(&function.body, 4, &mut out);
+            }
             _ => self.stmts(&function.body, 4, &mut out),
         }
         out.push("}".into());

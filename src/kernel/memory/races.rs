@@ -207,20 +207,13 @@ impl<'a, 'p> Memory<'a, 'p> {
                 (self.nest.site.arrival() == Arrival::Chunked && fixed.is_empty()).then_some(())?;
                 continue;
             }
-            let accesses = region.accesses.iter().filter(|access| counts(access));
-            let accesses: Vec<_> = accesses
-                .unique_by(|access| {
-                    (&access.address, access.writes, &access.context.loops, are_repeated(access))
-                })
-                .collect();
-            for (write, other) in
-                itertools::iproduct!(&accesses, &accesses).filter(|(write, _)| write.writes)
-            {
+            let accesses = joined(region.accesses.iter().filter(|access| counts(access)).map(|access| ((*access).clone(), are_repeated(access))));
+            for ((write, _), (other, is_repeated)) in itertools::iproduct!(&accesses, &accesses).filter(|((write, _), _)| write.writes) {
                 (write.address.root == other.address.root).then_some(())?;
                 if fixed.is_empty() && self.is_row_of_chunk(&write.address.root, loops) {
                     continue;
                 }
-                let conditions = if are_repeated(other) {
+                let conditions = if *is_repeated {
                     level.disjoint(write, other)
                 } else {
                     level.conditions(write, other)
@@ -302,4 +295,26 @@ impl<'a, 'p> Memory<'a, 'p> {
         let differs = |a, b| all(a, is_float) && all(b, |ty| ty.is_pointer() || ty.is_integer());
         !(differs(a, b) || differs(b, a))
     }
+}
+
+/// Accesses to neighbouring bytes as one, so that there are fewer pairs to test. Each has a flag
+/// that must agree as well.
+fn joined<'p>(accesses: impl Iterator<Item = (Access<'p>, bool)>) -> Vec<(Access<'p>, bool)> {
+    let start = |access: &Access| access.address.offset.constant_term();
+    let kind = |(access, flag): &(Access, bool)| {
+        let moving = &access.address.offset + -start(access);
+        (access.address.root.clone(), moving, access.context.loops.clone(), access.writes, access.exact, *flag)
+    };
+    let sorted = accesses.map(|each| (kind(&each), each)).sorted_by_cached_key(|(kind, (access, _))| (kind.clone(), start(access)));
+    let runs = sorted.coalesce(|mut earlier, later| {
+        let (first, second) = (&earlier.1.0, &later.1.0);
+        match (first.bytes.as_constant(), second.bytes.as_constant()) {
+            (Some(a), Some(b)) if earlier.0 == later.0 && start(second) <= start(first) + a => {
+                earlier.1.0.bytes = Poly::constant(a.max(start(second) + b - start(first)));
+                Ok(earlier)
+            }
+            _ => Err((earlier, later)),
+        }
+    });
+    runs.map(|(_, each)| each).collect()
 }
