@@ -11,6 +11,8 @@ use super::bounds::{Bounds, sign};
 use super::poly::{Atom, Op, Poly, gcd};
 use super::symbolic::{Access, LoopId, Trace};
 
+const LEAST_PLAUSIBLE_SIZE: i128 = 8;
+
 /// Loops whose iterations with the same number would run on the same thread.
 pub struct Level<'a, 'p> {
     pub trace: &'a Trace<'p>,
@@ -38,15 +40,16 @@ impl Level<'_, '_> {
             return None;
         }
         if are_other_fields(a, b) {
- return Some(Vec::new());
-}
+            return Some(Vec::new());
+        }
         let (first, second) = (self.split(a)?, self.split(b)?);
         let step = match (&first.step, &second.step) {
             (Some(x), Some(y)) if x != y => return self.disjoint(a, b),
             (Some(step), _) | (_, Some(step)) => step,
             (None, None) => return Some(Vec::new()),
         };
-        let strides = [&first, &second].into_iter().flat_map(|split| self.strides(&split.rest)).unique();
+        let strides =
+            [&first, &second].into_iter().flat_map(|split| self.strides(&split.rest)).unique();
         let mut proofs = Vec::new();
         for stride in [None].into_iter().chain(strides.map(Some)) {
             match self.prove(step, [&first, &second], stride) {
@@ -54,7 +57,8 @@ impl Level<'_, '_> {
                 other => proofs.extend(other),
             }
         }
-        self.disjoint(a, b).or_else(|| proofs.into_iter().min_by_key(|conditions| doubt(conditions)))
+        self.disjoint(a, b)
+            .or_else(|| proofs.into_iter().min_by_key(|conditions| doubt(conditions)))
     }
 
     /// The same for accesses that must never meet at all.
@@ -68,7 +72,11 @@ impl Level<'_, '_> {
             && b.exact
             && a.address.root.is_definite()
             && !a.address.root.mentions(self.is_free);
-        are_other_fields(a, b).then(Vec::new).or_else(|| gap(a, b)).or_else(|| gap(b, a)).filter(|_| is_one_pointer)
+        are_other_fields(a, b)
+            .then(Vec::new)
+            .or_else(|| gap(a, b))
+            .or_else(|| gap(b, a))
+            .filter(|_| is_one_pointer)
     }
 
     fn split(&self, access: &Access) -> Option<Split> {
@@ -130,28 +138,45 @@ impl Level<'_, '_> {
             match least.as_constant() {
                 Some(value) if value < 0 => return None,
                 Some(_) => {}
-                None if least.terms().all(|(_, factor)| factor < 0) => return None,
-                None => open.push(least.divided_by(&Poly::constant(least.common_factor()))?),
+                None => open.push(Some(reduced(&least)).filter(is_plausible)?),
             }
         }
         Some(open)
     }
 }
 
-/// Orders proofs by how likely they are to fail at launch. Worst is a condition that sizes be tiny.
-fn doubt(conditions: &[Poly]) -> (bool, usize, i128) {
-    let is_limit = |condition: &&Poly| condition.terms().all(|(atoms, factor)| atoms.is_empty() || factor < 0);
-    let most = |limit: &Poly| limit.constant_term() / (limit + -limit.constant_term()).common_factor().max(1);
-    let tightest = conditions.iter().filter(is_limit).map(most).min().unwrap_or(i128::MAX);
-    (tightest < 8, conditions.iter().map(Poly::weight).max().unwrap_or(0), -tightest)
+/// The same condition with the smallest coefficients.
+fn reduced(condition: &Poly) -> Poly {
+    let moving = condition + -condition.constant_term();
+    let factor = moving.common_factor();
+    &moving.divided_by(&Poly::constant(factor)).unwrap_or(moving)
+        + condition.constant_term().div_euclid(factor)
+}
+
+/// A condition that only tiny sizes meet would hide a dependence, and cost the other loops theirs.
+fn is_plausible(condition: &Poly) -> bool {
+    let top = condition.partition(|atoms, _| atoms.len() == condition.degree()).0;
+    top.terms().any(|(_, factor)| factor > 0) || condition.constant_term() >= LEAST_PLAUSIBLE_SIZE
+}
+
+/// Orders proofs by how likely they are to fail at launch.
+fn doubt(conditions: &[Poly]) -> (Option<usize>, std::cmp::Reverse<Option<i128>>) {
+    (
+        conditions.iter().map(Poly::weight).max(),
+        std::cmp::Reverse(conditions.iter().map(Poly::constant_term).min()),
+    )
 }
 
 /// Whether two accesses lie in different parts of the elements of an array.
 fn are_other_fields(a: &Access, b: &Access) -> bool {
-    let pitch = |access: &Access| (&access.address.offset + -access.address.offset.constant_term()).common_factor();
+    let pitch = |access: &Access| {
+        (&access.address.offset + -access.address.offset.constant_term()).common_factor()
+    };
     let element = gcd(pitch(a), pitch(b));
-    let gap = (b.address.offset.constant_term() - a.address.offset.constant_term()).checked_rem_euclid(element);
-    let fits = |access: &Access, room: i128| access.bytes.as_constant().is_some_and(|bytes| bytes <= room);
+    let gap = (b.address.offset.constant_term() - a.address.offset.constant_term())
+        .checked_rem_euclid(element);
+    let fits =
+        |access: &Access, room: i128| access.bytes.as_constant().is_some_and(|bytes| bytes <= room);
     gap.is_some_and(|gap| fits(a, gap) && fits(b, element - gap))
 }
 

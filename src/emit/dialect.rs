@@ -125,8 +125,12 @@ fn ptx_atomic(op: BinaryOp, target: &Ty) -> Option<String> {
         Ty::Double => (64, 'd'),
         _ => return None,
     };
-    let instruction = format!("\"atom.global.add.f{bits} %0, [%1], %0;\" : \"+{register}\"(operand) : \"l\"(target)");
-    Some(format!("#ifdef OMP2GPU_VENDOR_NVIDIA\n    __asm__ volatile({instruction});\n    return operand;\n#endif"))
+    let instruction = format!(
+        "\"atom.global.add.f{bits} %0, [%1], %0;\" : \"+{register}\"(operand) : \"l\"(target)"
+    );
+    Some(format!(
+        "#ifdef OMP2GPU_VENDOR_NVIDIA\n    __asm__ volatile({instruction});\n    return operand;\n#endif"
+    ))
 }
 
 fn verb(op: BinaryOp) -> Option<&'static str> {

@@ -51,7 +51,9 @@ impl Dialect {
                 );
             }
             FunctionKind::Atomic(op) => {
-                out.extend(function.params.first().and_then(|target| (self.vendor_atomic)(op, &target.ty)));
+                out.extend(
+                    function.params.first().and_then(|target| (self.vendor_atomic)(op, &target.ty)),
+                );
                 self.stmts(&function.body, 4, &mut out);
             }
             _ => self.stmts(&function.body, 4, &mut out),

@@ -207,8 +207,16 @@ impl<'a, 'p> Memory<'a, 'p> {
                 (self.nest.site.arrival() == Arrival::Chunked && fixed.is_empty()).then_some(())?;
                 continue;
             }
-            let accesses = joined(region.accesses.iter().filter(|access| counts(access)).map(|access| ((*access).clone(), are_repeated(access))));
-            for ((write, _), (other, is_repeated)) in itertools::iproduct!(&accesses, &accesses).filter(|((write, _), _)| write.writes) {
+            let accesses = joined(
+                region
+                    .accesses
+                    .iter()
+                    .filter(|access| counts(access))
+                    .map(|access| ((*access).clone(), are_repeated(access))),
+            );
+            for ((write, _), (other, is_repeated)) in
+                itertools::iproduct!(&accesses, &accesses).filter(|((write, _), _)| write.writes)
+            {
                 (write.address.root == other.address.root).then_some(())?;
                 if fixed.is_empty() && self.is_row_of_chunk(&write.address.root, loops) {
                     continue;
@@ -303,9 +311,18 @@ fn joined<'p>(accesses: impl Iterator<Item = (Access<'p>, bool)>) -> Vec<(Access
     let start = |access: &Access| access.address.offset.constant_term();
     let kind = |(access, flag): &(Access, bool)| {
         let moving = &access.address.offset + -start(access);
-        (access.address.root.clone(), moving, access.context.loops.clone(), access.writes, access.exact, *flag)
+        (
+            access.address.root.clone(),
+            moving,
+            access.context.loops.clone(),
+            access.writes,
+            access.exact,
+            *flag,
+        )
     };
-    let sorted = accesses.map(|each| (kind(&each), each)).sorted_by_cached_key(|(kind, (access, _))| (kind.clone(), start(access)));
+    let sorted = accesses
+        .map(|each| (kind(&each), each))
+        .sorted_by_cached_key(|(kind, (access, _))| (kind.clone(), start(access)));
     let runs = sorted.coalesce(|mut earlier, later| {
         let (first, second) = (&earlier.1.0, &later.1.0);
         match (first.bytes.as_constant(), second.bytes.as_constant()) {
