@@ -15,7 +15,7 @@ use crate::kernel::mapping::sums::Store;
 use crate::sema::ir::{BinaryOp, IntType, Node, Stmt, StmtKind, Type, VarId};
 
 /// Rows and columns of a thread's block, and the iterations from which blocks still fill a device.
-const PRODUCT: ([i128; 2], i128) = ([4, 4], 250_000);
+const PRODUCT: ([i128; 2], i128) = ([8, 4], 400_000);
 const STENCIL: ([i128; 2], i128) = ([4, 1], 1 << 20);
 /// A stencil with more accesses than this has enough loads in flight already.
 const MOST_STENCIL_ACCESSES: usize = 32;
