@@ -227,3 +227,36 @@ pub fn is_pure(program: &Program, expr: &Expr) -> bool {
         _ => part.written_place().is_some(),
     })
 }
+
+/// The same, also for calls of the program's functions that change nothing but their own variables.
+pub fn only_reads(program: &Program, expr: &Expr) -> bool {
+    const DEEPEST_CALL: u32 = 3;
+    fn acts(program: &Program, code: Node, depth: u32) -> bool {
+        code.any_expr(|part| {
+            match (
+                part.written_place(),
+                part.as_call().and_then(|(callee, _)| program[callee].definition.as_ref()),
+            ) {
+                (Some(place), _) => {
+                    depth == 0
+                        || place
+                            .enclosing_var()
+                            .is_none_or(|var| !program[var].storage.is_automatic())
+                }
+                (_, Some(callee)) => {
+                    depth == DEEPEST_CALL || acts(program, Node::Stmt(&callee.body), depth + 1)
+                }
+                _ => match part.as_call() {
+                    Some((callee, _)) => {
+                        !program[callee].is_system || !library::is_pure(&program[callee].name)
+                    }
+                    None => matches!(
+                        part.kind,
+                        ExprKind::Call(..) | ExprKind::Opaque(..) | ExprKind::Block(_)
+                    ),
+                },
+            }
+        })
+    }
+    !acts(program, Node::Expr(expr), 0)
+}

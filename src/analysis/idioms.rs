@@ -1,6 +1,6 @@
 //! Recognises statements that accumulate into a place, whatever the order in which they run.
 
-use super::effects::is_pure;
+use super::effects::only_reads;
 use crate::sema::ir::{
     BinaryOp, Expr, ExprKind, FunctionId, Node, Program, ReductionOp, Stmt, StmtKind, Type, VarId,
 };
@@ -40,7 +40,7 @@ impl<'p> Update<'p> {
                     return None;
                 };
                 let (combine, operand) = extreme(test, value, target, target)?;
-                is_pure(program, test).then(|| Update {
+                only_reads(program, test).then(|| Update {
                     target,
                     combine,
                     operand: Some(operand),
@@ -115,13 +115,13 @@ fn spelled_out<'p>(
     };
     match &value.kind {
         ExprKind::Binary(op, ..) if op.is_comparison() => None,
-        ExprKind::Binary(And | Or, _, right) if !is_pure(program, right) => None,
+        ExprKind::Binary(And | Or, _, right) if !only_reads(program, right) => None,
         ExprKind::Binary(op @ (Add | Mul | BitAnd | BitOr | BitXor | And | Or), a, b) => {
             Some((Combine::Op(*op), other(a, b)?))
         }
         ExprKind::Binary(op, a, b) if same(a, target) => Some((Combine::Op(*op), b)),
         ExprKind::Binary(op, a, b) if same(b, target) => Some((Combine::Reversed(*op), a)),
-        ExprKind::Conditional(test, then, otherwise) if is_pure(program, test) => {
+        ExprKind::Conditional(test, then, otherwise) if only_reads(program, test) => {
             extreme(test, then, otherwise, target)
         }
         _ => {

@@ -12,6 +12,8 @@ use crate::sema::ir::{Expr, ExprKind, FunctionId, Node, NodeId, StmtKind};
 pub struct Leftovers {
     /// Other code may read what the loop leaves there.
     pub is_read: bool,
+    /// It may do so outside all worksharing loops.
+    pub is_read_outside_loops: bool,
     /// It may do so without naming the variable.
     pub is_read_indirectly: bool,
     /// Code outside all worksharing loops may have put values there.
@@ -25,6 +27,7 @@ impl Leftovers {
             objects.contains(Object::Unknown) || objects.may_overlap(facts.pointers.escaped());
         let found = Leftovers {
             is_read: is_unseen,
+            is_read_outside_loops: is_unseen,
             is_read_indirectly: is_unseen,
             is_written: is_unseen,
             other_loops_write: false,
@@ -157,6 +160,7 @@ impl<'p> Scan<'_, 'p> {
     fn note(&mut self, mode: Mode, is_indirect: bool) {
         if mode != Mode::Overwrite && self.in_loop != Some(true) {
             self.found.is_read = true;
+            self.found.is_read_outside_loops |= self.in_loop.is_none();
             self.found.is_read_indirectly |= is_indirect;
         }
         match (&mut self.in_loop, mode) {

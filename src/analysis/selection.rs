@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use super::effects::is_pure;
+use super::effects::only_reads;
 use super::idioms::{operands, same};
 use crate::sema::ir::{BinaryOp, Expr, ExprKind, Node, Program, Stmt, StmtKind, VarId};
 
@@ -39,8 +39,9 @@ impl<'p> Selection<'p> {
         let mut selection = Selection { stmt, tests: Vec::new(), kept, parts };
         selection.tests =
             conjuncts(test).into_iter().filter(|part| selection.is_used_in(part)).collect();
-        let is_candidate =
-            |(_, value): &(&Expr, &Expr)| is_pure(program, value) && !selection.is_used_in(value);
+        let is_candidate = |(_, value): &(&Expr, &Expr)| {
+            only_reads(program, value) && !selection.is_used_in(value)
+        };
         let is_valid = selection.parts.iter().all(is_candidate)
             && selection.kept.iter().all(|(var, _)| !program.holds_pointer(&program[*var].ty))
             && !selection.tests.is_empty()
@@ -64,7 +65,7 @@ impl<'p> Selection<'p> {
 
     /// Whether `test` uses the kept variables only to compare them with a candidate.
     pub fn is_ranked_by(&self, program: &Program, test: &Expr, is_steady: IsSteady) -> bool {
-        is_pure(program, test)
+        only_reads(program, test)
             && conjuncts(test)
                 .iter()
                 .all(|part| !self.is_used_in(part) || self.ranks(part, is_steady))

@@ -4,10 +4,10 @@ use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use super::Refusal;
-use super::checks::{is_query, refuse};
+use super::checks::refuse;
 use super::nest::Nest;
 use super::roles::Role;
-use crate::analysis::effects::{Effects, assigned_in, declared_in};
+use crate::analysis::effects::{Effects, assigned_in, declared_in, only_reads};
 use crate::analysis::idioms::{self, Combine, Update, same};
 use crate::analysis::liveness::Liveness;
 use crate::analysis::selection::Selection;
@@ -59,7 +59,7 @@ impl<'p> Atomic<'p> {
             |part: &Expr| part.id != target.id && written.iter().any(|place| same(place, part));
         let is_steady = target.as_var().is_some() || !Node::Expr(target).any_expr(is_moving);
         let mut is_plain =
-            !code.any_expr(|expr| expr.as_call().is_some() && !only_computes(nest, expr));
+            !code.any_expr(|expr| expr.as_call().is_some() && !only_reads(nest.program, expr));
         code.each_stmt(|stmt| {
             is_plain &= matches!(
                 stmt.kind,
@@ -264,25 +264,6 @@ fn reads_targets(body: &Stmt, updates: &[(Node, Update)]) -> bool {
     })
 }
 
-/// Whether a call takes numbers, and does nothing but compute another.
-fn only_computes(nest: &Nest, call: &Expr) -> bool {
-    let (program, effects) = (nest.program, Effects::of(nest.facts, &[Node::Expr(call)]));
-    let is_foreign = |expr: &Expr| {
-        let is_outer = |place: &Expr| {
-            place.enclosing_var().is_none_or(|var| !program[var].storage.is_automatic())
-        };
-        expr.written_place().is_some_and(is_outer)
-            || expr.as_call().is_some_and(|(callee, _)| {
-                program[callee].definition.is_none() && !is_query(program, callee)
-            })
-    };
-    let bodies = effects.callees.iter().filter_map(|callee| program[*callee].definition.as_ref());
-    !bodies
-        .map(|each| Node::Stmt(&each.body))
-        .chain([Node::Expr(call)])
-        .any(|code| code.any_expr(is_foreign))
-}
-
 /// `stmt` as a selection, if the loop uses its variables only there and in a test before the lock.
 fn sole_selection<'p>(nest: &Nest<'_, 'p>, stmt: &'p Stmt) -> Option<Selection<'p>> {
     let declared = declared_in(Node::Stmt(nest.outer()));
@@ -292,6 +273,9 @@ fn sole_selection<'p>(nest: &Nest<'_, 'p>, stmt: &'p Stmt) -> Option<Selection<'
         }
         ExprKind::Var(_) | ExprKind::Index(..) | ExprKind::Deref(_) | ExprKind::Member { .. } => {
             !nest.effects.may_write(nest.facts, part)
+        }
+        ExprKind::Call(..) => {
+            part.as_call().is_some_and(|(callee, _)| nest.program[callee].is_system)
         }
         _ => true,
     };

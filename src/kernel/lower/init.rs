@@ -54,6 +54,18 @@ impl Lowerer<'_, '_> {
             init if is_zero(&init) => {
                 Stmt::Expr(self.fill((address(place), space), Expr::int(0), bytes))
             }
+            Init::List(items)
+                if info.ty.element().is_some_and(Type::is_scalar) && self.is_scratch(var) =>
+            {
+                let clear = self.fill((place.clone(), space), Expr::int(0), bytes);
+                Stmt::Block(
+                    [clear]
+                        .into_iter()
+                        .chain(element_stores(&place, items))
+                        .map(Stmt::Expr)
+                        .collect(),
+                )
+            }
             _ if self
                 .program
                 .size_of(&info.ty)
@@ -99,11 +111,7 @@ impl Lowerer<'_, '_> {
                     == self.program.size_of(&literal.ty);
                 let clear = (!is_full)
                     .then(|| self.fill((whole.clone(), Space::Private), Expr::int(0), bytes));
-                let store = |(at, item)| match item {
-                    Init::Value(value) => Some(whole.clone().at(Expr::int(at)).assign(None, value)),
-                    Init::List(_) => None,
-                };
-                (clear.into_iter().chain((0..).zip(items).filter_map(store)).collect(), whole)
+                (clear.into_iter().chain(element_stores(&whole, items)).collect(), whole)
             }
             _ if literal.ty.is_array() => {
                 return Err(refuse(
@@ -190,6 +198,14 @@ impl Lowerer<'_, '_> {
         }
         Ok(if ty.is_scalar() { list.pop().unwrap_or(zero(ty)) } else { Init::List(list) })
     }
+}
+
+fn element_stores(array: &Expr, items: Vec<Init>) -> Vec<Expr> {
+    let store = |(at, item)| match item {
+        Init::Value(value) => Some(array.clone().at(Expr::int(at)).assign(None, value)),
+        Init::List(_) => None,
+    };
+    (0..).zip(items).filter_map(store).collect()
 }
 
 fn member_type<'t>(program: &'t Program, ty: &'t Type, index: usize) -> &'t Type {

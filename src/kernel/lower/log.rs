@@ -35,6 +35,19 @@ impl Lowerer<'_, '_> {
         args: &[sema::Expr],
         call: &sema::Expr,
     ) -> Lowered<Vec<Stmt>> {
+        for (at, arg) in args.iter().enumerate().filter(|(_, arg)| arg.ty.is_pointer()) {
+            // A choice of strings becomes a choice of calls.
+            if let ExprKind::Conditional(test, then, otherwise) = &arg.without_casts().kind {
+                let with = |text: &sema::Expr| {
+                    [&args[..at], std::slice::from_ref(text), &args[at + 1..]].concat()
+                };
+                let (first, second) = (
+                    self.record(function, &with(then), call)?,
+                    self.record(function, &with(otherwise), call)?,
+                );
+                return Ok(vec![Stmt::If(self.expr(test)?, first, second)]);
+            }
+        }
         let record = self.builder.temporary("record");
         let slot = |at: usize| Expr::name(&record).at(Expr::int(at as i128));
         let (mut stores, mut kinds) = (Vec::new(), Vec::new());

@@ -214,8 +214,11 @@ impl<'p> Memory<'_, 'p> {
             self.make_atomic(index, accumulations);
             return Ok(());
         }
-        let starts_afresh = region.accesses[0].writes || self.is_cleared_again(region);
-        let is_dead = is_copied || self.is_dead_after(region, &outside);
+        let starts_afresh =
+            region.accesses[0].writes || self.is_cleared_again(region) || looks_back(region);
+        let is_work_space =
+            starts_afresh && !outside.is_read_outside_loops && self.is_reused(region);
+        let is_dead = is_copied || is_work_space || self.is_dead_after(region, &outside);
         if is_dead && !region.is_set && (starts_afresh || !(outside.is_written || is_copied)) {
             let start =
                 if outside.is_written || is_copied { Start::Original } else { Start::Undefined };
@@ -253,6 +256,18 @@ impl<'p> Memory<'_, 'p> {
             access.context.loops.first().and_then(step).is_some_and(|(step, _)| !step.is_zero())
         };
         self.nest.site.arrival() == Arrival::Chunked && region.accesses.iter().any(moves)
+    }
+
+    /// Whether all iterations write the same part and read it, so that no other loop can use what is left.
+    fn is_reused(&self, region: &Region) -> bool {
+        let parallel = self.parallel_loops();
+        let moves = |atom: &Atom| matches!(atom, Atom::Counter(id) if parallel.contains(id));
+        let (writes, reads): (Vec<&Access>, Vec<&Access>) =
+            region.accesses.iter().partition(|access| access.writes);
+        !reads.is_empty()
+            && writes.iter().all(|write| {
+                !write.address.mentions(&moves) && write.address.mentions(&Atom::varies)
+            })
     }
 
     /// Whether each iteration ends by zeroing a work array, as sparse accumulators do.
@@ -365,6 +380,20 @@ impl<'p> Memory<'_, 'p> {
             (is_usable && region.accesses.iter().all(is_alike)).then(|| (Poly::default(), pitch))
         })
     }
+}
+
+/// Whether the first access only looks at what an inner loop has stored so far, as an insertion does.
+fn looks_back(region: &Region) -> bool {
+    let first = region.accesses[0];
+    let is_beside = |access: &&Access| {
+        let gap = (&access.address.offset - &first.address.offset).as_constant();
+        gap.is_some_and(|gap| gap != 0) && access.context.loops == first.context.loops
+    };
+    let mut writes = region.accesses.iter().filter(|access| access.writes);
+    !first.context.sure
+        && first.address.mentions(&Atom::varies)
+        && writes.clone().any(is_beside)
+        && writes.all(|write| write.address != first.address)
 }
 
 /// Whether all accesses are accumulations, with one operator for each member or fixed element.

@@ -285,6 +285,14 @@ impl<'a, 'p> Memory<'a, 'p> {
                 used.writes.extend(&objects);
             }
         }
+        // The runtime can measure only what it tracks.
+        let is_measured = |region: &&Region| {
+            matches!(region.copy, Some(Copy { size: Size::RestOfAllocation, .. }))
+        };
+        self.regions
+            .iter()
+            .filter(is_measured)
+            .for_each(|region| used.peeks.extend(&self.objects(region)));
         for peek in self.hoists.peeks.iter().filter(|peek| !peek.sure) {
             used.peeks.extend(&self.nest.facts.pointers.objects_of(peek.expr));
         }
