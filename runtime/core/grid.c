@@ -39,6 +39,10 @@ static long power_covering(long count, long limit) {
 
 /* As wide as leaves at most an eighth of the threads idle. */
 static long width_for(const long *wanted, long threads) {
+    /* One thread is the serial loop, which a failed check of independence asks for. */
+    if (wanted[0] == 1) {
+        return 1;
+    }
     if (wanted[1] == 1 && wanted[2] == 1) {
         return threads;
     }

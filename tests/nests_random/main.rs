@@ -1,5 +1,6 @@
 //! Converts generated loop nests, whose inner loops may or may not be independent, and runs them
-//! under Oclgrind's race detector. `NEST_SEEDS=FIRST..END` runs other seeds than the usual few.
+//! on the device and under Oclgrind's race detector.
+//! `NEST_SEEDS=FIRST..END` runs other seeds than the usual few.
 
 mod generate;
 #[path = "../support/mod.rs"]
@@ -17,7 +18,7 @@ fn inner_loops_are_spread_only_where_they_are_independent() {
 }
 
 fn seeds() -> Range<u64> {
-    let Ok(text) = std::env::var("NEST_SEEDS") else { return 0..2 };
+    let Ok(text) = std::env::var("NEST_SEEDS") else { return 5..7 };
     let (first, end) = text.split_once("..").expect("NEST_SEEDS should be FIRST..END");
     first.parse().unwrap()..end.parse().unwrap()
 }
@@ -39,9 +40,12 @@ fn compare(folder: &Path) -> Result<(), String> {
     succeed(make(&folder.join("out")).arg(prebuilt_runtime()?).arg("CFLAGS=-O0"))?;
     let mut run = command("oclgrind", folder);
     run.args(["--data-races", "--log", "faults.txt", "out/nests"]);
-    let printed = succeed(run.env("OMP2GPU_OFFLOAD", "always").env("OMP2GPU_STATS", "stats.json"))?;
-    if let Some(lines) = printed.lines().zip(expected.lines()).find(|(new, old)| new != old) {
-        return Err(format!("converted and original differ: {lines:?}"));
+    for mut run in [command("out/nests", folder), run] {
+        let printed =
+            succeed(run.env("OMP2GPU_OFFLOAD", "always").env("OMP2GPU_STATS", "stats.json"))?;
+        if let Some(lines) = printed.lines().zip(expected.lines()).find(|(new, old)| new != old) {
+            return Err(format!("converted and original differ: {lines:?}"));
+        }
     }
     let read = |name: &str| {
         std::fs::read_to_string(folder.join(name)).map_err(|error| format!("{name}: {error}"))
