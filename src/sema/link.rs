@@ -58,6 +58,17 @@ impl<'t> Links<'t> {
         self.definer(name, unit).filter(|_| self.mains.len() > 1)
     }
 
+    /// How many functions of this name and class are defined outside the class.
+    pub fn member_definitions(&self, class: &[u8], name: &[u8]) -> usize {
+        let is_member = |item: &&Item| {
+            let Item::Function(function) = item else { return false };
+            let owner = function.declarator.owner.as_ref().and_then(|path| path.last());
+            owner.is_some_and(|owner| owner.0.as_bytes() == class)
+                && function.declarator.name.as_ref().is_some_and(|own| own.as_bytes() == name)
+        };
+        self.trees.iter().map(|tree| tree.items.iter().filter(is_member).count()).sum()
+    }
+
     /// Whether a unit that could be linked with `unit` defines `name`.
     pub fn is_defined_for(&self, name: &str, unit: UnitId) -> bool {
         self.candidates(name, unit).next().is_some()

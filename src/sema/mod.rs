@@ -210,13 +210,6 @@ impl<'a, 't> Typer<'a, 't> {
         }
     }
 
-    fn knows_all_callees(&self) -> bool {
-        let tree = self.unit.tree;
-        let may_declare =
-            |item: &ast::Item| matches!(item, ast::Item::Unparsed(it) if !it.names.is_empty());
-        self.is_cxx() && tree.unit.missing_headers.is_empty() && !tree.items.iter().any(may_declare)
-    }
-
     /// Unread code may use functions whose bodies then turn out to hold more of it.
     fn unread_code(&mut self) {
         loop {

@@ -7,6 +7,7 @@
 
 mod callable;
 mod class;
+mod closed;
 mod construct;
 mod deduce;
 mod endings;

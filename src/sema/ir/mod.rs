@@ -83,7 +83,7 @@ pub struct Unit {
     /// The loop directives that stand in code which was not understood.
     pub unread_loops: Vec<Span>,
     /// Its opaque code can call only the library and the functions that it lists, as C++ calls
-    /// nothing undeclared and every declaration was read.
+    /// nothing undeclared and the input defines all that unread code declares.
     pub knows_all_callees: bool,
     /// A destructor that was not understood, and may use escaped memory at the end of any scope.
     pub unread_destructor: Option<Span>,

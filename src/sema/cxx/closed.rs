@@ -1,0 +1,57 @@
+//! Tells whether the C++ that was not read declares any function that the input lacks.
+
+use crate::preprocess::{Token, TokenKind};
+use crate::sema::Typer;
+use crate::syntax::ast::Item;
+
+impl Typer<'_, '_> {
+    pub(in crate::sema) fn knows_all_callees(&self) -> bool {
+        let tree = self.unit.tree;
+        let is_complete = |item: &Item| match item {
+            Item::Unparsed(it) if !it.names.is_empty() => {
+                self.is_defined_class(&tree.unit.tokens[it.place.tokens()])
+            }
+            _ => true,
+        };
+        self.is_cxx() && tree.unit.missing_headers.is_empty() && tree.items.iter().all(is_complete)
+    }
+
+    /// Whether these tokens are one class, each of whose functions has a definition in the input.
+    fn is_defined_class(&self, tokens: &[Token]) -> bool {
+        let is_keyword = |it: &&Token| matches!(&*it.text, b"class" | b"struct" | b"union");
+        let [keyword, class, ..] = tokens else { return false };
+        if !is_keyword(&keyword) || tokens.iter().filter(is_keyword).count() > 1 {
+            return false;
+        }
+        let declared = prototypes(tokens);
+        declared.iter().all(|name| {
+            let wanted = declared.iter().filter(|it| *it == name).count();
+            self.shared.links.member_definitions(&class.text, name) >= wanted
+        })
+    }
+}
+
+/// The names of a class's functions that have no body in it.
+fn prototypes(tokens: &[Token]) -> Vec<&[u8]> {
+    let (mut names, mut depth, mut last) = (Vec::new(), 0, None);
+    for (at, token) in tokens.iter().enumerate() {
+        match (&*token.text, depth) {
+            (b"(", 1) if last.is_none() => {
+                let is_destructor = *tokens[at - 2].text == *b"~";
+                last = Some(&*tokens[at - 1 - usize::from(is_destructor)].text);
+            }
+            (b";", 1) => names.extend(last.take()),
+            (b"{", 1) => last = None,
+            (b"=", 1) if tokens.get(at + 1).is_some_and(ends_declaration) => last = None,
+            _ => {}
+        }
+        depth += i32::from(matches!(&*token.text, b"(" | b"{"));
+        depth -= i32::from(matches!(&*token.text, b")" | b"}"));
+    }
+    names
+}
+
+/// What follows `=` in a function that needs no definition.
+fn ends_declaration(token: &Token) -> bool {
+    token.kind == TokenKind::Number || matches!(&*token.text, b"default" | b"delete")
+}
