@@ -59,7 +59,7 @@ impl<'p> Finder<'_, 'p> {
         let Node::Stmt(stmt @ Stmt { kind: StmtKind::Omp(construct), .. }) = node else {
             return node.each_child(&mut |child| self.visit(child));
         };
-        if shares_a_loop(construct) {
+        if shares_a_loop(construct) || construct.has(LeafKind::Target) {
             self.add(stmt, Some(construct));
         }
         self.enclosing.push(stmt);

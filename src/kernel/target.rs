@@ -82,7 +82,7 @@ pub fn check_site(program: &Program, site: &Site) -> Result<(), Refusal> {
     let skipped =
         target.clauses().filter(|it| matches!(it, Clause::Other { .. } | Clause::Map { .. }));
     let message = if !shares_a_loop(target) || is_repeated_by_teams(target) {
-        "several threads or teams run the same code here"
+        "this `target` construct neither divides a loop nor has just one thread"
     } else if skipped.flat_map(Clause::exprs).any(|expr| Node::Expr(expr).any_expr(has_effect)) {
         "a clause has side effects"
     } else if target.other_clause("defaultmap").is_some() {
