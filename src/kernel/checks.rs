@@ -252,9 +252,8 @@ fn check_library_call(
         });
     let (code, what) = if !program[callee].is_system {
         (&codes::UNSEEN_CALLEE, "is not defined in the input")
-    } else if DEFERRED.contains(&name) && (!name.starts_with('f') || args.iter().any(is_terminal)) {
-        return Ok(());
-    } else if math::is_spelled(name.trim_start_matches("__builtin_"))
+    } else if (DEFERRED.contains(&name) && (!name.starts_with('f') || args.iter().any(is_terminal)))
+        || math::is_spelled(name.trim_start_matches("__builtin_"))
         || ON_DEVICE.split_whitespace().any(|each| each == name)
     {
         return Ok(());
