@@ -64,6 +64,8 @@ static void shape_group(layout *grid, long threads, int lanes) {
     for (int axis = 1; axis < 3; axis++) {
         long room = omp2gpu_max(threads / (grid->group[0] * (axis == 2 ? grid->group[1] : 1)), 1);
         room = power_at_most(omp2gpu_min(room, omp2gpu_facts.max_group[axis]));
+        /* PoCL 3.1 gives wrong reductions in a group that is one thread wide and several deep. */
+        room = !omp2gpu_facts.is_gpu && grid->group[0] == 1 ? 1 : room;
         bool is_fixed = !omp2gpu_facts.is_gpu && grid->wanted[axis] > 1;
         grid->group[axis] = is_fixed ? room : power_covering(grid->wanted[axis], room);
     }
