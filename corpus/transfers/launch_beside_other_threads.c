@@ -8,6 +8,13 @@
 
 static int cell[2 * N], where[N];
 
+static void scatter(void)
+{
+#pragma omp parallel for
+    for (int i = 0; i < N; i++)
+        cell[where[i]] = i;
+}
+
 int main(void)
 {
     long sum = 0;
@@ -17,11 +24,7 @@ int main(void)
 #pragma omp parallel sections
     {
 #pragma omp section
-        {
-#pragma omp parallel for
-            for (int i = 0; i < N; i++)
-                cell[where[i]] = i;
-        }
+        scatter();
 #pragma omp section
         for (int i = N; i < 2 * N; i++)
             cell[i] = i % 9;

@@ -330,7 +330,7 @@ impl Expr {
         Expr::Conditional(Box::new(self), Box::new(then), Box::new(otherwise))
     }
 
-    pub fn is_zero(self) -> Expr {
+    pub fn equals_zero(self) -> Expr {
         self.op(BinaryOp::Eq, Expr::int(0))
     }
 

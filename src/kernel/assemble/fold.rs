@@ -313,7 +313,9 @@ impl<'a, 'p> Assembler<'a, 'p> {
         let round =
             vec![prelude::barrier(), Stmt::when(me().op(BinaryOp::Lt, Expr::name(&width)), step)];
         let tree = Stmt::halving(&width, Expr::name(prelude::GROUP_SIZE), round);
-        parts.epilogue.extend(publish.into_iter().chain([tree, Stmt::when(me().is_zero(), last)]));
+        parts
+            .epilogue
+            .extend(publish.into_iter().chain([tree, Stmt::when(me().equals_zero(), last)]));
         Ok(())
     }
 }

@@ -216,7 +216,7 @@ impl<'a, 'p> Assembler<'a, 'p> {
             body.push(Stmt::count(&chunk, Expr::int(0), Expr::int(CHUNKS), Expr::int(1), each));
             body.push(self.store_result(scan.var, &mut parts)?);
         }
-        parts.body = vec![Stmt::when(Expr::name(prelude::THREAD_ID).is_zero(), body)];
+        parts.body = vec![Stmt::when(Expr::name(prelude::THREAD_ID).equals_zero(), body)];
         self.add_helper_kernel(
             "totals",
             "Replaces each chunk's total by that of all before it.",

@@ -84,6 +84,9 @@ impl Lowerer<'_, '_> {
             return Ok(None);
         };
         let has_run = self.typed(form.first)?.op(form.relation, self.typed(form.bound)?);
-        Ok(Some(Stmt::when(prelude::thread(Axis::X).is_zero().op(BinaryOp::And, has_run), stores)))
+        Ok(Some(Stmt::when(
+            prelude::thread(Axis::X).equals_zero().op(BinaryOp::And, has_run),
+            stores,
+        )))
     }
 }

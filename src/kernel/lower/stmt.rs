@@ -86,8 +86,9 @@ impl Lowerer<'_, '_> {
         };
         let lowered = [std::mem::replace(&mut self.frame.literals, outer), lowered].concat();
         let axes = self.mapping.singles.get(&stmt.id).into_iter().flatten();
-        let is_first =
-            axes.map(|axis| prelude::thread(*axis).is_zero()).reduce(|a, b| a.op(BinaryOp::And, b));
+        let is_first = axes
+            .map(|axis| prelude::thread(*axis).equals_zero())
+            .reduce(|a, b| a.op(BinaryOp::And, b));
         Ok(match (is_first, &lowered[..]) {
             (Some(test), [Stmt::Block(inner)]) => vec![Stmt::when(test, inner.clone())],
             (Some(test), _) => vec![Stmt::when(test, lowered)],

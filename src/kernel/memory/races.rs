@@ -323,15 +323,19 @@ fn joined<'p>(accesses: impl Iterator<Item = (Access<'p>, bool)>) -> Vec<(Access
     let sorted = accesses
         .map(|each| (kind(&each), each))
         .sorted_by_cached_key(|(kind, (access, _))| (kind.clone(), start(access)));
-    let runs = sorted.coalesce(|mut earlier, later| {
-        let (first, second) = (&earlier.1.0, &later.1.0);
-        match (first.bytes.as_constant(), second.bytes.as_constant()) {
-            (Some(a), Some(b)) if earlier.0 == later.0 && start(second) <= start(first) + a => {
-                earlier.1.0.bytes = Poly::constant(a.max(start(second) + b - start(first)));
-                Ok(earlier)
+    let mut runs: Vec<(Access, bool)> = Vec::new();
+    for (_, alike) in &sorted.chunk_by(|(kind, _)| kind.clone()) {
+        let first = runs.len();
+        for (_, (access, flag)) in alike {
+            let last = runs[first..].last_mut().map(|(last, _)| last);
+            let sizes = last.as_ref().and_then(|last| last.bytes.as_constant());
+            match (last, sizes.zip(access.bytes.as_constant())) {
+                (Some(last), Some((a, b))) if start(&access) <= start(last) + a => {
+                    last.bytes = Poly::constant(a.max(start(&access) + b - start(last)));
+                }
+                _ => runs.push((access, flag)),
             }
-            _ => Err((earlier, later)),
         }
-    });
-    runs.map(|(_, each)| each).collect()
+    }
+    runs
 }
