@@ -10,11 +10,11 @@ use super::dialect::Dialect;
 use super::exports::{self, Ending, Exports};
 use super::launcher;
 use super::text::{self, in_comment};
+use crate::emit::{GeneratedFile, Role};
 use crate::kernel::ir::{Feature, FunctionKind, Module, Ty};
 use crate::kernel::plan::Plan;
 use crate::sema::ir::UnitId;
 use crate::source::Span;
-use crate::translate::{GeneratedFile, Role};
 
 /// A launcher of a unit.
 pub struct Entry<'a> {

@@ -6,10 +6,10 @@ use super::insert::Inserter;
 use super::{Purpose, poly};
 use crate::analysis::library::Mode;
 use crate::analysis::poly::{Atom, Poly};
+use crate::emit::Movement;
 use crate::sema::ir::{Hidden, Program, Type, VarId};
 use crate::source::{SourceMap, Span};
 use crate::transfer::{Action, Anchor, Call, HostPlan, Path, Pointer, Site, Step, Tracked};
-use crate::translate::Movement;
 
 /// Inserts the calls of `plan`, and describes them for reports.
 pub fn insert(plan: &HostPlan, program: &Program, inserter: &mut Inserter) -> Vec<Movement> {

@@ -9,12 +9,14 @@ pub mod host;
 pub mod insert;
 mod launcher;
 pub mod offload;
+mod output;
 pub mod poly;
 mod print;
 mod text;
 pub mod units;
 
 pub use edit::{Edit, Purpose, apply};
+pub use output::{GeneratedFile, Movement, Role};
 
 use serde::Serialize;
 

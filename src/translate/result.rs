@@ -7,6 +7,7 @@ use serde::Serialize;
 
 use crate::diagnostic::Diagnostic;
 use crate::emit::{Edit, Target};
+pub use crate::emit::{GeneratedFile, Movement, Role};
 use crate::source::{FileId, Span};
 
 #[derive(Debug)]
@@ -56,35 +57,4 @@ pub struct DeviceLoop {
     pub mapping: String,
     pub kernel_text: String,
     pub data: Vec<Movement>,
-}
-
-/// Data that must be current on one side at some place; it is copied only if it is not.
-#[derive(Debug, Serialize)]
-pub struct Movement {
-    pub span: Span,
-    pub array: String,
-    pub reads: bool,
-    pub writes: bool,
-    /// The part concerned and the reason, as a phrase for the user.
-    pub detail: String,
-}
-
-#[derive(Debug, Serialize)]
-pub struct GeneratedFile {
-    /// Relative to the output folder.
-    pub path: PathBuf,
-    pub text: String,
-    pub role: Role,
-    /// The main file of the unit that it serves.
-    pub unit: FileId,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-pub enum Role {
-    /// Included by the unit; it includes `omp2gpu.h`.
-    Header,
-    /// C, built with OpenMP and with its own folder and the runtime's on the include path.
-    Launchers,
-    /// Built by the target's compiler or, for OpenCL, embedded by the launchers' file.
-    Kernels,
 }
