@@ -12,10 +12,17 @@
 #include "slots.h"
 #include "startup.h"
 
-enum { MEMO_SHAPES = 32, LARGEST_SHADOW = 256 * OMP2GPU_KIB };
+enum {
+    MEMO_SHAPES = 32,
+    LARGEST_SHADOW = 256 * OMP2GPU_KIB,
+    /* This many bytes are copied in the time that a visit to one interval takes. */
+    BYTES_PER_VISIT = 64
+};
 
 struct omp2gpu_memo {
     size_t noted;
+    /* The intervals that dealing with those shapes has visited, roughly. */
+    long visits;
     struct {
         omp2gpu_shape shape;
         int access;
@@ -69,6 +76,7 @@ omp2gpu_span omp2gpu_block_gap(long address) { return omp2gpu_tree_gap(blocks, a
 void omp2gpu_block_forget_settled(omp2gpu_block *block) {
     if (block->memo) {
         block->memo->noted = 0;
+        block->memo->visits = 0;
     }
     block->slab->interferences++;
 }
@@ -174,11 +182,18 @@ void omp2gpu_block_note_settled(omp2gpu_block *block, const omp2gpu_shape *shape
     if (!block->memo) {
         block->memo = omp2gpu_new(sizeof *block->memo);
     }
+    block->memo->visits += shape->rows * shape->planes +
+                           (long)(block->host_stale.count + block->device_stale.count);
     size_t index = block->memo->noted++ % MEMO_SHAPES;
     block->memo->entries[index].shape = *shape;
     block->memo->entries[index].access = access;
 }
 
 bool omp2gpu_block_is_restless(const omp2gpu_block *block) {
-    return block->memo && block->memo->noted > MEMO_SHAPES;
+    return omp2gpu_is_announced(block) && block->memo && block->memo->noted > MEMO_SHAPES;
+}
+
+bool omp2gpu_block_is_cheaper_whole(const omp2gpu_block *block) {
+    return omp2gpu_block_is_restless(block) &&
+           block->memo->visits > omp2gpu_length(block->node.span) / BYTES_PER_VISIT;
 }

@@ -68,7 +68,7 @@ static void mark_reached(void *loop, omp2gpu_block *block, omp2gpu_view reads,
 
 /* A window that moves with each launch would cost a visit to its rows each time. */
 static void mark_write(omp2gpu_block *block, omp2gpu_shape shape) {
-    if (omp2gpu_is_announced(block) && omp2gpu_block_is_restless(block) &&
+    if (omp2gpu_block_is_restless(block) &&
         !omp2gpu_spans_touch(&block->device_stale, shape.hull)) {
         shape = omp2gpu_solid(shape.hull);
     }

@@ -163,6 +163,11 @@ static void make_temporaries(omp2gpu_launch *launch) {
 
 void omp2gpu_append_needs(const omp2gpu_use *use, long pointer, omp2gpu_block *block,
                           omp2gpu_span window, omp2gpu_needs *needs) {
+    if (omp2gpu_block_is_cheaper_whole(block)) {
+        OMP2GPU_PUSH(*needs,
+                     (omp2gpu_need){block, omp2gpu_solid(window), use->access | OMP2GPU_READ});
+        return;
+    }
     omp2gpu_need need = {block, omp2gpu_shape_of(use->range, pointer, window), use->access};
     if (need.shape.clipped || omp2gpu_is_empty(need.shape.hull)) {
         need.access |= OMP2GPU_READ;

@@ -48,6 +48,15 @@ CASE(offsets_beyond_four_gibibytes_work) {
     CHECK(!omp2gpu_registry_at((long)(values + start), &found));
 }
 
+CASE(a_sweep_of_columns_ends_up_whole) {
+    long *grid = counting(SIDE * SIDE);
+    for (long column = 0; column < SIDE; column += 2) {
+        omp2gpu_range cells = OMP2GPU_ROWS(LONGS(column), LONGS(1), SIDE, LONGS(SIDE));
+        CHECK(touch(grid, 0, SURE_WRITE, cells));
+    }
+    CHECK(UP == LONGS(SIDE * SIDE) && counts_from(grid, SIDE * SIDE, 0));
+}
+
 CASE(interiors_and_halos_move_exactly) {
     long *grid = counting(SIDE * SIDE);
     omp2gpu_range interior = OMP2GPU_ROWS(LONGS(SIDE + 1), LONGS(SIDE - 2), SIDE - 2, LONGS(SIDE));
