@@ -174,6 +174,17 @@ impl Poly {
         };
         self.terms().map(term).fold(Poly::default(), |sum, term| &sum + &term)
     }
+
+    /// With each named constant at its present value.
+    pub fn with_constants_folded(&self) -> Poly {
+        self.substitute(&|atom| match atom {
+            Atom::Constant(_, value) => Some(Poly::constant(*value)),
+            Atom::Op(op, a, b) => {
+                Some(Poly::op(*op, a.with_constants_folded(), b.with_constants_folded()))
+            }
+            _ => None,
+        })
+    }
 }
 
 impl Atom {

@@ -139,12 +139,13 @@ impl Shape {
     }
 }
 
-/// One dimension for the rows of all planes, and for the few that lie between the planes.
+/// One dimension for the rows of all planes, and for those that lie between the planes.
 fn rows_across(rows: &Dim, planes: &Dim) -> Option<Dim> {
     let per_plane = planes.pitch.divided_by(&rows.pitch)?;
     let between = (&per_plane - &rows.count).as_constant();
     let count = &(&(&planes.count + -1) * &per_plane) + &rows.count;
-    (between >= Some(0)).then(|| Dim { count, pitch: rows.pitch.clone() })
+    let planes_ascend = between >= Some(0) || is_positive(&per_plane.with_constants_folded());
+    planes_ascend.then(|| Dim { count, pitch: rows.pitch.clone() })
 }
 
 impl Announced {
