@@ -3,6 +3,11 @@
  * will stay. When they are used up, it must pay for copies from the time that it has saved, or from
  * a small share of what it has lost on the CPU. So a hot loop moves to the device, and one whose
  * data the host keeps taking back is retried rarely.
+ *
+ * Loops that each choose well can still lose together, by holding one another's data on the device.
+ * So an audit compares all gains with all copies. After a loss, only loops that could pay for a
+ * round trip of their data use the device, until the loss is a small share of the time since.
+ *
  * SPDX-License-Identifier: 0BSD
  */
 #include "choice.h"
@@ -11,21 +16,34 @@
 
 #include "closure.h"
 
-enum { TRIAL_RUNS = 3, EXPECTED_REPEATS = 64, CHEAP_RUNS_PER_TRIAL = 4 };
+enum { TRIAL_RUNS = 3, EXPECTED_REPEATS = 64, CHEAP_RUNS_PER_TRIAL = 4, AUDITED_TRIPS = 32 };
 
 /* Seconds, or operations and bytes per second. */
-static const double team_latency = 1.5e-6, core_rate = 1.5e9;
-static const double launch_latency = 4e-6, device_rate = 5e11;
-static const double copy_latency = 10e-6, copy_rate = 15e9;
+static const double team_latency = 1.5e-6, core_rate = 4e9;
+static const double launch_latency = 4e-6, device_rate = 2e12;
+static const double copy_latency = 10e-6, copy_rate = 15e9, row_latency = 100e-9;
 
 /* The share of the time lost on the CPU that may be spent on retrying. */
 static const double retry_share = 0.05;
 
-static double seconds_saved(double work) {
+static struct {
+    omp2gpu_counts at_start;
+    long downloads_seen;
+    /* The runs on the device that followed a download, and what all runs there have gained. */
+    int trips;
+    double gain;
+    /* The CPU time that must pass before trials resume. */
+    double retreat;
+} audit;
+
+static double cpu_seconds(double work) {
     static long cores;
     cores = cores ? cores : omp_get_num_procs();
-    double threads = (double)omp2gpu_min(omp_get_max_threads(), cores);
-    return team_latency + work / (threads * core_rate) - launch_latency - work / device_rate;
+    return team_latency + work / ((double)omp2gpu_min(omp_get_max_threads(), cores) * core_rate);
+}
+
+static double seconds_saved(double work) {
+    return cpu_seconds(work) - launch_latency - work / device_rate;
 }
 
 bool omp2gpu_is_tiny(double work) { return seconds_saved(work) <= 0; }
@@ -107,9 +125,8 @@ static bool is_worth_copies(omp2gpu_loop_state *loop, double gain, double cost) 
     return false;
 }
 
-bool omp2gpu_device_pays(omp2gpu_launch *launch) {
+static bool pays_alone(omp2gpu_launch *launch, double gain) {
     omp2gpu_loop_state *loop = launch->loop;
-    double gain = seconds_saved(launch->work) - copy_seconds(bytes_of_results(launch));
     double cost = copy_seconds(bytes_to_upload(launch)) + copy_seconds(loop->bytes_fetched);
     bool pays = gain >= cost;
     if (pays) {
@@ -123,5 +140,64 @@ bool omp2gpu_device_pays(omp2gpu_launch *launch) {
     }
     /* What the host fetched after the last run on the device predicts the next one. */
     loop->bytes_fetched = pays ? 0 : loop->bytes_fetched;
+    return pays;
+}
+
+static bool pays_for_round_trip(omp2gpu_launch *launch, double gain) {
+    long bytes = 0;
+    OMP2GPU_EACH_ARRAY(array, launch) {
+        bytes += omp2gpu_length(array->window);
+    }
+    omp2gpu_closure_visit(launch, OMP2GPU_UNSETTLED_BLOCKS, add_uploads, &bytes);
+    return gain >= 2 * copy_seconds(bytes);
+}
+
+/* Whole arrays then go home, so that later runs on the CPU find nothing left to look at. */
+static void need_whole_arrays(omp2gpu_launch *launch) {
+    OMP2GPU_EACH(need, launch->needs) {
+        if (omp2gpu_is_announced(need->block)) {
+            need->shape = omp2gpu_solid(need->block->node.span);
+            need->access |= OMP2GPU_READ;
+        }
+    }
+}
+
+static double audited_seconds(omp2gpu_direction direction) {
+    long copies = omp2gpu_totals.copies[direction] - audit.at_start.copies[direction];
+    long bytes = omp2gpu_totals.bytes[direction] - audit.at_start.bytes[direction];
+    long rows = omp2gpu_totals.rows[direction] - audit.at_start.rows[direction];
+    return (double)copies * launch_latency + (double)rows * row_latency + (double)bytes / copy_rate;
+}
+
+/* Uploads beyond the downloads may be first ones, which are an investment. */
+static void record_in_audit(double gain) {
+    audit.gain += gain;
+    audit.trips += audit.downloads_seen != omp2gpu_totals.copies[OMP2GPU_TO_HOST];
+    audit.downloads_seen = omp2gpu_totals.copies[OMP2GPU_TO_HOST];
+    if (audit.trips == AUDITED_TRIPS) {
+        double down = audited_seconds(OMP2GPU_TO_HOST), up = audited_seconds(OMP2GPU_TO_DEVICE);
+        double loss = down + (up < down ? up : down) - audit.gain;
+        audit.retreat = loss / retry_share;
+        audit.at_start = omp2gpu_totals;
+        audit.gain = audit.trips = 0;
+    }
+}
+
+bool omp2gpu_device_pays(omp2gpu_launch *launch) {
+    double saved = seconds_saved(launch->work);
+    double gain = saved - copy_seconds(bytes_of_results(launch));
+    if (audit.retreat > 0) {
+        audit.retreat -= cpu_seconds(launch->work);
+        audit.at_start = omp2gpu_totals;
+        if (pays_for_round_trip(launch, gain)) {
+            return true;
+        }
+        need_whole_arrays(launch);
+        return false;
+    }
+    bool pays = pays_alone(launch, gain);
+    if (pays) {
+        record_in_audit(saved);
+    }
     return pays;
 }

@@ -9,7 +9,7 @@
 typedef struct {
     long launches, host_fallbacks;
     /* By direction. */
-    long bytes[2];
+    long bytes[2], copies[2], rows[2];
 } omp2gpu_counts;
 
 extern omp2gpu_counts omp2gpu_totals;

@@ -92,6 +92,8 @@ const char *omp2gpu_staging_submit(omp2gpu_direction direction, omp2gpu_rectangl
         OMP2GPU_TRY(omp2gpu_device_write(rectangle, staged));
     }
     omp2gpu_totals.bytes[direction] += rectangle.bytes * rectangle.rows;
+    omp2gpu_totals.copies[direction]++;
+    omp2gpu_totals.rows[direction] += rectangle.rows;
     return NULL;
 }
 

@@ -145,13 +145,32 @@ CASE(auto_follows_the_data) {
     long count = 1 << 18, *values = counting(count), contested_runs = 0;
     omp_set_num_threads(1);
     CHECK(!runs_on_device(&tiny, 100, values, 10));
-    CHECK(runs_on_device(&hot, 1e5, values, count));
+    CHECK(runs_on_device(&hot, 3e5, values, count));
     CHECK(runs_on_device(&tiny, 100, values, 10));
     for (int run = 0; run < 200; run++) {
         omp2gpu_host_writes_all(values);
-        contested_runs += runs_on_device(&contested, 1e5, values, count);
+        contested_runs += runs_on_device(&contested, 3e5, values, count);
     }
     CHECK(contested_runs < 10 && FALLBACKS == 0);
+}
+
+/* Each run looks cheap, since it writes few bytes, but they come back in many small copies. */
+CASE(auto_retreats_from_a_steady_loss) {
+    static omp2gpu_loop loop;
+    enum { PIECES = 40, PITCH = 1000 };
+    long *values = counting(PIECES * PITCH), runs = 0;
+    omp_set_num_threads(1);
+    for (int step = 0; step < 1000; step++) {
+        omp2gpu_launch *launch = omp2gpu_begin(&loop, 9e4);
+        omp2gpu_grid_for(launch, &mock_kernel, (omp2gpu_wish){.x = PIECES});
+        omp2gpu_array *array = omp2gpu_pointer(launch, "values", values, 0);
+        for (long piece = 0; piece < PIECES; piece++) {
+            omp2gpu_uses(array, SURE_OVERWRITE, OMP2GPU_SPAN(LONGS(piece * PITCH), 8 + piece));
+        }
+        runs += omp2gpu_acquire(launch) && omp2gpu_end(launch);
+        omp2gpu_host_reads_all(values);
+    }
+    CHECK(runs > 0 && runs < 200 && FALLBACKS == 0);
 }
 
 static omp2gpu_grid grid_for(omp2gpu_wish wish) {
