@@ -124,6 +124,23 @@ void omp2gpu_block_host_access(omp2gpu_block *block, int access, omp2gpu_view by
     }
 }
 
+void omp2gpu_blocks_host_access(int access, omp2gpu_view bytes, omp2gpu_site site) {
+    static omp2gpu_spans inside;
+    omp2gpu_span rest = omp2gpu_view_hull(bytes);
+    for (omp2gpu_block *block; !omp2gpu_is_empty(rest) && (block = omp2gpu_block_first(rest));) {
+        inside.count = 0;
+        OMP2GPU_EACH(span, bytes) {
+            if (omp2gpu_overlap(*span, block->node.span)) {
+                OMP2GPU_PUSH(inside, omp2gpu_common(*span, block->node.span));
+            }
+        }
+        if (inside.count > 0) {
+            omp2gpu_block_host_access(block, access, OMP2GPU_VIEW(inside), site);
+        }
+        rest.low = block->node.span.high;
+    }
+}
+
 /* The stretch from the first to the last byte that differs from the shadow. */
 static omp2gpu_span changed_bytes(const omp2gpu_block *block) {
     const char *host = (const char *)block->node.span.low;

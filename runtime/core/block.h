@@ -81,6 +81,9 @@ void omp2gpu_block_host_writes(omp2gpu_block *block, omp2gpu_view bytes);
 void omp2gpu_block_host_access(omp2gpu_block *block, int access, omp2gpu_view bytes,
                                omp2gpu_site site);
 
+/* The same for all blocks that `bytes` overlap. */
+void omp2gpu_blocks_host_access(int access, omp2gpu_view bytes, omp2gpu_site site);
+
 /* Makes stale on the device whatever the host may have changed in an unannounced block. */
 void omp2gpu_block_refresh(omp2gpu_block *block, unsigned long launch);
 

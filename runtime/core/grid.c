@@ -10,7 +10,6 @@ enum {
     /* Rows that share a group share its cache. */
     WIDEST_OF_SEVERAL_ROWS = 128,
     SMALLEST_SPREAD_GROUP = 64,
-    MOST_LANES = 32,
     /* Iterations for each lane: along a row, and merely to fill the device. */
     LEAST_PER_LANE = 3,
     LEAST_TO_SHARE = 32,
@@ -144,7 +143,7 @@ int omp2gpu_lanes(omp2gpu_launch *launch, long rows, long length, int walk_rows)
     long resident = (long)omp2gpu_facts.compute_units * RESIDENT_GROUPS_PER_UNIT * OMP2GPU_MAX_GROUP;
     long to_fill = omp2gpu_min(resident / omp2gpu_max(rows, 1), length / LEAST_TO_SHARE);
     long lanes = walk_rows ? length / LEAST_PER_LANE : to_fill;
-    return (int)power_at_most(omp2gpu_min(lanes, MOST_LANES));
+    return (int)power_at_most(omp2gpu_min(lanes, omp2gpu_facts.warp));
 }
 
 long omp2gpu_size_of(omp2gpu_array *array) {

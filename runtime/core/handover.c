@@ -6,6 +6,7 @@
 
 #include "closure.h"
 #include "copy.h"
+#include "held.h"
 #include "resolve.h"
 #include "scratch.h"
 #include "slab.h"
@@ -15,12 +16,14 @@ static void send_reads(omp2gpu_launch *launch);
 static void mark_writes(omp2gpu_launch *launch);
 
 const char *omp2gpu_hand_to_device(omp2gpu_launch *launch) {
+    OMP2GPU_TRY(omp2gpu_holds_problem(launch));
     omp2gpu_epoch++;
     OMP2GPU_TRY(place_all(launch));
     send_reads(launch);
     OMP2GPU_TRY(omp2gpu_flush_to_device(launch->loop->site));
     mark_writes(launch);
     omp2gpu_closure_settle(launch);
+    omp2gpu_holds_restore(launch->loop->site);
     return NULL;
 }
 

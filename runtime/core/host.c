@@ -11,6 +11,7 @@
 #include <stdio.h>
 
 #include "copy.h"
+#include "held.h"
 #include "slab.h"
 
 enum { REMEMBERED_STRETCHES = 16 };
@@ -183,12 +184,14 @@ void omp2gpu_leave(int *entered) {
     is_inside = *entered;
     open_entry_points--;
     if (!is_inside) {
+        omp2gpu_holds_doubt();
         omp2gpu_host_everything(OMP2GPU_WRITE, "a return to unconverted code", 0);
     }
 }
 
 void omp2gpu_leave_for_unseen(const char *file, int line) {
     is_inside = 0;
+    omp2gpu_holds_doubt();
     omp2gpu_host_everything(OMP2GPU_WRITE, file, line);
 }
 

@@ -1,11 +1,18 @@
-/* The device layer on the CUDA runtime API. All work goes to one stream of its own.
+/* The device layer on the runtime API of CUDA, or HIP's twin of it. All work goes to one stream.
  * SPDX-License-Identifier: 0BSD
  */
 #include "../core/device.h"
 
-#include <cuda_runtime_api.h>
 #include <stdio.h>
 #include <time.h>
+
+#ifdef __HIP_PLATFORM_AMD__
+#include "../hip/cuda_names.h"
+#else
+#include <cuda_runtime_api.h>
+#define OMP2GPU_PLATFORM "CUDA"
+#define OMP2GPU_MOST_THREADS (1L << 62)
+#endif
 
 #include "../core/settings.h"
 
@@ -23,7 +30,7 @@ static const char *failure(const char *call, cudaError_t error) {
     return omp2gpu_problem("%s: %s", call, cudaGetErrorString(error));
 }
 
-#define OMP2GPU_CALL(function, ...) failure(#function, function(__VA_ARGS__))
+#define OMP2GPU_CALL(function, ...) failure(OMP2GPU_TEXT_(function), function(__VA_ARGS__))
 
 /* The current device belongs to the thread, and any thread may launch. */
 static const char *select_device(void) {
@@ -65,7 +72,8 @@ static const char *try_device(int candidate, omp2gpu_device_facts *facts) {
     snprintf(facts->name, sizeof facts->name, "%s", card.name);
     for (int axis = 0; axis < 3; axis++) {
         facts->max_group[axis] = card.maxThreadsDim[axis];
-        facts->max_groups[axis] = card.maxGridSize[axis];
+        facts->max_groups[axis] =
+            omp2gpu_min(card.maxGridSize[axis], OMP2GPU_MOST_THREADS / card.maxThreadsDim[axis]);
     }
     return NULL;
 }
@@ -75,7 +83,8 @@ static const char *choose_device(omp2gpu_device_facts *facts) {
     int count = 0;
     const char *problem = OMP2GPU_CALL(cudaGetDeviceCount, &count);
     if (problem || count == 0) {
-        return omp2gpu_problem("no CUDA device: %s", problem ? problem : "none is visible");
+        return omp2gpu_problem("no %s device: %s", OMP2GPU_PLATFORM,
+                               problem ? problem : "none is visible");
     }
     const omp2gpu_environment *settings = omp2gpu_settings();
     if (settings->device_index >= 0 && settings->device_index < count) {

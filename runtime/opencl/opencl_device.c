@@ -32,7 +32,6 @@ const char *omp2gpu_opencl_failure(const char *call, cl_int error) {
     OMP2GPU_TRY(                   \
         OMP2GPU_CALL(clGetDeviceInfo, omp2gpu_opencl.device, what, sizeof(value), &(value), NULL))
 
-/* OpenCL reveals no limit on the number of groups; these are the lowest known. */
 /* By the platform, since another's compiler for the same hardware has other extensions. */
 static const char *vendor_option(void) {
     char vendor[256] = "";
@@ -43,6 +42,7 @@ static const char *vendor_option(void) {
                                               : "";
 }
 
+/* OpenCL reveals no limit on the number of groups; these are the lowest known. */
 static const char *read_facts(omp2gpu_device_facts *facts) {
     cl_ulong memory;
     cl_uint units;

@@ -46,8 +46,8 @@ pub enum Size {
     Unknown,
     Bytes(usize),
     Product(usize, usize),
-    /// A count and an MPI datatype.
-    Typed(usize, usize),
+    /// The buffer of a message, which the runtime works out and announces during the call.
+    Message,
 }
 
 /// What becomes of the arguments that `uses` does not list.
@@ -96,7 +96,9 @@ pub enum Role {
     Jumps,
     /// What other threads did before may be relied on after it.
     Synchronises,
-    /// It goes on using its memory until a function that `Completes` has returned.
+    /// It sends or receives buffers that earlier calls were given.
+    Restarts,
+    /// Unknown to the runtime, it goes on using its memory until a function `Completes`.
     Starts,
     Completes,
 }
@@ -115,16 +117,8 @@ pub fn is_pure(name: &str) -> bool {
     summary(name).is_some_and(|summary| summary.role == Role::Pure)
 }
 
-/// The size of a predefined MPI datatype.
-pub fn datatype_bytes(name: &str) -> Option<u64> {
-    Some(match name.strip_prefix("MPI_")? {
-        "CHAR" | "SIGNED_CHAR" | "UNSIGNED_CHAR" | "BYTE" | "INT8_T" | "UINT8_T" => 1,
-        "SHORT" | "UNSIGNED_SHORT" | "INT16_T" | "UINT16_T" => 2,
-        "INT" | "UNSIGNED" | "FLOAT" | "INT32_T" | "UINT32_T" => 4,
-        "LONG" | "UNSIGNED_LONG" | "LONG_LONG" | "LONG_LONG_INT" | "UNSIGNED_LONG_LONG"
-        | "DOUBLE" | "INT64_T" | "UINT64_T" => 8,
-        _ => return None,
-    })
+pub fn is_mpi(function: &Function) -> bool {
+    function.is_system && function.name.starts_with("MPI_")
 }
 
 impl Summary {

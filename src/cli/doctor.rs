@@ -12,6 +12,7 @@ use crate::report::style::{BAD, BOLD, GOOD, PLAIN, paint};
 
 const OPENMP_PROBE: &str =
     "#include <omp.h>\nint main(void) { return omp_get_max_threads() < 1; }\n";
+const OFFLOAD_PROBE: &str = include_str!("../../templates/build/try_offload.c");
 const OPENCL_PROBE: &str = include_str!("../../templates/build/list_devices.c");
 
 struct Finding {
@@ -26,6 +27,8 @@ pub fn doctor() -> Result<Status> {
         ("Every target", host(scratch.path())),
         ("--to opencl", opencl(scratch.path())),
         ("--to cuda", cuda()),
+        ("--to hip", hip()),
+        ("--to omp-offload", offload(scratch.path())),
     ];
     let describe = |(title, findings): &(&str, Vec<Finding>)| {
         format!("{}\n{}", paint(BOLD, title), findings.iter().map(Finding::line).join(""))
@@ -57,6 +60,11 @@ fn host(scratch: &Path) -> Vec<Finding> {
             found: with_openmp("CXX", "g++", "c++"),
             remedy: "for C++ programs, install g++ or set CXX",
         },
+        Finding {
+            subject: "MPI",
+            found: version(Command::new("mpicc")).and(version(Command::new("mpirun"))),
+            remedy: "for MPI programs, put mpicc and mpirun on PATH (Debian: libopenmpi-dev)",
+        },
     ]
 }
 
@@ -77,15 +85,10 @@ fn opencl(scratch: &Path) -> Vec<Finding> {
 }
 
 fn cuda() -> Vec<Finding> {
-    let homes = std::env::var_os("CUDA_HOME").into_iter().chain(["/usr/local/cuda".into()]);
-    let installed = homes.map(|home| Command::new(Path::new(&home).join("bin/nvcc")));
-    let mut compilers = std::iter::once(tool("NVCC", "nvcc")).chain(installed);
-    let version = compilers.find_map(|mut nvcc| output(nvcc.arg("--version")));
     vec![
         Finding {
             subject: "nvcc",
-            found: version
-                .and_then(|text| Some(text.lines().find(|line| line.contains("release"))?.into())),
+            found: kit_version(["NVCC", "nvcc"], ["CUDA_HOME", "/usr/local/cuda"], "release"),
             remedy: "install the CUDA toolkit, and put nvcc on PATH or set NVCC",
         },
         Finding {
@@ -94,6 +97,43 @@ fn cuda() -> Vec<Finding> {
             remedy: "running needs an NVIDIA GPU and its driver; building does not",
         },
     ]
+}
+
+fn hip() -> Vec<Finding> {
+    let agents = output(&mut Command::new("rocm_agent_enumerator")).unwrap_or_default();
+    let gpus = agents.lines().filter(|&name| name != "gfx000").join("\n");
+    vec![
+        Finding {
+            subject: "hipcc",
+            found: kit_version(["HIPCC", "hipcc"], ["ROCM_PATH", "/opt/rocm"], "HIP version"),
+            remedy: "install ROCm (Debian: hipcc), and put hipcc on PATH or set HIPCC",
+        },
+        Finding {
+            subject: "devices",
+            found: Some(gpus).filter(|names| !names.is_empty()),
+            remedy: "running needs an AMD GPU and its driver; building does not",
+        },
+    ]
+}
+
+fn offload(scratch: &Path) -> Vec<Finding> {
+    let mut compiler = tool("CC", "cc");
+    compiler.args(words_of("OFFLOAD_FLAGS"));
+    let probe = build(compiler, &["-fopenmp", "-x", "c"], OFFLOAD_PROBE, scratch);
+    vec![Finding {
+        subject: "offloading",
+        found: probe.and_then(|probe| output(&mut Command::new(probe))),
+        remedy: "set CC and OFFLOAD_FLAGS to a compiler and flags that offload to your GPU",
+    }]
+}
+
+/// The line with `word` in the version of a vendor's compiler, sought as the makefile seeks it.
+fn kit_version([variable, name]: [&str; 2], [home, usual]: [&str; 2], word: &str) -> Option<String> {
+    let homes = std::env::var_os(home).into_iter().chain([usual.into()]);
+    let installed = homes.map(|home| Command::new(Path::new(&home).join("bin").join(name)));
+    let mut compilers = std::iter::once(tool(variable, name)).chain(installed);
+    let version = compilers.find_map(|mut compiler| output(compiler.arg("--version")))?;
+    Some(version.lines().find(|line| line.contains(word))?.into())
 }
 
 /// The command that a variable such as `CC` names.

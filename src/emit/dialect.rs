@@ -7,6 +7,8 @@ use crate::sema::ir::BinaryOp;
 pub struct Dialect {
     pub extension: &'static str,
     pub template: &'static str,
+    /// The folders of `runtime/` that make up its device layer.
+    pub runtime_folders: &'static [&'static str],
     /// The launchers carry the kernels' text, to be compiled when the program runs.
     pub is_embedded: bool,
     pub kernel: &'static str,
@@ -35,6 +37,7 @@ impl Dialect {
             Target::Opencl => &OPENCL,
             Target::Cuda => &CUDA,
             Target::OmpOffload => &OFFLOAD,
+            Target::Hip => &HIP,
         }
     }
 
@@ -51,6 +54,7 @@ impl Dialect {
 static OPENCL: Dialect = Dialect {
     extension: "cl",
     template: include_str!("../../templates/kernels/opencl.cl.tera"),
+    runtime_folders: &["opencl"],
     is_embedded: true,
     kernel: "__kernel ",
     helper: "static inline ",
@@ -70,9 +74,10 @@ static OPENCL: Dialect = Dialect {
     },
 };
 
-static CUDA: Dialect = Dialect {
+const CUDA: Dialect = Dialect {
     extension: "cu",
     template: include_str!("../../templates/kernels/cuda.cu.tera"),
+    runtime_folders: &["cuda"],
     is_embedded: false,
     kernel: "static __global__ __launch_bounds__(MAX_GROUP) ",
     helper: "static __device__ inline ",
@@ -97,9 +102,17 @@ static CUDA: Dialect = Dialect {
     },
 };
 
+static HIP: Dialect = Dialect {
+    extension: "hip",
+    template: include_str!("../../templates/kernels/hip.hip.tera"),
+    runtime_folders: &["cuda", "hip"],
+    ..CUDA
+};
+
 static OFFLOAD: Dialect = Dialect {
     extension: "c",
     template: include_str!("../../templates/kernels/offload.c.tera"),
+    runtime_folders: &["offload"],
     is_embedded: false,
     kernel: "static inline ",
     helper: "static inline ",

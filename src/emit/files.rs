@@ -40,6 +40,7 @@ static TEMPLATES: LazyLock<Result<tera::Tera, String>> = LazyLock::new(|| {
     let mut tera = tera::Tera::default();
     let common = [
         ("definitions", include_str!("../../templates/kernels/definitions.tera")),
+        ("blocks", include_str!("../../templates/kernels/blocks.tera")),
         ("launch.c", include_str!("../../templates/launch/launchers.c.tera")),
         ("gpu.h", include_str!("../../templates/launch/start.h.tera")),
         ("gpu_end.h", include_str!("../../templates/launch/end.h.tera")),

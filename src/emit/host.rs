@@ -21,6 +21,11 @@ pub fn insert(plan: &HostPlan, program: &Program, inserter: &mut Inserter) -> Ve
         movements
             .extend(site.calls.iter().filter_map(|it| printer.movement(it, inserter.sources())));
     }
+    let sources = inserter.sources();
+    movements.extend(plan.messages.iter().filter_map(|call| {
+        let Action::Itself(mode) = call.action else { return None };
+        Some(movement(call, mode, (sources.text(call.cause), "just the message".into()), sources))
+    }));
     for globals in &plan.globals {
         let lines = globals.objects.iter().map(|it| format!("    {};\n", tracking(program, *it)));
         let text = format!("OMP2GPU_AT_START({})\n{{\n{}}}", globals.function, lines.format(""));
@@ -239,16 +244,20 @@ impl Printer<'_, '_> {
             ),
             Action::Resume | Action::Wait | Action::EntryPoint | Action::Track(_) => return None,
         };
-        let reason = call.launch.map(|launch| why(mode, launch, sources)).unwrap_or_default();
-        let detail = format!("the host {} {part}{reason}", verb(mode));
-        let (reads, writes) = (mode != Mode::Overwrite, mode != Mode::Read);
-        Some(Movement { span: call.cause, array, reads, writes, detail })
+        Some(movement(call, mode, (array, part), sources))
     }
 
     fn array_name(&self, path: &Path) -> Option<String> {
         let named = path.steps.iter().rposition(|step| matches!(step, Step::Member(_)));
         self.place(path.var, &path.steps[..named.map_or(0, |at| at + 1)])
     }
+}
+
+fn movement(call: &Call, mode: Mode, (array, part): (String, String), sources: &SourceMap) -> Movement {
+    let reason = call.launch.map(|launch| why(mode, launch, sources)).unwrap_or_default();
+    let detail = format!("the host {} {part}{reason}", verb(mode));
+    let (reads, writes) = (mode != Mode::Overwrite, mode != Mode::Read);
+    Movement { span: call.cause, array, reads, writes, detail }
 }
 
 fn why(mode: Mode, launch: Span, sources: &SourceMap) -> String {

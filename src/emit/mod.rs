@@ -28,4 +28,5 @@ pub enum Target {
     Opencl,
     Cuda,
     OmpOffload,
+    Hip,
 }

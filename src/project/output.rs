@@ -42,8 +42,8 @@ impl Output {
         for file in &translation.files {
             output.add(&file.path, file.text.as_bytes())?;
         }
-        for (path, bytes) in runtime::files(target).filter(|_| translation.needs_runtime) {
-            output.add(&path, bytes)?;
+        for (path, bytes) in build.runtime.files() {
+            output.add(&path, &bytes)?;
         }
         output.add(build::MAKEFILE.as_ref(), build.makefile()?.as_bytes())?;
         output.add(build::CMAKE_FILE.as_ref(), build.cmake_file()?.as_bytes())?;

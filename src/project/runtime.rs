@@ -6,26 +6,42 @@ use include_dir::{Dir, File, include_dir};
 
 use super::layout::OWN_FOLDER;
 use crate::emit::Target;
+use crate::emit::dialect::Dialect;
 
 static RUNTIME: Dir = include_dir!("$CARGO_MANIFEST_DIR/runtime");
 
-/// The core and one device layer, each file with its path in the output folder.
-pub fn files(target: Target) -> impl Iterator<Item = (PathBuf, &'static [u8])> {
-    let layer = match target {
-        Target::Opencl => "opencl",
-        Target::Cuda => "cuda",
-        Target::OmpOffload => "offload",
-    };
-    let folders = ["core", layer].into_iter().filter_map(|name| RUNTIME.get_dir(name));
-    let files = RUNTIME.files().chain(folders.flat_map(Dir::files));
-    let is_code = |file: &&File| {
-        file.path().extension().is_some_and(|end| end == "c" || end == "h" || end == "txt")
-    };
-    files.filter(is_code).map(|file| (Path::new(OWN_FOLDER).join(file.path()), file.contents()))
-}
+/// Linker options that route functions through the runtime. Any folder may have such a list.
+const WRAPPED: &str = "wrapped.txt";
 
-/// The functions that the linker routes through the runtime.
-pub fn wrapped_functions() -> Vec<&'static str> {
-    let list = RUNTIME.get_file("wrapped.txt").and_then(File::contents_utf8);
-    list.unwrap_or_default().lines().filter_map(|line| line.strip_prefix("--wrap=")).collect()
+/// The part of the runtime that one output needs.
+#[derive(Default)]
+pub struct Runtime(Vec<&'static File<'static>>);
+
+impl Runtime {
+    pub fn new(target: Target, uses_mpi: bool) -> Self {
+        let layer = Dialect::of(target).runtime_folders.iter().copied();
+        let names = ["core"].into_iter().chain(layer).chain(uses_mpi.then_some("mpi"));
+        let folders = names.filter_map(|name| RUNTIME.get_dir(name));
+        Runtime(RUNTIME.files().chain(folders.flat_map(Dir::files)).collect())
+    }
+
+    /// Each with its path in the output folder.
+    pub fn files(&self) -> impl Iterator<Item = (PathBuf, Vec<u8>)> {
+        let is_code = |path: &Path| path.extension().is_some_and(|end| end == "c" || end == "h");
+        let code = self.0.iter().filter(move |file| is_code(file.path()));
+        let code = code.map(|file| (file.path(), file.contents().to_vec()));
+        let options = (!self.0.is_empty()).then(|| String::from_iter(self.linker_options()));
+        let all = code.chain(options.map(|text| (Path::new(WRAPPED), text.into_bytes())));
+        all.map(|(path, bytes)| (Path::new(OWN_FOLDER).join(path), bytes))
+    }
+
+    pub fn wrapped_functions(&self) -> Vec<&'static str> {
+        let lines = self.linker_options().flat_map(str::lines);
+        lines.filter_map(|line| line.strip_prefix("--wrap=")).collect()
+    }
+
+    fn linker_options(&self) -> impl Iterator<Item = &'static str> {
+        let lists = self.0.iter().filter(|file| file.path().ends_with(WRAPPED));
+        lists.filter_map(|file| file.contents_utf8())
+    }
 }

@@ -160,7 +160,8 @@ impl<'a, 'p> Placer<'a, '_, 'p> {
         let rank = |need: &&Need| {
             (!matches!(need.touch.kind, Kind::Unseen), need.touch.mode == Mode::Read)
         };
-        for need in needs.iter().sorted_by_key(rank) {
+        let needs = needs.iter().filter(|need| !matches!(need.touch.kind, Kind::Message));
+        for need in needs.sorted_by_key(rank) {
             self.result.undescribed.extend(need.via);
             let action = match need.touch.kind {
                 Kind::Clock => Action::Wait,
@@ -175,9 +176,7 @@ impl<'a, 'p> Placer<'a, '_, 'p> {
     }
 
     pub fn call(&self, action: Action, need: &Need) -> Call {
-        let launch = self.flow.launches_against(need.touch).next();
-        let launch = launch.map(|launch| self.flow.statement(launch).span());
-        Call { action, guards: Vec::new(), cause: need.touch.span, launch }
+        self.flow.call_for(action, need.touch)
     }
 
     pub fn add(&mut self, anchor: Anchor<'p>, calls: Vec<Call>, loads: BTreeMap<Address, Path>) {

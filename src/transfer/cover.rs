@@ -292,13 +292,9 @@ impl<'a, 'p> Cover<'a, 'p> {
             _ => None,
         };
         let bytes = match used.size {
-            Size::Unknown => None,
+            Size::Unknown | Size::Message => None,
             Size::Bytes(at) => int(at),
             Size::Product(size, count) => int(size).zip(int(count)).map(|(a, b)| &a * &b),
-            Size::Typed(count, datatype) => {
-                let size = args.get(datatype).and_then(|it| self.datatype_bytes(it));
-                int(count).zip(size).map(|(count, size)| &count * i128::from(size))
-            }
         };
         // The thread's number has no bounds, so it stands for any offset.
         let anywhere = if bytes.is_none() { Poly::atom(Atom::Thread) } else { Poly::default() };
@@ -317,11 +313,6 @@ impl<'a, 'p> Cover<'a, 'p> {
                 exclusive: false,
             });
         Some(accesses.collect())
-    }
-
-    /// The value of an MPI datatype differs between libraries, so it is known by its macro's name.
-    fn datatype_bytes(&self, datatype: &Expr) -> Option<u64> {
-        library::datatype_bytes(&self.flow.input.sources.text(datatype.span()))
     }
 }
 

@@ -6,10 +6,11 @@
 use std::collections::BTreeSet;
 use std::rc::Rc;
 
+use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::touch::{self, Kind, Touch, Touches};
-use super::{Input, id_of, scope, tracking};
+use super::{Action, Call, Input, id_of, scope, tracking};
 use crate::analysis::library::{self, Mode, Role};
 use crate::analysis::pointers::ObjectSet;
 use crate::diagnostic::{Code, Diagnostic};
@@ -133,6 +134,20 @@ impl<'a, 'p> Flow<'a, 'p> {
                 || (touch.mode != Mode::Read && launch.reads.may_overlap(&touch.objects))
         };
         (0..self.input.launches.len()).filter(concerns)
+    }
+
+    pub fn call_for(&self, action: Action, touch: &Touch) -> Call {
+        let launch = self.launches_against(touch).next();
+        let launch = launch.map(|launch| self.statement(launch).span());
+        Call { action, guards: Vec::new(), cause: touch.span, launch }
+    }
+
+    /// What the runtime announces by itself, in the order of the source.
+    pub fn messages(&self) -> Vec<Call> {
+        let touches = self.touches.values().flatten();
+        let messages = touches.filter(|touch| matches!(touch.kind, Kind::Message));
+        let calls = messages.map(|touch| self.call_for(Action::Itself(touch.mode), touch));
+        calls.sorted_by_key(|call| (call.cause.file, call.cause.start)).collect()
     }
 
     /// Whether the callers of `function` can all announce its accesses before they call it.

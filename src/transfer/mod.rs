@@ -92,6 +92,7 @@ pub fn plan<'p>(
     let resident = tracking::declare(&input, &mut plan);
     let flow = Flow::new(&input, resident);
     plan.given_up = overlap::concurrent_launches(&flow);
+    plan.messages = flow.messages();
     unseen::mark_entry_points(&flow, &mut plan);
     for placement in place_all(&flow) {
         plan.sites.extend(placement.sites);

@@ -97,7 +97,8 @@ pub(super) fn function<'a, 'p>(
     let left = placer.open_in(Node::Stmt(&definition.body));
     placer.result.undescribed.extend(left.iter().filter_map(|need| need.via));
     let left = left.into_iter().map(|need| need.touch);
-    placer.result.stuck = left.filter(|touch| !matches!(touch.kind, Kind::Clock)).collect();
+    let is_stuck = |touch: &&Touch| !matches!(touch.kind, Kind::Clock | Kind::Message);
+    placer.result.stuck = left.filter(is_stuck).collect();
     Some(placer.result)
 }
 

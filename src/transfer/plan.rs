@@ -21,6 +21,8 @@ pub struct HostPlan<'p> {
     /// Those at one anchor are in the order in which they run.
     pub sites: Vec<Site<'p>>,
     pub globals: Vec<Globals>,
+    /// For reports: the buffers that MPI calls announce themselves.
+    pub messages: Vec<Call>,
 }
 
 /// The variables that one file defines and that the runtime must know from the start.

@@ -64,7 +64,7 @@ fn launch(facts: &Facts, function: FunctionId, stmt: &Stmt) -> Option<Launch> {
 }
 
 #[test]
-fn gives_up_a_launch_while_a_receive_is_pending() {
+fn gives_up_a_launch_while_a_broadcast_is_pending() {
     let orders = [
         ("post(u); await(); step(u);", 0),
         ("post(u); step(u); await();", 1),
@@ -74,7 +74,7 @@ fn gives_up_a_launch_while_a_receive_is_pending() {
         let (program, sources) = testing::program(&format!(
             "#include <mpi.h>
             static MPI_Request request;
-            static void post(double *u) {{ MPI_Irecv(u, 1, MPI_DOUBLE, 0, 0, MPI_COMM_WORLD, &request); }}
+            static void post(double *u) {{ MPI_Ibcast(u, 1, MPI_DOUBLE, 0, MPI_COMM_WORLD, &request); }}
             static void await(void) {{ MPI_Wait(&request, MPI_STATUS_IGNORE); }}
             static void turn(double *u) {{ await(); post(u); }}
             static void step(double *u) {{

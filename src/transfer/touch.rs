@@ -29,6 +29,9 @@ pub(super) enum Kind<'p> {
         args: &'p [Expr],
         used: Use,
     },
+    /// By a call that announces it itself. It needs no text, but no call may be moved above it
+    /// that discards its data.
+    Message,
     /// By an OpenMP clause, anywhere in this allocation.
     Clause(Root),
     /// Through pointers that the code does not show.
@@ -150,10 +153,8 @@ impl<'p> Collector<'_, 'p> {
             let function = &facts.program[target];
             match library::summary_of(function) {
                 Some(summary) => self.known_call(call, args, &summary),
-                // Persistent requests and windows use buffers that earlier calls were given.
-                None if function.is_system && function.name.starts_with("MPI_") => {
-                    self.leave(call.span())
-                }
+                // Windows use buffers that earlier calls were given.
+                None if library::is_mpi(function) => self.leave(call.span()),
                 None if function.is_system => self.unknown_call(call, args),
                 None => {}
             }
@@ -167,8 +168,15 @@ impl<'p> Collector<'_, 'p> {
     fn known_call(&mut self, call: &'p Expr, args: &'p [Expr], summary: &library::Summary) {
         let pointers = &self.input.facts.pointers;
         for used in summary.uses_through(args) {
-            let objects = pointers.targets(&args[used.argument]);
-            self.add(Kind::Argument { call, args, used }, used.mode, objects, call.span());
+            let pointer = &args[used.argument];
+            let (kind, span) = match used.size {
+                Size::Message => (Kind::Message, pointer.span()),
+                _ => (Kind::Argument { call, args, used }, call.span()),
+            };
+            self.add(kind, used.mode, pointers.targets(pointer), span);
+        }
+        if summary.role == Role::Restarts {
+            self.add(Kind::Message, Mode::Write, pointers.escaped().clone(), call.span());
         }
         if let Rest::Listed(mode) = summary.rest {
             self.add(Kind::Indirect, mode, pointers.variadic_targets(), call.span());

@@ -78,6 +78,10 @@ impl Case {
         Ok(self.words(key).next().map(str::parse).transpose()?)
     }
 
+    pub fn ranks(&self) -> Option<&str> {
+        self.words("ranks").next()
+    }
+
     pub fn tolerance(&self) -> Option<f64> {
         self.words("tolerance")
             .next()
@@ -86,11 +90,24 @@ impl Case {
 
     /// A benchmark, which has a CUDA twin, runs at its small size.
     pub fn run(&self, program: &Path, work: &Path, threads: &str) -> Command {
-        let mut run = support::command(program, work);
+        let mut run = match self.ranks() {
+            Some(ranks) => mpirun(ranks, program, work),
+            None => support::command(program, work),
+        };
         run.args(self.path.with_extension("cu").exists().then_some("small"));
         run.env("OMP_NUM_THREADS", threads).env("OMP_WAIT_POLICY", "passive");
         // Fresh memory of a CPU device would otherwise be zero, which hides a missing copy.
         run.env("MALLOC_PERTURB_", "165");
         run
     }
+}
+
+/// The ranks talk through shared memory, so nothing leaves this machine.
+fn mpirun(ranks: &str, program: &Path, work: &Path) -> Command {
+    let mut run = support::command("mpirun", work);
+    run.args(["--allow-run-as-root", "--oversubscribe", "--bind-to", "none", "-n", ranks]);
+    run.args(["--mca", "btl", "self,vader", "--mca", "btl_vader_single_copy_mechanism", "none"]);
+    run.args(["--mca", "pml", "ob1", "--mca", "mpi_yield_when_idle", "1"]);
+    run.args(["--mca", "plm", "isolated"]).arg(program);
+    run
 }

@@ -65,7 +65,11 @@ fn runs_on_opencl(case: &Case, work: &Path) -> Result<(), Failed> {
     agrees("with one thread", &mut run("1", "always"))?;
     agrees("on the device", &mut run(TEAM, "always"))?;
     if case.expect()? == Expect::Device {
-        check_counts(case, &serde_json::from_slice(&fs::read(work.join("stats.json"))?)?)?;
+        let others = (1..case.number("ranks")?.unwrap_or(1)).map(|rank| format!(".{rank}"));
+        for suffix in others.chain([String::new()]) {
+            let stats = fs::read(work.join(format!("stats.json{suffix}")))?;
+            check_counts(case, &serde_json::from_slice(&stats)?)?;
+        }
     }
     Ok(())
 }
@@ -119,8 +123,9 @@ fn check_counts(case: &Case, stats: &Value) -> Result<(), Failed> {
 }
 
 fn build_original(case: &Case, work: &Path) -> Result<PathBuf, Failed> {
+    let [c, cxx] = if case.ranks().is_some() { ["mpicc", "mpicxx"] } else { ["gcc", "g++"] };
     let compiler: &[_] =
-        if case.is_cxx() { &["g++", "-std=c++17"] } else { &["gcc", "-std=gnu17", "-fpermissive"] };
+        if case.is_cxx() { &[cxx, "-std=c++17"] } else { &[c, "-std=gnu17", "-fpermissive"] };
     let macros = case.words("options").filter(|option| option.starts_with("-D"));
     let mut build = command(compiler[0], work);
     build.args(&compiler[1..]).args(["-O2", "-w", "-fopenmp"]).args(macros).args(case.sources());
@@ -130,7 +135,7 @@ fn build_original(case: &Case, work: &Path) -> Result<PathBuf, Failed> {
 
 fn build_converted(case: &Case, work: &Path) -> Result<PathBuf, Failed> {
     let folder = convert(case, "opencl", work)?;
-    succeed(make(&folder).arg(support::prebuilt_runtime()?))?;
+    succeed(make(&folder).arg(support::prebuilt_runtime(case.ranks().is_some())?))?;
     Ok(folder.join(case.main.file_stem().unwrap_or_default()))
 }
 

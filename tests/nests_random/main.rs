@@ -37,7 +37,7 @@ fn compare(folder: &Path) -> Result<(), String> {
     succeed(
         omp2gpu(folder).args(["convert", "nests.c", "--to", "opencl", "-o", "out", "--strict"]),
     )?;
-    succeed(make(&folder.join("out")).arg(prebuilt_runtime()?).arg("CFLAGS=-O0"))?;
+    succeed(make(&folder.join("out")).arg(prebuilt_runtime(false)?).arg("CFLAGS=-O0"))?;
     let mut run = command("oclgrind", folder);
     run.args(["--data-races", "--log", "faults.txt", "out/nests"]);
     for mut run in [command("out/nests", folder), run] {

@@ -65,15 +65,17 @@ pub fn succeed(command: &mut Command) -> Result<String, String> {
 }
 
 /// The variable that makes an OpenCL output's makefile use runtime objects that were built once.
-pub fn prebuilt_runtime() -> Result<String, String> {
-    static VARIABLE: LazyLock<Result<String, String>> = LazyLock::new(build_runtime);
-    VARIABLE.clone()
+pub fn prebuilt_runtime(with_mpi: bool) -> Result<String, String> {
+    static OBJECTS: LazyLock<Result<Vec<String>, String>> = LazyLock::new(build_runtime);
+    let mut objects = OBJECTS.clone()?;
+    objects.retain(|path| with_mpi || !Path::new(path).parent().unwrap().ends_with("mpi"));
+    Ok(format!("RUNTIME={}", objects.join(" ")))
 }
 
-fn build_runtime() -> Result<String, String> {
+fn build_runtime() -> Result<Vec<String>, String> {
     let work = Path::new(env!("CARGO_TARGET_TMPDIR")).join("runtime-objects");
     std::fs::create_dir_all(&work).unwrap();
-    std::fs::write(work.join("empty.c"), "int main(void) { return 0; }\n").unwrap();
+    std::fs::write(work.join("empty.c"), "#include <mpi.h>\nint main(void) { return 0; }\n").unwrap();
     succeed(omp2gpu(&work).args(["convert", "empty.c", "--to", "opencl", "-o", "out", "--force"]))?;
     succeed(make(&work.join("out")).arg("-j4"))?;
     let sources = work.join("out/omp2gpu");
@@ -81,8 +83,7 @@ fn build_runtime() -> Result<String, String> {
         let name = source.strip_prefix(&sources).unwrap().with_extension("o");
         sources.join("build/runtime").join(name).display().to_string()
     };
-    let objects: Vec<String> = files_ending_in("c", &sources).iter().map(object).collect();
-    Ok(format!("RUNTIME={}", objects.join(" ")))
+    Ok(files_ending_in("c", &sources).iter().map(object).collect())
 }
 
 pub fn files_ending_in(extension: &str, folder: &Path) -> Vec<PathBuf> {

@@ -35,7 +35,7 @@ fn compare(folder: &Path) -> Result<(), String> {
     let expected = succeed(command("./original", folder).env("OMP_NUM_THREADS", "2"))?;
     let convert = ["convert", "random.c", "--to", "opencl", "-o", "out"];
     succeed(omp2gpu(folder).args(convert))?;
-    succeed(make(&folder.join("out")).arg(prebuilt_runtime()?).arg("CFLAGS=-O0"))?;
+    succeed(make(&folder.join("out")).arg(prebuilt_runtime(false)?).arg("CFLAGS=-O0"))?;
     let settings =
         [("OMP2GPU_OFFLOAD", "always"), ("OMP2GPU_STATS", "stats.json"), ("OMP_NUM_THREADS", "2")];
     let printed = succeed(command("out/random", folder).envs(settings))?;

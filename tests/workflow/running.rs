@@ -5,7 +5,7 @@ use crate::support;
 
 /// The option that spares a test the build of the runtime.
 fn quickly() -> String {
-    format!("--make '{}'", support::prebuilt_runtime().unwrap())
+    format!("--make '{}'", support::prebuilt_runtime(false).unwrap())
 }
 
 #[test]

@@ -100,7 +100,7 @@ impl Scratch {
     /// Builds an OpenCL output on the runtime's shared objects.
     #[track_caller]
     pub fn make(&self, folder: &str, variables: &[&str]) -> String {
-        let runtime = support::prebuilt_runtime().unwrap();
+        let runtime = support::prebuilt_runtime(false).unwrap();
         self.run(folder, &[&["make", "-f", "omp2gpu.mk", &runtime], variables].concat())
     }
 

@@ -1,7 +1,7 @@
 //! The summaries of system functions, by name.
 
 use super::Mode::{Overwrite, Read, Write};
-use super::Size::{Bytes, Product, Typed, Unknown};
+use super::Size::{Bytes, Message, Product, Unknown};
 use super::Source::{Argument, Fresh, Library, Resized, Variadic};
 use super::{Callback, Rest, Role, Summary, Use};
 
@@ -198,28 +198,31 @@ fn threads(name: &str) -> Option<Summary> {
     })
 }
 
+/// A `Message` needs its function to be in `runtime/mpi/wrapped.txt`.
 fn mpi(name: &str) -> Option<Summary> {
-    let starts = |summary| Summary { role: Role::Starts, ..summary };
+    let and_reads = |summary| Summary { rest: Rest::Read, ..summary };
     let and_writes = |summary| Summary { rest: Rest::Written, ..summary };
     Some(match name.strip_prefix("MPI_")? {
-        "Send" | "Ssend" | "Bsend" | "Rsend" => uses!(Read 0 Typed(1, 2)),
-        "Recv" | "Bcast" | "Sendrecv_replace" => and_writes(uses!(Write 0 Typed(1, 2))),
-        "Isend" | "Issend" => starts(uses!(Read 0 Typed(1, 2), Write 6 Unknown)),
-        "Irecv" => starts(uses!(Write 0 Typed(1, 2), Write 6 Unknown)),
-        "Iallreduce" => starts(uses!(Read 0 Typed(2, 3), Write 1 Typed(2, 3), Write 6 Unknown)),
-        "Sendrecv" => and_writes(uses!(Read 0 Typed(1, 2), Write 5 Typed(6, 7))),
-        "Reduce" | "Allreduce" | "Scan" | "Exscan" => {
-            uses!(Read 0 Typed(2, 3), Write 1 Typed(2, 3))
+        "Send" | "Ssend" | "Bsend" | "Rsend" | "Isend" | "Issend" | "Ibsend" | "Irsend" => {
+            and_writes(uses!(Read 0 Message))
         }
-        "Gather" | "Gatherv" | "Allgather" | "Allgatherv" => and_writes(uses!(Read 0 Typed(1, 2))),
-        "Scatter" | "Scatterv" | "Alltoall" | "Alltoallv" => and_writes(uses!(Read 0 Unknown)),
-        "Wait" | "Waitall" | "Waitany" | "Waitsome" | "Test" | "Testall" | "Testany" => {
-            Summary { role: Role::Completes, ..WRITES }
+        "Recv" | "Irecv" | "Bcast" | "Sendrecv_replace" => and_writes(uses!(Write 0 Message)),
+        "Sendrecv" => and_writes(uses!(Read 0 Message, Write 5 Message)),
+        "Reduce" | "Allreduce" | "Scan" | "Exscan" => uses!(Read 0 Message, Write 1 Message),
+        "Gather" | "Gatherv" | "Allgather" | "Allgatherv" | "Scatter" | "Alltoall" => {
+            and_reads(uses!(Read 0 Message, Write 3 Message))
         }
+        "Scatterv" | "Alltoallv" => and_reads(uses!(Read 0 Message, Write 4 Message)),
+        "Start" | "Startall" => Summary { role: Role::Restarts, ..WRITES },
+        "Iallreduce" | "Ireduce" | "Ibcast" | "Igather" | "Iscatter" | "Iallgather"
+        | "Ialltoall" | "Ialltoallv" | "Ineighbor_alltoall" | "Ineighbor_alltoallv"
+        | "Ineighbor_alltoallw" => Summary { role: Role::Starts, ..WRITES },
+        "Wait" | "Waitall" | "Waitany" | "Waitsome" | "Test" | "Testall" | "Testany"
+        | "Testsome" => Summary { role: Role::Completes, ..WRITES },
         "Abort" => Summary { role: Role::Exits, ..PLAIN },
         "Init" | "Init_thread" | "Initialized" | "Finalize" | "Finalized" | "Query_thread"
         | "Barrier" | "Wtick" | "Probe" | "Iprobe" | "Get_count" | "Get_processor_name"
-        | "Dims_create" | "Error_string" => WRITES,
+        | "Dims_create" | "Error_string" | "Request_free" | "Cancel" => WRITES,
         rest if ["Comm_", "Cart_", "Type_", "Group_"].iter().any(|kin| rest.starts_with(kin)) => {
             WRITES
         }

@@ -12,9 +12,9 @@ codes! {
          the device could then undo their writes."
         => "Share the loop among the whole team with `#pragma omp for`, or move it out of the \
             parallel region.";
-    PENDING_MESSAGE "OG403" "loop that runs during a non-blocking receive":
-        "MPI may write to the buffer at any time between `MPI_Irecv` and the wait. A copy to or \
-         from the device in that time could lose the message."
+    PENDING_MESSAGE "OG403" "loop that runs during a non-blocking collective":
+        "MPI may write to the buffer at any time between a call such as `MPI_Ibcast` and the wait. \
+         A copy to or from the device in that time could lose the message."
         => "Receive into an allocation that the loop does not use, or wait before the loop.";
     ENTRY_NOT_EDITABLE "OG404" "entry point that cannot be edited":
         "Code outside the input may call this function and then read the loop's results, so the \

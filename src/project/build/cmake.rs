@@ -5,7 +5,7 @@ use serde::Serialize;
 
 use super::{Build, Unit, folder_of, render};
 use crate::emit::Target;
-use crate::project::{Result, runtime};
+use crate::project::Result;
 
 const TEMPLATE: &str = include_str!("../../../templates/build/omp2gpu.cmake.tera");
 
@@ -14,6 +14,7 @@ const TEMPLATE: &str = include_str!("../../../templates/build/omp2gpu.cmake.tera
 struct Module {
     target: Option<Target>,
     strict_fp: bool,
+    uses_mpi: bool,
     wrapped: Vec<&'static str>,
     runtime: Vec<String>,
     include_dirs: Vec<String>,
@@ -42,8 +43,9 @@ impl Build {
         let module = Module {
             target: self.target,
             strict_fp: self.strict_fp,
-            wrapped: runtime::wrapped_functions(),
-            runtime: self.runtime.clone(),
+            wrapped: self.runtime.wrapped_functions(),
+            uses_mpi: self.uses_mpi,
+            runtime: self.runtime_sources.clone(),
             include_dirs: include_dirs.map(|folder| escape(folder)).collect(),
             units: units.map(|unit| self.replacement(unit)).collect(),
         };

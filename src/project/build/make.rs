@@ -76,7 +76,7 @@ impl Build {
             goal_prefix: if self.programs.iter().any(is_a_goal) { "omp2gpu-" } else { "" },
             flag_sets: flag_sets.iter().enumerate().map(FlagSet::new).collect(),
             libraries: self.libraries.iter().map(|name| value(&format!("-l{name}"))).collect(),
-            runtime: self.runtime.clone(),
+            runtime: self.runtime_sources.clone(),
             runtime_headers: self.runtime_headers.clone(),
             products: self.make_products(&objects),
             objects: objects.into_iter().flatten().collect(),

@@ -11,7 +11,9 @@ use serde::Serialize;
 
 use super::error::{Error, Result};
 use super::layout::stays_inside;
-use super::{Placement, Project, SourceUnit, runtime};
+use super::runtime::Runtime;
+use super::{Placement, Project, SourceUnit};
+use crate::analysis::library;
 use crate::emit::Target;
 use crate::emit::dialect::Dialect;
 use crate::preprocess::MacroFlag;
@@ -32,7 +34,8 @@ pub struct Build {
     programs: Vec<Program>,
     /// Set if no unit has a `main`.
     library: Option<String>,
-    runtime: Vec<String>,
+    pub runtime: Runtime,
+    runtime_sources: Vec<String>,
     runtime_headers: Vec<String>,
 }
 
@@ -72,25 +75,25 @@ impl Build {
         let describe = |unit: &SourceUnit| {
             Unit::new(project, unit, by_unit.get(&unit.file).map_or(&[], Vec::as_slice))
         };
-        let served = conversion.filter(|(translation, _)| translation.needs_runtime);
-        let runtime = served
-            .map(|(_, target)| target)
-            .into_iter()
-            .flat_map(runtime::files)
-            .map(|(path, _)| spell(&path));
-        let runtime = runtime.collect::<Result<Vec<_>>>()?;
-        let (runtime, runtime_headers) = runtime.into_iter().partition(|path| path.ends_with(".c"));
         let units = sound_units(project);
+        // Another library's header may have included `mpi.h`.
+        let uses_mpi = units.iter().any(|unit| unit.uses_mpi)
+            || project.program.functions.iter().any(library::is_mpi);
+        let served = conversion.filter(|(translation, _)| translation.needs_runtime);
+        let runtime = served.map(|(_, target)| Runtime::new(target, uses_mpi)).unwrap_or_default();
+        let paths: Vec<String> = runtime.files().map(|(path, _)| spell(&path)).try_collect()?;
+        let (runtime_sources, runtime_headers) = paths.into_iter().partition(|it| it.ends_with(".c"));
         let programs = programs(project, &units)?;
         Ok(Build {
             target,
             strict_fp: project.request.is_strict_fp(),
-            uses_mpi: units.iter().any(|unit| unit.uses_mpi),
+            uses_mpi,
             libraries: project.request.libraries.iter().map(spell).try_collect()?,
             units: units.into_iter().map(describe).try_collect()?,
             library: project.program.executables.is_empty().then(|| library_name(project)),
             programs,
             runtime,
+            runtime_sources,
             runtime_headers,
         })
     }

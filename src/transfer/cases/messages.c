@@ -1,4 +1,4 @@
-/* MPI buffers are announced by their count and datatype. */
+/* MPI calls announce their own buffers, and what they send is not discarded before them. */
 #include <mpi.h>
 
 void step(double *u, int n, int peer)
@@ -8,9 +8,12 @@ void step(double *u, int n, int peer)
 #pragma omp parallel for
     for (int i = 1; i <= n; i++)
         u[i] += 1;
-+    omp2gpu_host_writes(u, 1);
     MPI_Irecv(u, 1, MPI_DOUBLE, peer, 0, MPI_COMM_WORLD, &requests[0]);
-+    omp2gpu_host_reads(&u[n], 1);
     MPI_Isend(u + n, 1, MPI_DOUBLE, peer, 0, MPI_COMM_WORLD, &requests[1]);
     MPI_Waitall(2, requests, MPI_STATUSES_IGNORE);
++    omp2gpu_host_writes(&u[1], n);
+    for (int i = 1; i <= n; i++) {
+        MPI_Send(u + i, 1, MPI_DOUBLE, peer, 0, MPI_COMM_WORLD);
+        u[i] = 0;
+    }
 }

@@ -1,0 +1,46 @@
+/* HIP under the names that ../cuda/cuda_device.c uses.
+ * SPDX-License-Identifier: 0BSD
+ */
+#ifndef OMP2GPU_CUDA_NAMES_H
+#define OMP2GPU_CUDA_NAMES_H
+
+#include <hip/hip_runtime_api.h>
+
+#define OMP2GPU_PLATFORM "HIP"
+/* Along each axis of a grid. */
+#define OMP2GPU_MOST_THREADS 0xffffffffL
+
+#define cudaDeviceProp hipDeviceProp_t
+#define cudaError_t hipError_t
+#define cudaEvent_t hipEvent_t
+#define cudaFuncAttributes hipFuncAttributes
+#define cudaMemcpyKind hipMemcpyKind
+#define cudaStream_t hipStream_t
+
+#define cudaEventDisableTiming hipEventDisableTiming
+#define cudaHostAllocDefault hipHostMallocDefault
+#define cudaMemcpyDeviceToHost hipMemcpyDeviceToHost
+#define cudaMemcpyHostToDevice hipMemcpyHostToDevice
+#define cudaStreamNonBlocking hipStreamNonBlocking
+#define cudaSuccess hipSuccess
+
+#define cudaEventCreateWithFlags hipEventCreateWithFlags
+#define cudaEventRecord hipEventRecord
+#define cudaEventSynchronize hipEventSynchronize
+#define cudaFree hipFree
+#define cudaFuncGetAttributes hipFuncGetAttributes
+#define cudaGetDeviceCount hipGetDeviceCount
+#define cudaGetDeviceProperties hipGetDeviceProperties
+#define cudaGetErrorString hipGetErrorString
+#define cudaGetLastError hipGetLastError
+#define cudaHostAlloc hipHostMalloc
+#define cudaLaunchKernel hipLaunchKernel
+#define cudaMalloc hipMalloc
+#define cudaMemcpy2DAsync hipMemcpy2DAsync
+#define cudaMemcpyAsync hipMemcpyAsync
+#define cudaMemsetAsync hipMemsetAsync
+#define cudaSetDevice hipSetDevice
+#define cudaStreamCreateWithFlags hipStreamCreateWithFlags
+#define cudaStreamSynchronize hipStreamSynchronize
+
+#endif
