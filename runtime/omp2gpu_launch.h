@@ -54,7 +54,8 @@ void omp2gpu_decline(omp2gpu_launch *launch, const char *reason);
  * launch and returns 0. */
 int omp2gpu_acquire(omp2gpu_launch *launch);
 
-/* Ends an acquired launch and returns 1. It waits only if something must come back now. */
+/* Ends an acquired launch and returns 1. It waits only if something must come back now. It
+ * returns 0 if `omp2gpu verify` wants the original loop to run as well. */
 int omp2gpu_end(omp2gpu_launch *launch);
 
 /* A worksharing loop is reached by a whole team. Every thread calls omp2gpu_team_meet, the one
@@ -214,6 +215,7 @@ typedef struct {
     omp2gpu_word *records;
     const omp2gpu_word **order;
     long count, done;
+    int launched; /* what omp2gpu_end returned */
 } omp2gpu_log;
 
 /* omp2gpu_end, which also fetches `count` records of `width` words each. */

@@ -14,6 +14,7 @@
 #include "staging.h"
 #include "startup.h"
 #include "team.h"
+#include "verify.h"
 
 static omp2gpu_launch only_launch;
 static int programs_errno;
@@ -32,7 +33,7 @@ omp2gpu_launch *omp2gpu_begin(omp2gpu_loop *loop, double work) {
     omp2gpu_launch *launch = &only_launch;
     launch->serial++;
     launch->loop = omp2gpu_state_of(loop);
-    launch->declined = launch->acquired = launch->incomplete = false;
+    launch->declined = launch->acquired = launch->incomplete = launch->verified = false;
     launch->array_count = 0;
     const char *problem = omp2gpu_team_problem();
     omp2gpu_estimate(launch, work);
@@ -104,6 +105,7 @@ static const char *try_device(omp2gpu_launch *launch) {
         omp2gpu_decline(launch, NULL);
         return NULL;
     }
+    launch->verified = omp2gpu_verify_chooses(launch);
     return hand_over(launch);
 }
 
@@ -126,6 +128,9 @@ int omp2gpu_acquire(omp2gpu_launch *launch) {
     }
     launch->acquired = true;
     launch->loop->device_runs++;
+    if (launch->verified) {
+        omp2gpu_verify_inputs(launch);
+    }
     if (omp2gpu_settings()->profile) {
         drain(launch->loop->site);
         launch->started = omp2gpu_seconds();
@@ -159,6 +164,11 @@ int omp2gpu_end(omp2gpu_launch *launch) {
     if (omp2gpu_settings()->profile) {
         drain(launch->loop->site);
         launch->loop->device_seconds += omp2gpu_seconds() - launch->started;
+    }
+    if (launch->verified) {
+        omp2gpu_verify_outputs(launch);
+        finish(launch);
+        return 0;
     }
     omp2gpu_scratch_queue_results(launch);
     omp2gpu_queue_unannounced(launch);

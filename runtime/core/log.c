@@ -25,12 +25,12 @@ omp2gpu_log omp2gpu_end_with_log(omp2gpu_launch *launch, omp2gpu_array *records,
         }
         omp2gpu_sort(log.order, (size_t)log.count, sizeof *log.order, by_iteration);
     }
-    omp2gpu_end(launch);
+    log.launched = omp2gpu_end(launch);
     return log;
 }
 
 const omp2gpu_word *omp2gpu_next_record(omp2gpu_log *log) {
-    if (log->done < log->count) {
+    if (log->launched && log->done < log->count) {
         return log->order[log->done++];
     }
     omp2gpu_delete(log->records);

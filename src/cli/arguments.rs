@@ -19,7 +19,7 @@ use crate::project::FloatingPoint;
 Examples:
   omp2gpu check src/                    which loops can move, and why not the others
   omp2gpu convert legacy.c --to cuda    write legacy-cuda/, ready to build
-  omp2gpu verify src/ --to opencl       build both versions and compare their output
+  omp2gpu verify src/ --to opencl       build both versions and compare their results
 
 Exit status:
   0  done, also when some loops stay on the CPU
@@ -60,7 +60,7 @@ Examples:
   omp2gpu run legacy.c --to opencl -- --size 4096
   omp2gpu run src/ --to cuda --launcher 'mpirun -n 4' --make CFLAGS=-O3")]
     Run(Run),
-    /// Build and run the original and the converted program, and compare their output
+    /// Compare the converted program with the original: its output, and each kernel with its loop
     #[command(after_help = "\
 Examples:
   omp2gpu verify legacy.c --to opencl -- small
@@ -195,6 +195,9 @@ pub struct Verify {
     /// Give this file to both programs as standard input
     #[arg(long, value_name = "FILE")]
     pub stdin: Option<PathBuf>,
+    /// In which of its runs each kernel is compared with its loop
+    #[arg(long, value_name = "RUNS", default_value = "some")]
+    pub kernels: Kernels,
     #[command(flatten)]
     pub inputs: Inputs,
     #[command(flatten)]
@@ -246,6 +249,16 @@ pub struct Explain {
     pub all: bool,
     #[arg(long, default_value = "text")]
     pub format: Format,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum Kernels {
+    /// The first ones, and later ever fewer
+    Some,
+    /// Every one, which may take long
+    All,
+    /// Compare only the output
+    None,
 }
 
 #[derive(Clone, Copy, ValueEnum)]

@@ -10,6 +10,7 @@ mod explain;
 mod inspect;
 mod load;
 mod review;
+mod verify;
 mod workshop;
 
 use std::process::ExitCode;
@@ -64,7 +65,7 @@ fn dispatch(command: Command) -> Result<Status> {
         Command::Diff(arguments) => inspect::diff(&arguments),
         Command::Review(arguments) => review::review(&arguments),
         Command::Run(arguments) => execute::run(&arguments),
-        Command::Verify(arguments) => execute::verify(&arguments),
+        Command::Verify(arguments) => verify::verify(&arguments),
         Command::Doctor => doctor::doctor(),
         Command::Explain(arguments) => explain::explain(&arguments),
         Command::Completions { shell } => explain::completions(shell),

@@ -23,19 +23,19 @@ impl<'a> Workshop<'a> {
         Ok(Workshop { execution, scratch })
     }
 
-    pub fn build_converted(&self, output: &Output) -> Result<PathBuf> {
+    pub fn build_converted(&self, output: &Output, variables: &[&str]) -> Result<PathBuf> {
         let scratch = self.scratch.path().join("converted");
         let folder = self.execution.output.as_ref().unwrap_or(&scratch);
         if !self.execution.as_is {
             project::write(output, folder, false)?;
         }
-        self.build(output, folder, "converted")
+        self.build(output, folder, variables, "converted")
     }
 
     pub fn build_original(&self, output: &Output) -> Result<PathBuf> {
         let folder = self.scratch.path().join("original");
         project::write(output, &folder, false)?;
-        self.build(output, &folder, "original")
+        self.build(output, &folder, &[], "original")
     }
 
     /// The program runs in the current folder, where its data files are.
@@ -51,12 +51,18 @@ impl<'a> Workshop<'a> {
         command
     }
 
-    fn build(&self, output: &Output, folder: &Path, which: &'static str) -> Result<PathBuf> {
+    fn build(
+        &self,
+        output: &Output,
+        folder: &Path,
+        variables: &[&str],
+        which: &'static str,
+    ) -> Result<PathBuf> {
         let program = self.choose(&output.programs)?;
         console::tell(&format!("Building the {which} program\n"));
         let mut make = Command::new("make");
         make.args(["--silent", "-f", MAKEFILE, &format!("-j{}", rayon::current_num_threads())]);
-        make.current_dir(folder).args(&self.execution.make).arg("--");
+        make.current_dir(folder).args(variables).args(&self.execution.make).arg("--");
         // Make would take a goal with `=` in it for a variable.
         make.args(Some(program).filter(|program| !program.to_string_lossy().contains('=')));
         let done = make.output().map_err(at(Path::new("make")))?;

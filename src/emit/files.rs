@@ -8,8 +8,8 @@ use serde_json::json;
 
 use super::dialect::Dialect;
 use super::exports::{self, Ending, Exports};
-use super::launcher;
 use super::text::{self, in_comment};
+use super::{launcher, verified};
 use crate::emit::{GeneratedFile, Role};
 use crate::kernel::ir::{Feature, FunctionKind, Module, Ty};
 use crate::kernel::plan::Plan;
@@ -60,7 +60,7 @@ impl Files<'_> {
                 &format!("OMP2GPU_LINKAGE {}", launcher::prototype(entry.plan, &entry.plan.name)),
                 0,
             );
-            json!({"name": entry.plan.name, "alias": entry.alias, "prototype": prototype})
+            json!({"name": entry.plan.name, "alias": entry.alias, "prototype": prototype, "verified": verified::definition(entry.plan)})
         };
         let assumptions =
             self.exports.program[self.unit].assumptions.iter().map(exports::guard).collect_vec();

@@ -302,7 +302,7 @@ impl Printer<'_> {
             BufferSize::PerGroup(bytes) => {
                 scratch(&buffer.handle, format!("{grid}.group_count * {bytes}"))
             }
-            BufferSize::Result { to, bytes } => format!(
+            BufferSize::Result { to, bytes, .. } => format!(
                 "omp2gpu_array *{} ={BREAK}omp2gpu_result(launch, (void *){to}, {bytes});",
                 buffer.handle
             ),
@@ -450,7 +450,7 @@ impl Printer<'_> {
                 "        break;".into(),
             ]);
         }
-        lines.extend(["    }", "}", "return 1;"].map(String::from));
+        lines.extend(["    }", "}", "return replay.launched;"].map(String::from));
         lines
     }
 

@@ -14,6 +14,7 @@ pub mod poly;
 mod print;
 mod text;
 pub mod units;
+mod verified;
 
 pub use edit::{Edit, Purpose, apply};
 pub use output::{GeneratedFile, Movement, Role};

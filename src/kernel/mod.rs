@@ -18,6 +18,7 @@ mod merges;
 pub mod module;
 pub mod names;
 mod nest;
+pub mod numbers;
 pub mod plan;
 mod roles;
 mod target;

@@ -4,6 +4,7 @@
 use std::collections::BTreeMap;
 
 use super::ir::{Axis, Ty};
+use super::numbers::Numbers;
 use crate::analysis::footprint::{Range, Usage};
 use crate::analysis::pointers::ObjectSet;
 use crate::analysis::poly::{Atom, Poly};
@@ -140,6 +141,7 @@ pub struct Array {
     /// Its offset and size in bytes, where a declaration or an annotation gives them.
     pub extent: Option<(Poly, Poly)>,
     pub usages: Vec<Usage>,
+    pub numbers: Option<Numbers>,
     pub span: Span,
 }
 
@@ -178,6 +180,7 @@ pub enum BufferSize {
     Result {
         to: String,
         bytes: u64,
+        numbers: Option<Numbers>,
     },
 }
 

@@ -8,6 +8,7 @@ pub mod diff;
 pub mod explain;
 pub mod html;
 pub mod json;
+pub mod kernels;
 pub mod patch;
 mod rows;
 pub mod sarif;

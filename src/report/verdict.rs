@@ -7,6 +7,8 @@ use itertools::Itertools;
 use serde::Deserialize;
 
 use super::compare::{Comparison, Difference, Stream};
+use super::kernels::Findings;
+use super::rows::Report;
 use super::style::{self, BAD, GOOD, PLAIN, count, paint};
 
 const LINES_SHOWN: usize = 10;
@@ -48,6 +50,22 @@ pub fn text(
     let doubts =
         doubts(wanted, got, comparison, statistics).into_iter().map(style::warning).join("");
     outcome + &times + &statistics.map(Statistics::line).unwrap_or_default() + &doubts
+}
+
+/// `run` is the one that gave the findings.
+pub fn of_kernels(
+    findings: &Findings,
+    report: &Report,
+    run: &std::process::Output,
+    outputs_agree: bool,
+) -> String {
+    if findings.is_empty() && !run.status.success() {
+        let errors = last_lines(&String::from_utf8_lossy(&run.stderr));
+        return style::warning(format!("no kernel was compared: {}\n{errors}", run.status));
+    }
+    let advice = "So the output differs because rounding adds up, or because a copy is missing: \
+                  host code\nuses a kernel's array without omp2gpu_host_reads or its kin.\n";
+    findings.text(report) + if findings.agree() && !outputs_agree { advice } else { "" }
 }
 
 fn endings(wanted: &Trial, got: &Trial) -> String {
@@ -125,6 +143,10 @@ impl Statistics {
             host_fallbacks: self.host_fallbacks + other.host_fallbacks,
             device: self.device.or(other.device),
         }
+    }
+
+    pub fn has_launches(&self) -> bool {
+        self.launches > 0
     }
 
     fn line(&self) -> String {

@@ -9,6 +9,7 @@ use crate::analysis::symbolic::Root;
 use crate::kernel::ir::{Feature, Space, Ty};
 use crate::kernel::lower::Symbol;
 use crate::kernel::memory::Requirements;
+use crate::kernel::numbers::Numbers;
 use crate::kernel::plan::{
     Array, BufferSize, Check, Derived, Input, Length, Link, Log, Peek, Plan, Source,
 };
@@ -188,6 +189,7 @@ impl Assembler<'_, '_> {
             };
             arrays.push(Array {
                 handle: self.handle(index)?,
+                numbers: Numbers::of_region(memory, region, &label),
                 label,
                 pointer: (!region.is_set).then(|| self.pointer_input(root)).transpose()?,
                 shifted: memory.may_be_shifted(region),

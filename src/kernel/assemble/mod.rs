@@ -16,6 +16,7 @@ use super::checks::refuse;
 use super::ir::{Expr, Function, Param, Space, Stmt, Ty};
 use super::lower::{Lowerer, Symbol};
 use super::mapping::Mapping;
+use super::numbers::Numbers;
 use super::plan::{Arg, Buffer, BufferSize, Derived, Input, Plan, Run, Shape, Threads};
 use super::roles::Role;
 use crate::analysis::poly::{Atom, Poly};
@@ -138,7 +139,8 @@ impl Assembler<'_, '_> {
             refuse(&codes::UNSUPPORTED, span, format!("`{name}` has no fixed size"))
         })?;
         let handle = self.lowerer.fresh(&format!("{name}_result"));
-        let size = BufferSize::Result { to: self.address_input(var), bytes };
+        let numbers = Numbers::of_result(self.lowerer.memory, var);
+        let size = BufferSize::Result { to: self.address_input(var), bytes, numbers };
         self.buffers.push(Buffer { handle: handle.clone(), size });
         let element = self.lowerer.ty(ty.innermost(), Space::Global, span)?;
         parts.param(&handle, element.pointer_in(Space::Global), Arg::Array(handle.clone()));

@@ -156,7 +156,7 @@ impl<'p> Memory<'_, 'p> {
         Ok(())
     }
 
-    fn is_per_thread(&self, region: &Region) -> bool {
+    pub fn is_per_thread(&self, region: &Region) -> bool {
         let nest = self.nest;
         let is_own_object = matches!(region.roots[0], Root::Object(var) if self.is_copied(var) || nest.site.is_thread_owned(nest.program, var));
         let may_be_own = || {

@@ -1,0 +1,93 @@
+/* What `omp2gpu verify` asks for through the environment, and the lines of JSON that it gets.
+ * SPDX-License-Identifier: 0BSD
+ */
+#include "findings.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <stdio.h>
+
+static omp2gpu_request request;
+
+/* The tolerance comes as its bits, since the program may have chosen a locale with commas. */
+static void read_request(void) {
+    const char *text = getenv("OMP2GPU_VERIFY");
+    unsigned long tolerance;
+    int every_run, length;
+    if (text && sscanf(text, "%lx %d %n", &tolerance, &every_run, &length) == 2) {
+        request = (omp2gpu_request){omp2gpu_copy_text(text + length), 0, every_run};
+        memcpy(&request.tolerance, &tolerance, sizeof tolerance);
+    }
+}
+
+const omp2gpu_request *omp2gpu_verify_request(void) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, read_request);
+    return &request;
+}
+
+/* Writes `text` up to a tab or a newline, and returns where that is. */
+static const char *write_text(FILE *file, const char *key, const char *text) {
+    fprintf(file, ", \"%s\": \"", key);
+    for (; *text && *text != '\t' && *text != '\n'; text++) {
+        bool is_plain = (unsigned char)*text >= ' ' && *text != '"' && *text != '\\';
+        fprintf(file, is_plain ? "%c" : "\\u%04x", *text);
+    }
+    fputc('"', file);
+    return text;
+}
+
+static FILE *begin_line(const char *event, const omp2gpu_tally *tally) {
+    FILE *file = fopen(request.file, "a");
+    if (!file) {
+        omp2gpu_fatal(tally->site, "cannot write %s: %s", request.file, strerror(errno));
+    }
+    fprintf(file, "{\"event\": \"%s\", \"line\": %d, \"runs\": %ld", event, tally->site.line,
+            tally->runs);
+    write_text(file, "file", tally->site.file);
+    return file;
+}
+
+static void end_line(FILE *file) {
+    fputs("}\n", file);
+    fclose(file);
+}
+
+void omp2gpu_write_tally(const omp2gpu_tally *tally) {
+    FILE *file = begin_line("tally", tally);
+    fprintf(file, ", \"compared\": %ld", tally->compared);
+    end_line(file);
+}
+
+/* Counts an element from the closest row at or below it, as the program would. */
+static void write_row(FILE *file, omp2gpu_difference *difference) {
+    const omp2gpu_piece *piece = difference->piece;
+    const long *closest = NULL;
+    for (const long *slot = (long *)piece->slots.low; slot < (long *)piece->slots.high; slot++) {
+        if (*slot >= piece->base && *slot <= difference->address && (!closest || *slot > *closest)) {
+            closest = slot;
+        }
+    }
+    if (closest) {
+        fprintf(file, ", \"row\": %ld", closest - (const long *)piece->table);
+        difference->element = omp2gpu_div(difference->address - *closest, difference->field->stride);
+    }
+}
+
+void omp2gpu_write_difference(const char *event, const omp2gpu_tally *tally,
+                              omp2gpu_difference difference) {
+    static const char *const likenesses[] = {"agrees", "rounding", "order", "differs"};
+    FILE *file = begin_line(event, tally);
+    write_text(file, "likeness", likenesses[difference.likeness]);
+    write_text(file, "member", write_text(file, "array", difference.field->name) + 1);
+    write_row(file, &difference);
+    if (difference.field->stride) {
+        fprintf(file, ", \"element\": %ld", difference.element);
+    }
+    if (difference.field->count > 1) {
+        fprintf(file, ", \"item\": %ld", difference.item);
+    }
+    write_text(file, "on_host", difference.on_host);
+    write_text(file, "on_device", difference.on_device);
+    end_line(file);
+}
