@@ -4,7 +4,7 @@
  * time, and declared objects through the OMP2GPU_TRACK macros. A call here copies only what is
  * stale, and costs next to nothing for memory that no kernel has used.
  *
- * This file includes no other, so that it can stand before a program's feature-test macros.
+ * This file includes no system header, so that it can stand before a program's feature-test macros.
  * SPDX-License-Identifier: 0BSD
  */
 #ifndef OMP2GPU_H
@@ -137,6 +137,9 @@ void omp2gpu_untrack(void **object);
 #define OMP2GPU_ASSERT_ static_assert
 #define OMP2GPU_LINKAGE extern "C"
 }
+#if __cplusplus >= 201103L
+#include "omp2gpu_instance.h"
+#endif
 #else
 #define OMP2GPU_ASSERT_ __extension__ _Static_assert
 #define OMP2GPU_LINKAGE

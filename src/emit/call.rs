@@ -4,10 +4,10 @@ use itertools::Itertools;
 
 use super::Purpose;
 use super::insert::Inserter;
-use super::text;
+use super::{instance, launcher, text};
 use crate::analysis::sites::Site;
 use crate::kernel::plan::{Input, Plan, Source};
-use crate::sema::ir::{Hidden, Program, VarId};
+use crate::sema::ir::{CaptureList, Hidden, Program, VarId};
 use crate::source::{SourceMap, Span};
 
 pub fn insert(site: &Site, plan: &Plan, name: &str, program: &Program, inserter: &mut Inserter) {
@@ -24,12 +24,29 @@ pub fn insert(site: &Site, plan: &Plan, name: &str, program: &Program, inserter:
             inserter.replace(*span, variable, purpose);
         }
     }
-    inserter.guard(
-        site.stmt,
-        site.function,
-        format!("if (!{name}({}))", arguments(plan, name, program, sources)),
-        purpose,
-    );
+    let function = &program[site.function];
+    let mut call = format!("{name}({})", arguments(plan, name, program, sources));
+    if let Some(own) = &function.instance {
+        instance::prepare(own, inserter);
+        call = instance::only_in(own, &call);
+    }
+    inserter.guard(site.stmt, site.function, format!("if (!{call})"), purpose);
+    let file = site.pragma().file;
+    if function.is_templated && program.units.iter().all(|unit| unit.file != file) {
+        // A unit that includes the template need not have this instance.
+        inserter.at_start_of(file, "#include \"omp2gpu.h\"");
+        let prototype = format!("OMP2GPU_LINKAGE {};", launcher::prototype(plan, name));
+        inserter.at_start_of(file, text::wrap(&prototype, 0));
+    }
+}
+
+/// Writes out what a lambda captures by default, which fixes the layout of its closure.
+pub fn list_captures(list: &CaptureList, inserter: &mut Inserter) {
+    let entry = |(name, by_reference): &(_, bool)| {
+        format!("{}{name}", if *by_reference { "&" } else { "" })
+    };
+    let text = format!("[{}]", list.names.iter().map(entry).join(", "));
+    inserter.replace(list.span, text, Purpose::Support);
 }
 
 pub fn arguments(plan: &Plan, name: &str, program: &Program, sources: &SourceMap) -> String {

@@ -1,13 +1,15 @@
 //! Prints the calls that keep the host's data current.
 
+use std::mem::discriminant;
+
 use itertools::Itertools;
 
 use super::insert::Inserter;
-use super::{Purpose, poly};
+use super::{Purpose, instance, poly};
 use crate::analysis::library::Mode;
 use crate::analysis::poly::{Atom, Poly};
 use crate::emit::Movement;
-use crate::sema::ir::{Hidden, Program, Type, VarId};
+use crate::sema::ir::{Hidden, Instance, Program, Type, VarId};
 use crate::source::{SourceMap, Span};
 use crate::transfer::{Action, Anchor, Call, HostPlan, Path, Pointer, Site, Step, Tracked};
 
@@ -17,7 +19,7 @@ pub fn insert(plan: &HostPlan, program: &Program, inserter: &mut Inserter) -> Ve
     // A place must stay one, so its wrapper goes inside any other.
     for site in plan.sites.iter().sorted_by_key(|site| matches!(site.anchor, Anchor::Place(_))) {
         let printer = Printer { program, site };
-        printer.insert(inserter);
+        printer.insert(inserter, own_instance(site, plan, program));
         movements
             .extend(site.calls.iter().filter_map(|it| printer.movement(it, inserter.sources())));
     }
@@ -32,6 +34,29 @@ pub fn insert(plan: &HostPlan, program: &Program, inserter: &mut Inserter) -> Ve
         inserter.at_end_of(globals.file, text);
     }
     movements.into_iter().unique_by(|it| (it.span, it.array.clone(), it.detail.clone())).collect()
+}
+
+/// The instance of a template to which a site's calls must be confined, unless all make the same.
+fn own_instance<'p>(site: &Site, plan: &HostPlan, program: &'p Program) -> Option<&'p Instance> {
+    let own = program[site.function].instance.as_ref()?;
+    let is_here = |other: &&Site| {
+        other.anchor.span() == site.anchor.span()
+            && discriminant(&other.anchor) == discriminant(&site.anchor)
+    };
+    let mut texts = vec![Vec::new(); own.count];
+    for site in plan.sites.iter().filter(is_here) {
+        let ordinal = program[site.function].instance.as_ref().map_or(0, |it| it.ordinal);
+        let calls = site.calls.iter().filter(|call| !is_declaration(call));
+        let calls = calls.map(|call| Printer { program, site }.parts(call));
+        texts.get_mut(ordinal)?.extend(calls);
+    }
+    let are_same = texts.iter().map(|calls| calls.iter().unique().collect_vec()).all_equal();
+    (!are_same).then_some(own)
+}
+
+/// These are the same for all instances, and harmless in one that does not need them.
+fn is_declaration(call: &Call) -> bool {
+    matches!(call.action, Action::Track(_) | Action::EntryPoint | Action::Itself(_))
 }
 
 fn tracking(program: &Program, Tracked { var, is_resident }: Tracked) -> String {
@@ -54,16 +79,24 @@ struct Printer<'a, 'p> {
 }
 
 impl Printer<'_, '_> {
-    fn insert(&self, inserter: &mut Inserter) {
+    fn insert(&self, inserter: &mut Inserter, only: Option<&Instance>) {
         let Site { function, anchor, calls, .. } = self.site;
-        let statements = calls.iter().map(|call| match self.parts(call) {
-            (None, text) => format!("{text};"),
-            (Some(test), text) => format!("if ({test}) {text};"),
+        only.inspect(|own| instance::prepare(own, inserter));
+        let only = |call| only.filter(|_| !is_declaration(call));
+        let statements = calls.iter().map(|call| {
+            let own = only(call).map(|it| format!("if constexpr ({}) ", instance::test(it)));
+            let (test, text) = self.parts(call);
+            let test = test.map(|test| format!("if ({test}) "));
+            format!("{}{}{text};", own.unwrap_or_default(), test.unwrap_or_default())
         });
         let expression = || {
-            let each = calls.iter().map(|call| match self.parts(call) {
-                (None, text) => text,
-                (Some(test), text) => format!("({test} ? {text} : (void)0)"),
+            let each = calls.iter().map(|call| {
+                let text = match self.parts(call) {
+                    (None, text) => text,
+                    (Some(test), text) => format!("({test} ? {text} : (void)0)"),
+                };
+                let confined = |own| instance::only_in(own, &format!("{text}, 0"));
+                only(call).map(|own| format!("(void){}", confined(own))).unwrap_or(text)
             });
             each.format(", ").to_string()
         };

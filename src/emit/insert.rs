@@ -59,6 +59,11 @@ impl<'p> Inserter<'p> {
         self.sources
     }
 
+    /// Whether text was put at a statement that several instances of a template share.
+    pub fn edits_instances(&self) -> bool {
+        self.surveyed.iter().any(|&function| self.program[function].instance.is_some())
+    }
+
     /// Whether text can be put on both sides of `stmt`.
     pub fn can_wrap(stmt: &Stmt) -> bool {
         stmt.extent.opens && stmt.extent.closes

@@ -7,6 +7,7 @@ pub mod exports;
 pub mod files;
 pub mod host;
 pub mod insert;
+mod instance;
 mod launcher;
 pub mod offload;
 mod output;

@@ -63,6 +63,10 @@ impl Typer<'_, '_> {
         let is_deduced = matches!(specifiers.base, Base::Deduced);
         let mut deduced = None;
         if let (true, Some(Initializer::Expr(value))) = (is_deduced, &declarator.init) {
+            let is_plain = specifiers.class == StorageClass::None && declarator.derived.is_empty();
+            if is_plain && self.dissolve_lambda(name, value, into).is_some() {
+                return;
+            }
             let value = self.expr(value);
             deduced = Some(self.deduce_type(&mut declared, declarator, value));
         }

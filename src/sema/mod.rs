@@ -69,6 +69,7 @@ fn type_all<'t>(
     for unit in &mut units {
         Typer::new(&mut shared, unit).bodies();
     }
+    shared.tell_instances_apart();
     shared.program.executables = shared.executables();
     shared
 }

@@ -107,7 +107,7 @@ impl<'t> Typer<'_, 't> {
     ) -> Vec<Stmt> {
         if self.unit.cxx.is_sealed {
             let message =
-                "it stands in a template that has several instances, or ones that are not known";
+                "it stands in a template whose instances are not all known, or are too much alike";
             let problem =
                 Diagnostic::warning(&codes::syntax::SHARED_TEMPLATE, extent.span, message);
             construct.problem.get_or_insert(problem);

@@ -92,6 +92,9 @@ impl Typer<'_, '_> {
             is_system,
             runs_unbidden: false,
             is_destructor: false,
+            is_templated: false,
+            instance: None,
+            captures: None,
             span,
             definition: None,
         });

@@ -66,6 +66,8 @@ pub type Path = Arc<[(Name, Option<Vec<Expr>>)]>;
 #[derive(Clone, Debug)]
 pub struct Lambda {
     pub captures: Vec<Capture>,
+    /// The captures with their brackets.
+    pub list: Place,
     pub function: Arc<Function>,
 }
 
@@ -213,6 +215,8 @@ pub enum Attribute {
     Returns(Box<TypeName>),
     Deleted,
     Defaulted,
+    /// The arguments after the name of a specialisation.
+    Specialises(Vec<Expr>),
     /// The variable of a range-based `for`, whose initialiser is the range.
     Ranges,
     /// It makes the type or the symbol something else, as `vector_size` and `alias` do.
@@ -405,6 +409,22 @@ impl Template {
         let Item::Declaration(declaration) = &self.item else { return None };
         let Base::Record(record) = &declaration.specifiers.base else { return None };
         declaration.declarators.iter().all(|it| it.name.is_none()).then_some(record)
+    }
+
+    pub fn is_specialisation(&self) -> bool {
+        self.parameters.is_empty() || self.patterns().is_some()
+    }
+
+    /// The arguments after its name.
+    pub fn patterns(&self) -> Option<&[Expr]> {
+        let attributes = match self.record() {
+            Some(record) => &record.attributes,
+            None => &self.head()?.1.attributes,
+        };
+        attributes.iter().find_map(|it| match it {
+            Attribute::Specialises(patterns) => Some(&patterns[..]),
+            _ => None,
+        })
     }
 
     pub fn name(&self) -> Option<&Name> {

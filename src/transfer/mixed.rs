@@ -65,6 +65,8 @@ impl<'a, 'p> Placer<'a, '_, 'p> {
             if let (Kind::Place(place), None) = (&need.touch.kind, need.via)
                 && self.has_room(place)
                 && self.has_address(place)
+                // It need not be a place in a template's other instances.
+                && self.flow.program()[self.result.function].instance.is_none()
             {
                 let call = self.call(Action::Itself(need.touch.mode.min(Mode::Write)), &need);
                 self.add(Anchor::Place(place), vec![call], Default::default());

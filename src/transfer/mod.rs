@@ -173,6 +173,9 @@ fn copy_eagerly<'p>(flow: &Flow<'_, 'p>, touch: &Touch, plan: &mut HostPlan<'p>)
             let warning = Diagnostic::warning(&codes::NO_ROOM_FOR_A_CALL, stmt.span(), message);
             plan.diagnostics
                 .push(warning.with_related(touch.span, "no call can be put before this"));
+        }
+        let follows = |site: &Site| matches!(site.anchor, Anchor::After(it) if it.id == stmt.id);
+        if !plan.sites.iter().any(follows) {
             let calls = vec![Call::plain(Action::Anything(Mode::Write), touch.span)];
             let function = flow.input.launches[index].function;
             plan.sites.push(Site::new(function, Anchor::After(stmt), calls));

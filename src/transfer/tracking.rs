@@ -83,7 +83,25 @@ fn wanted(input: &Input) -> BTreeMap<VarId, Tracked> {
             }
         }
     }
+    agree_between_instances(program, &mut wanted);
     wanted
+}
+
+/// The instances of a template share the text that declares a variable to the runtime.
+fn agree_between_instances(program: &Program, wanted: &mut BTreeMap<VarId, Tracked>) {
+    let key = |var: VarId| {
+        let Var { storage, span, name, .. } = &program[var];
+        let (Storage::Local(owner) | Storage::Param(owner) | Storage::LocalStatic(owner)) = *storage
+        else {
+            return None;
+        };
+        program[owner].instance.as_ref().map(|_| (*span, name))
+    };
+    let small: FxHashSet<_> =
+        wanted.values().filter(|it| !it.is_resident).filter_map(|it| key(it.var)).collect();
+    for tracked in wanted.values_mut() {
+        tracked.is_resident &= key(tracked.var).is_none_or(|key| !small.contains(&key));
+    }
 }
 
 fn globals(input: &Input, wanted: &BTreeMap<VarId, Tracked>) -> Vec<Globals> {

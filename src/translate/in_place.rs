@@ -8,6 +8,7 @@ use crate::analysis::facts::Facts;
 use crate::emit::insert::Inserter;
 use crate::emit::offload::directives::Writer;
 use crate::emit::units::Units;
+use crate::sema::ir::FunctionId;
 use crate::source::Span;
 use crate::transfer::offload::{self, Loop};
 
@@ -15,14 +16,17 @@ use crate::transfer::offload::{self, Loop};
 pub struct Rewritten(Vec<(Span, String, String)>);
 
 /// Leaves `inserter` as it was if the program needs the runtime.
-pub fn rewrite(
-    facts: &Facts,
-    units: &Units,
+pub fn rewrite<'p>(
+    facts: &Facts<'p>,
+    units: &Units<'p>,
     loops: &Loops,
-    inserter: &mut Inserter,
+    inserter: &mut Inserter<'p>,
 ) -> Option<Rewritten> {
     let (program, sources) = (facts.program, units.sources);
-    if loops.decisions.iter().any(|decision| matches!(decision.verdict, Verdict::Inside(_))) {
+    let is_shared = |function: FunctionId| program[function].instance.is_some();
+    if loops.decisions.iter().any(|decision| matches!(decision.verdict, Verdict::Inside(_)))
+        || loops.planned().any(|(decision, _)| is_shared(decision.site.function) || !decision.captures.is_empty())
+    {
         return None;
     }
     let forms = loops
@@ -34,7 +38,12 @@ pub fn rewrite(
         let own = forms.iter().filter(|each| each.site.pragma() == pragma);
         own.flat_map(|each| &each.form.collapsed).map(|var| &program[*var].name).join(", ")
     };
-    let written = Writer { program, sources }.insert(&placement, inserter);
+    let mut draft = Inserter::new(program, sources);
+    let written = Writer { program, sources }.insert(&placement, &mut draft);
+    if draft.edits_instances() {
+        return None;
+    }
+    *inserter = draft;
     Some(Rewritten(written.into_iter().map(|(at, text)| (at, text, counters(at))).collect()))
 }
 

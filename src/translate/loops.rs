@@ -22,7 +22,7 @@ use crate::kernel::module::{self, ModuleBuilder};
 use crate::kernel::names::Namer;
 use crate::kernel::plan::{Plan, Source};
 use crate::kernel::{Planner, Refusal, Tuning};
-use crate::sema::ir::{FunctionId, Node, NodeId, UnitId};
+use crate::sema::ir::{CaptureList, FunctionId, Node, NodeId, UnitId};
 use crate::transfer::{self, HostPlan, Launch};
 
 pub struct Loops<'p> {
@@ -37,6 +37,8 @@ pub struct Decision<'p> {
     /// The launcher's own name. A loop in a header has one for each unit.
     name: String,
     pub verdict: Verdict,
+    /// Those of the lambdas that the loop may call.
+    pub captures: Vec<&'p CaptureList>,
 }
 
 pub enum Verdict {
@@ -97,6 +99,14 @@ impl<'p> Loops<'p> {
         self.decisions.iter().filter_map(|decision| Some((decision, decision.plan()?)))
     }
 
+    /// One decision for each written loop: a refusal, if any instance of it has one.
+    pub fn representatives(&self) -> impl Iterator<Item = &Decision<'p>> {
+        let refused = self.decisions.iter().filter(|it| matches!(it.verdict, Verdict::Refused(_)));
+        let refused: FxHashMap<_, _> = refused.rev().map(|it| (it.site.pragma_key(), it)).collect();
+        let first = self.decisions.iter().unique_by(|it| it.site.pragma_key());
+        first.map(move |it| refused.get(&it.site.pragma_key()).copied().unwrap_or(it))
+    }
+
     fn launches(&self) -> Vec<Launch> {
         let launch = |(Decision { site, .. }, plan): (&Decision, &Plan)| {
             let used = plan.memory.clone();
@@ -143,9 +153,11 @@ impl<'p> Context<'_, 'p> {
                 program[site.function].name,
                 sources.line(site.pragma())
             ));
-            let call_name = by_place.entry(site.pragma_key()).or_insert(name.clone()).clone();
+            let key = (site.pragma_key(), self.ordinal(&site));
+            let call_name = by_place.entry(key).or_insert(name.clone()).clone();
             Decision {
                 unit: unit_of(&site),
+                captures: self.captures_in(&site),
                 site,
                 call_name,
                 name,
@@ -155,11 +167,31 @@ impl<'p> Context<'_, 'p> {
         sites.map(decision).collect()
     }
 
+    fn captures_in(&self, site: &Site) -> Vec<&'p CaptureList> {
+        let Facts { program, calls, .. } = self.planner.facts;
+        let (mut seen, mut pending) = (Vec::new(), Vec::new());
+        Node::Stmt(site.stmt).each_expr(|expr| pending.extend(calls.targets(expr)));
+        while let Some(callee) = pending.pop() {
+            if !seen.contains(&callee) {
+                seen.push(callee);
+                pending.extend(calls.callees(callee));
+            }
+        }
+        seen.into_iter().filter_map(|callee: FunctionId| program[callee].captures.as_ref()).collect()
+    }
+
+    /// Which instance of a template the loop belongs to.
+    fn ordinal(&self, site: &Site) -> Option<usize> {
+        self.planner.facts.program[site.function].instance.as_ref().map(|it| it.ordinal)
+    }
+
     fn plan_unit(&self, decisions: &mut [Decision<'p>], mut builder: ModuleBuilder) -> Module {
         for at in 0..decisions.len() {
             let site = &decisions[at].site;
             let holds = |outer: &&Decision| {
-                outer.plan().is_some() && outer.site.stmt.span().contains(site.stmt.span())
+                outer.plan().is_some()
+                    && outer.site.stmt.span().contains(site.stmt.span())
+                    && self.ordinal(&outer.site) == self.ordinal(site)
             };
             let first = builder.module.functions.len();
             decisions[at].verdict = match decisions[..at].iter().rev().find(holds) {
@@ -226,8 +258,8 @@ impl<'p> Context<'_, 'p> {
                 .plan()
                 .map(|plan| call::arguments(plan, &decision.call_name, program, self.units.sources))
         };
-        let groups =
-            loops.decisions.iter().into_group_map_by(|decision| decision.site.pragma_key());
+        let key = |decision: &Decision| (decision.site.pragma_key(), self.ordinal(&decision.site));
+        let groups = loops.decisions.iter().into_group_map_by(|decision| key(decision));
         let is_out_of_reach = |plan: &Plan| {
             plan.inputs.iter().any(|input| match input.source {
                 Source::ExportedValue(var) | Source::ExportedAddress(var) => {
@@ -237,10 +269,17 @@ impl<'p> Context<'_, 'p> {
             })
         };
         let conflict = |(decision, plan): (&Decision, &Plan)| {
+            let moves_clause = plan.inputs.iter().any(|it| matches!(it.source, Source::Once(_)));
             let message =
-                match groups[&decision.site.pragma_key()].iter().map(|each| call(each)).all_equal()
+                match groups[&key(decision)].iter().map(|each| call(each)).all_equal()
                 {
                     false => "the files that include this header see different loops here",
+                    true if decision.captures.iter().any(|it| !self.units.is_editable(it.span.file)) => {
+                        "it calls a lambda of a file that is not part of the output"
+                    }
+                    true if moves_clause && key(decision).1.is_some() => {
+                        "a clause has an effect, in a template that has several instances"
+                    }
                     true => is_out_of_reach(plan).then_some(
                         "a callee uses a global of a file that is not part of the output",
                     )?,

@@ -52,9 +52,7 @@ pub fn translate(
     }
     let dialect = Dialect::of(options.target);
     let reports = loops
-        .decisions
-        .iter()
-        .unique_by(|decision| decision.site.pragma_key())
+        .representatives()
         .map(|decision| report(decision, &loops, program, dialect));
     let diagnostics = loops
         .planned()
@@ -86,6 +84,7 @@ fn insert_calls(
     let host_accesses = host::insert(host_plan, program, inserter);
     for (decision, plan) in loops.planned() {
         call::insert(&decision.site, plan, &decision.call_name, program, inserter);
+        decision.captures.iter().for_each(|list| call::list_captures(list, inserter));
     }
     host_accesses
 }

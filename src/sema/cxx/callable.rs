@@ -367,7 +367,9 @@ impl Typer<'_, '_> {
         let callable = self.callable(id).clone();
         let Some(function) = callable.function else { return };
         let span = callable.body.as_ref().map_or(callable.span, |it| it.body.place.span);
-        self.unit.cxx.is_sealed = self.is_in_template(space) && self.seals(span, space);
+        self.note_instance(function, span, space);
+        self.unit.cxx.is_sealed =
+            self.is_in_template(space) && self.shared.cxx.sealed.iter().any(|it| it.contains(span));
         (self.unit.cxx.space, self.unit.cxx.position) = (space, usize::MAX);
         (self.function, self.unit.cxx.result) = (Some(function), Some(callable.result.clone()));
         let definition = self.scoped(|typer| {

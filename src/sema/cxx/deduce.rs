@@ -51,6 +51,19 @@ impl Typer<'_, '_> {
         self.function_instance(&written, space, given).map_or(Choice::Unsure, Choice::One)
     }
 
+    /// The arguments with which a specialisation may fit. The outer `None` says "not known".
+    pub(super) fn deduce_from(
+        &mut self,
+        written: &ast::Template,
+        arguments: &[Argument],
+    ) -> Option<Option<Vec<Argument>>> {
+        let mut deduced = written.parameters.iter().map(|it| (it.name.clone(), None)).collect();
+        if !self.match_all(written.patterns()?, arguments.to_vec(), &mut deduced)? {
+            return Some(None);
+        }
+        written.parameters.iter().map(|it| deduced[&it.name].clone()).collect::<Option<_>>().map(Some)
+    }
+
     /// Whether an argument can fit a parameter as written; `None` if that is not known.
     fn match_parameter(
         &mut self,
@@ -117,6 +130,15 @@ impl Typer<'_, '_> {
         let Some((_, arguments)) = instance else {
             return self.program()[*record].layout.map(|_| false);
         };
+        self.match_all(patterns, arguments, deduced)
+    }
+
+    fn match_all(
+        &mut self,
+        patterns: &[ast::Expr],
+        arguments: Vec<Argument>,
+        deduced: &mut Deduced,
+    ) -> Option<bool> {
         for (pattern, argument) in patterns.iter().zip(arguments) {
             let fits = match (&pattern.kind, argument) {
                 (ast::ExprKind::Type(pattern), Argument::Type(ty)) => {

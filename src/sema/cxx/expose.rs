@@ -66,7 +66,7 @@ impl Typer<'_, '_> {
                 }
                 Binding::Type(named) => self.expose_type(&named.ty, reach),
                 Binding::Template(id) if !self.is_model(self.unit.cxx.templates[id].space) => {
-                    self.expose_template(self.unit.cxx.templates[id].written.place, reach)
+                    self.expose_template(&self.unit.cxx.templates[id].written.clone(), reach)
                 }
                 _ => {}
             }
@@ -79,7 +79,7 @@ impl Typer<'_, '_> {
             return;
         }
         if let Some(template) = &callable.template {
-            return self.expose_template(template.place, reach);
+            return self.expose_template(template, reach);
         }
         let function = self.function_of(id);
         reach.opaque.functions.extend(self.overloads(function));
@@ -88,9 +88,11 @@ impl Typer<'_, '_> {
     }
 
     /// An instance that is not known may use all that the template names.
-    fn expose_template(&mut self, place: ast::Place, reach: &mut Reach) {
-        self.shared.cxx.sealed.insert(place.span);
-        self.expose_tokens(place, reach);
+    fn expose_template(&mut self, written: &ast::Template, reach: &mut Reach) {
+        for place in self.parts_of_template(written) {
+            self.shared.cxx.sealed.insert(place.span);
+            self.expose_tokens(place, reach);
+        }
         let is_used = |it: &&std::sync::Arc<ast::Template>| {
             let owner = it.head().and_then(|head| head.1.owner.as_ref()?.last());
             owner.is_some_and(|owner| reach.names.contains(&owner.0))
@@ -116,6 +118,9 @@ impl Typer<'_, '_> {
                 continue;
             }
             reach.records.push(record);
+            for key in self.unit.cxx.dissolved.get(&record).cloned().unwrap_or_default() {
+                self.expose_name(&key, reach);
+            }
             let is_implicit = |it: &Callable| {
                 it.name.starts_with("operator") || IMPLICIT_NAMES.contains(&&*it.name)
             };

@@ -100,6 +100,23 @@ impl Typer<'_, '_> {
         fields: &[(Name, Qualified)],
         spelling: Option<&str>,
     ) -> RecordId {
+        let (id, span) = (RecordId(self.program().records.len() as u32), self.unit_start());
+        self.shared.program.records.push(Record {
+            name: Some(name.into()),
+            spelling: spelling.map(Name::from),
+            unit: self.unit.id,
+            span,
+            is_union: false,
+            kind: RecordKind::Class,
+            fields: Vec::new(),
+            layout: None,
+            is_repacked: false,
+        });
+        self.fill_library_record(id, fields);
+        id
+    }
+
+    pub(super) fn fill_library_record(&mut self, id: RecordId, fields: &[(Name, Qualified)]) {
         let members = fields.iter().map(|(name, declared)| Member {
             name: Some(name.clone()),
             ty: declared.ty.clone(),
@@ -118,20 +135,7 @@ impl Typer<'_, '_> {
             is_modelled: true,
         };
         let placed = packing.place(self.program(), &members);
-        let (id, span) = (RecordId(self.program().records.len() as u32), self.unit_start());
-        self.shared.program.records.push(Record {
-            name: Some(name.into()),
-            spelling: spelling.map(Name::from),
-            unit: self.unit.id,
-            span,
-            is_union: false,
-            kind: RecordKind::Class,
-            fields: Vec::new(),
-            layout: None,
-            is_repacked: false,
-        });
-        self.fill_record(id, span, &members, placed);
-        id
+        self.fill_record(id, self.unit_start(), &members, placed);
     }
 
     /// The name and the arguments of one of the library's types.

@@ -6,12 +6,14 @@
 //! lists the functions that such code may call without naming them.
 
 mod callable;
+mod capture;
 mod class;
 mod closed;
 mod construct;
 mod deduce;
 mod endings;
 mod expose;
+mod instances;
 mod lambda;
 mod library;
 mod marks;
@@ -19,6 +21,7 @@ mod operators;
 mod overload;
 mod range;
 mod space;
+mod specialise;
 mod template;
 mod vector;
 
@@ -52,9 +55,11 @@ pub struct Program {
     library: FxHashMap<String, RecordId>,
     /// The template and arguments of each instance of a class template.
     instances: FxHashMap<RecordId, (Name, Vec<Argument>)>,
-    /// The instance for which each body in a template was first typed.
-    typed_for: FxHashMap<Span, Name>,
-    /// Templates that have several instances or unseen ones, so that no edit suits all of them.
+    /// The instances for which each body in a template was typed.
+    typed_for: FxHashMap<Span, Vec<instances::Typed>>,
+    /// With the lambda's place, if a tag can be put around it.
+    closures: FxHashMap<RecordId, Option<Span>>,
+    /// Templates whose instances are not all known or cannot be told apart, so they take no edits.
     pub sealed: FxHashSet<Span>,
 }
 
@@ -71,7 +76,10 @@ pub struct Unit {
     templates: Vec<template::ClassTemplate>,
     /// The members of class templates that are defined outside them.
     outside_members: Vec<Arc<ast::Template>>,
+    specialisations: Vec<template::ClassTemplate>,
     instances: FxHashMap<Name, SpaceId>,
+    /// The names of the hidden variables that take the place of a closure.
+    dissolved: FxHashMap<RecordId, Vec<Name>>,
     /// How many instantiations or constant calls are in progress.
     depth: usize,
     /// The result type of the function in progress, unless a `return` is still to decide it.
@@ -92,7 +100,9 @@ impl Default for Unit {
             classes: FxHashMap::default(),
             templates: Vec::new(),
             outside_members: Vec::new(),
+            specialisations: Vec::new(),
             instances: FxHashMap::default(),
+            dissolved: FxHashMap::default(),
             depth: 0,
             result: None,
             is_sealed: false,

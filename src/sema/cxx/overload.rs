@@ -323,8 +323,10 @@ impl Typer<'_, '_> {
         args.extend(
             omitted.map(|it| self.default_argument(it, callable.space, implied)).collect_vec(),
         );
-        let this =
-            callable.object.as_ref().zip(object).map(|(ty, it)| self.bind_reference(it, &ty.ty));
+        let this = self.passed_captures(&callable, implied).unwrap_or_else(|| {
+            let object = callable.object.as_ref().zip(object);
+            object.map(|(ty, it)| self.bind_reference(it, &ty.ty)).into_iter().collect()
+        });
         let passed = args.into_iter().enumerate().map(|(at, arg)| match callable.params.get(at) {
             Some(param) if param.is_reference => self.bind_reference(arg, &param.ty),
             Some(param) => self.assigned(arg, &param.ty),
@@ -376,7 +378,7 @@ pub fn functions_in(bindings: Vec<&Binding>) -> Vec<CallableId> {
 }
 
 /// Whether several of C++'s types are this one.
-fn is_blurred(ty: &Type) -> bool {
+pub fn is_blurred(ty: &Type) -> bool {
     matches!(ty, Type::Int(IntType { bytes: 1 | 8, .. })) || ty.element().is_some_and(is_blurred)
 }
 

@@ -36,6 +36,8 @@ pub struct Space {
     opened: Vec<(SpaceId, usize)>,
     /// For each part of it that is open, whether that is an unnamed namespace.
     unnamed: Vec<bool>,
+    /// A template's parameters.
+    pub arguments: Vec<(Name, super::Argument)>,
 }
 
 impl Typer<'_, '_> {
@@ -43,7 +45,7 @@ impl Typer<'_, '_> {
         &self.unit.cxx.spaces[id.0]
     }
 
-    fn space_mut(&mut self, id: SpaceId) -> &mut Space {
+    pub(super) fn space_mut(&mut self, id: SpaceId) -> &mut Space {
         &mut self.unit.cxx.spaces[id.0]
     }
 

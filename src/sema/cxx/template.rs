@@ -8,6 +8,7 @@ use itertools::Itertools;
 use super::SpaceId;
 use super::callable::{CONSTRUCTOR, Callable, CallableId, has};
 use super::deduce::argument_names;
+use super::instances::Typed;
 use super::space::Kind;
 use crate::sema::ir::*;
 use crate::sema::scope::Binding;
@@ -48,6 +49,10 @@ impl Argument {
 impl Typer<'_, '_> {
     pub(in crate::sema) fn declare_template(&mut self, written: &Arc<ast::Template>) {
         let (Some(name), space) = (written.name(), self.unit.cxx.space) else { return };
+        if written.is_specialisation() {
+            let written = written.clone();
+            return self.unit.cxx.specialisations.push(ClassTemplate { written, space });
+        }
         let Some((specifiers, declarator)) = written.head() else {
             let is_defined =
                 written.record().is_some_and(|it| !matches!(it.members, Members::Absent));
@@ -178,7 +183,7 @@ impl Typer<'_, '_> {
         (label.len() < KEY_LIMIT).then_some((space, true, arguments))
     }
 
-    fn bind_arguments(
+    pub(super) fn bind_arguments(
         &mut self,
         space: SpaceId,
         written: &ast::Template,
@@ -202,6 +207,7 @@ impl Typer<'_, '_> {
                     _ => return None,
                 };
                 typer.bind(&parameter.name, binding);
+                typer.space_mut(space).arguments.push((parameter.name.clone(), argument.clone()));
                 Some(argument)
             };
         self.instantiating(space, |typer| {
@@ -216,19 +222,42 @@ impl Typer<'_, '_> {
         outcome
     }
 
-    fn class_instance(&mut self, id: usize, arguments: Vec<Argument>) -> Option<Type> {
+    fn class_instance(&mut self, id: usize, given: Vec<Argument>) -> Option<Type> {
         let ClassTemplate { written, space } = &self.unit.cxx.templates[id];
-        let (written, parent) = (written.clone(), *space);
-        let (record, name) = (written.record()?, written.name()?);
-        let given = arguments.into_iter().map(Some).collect();
-        let instance = self
-            .instance_space(&written, parent, given)
-            .filter(|_| !matches!(record.members, Members::Absent));
-        let Some((space, is_new, arguments)) = instance else {
-            self.leave_unread(written.place, written.place);
-            self.shared.cxx.sealed.insert(written.place.span);
-            return None;
-        };
+        let (primary, parent) = (written.clone(), *space);
+        let instance = self.defined_instance(&primary, parent, &given);
+        if instance.is_none() {
+            for place in self.parts_of_template(&primary) {
+                self.leave_unread(place, place);
+                self.shared.cxx.sealed.insert(place.span);
+            }
+        }
+        instance
+    }
+
+    /// Where a template and its specialisations are written.
+    pub(super) fn parts_of_template(&self, primary: &ast::Template) -> Vec<ast::Place> {
+        let specialisations = self.unit.tree.items.iter().filter_map(|item| match item {
+            ast::Item::Template(it) if it.is_specialisation() && it.name() == primary.name() => {
+                Some(it.place)
+            }
+            _ => None,
+        });
+        specialisations.chain([primary.place]).collect()
+    }
+
+    fn defined_instance(
+        &mut self,
+        primary: &Arc<ast::Template>,
+        parent: SpaceId,
+        given: &[Argument],
+    ) -> Option<Type> {
+        (self.unit.cxx.depth < DEPTH_LIMIT).then_some(())?;
+        let (name, arguments) = (primary.name()?, self.draft_space(primary, parent, given)?.1);
+        let (written, own) = self.class_definition(primary, parent, &arguments)?;
+        let record = written.record().filter(|it| !matches!(it.members, Members::Absent))?;
+        let (space, is_new, _) =
+            self.instance_space(&written, parent, own.into_iter().map(Some).collect())?;
         if is_new
             && let Type::Record(class) =
                 self.instantiating(space, |typer| typer.record_type(record, false))
@@ -248,7 +277,7 @@ impl Typer<'_, '_> {
         given: Vec<Option<Argument>>,
     ) -> Option<CallableId> {
         let ast::Item::Function(function) = &written.item else { return None };
-        let (space, is_new, _) = self.instance_space(written, parent, given)?;
+        let (space, is_new, arguments) = self.instance_space(written, parent, given)?;
         if !is_new {
             return self.unit.cxx.callables.iter().position(|it| it.space == space);
         }
@@ -258,9 +287,8 @@ impl Typer<'_, '_> {
         // A type that is not understood may be one whose substitution fails.
         let is_clear =
             !matches!(&head.result.ty, Type::Unknown(name) if name.contains("enable_if"));
-        is_clear.then(|| {
-            self.new_callable(Callable { position: 0, body: Some(function.clone()), ..head })
-        })
+        let head = Callable { position: 0, body: Some(function.clone()), ..head };
+        is_clear.then(|| self.function_definition(head, parent, &arguments))?
     }
 
     /// Finds the body of a class template's member outside the class, and returns its space.
@@ -287,14 +315,22 @@ impl Typer<'_, '_> {
         None
     }
 
-    /// Notes that a body is typed for an instance, and says whether it has others.
-    pub(super) fn seals(&mut self, body: Span, space: SpaceId) -> bool {
-        let instance = self.space(space).prefix.clone();
-        let cxx = &mut self.shared.cxx;
-        if *cxx.typed_for.entry(body).or_insert(instance.clone()) != instance {
-            cxx.sealed.insert(body);
+    /// Notes that the body of a function or lambda is typed for the instance that is `space`.
+    pub(super) fn note_instance(&mut self, function: FunctionId, body: Span, space: SpaceId) {
+        if !self.is_in_template(space) {
+            return;
         }
-        cxx.sealed.iter().any(|it| it.contains(body))
+        self.function_mut(function).is_templated = true;
+        // A member that is defined outside its class knows the class's parameters by its own names.
+        let is_outside = |it: SpaceId| self.space(it).prefix.ends_with("<>::");
+        let spaces = self.spaces_from(space).take_while_inclusive(|&it| !is_outside(it));
+        let arguments = spaces.flat_map(|it| self.space(it).arguments.clone()).collect();
+        let name = self.space(space).prefix.clone();
+        let instances = self.shared.cxx.typed_for.entry(body).or_default();
+        match instances.iter_mut().find(|it| it.name == name) {
+            Some(known) => known.functions.push(function),
+            None => instances.push(Typed { name, arguments, functions: vec![function] }),
+        }
     }
 
     /// The value of a call, where a constant is wanted, of a function that only returns one.

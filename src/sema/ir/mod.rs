@@ -5,6 +5,7 @@
 
 mod constant;
 mod expr;
+mod instance;
 mod omp;
 mod stmt;
 mod types;
@@ -17,6 +18,7 @@ use serde::Serialize;
 
 pub use constant::*;
 pub use expr::*;
+pub use instance::*;
 pub use omp::*;
 pub use stmt::*;
 pub use types::*;
@@ -165,8 +167,22 @@ pub struct Function {
     pub runs_unbidden: bool,
     /// A C++ destructor, whose calls the program does not show.
     pub is_destructor: bool,
+    /// It is written in a template.
+    pub is_templated: bool,
+    /// Set if its text is also that of other instances.
+    pub instance: Option<Instance>,
+    /// Set for a lambda that captures by default. Its closure has the IR's layout only with this.
+    pub captures: Option<CaptureList>,
     pub span: Span,
     pub definition: Option<Definition>,
+}
+
+/// What a lambda's list of captures must become.
+#[derive(Debug, Serialize)]
+pub struct CaptureList {
+    pub span: Span,
+    /// Each with whether it is captured by reference.
+    pub names: Vec<(Name, bool)>,
 }
 
 #[derive(Debug, Serialize)]

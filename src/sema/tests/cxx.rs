@@ -65,7 +65,7 @@ fn what_is_not_certain_is_opaque() {
     let cases = [
         ("int g(long) {} int g(long long) {}", "g(n);"),
         ("int g(double); template <class... T> int g(T...) {}", "g(x);"),
-        ("template <class T> T g(T) {} template <> int g<int>(int) {}", "g(n);"),
+        ("template <class T> T g(T) {} template <> long g<long>(long) {}", "g(1LL);"),
         ("enum e { k }; int g(e); int g(double);", "g(n);"),
         ("struct s { virtual int get(); };", "s v; v.get();"),
         ("struct s { operator int(); };", "s v; v + 1;"),

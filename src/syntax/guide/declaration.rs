@@ -234,6 +234,15 @@ impl Parser<'_> {
             return Ok(());
         }
         found.is_named = context != Context::Abstract && self.is_name(self.at);
+        if found.is_named
+            && context == Context::File
+            && self.scopes.len() > 1
+            && let Some(patterns) = self.specialised_name()
+        {
+            found.attributes.push(patterns);
+            self.out.push("x", found.anchor, self.at - 1);
+            return Ok(());
+        }
         if found.is_named {
             self.take("x");
             return if self.is("::") { Err(self.unsupported("a C++ class")) } else { Ok(()) };

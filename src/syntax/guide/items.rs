@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::declaration::Context;
 use super::{Meaning, Parsed, Parser};
 use crate::syntax::ast::{
-    Declaration, Expr, Item, StmtKind, StorageClass, Template, TemplateParameter, TypeName, Using,
+    Base, Declaration, Expr, ExprKind, Item, StmtKind, StorageClass, Template, TemplateParameter, TypeName, Using,
 };
 
 impl Parser<'_> {
@@ -93,7 +93,7 @@ impl Parser<'_> {
             scope.extend(declared.into_iter().map(|(name, meaning)| (name, as_template(meaning))));
         }
         let template = Template { place: self.place(start..self.at), parameters, item };
-        template.name().ok_or(refusal)?;
+        template.name().filter(|_| is_readable(&template, context)).ok_or(refusal)?;
         Ok(Item::Template(Arc::new(template)))
     }
 
@@ -133,6 +133,9 @@ impl Parser<'_> {
         close: usize,
         read: fn(&mut Self) -> Parsed<T>,
     ) -> Parsed<Vec<T>> {
+        if self.at == close {
+            return Ok(Vec::new());
+        }
         let outer = std::mem::replace(&mut self.limit, close);
         let mut entries = vec![read(self)];
         while self.pass(",").is_ok() {
@@ -141,4 +144,24 @@ impl Parser<'_> {
         self.limit = outer;
         if self.at == close { entries.into_iter().collect() } else { Err(self.malformed()) }
     }
+}
+
+/// A specialisation must be a whole class or function of a namespace.
+fn is_readable(template: &Template, context: Context) -> bool {
+    let Some(owner) = template.head().and_then(|it| it.1.owner.as_ref()) else {
+        return context == Context::File || !template.is_specialisation();
+    };
+    let is_parameter = |(argument, parameter): (&Expr, &TemplateParameter)| match &argument.kind {
+        ExprKind::Type(ty) => {
+            matches!(&ty.specifiers.base, Base::Named(name) if *name == parameter.name)
+                && ty.declarator.derived.is_empty()
+                && !ty.specifiers.qualifiers.is_const
+        }
+        _ => argument.as_name() == Some(&parameter.name),
+    };
+    let is_general = |arguments: &Vec<Expr>| {
+        arguments.len() == template.parameters.len()
+            && arguments.iter().zip(&template.parameters).all(is_parameter)
+    };
+    !template.is_specialisation() && owner.iter().filter_map(|it| it.1.as_ref()).all(is_general)
 }

@@ -2,7 +2,7 @@
 
 use super::{Meaning, Parsed, Parser};
 use crate::preprocess::TokenKind;
-use crate::syntax::ast::{Name, Path};
+use crate::syntax::ast::{Attribute, Name, Path};
 use crate::syntax::words::{self, Word};
 
 /// Where a type might begin. It decides how a name that nothing declares is read.
@@ -98,6 +98,12 @@ impl Parser<'_> {
         let path = self.path(start..end).ok();
         self.at = if path.is_some() { end } else { start };
         path
+    }
+
+    /// Reads a name with the template arguments that make its declaration a specialisation.
+    pub(super) fn specialised_name(&mut self) -> Option<Attribute> {
+        self.arguments_of(self.at).filter(|_| self.qualifiers_of(self.at).1 == self.at)?;
+        Some(Attribute::Specialises(self.template_path()?.first()?.1.clone()?))
     }
 
     /// Reads the parts of a name. A leading `::` gives an empty one.

@@ -89,6 +89,7 @@ impl Parser<'_> {
 
     fn lambda(&mut self) -> Parsed<ExprKind> {
         let refusal = self.unsupported("this form of lambda");
+        let list = self.place(self.at..self.after(self.at));
         let captures = self.captures().ok_or(refusal)?;
         let items = self.fragment(|parser| {
             parser.insert("int x");
@@ -97,7 +98,7 @@ impl Parser<'_> {
         });
         match items.map_err(|_| refusal)?.pop() {
             Some(Item::Function(function)) => {
-                Ok(ExprKind::Lambda(Arc::new(Lambda { captures, function })))
+                Ok(ExprKind::Lambda(Arc::new(Lambda { captures, list, function })))
             }
             _ => Err(refusal),
         }

@@ -117,11 +117,15 @@ impl<'t> Parser<'t> {
     fn record(&mut self, keyword: usize) -> Parsed<Base> {
         let mut attributes = Vec::new();
         self.attributes(&mut attributes)?;
-        let tag = self.tag();
+        let (start, tag) = (self.at, self.tag());
+        if self.is_cxx() && self.is("<") && self.text(keyword.wrapping_sub(1)) == b">" {
+            self.at = start;
+            attributes.push(self.specialised_name().ok_or_else(|| self.malformed())?);
+        }
         if self.is_cxx() && matches!(self.text(self.at), b":" | b"::" | b"<" | b"final") {
             return Err(self.unsupported("a derived or specialised class"));
         }
-        let members = if self.is("{") { self.members(keyword) } else { Members::Absent };
+        let members = if self.is("{") { self.members(keyword, tag.as_ref().map(|_| start)) } else { Members::Absent };
         let place = self.place(keyword..self.at);
         match members {
             Members::Absent if tag.is_none() => return Err(self.malformed()),
@@ -132,7 +136,7 @@ impl<'t> Parser<'t> {
         Ok(Base::Record(Box::new(Record { place, is_union, tag, members, attributes })))
     }
 
-    fn members(&mut self, keyword: usize) -> Members {
+    fn members(&mut self, keyword: usize, tag: Option<usize>) -> Members {
         let end = self.after(self.at);
         let (open, unparsed) = (self.at, self.unparsed_members.len());
         self.at += 1;
@@ -147,17 +151,17 @@ impl<'t> Parser<'t> {
             }
             Ok(())
         });
-        let is_class = self.is_cxx() && self.text(keyword) != b"union" && self.is_name(open - 1);
-        let members = match listed {
-            Ok(items) => {
+        let class = tag.filter(|_| self.is_cxx() && self.text(keyword) != b"union");
+        let members = match (listed, class) {
+            (Ok(items), _) => {
                 Ok(Members::Listed(items.into_iter().filter_map(declaration_of).collect()))
             }
-            Err(_) if is_class => {
+            (Err(_), Some(tag)) => {
                 self.at = open + 1;
                 self.unparsed_members.truncate(unparsed);
-                self.class_members(open - 1, end - 1).map(|items| Members::Class(items.into()))
+                self.class_members(tag, end - 1).map(|items| Members::Class(items.into()))
             }
-            Err(refusal) => Err(refusal),
+            (Err(refusal), None) => Err(refusal),
         };
         self.at = end;
         match members {
