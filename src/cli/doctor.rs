@@ -128,7 +128,11 @@ fn offload(scratch: &Path) -> Vec<Finding> {
 }
 
 /// The line with `word` in the version of a vendor's compiler, sought as the makefile seeks it.
-fn kit_version([variable, name]: [&str; 2], [home, usual]: [&str; 2], word: &str) -> Option<String> {
+fn kit_version(
+    [variable, name]: [&str; 2],
+    [home, usual]: [&str; 2],
+    word: &str,
+) -> Option<String> {
     let homes = std::env::var_os(home).into_iter().chain([usual.into()]);
     let installed = homes.map(|home| Command::new(Path::new(&home).join("bin").join(name)));
     let mut compilers = std::iter::once(tool(variable, name)).chain(installed);

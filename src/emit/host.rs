@@ -286,7 +286,12 @@ impl Printer<'_, '_> {
     }
 }
 
-fn movement(call: &Call, mode: Mode, (array, part): (String, String), sources: &SourceMap) -> Movement {
+fn movement(
+    call: &Call,
+    mode: Mode,
+    (array, part): (String, String),
+    sources: &SourceMap,
+) -> Movement {
     let reason = call.launch.map(|launch| why(mode, launch, sources)).unwrap_or_default();
     let detail = format!("the host {} {part}{reason}", verb(mode));
     let (reads, writes) = (mode != Mode::Overwrite, mode != Mode::Read);

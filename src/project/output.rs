@@ -10,7 +10,7 @@ use super::build::{self, Build};
 use super::error::{Error, Result, at};
 use super::layout::stays_inside;
 use super::manifest::{self, Manifest};
-use super::{Placement, Project, SourceUnit, runtime};
+use super::{Placement, Project, SourceUnit};
 use crate::emit::{self, Edit, Target};
 use crate::translate::Translation;
 

@@ -19,7 +19,7 @@ use super::touch::{Kind, Touch};
 use super::{Action, Path, Pointer, Step};
 use crate::analysis::bounds::Bounds;
 use crate::analysis::footprint::{Dim, usages};
-use crate::analysis::library::{self, Mode, Size, Use};
+use crate::analysis::library::{Mode, Size, Use};
 use crate::analysis::poly::{Atom, Poly};
 use crate::analysis::symbolic::{self, Access, Address, Root, Trace, Value};
 use crate::sema::ir::{Expr, ExprKind, NodeId, Program, RecordId, Type, VarId};

@@ -91,7 +91,8 @@ fn wanted(input: &Input) -> BTreeMap<VarId, Tracked> {
 fn agree_between_instances(program: &Program, wanted: &mut BTreeMap<VarId, Tracked>) {
     let key = |var: VarId| {
         let Var { storage, span, name, .. } = &program[var];
-        let (Storage::Local(owner) | Storage::Param(owner) | Storage::LocalStatic(owner)) = *storage
+        let (Storage::Local(owner) | Storage::Param(owner) | Storage::LocalStatic(owner)) =
+            *storage
         else {
             return None;
         };

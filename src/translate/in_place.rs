@@ -25,7 +25,9 @@ pub fn rewrite<'p>(
     let (program, sources) = (facts.program, units.sources);
     let is_shared = |function: FunctionId| program[function].instance.is_some();
     if loops.decisions.iter().any(|decision| matches!(decision.verdict, Verdict::Inside(_)))
-        || loops.planned().any(|(decision, _)| is_shared(decision.site.function) || !decision.captures.is_empty())
+        || loops
+            .planned()
+            .any(|(decision, _)| is_shared(decision.site.function) || !decision.captures.is_empty())
     {
         return None;
     }

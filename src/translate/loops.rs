@@ -177,7 +177,9 @@ impl<'p> Context<'_, 'p> {
                 pending.extend(calls.callees(callee));
             }
         }
-        seen.into_iter().filter_map(|callee: FunctionId| program[callee].captures.as_ref()).collect()
+        seen.into_iter()
+            .filter_map(|callee: FunctionId| program[callee].captures.as_ref())
+            .collect()
     }
 
     /// Which instance of a template the loop belongs to.
@@ -270,20 +272,21 @@ impl<'p> Context<'_, 'p> {
         };
         let conflict = |(decision, plan): (&Decision, &Plan)| {
             let moves_clause = plan.inputs.iter().any(|it| matches!(it.source, Source::Once(_)));
-            let message =
-                match groups[&key(decision)].iter().map(|each| call(each)).all_equal()
+            let message = match groups[&key(decision)].iter().map(|each| call(each)).all_equal() {
+                false => "the files that include this header see different loops here",
+                true if decision
+                    .captures
+                    .iter()
+                    .any(|it| !self.units.is_editable(it.span.file)) =>
                 {
-                    false => "the files that include this header see different loops here",
-                    true if decision.captures.iter().any(|it| !self.units.is_editable(it.span.file)) => {
-                        "it calls a lambda of a file that is not part of the output"
-                    }
-                    true if moves_clause && key(decision).1.is_some() => {
-                        "a clause has an effect, in a template that has several instances"
-                    }
-                    true => is_out_of_reach(plan).then_some(
-                        "a callee uses a global of a file that is not part of the output",
-                    )?,
-                };
+                    "it calls a lambda of a file that is not part of the output"
+                }
+                true if moves_clause && key(decision).1.is_some() => {
+                    "a clause has an effect, in a template that has several instances"
+                }
+                true => is_out_of_reach(plan)
+                    .then_some("a callee uses a global of a file that is not part of the output")?,
+            };
             Some((
                 decision.site.stmt.id,
                 Diagnostic::warning(&codes::NOT_EDITABLE, decision.site.pragma(), message),

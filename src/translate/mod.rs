@@ -51,9 +51,8 @@ pub fn translate(
         inserter.at_start_of(file, "#include \"omp2gpu.h\"");
     }
     let dialect = Dialect::of(options.target);
-    let reports = loops
-        .representatives()
-        .map(|decision| report(decision, &loops, program, dialect));
+    let reports =
+        loops.representatives().map(|decision| report(decision, &loops, program, dialect));
     let diagnostics = loops
         .planned()
         .flat_map(|(_, plan)| plan.warnings.clone())

@@ -75,7 +75,8 @@ pub fn prebuilt_runtime(with_mpi: bool) -> Result<String, String> {
 fn build_runtime() -> Result<Vec<String>, String> {
     let work = Path::new(env!("CARGO_TARGET_TMPDIR")).join("runtime-objects");
     std::fs::create_dir_all(&work).unwrap();
-    std::fs::write(work.join("empty.c"), "#include <mpi.h>\nint main(void) { return 0; }\n").unwrap();
+    std::fs::write(work.join("empty.c"), "#include <mpi.h>\nint main(void) { return 0; }\n")
+        .unwrap();
     succeed(omp2gpu(&work).args(["convert", "empty.c", "--to", "opencl", "-o", "out", "--force"]))?;
     succeed(make(&work.join("out")).arg("-j4"))?;
     let sources = work.join("out/omp2gpu");

@@ -90,12 +90,20 @@ fn cuda_builds_and_runs_with_or_without_a_gpu() {
 }
 
 #[test]
+fn hip_builds_and_runs_with_or_without_a_gpu() {
+    let scratch = Scratch::with(&[("a b.c", SQUARES)]);
+    scratch.ok("convert 'a b.c' --to hip -o out");
+    assert_has(&scratch.run("out", &["make", "-f", "omp2gpu.mk"]), "--offload-arch=gfx");
+    assert_eq!(scratch.run("out", &["./a b"]), SQUARES_OUTPUT);
+}
+
+#[test]
 fn an_existing_cmake_project_takes_two_more_lines() {
     let lists = "cmake_minimum_required(VERSION 3.18)\nproject(app C)\n\
                  add_definitions(-DN=100 -Dlaunch=1)\n\
                  add_executable(app \"src/a b$.c\" other.c)\ntarget_link_libraries(app m)\n\
                  include(out/omp2gpu.cmake)\nomp2gpu_convert(app)\n";
-    for target in ["opencl", "cuda"] {
+    for target in ["opencl", "cuda", "hip"] {
         let scratch = Scratch::with(&[
             ("src/a b$.c", SQUARES),
             ("other.c", "int x;"),

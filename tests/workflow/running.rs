@@ -50,6 +50,47 @@ fn verify_catches_a_broken_kernel_and_a_removed_copy() {
     scratch.ok(&verify);
 }
 
+/// The host changes one element between two loops, and the output shows nothing of the arrays.
+const SILENT: &str = "#include <stdlib.h>
+struct cell { int tag; double heat; };
+int main(void) {
+    double *a = malloc(300 * sizeof *a);
+    struct cell *cells = malloc(300 * sizeof *cells);
+#pragma omp parallel for
+    for (int i = 0; i < 300; i++) a[i] = i < 40 ? 1.0 : 3.5;
+    a[77] = 9;
+#pragma omp parallel for
+    for (int i = 0; i < 300; i++) cells[i].heat = a[i];
+    return 0;
+}
+";
+
+#[test]
+fn verify_names_the_loop_the_array_and_the_index() {
+    let scratch = Scratch::with(&[("a.c", SILENT)]);
+    scratch.ok("convert a.c --to opencl -o out");
+    let verify = format!("verify a.c --to opencl -o out --as-is {}", quickly());
+    assert_has(&scratch.ok(&verify), "The kernels agree with their loops: 2 loops");
+    let kernels = support::files_ending_in("cl", &scratch.path("out"))[0].display().to_string();
+    let faults: [(&str, _, _, &[_]); 2] = [
+        (&kernels, "3.5", "3.6", &["a.c:6 differs", "`a`, index 40\n"]),
+        (
+            "out/a.c",
+            "omp2gpu_host_overwrites",
+            "(void)sizeof",
+            &["a.c:9 differs", "`cells`, index 77, member .heat", "A copy is missing"],
+        ),
+    ];
+    for (file, sound, broken, findings) in faults {
+        let text = scratch.read(file);
+        assert_has(&text, sound);
+        scratch.write(file, text.replace(sound, broken));
+        let report = scratch.expect(1, &verify).stdout;
+        findings.iter().for_each(|finding| assert_has(&report, finding));
+        scratch.write(file, text);
+    }
+}
+
 #[test]
 fn verify_compares_files_and_feeds_input() {
     let writing = "fprintf(fopen(\"result\", \"w\"), \"%d %f\\n\", getchar(), a[3]);\n    return 0";

@@ -70,5 +70,6 @@ fn unseen_code_finds_all_data_current_and_may_change_it() {
     let stats: serde_json::Value = serde_json::from_str(&scratch.read("stats.json")).unwrap();
     assert_eq!((&stats["launches"], &stats["host_fallbacks"]), (&24.into(), &0.into()));
     // Two arrays come back for each of the 7 times that unseen code runs, not for each launch.
-    assert!(stats["to_host_bytes"].as_u64().unwrap() <= 7 * 2 * 5000 * 8, "{stats}");
+    // One copy may carry both, with the padding between them.
+    assert!(stats["to_host_bytes"].as_u64().unwrap() <= 7 * (2 * 5000 * 8 + 512), "{stats}");
 }

@@ -214,8 +214,16 @@ fn mpi(name: &str) -> Option<Summary> {
         }
         "Scatterv" | "Alltoallv" => and_reads(uses!(Read 0 Message, Write 4 Message)),
         "Start" | "Startall" => Summary { role: Role::Restarts, ..WRITES },
-        "Iallreduce" | "Ireduce" | "Ibcast" | "Igather" | "Iscatter" | "Iallgather"
-        | "Ialltoall" | "Ialltoallv" | "Ineighbor_alltoall" | "Ineighbor_alltoallv"
+        "Iallreduce"
+        | "Ireduce"
+        | "Ibcast"
+        | "Igather"
+        | "Iscatter"
+        | "Iallgather"
+        | "Ialltoall"
+        | "Ialltoallv"
+        | "Ineighbor_alltoall"
+        | "Ineighbor_alltoallv"
         | "Ineighbor_alltoallw" => Summary { role: Role::Starts, ..WRITES },
         "Wait" | "Waitall" | "Waitany" | "Waitsome" | "Test" | "Testall" | "Testany"
         | "Testsome" => Summary { role: Role::Completes, ..WRITES },

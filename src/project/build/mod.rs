@@ -82,7 +82,8 @@ impl Build {
         let served = conversion.filter(|(translation, _)| translation.needs_runtime);
         let runtime = served.map(|(_, target)| Runtime::new(target, uses_mpi)).unwrap_or_default();
         let paths: Vec<String> = runtime.files().map(|(path, _)| spell(&path)).try_collect()?;
-        let (runtime_sources, runtime_headers) = paths.into_iter().partition(|it| it.ends_with(".c"));
+        let (runtime_sources, runtime_headers) =
+            paths.into_iter().partition(|it| it.ends_with(".c"));
         let programs = programs(project, &units)?;
         Ok(Build {
             target,

@@ -119,7 +119,8 @@ impl Typer<'_, '_> {
         captures: impl Iterator<Item = &'c Captured>,
     ) -> Option<CaptureList> {
         let Extent { span, opens, closes } = self.extent(written.list);
-        let entry = |it: &Captured| (it.key == it.label).then(|| (it.key.clone(), it.held.is_reference));
+        let entry =
+            |it: &Captured| (it.key == it.label).then(|| (it.key.clone(), it.held.is_reference));
         let names = captures.map(entry).collect::<Option<_>>()?;
         (opens && closes).then_some(CaptureList { span, names })
     }
@@ -136,7 +137,10 @@ impl Typer<'_, '_> {
         let may_share = |pragma: &Pragma| {
             let words = ["for", "loop", "taskloop", "distribute", "target", "parallel"];
             (first..first + rest.len()).contains(&pragma.before)
-                && pragma.tokens.iter().any(|it| words.iter().any(|word| *it.text == *word.as_bytes()))
+                && pragma
+                    .tokens
+                    .iter()
+                    .any(|it| words.iter().any(|word| *it.text == *word.as_bytes()))
         };
         rest.iter().all(|pair| *pair[0].text != *name.as_bytes() || *pair[1].text == *b"(")
             && !unit.pragmas.iter().any(may_share)

@@ -61,7 +61,12 @@ impl Typer<'_, '_> {
         if !self.match_all(written.patterns()?, arguments.to_vec(), &mut deduced)? {
             return Some(None);
         }
-        written.parameters.iter().map(|it| deduced[&it.name].clone()).collect::<Option<_>>().map(Some)
+        written
+            .parameters
+            .iter()
+            .map(|it| deduced[&it.name].clone())
+            .collect::<Option<_>>()
+            .map(Some)
     }
 
     /// Whether an argument can fit a parameter as written; `None` if that is not known.

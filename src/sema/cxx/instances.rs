@@ -116,7 +116,8 @@ impl Shared<'_> {
     }
 
     fn plain_name(&self, id: RecordId) -> Option<&Name> {
-        let is_plain = !self.cxx.instances.contains_key(&id) && !self.cxx.closures.contains_key(&id);
+        let is_plain =
+            !self.cxx.instances.contains_key(&id) && !self.cxx.closures.contains_key(&id);
         self.program[id].name.as_ref().filter(|_| is_plain)
     }
 

@@ -34,7 +34,8 @@ impl Typer<'_, '_> {
             (it.label.clone(), Qualified { is_reference: false, ..it.held.clone() })
         };
         self.fill_closure(closure, draft.captures.iter().map(field).collect());
-        let can_be_tagged = extent.opens && extent.closes && self.unit_start().file == place.span.file;
+        let can_be_tagged =
+            extent.opens && extent.closes && self.unit_start().file == place.span.file;
         self.shared.cxx.closures.insert(closure, can_be_tagged.then_some(place.span));
         self.unpack_closure(&mut draft, written);
         let values = draft.captures.drain(..).map(|it| Init::Value(it.0.value));

@@ -107,9 +107,8 @@ impl Typer<'_, '_> {
 /// `None` if they look the same, but C++ may tell them apart.
 fn are_same(a: &[Argument], b: &[Argument]) -> Option<bool> {
     let is_vague = |it: &Argument| {
-        it.as_type().is_some_and(|it| {
-            super::overload::is_blurred(&it.ty) || it.marks.enumerators.is_some()
-        })
+        it.as_type()
+            .is_some_and(|it| super::overload::is_blurred(&it.ty) || it.marks.enumerators.is_some())
     };
     let keys = |all: &[Argument]| all.iter().map(Argument::key).collect_vec();
     if keys(a).iter().chain(&keys(b)).any(|key| key.contains("Unknown")) {

@@ -5,7 +5,8 @@ use std::sync::Arc;
 use super::declaration::Context;
 use super::{Meaning, Parsed, Parser};
 use crate::syntax::ast::{
-    Base, Declaration, Expr, ExprKind, Item, StmtKind, StorageClass, Template, TemplateParameter, TypeName, Using,
+    Base, Declaration, Expr, ExprKind, Item, StmtKind, StorageClass, Template, TemplateParameter,
+    TypeName, Using,
 };
 
 impl Parser<'_> {

@@ -125,7 +125,11 @@ impl<'t> Parser<'t> {
         if self.is_cxx() && matches!(self.text(self.at), b":" | b"::" | b"<" | b"final") {
             return Err(self.unsupported("a derived or specialised class"));
         }
-        let members = if self.is("{") { self.members(keyword, tag.as_ref().map(|_| start)) } else { Members::Absent };
+        let members = if self.is("{") {
+            self.members(keyword, tag.as_ref().map(|_| start))
+        } else {
+            Members::Absent
+        };
         let place = self.place(keyword..self.at);
         match members {
             Members::Absent if tag.is_none() => return Err(self.malformed()),
