@@ -24,7 +24,8 @@ const TEAM: &str = "5";
 type Check = fn(&Case, &Path) -> Result<(), Failed>;
 
 fn main() -> ExitCode {
-    let checks: [(&str, Check); 2] = [("opencl", runs_on_opencl), ("cuda", compiles_as_cuda)];
+    let checks: [(&str, Check); 3] =
+        [("opencl", runs_on_opencl), ("cuda", compiles_as_cuda), ("hip", compiles_as_hip)];
     let mut trials = Vec::new();
     for case in Case::all_in(&support::repository().join("corpus")) {
         for (target, check) in checks {
@@ -83,6 +84,15 @@ fn compiles_as_cuda(case: &Case, work: &Path) -> Result<(), Failed> {
     for file in kernels {
         let flags = ["-cubin", "-arch=sm_80", "-Iomp2gpu", "-o", "kernels.cubin"];
         succeed(command(support::nvcc(), &folder).args(flags).arg(file))?;
+    }
+    Ok(())
+}
+
+fn compiles_as_hip(case: &Case, work: &Path) -> Result<(), Failed> {
+    let folder = convert(case, "hip", work)?;
+    for file in files_ending_in("hip", &folder) {
+        let flags = ["--offload-arch=gfx90a", "--cuda-device-only", "-c", "-Iomp2gpu", "-o", "out"];
+        succeed(command("hipcc", &folder).env("HIP_PLATFORM", "amd").args(flags).arg(file))?;
     }
     Ok(())
 }

@@ -15,8 +15,9 @@ codes! {
         "A clause names something that is not declared or not understood, so what the directive \
          shares or combines is not known."
         => "Declare the name before the directive, or pass the -I flag for its header.";
-    SHARED_TEMPLATE "OG155" "loop in a template with several instances":
-        "One piece of source text takes one launcher call, and each instance of the template would \
-         need its own."
+    SHARED_TEMPLATE "OG155" "loop in a template with unclear instances":
+        "Each instance of a template needs its own launcher, and the compiler must be able to pick \
+         it. Here code that was not read may use another instance, or two have arguments that are \
+         hard to tell apart, such as classes of the same name."
         => "Give each type a plain function that holds the loop, and call those from the template.";
 }

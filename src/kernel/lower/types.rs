@@ -173,6 +173,10 @@ impl Lowerer<'_, '_> {
             pointed_to.append(&mut self.pending_records);
         }
         self.pending_records = pointed_to;
+        if fields.is_empty() {
+            // An empty class has one byte in C++, and none in C.
+            fields.push(("nothing".into(), BOOL));
+        }
         let is_open = record
             .fields
             .iter()

@@ -357,6 +357,7 @@ impl Typer<'_, '_> {
                 )
                 .ok()
             }
+            _ if !is_std => self.call_static_member(path, args, extent),
             _ => None,
         };
         call.unwrap_or_else(|| {

@@ -89,6 +89,22 @@ impl Typer<'_, '_> {
         }
     }
 
+    /// A call such as `Traits<T>::zero()`.
+    pub(super) fn call_static_member(
+        &mut self,
+        path: &ast::Path,
+        args: &[ast::Expr],
+        extent: Extent,
+    ) -> Option<Expr> {
+        let Binding::Functions(set) = self.resolve_path(path)? else { return None };
+        set.iter().all(|&it| self.callable(it).object.is_none()).then_some(())?;
+        let args = args.iter().map(|it| self.expr(it)).collect_vec();
+        Some(match self.choose(&set, Offer::of(&args), false) {
+            Choice::One(id) => self.invoke(id, None, args, extent),
+            _ => self.unresolved(&path.last()?.0, args, extent),
+        })
+    }
+
     /// Whether a function of the library's may suit these arguments as well as one of `set`.
     fn has_rivals(&self, name: &str, set: &[CallableId], args: &[Expr], sees_std: bool) -> bool {
         if !is_std_function(name) {

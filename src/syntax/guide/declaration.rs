@@ -240,7 +240,8 @@ impl Parser<'_> {
             && let Some(patterns) = self.specialised_name()
         {
             found.attributes.push(patterns);
-            self.out.push("x", found.anchor, self.at - 1);
+            self.notes.names.insert(found.anchor, (self.name(found.anchor), None));
+            self.out.push("xx", found.anchor, self.at - 1);
             return Ok(());
         }
         if found.is_named {
