@@ -85,6 +85,11 @@ __SIZE_TYPE__ omp2gpu_fread(void *into, __SIZE_TYPE__ size, __SIZE_TYPE__ count,
 #define OMP2GPU_RELIES_ON(fact) \
     OMP2GPU_ASSERT_(fact, "the kernels were generated for " #fact "; run omp2gpu convert again")
 
+#define OMP2GPU_RELIES_ON_MPI_HANDLES(bytes)                                          \
+    OMP2GPU_ASSERT_(sizeof(MPI_Comm) == bytes,                                        \
+                    "structs were laid out for another MPI; run omp2gpu convert again, " \
+                    "with -DMPICH for MPICH and its kin, and without it for Open MPI")
+
 /* Whether a constant has the size, sign and kind of an arithmetic type. */
 #define OMP2GPU_IS_LIKE(value, type)                                           \
     (sizeof(value) == sizeof(type) && (0 * (value) + 1) / 2 == (type)1 / 2 && \

@@ -113,6 +113,12 @@ impl Exports<'_> {
                 .guards
                 .extend(unit.closing_assumptions.iter().map(undefined));
         }
+        for (id, unit) in self.program.all_units() {
+            if let Some(bytes) = unit.mpi_handle_bytes {
+                let guard = format!("OMP2GPU_RELIES_ON_MPI_HANDLES({bytes});");
+                endings.entry(id).or_default().guards.insert(guard);
+            }
+        }
         endings
     }
 

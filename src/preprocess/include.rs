@@ -153,9 +153,16 @@ impl Preprocessor<'_> {
         let searched = searched.filter(|(_, folder)| *folder != Path::new("/usr/include"));
         let found = beside.into_iter().chain(searched).find_map(|(include_dir, folder)| {
             let id = self.loader.load(&normalize(&folder.join(&name.path)))?;
-            Some(Header::File { id, include_dir })
+            Some((id, include_dir))
         });
-        found.or(system)
+        let found = found.filter(|&(id, _)| !self.is_mpi_library(name, id));
+        found.map(|(id, include_dir)| Header::File { id, include_dir }).or(system)
+    }
+
+    /// Every real MPI has the profiling interface, and a program's own serial stubs do not.
+    fn is_mpi_library(&self, name: &HeaderName, file: FileId) -> bool {
+        name.path == Path::new("mpi.h")
+            && self.sources.file(file).bytes.windows(5).any(|word| word == b"PMPI_")
     }
 
     fn include_file(&mut self, id: FileId, include_dir: Option<usize>, only_once: bool) -> Step {

@@ -181,6 +181,7 @@ impl<'a, 't> Typer<'a, 't> {
             unread_loops: Vec::new(),
             knows_all_callees: false,
             unread_destructor: None,
+            mpi_handle_bytes: None,
         });
         for item in &tree.items {
             if let ast::Item::Unparsed(unparsed) = item {

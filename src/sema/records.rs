@@ -224,6 +224,9 @@ impl Typer<'_, '_> {
             Members::Absent | Members::Unparsed => Vec::new(),
         };
         let members = if self.is_cxx() { self.in_class(id, declare) } else { declare(self) };
+        let mut held = members.iter().filter(|it| !it.ty.is_pointer());
+        let assumed = &mut self.shared.program.units[self.unit.id.0 as usize].mpi_handle_bytes;
+        *assumed = assumed.or(held.find_map(|it| it.qualified.marks.mpi_handle_bytes));
         let packing = self.packing(record);
         let mut placed = packing.place(self.program(), &members);
         if self.is_cxx()

@@ -107,7 +107,11 @@ impl Typer<'_, '_> {
                 let base = typer.base_type(&declaration.specifiers, false);
                 typer.declarator(&declaration.specifiers, &base, declarator, &mut Vec::new());
             }
-            typer.declared(name).cloned()
+            let mut binding = typer.declared(name).cloned();
+            if let Some(Binding::Type(ty)) = &mut binding {
+                ty.marks.mpi_handle_bytes = system::mpi_handle_bytes(name);
+            }
+            binding
         })
     }
 

@@ -36,6 +36,15 @@ pub fn find(name: &str) -> Option<(&'static Declaration, &'static Declarator)> {
     NAMES.get(name).copied()
 }
 
+/// For a type whose layout differs between MPI libraries, the size of a handle where it holds.
+pub fn mpi_handle_bytes(name: &str) -> Option<u8> {
+    match name {
+        "MPI_Aint" | "MPI_Offset" | "MPI_Count" | "MPI_File" => None,
+        _ if name.starts_with("__MPICH_") => Some(4),
+        _ => name.starts_with("MPI_").then_some(8),
+    }
+}
+
 /// The definition of a struct or union.
 pub fn find_tag(tag: &str) -> Option<&'static Record> {
     declarations().find_map(|declaration| match &declaration.specifiers.base {

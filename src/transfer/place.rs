@@ -141,6 +141,19 @@ fn touches_within<'a, 'p>(
     touches
 }
 
+/// Whether both statements store a number in the same declared array.
+fn fill_one_table(first: &Stmt, second: &Stmt) -> bool {
+    let table = |stmt: &Stmt| {
+        let StmtKind::Expr(store) = &stmt.kind else { return None };
+        let ExprKind::Assign(place, value) = &store.kind else { return None };
+        let is_literal = !Node::Expr(value)
+            .any_expr(|part| matches!(part.kind, ExprKind::Var(_) | ExprKind::Call(..)));
+        let has_no_call = !Node::Expr(place).any_expr(|it| matches!(it.kind, ExprKind::Call(..)));
+        place.enclosing_var().filter(|_| is_literal && has_no_call)
+    };
+    table(first).is_some() && table(first) == table(second)
+}
+
 fn callee_of(node: Node) -> Option<FunctionId> {
     match node {
         Node::Expr(expr) => expr.as_call().map(|call| call.0),
@@ -154,12 +167,14 @@ impl<'a, 'p> Placer<'a, '_, 'p> {
         let mut rest = stmts;
         while let Some((first, others)) = rest.split_first() {
             // The statements that one macro makes have room only before the first.
+            // Those that fill a table share one call.
             let is_plain =
                 |stmt: &Stmt| !self.flow.launches_in(stmt.id) && !scope::holds_label(stmt);
             let anchor = self.anchor_before(first, around).filter(|_| is_plain(first));
             let has_none =
                 |stmt: &&'p Stmt| self.anchor_before(stmt, around).is_none() && is_plain(stmt);
-            let count = anchor.map_or(0, |_| others.iter().take_while(has_none).count());
+            let joins = |stmt: &&'p Stmt| has_none(stmt) || fill_one_table(first, stmt);
+            let count = anchor.map_or(0, |_| others.iter().take_while(joins).count());
             let group;
             (group, rest) = rest.split_at(1 + count);
             self.group(group, anchor.filter(|_| count > 0), around);

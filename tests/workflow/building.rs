@@ -98,6 +98,21 @@ fn hip_builds_and_runs_with_or_without_a_gpu() {
 }
 
 #[test]
+fn structs_for_another_mpi_stop_the_build() {
+    let program = format!(
+        "#include <mpi.h>\ntypedef MPI_Comm team;\nstruct s {{ team all[2]; }};\n{SQUARES}"
+    );
+    let scratch = Scratch::with(&[("a.c", &program)]);
+    for (flag, status) in [("-UMPICH", 0), ("-DMPICH", 1)] {
+        scratch.ok(&format!("convert a.c {flag} --to opencl -o out"));
+        let mut compile = crate::support::command("mpicc", &scratch.path("out"));
+        let done = crate::support::finish(compile.args(["-Iomp2gpu", flag, "-c", "a.c"]));
+        assert_eq!(done.status, Some(status), "{}", done.stderr);
+        assert_eq!(done.stderr.contains("another MPI"), status == 1);
+    }
+}
+
+#[test]
 fn an_existing_cmake_project_takes_two_more_lines() {
     let lists = "cmake_minimum_required(VERSION 3.18)\nproject(app C)\n\
                  add_definitions(-DN=100 -Dlaunch=1)\n\

@@ -56,6 +56,7 @@ fn memory(name: &str) -> Option<Summary> {
         "__omp2gpu_fill" => Summary { result: Fresh, ..READS },
         "__omp2gpu_regrow" => Summary { result: Resized(0), ..FILLS_FIRST },
         "__omp2gpu_text" => READS,
+        "__omp2gpu_handle" => PLAIN,
         "__omp2gpu_at_end" => {
             Summary { callback: Some(Callback { function: 0, with: &[1], later: true }), ..PLAIN }
         }

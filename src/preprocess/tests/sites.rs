@@ -92,6 +92,14 @@ fn a_users_header_wins_over_a_built_in_one() {
 }
 
 #[test]
+fn only_stubs_take_the_place_of_the_built_in_mpi() {
+    for (header, read) in [("int MPI_Init();", 1), ("int MPI_Init(), PMPI_Init();", 0)] {
+        let files = [("a.c", "#include <mpi.h>"), ("mpi/mpi.h", header)];
+        assert_eq!(preprocess_files(&files, "-Impi").0.headers.len(), read);
+    }
+}
+
+#[test]
 fn assert_follows_ndebug_at_each_inclusion() {
     let text = "#include <assert.h>\nassert(a<b)\n#define NDEBUG\n#include <assert.h>\nassert(c)";
     let expected = "__omp2gpu_assert ( ( a < b ) , \"a<b\" ) ( ( void ) 0 )";

@@ -12,6 +12,8 @@ pub struct Marks {
     /// A vector's iterator, lowered to a pointer.
     pub is_iterator: bool,
     pub is_rvalue: bool,
+    /// If it is built from a type that differs between MPI libraries: the handle's size assumed.
+    pub mpi_handle_bytes: Option<u8>,
     /// Set for an enumeration.
     pub enumerators: Option<SpaceId>,
 }
@@ -51,7 +53,7 @@ impl Qualified {
 
     /// A text that is the same for the same type in every unit.
     pub fn key(&self) -> String {
-        let Marks { consts, is_iterator, is_rvalue, enumerators } = self.marks;
+        let Marks { consts, is_iterator, is_rvalue, enumerators, .. } = self.marks;
         let flags =
             [self.is_const, self.is_reference, is_iterator, is_rvalue, enumerators.is_some()];
         format!("{}/{consts}{:?}", type_key(&self.ty), flags.map(u8::from))

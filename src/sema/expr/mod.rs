@@ -209,7 +209,7 @@ impl Typer<'_, '_> {
         if to.is_reference {
             return self.opaque_write("a cast to a reference".into(), vec![value], extent);
         }
-        // The system's handles, such as `MPI_COMM_WORLD`, are casts of numbers.
+        // The system's handles, such as a null `locale_t`, may be casts of numbers.
         let is_handle = matches!(to.ty, Type::Unknown(_))
             && !self.may_be_class(&to.ty)
             && matches!(value.kind, ExprKind::Int(_));

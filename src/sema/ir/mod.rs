@@ -89,6 +89,8 @@ pub struct Unit {
     pub knows_all_callees: bool,
     /// A destructor that was not understood, and may use escaped memory at the end of any scope.
     pub unread_destructor: Option<Span>,
+    /// The size of an MPI handle, if the layout of a struct depends on it.
+    pub mpi_handle_bytes: Option<u8>,
 }
 
 /// A `main` and the units that it needs.

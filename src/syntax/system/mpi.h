@@ -1,14 +1,12 @@
-// <mpi.h>. Handles and the status differ between implementations, so they are not modelled.
-typedef __MPI_Comm MPI_Comm;
-typedef __MPI_Datatype MPI_Datatype;
-typedef __MPI_Op MPI_Op;
-typedef __MPI_Group MPI_Group;
-typedef __MPI_Info MPI_Info;
-typedef __MPI_Request MPI_Request;
-typedef __MPI_Status MPI_Status;
-typedef __MPI_Errhandler MPI_Errhandler;
-typedef __MPI_File MPI_File;
-typedef __MPI_Win MPI_Win;
+// <mpi.h>. Handles and the status have Open MPI's layout, so that structs which hold them have one.
+// The output of such a program checks the library. No handle's value is known.
+typedef unsigned long MPI_Comm, MPI_Datatype, MPI_Op, MPI_Group, MPI_Info, MPI_Request,
+    MPI_Errhandler, MPI_File, MPI_Win;
+unsigned long __omp2gpu_handle(void);
+typedef struct { int MPI_SOURCE, MPI_TAG, MPI_ERROR, _cancelled; size_t _ucount; } MPI_Status;
+// With -DMPICH, macros put these in their place.
+typedef int __MPICH_handle;
+typedef struct { int count_lo, count_hi, MPI_SOURCE, MPI_TAG, MPI_ERROR; } __MPICH_Status;
 typedef long MPI_Aint, MPI_Offset, MPI_Count;
 
 int MPI_Init(int *, char ***), MPI_Init_thread(int *, char ***, int, int *), MPI_Finalize(void);
