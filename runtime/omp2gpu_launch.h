@@ -227,4 +227,7 @@ const omp2gpu_word *omp2gpu_next_record(omp2gpu_log *log);
 
 void omp2gpu_assertion_failed(const char *file, int line, const char *text);
 
+/* MPI_Abort for all ranks. Only programs that use MPI have it. */
+int omp2gpu_abort_ranks(int status);
+
 #endif

@@ -1,4 +1,5 @@
 /* Host loops pack a column of a ring of ranks and unpack the one that arrives. Only those move.
+ * A loop that may call MPI_Abort runs on the device.
  * ranks: 2
  * to-device: 120000
  * to-host: 120000
@@ -36,8 +37,11 @@ int main(int argc, char **argv)
                 v[i][j] = 0.3 * u[i][j] + 0.7 * u[i][j - 1];
 #pragma omp parallel for
         for (int i = 0; i < ROWS; i++)
-            for (int j = 1; j < COLUMNS; j++)
+            for (int j = 1; j < COLUMNS; j++) {
+                if (v[i][j] < 0)
+                    MPI_Abort(MPI_COMM_WORLD, 3);
                 u[i][j] = v[i][j];
+            }
     }
 
 #pragma omp parallel for reduction(+ : sum)

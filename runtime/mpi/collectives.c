@@ -140,3 +140,5 @@ OMP2GPU_WRAP(MPI_Alltoallv)
     uses_each(own, filling(from), into, counts, starts, type);
     return __real_MPI_Alltoallv(from, sent, sent_starts, sent_type, into, counts, starts, type, all);
 }
+
+int omp2gpu_abort_ranks(int status) { return MPI_Abort(MPI_COMM_WORLD, status); }

@@ -33,6 +33,7 @@ pub const DEFERRED: &[&str] = &[
     "fflush",
     "exit",
     "abort",
+    "omp2gpu_abort_ranks",
     "__omp2gpu_assert",
 ];
 

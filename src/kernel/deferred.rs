@@ -62,8 +62,12 @@ pub fn measure(nest: &Nest, memory: &Memory) -> Result<LogSize, Refusal> {
 }
 
 pub fn stops(program: &Program, function: FunctionId) -> bool {
-    program[function].is_system
-        && matches!(&*program[function].name, "exit" | "abort" | "__omp2gpu_assert")
+    let name = &*program[function].name;
+    program[function].is_system && (always_stops(name) || name == "__omp2gpu_assert")
+}
+
+fn always_stops(name: &str) -> bool {
+    matches!(name, "exit" | "abort" | "omp2gpu_abort_ranks")
 }
 
 pub fn as_call(stmt: &Stmt) -> Option<&Expr> {
@@ -89,8 +93,7 @@ fn is_followed_by_break(the_loop: &Stmt, call: &Expr) -> bool {
 /// The calls that lead straight to an `exit`.
 fn last_words(nest: &Nest) -> FxHashSet<crate::sema::ir::NodeId> {
     let is_exit = |call: &Expr| {
-        call.as_call()
-            .is_some_and(|(callee, _)| matches!(&*nest.program[callee].name, "exit" | "abort"))
+        call.as_call().is_some_and(|(callee, _)| always_stops(&nest.program[callee].name))
     };
     let mut found = FxHashSet::default();
     for code in nest.all_code() {

@@ -156,9 +156,14 @@ fn files(name: &str) -> Option<Summary> {
 fn process(name: &str) -> Option<Summary> {
     let later = |function| Some(Callback { function, with: &[], later: true });
     Some(match name {
-        "exit" | "_exit" | "_Exit" | "quick_exit" | "abort" | "trap" | "unreachable" => {
-            Summary { role: Role::Exits, ..PLAIN }
-        }
+        "exit"
+        | "_exit"
+        | "_Exit"
+        | "quick_exit"
+        | "abort"
+        | "omp2gpu_abort_ranks"
+        | "trap"
+        | "unreachable" => Summary { role: Role::Exits, ..PLAIN },
         "__assert_fail" => Summary { role: Role::Exits, ..READS },
         "atexit" | "at_quick_exit" => Summary { callback: later(0), ..PLAIN },
         "signal" => Summary { callback: later(1), ..PLAIN },

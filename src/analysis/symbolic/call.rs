@@ -87,9 +87,10 @@ impl<'p> Evaluator<'_, 'p> {
             _ => self.any(&expr.ty),
         };
         self.trace.calls.push(Call { expr, function, args: values, context: self.context() });
-        let ends =
-            ["", "exit", "_exit", "_Exit", "abort", "longjmp", "pthread_exit", "__omp2gpu_assert"];
-        self.may_have_stopped |= ends.contains(&name);
+        self.may_have_stopped |= ["", "longjmp", "pthread_exit"].contains(&name);
+        self.trace.may_end |=
+            ["exit", "_exit", "_Exit", "abort", "omp2gpu_abort_ranks", "__omp2gpu_assert"]
+                .contains(&name);
         result
     }
 

@@ -145,7 +145,7 @@ impl<'p> Evaluator<'_, 'p> {
         let Jumps { continued, broke, left } = self.frame.jumps;
         let sure_in_branch = self.guards as usize == self.branches.len()
             && !(continued || broke || left || self.may_have_stopped);
-        let sure = sure_in_branch && self.branches.is_empty();
+        let sure = sure_in_branch && self.branches.is_empty() && !self.trace.may_end;
         Context { loops: self.loops.clone(), sure, sure_in_branch, branches: self.branches.clone() }
     }
 

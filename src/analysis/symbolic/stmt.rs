@@ -92,7 +92,8 @@ impl<'p> Evaluator<'_, 'p> {
             }
             ExprKind::Binary(relation, a, b) if relation.is_comparison() => {
                 let difference = &self.poly_of(a)? - &self.poly_of(b)?;
-                Some(vec![Comparison { difference, relation: *relation, outcome }])
+                let is_signed = matches!(a.ty, Type::Int(int) if int.signed);
+                Some(vec![Comparison { difference, relation: *relation, outcome, is_signed }])
             }
             _ => None,
         }
@@ -309,9 +310,11 @@ impl<'p> Evaluator<'_, 'p> {
         self.guards -= u32::from(had_left);
         let completes = counts && !broke && !self.frame.jumps.left;
         self.frame.jumps.left |= had_left;
-        if !completes || self.may_have_stopped {
+        let is_cut_short = !completes || self.may_have_stopped;
+        if is_cut_short || self.trace.may_end {
             for each in &mut self.trace.accesses[accesses..] {
-                (each.context.sure, each.context.sure_in_branch) = (false, false);
+                each.context.sure = false;
+                each.context.sure_in_branch &= !is_cut_short;
             }
             self.trace.calls[calls..].iter_mut().for_each(|each| each.context.sure = false);
         }

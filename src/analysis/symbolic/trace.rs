@@ -22,6 +22,8 @@ pub struct Trace<'p> {
     pub branches: Vec<Option<Vec<Comparison>>>,
     /// What was not followed. With any of these, the lists above are incomplete.
     pub gaps: Vec<(Span, Gap)>,
+    /// It calls `exit`, `abort` or `assert`.
+    pub may_end: bool,
     /// The automatic variables that the code and its callees declare.
     pub locals: FxHashSet<VarId>,
     /// Roots whose pointers are compared or subtracted.
@@ -112,7 +114,7 @@ pub struct Context {
     pub loops: Vec<LoopId>,
     /// It happens in every iteration that the trip counts of those loops promise.
     pub sure: bool,
-    /// It would be `sure` if all its branches were taken.
+    /// It would be `sure` if all its branches were taken, and the program did not end.
     pub sure_in_branch: bool,
     /// The branches around it, outermost first, as indices into [`Trace::branches`].
     pub branches: Vec<u32>,
@@ -125,6 +127,8 @@ pub struct Comparison {
     pub relation: BinaryOp,
     /// The branch is taken if this is the comparison's outcome.
     pub outcome: bool,
+    /// Otherwise a negative operand may have wrapped.
+    pub is_signed: bool,
 }
 
 #[derive(Clone, Debug)]

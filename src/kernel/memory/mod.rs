@@ -4,6 +4,7 @@
 mod copies;
 mod hoist;
 mod links;
+mod overwrites;
 mod pool;
 mod probes;
 mod races;
@@ -196,7 +197,11 @@ impl<'a, 'p> Memory<'a, 'p> {
                 .copied()
                 .filter(|access| access.address.root == *root)
                 .collect();
-            for mut usage in self.with_bounds(|bounds| footprint::usages(&accesses, bounds)) {
+            let found = self.with_bounds(|bounds| {
+                let overwrites = self.overwrites(&accesses, bounds);
+                overwrites.unwrap_or_else(|| footprint::usages(&accesses, bounds))
+            });
+            for mut usage in found {
                 if !is_exact {
                     usage.mode = usage.mode.min(Mode::Write);
                     usage.range.iter_mut().for_each(|range| range.sure = false);

@@ -15,6 +15,8 @@
 #define MPI_Win __MPICH_handle
 #define MPI_Status __MPICH_Status
 #endif
+/* A kernel can leave this form for the host to call. */
+#define MPI_Abort(ranks, status) omp2gpu_abort_ranks(status)
 #define MPI_VERSION 3
 #define MPI_SUBVERSION 1
 #define MPI_SUCCESS 0

@@ -11,6 +11,7 @@ typedef long MPI_Aint, MPI_Offset, MPI_Count;
 
 int MPI_Init(int *, char ***), MPI_Init_thread(int *, char ***, int, int *), MPI_Finalize(void);
 int MPI_Initialized(int *), MPI_Finalized(int *), MPI_Query_thread(int *), MPI_Abort(MPI_Comm, int);
+int omp2gpu_abort_ranks(int);
 int MPI_Get_processor_name(char *, int *), MPI_Barrier(MPI_Comm);
 double MPI_Wtime(void), MPI_Wtick(void);
 

@@ -1,0 +1,62 @@
+//! Finds arrays that a loop sets in full although its writes are not sure, so that they need no
+//! upload: the conditions are the same in all iterations, or the only way out ends the program.
+
+use itertools::Itertools;
+
+use super::Memory;
+use crate::analysis::bounds::Bounds;
+use crate::analysis::footprint::{self, Mode, Usage};
+use crate::analysis::poly::Poly;
+use crate::analysis::symbolic::{Access, Comparison};
+use crate::sema::ir::{BinaryOp, Function};
+
+impl Memory<'_, '_> {
+    /// `None` unless `accesses`, which share a root, are all such writes under one condition.
+    pub(super) fn overwrites(&self, accesses: &[&Access], bounds: &Bounds) -> Option<Vec<Usage>> {
+        let is_plain = |it: &&Access| it.writes && it.exact && it.context.sure_in_branch;
+        if !accesses.iter().all(is_plain) || (self.trace.may_end && self.has_exit_handlers()) {
+            return None;
+        }
+        let branches = accesses.iter().map(|it| &it.context.branches).all_equal_value().ok()?;
+        let mut conditions = Vec::new();
+        for &at in branches {
+            for comparison in self.trace.branches[at as usize].as_ref()? {
+                conditions.push(positive_if(comparison).filter(|it| bounds.is_fixed(it))?);
+            }
+        }
+        let mut sure = accesses.iter().map(|&access| access.clone()).collect_vec();
+        sure.iter_mut().for_each(|access| access.context.sure = true);
+        let mut usages = footprint::usages(&sure.iter().collect_vec(), bounds);
+        for usage in &mut usages {
+            let range = usage.range.as_mut().filter(|_| usage.mode == Mode::Overwrite)?;
+            range.requires.extend(conditions.iter().cloned());
+            // The check that ends the program may be one of the array's length.
+            range.sure = !self.trace.may_end;
+        }
+        Some(usages)
+    }
+
+    /// Whether code may look at the array after the loop has been cut short.
+    fn has_exit_handlers(&self) -> bool {
+        let (program, pointers) = (self.nest.program, &self.nest.facts.pointers);
+        let is_handler = |it: &Function| {
+            it.runs_unbidden || matches!(&*it.name, "atexit" | "at_quick_exit" | "signal")
+        };
+        program.functions.iter().any(is_handler)
+            || program.all_units().any(|(unit, _)| pointers.is_open(unit))
+    }
+}
+
+/// A number that is positive exactly when the comparison comes out as noted.
+fn positive_if(comparison: &Comparison) -> Option<Poly> {
+    let Comparison { difference, relation, outcome, is_signed } = comparison;
+    let if_true = match relation {
+        _ if !is_signed => return None,
+        BinaryOp::Gt => difference.clone(),
+        BinaryOp::Ge => difference + 1,
+        BinaryOp::Lt => -difference,
+        BinaryOp::Le => &-difference + 1,
+        _ => return None,
+    };
+    Some(if *outcome { if_true } else { &-&if_true + 1 })
+}
