@@ -1,6 +1,7 @@
 //! What is known of the whole program before any loop is looked at.
 
 use super::calls::CallGraph;
+use super::families::Families;
 use super::pointers::PointsTo;
 use crate::sema::ir::Program;
 
@@ -8,12 +9,14 @@ pub struct Facts<'p> {
     pub program: &'p Program,
     pub pointers: PointsTo,
     pub calls: CallGraph,
+    pub families: Families,
 }
 
 impl<'p> Facts<'p> {
     pub fn new(program: &'p Program) -> Self {
         let pointers = PointsTo::new(program);
         let calls = CallGraph::new(program, &pointers);
-        Facts { program, pointers, calls }
+        let families = Families::new(program, &calls);
+        Facts { program, pointers, calls, families }
     }
 }

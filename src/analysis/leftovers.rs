@@ -40,7 +40,7 @@ impl Leftovers {
             in_loop: None,
             found,
         };
-        for (function, _) in facts.program.all_functions() {
+        for &function in facts.families.relatives(site.function) {
             if facts.calls.callers(function).is_empty()
                 || facts.calls.is_exposed(function)
                 || facts.calls.is_deferred(function)

@@ -7,6 +7,7 @@ pub mod conflict;
 pub mod dependence;
 pub mod effects;
 pub mod facts;
+pub mod families;
 pub mod footprint;
 pub mod idioms;
 pub mod leftovers;

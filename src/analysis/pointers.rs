@@ -25,8 +25,10 @@ use survey::Survey;
 pub struct PointsTo {
     graph: Graph,
     survey: Survey,
-    /// The slots of each pointer expression, one for each time that its function was analysed.
-    values: FxHashMap<NodeId, Vec<Slot>>,
+    /// The slots of each pointer expression, one for each time that its function was analysed,
+    /// and their union once it has been asked for.
+    values: FxHashMap<NodeId, (Vec<Slot>, OnceLock<ObjectSet>)>,
+    everything: OnceLock<ObjectSet>,
     locations: FxHashMap<Object, Vec<Location>>,
     escaped: ObjectSet,
     written: ObjectSet,
@@ -46,8 +48,19 @@ impl PointsTo {
         let escaped = ObjectSet::new(graph.objects_in(Slot::ESCAPED).collect(), true);
         let written = ObjectSet::default();
         let (sets, distinct) = (vec![OnceLock::new(); graph.slot_count()], Mutex::default());
-        let mut result =
-            PointsTo { graph, survey, values, locations, escaped, written, sets, distinct };
+        let values = values.into_iter().map(|(id, slots)| (id, (slots, OnceLock::new()))).collect();
+        let everything = OnceLock::new();
+        let mut result = PointsTo {
+            graph,
+            survey,
+            values,
+            everything,
+            locations,
+            escaped,
+            written,
+            sets,
+            distinct,
+        };
         result.written = result.set_of([Slot::WRITTEN, Slot::ESCAPED]);
         result
     }
@@ -55,7 +68,7 @@ impl PointsTo {
     /// The objects into which the value of `pointer` may point.
     pub fn targets(&self, pointer: &Expr) -> ObjectSet {
         match self.values.get(&pointer.id) {
-            Some(slots) => self.set_of(slots.iter().copied()),
+            Some((slots, all)) => all.get_or_init(|| self.set_of(slots.iter().copied())).clone(),
             None => self.everything(),
         }
     }
@@ -114,7 +127,7 @@ impl PointsTo {
     /// Whether `pointer` may lie below the object that it is used to reach.
     pub fn may_be_shifted(&self, pointer: &Expr) -> bool {
         let slots = self.values.get(&pointer.id);
-        slots.is_none_or(|slots| slots.iter().any(|&slot| self.graph.may_be_shifted(slot)))
+        slots.is_none_or(|(slots, _)| slots.iter().any(|&slot| self.graph.may_be_shifted(slot)))
     }
 
     /// The same for the pointers that `var` holds.
@@ -147,15 +160,13 @@ impl PointsTo {
     }
 
     fn everything(&self) -> ObjectSet {
-        ObjectSet::new(self.graph.locations().map(|(_, part)| part).collect(), true)
+        let parts = || self.graph.locations().map(|(_, part)| part).collect();
+        self.everything.get_or_init(|| ObjectSet::new(parts(), true)).clone()
     }
 
     fn set_of(&self, slots: impl IntoIterator<Item = Slot>) -> ObjectSet {
-        let mut all = ObjectSet::default();
-        for slot in slots {
-            all.extend(self.sets[slot.index()].get_or_init(|| self.shared_set(slot)));
-        }
-        all
+        let set = |slot: Slot| self.sets[slot.index()].get_or_init(|| self.shared_set(slot));
+        ObjectSet::union(slots.into_iter().map(set))
     }
 
     fn shared_set(&self, slot: Slot) -> ObjectSet {

@@ -1,5 +1,7 @@
 //! Takes `atomic` and `critical` constructs apart into updates that need no lock.
 
+use std::cell::LazyCell;
+
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
@@ -266,7 +268,8 @@ fn reads_targets(body: &Stmt, updates: &[(Node, Update)]) -> bool {
 
 /// `stmt` as a selection, if the loop uses its variables only there and in a test before the lock.
 fn sole_selection<'p>(nest: &Nest<'_, 'p>, stmt: &'p Stmt) -> Option<Selection<'p>> {
-    let declared = declared_in(Node::Stmt(nest.outer()));
+    // Most statements are turned down by their form alone.
+    let declared = LazyCell::new(|| declared_in(Node::Stmt(nest.outer())));
     let is_steady = |part: &Expr| match &part.kind {
         ExprKind::Var(var) if declared.contains(var) || nest.effects.assigned.contains(var) => {
             false

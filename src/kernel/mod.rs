@@ -131,6 +131,7 @@ fn setting(nest: &Nest, roles: &Roles, probes: &Probes) -> Setting {
         if let Role::Linear(step) = variable.role { Some((*var, step.cloned())) } else { None }
     });
     Setting {
+        skims_calls: false,
         folds_constants: true,
         expects_wrapping: false,
         private: roles.with_role(|role| {

@@ -19,7 +19,7 @@ pub const ORIGINALS: &str = "omp2gpu/originals";
 
 pub struct Output {
     pub files: BTreeMap<PathBuf, Content>,
-    /// What the makefile builds: programs, or else one library.
+    /// What the makefile builds: programs, in order, or else one library.
     pub programs: Vec<PathBuf>,
     pub library: Option<PathBuf>,
     pub(super) manifest: Manifest,
@@ -63,7 +63,7 @@ impl Output {
         let copy = |path: &PathBuf| (project.layout.place(path), Content::Copy(path.clone()));
         let mut files: BTreeMap<_, _> = project.inputs.iter().map(copy).collect();
         // What an earlier build left among the inputs would pass for the converted program.
-        files.retain(|path, _| !programs.contains(path) && library.as_ref() != Some(path));
+        files.retain(|path, _| !is_among(&programs, path) && library.as_ref() != Some(path));
         let edits = edits.iter().cloned().chain(project.include_edits());
         let edits = edits.into_group_map_by(|edit| edit.span.file);
         for file in project.units.iter().flat_map(SourceUnit::files).unique() {
@@ -85,9 +85,7 @@ impl Output {
     }
 
     fn add(&mut self, path: &Path, bytes: &[u8]) -> Result<()> {
-        let is_file = |name: &Path| {
-            self.files.contains_key(name) || self.programs.iter().contains(&name.to_owned())
-        };
+        let is_file = |name: &Path| self.files.contains_key(name) || is_among(&self.programs, name);
         if let Some(blocker) = path.ancestors().skip(1).find(|name| is_file(name)) {
             return Err(Error::NameTaken(blocker.to_owned()));
         }
@@ -150,4 +148,8 @@ impl Content {
             }
         }
     }
+}
+
+fn is_among(sorted: &[PathBuf], path: &Path) -> bool {
+    sorted.binary_search_by(|each| each.as_path().cmp(path)).is_ok()
 }

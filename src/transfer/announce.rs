@@ -42,7 +42,8 @@ impl<'a, 'p> Placer<'a, '_, 'p> {
         if !needs.iter().any(is_precise) || code.iter().any(|&part| self.reenters(part)) {
             return Vec::new();
         }
-        let setting = Setting { expects_wrapping: true, ..Setting::default() };
+        let skims_calls = needs.iter().all(|need| need.via.is_none());
+        let setting = Setting { expects_wrapping: true, skims_calls, ..Setting::default() };
         let trace = evaluate_in_turn(self.flow.input.facts, code, &setting);
         let cover = Cover::new(self.flow, &self.scope, &trace, anchor.span());
         let (mut described, mut others) = (Vec::new(), self.announced_elsewhere(code));

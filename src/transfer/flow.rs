@@ -3,7 +3,7 @@
 //! Nothing is ever known to be back on the host, so the set only grows in the order of the source.
 //! A loop, a parallel region or a backward jump adds all that it holds at its start.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 use std::rc::Rc;
 
 use itertools::Itertools;
@@ -24,6 +24,7 @@ pub(super) struct Flow<'a, 'p> {
     /// The position of each launch in the input, by its statement.
     indices: FxHashMap<NodeId, usize>,
     statements: FxHashMap<usize, &'p Stmt>,
+    by_family: HashMap<Option<usize>, Vec<usize>>,
     summaries: Vec<Summary>,
     /// The statements and expressions during which a kernel may start.
     launching: FxHashSet<NodeId>,
@@ -68,6 +69,8 @@ impl<'a, 'p> Flow<'a, 'p> {
             touches: Touches::default(),
             indices: input.launches.iter().enumerate().map(|(at, it)| (it.stmt, at)).collect(),
             statements: FxHashMap::default(),
+            by_family: (0..input.launches.len())
+                .into_group_map_by(|&at| input.facts.families.of(input.launches[at].function)),
             summaries: vec![Summary::default(); count],
             launching: FxHashSet::default(),
             entries: vec![Usage::default(); count],
@@ -133,7 +136,13 @@ impl<'a, 'p> Flow<'a, 'p> {
             launch.writes.may_overlap(&touch.objects)
                 || (touch.mode != Mode::Read && launch.reads.may_overlap(&touch.objects))
         };
-        (0..self.input.launches.len()).filter(concerns)
+        self.launches_beside(touch.function).filter(concerns)
+    }
+
+    /// The launches that may run in the same process as `function`.
+    pub fn launches_beside(&self, function: FunctionId) -> impl Iterator<Item = usize> {
+        let family = self.input.facts.families.of(function);
+        self.by_family.get(&family).into_iter().flatten().copied()
     }
 
     pub fn call_for(&self, action: Action, touch: &Touch) -> Call {
@@ -319,13 +328,11 @@ impl<'a, 'p> Flow<'a, 'p> {
     }
 
     fn usage(&self, launches: impl Iterator<Item = usize>) -> Usage {
-        let mut usage = Usage::default();
-        for launch in launches.map(|at| &self.input.launches[at]) {
-            usage.used.extend(&launch.reads);
-            usage.used.extend(&launch.writes);
-            usage.written.extend(&launch.writes);
+        let launches = launches.map(|at| &self.input.launches[at]).collect_vec();
+        Usage {
+            used: ObjectSet::union(launches.iter().flat_map(|it| [&it.reads, &it.writes])),
+            written: ObjectSet::union(launches.iter().map(|it| &it.writes)),
         }
-        usage
     }
 }
 

@@ -99,9 +99,13 @@ pub fn plan<'p>(
         placement.stuck.iter().for_each(|touch| copy_eagerly(&flow, touch, &mut plan));
     }
     for span in facts.program.units.iter().filter_map(|unit| unit.unread_destructor) {
-        let objects = facts.pointers.escaped().clone();
-        let touch = Touch { kind: touch::Kind::Indirect, mode: Mode::Write, objects, span };
-        copy_eagerly(&flow, &touch, &mut plan);
+        for &Launch { function, .. } in
+            launches.iter().unique_by(|it| facts.families.of(it.function))
+        {
+            let (kind, objects) = (touch::Kind::Indirect, facts.pointers.escaped().clone());
+            let touch = Touch { kind, mode: Mode::Write, objects, span, function };
+            copy_eagerly(&flow, &touch, &mut plan);
+        }
     }
     let files = plan.sites.iter().map(|site| site.anchor.span().file);
     plan.files = files.chain(plan.globals.iter().map(|globals| globals.file)).unique().collect();

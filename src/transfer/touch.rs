@@ -18,6 +18,7 @@ pub(super) struct Touch<'p> {
     /// Only those whose data may stay on the device.
     pub objects: ObjectSet,
     pub span: Span,
+    pub function: FunctionId,
 }
 
 #[derive(Debug)]
@@ -59,10 +60,13 @@ pub(super) fn collect<'p>(
         unseen,
         not_read: FxHashSet::default(),
         node: NodeId(0),
+        function: FunctionId(0),
         is_open: false,
         found: Touches::default(),
     };
-    for definition in facts.program.functions.iter().filter_map(|it| it.definition.as_ref()) {
+    for (id, function) in facts.program.all_functions() {
+        let Some(definition) = &function.definition else { continue };
+        collector.function = id;
         collector.is_open = facts.pointers.is_open(definition.unit);
         input.each_host_node(Node::Stmt(&definition.body), |node| {
             collector.node = id_of(node);
@@ -83,6 +87,7 @@ struct Collector<'a, 'p> {
     /// Places that are only named by the expression above them.
     not_read: FxHashSet<NodeId>,
     node: NodeId,
+    function: FunctionId,
     /// The current function may be linked with unseen code.
     is_open: bool,
     found: Touches<'p>,
@@ -291,7 +296,8 @@ impl<'p> Collector<'_, 'p> {
     }
 
     fn push(&mut self, kind: Kind<'p>, mode: Mode, objects: ObjectSet, span: Span) {
-        self.found.entry(self.node).or_default().push(Touch { kind, mode, objects, span });
+        let touch = Touch { kind, mode, objects, span, function: self.function };
+        self.found.entry(self.node).or_default().push(touch);
     }
 
     fn kept_on_device(&self, mut objects: ObjectSet) -> ObjectSet {

@@ -35,6 +35,16 @@ impl ObjectSet {
         ObjectSet { parts: parts.into(), has_escaped }
     }
 
+    /// Faster than adding the sets one by one.
+    pub fn union<'s>(sets: impl Iterator<Item = &'s ObjectSet>) -> Self {
+        let sets = sets.unique_by(|set| (set.parts.as_ptr(), set.has_escaped)).collect_vec();
+        if let [only] = sets[..] {
+            return only.clone();
+        }
+        let parts = sets.iter().flat_map(|set| set.parts()).collect();
+        ObjectSet::new(parts, sets.iter().any(|set| set.has_escaped))
+    }
+
     pub fn iter(&self) -> impl Iterator<Item = Object> + '_ {
         self.parts.chunk_by(|a, b| a.0 == b.0).map(|same| same[0].0)
     }

@@ -1,6 +1,6 @@
 //! Evaluates calls.
 
-use super::{Call, Evaluator, Frame, Gap, Root, STEP_LIMIT, Value};
+use super::{Call, Evaluator, Frame, Gap, Root, Value};
 use crate::analysis::effects::assigned_in;
 use crate::analysis::poly::{Atom, Poly};
 use crate::sema::ir::{Definition, Expr, ExprKind, FunctionId, Node};
@@ -12,7 +12,7 @@ impl<'p> Evaluator<'_, 'p> {
             ExprKind::Function(function) => match &self.program[function].definition {
                 None => return self.call_undefined(expr, function, args, values),
                 Some(_) if self.stack.contains(&function) => Gap::Recursion(function),
-                Some(_) if self.steps > STEP_LIMIT => Gap::TooLarge,
+                Some(_) if self.steps > self.setting.step_limit() => Gap::TooLarge,
                 Some(definition) => return self.enter(expr, function, definition, values),
             },
             _ => {

@@ -46,6 +46,14 @@ pub struct Setting {
     pub linear: Vec<(VarId, Option<Expr>)>,
     /// Expressions to evaluate first, for [`Trace::probes`].
     pub probes: Vec<Expr>,
+    /// The accesses of callees are of no interest, so only small ones are followed.
+    pub skims_calls: bool,
+}
+
+impl Setting {
+    fn step_limit(&self) -> usize {
+        if self.skims_calls { STEP_LIMIT / 20 } else { STEP_LIMIT }
+    }
 }
 
 pub fn evaluate<'p>(facts: &Facts<'p>, code: Node<'p>, setting: &Setting) -> Trace<'p> {

@@ -99,10 +99,10 @@ impl Build {
         })
     }
 
-    /// The programs, and the library if there is none.
+    /// The programs in order, and the library if there is none.
     pub fn products(&self) -> (Vec<PathBuf>, Option<PathBuf>) {
         let programs = self.programs.iter().map(|program| PathBuf::from(&program.path));
-        (programs.collect(), self.library.as_ref().map(PathBuf::from))
+        (programs.sorted().collect(), self.library.as_ref().map(PathBuf::from))
     }
 
     /// Kernels that the target compiles with the program, rather than when it runs.
