@@ -95,7 +95,7 @@ impl Lowerer<'_, '_> {
             (_, Type::Int(_) | Type::Float(_)) => {
                 let (ty, value) = (self.ty(&arg.ty, Space::Global, arg.span())?, self.typed(arg)?);
                 let bits = if arg.ty.is_integer() {
-                    value
+                    value.cast(Ty::ULONG)
                 } else {
                     Expr::Call(prelude::TO_BITS[1].into(), vec![value])
                 };
