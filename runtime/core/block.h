@@ -45,6 +45,8 @@ typedef struct omp2gpu_block {
     omp2gpu_misses misses[2];
     /* The loop that pays for bringing its data home. */
     struct omp2gpu_loop_state *writer;
+    /* The loop that wrote it last, if that ran on the CPU. It pays for the next upload. */
+    struct omp2gpu_loop_state *host_writer;
 } omp2gpu_block;
 
 /* These may be read without the lock. The epoch changes whenever a launch takes memory over. */

@@ -128,6 +128,8 @@ static bool is_worth_copies(omp2gpu_loop_state *loop, double gain, double cost) 
 static bool pays_alone(omp2gpu_launch *launch, double gain) {
     omp2gpu_loop_state *loop = launch->loop;
     double cost = copy_seconds(bytes_to_upload(launch)) + copy_seconds(loop->bytes_fetched);
+    loop->bytes_sent = loop->bytes_fetched > 0 ? 0 : loop->bytes_sent;
+    gain += copy_seconds(loop->bytes_sent);
     bool pays = gain >= cost;
     if (pays) {
         loop->credit += gain - cost;

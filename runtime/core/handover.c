@@ -83,6 +83,7 @@ static void mark_writes(omp2gpu_launch *launch) {
     OMP2GPU_EACH(need, launch->needs) {
         if (need->access & OMP2GPU_OVERWRITE) {
             need->block->writer = launch->loop;
+            need->block->host_writer = NULL;
             if (!omp2gpu_block_is_settled(need->block, &need->shape, OMP2GPU_WRITE)) {
                 mark_write(need->block, need->shape);
             }
@@ -120,7 +121,11 @@ void omp2gpu_hand_to_host(omp2gpu_launch *launch) {
     }
     OMP2GPU_EACH(need, launch->needs) {
         reclaim(need, site);
+        if (need->access & OMP2GPU_OVERWRITE) {
+            need->block->host_writer = launch->loop;
+        }
     }
+    launch->loop->bytes_sent = 0;
     omp2gpu_closure_visit(launch, OMP2GPU_ALL_BLOCKS, reclaim_reached, &site);
     omp2gpu_flush_to_host(site);
 }

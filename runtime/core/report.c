@@ -46,6 +46,9 @@ void omp2gpu_count_copy(omp2gpu_site site, omp2gpu_direction direction, const om
     if (direction == OMP2GPU_TO_HOST && block && block->writer) {
         block->writer->bytes_fetched += bytes;
     }
+    if (direction == OMP2GPU_TO_DEVICE && block && block->host_writer) {
+        block->host_writer->bytes_sent += bytes;
+    }
     if (omp2gpu_settings()->profile) {
         traffic_of(site, block ? block->name : "(results)")->bytes[direction] += bytes;
     }

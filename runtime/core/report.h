@@ -22,6 +22,8 @@ typedef struct omp2gpu_loop_state {
     double credit;
     int trials_used, cheap_runs;
     long bytes_fetched;
+    /* What other loops uploaded of the results of its last run on the CPU. */
+    long bytes_sent;
     /* What closure.c remembers, most recently used first. */
     OMP2GPU_LIST(struct omp2gpu_closure *) closures;
 } omp2gpu_loop_state;

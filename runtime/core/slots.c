@@ -44,27 +44,35 @@ static void make_stale(omp2gpu_block *block, omp2gpu_spans *changed) {
     omp2gpu_block_forget_settled(block);
 }
 
+static void push_joined(omp2gpu_spans *list, omp2gpu_span span) {
+    if (list->count > 0 && list->at[list->count - 1].high == span.low) {
+        list->at[list->count - 1].high = span.high;
+    } else {
+        OMP2GPU_PUSH(*list, span);
+    }
+}
+
 void omp2gpu_slots_record(omp2gpu_block *block, const omp2gpu_slot *slots, size_t count) {
     static omp2gpu_spans changed;
-    static OMP2GPU_LIST(omp2gpu_slot) added;
-    changed.count = added.count = 0;
+    changed.count = 0;
+    /* New slots wait beyond the count, so that the search finds the list in order. */
+    size_t end = block->slots.count;
     for (const omp2gpu_slot *slot = slots; slot < slots + count; slot++) {
         omp2gpu_slot *known = (omp2gpu_slot *)slot_at(block, slot->address);
         if (known && known->translated == slot->translated) {
             continue;
         }
-        OMP2GPU_PUSH(changed, span_of(slot));
+        push_joined(&changed, span_of(slot));
         if (known) {
             *known = *slot;
             block->slab->layout_changes++;
         } else {
-            OMP2GPU_PUSH(added, *slot);
+            OMP2GPU_RESERVE(block->slots, end + 1);
+            block->slots.at[end++] = *slot;
         }
     }
     if (changed.count > 0) {
-        OMP2GPU_EACH(slot, added) {
-            OMP2GPU_PUSH(block->slots, *slot);
-        }
+        block->slots.count = end;
         OMP2GPU_SORT(block->slots, by_address);
         make_stale(block, &changed);
     }

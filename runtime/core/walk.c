@@ -44,6 +44,10 @@ static bool has_links(const omp2gpu_array *array) {
     return false;
 }
 
+static int by_pointer(const void *a, const void *b) {
+    return omp2gpu_order(((const visit *)a)->pointer, ((const visit *)b)->pointer);
+}
+
 const char *omp2gpu_walk(omp2gpu_launch *launch, omp2gpu_reach *reach) {
     static unsigned long next_family = 1;
     search state = {.launch = launch, .reach = reach, .first_family = next_family};
@@ -53,6 +57,8 @@ const char *omp2gpu_walk(omp2gpu_launch *launch, omp2gpu_reach *reach) {
             OMP2GPU_PUSH(state.visits, (visit){array, array->pointer, array->block, array->window});
         }
     }
+    /* The slots of plain tables then come out in order. */
+    OMP2GPU_SORT(state.visits, by_pointer);
     const char *problem = NULL;
     for (size_t index = 0; !problem && index < state.visits.count; index++) {
         problem = follow_links(&state, state.visits.at[index]);
@@ -133,8 +139,26 @@ static const char *enter_set(search *state, const omp2gpu_array *set, omp2gpu_fo
     return NULL;
 }
 
+/* Whether all pointers into one block mean the same bytes: all of them. */
+static bool takes_whole_blocks(const omp2gpu_array *set) {
+    omp2gpu_range whole = OMP2GPU_WHOLE;
+    OMP2GPU_EACH(use, set->uses) {
+        if (use->to || memcmp(&use->range, &whole, sizeof whole) != 0) {
+            return false;
+        }
+    }
+    return !set->shifted && !set->has_extent && omp2gpu_is_empty(set->sure);
+}
+
+static bool lies_in(const omp2gpu_block *block, long address) {
+    return block && block->node.span.low <= address && address < block->node.span.high;
+}
+
+/* The rows of a sparse matrix may be millions of pointers into one block. */
 static const char *follow_slots(search *state, omp2gpu_block *block, omp2gpu_view slots,
                                 const omp2gpu_array *set) {
+    bool may_skip = takes_whole_blocks(set);
+    omp2gpu_block *entered = NULL;
     OMP2GPU_EACH(span, slots) {
         long address = omp2gpu_round_up(span->low, OMP2GPU_SLOT_BYTES);
         for (; address + OMP2GPU_SLOT_BYTES <= span->high; address += OMP2GPU_SLOT_BYTES) {
@@ -146,7 +170,12 @@ static const char *follow_slots(search *state, omp2gpu_block *block, omp2gpu_vie
             }
             omp2gpu_followed slot = {.block = block, .address = address};
             memcpy(&slot.value, (const void *)address, sizeof slot.value);
-            OMP2GPU_TRY(slot.value ? enter_set(state, set, &slot) : NULL);
+            if (may_skip && lies_in(entered, slot.value)) {
+                slot.target = entered;
+            } else if (slot.value) {
+                OMP2GPU_TRY(enter_set(state, set, &slot));
+                entered = slot.target;
+            }
             OMP2GPU_PUSH(state->reach->slots, slot);
         }
     }

@@ -19,10 +19,12 @@ static bool is_mostly_data(long data_bytes, omp2gpu_span hull) {
  * The result is empty if some did not arrive. */
 static omp2gpu_spans probe(MPI_Datatype type, int size, omp2gpu_span hull) {
     omp2gpu_spans found = {0};
-    char *marks = memset(omp2gpu_new((size_t)size), MARK, (size_t)size);
+    int packed;
+    MPI_Pack_size(1, type, MPI_COMM_SELF, &packed);
+    char *marks = memset(omp2gpu_new((size_t)packed), MARK, (size_t)packed);
     char *start = omp2gpu_new((size_t)omp2gpu_length(hull) + 1), *end = start + omp2gpu_length(hull);
     long origin = (long)start - hull.low, arrived = 0;
-    MPI_Unpack(marks, size, &(int){0}, (void *)origin, 1, type, MPI_COMM_SELF);
+    MPI_Unpack(marks, packed, &(int){0}, (void *)origin, 1, type, MPI_COMM_SELF);
     for (char *run = start; (run = memchr(run, MARK, (size_t)(end - run)));) {
         long bytes = (long)strlen(run), low = (long)run - origin;
         OMP2GPU_PUSH(found, (omp2gpu_span){low, low + bytes});

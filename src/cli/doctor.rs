@@ -136,7 +136,9 @@ fn kit_version(
     let homes = std::env::var_os(home).into_iter().chain([usual.into()]);
     let installed = homes.map(|home| Command::new(Path::new(&home).join("bin").join(name)));
     let mut compilers = std::iter::once(tool(variable, name)).chain(installed);
-    let version = compilers.find_map(|mut compiler| output(compiler.arg("--version")))?;
+    // hipcc would hand over to an nvcc that it finds.
+    let ask = |mut compiler: Command| output(compiler.env("HIP_PLATFORM", "amd").arg("--version"));
+    let version = compilers.find_map(ask)?;
     Some(version.lines().find(|line| line.contains(word))?.into())
 }
 

@@ -154,6 +154,24 @@ CASE(auto_follows_the_data) {
     CHECK(contested_runs < 10 && FALLBACKS == 0);
 }
 
+CASE(auto_moves_a_small_loop_that_feeds_a_kernel) {
+    static omp2gpu_loop clear, hot;
+    long count = 1 << 14, runs = 0;
+    omp_set_num_threads(1);
+    CHECK(runs_on_device(&hot, 1e7, counting(count), count));
+    for (int step = 0; step < 20; step++) {
+        long *fresh = counting(count);
+        omp2gpu_launch *launch = omp2gpu_begin(&clear, 100);
+        omp2gpu_grid_for(launch, &mock_kernel, (omp2gpu_wish){.x = count});
+        omp2gpu_uses(omp2gpu_pointer(launch, "fresh", fresh, 0), SURE_OVERWRITE,
+                     OMP2GPU_SPAN(0, LONGS(count)));
+        runs += omp2gpu_acquire(launch) && omp2gpu_end(launch);
+        CHECK(runs_on_device(&hot, 1e7, fresh, count));
+        free(fresh);
+    }
+    CHECK(runs == 19);
+}
+
 /* Each run looks cheap, since it writes few bytes, but they come back in many small copies. */
 CASE(auto_retreats_from_a_steady_loss) {
     static omp2gpu_loop loop;
