@@ -71,3 +71,9 @@ void omp2gpu_holds_restore(omp2gpu_site site) {
         omp2gpu_blocks_host_access(OMP2GPU_OVERWRITE, OMP2GPU_VIEW((*hold)->bytes), site);
     }
 }
+
+void omp2gpu_holds_remove_from(omp2gpu_spans *set) {
+    OMP2GPU_EACH(hold, holds) {
+        omp2gpu_spans_remove(set, OMP2GPU_VIEW((*hold)->bytes), NULL);
+    }
+}

@@ -23,6 +23,7 @@ void omp2gpu_hold_end(omp2gpu_hold *hold);
 /* Why the resolved launch must stay on the CPU, if it must. */
 const char *omp2gpu_holds_problem(omp2gpu_launch *launch);
 void omp2gpu_holds_restore(omp2gpu_site site);
+void omp2gpu_holds_remove_from(omp2gpu_spans *set);
 
 /* Code is about to run that could end a hold unnoticed. It takes the lock itself. */
 void omp2gpu_holds_doubt(void);

@@ -4,6 +4,7 @@
 #include "pieces.h"
 
 #include "closure.h"
+#include "held.h"
 #include "slab.h"
 
 typedef struct {
@@ -16,6 +17,8 @@ typedef struct {
 static void add_in_block(omp2gpu_pieces *pieces, omp2gpu_piece piece, const omp2gpu_block *block) {
     omp2gpu_spans_tidy(&piece.reads);
     omp2gpu_spans_tidy(&piece.writes);
+    omp2gpu_holds_remove_from(&piece.reads);
+    omp2gpu_holds_remove_from(&piece.writes);
     piece.hull = omp2gpu_hull(omp2gpu_view_hull(OMP2GPU_VIEW(piece.reads)),
                               omp2gpu_view_hull(OMP2GPU_VIEW(piece.writes)));
     piece.is_in_block = true;

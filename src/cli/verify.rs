@@ -51,7 +51,7 @@ fn compare_outputs(
         comparison = compare::compare(&wanted.streams, &got.streams, Some(&again.streams), &rules);
     }
     console::print(&verdict::text(&wanted, &got, &comparison, statistics.as_ref()))?;
-    Ok(comparison.difference.is_none() && wanted.status == got.status)
+    Ok(verdict::agree(&wanted, &got, &comparison))
 }
 
 fn compare_kernels(

@@ -31,6 +31,13 @@ pub struct Statistics {
     device: Option<String>,
 }
 
+/// Two failures without any output show nothing.
+pub fn agree(wanted: &Trial, got: &Trial, comparison: &Comparison) -> bool {
+    comparison.difference.is_none()
+        && wanted.status == got.status
+        && (wanted.status.success() || comparison.lines > 0)
+}
+
 pub fn text(
     wanted: &Trial,
     got: &Trial,
@@ -40,6 +47,9 @@ pub fn text(
     let outcome = match &comparison.difference {
         _ if wanted.status != got.status => endings(wanted, got),
         Some(difference) => describe(difference),
+        None if !agree(wanted, got, comparison) => {
+            format!("{}\n", paint(BAD.bold(), "Both programs fail, and print nothing."))
+        }
         None => agreement(comparison),
     };
     let (before, after) = (wanted.seconds, got.seconds);

@@ -92,6 +92,13 @@ fn verify_names_the_loop_the_array_and_the_index() {
 }
 
 #[test]
+fn verify_takes_no_comfort_from_two_silent_failures() {
+    let scratch = Scratch::with(&[("a.c", SQUARES)]);
+    let verify = format!("verify a.c --to opencl --launcher false {}", quickly());
+    assert_has(&scratch.expect(1, &verify).stdout, "Both programs fail");
+}
+
+#[test]
 fn verify_compares_files_and_feeds_input() {
     let writing = "fprintf(fopen(\"result\", \"w\"), \"%d %f\\n\", getchar(), a[3]);\n    return 0";
     let scratch =
