@@ -12,6 +12,9 @@
         omp2gpu_outcome_;                                          \
     })
 
+/* The same for the call of a launcher. */
+#define OMP2GPU_LAUNCH_IF OMP2GPU_ONLY_IF
+
 /* Integers of one size and sign count as one type. */
 #define OMP2GPU_IS(type, number) (omp2gpu_kind((type *)0) == omp2gpu_kind((number *)0))
 #define OMP2GPU_IS_CONST(type) (omp2gpu_parts<type>::is_const)

@@ -7,16 +7,22 @@
 
 #include "omp2gpu.h"
 
-/* Stands for the call in `if (!call) loop`. Its parentheses make `if (!call) while (turn) loop` of
- * that, so that the runtime learns when the loop has ended. core/values.h describes `layout`. */
-#define OMP2GPU_VERIFIED(call, is_collective, layout)               \
-    omp2gpu_verify_called((omp2gpu_verify_calling(layout), call))) \
-        while (omp2gpu_verify_turn(is_collective)
+/* A launcher's call, with the numbers that it uses. core/values.h describes `layout`. */
+#define OMP2GPU_DESCRIBED(call, is_collective, layout) \
+    (omp2gpu_verify_calling(layout, is_collective), call)
 
-OMP2GPU_LINKAGE void omp2gpu_verify_calling(const char *layout);
+/* Stands for the call in `if (!call) loop`. Its parentheses make `if (!call) while (turn) loop` of
+ * that, so that the runtime learns when the loop has ended. */
+#define OMP2GPU_WATCHED_(call) omp2gpu_verify_called(call)) while (omp2gpu_verify_turn()
+#define OMP2GPU_VERIFIED(call, is_collective, layout) \
+    OMP2GPU_WATCHED_(OMP2GPU_DESCRIBED(call, is_collective, layout))
+#undef OMP2GPU_LAUNCH_IF
+#define OMP2GPU_LAUNCH_IF(test, ...) OMP2GPU_WATCHED_(OMP2GPU_ONLY_IF(test, __VA_ARGS__))
+
+OMP2GPU_LINKAGE void omp2gpu_verify_calling(const char *layout, int is_collective);
 OMP2GPU_LINKAGE int omp2gpu_verify_called(int launched);
 
 /* True before the loop, and false after it. */
-OMP2GPU_LINKAGE int omp2gpu_verify_turn(int is_collective);
+OMP2GPU_LINKAGE int omp2gpu_verify_turn(void);
 
 #endif

@@ -34,12 +34,16 @@ static struct {
 static _Thread_local struct {
     /* Set during the call of a launcher. */
     const char *layout;
+    bool is_collective;
+    /* A bit for each loop in progress, the innermost lowest: whether a whole team shares it. */
+    unsigned long collectives;
     /* How many loops the thread is running on the CPU, and which of them it compares, or 0. */
     int depth, compared_depth;
     bool is_before_loop;
 } own;
 
-void omp2gpu_verify_calling(const char *layout) {
+void omp2gpu_verify_calling(const char *layout, int is_collective) {
+    own.is_collective = is_collective;
     own.layout = omp2gpu_verify_request()->file ? layout : NULL;
 }
 
@@ -146,9 +150,13 @@ void omp2gpu_verify_outputs(omp2gpu_launch *launch) {
 }
 
 int omp2gpu_verify_called(int launched) {
+    if (!launched) {
+        own.depth++;
+        own.collectives = own.collectives << 1 | own.is_collective;
+    }
     own.layout = NULL;
+    own.is_collective = false;
     own.is_before_loop = !launched;
-    own.depth += !launched;
     return launched;
 }
 
@@ -214,11 +222,13 @@ static void meet_if(bool is_collective) {
     }
 }
 
-int omp2gpu_verify_turn(int is_collective) {
+int omp2gpu_verify_turn(void) {
     if (own.is_before_loop) {
         own.is_before_loop = false;
         return 1;
     }
+    bool is_collective = own.collectives & 1;
+    own.collectives >>= 1;
     meet_if(is_collective);
     if (own.compared_depth == own.depth--) {
         conclude();

@@ -28,14 +28,16 @@ pub fn insert(site: &Site, plan: &Plan, name: &str, program: &Program, inserter:
     let mut call = format!("{name}({})", arguments(plan, name, program, sources));
     if let Some(own) = &function.instance {
         instance::prepare(own, inserter);
-        call = instance::only_in(own, &call);
+        call = format!("OMP2GPU_LAUNCH_IF({}, {call})", instance::test(own));
     }
     inserter.guard(site.stmt, site.function, format!("if (!{call})"), purpose);
     let file = site.pragma().file;
     if function.is_templated && program.units.iter().all(|unit| unit.file != file) {
         // A unit that includes the template need not have this instance.
         inserter.at_start_of(file, "#include \"omp2gpu.h\"");
-        let prototype = format!("OMP2GPU_LINKAGE {};", launcher::prototype(plan, name));
+        // The parentheses keep it from the macro that `verify` gives its name.
+        let prototype = launcher::prototype(plan, &format!("({name})"));
+        let prototype = format!("OMP2GPU_LINKAGE {prototype};");
         inserter.at_start_of(file, text::wrap(&prototype, 0));
     }
 }

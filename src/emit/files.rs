@@ -22,6 +22,8 @@ pub struct Entry<'a> {
     pub pragma: Span,
     /// The name at the call site, if that is in a header which other units include too.
     pub alias: Option<&'a str>,
+    /// Its loop stands in a template that has other instances.
+    pub is_instance: bool,
 }
 
 pub struct Files<'a> {
@@ -60,7 +62,7 @@ impl Files<'_> {
                 &format!("OMP2GPU_LINKAGE {}", launcher::prototype(entry.plan, &entry.plan.name)),
                 0,
             );
-            json!({"name": entry.plan.name, "alias": entry.alias, "prototype": prototype, "verified": verified::definition(entry.plan)})
+            json!({"name": entry.plan.name, "alias": entry.alias, "prototype": prototype, "verified": verified::definition(entry.plan, entry.is_instance)})
         };
         let assumptions =
             self.exports.program[self.unit].assumptions.iter().map(exports::guard).collect_vec();

@@ -7,7 +7,8 @@ use crate::analysis::sites::Arrival;
 use crate::kernel::numbers::{Kind, Member, Numbers};
 use crate::kernel::plan::{BufferSize, Plan};
 
-pub fn definition(plan: &Plan) -> String {
+/// In one of a template's instances, the test for that instance watches the loop.
+pub fn definition(plan: &Plan, is_instance: bool) -> String {
     let results = plan.buffers.iter().filter_map(|buffer| match &buffer.size {
         BufferSize::Result { numbers, .. } => Some(numbers),
         _ => None,
@@ -17,8 +18,9 @@ pub fn definition(plan: &Plan) -> String {
     let lines = known.flat_map(|(at, all)| all.members.iter().map(move |it| line(at, all, it)));
     let layout = lines.pad_using(1, |_| String::new()).map(|it| string_literal(it.as_bytes()));
     let (name, is_collective) = (&plan.name, u8::from(plan.arrival != Arrival::Alone));
+    let wrapper = if is_instance { "OMP2GPU_DESCRIBED" } else { "OMP2GPU_VERIFIED" };
     format!(
-        "#define {name}(...) OMP2GPU_VERIFIED({name}(__VA_ARGS__), {is_collective}, \\\n    {})",
+        "#define {name}(...) {wrapper}({name}(__VA_ARGS__), {is_collective}, \\\n    {})",
         layout.format(" \\\n    ")
     )
 }

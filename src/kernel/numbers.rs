@@ -17,7 +17,7 @@ pub struct Numbers {
     /// The size of an element. `None` for a single variable.
     pub stride: Option<u64>,
     pub members: Vec<Member>,
-    /// Another order of the iterations may rightly give other values.
+    /// Another order of the iterations, or another number of teams, may rightly give other values.
     pub may_vary: bool,
 }
 
@@ -74,7 +74,8 @@ impl Numbers {
             name: name.into(),
             stride: Some(program.size_of(element)?).filter(|_| !is_single),
             members: members(program, element),
-            may_vary: memory.atomics.values().any(sees_order),
+            may_vary: memory.atomics.values().any(sees_order)
+                || super::target::asks_about_teams(memory.nest),
         })
     }
 }

@@ -105,7 +105,7 @@ fn generate(
     for (id, unit) in
         exports.program.all_units().filter(|(_, unit)| exports.units.is_editable(unit.file))
     {
-        let entry = |&(decision, plan)| entry(decision, plan);
+        let entry = |&(decision, plan)| entry(decision, plan, exports.program);
         let entries = by_unit.get(&id).into_iter().flatten().map(entry).collect_vec();
         let files = Files { exports, dialect, strict_fp: options.strict_fp, unit: id };
         let include = |suffix| format!("#include \"{}\"", exports.units.name(id, suffix));
@@ -124,11 +124,12 @@ fn generate(
     Ok(generated)
 }
 
-fn entry<'a>(decision: &'a Decision, plan: &'a Plan) -> Entry<'a> {
+fn entry<'a>(decision: &'a Decision, plan: &'a Plan, program: &Program) -> Entry<'a> {
     Entry {
         plan,
         pragma: decision.site.pragma(),
         alias: (decision.call_name != plan.name).then_some(&decision.call_name),
+        is_instance: program[decision.site.function].instance.is_some(),
     }
 }
 

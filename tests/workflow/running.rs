@@ -92,6 +92,13 @@ fn verify_names_the_loop_the_array_and_the_index() {
 }
 
 #[test]
+fn verify_compares_each_instance_of_a_template() {
+    let case = support::repository().join("corpus/cpp/templates_at_two_types");
+    let verify = format!("verify '{}' --to opencl {}", case.display(), quickly());
+    assert_has(&Scratch::with(&[]).ok(&verify), "agree with their loops: 3 loops, in 6 of 6 runs");
+}
+
+#[test]
 fn verify_takes_no_comfort_from_two_silent_failures() {
     let scratch = Scratch::with(&[("a.c", SQUARES)]);
     let verify = format!("verify a.c --to opencl --launcher false {}", quickly());
