@@ -44,14 +44,6 @@ static void make_stale(omp2gpu_block *block, omp2gpu_spans *changed) {
     omp2gpu_block_forget_settled(block);
 }
 
-static void push_joined(omp2gpu_spans *list, omp2gpu_span span) {
-    if (list->count > 0 && list->at[list->count - 1].high == span.low) {
-        list->at[list->count - 1].high = span.high;
-    } else {
-        OMP2GPU_PUSH(*list, span);
-    }
-}
-
 void omp2gpu_slots_record(omp2gpu_block *block, const omp2gpu_slot *slots, size_t count) {
     static omp2gpu_spans changed;
     changed.count = 0;
@@ -62,7 +54,7 @@ void omp2gpu_slots_record(omp2gpu_block *block, const omp2gpu_slot *slots, size_
         if (known && known->translated == slot->translated) {
             continue;
         }
-        push_joined(&changed, span_of(slot));
+        omp2gpu_spans_append(&changed, span_of(slot));
         if (known) {
             *known = *slot;
             block->slab->layout_changes++;

@@ -48,7 +48,7 @@ omp2gpu_span omp2gpu_spans_around(const omp2gpu_spans *set, long address) {
 }
 
 /* Appends an interval that starts no lower than the last one. */
-static void append(omp2gpu_spans *set, omp2gpu_span span) {
+void omp2gpu_spans_append(omp2gpu_spans *set, omp2gpu_span span) {
     if (omp2gpu_is_empty(span)) {
         return;
     }
@@ -84,12 +84,12 @@ bool omp2gpu_spans_add(omp2gpu_spans *set, omp2gpu_view added) {
     rebuilt.count = 0;
     for (; end < set->count && set->at[end].low <= hull.high; end++) {
         for (; next < added.count && added.at[next].low < set->at[end].low; next++) {
-            append(&rebuilt, added.at[next]);
+            omp2gpu_spans_append(&rebuilt, added.at[next]);
         }
-        append(&rebuilt, set->at[end]);
+        omp2gpu_spans_append(&rebuilt, set->at[end]);
     }
     for (; next < added.count; next++) {
-        append(&rebuilt, added.at[next]);
+        omp2gpu_spans_append(&rebuilt, added.at[next]);
     }
     return splice(set, first, end);
 }
@@ -103,15 +103,15 @@ static void cut(omp2gpu_span rest, omp2gpu_view *unwanted, omp2gpu_spans *remove
             continue;
         }
         if (removed) {
-            append(removed, hole);
+            omp2gpu_spans_append(removed, hole);
         }
-        append(&rebuilt, (omp2gpu_span){rest.low, hole.low});
+        omp2gpu_spans_append(&rebuilt, (omp2gpu_span){rest.low, hole.low});
         rest.low = hole.high;
         if (unwanted->at->high > rest.high) {
             break;
         }
     }
-    append(&rebuilt, rest);
+    omp2gpu_spans_append(&rebuilt, rest);
 }
 
 bool omp2gpu_spans_remove(omp2gpu_spans *set, omp2gpu_view unwanted, omp2gpu_spans *removed) {
@@ -136,6 +136,6 @@ void omp2gpu_spans_tidy(omp2gpu_spans *list) {
     OMP2GPU_SORT(*list, by_start);
     list->count = 0;
     for (size_t index = 0; index < count; index++) {
-        append(list, list->at[index]);
+        omp2gpu_spans_append(list, list->at[index]);
     }
 }

@@ -60,6 +60,9 @@ omp2gpu_span omp2gpu_spans_around(const omp2gpu_spans *set, long address);
 bool omp2gpu_spans_add(omp2gpu_spans *set, omp2gpu_view added);
 bool omp2gpu_spans_remove(omp2gpu_spans *set, omp2gpu_view unwanted, omp2gpu_spans *removed);
 
+/* Adds an interval that starts no lower than the last one. */
+void omp2gpu_spans_append(omp2gpu_spans *set, omp2gpu_span span);
+
 /* Turns any list of intervals into a set. */
 void omp2gpu_spans_tidy(omp2gpu_spans *list);
 

@@ -1,5 +1,6 @@
 //! Who may call whom.
 
+use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use super::library;
@@ -56,12 +57,26 @@ impl CallGraph {
 
     /// The functions from which a chain of calls leads to `function`.
     pub fn all_callers(&self, function: FunctionId) -> Vec<FunctionId> {
-        let (mut found, mut pending) = (Vec::new(), vec![function]);
-        while let Some(callee) = pending.pop() {
-            for &caller in self.callers(callee) {
-                if !found.contains(&caller) {
-                    found.push(caller);
-                    pending.push(caller);
+        self.closure(self.callers(function), Self::callers)
+    }
+
+    /// `functions`, and those to which a chain of calls leads from them.
+    pub fn with_all_callees(&self, functions: &[FunctionId]) -> Vec<FunctionId> {
+        self.closure(functions, Self::callees)
+    }
+
+    fn closure(
+        &self,
+        first: &[FunctionId],
+        next: fn(&Self, FunctionId) -> &[FunctionId],
+    ) -> Vec<FunctionId> {
+        let mut found: Vec<FunctionId> = first.iter().copied().unique().collect();
+        let mut pending = found.clone();
+        while let Some(function) = pending.pop() {
+            for &other in next(self, function) {
+                if !found.contains(&other) {
+                    found.push(other);
+                    pending.push(other);
                 }
             }
         }

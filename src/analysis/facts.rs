@@ -3,13 +3,15 @@
 use super::calls::CallGraph;
 use super::families::Families;
 use super::pointers::PointsTo;
-use crate::sema::ir::Program;
+use crate::sema::ir::{Function, Program};
 
 pub struct Facts<'p> {
     pub program: &'p Program,
     pub pointers: PointsTo,
     pub calls: CallGraph,
     pub families: Families,
+    /// Code may still look at the data after `exit` or `abort`.
+    pub has_exit_handlers: bool,
 }
 
 impl<'p> Facts<'p> {
@@ -17,6 +19,15 @@ impl<'p> Facts<'p> {
         let pointers = PointsTo::new(program);
         let calls = CallGraph::new(program, &pointers);
         let families = Families::new(program, &calls);
-        Facts { program, pointers, calls, families }
+        let has_exit_handlers = has_exit_handlers(program, &pointers);
+        Facts { program, pointers, calls, families, has_exit_handlers }
     }
+}
+
+fn has_exit_handlers(program: &Program, pointers: &PointsTo) -> bool {
+    let is_handler = |it: &Function| {
+        it.runs_unbidden || matches!(&*it.name, "atexit" | "at_quick_exit" | "signal")
+    };
+    program.functions.iter().any(is_handler)
+        || program.all_units().any(|(unit, _)| pointers.is_open(unit))
 }

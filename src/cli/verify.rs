@@ -21,8 +21,8 @@ pub fn verify(arguments: &Verify) -> Result<Status> {
     let workshop = Workshop::new(&arguments.execution)?;
     let original = workshop.build_original(&Output::original(&project)?)?;
     let converted = workshop.build_converted(&output, &["VERIFY_KERNELS=1"])?;
-    let outputs_agree = compare_outputs(arguments, &workshop, &original, &converted)?;
-    let has_run = statistics(workshop.scratch.path()).is_none_or(|all| all.has_launches());
+    let (outputs_agree, statistics) = compare_outputs(arguments, &workshop, &original, &converted)?;
+    let has_run = statistics.is_none_or(|all| all.has_launches());
     let kernels_agree = match arguments.kernels {
         Kernels::None => true,
         _ if !translation.needs_runtime || !has_run => true,
@@ -34,12 +34,13 @@ pub fn verify(arguments: &Verify) -> Result<Status> {
     Ok(if outputs_agree && kernels_agree { status } else { Status::FellShort })
 }
 
+/// Whether they agree, and what the converted program counted.
 fn compare_outputs(
     arguments: &Verify,
     workshop: &Workshop,
     original: &Path,
     converted: &Path,
-) -> Result<bool> {
+) -> Result<(bool, Option<Statistics>)> {
     let wanted = trial(arguments, workshop, original, "original")?;
     let got = trial(arguments, workshop, converted, "converted program")?;
     let statistics = statistics(workshop.scratch.path());
@@ -51,7 +52,7 @@ fn compare_outputs(
         comparison = compare::compare(&wanted.streams, &got.streams, Some(&again.streams), &rules);
     }
     console::print(&verdict::text(&wanted, &got, &comparison, statistics.as_ref()))?;
-    Ok(verdict::agree(&wanted, &got, &comparison))
+    Ok((verdict::agree(&wanted, &got, &comparison), statistics))
 }
 
 fn compare_kernels(

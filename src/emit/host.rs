@@ -1,7 +1,5 @@
 //! Prints the calls that keep the host's data current.
 
-use std::mem::discriminant;
-
 use itertools::Itertools;
 
 use super::insert::Inserter;
@@ -39,10 +37,7 @@ pub fn insert(plan: &HostPlan, program: &Program, inserter: &mut Inserter) -> Ve
 /// The instance of a template to which a site's calls must be confined, unless all make the same.
 fn own_instance<'p>(site: &Site, plan: &HostPlan, program: &'p Program) -> Option<&'p Instance> {
     let own = program[site.function].instance.as_ref()?;
-    let is_here = |other: &&Site| {
-        other.anchor.span() == site.anchor.span()
-            && discriminant(&other.anchor) == discriminant(&site.anchor)
-    };
+    let is_here = |other: &&Site| other.anchor.coincides_with(site.anchor);
     let mut texts = vec![Vec::new(); own.count];
     for site in plan.sites.iter().filter(is_here) {
         let ordinal = program[site.function].instance.as_ref().map_or(0, |it| it.ordinal);

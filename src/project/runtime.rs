@@ -1,5 +1,6 @@
 //! The C runtime, embedded in the binary.
 
+use std::borrow::Cow;
 use std::path::{Path, PathBuf};
 
 use include_dir::{Dir, File, include_dir};
@@ -26,12 +27,12 @@ impl Runtime {
     }
 
     /// Each with its path in the output folder.
-    pub fn files(&self) -> impl Iterator<Item = (PathBuf, Vec<u8>)> {
+    pub fn files(&self) -> impl Iterator<Item = (PathBuf, Cow<'static, [u8]>)> {
         let is_code = |path: &Path| path.extension().is_some_and(|end| end == "c" || end == "h");
         let code = self.0.iter().filter(move |file| is_code(file.path()));
-        let code = code.map(|file| (file.path(), file.contents().to_vec()));
+        let code = code.map(|file| (file.path(), Cow::from(file.contents())));
         let options = (!self.0.is_empty()).then(|| String::from_iter(self.linker_options()));
-        let all = code.chain(options.map(|text| (Path::new(WRAPPED), text.into_bytes())));
+        let all = code.chain(options.map(|text| (Path::new(WRAPPED), text.into_bytes().into())));
         all.map(|(path, bytes)| (Path::new(OWN_FOLDER).join(path), bytes))
     }
 

@@ -1,7 +1,6 @@
 //! Turns the needs of a piece of code into calls at a given place, leaving out those already made.
 
 use std::collections::BTreeMap;
-use std::mem::discriminant;
 
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
@@ -181,10 +180,7 @@ impl<'a, 'p> Placer<'a, '_, 'p> {
     }
 
     pub fn add(&mut self, anchor: Anchor<'p>, calls: Vec<Call>, loads: BTreeMap<Address, Path>) {
-        let is_same = |site: &&mut Site| {
-            discriminant(&site.anchor) == discriminant(&anchor)
-                && site.anchor.span() == anchor.span()
-        };
+        let is_same = |site: &&mut Site| site.anchor.coincides_with(anchor);
         if let Some(site) = self.result.sites.last_mut().filter(is_same) {
             site.calls.extend(calls);
             site.loads.extend(loads);

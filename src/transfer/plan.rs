@@ -1,6 +1,7 @@
 //! The calls to insert into host code.
 
 use std::collections::BTreeMap;
+use std::mem::discriminant;
 
 use super::{Path, Pointer};
 use crate::analysis::library::Mode;
@@ -113,6 +114,11 @@ impl Call {
 }
 
 impl Anchor<'_> {
+    /// Whether text for both goes to the same spot, as it does for two instances of a template.
+    pub fn coincides_with(self, other: Anchor) -> bool {
+        discriminant(&self) == discriminant(&other) && self.span() == other.span()
+    }
+
     pub fn span(self) -> Span {
         match self {
             Anchor::Before(stmt) | Anchor::After(stmt) => stmt.span(),

@@ -8,7 +8,6 @@ use crate::analysis::facts::Facts;
 use crate::emit::insert::Inserter;
 use crate::emit::offload::directives::Writer;
 use crate::emit::units::Units;
-use crate::sema::ir::FunctionId;
 use crate::source::Span;
 use crate::transfer::offload::{self, Loop};
 
@@ -23,11 +22,8 @@ pub fn rewrite<'p>(
     inserter: &mut Inserter<'p>,
 ) -> Option<Rewritten> {
     let (program, sources) = (facts.program, units.sources);
-    let is_shared = |function: FunctionId| program[function].instance.is_some();
     if loops.decisions.iter().any(|decision| matches!(decision.verdict, Verdict::Inside(_)))
-        || loops
-            .planned()
-            .any(|(decision, _)| is_shared(decision.site.function) || !decision.captures.is_empty())
+        || loops.planned().any(|(decision, _)| !decision.captures.is_empty())
     {
         return None;
     }

@@ -169,17 +169,10 @@ impl<'p> Context<'_, 'p> {
 
     fn captures_in(&self, site: &Site) -> Vec<&'p CaptureList> {
         let Facts { program, calls, .. } = self.planner.facts;
-        let (mut seen, mut pending) = (Vec::new(), Vec::new());
-        Node::Stmt(site.stmt).each_expr(|expr| pending.extend(calls.targets(expr)));
-        while let Some(callee) = pending.pop() {
-            if !seen.contains(&callee) {
-                seen.push(callee);
-                pending.extend(calls.callees(callee));
-            }
-        }
-        seen.into_iter()
-            .filter_map(|callee: FunctionId| program[callee].captures.as_ref())
-            .collect()
+        let mut called = Vec::new();
+        Node::Stmt(site.stmt).each_expr(|expr| called.extend(calls.targets(expr)));
+        let callees = calls.with_all_callees(&called).into_iter();
+        callees.filter_map(|callee| program[callee].captures.as_ref()).collect()
     }
 
     /// Which instance of a template the loop belongs to.
@@ -272,20 +265,17 @@ impl<'p> Context<'_, 'p> {
         };
         let conflict = |(decision, plan): (&Decision, &Plan)| {
             let moves_clause = plan.inputs.iter().any(|it| matches!(it.source, Source::Once(_)));
-            let message = match groups[&key(decision)].iter().map(|each| call(each)).all_equal() {
-                false => "the files that include this header see different loops here",
-                true if decision
-                    .captures
-                    .iter()
-                    .any(|it| !self.units.is_editable(it.span.file)) =>
-                {
-                    "it calls a lambda of a file that is not part of the output"
-                }
-                true if moves_clause && key(decision).1.is_some() => {
-                    "a clause has an effect, in a template that has several instances"
-                }
-                true => is_out_of_reach(plan)
-                    .then_some("a callee uses a global of a file that is not part of the output")?,
+            let is_fixed = |list: &&CaptureList| !self.units.is_editable(list.span.file);
+            let message = if !groups[&key(decision)].iter().map(|each| call(each)).all_equal() {
+                "the files that include this header see different loops here"
+            } else if decision.captures.iter().any(is_fixed) {
+                "it calls a lambda of a file that is not part of the output"
+            } else if moves_clause && self.ordinal(&decision.site).is_some() {
+                "a clause has an effect, in a template that has several instances"
+            } else if is_out_of_reach(plan) {
+                "a callee uses a global of a file that is not part of the output"
+            } else {
+                return None;
             };
             Some((
                 decision.site.stmt.id,

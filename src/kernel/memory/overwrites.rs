@@ -8,13 +8,15 @@ use crate::analysis::bounds::Bounds;
 use crate::analysis::footprint::{self, Mode, Usage};
 use crate::analysis::poly::Poly;
 use crate::analysis::symbolic::{Access, Comparison};
-use crate::sema::ir::{BinaryOp, Function};
+use crate::sema::ir::BinaryOp;
 
 impl Memory<'_, '_> {
     /// `None` unless `accesses`, which share a root, are all such writes under one condition.
     pub(super) fn overwrites(&self, accesses: &[&Access], bounds: &Bounds) -> Option<Vec<Usage>> {
         let is_plain = |it: &&Access| it.writes && it.exact && it.context.sure_in_branch;
-        if !accesses.iter().all(is_plain) || (self.trace.may_end && self.has_exit_handlers()) {
+        if !accesses.iter().all(is_plain)
+            || (self.trace.may_end && self.nest.facts.has_exit_handlers)
+        {
             return None;
         }
         let branches = accesses.iter().map(|it| &it.context.branches).all_equal_value().ok()?;
@@ -34,16 +36,6 @@ impl Memory<'_, '_> {
             range.sure = !self.trace.may_end;
         }
         Some(usages)
-    }
-
-    /// Whether code may look at the array after the loop has been cut short.
-    fn has_exit_handlers(&self) -> bool {
-        let (program, pointers) = (self.nest.program, &self.nest.facts.pointers);
-        let is_handler = |it: &Function| {
-            it.runs_unbidden || matches!(&*it.name, "atexit" | "at_quick_exit" | "signal")
-        };
-        program.functions.iter().any(is_handler)
-            || program.all_units().any(|(unit, _)| pointers.is_open(unit))
     }
 }
 

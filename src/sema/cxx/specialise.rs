@@ -5,7 +5,6 @@ use std::sync::Arc;
 use itertools::Itertools;
 
 use super::callable::{Callable, CallableId};
-use super::space::Kind;
 use super::{Argument, SpaceId};
 use crate::sema::Typer;
 use crate::sema::ir::*;
@@ -16,13 +15,22 @@ use crate::syntax::ast::{self, Item};
 pub type Fitting = (Arc<ast::Template>, Vec<Argument>);
 
 impl Typer<'_, '_> {
+    /// All in the unit that have this name, declared yet or not.
+    pub(super) fn written_specialisations(
+        &self,
+        name: &Name,
+    ) -> impl Iterator<Item = &ast::Template> {
+        self.unit.tree.items.iter().filter_map(move |item| match item {
+            Item::Template(it) if it.is_specialisation() && it.name() == Some(name) => Some(&**it),
+            _ => None,
+        })
+    }
+
     /// Those of a template of `space`; `None` while some are still to be declared.
     fn specialisations(&self, name: &Name, space: SpaceId) -> Option<Vec<Arc<ast::Template>>> {
-        let is_one = |it: &ast::Template| it.is_specialisation() && it.name() == Some(name);
-        let written = self.unit.tree.items.iter();
-        let written = written.filter(|item| matches!(item, Item::Template(it) if is_one(it)));
-        let declared = self.unit.cxx.specialisations.iter().filter(|it| is_one(&it.written));
-        let are_all = declared.clone().count() == written.count();
+        let declared = self.unit.cxx.specialisations.iter();
+        let declared = declared.filter(|it| it.written.name() == Some(name));
+        let are_all = declared.clone().count() == self.written_specialisations(name).count();
         let own = declared.filter(|it| it.space == space).map(|it| it.written.clone());
         are_all.then(|| own.collect())
     }
@@ -37,10 +45,10 @@ impl Typer<'_, '_> {
         let mut fitting = Vec::new();
         for written in self.specialisations(primary.name()?, space)? {
             let Some(own) = self.deduce_from(&written, arguments)? else { continue };
-            let inner = self.draft_space(&written, space, &own)?.0;
+            let inner = self.draft_space(&written, space, own.clone())?.0;
             let patterns = written.patterns()?;
             let listed = self.in_space(inner, |typer| typer.template_arguments(patterns))?;
-            if are_same(&self.draft_space(primary, space, &listed)?.1, arguments)? {
+            if are_same(&self.draft_space(primary, space, listed)?.1, arguments)? {
                 fitting.push((written, own));
             }
         }
@@ -88,19 +96,6 @@ impl Typer<'_, '_> {
     fn is_only_template(&self, name: &str, space: SpaceId) -> bool {
         let Some(Binding::Functions(set)) = self.own_name(space, name) else { return false };
         set.iter().filter(|&&it| self.callable(it).template.is_some()).count() == 1
-    }
-
-    /// A space in which a template's parameters are bound, and its arguments with their defaults.
-    pub(super) fn draft_space(
-        &mut self,
-        written: &ast::Template,
-        parent: SpaceId,
-        given: &[Argument],
-    ) -> Option<(SpaceId, Vec<Argument>)> {
-        let count = Some(written.parameters.len()).filter(|&it| it >= given.len())?;
-        let space = self.new_space(Kind::Instance, parent, "<>");
-        let given = given.iter().cloned().map(Some).pad_using(count, |_| None).collect();
-        Some((space, self.bind_arguments(space, written, given)?))
     }
 }
 

@@ -149,19 +149,14 @@ impl Typer<'_, '_> {
         &mut self,
         written: &ast::Template,
         parent: SpaceId,
-        mut given: Vec<Option<Argument>>,
+        given: Vec<Option<Argument>>,
     ) -> Option<(SpaceId, bool, Vec<Argument>)> {
         let is_within_limits =
             self.unit.cxx.depth < DEPTH_LIMIT && self.unit.cxx.instances.len() < INSTANCE_LIMIT;
-        if !is_within_limits
-            || given.len() > written.parameters.len()
-            || self.unit.maybe_overloaded.contains(written.name()?)
-        {
+        if !is_within_limits || self.unit.maybe_overloaded.contains(written.name()?) {
             return None;
         }
-        given.resize(written.parameters.len(), None);
-        let draft = self.new_space(Kind::Instance, parent, "<>");
-        let arguments = self.bind_arguments(draft, written, given)?;
+        let (_, arguments) = self.draft_space(written, parent, given)?;
         let label = format!(
             "{}<{}>@{}",
             written.name()?,
@@ -183,7 +178,21 @@ impl Typer<'_, '_> {
         (label.len() < KEY_LIMIT).then_some((space, true, arguments))
     }
 
-    pub(super) fn bind_arguments(
+    /// A space in which a template's parameters are bound, and its arguments with their defaults.
+    pub(super) fn draft_space(
+        &mut self,
+        written: &ast::Template,
+        parent: SpaceId,
+        given: impl IntoIterator<Item = impl Into<Option<Argument>>>,
+    ) -> Option<(SpaceId, Vec<Argument>)> {
+        let count = written.parameters.len();
+        let given = given.into_iter().map(Into::into).pad_using(count, |_| None).collect_vec();
+        (given.len() == count).then_some(())?;
+        let space = self.new_space(Kind::Instance, parent, "<>");
+        Some((space, self.bind_arguments(space, written, given)?))
+    }
+
+    fn bind_arguments(
         &mut self,
         space: SpaceId,
         written: &ast::Template,
@@ -225,7 +234,7 @@ impl Typer<'_, '_> {
     fn class_instance(&mut self, id: usize, given: Vec<Argument>) -> Option<Type> {
         let ClassTemplate { written, space } = &self.unit.cxx.templates[id];
         let (primary, parent) = (written.clone(), *space);
-        let instance = self.defined_instance(&primary, parent, &given);
+        let instance = self.defined_instance(&primary, parent, given);
         if instance.is_none() {
             for place in self.parts_of_template(&primary) {
                 self.leave_unread(place, place);
@@ -237,20 +246,16 @@ impl Typer<'_, '_> {
 
     /// Where a template and its specialisations are written.
     pub(super) fn parts_of_template(&self, primary: &ast::Template) -> Vec<ast::Place> {
-        let specialisations = self.unit.tree.items.iter().filter_map(|item| match item {
-            ast::Item::Template(it) if it.is_specialisation() && it.name() == primary.name() => {
-                Some(it.place)
-            }
-            _ => None,
-        });
-        specialisations.chain([primary.place]).collect()
+        let specialisations =
+            primary.name().into_iter().flat_map(|it| self.written_specialisations(it));
+        specialisations.map(|it| it.place).chain([primary.place]).collect()
     }
 
     fn defined_instance(
         &mut self,
         primary: &Arc<ast::Template>,
         parent: SpaceId,
-        given: &[Argument],
+        given: Vec<Argument>,
     ) -> Option<Type> {
         (self.unit.cxx.depth < DEPTH_LIMIT).then_some(())?;
         let (name, arguments) = (primary.name()?, self.draft_space(primary, parent, given)?.1);
