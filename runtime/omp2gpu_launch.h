@@ -134,6 +134,12 @@ void omp2gpu_link(omp2gpu_array *from, omp2gpu_range slots, omp2gpu_array *to);
  * fully described, before or after omp2gpu_acquire. */
 int omp2gpu_apart(omp2gpu_array *a, omp2gpu_array *b);
 
+/* Whether different subscripts lead to different memory, in a set and in the tables above it. */
+int omp2gpu_rows_apart(omp2gpu_array *set);
+
+/* Whether they are apart, or the same pointer, or the rows of one table, which are apart. */
+int omp2gpu_apart_or_same(omp2gpu_array *a, omp2gpu_array *b);
+
 /* The bytes from `pointer` to the end of its allocation. An unknown one declines, and gives 0. */
 long omp2gpu_bytes_from(omp2gpu_launch *launch, const void *pointer);
 

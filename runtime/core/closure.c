@@ -35,8 +35,6 @@ typedef struct omp2gpu_closure {
     omp2gpu_reach reach;
     /* Empty until it is remembered. Then the blocks are ordered by slab. */
     OMP2GPU_LIST(group) groups;
-    /* For the bit of each set, the sets that share a block with it. */
-    uint64_t sharing[OMP2GPU_SET_BITS];
 } closure;
 
 static void destroy(closure *gone) {
@@ -151,14 +149,6 @@ static void remember(omp2gpu_loop_state *loop, closure *latest) {
     loop->closures.at[0] = latest;
 }
 
-static void note_sharing(closure *fresh) {
-    OMP2GPU_EACH(reached, fresh->reach.blocks) {
-        for (uint64_t rest = reached->sets; rest; rest &= rest - 1) {
-            fresh->sharing[__builtin_ctzll(rest)] |= reached->sets;
-        }
-    }
-}
-
 static const char *walk_anew(omp2gpu_launch *launch, const terms *key) {
     closure *fresh = launch->closure = omp2gpu_new(sizeof *fresh);
     OMP2GPU_EACH(next, *key) {
@@ -166,7 +156,6 @@ static const char *walk_anew(omp2gpu_launch *launch, const terms *key) {
     }
     OMP2GPU_TRY(omp2gpu_walk(launch, &fresh->reach));
     omp2gpu_closure_visit(launch, OMP2GPU_UNANNOUNCED_BLOCKS, refresh, launch);
-    note_sharing(fresh);
     return NULL;
 }
 
@@ -254,15 +243,19 @@ const char *omp2gpu_closure_place(omp2gpu_launch *launch) {
     return NULL;
 }
 
+static void view_spans(const omp2gpu_reach *reach, const omp2gpu_reached *reached,
+                       omp2gpu_view *reads, omp2gpu_view *writes) {
+    const omp2gpu_span *first = reach->spans.at ? reach->spans.at + reached->first_span : NULL;
+    *reads = (omp2gpu_view){first, reached->reads};
+    *writes = (omp2gpu_view){first ? first + reached->reads : NULL, reached->writes};
+}
+
 static void visit_blocks(const omp2gpu_reach *reach, size_t first, size_t end, bool announced_too,
                          omp2gpu_visitor *visitor, void *context) {
     for (size_t index = first; index < end; index++) {
         const omp2gpu_reached *reached = &reach->blocks.at[index];
-        omp2gpu_view reads = {NULL, reached->reads}, writes = {NULL, reached->writes};
-        if (reach->spans.at) {
-            reads.at = reach->spans.at + reached->first_span;
-            writes.at = reads.at + reads.count;
-        }
+        omp2gpu_view reads, writes;
+        view_spans(reach, reached, &reads, &writes);
         if (announced_too || !omp2gpu_is_announced(reached->block)) {
             visitor(context, reached->block, reads, writes);
         }
@@ -318,25 +311,31 @@ void omp2gpu_closure_settle(omp2gpu_launch *launch) {
     }
 }
 
-static uint64_t sets_reaching(const closure *own, omp2gpu_block *block) {
-    omp2gpu_reached wanted = {.block = block};
-    const omp2gpu_reached *found = NULL;
-    if (is_fresh(own)) {
-        OMP2GPU_EACH(reached, own->reach.blocks) {
-            found = reached->block == block ? reached : found;
-        }
-    } else {
-        found = bsearch(&wanted, own->reach.blocks.at, own->reach.blocks.count, sizeof wanted,
-                        by_place);
+static const omp2gpu_reached *find_reached(const closure *own, omp2gpu_block *block) {
+    if (!is_fresh(own)) {
+        omp2gpu_reached wanted = {.block = block};
+        return bsearch(&wanted, own->reach.blocks.at, own->reach.blocks.count, sizeof wanted,
+                       by_place);
     }
-    return found ? found->sets : 0;
+    OMP2GPU_EACH(reached, own->reach.blocks) {
+        if (reached->block == block) {
+            return reached;
+        }
+    }
+    return NULL;
 }
 
-bool omp2gpu_closure_shares_block(const omp2gpu_array *a, const omp2gpu_array *b) {
-    const closure *own = a->launch->closure;
-    const omp2gpu_array *set = a->role == OMP2GPU_POINTER_SET ? a : b, *other = set == a ? b : a;
-    if (own && other->role == OMP2GPU_POINTER_SET) {
-        return own->sharing[other->index % OMP2GPU_SET_BITS] & omp2gpu_set_bit(set);
+bool omp2gpu_closure_reaches(const omp2gpu_array *set, omp2gpu_block *block, omp2gpu_view *reads,
+                             omp2gpu_view *writes) {
+    const closure *own = set->launch->closure;
+    const omp2gpu_reached *found = own && block ? find_reached(own, block) : NULL;
+    if (found && reads) {
+        view_spans(&own->reach, found, reads, writes);
     }
-    return own && other->block && (sets_reaching(own, other->block) & omp2gpu_set_bit(set));
+    return found && (found->sets & omp2gpu_set_bit(set));
+}
+
+const omp2gpu_contacts *omp2gpu_closure_contacts(const omp2gpu_launch *launch) {
+    static const omp2gpu_contacts none;
+    return launch->closure ? &launch->closure->reach.contacts : &none;
 }

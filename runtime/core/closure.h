@@ -5,7 +5,7 @@
 #ifndef OMP2GPU_CLOSURE_H
 #define OMP2GPU_CLOSURE_H
 
-#include "launch.h"
+#include "contacts.h"
 
 /* Sets the launch's closure, which stays null if it has no links. The other functions allow that.
  */
@@ -34,7 +34,10 @@ void omp2gpu_closure_visit(omp2gpu_launch *launch, omp2gpu_selection which,
 /* Notes that the launch has taken all of it over, and remembers the closure. */
 void omp2gpu_closure_settle(omp2gpu_launch *launch);
 
-/* Whether two arrays, of which at least one is a set, may reach the same block. */
-bool omp2gpu_closure_shares_block(const omp2gpu_array *a, const omp2gpu_array *b);
+/* Whether `set` reaches a block. If so, and `reads` is not null, gives what all sets use there. */
+bool omp2gpu_closure_reaches(const omp2gpu_array *set, omp2gpu_block *block, omp2gpu_view *reads,
+                             omp2gpu_view *writes);
+
+const omp2gpu_contacts *omp2gpu_closure_contacts(const omp2gpu_launch *launch);
 
 #endif

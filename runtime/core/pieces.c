@@ -51,8 +51,7 @@ static bool writes_through(const omp2gpu_array *array) {
 }
 
 static bool reaches(const omp2gpu_array *set, omp2gpu_block *block) {
-    omp2gpu_array into_block = {.launch = set->launch, .block = block};
-    return set->role == OMP2GPU_POINTER_SET && omp2gpu_closure_shares_block(set, &into_block);
+    return set->role == OMP2GPU_POINTER_SET && omp2gpu_closure_reaches(set, block, NULL, NULL);
 }
 
 /* A closure does not say which of the sets that share a block uses which bytes. */

@@ -13,6 +13,9 @@ typedef struct {
     long pointer;
     omp2gpu_block *block;
     omp2gpu_span window;
+    /* For a set: where the pointer was found, and whether its links have been followed before. */
+    long slot;
+    bool is_repeat;
 } visit;
 
 /* Something that has been dealt with: `subject` is never null. */
@@ -54,14 +57,17 @@ const char *omp2gpu_walk(omp2gpu_launch *launch, omp2gpu_reach *reach) {
     next_family += launch->array_count;
     OMP2GPU_EACH_ARRAY(array, launch) {
         if (array->block && has_links(array)) {
-            OMP2GPU_PUSH(state.visits, (visit){array, array->pointer, array->block, array->window});
+            OMP2GPU_PUSH(state.visits,
+                         (visit){array, array->pointer, array->block, array->window, 0, false});
         }
     }
     /* The slots of plain tables then come out in order. */
     OMP2GPU_SORT(state.visits, by_pointer);
     const char *problem = NULL;
     for (size_t index = 0; !problem && index < state.visits.count; index++) {
-        problem = follow_links(&state, state.visits.at[index]);
+        if (!state.visits.at[index].is_repeat) {
+            problem = follow_links(&state, state.visits.at[index]);
+        }
     }
     problem = problem ? problem : order_slots(reach);
     if (!problem) {
@@ -126,15 +132,15 @@ static const char *enter_set(search *state, const omp2gpu_array *set, omp2gpu_fo
                    : omp2gpu_problem("a pointer in `%s` leads to memory of unknown size",
                                      set->name);
     }
-    visit next = {set, slot->value, omp2gpu_block_of(&found, set->name), {0, 0}};
+    visit next = {set,    slot->value,   omp2gpu_block_of(&found, set->name),
+                  {0, 0}, slot->address, false};
     OMP2GPU_TRY(omp2gpu_window_of(set, slot->value, found.span, &next.window));
     if (!next.block->family && !next.block->slab) {
         next.block->family = state->first_family + set->index;
     }
     /* Only sets with links can form cycles; other repeats are merged later. */
-    if (!has_links(set) || is_new(state, (mark){set, NULL, slot->value})) {
-        OMP2GPU_PUSH(state->visits, next);
-    }
+    next.is_repeat = has_links(set) && !is_new(state, (mark){set, NULL, slot->value});
+    OMP2GPU_PUSH(state->visits, next);
     slot->target = next.block;
     return NULL;
 }
@@ -172,6 +178,7 @@ static const char *follow_slots(search *state, omp2gpu_block *block, omp2gpu_vie
             memcpy(&slot.value, (const void *)address, sizeof slot.value);
             if (may_skip && lies_in(entered, slot.value)) {
                 slot.target = entered;
+                state->reach->contacts.crossing[omp2gpu_set_number(set)] |= omp2gpu_set_bit(set);
             } else if (slot.value) {
                 OMP2GPU_TRY(enter_set(state, set, &slot));
                 entered = slot.target;
@@ -273,20 +280,24 @@ static void add_block(omp2gpu_reach *reach, omp2gpu_reached reached, const omp2g
 /* A single pointer's uses are among the launch's own needs. */
 static void gather_blocks(search *state) {
     static omp2gpu_needs needs;
+    static omp2gpu_rows rows;
     uint64_t sets = 0;
     OMP2GPU_SORT(state->visits, by_family);
     OMP2GPU_EACH(next, state->visits) {
         if (next->array->role == OMP2GPU_POINTER_SET) {
             sets |= omp2gpu_set_bit(next->array);
+            OMP2GPU_PUSH(rows,
+                         omp2gpu_row_of(next->array, next->slot, next->pointer, next->window));
             OMP2GPU_EACH(use, next->array->uses) {
-                if (!repeats(state, use, use, *next)) {
+                if (!next->is_repeat && !repeats(state, use, use, *next)) {
                     omp2gpu_append_needs(use, next->pointer, next->block, next->window, &needs);
                 }
             }
         }
         if (next + 1 == state->visits.at + state->visits.count || next[1].block != next->block) {
             add_block(state->reach, (omp2gpu_reached){.block = next->block, .sets = sets}, &needs);
-            needs.count = sets = 0;
+            omp2gpu_note_contacts(&state->reach->contacts, &rows);
+            needs.count = rows.count = sets = 0;
         }
     }
 }

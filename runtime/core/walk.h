@@ -4,7 +4,7 @@
 #ifndef OMP2GPU_WALK_H
 #define OMP2GPU_WALK_H
 
-#include "launch.h"
+#include "contacts.h"
 
 /* A block that was reached. In the list of spans, its `reads` come first and then its `writes`. */
 typedef struct {
@@ -26,14 +26,8 @@ typedef struct {
     omp2gpu_spans spans;
     /* By address. */
     OMP2GPU_LIST(omp2gpu_followed) slots;
+    omp2gpu_contacts contacts;
 } omp2gpu_reach;
-
-#define OMP2GPU_SET_BITS 64
-
-/* Sets that share a bit merely seem to overlap. */
-static inline uint64_t omp2gpu_set_bit(const omp2gpu_array *set) {
-    return (uint64_t)1 << set->index % OMP2GPU_SET_BITS;
-}
 
 const char *omp2gpu_walk(omp2gpu_launch *launch, omp2gpu_reach *reach);
 

@@ -32,19 +32,43 @@ struct Split {
 }
 
 impl Level<'_, '_> {
-    /// Values that must not be negative for `a` and `b`, which share a root, to meet only in
+    /// Values that must not be negative for `a` and `b`, through one pointer, to meet only in
     /// iterations with the same number. An access outside the loops counts as one of iteration 0.
     pub fn conditions(&self, a: &Access, b: &Access) -> Option<Vec<Poly>> {
-        let is_one_pointer = a.address.root.is_definite() && !a.address.root.mentions(self.is_free);
-        if !(a.exact && b.exact && is_one_pointer) {
-            return None;
-        }
+        self.have_one_pointer(a, b).then(|| self.offsets_meet_alike(a, b))?
+    }
+
+    /// The same for accesses that must never meet at all.
+    pub fn disjoint(&self, a: &Access, b: &Access) -> Option<Vec<Poly>> {
+        self.have_one_pointer(a, b).then(|| self.offsets_never_meet(a, b))?
+    }
+
+    /// Either of the two, for accesses that meet only if they do in each of their dimensions.
+    pub fn in_any_dimension(&self, a: &[Access], b: &[Access], never: bool) -> Option<Vec<Poly>> {
+        let prove = if never { Self::offsets_never_meet } else { Self::offsets_meet_alike };
+        let proofs = a.iter().zip(b).filter_map(|(a, b)| prove(self, a, b));
+        (a.len() == b.len()).then(|| proofs.min_by_key(|conditions| doubt(conditions)))?
+    }
+
+    fn have_one_pointer(&self, a: &Access, b: &Access) -> bool {
+        let root = &a.address.root;
+        a.exact
+            && b.exact
+            && *root == b.address.root
+            && root.is_definite()
+            && !root.mentions(self.is_free)
+    }
+
+    fn offsets_meet_alike(&self, a: &Access, b: &Access) -> Option<Vec<Poly>> {
         if are_other_fields(a, b) {
             return Some(Vec::new());
         }
         let (first, second) = (self.split(a)?, self.split(b)?);
         let step = match (&first.step, &second.step) {
-            (Some(x), Some(y)) if x != y => return self.disjoint(a, b),
+            (Some(x), Some(y)) if x != y => return self.offsets_never_meet(a, b),
+            (Some(step), _) | (_, Some(step)) if step.is_zero() => {
+                return self.offsets_never_meet(a, b);
+            }
             (Some(step), _) | (_, Some(step)) => step,
             (None, None) => return Some(Vec::new()),
         };
@@ -57,26 +81,17 @@ impl Level<'_, '_> {
                 other => proofs.extend(other),
             }
         }
-        self.disjoint(a, b)
+        self.offsets_never_meet(a, b)
             .or_else(|| proofs.into_iter().min_by_key(|conditions| doubt(conditions)))
     }
 
-    /// The same for accesses that must never meet at all.
-    pub fn disjoint(&self, a: &Access, b: &Access) -> Option<Vec<Poly>> {
+    fn offsets_never_meet(&self, a: &Access, b: &Access) -> Option<Vec<Poly>> {
         let bounds = Bounds { trace: self.trace, is_free: self.is_free };
         let gap = |low: &Access, high: &Access| {
             let end = bounds.highest(&(&low.address.offset + &low.bytes))?;
             (sign(&(&bounds.lowest(&high.address.offset)? - &end)) == Some(true)).then(Vec::new)
         };
-        let is_one_pointer = a.exact
-            && b.exact
-            && a.address.root.is_definite()
-            && !a.address.root.mentions(self.is_free);
-        are_other_fields(a, b)
-            .then(Vec::new)
-            .or_else(|| gap(a, b))
-            .or_else(|| gap(b, a))
-            .filter(|_| is_one_pointer)
+        are_other_fields(a, b).then(Vec::new).or_else(|| gap(a, b)).or_else(|| gap(b, a))
     }
 
     fn split(&self, access: &Access) -> Option<Split> {

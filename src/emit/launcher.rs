@@ -272,7 +272,12 @@ impl Printer<'_> {
             format!("{} <= {}", self.poly(&-&less), self.poly(&more))
         });
         let apart = check.apart.iter().map(|(a, b)| format!("omp2gpu_apart({a}, {b})"));
-        Some(conditions.chain(apart).join(&format!(" &&{BREAK}"))).filter(|test| !test.is_empty())
+        let either = check.apart_or_same.iter().map(|(a, b)| match a == b {
+            true => format!("omp2gpu_rows_apart({a})"),
+            false => format!("omp2gpu_apart_or_same({a}, {b})"),
+        });
+        Some(conditions.chain(apart).chain(either).join(&format!(" &&{BREAK}")))
+            .filter(|test| !test.is_empty())
     }
 
     fn resources(&self) -> Vec<String> {
@@ -282,6 +287,10 @@ impl Printer<'_> {
             .map(|test| format!("int independent = {test};"))
             .into_iter()
             .collect();
+        lines.extend(
+            self.check(&plan.unaliased)
+                .map(|test| format!("int unaliased = independent &&{BREAK}{test};")),
+        );
         lines.extend(plan.derived.iter().map(|(name, value)| match value {
             Derived::Value(poly) => format!("long {name} = {};", self.poly(poly)),
             Derived::BytesFrom(pointer) => {
@@ -326,8 +335,9 @@ impl Printer<'_> {
 
     fn grid(&self, run: &Run, is_first: bool) -> Vec<String> {
         let (grid, plain) = (&run.grid, self.wish(run, is_first, &run.threads, &run.lanes));
+        let flag = if self.plan.unaliased.apart.is_empty() { "independent" } else { "unaliased" };
         let kernel = match &run.overlapping {
-            Some(overlapping) => format!("independent ? &{} : &{overlapping}", run.kernel),
+            Some(overlapping) => format!("{flag} ? &{} : &{overlapping}", run.kernel),
             None => format!("&{}", run.kernel),
         };
         if run.overlapping.is_none() && run.tuned.is_none() {
@@ -340,10 +350,10 @@ impl Printer<'_> {
             format!("omp2gpu_wish wish = {plain};"),
         ];
         if let Some(tuned) = &run.tuned {
-            let needs = self.check(&Check { conditions: tuned.needs.clone(), apart: Vec::new() });
+            let needs = self.check(&Check { conditions: tuned.needs.clone(), ..Check::default() });
             let test = self
                 .check(&self.plan.tuned)
-                .map(|_| "independent".into())
+                .map(|_| flag.into())
                 .into_iter()
                 .chain(needs)
                 .join(" && ");

@@ -158,6 +158,7 @@ impl InPlace {
 fn always_holds(memory: &Memory, requirements: &Requirements) -> bool {
     let objects = |region: &usize| memory.objects(&memory.regions[*region]);
     requirements.conditions.is_empty()
+        && requirements.apart_or_same.is_empty()
         && requirements.apart.iter().all(|(a, b)| !objects(a).may_overlap(&objects(b)))
 }
 

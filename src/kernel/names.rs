@@ -21,7 +21,8 @@ const RESERVED: &str = "
     threadIdx blockIdx blockDim gridDim warpSize dim3 std
     NULL NAN INFINITY MAXFLOAT HUGE_VAL HUGE_VALF HUGE_VALL EOF RAND_MAX BUFSIZ linux unix errno
     stdin stdout stderr assert offsetof CLOCKS_PER_SEC EXIT_SUCCESS EXIT_FAILURE
-    launch loop team module independent wish replay logged printf fprintf puts putchar fflush exit abort";
+    launch loop team module independent unaliased wish replay logged printf fprintf puts putchar fflush
+    exit abort";
 
 /// Macros that dialects define, in families.
 const RESERVED_PREFIXES: &[&str] = &[

@@ -35,6 +35,8 @@ pub struct Plan {
     pub required: Check,
     /// What must hold for the inner loops to be spread over threads, and for `restrict`.
     pub tuned: Check,
+    /// Of the pairs that `tuned` lets be the same, those that `restrict` needs to be apart.
+    pub unaliased: Check,
     /// The program's first thread is left with the partial results of all.
     pub keeps_partials: bool,
     pub buffers: Vec<Buffer>,
@@ -62,12 +64,14 @@ impl Plan {
     }
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Check {
     /// None of these may be negative.
     pub conditions: Vec<Poly>,
     /// Pairs of arrays that must not overlap.
     pub apart: Vec<(String, String)>,
+    /// Pairs that may overlap only where their subscripts are the same.
+    pub apart_or_same: Vec<(String, String)>,
 }
 
 /// A value that the launcher gets from the user's code.

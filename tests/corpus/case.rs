@@ -55,14 +55,18 @@ impl Case {
         ["c", "cpp"].into_iter().flat_map(|end| files_ending_in(end, &self.path)).collect()
     }
 
-    /// The words after each `key:` that begins a line of a comment.
+    /// The words of `phrases`.
     pub fn words(&self, key: &str) -> impl Iterator<Item = &str> {
+        self.phrases(key).flat_map(str::split_whitespace).filter(|&word| word != "*/")
+    }
+
+    /// The text after each `key:` that begins a line of a comment.
+    pub fn phrases(&self, key: &str) -> impl Iterator<Item = &str> {
         let lines = self.text.lines().filter(|line| {
             line.trim_start_matches([' ', '\t', '\u{feff}']).starts_with(['/', '*'])
         });
         let lines = lines.map(|line| line.trim_start_matches(|c: char| !c.is_alphanumeric()));
-        let values = lines.filter_map(move |line| line.strip_prefix(key)?.strip_prefix(':'));
-        values.flat_map(str::split_whitespace).filter(|&word| word != "*/")
+        lines.filter_map(move |line| Some(line.strip_prefix(key)?.strip_prefix(':')?.trim()))
     }
 
     pub fn expect(&self) -> Result<Expect, Failed> {

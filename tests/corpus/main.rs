@@ -110,6 +110,10 @@ fn check_verdicts(case: &Case, work: &Path) -> Result<(), Failed> {
     if let Some(verdict) = unwanted {
         return Err(format!("unexpected verdict: {verdict:#}").into());
     }
+    let is_chosen = |mapping: &&str| list("loops").any(|each| each["mapping"] == *mapping);
+    if let Some(mapping) = case.phrases("mapping").find(|mapping| !is_chosen(mapping)) {
+        return Err(format!("no loop has `{mapping}` in {report:#}").into());
+    }
     let is_reported =
         |code: &&str| list("loops").chain(list("diagnostics")).any(|each| each["code"] == *code);
     let missing = case.words("diagnostic").find(|code| !is_reported(code));

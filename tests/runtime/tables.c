@@ -130,3 +130,91 @@ CASE(a_slot_may_be_reused_for_data) {
     omp2gpu_host_reads(only, 1);
     CHECK(only->value == 2 && (long)only->next == 1);
 }
+
+typedef struct {
+    bool rows_apart, apart, apart_or_same;
+} answers;
+
+static omp2gpu_array *cube_rows(omp2gpu_launch *launch, long ***cube, int access) {
+    omp2gpu_array *table = omp2gpu_pointer(launch, "cube", cube, 0);
+    omp2gpu_array *planes = omp2gpu_pointer_set(launch, "cube[]", 0);
+    omp2gpu_array *rows = omp2gpu_pointer_set(launch, "cube[][]", 0);
+    omp2gpu_link(table, OMP2GPU_SPAN(0, LONGS(2)), planes);
+    omp2gpu_link(table, OMP2GPU_SPAN(LONGS(1), LONGS(1)), planes);
+    omp2gpu_link(planes, OMP2GPU_SPAN(0, LONGS(3)), rows);
+    omp2gpu_link(planes, OMP2GPU_SPAN(LONGS(1), LONGS(3)), rows);
+    omp2gpu_uses(rows, access, OMP2GPU_SPAN(0, LONGS(COLUMNS)));
+    return rows;
+}
+
+static void do_nothing(const long *args) { (void)args; }
+
+/* Of two planes with four rows each. The second launch must find the answers remembered. */
+static bool answers_are(long ***to, long ***from, answers wanted) {
+    bool agree = true;
+    for (long round = 0; round < 2; round++) {
+        omp2gpu_launch *launch = mock_begin();
+        omp2gpu_array *written = cube_rows(launch, to, OMP2GPU_WRITE);
+        omp2gpu_array *read = cube_rows(launch, from, OMP2GPU_READ);
+        agree &= omp2gpu_rows_apart(written) == wanted.rows_apart &&
+                 omp2gpu_apart(written, read) == wanted.apart &&
+                 omp2gpu_apart_or_same(written, read) == wanted.apart_or_same;
+        CHECK(round == 0 || launch->closure == last_closure);
+        last_closure = launch->closure;
+        CHECK(RUN(launch, do_nothing, OMP2GPU_VALUE(round)));
+    }
+    return agree;
+}
+
+static long ***cut_cube(long *block, long pitch) {
+    long ***cube = malloc(LONGS(3)), **rows = malloc(LONGS(12));
+    for (long row = 0; row < 12; row++) {
+        rows[row] = block ? block + row * pitch : counting(COLUMNS);
+        cube[row / 4] = rows + row / 4 * 4;
+    }
+    return cube;
+}
+
+CASE(rows_are_told_apart_by_their_bytes) {
+    long *block = counting(24 * COLUMNS);
+    long ***separate = cut_cube(NULL, 0), ***even = cut_cube(block, 2 * COLUMNS);
+    long ***odd = cut_cube(block + COLUMNS, 2 * COLUMNS), ***tight = cut_cube(block, COLUMNS - 1);
+    long ***downwards = cut_cube(block + 11 * COLUMNS, -COLUMNS);
+    CHECK(answers_are(separate, even, (answers){true, true, true}));
+    CHECK(answers_are(even, odd, (answers){true, true, true}));
+    CHECK(answers_are(downwards, separate, (answers){true, true, true}));
+    CHECK(answers_are(tight, separate, (answers){false, true, true}));
+    CHECK(answers_are(separate, separate, (answers){true, false, true}));
+    CHECK(answers_are(even, even, (answers){true, false, true}));
+    CHECK(answers_are(tight, tight, (answers){false, false, false}));
+    CHECK(answers_are(separate, separate + 1, (answers){true, false, false}));
+    CHECK(answers_are(even, cut_cube(block + 1, 2 * COLUMNS), (answers){true, false, false}));
+}
+
+CASE(a_row_or_plane_in_two_slots_is_noticed) {
+    long ***cube = cut_cube(NULL, 0), *row = cube[1][3];
+    CHECK(answers_are(cube, cube, (answers){true, false, true}));
+    OMP2GPU_WRITING(cube[1][3]) = cube[0][0];
+    CHECK(answers_are(cube, cube, (answers){false, false, false}));
+    OMP2GPU_WRITING(cube[1][3]) = row;
+    CHECK(answers_are(cube, cube, (answers){true, false, true}));
+    for (long shift = 0; shift < 4; shift++) {
+        OMP2GPU_WRITING(cube[1]) = cube[0] + shift;
+        CHECK(answers_are(cube, cube, (answers){false, false, false}));
+    }
+}
+
+CASE(a_pointer_is_told_from_rows_and_from_its_shifted_self) {
+    long *block = counting(12 * COLUMNS), ***cube = cut_cube(block, COLUMNS), none = 0;
+    omp2gpu_launch *launch = mock_begin();
+    omp2gpu_array *rows = cube_rows(launch, cube, OMP2GPU_READ), *pointers[3];
+    for (long index = 0; index < 3; index++) {
+        pointers[index] = omp2gpu_pointer(launch, "one", block + 8 * COLUMNS - index / 2, 0);
+        omp2gpu_uses(pointers[index], OMP2GPU_WRITE, OMP2GPU_SPAN(0, LONGS(COLUMNS)));
+    }
+    CHECK(omp2gpu_apart(rows, pointers[0]) && !omp2gpu_apart_or_same(pointers[2], rows));
+    CHECK(!omp2gpu_apart(pointers[0], pointers[1]));
+    CHECK(omp2gpu_apart_or_same(pointers[0], pointers[1]));
+    CHECK(!omp2gpu_apart_or_same(pointers[0], pointers[2]));
+    CHECK(RUN(launch, do_nothing, OMP2GPU_VALUE(none)));
+}

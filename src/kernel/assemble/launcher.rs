@@ -21,7 +21,9 @@ impl Assembler<'_, '_> {
         let (nest, memory, roles) = (self.lowerer.nest, self.lowerer.memory, self.lowerer.roles);
         let best = self.tuned_mapping().unwrap_or(self.plain);
         let mut tuned = best.requirements.clone();
-        tuned.extend(Requirements { conditions: Vec::new(), apart: self.unaliased.clone() });
+        let (unaliased, apart) =
+            self.unaliased.iter().partition(|pair| tuned.apart_or_same.contains(pair));
+        tuned.extend(Requirements::of_apart(apart));
         let is_partial = |(var, variable): (&VarId, &crate::kernel::roles::Variable)| {
             nest.site.is_thread_owned(nest.program, *var)
                 && (roles.is_folded(*var) || variable.is_last)
@@ -43,6 +45,7 @@ impl Assembler<'_, '_> {
             links: self.links()?,
             required: self.check(&memory.required)?,
             tuned: self.check(&tuned)?,
+            unaliased: self.check(&Requirements::of_apart(unaliased))?,
             log: self.log(),
             derived: std::mem::take(&mut self.derived),
             buffers: std::mem::take(&mut self.buffers),
@@ -222,12 +225,15 @@ impl Assembler<'_, '_> {
     }
 
     fn check(&mut self, requirements: &Requirements) -> Assembled<Check> {
-        let apart = requirements
-            .apart
-            .iter()
-            .map(|(a, b)| Ok((self.handle(*a)?, self.handle(*b)?)))
-            .collect::<Assembled<_>>()?;
-        Ok(Check { conditions: requirements.conditions.clone(), apart })
+        let mut handles = |pairs: &[(usize, usize)]| {
+            let named = pairs.iter().map(|(a, b)| Ok((self.handle(*a)?, self.handle(*b)?)));
+            named.collect::<Assembled<_>>()
+        };
+        Ok(Check {
+            conditions: requirements.conditions.clone(),
+            apart: handles(&requirements.apart)?,
+            apart_or_same: handles(&requirements.apart_or_same)?,
+        })
     }
 
     fn log(&mut self) -> Option<Log> {

@@ -40,7 +40,10 @@ impl<'a, 'p> Assembler<'a, 'p> {
             return Ok(());
         };
         let mut own = Parts { body, ..parts.clone() };
-        own.restrict();
+        // Tiles reorder loads and stores, so they allow no two arrays to be the same.
+        let same =
+            if mapping.tile.is_some() { &[] } else { &mapping.requirements.apart_or_same[..] };
+        own.restrict(&self.handles_in(same));
         let threads = mapping
             .threads
             .iter()
@@ -63,9 +66,14 @@ impl<'a, 'p> Assembler<'a, 'p> {
 
         self.add_plain(parts, shape, mapping.tile.is_some());
         self.unaliased = self.lowerer.memory.possible_overlaps();
+        self.unaliased.retain(|pair| !same.contains(pair));
         let needs = mapping.tile.iter().flat_map(|tile| tile.needs.clone()).collect();
         self.runs[0].tuned = Some(Tuned { kernel, threads, lanes, needs });
         Ok(())
+    }
+
+    fn handles_in(&self, pairs: &[(usize, usize)]) -> Vec<&String> {
+        pairs.iter().flat_map(|(a, b)| [a, b]).filter_map(|at| self.handles.get(at)).collect()
     }
 
     fn comment(&self, mapping: &Mapping) -> String {
@@ -94,7 +102,9 @@ impl<'a, 'p> Assembler<'a, 'p> {
     /// one that gains, there is a second for when they do.
     fn add_plain(&mut self, mut parts: Parts, shape: Shape, may_be_hot: bool) {
         let (memory, mut comment) = (self.lowerer.memory, self.comment(self.plain));
-        let overlaps = memory.possible_overlaps();
+        let mut overlaps = memory.possible_overlaps();
+        // `restrict` says nothing of the pointers that a kernel loads.
+        overlaps.retain(|(a, b)| !(memory.regions[*a].is_set && memory.regions[*b].is_set));
         let stores = memory
             .regions
             .iter()
@@ -111,7 +121,7 @@ impl<'a, 'p> Assembler<'a, 'p> {
                 overlapping = Some(self.add_overlapping(&comment, &mut parts));
                 comment = "The same, for arrays that lie apart.".into();
             }
-            parts.restrict();
+            parts.restrict(&[]);
         }
         self.add_kernel("kernel", comment, parts, self.plain.threads.clone(), shape);
         self.runs[0].overlapping = overlapping;
@@ -150,9 +160,9 @@ impl<'a, 'p> Assembler<'a, 'p> {
 }
 
 impl Parts {
-    fn restrict(&mut self) {
-        self.params
-            .iter_mut()
-            .for_each(|(param, arg)| param.restrict = matches!(arg, Arg::Array(_)));
+    fn restrict(&mut self, except: &[&String]) {
+        self.params.iter_mut().for_each(|(param, arg)| {
+            param.restrict = matches!(arg, Arg::Array(handle) if !except.contains(&&*handle))
+        });
     }
 }

@@ -190,7 +190,10 @@ impl<'p> Mapper<'_, 'p> {
             .filter(|region| region.accesses.iter().any(|access| is_summed(access)));
         summed.all(|region| region.accesses.iter().all(is_first_lane_s)).then_some(())?;
         let is_inside = |access: &Access| !access.context.loops.is_empty() && !is_summed(access);
-        Some((singles, self.memory.prove(&ids, &fixed, &|_| true, &is_inside, &is_repeated)?))
+        let mut proof = self.memory.prove(&ids, &fixed, &|_| true, &is_inside, &is_repeated)?;
+        // No other pointer would see a sum that is kept in registers.
+        proof.keep_apart(|at| self.memory.regions[at].accesses.iter().any(|each| is_summed(each)));
+        Some((singles, proof))
     }
 
     /// Collects the statements around `loops` that only one thread may run.

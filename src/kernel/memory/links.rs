@@ -9,7 +9,7 @@ use crate::kernel::Refusal;
 use crate::kernel::checks::refuse;
 use crate::source::Span;
 
-const POINTER_BYTES: i128 = 8;
+pub(super) const POINTER_BYTES: i128 = 8;
 
 /// Slots in one region that hold pointers into another.
 #[derive(Clone, Debug, PartialEq)]

@@ -8,6 +8,7 @@ mod overwrites;
 mod pool;
 mod probes;
 mod races;
+mod subscripts;
 mod temporaries;
 
 use std::collections::BTreeMap;

@@ -3,6 +3,7 @@
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
+use super::subscripts::Counted;
 use super::{Memory, Region};
 use crate::analysis::conflict::find_conflict;
 use crate::analysis::dependence::Level;
@@ -24,6 +25,9 @@ pub struct Requirements {
     pub conditions: Vec<Poly>,
     /// Pairs of regions that must not overlap.
     pub apart: Vec<(usize, usize)>,
+    /// Pairs that may also be the very same array or table. A set that is paired with itself must
+    /// have rows that do not overlap.
+    pub apart_or_same: Vec<(usize, usize)>,
 }
 
 impl Requirements {
@@ -39,10 +43,26 @@ impl Requirements {
     pub fn extend(&mut self, other: Requirements) {
         other.conditions.into_iter().for_each(|condition| self.require(condition));
         self.apart = self.apart.iter().copied().chain(other.apart).unique().collect();
+        let either = self.apart_or_same.iter().copied().chain(other.apart_or_same).unique();
+        self.apart_or_same = either.filter(|pair| !self.apart.contains(pair)).collect();
+    }
+
+    pub fn of_apart(apart: Vec<(usize, usize)>) -> Requirements {
+        Requirements { apart, ..Requirements::default() }
+    }
+
+    /// Lets no other region be the same as one for which `test` holds.
+    pub fn keep_apart(&mut self, test: impl Fn(usize) -> bool) {
+        let pairs = self.apart_or_same.iter().filter(|(a, b)| a != b && (test(*a) || test(*b)));
+        self.extend(Requirements::of_apart(pairs.copied().collect()));
+    }
+
+    pub fn implies(&self, condition: &Poly) -> bool {
+        self.conditions.iter().any(|other| (condition - other).as_constant() >= Some(0))
     }
 
     pub fn is_empty(&self) -> bool {
-        self.conditions.is_empty() && self.apart.is_empty()
+        self.conditions.is_empty() && self.apart.is_empty() && self.apart_or_same.is_empty()
     }
 }
 
@@ -191,7 +211,11 @@ impl<'a, 'p> Memory<'a, 'p> {
             is_late: &|atom| self.is_late(atom),
         };
         let atomic = self.all_atomic_places();
-        let mut proof = Requirements::default();
+        let counted = |region: &Region<'a, 'p>| {
+            let accesses = region.accesses.iter().filter(|access| counts(access));
+            joined(accesses.map(|access| ((*access).clone(), are_repeated(access))))
+        };
+        let (mut proof, mut proven) = (Requirements::default(), Vec::new());
         for (index, region) in self
             .regions
             .iter()
@@ -207,32 +231,56 @@ impl<'a, 'p> Memory<'a, 'p> {
                 (self.nest.site.arrival() == Arrival::Chunked && fixed.is_empty()).then_some(())?;
                 continue;
             }
-            let accesses = joined(
-                region
-                    .accesses
-                    .iter()
-                    .filter(|access| counts(access))
-                    .map(|access| ((*access).clone(), are_repeated(access))),
-            );
-            for ((write, _), (other, is_repeated)) in
-                itertools::iproduct!(&accesses, &accesses).filter(|((write, _), _)| write.writes)
-            {
-                (write.address.root == other.address.root).then_some(())?;
-                if fixed.is_empty() && self.is_row_of_chunk(&write.address.root, loops) {
-                    continue;
-                }
-                let conditions = if *is_repeated {
-                    level.disjoint(write, other)
-                } else {
-                    level.conditions(write, other)
-                };
-                conditions?.into_iter().for_each(|condition| proof.require(condition));
-            }
-            proof.apart.extend(
-                self.possible_overlaps().into_iter().filter(|(a, b)| *a == index || *b == index),
-            );
+            proof.extend(self.prove_within(index, &counted(region), &level, fixed.is_empty())?);
+            proven.push(index);
         }
-        proof.apart = proof.apart.into_iter().unique().collect();
+        let is_concerned = |(a, b): &(usize, usize)| proven.contains(a) || proven.contains(b);
+        for pair @ (a, b) in self.possible_overlaps().into_iter().filter(is_concerned) {
+            let regions = [&self.regions[a], &self.regions[b]];
+            let mut accesses = regions.into_iter().flat_map(|region| &region.accesses);
+            if !accesses.any(|access| atomic.contains(&access.expr.id))
+                && regions[0].is_set == regions[1].is_set
+                && regions.iter().all(|region| region.copy.is_none())
+                && self.may_be_same(&level, regions.map(counted), &proof)
+            {
+                proof.apart_or_same.push(pair);
+            } else {
+                (!self.likely_meet(pair, &proof)).then_some(())?;
+                proof.apart.push(pair);
+            }
+        }
+        Some(proof)
+    }
+
+    /// What it takes for the accesses to one region to be independent of one another.
+    fn prove_within(
+        &self,
+        region: usize,
+        accesses: &[Counted<'p>],
+        level: &Level,
+        is_outermost: bool,
+    ) -> Option<Requirements> {
+        let mut proof = Requirements::default();
+        let writes = accesses.iter().map(|(access, _)| access).filter(|access| access.writes);
+        for (write, counted @ (other, is_repeated)) in itertools::iproduct!(writes, accesses) {
+            let root = &write.address.root;
+            if is_outermost
+                && *root == other.address.root
+                && self.is_row_of_chunk(root, level.loops)
+            {
+                continue;
+            }
+            let direct = if *is_repeated {
+                level.disjoint(write, other)
+            } else {
+                level.conditions(write, other)
+            };
+            if direct.is_none() {
+                proof.apart_or_same = vec![(region, region)];
+            }
+            let conditions = direct.or_else(|| self.by_subscripts(level, write, counted))?;
+            conditions.into_iter().for_each(|condition| proof.require(condition));
+        }
         Some(proof)
     }
 
@@ -307,7 +355,7 @@ impl<'a, 'p> Memory<'a, 'p> {
 
 /// Accesses to neighbouring bytes as one, so that there are fewer pairs to test. Each has a flag
 /// that must agree as well.
-fn joined<'p>(accesses: impl Iterator<Item = (Access<'p>, bool)>) -> Vec<(Access<'p>, bool)> {
+fn joined<'p>(accesses: impl Iterator<Item = Counted<'p>>) -> Vec<Counted<'p>> {
     let start = |access: &Access| access.address.offset.constant_term();
     let kind = |(access, flag): &(Access, bool)| {
         let moving = &access.address.offset + -start(access);
