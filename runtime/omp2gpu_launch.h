@@ -153,6 +153,10 @@ static inline long omp2gpu_aligned(long bytes) { return (omp2gpu_max(bytes, 1) +
 /* Scratch that omp2gpu_end copies to `host`. All results of a launch come back in one copy. */
 omp2gpu_array *omp2gpu_result(omp2gpu_launch *launch, void *host, long bytes);
 
+/* An int by which a kernel's groups count themselves. It is zero, and must be left so. Null if a
+ * group cannot rely on seeing what those that came before it have stored. */
+omp2gpu_array *omp2gpu_ticket(omp2gpu_launch *launch);
+
 /* Waits for the launch's kernels so far, and copies part of a scratch buffer to the host. */
 void omp2gpu_fetch(omp2gpu_array *scratch, long offset, long bytes, void *into);
 
@@ -179,10 +183,16 @@ typedef struct {
     int one_group;
     /* If set, the grid has at most this many threads. */
     long most_threads;
+    /* If set, a group is exactly this wide and high. Ask omp2gpu_fits first. */
+    int group[2];
 } omp2gpu_wish;
 
+/* Whether the device can run a kernel in groups of this many threads. */
+int omp2gpu_fits(omp2gpu_launch *launch, omp2gpu_kernel *kernel, int threads);
+
 /* How many lanes should share each of `rows` inner loops of about `length` iterations. They
- * `walk_rows` if adjacent iterations use adjacent memory and adjacent rows do not. */
+ * `walk_rows` if adjacent iterations use adjacent memory and adjacent rows do not; it is -1 if the
+ * opposite holds. */
 int omp2gpu_lanes(omp2gpu_launch *launch, long rows, long length, int walk_rows);
 
 /* The bytes that a fully described pointer may reach, or 0. */

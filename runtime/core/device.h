@@ -15,6 +15,8 @@ typedef struct {
     bool is_gpu;
     /* The threads of a warp can pass one another values. */
     bool has_lanes;
+    /* After a fence, a group's stores can be read by another group of the same kernel. */
+    bool is_coherent;
     long memory_bytes;
     int compute_units, warp;
     long max_group[3], max_groups[3];

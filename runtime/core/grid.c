@@ -13,13 +13,14 @@ enum {
     /* Iterations for each lane: along a row, and merely to fill the device. */
     LEAST_PER_LANE = 3,
     LEAST_TO_SHARE = 32,
+    WAVES_OF_FREE_LANES = 8,
     CPU_GROUP = 64,
     CPU_ROW = 16,
     CPU_GROUPS_PER_UNIT = 64
 };
 
-/* Kernels may index the threads along one axis with an int. */
-static const long most_threads_per_axis = 1L << 30;
+/* Kernels count a small multiple of the threads along one axis, and the groups, in an int. */
+static const long most_threads_per_axis = 1L << 26, most_groups_in_all = 1L << 30;
 
 typedef struct {
     long wanted[3], group[3], groups[3];
@@ -57,6 +58,14 @@ static long width_for(const long *wanted, long threads) {
     return width;
 }
 
+static void count_groups(layout *grid) {
+    for (int axis = 0; axis < 3; axis++) {
+        long most =
+            omp2gpu_min(omp2gpu_facts.max_groups[axis], most_threads_per_axis / grid->group[axis]);
+        grid->groups[axis] = omp2gpu_min(pieces(grid->wanted[axis], grid->group[axis]), most);
+    }
+}
+
 /* A CPU device compiles a kernel anew for each shape, so there the sizes play no part. */
 static void shape_group(layout *grid, long threads, int lanes) {
     grid->group[0] = lanes ? lanes : width_for(grid->wanted, threads);
@@ -68,11 +77,7 @@ static void shape_group(layout *grid, long threads, int lanes) {
         bool is_fixed = !omp2gpu_facts.is_gpu && grid->wanted[axis] > 1;
         grid->group[axis] = is_fixed ? room : power_covering(grid->wanted[axis], room);
     }
-    for (int axis = 0; axis < 3; axis++) {
-        long most =
-            omp2gpu_min(omp2gpu_facts.max_groups[axis], most_threads_per_axis / grid->group[axis]);
-        grid->groups[axis] = omp2gpu_min(pieces(grid->wanted[axis], grid->group[axis]), most);
-    }
+    count_groups(grid);
     grid->groups[0] = lanes ? 1 : grid->groups[0];
 }
 
@@ -90,8 +95,9 @@ static void limit_groups(long *groups, long limit) {
 }
 
 static long threads_that_fit(long bytes_per_thread) {
-    long budget = omp2gpu_min(omp2gpu_facts.memory_bytes / 8,
-                              (omp2gpu_facts.is_gpu ? 4096 : 64) * OMP2GPU_MIB);
+    long budget = omp2gpu_facts.is_gpu
+                      ? omp2gpu_facts.memory_bytes / 4
+                      : omp2gpu_min(omp2gpu_facts.memory_bytes / 8, 64 * OMP2GPU_MIB);
     return omp2gpu_max(budget / omp2gpu_max(bytes_per_thread, 1), 1);
 }
 
@@ -108,12 +114,18 @@ static long most_groups(omp2gpu_wish wish, long group_threads) {
     if (wish.few_groups) {
         return resident;
     }
-    return omp2gpu_facts.is_gpu ? most_threads_per_axis : units * CPU_GROUPS_PER_UNIT;
+    return omp2gpu_facts.is_gpu ? most_groups_in_all : units * CPU_GROUPS_PER_UNIT;
 }
 
 static layout lay_out(omp2gpu_wish wish, long max_threads) {
     layout grid = {
         .wanted = {omp2gpu_max(wish.x, 1), omp2gpu_max(wish.y, 1), omp2gpu_max(wish.z, 1)}};
+    if (wish.group[0]) {
+        memcpy(grid.group, (long[]){wish.group[0], wish.group[1], 1}, sizeof grid.group);
+        count_groups(&grid);
+        limit_groups(grid.groups, most_groups(wish, product(grid.group)));
+        return grid;
+    }
     long threads = omp2gpu_min(omp2gpu_facts.is_gpu ? OMP2GPU_MAX_GROUP : CPU_GROUP, max_threads);
     threads = power_at_most(omp2gpu_min(threads, threads_that_fit(wish.bytes_per_thread)));
     long most_threads = wish.most_threads > 0 ? wish.most_threads : OMP2GPU_TOO_LARGE;
@@ -136,13 +148,20 @@ static const char *threads_allowed(omp2gpu_kernel *kernel, int lanes, long *thre
     return lanes > *threads ? "the device's groups are too small for its kernel" : NULL;
 }
 
+int omp2gpu_fits(omp2gpu_launch *launch, omp2gpu_kernel *kernel, int threads) {
+    long allowed;
+    return !launch->declined && !threads_allowed(kernel, threads, &allowed);
+}
+
 int omp2gpu_lanes(omp2gpu_launch *launch, long rows, long length, int walk_rows) {
     if (launch->declined || omp2gpu_await_device() || !omp2gpu_facts.has_lanes) {
         return 1;
     }
     long resident = (long)omp2gpu_facts.compute_units * RESIDENT_GROUPS_PER_UNIT * OMP2GPU_MAX_GROUP;
-    long to_fill = omp2gpu_min(resident / omp2gpu_max(rows, 1), length / LEAST_TO_SHARE);
-    long lanes = walk_rows ? length / LEAST_PER_LANE : to_fill;
+    /* Lanes that cost no bandwidth are many, so that the last wave of groups is a small share. */
+    long threads = walk_rows < 0 ? resident / 2 : resident * WAVES_OF_FREE_LANES;
+    long to_fill = omp2gpu_min(threads / omp2gpu_max(rows, 1), length / LEAST_TO_SHARE);
+    long lanes = walk_rows > 0 ? length / LEAST_PER_LANE : to_fill;
     return (int)power_at_most(omp2gpu_min(lanes, omp2gpu_facts.warp));
 }
 

@@ -5,6 +5,7 @@
 
 #include "copy.h"
 #include "slab.h"
+#include "startup.h"
 
 enum { RESULT_ALIGNMENT = 16, SCRATCH_ALIGNMENT = 256 };
 
@@ -30,6 +31,26 @@ omp2gpu_array *omp2gpu_zeroed_scratch(omp2gpu_launch *launch, long bytes) {
 omp2gpu_array *omp2gpu_result(omp2gpu_launch *launch, void *host, long bytes) {
     omp2gpu_array *array = new_scratch(launch, OMP2GPU_RESULT, bytes);
     array->pointer = (long)host;
+    return array;
+}
+
+static void *tickets;
+
+const char *omp2gpu_scratch_open(void) {
+    if (!omp2gpu_facts.is_coherent) {
+        return NULL;
+    }
+    OMP2GPU_TRY(omp2gpu_device_allocate(SCRATCH_ALIGNMENT, &tickets));
+    return omp2gpu_device_zero(tickets, 0, SCRATCH_ALIGNMENT);
+}
+
+omp2gpu_array *omp2gpu_ticket(omp2gpu_launch *launch) {
+    if (launch->declined || omp2gpu_await_device() || !tickets) {
+        return NULL;
+    }
+    omp2gpu_array *array = omp2gpu_new_array(launch, OMP2GPU_SCRATCH, "ticket");
+    array->contents = OMP2GPU_UNDEFINED;
+    array->buffer = tickets;
     return array;
 }
 

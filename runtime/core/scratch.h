@@ -6,6 +6,8 @@
 
 #include "launch.h"
 
+const char *omp2gpu_scratch_open(void);
+
 /* Gives all scratch that has none a place in one buffer. */
 const char *omp2gpu_scratch_place(omp2gpu_launch *launch);
 void omp2gpu_scratch_queue_results(omp2gpu_launch *launch);

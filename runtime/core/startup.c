@@ -8,6 +8,7 @@
 
 #include "pool.h"
 #include "process.h"
+#include "scratch.h"
 #include "settings.h"
 #include "staging.h"
 
@@ -52,6 +53,7 @@ void omp2gpu_register(omp2gpu_module *module) {
 static const char *open_device(void) {
     OMP2GPU_TRY(omp2gpu_device_open(&omp2gpu_facts));
     OMP2GPU_TRY(omp2gpu_staging_open());
+    OMP2GPU_TRY(omp2gpu_scratch_open());
     omp2gpu_pool_warm_up();
     return NULL;
 }

@@ -66,6 +66,7 @@ static const char *try_device(int candidate, omp2gpu_device_facts *facts) {
     ordinal = candidate;
     *facts = (omp2gpu_device_facts){.is_gpu = true,
                                     .has_lanes = true,
+                                    .is_coherent = true,
                                     .memory_bytes = (long)card.totalGlobalMem,
                                     .compute_units = card.multiProcessorCount,
                                     .warp = card.warpSize};

@@ -42,6 +42,13 @@ static const char *vendor_option(void) {
                                               : "";
 }
 
+/* OpenCL 1.2 promises nothing between groups, so this is for the platforms that are known. */
+static bool is_coherent(void) {
+    char name[256] = "";
+    clGetPlatformInfo(omp2gpu_opencl.platform, CL_PLATFORM_NAME, sizeof name, name, NULL);
+    return strstr(name, omp2gpu_opencl.is_gpu ? "NVIDIA" : "Portable Computing Language");
+}
+
 /* OpenCL reveals no limit on the number of groups; these are the lowest known. */
 static const char *read_facts(omp2gpu_device_facts *facts) {
     cl_ulong memory;
@@ -52,6 +59,7 @@ static const char *read_facts(omp2gpu_device_facts *facts) {
     OMP2GPU_QUERY(CL_DEVICE_MAX_WORK_ITEM_SIZES, group);
     *facts = (omp2gpu_device_facts){.is_gpu = omp2gpu_opencl.is_gpu,
                                     .has_lanes = strstr(vendor_option(), "NVIDIA"),
+                                    .is_coherent = is_coherent(),
                                     .memory_bytes = (long)(memory - memory / 32),
                                     .compute_units = (int)units,
                                     .max_group = {(long)group[0], (long)group[1], (long)group[2]},

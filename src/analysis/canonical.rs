@@ -1,6 +1,6 @@
 //! Recognises the `for` loops that count: OpenMP's canonical form.
 
-use crate::sema::ir::{BinaryOp, Expr, ExprKind, For, Init, Stmt, StmtKind, VarId};
+use crate::sema::ir::{BinaryOp, Expr, ExprKind, For, Init, Program, Stmt, StmtKind, Type, VarId};
 
 /// `for (var = first; var relation bound; var += step)`, however it was spelled.
 #[derive(Clone, Copy, Debug)]
@@ -24,7 +24,7 @@ impl<'p> Canonical<'p> {
         let (relation, bound) = test(header.test.as_ref()?, var)?;
         let (step, subtracts) = increment(header.next.as_ref()?, var)?;
         let counts = first.ty.is_integer() || first.ty.is_pointer();
-        let exact = !matches!(bound.ty, crate::sema::ir::Type::Float(_))
+        let exact = !matches!(bound.ty, Type::Float(_))
             && step.is_none_or(|step| step.without_implicit_casts().ty.is_integer());
         let body = &header.body;
         (counts && exact && (relation != BinaryOp::Ne || step.is_none())).then_some(Canonical {
@@ -44,6 +44,20 @@ impl<'p> Canonical<'p> {
             BinaryOp::Ne => !self.subtracts,
             relation => matches!(relation, BinaryOp::Lt | BinaryOp::Le),
         }
+    }
+
+    /// The relation, with `!=` as the order that it stands for.
+    pub fn order(&self) -> BinaryOp {
+        match self.relation {
+            BinaryOp::Ne if self.subtracts => BinaryOp::Gt,
+            BinaryOp::Ne => BinaryOp::Lt,
+            relation => relation,
+        }
+    }
+
+    pub fn counts_up_in_int(&self, program: &Program) -> bool {
+        let is_int = program[self.var].ty == Type::INT && self.bound.ty == Type::INT;
+        is_int && self.ascends() && !self.subtracts
     }
 
     pub fn includes_bound(&self) -> bool {

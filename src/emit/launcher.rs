@@ -12,7 +12,7 @@ use crate::analysis::sites::Arrival;
 use crate::kernel::ir::Ty;
 use crate::kernel::plan::{
     Arg, Array, BufferSize, Check, DeferredArg, DeferredCall, Derived, Input, LaneWish, Length,
-    Link, Log, Peek, Plan, Run, Threads,
+    Link, Log, Peek, Plan, Run, Tuned,
 };
 
 #[derive(Serialize)]
@@ -311,6 +311,9 @@ impl Printer<'_> {
             BufferSize::PerGroup(bytes) => {
                 scratch(&buffer.handle, format!("{grid}.group_count * {bytes}"))
             }
+            BufferSize::Ticket => {
+                format!("omp2gpu_array *{} = omp2gpu_ticket(launch);", buffer.handle)
+            }
             BufferSize::Result { to, bytes, .. } => format!(
                 "omp2gpu_array *{} ={BREAK}omp2gpu_result(launch, (void *){to}, {bytes});",
                 buffer.handle
@@ -334,13 +337,13 @@ impl Printer<'_> {
     }
 
     fn grid(&self, run: &Run, is_first: bool) -> Vec<String> {
-        let (grid, plain) = (&run.grid, self.wish(run, is_first, &run.threads, &run.lanes));
+        let (grid, plain) = (&run.grid, self.wish(run, is_first, None));
         let flag = if self.plan.unaliased.apart.is_empty() { "independent" } else { "unaliased" };
         let kernel = match &run.overlapping {
             Some(overlapping) => format!("{flag} ? &{} : &{overlapping}", run.kernel),
             None => format!("&{}", run.kernel),
         };
-        if run.overlapping.is_none() && run.tuned.is_none() {
+        if run.overlapping.is_none() && run.tuned.is_empty() {
             return vec![format!(
                 "omp2gpu_grid {grid} = omp2gpu_grid_for(launch,{BREAK}{kernel},{BREAK}(omp2gpu_wish){plain});"
             )];
@@ -349,21 +352,21 @@ impl Printer<'_> {
             format!("omp2gpu_kernel *kernel = {kernel};"),
             format!("omp2gpu_wish wish = {plain};"),
         ];
-        if let Some(tuned) = &run.tuned {
+        for tuned in &run.tuned {
             let needs = self.check(&Check { conditions: tuned.needs.clone(), ..Check::default() });
-            let test = self
-                .check(&self.plan.tuned)
-                .map(|_| flag.into())
-                .into_iter()
-                .chain(needs)
-                .join(" && ");
+            let test =
+                self.check(&self.plan.tuned)
+                    .map(|_| flag.into())
+                    .into_iter()
+                    .chain(needs)
+                    .chain(tuned.group.map(|[x, y]| {
+                        format!("omp2gpu_fits(launch, &{}, {})", tuned.kernel, x * y)
+                    }))
+                    .join(&format!(" &&{BREAK}"));
             lines.extend([
                 format!("if ({test}) {{"),
                 format!("    kernel = &{};", tuned.kernel),
-                format!(
-                    "    wish = (omp2gpu_wish){};",
-                    self.wish(run, is_first, &tuned.threads, &tuned.lanes)
-                ),
+                format!("    wish = (omp2gpu_wish){};", self.wish(run, is_first, Some(tuned))),
                 "}".into(),
             ]);
         }
@@ -371,13 +374,9 @@ impl Printer<'_> {
         lines
     }
 
-    fn wish(
-        &self,
-        run: &Run,
-        is_first: bool,
-        threads: &[Threads],
-        lanes: &Option<LaneWish>,
-    ) -> String {
+    fn wish(&self, run: &Run, is_first: bool, tuned: Option<&Tuned>) -> String {
+        let (threads, lanes) =
+            tuned.map_or((&run.threads, &run.lanes), |tuned| (&tuned.threads, &tuned.lanes));
         let axes = threads.iter().map(|threads| {
             let (axis, count) = (["x", "y", "z"][threads.axis as usize], self.poly(&threads.count));
             if threads.is_conditional {
@@ -396,6 +395,7 @@ impl Printer<'_> {
             .join(" + ");
         let extras = [
             lanes.as_ref().map(|lanes| format!(".lanes = {}", self.lanes(lanes))),
+            tuned.and_then(|tuned| tuned.group).map(|[x, y]| format!(".group = {{{x}, {y}}}")),
             run.shape.few_groups.then(|| ".few_groups = 1".into()),
             self.plan.team.most_threads.as_ref().map(|limit| format!(".most_threads = {limit}")),
             run.shape.one_group.then(|| ".one_group = 1".into()),
@@ -414,7 +414,7 @@ impl Printer<'_> {
         };
         format!(
             "omp2gpu_lanes({})",
-            list(["launch".into(), rows, length, i32::from(lanes.walks_rows).to_string()])
+            list(["launch".into(), rows, length, (lanes.walks_rows as i32).to_string()])
         )
     }
 
@@ -441,7 +441,11 @@ impl Printer<'_> {
             .log
             .as_ref()
             .map_or(vec!["return omp2gpu_end(launch);".into()], |log| self.replay(log));
-        self.plan.runs.iter().map(run).chain(ending).collect()
+        let guarded = |each: &Run| match &each.unless {
+            Some(ticket) => vec![format!("if (!{ticket})"), format!("    {}", run(each))],
+            None => vec![run(each)],
+        };
+        self.plan.runs.iter().flat_map(guarded).chain(ending).collect()
     }
 
     fn replay(&self, log: &Log) -> Vec<String> {
@@ -496,7 +500,7 @@ impl Printer<'_> {
 }
 
 fn kernel_of(run: &Run) -> String {
-    if run.overlapping.is_some() || run.tuned.is_some() {
+    if run.overlapping.is_some() || !run.tuned.is_empty() {
         "kernel".into()
     } else {
         format!("&{}", run.kernel)

@@ -147,6 +147,8 @@ pub enum Stmt {
     Blank,
     /// Asks for the loop that follows to be unrolled.
     Unroll,
+    /// Asks for it not to be.
+    KeepRolled,
     Expr(Expr),
     Decl(Decl),
     Block(Vec<Stmt>),
@@ -189,6 +191,9 @@ pub mod prelude {
     pub const MAX_GROUP: &str = "MAX_GROUP";
     pub const BARRIER: &str = "BARRIER";
     pub const FENCE: &str = "FENCE";
+    const ADVANCE: &str = "ADVANCE";
+    /// No axis has so many threads that this multiple of their number overflows half an `int`.
+    pub const MOST_PER_THREAD: i128 = 16;
     pub const INFINITY: &str = "INFINITY";
     pub const NAN: &str = "NAN";
     /// Compare-and-swap for 32 and 64 bits.
@@ -201,7 +206,8 @@ pub mod prelude {
     pub const FROM_LANE: [&str; 2] = ["FROM_LANE_32", "FROM_LANE_64"];
 
     pub fn defines(name: &str) -> bool {
-        let singles = [THREAD_ID, GROUP_ID, ID_IN_GROUP, GROUP_SIZE, MAX_GROUP, BARRIER, FENCE];
+        let singles =
+            [THREAD_ID, GROUP_ID, ID_IN_GROUP, GROUP_SIZE, MAX_GROUP, BARRIER, FENCE, ADVANCE];
         [&THREAD[..], &THREADS, &SWAP_IF, &TO_BITS, &FROM_BITS, &FROM_LANE, &singles]
             .concat()
             .contains(&name)
@@ -213,6 +219,18 @@ pub mod prelude {
 
     pub fn threads(axis: Axis) -> Expr {
         Expr::name(THREADS[axis as usize])
+    }
+
+    /// `at + by` in `int`, or the largest `int` if that is less. `by` is below 2^30, and not negative.
+    pub fn advance(at: Expr, by: Expr) -> Expr {
+        match at {
+            Expr::Int(small, ..) if small < 1 << 30 => at.plus(by),
+            _ => Expr::Call(ADVANCE.into(), vec![at, by]),
+        }
+    }
+
+    pub fn fence() -> Stmt {
+        Stmt::Expr(Expr::Call(FENCE.into(), Vec::new()))
     }
 
     pub fn barrier() -> Stmt {
@@ -373,14 +391,21 @@ impl Stmt {
         Stmt::For { init: Some(Box::new(init)), test, next, body }
     }
 
-    /// `for (long counter = first; counter < end; counter += stride)`
+    /// `for (int counter = 0; counter < count; counter++)`, unrolled.
+    pub fn repeat(counter: &str, count: i128, body: Vec<Stmt>) -> Vec<Stmt> {
+        let each = Stmt::count(counter, Expr::int(0), Expr::int(count), Expr::int(1), body);
+        vec![Stmt::Unroll, each]
+    }
+
+    /// `for (long counter = first; counter < end; counter += stride)`, or `int` if `end` is small.
     pub fn count(counter: &str, first: Expr, end: Expr, stride: Expr, body: Vec<Stmt>) -> Stmt {
+        let ty = if matches!(end, Expr::Int(..=0xffff, ..)) { Ty::INT } else { Ty::LONG };
         let name = || Expr::name(counter);
         let next = match stride {
             Expr::Int(1, ..) => Expr::Step { target: Box::new(name()), by: 1, postfix: true },
             stride => name().assign(Some(BinaryOp::Add), stride),
         };
-        let init = Some(Box::new(Stmt::declare(counter, Ty::LONG, Some(first))));
+        let init = Some(Box::new(Stmt::declare(counter, ty, Some(first))));
         Stmt::For { init, test: Some(name().op(BinaryOp::Lt, end)), next: Some(next), body }
     }
 }

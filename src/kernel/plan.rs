@@ -180,6 +180,8 @@ pub enum BufferSize {
     /// This derived number of bytes for each thread of the first run.
     PerThread(String),
     PerGroup(u64),
+    /// A count of the groups that have finished, or null where they cannot see one another's stores.
+    Ticket,
     /// It is copied to this address at the end.
     Result {
         to: String,
@@ -194,8 +196,11 @@ pub struct Run {
     pub kernel: String,
     /// The same kernel without `restrict`, for arrays that overlap.
     pub overlapping: Option<String>,
-    pub tuned: Option<Tuned>,
+    /// The last of these that applies runs instead.
+    pub tuned: Vec<Tuned>,
     pub lanes: Option<LaneWish>,
+    /// It is left out if the launcher has this ticket.
+    pub unless: Option<String>,
     pub grid: String,
     pub threads: Vec<Threads>,
     pub shape: Shape,
@@ -208,6 +213,7 @@ pub struct Tuned {
     pub kernel: String,
     pub threads: Vec<Threads>,
     pub lanes: Option<LaneWish>,
+    pub group: Option<[i128; 2]>,
     /// None of these may be negative.
     pub needs: Vec<Poly>,
 }
@@ -217,7 +223,7 @@ pub struct Tuned {
 pub struct LaneWish {
     pub rows: Poly,
     pub length: Length,
-    pub walks_rows: bool,
+    pub walks_rows: std::cmp::Ordering,
 }
 
 #[derive(Clone, Debug)]

@@ -8,7 +8,7 @@ use rustc_hash::FxHashSet;
 
 use super::Refusal;
 use super::checks::{is_query, refuse};
-use super::ir::{self, Axis, Ty, prelude};
+use super::ir::{self, Axis, prelude};
 use super::nest::Nest;
 use crate::analysis::sites::{Site, shares_a_loop};
 use crate::diagnostic::codes::loops as codes;
@@ -54,8 +54,8 @@ pub fn query<'p>(nest: &Nest<'_, 'p>, expr: &Expr) -> Option<&'p str> {
 pub fn answer(nest: &Nest, call: &Expr) -> Option<ir::Expr> {
     let has_teams = !has_one_thread(nest.site);
     Some(match query(nest, call)? {
-        "omp_get_team_num" if has_teams => prelude::thread(Axis::X).cast(Ty::INT),
-        "omp_get_num_teams" if has_teams => prelude::threads(Axis::X).cast(Ty::INT),
+        "omp_get_team_num" if has_teams => prelude::thread(Axis::X),
+        "omp_get_num_teams" if has_teams => prelude::threads(Axis::X),
         "omp_get_num_teams" | "omp_get_num_threads" | "omp_get_thread_limit" => ir::Expr::int(1),
         _ => ir::Expr::int(0),
     })

@@ -1,5 +1,6 @@
-//! Reductions. Each group folds its threads' values in a tree; a second kernel of one group folds
-//! the groups' results the same way. The order is fixed, so a run gives the same sum every time.
+//! Reductions. Each group folds its threads' values in a tree. The last group to finish, or else a
+//! second kernel of one group, folds the groups' results the same way. The order is fixed, so a run
+//! gives the same sum every time.
 
 use super::{Assembled, Assembler, Parts};
 use crate::analysis::poly::Poly;
@@ -18,6 +19,12 @@ const FULL_GROUP: i128 = 256;
 pub(super) enum Fold<'a, 'p> {
     Reduction(VarId, &'a ReductionOp),
     Selection(&'a Selection<'p>),
+}
+
+/// The kernel of the second stage, and the ticket that makes it needless.
+pub(super) struct Finish {
+    parts: Parts,
+    ticket: Option<String>,
 }
 
 /// One value that takes part in a fold.
@@ -68,28 +75,32 @@ impl<'a, 'p> Assembler<'a, 'p> {
         self.fold_in_group(folds, &cells, stores, parts)
     }
 
-    pub(super) fn finish_folds(&mut self, folds: &[Fold]) -> Assembled<()> {
+    /// The second stage, which `first` is made to run as well where it can.
+    pub(super) fn finish_folds(
+        &mut self,
+        folds: &[Fold],
+        first: &mut Parts,
+    ) -> Assembled<Option<Finish>> {
         if folds.is_empty() {
-            return Ok(());
+            return Ok(None);
         }
         let mut parts = Parts::default();
         let cells = self.begin_folds(folds, &mut parts)?;
         let (count, part) =
             (self.lowerer.builder.temporary("part_count"), self.lowerer.builder.temporary("part"));
         parts.param(&count, Ty::LONG, Arg::GroupCount);
+        // C++ cannot copy a volatile struct.
+        let are_numbers = cells.iter().all(|cell| !matches!(cell.ty, Ty::Record { .. }));
         for cell in &cells {
-            let handle = self.named(cell, "parts");
-            parts.param(
-                &handle,
-                cell.ty.clone().pointer_in(Space::Global),
-                Arg::Array(handle.clone()),
-            );
+            let (handle, ty) = (self.named(cell, "parts"), cell.ty.clone());
+            let ty = if are_numbers { Ty::Volatile(Box::new(ty)) } else { ty };
+            parts.param(&handle, ty.pointer_in(Space::Global), Arg::Array(handle.clone()));
         }
         let each = self.combine_from(folds, &cells, "parts", &Expr::name(&part))?;
         parts.body = vec![Stmt::count(
             &part,
             Expr::name(prelude::ID_IN_GROUP),
-            Expr::Name(count),
+            Expr::name(&count),
             Expr::name(prelude::GROUP_SIZE),
             each,
         )];
@@ -104,14 +115,52 @@ impl<'a, 'p> Assembler<'a, 'p> {
                 stores.push(self.store_result(var, &mut parts)?);
             }
         }
+        let stores = vec![Stmt::when(Expr::name(&count).op(BinaryOp::Gt, Expr::int(0)), stores)];
         self.fold_in_group(folds, &cells, stores, &mut parts)?;
         self.provide_used(&mut parts)?;
-        let threads = vec![Threads {
-            axis: Axis::X,
-            count: Poly::constant(FULL_GROUP),
-            is_conditional: false,
-        }];
-        let comment = "Folds the groups' results, and the values from before the loop.".into();
+        self.outline(
+            "fold",
+            "Folds the groups' results, and the values from before the loop.",
+            &mut parts,
+        );
+        let ticket = are_numbers.then(|| self.finish_in_last_group(&count, &parts, first));
+        Ok(Some(Finish { parts, ticket }))
+    }
+
+    /// Each group takes a ticket, and all but the last fold no parts. Returns the tickets' handle.
+    fn finish_in_last_group(&mut self, count: &str, second: &Parts, first: &mut Parts) -> String {
+        let [ticket, is_last] =
+            ["ticket", "is_last_group"].map(|wish| self.lowerer.builder.temporary(wish));
+        self.buffers.push(Buffer { handle: ticket.clone(), size: BufferSize::Ticket });
+        first.param(&ticket, Ty::INT.pointer_in(Space::Global), Arg::Array(ticket.clone()));
+        for (param, arg) in &second.params {
+            first.param(&param.name, param.ty.clone(), arg.clone());
+        }
+        first.declarations.push(Stmt::in_group(&is_last, Ty::INT.array_of(Expr::int(1))));
+        let (tickets, flag) = (|| Expr::name(&ticket), || Expr::name(&is_last).at(Expr::int(0)));
+        let taken = self.lowerer.fetch_and_add(Ty::INT, tickets(), Expr::int(1));
+        let drew_last = taken.plus(Expr::int(1)).op(BinaryOp::Eq, Expr::name(count));
+        let draw = vec![
+            prelude::fence(),
+            flag().set(tickets().op(BinaryOp::And, drew_last)),
+            Stmt::when(flag(), vec![tickets().deref().set(Expr::int(0)), prelude::fence()]),
+        ];
+        first.epilogue.extend([
+            Stmt::Blank,
+            Stmt::comment("The last group to get here folds the results of all."),
+            Stmt::when(Expr::name(prelude::ID_IN_GROUP).equals_zero(), draw),
+            prelude::barrier(),
+            Stmt::Expr(Expr::name(count).assign(Some(BinaryOp::Mul), flag())),
+        ]);
+        first.epilogue.extend(second.body.iter().cloned());
+        ticket
+    }
+
+    pub(super) fn add_finish(&mut self, finish: Option<Finish>) {
+        let Some(Finish { parts, ticket }) = finish else { return };
+        let count = Poly::constant(FULL_GROUP);
+        let threads = vec![Threads { axis: Axis::X, count, is_conditional: false }];
+        let comment = "Does the last fold where the loop's own kernel cannot.".into();
         self.add_kernel(
             "finish",
             comment,
@@ -119,7 +168,7 @@ impl<'a, 'p> Assembler<'a, 'p> {
             threads,
             Shape { one_group: true, ..Shape::default() },
         );
-        Ok(())
+        self.runs[1].unless = ticket;
     }
 
     fn named(&mut self, cell: &Cell, suffix: &str) -> String {

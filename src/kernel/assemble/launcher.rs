@@ -19,7 +19,7 @@ use crate::sema::ir::VarId;
 impl Assembler<'_, '_> {
     pub(super) fn launcher(mut self) -> Assembled<Plan> {
         let (nest, memory, roles) = (self.lowerer.nest, self.lowerer.memory, self.lowerer.roles);
-        let best = self.tuned_mapping().unwrap_or(self.plain);
+        let best = self.tuned_mappings().last().unwrap_or(self.plain);
         let mut tuned = best.requirements.clone();
         let (unaliased, apart) =
             self.unaliased.iter().partition(|pair| tuned.apart_or_same.contains(pair));

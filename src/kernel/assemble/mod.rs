@@ -13,7 +13,7 @@ use rustc_hash::FxHashMap;
 
 use super::Refusal;
 use super::checks::refuse;
-use super::ir::{Expr, Function, Param, Space, Stmt, Ty};
+use super::ir::{Decl, Expr, Function, Param, Space, Stmt, Ty};
 use super::lower::{Lowerer, Symbol};
 use super::mapping::Mapping;
 use super::numbers::Numbers;
@@ -86,17 +86,18 @@ impl Parts {
 
 impl Assembler<'_, '_> {
     fn loop_kernels(&mut self) -> Assembled<()> {
-        let tuned = self
-            .tuned_mapping()
-            .map(|mapping| Ok::<_, Refusal>((mapping, self.lower_with(mapping)?)))
-            .transpose()?;
+        let tuned = self.tuned_mappings().iter();
+        let tuned = tuned.map(|mapping| Ok((mapping, self.lower_with(mapping)?)));
+        let tuned = tuned.collect::<Assembled<_>>()?;
         let mut parts = Parts { body: self.lower_with(self.plain)?, ..Parts::default() };
         let folds = self.folds();
         self.keep_last_values(&mut parts)?;
         self.fold_into_parts(&folds, &mut parts)?;
         self.provide_used(&mut parts)?;
+        let finish = self.finish_folds(&folds, &mut parts)?;
         self.add_variants(parts, tuned)?;
-        self.finish_folds(&folds)
+        self.add_finish(finish);
+        Ok(())
     }
 
     /// The thread that ran the last iteration stores what the host goes on with.
@@ -175,6 +176,33 @@ impl Assembler<'_, '_> {
             .join(&Stmt::Blank)
     }
 
+    /// Moves the code into a function, so that several kernels can call it.
+    fn outline(&mut self, role: &str, comment: &str, parts: &mut Parts) {
+        let is_groups =
+            |stmt: &Stmt| matches!(stmt, Stmt::Decl(decl) if decl.space == Space::Group);
+        let (groups, own): (Vec<_>, Vec<_>) =
+            std::mem::take(&mut parts.declarations).into_iter().partition(is_groups);
+        let shared = groups.iter().filter_map(|stmt| match stmt {
+            Stmt::Decl(Decl { name, ty: Ty::Array(element, _), .. }) => {
+                Some(Param::new(name, element.clone().pointer_in(Space::Group)))
+            }
+            _ => None,
+        });
+        let params: Vec<Param> =
+            parts.params.iter().map(|(param, _)| param.clone()).chain(shared).collect();
+        let args = params.iter().map(|param| Expr::name(&param.name)).collect();
+        parts.declarations = own;
+        let mut helper = Function::helper(
+            &format!("{}_{role}", self.name),
+            Ty::Void,
+            params,
+            self.code_of(parts),
+        );
+        helper.comment = Some(comment.into());
+        parts.body = vec![Stmt::Expr(Expr::Call(self.lowerer.builder.function(helper), args))];
+        parts.declarations = groups;
+    }
+
     fn add_kernel(
         &mut self,
         role: &str,
@@ -199,7 +227,8 @@ impl Assembler<'_, '_> {
         self.runs.push(Run {
             kernel,
             overlapping: None,
-            tuned: None,
+            tuned: Vec::new(),
+            unless: None,
             lanes: None,
             grid,
             threads,

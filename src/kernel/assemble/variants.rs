@@ -3,14 +3,14 @@
 
 use super::{Assembled, Assembler, Parts};
 use crate::analysis::poly::Poly;
-use crate::kernel::ir::{Decl, Expr, Function, Param, Space, Stmt, Ty};
+use crate::kernel::ir::{Function, Stmt};
 use crate::kernel::mapping::{Mapping, RowLength};
 use crate::kernel::plan::{Arg, LaneWish, Length, Shape, Threads, Tuned};
 
 impl<'a, 'p> Assembler<'a, 'p> {
-    /// The mapping to try first, if `restrict` can be had for it.
-    pub(super) fn tuned_mapping(&self) -> Option<&'a Mapping<'p>> {
-        self.plain.tuned.as_deref().filter(|_| !self.compares_pointers())
+    /// The mappings to try first, if `restrict` can be had for them.
+    pub(super) fn tuned_mappings(&self) -> &'a [Mapping<'p>] {
+        if self.compares_pointers() { &[] } else { &self.plain.tuned }
     }
 
     fn compares_pointers(&self) -> bool {
@@ -23,8 +23,9 @@ impl<'a, 'p> Assembler<'a, 'p> {
     }
 
     /// Only a condition makes another kernel necessary.
-    pub(super) fn needs_fallback(&self, tuned: &Mapping) -> bool {
-        tuned.tile.as_ref().is_some_and(|tile| !tile.needs.is_empty())
+    fn needs_fallback(&self, tuned: &Mapping) -> bool {
+        !tuned.needs.is_empty()
+            || tuned.group.is_some()
             || !tuned.requirements.is_empty()
             || !self.lowerer.memory.possible_overlaps().is_empty()
     }
@@ -32,44 +33,44 @@ impl<'a, 'p> Assembler<'a, 'p> {
     pub(super) fn add_variants(
         &mut self,
         parts: Parts,
-        tuned: Option<(&Mapping, Vec<Stmt>)>,
+        mut tuned: Vec<(&Mapping, Vec<Stmt>)>,
     ) -> Assembled<()> {
         let shape = Shape { few_groups: parts.has_overhead, ..Shape::default() };
-        let Some((mapping, body)) = tuned else {
+        let Some(&(first, _)) = tuned.first() else {
             self.add_plain(parts, shape, true);
             return Ok(());
         };
-        let mut own = Parts { body, ..parts.clone() };
-        // Tiles reorder loads and stores, so they allow no two arrays to be the same.
-        let same =
-            if mapping.tile.is_some() { &[] } else { &mapping.requirements.apart_or_same[..] };
-        own.restrict(&self.handles_in(same));
-        let threads = mapping
-            .threads
-            .iter()
-            .map(|threads| Threads { is_conditional: false, ..threads.clone() })
-            .collect();
-        let lanes = self.lane_wish(mapping)?;
-        if !self.needs_fallback(mapping) {
-            self.add_kernel("kernel", self.comment(mapping), own, threads, shape);
-            self.runs[0].lanes = lanes;
+        if !self.needs_fallback(first) {
+            let mut own = Parts { body: tuned.swap_remove(0).1, ..parts };
+            own.restrict(&[]);
+            self.add_kernel("kernel", self.comment(first), own, unconditional(first), shape);
+            self.runs[0].lanes = self.lane_wish(first)?;
             return Ok(());
         }
-        let (code, params) =
-            (self.code_of(&mut own), own.params.into_iter().map(|(param, _)| param).collect());
-        let kernel = self.lowerer.builder.function(Function::kernel(
-            &format!("{}_tuned", self.name),
-            self.comment(mapping),
-            params,
-            code,
-        ));
-
-        self.add_plain(parts, shape, mapping.tile.is_some());
+        let kernels = tuned
+            .into_iter()
+            .map(|(mapping, body)| self.add_tuned(mapping, Parts { body, ..parts.clone() }))
+            .collect::<Assembled<_>>()?;
+        self.add_plain(parts, shape, first.tile.is_some());
         self.unaliased = self.lowerer.memory.possible_overlaps();
-        self.unaliased.retain(|pair| !same.contains(pair));
-        let needs = mapping.tile.iter().flat_map(|tile| tile.needs.clone()).collect();
-        self.runs[0].tuned = Some(Tuned { kernel, threads, lanes, needs });
+        self.unaliased.retain(|pair| !first.allowed_aliases().contains(pair));
+        self.runs[0].tuned = kernels;
         Ok(())
+    }
+
+    fn add_tuned(&mut self, mapping: &Mapping, mut parts: Parts) -> Assembled<Tuned> {
+        parts.restrict(&self.handles_in(mapping.allowed_aliases()));
+        let code = self.code_of(&mut parts);
+        let params = parts.params.into_iter().map(|(param, _)| param).collect();
+        let kernel =
+            Function::kernel(&format!("{}_tuned", self.name), self.comment(mapping), params, code);
+        Ok(Tuned {
+            kernel: self.lowerer.builder.function(kernel),
+            threads: unconditional(mapping),
+            lanes: self.lane_wish(mapping)?,
+            group: mapping.group,
+            needs: mapping.needs.clone(),
+        })
     }
 
     fn handles_in(&self, pairs: &[(usize, usize)]) -> Vec<&String> {
@@ -127,36 +128,21 @@ impl<'a, 'p> Assembler<'a, 'p> {
         self.runs[0].overlapping = overlapping;
     }
 
-    /// Moves the code into a function, so that two kernels can call it.
     fn add_overlapping(&mut self, comment: &str, parts: &mut Parts) -> String {
-        let is_groups =
-            |stmt: &Stmt| matches!(stmt, Stmt::Decl(decl) if decl.space == Space::Group);
-        let (groups, own): (Vec<_>, Vec<_>) =
-            std::mem::take(&mut parts.declarations).into_iter().partition(is_groups);
-        let received: Vec<Param> = parts.params.iter().map(|(param, _)| param.clone()).collect();
-        let shared = groups.iter().filter_map(|stmt| match stmt {
-            Stmt::Decl(Decl { name, ty: Ty::Array(element, _), .. }) => {
-                Some(Param::new(name, element.clone().pointer_in(Space::Group)))
-            }
-            _ => None,
-        });
-        let params: Vec<Param> = received.iter().cloned().chain(shared).collect();
-        let args = params.iter().map(|param| Expr::name(&param.name)).collect();
-        parts.declarations = own;
-        let mut helper =
-            Function::helper(&format!("{}_body", self.name), Ty::Void, params, self.code_of(parts));
-        helper.comment = Some(comment.into());
-        parts.body = vec![Stmt::Expr(Expr::Call(self.lowerer.builder.function(helper), args))];
-        parts.declarations = groups;
-        let (name, code) =
-            (format!("{}_overlapping", self.name), [&parts.declarations[..], &parts.body].concat());
+        self.outline("body", comment, parts);
+        let params = parts.params.iter().map(|(param, _)| param.clone()).collect();
         self.lowerer.builder.function(Function::kernel(
-            &name,
+            &format!("{}_overlapping", self.name),
             "The same, for arrays that overlap.".into(),
-            received,
-            code,
+            params,
+            [&parts.declarations[..], &parts.body].concat(),
         ))
     }
+}
+
+fn unconditional(mapping: &Mapping) -> Vec<Threads> {
+    let each = |threads: &Threads| Threads { is_conditional: false, ..threads.clone() };
+    mapping.threads.iter().map(each).collect()
 }
 
 impl Parts {

@@ -90,8 +90,7 @@ impl Lowerer<'_, '_> {
         });
         if atomic.is_ordered {
             self.builder.module.features.insert(Feature::Atomics);
-            let fence = || Stmt::Expr(Expr::Call(prelude::FENCE.into(), Vec::new()));
-            stmts = [vec![fence()], stmts, vec![fence()]].concat();
+            stmts = [vec![prelude::fence()], stmts, vec![prelude::fence()]].concat();
         }
         Ok(if stmts.len() > 1 { vec![Stmt::Block(stmts)] } else { stmts })
     }

@@ -30,6 +30,10 @@ impl Lowerer<'_, '_> {
     ) -> Lowered<Vec<Stmt>> {
         let Some(form) = Canonical::of(stmt) else { return Ok(Vec::new()) };
         let is_numbered = stmt.id == self.nest.outer().id && self.numbers_iterations();
+        let body = body.map_or_else(|| self.block(form.body), Ok)?;
+        if let Some(step) = self.int_step(&form).filter(|_| !is_numbered && !self.has_last()) {
+            return self.by_counter(&form, axis, step, body);
+        }
         let is_narrow = self.has_headroom(&form);
         let stride = if is_narrow && !is_numbered {
             self.by_value(&form, axis)?
@@ -38,14 +42,7 @@ impl Lowerer<'_, '_> {
         };
         let index = || Expr::name(&stride.index);
         let runs = |at: Expr| at.op(stride.relation, stride.end.clone());
-        let mut inside = vec![match form.declares_var {
-            true => Stmt::declare(
-                &self.local_name(form.var),
-                self.declared_type(form.var)?,
-                Some(stride.value),
-            ),
-            false => self.variable(form.var)?.set(stride.value),
-        }];
+        let mut inside = vec![self.start_counter(&form, stride.value)?];
         if is_numbered {
             inside.extend(self.number_iteration(index())?);
         }
@@ -58,16 +55,61 @@ impl Lowerer<'_, '_> {
         {
             inside.push(self.note_last(runs(index().plus(stride.step.clone())), depth));
         }
-        let body = body.map_or_else(|| self.block(form.body), Ok)?;
         inside.extend(scoped_after(&inside, body));
         let next =
-            Some(index().assign(Some(BinaryOp::Add), prelude::threads(axis).times(stride.step)));
+            Some(index().assign(Some(BinaryOp::Add), steps(prelude::threads(axis), stride.step)));
         let init = Some(Box::new(Stmt::declare(&stride.index, Ty::LONG, Some(stride.start))));
-        let spread = Stmt::For { init, test: Some(runs(index())), next, body: inside };
+        // Most threads run it once, and unrolling would begin with a 64-bit division.
+        let spread = vec![
+            Stmt::KeepRolled,
+            Stmt::For { init, test: Some(runs(index())), next, body: inside },
+        ];
         Ok(if stride.setup.is_empty() {
-            vec![spread]
+            spread
         } else {
-            vec![Stmt::Block([stride.setup, vec![spread]].concat())]
+            vec![Stmt::Block([stride.setup, spread].concat())]
+        })
+    }
+
+    /// The step of a loop that can stride in an `int`, which makes addresses far cheaper.
+    pub(super) fn int_step(&self, form: &Canonical) -> Option<i128> {
+        let step = match form.step.map(|step| &step.without_implicit_casts().kind) {
+            None => 1,
+            Some(sema::ExprKind::Int(step @ 1..=prelude::MOST_PER_THREAD)) => *step,
+            Some(_) => return None,
+        };
+        (form.counts_up_in_int(self.program)).then_some(step)
+    }
+
+    fn by_counter(
+        &mut self,
+        form: &Canonical,
+        axis: Axis,
+        step: i128,
+        body: Vec<Stmt>,
+    ) -> Lowered<Vec<Stmt>> {
+        let scaled = |threads: Expr| threads.times(Expr::int(step));
+        let (counter, first) = (self.variable(form.var)?, self.typed(form.first)?);
+        let init =
+            self.start_counter(form, prelude::advance(first, scaled(prelude::thread(axis))))?;
+        let next = prelude::advance(counter.clone(), scaled(prelude::threads(axis)));
+        Ok(vec![Stmt::For {
+            body: scoped_after(std::slice::from_ref(&init), body),
+            init: Some(Box::new(init)),
+            test: Some(counter.clone().op(form.order(), self.typed(form.bound)?)),
+            next: Some(counter.assign(None, next)),
+        }])
+    }
+
+    /// Sets a loop's counter, and declares it if the loop does.
+    pub(super) fn start_counter(&mut self, form: &Canonical, value: Expr) -> Lowered<Stmt> {
+        Ok(match form.declares_var {
+            true => Stmt::declare(
+                &self.local_name(form.var),
+                self.declared_type(form.var)?,
+                Some(value),
+            ),
+            false => self.variable(form.var)?.set(value),
         })
     }
 
@@ -154,18 +196,13 @@ impl Lowerer<'_, '_> {
         let index = self.builder.temporary(&format!("{}_at", self.nest.name(form.var)));
         let (first, end, step) =
             (self.signed(form.first)?, self.signed(form.bound)?, self.signed_step(form)?);
-        let relation = match form.relation {
-            BinaryOp::Ne if form.ascends() => BinaryOp::Lt,
-            BinaryOp::Ne => BinaryOp::Gt,
-            relation => relation,
-        };
-        let start = first.plus(prelude::thread(axis).times(step.clone()));
+        let start = first.plus(prelude::thread(axis).cast(Ty::LONG).times(step.clone()));
         Ok(Stride {
             setup: Vec::new(),
             value: Expr::name(&index),
             index,
             start,
-            relation,
+            relation: form.order(),
             end,
             step,
         })
@@ -208,6 +245,11 @@ impl Lowerer<'_, '_> {
             value,
         })
     }
+}
+
+/// How far `count` iterations go.
+fn steps(count: Expr, step: Expr) -> Expr {
+    if step == Expr::int(1) { count } else { count.cast(Ty::LONG).times(step) }
 }
 
 fn negated(value: Expr) -> Expr {

@@ -2,11 +2,14 @@
 //! they exchange and combine their parts until all hold the whole.
 
 use super::helpers::{combine, identity};
+use super::stmt::scoped_after;
 use super::{Lowered, Lowerer};
 use crate::analysis::canonical::Canonical;
 use crate::kernel::ir::{Axis, Expr, Feature, Space, Stmt, Ty, prelude};
 use crate::kernel::mapping::{Store, Sum};
 use crate::sema::ir::{self as sema, BinaryOp};
+
+const BATCH: i128 = 4;
 
 impl Lowerer<'_, '_> {
     pub(super) fn lane_loop(&mut self, stmt: &sema::Stmt, sums: &[Sum]) -> Lowered<Vec<Stmt>> {
@@ -37,7 +40,7 @@ impl Lowerer<'_, '_> {
                 exchanges.push(self.exchange(sum, &ty, cell));
             }
         }
-        let spread = self.spread_loop(stmt, Axis::X, None)?;
+        let spread = self.in_batches(stmt)?;
         self.substitutes.clear();
         before.extend(
             (!resets.is_empty()).then(|| {
@@ -48,6 +51,34 @@ impl Lowerer<'_, '_> {
         Ok(vec![Stmt::Block(
             before.into_iter().chain(spread).chain(after.into_iter().flatten()).collect(),
         )])
+    }
+
+    /// A batch has no tests between its iterations, so that all their loads can start at once.
+    fn in_batches(&mut self, stmt: &sema::Stmt) -> Lowered<Vec<Stmt>> {
+        let form = Canonical::of(stmt).filter(|form| self.int_step(form) == Some(1));
+        let Some(form) = form else { return self.spread_loop(stmt, Axis::X, None) };
+        let [name, member] = [&format!("{}_at", self.nest.name(form.var)), "in_batch"]
+            .map(|wish| self.builder.temporary(wish));
+        let (at, lanes) = (|| Expr::name(&name), || prelude::threads(Axis::X));
+        let (bound, body) = (self.typed(form.bound)?, self.block(form.body)?);
+        let strides = |count: i128, last: Expr, body| Stmt::For {
+            init: None,
+            test: Some(last.op(form.order(), bound.clone())),
+            next: Some(at().assign(None, prelude::advance(at(), lanes().times(Expr::int(count))))),
+            body,
+        };
+        let mut iteration = |value| -> Lowered<Vec<Stmt>> {
+            let start = vec![self.start_counter(&form, value)?];
+            Ok([start.clone(), scoped_after(&start, body.clone())].concat())
+        };
+        let batch = iteration(at().plus(Expr::name(&member).times(lanes())))?;
+        let last = prelude::advance(at(), lanes().times(Expr::int(BATCH - 1)));
+        let loops = [
+            strides(BATCH, last, Stmt::repeat(&member, BATCH, batch)),
+            strides(1, at(), iteration(at())?),
+        ];
+        let first = prelude::advance(self.typed(form.first)?, prelude::thread(Axis::X));
+        Ok([&[Stmt::declare(&name, Ty::INT, Some(first))], &loops[..]].concat())
     }
 
     fn exchange(&mut self, sum: &Sum, ty: &Ty, cell: Expr) -> Stmt {

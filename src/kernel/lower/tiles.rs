@@ -99,7 +99,7 @@ impl Lowerer<'_, '_> {
         let init = Some(Box::new(Stmt::declare(
             &name,
             Ty::LONG,
-            Some(self.signed(form.first)?.plus(start)),
+            Some(self.signed(form.first)?.plus(start.cast(Ty::LONG))),
         )));
         let next = Some(
             side.corner

@@ -1,6 +1,8 @@
 //! Shares an inner loop that only accumulates among a few adjacent threads, its lanes. That pays
 //! where the loop walks along a row, and where the outer loops alone cannot fill the device.
 
+use std::cmp::Ordering;
+
 use super::{Level, Mapper, Mapping};
 use crate::analysis::canonical::Canonical;
 use crate::analysis::poly::{Atom, Poly};
@@ -12,8 +14,8 @@ use crate::sema::ir::Stmt;
 #[derive(Clone, Debug)]
 pub struct Lanes {
     pub length: RowLength,
-    /// Adjacent lanes read adjacent memory, where adjacent rows would not.
-    pub walks_rows: bool,
+    /// Whether adjacent lanes read more adjacent memory than adjacent rows would, or less.
+    pub walks_rows: Ordering,
 }
 
 #[derive(Clone, Debug)]
@@ -90,6 +92,6 @@ impl<'p> Mapper<'_, 'p> {
                 })
                 .filter(|_| !self.memory.regions[along[0].0].is_set)?,
         };
-        Some(Lanes { length, walks_rows: along.len() > across })
+        Some(Lanes { length, walks_rows: along.len().cmp(&across) })
     }
 }

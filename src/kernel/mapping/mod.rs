@@ -49,8 +49,20 @@ pub struct Mapping<'p> {
     pub lanes: Option<Lanes>,
     pub sums: Sums<'p>,
     pub tile: Option<Tile<'p>>,
-    /// A faster mapping, for a kernel of its own.
-    pub tuned: Option<Box<Mapping<'p>>>,
+    /// None of these may be negative for a tuned mapping to be chosen.
+    pub needs: Vec<Poly>,
+    /// The width and height of its groups, where the code depends on them.
+    pub group: Option<[i128; 2]>,
+    /// Faster mappings, each for a kernel of its own. A later one is preferred, and they all have
+    /// the same requirements.
+    pub tuned: Vec<Mapping<'p>>,
+}
+
+impl Mapping<'_> {
+    /// The pairs of regions that may be the same. Tiles reorder loads and stores, so they allow none.
+    pub fn allowed_aliases(&self) -> &[(usize, usize)] {
+        if self.tile.is_some() { &[] } else { &self.requirements.apart_or_same }
+    }
 }
 
 /// What a tuned kernel may do.
@@ -111,7 +123,7 @@ pub fn choose<'p>(
         (can_split && tuning == Tuning::TilesAndLanes)
             .then(|| mapper.with_lanes(&levels, &plain.requirements))?
     };
-    let tuned = tiled.or_else(with_lanes).map(Box::new);
+    let tuned = tiled.or_else(with_lanes).into_iter().collect();
     Mapping { tuned, ..plain }
 }
 

@@ -177,5 +177,5 @@ fn tiled<'p>(plain: &Mapping<'p>, tile: Tile<'p>) -> Mapping<'p> {
         }
     }
     mapping.description += &format!(", {} by {} for each thread", tile.size[0], tile.size[1]);
-    Mapping { tile: Some(tile), ..mapping }
+    Mapping { needs: tile.needs.clone(), tile: Some(tile), ..mapping }
 }
