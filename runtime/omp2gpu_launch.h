@@ -195,7 +195,7 @@ int omp2gpu_fits(omp2gpu_launch *launch, omp2gpu_kernel *kernel, int threads);
  * opposite holds. */
 int omp2gpu_lanes(omp2gpu_launch *launch, long rows, long length, int walk_rows);
 
-/* The bytes that a fully described pointer may reach, or 0. */
+/* The bytes that a fully described pointer or set may reach, or 0. */
 long omp2gpu_size_of(omp2gpu_array *array);
 
 /* Call it before omp2gpu_acquire for every kernel that may run: it also loads the kernel. */

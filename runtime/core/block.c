@@ -31,6 +31,7 @@ struct omp2gpu_memo {
 
 atomic_long omp2gpu_placed_blocks;
 atomic_ulong omp2gpu_epoch = 1;
+unsigned long omp2gpu_dropped_blocks;
 
 static omp2gpu_node *blocks;
 static omp2gpu_spans to_copy;
@@ -58,6 +59,7 @@ void omp2gpu_block_drop(omp2gpu_block *block) {
     omp2gpu_lock();
     omp2gpu_slab_leave(block);
     omp2gpu_tree_remove(&blocks, &block->node);
+    omp2gpu_dropped_blocks += block->kind != OMP2GPU_TEMPORARY;
     omp2gpu_unlock();
     omp2gpu_delete(block->host_stale.at);
     omp2gpu_delete(block->device_stale.at);
@@ -199,8 +201,8 @@ void omp2gpu_block_note_settled(omp2gpu_block *block, const omp2gpu_shape *shape
     if (!block->memo) {
         block->memo = omp2gpu_new(sizeof *block->memo);
     }
-    block->memo->visits += shape->rows * shape->planes +
-                           (long)(block->host_stale.count + block->device_stale.count);
+    block->memo->visits +=
+        shape->rows * shape->planes + (long)(block->host_stale.count + block->device_stale.count);
     size_t index = block->memo->noted++ % MEMO_SHAPES;
     block->memo->entries[index].shape = *shape;
     block->memo->entries[index].access = access;

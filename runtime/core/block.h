@@ -9,11 +9,11 @@
 #include "shape.h"
 #include "tree.h"
 
-/* A pointer in a block, and the device address that the device's copy holds instead. */
+/* Adjacent pointers in a block. The device's copy holds each plus `shift`, as a device address. */
 typedef struct {
-    long address;
-    uint64_t translated;
-} omp2gpu_slot;
+    omp2gpu_span span;
+    uint64_t shift;
+} omp2gpu_slot_run;
 
 /* The host's accesses since the last launch that needed something done. */
 typedef struct {
@@ -27,7 +27,7 @@ typedef struct omp2gpu_block {
     omp2gpu_kind kind;
     const char *name;
     omp2gpu_spans host_stale, device_stale;
-    OMP2GPU_LIST(omp2gpu_slot) slots;
+    OMP2GPU_LIST(omp2gpu_slot_run) slots;
 
     /* Its place on the device. Without a slab, all of it is stale there. */
     struct omp2gpu_slab *slab;
@@ -52,6 +52,9 @@ typedef struct omp2gpu_block {
 /* These may be read without the lock. The epoch changes whenever a launch takes memory over. */
 extern atomic_long omp2gpu_placed_blocks;
 extern atomic_ulong omp2gpu_epoch;
+
+/* Counts the blocks that are gone, apart from temporary ones. */
+extern unsigned long omp2gpu_dropped_blocks;
 
 static inline bool omp2gpu_is_announced(const omp2gpu_block *block) {
     return block->kind == OMP2GPU_HEAP || block->kind == OMP2GPU_OBJECT;

@@ -125,6 +125,12 @@ static bool is_worth_copies(omp2gpu_loop_state *loop, double gain, double cost) 
     return false;
 }
 
+/* Data on both sides needs a copy either way. An upload may end that, so it is worth a trial. */
+static bool pays_in_time(omp2gpu_launch *launch, double gain, double cost) {
+    double gain_now = gain + copy_seconds(bytes_to_download(launch));
+    return gain_now >= cost || (gain_now > 0 && is_worth_copies(launch->loop, gain_now, cost));
+}
+
 static bool pays_alone(omp2gpu_launch *launch, double gain) {
     omp2gpu_loop_state *loop = launch->loop;
     double cost = copy_seconds(bytes_to_upload(launch)) + copy_seconds(loop->bytes_fetched);
@@ -137,8 +143,8 @@ static bool pays_alone(omp2gpu_launch *launch, double gain) {
             loop->trials_used--;
         }
     } else {
-        pays = gain + copy_seconds(bytes_to_download(launch)) >= cost ||
-               (gain > 0 && is_worth_copies(loop, gain, cost));
+        pays = gain + copy_seconds(omp2gpu_closure_results_on_device(launch)) >= cost ||
+               pays_in_time(launch, gain, cost);
     }
     /* What the host fetched after the last run on the device predicts the next one. */
     loop->bytes_fetched = pays ? 0 : loop->bytes_fetched;

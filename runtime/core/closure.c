@@ -1,13 +1,16 @@
 /* A remembered closure is good while none of its slabs has lost a block or had a pointer changed.
  * Only then may its blocks be looked at, since they may have been freed. Within a good closure,
  * only the slabs in which the host has interfered need their ranges applied again.
+ *
+ * A closure is fresh until its first run on the device. One whose loop ran on the CPU instead is
+ * remembered with a snapshot, so that choosing the CPU again does not cost a walk.
  * SPDX-License-Identifier: 0BSD
  */
 #include "closure.h"
 
 #include "slab.h"
 #include "slots.h"
-#include "walk.h"
+#include "snapshot.h"
 
 enum { CLOSURES_PER_LOOP = 48 };
 
@@ -28,14 +31,18 @@ typedef struct {
     unsigned long layout_changes, interferences;
     size_t first, end;
     bool announced;
+    long written_bytes;
 } group;
 
 typedef struct omp2gpu_closure {
     terms key;
     omp2gpu_reach reach;
-    /* Empty until it is remembered. Then the blocks are ordered by slab. */
+    /* Empty while it is fresh. Then the blocks are ordered by slab. */
     OMP2GPU_LIST(group) groups;
+    omp2gpu_snapshot snapshot;
 } closure;
+
+static bool is_fresh(const closure *any) { return any && any->groups.count == 0; }
 
 static void destroy(closure *gone) {
     omp2gpu_delete(gone->key.at);
@@ -43,6 +50,7 @@ static void destroy(closure *gone) {
     omp2gpu_delete(gone->reach.spans.at);
     omp2gpu_delete(gone->reach.slots.at);
     omp2gpu_delete(gone->groups.at);
+    omp2gpu_delete(gone->snapshot.pointers);
     omp2gpu_delete(gone);
 }
 
@@ -97,7 +105,7 @@ static bool serves(const closure *known, const terms *key) {
         return true;
     }
     for (size_t index = 0; index < key->count; index++) {
-        if (!term_includes(&known->key.at[index], &key->at[index])) {
+        if (is_fresh(known) || !term_includes(&known->key.at[index], &key->at[index])) {
             return false;
         }
     }
@@ -125,7 +133,8 @@ static void refresh(void *launch, omp2gpu_block *block, omp2gpu_view reads, omp2
 
 /* Makes it the launch's closure if it is still good. */
 static bool adopt(omp2gpu_launch *launch, closure *known) {
-    if (!is_intact(known)) {
+    if (is_fresh(known) ? !omp2gpu_snapshot_holds(&known->snapshot, &known->reach)
+                        : !is_intact(known)) {
         return false;
     }
     launch->closure = known;
@@ -172,7 +181,9 @@ const char *omp2gpu_closure_find(omp2gpu_launch *launch) {
         }
         closure *known = take_remembered(loop, index);
         if (adopt(launch, known)) {
-            remember(loop, known);
+            if (!is_fresh(known)) {
+                remember(loop, known);
+            }
             return NULL;
         }
         destroy(known);
@@ -180,11 +191,13 @@ const char *omp2gpu_closure_find(omp2gpu_launch *launch) {
     return walk_anew(launch, &key);
 }
 
-static bool is_fresh(const closure *any) { return any && any->groups.count == 0; }
-
 void omp2gpu_closure_release(omp2gpu_launch *launch) {
-    if (is_fresh(launch->closure)) {
-        destroy(launch->closure);
+    closure *own = launch->closure;
+    if (is_fresh(own) && launch->declined && launch->resolved && launch->temporaries.count == 0) {
+        own->snapshot = own->snapshot.pointers ? own->snapshot : omp2gpu_snapshot_of(&own->reach);
+        remember(launch->loop, own);
+    } else if (is_fresh(own)) {
+        destroy(own);
     }
     launch->closure = NULL;
 }
@@ -214,17 +227,14 @@ static const char *ask_addresses(const omp2gpu_reach *reach) {
 }
 
 static void translate(const omp2gpu_reach *reach) {
-    static OMP2GPU_LIST(omp2gpu_slot) of_block;
-    OMP2GPU_EACH(slot, reach->slots) {
-        const omp2gpu_block *target = slot->target;
-        uint64_t translated = (uint64_t)slot->value;
-        if (target) {
-            translated =
-                target->slab->buffer.address + (uint64_t)omp2gpu_device_offset(target, slot->value);
-        }
-        OMP2GPU_PUSH(of_block, (omp2gpu_slot){slot->address, translated});
-        if (slot + 1 == reach->slots.at + reach->slots.count || slot[1].block != slot->block) {
-            omp2gpu_slots_record(slot->block, of_block.at, of_block.count);
+    static OMP2GPU_LIST(omp2gpu_slot_run) of_block;
+    OMP2GPU_EACH(run, reach->slots) {
+        const omp2gpu_block *target = run->target;
+        uint64_t shift =
+            target ? target->slab->buffer.address + (uint64_t)omp2gpu_device_offset(target, 0) : 0;
+        OMP2GPU_PUSH(of_block, (omp2gpu_slot_run){run->span, shift});
+        if (run + 1 == reach->slots.at + reach->slots.count || run[1].block != run->block) {
+            omp2gpu_slots_record(run->block, of_block.at, of_block.count);
             of_block.count = 0;
         }
     }
@@ -291,10 +301,17 @@ static void form_groups(closure *fresh) {
         const omp2gpu_block *block = fresh->reach.blocks.at[index].block;
         if (index == 0 || fresh->groups.at[fresh->groups.count - 1].slab != block->slab) {
             OMP2GPU_PUSH(fresh->groups, (group){block->slab, block->slab->layout_changes, 0, index,
-                                                index, omp2gpu_is_announced(block)});
+                                                index, omp2gpu_is_announced(block), 0});
         }
-        fresh->groups.at[fresh->groups.count - 1].end++;
+        group *last = &fresh->groups.at[fresh->groups.count - 1];
+        omp2gpu_view reads, writes;
+        view_spans(&fresh->reach, &fresh->reach.blocks.at[last->end++], &reads, &writes);
+        OMP2GPU_EACH(span, writes) {
+            last->written_bytes += omp2gpu_length(*span);
+        }
     }
+    omp2gpu_delete(fresh->snapshot.pointers);
+    fresh->snapshot.pointers = NULL;
     omp2gpu_delete(fresh->reach.slots.at);
     memset(&fresh->reach.slots, 0, sizeof fresh->reach.slots);
 }
@@ -338,4 +355,19 @@ bool omp2gpu_closure_reaches(const omp2gpu_array *set, omp2gpu_block *block, omp
 const omp2gpu_contacts *omp2gpu_closure_contacts(const omp2gpu_launch *launch) {
     static const omp2gpu_contacts none;
     return launch->closure ? &launch->closure->reach.contacts : &none;
+}
+
+long omp2gpu_closure_size_of(const omp2gpu_array *set) {
+    const closure *own = set->launch->closure;
+    return own ? own->reach.bytes[omp2gpu_set_number(set)] : 0;
+}
+
+long omp2gpu_closure_results_on_device(const omp2gpu_launch *launch) {
+    long bytes = 0;
+    if (launch->closure) {
+        OMP2GPU_EACH(blocks, launch->closure->groups) {
+            bytes += blocks->announced && is_settled(blocks) ? blocks->written_bytes : 0;
+        }
+    }
+    return bytes;
 }

@@ -40,4 +40,10 @@ bool omp2gpu_closure_reaches(const omp2gpu_array *set, omp2gpu_block *block, omp
 
 const omp2gpu_contacts *omp2gpu_closure_contacts(const omp2gpu_launch *launch);
 
+/* About how many bytes are used through all the pointers of a set. */
+long omp2gpu_closure_size_of(const omp2gpu_array *set);
+
+/* At least so many bytes of what it writes are only on the device. This visits no rows. */
+long omp2gpu_closure_results_on_device(const omp2gpu_launch *launch);
+
 #endif

@@ -2,6 +2,7 @@
  * SPDX-License-Identifier: 0BSD
  */
 #include "launch.h"
+#include "closure.h"
 #include "resolve.h"
 #include "startup.h"
 
@@ -167,6 +168,9 @@ int omp2gpu_lanes(omp2gpu_launch *launch, long rows, long length, int walk_rows)
 
 long omp2gpu_size_of(omp2gpu_array *array) {
     bool is_known = !array->launch->declined && !omp2gpu_resolve(array->launch);
+    if (is_known && array->role == OMP2GPU_POINTER_SET) {
+        return omp2gpu_closure_size_of(array);
+    }
     return is_known ? omp2gpu_length(array->window) : 0;
 }
 

@@ -65,8 +65,11 @@ static void send_reads(omp2gpu_launch *launch) {
 static void mark_reached(void *loop, omp2gpu_block *block, omp2gpu_view reads,
                          omp2gpu_view writes) {
     (void)reads;
-    omp2gpu_block_kernel_writes(block, writes);
-    block->writer = writes.count ? loop : block->writer;
+    if (writes.count > 0) {
+        omp2gpu_block_kernel_writes(block, writes);
+        block->writer = loop;
+        block->host_writer = NULL;
+    }
 }
 
 /* A window that moves with each launch would cost a visit to its rows each time. */
@@ -92,10 +95,13 @@ static void mark_writes(omp2gpu_launch *launch) {
     omp2gpu_closure_visit(launch, OMP2GPU_UNSETTLED_BLOCKS, mark_reached, launch->loop);
 }
 
-static void reclaim_reached(void *site, omp2gpu_block *block, omp2gpu_view reads,
+static void reclaim_reached(void *loop, omp2gpu_block *block, omp2gpu_view reads,
                             omp2gpu_view writes) {
-    omp2gpu_block_fetch(block, reads);
-    omp2gpu_block_host_access(block, OMP2GPU_WRITE, writes, *(omp2gpu_site *)site);
+    if (block->slab) {
+        omp2gpu_block_fetch(block, reads);
+        omp2gpu_block_host_access(block, OMP2GPU_WRITE, writes, ((omp2gpu_loop_state *)loop)->site);
+    }
+    block->host_writer = writes.count ? loop : block->host_writer;
 }
 
 /* Even what is to be overwritten is fetched, as the launcher may have declined for doubting that.
@@ -126,7 +132,7 @@ void omp2gpu_hand_to_host(omp2gpu_launch *launch) {
         }
     }
     launch->loop->bytes_sent = 0;
-    omp2gpu_closure_visit(launch, OMP2GPU_ALL_BLOCKS, reclaim_reached, &site);
+    omp2gpu_closure_visit(launch, OMP2GPU_ALL_BLOCKS, reclaim_reached, launch->loop);
     omp2gpu_flush_to_host(site);
 }
 

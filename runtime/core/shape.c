@@ -120,9 +120,21 @@ static omp2gpu_shape narrowed(box shape, omp2gpu_span window) {
                            false};
 }
 
+/* Most ranges have no gaps and need no cutting, and a launch asks for each several times. */
+static bool is_plain(omp2gpu_range range, long base, omp2gpu_span window, omp2gpu_span *span) {
+    long bytes;
+    return range.planes == 1 &&
+           (range.rows == 1 || (range.rows > 1 && range.pitch == range.bytes)) &&
+           !__builtin_mul_overflow(range.rows, range.bytes, &bytes) &&
+           !__builtin_add_overflow(base, range.offset, &span->low) &&
+           !__builtin_add_overflow(span->low, bytes, &span->high) &&
+           omp2gpu_includes(window, *span);
+}
+
 omp2gpu_shape omp2gpu_shape_of(omp2gpu_range range, long base, omp2gpu_span window) {
-    if (omp2gpu_range_is_empty(range)) {
-        return omp2gpu_solid((omp2gpu_span){0, 0});
+    omp2gpu_span span = {0, 0};
+    if (omp2gpu_range_is_empty(range) || is_plain(range, base, window, &span)) {
+        return omp2gpu_solid(span);
     }
     box shape = {(wide)base + range.offset, range.bytes, no_axis, no_axis};
     shape.planes = ascending((axis){range.planes, range.plane_pitch}, &shape.first);

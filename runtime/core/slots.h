@@ -11,7 +11,7 @@
 bool omp2gpu_is_slot(const omp2gpu_block *block, long address);
 
 /* Records slots, given in ascending order, and makes the changed ones stale on the device. */
-void omp2gpu_slots_record(omp2gpu_block *block, const omp2gpu_slot *slots, size_t count);
+void omp2gpu_slots_record(omp2gpu_block *block, const omp2gpu_slot_run *runs, size_t count);
 
 /* Forgets the slots within `span` that are stale on the device, as the host may change them. */
 void omp2gpu_slots_forget_stale(omp2gpu_block *block, omp2gpu_span span);

@@ -123,25 +123,32 @@ static bool repeats(search *state, const void *subject, const omp2gpu_use *use, 
     return !is_new(state, (mark){subject, from.block, first});
 }
 
-/* A pointer that is never used to reach memory may point anywhere. */
-static const char *enter_set(search *state, const omp2gpu_array *set, omp2gpu_followed *slot) {
+static long pointer_at(long slot) {
+    long value;
+    memcpy(&value, (const void *)slot, sizeof value);
+    return value;
+}
+
+/* A pointer that is never used to reach memory may point anywhere, and gets no target. */
+static const char *enter_set(search *state, const omp2gpu_array *set, long slot,
+                             omp2gpu_block **target) {
+    long pointer = pointer_at(slot);
     omp2gpu_allocation found;
-    if (!omp2gpu_locate(set, slot->value, &found)) {
-        return set->uses.count == 0
+    if (!pointer || !omp2gpu_locate(set, pointer, &found)) {
+        return !pointer || set->uses.count == 0
                    ? NULL
                    : omp2gpu_problem("a pointer in `%s` leads to memory of unknown size",
                                      set->name);
     }
-    visit next = {set,    slot->value,   omp2gpu_block_of(&found, set->name),
-                  {0, 0}, slot->address, false};
-    OMP2GPU_TRY(omp2gpu_window_of(set, slot->value, found.span, &next.window));
+    visit next = {set, pointer, omp2gpu_block_of(&found, set->name), {0, 0}, slot, false};
+    OMP2GPU_TRY(omp2gpu_window_of(set, pointer, found.span, &next.window));
     if (!next.block->family && !next.block->slab) {
         next.block->family = state->first_family + set->index;
     }
     /* Only sets with links can form cycles; other repeats are merged later. */
-    next.is_repeat = has_links(set) && !is_new(state, (mark){set, NULL, slot->value});
+    next.is_repeat = has_links(set) && !is_new(state, (mark){set, NULL, pointer});
     OMP2GPU_PUSH(state->visits, next);
-    slot->target = next.block;
+    *target = next.block;
     return NULL;
 }
 
@@ -156,42 +163,87 @@ static bool takes_whole_blocks(const omp2gpu_array *set) {
     return !set->shifted && !set->has_extent && omp2gpu_is_empty(set->sure);
 }
 
-static bool lies_in(const omp2gpu_block *block, long address) {
-    return block && block->node.span.low <= address && address < block->node.span.high;
+/* The first slot that does not point into `block`. */
+static long skip_pointers_into(const omp2gpu_block *block, omp2gpu_span slots) {
+    omp2gpu_span bytes = block->node.span;
+    while (slots.low < slots.high && bytes.low <= pointer_at(slots.low) &&
+           pointer_at(slots.low) < bytes.high) {
+        slots.low += OMP2GPU_SLOT_BYTES;
+    }
+    return slots.low;
+}
+
+/* Makes `last` take in `next`, if that continues it. */
+static bool joins(omp2gpu_followed *last, const omp2gpu_followed *next) {
+    bool is_adjacent = last->block == next->block && last->target == next->target &&
+                       last->span.low <= next->span.low && next->span.low <= last->span.high;
+    last->span = is_adjacent ? omp2gpu_hull(last->span, next->span) : last->span;
+    return is_adjacent;
+}
+
+static omp2gpu_span whole_slots(omp2gpu_span span) {
+    return (omp2gpu_span){omp2gpu_round_up(span.low, OMP2GPU_SLOT_BYTES),
+                          span.high & -OMP2GPU_SLOT_BYTES};
+}
+
+static bool holds_device_data(const omp2gpu_block *block, omp2gpu_view bytes) {
+    OMP2GPU_EACH(span, bytes) {
+        omp2gpu_span rest = whole_slots(*span);
+        for (; omp2gpu_spans_touch(&block->host_stale, rest); rest.low += OMP2GPU_SLOT_BYTES) {
+            omp2gpu_span slot = {rest.low, rest.low + OMP2GPU_SLOT_BYTES};
+            if (omp2gpu_spans_touch(&block->host_stale, slot) &&
+                !omp2gpu_is_slot(block, slot.low)) {
+                return true;
+            }
+        }
+    }
+    return false;
 }
 
 /* The rows of a sparse matrix may be millions of pointers into one block. */
 static const char *follow_slots(search *state, omp2gpu_block *block, omp2gpu_view slots,
                                 const omp2gpu_array *set) {
+    if (holds_device_data(block, slots)) {
+        omp2gpu_block_fetch(block, slots);
+        omp2gpu_flush_to_host(state->launch->loop->site);
+    }
+    omp2gpu_reach *reach = state->reach;
     bool may_skip = takes_whole_blocks(set);
     omp2gpu_block *entered = NULL;
     OMP2GPU_EACH(span, slots) {
-        long address = omp2gpu_round_up(span->low, OMP2GPU_SLOT_BYTES);
-        for (; address + OMP2GPU_SLOT_BYTES <= span->high; address += OMP2GPU_SLOT_BYTES) {
-            omp2gpu_span bytes = {address, address + OMP2GPU_SLOT_BYTES};
-            if (omp2gpu_spans_touch(&block->host_stale, bytes) &&
-                !omp2gpu_is_slot(block, address)) {
-                omp2gpu_block_fetch(block, slots);
-                omp2gpu_flush_to_host(state->launch->loop->site);
+        for (omp2gpu_span rest = whole_slots(*span); !omp2gpu_is_empty(rest);) {
+            long end = may_skip && entered ? skip_pointers_into(entered, rest) : rest.low;
+            omp2gpu_followed run = {block, entered, {rest.low, end}};
+            if (end > rest.low) {
+                reach->contacts.crossing[omp2gpu_set_number(set)] |= omp2gpu_set_bit(set);
+            } else {
+                run = (omp2gpu_followed){block, NULL, {end, end + OMP2GPU_SLOT_BYTES}};
+                OMP2GPU_TRY(enter_set(state, set, end, &run.target));
+                entered = run.target ? run.target : entered;
             }
-            omp2gpu_followed slot = {.block = block, .address = address};
-            memcpy(&slot.value, (const void *)address, sizeof slot.value);
-            if (may_skip && lies_in(entered, slot.value)) {
-                slot.target = entered;
-                state->reach->contacts.crossing[omp2gpu_set_number(set)] |= omp2gpu_set_bit(set);
-            } else if (slot.value) {
-                OMP2GPU_TRY(enter_set(state, set, &slot));
-                entered = slot.target;
+            if (reach->slots.count == 0 || !joins(&reach->slots.at[reach->slots.count - 1], &run)) {
+                OMP2GPU_PUSH(reach->slots, run);
             }
-            OMP2GPU_PUSH(state->reach->slots, slot);
+            rest.low = run.span.high;
         }
     }
     return NULL;
 }
 
-static const char *follow_links(search *state, visit from) {
+static bool is_first_link_to(const omp2gpu_array *array, const omp2gpu_use *link) {
+    const omp2gpu_use *first = array->uses.at;
+    while (first->to != link->to) {
+        first++;
+    }
+    return first == link;
+}
+
+/* The links of a stencil overlap, so all that lead to one set are followed together. */
+static const char *follow_links_to(search *state, visit from, const omp2gpu_array *set) {
+    static omp2gpu_spans slots;
+    slots.count = 0;
     OMP2GPU_EACH(use, from.array->uses) {
-        if (!use->to || repeats(state, &use->to, use, from)) {
+        if (use->to != set || repeats(state, &use->to, use, from)) {
             continue;
         }
         omp2gpu_shape shape = omp2gpu_shape_of(use->range, from.pointer, from.window);
@@ -199,25 +251,37 @@ static const char *follow_links(search *state, visit from) {
             OMP2GPU_SLOT_BYTES) {
             return omp2gpu_problem("the pointers in `%s` are not aligned", from.array->name);
         }
-        OMP2GPU_TRY(follow_slots(state, from.block, omp2gpu_shape_view(&shape), use->to));
+        omp2gpu_shape_append(&shape, &slots);
+    }
+    omp2gpu_spans_tidy(&slots);
+    return follow_slots(state, from.block, OMP2GPU_VIEW(slots), set);
+}
+
+static const char *follow_links(search *state, visit from) {
+    OMP2GPU_EACH(use, from.array->uses) {
+        if (use->to && is_first_link_to(from.array, use)) {
+            OMP2GPU_TRY(follow_links_to(state, from, use->to));
+        }
     }
     return NULL;
 }
 
 static int by_address(const void *a, const void *b) {
-    return omp2gpu_order(((const omp2gpu_followed *)a)->address,
-                         ((const omp2gpu_followed *)b)->address);
+    return omp2gpu_order(((const omp2gpu_followed *)a)->span.low,
+                         ((const omp2gpu_followed *)b)->span.low);
 }
 
 static const char *order_slots(omp2gpu_reach *reach) {
     OMP2GPU_SORT(reach->slots, by_address);
     size_t kept = 0;
-    OMP2GPU_EACH(slot, reach->slots) {
-        if (kept == 0 || reach->slots.at[kept - 1].address != slot->address) {
-            reach->slots.at[kept++] = *slot;
-        } else if (reach->slots.at[kept - 1].target != slot->target) {
+    OMP2GPU_EACH(run, reach->slots) {
+        if (kept > 0 && joins(&reach->slots.at[kept - 1], run)) {
+            continue;
+        }
+        if (kept > 0 && reach->slots.at[kept - 1].span.high > run->span.low) {
             return "one pointer is used to reach two allocations";
         }
+        reach->slots.at[kept++] = *run;
     }
     reach->slots.count = kept;
     return NULL;
@@ -264,6 +328,11 @@ static void add_block(omp2gpu_reach *reach, omp2gpu_reached reached, const omp2g
     omp2gpu_spans_tidy(&reads);
     if (is_thin(&reads)) {
         fill_gaps(&reads);
+    }
+    long bytes = omp2gpu_max(omp2gpu_spans_bytes_in(&reads, reached.block->node.span),
+                             omp2gpu_spans_bytes_in(&writes, reached.block->node.span));
+    for (uint64_t rest = reached.sets; rest; rest &= rest - 1) {
+        reach->bytes[__builtin_ctzll(rest)] += bytes;
     }
     reached.first_span = reach->spans.count;
     reached.reads = reads.count;

@@ -14,10 +14,10 @@ typedef struct {
     uint64_t sets;
 } omp2gpu_reached;
 
-/* A slot, its value on the host, and the block that this stands for, if any. */
+/* Adjacent slots of a block whose pointers stand for the same `target`, or for none. */
 typedef struct {
     omp2gpu_block *block, *target;
-    long address, value;
+    omp2gpu_span span;
 } omp2gpu_followed;
 
 typedef struct {
@@ -27,6 +27,8 @@ typedef struct {
     /* By address. */
     OMP2GPU_LIST(omp2gpu_followed) slots;
     omp2gpu_contacts contacts;
+    /* For the number of each set, the bytes that are used in the blocks that it reaches. */
+    long bytes[OMP2GPU_SET_BITS];
 } omp2gpu_reach;
 
 const char *omp2gpu_walk(omp2gpu_launch *launch, omp2gpu_reach *reach);

@@ -172,6 +172,23 @@ CASE(auto_moves_a_small_loop_that_feeds_a_kernel) {
     CHECK(runs == 19);
 }
 
+/* The small loop joins what a kernel wrote with an array that only it uses. */
+CASE(auto_gathers_data_from_both_sides) {
+    static omp2gpu_loop small, hot;
+    long count = 1 << 10, *shared = counting(count), *own = counting(count), runs = 0;
+    omp_set_num_threads(1);
+    for (int step = 0; step < 20; step++) {
+        CHECK(runs_on_device(&hot, 1e7, shared, count));
+        omp2gpu_launch *launch = omp2gpu_begin(&small, 100);
+        omp2gpu_range all = OMP2GPU_SPAN(0, LONGS(count));
+        omp2gpu_grid_for(launch, &mock_kernel, (omp2gpu_wish){.x = count});
+        omp2gpu_uses(omp2gpu_pointer(launch, "shared", shared, 0), SURE_READ, all);
+        omp2gpu_uses(omp2gpu_pointer(launch, "own", own, 0), SURE_WRITE, all);
+        runs += omp2gpu_acquire(launch) && omp2gpu_end(launch);
+    }
+    CHECK(runs == 20 && DOWN == 0);
+}
+
 /* Each run looks cheap, since it writes few bytes, but they come back in many small copies. */
 CASE(auto_retreats_from_a_steady_loss) {
     static omp2gpu_loop loop;

@@ -218,3 +218,67 @@ CASE(a_pointer_is_told_from_rows_and_from_its_shifted_self) {
     CHECK(!omp2gpu_apart_or_same(pointers[0], pointers[2]));
     CHECK(RUN(launch, do_nothing, OMP2GPU_VALUE(none)));
 }
+
+static void sum_rows(const long *args) {
+    long **rows = (long **)args[0], *sum = (long *)args[2];
+    *sum = 0;
+    for (long row = 0; row < args[1]; row++) {
+        *sum += rows[row] ? rows[row][0] : 0;
+    }
+}
+
+static long last_size;
+
+/* Of the first elements, in rows whose lengths are not known. */
+static long sum_of(long **rows, long count, bool on_device) {
+    long sum;
+    omp2gpu_launch *launch = mock_begin();
+    omp2gpu_array *table = omp2gpu_pointer(launch, "rows", rows, 0);
+    omp2gpu_array *set = omp2gpu_pointer_set(launch, "rows[]", 0);
+    omp2gpu_array *result = omp2gpu_result(launch, &sum, sizeof sum);
+    omp2gpu_link(table, OMP2GPU_SPAN(0, LONGS(count)), set);
+    omp2gpu_uses(set, OMP2GPU_READ, OMP2GPU_WHOLE);
+    last_size = omp2gpu_size_of(set);
+    last_closure = launch->closure;
+    if (!on_device) {
+        omp2gpu_decline(launch, NULL);
+    }
+    if (!RUN(launch, sum_rows, OMP2GPU_ARRAY(table), OMP2GPU_VALUE(count), OMP2GPU_ARRAY(result))) {
+        sum_rows((long[]){(long)rows, count, (long)&sum});
+    }
+    return sum;
+}
+
+CASE(pointers_into_one_block_are_kept_as_runs) {
+    long **rows = malloc(LONGS(ROWS)), *block = counting(ROWS), *other = counting(COLUMNS);
+    long all = ROWS * (ROWS - 1L) / 2;
+    for (long row = 0; row < ROWS; row++) {
+        rows[row] = block + row;
+    }
+    CHECK(sum_of(rows, ROWS, true) == all && last_size == LONGS(ROWS));
+    const omp2gpu_block *table = omp2gpu_block_first((omp2gpu_span){(long)rows, (long)rows + 1});
+    CHECK(table->slots.count == 1);
+    OMP2GPU_WRITING(rows[100]) = other + 3;
+    OMP2GPU_WRITING(rows[200]) = NULL;
+    OMP2GPU_WRITING(rows[ROWS - 1]) = block;
+    all -= 97 + 200 + ROWS - 1;
+    CHECK(sum_of(rows, ROWS, true) == all && last_size == LONGS(ROWS + COLUMNS));
+    CHECK(sum_of(rows + 150, 100, true) == 100 * 399 / 2 - 200 && table->slots.count <= 6);
+}
+
+CASE(a_table_that_stays_on_the_host_is_walked_once) {
+    long **rows = new_table(4), *spare = counting(COLUMNS);
+    CHECK(sum_of(rows, 4, false) == 0);
+    const void *first_closure = last_closure;
+    CHECK(sum_of(rows, 4, false) == 0 && last_closure == first_closure);
+    rows[1] = spare + 5;
+    CHECK(sum_of(rows, 4, false) == 5);
+    free(rows[2]);
+    rows[2] = counting(COLUMNS);
+    increment(rows[2], COLUMNS);
+    CHECK(sum_of(rows, 4, false) == 6);
+    increment(spare, COLUMNS);
+    CHECK(sum_of(rows, 4, false) == 7);
+    const void *latest = last_closure;
+    CHECK(sum_of(rows, 4, true) == 7 && last_closure == latest);
+}

@@ -85,12 +85,10 @@ impl<'p> Mapper<'_, 'p> {
             .max()?;
         let length = match self.longest(level) {
             Some(trips) => RowLength::Known(trips),
-            None => along
-                .first()
-                .and_then(|(index, access)| {
-                    Some(RowLength::Packed(*index, access.bytes.as_constant()?))
-                })
-                .filter(|_| !self.memory.regions[along[0].0].is_set)?,
+            None => {
+                let (index, access) = along.first()?;
+                RowLength::Packed(*index, access.bytes.as_constant()?)
+            }
         };
         Some(Lanes { length, walks_rows: along.len().cmp(&across) })
     }
