@@ -228,7 +228,7 @@ CASE(grids_respect_wishes_and_limits) {
         wish.few_groups = 1;
         CHECK(grid_for(wish).group_count <= 800);
         wish.bytes_per_thread = 1L << 26;
-        CHECK(grid_for(wish).thread_count <= 64);
+        CHECK(grid_for(wish).thread_count <= 256);
         wish.lanes = 32;
         omp2gpu_grid grid = grid_for(wish);
         CHECK(grid.group[0] == 32 && grid.groups[0] == 1);

@@ -44,7 +44,7 @@ static void execute(const command *next) {
 
 const char *omp2gpu_device_open(omp2gpu_device_facts *facts) {
     *facts = (omp2gpu_device_facts){
-        "mock", true, false, 1L << 36, 100, 32, {1024, 1024, 64}, {INT32_MAX, 65535, 65535}};
+        "mock", true, false, false, 1L << 36, 100, 32, {1024, 1024, 64}, {INT32_MAX, 65535, 65535}};
     return getenv("MOCK_ABSENT") ? "the mock is absent" : NULL;
 }
 
