@@ -163,7 +163,7 @@ void omp2gpu_fetch(omp2gpu_array *scratch, long offset, long bytes, void *into);
 /* ---- Running kernels ---- */
 
 /* Kernels stride over their iterations, so any grid gives the right result. A group has a power
- * of two of threads, at most OMP2GPU_MAX_GROUP. */
+ * of two of threads unless it is a crew, and at most OMP2GPU_MAX_GROUP. */
 #define OMP2GPU_MAX_GROUP 256
 
 typedef struct {
@@ -185,10 +185,21 @@ typedef struct {
     long most_threads;
     /* If set, a group is exactly this wide and high. Ask omp2gpu_fits first. */
     int group[2];
+    /* If set, each group is a crew: y and z count groups, and one group shares the loops on x. Its
+     * size is a power of two only if it `folds` values. */
+    int crews, folds;
+    long bytes_per_crew;
 } omp2gpu_wish;
 
 /* Whether the device can run a kernel in groups of this many threads. */
 int omp2gpu_fits(omp2gpu_launch *launch, omp2gpu_kernel *kernel, int threads);
+
+/* How the threads of a crew would work: on adjacent memory, where the plain kernel's would not; on
+ * other memory; or at times not at all, while one of them runs a loop. */
+typedef enum { OMP2GPU_ALONG_ROWS, OMP2GPU_ACROSS_ROWS, OMP2GPU_PARTLY_SERIAL } omp2gpu_crew_work;
+
+/* Whether crews that share loops of about `length` iterations beat a kernel of so many `threads`. */
+int omp2gpu_crews_pay(omp2gpu_launch *launch, long threads, long length, omp2gpu_crew_work work);
 
 /* How many lanes should share each of `rows` inner loops of about `length` iterations. They
  * `walk_rows` if adjacent iterations use adjacent memory and adjacent rows do not; it is -1 if the

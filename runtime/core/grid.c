@@ -15,6 +15,11 @@ enum {
     LEAST_PER_LANE = 3,
     LEAST_TO_SHARE = 32,
     WAVES_OF_FREE_LANES = 8,
+    /* The most threads that crews replace merely to fill the device, and if they are partly idle. */
+    FEW_THREADS = 4096,
+    VERY_FEW_THREADS = 256,
+    /* Crews that start as others end keep a device busier than one round of them. */
+    ROUNDS_OF_CREWS = 4,
     CPU_GROUP = 64,
     CPU_ROW = 16,
     CPU_GROUPS_PER_UNIT = 64
@@ -142,6 +147,32 @@ static layout lay_out(omp2gpu_wish wish, long max_threads) {
     return grid;
 }
 
+/* As few threads as need no more passes over a loop than the most would. */
+static long crew_size(omp2gpu_wish wish, long most) {
+    long length = omp2gpu_max(wish.x, 1), warp = omp2gpu_facts.warp;
+    if (!omp2gpu_facts.is_gpu) {
+        return most;
+    }
+    long size = pieces(pieces(length, pieces(length, most)), warp) * warp;
+    return wish.folds ? power_covering(size, most) : omp2gpu_min(size, most);
+}
+
+static layout lay_out_crews(omp2gpu_wish wish, long max_threads) {
+    long most_threads = wish.most_threads > 0 ? wish.most_threads : OMP2GPU_TOO_LARGE;
+    long most = omp2gpu_min(omp2gpu_facts.is_gpu ? OMP2GPU_MAX_GROUP : CPU_GROUP, max_threads);
+    long size = crew_size(wish, power_at_most(omp2gpu_min(most, most_threads)));
+    layout grid = {.wanted = {size, omp2gpu_max(wish.y, 1), omp2gpu_max(wish.z, 1)},
+                   .group = {size, 1, 1}};
+    count_groups(&grid);
+    wish.few_groups |= wish.bytes_per_crew > 0;
+    long crews = most_groups(wish, size) * (wish.few_groups ? ROUNDS_OF_CREWS : 1);
+    if (wish.bytes_per_crew > 0) {
+        crews = omp2gpu_min(crews, threads_that_fit(wish.bytes_per_crew));
+    }
+    limit_groups(grid.groups, omp2gpu_min(crews, most_threads / size));
+    return grid;
+}
+
 static const char *threads_allowed(omp2gpu_kernel *kernel, int lanes, long *threads) {
     OMP2GPU_TRY(omp2gpu_load_kernel(kernel));
     const omp2gpu_loaded_kernel *loaded = kernel->state;
@@ -166,6 +197,14 @@ int omp2gpu_lanes(omp2gpu_launch *launch, long rows, long length, int walk_rows)
     return (int)power_at_most(omp2gpu_min(lanes, omp2gpu_facts.warp));
 }
 
+int omp2gpu_crews_pay(omp2gpu_launch *launch, long threads, long length, omp2gpu_crew_work work) {
+    if (launch->declined || omp2gpu_await_device() || omp2gpu_facts.max_group[0] == 1) {
+        return 0;
+    }
+    return threads <= (work == OMP2GPU_PARTLY_SERIAL ? VERY_FEW_THREADS : FEW_THREADS) ||
+           (work == OMP2GPU_ALONG_ROWS && length >= LEAST_TO_SHARE);
+}
+
 long omp2gpu_size_of(omp2gpu_array *array) {
     bool is_known = !array->launch->declined && !omp2gpu_resolve(array->launch);
     if (is_known && array->role == OMP2GPU_POINTER_SET) {
@@ -186,7 +225,7 @@ omp2gpu_grid omp2gpu_grid_for(omp2gpu_launch *launch, omp2gpu_kernel *kernel, om
         omp2gpu_decline(launch, problem);
         return result;
     }
-    layout grid = lay_out(wish, max_threads);
+    layout grid = wish.crews ? lay_out_crews(wish, max_threads) : lay_out(wish, max_threads);
     for (int axis = 0; axis < 3; axis++) {
         result.group[axis] = (unsigned)grid.group[axis];
         result.groups[axis] = (unsigned)grid.groups[axis];

@@ -145,7 +145,7 @@ impl Level<'_, '_> {
     }
 
     /// Drops what surely holds, and fails on what surely does not or cannot be checked.
-    fn at_launch(&self, needs: Vec<Poly>) -> Option<Vec<Poly>> {
+    pub(super) fn at_launch(&self, needs: Vec<Poly>) -> Option<Vec<Poly>> {
         let bounds = Bounds { trace: self.trace, is_free: self.is_late };
         let mut open = Vec::new();
         for need in needs {

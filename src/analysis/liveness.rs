@@ -15,15 +15,27 @@ pub struct Liveness {
     var: VarId,
     /// Scratch arrays are filled piecemeal, so any write to one is taken to start it afresh.
     trusts_partial_writes: bool,
+    /// The one field of a struct that is asked about.
+    field: Option<usize>,
 }
 
 impl Liveness {
     pub fn of(var: VarId) -> Liveness {
-        Liveness { var, trusts_partial_writes: false }
+        Liveness { var, trusts_partial_writes: false, field: None }
     }
 
     pub fn of_scratch(var: VarId) -> Liveness {
-        Liveness { var, trusts_partial_writes: true }
+        Liveness { trusts_partial_writes: true, ..Liveness::of(var) }
+    }
+
+    pub fn of_field(var: VarId, field: usize) -> Liveness {
+        Liveness { field: Some(field), ..Liveness::of(var) }
+    }
+
+    /// For a field of the variable, whether it is the one asked about.
+    fn is_field(self, place: &Expr) -> Option<bool> {
+        let ExprKind::Member { base, field, .. } = &place.kind else { return None };
+        self.field.filter(|_| base.as_var() == Some(self.var)).map(|own| own == *field)
     }
 
     /// Whether `code` may read the value that the variable had before it.
@@ -226,6 +238,10 @@ impl Walk {
         match &expr.kind {
             ExprKind::Var(_) => after || expr.as_var() == var,
             ExprKind::Assign(target, value) if target.as_var() == var => self.expr(value, false),
+            ExprKind::Member { .. } if self.of.is_field(expr) == Some(false) => after,
+            ExprKind::Assign(target, value) if self.of.is_field(target) == Some(true) => {
+                self.expr(value, false)
+            }
             ExprKind::Assign(target, value) if target.enclosing_var() == var => {
                 self.expr(value, after && !self.of.trusts_partial_writes)
             }

@@ -107,6 +107,7 @@ impl Files<'_> {
             "symbol": self.symbol(),
             "strict_fp": self.strict_fp,
             "starters": super::offload::starter::starters(module, dialect),
+            "has_crews": module.features.contains(&Feature::Crews),
             "has_lanes": module.features.contains(&Feature::Lanes),
         "has_atomics": module.features.contains(&Feature::Atomics),
             "constants": module.constants.iter().map(|(name, value)| json!({"name": name, "value": dialect.constant(value)})).collect_vec(),

@@ -11,8 +11,8 @@ use crate::analysis::poly::Poly;
 use crate::analysis::sites::Arrival;
 use crate::kernel::ir::Ty;
 use crate::kernel::plan::{
-    Arg, Array, BufferSize, Check, DeferredArg, DeferredCall, Derived, Input, LaneWish, Length,
-    Link, Log, Peek, Plan, Run, Tuned,
+    Arg, Array, BufferSize, Check, CrewRun, DeferredArg, DeferredCall, Derived, Input, LaneWish,
+    Length, Link, Log, Peek, Plan, Run, Threads, Tuned,
 };
 
 #[derive(Serialize)]
@@ -105,6 +105,7 @@ impl Printer<'_> {
                 .into_iter()
                 .chain(&run.overlapping)
                 .chain(run.tuned.iter().map(|tuned| &tuned.kernel))
+                .chain(run.crews.iter().map(|crews| &crews.kernel))
         });
         lines.extend(kernels.map(|kernel| {
             format!("static omp2gpu_kernel {kernel} = {{&module, \"{kernel}\", 0}};")
@@ -306,7 +307,7 @@ impl Printer<'_> {
         lines.extend(plan.buffers.iter().map(|buffer| match &buffer.size {
             BufferSize::Bytes(bytes) => scratch(&buffer.handle, self.poly(bytes)),
             BufferSize::PerThread(bytes) => {
-                scratch(&buffer.handle, format!("{grid}.thread_count * {bytes}"))
+                scratch(&buffer.handle, format!("{} * {bytes}", shares(&plan.runs[0], bytes)))
             }
             BufferSize::PerGroup(bytes) => {
                 scratch(&buffer.handle, format!("{grid}.group_count * {bytes}"))
@@ -343,7 +344,7 @@ impl Printer<'_> {
             Some(overlapping) => format!("{flag} ? &{} : &{overlapping}", run.kernel),
             None => format!("&{}", run.kernel),
         };
-        if run.overlapping.is_none() && run.tuned.is_empty() {
+        if !has_variants(run) {
             return vec![format!(
                 "omp2gpu_grid {grid} = omp2gpu_grid_for(launch,{BREAK}{kernel},{BREAK}(omp2gpu_wish){plain});"
             )];
@@ -370,21 +371,53 @@ impl Printer<'_> {
                 "}".into(),
             ]);
         }
+        lines.extend(run.crews.iter().flat_map(|crews| self.crews(crews)));
         lines.push(format!("omp2gpu_grid {grid} = omp2gpu_grid_for(launch, kernel, wish);"));
         lines
+    }
+
+    fn crews(&self, crews: &CrewRun) -> [String; 4] {
+        let (gains, length) = (&crews.gains, self.poly(&crews.gains.length));
+        let kind = match (gains.is_partly_serial, gains.walks_rows) {
+            (true, _) => "OMP2GPU_PARTLY_SERIAL",
+            (_, true) => "OMP2GPU_ALONG_ROWS",
+            _ => "OMP2GPU_ACROSS_ROWS",
+        };
+        let args = list(["launch".into(), self.poly(&gains.threads), length.clone(), kind.into()]);
+        let tests =
+            [format!("omp2gpu_crews_pay({args})")].into_iter().chain(self.check(&crews.check));
+        let axes = crews.threads.iter().map(|threads| self.axis(threads));
+        let extras = [
+            crews.few_groups.then(|| ".few_groups = 1".into()),
+            self.plan.team.most_threads.as_ref().map(|limit| format!(".most_threads = {limit}")),
+            Some(".crews = 1".into()),
+            crews.folds.then(|| ".folds = 1".into()),
+            (!crews.pitches.is_empty())
+                .then(|| format!(".bytes_per_crew = {}", crews.pitches.join(" + "))),
+        ];
+        let fields =
+            [format!(".x = {length}")].into_iter().chain(axes).chain(extras.into_iter().flatten());
+        [
+            format!("if ({}) {{", tests.format(&format!(" &&{BREAK}"))),
+            format!("    kernel = &{};", crews.kernel),
+            format!("    wish = (omp2gpu_wish){{{}}};", list(fields)),
+            "}".into(),
+        ]
+    }
+
+    fn axis(&self, threads: &Threads) -> String {
+        let (axis, count) = (["x", "y", "z"][threads.axis as usize], self.poly(&threads.count));
+        if threads.is_conditional {
+            format!(".{axis} = independent ? {count} : 1")
+        } else {
+            format!(".{axis} = {count}")
+        }
     }
 
     fn wish(&self, run: &Run, is_first: bool, tuned: Option<&Tuned>) -> String {
         let (threads, lanes) =
             tuned.map_or((&run.threads, &run.lanes), |tuned| (&tuned.threads, &tuned.lanes));
-        let axes = threads.iter().map(|threads| {
-            let (axis, count) = (["x", "y", "z"][threads.axis as usize], self.poly(&threads.count));
-            if threads.is_conditional {
-                format!(".{axis} = independent ? {count} : 1")
-            } else {
-                format!(".{axis} = {count}")
-            }
-        });
+        let axes = threads.iter().map(|threads| self.axis(threads));
         let pools = self
             .plan
             .buffers
@@ -499,12 +532,21 @@ impl Printer<'_> {
     }
 }
 
-fn kernel_of(run: &Run) -> String {
-    if run.overlapping.is_some() || !run.tuned.is_empty() {
-        "kernel".into()
-    } else {
-        format!("&{}", run.kernel)
+/// How many shares of `pitch` bytes a pool needs.
+fn shares(Run { grid, crews, .. }: &Run, pitch: &String) -> String {
+    match crews.as_ref().map(|crews| crews.pitches.contains(pitch)) {
+        Some(true) => format!("(wish.crews ? {grid}.group_count : {grid}.thread_count)"),
+        Some(false) => format!("(wish.crews ? 0 : {grid}.thread_count)"),
+        None => format!("{grid}.thread_count"),
     }
+}
+
+fn has_variants(run: &Run) -> bool {
+    run.overlapping.is_some() || !run.tuned.is_empty() || run.crews.is_some()
+}
+
+fn kernel_of(run: &Run) -> String {
+    if has_variants(run) { "kernel".into() } else { format!("&{}", run.kernel) }
 }
 
 fn indented(lines: &[String]) -> String {

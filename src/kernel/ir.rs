@@ -22,6 +22,7 @@ pub struct Module {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 pub enum Feature {
     Atomics,
+    Crews,
     Lanes,
     LoadedPointers,
 }
@@ -190,6 +191,8 @@ pub mod prelude {
     pub const GROUP_SIZE: &str = "GROUP_SIZE";
     pub const MAX_GROUP: &str = "MAX_GROUP";
     pub const BARRIER: &str = "BARRIER";
+    /// A barrier that also orders accesses to global memory.
+    pub const CREW_BARRIER: &str = "CREW_BARRIER";
     pub const FENCE: &str = "FENCE";
     const ADVANCE: &str = "ADVANCE";
     /// No axis has so many threads that this multiple of their number overflows half an `int`.
@@ -206,8 +209,17 @@ pub mod prelude {
     pub const FROM_LANE: [&str; 2] = ["FROM_LANE_32", "FROM_LANE_64"];
 
     pub fn defines(name: &str) -> bool {
-        let singles =
-            [THREAD_ID, GROUP_ID, ID_IN_GROUP, GROUP_SIZE, MAX_GROUP, BARRIER, FENCE, ADVANCE];
+        let singles = [
+            THREAD_ID,
+            GROUP_ID,
+            ID_IN_GROUP,
+            GROUP_SIZE,
+            MAX_GROUP,
+            BARRIER,
+            CREW_BARRIER,
+            FENCE,
+            ADVANCE,
+        ];
         [&THREAD[..], &THREADS, &SWAP_IF, &TO_BITS, &FROM_BITS, &FROM_LANE, &singles]
             .concat()
             .contains(&name)
@@ -235,6 +247,10 @@ pub mod prelude {
 
     pub fn barrier() -> Stmt {
         Stmt::Expr(Expr::Call(BARRIER.into(), Vec::new()))
+    }
+
+    pub fn crew_barrier() -> Stmt {
+        Stmt::Expr(Expr::Call(CREW_BARRIER.into(), Vec::new()))
     }
 }
 

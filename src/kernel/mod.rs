@@ -35,6 +35,7 @@ use crate::diagnostic::Diagnostic;
 use crate::diagnostic::codes::loops as codes;
 use crate::sema::ir::Node;
 use crate::source::SourceMap;
+use mapping::Mapping;
 use memory::{Memory, Probes};
 use module::ModuleBuilder;
 use nest::Nest;
@@ -109,8 +110,18 @@ fn plan_nest(
     let tuning = if log.width > 0 { Tuning::Nothing } else { planner.tuning };
     let mapping = mapping::choose(nest, &roles, &memory, in_order, tuning);
     let caches = caches::plan(&memory);
-    let plan =
-        assemble::plan(lower::Lowerer::new(&memory, &mapping, &log, &caches, builder)?, name)?;
+    let assemble = |mapping: &_, builder: &mut _| {
+        assemble::plan(lower::Lowerer::new(&memory, mapping, &log, &caches, builder)?, name)
+    };
+    // A crew's arrays are one more kind of memory, which a pointer may be unable to lead into.
+    let crews = (!in_order).then(|| mapping::crew::choose(&memory, &mapping, planner.tuning));
+    let with_crews = crews.flatten().and_then(|crews| {
+        let (tuned, mut extended) = (vec![crews], builder.clone());
+        let plan = assemble(&Mapping { tuned, ..mapping.clone() }, &mut extended).ok()?;
+        *builder = extended;
+        Some(plan)
+    });
+    let plan = with_crews.map_or_else(|| assemble(&mapping, builder), Ok)?;
     let in_place = planner.tries_in_place.then(|| plan_in_place(&plan, &memory)).flatten();
     Ok(Plan { in_place, ..plan })
 }

@@ -198,6 +198,7 @@ pub struct Run {
     pub overlapping: Option<String>,
     /// The last of these that applies runs instead.
     pub tuned: Vec<Tuned>,
+    pub crews: Option<CrewRun>,
     pub lanes: Option<LaneWish>,
     /// It is left out if the launcher has this ticket.
     pub unless: Option<String>,
@@ -216,6 +217,20 @@ pub struct Tuned {
     pub group: Option<[i128; 2]>,
     /// None of these may be negative.
     pub needs: Vec<Poly>,
+}
+
+/// A kernel with the same arguments in which each group runs one outer iteration at a time.
+#[derive(Clone, Debug)]
+pub struct CrewRun {
+    pub kernel: String,
+    /// The groups, along y and z.
+    pub threads: Vec<Threads>,
+    pub check: Check,
+    pub gains: super::mapping::crew::Gains,
+    /// Of the buffers that are [`BufferSize::PerThread`], it needs these for each group.
+    pub pitches: Vec<String>,
+    pub folds: bool,
+    pub few_groups: bool,
 }
 
 /// What the runtime chooses the number of lanes by.

@@ -110,9 +110,12 @@ fn check_verdicts(case: &Case, work: &Path) -> Result<(), Failed> {
     if let Some(verdict) = unwanted {
         return Err(format!("unexpected verdict: {verdict:#}").into());
     }
-    let is_chosen = |mapping: &&str| list("loops").any(|each| each["mapping"] == *mapping);
+    let is_chosen = |mapping: &&str| {
+        let wanted = case.phrases("mapping").filter(|other| other == mapping).count();
+        list("loops").filter(|each| each["mapping"] == *mapping).count() >= wanted
+    };
     if let Some(mapping) = case.phrases("mapping").find(|mapping| !is_chosen(mapping)) {
-        return Err(format!("no loop has `{mapping}` in {report:#}").into());
+        return Err(format!("too few loops have `{mapping}` in {report:#}").into());
     }
     let is_reported =
         |code: &&str| list("loops").chain(list("diagnostics")).any(|each| each["code"] == *code);

@@ -14,6 +14,9 @@ impl<'p> Evaluator<'_, 'p> {
         self.run(stmt);
         if self.stack.is_empty() {
             self.trace.made_by.insert(stmt.id, start..self.trace.accesses.len());
+        } else if !self.setting.skims_calls {
+            let run = start..self.trace.accesses.len();
+            self.trace.made_in_calls.entry(stmt.id).or_default().push(run);
         }
     }
 

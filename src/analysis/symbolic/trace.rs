@@ -36,6 +36,8 @@ pub struct Trace<'p> {
     pub sizes: Vec<(VarId, Poly)>,
     /// The part of `accesses` that each statement of the code itself makes, callees included.
     pub(super) made_by: FxHashMap<NodeId, std::ops::Range<usize>>,
+    /// The same for the statements of callees, at each call.
+    pub(super) made_in_calls: FxHashMap<NodeId, Vec<std::ops::Range<usize>>>,
     carried: BTreeMap<Carrier, Vec<Address>>,
     resolved: FxHashMap<Carrier, Vec<Address>>,
 }
@@ -225,6 +227,12 @@ impl<'p> Trace<'p> {
         self.made_by.get(&stmt.id).map_or(&[], |range| &self.accesses[range.clone()])
     }
 
+    /// The part of `accesses` that a statement makes, each time that it is reached.
+    pub fn runs_of(&self, stmt: &Stmt) -> &[std::ops::Range<usize>] {
+        let in_calls = || self.made_in_calls.get(&stmt.id).map_or(&[][..], Vec::as_slice);
+        self.made_by.get(&stmt.id).map_or_else(in_calls, std::slice::from_ref)
+    }
+
     /// The addresses that `address` may be, with no `Carried` root.
     pub fn resolve(&self, address: &Address) -> Vec<Address> {
         match &address.root {
@@ -238,7 +246,15 @@ impl<'p> Trace<'p> {
 
     /// The first run of a loop statement.
     pub fn loop_of(&self, stmt: &Stmt) -> Option<LoopId> {
-        self.loops.iter().position(|each| each.stmt.id == stmt.id).map(|at| LoopId(at as u32))
+        self.loops_of(stmt).next()
+    }
+
+    pub fn loops_of(&self, stmt: &Stmt) -> impl Iterator<Item = LoopId> {
+        self.loop_ids().filter(|id| self[*id].stmt.id == stmt.id)
+    }
+
+    pub fn loop_ids(&self) -> impl Iterator<Item = LoopId> + use<> {
+        (0..self.loops.len() as u32).map(LoopId)
     }
 
     pub(super) fn unknown(&mut self, bounds: Option<(Poly, Poly)>) -> Poly {
@@ -289,6 +305,7 @@ impl<'p> Trace<'p> {
         moved_to.push(self.accesses.len());
         self.made_by
             .values_mut()
+            .chain(self.made_in_calls.values_mut().flatten())
             .for_each(|range| *range = moved_to[range.start]..moved_to[range.end]);
         let roots = |root: &Root| {
             self.resolve(&Address::of(root.clone())).into_iter().map(|each| each.root)

@@ -224,7 +224,7 @@ impl Assembler<'_, '_> {
         Ok(links)
     }
 
-    fn check(&mut self, requirements: &Requirements) -> Assembled<Check> {
+    pub(super) fn check(&mut self, requirements: &Requirements) -> Assembled<Check> {
         let mut handles = |pairs: &[(usize, usize)]| {
             let named = pairs.iter().map(|(a, b)| Ok((self.handle(*a)?, self.handle(*b)?)));
             named.collect::<Assembled<_>>()
@@ -314,6 +314,12 @@ fn polys(plan: &Plan) -> Vec<&Poly> {
         if let BufferSize::Bytes(poly) = &buffer.size { Some(poly) } else { None }
     }));
     all.extend(plan.runs.iter().flat_map(|run| &run.threads).map(|threads| &threads.count));
+    for crews in plan.runs.iter().flat_map(|run| &run.crews) {
+        all.extend(crews.threads.iter().map(|threads| &threads.count));
+        all.extend(
+            crews.check.conditions.iter().chain([&crews.gains.threads, &crews.gains.length]),
+        );
+    }
     let tuned = || plan.runs.iter().flat_map(|run| &run.tuned);
     all.extend(
         tuned().flat_map(|tuned| {

@@ -1,5 +1,6 @@
 //! Puts a loop's kernels together, and with them the plan of their launcher.
 
+mod crew;
 mod fold;
 mod launcher;
 mod provide;
@@ -46,10 +47,13 @@ struct Parts {
     params: Vec<(Param, Arg)>,
     /// Declarations, which nothing may jump over.
     declarations: Vec<Stmt>,
+    /// What sets one `element` of a private copy, and how many there are.
+    fills: Vec<(Stmt, Expr)>,
     prologue: Vec<Stmt>,
     body: Vec<Stmt>,
     epilogue: Vec<Stmt>,
     provided: Vec<Symbol>,
+    pools: Vec<provide::Pool>,
     /// Each thread or group has a cost of its own.
     has_overhead: bool,
 }
@@ -166,6 +170,8 @@ impl Assembler<'_, '_> {
             parts.provided.clear();
             parts.epilogue.insert(0, Stmt::Label(self.lowerer.stop_label()));
         }
+        let fills = self.fills(parts, Expr::int(0), Expr::int(1));
+        parts.prologue.splice(..0, fills);
         let sections =
             [&mut parts.declarations, &mut parts.prologue, &mut parts.body, &mut parts.epilogue]
                 .map(std::mem::take);
@@ -229,6 +235,7 @@ impl Assembler<'_, '_> {
             overlapping: None,
             tuned: Vec::new(),
             unless: None,
+            crews: None,
             lanes: None,
             grid,
             threads,

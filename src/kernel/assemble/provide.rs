@@ -10,6 +10,19 @@ use crate::kernel::plan::{Arg, Buffer, BufferSize, Derived};
 use crate::kernel::roles::Role;
 use crate::sema::ir::{BinaryOp, VarId};
 
+/// Device memory of which each thread has a share.
+#[derive(Clone)]
+pub(super) struct Pool {
+    handle: String,
+    pub pitch: String,
+}
+
+impl Pool {
+    pub fn share(&self, number: &str) -> Expr {
+        Expr::name(&self.handle).plus(Expr::name(number).times(Expr::name(&self.pitch)))
+    }
+}
+
 impl Assembler<'_, '_> {
     pub(super) fn provide_used(&mut self, parts: &mut Parts) -> Assembled<()> {
         loop {
@@ -49,8 +62,9 @@ impl Assembler<'_, '_> {
                     .iter()
                     .find(|(other, _)| *other == own)
                     .map(|(_, bytes)| bytes.clone());
-                let size = self
-                    .derive(&format!("{name}_bytes"), Derived::Value(bytes.unwrap_or_default()));
+                // Without any, only a crew has it, in its group's memory.
+                let Some(bytes) = bytes else { return Ok(()) };
+                let size = self.derive(&format!("{name}_bytes"), Derived::Value(bytes));
                 let share = self.share_of_pool(&name, &size, parts);
                 parts.declarations.push(Stmt::declare(&name, ty.clone(), Some(share.cast(ty))));
             }
@@ -66,6 +80,7 @@ impl Assembler<'_, '_> {
                 parts.epilogue.extend([prelude::barrier(), merge]);
                 parts.has_overhead = true;
             }
+            Symbol::Cells(_) => {}
             Symbol::Log | Symbol::LogCount => {
                 parts.has_overhead = true;
                 parts.param(&name, ty, Arg::Array(name.clone()));
@@ -245,7 +260,7 @@ impl Assembler<'_, '_> {
         let (mine, theirs) = (own.at(Expr::name(&at)), original.at(Expr::name(&at)));
         parts.has_overhead = true;
         let Start::Identity(op) = &copy.start else {
-            parts.prologue.push(for_each(mine.set(theirs)));
+            parts.fills.push((mine.set(theirs), count));
             return Ok(());
         };
         let neutral = identity(op, &copy.element);
@@ -254,6 +269,15 @@ impl Assembler<'_, '_> {
             self.lowerer.merge_atomically(op, &copy.element, theirs.address(), mine.clone())?;
         parts.epilogue.push(for_each(Stmt::when(mine.op(BinaryOp::Ne, neutral), vec![merge])));
         Ok(())
+    }
+
+    /// The loops that fill private copies, in steps of `stride` from `first`.
+    pub(super) fn fills(&mut self, parts: &mut Parts, first: Expr, stride: Expr) -> Vec<Stmt> {
+        let as_loop = |(fill, count)| {
+            let at = self.lowerer.builder.temporary("element");
+            Stmt::count(&at, first.clone(), count, stride.clone(), vec![fill])
+        };
+        parts.fills.drain(..).map(as_loop).collect()
     }
 
     /// The start of this thread's `bytes` in a pool of its own.
@@ -265,7 +289,9 @@ impl Assembler<'_, '_> {
         parts.param(&pool, Ty::CHAR.pointer_in(Space::Global), Arg::Array(pool.clone()));
         parts.param(&pitch, Ty::LONG, Arg::Value(pitch.clone()));
         parts.has_overhead = true;
-        Expr::Name(pool).plus(Expr::name(prelude::THREAD_ID).times(Expr::Name(pitch)))
+        let pool = Pool { handle: pool, pitch };
+        parts.pools.push(pool.clone());
+        pool.share(prelude::THREAD_ID)
     }
 
     pub(super) fn derive(&mut self, wish: &str, value: Derived) -> String {

@@ -18,7 +18,7 @@ impl<'a, 'p> Assembler<'a, 'p> {
     }
 
     pub(super) fn lower_with(&mut self, mapping: &'a Mapping<'p>) -> Assembled<Vec<Stmt>> {
-        self.lowerer.mapping = mapping;
+        self.lowerer.switch_to(mapping)?;
         self.lowerer.stmt(self.lowerer.nest.outer())
     }
 
@@ -33,13 +33,19 @@ impl<'a, 'p> Assembler<'a, 'p> {
     pub(super) fn add_variants(
         &mut self,
         parts: Parts,
-        mut tuned: Vec<(&Mapping, Vec<Stmt>)>,
+        mut tuned: Vec<(&'a Mapping<'p>, Vec<Stmt>)>,
     ) -> Assembled<()> {
         let shape = Shape { few_groups: parts.has_overhead, ..Shape::default() };
         let Some(&(first, _)) = tuned.first() else {
             self.add_plain(parts, shape, true);
             return Ok(());
         };
+        if let Some(crew) = &first.crew {
+            let own = Parts { body: tuned.swap_remove(0).1, ..parts.clone() };
+            self.add_plain(parts, shape, true);
+            self.runs[0].crews = Some(self.crew_kernel(first, crew, own)?);
+            return Ok(());
+        }
         if !self.needs_fallback(first) {
             let mut own = Parts { body: tuned.swap_remove(0).1, ..parts };
             own.restrict(&[]);
@@ -77,7 +83,7 @@ impl<'a, 'p> Assembler<'a, 'p> {
         pairs.iter().flat_map(|(a, b)| [a, b]).filter_map(|at| self.handles.get(at)).collect()
     }
 
-    fn comment(&self, mapping: &Mapping) -> String {
+    pub(super) fn comment(&self, mapping: &Mapping) -> String {
         let nest = self.lowerer.nest;
         format!(
             "The loop at line {}: {}.",

@@ -31,14 +31,15 @@ impl Lowerer<'_, '_> {
         let Some(form) = Canonical::of(stmt) else { return Ok(Vec::new()) };
         let is_numbered = stmt.id == self.nest.outer().id && self.numbers_iterations();
         let body = body.map_or_else(|| self.block(form.body), Ok)?;
+        let [thread, threads] = self.sharers(stmt, axis);
         if let Some(step) = self.int_step(&form).filter(|_| !is_numbered && !self.has_last()) {
-            return self.by_counter(&form, axis, step, body);
+            return self.by_counter(&form, [thread, threads], step, body);
         }
         let is_narrow = self.has_headroom(&form);
         let stride = if is_narrow && !is_numbered {
-            self.by_value(&form, axis)?
+            self.by_value(&form, thread)?
         } else {
-            self.by_count(&form, axis)?
+            self.by_count(&form, thread)?
         };
         let index = || Expr::name(&stride.index);
         let runs = |at: Expr| at.op(stride.relation, stride.end.clone());
@@ -56,8 +57,7 @@ impl Lowerer<'_, '_> {
             inside.push(self.note_last(runs(index().plus(stride.step.clone())), depth));
         }
         inside.extend(scoped_after(&inside, body));
-        let next =
-            Some(index().assign(Some(BinaryOp::Add), steps(prelude::threads(axis), stride.step)));
+        let next = Some(index().assign(Some(BinaryOp::Add), steps(threads, stride.step)));
         let init = Some(Box::new(Stmt::declare(&stride.index, Ty::LONG, Some(stride.start))));
         // Most threads run it once, and unrolling would begin with a 64-bit division.
         let spread = vec![
@@ -84,15 +84,14 @@ impl Lowerer<'_, '_> {
     fn by_counter(
         &mut self,
         form: &Canonical,
-        axis: Axis,
+        [thread, threads]: [Expr; 2],
         step: i128,
         body: Vec<Stmt>,
     ) -> Lowered<Vec<Stmt>> {
         let scaled = |threads: Expr| threads.times(Expr::int(step));
         let (counter, first) = (self.variable(form.var)?, self.typed(form.first)?);
-        let init =
-            self.start_counter(form, prelude::advance(first, scaled(prelude::thread(axis))))?;
-        let next = prelude::advance(counter.clone(), scaled(prelude::threads(axis)));
+        let init = self.start_counter(form, prelude::advance(first, scaled(thread)))?;
+        let next = prelude::advance(counter.clone(), scaled(threads));
         Ok(vec![Stmt::For {
             body: scoped_after(std::slice::from_ref(&init), body),
             init: Some(Box::new(init)),
@@ -192,11 +191,11 @@ impl Lowerer<'_, '_> {
     }
 
     /// The counter itself strides, in a type so wide that it cannot overflow.
-    fn by_value(&mut self, form: &Canonical, axis: Axis) -> Lowered<Stride> {
+    fn by_value(&mut self, form: &Canonical, thread: Expr) -> Lowered<Stride> {
         let index = self.builder.temporary(&format!("{}_at", self.nest.name(form.var)));
         let (first, end, step) =
             (self.signed(form.first)?, self.signed(form.bound)?, self.signed_step(form)?);
-        let start = first.plus(prelude::thread(axis).cast(Ty::LONG).times(step.clone()));
+        let start = first.plus(thread.cast(Ty::LONG).times(step.clone()));
         Ok(Stride {
             setup: Vec::new(),
             value: Expr::name(&index),
@@ -209,7 +208,7 @@ impl Lowerer<'_, '_> {
     }
 
     /// The iteration's number strides, and the counter is computed from it.
-    fn by_count(&mut self, form: &Canonical, axis: Axis) -> Lowered<Stride> {
+    fn by_count(&mut self, form: &Canonical, thread: Expr) -> Lowered<Stride> {
         let (name, ty) = (self.nest.name(form.var), &self.program[form.var].ty);
         let (index, trips) = (
             self.builder.temporary(&format!("{name}_number")),
@@ -238,7 +237,7 @@ impl Lowerer<'_, '_> {
         Ok(Stride {
             setup,
             index,
-            start: prelude::thread(axis),
+            start: thread,
             relation: BinaryOp::Lt,
             end: Expr::Name(trips),
             step: Expr::int(1),

@@ -18,7 +18,8 @@ impl Lowerer<'_, '_> {
         }
         let (test, args) =
             if name == "__omp2gpu_assert" { (args.first(), &args[1..]) } else { (None, args) };
-        let mut stmts = self.record(name, args, call)?;
+        let record = self.record(name, args, call)?;
+        let mut stmts = self.once(record);
         if deferred::stops(self.program, function) {
             stmts.push(self.use_symbol(Symbol::Stopped).deref().set(Expr::int(1)));
             stmts.push(self.leave()?);

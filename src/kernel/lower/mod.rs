@@ -6,6 +6,7 @@
 mod atomic;
 mod caches;
 mod call;
+mod crew;
 mod expr;
 mod grid;
 mod helpers;

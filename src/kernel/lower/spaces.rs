@@ -125,6 +125,7 @@ impl<'p> Lowerer<'_, 'p> {
     /// Where the variable itself lies.
     pub fn object_space(&self, var: VarId) -> Space {
         match self.roles.role(var) {
+            _ if self.is_in_group(&Root::Object(var)) => Space::Group,
             Some(Role::Table) => Space::Constant,
             Some(Role::Memory) => self.region_space(&Root::Object(var)),
             _ if self.is_scratch(var) => Space::Global,
@@ -133,7 +134,9 @@ impl<'p> Lowerer<'_, 'p> {
     }
 
     pub fn is_scratch(&self, var: VarId) -> bool {
+        let root = Root::Object(var);
         self.memory.scratch.iter().any(|(own, _)| *own == Own::Var(var))
+            || (self.is_in_group(&root) && self.memory.region_of(&root).is_none())
     }
 
     pub(super) fn peek_space(&self, at: usize) -> Space {

@@ -89,11 +89,12 @@ impl Lowerer<'_, '_> {
         let is_first = axes
             .map(|axis| prelude::thread(*axis).equals_zero())
             .reduce(|a, b| a.op(BinaryOp::And, b));
-        Ok(match (is_first, &lowered[..]) {
+        let lowered = match (is_first, &lowered[..]) {
             (Some(test), [Stmt::Block(inner)]) => vec![Stmt::when(test, inner.clone())],
             (Some(test), _) => vec![Stmt::when(test, lowered)],
             (None, _) => lowered,
-        })
+        };
+        self.as_phase(stmt, lowered)
     }
 
     pub(super) fn plain(&mut self, stmt: &sema::Stmt) -> Lowered<Vec<Stmt>> {

@@ -21,6 +21,8 @@ pub enum Symbol {
     Scratch(Own),
     /// An index into the kernel's caches.
     Cache(usize),
+    /// Where a crew folds its sums of one type.
+    Cells(usize),
     Log,
     LogCount,
     Iteration,
@@ -74,6 +76,10 @@ impl Lowerer<'_, '_> {
 
     fn new_name(&mut self, symbol: Symbol) -> String {
         let wish = match symbol {
+            // The plain kernel has it as a variable, and that for crews as scratch.
+            Symbol::Scratch(Own::Var(var)) if self.roles.role(var).is_some() => {
+                return self.name_of(Symbol::Var(var));
+            }
             Symbol::Var(var) | Symbol::Scratch(Own::Var(var))
                 if self.program[var].hidden.is_none() =>
             {
@@ -96,6 +102,7 @@ impl Lowerer<'_, '_> {
             Symbol::Query(_) => "host_threads".into(),
             Symbol::Scratch(Own::Allocation(_)) => "allocation".into(),
             Symbol::Cache(_) => "cache".into(),
+            Symbol::Cells(_) => "cells".into(),
             Symbol::Log => "records".into(),
             Symbol::LogCount => "record_count".into(),
             Symbol::Iteration => "iteration".into(),
@@ -183,6 +190,7 @@ impl Lowerer<'_, '_> {
             Symbol::Cache(at) => self
                 .ty(&self.caches[at].element, Space::Global, self.nest.site.pragma())?
                 .pointer_in(Space::Group),
+            Symbol::Cells(kind) => self.type_of_cells(kind)?,
             Symbol::Stopped => Ty::INT.pointer_in(Space::Private),
         })
     }

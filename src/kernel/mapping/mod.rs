@@ -6,6 +6,7 @@
 //! first thread along the new axis. Kernels stride over their loops, so an axis with one thread is
 //! the serial loop again: that is the fallback when a condition fails at launch.
 
+pub mod crew;
 mod lanes;
 mod privates;
 mod sums;
@@ -14,6 +15,7 @@ mod tiles;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
+pub use crew::{Crew, Phase};
 pub use lanes::{Lanes, RowLength};
 pub use sums::{Store, Sum};
 pub use tiles::Tile;
@@ -49,6 +51,7 @@ pub struct Mapping<'p> {
     pub lanes: Option<Lanes>,
     pub sums: Sums<'p>,
     pub tile: Option<Tile<'p>>,
+    pub crew: Option<Crew<'p>>,
     /// None of these may be negative for a tuned mapping to be chosen.
     pub needs: Vec<Poly>,
     /// The width and height of its groups, where the code depends on them.

@@ -10,6 +10,7 @@ mod probes;
 mod races;
 mod subscripts;
 mod temporaries;
+mod work;
 
 use std::collections::BTreeMap;
 

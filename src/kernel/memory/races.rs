@@ -310,7 +310,7 @@ impl<'a, 'p> Memory<'a, 'p> {
     }
 
     /// Whether an atom may take several values within one iteration of the `fixed` loops.
-    fn is_free(&self, atom: &Atom, fixed: &[LoopId]) -> bool {
+    pub(super) fn is_free(&self, atom: &Atom, fixed: &[LoopId]) -> bool {
         let mut free_loops =
             (0..).map(LoopId).zip(&self.trace.loops).filter(|(id, _)| !fixed.contains(id));
         match atom {
@@ -355,7 +355,7 @@ impl<'a, 'p> Memory<'a, 'p> {
 
 /// Accesses to neighbouring bytes as one, so that there are fewer pairs to test. Each has a flag
 /// that must agree as well.
-fn joined<'p>(accesses: impl Iterator<Item = Counted<'p>>) -> Vec<Counted<'p>> {
+pub(super) fn joined<'p>(accesses: impl Iterator<Item = Counted<'p>>) -> Vec<Counted<'p>> {
     let start = |access: &Access| access.address.offset.constant_term();
     let kind = |(access, flag): &(Access, bool)| {
         let moving = &access.address.offset + -start(access);

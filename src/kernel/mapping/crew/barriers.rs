@@ -1,0 +1,82 @@
+//! Decides where the threads of a crew wait for one another.
+//!
+//! They do after every phase, unless the next follows at once and the two use different memory. They
+//! also do before a phase that changes something which they all read outside the phases.
+
+use itertools::{Itertools, iproduct};
+
+use super::{Foreman, Phase};
+use crate::analysis::symbolic::{Access, Root};
+use crate::kernel::memory::Requirements;
+use crate::sema::ir::{Node, StmtKind};
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+enum Place {
+    Region(usize),
+    Work(Root),
+}
+
+/// A place, and whether it is written.
+type Use = (Place, bool);
+
+impl<'p> Foreman<'_, 'p> {
+    /// Returns what it takes for no other crew to change what the threads must read alike.
+    pub(super) fn place_barriers(&self, phases: &mut [Phase<'p>]) -> Option<Requirements> {
+        let (taken, overlaps) = (self.runs_in(phases), self.memory.possible_overlaps());
+        let all = self.trace.accesses.iter().enumerate();
+        let outside = all.filter(|(at, _)| !taken.iter().any(|run| run.contains(at)));
+        let read_by_all = self.uses(outside.map(|(_, access)| access));
+        let uses = phases.iter().map(|phase| self.uses(self.accesses(phase.stmt))).collect_vec();
+        let clash = |a: &[Use], b: &[Use]| iproduct!(a, b).any(|(a, b)| meet(a, b, &overlaps));
+        for sequence in self.sequences(phases) {
+            phases[sequence[0]].waits_before =
+                sequence.iter().any(|at| clash(&uses[*at], &read_by_all));
+            let mut pending = Vec::new();
+            for (&last, &next) in sequence.iter().tuple_windows() {
+                pending.push(last);
+                let must_wait = pending.iter().any(|&at| {
+                    (phases[at].is_shared() || phases[next].is_shared())
+                        && clash(&uses[at], &uses[next])
+                });
+                phases[last].waits_after = must_wait;
+                pending.retain(|_| !must_wait);
+            }
+        }
+        let matters = |at: usize| {
+            self.memory.regions[at].copy.is_none()
+                && clash(&[(Place::Region(at), true)], &read_by_all)
+        };
+        self.memory.prove_parallel(&matters)
+    }
+
+    /// The positions of the phases, grouped where they follow one another directly.
+    fn sequences(&self, phases: &[Phase]) -> Vec<Vec<usize>> {
+        let mut sequences: Vec<Vec<usize>> = Vec::new();
+        for code in self.memory.nest.all_code() {
+            Node::Stmt(code).each_stmt(|stmt| {
+                let StmtKind::Block(stmts) = &stmt.kind else { return };
+                let found =
+                    stmts.iter().map(|it| phases.iter().position(|own| own.stmt.id == it.id));
+                let found = found.collect_vec();
+                let runs = found.split(Option::is_none).filter(|run| !run.is_empty());
+                sequences.extend(runs.map(|run| run.iter().flatten().copied().collect()));
+            });
+        }
+        let alone = (0..phases.len()).filter(|at| !sequences.iter().flatten().contains(at));
+        [alone.map(|at| vec![at]).collect(), sequences].concat()
+    }
+
+    fn uses<'a>(&self, accesses: impl Iterator<Item = &'a Access<'a>>) -> Vec<Use> {
+        let place = |access: &Access| match self.shared_region(access) {
+            Some(region) => Place::Region(region),
+            None => Place::Work(access.address.root.clone()),
+        };
+        let changing = accesses.filter(|access| !access.stable && self.is_common(access));
+        changing.map(|access| (place(access), access.writes)).unique().collect()
+    }
+}
+
+fn meet((a, writes_a): &Use, (b, writes_b): &Use, overlaps: &[(usize, usize)]) -> bool {
+    let overlap = matches!((a, b), (Place::Region(a), Place::Region(b)) if overlaps.contains(&(*a.min(b), *a.max(b))));
+    (*writes_a || *writes_b) && (a == b || overlap)
+}

@@ -1,0 +1,79 @@
+//! What the launcher weighs to choose between crews and the plain kernel.
+
+use itertools::Itertools;
+
+use super::proofs::is_tiny;
+use super::{Foreman, Phase};
+use crate::analysis::poly::{Op, Poly};
+use crate::analysis::symbolic::{Access, LoopId};
+use crate::kernel::ir::Axis;
+use crate::kernel::mapping::{GUESSED_TRIPS, Mapping};
+use crate::sema::ir::Stmt;
+
+/// With so many threads, the plain kernel fills any device.
+const PLENTY: i128 = 1 << 16;
+/// The phases that a crew's size is chosen by.
+const MOST_LENGTHS: usize = 2;
+
+#[derive(Clone, Debug, Default)]
+pub struct Gains {
+    /// The threads that the plain kernel would have.
+    pub threads: Poly,
+    /// The iterations of the longest phase, or a guess.
+    pub length: Poly,
+    /// Adjacent threads of a crew use adjacent memory, where those of the plain kernel would not.
+    pub walks_rows: bool,
+    /// There is a loop that a crew cannot share.
+    pub is_partly_serial: bool,
+}
+
+pub(super) fn guessed_crews() -> Poly {
+    Poly::constant(1 << 10)
+}
+
+impl<'p> Foreman<'_, 'p> {
+    /// `None` if crews can never pay.
+    pub(super) fn gains(&self, phases: &[Phase<'p>], plain: &Mapping) -> Option<Gains> {
+        let shared = phases.iter().filter(|phase| phase.is_shared()).collect_vec();
+        let on_x = self.trace.loops.iter().map(|each| each.stmt).unique_by(|stmt| stmt.id);
+        let on_x = on_x.filter(|stmt| plain.axes.get(&stmt.id) == Some(&Axis::X));
+        let along: i64 = shared.iter().map(|phase| self.nearness(phase.levels[0])).sum();
+        let lengths = shared.iter().filter_map(|phase| self.length(phase)).unique();
+        let length = lengths.take(MOST_LENGTHS).reduce(|a, b| Poly::op(Op::Max, a, b));
+        let gains = Gains {
+            threads: plain.threads.iter().fold(Poly::constant(1), |all, each| &all * &each.count),
+            length: length.unwrap_or(Poly::constant(GUESSED_TRIPS[1] - 1)),
+            walks_rows: along > on_x.map(|stmt| self.nearness(stmt)).sum(),
+            is_partly_serial: self.is_partly_serial(&shared),
+        };
+        let always_helps = gains.walks_rows && !gains.is_partly_serial;
+        (always_helps || gains.threads.as_constant() < Some(PLENTY)).then_some(gains)
+    }
+
+    /// How many accesses move through memory in small steps along a loop. Those to a work array
+    /// count less, because it may lie in the group's memory.
+    pub(super) fn nearness(&self, level: &Stmt) -> i64 {
+        let ids = self.trace.loops_of(level).collect_vec();
+        let is_near = |access: &&Access| {
+            self.mapper.step_of(access, &ids).is_some_and(|step| step != 0 && step.abs() <= 16)
+        };
+        let near = self.accesses(level).filter(|access| self.is_common(access)).filter(is_near);
+        let weight = |access: &Access| if self.shared_region(access).is_some() { 2 } else { 1 };
+        near.map(|access| weight(access) << (2 * access.context.loops.len().min(8))).sum()
+    }
+
+    fn length(&self, phase: &Phase) -> Option<Poly> {
+        phase.levels.iter().try_fold(Poly::constant(1), |product, level| {
+            let trips = self.trace[self.trace.loop_of(level)?].trips.as_ref()?;
+            Some(&product * &self.memory.with_bounds(|bounds| bounds.highest(trips))?)
+        })
+    }
+
+    fn is_partly_serial(&self, shared: &[&Phase]) -> bool {
+        let ids = shared.iter().flat_map(|phase| self.trace.loops_of(phase.stmt)).collect_vec();
+        let above = ids.iter().flat_map(|id| self.around(*id)).collect_vec();
+        let is_shared = |id: LoopId| self.around(id).chain([id]).any(|id| ids.contains(&id));
+        let mut loops = self.trace.loop_ids();
+        loops.any(|id| !(is_tiny(&self.trace[id]) || above.contains(&id) || is_shared(id)))
+    }
+}

@@ -1,0 +1,171 @@
+//! Lets a whole group of threads, a crew, run one outer iteration together.
+//!
+//! All its threads follow the iteration's control flow and compute the same private values. The
+//! work is done in phases: a nest of independent loops is shared among them, and any other statement
+//! that changes what they have in common is left to the first. `phases` finds these, `proofs` and
+//! `privates` show that they are right, `barriers` separates them, `work` gives the crew its arrays,
+//! and `gains` tells the launcher when all this pays.
+
+mod barriers;
+mod gains;
+mod phases;
+mod privates;
+mod proofs;
+mod work;
+
+use itertools::Itertools;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+pub use gains::Gains;
+
+use super::{Level, Mapper, Mapping, Sum, Tuning};
+use crate::analysis::canonical::Canonical;
+use crate::analysis::idioms::reduction_of;
+use crate::analysis::symbolic::{Root, Trace};
+use crate::kernel::ir::Axis;
+use crate::kernel::memory::{Memory, Requirements, Start};
+use crate::kernel::plan::Threads;
+use crate::kernel::roles::{Role, Variable};
+use crate::sema::ir::{NodeId, Stmt, Type, VarId};
+
+#[derive(Clone, Default)]
+pub struct Crew<'p> {
+    pub phases: FxHashMap<NodeId, Phase<'p>>,
+    /// The work arrays that lie in the group's memory, and their bytes. The others lie in a pool.
+    pub in_group: Vec<(Root, i128)>,
+    /// The types of the phases' sums.
+    pub sum_types: Vec<Type>,
+    pub requirements: Requirements,
+    pub gains: Gains,
+}
+
+#[derive(Clone)]
+pub struct Phase<'p> {
+    pub stmt: &'p Stmt,
+    /// The loops that are shared, first that for adjacent threads. With none, one thread runs it all.
+    pub levels: Vec<&'p Stmt>,
+    /// Scalars that every thread needs the whole sum of afterwards.
+    pub sums: Vec<Sum<'p>>,
+    pub waits_before: bool,
+    pub waits_after: bool,
+    proof: Requirements,
+}
+
+struct Foreman<'a, 'p> {
+    mapper: Mapper<'a, 'p>,
+    memory: &'a Memory<'a, 'p>,
+    trace: &'a Trace<'p>,
+    /// Private arrays that are too large for each thread of a crew to have its own.
+    work: FxHashSet<Root>,
+    reorders_sums: bool,
+}
+
+/// The mapping to crews, if there is one that spreads more loops than `plain`.
+pub fn choose<'p>(
+    memory: &Memory<'_, 'p>,
+    plain: &Mapping<'p>,
+    tuning: Tuning,
+) -> Option<Mapping<'p>> {
+    let (nest, trace) = (memory.nest, memory.trace);
+    let is_left = |id| !plain.axes.contains_key(&trace[id].stmt.id) && !proofs::is_tiny(&trace[id]);
+    (plain.tuned.is_empty() && trace.loop_ids().any(is_left) && suits_crews(memory))
+        .then_some(())?;
+    let foreman = Foreman {
+        mapper: Mapper { nest, roles: memory.roles, memory },
+        memory,
+        trace,
+        work: work::find(memory),
+        reorders_sums: tuning == Tuning::TilesAndLanes,
+    };
+    let declared = nest.loops.iter().map(|(stmt, _)| *stmt).collect_vec();
+    let deeper = foreman
+        .level_on_groups()
+        .and_then(|(stmt, proof)| foreman.mapping(&[declared[0], stmt], proof, plain));
+    deeper.or_else(|| foreman.mapping(&declared, Requirements::default(), plain))
+}
+
+fn suits_crews(memory: &Memory) -> bool {
+    let (nest, roles) = (memory.nest, memory.roles);
+    let is_plain = |(var, variable): (&VarId, &Variable)| match variable.role {
+        Role::Reduced(_) => {
+            !variable.in_callees
+                && nest.program[*var].ty.is_scalar()
+                && reduction_of(nest.program, nest.outer(), *var).is_some()
+        }
+        Role::Private => {
+            !variable.is_last && (!variable.in_callees || nest.program[*var].ty.is_array())
+        }
+        Role::Value | Role::Memory | Role::Table => !variable.is_last,
+        Role::Linear(_) | Role::Scanned(_) | Role::Selected => false,
+    };
+    let mut copies = memory.regions.iter().filter_map(|region| region.copy.as_ref());
+    // What `calloc` clears is not in the trace.
+    let mut calls = memory.trace.calls.iter().map(|call| &*nest.program[call.function].name);
+    nest.loops.len() < 3
+        && memory.atomics.is_empty()
+        && roles.vars.iter().all(is_plain)
+        && copies.all(|copy| !matches!(copy.start, Start::Identity(_)))
+        && calls.all(|name| name != "calloc")
+        && !nest.all_code().any(Stmt::holds_named_label)
+}
+
+impl<'p> Foreman<'_, 'p> {
+    /// Gives each iteration of the `outer` loops to a crew.
+    fn mapping(
+        &self,
+        outer: &[&'p Stmt],
+        mut requirements: Requirements,
+        plain: &Mapping<'p>,
+    ) -> Option<Mapping<'p>> {
+        let mut phases = self.phases(Canonical::of(outer.last()?)?.body)?;
+        let mut mapping = self.lay_out(outer, &phases);
+        let spreads_more = mapping.axes.len() > plain.axes.len()
+            && plain.axes.keys().all(|id| mapping.axes.contains_key(id));
+        (spreads_more && phases.iter().any(Phase::is_shared)).then_some(())?;
+        requirements.extend(self.place_barriers(&mut phases)?);
+        phases.iter().for_each(|phase| requirements.extend(phase.proof.clone()));
+        let mut sum_types = Vec::new();
+        for sum in phases.iter().flat_map(|phase| &phase.sums) {
+            sum_types.extend(Some(sum.ty.clone()).filter(|ty| !sum_types.contains(ty)));
+        }
+        mapping.crew = Some(Crew {
+            in_group: self.place_work(&phases, sum_types.len(), &mut requirements)?,
+            gains: self.gains(&phases, plain)?,
+            phases: phases.into_iter().map(|phase| (phase.stmt.id, phase)).collect(),
+            sum_types,
+            requirements,
+        });
+        Some(Mapping { requirements: plain.requirements.clone(), ..mapping })
+    }
+
+    fn lay_out(&self, outer: &[&'p Stmt], phases: &[Phase<'p>]) -> Mapping<'p> {
+        let level = |loops, singles| Level { loops, singles, is_conditional: false };
+        let (shared, singles): (Vec<_>, Vec<_>) = phases.iter().partition(|each| each.is_shared());
+        let inner = level(
+            shared.iter().flat_map(|phase| phase.levels.clone()).collect(),
+            singles.iter().map(|phase| phase.stmt).collect(),
+        );
+        let mut mapping = Mapping::default();
+        self.mapper.place_level(&inner, Axis::X, &mut mapping);
+        mapping.description = format!("{} in crews", self.mapper.counters(&inner));
+        for (stmt, (axis, name)) in outer.iter().rev().zip([(Axis::Y, 'y'), (Axis::Z, 'z')]) {
+            let level = level(vec![stmt], Vec::new());
+            let count = self.mapper.longest(&level).unwrap_or_else(gains::guessed_crews);
+            self.mapper.place_level(&level, axis, &mut mapping);
+            mapping.threads.push(Threads { axis, count, is_conditional: false });
+            mapping.description += &format!(", {} on {name}", self.mapper.counters(&level));
+        }
+        mapping
+    }
+}
+
+impl<'p> Phase<'p> {
+    fn single(stmt: &'p Stmt) -> Phase<'p> {
+        let (levels, sums, proof) = Default::default();
+        Phase { stmt, levels, sums, waits_before: false, waits_after: true, proof }
+    }
+
+    pub fn is_shared(&self) -> bool {
+        !self.levels.is_empty()
+    }
+}
