@@ -194,6 +194,10 @@ typedef struct {
 /* Whether the device can run a kernel in groups of this many threads. */
 int omp2gpu_fits(omp2gpu_launch *launch, omp2gpu_kernel *kernel, int threads);
 
+/* Whether this many groups, one to a compute unit at a time, leave few units idle. It may be asked
+ * once omp2gpu_fits has said yes. */
+int omp2gpu_keeps_units_busy(long groups);
+
 /* How the threads of a crew would work: on adjacent memory, where the plain kernel's would not; on
  * other memory; or at times not at all, while one of them runs a loop. */
 typedef enum { OMP2GPU_ALONG_ROWS, OMP2GPU_ACROSS_ROWS, OMP2GPU_PARTLY_SERIAL } omp2gpu_crew_work;

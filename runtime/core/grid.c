@@ -185,6 +185,10 @@ int omp2gpu_fits(omp2gpu_launch *launch, omp2gpu_kernel *kernel, int threads) {
     return !launch->declined && !threads_allowed(kernel, threads, &allowed);
 }
 
+int omp2gpu_keeps_units_busy(long groups) {
+    return groups >= omp2gpu_round_up(groups, omp2gpu_facts.compute_units) / 4 * 3;
+}
+
 int omp2gpu_lanes(omp2gpu_launch *launch, long rows, long length, int walk_rows) {
     if (launch->declined || omp2gpu_await_device() || !omp2gpu_facts.has_lanes) {
         return 1;

@@ -10,6 +10,7 @@
 #include <errno.h>
 #include <stdio.h>
 
+#include "companions.h"
 #include "copy.h"
 #include "held.h"
 #include "slab.h"
@@ -81,6 +82,9 @@ static void access_shape(omp2gpu_block *block, int access, omp2gpu_shape shape, 
         access = omp2gpu_shape_widen(&shape, access);
         omp2gpu_block_host_access(block, access, omp2gpu_shape_view(&shape), site);
         omp2gpu_look_ahead(block, access, &shape, site);
+        if (access & OMP2GPU_READ) {
+            omp2gpu_companions_follow(block);
+        }
     }
 }
 

@@ -6,6 +6,7 @@
 #include <errno.h>
 
 #include "choice.h"
+#include "companions.h"
 #include "copy.h"
 #include "handover.h"
 #include "resolve.h"
@@ -170,6 +171,7 @@ int omp2gpu_end(omp2gpu_launch *launch) {
         finish(launch);
         return 0;
     }
+    omp2gpu_companions_note(launch);
     omp2gpu_scratch_queue_results(launch);
     omp2gpu_queue_unannounced(launch);
     omp2gpu_flush_to_host(launch->loop->site);

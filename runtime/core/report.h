@@ -14,6 +14,12 @@ typedef struct {
 
 extern omp2gpu_counts omp2gpu_totals;
 
+/* The arrays that the host reads after a loop, by their index. See companions.c. */
+typedef struct {
+    unsigned arrays;
+    int trust, trusted_runs;
+} omp2gpu_habit;
+
 typedef struct omp2gpu_loop_state {
     omp2gpu_site site;
     long device_runs, host_runs;
@@ -24,6 +30,7 @@ typedef struct omp2gpu_loop_state {
     long bytes_fetched;
     /* What other loops uploaded of the results of its last run on the CPU. */
     long bytes_sent;
+    omp2gpu_habit habit;
     /* What closure.c remembers, most recently used first. */
     OMP2GPU_LIST(struct omp2gpu_closure *) closures;
 } omp2gpu_loop_state;

@@ -78,7 +78,7 @@ const char *omp2gpu_device_open(omp2gpu_device_facts *facts) {
     options += sprintf(options, "-cl-std=CL1.2 -w%s%s",
                        can_round ? " -cl-fp32-correctly-rounded-divide-sqrt" : "", vendor_option());
     OMP2GPU_TRY(omp2gpu_opencl_query_warp(&facts->warp));
-    sprintf(options, " -DOMP2GPU_WARP=%d", facts->warp);
+    sprintf(options, " -DOMP2GPU_WARP=%d%s", facts->warp, facts->is_gpu ? "" : " -DOMP2GPU_CPU");
     return NULL;
 }
 

@@ -62,6 +62,16 @@ impl Bounds<'_, '_> {
         if factor.atoms().any(|other| other == atom) {
             return None;
         }
+        if let (Atom::Op(op @ (Op::Min | Op::Max), a, b), Some(rises)) = (atom, sign(&factor))
+            && !self.is_fixed(&rest)
+        {
+            // The rest may cancel against either side, as in `min(top + 32, n) - top`.
+            let with = |side: &Poly| self.extreme(&(&(&factor * side) + &rest), end, depth + 2);
+            let op = if (*op == Op::Min) == rises { Op::Min } else { Op::Max };
+            if let Some(found) = either(op, with(a), with(b), end) {
+                return Some(found);
+            }
+        }
         let at = |side: End| {
             let value = self.end_of(atom, side, depth + 1)?;
             self.extreme(&(&(&factor * &value) + &rest), end, depth + 1)
@@ -93,10 +103,7 @@ impl Bounds<'_, '_> {
         let of = |poly: &Poly| self.extreme(poly, end, depth);
         let zero = Poly::default;
         match op {
-            Op::Min | Op::Max => match (of(a), of(b)) {
-                (Some(a), Some(b)) => Some(Poly::op(op, a, b)),
-                (a, b) => a.or(b).filter(|_| (op == Op::Min) == (end == End::High)),
-            },
+            Op::Min | Op::Max => either(op, of(a), of(b), end),
             Op::C(BinaryOp::Div | BinaryOp::Shr) if self.is_fixed(b) => {
                 let at = |side| Some(Poly::op(op, self.extreme(a, side, depth)?, b.clone()));
                 if sign(b) == Some(true) {
@@ -126,6 +133,14 @@ impl Bounds<'_, '_> {
             }
             _ => None,
         }
+    }
+}
+
+/// An end of a minimum or maximum, from the same end of its operands.
+fn either(op: Op, a: Option<Poly>, b: Option<Poly>, end: End) -> Option<Poly> {
+    match (a, b) {
+        (Some(a), Some(b)) => Some(Poly::op(op, a, b)),
+        (a, b) => a.or(b).filter(|_| (op == Op::Min) == (end == End::High)),
     }
 }
 

@@ -170,8 +170,26 @@ fn reduced(condition: &Poly) -> Poly {
 
 /// A condition that only tiny sizes meet would hide a dependence, and cost the other loops theirs.
 fn is_plausible(condition: &Poly) -> bool {
+    if let Some(cases) = both_cases(condition) {
+        let holds = |case: &Poly| {
+            case.as_constant().map_or_else(|| is_plausible(&reduced(case)), |it| it >= 0)
+        };
+        return cases.iter().all(holds);
+    }
     let top = condition.partition(|atoms, _| atoms.len() == condition.degree()).0;
     top.terms().any(|(_, factor)| factor > 0) || condition.constant_term() >= LEAST_PLAUSIBLE_SIZE
+}
+
+/// Two conditions that together say the same, if it subtracts a maximum or adds a minimum.
+fn both_cases(condition: &Poly) -> Option<[Poly; 2]> {
+    condition.terms().find_map(|(atoms, factor)| match atoms {
+        [atom @ Atom::Op(op, a, b)] if *op == if factor < 0 { Op::Max } else { Op::Min } => {
+            let with =
+                |side: &Poly| condition.substitute(&|other| (other == atom).then(|| side.clone()));
+            Some([with(a), with(b)])
+        }
+        _ => None,
+    })
 }
 
 /// Orders proofs by how likely they are to fail at launch.

@@ -1,7 +1,7 @@
 //! All that differs between the languages in which kernels are written.
 
 use super::Target;
-use crate::kernel::ir::{Space, Ty};
+use crate::kernel::ir::{Space, Ty, prelude};
 use crate::sema::ir::BinaryOp;
 
 pub struct Dialect {
@@ -14,6 +14,8 @@ pub struct Dialect {
     pub kernel: &'static str,
     pub helper: &'static str,
     pub restrict: &'static str,
+    /// The line that asks for a loop to be unrolled.
+    pub unroll: &'static str,
     /// Qualifiers for a pointer's target: global, constant and group memory.
     pub pointee: [&'static str; 3],
     /// Qualifiers for a table, and for an array in group memory.
@@ -59,6 +61,7 @@ static OPENCL: Dialect = Dialect {
     kernel: "__kernel ",
     helper: "static inline ",
     restrict: "restrict ",
+    unroll: prelude::UNROLL,
     pointee: ["__global ", "__constant ", "__local "],
     storage: ["__constant ", "__local "],
     single_suffix: "",
@@ -82,6 +85,7 @@ const CUDA: Dialect = Dialect {
     kernel: "static __global__ __launch_bounds__(MAX_GROUP) ",
     helper: "static __device__ inline ",
     restrict: "__restrict__ ",
+    unroll: "#pragma unroll",
     pointee: ["", "const ", ""],
     storage: ["static __device__ const ", "__shared__ "],
     single_suffix: "f",
@@ -117,6 +121,7 @@ static OFFLOAD: Dialect = Dialect {
     kernel: "static inline ",
     helper: "static inline ",
     restrict: "restrict ",
+    unroll: "#pragma unroll",
     pointee: ["", "const ", ""],
     storage: ["static const ", ""],
     single_suffix: "f",
@@ -132,14 +137,15 @@ static OFFLOAD: Dialect = Dialect {
 
 /// NVIDIA's OpenCL has no floating-point atomics, but takes inline PTX.
 fn ptx_atomic(op: BinaryOp, target: &Ty) -> Option<String> {
-    let (Ty::Pointer(ty, Space::Global), BinaryOp::Add) = (target, op) else { return None };
+    let (Ty::Pointer(ty, space), BinaryOp::Add) = (target, op) else { return None };
     let (bits, register) = match **ty {
         Ty::Float => (32, 'f'),
         Ty::Double => (64, 'd'),
         _ => return None,
     };
+    let space = if *space == Space::Group { "shared" } else { "global" };
     let instruction = format!(
-        "\"atom.global.add.f{bits} %0, [%1], %0;\" : \"+{register}\"(operand) : \"l\"(target)"
+        "\"atom.{space}.add.f{bits} %0, [%1], %0;\" : \"+{register}\"(operand) : \"l\"((ulong)target)"
     );
     Some(format!(
         "#ifdef OMP2GPU_VENDOR_NVIDIA\n    __asm__ volatile({instruction});\n    return operand;\n#endif"

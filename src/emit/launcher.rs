@@ -7,13 +7,14 @@ use super::exports::Exports;
 use super::poly;
 use super::text::{self, BREAK, list, string_literal};
 use crate::analysis::footprint::{Dim, Mode, Range, Usage};
-use crate::analysis::poly::Poly;
+use crate::analysis::poly::{Op, Poly};
 use crate::analysis::sites::Arrival;
 use crate::kernel::ir::Ty;
 use crate::kernel::plan::{
     Arg, Array, BufferSize, Check, CrewRun, DeferredArg, DeferredCall, Derived, Input, LaneWish,
     Length, Link, Log, Peek, Plan, Run, Threads, Tuned,
 };
+use crate::sema::ir::BinaryOp;
 
 #[derive(Serialize)]
 pub struct Launcher {
@@ -355,15 +356,13 @@ impl Printer<'_> {
         ];
         for tuned in &run.tuned {
             let needs = self.check(&Check { conditions: tuned.needs.clone(), ..Check::default() });
-            let test =
-                self.check(&self.plan.tuned)
-                    .map(|_| flag.into())
-                    .into_iter()
-                    .chain(needs)
-                    .chain(tuned.group.map(|[x, y]| {
-                        format!("omp2gpu_fits(launch, &{}, {})", tuned.kernel, x * y)
-                    }))
-                    .join(&format!(" &&{BREAK}"));
+            let test = self
+                .check(&self.plan.tuned)
+                .map(|_| flag.into())
+                .into_iter()
+                .chain(needs)
+                .chain(self.group_tests(tuned))
+                .join(&format!(" &&{BREAK}"));
             lines.extend([
                 format!("if ({test}) {{"),
                 format!("    kernel = &{};", tuned.kernel),
@@ -412,6 +411,17 @@ impl Printer<'_> {
         } else {
             format!(".{axis} = {count}")
         }
+    }
+
+    fn group_tests(&self, tuned: &Tuned) -> Vec<String> {
+        let Some(size) = tuned.group.map(|[width, height]| width * height) else {
+            return Vec::new();
+        };
+        let all = tuned.threads.iter().fold(Poly::constant(1), |all, each| &all * &each.count);
+        let groups = Poly::op(Op::C(BinaryOp::Div), all, Poly::constant(size));
+        let fits = format!("omp2gpu_fits(launch, &{}, {size})", tuned.kernel);
+        let busy = || format!("omp2gpu_keeps_units_busy({})", self.poly(&groups));
+        [fits].into_iter().chain(tuned.fills_a_unit.then(busy)).collect()
     }
 
     fn wish(&self, run: &Run, is_first: bool, tuned: Option<&Tuned>) -> String {

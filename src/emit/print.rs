@@ -171,8 +171,8 @@ impl Dialect {
         };
         let line = match stmt {
             Stmt::Comment { text, trails } => return comment(text, *trails, indent, out),
-            Stmt::Unroll => return out.push("#pragma unroll".into()),
-            Stmt::KeepRolled => return out.push("#pragma unroll 1".into()),
+            Stmt::Unroll => return out.push(text::wrap(self.unroll, indent)),
+            Stmt::KeepRolled => return out.push(text::wrap("#pragma unroll 1", indent)),
             Stmt::Blank => return out.push(String::new()),
             Stmt::Block(body) => return self.braced(String::new(), body, indent, out),
             Stmt::If(..) => return self.branch(stmt, "", indent, out),

@@ -1,16 +1,44 @@
-//! Gathers atomic sums in a group's own memory, where they are far cheaper, and adds them to the
-//! real array at the end. A cache holds an array's first elements, each in several replicas so
-//! that the threads of a warp seldom meet; updates beyond it go straight to the array.
+//! What every kernel of a loop keeps in a group's own memory.
+//!
+//! Atomic sums are far cheaper there, and are added to the real array at the end. A cache holds an
+//! array's first elements, each in several replicas so that the threads of a warp seldom meet;
+//! updates beyond it go straight to the array. Small tables that every thread reads many times are
+//! copied there at the start.
 
+use itertools::Itertools;
+
+use super::mapping::{Mapping, Staging};
 use super::memory::{Memory, Region};
+use super::roles::Placement;
+use crate::analysis::footprint::{Mode, Usage};
 use crate::analysis::idioms;
+use crate::analysis::poly::Poly;
+use crate::analysis::symbolic::{Access, LoopId};
 use crate::sema::ir::{NodeId, ReductionOp, Type};
 
 /// The most that all caches of a kernel take.
-const BUDGET: i128 = 24 * 1024;
+const BUDGET: i128 = 20 * 1024;
+const TABLE_BUDGET: i128 = 4 * 1024;
+const LEAST_TABLE_READS: i128 = 64;
+/// As many threads as a group can have.
+pub const FULL_GROUP: i128 = 256;
 /// What is cached of an array of unknown or larger size.
 const WINDOW: i128 = 1024;
 const MOST_REPLICAS: i128 = 32;
+
+pub struct Caches {
+    /// Otherwise a group is one thread.
+    pub has_groups: bool,
+    pub sums: Vec<Cache>,
+    pub tables: Vec<Table>,
+}
+
+/// The first `count` elements of a region, which are all that the loop reads of it.
+pub struct Table {
+    pub region: usize,
+    pub element: Type,
+    pub count: i128,
+}
 
 #[derive(Clone, Debug)]
 pub struct Cache {
@@ -25,16 +53,86 @@ pub struct Cache {
     pub targets: Vec<NodeId>,
 }
 
-pub fn plan(memory: &Memory) -> Vec<Cache> {
+impl Caches {
+    pub fn plan(memory: &Memory, has_groups: bool) -> Caches {
+        let mut sums = plan_sums(memory);
+        sums.iter_mut().filter(|_| !has_groups).for_each(|cache| cache.replicas = 1);
+        Caches { has_groups, sums, tables: Vec::new() }
+    }
+
+    /// Tables come last, as only the mapping says how often a thread reads them.
+    pub fn add_tables(&mut self, memory: &Memory, mapping: &Mapping) {
+        let is_possible = self.has_groups && memory.roles.placement == Placement::Fastest;
+        let mut room = if is_possible && mapping.tuned.iter().all(|it| it.tile.is_none()) {
+            TABLE_BUDGET
+        } else {
+            0
+        };
+        for table in (0..memory.regions.len()).filter_map(|index| table(memory, mapping, index)) {
+            let bytes = table.count * size_of(memory, &table.element);
+            if bytes <= room {
+                room -= bytes;
+                self.tables.push(table);
+            }
+        }
+    }
+
+    /// With room for tables, and for the trees in which reductions are folded.
+    pub fn bytes(&self, memory: &Memory) -> i128 {
+        let cached =
+            self.sums.iter().map(|it| it.count * it.replicas * size_of(memory, &it.element));
+        let folded = memory.roles.vars.keys().filter(|var| memory.roles.is_folded(**var));
+        let trees = folded.map(|var| FULL_GROUP * size_of(memory, &memory.nest.program[*var].ty));
+        TABLE_BUDGET + cached.chain(trees).sum::<i128>()
+    }
+
+    pub fn table_of(&self, region: usize) -> Option<&Table> {
+        self.tables.iter().find(|table| table.region == region)
+    }
+}
+
+fn size_of(memory: &Memory, ty: &Type) -> i128 {
+    memory.nest.program.size_of(ty).map_or(8, i128::from)
+}
+
+fn table(memory: &Memory, mapping: &Mapping, index: usize) -> Option<Table> {
+    let (region, trace) = (&memory.regions[index], memory.trace);
+    let [Usage { mode: Mode::Read, range: Some(range) }] = &region.usages[..] else { return None };
+    let is_whole =
+        range.sure && range.offset.is_zero() && range.dims.is_empty() && range.requires.is_empty();
+    let element = region.accesses.iter().map(|access| &access.expr.ty).all_equal_value().ok()?;
+    let is_serial = |id: &&LoopId| !mapping.axes.contains_key(&trace[**id].stmt.id);
+    let repeats = |access: &&Access| {
+        let trips =
+            access.context.loops.iter().filter(is_serial).map(|id| trace[*id].trips.as_ref());
+        trips
+            .map(|trips| trips.and_then(Poly::as_constant).unwrap_or(1))
+            .fold(1, i128::saturating_mul)
+    };
+    let is_staged = |staging: &Staging| staging.stages.iter().any(|stage| stage.region == index);
+    let (bytes, size) = (range.bytes.as_constant()?, size_of(memory, element));
+    (is_whole
+        && element.is_arithmetic()
+        && bytes % size == 0
+        && !region.is_set
+        && region.copy.is_none()
+        && trace.compared.is_empty()
+        && memory.regions.iter().all(|other| other.links.iter().all(|link| link.holder != index))
+        && region.accesses.iter().all(|access| !access.exclusive)
+        && region.accesses.iter().map(repeats).any(|count| count >= LEAST_TABLE_READS)
+        && !mapping.tuned.iter().flat_map(|it| &it.staging).any(is_staged)
+        && !memory.possible_overlaps().iter().any(|(a, b)| [a, b].contains(&&index)))
+    .then(|| Table { region: index, element: element.clone(), count: bytes / size })
+}
+
+fn plan_sums(memory: &Memory) -> Vec<Cache> {
     let mut caches: Vec<Cache> = memory
         .regions
         .iter()
         .enumerate()
         .filter_map(|(index, region)| cache(memory, index, region))
         .collect();
-    let each = |cache: &Cache| {
-        cache.count * i128::from(memory.nest.program.size_of(&cache.element).unwrap_or(8))
-    };
+    let each = |cache: &Cache| cache.count * size_of(memory, &cache.element);
     while caches.iter().map(|cache| each(cache) * cache.replicas).sum::<i128>() > BUDGET {
         match caches
             .iter_mut()

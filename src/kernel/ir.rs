@@ -194,6 +194,7 @@ pub mod prelude {
     /// A barrier that also orders accesses to global memory.
     pub const CREW_BARRIER: &str = "CREW_BARRIER";
     pub const FENCE: &str = "FENCE";
+    pub const UNROLL: &str = "UNROLL";
     const ADVANCE: &str = "ADVANCE";
     /// No axis has so many threads that this multiple of their number overflows half an `int`.
     pub const MOST_PER_THREAD: i128 = 16;
@@ -219,6 +220,7 @@ pub mod prelude {
             CREW_BARRIER,
             FENCE,
             ADVANCE,
+            UNROLL,
         ];
         [&THREAD[..], &THREADS, &SWAP_IF, &TO_BITS, &FROM_BITS, &FROM_LANE, &singles]
             .concat()

@@ -50,6 +50,8 @@ pub struct Planner<'a, 'p> {
     pub threads: &'a Threads,
     pub sources: &'a SourceMap,
     pub tuning: Tuning,
+    /// A group can have several threads, and memory that they share.
+    pub has_groups: bool,
     /// Plans also say whether their loops could run as they are written.
     pub tries_in_place: bool,
 }
@@ -108,13 +110,15 @@ fn plan_nest(
     checks::check_last_values(nest, &roles, in_order)?;
     thread_number::check_partials(&memory)?;
     let tuning = if log.width > 0 { Tuning::Nothing } else { planner.tuning };
-    let mapping = mapping::choose(nest, &roles, &memory, in_order, tuning);
-    let caches = caches::plan(&memory);
+    let mut caches = caches::Caches::plan(&memory, planner.has_groups);
+    let mapping = mapping::choose(&memory, in_order, tuning, &caches);
+    caches.add_tables(&memory, &mapping);
     let assemble = |mapping: &_, builder: &mut _| {
         assemble::plan(lower::Lowerer::new(&memory, mapping, &log, &caches, builder)?, name)
     };
     // A crew's arrays are one more kind of memory, which a pointer may be unable to lead into.
-    let crews = (!in_order).then(|| mapping::crew::choose(&memory, &mapping, planner.tuning));
+    let crews =
+        (!in_order).then(|| mapping::crew::choose(&memory, &mapping, &caches, planner.tuning));
     let with_crews = crews.flatten().and_then(|crews| {
         let (tuned, mut extended) = (vec![crews], builder.clone());
         let plan = assemble(&Mapping { tuned, ..mapping.clone() }, &mut extended).ok()?;

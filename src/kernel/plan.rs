@@ -215,6 +215,8 @@ pub struct Tuned {
     pub threads: Vec<Threads>,
     pub lanes: Option<LaneWish>,
     pub group: Option<[i128; 2]>,
+    /// One group takes all of a compute unit.
+    pub fills_a_unit: bool,
     /// None of these may be negative.
     pub needs: Vec<Poly>,
 }

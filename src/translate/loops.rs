@@ -63,8 +63,9 @@ impl<'p> Loops<'p> {
         let threads = Threads::new(facts);
         let tuning = if options.strict_fp { Tuning::Tiles } else { Tuning::TilesAndLanes };
         let tries_in_place = options.target == crate::emit::Target::OmpOffload;
+        let (sources, has_groups) = (units.sources, !tries_in_place);
         let planner =
-            Planner { facts, threads: &threads, sources: units.sources, tuning, tries_in_place };
+            Planner { facts, threads: &threads, sources, tuning, has_groups, tries_in_place };
         let obstacle = super::targets::obstacle(facts.program, units, options.target);
         let mut context =
             Context { planner, units, options, given_up: FxHashMap::default(), obstacle };

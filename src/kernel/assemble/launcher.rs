@@ -4,7 +4,7 @@ use itertools::Itertools;
 
 use super::{Assembled, Assembler};
 use crate::analysis::footprint::Range;
-use crate::analysis::poly::{Atom, Op, Poly};
+use crate::analysis::poly::{Atom, Poly};
 use crate::analysis::symbolic::Root;
 use crate::kernel::ir::{Feature, Space, Ty};
 use crate::kernel::lower::Symbol;
@@ -250,27 +250,17 @@ impl Assembler<'_, '_> {
 
     fn name_atoms(&mut self, poly: &Poly) -> Assembled<()> {
         for atom in poly.atoms() {
-            let symbol = match atom {
-                Atom::Op(Op::C(_) | Op::Min | Op::Max, a, b) => {
-                    self.name_atoms(a)?;
-                    self.name_atoms(b)?;
-                    continue;
-                }
-                Atom::Var(var) => Some(Symbol::Var(*var)),
-                Atom::Constant(id, _) => Some(Symbol::Constant(*id)),
-                Atom::Given(node) => Some(Symbol::Given(*node)),
-                Atom::Base(root) => self.lowerer.symbol_of(root),
-                Atom::Load(address, _) => {
-                    self.lowerer.memory.hoists.position(address).map(Symbol::Peek)
-                }
-                // To the program, its first thread runs the loop.
-                Atom::Thread | Atom::Counter(_) | Atom::Unknown(_) => None,
-            };
-            let named = match symbol {
+            if let Atom::Op(_, a, b) = atom {
+                self.name_atoms(a)?;
+                self.name_atoms(b)?;
+                continue;
+            }
+            let named = match self.lowerer.symbol_for(atom) {
                 Some(symbol) => (
                     self.input(symbol)?,
                     !matches!(self.lowerer.type_of(symbol)?, Ty::Int(int) if int.signed || int.bytes < 4),
                 ),
+                // To the program, its first thread runs the loop.
                 None => ("0".into(), false),
             };
             self.atoms.insert(atom.clone(), named);

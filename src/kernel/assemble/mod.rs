@@ -91,9 +91,9 @@ impl Parts {
 impl Assembler<'_, '_> {
     fn loop_kernels(&mut self) -> Assembled<()> {
         let tuned = self.tuned_mappings().iter();
-        let tuned = tuned.map(|mapping| Ok((mapping, self.lower_with(mapping)?)));
+        let tuned = tuned.map(|mapping| Ok((mapping, self.lowerer.mapped_loop(mapping)?)));
         let tuned = tuned.collect::<Assembled<_>>()?;
-        let mut parts = Parts { body: self.lower_with(self.plain)?, ..Parts::default() };
+        let mut parts = Parts { body: self.lowerer.mapped_loop(self.plain)?, ..Parts::default() };
         let folds = self.folds();
         self.keep_last_values(&mut parts)?;
         self.fold_into_parts(&folds, &mut parts)?;

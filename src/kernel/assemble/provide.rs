@@ -3,6 +3,7 @@
 use super::{Assembled, Assembler, Parts};
 use crate::analysis::poly::{Atom, Poly};
 use crate::analysis::symbolic::Root;
+use crate::kernel::caches::Table;
 use crate::kernel::ir::{Expr, Space, Stmt, Ty, prelude};
 use crate::kernel::lower::{Symbol, identity};
 use crate::kernel::memory::{Copy, Owner, Size, Start};
@@ -70,7 +71,7 @@ impl Assembler<'_, '_> {
             }
             Symbol::Cache(at) => {
                 let (cache, (clear, merge)) =
-                    (&self.lowerer.caches[at], self.lowerer.clear_and_merge(at)?);
+                    (&self.lowerer.caches.sums[at], self.lowerer.clear_and_merge(at)?);
                 let element = if let Ty::Pointer(element, _) = ty { *element } else { ty };
                 parts.declarations.push(Stmt::in_group(
                     &name,
@@ -80,7 +81,7 @@ impl Assembler<'_, '_> {
                 parts.epilogue.extend([prelude::barrier(), merge]);
                 parts.has_overhead = true;
             }
-            Symbol::Cells(_) => {}
+            Symbol::Cells(_) | Symbol::Stage(_) | Symbol::Marks(_) => {}
             Symbol::Log | Symbol::LogCount => {
                 parts.has_overhead = true;
                 parts.param(&name, ty, Arg::Array(name.clone()));
@@ -135,10 +136,13 @@ impl Assembler<'_, '_> {
             .map(|(index, region)| (index, &region.copy, region.relative_to, region.is_shared()))
         {
             Some((index, Some(copy), ..)) => self.provide_copy(index, copy, name, parts)?,
-            Some((index, None, _, true)) => {
-                parts.param(name, ty, Arg::Array(self.handle(index)?));
-                return Ok(());
-            }
+            Some((index, None, _, true)) => match self.lowerer.caches.table_of(index) {
+                Some(table) => self.provide_table(table, name, parts)?,
+                None => {
+                    parts.param(name, ty, Arg::Array(self.handle(index)?));
+                    return Ok(());
+                }
+            },
             Some((_, None, Some(other), false)) => {
                 let anchor = &memory.regions[other].roots[0];
                 let base = |root: &Root| Poly::atom(Atom::Base(root.clone()));
@@ -162,6 +166,25 @@ impl Assembler<'_, '_> {
         };
         parts.declarations.push(Stmt::declare(name, ty.clone(), Some(value.cast(ty))));
         Ok(())
+    }
+
+    /// Copies a table into group memory. Returns the copy.
+    fn provide_table(&mut self, table: &Table, name: &str, parts: &mut Parts) -> Assembled<Expr> {
+        let lowerer = &mut self.lowerer;
+        let element = lowerer.ty(&table.element, Space::Global, lowerer.nest.site.pragma())?;
+        let [own, original, at] =
+            [&format!("{name}_in_group"), &format!("{name}_original"), "element"]
+                .map(|wish| lowerer.builder.temporary(wish));
+        let (count, handle) = (Expr::int(table.count), self.handle(table.region)?);
+        parts.param(&original, element.clone().pointer_in(Space::Global), Arg::Array(handle));
+        parts.declarations.push(Stmt::in_group(&own, element.array_of(count.clone())));
+        let copy =
+            Expr::name(&own).at(Expr::name(&at)).set(Expr::Name(original).at(Expr::name(&at)));
+        let [first, stride] = [prelude::ID_IN_GROUP, prelude::GROUP_SIZE].map(Expr::name);
+        parts
+            .prologue
+            .extend([Stmt::count(&at, first, count, stride, vec![copy]), prelude::barrier()]);
+        Ok(Expr::Name(own))
     }
 
     /// Makes, fills and merges a copy of a region. Returns what stands in for the region's pointer.

@@ -17,11 +17,6 @@ impl<'a, 'p> Assembler<'a, 'p> {
         !self.lowerer.memory.trace.compared.is_empty()
     }
 
-    pub(super) fn lower_with(&mut self, mapping: &'a Mapping<'p>) -> Assembled<Vec<Stmt>> {
-        self.lowerer.switch_to(mapping)?;
-        self.lowerer.stmt(self.lowerer.nest.outer())
-    }
-
     /// Only a condition makes another kernel necessary.
     fn needs_fallback(&self, tuned: &Mapping) -> bool {
         !tuned.needs.is_empty()
@@ -57,7 +52,7 @@ impl<'a, 'p> Assembler<'a, 'p> {
             .into_iter()
             .map(|(mapping, body)| self.add_tuned(mapping, Parts { body, ..parts.clone() }))
             .collect::<Assembled<_>>()?;
-        self.add_plain(parts, shape, first.tile.is_some());
+        self.add_plain(parts, shape, first.moves_accesses());
         self.unaliased = self.lowerer.memory.possible_overlaps();
         self.unaliased.retain(|pair| !first.allowed_aliases().contains(pair));
         self.runs[0].tuned = kernels;
@@ -75,6 +70,7 @@ impl<'a, 'p> Assembler<'a, 'p> {
             threads: unconditional(mapping),
             lanes: self.lane_wish(mapping)?,
             group: mapping.group,
+            fills_a_unit: mapping.fills_a_unit,
             needs: mapping.needs.clone(),
         })
     }

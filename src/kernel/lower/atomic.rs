@@ -65,7 +65,7 @@ impl Lowerer<'_, '_> {
                     space,
                 };
                 if let Some(at) =
-                    self.caches.iter().position(|cache| cache.targets.contains(&place.id))
+                    self.caches.sums.iter().position(|cache| cache.targets.contains(&place.id))
                 {
                     return self.through_cache(at, address, &mut |this, address, space| {
                         Stmt::Expr(this.call_atomic(

@@ -2,9 +2,8 @@
 
 use super::helpers::{combine, identity};
 use super::{Lowered, Lowerer, Symbol};
-use crate::kernel::caches::Cache;
 use crate::kernel::ir::{Expr, Space, Stmt, Ty, prelude};
-use crate::sema::ir::BinaryOp;
+use crate::sema::ir::{BinaryOp, Type};
 
 impl Lowerer<'_, '_> {
     /// `update` makes the atomic call, given an address and its space.
@@ -14,8 +13,9 @@ impl Lowerer<'_, '_> {
         address: Expr,
         update: &mut dyn FnMut(&mut Self, Expr, Space) -> Stmt,
     ) -> Lowered<Vec<Stmt>> {
-        let cache = &self.caches[at];
-        let (name, start) = (self.builder.temporary("slot"), self.cached_array(cache)?);
+        let cache = &self.caches.sums[at];
+        let (name, start) =
+            (self.builder.temporary("slot"), self.elements_of(cache.region, &cache.element)?);
         let slot = || Expr::name(&name);
         let replica = Expr::name(prelude::ID_IN_GROUP).op(BinaryOp::Rem, Expr::int(cache.replicas));
         let index = if cache.replicas == 1 {
@@ -39,10 +39,10 @@ impl Lowerer<'_, '_> {
         ])])
     }
 
-    fn cached_array(&mut self, cache: &Cache) -> Lowered<Expr> {
-        let region = &self.memory.regions[cache.region];
-        let pointer =
-            self.ty(&cache.element, Space::Global, region.span)?.pointer_in(Space::Global);
+    /// A region's pointer, as one to elements of this type.
+    pub(super) fn elements_of(&mut self, region: usize, element: &Type) -> Lowered<Expr> {
+        let region = &self.memory.regions[region];
+        let pointer = self.ty(element, Space::Global, region.span)?.pointer_in(Space::Global);
         let Some(symbol) = self.symbol_of(&region.roots[0]) else { return Ok(Expr::int(0)) };
         let start = self.use_symbol(symbol);
         Ok(if self.type_of(symbol)? == pointer { start } else { start.cast(pointer) })
@@ -50,7 +50,7 @@ impl Lowerer<'_, '_> {
 
     /// What clears a cache, and what adds it to its array.
     pub fn clear_and_merge(&mut self, at: usize) -> Lowered<(Stmt, Stmt)> {
-        let cache = &self.caches[at];
+        let cache = &self.caches.sums[at];
         let [slot, replica, total] =
             ["slot", "replica", "cached"].map(|wish| self.builder.temporary(wish));
         let (own, neutral) =
@@ -73,7 +73,7 @@ impl Lowerer<'_, '_> {
             .plus(Expr::name(&slot))
             .op(BinaryOp::Rem, Expr::int(cache.replicas));
         let part = own.at(Expr::name(&slot).times(Expr::int(cache.replicas)).plus(rotated));
-        let element = self.cached_array(cache)?.plus(Expr::name(&slot));
+        let element = self.elements_of(cache.region, &cache.element)?.plus(Expr::name(&slot));
         let merge =
             self.merge_atomically(&cache.op, &cache.element, element, Expr::name(&total))?;
         let each = vec![

@@ -8,18 +8,10 @@ use super::{Lowered, Lowerer, Symbol};
 use crate::analysis::canonical::Canonical;
 use crate::analysis::symbolic::Root;
 use crate::kernel::ir::{Axis, Expr, Feature, Function, Param, Space, Stmt, Ty, prelude};
-use crate::kernel::mapping::{Crew, Mapping, Phase, Store, Sum};
+use crate::kernel::mapping::{Crew, Phase, Store, Sum};
 use crate::sema::ir::{self as sema, BinaryOp};
 
 impl<'a, 'p> Lowerer<'a, 'p> {
-    /// A crew's callees have phases, and its pointers may lead into the group's memory.
-    pub fn switch_to(&mut self, mapping: &'a Mapping<'p>) -> Lowered<()> {
-        self.mapping = mapping;
-        self.instances.clear();
-        self.frame.spaces = self.infer_spaces(self.nest.outer(), &[])?;
-        Ok(())
-    }
-
     fn crew(&self) -> Option<&'a Crew<'p>> {
         self.mapping.crew.as_ref()
     }

@@ -15,6 +15,9 @@ impl Lowerer<'_, '_> {
         if let Some(substitute) = self.substitutes.get(&expr.id) {
             return Ok(substitute.clone());
         }
+        if let Some(place) = self.staged_place(expr.id)? {
+            return Ok(place);
+        }
         if let Some(at) = self.memory.hoists.nodes.get(&expr.id) {
             return Ok(self.use_symbol(Symbol::Peek(*at)));
         }

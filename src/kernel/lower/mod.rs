@@ -13,8 +13,10 @@ mod helpers;
 mod init;
 mod lanes;
 mod log;
+mod products;
 mod selection;
 mod spaces;
+mod stages;
 mod stmt;
 mod symbols;
 mod tiles;
@@ -29,7 +31,7 @@ pub use helpers::{combine, identity};
 pub use symbols::Symbol;
 
 use super::Refusal;
-use super::caches::Cache;
+use super::caches::Caches;
 use super::deferred::LogSize;
 use super::ir::Space;
 use super::mapping::Mapping;
@@ -50,7 +52,7 @@ pub struct Lowerer<'a, 'p> {
     pub roles: &'a Roles<'p>,
     pub memory: &'a Memory<'a, 'p>,
     pub mapping: &'a Mapping<'p>,
-    pub caches: &'a [Cache],
+    pub caches: &'a Caches,
     pub log_size: &'a LogSize,
     pub builder: &'a mut ModuleBuilder,
     pub relies_on: Vec<Reliance>,
@@ -58,6 +60,8 @@ pub struct Lowerer<'a, 'p> {
     pub queries: Vec<(NodeId, Span)>,
     /// In the order in which they were named.
     pub symbols: Vec<(Symbol, String)>,
+    /// The declarations of group memory that the current mapping has added.
+    group_arrays: Vec<super::ir::Stmt>,
     /// The names of the kernel's outermost scope.
     names: Namer,
     /// What the loop and its callees declare.
@@ -90,7 +94,7 @@ impl<'a, 'p> Lowerer<'a, 'p> {
         memory: &'a Memory<'a, 'p>,
         mapping: &'a Mapping<'p>,
         log_size: &'a LogSize,
-        caches: &'a [Cache],
+        caches: &'a Caches,
         builder: &'a mut ModuleBuilder,
     ) -> Lowered<Self> {
         let nest = memory.nest;
@@ -107,6 +111,7 @@ impl<'a, 'p> Lowerer<'a, 'p> {
             deferred: Vec::new(),
             queries: Vec::new(),
             symbols: Vec::new(),
+            group_arrays: Vec::new(),
             names: Namer::default(),
             locals: memory.trace.locals.iter().copied().collect(),
             frame: Frame::default(),
@@ -120,6 +125,21 @@ impl<'a, 'p> Lowerer<'a, 'p> {
             nest.all_code().map(Node::Stmt).chain(memory.probes.exprs.iter().map(Node::Expr));
         code.for_each(|code| code.each_expr(|expr| lowerer.rely_on(expr)));
         Ok(lowerer)
+    }
+
+    /// The loop under one of its mappings.
+    pub fn mapped_loop(&mut self, mapping: &'a Mapping<'p>) -> Lowered<Vec<super::ir::Stmt>> {
+        self.switch_to(mapping)?;
+        let code = self.stmt(self.nest.outer())?;
+        Ok([std::mem::take(&mut self.group_arrays), code].concat())
+    }
+
+    /// Callees, and where pointers lead, differ from mapping to mapping.
+    pub fn switch_to(&mut self, mapping: &'a Mapping<'p>) -> Lowered<()> {
+        self.mapping = mapping;
+        self.instances.clear();
+        self.frame.spaces = self.infer_spaces(self.nest.outer(), &[])?;
+        Ok(())
     }
 
     /// Notes the named constant that `expr` is, and those that its size or stride depends on.

@@ -144,6 +144,9 @@ impl<'p> Lowerer<'_, 'p> {
     }
 
     fn region_space(&self, root: &Root) -> Space {
+        if self.memory.region_of(root).is_some_and(|at| self.caches.table_of(at).is_some()) {
+            return Space::Group;
+        }
         match self
             .memory
             .region_of(root)

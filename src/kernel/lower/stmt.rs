@@ -2,7 +2,7 @@
 
 use super::{Lowered, Lowerer};
 use crate::kernel::deferred;
-use crate::kernel::ir::{Expr, Stmt, prelude};
+use crate::kernel::ir::{Axis, Expr, Stmt, prelude};
 use crate::sema::ir::{self as sema, BinaryOp, Label, Node, StmtKind};
 use crate::source::Span;
 
@@ -75,13 +75,7 @@ impl Lowerer<'_, '_> {
         let outer = std::mem::take(&mut self.frame.literals);
         let lowered = match (self.memory.atomics.get(&stmt.id), self.mapping.axes.get(&stmt.id)) {
             (Some(atomic), _) if self.is_shared_place(atomic.target) => self.atomic(atomic)?,
-            (_, Some(axis)) => {
-                match (self.mapping.tile.as_ref(), self.mapping.sums.get(&stmt.id)) {
-                    (Some(tile), _) if tile.outer.id == stmt.id => self.tiled_loops(tile)?,
-                    (_, Some(sums)) if !sums.is_empty() => self.lane_loop(stmt, sums)?,
-                    _ => self.spread_loop(stmt, *axis, None)?,
-                }
-            }
+            (_, Some(axis)) => self.on_axis(stmt, *axis)?,
             _ => self.plain(stmt)?,
         };
         let lowered = [std::mem::replace(&mut self.frame.literals, outer), lowered].concat();
@@ -95,6 +89,16 @@ impl Lowerer<'_, '_> {
             (None, _) => lowered,
         };
         self.as_phase(stmt, lowered)
+    }
+
+    fn on_axis(&mut self, stmt: &sema::Stmt, axis: Axis) -> Lowered<Vec<Stmt>> {
+        let mapping = self.mapping;
+        match (&mapping.tile, &mapping.staging, mapping.sums.get(&stmt.id)) {
+            (Some(tile), ..) if tile.outer.id == stmt.id => self.tiled_loops(tile),
+            (_, Some(staging), _) if staging.stmt.id == stmt.id => self.staged_loop(staging),
+            (.., Some(sums)) if !sums.is_empty() => self.lane_loop(stmt, sums),
+            _ => self.spread_loop(stmt, axis, None),
+        }
     }
 
     pub(super) fn plain(&mut self, stmt: &sema::Stmt) -> Lowered<Vec<Stmt>> {

@@ -1,6 +1,7 @@
 //! Names and types what a kernel takes from outside, or holds for all its functions.
 
 use super::{Lowered, Lowerer};
+use crate::analysis::poly::Atom;
 use crate::analysis::symbolic::Root;
 use crate::kernel::ir::{Expr, Space, Ty};
 use crate::kernel::memory::Own;
@@ -23,6 +24,9 @@ pub enum Symbol {
     Cache(usize),
     /// Where a crew folds its sums of one type.
     Cells(usize),
+    /// The records of one of the mapping's stages, and which elements of its own a thread has written.
+    Stage(usize),
+    Marks(usize),
     Log,
     LogCount,
     Iteration,
@@ -65,6 +69,18 @@ impl Lowerer<'_, '_> {
         }
     }
 
+    /// `None` for an atom that is an operation, or that has no value before the loop.
+    pub fn symbol_for(&self, atom: &Atom) -> Option<Symbol> {
+        match atom {
+            Atom::Var(var) => Some(Symbol::Var(*var)),
+            Atom::Constant(id, _) => Some(Symbol::Constant(*id)),
+            Atom::Given(node) => Some(Symbol::Given(*node)),
+            Atom::Base(root) => self.symbol_of(root),
+            Atom::Load(address, _) => self.memory.hoists.position(address).map(Symbol::Peek),
+            Atom::Op(..) | Atom::Thread | Atom::Counter(_) | Atom::Unknown(_) => None,
+        }
+    }
+
     fn position(&mut self, symbol: Symbol) -> usize {
         if let Some(at) = self.symbols.iter().position(|(other, _)| *other == symbol) {
             return at;
@@ -103,6 +119,8 @@ impl Lowerer<'_, '_> {
             Symbol::Scratch(Own::Allocation(_)) => "allocation".into(),
             Symbol::Cache(_) => "cache".into(),
             Symbol::Cells(_) => "cells".into(),
+            Symbol::Stage(at) => format!("{}_staged", self.staged_name(at)),
+            Symbol::Marks(at) => format!("{}_written", self.staged_name(at)),
             Symbol::Log => "records".into(),
             Symbol::LogCount => "record_count".into(),
             Symbol::Iteration => "iteration".into(),
@@ -188,9 +206,10 @@ impl Lowerer<'_, '_> {
             Symbol::Query(_) | Symbol::IsLast => Ty::INT,
             Symbol::Log | Symbol::LogCount => Ty::ULONG.pointer_in(Space::Global),
             Symbol::Cache(at) => self
-                .ty(&self.caches[at].element, Space::Global, self.nest.site.pragma())?
+                .ty(&self.caches.sums[at].element, Space::Global, self.nest.site.pragma())?
                 .pointer_in(Space::Group),
             Symbol::Cells(kind) => self.type_of_cells(kind)?,
+            Symbol::Stage(_) | Symbol::Marks(_) => self.type_of_staged(symbol)?,
             Symbol::Stopped => Ty::INT.pointer_in(Space::Private),
         })
     }

@@ -4,12 +4,10 @@
 use std::cmp::Ordering;
 
 use super::{Level, Mapper, Mapping};
-use crate::analysis::canonical::Canonical;
 use crate::analysis::poly::{Atom, Poly};
 use crate::analysis::symbolic::{Access, LoopId};
 use crate::kernel::ir::Axis;
 use crate::kernel::memory::Requirements;
-use crate::sema::ir::Stmt;
 
 #[derive(Clone, Debug)]
 pub struct Lanes {
@@ -31,8 +29,7 @@ impl<'p> Mapper<'_, 'p> {
         outer: &[Level<'p>],
         requirements: &Requirements,
     ) -> Option<Mapping<'p>> {
-        let bodies = outer.last()?.loops.iter().filter_map(|stmt| Canonical::of(stmt));
-        let loops: Vec<&Stmt> = bodies.flat_map(|form| self.loops_in(form.body)).collect();
+        let loops = self.inner_loops(&outer.last()?.loops);
         let sums: Vec<_> = loops.iter().map(|stmt| (stmt.id, self.sums_of(stmt))).collect();
         if outer.len() > 2
             || sums.iter().all(|(_, sums)| sums.is_empty())

@@ -8,7 +8,10 @@
 
 pub mod crew;
 mod lanes;
+mod levels;
 mod privates;
+mod products;
+mod stages;
 mod sums;
 mod tiles;
 
@@ -17,9 +20,12 @@ use rustc_hash::FxHashMap;
 
 pub use crew::{Crew, Phase};
 pub use lanes::{Lanes, RowLength};
+pub use products::{Operand, Product};
+pub use stages::{Stage, Staging};
 pub use sums::{Store, Sum};
-pub use tiles::Tile;
+pub use tiles::{Tile, Work};
 
+use super::caches::Caches;
 use super::ir::Axis;
 use super::memory::{Memory, Requirements};
 use super::nest::Nest;
@@ -37,6 +43,9 @@ const TINY_TRIPS: i128 = 12;
 /// Stands in for a trip count that the launcher cannot compute.
 const GUESSED_TRIPS: [i128; 2] = [1 << 18, 32];
 
+/// What OpenCL promises of a group's memory.
+const GROUP_BYTES: i128 = 32 * 1024;
+
 type Sums<'p> = FxHashMap<NodeId, Vec<Sum<'p>>>;
 
 #[derive(Clone, Default)]
@@ -52,19 +61,38 @@ pub struct Mapping<'p> {
     pub sums: Sums<'p>,
     pub tile: Option<Tile<'p>>,
     pub crew: Option<Crew<'p>>,
+    pub staging: Option<Staging<'p>>,
     /// None of these may be negative for a tuned mapping to be chosen.
     pub needs: Vec<Poly>,
     /// The width and height of its groups, where the code depends on them.
     pub group: Option<[i128; 2]>,
+    /// One group takes all of a compute unit, so it pays only if the groups keep the units busy.
+    pub fills_a_unit: bool,
     /// Faster mappings, each for a kernel of its own. A later one is preferred, and they all have
     /// the same requirements.
     pub tuned: Vec<Mapping<'p>>,
 }
 
 impl Mapping<'_> {
-    /// The pairs of regions that may be the same. Tiles reorder loads and stores, so they allow none.
+    /// The pairs of regions that may be the same. Tiles and stages move loads, so they allow none.
     pub fn allowed_aliases(&self) -> &[(usize, usize)] {
-        if self.tile.is_some() { &[] } else { &self.requirements.apart_or_same }
+        if self.moves_accesses() { &[] } else { &self.requirements.apart_or_same }
+    }
+
+    pub fn moves_accesses(&self) -> bool {
+        self.tile.is_some() || self.staging.is_some()
+    }
+
+    /// `None` if one of `needs` is surely negative.
+    fn needing(self, needs: Vec<Poly>) -> Option<Self> {
+        let mut open = Requirements::default();
+        for need in needs {
+            match need.as_constant() {
+                Some(value) => (value >= 0).then_some(())?,
+                None => open.require(need),
+            }
+        }
+        Some(Mapping { needs: open.conditions, ..self })
     }
 }
 
@@ -87,50 +115,49 @@ struct Mapper<'a, 'p> {
     nest: &'a Nest<'a, 'p>,
     roles: &'a Roles<'p>,
     memory: &'a Memory<'a, 'p>,
+    has_groups: bool,
+    /// The group memory that every kernel of the loop uses.
+    group_bytes_taken: i128,
 }
 
 /// `in_order` keeps each iteration of the outermost loop on one thread.
 pub fn choose<'p>(
-    nest: &Nest<'_, 'p>,
-    roles: &Roles<'p>,
     memory: &Memory<'_, 'p>,
     in_order: bool,
     tuning: Tuning,
+    caches: &Caches,
 ) -> Mapping<'p> {
-    let mapper = Mapper { nest, roles, memory };
-    let declared = nest.loops.iter().take(if in_order { 1 } else { 3 });
-    let mut levels: Vec<Level> = declared
-        .map(|(stmt, _)| Level { loops: vec![stmt], singles: Vec::new(), is_conditional: false })
-        .collect();
-    let mut requirements = Requirements::default();
+    let mapper = Mapper::new(memory, caches);
     let can_split = !in_order && mapper.can_split_iterations();
-    let mut candidates = if can_split { mapper.loops_in(nest.body()) } else { Vec::new() };
-    while !candidates.is_empty() && levels.len() < 3 {
-        if let Some((singles, proof)) = mapper.prove(&candidates, &levels, &Sums::default()) {
-            levels.push(Level {
-                loops: candidates.clone(),
-                singles,
-                // The proof took the levels above as independent, so it falls with theirs.
-                is_conditional: !(proof.is_empty() && requirements.is_empty()),
-            });
-            requirements.extend(proof);
-        }
-        let bodies = candidates.iter().filter_map(|stmt| Canonical::of(stmt));
-        candidates = bodies.flat_map(|form| mapper.loops_in(form.body)).collect();
-    }
-    let plain = mapper.assign_axes(&levels, &[Axis::X, Axis::Y, Axis::Z], requirements);
-    let tiled = (can_split && tuning != Tuning::Nothing)
-        .then(|| mapper.with_tiles(&levels, &plain))
-        .flatten();
-    let with_lanes = || {
-        (can_split && tuning == Tuning::TilesAndLanes)
-            .then(|| mapper.with_lanes(&levels, &plain.requirements))?
+    let (mut levels, requirements) = if can_split {
+        mapper.levels()
+    } else {
+        (mapper.declared_levels(), Requirements::default())
     };
-    let tuned = tiled.or_else(with_lanes).into_iter().collect();
+    levels.truncate(if in_order { 1 } else { 3 });
+    let plain = mapper.assign_axes(&levels, &[Axis::X, Axis::Y, Axis::Z], requirements);
+    let is_tuned = can_split && tuning != Tuning::Nothing;
+    let tuned = if is_tuned { mapper.tune(&levels, &plain, tuning) } else { Vec::new() };
     Mapping { tuned, ..plain }
 }
 
-impl<'p> Mapper<'_, 'p> {
+impl<'a, 'p> Mapper<'a, 'p> {
+    fn new(memory: &'a Memory<'a, 'p>, caches: &Caches) -> Self {
+        let (has_groups, group_bytes_taken) = (caches.has_groups, caches.bytes(memory));
+        Mapper { nest: memory.nest, roles: memory.roles, memory, has_groups, group_bytes_taken }
+    }
+
+    fn tune(&self, levels: &[Level<'p>], plain: &Mapping<'p>, tuning: Tuning) -> Vec<Mapping<'p>> {
+        let tiled = self.with_tiles(levels, plain);
+        if !tiled.is_empty() {
+            return tiled;
+        }
+        let may_reorder = tuning == Tuning::TilesAndLanes;
+        let with_lanes =
+            may_reorder.then(|| self.with_lanes(levels, &plain.requirements)).flatten();
+        with_lanes.or_else(|| self.with_stages(levels, plain)).into_iter().collect()
+    }
+
     fn can_split_iterations(&self) -> bool {
         let (nest, program) = (self.nest, self.nest.program);
         let is_plain = |(var, variable): (&VarId, &super::roles::Variable)| match &variable.role {

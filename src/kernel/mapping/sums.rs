@@ -42,13 +42,18 @@ impl Sum<'_> {
 
 impl<'p> Mapper<'_, 'p> {
     pub(super) fn sums_of(&self, stmt: &'p Stmt) -> Vec<Sum<'p>> {
+        self.sums_across(stmt, stmt)
+    }
+
+    /// The same for one iteration of a loop `across` that is spread inside `stmt`.
+    pub(super) fn sums_across(&self, stmt: &'p Stmt, across: &Stmt) -> Vec<Sum<'p>> {
         let accesses = self.memory.trace.accesses_of(stmt);
         let written = accesses
             .iter()
             .filter(|access| access.writes)
             .map(|access| &access.address.root)
             .unique();
-        let in_memory = written.filter_map(|root| self.sum_in(root, stmt));
+        let in_memory = written.filter_map(|root| self.sum_in(root, stmt, across));
         let mut sums: Vec<Sum> = self.scalar_sums(stmt).chain(in_memory).collect();
         sums.retain(|sum| sum.ty != Type::Bool && self.nest.program.size_of(&sum.ty) >= Some(4));
         sums
@@ -74,7 +79,7 @@ impl<'p> Mapper<'_, 'p> {
     }
 
     /// The sum that all the loop's accesses through `root` make up.
-    fn sum_in(&self, root: &Root, stmt: &'p Stmt) -> Option<Sum<'p>> {
+    fn sum_in(&self, root: &Root, stmt: &'p Stmt, across: &Stmt) -> Option<Sum<'p>> {
         let (program, region) = (self.nest.program, self.memory.region_of(root));
         let is_alike = |access: &&Access| {
             access.address.root == *root
@@ -94,7 +99,7 @@ impl<'p> Mapper<'_, 'p> {
         let (op, ty) =
             (idioms::common_reduction(updates.iter().copied())?, updates[0].target.ty.clone());
         let store = match root {
-            _ if region.is_some() => self.place(updates[0].target, &accesses, stmt)?,
+            _ if region.is_some() => self.place(updates[0].target, &accesses, stmt, across)?,
             Root::Object(var)
                 if !declared_in(Node::Stmt(stmt)).contains(var) && self.is_in_loop_itself(*var) =>
             {
@@ -123,13 +128,20 @@ impl<'p> Mapper<'_, 'p> {
     }
 
     /// A place that every iteration updates, and that can be named outside the loop as well.
-    fn place(&self, target: &'p Expr, accesses: &[&Access], stmt: &Stmt) -> Option<Store<'p>> {
-        let changing = [assigned_in(Node::Stmt(stmt)), declared_in(Node::Stmt(stmt))];
+    fn place(
+        &self,
+        target: &'p Expr,
+        accesses: &[&Access],
+        stmt: &Stmt,
+        across: &Stmt,
+    ) -> Option<Store<'p>> {
+        let mut changing = &assigned_in(Node::Stmt(stmt)) | &declared_in(Node::Stmt(stmt));
+        if across.id != stmt.id {
+            changing.remove(&Canonical::of(across)?.var);
+        }
         let is_object = |var: VarId| matches!(self.roles.role(var), Some(Role::Memory));
         let changes = |part: &Expr| {
-            part.as_var().is_some_and(|var| {
-                !is_object(var) && changing.iter().any(|vars| vars.contains(&var))
-            })
+            part.as_var().is_some_and(|var| !is_object(var) && changing.contains(&var))
         };
         let atomic = self.memory.all_atomic_places();
         let is_steady = |access: &&Access| {
@@ -142,9 +154,9 @@ impl<'p> Mapper<'_, 'p> {
                     .address
                     .mentions(&|atom| matches!(atom, crate::analysis::poly::Atom::Unknown(_)))
         };
-        let is_direct = accesses
-            .iter()
-            .all(|access| access.context.loops.last().copied() == self.memory.trace.loop_of(stmt));
+        let is_direct = accesses.iter().all(|access| {
+            access.context.loops.last().copied() == self.memory.trace.loop_of(across)
+        });
         (is_direct
             && accesses.iter().all(is_steady)
             && is_pure(self.nest.program, target)

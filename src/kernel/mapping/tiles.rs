@@ -1,181 +1,230 @@
 //! Gives each thread a small block of two spread loops, so that what neighbouring iterations both
 //! read is loaded once. Every iteration still does its own arithmetic in its own order.
 
+use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
-use super::sums::Sum;
+use super::products::Product;
 use super::{Level, Mapper, Mapping};
 use crate::analysis::canonical::Canonical;
 use crate::analysis::effects::{assigned_in, declared_in};
 use crate::analysis::liveness::Liveness;
 use crate::analysis::poly::{Atom, Op, Poly};
-use crate::analysis::symbolic::{Access, LoopId};
+use crate::analysis::symbolic::Access;
 use crate::kernel::ir::Axis;
-use crate::kernel::mapping::sums::Store;
-use crate::sema::ir::{BinaryOp, IntType, Node, Stmt, StmtKind, Type, VarId};
+use crate::kernel::roles::Role;
+use crate::sema::ir::{BinaryOp, Node, Stmt, StmtKind, VarId};
 
-/// Rows and columns of a thread's block, and the iterations from which blocks still fill a device.
-const PRODUCT: ([i128; 2], i128) = ([8, 4], 400_000);
-const STENCIL: ([i128; 2], i128) = ([4, 1], 1 << 20);
+const STENCIL: [i128; 2] = [4, 1];
+/// The iterations from which a stencil's blocks still fill a device.
+const LEAST_STENCIL_POINTS: i128 = 1 << 20;
 /// A stencil with more accesses than this has enough loads in flight already.
 const MOST_STENCIL_ACCESSES: usize = 32;
+/// Tiled loops count their iterations in an `int`, and stride past the end.
+const MOST_TRIPS: i128 = 1 << 30;
 
 #[derive(Clone, Debug)]
 pub struct Tile<'p> {
     /// The outer of the two loops.
     pub outer: &'p Stmt,
     /// The loops on y and on x.
-    pub loops: [Canonical<'p>; 2],
+    pub loops: [&'p Stmt; 2],
+    /// The rows and columns of a thread's block.
     pub size: [i128; 2],
-    pub body: &'p Stmt,
-    /// The position in the body of a loop that the whole block runs together, and its sums.
-    pub product: Option<(usize, Vec<Sum<'p>>)>,
-    /// None of these may be negative.
-    pub needs: Vec<Poly>,
+    /// Statements that only name values, and so can be repeated wherever a cell needs them.
+    pub leads: Vec<&'p Stmt>,
+    pub work: Work<'p>,
+}
+
+#[derive(Clone, Debug)]
+pub enum Work<'p> {
+    Stencil(&'p Stmt),
+    Product(Product<'p>),
 }
 
 impl<'p> Mapper<'_, 'p> {
-    pub(super) fn with_tiles(
-        &self,
-        levels: &[Level<'p>],
-        plain: &Mapping<'p>,
-    ) -> Option<Mapping<'p>> {
+    pub(super) fn with_tiles(&self, levels: &[Level<'p>], plain: &Mapping<'p>) -> Vec<Mapping<'p>> {
+        let Some((tile, rest)) = self.tile_of(levels, plain) else { return Vec::new() };
+        let mut mappings = self.as_products(&tile, rest, &levels[levels.len() - 1].loops, plain);
+        if mappings.is_empty() && rest.len() == 1 && plain.axes.contains_key(&rest[0].id) {
+            mappings.extend(self.as_stencil(tile, plain));
+        }
+        mappings
+    }
+
+    /// The last two levels as a stencil, and the outer loop's statements after its leads.
+    fn tile_of(&self, levels: &[Level<'p>], plain: &Mapping) -> Option<(Tile<'p>, &'p [Stmt])> {
         let [.., outer, inner] = levels else { return None };
-        let (&[outer], &[inner]) = (&outer.loops[..], &inner.loops[..]) else { return None };
-        let (first, second) = (Canonical::of(outer)?, Canonical::of(inner)?);
-        let is_plain = plain.singles.is_empty()
-            && self.memory.scratch.is_empty()
-            && self.memory.atomics.is_empty();
-        let is_box = first.body.unwrapped().id == inner.id
-            && !self.header_uses(&second, &[first.var].into_iter().collect());
-        (is_plain && is_box && self.counts_plainly(&first) && self.counts_plainly(&second))
-            .then_some(())?;
-        let (loops, stmts) = match (plain.axes[&outer.id], plain.axes[&inner.id]) {
-            (Axis::Y, Axis::X) => ([first, second], [outer, inner]),
-            (Axis::X, Axis::Y) => ([second, first], [inner, outer]),
+        let (&[outer], &[inner, ..]) = (&outer.loops[..], &inner.loops[..]) else { return None };
+        let stmts = Canonical::of(outer)?.body.unwrapped().as_list();
+        let (leads, rest) = stmts.split_at(stmts.iter().position(Stmt::is_loop)?);
+        let loops = match (plain.axes[&outer.id], plain.axes[&inner.id]) {
+            (Axis::Y, Axis::X) => [outer, inner],
+            (Axis::X, Axis::Y) => [inner, outer],
             _ => return None,
         };
-        let mut tile = Tile {
-            outer,
-            loops,
-            size: STENCIL.0,
-            body: second.body,
-            product: None,
-            needs: Vec::new(),
-        };
-        let least = self
-            .as_product(&mut tile, &self.ids(&stmts))
-            .map(|()| PRODUCT.1)
-            .or(self.is_stencil(second.body).then_some(STENCIL.1))?;
-        let points = plain
-            .threads
-            .iter()
-            .fold(Poly::constant(1), |product, threads| &product * &threads.count);
-        tile.needs.push(&points + -least);
-        tile.needs.retain(|need| need.as_constant().is_none_or(|need| need < 0));
-        tile.needs.iter().all(|need| need.as_constant().is_none()).then(|| tiled(plain, tile))
+        let is_plain = plain.singles.is_empty()
+            && self.memory.scratch.is_empty()
+            && self.memory.atomics.is_empty()
+            && self.has_distinct_names(outer);
+        let (leads, work) = (leads.iter().collect_vec(), Work::Stencil(Canonical::of(inner)?.body));
+        let is_box = self.is_fixed_loop(outer, outer) && self.is_fixed_loop(inner, outer);
+        (is_plain && is_box && self.are_leads(&leads, outer, &[outer]))
+            .then_some((Tile { outer, loops, size: STENCIL, leads, work }, rest))
     }
 
-    fn counts_plainly(&self, form: &Canonical) -> bool {
-        let is_narrow =
-            matches!(self.nest.program[form.var].ty, Type::Int(int) if int != IntType::SIZE);
-        is_narrow && form.step.is_none() && form.ascends() && form.relation != BinaryOp::Ne
-    }
-
-    fn header_uses(&self, form: &Canonical, vars: &FxHashSet<VarId>) -> bool {
-        form.header_exprs().any(|expr| {
-            Node::Expr(expr).any_expr(|part| part.as_var().is_some_and(|var| vars.contains(&var)))
+    /// Whether it counts up by one, and the same way throughout `scope`.
+    pub(super) fn is_fixed_loop(&self, stmt: &Stmt, scope: &Stmt) -> bool {
+        let varying = self.set_in([scope]);
+        Canonical::of(stmt).is_some_and(|form| {
+            let is_plain = form.step.is_none() && form.ascends() && !form.subtracts;
+            is_plain
+                && self.nest.program[form.var].ty.is_integer()
+                && self.trips_of(stmt).is_some()
+                && !form.header_exprs().any(|expr| names_any(Node::Expr(expr), &varying))
         })
     }
 
-    fn is_stencil(&self, body: &Stmt) -> bool {
+    pub(super) fn trips_of(&self, stmt: &Stmt) -> Option<&Poly> {
+        let run = &self.memory.trace[self.memory.trace.loop_of(stmt)?];
+        let is_late = |atom: &Atom| self.memory.is_late(atom);
+        run.trips.as_ref().filter(|trips| run.completes && !trips.mentions(&is_late))
+    }
+
+    /// The thread's own variables that the statements give a value.
+    pub(super) fn set_in<'s>(&self, stmts: impl IntoIterator<Item = &'s Stmt>) -> FxHashSet<VarId> {
+        let mut vars = FxHashSet::default();
+        for stmt in stmts {
+            vars.extend(assigned_in(Node::Stmt(stmt)));
+            Node::Stmt(stmt).each_stmt(|inner| {
+                if let StmtKind::Decl(all) = &inner.kind {
+                    vars.extend(all.iter().filter(|each| each.init.is_some()).map(|each| each.var));
+                }
+            });
+        }
+        vars.retain(|var| !matches!(self.roles.role(*var), Some(Role::Memory)));
+        vars
+    }
+
+    /// Whether each statement sets scalars that nothing else in `scope` does, from values that
+    /// depend on nothing in it but the counters of `around` and the statements before it.
+    pub(super) fn are_leads(&self, stmts: &[&Stmt], scope: &Stmt, around: &[&Stmt]) -> bool {
+        let Some(body) = Canonical::of(scope).map(|form| form.body) else { return false };
+        let mut unknown = self.set_in([body]);
+        around.iter().filter_map(|each| Canonical::of(each)).for_each(|form| {
+            unknown.remove(&form.var);
+        });
+        stmts.iter().all(|stmt| {
+            let own = self.set_in([*stmt]);
+            unknown.retain(|var| !own.contains(var));
+            let is_named_once = |var: &VarId| {
+                self.nest.program[*var].ty.is_scalar()
+                    && !self.nest.facts.pointers.is_address_taken(*var)
+                    && !Liveness::of(*var).is_exposed_in(body)
+                    && times_set(body, *var) == times_set(stmt, *var)
+            };
+            self.only_names_values(stmt)
+                && own.iter().all(is_named_once)
+                && !names_any(Node::Stmt(stmt), &unknown)
+        })
+    }
+
+    fn only_names_values(&self, stmt: &Stmt) -> bool {
+        let acts = |expr: &crate::sema::ir::Expr| {
+            expr.as_call().is_some() || expr.as_var().is_some_and(|var| self.roles.is_folded(var))
+        };
+        matches!(stmt.kind, StmtKind::Decl(_) | StmtKind::Expr(_) | StmtKind::Empty)
+            && !Node::Stmt(stmt).any_expr(acts)
+            && self.memory.trace.accesses_of(stmt).iter().all(|access| self.reads_input(access))
+    }
+
+    /// Whether it reads memory that the loop never writes.
+    pub(super) fn reads_input(&self, access: &Access) -> bool {
+        let region = self.memory.region_of(&access.address.root);
+        !access.writes && region.map_or(access.stable, |at| !self.memory.regions[at].is_written())
+    }
+
+    /// A tile gathers declarations in one scope, where none may hide another variable. Only the
+    /// counters of loops keep to themselves.
+    fn has_distinct_names(&self, code: &Stmt) -> bool {
+        let (mut vars, mut counters) = (declared_in(Node::Stmt(code)), FxHashSet::default());
+        Node::Stmt(code).each_expr(|expr| vars.extend(expr.as_var()));
+        Node::Stmt(code).each_stmt(|stmt| {
+            counters.extend(Canonical::of(stmt).filter(|it| it.declares_var).map(|it| it.var));
+        });
+        let program = self.nest.program;
+        let named = vars.into_iter().filter(|var| program[*var].hidden.is_none());
+        let by_name = named.into_group_map_by(|var| self.nest.name(*var));
+        by_name
+            .values()
+            .all(|alike| alike.len() == 1 || alike.iter().all(|var| counters.contains(var)))
+    }
+
+    fn as_stencil(&self, tile: Tile<'p>, plain: &Mapping<'p>) -> Option<Mapping<'p>> {
+        let Work::Stencil(body) = tile.work else { return None };
         let accesses = self.memory.trace.accesses_of(body);
-        let neighbours = |access: &Access| {
-            accesses
-                .iter()
-                .filter(|other| {
-                    !other.writes
-                        && other.address.root == access.address.root
-                        && other.address != access.address
-                })
-                .count()
+        let is_neighbour = |access: &Access, other: &Access| {
+            !other.writes
+                && other.address.root.origin() == access.address.root.origin()
+                && other.address != access.address
         };
-        let is_shared_read = |access: &&Access| {
-            !access.writes && self.memory.region_of(&access.address.root).is_some()
+        let has_neighbours = |access: &&Access| {
+            !access.writes
+                && self.memory.region_of(&access.address.root).is_some()
+                && accesses.iter().filter(|other| is_neighbour(access, other)).count() >= 2
         };
+        let values = || accesses.iter().filter(|access| !access.expr.ty.is_pointer());
         let mut has_loop = false;
         Node::Stmt(body).each_stmt(|stmt| has_loop |= stmt.is_loop());
-        !has_loop
-            && accesses.len() <= MOST_STENCIL_ACCESSES
-            && accesses.iter().filter(is_shared_read).any(|access| neighbours(access) >= 2)
+        let counters = tile.loops.map(|stmt| Canonical::of(stmt).map(|it| self.nest.name(it.var)));
+        (!has_loop
+            && counters[0] != counters[1]
+            && values().count() <= MOST_STENCIL_ACCESSES
+            && values().any(|access| has_neighbours(&access)))
+        .then(|| self.tiled(plain, tile, 1, LEAST_STENCIL_POINTS, Vec::new()))?
     }
 
-    /// Makes it the tile of a loop that only sums what rows and columns of the block read alike.
-    fn as_product(&self, tile: &mut Tile<'p>, ids: &[LoopId]) -> Option<()> {
-        let (trace, stmts) = (self.memory.trace, tile.body.as_list());
-        let at = stmts.iter().position(Stmt::is_loop)?;
-        let (form, id) = (Canonical::of(&stmts[at])?, trace.loop_of(&stmts[at])?);
-        let (sums, accesses) = (self.sums_of(&stmts[at]), trace.accesses_of(&stmts[at]));
-        let has = |access: &Access, id: LoopId| {
-            access.address.mentions(&|atom| *atom == Atom::Counter(id))
-        };
-        let is_reused = |by: LoopId, across: LoopId| {
-            accesses.iter().any(|read| has(read, id) && has(read, by) && !has(read, across))
-        };
-        let only_sums = accesses
-            .iter()
-            .all(|access| !access.writes || sums.iter().any(|sum| sum.takes_over(access)))
-            && (1..=2).contains(&sums.len())
-            && sums.iter().all(|sum| !matches!(sum.store, Store::Array(..)));
-        let trips = trace[id].trips.as_ref().filter(|trips| {
-            trace[id].completes && !trips.mentions(&|atom| self.memory.is_late(atom))
-        })?;
-        (only_sums
-            && is_reused(ids[0], ids[1])
-            && is_reused(ids[1], ids[0])
-            && self.splits_at(tile, at, &form, &sums))
-        .then_some(())?;
-        (tile.size, tile.product) = (PRODUCT.0, Some((at, sums)));
-        tile.needs.push(trips + -1);
-        Some(())
+    /// `side` threads along each axis work together. `None` if what it needs cannot hold.
+    pub(super) fn tiled(
+        &self,
+        plain: &Mapping<'p>,
+        tile: Tile<'p>,
+        side: i128,
+        least_points: i128,
+        mut needs: Vec<Poly>,
+    ) -> Option<Mapping<'p>> {
+        let mut mapping = plain.clone();
+        let points = plain.threads.iter().fold(Poly::constant(1), |all, each| &all * &each.count);
+        needs.insert(0, &points + -least_points);
+        for (at, axis) in [Axis::Y, Axis::X].into_iter().enumerate() {
+            let (trips, span) = (self.trips_of(tile.loops[at])?, tile.size[at] * side);
+            needs.extend(self.trips_between(tile.loops[at], (span / 2).max(1))?);
+            let groups = Poly::op(Op::C(BinaryOp::Div), trips + (span - 1), Poly::constant(span));
+            mapping.threads.iter_mut().find(|each| each.axis == axis)?.count = &groups * side;
+        }
+        mapping.description += &format!(", {} by {} for each thread", tile.size[0], tile.size[1]);
+        Mapping { tile: Some(tile), ..mapping }.needing(needs)
     }
 
-    /// Whether nothing but the sums passes into the loop or out of it.
-    fn splits_at(&self, tile: &Tile<'p>, at: usize, form: &Canonical, sums: &[Sum]) -> bool {
-        let (program, stmts) = (self.nest.program, tile.body.as_list());
-        let set_in =
-            |stmt| assigned_in(Node::Stmt(stmt)).into_iter().chain(declared_in(Node::Stmt(stmt)));
-        let mut own: FxHashSet<VarId> = stmts[..=at].iter().flat_map(set_in).collect();
-        own.retain(|var| {
-            !matches!(self.roles.role(*var), Some(crate::kernel::roles::Role::Memory))
-        });
-        let is_confined = |var: &VarId| {
-            let crosses = |stmt: &Stmt| Liveness::of(*var).is_live_after(stmt, tile.body);
-            let is_carried = *var != form.var
-                && !declared_in(Node::Stmt(form.body)).contains(var)
-                && Liveness::of(*var).is_exposed_in(form.body)
-                && assigned_in(Node::Stmt(form.body)).contains(var);
-            program[*var].ty.is_scalar()
-                && !self.roles.is_folded(*var)
-                && (sums.iter().any(|sum| sum.is_in(*var))
-                    || !(is_carried || stmts[at.saturating_sub(1)..=at].iter().any(crosses)))
-        };
-        let mut jumps = false;
-        Node::Stmt(tile.body)
-            .each_stmt(|stmt| jumps |= matches!(stmt.kind, StmtKind::Continue | StmtKind::Break));
-        let varying = own.iter().copied().chain(tile.loops.map(|each| each.var)).collect();
-        !jumps && own.iter().all(is_confined) && !self.header_uses(form, &varying)
+    /// That a loop has at least `least` iterations, and no more than an `int` can stride over.
+    pub(super) fn trips_between(&self, stmt: &Stmt, least: i128) -> Option<[Poly; 2]> {
+        self.trips_of(stmt).map(|trips| [trips + -least, &-trips + MOST_TRIPS])
     }
 }
 
-fn tiled<'p>(plain: &Mapping<'p>, tile: Tile<'p>) -> Mapping<'p> {
-    let mut mapping = plain.clone();
-    for (axis, size) in [Axis::Y, Axis::X].into_iter().zip(tile.size) {
-        for threads in mapping.threads.iter_mut().filter(|threads| threads.axis == axis) {
-            threads.count =
-                Poly::op(Op::C(BinaryOp::Div), &threads.count + (size - 1), Poly::constant(size));
+pub(super) fn names_any(code: Node, vars: &FxHashSet<VarId>) -> bool {
+    code.any_expr(|part| part.as_var().is_some_and(|var| vars.contains(&var)))
+}
+
+fn times_set(code: &Stmt, var: VarId) -> usize {
+    let mut count = 0;
+    Node::Stmt(code).each_expr(|expr| {
+        count += usize::from(expr.written_place().and_then(|it| it.enclosing_var()) == Some(var));
+    });
+    Node::Stmt(code).each_stmt(|stmt| {
+        if let StmtKind::Decl(vars) = &stmt.kind {
+            count += vars.iter().filter(|each| each.var == var && each.init.is_some()).count();
         }
-    }
-    mapping.description += &format!(", {} by {} for each thread", tile.size[0], tile.size[1]);
-    Mapping { needs: tile.needs.clone(), tile: Some(tile), ..mapping }
+    });
+    count
 }

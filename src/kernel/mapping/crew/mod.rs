@@ -22,6 +22,7 @@ use super::{Level, Mapper, Mapping, Sum, Tuning};
 use crate::analysis::canonical::Canonical;
 use crate::analysis::idioms::reduction_of;
 use crate::analysis::symbolic::{Root, Trace};
+use crate::kernel::caches::Caches;
 use crate::kernel::ir::Axis;
 use crate::kernel::memory::{Memory, Requirements, Start};
 use crate::kernel::plan::Threads;
@@ -64,14 +65,15 @@ struct Foreman<'a, 'p> {
 pub fn choose<'p>(
     memory: &Memory<'_, 'p>,
     plain: &Mapping<'p>,
+    caches: &Caches,
     tuning: Tuning,
 ) -> Option<Mapping<'p>> {
     let (nest, trace) = (memory.nest, memory.trace);
     let is_left = |id| !plain.axes.contains_key(&trace[id].stmt.id) && !proofs::is_tiny(&trace[id]);
-    (plain.tuned.is_empty() && trace.loop_ids().any(is_left) && suits_crews(memory))
-        .then_some(())?;
+    let is_open = caches.has_groups && plain.tuned.is_empty() && trace.loop_ids().any(is_left);
+    (is_open && suits_crews(memory)).then_some(())?;
     let foreman = Foreman {
-        mapper: Mapper { nest, roles: memory.roles, memory },
+        mapper: Mapper::new(memory, caches),
         memory,
         trace,
         work: work::find(memory),

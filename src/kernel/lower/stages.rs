@@ -1,0 +1,223 @@
+//! Lowers a loop whose records pass through group memory. A group takes adjacent iterations. Only
+//! the elements that they wrote are copied out, so a store under a condition stays one.
+
+use super::{Lowered, Lowerer, Symbol};
+use crate::analysis::canonical::Canonical;
+use crate::analysis::poly::{Atom, Poly};
+use crate::kernel::ir::{Axis, Decl, Expr, Function, Init, Param, Radix, Space, Stmt, Ty, prelude};
+use crate::kernel::mapping::{Stage, Staging};
+use crate::sema::ir::{self as sema, BinaryOp, IntType, NodeId, StmtKind};
+
+const MASK: Ty = Ty::Int(IntType { bytes: 4, signed: false });
+
+/// What a stage adds before and after each round of iterations.
+#[derive(Default)]
+struct Copies {
+    before: Vec<Stmt>,
+    marks: Vec<Stmt>,
+    after: Vec<Stmt>,
+}
+
+impl<'a> Lowerer<'a, '_> {
+    pub(super) fn staged_loop(&mut self, staging: &Staging) -> Lowered<Vec<Stmt>> {
+        let form = Canonical::of(staging.stmt).expect("only canonical loops are staged");
+        let name = self.builder.temporary(&format!("{}_of_group", self.nest.name(form.var)));
+        let (corner, me) = (|| Expr::name(&name), || Expr::name(prelude::ID_IN_GROUP));
+        let (first, bound) = (self.typed(form.first)?, self.typed(form.bound)?);
+        let runs = |value: Expr| value.op(form.order(), bound.clone());
+        let mut copies = Copies::default();
+        for (at, stage) in staging.stages.iter().enumerate() {
+            let exists = |record| runs(prelude::advance(corner(), record));
+            self.copy_stage(at, stage, minus(corner(), first.clone()), &exists, &mut copies)?;
+        }
+        let mut body = self.block(form.body)?;
+        let mut continues = false;
+        sema::Node::Stmt(form.body)
+            .each_stmt(|it| continues |= matches!(it.kind, StmtKind::Continue));
+        if continues {
+            body = vec![Stmt::DoWhile(body, Expr::int(0))];
+        }
+        let mut round = copies.before;
+        round.push(prelude::barrier());
+        round.push(self.start_counter(&form, prelude::advance(corner(), me()))?);
+        round.push(Stmt::when(runs(self.variable(form.var)?), body));
+        round.extend(copies.marks.into_iter().chain([prelude::barrier()]).chain(copies.after));
+        let start = prelude::advance(first, prelude::thread(Axis::X).op(BinaryOp::Sub, me()));
+        Ok(vec![Stmt::For {
+            init: Some(Box::new(Stmt::declare(&name, Ty::INT, Some(start)))),
+            test: Some(runs(corner())),
+            next: Some(
+                corner().assign(None, prelude::advance(corner(), prelude::threads(Axis::X))),
+            ),
+            body: round,
+        }])
+    }
+
+    /// `passed` iterations come before the group's, and `exists` tests one of its records.
+    fn copy_stage(
+        &mut self,
+        at: usize,
+        stage: &Stage,
+        passed: Expr,
+        exists: &dyn Fn(Expr) -> Expr,
+        copies: &mut Copies,
+    ) -> Lowered<()> {
+        let width = self.mapping.group.map_or(1, |[width, _]| width);
+        let [part, slot, record, element] =
+            ["part", "slot", "record", "element"].map(|wish| self.builder.temporary(wish));
+        let (name, own) = (self.name_of(Symbol::Stage(at)), self.use_symbol(Symbol::Stage(at)));
+        let ty = self.ty(&stage.element, Space::Global, self.nest.site.pragma())?;
+        self.group_arrays
+            .push(Stmt::in_group(&name, ty.array_of(Expr::int(width * stage.padded_length()))));
+        let number = passed.cast(Ty::LONG).plus(Expr::name(&record));
+        let start = self.spelled(&stage.start)?.plus(number.times(Expr::int(stage.pitch)));
+        let home =
+            self.elements_of(stage.region, &stage.element)?.at(start.plus(Expr::name(&element)));
+        let staged = own.at(Expr::name(&record)
+            .times(Expr::int(stage.padded_length()))
+            .plus(Expr::name(&element)));
+        let shared_out = |test: Expr, copy: Stmt| {
+            let number =
+                Expr::name(&part).times(Expr::int(width)).plus(Expr::name(prelude::ID_IN_GROUP));
+            let split = |name: &str, op| {
+                Stmt::declare(
+                    name,
+                    Ty::INT,
+                    Some(Expr::name(&slot).op(op, Expr::int(stage.length))),
+                )
+            };
+            let body = vec![
+                Stmt::declare(&slot, MASK, Some(number)),
+                split(&record, BinaryOp::Div),
+                split(&element, BinaryOp::Rem),
+                Stmt::when(test, vec![copy]),
+            ];
+            Stmt::repeat(&part, stage.length, body)
+        };
+        if stage.is_read {
+            copies
+                .before
+                .extend(shared_out(exists(Expr::name(&record)), staged.clone().set(home.clone())));
+        }
+        if stage.is_written {
+            let was_written = self.keep_marks(at, stage, [&record, &element], width, copies);
+            copies.after.extend(shared_out(was_written, home.set(staged)));
+        }
+        Ok(())
+    }
+
+    /// Gives each thread a bit for each element of its record. Returns the test of one such bit.
+    fn keep_marks(
+        &mut self,
+        at: usize,
+        stage: &Stage,
+        [record, element]: [&str; 2],
+        width: i128,
+        copies: &mut Copies,
+    ) -> Expr {
+        let (own, words) = (self.name_of(Symbol::Marks(at)), stage.mask_words());
+        let all = self.fresh(&format!("{own}_by_all"));
+        self.group_arrays
+            .push(Stmt::in_group(&all, MASK.array_of(Expr::int(words)).array_of(Expr::int(width))));
+        let (ty, init) = (MASK.array_of(Expr::int(words)), Some(Init::List(Vec::new())));
+        copies.before.push(Stmt::Decl(Decl { name: own.clone(), ty, space: Space::Private, init }));
+        let mine = Expr::name(&all).at(Expr::name(prelude::ID_IN_GROUP));
+        let publish =
+            |word| mine.clone().at(Expr::int(word)).set(Expr::name(&own).at(Expr::int(word)));
+        copies.marks.extend((0..words).map(publish));
+        let (word, bit) = word_and_bit(Expr::name(element));
+        Expr::Name(all).at(Expr::name(record)).at(word).op(BinaryOp::BitAnd, bit)
+    }
+
+    /// The place in group memory that stands in for an access, if its record is staged.
+    pub(super) fn staged_place(&mut self, node: NodeId) -> Lowered<Option<Expr>> {
+        let mut stages =
+            self.mapping.staging.iter().flat_map(|staging| staging.stages.iter().enumerate());
+        let Some((at, stage)) = stages.find(|(_, stage)| stage.places.contains_key(&node)) else {
+            return Ok(None);
+        };
+        let (place, writes) = &stage.places[&node];
+        let mut element = self.spelled(place)?;
+        if *writes {
+            element = Expr::Call(
+                self.marking_helper(),
+                vec![self.use_symbol(Symbol::Marks(at)), element],
+            );
+        }
+        let record = Expr::name(prelude::ID_IN_GROUP).times(Expr::int(stage.padded_length()));
+        Ok(Some(self.use_symbol(Symbol::Stage(at)).at(record.plus(element))))
+    }
+
+    fn marking_helper(&mut self) -> String {
+        let (word, bit) = word_and_bit(Expr::name("element"));
+        let mark = Expr::name("marks").at(word).assign(Some(BinaryOp::BitOr), bit);
+        let params = vec![
+            Param::new("marks", MASK.pointer_in(Space::Private)),
+            Param::new("element", Ty::INT),
+        ];
+        let body = vec![Stmt::Expr(mark), Stmt::Return(Some(Expr::name("element")))];
+        self.builder.function(Function::helper("marked", Ty::INT, params, body))
+    }
+
+    fn stage(&self, at: usize) -> Option<&'a Stage> {
+        self.mapping.staging.as_ref()?.stages.get(at)
+    }
+
+    pub(super) fn staged_name(&self, at: usize) -> &str {
+        let origin = self.stage(at).and_then(|it| self.memory.regions[it.region].roots[0].origin());
+        origin.map_or("records", |var| self.nest.name(var))
+    }
+
+    pub(super) fn type_of_staged(&mut self, symbol: Symbol) -> Lowered<Ty> {
+        let Some(stage) = (if let Symbol::Stage(at) = symbol { self.stage(at) } else { None })
+        else {
+            return Ok(MASK.pointer_in(Space::Private));
+        };
+        Ok(self
+            .ty(&stage.element, Space::Global, self.nest.site.pragma())?
+            .pointer_in(Space::Group))
+    }
+
+    /// Terms that hold more than a counter are computed in `long`.
+    fn spelled(&mut self, value: &Poly) -> Lowered<Expr> {
+        let mut sum = Expr::int(0);
+        for (atoms, factor) in value.terms() {
+            let is_small =
+                atoms.len() < 2 && factor.abs() < 128 && atoms.iter().all(|it| self.is_short(it));
+            let mut term = if is_small {
+                Expr::int(factor)
+            } else {
+                Expr::Int(factor, IntType::LONG, Radix::Decimal)
+            };
+            for atom in atoms {
+                let value = self.spelled_atom(atom)?;
+                term = if is_small { term.times(value) } else { term.op(BinaryOp::Mul, value) };
+            }
+            sum = sum.plus(term);
+        }
+        Ok(sum)
+    }
+
+    fn is_short(&self, atom: &Atom) -> bool {
+        let trips = |id| self.memory.trace[id].trips.as_ref().and_then(Poly::as_constant);
+        matches!(atom, Atom::Counter(id) if trips(*id).is_some_and(|trips| trips < 1 << 16))
+    }
+
+    fn spelled_atom(&mut self, atom: &Atom) -> Lowered<Expr> {
+        if let Atom::Counter(id) = atom {
+            let form = Canonical::of(self.memory.trace[*id].stmt).expect("it counts");
+            return Ok(minus(self.variable(form.var)?, self.typed(form.first)?));
+        }
+        Ok(self.symbol_for(atom).map_or(Expr::int(0), |symbol| self.use_symbol(symbol)))
+    }
+}
+
+fn minus(value: Expr, less: Expr) -> Expr {
+    if less == Expr::int(0) { value } else { value.op(BinaryOp::Sub, less) }
+}
+
+fn word_and_bit(element: Expr) -> (Expr, Expr) {
+    let one = Expr::Int(1, IntType { bytes: 4, signed: false }, Radix::Decimal);
+    let bit = one.op(BinaryOp::Shl, element.clone().op(BinaryOp::Rem, Expr::int(32)));
+    (element.op(BinaryOp::Div, Expr::int(32)), bit)
+}

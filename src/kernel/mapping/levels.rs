@@ -1,0 +1,74 @@
+//! Finds the levels of a nest that can be spread, and picks three where there are more.
+
+use super::{Level, Mapper, Sums};
+use crate::analysis::canonical::Canonical;
+use crate::kernel::memory::Requirements;
+use crate::sema::ir::Stmt;
+
+const AXES: usize = 3;
+/// A nest is searched no deeper.
+const MOST_LEVELS: usize = 6;
+
+impl<'p> Mapper<'_, 'p> {
+    /// The directive's own loops, which need no proof.
+    pub(super) fn declared_levels(&self) -> Vec<Level<'p>> {
+        let level = |stmt| Level { loops: vec![stmt], singles: Vec::new(), is_conditional: false };
+        self.nest.loops.iter().map(|(stmt, _)| level(*stmt)).collect()
+    }
+
+    /// Of more than three, the first and the last two are taken if the last walks through memory.
+    /// That suits loops that are tiled by hand, whose first levels are short.
+    pub(super) fn levels(&self) -> (Vec<Level<'p>>, Requirements) {
+        let first_three = self.search(AXES, &[]);
+        let last = first_three.0.last().map_or(&[][..], |level| &level.loops);
+        let is_deeper = self.nest.loops.len() > AXES || !self.inner_loops(last).is_empty();
+        if first_three.0.len() < AXES || !is_deeper {
+            return first_three;
+        }
+        let (all, _) = self.search(MOST_LEVELS, &[]);
+        let nearest = (0..all.len()).max_by_key(|at| self.nearness(&all[*at]));
+        let Some(last) = nearest.filter(|at| *at >= AXES) else { return first_three };
+        let skipped: Vec<_> = all[1..last - 1].iter().map(|level| level.loops[0]).collect();
+        let chosen = self.search(AXES, &skipped);
+        let reaches_last = chosen.0.iter().any(|level| level.loops[0].id == all[last].loops[0].id);
+        if reaches_last && chosen.0.len() == AXES { chosen } else { first_three }
+    }
+
+    fn search(&self, most: usize, skipped: &[&Stmt]) -> (Vec<Level<'p>>, Requirements) {
+        let is_skipped = |loops: &[&Stmt]| skipped.iter().any(|stmt| stmt.id == loops[0].id);
+        let (mut levels, mut requirements) = (self.declared_levels(), Requirements::default());
+        levels.retain(|level| !is_skipped(&level.loops));
+        levels.truncate(most);
+        let mut candidates = self.loops_in(self.nest.body());
+        while !candidates.is_empty() && levels.len() < most {
+            let mut sets =
+                self.candidate_sets(&candidates).into_iter().filter(|set| !is_skipped(set));
+            let found =
+                sets.find_map(|set| Some((self.prove(&set, &levels, &Sums::default())?, set)));
+            if let Some(((singles, proof), loops)) = found {
+                // The proof took the levels above as independent, so it falls with theirs.
+                let is_conditional = !(proof.is_empty() && requirements.is_empty());
+                candidates = loops.clone();
+                levels.push(Level { loops, singles, is_conditional });
+                requirements.extend(proof);
+            }
+            candidates = self.inner_loops(&candidates);
+        }
+        (levels, requirements)
+    }
+
+    /// Loops at one depth, and then those of them that are innermost with what lies in the others.
+    fn candidate_sets(&self, loops: &[&'p Stmt]) -> Vec<Vec<&'p Stmt>> {
+        let inner: Vec<_> = loops.iter().map(|stmt| self.inner_loops(&[stmt])).collect();
+        let is_mixed = inner.iter().any(Vec::is_empty) && !inner.iter().all(Vec::is_empty);
+        let deepest =
+            |(stmt, inner): (&&'p Stmt, Vec<_>)| if inner.is_empty() { vec![*stmt] } else { inner };
+        let mixed = is_mixed.then(|| loops.iter().zip(inner).flat_map(deepest).collect());
+        [loops.to_vec()].into_iter().chain(mixed).collect()
+    }
+
+    pub(super) fn inner_loops(&self, loops: &[&'p Stmt]) -> Vec<&'p Stmt> {
+        let bodies = loops.iter().filter_map(|stmt| Canonical::of(stmt));
+        bodies.flat_map(|form| self.loops_in(form.body)).collect()
+    }
+}
