@@ -70,8 +70,9 @@ pub fn choose<'p>(
 ) -> Option<Mapping<'p>> {
     let (nest, trace) = (memory.nest, memory.trace);
     let is_left = |id| !plain.axes.contains_key(&trace[id].stmt.id) && !proofs::is_tiny(&trace[id]);
-    let is_open = caches.has_groups && plain.tuned.is_empty() && trace.loop_ids().any(is_left);
-    (is_open && suits_crews(memory)).then_some(())?;
+    let is_open =
+        plain.tuned.is_empty() && plain.threads.len() < 3 && trace.loop_ids().any(is_left);
+    (caches.has_groups && is_open && suits_crews(memory)).then_some(())?;
     let foreman = Foreman {
         mapper: Mapper::new(memory, caches),
         memory,
