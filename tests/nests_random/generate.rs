@@ -2,7 +2,8 @@
 //! whatever the inner loops do.
 //!
 //! In a pattern, `$W` is a place in a slab, `$R` one in any array, `$V` the innermost counter, and
-//! `$S` more statements. `$J` is the counter that a loop declares.
+//! `$S` more statements. `$J` is the counter that a loop declares. The slabs are subscripted either
+//! directly, or through tables of rows that may overlap.
 
 use crate::support::Random;
 
@@ -11,7 +12,7 @@ const COUNTERS: [&str; 3] = ["j", "k", "l"];
 
 const PRELUDE: &str = "#include <stdio.h>
 #include <stdlib.h>
-enum { ROWS = 2, SLAB = 2048 };
+enum { ROWS = 2, SLAB = $SLAB, SIDE = 80, MIDDLE = 30 };
 static unsigned *a, *b, *c, total;
 static void mix(unsigned *to, unsigned value) { *to = *to * 3 + value; }
 static void show(int nest)
@@ -25,7 +26,20 @@ static void show(int nest)
 }
 ";
 
-const NEST: &str = "static void nest$N(unsigned *a, unsigned *b, const unsigned *c, int n, int m)
+const TABLES: &str = "static unsigned ***cut(unsigned *slabs, int pitch, int first)
+{
+    unsigned ***table = malloc(ROWS * sizeof *table);
+    for (int i = 0; i < ROWS; i++) {
+        table[i] = malloc(SIDE * sizeof **table);
+        for (int row = 0; row < SIDE; row++)
+            table[i][row] = slabs + i * SLAB + first + row * pitch;
+    }
+    return table;
+}
+static unsigned ***rows;
+";
+
+const NEST: &str = "static void nest$N(unsigned $Pa, unsigned $Pb, const unsigned *c, int n, int m)
 {
 #pragma omp parallel for reduction(+ : total)
 for (int i = 0; i < ROWS; i++) {
@@ -81,15 +95,38 @@ const STRIDES: [&[&str]; 3] = [
 ];
 const SHIFTS: &[&str] = &["0", "0", "0", "0", "0", "0", "1", "-1", "n", "-m", "300"];
 
-pub fn program(seed: u64) -> String {
-    let mut generator = Generator { random: Random::new(seed), strides: [""; 3] };
-    let (mut text, mut calls) = (PRELUDE.to_owned(), String::new());
+/// The subscripts of a table at each depth, mostly those of a plain sweep.
+const ROW_TERMS: [&[&str]; 4] =
+    [&["0"], &["j", "0"], &["j", "j", "2 * j", "-j", "k", "0"], &["j", "k", "l"]];
+const COLUMN_TERMS: [&[&str]; 4] =
+    [&["0"], &["0", "j"], &["k", "k", "2 * k", "-k", "j", "0"], &["k", "l"]];
+const TABLE_SHIFTS: &[&str] = &["0", "0", "0", "0", "0", "0", "0", "0", "1", "-1", "n"];
+const SECOND_TABLES: &[&str] =
+    &["cut(b, SIDE, 0)", "cut(b, 2, 0)", "rows", "rows", "cut(a, SIDE, SIDE)", "cut(a, SIDE, 1)"];
+
+pub fn program(seed: u64, has_tables: bool) -> String {
+    let mut generator = Generator { random: Random::new(seed), strides: [""; 3], terms: None };
+    let (slab, stars, tables) =
+        if has_tables { ("8192", "***", TABLES) } else { ("2048", "*", "") };
+    let (mut text, mut calls) = (PRELUDE.replace("$SLAB", slab) + tables, String::new());
     for nest in 0..NESTS {
         generator.strides = STRIDES.map(|choices| generator.random.pick(choices));
-        text += &NEST.replace("$N", &nest.to_string()).replace("$BODY", &generator.block(0));
-        let second = generator.random.pick(&["b", "b", "b", "a", "a + 1"]);
+        generator.terms = has_tables.then(|| {
+            [ROW_TERMS, COLUMN_TERMS]
+                .map(|terms| terms.map(|choices| generator.random.pick(choices)))
+        });
+        let head = NEST.replace("$N", &nest.to_string()).replace("$P", stars);
+        text += &head.replace("$BODY", &generator.block(0));
+        let (first, second) = if has_tables {
+            let pitch = generator.random.pick(&["SIDE", "SIDE", "SIDE", "SIDE", "3", "0"]);
+            calls += &format!("rows = cut(a, {pitch}, 0);\n");
+            ("rows", generator.random.pick(SECOND_TABLES))
+        } else {
+            ("a", generator.random.pick(&["b", "b", "b", "a", "a + 1"]))
+        };
         let sizes = generator.random.pick(&["5, 5", "6, 4", "4, 6", "1, 3", "14, 13"]);
-        calls += &format!("nest{nest}(a, {second}, c, count - 1 + {sizes});\nshow({nest});\n");
+        calls +=
+            &format!("nest{nest}({first}, {second}, c, count - 1 + {sizes});\nshow({nest});\n");
     }
     text + &MAIN.replace("$CALLS", &calls)
 }
@@ -98,6 +135,8 @@ struct Generator {
     random: Random,
     /// Most subscripts of a nest share these, as in real code.
     strides: [&'static str; 3],
+    /// The same for the rows and columns of tables, by depth.
+    terms: Option<[[&'static str; 4]; 2]>,
 }
 
 impl Generator {
@@ -122,7 +161,11 @@ impl Generator {
         for (hole, arrays) in [("$W", &["a", "a", "b"][..]), ("$R", &["a", "b", "c", "c"])] {
             while text.contains(hole) {
                 let array = self.random.pick(arrays);
-                text = text.replacen(hole, &format!("{array}[{}]", self.subscript(depth)), 1);
+                let subscripts = match self.terms.filter(|_| array != "c") {
+                    Some(terms) => self.in_table(terms, depth),
+                    None => self.subscript(depth),
+                };
+                text = text.replacen(hole, &format!("{array}[{subscripts}]"), 1);
             }
         }
         match COUNTERS.get(depth).filter(|_| text.contains("$S")) {
@@ -131,6 +174,16 @@ impl Generator {
             }
             None => text,
         }
+    }
+
+    fn in_table(&mut self, usual: [[&str; 4]; 2], depth: usize) -> String {
+        let mut text = String::from("i");
+        for (usual, choices) in usual.into_iter().zip([ROW_TERMS, COLUMN_TERMS]) {
+            let is_usual = self.random.below(8) > 0;
+            let term = if is_usual { usual[depth] } else { self.random.pick(choices[depth]) };
+            text += &format!("][MIDDLE + {} + {term}", self.random.pick(TABLE_SHIFTS));
+        }
+        text
     }
 
     fn subscript(&mut self, depth: usize) -> String {

@@ -13,20 +13,29 @@ use support::{command, make, omp2gpu, prebuilt_runtime, succeed};
 
 #[test]
 fn inner_loops_are_spread_only_where_they_are_independent() {
-    let failures: Vec<String> = seeds().filter_map(|seed| check(seed).err()).collect();
+    check_seeds(seeds(5..7), false);
+}
+
+#[test]
+fn so_are_those_over_tables() {
+    check_seeds(seeds(10..11), true);
+}
+
+fn check_seeds(seeds: Range<u64>, has_tables: bool) {
+    let failures: Vec<String> = seeds.filter_map(|seed| check(seed, has_tables).err()).collect();
     assert!(failures.is_empty(), "{}", failures.join("\n\n"));
 }
 
-fn seeds() -> Range<u64> {
-    let Ok(text) = std::env::var("NEST_SEEDS") else { return 5..7 };
+fn seeds(usual: Range<u64>) -> Range<u64> {
+    let Ok(text) = std::env::var("NEST_SEEDS") else { return usual };
     let (first, end) = text.split_once("..").expect("NEST_SEEDS should be FIRST..END");
     first.parse().unwrap()..end.parse().unwrap()
 }
 
 /// The folder of a program that fails is kept.
-fn check(seed: u64) -> Result<(), String> {
+fn check(seed: u64, has_tables: bool) -> Result<(), String> {
     let folder = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
-    std::fs::write(folder.path().join("nests.c"), generate::program(seed)).unwrap();
+    std::fs::write(folder.path().join("nests.c"), generate::program(seed, has_tables)).unwrap();
     let outcome = compare(folder.path());
     outcome.map_err(|error| format!("seed {seed}, in {}: {error}", folder.keep().display()))
 }
