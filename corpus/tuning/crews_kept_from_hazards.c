@@ -7,6 +7,7 @@
  * mapping: p on x
  * mapping: p on x
  * mapping: j in crews, p on y
+ * races: none
  * launches: 8
  */
 #include <assert.h>

@@ -1,10 +1,13 @@
 /* Rows that are filtered in several phases, with work arrays between them: private ones, which are
- * filled whole or at every other place; one that each thread allocates; and one that starts as a copy.
+ * filled whole or at every other place; one that each thread allocates; one that starts as a copy; and
+ * two that each iteration makes for itself.
  * mapping: x in crews, y on y, z on z
  * mapping: x in crews, y on y, z on z
  * mapping: x in crews, row on y
  * mapping: x in crews, row on y
- * launches: 5
+ * mapping: x in crews, row on y
+ * races: none
+ * launches: 6
  */
 #include <stdio.h>
 #include <stdlib.h>
@@ -71,6 +74,22 @@ static void pad_and_shift(int rows, int m, double *data)
     }
 }
 
+static void add_up_rows(int rows, int m, double *data)
+{
+#pragma omp parallel for
+    for (int row = 0; row < rows; row++) {
+        double sums[200] = {1.0, 2.0};
+        double *halves = malloc(sizeof(double) * m);
+        for (int x = 0; x < m; x++)
+            halves[x] = 0.5 * data[row * m + x];
+        for (int x = 0; x < m; x++)
+            sums[x + 1] += halves[m - 1 - x];
+        for (int x = 0; x < m; x++)
+            data[row * m + x] = sums[x];
+        free(halves);
+    }
+}
+
 int main(void)
 {
     int n = 9, m = 141, size = n * n * m;
@@ -82,6 +101,7 @@ int main(void)
     halve(n, m, a, b);
     reverse_rows(n * n, m, b);
     pad_and_shift(n * n, m, b);
+    add_up_rows(n * n, m, b);
     blur(n, 3, b, a);
     for (int i = 0; i < size; i++)
         sum += (a[i] + b[i]) * (i % 251 + 1);

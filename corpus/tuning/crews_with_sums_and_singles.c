@@ -3,6 +3,7 @@
  * mapping: j in crews, i on y
  * mapping: j in crews, i on y
  * mapping: y and x in crews, z on y
+ * races: none
  * launches: 3
  */
 #include <math.h>

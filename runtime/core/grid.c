@@ -15,9 +15,10 @@ enum {
     LEAST_PER_LANE = 3,
     LEAST_TO_SHARE = 32,
     WAVES_OF_FREE_LANES = 8,
-    /* The most threads that crews replace merely to fill the device, and if they are partly idle. */
+    /* The most threads that crews replace merely to fill the device, and if they are mostly idle. */
     FEW_THREADS = 4096,
     VERY_FEW_THREADS = 256,
+    SHORTEST_PHASE = 8,
     /* Crews that start as others end keep a device busier than one round of them. */
     ROUNDS_OF_CREWS = 4,
     CPU_GROUP = 64,
@@ -150,8 +151,9 @@ static layout lay_out(omp2gpu_wish wish, long max_threads) {
 /* As few threads as need no more passes over a loop than the most would. */
 static long crew_size(omp2gpu_wish wish, long most) {
     long length = omp2gpu_max(wish.x, 1), warp = omp2gpu_facts.warp;
+    /* A CPU runs a group on one core anyway, and PoCL 3.1 miscompiles some barriers in loops. */
     if (!omp2gpu_facts.is_gpu) {
-        return most;
+        return 1;
     }
     long size = pieces(pieces(length, pieces(length, most)), warp) * warp;
     return wish.folds ? power_covering(size, most) : omp2gpu_min(size, most);
@@ -159,7 +161,7 @@ static long crew_size(omp2gpu_wish wish, long most) {
 
 static layout lay_out_crews(omp2gpu_wish wish, long max_threads) {
     long most_threads = wish.most_threads > 0 ? wish.most_threads : OMP2GPU_TOO_LARGE;
-    long most = omp2gpu_min(omp2gpu_facts.is_gpu ? OMP2GPU_MAX_GROUP : CPU_GROUP, max_threads);
+    long most = omp2gpu_min(OMP2GPU_MAX_GROUP, max_threads);
     long size = crew_size(wish, power_at_most(omp2gpu_min(most, most_threads)));
     layout grid = {.wanted = {size, omp2gpu_max(wish.y, 1), omp2gpu_max(wish.z, 1)},
                    .group = {size, 1, 1}};
@@ -202,11 +204,14 @@ int omp2gpu_lanes(omp2gpu_launch *launch, long rows, long length, int walk_rows)
 }
 
 int omp2gpu_crews_pay(omp2gpu_launch *launch, long threads, long length, omp2gpu_crew_work work) {
-    if (launch->declined || omp2gpu_await_device() || omp2gpu_facts.max_group[0] == 1) {
+    if (launch->declined) {
         return 0;
     }
-    return threads <= (work == OMP2GPU_PARTLY_SERIAL ? VERY_FEW_THREADS : FEW_THREADS) ||
-           (work == OMP2GPU_ALONG_ROWS && length >= LEAST_TO_SHARE);
+    if (threads <= VERY_FEW_THREADS || work == OMP2GPU_PARTLY_SERIAL) {
+        return threads <= VERY_FEW_THREADS;
+    }
+    return threads <= FEW_THREADS ? length >= SHORTEST_PHASE
+                                  : work == OMP2GPU_ALONG_ROWS && length >= LEAST_TO_SHARE;
 }
 
 long omp2gpu_size_of(omp2gpu_array *array) {

@@ -64,6 +64,15 @@ fn runs_on_opencl(case: &Case, work: &Path) -> Result<(), Failed> {
     };
     agrees("on the CPU", &mut run(TEAM, "never"))?;
     agrees("with one thread", &mut run("1", "always"))?;
+    if case.words("races").next().is_some() {
+        let mut simulated = command("oclgrind", work);
+        simulated.args(["--data-races", "--log", "faults.txt"]).arg(&program);
+        agrees("under Oclgrind", simulated.env("OMP2GPU_OFFLOAD", "always"))?;
+        let faults = fs::read_to_string(work.join("faults.txt"))?;
+        if !faults.is_empty() {
+            return Err(faults.into());
+        }
+    }
     agrees("on the device", &mut run(TEAM, "always"))?;
     if case.expect()? == Expect::Device {
         let others = (1..case.number("ranks")?.unwrap_or(1)).map(|rank| format!(".{rank}"));

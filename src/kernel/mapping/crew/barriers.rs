@@ -26,7 +26,7 @@ impl<'p> Foreman<'_, 'p> {
         let all = self.trace.accesses.iter().enumerate();
         let outside = all.filter(|(at, _)| !taken.iter().any(|run| run.contains(at)));
         let read_by_all = self.uses(outside.map(|(_, access)| access));
-        let uses = phases.iter().map(|phase| self.uses(self.accesses(phase.stmt))).collect_vec();
+        let uses = phases.iter().map(|phase| self.uses_of(phase)).collect_vec();
         let clash = |a: &[Use], b: &[Use]| iproduct!(a, b).any(|(a, b)| meet(a, b, &overlaps));
         for sequence in self.sequences(phases) {
             phases[sequence[0]].waits_before =
@@ -64,6 +64,13 @@ impl<'p> Foreman<'_, 'p> {
         }
         let alone = (0..phases.len()).filter(|at| !sequences.iter().flatten().contains(at));
         [alone.map(|at| vec![at]).collect(), sequences].concat()
+    }
+
+    fn uses_of(&self, phase: &Phase) -> Vec<Use> {
+        let initialised = self.initialised_in(Node::Stmt(phase.stmt)).into_iter();
+        let mut uses = self.uses(self.accesses(phase.stmt));
+        uses.extend(initialised.map(|root| (Place::Work(root), true)));
+        uses
     }
 
     fn uses<'a>(&self, accesses: impl Iterator<Item = &'a Access<'a>>) -> Vec<Use> {

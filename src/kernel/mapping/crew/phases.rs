@@ -10,7 +10,7 @@ use super::{Foreman, Phase};
 use crate::analysis::canonical::Canonical;
 use crate::analysis::effects::{assigned_in, declared_in};
 use crate::analysis::idioms::mentions;
-use crate::analysis::symbolic::Access;
+use crate::analysis::symbolic::{Access, Root};
 use crate::kernel::checks::DEFERRED;
 use crate::kernel::mapping::{Store, Sum, jumps_out};
 use crate::kernel::memory::Requirements;
@@ -59,7 +59,9 @@ impl<'p> Foreman<'_, 'p> {
             let access = &self.trace.accesses[at];
             access.writes && self.is_common(access) && !taken.iter().any(|run| run.contains(&at))
         };
-        (!accesses.any(is_left) && !own.iter().any(|code| self.folds(*code))).then_some(phases)
+        let is_once = |code: &Node| self.folds(*code) || !self.initialised_in(*code).is_empty();
+        let is_initialiser = matches!(stmt.kind, StmtKind::Decl(_)) && is_once(&Node::Stmt(stmt));
+        (!accesses.any(is_left) && !own.iter().any(is_once) && !is_initialiser).then_some(phases)
     }
 
     /// Which of the trace's accesses the phases make.
@@ -70,7 +72,8 @@ impl<'p> Foreman<'_, 'p> {
     fn single(&self, stmt: &'p Stmt, scope: &'p Stmt) -> Option<Phase<'p>> {
         let mut returns = false;
         Node::Stmt(stmt).each_stmt(|each| returns |= matches!(each.kind, StmtKind::Return(_)));
-        let is_closed = !matches!(stmt.kind, StmtKind::Decl(_)) && !returns && !jumps_out(stmt);
+        let declares_own = matches!(&stmt.kind, StmtKind::Decl(vars) if vars.iter().any(|it| !self.work.contains(&Root::Object(it.var))));
+        let is_closed = !declares_own && !returns && !jumps_out(stmt);
         (is_closed && !self.may_stop(stmt) && self.keeps_registers(stmt, None, scope, &[]))
             .then_some(())?;
         let is_own = |access: &Access| !self.is_common(access);
@@ -106,8 +109,11 @@ impl<'p> Foreman<'_, 'p> {
         // The log is sorted by the directive's iterations alone.
         (nest.loops.len() == 1 && !self.may_stop(nest.body())).then_some(())?;
         let inner = self.only_work_in(nest.outer(), &[])?;
-        let stores =
-            |code| self.accesses(code).filter(|it| it.writes && self.is_common(it)).count();
+        let stores = |code| {
+            let initialised = self.with_callees(code).map(|it| self.initialised_in(Node::Stmt(it)));
+            let written = self.accesses(code).filter(|it| it.writes && self.is_common(it));
+            written.count() + initialised.flatten().count()
+        };
         (stores(inner) == stores(nest.body())).then_some(())?;
         Some((inner, self.independent(inner, nest.body(), nest.body(), Sharers::Crews)?))
     }
@@ -165,7 +171,7 @@ impl<'p> Foreman<'_, 'p> {
         self.with_callees(stmt).any(|code| Node::Stmt(code).any_expr(is_deferred))
     }
 
-    pub(super) fn any_stmt(&self, stmt: &'p Stmt, test: impl Fn(&Stmt) -> bool) -> bool {
+    fn any_stmt(&self, stmt: &'p Stmt, test: impl Fn(&Stmt) -> bool) -> bool {
         let mut found = false;
         for code in self.with_callees(stmt) {
             Node::Stmt(code).each_stmt(|each| found |= test(each));

@@ -68,8 +68,8 @@ impl<'p> Foreman<'_, 'p> {
         requirements: &mut Requirements,
     ) -> Option<Vec<(Root, i128)>> {
         let memory = self.memory;
-        let inside: FxHashSet<Root> =
-            phases.iter().flat_map(|phase| self.made_by(phase.stmt)).collect();
+        let code = phases.iter().filter(|phase| !matches!(phase.stmt.kind, StmtKind::Decl(_)));
+        let inside: FxHashSet<Root> = code.flat_map(|phase| self.made_by(phase.stmt)).collect();
         let work = self.work.difference(&inside).sorted().collect_vec();
         let copies = memory.regions.iter().filter(|region| region.copy.is_some());
         let pooled = copies.map(|region| region.roots[0].clone());
@@ -107,14 +107,23 @@ impl<'p> Foreman<'_, 'p> {
         made
     }
 
-    /// Initialisers and assignments to registers are not in the trace, so they are in no phase.
+    /// The work arrays that `code` initialises, which the trace does not show.
+    pub(super) fn initialised_in(&self, code: Node) -> Vec<Root> {
+        let mut roots = Vec::new();
+        code.each_stmt(|stmt| {
+            let StmtKind::Decl(vars) = &stmt.kind else { return };
+            roots.extend(vars.iter().filter(|it| it.init.is_some()).map(|it| Root::Object(it.var)));
+        });
+        roots.retain(|root| self.work.contains(root));
+        roots
+    }
+
+    /// Nor does it show what is stored in a parameter or in a register.
     fn can_be_shared(&self, root: &Root) -> bool {
         let (nest, Root::Object(var)) = (self.memory.nest, root) else { return true };
-        let initialises = |stmt: &Stmt| matches!(&stmt.kind, StmtKind::Decl(vars) if vars.iter().any(|it| it.var == *var && it.init.is_some()));
         let declared = &nest.program[*var];
         !declared.ty.is_scalar()
             && !matches!(declared.storage, Storage::Param(_))
             && !self.is_in_registers(root)
-            && !self.any_stmt(nest.outer(), initialises)
     }
 }
