@@ -13,6 +13,8 @@ pub struct Dialect {
     pub is_embedded: bool,
     pub kernel: &'static str,
     pub helper: &'static str,
+    /// What a helper that takes a pointer into group memory needs besides.
+    pub group_helper: &'static str,
     pub restrict: &'static str,
     /// The line that asks for a loop to be unrolled.
     pub unroll: &'static str,
@@ -60,6 +62,8 @@ static OPENCL: Dialect = Dialect {
     is_embedded: true,
     kernel: "__kernel ",
     helper: "static inline ",
+    // PoCL 3.1 gives a function that is not inlined another copy of the array than its kernel has.
+    group_helper: "__attribute__((always_inline)) ",
     restrict: "restrict ",
     unroll: prelude::UNROLL,
     pointee: ["__global ", "__constant ", "__local "],
@@ -84,6 +88,7 @@ const CUDA: Dialect = Dialect {
     is_embedded: false,
     kernel: "static __global__ __launch_bounds__(MAX_GROUP) ",
     helper: "static __device__ inline ",
+    group_helper: "",
     restrict: "__restrict__ ",
     unroll: "#pragma unroll",
     pointee: ["", "const ", ""],
@@ -120,6 +125,7 @@ static OFFLOAD: Dialect = Dialect {
     is_embedded: false,
     kernel: "static inline ",
     helper: "static inline ",
+    group_helper: "",
     restrict: "restrict ",
     unroll: "#pragma unroll",
     pointee: ["", "const ", ""],

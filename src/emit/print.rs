@@ -30,10 +30,10 @@ impl Dialect {
         let params = list(place.into_iter().chain(params));
         let params = if params.is_empty() { "void".into() } else { params };
         let head = self.declarator(&function.result, format!("{}({params})", function.name), "");
-        out.push(text::wrap(
-            &format!("{}{head}", if is_kernel { self.kernel } else { self.helper }),
-            0,
-        ));
+        let is_in_group = |param: &Param| matches!(param.ty, Ty::Pointer(_, Space::Group));
+        let extra = if function.params.iter().any(is_in_group) { self.group_helper } else { "" };
+        let kind = if is_kernel { self.kernel } else { self.helper };
+        out.push(text::wrap(&format!("{kind}{extra}{head}"), 0));
         out.push("{".into());
         for Param { name, ty, .. } in function.params.iter().filter(is_buffer) {
             let line = format!(
