@@ -55,6 +55,14 @@ const char *omp2gpu_pool_take(long bytes, omp2gpu_buffer *buffer) {
     return problem;
 }
 
+long omp2gpu_pool_size_for_loan(long bytes) {
+    long least = OMP2GPU_TOO_LARGE;
+    OMP2GPU_EACH(buffer, spare) {
+        least = buffer->bytes >= bytes ? omp2gpu_min(least, buffer->bytes) : least;
+    }
+    return bytes > OMP2GPU_SLAB_BYTES && least < OMP2GPU_TOO_LARGE ? least : bytes;
+}
+
 void omp2gpu_pool_give(omp2gpu_buffer buffer) {
     OMP2GPU_PUSH(spare, buffer);
     spare_bytes += buffer.bytes;

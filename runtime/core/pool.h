@@ -19,6 +19,9 @@ typedef struct {
 const char *omp2gpu_pool_take(long bytes, omp2gpu_buffer *buffer);
 void omp2gpu_pool_give(omp2gpu_buffer buffer);
 
+/* What to take for one launch only: the size of any spare buffer that is large enough. */
+long omp2gpu_pool_size_for_loan(long bytes);
+
 /* Allocates what the first launch is likely to need. */
 void omp2gpu_pool_warm_up(void);
 

@@ -79,8 +79,8 @@ const char *omp2gpu_scratch_place(omp2gpu_launch *launch) {
         return NULL;
     }
     omp2gpu_buffer buffer;
-    OMP2GPU_TRY(omp2gpu_make_room(omp2gpu_round_up(bytes, OMP2GPU_SLAB_BYTES), launch->serial,
-                                  launch->loop->site, &buffer));
+    bytes = omp2gpu_pool_size_for_loan(omp2gpu_round_up(bytes, OMP2GPU_SLAB_BYTES));
+    OMP2GPU_TRY(omp2gpu_make_room(bytes, launch->serial, launch->loop->site, &buffer));
     OMP2GPU_PUSH(launch->scratch, buffer);
     OMP2GPU_EACH_ARRAY(array, launch) {
         if (lacks_place(array)) {

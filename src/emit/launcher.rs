@@ -307,8 +307,14 @@ impl Printer<'_> {
         };
         lines.extend(plan.buffers.iter().map(|buffer| match &buffer.size {
             BufferSize::Bytes(bytes) => scratch(&buffer.handle, self.poly(bytes)),
-            BufferSize::PerThread(bytes) => {
-                scratch(&buffer.handle, format!("{} * {bytes}", shares(&plan.runs[0], bytes)))
+            BufferSize::PerThread { bytes, together } => {
+                let shares = match (shares(&plan.runs[0], bytes), together) {
+                    (shares, 1) => shares,
+                    (shares, _) => {
+                        format!("({shares} + {}) / {together} * {together}", together - 1)
+                    }
+                };
+                scratch(&buffer.handle, format!("{shares} * {bytes}"))
             }
             BufferSize::PerGroup(bytes) => {
                 scratch(&buffer.handle, format!("{grid}.group_count * {bytes}"))
@@ -433,7 +439,11 @@ impl Printer<'_> {
             .buffers
             .iter()
             .filter_map(|buffer| {
-                if let BufferSize::PerThread(bytes) = &buffer.size { Some(bytes) } else { None }
+                if let BufferSize::PerThread { bytes, .. } = &buffer.size {
+                    Some(bytes)
+                } else {
+                    None
+                }
             })
             .join(" + ");
         let extras = [

@@ -83,7 +83,12 @@ impl Caches {
             self.sums.iter().map(|it| it.count * it.replicas * size_of(memory, &it.element));
         let folded = memory.roles.vars.keys().filter(|var| memory.roles.is_folded(**var));
         let trees = folded.map(|var| FULL_GROUP * size_of(memory, &memory.nest.program[*var].ty));
-        TABLE_BUDGET + cached.chain(trees).sum::<i128>()
+        let is_small = |usage: &Usage| {
+            let bytes = usage.range.as_ref().and_then(|range| range.bytes.as_constant());
+            usage.mode == Mode::Read && bytes.is_some_and(|bytes| bytes <= TABLE_BUDGET)
+        };
+        let may_have_tables = memory.regions.iter().flat_map(|region| &region.usages).any(is_small);
+        i128::from(may_have_tables) * TABLE_BUDGET + cached.chain(trees).sum::<i128>()
     }
 
     pub fn table_of(&self, region: usize) -> Option<&Table> {

@@ -177,8 +177,11 @@ pub struct Buffer {
 #[derive(Clone, Debug)]
 pub enum BufferSize {
     Bytes(Poly),
-    /// This derived number of bytes for each thread of the first run.
-    PerThread(String),
+    /// This derived number of bytes for each thread of the first run, in whole sets of threads.
+    PerThread {
+        bytes: String,
+        together: i128,
+    },
     PerGroup(u64),
     /// A count of the groups that have finished, or null where they cannot see one another's stores.
     Ticket,

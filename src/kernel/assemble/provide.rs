@@ -6,7 +6,7 @@ use crate::analysis::symbolic::Root;
 use crate::kernel::caches::Table;
 use crate::kernel::ir::{Expr, Space, Stmt, Ty, prelude};
 use crate::kernel::lower::{Symbol, identity};
-use crate::kernel::memory::{Copy, Owner, Size, Start};
+use crate::kernel::memory::{Copy, INTERLEAVED_THREADS, Owner, Size, Start};
 use crate::kernel::plan::{Arg, Buffer, BufferSize, Derived};
 use crate::kernel::roles::Role;
 use crate::sema::ir::{BinaryOp, VarId};
@@ -21,6 +21,14 @@ pub(super) struct Pool {
 impl Pool {
     pub fn share(&self, number: &str) -> Expr {
         Expr::name(&self.handle).plus(Expr::name(number).times(Expr::name(&self.pitch)))
+    }
+
+    /// The thread's first element, in the stretch that it shares with its neighbours.
+    fn interleaved_share(&self, element_bytes: u64) -> Expr {
+        let me = || Expr::name(prelude::THREAD_ID);
+        let place = me().op(BinaryOp::Rem, Expr::int(INTERLEAVED_THREADS));
+        let stretch = me().op(BinaryOp::Sub, place.clone()).times(Expr::name(&self.pitch));
+        Expr::name(&self.handle).plus(stretch).plus(place.times(Expr::int(element_bytes.into())))
     }
 }
 
@@ -66,7 +74,7 @@ impl Assembler<'_, '_> {
                 // Without any, only a crew has it, in its group's memory.
                 let Some(bytes) = bytes else { return Ok(()) };
                 let size = self.derive(&format!("{name}_bytes"), Derived::Value(bytes));
-                let share = self.share_of_pool(&name, &size, parts);
+                let share = self.share_of_pool(&name, &own.root(), &size, parts);
                 parts.declarations.push(Stmt::declare(&name, ty.clone(), Some(share.cast(ty))));
             }
             Symbol::Cache(at) => {
@@ -222,6 +230,7 @@ impl Assembler<'_, '_> {
                 let pointer = element.clone().pointer_in(Space::Global);
                 let share = self.share_of_pool(
                     name,
+                    &self.lowerer.memory.regions[index].roots[0],
                     &self.derived[self.derived.len() - 1].0.clone(),
                     parts,
                 );
@@ -253,9 +262,11 @@ impl Assembler<'_, '_> {
             } else {
                 offset.clone().op(BinaryOp::Div, Expr::int(each))
             };
+            let root = &self.lowerer.memory.regions[index].roots[0];
+            let spacing = self.lowerer.interleaving_of(root).map_or(1, |_| INTERLEAVED_THREADS);
             self.fill_and_merge(
                 copy,
-                Expr::name(&own),
+                (Expr::name(&own), spacing),
                 Expr::Name(original).plus(first),
                 count,
                 parts,
@@ -272,7 +283,7 @@ impl Assembler<'_, '_> {
     fn fill_and_merge(
         &mut self,
         copy: &Copy,
-        own: Expr,
+        (own, spacing): (Expr, i128),
         original: Expr,
         count: Expr,
         parts: &mut Parts,
@@ -280,7 +291,8 @@ impl Assembler<'_, '_> {
         let at = self.lowerer.builder.temporary("element");
         let for_each =
             |body| Stmt::count(&at, Expr::int(0), count.clone(), Expr::int(1), vec![body]);
-        let (mine, theirs) = (own.at(Expr::name(&at)), original.at(Expr::name(&at)));
+        let (mine, theirs) =
+            (own.at(Expr::name(&at).times(Expr::int(spacing))), original.at(Expr::name(&at)));
         parts.has_overhead = true;
         let Start::Identity(op) = &copy.start else {
             parts.fills.push((mine.set(theirs), count));
@@ -304,17 +316,20 @@ impl Assembler<'_, '_> {
     }
 
     /// The start of this thread's `bytes` in a pool of its own.
-    fn share_of_pool(&mut self, name: &str, bytes: &str, parts: &mut Parts) -> Expr {
+    fn share_of_pool(&mut self, name: &str, root: &Root, bytes: &str, parts: &mut Parts) -> Expr {
         let pitch = self.derive(&format!("{name}_pitch"), Derived::Aligned(bytes.into()));
         let pool = self.lowerer.fresh(&format!("{name}_pool"));
-        self.buffers
-            .push(Buffer { handle: pool.clone(), size: BufferSize::PerThread(pitch.clone()) });
+        let element = self.lowerer.interleaving_of(root);
+        let together = element.map_or(1, |_| INTERLEAVED_THREADS);
+        let size = BufferSize::PerThread { bytes: pitch.clone(), together };
+        self.buffers.push(Buffer { handle: pool.clone(), size });
         parts.param(&pool, Ty::CHAR.pointer_in(Space::Global), Arg::Array(pool.clone()));
         parts.param(&pitch, Ty::LONG, Arg::Value(pitch.clone()));
         parts.has_overhead = true;
         let pool = Pool { handle: pool, pitch };
         parts.pools.push(pool.clone());
-        pool.share(prelude::THREAD_ID)
+        element
+            .map_or_else(|| pool.share(prelude::THREAD_ID), |bytes| pool.interleaved_share(bytes))
     }
 
     pub(super) fn derive(&mut self, wish: &str, value: Derived) -> String {

@@ -31,6 +31,7 @@ impl Lowerer<'_, '_> {
             self.ty(&expr.ty, Space::Global, expr.span())?;
         }
         let lowered = self.operation(expr)?;
+        let lowered = self.spaced_out(expr, lowered)?;
         Ok(self.timed(expr, lowered))
     }
 

@@ -11,6 +11,7 @@ mod expr;
 mod grid;
 mod helpers;
 mod init;
+mod interleaving;
 mod lanes;
 mod log;
 mod products;
@@ -35,7 +36,7 @@ use super::caches::Caches;
 use super::deferred::LogSize;
 use super::ir::Space;
 use super::mapping::Mapping;
-use super::memory::Memory;
+use super::memory::{Interleaved, Memory};
 use super::module::ModuleBuilder;
 use super::names::Namer;
 use super::nest::Nest;
@@ -60,6 +61,7 @@ pub struct Lowerer<'a, 'p> {
     pub queries: Vec<(NodeId, Span)>,
     /// In the order in which they were named.
     pub symbols: Vec<(Symbol, String)>,
+    interleaved: Vec<Interleaved>,
     /// The declarations of group memory that the current mapping has added.
     group_arrays: Vec<super::ir::Stmt>,
     /// The names of the kernel's outermost scope.
@@ -98,6 +100,8 @@ impl<'a, 'p> Lowerer<'a, 'p> {
         builder: &'a mut ModuleBuilder,
     ) -> Lowered<Self> {
         let nest = memory.nest;
+        // A crew has one copy of each array, and shares the pools of the plain kernel.
+        let interleaves = mapping.tuned.iter().all(|each| each.crew.is_none());
         let mut lowerer = Lowerer {
             nest,
             program: nest.program,
@@ -111,6 +115,7 @@ impl<'a, 'p> Lowerer<'a, 'p> {
             deferred: Vec::new(),
             queries: Vec::new(),
             symbols: Vec::new(),
+            interleaved: if interleaves { memory.interleaved() } else { Vec::new() },
             group_arrays: Vec::new(),
             names: Namer::default(),
             locals: memory.trace.locals.iter().copied().collect(),

@@ -47,7 +47,7 @@ impl Lowerer<'_, '_> {
             sides,
             summing: self.side(product.summing, declarations)?,
             leads,
-            threads: self.mapping.group.map_or(1, |[width, _]| width),
+            threads: self.group_width(),
             size,
             depth: product.depth,
             own: ["own_row", "own_column"].map(|wish| self.builder.temporary(wish)),
@@ -154,7 +154,7 @@ impl Lowerer<'_, '_> {
         })
     }
 
-    fn clamp_helper(&mut self) -> String {
+    pub(super) fn clamp_helper(&mut self) -> String {
         let [number, count] = ["number", "count"].map(Expr::name);
         let last = count.clone().op(BinaryOp::Sub, Expr::int(1));
         let body =

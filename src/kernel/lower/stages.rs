@@ -25,10 +25,17 @@ impl<'a> Lowerer<'a, '_> {
         let (corner, me) = (|| Expr::name(&name), || Expr::name(prelude::ID_IN_GROUP));
         let (first, bound) = (self.typed(form.first)?, self.typed(form.bound)?);
         let runs = |value: Expr| value.op(form.order(), bound.clone());
+        let left = self.builder.temporary("records_left");
+        let count = bound.clone().cast(Ty::LONG).op(BinaryOp::Sub, corner());
+        let count = count.plus(Expr::int(form.includes_bound().into()));
         let mut copies = Copies::default();
+        if staging.stages.iter().any(|stage| stage.is_read) {
+            let width = Expr::name(prelude::GROUP_SIZE);
+            let count = count.clone().op(BinaryOp::Lt, width.clone()).choose(count, width);
+            copies.before.push(Stmt::declare(&left, Ty::INT, Some(count)));
+        }
         for (at, stage) in staging.stages.iter().enumerate() {
-            let exists = |record| runs(prelude::advance(corner(), record));
-            self.copy_stage(at, stage, minus(corner(), first.clone()), &exists, &mut copies)?;
+            self.copy_stage(at, stage, minus(corner(), first.clone()), &left, &mut copies)?;
         }
         let mut body = self.block(form.body)?;
         let mut continues = false;
@@ -53,57 +60,62 @@ impl<'a> Lowerer<'a, '_> {
         }])
     }
 
-    /// `passed` iterations come before the group's, and `exists` tests one of its records.
+    /// `passed` iterations come before the group's, of which `left` exist. The last is loaded again
+    /// in place of those that do not, since a test would make each load wait for the one before.
     fn copy_stage(
         &mut self,
         at: usize,
         stage: &Stage,
         passed: Expr,
-        exists: &dyn Fn(Expr) -> Expr,
+        left: &str,
         copies: &mut Copies,
     ) -> Lowered<()> {
-        let width = self.mapping.group.map_or(1, |[width, _]| width);
-        let [part, slot, record, element] =
-            ["part", "slot", "record", "element"].map(|wish| self.builder.temporary(wish));
+        let [record, element] = ["record", "element"].map(|wish| self.builder.temporary(wish));
         let (name, own) = (self.name_of(Symbol::Stage(at)), self.use_symbol(Symbol::Stage(at)));
         let ty = self.ty(&stage.element, Space::Global, self.nest.site.pragma())?;
-        self.group_arrays
-            .push(Stmt::in_group(&name, ty.array_of(Expr::int(width * stage.padded_length()))));
-        let number = passed.cast(Ty::LONG).plus(Expr::name(&record));
-        let start = self.spelled(&stage.start)?.plus(number.times(Expr::int(stage.pitch)));
-        let home =
-            self.elements_of(stage.region, &stage.element)?.at(start.plus(Expr::name(&element)));
-        let staged = own.at(Expr::name(&record)
-            .times(Expr::int(stage.padded_length()))
-            .plus(Expr::name(&element)));
-        let shared_out = |test: Expr, copy: Stmt| {
-            let number =
-                Expr::name(&part).times(Expr::int(width)).plus(Expr::name(prelude::ID_IN_GROUP));
-            let split = |name: &str, op| {
-                Stmt::declare(
-                    name,
-                    Ty::INT,
-                    Some(Expr::name(&slot).op(op, Expr::int(stage.length))),
-                )
-            };
-            let body = vec![
-                Stmt::declare(&slot, MASK, Some(number)),
-                split(&record, BinaryOp::Div),
-                split(&element, BinaryOp::Rem),
-                Stmt::when(test, vec![copy]),
-            ];
-            Stmt::repeat(&part, stage.length, body)
-        };
+        let length = Expr::int(self.group_width() * stage.padded_length());
+        self.group_arrays.push(Stmt::in_group(&name, ty.array_of(length)));
+        let in_record =
+            |record: Expr, pitch| record.times(Expr::int(pitch)).plus(Expr::name(&element));
+        let start =
+            self.spelled(&stage.start)?.plus(passed.cast(Ty::LONG).times(Expr::int(stage.pitch)));
+        let first = self.builder.temporary(&format!("{name}_home"));
+        let pointer = self
+            .ty(&stage.element, Space::Global, self.nest.site.pragma())?
+            .pointer_in(Space::Global);
+        let array = self.elements_of(stage.region, &stage.element)?;
+        copies.before.push(Stmt::declare(&first, pointer, Some(array.plus(start))));
+        let home = |record| Expr::name(&first).at(in_record(record, stage.pitch));
+        let staged = own.at(in_record(Expr::name(&record), stage.padded_length()));
         if stage.is_read {
-            copies
-                .before
-                .extend(shared_out(exists(Expr::name(&record)), staged.clone().set(home.clone())));
+            let source =
+                Expr::Call(self.clamp_helper(), vec![Expr::name(&record), Expr::name(left)]);
+            copies.before.extend(self.for_elements(stage, staged.clone().set(home(source))));
         }
         if stage.is_written {
-            let was_written = self.keep_marks(at, stage, [&record, &element], width, copies);
-            copies.after.extend(shared_out(was_written, home.set(staged)));
+            let was_written = self.keep_marks(at, stage, [&record, &element], copies);
+            let store = Stmt::when(was_written, vec![home(Expr::name(&record)).set(staged)]);
+            copies.after.extend(self.for_elements(stage, store));
         }
         Ok(())
+    }
+
+    /// Shares out all elements of the group's records, adjacent ones to adjacent threads.
+    fn for_elements(&mut self, stage: &Stage, copy: Stmt) -> Vec<Stmt> {
+        let [part, slot, record, element] =
+            ["part", "slot", "record", "element"].map(|wish| self.builder.temporary(wish));
+        let first = Expr::name(&part).times(Expr::int(self.group_width()));
+        let split = |name: &str, op| {
+            Stmt::declare(name, Ty::INT, Some(Expr::name(&slot).op(op, Expr::int(stage.length))))
+        };
+        let number = Stmt::declare(&slot, MASK, Some(first.plus(Expr::name(prelude::ID_IN_GROUP))));
+        let body =
+            vec![number, split(&record, BinaryOp::Div), split(&element, BinaryOp::Rem), copy];
+        Stmt::repeat(&part, stage.length, body)
+    }
+
+    pub(super) fn group_width(&self) -> i128 {
+        self.mapping.group.map_or(1, |[width, _]| width)
     }
 
     /// Gives each thread a bit for each element of its record. Returns the test of one such bit.
@@ -112,13 +124,14 @@ impl<'a> Lowerer<'a, '_> {
         at: usize,
         stage: &Stage,
         [record, element]: [&str; 2],
-        width: i128,
         copies: &mut Copies,
     ) -> Expr {
         let (own, words) = (self.name_of(Symbol::Marks(at)), stage.mask_words());
         let all = self.fresh(&format!("{own}_by_all"));
-        self.group_arrays
-            .push(Stmt::in_group(&all, MASK.array_of(Expr::int(words)).array_of(Expr::int(width))));
+        self.group_arrays.push(Stmt::in_group(
+            &all,
+            MASK.array_of(Expr::int(words)).array_of(Expr::int(self.group_width())),
+        ));
         let (ty, init) = (MASK.array_of(Expr::int(words)), Some(Init::List(Vec::new())));
         copies.before.push(Stmt::Decl(Decl { name: own.clone(), ty, space: Space::Private, init }));
         let mine = Expr::name(&all).at(Expr::name(prelude::ID_IN_GROUP));

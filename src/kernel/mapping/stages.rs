@@ -17,7 +17,10 @@ use crate::sema::ir::{ExprKind, Node, NodeId, Stmt, Type};
 
 /// Shorter records lose little as they are.
 const LEAST_BYTES: i128 = 24;
-const MOST_ELEMENTS: i128 = 96;
+const MOST_ELEMENTS: i128 = 128;
+const WIDEST_GAP: i128 = 16;
+/// The records of a group are told apart in an `int`.
+const LARGEST_PITCH: i128 = 1 << 23;
 const WIDTHS: [i128; 3] = [128, 64, 32];
 /// Groups that hold more than this are narrower, so that enough of them run at once.
 const EASY_BYTES: i128 = 20 * 1024;
@@ -42,6 +45,14 @@ pub struct Stage {
     pub is_written: bool,
     /// Each access's place in the record, and whether it writes there.
     pub places: FxHashMap<NodeId, (Poly, bool)>,
+}
+
+/// An access, its place, and the least and greatest value of that.
+struct Use<'a, 'p> {
+    access: &'a Access<'p>,
+    place: Poly,
+    low: i128,
+    high: i128,
 }
 
 impl Stage {
@@ -71,7 +82,10 @@ impl<'p> Mapper<'_, 'p> {
         let counts_plainly = form.step.is_none() && form.counts_up_in_int(self.nest.program);
         (self.has_groups && is_plain && counts_plainly && plain.axes[&stmt.id] == Axis::X)
             .then_some(())?;
-        let all = (0..self.memory.regions.len()).filter_map(|region| self.stage_of(region, stmt));
+        let id = trace.loop_of(stmt)?;
+        let all = (0..self.memory.regions.len())
+            .filter_map(|region| self.stages_of(region, id))
+            .flatten();
         let mut stages = all.sorted_by_key(|stage| !stage.is_written).collect_vec();
         let width = self.fit(&mut stages)?;
         let label = |stage: &Stage| {
@@ -105,44 +119,63 @@ impl<'p> Mapper<'_, 'p> {
         None
     }
 
-    fn stage_of(&self, index: usize, stmt: &'p Stmt) -> Option<Stage> {
-        let (region, id) = (&self.memory.regions[index], self.memory.trace.loop_of(stmt)?);
-        let element = region.accesses.first()?.expr.ty.clone();
-        let size = i128::from(self.nest.program.size_of(&element)?);
+    /// The accesses to a region may lie in several records, at fixed distances from one another.
+    fn stages_of(&self, index: usize, id: LoopId) -> Option<Vec<Stage>> {
+        let region = &self.memory.regions[index];
+        let element = region.accesses.iter().map(|it| &it.expr.ty).all_equal_value().ok()?;
+        let size = i128::from(self.nest.program.size_of(element)?);
         (element.is_arithmetic() && size >= 4 && self.can_redirect(index, region, id))
             .then_some(())?;
-        let is_inner = |atom: &Atom| matches!(atom, Atom::Counter(inner) if *inner > id);
-        let split = |access: &&Access| {
-            let offset = access.address.offset.divided_by(&Poly::constant(size))?;
-            let (inside, record) = offset.partition(|atoms, _| atoms.iter().all(is_inner));
-            let is_alike = access.expr.ty == element && access.bytes.as_constant() == Some(size);
-            (is_alike && !record.mentions(&is_inner)).then_some((record, inside))
-        };
-        let (records, inside): (Vec<_>, Vec<_>) =
-            region.accesses.iter().map(split).collect::<Option<_>>()?;
+        let split = region.accesses.iter().map(|access| self.locate(access, size, id));
+        let (records, mut uses): (Vec<_>, Vec<_>) = split.collect::<Option<_>>()?;
         let (pitch, start) =
             records.iter().all_equal_value().ok()?.linear_in(&Atom::Counter(id))?;
-        let (low, length) = self.extent(&region.accesses, &inside, &is_inner)?;
-        let pitch = pitch.as_constant().filter(|pitch| *pitch >= length)?;
+        let pitch = pitch.as_constant().filter(|pitch| *pitch <= LARGEST_PITCH)?;
+        let by_node = uses.iter().into_group_map_by(|each| each.access.expr.id);
+        let is_at_one_place = |all: &Vec<&Use>| all.iter().map(|each| &each.place).all_equal();
+        (by_node.values().all(is_at_one_place) && self.can_spell(&start, None)).then_some(())?;
+        uses.sort_by_key(|each| each.low);
+        let stages = clusters(&uses).into_iter().filter_map(|uses| {
+            let (low, length) = self.extent(uses, id)?;
+            let is_worthwhile = length * size >= LEAST_BYTES && length <= MOST_ELEMENTS.min(pitch);
+            is_worthwhile.then_some(Stage {
+                region: index,
+                element: element.clone(),
+                start: &start + low,
+                pitch,
+                length,
+                is_read: uses.iter().any(|each| !each.access.writes),
+                is_written: uses.iter().any(|each| each.access.writes),
+                places: self.places(uses, low)?,
+            })
+        });
+        Some(stages.collect())
+    }
+
+    /// The part of an access's offset that picks the record, and its place relative to that.
+    fn locate<'a>(
+        &self,
+        access: &'a Access<'p>,
+        size: i128,
+        id: LoopId,
+    ) -> Option<(Poly, Use<'a, 'p>)> {
+        let is_inner = |atom: &Atom| matches!(atom, Atom::Counter(inner) if *inner > id);
+        let offset = access.address.offset.divided_by(&Poly::constant(size))?;
+        let (place, record) = offset.partition(|atoms, _| atoms.iter().all(is_inner));
+        let bounds = Bounds { trace: self.memory.trace, is_free: &is_inner };
+        let (low, high) =
+            (bounds.lowest(&place)?.as_constant()?, bounds.highest(&place)?.as_constant()?);
+        (access.bytes.as_constant() == Some(size) && !record.mentions(&is_inner))
+            .then_some((record, Use { access, place, low, high }))
+    }
+
+    fn places(&self, uses: &[Use], low: i128) -> Option<FxHashMap<NodeId, (Poly, bool)>> {
         let mut places = FxHashMap::default();
-        for (access, place) in region.accesses.iter().zip(inside.iter().map(|it| it + -low)) {
-            let known = places.entry(access.expr.id).or_insert((place.clone(), false));
-            known.1 |= access.writes;
-            (known.0 == place && self.can_spell(&place, Some(access))).then_some(())?;
+        for Use { access, place, .. } in uses {
+            self.can_spell(place, Some(access)).then_some(())?;
+            places.entry(access.expr.id).or_insert((place + -low, false)).1 |= access.writes;
         }
-        let (is_read, is_written) =
-            (region.accesses.iter().any(|it| !it.writes), region.is_written());
-        let is_worthwhile = length * size >= LEAST_BYTES && length <= MOST_ELEMENTS;
-        (is_worthwhile && self.can_spell(&start, None)).then_some(Stage {
-            region: index,
-            element,
-            start: &start + low,
-            pitch,
-            length,
-            is_read,
-            is_written,
-            places,
-        })
+        Some(places)
     }
 
     /// Whether all accesses lie in the loop, and name a place that another can stand in for.
@@ -174,31 +207,19 @@ impl<'p> Mapper<'_, 'p> {
 
     /// The first element of a record and its length, if the loop uses at least half of it. A record
     /// that is read is copied whole, so both its ends must surely exist.
-    fn extent(
-        &self,
-        accesses: &[&Access],
-        places: &[Poly],
-        is_inner: &dyn Fn(&Atom) -> bool,
-    ) -> Option<(i128, i128)> {
-        let bounds = Bounds { trace: self.memory.trace, is_free: is_inner };
-        let ends = |place| {
-            Some((bounds.lowest(place)?.as_constant()?, bounds.highest(place)?.as_constant()?))
-        };
-        let ends: Vec<(i128, i128)> = places.iter().map(ends).collect::<Option<_>>()?;
-        let hull = |ends: &mut dyn Iterator<Item = (i128, i128)>| {
-            ends.reduce(|(a, b), (c, d)| (a.min(c), b.max(d)))
-        };
-        let (low, high) = hull(&mut ends.iter().copied())?;
+    fn extent(&self, uses: &[Use], outer: LoopId) -> Option<(i128, i128)> {
         let always_runs = |id: &LoopId| {
-            let trips = self.memory.trace[*id].trips.as_ref().and_then(Poly::as_constant);
-            !is_inner(&Atom::Counter(*id)) || trips > Some(0)
+            *id <= outer
+                || self.memory.trace[*id].trips.as_ref().and_then(Poly::as_constant) > Some(0)
         };
-        let is_sure =
-            |access: &Access| access.context.sure && access.context.loops.iter().all(always_runs);
-        let mut sure =
-            accesses.iter().zip(&ends).filter(|(it, _)| is_sure(it)).map(|(_, ends)| *ends);
-        let exists = accesses.iter().all(|it| it.writes) || hull(&mut sure) == Some((low, high));
-        let used: i128 = ends.iter().unique().map(|(low, high)| high - low + 1).sum();
+        let is_sure = |each: &&Use| {
+            each.access.context.sure && each.access.context.loops.iter().all(always_runs)
+        };
+        let (low, high) = hull(uses.iter())?;
+        let is_read = uses.iter().any(|each| !each.access.writes);
+        let exists = !is_read || hull(uses.iter().filter(is_sure)) == Some((low, high));
+        let ranges = uses.iter().map(|each| (each.low, each.high)).unique();
+        let used: i128 = ranges.map(|(low, high)| high - low + 1).sum();
         (exists && 2 * used > high - low).then_some((low, high - low + 1))
     }
 
@@ -231,4 +252,18 @@ impl<'p> Mapper<'_, 'p> {
             other => is_parameter(other),
         })
     }
+}
+
+fn hull<'a>(uses: impl Iterator<Item = &'a Use<'a, 'a>>) -> Option<(i128, i128)> {
+    uses.map(|each| (each.low, each.high)).reduce(|(a, b), (c, d)| (a.min(c), b.max(d)))
+}
+
+/// Splits sorted uses at the wide gaps between them.
+fn clusters<'u, 'a, 'p>(uses: &'u [Use<'a, 'p>]) -> Vec<&'u [Use<'a, 'p>]> {
+    let mut high = i128::MIN;
+    let is_near = |last: &Use, next: &Use| {
+        high = high.max(last.high);
+        next.low <= high + WIDEST_GAP
+    };
+    uses.chunk_by(is_near).collect()
 }

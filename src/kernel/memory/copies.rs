@@ -7,6 +7,7 @@ use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use super::{Memory, Region};
+use crate::analysis::coverage;
 use crate::analysis::footprint::{Mode, Range, Usage};
 use crate::analysis::idioms::{self, Update};
 use crate::analysis::leftovers::Leftovers;
@@ -303,6 +304,7 @@ impl<'p> Memory<'_, 'p> {
 
     fn give_scratch(&mut self, index: usize, start: Start) -> Result<(), Refusal> {
         let region = &self.regions[index];
+        let start = if self.reads_only_its_own_writes(region) { Start::Undefined } else { start };
         let is_slot = region
             .accesses
             .iter()
@@ -340,6 +342,16 @@ impl<'p> Memory<'_, 'p> {
         (self.regions[index].usages, self.regions[index].copy) =
             (usages, Some(Copy { owner, offset, size, element, start }));
         Ok(())
+    }
+
+    fn reads_only_its_own_writes(&self, region: &Region) -> bool {
+        let is_late = |atom: &Atom| self.is_late(atom);
+        let covers = |write: &Access, read| {
+            write.writes
+                && coverage::conditions(self.trace, &is_late, write, read) == Some(Vec::new())
+        };
+        let mut reads = region.accesses.iter().enumerate().filter(|(_, access)| !access.writes);
+        reads.all(|(at, read)| region.accesses[..at].iter().any(|write| covers(write, read)))
     }
 
     /// The part of a region that the first thread uses: by its accesses, or by the threads' pitch.

@@ -3,6 +3,7 @@
 
 mod copies;
 mod hoist;
+mod interleaving;
 mod links;
 mod overwrites;
 mod pool;
@@ -18,6 +19,7 @@ use rustc_hash::FxHashMap;
 
 pub use copies::{Copy, Owner, PRIVATE_BYTES, Size, Start};
 pub use hoist::Hoists;
+pub use interleaving::{INTERLEAVED_THREADS, Interleaved};
 pub use probes::Probes;
 pub use races::Requirements;
 
