@@ -1,5 +1,9 @@
 //! The libm functions that every dialect has, with the meaning that C gives them.
 
+use std::sync::LazyLock;
+
+use rustc_hash::FxHashSet;
+
 const FUNCTIONS: &str = "acos acosh asin asinh atan atan2 atanh cbrt ceil copysign cos cosh erf erfc exp
     exp10 exp2 expm1 fabs fdim floor fma fmax fmin fmod frexp hypot ilogb ldexp lgamma log log10 log1p
     log2 logb modf nextafter pow remainder rint round sin sinh sqrt tan tanh tgamma trunc";
@@ -19,9 +23,11 @@ pub const TESTS: &[&str] = &["isnan", "isinf", "isfinite", "signbit"];
 
 /// The double form of a libm function, and whether `name` is the float one.
 pub fn find(name: &str) -> Option<(&'static str, bool)> {
+    static NAMES: LazyLock<FxHashSet<&str>> =
+        LazyLock::new(|| FUNCTIONS.split_whitespace().collect());
     let double = |name: &str| {
         let alias = ALIASES.iter().find(|(alias, _)| *alias == name).map(|(_, base)| *base);
-        alias.or_else(|| FUNCTIONS.split_whitespace().find(|each| *each == name))
+        alias.or_else(|| NAMES.get(name).copied())
     };
     double(name)
         .map(|base| (base, false))

@@ -69,12 +69,8 @@ impl<'p> Planner<'_, 'p> {
         let nest = Nest::new(self.facts, self.threads, self.sources, site)?;
         checks::check_code(&nest)?;
         target::check_queries(&nest)?;
-        let mut attempt = |placement| {
-            let mut extended = builder.clone();
-            let plan = plan_nest(&nest, name, placement, self, &mut extended)?;
-            *builder = extended;
-            Ok(plan)
-        };
+        let mut attempt =
+            |placement| builder.attempt(|builder| plan_nest(&nest, name, placement, self, builder));
         // A pointer cannot lead into two kinds of memory, so each attempt has fewer kinds.
         [Placement::NoTables, Placement::Global].into_iter().fold(
             attempt(Placement::Fastest),
@@ -120,10 +116,8 @@ fn plan_nest(
     let crews =
         (!in_order).then(|| mapping::crew::choose(&memory, &mapping, &caches, planner.tuning));
     let with_crews = crews.flatten().and_then(|crews| {
-        let (tuned, mut extended) = (vec![crews], builder.clone());
-        let plan = assemble(&Mapping { tuned, ..mapping.clone() }, &mut extended).ok()?;
-        *builder = extended;
-        Some(plan)
+        let mapping = Mapping { tuned: vec![crews], ..mapping.clone() };
+        builder.attempt(|builder| assemble(&mapping, builder)).ok()
     });
     let plan = with_crews.map_or_else(|| assemble(&mapping, builder), Ok)?;
     let in_place = planner.tries_in_place.then(|| plan_in_place(&plan, &memory)).flatten();

@@ -2,25 +2,29 @@
 
 use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
+use indexmap::{IndexMap, IndexSet};
 
 use super::ir::{Expr, Function, Module, Ty};
 use super::names::{self, Namer};
 use crate::sema::ir::{Program, RecordId, VarId};
 
-#[derive(Clone)]
+/// All of it only grows, and in order, so that an attempt can be undone by cutting it back.
+#[derive(Default)]
 pub struct ModuleBuilder {
     pub module: Module,
-    pub records: FxHashMap<RecordId, Ty>,
-    pub tables: FxHashMap<VarId, String>,
+    pub records: IndexMap<RecordId, Ty>,
+    pub tables: IndexMap<VarId, String>,
     names: Namer,
     /// Every name that the user gave a variable or a field. Generated names avoid them all.
     users: Arc<Namer>,
-    renamed: FxHashMap<String, String>,
-    constants: Vec<(String, Expr, String)>,
-    /// Each function as it was asked for, and the name that it got.
-    functions: Vec<(Arc<Function>, String)>,
+    renamed: IndexMap<String, String>,
+    constants: Wishes,
+    functions: Wishes,
 }
+
+/// For each item of a list, the name that it asked for and how many had asked for that before.
+#[derive(Default)]
+struct Wishes(IndexSet<(String, usize)>);
 
 pub fn user_names(program: &Program) -> Arc<Namer> {
     let fields = program
@@ -40,17 +44,28 @@ pub fn user_names(program: &Program) -> Arc<Namer> {
 
 impl ModuleBuilder {
     pub fn new(users: Arc<Namer>) -> ModuleBuilder {
-        let (module, records, tables, names, renamed) = Default::default();
-        ModuleBuilder {
-            module,
-            records,
-            tables,
-            names,
-            users,
-            renamed,
-            constants: Vec::new(),
-            functions: Vec::new(),
-        }
+        ModuleBuilder { users, ..ModuleBuilder::default() }
+    }
+
+    /// Runs `build`, and takes back what it added if it fails.
+    pub fn attempt<T, E>(&mut self, build: impl FnOnce(&mut Self) -> Result<T, E>) -> Result<T, E> {
+        let (names, renamed) = (self.names.count(), self.renamed.len());
+        let (constants, functions) = (self.constants.0.len(), self.functions.0.len());
+        let (named_records, records) = (self.records.len(), self.module.records.len());
+        let (tables, features) = (self.tables.len(), self.module.features.clone());
+        build(self).inspect_err(|_| {
+            self.names.truncate(names);
+            self.renamed.truncate(renamed);
+            self.constants.0.truncate(constants);
+            self.module.constants.truncate(constants);
+            self.functions.0.truncate(functions);
+            self.module.functions.truncate(functions);
+            self.records.truncate(named_records);
+            self.module.records.truncate(records);
+            self.tables.truncate(tables);
+            self.module.tables.truncate(tables);
+            self.module.features = features;
+        })
     }
 
     /// A name at file scope that nothing can hide.
@@ -74,27 +89,60 @@ impl ModuleBuilder {
     }
 
     pub fn constant(&mut self, name: &str, value: Expr) -> String {
-        if let Some((.., known)) =
-            self.constants.iter().find(|(other, same, _)| other == name && *same == value)
-        {
-            return known.clone();
+        let constants = &self.module.constants;
+        if let Some(at) = self.constants.positions(name).find(|&at| constants[at].1 == value) {
+            return constants[at].0.clone();
         }
         // As a macro, a short lower-case name could change a dialect's own words.
         let is_risky = !name.contains(|c: char| c.is_ascii_uppercase());
         let fresh = self.fresh(&if is_risky { name.to_ascii_uppercase() } else { name.into() });
-        self.constants.push((name.into(), value.clone(), fresh.clone()));
+        self.constants.push(name);
         self.module.constants.push((fresh.clone(), value));
         fresh
     }
 
     /// Adds a function unless an equal one is there, and returns its name.
-    pub fn function(&mut self, function: Function) -> String {
-        if let Some((_, name)) = self.functions.iter().find(|(other, _)| **other == function) {
-            return name.clone();
+    pub fn function(&mut self, mut function: Function) -> String {
+        let wish = std::mem::take(&mut function.name);
+        for known in self.functions.positions(&wish).map(|at| &self.module.functions[at]) {
+            function.name.clone_from(&known.name);
+            if function == *known {
+                return function.name;
+            }
         }
-        let name = self.fresh(&function.name);
-        self.module.functions.push(Function { name: name.clone(), ..function.clone() });
-        self.functions.push((Arc::new(function), name.clone()));
+        let name = self.fresh(&wish);
+        self.module.functions.push(Function { name: name.clone(), ..function });
+        self.functions.push(&wish);
         name
+    }
+}
+
+impl Wishes {
+    fn positions(&self, wish: &str) -> impl Iterator<Item = usize> + use<'_> {
+        let mut key = (wish.to_owned(), 0);
+        (0..).map_while(move |earlier| {
+            key.1 = earlier;
+            self.0.get_index_of(&key)
+        })
+    }
+
+    fn push(&mut self, wish: &str) {
+        self.0.insert((wish.to_owned(), self.positions(wish).count()));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_failed_attempt_leaves_no_trace() {
+        let mut builder = ModuleBuilder::default();
+        builder.constant("N", Expr::name("first"));
+        let failed = builder.attempt(|it| Err::<(), _>(it.constant("N", Expr::name("second"))));
+        assert_eq!(failed, Err("N_2".into()));
+        assert_eq!(builder.constant("N", Expr::name("third")), "N_2");
+        assert_eq!(builder.constant("N", Expr::name("first")), "N");
+        assert_eq!(builder.module.constants.len(), 2);
     }
 }

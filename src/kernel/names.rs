@@ -3,7 +3,8 @@
 
 use std::sync::LazyLock;
 
-use rustc_hash::FxHashSet;
+use indexmap::IndexSet;
+use rustc_hash::{FxBuildHasher, FxHashSet};
 
 use super::ir::prelude;
 use super::math;
@@ -59,7 +60,7 @@ fn identifier_characters(text: &str) -> String {
 
 /// The names in use in one scope.
 #[derive(Clone, Debug, Default)]
-pub struct Namer(FxHashSet<String>);
+pub struct Namer(IndexSet<String, FxBuildHasher>);
 
 impl Namer {
     /// A new name like `wish`.
@@ -90,6 +91,15 @@ impl Namer {
 
     pub fn has(&self, name: &str) -> bool {
         self.0.contains(name)
+    }
+
+    pub fn count(&self) -> usize {
+        self.0.len()
+    }
+
+    /// Frees all names but the first `count`.
+    pub fn truncate(&mut self, count: usize) {
+        self.0.truncate(count);
     }
 }
 
