@@ -1,7 +1,6 @@
 //! Who may call whom.
 
-use itertools::Itertools;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::library;
 use super::pointers::{Object, PointsTo};
@@ -60,6 +59,11 @@ impl CallGraph {
         self.closure(self.callers(function), Self::callers)
     }
 
+    /// `functions`, and those from which a chain of calls leads to them.
+    pub fn with_all_callers(&self, functions: &[FunctionId]) -> Vec<FunctionId> {
+        self.closure(functions, Self::callers)
+    }
+
     /// `functions`, and those to which a chain of calls leads from them.
     pub fn with_all_callees(&self, functions: &[FunctionId]) -> Vec<FunctionId> {
         self.closure(functions, Self::callees)
@@ -70,11 +74,12 @@ impl CallGraph {
         first: &[FunctionId],
         next: fn(&Self, FunctionId) -> &[FunctionId],
     ) -> Vec<FunctionId> {
-        let mut found: Vec<FunctionId> = first.iter().copied().unique().collect();
+        let mut seen = FxHashSet::default();
+        let mut found: Vec<_> = first.iter().copied().filter(|&it| seen.insert(it)).collect();
         let mut pending = found.clone();
         while let Some(function) = pending.pop() {
             for &other in next(self, function) {
-                if !found.contains(&other) {
+                if seen.insert(other) {
                     found.push(other);
                     pending.push(other);
                 }

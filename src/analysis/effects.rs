@@ -1,6 +1,10 @@
 //! What a piece of code, with everything that it calls, may write.
 
-use rustc_hash::FxHashSet;
+use std::sync::OnceLock;
+
+use indexmap::IndexSet;
+use itertools::Itertools;
+use rustc_hash::{FxBuildHasher, FxHashSet};
 
 use super::facts::Facts;
 use super::library;
@@ -16,11 +20,14 @@ pub struct Effects {
     /// Those of them that a callee assigns.
     pub assigned_in_callees: FxHashSet<VarId>,
     /// The defined functions that it may reach.
-    pub callees: Vec<FunctionId>,
+    pub callees: IndexSet<FunctionId, FxBuildHasher>,
     /// It holds or calls code whose writes are not known.
     pub is_unbounded: bool,
     stores: Vec<Store>,
 }
+
+/// The effects of each function without those of its callees, once they have been asked for.
+pub(super) struct OwnEffects(Vec<OnceLock<Effects>>);
 
 /// All writes to places of one type, or to one field.
 struct Store {
@@ -31,17 +38,37 @@ struct Store {
     objects: ObjectSet,
 }
 
+impl OwnEffects {
+    pub fn new(program: &Program) -> Self {
+        OwnEffects(program.functions.iter().map(|_| OnceLock::new()).collect())
+    }
+
+    fn of(&self, facts: &Facts, function: FunctionId) -> &Effects {
+        self.0[function.0 as usize].get_or_init(|| {
+            let mut effects = Effects::default();
+            if let Some(definition) = &facts.program[function].definition {
+                effects.scan(facts, Node::Stmt(&definition.body), true);
+            }
+            effects
+        })
+    }
+}
+
 impl Effects {
     pub fn of<'p>(facts: &Facts<'p>, code: &[Node<'p>]) -> Effects {
         let mut effects = Effects::default();
         code.iter().for_each(|node| effects.scan(facts, *node, false));
-        let mut scanned = 0;
-        while let Some(&callee) = effects.callees.get(scanned) {
-            if let Some(definition) = &facts.program[callee].definition {
-                effects.scan(facts, Node::Stmt(&definition.body), true);
-            }
+        let (mut scanned, mut stores) = (0, Vec::new());
+        while let Some(&callee) = effects.callees.get_index(scanned) {
+            let own = facts.effects.of(facts, callee);
+            effects.assigned.extend(&own.assigned);
+            effects.assigned_in_callees.extend(&own.assigned_in_callees);
+            effects.callees.extend(&own.callees);
+            effects.is_unbounded |= own.is_unbounded;
+            stores.extend(&own.stores);
             scanned += 1;
         }
+        effects.add_all(stores);
         effects
     }
 
@@ -116,9 +143,7 @@ impl Effects {
     fn scan_call(&mut self, facts: &Facts, callee: FunctionId, args: &[Expr]) {
         let function = &facts.program[callee];
         if function.definition.is_some() {
-            if !self.callees.contains(&callee) {
-                self.callees.push(callee);
-            }
+            self.callees.insert(callee);
         } else if !function.is_system {
             self.is_unbounded = true;
         } else if !library::is_pure(&function.name) {
@@ -138,6 +163,18 @@ impl Effects {
     fn scan_opaque(&mut self, opaque: &Opaque) {
         self.assigned.extend(&opaque.vars);
         self.is_unbounded = true;
+    }
+
+    /// One union for each kind of store, since growing a large set bit by bit is quadratic.
+    fn add_all(&mut self, stores: Vec<&Store>) {
+        let kinds = stores.into_iter().into_group_map_by(|it| (it.field, it.through_pointer));
+        for ((field, through_pointer), mut stores) in kinds {
+            while let Some(Store { ty, .. }) = stores.first().copied() {
+                let alike = stores.extract_if(.., |store| store.ty == *ty);
+                let objects = ObjectSet::union(alike.map(|store| &store.objects));
+                self.add(ty.as_ref(), field, through_pointer, &objects);
+            }
+        }
     }
 
     fn add(

@@ -1,6 +1,7 @@
 //! What is known of the whole program before any loop is looked at.
 
 use super::calls::CallGraph;
+use super::effects::OwnEffects;
 use super::families::Families;
 use super::pointers::PointsTo;
 use crate::sema::ir::{Function, Program};
@@ -10,6 +11,7 @@ pub struct Facts<'p> {
     pub pointers: PointsTo,
     pub calls: CallGraph,
     pub families: Families,
+    pub(super) effects: OwnEffects,
     /// Code may still look at the data after `exit` or `abort`.
     pub has_exit_handlers: bool,
 }
@@ -20,7 +22,8 @@ impl<'p> Facts<'p> {
         let calls = CallGraph::new(program, &pointers);
         let families = Families::new(program, &calls);
         let has_exit_handlers = has_exit_handlers(program, &pointers);
-        Facts { program, pointers, calls, families, has_exit_handlers }
+        let effects = OwnEffects::new(program);
+        Facts { program, pointers, calls, families, effects, has_exit_handlers }
     }
 }
 

@@ -1,5 +1,9 @@
 //! The summaries of system functions, by name.
 
+use std::sync::LazyLock;
+
+use rustc_hash::FxHashSet;
+
 use super::Mode::{Overwrite, Read, Write};
 use super::Size::{Bytes, Message, Product, Unknown};
 use super::Source::{Argument, Fresh, Library, Resized, Variadic};
@@ -35,11 +39,13 @@ const OTHER_PURE: &str = "abs labs llabs div ldiv isnan isinf isfinite isnormal 
     popcountl popcountll clz clzl clzll ctz ctzl ctzll ffs ffsl bswap16 bswap32 bswap64";
 
 pub(super) fn find(name: &str) -> Option<Summary> {
-    let listed = |list: &str, name: &str| list.split(' ').any(|entry| entry == name);
+    static LISTS: LazyLock<[FxHashSet<&str>; 2]> =
+        LazyLock::new(|| [MATHS, OTHER_PURE].map(|list| list.split(' ').collect()));
+    let [maths, other_pure] = &*LISTS;
     let found = [memory, strings, files, process, threads, mpi].iter().find_map(|part| part(name));
     found.or_else(|| {
         let stem = name.strip_suffix(['f', 'l']).unwrap_or(name);
-        let is_pure = listed(MATHS, name) || listed(MATHS, stem) || listed(OTHER_PURE, name);
+        let is_pure = maths.contains(name) || maths.contains(stem) || other_pure.contains(name);
         is_pure.then_some(Summary { role: Role::Pure, ..PLAIN })
     })
 }

@@ -18,6 +18,9 @@ pub enum Object {
     Function(FunctionId),
 }
 
+/// A binary search costs about as much as passing over this many parts.
+const SEARCH_STEPS: usize = 16;
+
 /// The number tells apart the allocations that one call of a wrapper makes.
 pub(super) type Part = (Object, u32);
 
@@ -38,11 +41,15 @@ impl ObjectSet {
     /// Faster than adding the sets one by one.
     pub fn union<'s>(sets: impl Iterator<Item = &'s ObjectSet>) -> Self {
         let sets = sets.unique_by(|set| (set.parts.as_ptr(), set.has_escaped)).collect_vec();
-        if let [only] = sets[..] {
-            return only.clone();
-        }
-        let parts = sets.iter().flat_map(|set| set.parts()).collect();
-        ObjectSet::new(parts, sets.iter().any(|set| set.has_escaped))
+        let Some(&largest) = sets.iter().max_by_key(|set| set.parts.len()) else {
+            return ObjectSet::default();
+        };
+        // The largest often holds all the others, and is then shared.
+        let others = sets.iter().filter(|set| !largest.includes(set));
+        let parts = others.flat_map(|set| set.parts()).collect();
+        let mut all = largest.clone();
+        all.extend(&ObjectSet::new(parts, sets.iter().any(|set| set.has_escaped)));
+        all
     }
 
     pub fn iter(&self) -> impl Iterator<Item = Object> + '_ {
@@ -92,8 +99,15 @@ impl ObjectSet {
     }
 
     fn includes(&self, other: &ObjectSet) -> bool {
-        Arc::ptr_eq(&self.parts, &other.parts)
-            || (other.parts.len() <= self.parts.len() && other.parts().all(|it| self.has_part(it)))
+        let (mine, theirs) = (self.parts.len(), other.parts.len());
+        if Arc::ptr_eq(&self.parts, &other.parts) {
+            true
+        } else if theirs * SEARCH_STEPS < mine {
+            other.parts().all(|part| self.has_part(part))
+        } else {
+            let mut rest = self.parts();
+            theirs <= mine && other.parts().all(|part| rest.find(|it| *it >= part) == Some(part))
+        }
     }
 
     pub(super) fn parts(&self) -> impl Iterator<Item = Part> + '_ {
