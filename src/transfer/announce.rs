@@ -200,17 +200,17 @@ impl<'a, 'p> Placer<'a, '_, 'p> {
     /// What the callees of `code` use and announce for themselves.
     fn announced_elsewhere(&self, code: &[Node<'p>]) -> ObjectSet {
         let calls = &self.flow.input.facts.calls;
-        let (mut objects, mut callees) = (ObjectSet::default(), Vec::new());
+        let (mut objects, mut callees) = (Vec::new(), Vec::new());
         code.iter().for_each(|part| part.each_expr(|expr| callees.extend(self.flow.entered(expr))));
         let mut seen = FxHashSet::default();
         while let Some(callee) = callees.pop() {
             if !self.delegated.contains(callee) {
-                objects.extend(&self.flow.summary(callee).touched);
+                objects.push(self.flow.touched_by(callee));
             } else if seen.insert(callee) {
                 callees.extend(calls.callees(callee));
             }
         }
-        objects
+        ObjectSet::union(objects.into_iter())
     }
 }
 

@@ -24,8 +24,10 @@ pub(super) struct Flow<'a, 'p> {
     /// The position of each launch in the input, by its statement.
     indices: FxHashMap<NodeId, usize>,
     statements: FxHashMap<usize, &'p Stmt>,
-    by_family: HashMap<Option<usize>, Vec<usize>>,
+    by_family: HashMap<Option<usize>, Vec<Batch>>,
     summaries: Vec<Summary>,
+    /// What the host code of each function uses, with all that it calls.
+    touched: Vec<ObjectSet>,
     /// The statements and expressions during which a kernel may start.
     launching: FxHashSet<NodeId>,
     entries: Vec<Usage>,
@@ -33,6 +35,12 @@ pub(super) struct Flow<'a, 'p> {
     indirect: FxHashSet<FunctionId>,
     /// Unseen code may call a function that launches.
     has_entry_points: bool,
+}
+
+/// Launches that a search can pass over together.
+struct Batch {
+    launches: Vec<usize>,
+    usage: Usage,
 }
 
 /// What some kernels do with memory.
@@ -48,8 +56,6 @@ pub(super) struct Summary {
     pub launches: BTreeSet<usize>,
     /// The launches that one thread makes while the rest of its team goes on.
     pub solo: BTreeSet<usize>,
-    /// What its host code uses.
-    pub touched: ObjectSet,
     /// It waits for other threads of its team, and may then see what they changed.
     pub synchronises: bool,
     pub has_tasks: bool,
@@ -69,14 +75,15 @@ impl<'a, 'p> Flow<'a, 'p> {
             touches: Touches::default(),
             indices: input.launches.iter().enumerate().map(|(at, it)| (it.stmt, at)).collect(),
             statements: FxHashMap::default(),
-            by_family: (0..input.launches.len())
-                .into_group_map_by(|&at| input.facts.families.of(input.launches[at].function)),
+            by_family: HashMap::new(),
             summaries: vec![Summary::default(); count],
+            touched: vec![ObjectSet::default(); count],
             launching: FxHashSet::default(),
             entries: vec![Usage::default(); count],
             indirect: FxHashSet::default(),
             has_entry_points: false,
         };
+        flow.by_family = flow.batches();
         let all = flow.usage(0..input.launches.len());
         flow.touches = touch::collect(input, &flow.resident, &all);
         flow.summarise_functions();
@@ -136,13 +143,10 @@ impl<'a, 'p> Flow<'a, 'p> {
             launch.writes.may_overlap(&touch.objects)
                 || (touch.mode != Mode::Read && launch.reads.may_overlap(&touch.objects))
         };
-        self.launches_beside(touch.function).filter(concerns)
-    }
-
-    /// The launches that may run in the same process as `function`.
-    pub fn launches_beside(&self, function: FunctionId) -> impl Iterator<Item = usize> {
-        let family = self.input.facts.families.of(function);
-        self.by_family.get(&family).into_iter().flatten().copied()
+        let family = self.input.facts.families.of(touch.function);
+        let batches = self.by_family.get(&family).into_iter().flatten();
+        let batches = batches.filter(|batch| batch.usage.concerns(touch.mode, &touch.objects));
+        batches.flat_map(|batch| batch.launches.iter().copied()).filter(concerns)
     }
 
     pub fn call_for(&self, action: Action, touch: &Touch) -> Call {
@@ -216,10 +220,8 @@ impl<'a, 'p> Flow<'a, 'p> {
                 summary.solo.extend((!is_collective(node)).then_some(launch));
                 return false;
             }
-            for touch in self.touches_at(id_of(node)) {
-                summary.touched.extend(&touch.objects);
-                summary.calls_unseen |= matches!(touch.kind, Kind::Unseen);
-            }
+            let touches = self.touches_at(id_of(node));
+            summary.calls_unseen |= touches.iter().any(|touch| matches!(touch.kind, Kind::Unseen));
             match node {
                 Node::Expr(expr) => self.entered(expr).for_each(|it| summary.add(self.summary(it))),
                 Node::Stmt(Stmt { kind: StmtKind::Omp(construct), .. }) => {
@@ -244,10 +246,40 @@ impl<'a, 'p> Flow<'a, 'p> {
         summary
     }
 
+    pub fn touched_by(&self, function: FunctionId) -> &ObjectSet {
+        &self.touched[function.0 as usize]
+    }
+
+    /// What the host code in `code` uses, with all that it calls.
+    pub fn touched_in(&self, code: Node<'p>) -> ObjectSet {
+        let mut sets = Vec::new();
+        self.input.each_host_node(code, |node| {
+            sets.extend(self.touches_at(id_of(node)).iter().map(|touch| &touch.objects));
+            if let Node::Expr(expr) = node {
+                sets.extend(self.entered(expr).map(|callee| self.touched_by(callee)));
+            }
+        });
+        ObjectSet::union(sets.into_iter())
+    }
+
     /// The functions that `expr` enters, if it is a call.
     pub fn entered(&self, expr: &Expr) -> impl Iterator<Item = FunctionId> + use<'a, 'p> {
         let calls = &self.input.facts.calls;
         calls.targets(expr).iter().chain(calls.callbacks(expr)).copied()
+    }
+
+    /// The launches that may run in one process, in as many batches as each has launches.
+    fn batches(&self) -> HashMap<Option<usize>, Vec<Batch>> {
+        let Input { launches, facts, .. } = self.input;
+        let family_of = |&at: &usize| facts.families.of(launches[at].function);
+        let batch = |launches: &[usize]| Batch {
+            launches: launches.to_vec(),
+            usage: self.usage(launches.iter().copied()),
+        };
+        let families = (0..launches.len()).into_group_map_by(family_of).into_iter();
+        families
+            .map(|(key, all)| (key, all.chunks(all.len().isqrt()).map(batch).collect()))
+            .collect()
     }
 
     fn summarise_functions(&mut self) {
@@ -266,6 +298,10 @@ impl<'a, 'p> Flow<'a, 'p> {
                 all.has_entry_point |= is_exposed && !all.launches.is_empty();
                 component.iter().for_each(|id| self.summaries[id.0 as usize] = all.clone());
             }
+            let definitions = component.iter().filter_map(|&id| program[id].definition.as_ref());
+            let sets = definitions.map(|it| self.touched_in(Node::Stmt(&it.body))).collect_vec();
+            let touched = ObjectSet::union(sets.iter());
+            component.iter().for_each(|id| self.touched[id.0 as usize] = touched.clone());
         }
     }
 
@@ -419,7 +455,6 @@ impl Summary {
     fn add(&mut self, other: &Summary) {
         self.launches.extend(&other.launches);
         self.solo.extend(&other.solo);
-        self.touched.extend(&other.touched);
         self.synchronises |= other.synchronises;
         self.has_tasks |= other.has_tasks;
         self.calls_unseen |= other.calls_unseen;

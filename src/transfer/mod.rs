@@ -26,9 +26,10 @@ mod unseen;
 #[cfg(test)]
 mod tests;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use itertools::Itertools;
+use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
 pub use path::{Path, Pointer, Step};
@@ -65,7 +66,7 @@ struct Input<'a, 'p> {
     sources: &'a SourceMap,
     launches: &'a [Launch],
     launched: FxHashSet<NodeId>,
-    editable: &'a dyn Fn(FileId) -> bool,
+    editable: &'a (dyn Fn(FileId) -> bool + Sync),
 }
 
 /// The functions whose accesses their callers announce.
@@ -81,7 +82,7 @@ pub fn plan<'p>(
     facts: &Facts<'p>,
     sources: &SourceMap,
     launches: &[Launch],
-    editable: &dyn Fn(FileId) -> bool,
+    editable: &(dyn Fn(FileId) -> bool + Sync),
 ) -> HostPlan<'p> {
     let mut plan = HostPlan::default();
     if launches.is_empty() {
@@ -112,27 +113,19 @@ pub fn plan<'p>(
     plan
 }
 
+/// Repeats the placement wherever a function below has changed sides, until none does.
 fn place_all<'a, 'p>(flow: &'a Flow<'a, 'p>) -> Vec<Placement<'a, 'p>> {
     let mut delegated = Delegated { by_choice: hot_functions(flow), ..Delegated::default() };
-    loop {
-        let functions = flow.program().all_functions().map(|(id, _)| id);
-        let placements: Vec<Placement> = functions
-            .filter(|&id| !delegated.contains(id))
-            .filter_map(|id| place::function(flow, &delegated, id))
-            .collect();
-        let mut is_settled = true;
-        for placement in &placements {
-            for function in &placement.undescribed {
-                is_settled &= !delegated.by_choice.remove(function);
-            }
-            if !placement.stuck.is_empty() && flow.may_delegate(placement.function) {
-                is_settled &= !delegated.by_force.insert(placement.function);
-            }
-        }
-        if is_settled {
-            return placements;
-        }
+    let mut placements = BTreeMap::new();
+    let mut due = flow.program().all_functions().map(|(id, _)| id).collect_vec();
+    while !due.is_empty() {
+        let place =
+            |id| (!delegated.contains(id)).then(|| place::function(flow, &delegated, id))?;
+        placements.par_extend(due.into_par_iter().map(|id| (id, place(id))));
+        let changed = delegated.revise(flow, placements.values().flatten());
+        due = flow.input.facts.calls.with_all_callers(&changed);
     }
+    placements.into_values().flatten().collect()
 }
 
 /// Small functions that run once for each element, where a call of their own would be felt.
@@ -190,6 +183,21 @@ fn copy_eagerly<'p>(flow: &Flow<'_, 'p>, touch: &Touch, plan: &mut HostPlan<'p>)
 impl Delegated {
     fn contains(&self, function: FunctionId) -> bool {
         self.by_choice.contains(&function) || self.by_force.contains(&function)
+    }
+
+    /// Learns from `placements`, and returns the functions that it treats differently now.
+    fn revise<'a, 'p: 'a>(
+        &mut self,
+        flow: &Flow,
+        placements: impl Iterator<Item = &'a Placement<'a, 'p>>,
+    ) -> Vec<FunctionId> {
+        let mut changed = Vec::new();
+        for Placement { function, undescribed, stuck, .. } in placements {
+            changed.extend(undescribed.iter().filter(|callee| self.by_choice.remove(callee)));
+            let is_forced = !stuck.is_empty() && flow.may_delegate(*function);
+            changed.extend((is_forced && self.by_force.insert(*function)).then_some(function));
+        }
+        changed
     }
 }
 

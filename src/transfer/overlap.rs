@@ -54,7 +54,8 @@ fn beside_team<'p>(flow: &Flow<'_, 'p>, stmt: &'p Stmt) -> Refusals {
     if is_serial && !summary.has_tasks && !construct.has(LeafKind::Taskloop) {
         return Vec::new();
     }
-    refuse(flow, using(flow, summary.solo.into_iter(), &summary.touched), construct.pragma)
+    let touched = flow.touched_in(Node::Stmt(body));
+    refuse(flow, using(flow, summary.solo.into_iter(), &touched), construct.pragma)
 }
 
 fn beside_thread(flow: &Flow, call: &Expr) -> Refusals {
@@ -62,9 +63,9 @@ fn beside_thread(flow: &Flow, call: &Expr) -> Refusals {
     let starts_thread =
         call.as_call().is_some_and(|(id, _)| &*program[id].name == "pthread_create");
     let threads = flow.input.facts.calls.callbacks(call).iter().filter(|_| starts_thread);
-    let launches = threads.map(|&thread| flow.summary(thread)).flat_map(|thread| {
-        let others = using(flow, 0..flow.input.launches.len(), &thread.touched);
-        thread.launches.iter().copied().chain(others)
+    let launches = threads.flat_map(|&thread| {
+        let others = using(flow, 0..flow.input.launches.len(), flow.touched_by(thread));
+        flow.summary(thread).launches.iter().copied().chain(others)
     });
     refuse(flow, launches, call.span())
 }

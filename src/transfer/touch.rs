@@ -1,5 +1,6 @@
 //! The ways in which host code uses memory, each listed under the node at which it happens.
 
+use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::flow::Usage;
@@ -53,21 +54,18 @@ pub(super) fn collect<'p>(
     // Unseen code reaches whatever the functions that it can call reach.
     let calls_back = facts.program.all_functions().any(|(id, _)| facts.calls.is_exposed(id));
     let unseen = if calls_back { &all.used } else { facts.pointers.escaped() };
-    let mut collector = Collector {
-        input,
-        resident,
-        all,
-        unseen,
-        not_read: FxHashSet::default(),
-        node: NodeId(0),
-        function: FunctionId(0),
-        is_open: false,
-        found: Touches::default(),
-    };
-    for (id, function) in facts.program.all_functions() {
-        let Some(definition) = &function.definition else { continue };
-        collector.function = id;
-        collector.is_open = facts.pointers.is_open(definition.unit);
+    let of_function = |&(function, definition): &(FunctionId, &'p Definition)| {
+        let mut collector = Collector {
+            input,
+            resident,
+            all,
+            unseen,
+            not_read: FxHashSet::default(),
+            node: NodeId(0),
+            function,
+            is_open: facts.pointers.is_open(definition.unit),
+            found: Touches::default(),
+        };
         input.each_host_node(Node::Stmt(&definition.body), |node| {
             collector.node = id_of(node);
             match node {
@@ -75,8 +73,12 @@ pub(super) fn collect<'p>(
                 Node::Expr(expr) => collector.expression(expr),
             }
         });
-    }
-    collector.found
+        collector.found
+    };
+    let functions = facts.program.all_functions();
+    let defined: Vec<_> =
+        functions.filter_map(|(id, it)| Some((id, it.definition.as_ref()?))).collect();
+    defined.par_iter().flat_map_iter(of_function).collect()
 }
 
 struct Collector<'a, 'p> {
