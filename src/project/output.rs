@@ -5,6 +5,7 @@ use std::collections::btree_map::Entry;
 use std::path::{Path, PathBuf};
 
 use itertools::Itertools;
+use rayon::prelude::*;
 
 use super::build::{self, Build};
 use super::error::{Error, Result, at};
@@ -103,12 +104,10 @@ impl Output {
         if self.manifest.in_place {
             self.keep_originals();
         }
-        for (path, content) in &self.files {
-            // JSON cannot name such a file; it is copied all the same.
-            if path.to_str().is_some() {
-                self.manifest.files.insert(path.clone(), content.digest()?);
-            }
-        }
+        // JSON cannot name other files; they are copied all the same.
+        let named = self.files.par_iter().filter(|(path, _)| path.to_str().is_some());
+        let digests = named.map(|(path, content)| Ok((path.clone(), content.digest()?)));
+        self.manifest.files = digests.collect::<Result<_>>()?;
         self.add(manifest::PATH.as_ref(), &self.manifest.to_bytes()?)?;
         Ok(self)
     }

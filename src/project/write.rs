@@ -9,6 +9,8 @@ use std::io::Write;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
+use itertools::Itertools;
+use rayon::prelude::*;
 use tempfile::TempDir;
 
 use super::error::{Error, Result, at};
@@ -131,18 +133,22 @@ fn stage<'o>(
 ) -> Result<TempDir> {
     let staged =
         tempfile::Builder::new().prefix(".omp2gpu-").tempdir_in(within).map_err(at(within))?;
-    for path in paths {
-        let (content, there) = (&output.files[path], staged.path().join(path));
-        fs::create_dir_all(parent(&there)).map_err(at(path))?;
-        let result = match content {
-            Content::Copy(original) => fs::copy(original, &there).map(drop),
-            Content::Generated(bytes) => fs::write(&there, bytes),
-            Content::Edited { original, bytes } => fs::write(&there, bytes)
-                .and_then(|()| fs::set_permissions(&there, original.metadata()?.permissions())),
-        };
-        result.map_err(at(path))?;
+    let paths = paths.collect_vec();
+    for path in paths.iter().dedup_by(|a, b| a.parent() == b.parent()) {
+        fs::create_dir_all(parent(&staged.path().join(path))).map_err(at(path))?;
     }
+    let put = |path: &&Path| put(&output.files[*path], &staged.path().join(path)).map_err(at(path));
+    paths.par_iter().try_for_each(put)?;
     Ok(staged)
+}
+
+fn put(content: &Content, there: &Path) -> std::io::Result<()> {
+    match content {
+        Content::Copy(original) => fs::copy(original, there).map(drop),
+        Content::Generated(bytes) => fs::write(there, bytes),
+        Content::Edited { original, bytes } => fs::write(there, bytes)
+            .and_then(|()| fs::set_permissions(there, original.metadata()?.permissions())),
+    }
 }
 
 fn refuse_unless(force: bool, conflicts: Vec<PathBuf>) -> Result<()> {

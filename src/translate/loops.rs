@@ -56,6 +56,7 @@ struct Context<'a, 'p> {
     given_up: FxHashMap<NodeId, Diagnostic>,
     /// What keeps every loop as it is.
     obstacle: Option<Diagnostic>,
+    run_by_destructors: FxHashSet<FunctionId>,
 }
 
 impl<'p> Loops<'p> {
@@ -67,8 +68,9 @@ impl<'p> Loops<'p> {
         let planner =
             Planner { facts, threads: &threads, sources, tuning, has_groups, tries_in_place };
         let obstacle = super::targets::obstacle(facts.program, units, options.target);
+        let (given_up, run_by_destructors) = (FxHashMap::default(), run_by_destructors(facts));
         let mut context =
-            Context { planner, units, options, given_up: FxHashMap::default(), obstacle };
+            Context { planner, units, options, given_up, obstacle, run_by_destructors };
         let mut loops = Loops { decisions: context.undecided(), modules: BTreeMap::new() };
         let users = module::user_names(facts.program);
         loop {
@@ -121,6 +123,12 @@ impl<'p> Loops<'p> {
         };
         self.planned().map(launch).collect()
     }
+}
+
+fn run_by_destructors(facts: &Facts) -> FxHashSet<FunctionId> {
+    let destructors = facts.program.all_functions().filter(|(_, it)| it.is_destructor);
+    let destructors = destructors.map(|(id, _)| id).collect_vec();
+    facts.calls.with_all_callees(&destructors).into_iter().collect()
 }
 
 impl Decision<'_> {
@@ -182,15 +190,18 @@ impl<'p> Context<'_, 'p> {
     }
 
     fn plan_unit(&self, decisions: &mut [Decision<'p>], mut builder: ModuleBuilder) -> Module {
+        // The earlier loops that have not ended yet.
+        let mut open: Vec<usize> = Vec::new();
         for at in 0..decisions.len() {
             let site = &decisions[at].site;
+            open.retain(|&it| decisions[it].site.stmt.span().end >= site.stmt.span().start);
             let holds = |outer: &&Decision| {
                 outer.plan().is_some()
                     && outer.site.stmt.span().contains(site.stmt.span())
                     && self.ordinal(&outer.site) == self.ordinal(site)
             };
             let first = builder.module.functions.len();
-            decisions[at].verdict = match decisions[..at].iter().rev().find(holds) {
+            decisions[at].verdict = match open.iter().rev().map(|&it| &decisions[it]).find(holds) {
                 Some(outer) => Verdict::Inside(outer.call_name.clone()),
                 None => match self
                     .check(site)
@@ -202,6 +213,7 @@ impl<'p> Context<'_, 'p> {
                     Err(refusal) => Verdict::Refused(refusal),
                 },
             };
+            open.push(at);
         }
         builder.module
     }
@@ -224,7 +236,7 @@ impl<'p> Context<'_, 'p> {
             site.construct.and_then(|it| it.problem.as_ref()).filter(|_| !site.stmt.extent.opens)
         {
             Err(Box::new(problem.clone()))
-        } else if self.runs_in_destructor(site.function) {
+        } else if self.run_by_destructors.contains(&site.function) {
             refuse(
                 &codes::NOT_EDITABLE,
                 "a destructor may run it, and no call can be put after that",
@@ -234,15 +246,6 @@ impl<'p> Context<'_, 'p> {
         } else {
             Ok(())
         }
-    }
-
-    fn runs_in_destructor(&self, function: FunctionId) -> bool {
-        let Facts { program, calls, .. } = self.planner.facts;
-        let (mut seen, mut pending) = (FxHashSet::from_iter([function]), vec![function]);
-        while let Some(callee) = pending.pop() {
-            pending.extend(calls.callers(callee).iter().filter(|&&caller| seen.insert(caller)));
-        }
-        seen.into_iter().any(|caller| program[caller].is_destructor)
     }
 
     /// A loop in a header gets one call, which must suit every unit that includes it. And what a

@@ -6,6 +6,8 @@ mod result;
 mod targets;
 
 use itertools::Itertools;
+use rayon::prelude::*;
+use rustc_hash::FxHashSet;
 
 pub use result::*;
 
@@ -19,7 +21,7 @@ use crate::emit::insert::Inserter;
 use crate::emit::units::Units;
 use crate::emit::{Target, call, host, offload};
 use crate::kernel::plan::{Array, Plan};
-use crate::sema::ir::Program;
+use crate::sema::ir::{Program, UnitId};
 use crate::source::{SourceMap, Span};
 use crate::transfer::HostPlan;
 use loops::{Decision, Loops, Verdict};
@@ -45,14 +47,13 @@ pub fn translate(
         Vec::new()
     };
     let files = generate(&loops, &exports, options, needs_runtime, &mut inserter)?;
-    for &file in
-        host_plan.files.iter().filter(|file| files.iter().all(|generated| generated.unit != **file))
-    {
+    let has_header: FxHashSet<_> = files.iter().map(|generated| generated.unit).collect();
+    for &file in host_plan.files.iter().filter(|file| !has_header.contains(file)) {
         inserter.at_start_of(file, "#include \"omp2gpu.h\"");
     }
     let dialect = Dialect::of(options.target);
-    let reports =
-        loops.representatives().map(|decision| report(decision, &loops, program, dialect));
+    let decisions = loops.representatives().collect_vec().into_par_iter();
+    let reports = decisions.map(|decision| report(decision, &loops, program, dialect));
     let diagnostics = loops
         .planned()
         .flat_map(|(_, plan)| plan.warnings.clone())
@@ -95,33 +96,37 @@ fn generate(
     needs_runtime: bool,
     inserter: &mut Inserter,
 ) -> Result<Vec<GeneratedFile>, tera::Error> {
-    let (dialect, mut generated) = (Dialect::of(options.target), Vec::new());
+    let dialect = Dialect::of(options.target);
     if loops.planned().next().is_none() {
-        return Ok(generated);
+        return Ok(Vec::new());
     }
     let launched = || loops.planned().filter(|_| needs_runtime);
     let endings = exports.endings(launched().map(|(_, plan)| plan), dialect);
     let by_unit = launched().into_group_map_by(|(decision, _)| decision.unit);
-    for (id, unit) in
-        exports.program.all_units().filter(|(_, unit)| exports.units.is_editable(unit.file))
-    {
+    let mut units = exports.program.all_units().collect_vec();
+    units.retain(|(id, unit)| {
+        let has_text = by_unit.contains_key(id) || endings.contains_key(id);
+        exports.units.is_editable(unit.file) && (has_text || !unit.assumptions.is_empty())
+    });
+    for &(id, unit) in &units {
+        let include = |suffix| format!("#include \"{}\"", exports.units.name(id, suffix));
+        inserter.at_start_of(unit.file, include("gpu.h"));
+        if endings.contains_key(&id) {
+            inserter.at_end_of(unit.file, include("gpu_end.h"));
+        }
+    }
+    let render = |id: UnitId| {
         let entry = |&(decision, plan)| entry(decision, plan, exports.program);
         let entries = by_unit.get(&id).into_iter().flatten().map(entry).collect_vec();
         let files = Files { exports, dialect, strict_fp: options.strict_fp, unit: id };
-        let include = |suffix| format!("#include \"{}\"", exports.units.name(id, suffix));
-        if !entries.is_empty() || !unit.assumptions.is_empty() || endings.contains_key(&id) {
-            generated.push(files.start_header(&entries, needs_runtime)?);
-            inserter.at_start_of(unit.file, include("gpu.h"));
-        }
-        if let Some(ending) = endings.get(&id) {
-            generated.push(files.end_header(ending)?);
-            inserter.at_end_of(unit.file, include("gpu_end.h"));
-        }
+        let mut generated = vec![files.start_header(&entries, needs_runtime)];
+        generated.extend(endings.get(&id).map(|ending| files.end_header(ending)));
         if let Some(module) = loops.modules.get(&id).filter(|_| !entries.is_empty()) {
-            generated.extend([files.launchers(&entries, module)?, files.kernels(module)?]);
+            generated.extend([files.launchers(&entries, module), files.kernels(module)]);
         }
-    }
-    Ok(generated)
+        generated
+    };
+    units.par_iter().flat_map_iter(|&(id, _)| render(id)).collect()
 }
 
 fn entry<'a>(decision: &'a Decision, plan: &'a Plan, program: &Program) -> Entry<'a> {
@@ -170,14 +175,14 @@ fn report(decision: &Decision, loops: &Loops, program: &Program, dialect: &Diale
 
 /// The loops that no unit has a statement for.
 fn unread_loops(loops: &Loops, program: &Program) -> Vec<LoopReport> {
-    let is_unread = |pragma: &Span| loops.decisions.iter().all(|it| it.site.pragma() != *pragma);
+    let read: FxHashSet<Span> = loops.decisions.iter().map(|it| it.site.pragma()).collect();
     let report = |pragma| {
         let message = "it stands in code that the front end did not read";
         let reason = Diagnostic::warning(&codes::syntax::UNREAD_DIRECTIVE, pragma, message);
         LoopReport { pragma, span: pragma, function: "?".into(), outcome: Outcome::Host(reason) }
     };
     let pragmas = program.units.iter().flat_map(|unit| unit.unread_loops.iter().copied());
-    pragmas.unique().filter(is_unread).map(report).collect()
+    pragmas.unique().filter(|pragma| !read.contains(pragma)).map(report).collect()
 }
 
 fn movement(array: &Array) -> Movement {
