@@ -49,6 +49,12 @@ struct Flow {
 
 impl Threads {
     pub fn new(facts: &Facts) -> Threads {
+        let (threads, together) =
+            rayon::join(|| Threads::tainted(facts), || super::together::find(facts));
+        Threads { together, ..threads }
+    }
+
+    fn tainted(facts: &Facts) -> Threads {
         let program = facts.program;
         let mut scan = Scan {
             program,
@@ -94,7 +100,6 @@ impl Threads {
             .filter(|var| !others.contains(var) && by_id.contains(&Carrier::Var(*var)));
         let mut threads = Threads { ids: ids.collect(), by_id, choosers, ..Threads::default() };
         threads.find_own_memory(facts);
-        threads.together = super::together::find(facts);
         threads
     }
 

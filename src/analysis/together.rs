@@ -14,9 +14,8 @@ pub fn find(facts: &Facts) -> FxHashSet<NodeId> {
     loop {
         let mut found = Found::default();
         for (function, body) in bodies(facts) {
-            let is_main = facts.program.executables.iter().any(|each| each.main == function);
             found.block(body, collective.contains(&function));
-            found.visit(body, is_main);
+            found.visit(body, facts.program.is_main(function));
         }
         let known = collective.len();
         collective.extend(found.collective_functions(facts));
@@ -95,6 +94,9 @@ impl Found {
     fn collective_functions(&self, facts: &Facts) -> FxHashSet<FunctionId> {
         let mut functions = self.team_calls.clone();
         functions.retain(|function| !facts.calls.is_exposed(*function));
+        if functions.is_empty() {
+            return functions;
+        }
         let mut check = |expr: &crate::sema::ir::Expr| {
             if let (ExprKind::Function(function), false) =
                 (&expr.kind, self.callees.contains(&expr.id))

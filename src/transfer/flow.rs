@@ -7,6 +7,7 @@ use std::collections::{BTreeSet, HashMap};
 use std::rc::Rc;
 
 use itertools::Itertools;
+use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::touch::{self, Kind, Touch, Touches};
@@ -176,9 +177,10 @@ impl<'a, 'p> Flow<'a, 'p> {
     /// `main` counts if there is any unseen code, which may have left handlers to run after it.
     pub fn returns_to_unseen(&self, function: FunctionId) -> bool {
         let facts = self.input.facts;
-        let mut executables = facts.program.executables.iter().filter(|it| it.main == function);
+        let has_unseen =
+            |it: &Executable| self.has_entry_points || facts.pointers.is_open(it.units[0]);
         facts.calls.is_exposed(function)
-            || executables.any(|it| self.has_entry_points || facts.pointers.is_open(it.units[0]))
+            || facts.program.executable_of(function).is_some_and(has_unseen)
     }
 
     /// Whether `expr` is a call that may reach an entry point other than through unseen code.
@@ -327,6 +329,8 @@ impl<'a, 'p> Flow<'a, 'p> {
     fn find_entries(&mut self, all: &Usage) {
         let calls = &self.input.facts.calls;
         let may_go_back = tracking::uses_longjmp(self.input);
+        let functions = (0..self.entries.len() as u32).into_par_iter().map(FunctionId);
+        let reached: Vec<_> = functions.map(|id| self.usage_before_calls(id)).collect();
         for component in calls.components().iter().rev() {
             let mut entry = Usage::default();
             for &id in component {
@@ -338,15 +342,24 @@ impl<'a, 'p> Flow<'a, 'p> {
             }
             for &id in component {
                 self.entries[id.0 as usize].add(&entry);
-                let mut reached = Vec::new();
-                self.walk(id, &mut |node, before| {
-                    reached.extend(
-                        self.callees_at(node).into_iter().map(|it| (it, Rc::clone(before))),
-                    );
-                });
-                reached.iter().for_each(|(it, before)| self.entries[it.0 as usize].add(before));
+                let own = self.entries[id.0 as usize].clone();
+                for (callee, before) in &reached[id.0 as usize] {
+                    self.entries[callee.0 as usize].add(&own);
+                    self.entries[callee.0 as usize].add(before);
+                }
             }
         }
+    }
+
+    /// The defined callees of `function`, each with what may have run before a call of it.
+    fn usage_before_calls(&self, function: FunctionId) -> Vec<(FunctionId, Usage)> {
+        let is_defined = |callee: &FunctionId| self.program()[*callee].definition.is_some();
+        let mut reached = Vec::new();
+        self.walk(function, &mut |node, before| {
+            let callees = self.callees_at(node).into_iter().filter(is_defined);
+            reached.extend(callees.map(|callee| (callee, Usage::clone(before))));
+        });
+        reached
     }
 
     fn callees_at(&self, node: Node<'p>) -> Vec<FunctionId> {

@@ -92,10 +92,12 @@ pub fn plan<'p>(
     let input = Input { facts, sources, launches, launched, editable };
     let resident = tracking::declare(&input, &mut plan);
     let flow = Flow::new(&input, resident);
-    plan.given_up = overlap::concurrent_launches(&flow);
+    let placements;
+    (plan.given_up, placements) =
+        rayon::join(|| overlap::concurrent_launches(&flow), || place_all(&flow));
     plan.messages = flow.messages();
     unseen::mark_entry_points(&flow, &mut plan);
-    for placement in place_all(&flow) {
+    for placement in placements {
         plan.sites.extend(placement.sites);
         placement.stuck.iter().for_each(|touch| copy_eagerly(&flow, touch, &mut plan));
     }

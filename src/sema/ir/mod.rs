@@ -70,7 +70,20 @@ pub struct Program {
     pub functions: Vec<Function>,
     pub records: Vec<Record>,
     pub constants: Vec<Constant>,
+    /// In the order of the units that define their `main`.
     pub executables: Vec<Executable>,
+}
+
+impl Program {
+    pub fn executable_of(&self, main: FunctionId) -> Option<&Executable> {
+        let unit = self[main].definition.as_ref()?.unit;
+        let at = self.executables.binary_search_by_key(&unit, |it| it.units[0]).ok()?;
+        Some(&self.executables[at]).filter(|it| it.main == main)
+    }
+
+    pub fn is_main(&self, function: FunctionId) -> bool {
+        self.executable_of(function).is_some()
+    }
 }
 
 #[derive(Debug, Serialize)]
