@@ -9,17 +9,19 @@
 mod calls;
 mod constraints;
 mod graph;
+mod locations;
 mod set;
 mod survey;
 
 use std::sync::{Mutex, OnceLock, PoisonError};
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
 pub use set::{Object, ObjectSet};
 
 use crate::sema::ir::{Expr, ExprKind, FunctionId, NodeId, Program, RecordId, UnitId, VarId};
-use graph::{Graph, Location, Slot};
+use graph::{Graph, Slot};
+use locations::{Location, Locations};
 use survey::Survey;
 
 pub struct PointsTo {
@@ -34,7 +36,7 @@ pub struct PointsTo {
     written: ObjectSet,
     /// The set of each slot, once it has been asked for. Equal sets share their memory.
     sets: Vec<OnceLock<ObjectSet>>,
-    distinct: Mutex<FxHashSet<ObjectSet>>,
+    distinct: Mutex<FxHashMap<Locations, ObjectSet>>,
 }
 
 impl PointsTo {
@@ -170,14 +172,13 @@ impl PointsTo {
     }
 
     fn shared_set(&self, slot: Slot) -> ObjectSet {
-        let parts: Vec<_> = self.graph.objects_in(slot).collect();
-        let has_escaped = parts.iter().any(|part| self.escaped.has_part(*part));
-        let set = ObjectSet::new(parts, has_escaped);
+        let make = || {
+            let parts: Vec<_> = self.graph.objects_in(slot).collect();
+            let has_escaped = parts.iter().any(|part| self.escaped.has_part(*part));
+            ObjectSet::new(parts, has_escaped)
+        };
         let mut distinct = self.distinct.lock().unwrap_or_else(PoisonError::into_inner);
-        distinct.get(&set).cloned().unwrap_or_else(|| {
-            distinct.insert(set.clone());
-            set
-        })
+        distinct.entry(self.graph.members(slot).clone()).or_insert_with(make).clone()
     }
 }
 

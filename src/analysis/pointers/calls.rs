@@ -1,7 +1,8 @@
 //! The constraints of calls: direct, through pointers, of the system, and from unseen code.
 
 use super::constraints::{Builder, Context};
-use super::graph::{Location, Slot, Watch};
+use super::graph::{Slot, Watch};
+use super::locations::Location;
 use super::set::Object;
 use crate::analysis::library::{self, Mode, Rest, Source, Summary};
 use crate::sema::ir::*;
@@ -26,12 +27,11 @@ impl<'p> Builder<'p> {
     pub fn functions(&mut self) {
         self.report(Slot::ESCAPED, Reported::Escaped);
         let program = self.program;
-        let is_main = |id| program.executables.iter().any(|executable| executable.main == id);
         for (id, function) in program.all_functions() {
             let Some(definition) = &function.definition else { continue };
             self.result = self.result_of(id);
             self.statement(&definition.body);
-            if is_main(id) {
+            if program.is_main(id) {
                 self.pass(id, &[self.graph.address(Location::LITERAL); 3]);
             } else if !function.is_static && self.survey.open_units.contains(&definition.unit) {
                 let address = self.object(Object::Function(id));

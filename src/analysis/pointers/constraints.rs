@@ -7,7 +7,8 @@
 use rustc_hash::FxHashMap;
 
 use super::calls::Reported;
-use super::graph::{Graph, Key, Location, Slot, Watch};
+use super::graph::{Graph, Key, Slot, Watch};
+use super::locations::Location;
 use super::set::Object;
 use super::survey::Survey;
 use crate::sema::ir::*;

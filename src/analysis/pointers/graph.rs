@@ -2,18 +2,15 @@
 
 use std::collections::VecDeque;
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashSet;
 
+use super::locations::{Location, Locations};
 use super::set::{Object, Part};
 use crate::sema::ir::{Program, RecordId, Type};
 
 /// A set of locations: the possible values of an expression or of a cell of memory.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) struct Slot(u32);
-
-/// An object, as one analysis of its function sees it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) struct Location(u32);
 
 /// The field through which memory is used, if it is known.
 pub(super) type Key = Option<(RecordId, usize)>;
@@ -38,36 +35,6 @@ impl Slot {
 
     pub fn index(self) -> usize {
         self.0 as usize
-    }
-}
-
-impl Location {
-    /// Not an object: it marks values that may lie below theirs.
-    pub const SHIFTED: Location = Location(0);
-    pub const UNKNOWN: Location = Location(1);
-    pub const LITERAL: Location = Location(2);
-}
-
-/// A sparse bit set, so that large sets flow a word at a time.
-#[derive(Clone, Default)]
-struct Locations(FxHashMap<u32, u64>);
-
-impl Locations {
-    fn of(location: Location) -> Self {
-        Locations([(location.0 / 64, 1 << (location.0 % 64))].into_iter().collect())
-    }
-
-    fn contains(&self, location: Location) -> bool {
-        self.0.get(&(location.0 / 64)).is_some_and(|bits| bits >> (location.0 % 64) & 1 == 1)
-    }
-
-    fn iter(&self) -> impl Iterator<Item = Location> + '_ {
-        self.0.iter().flat_map(|(&word, &bits)| {
-            let rests = std::iter::successors(Some(bits), |rest| Some(rest & rest.checked_sub(1)?));
-            rests
-                .take_while(|&rest| rest != 0)
-                .map(move |rest| Location(word * 64 + rest.trailing_zeros()))
-        })
     }
 }
 
@@ -151,13 +118,17 @@ impl Graph {
         (0..).map(Location).zip(&self.cells).skip(1).map(|(location, cells)| (location, cells.part))
     }
 
+    pub fn members(&self, slot: Slot) -> &Locations {
+        &self.slots[slot.index()].all
+    }
+
     pub fn objects_in(&self, slot: Slot) -> impl Iterator<Item = Part> + '_ {
-        let members = self.slots[slot.index()].all.iter();
+        let members = self.members(slot).iter();
         members.filter(|&member| member != Location::SHIFTED).map(|member| self.part(member))
     }
 
     pub fn may_be_shifted(&self, slot: Slot) -> bool {
-        let members = &self.slots[slot.index()].all;
+        let members = self.members(slot);
         members.contains(Location::SHIFTED) || members.contains(Location::UNKNOWN)
     }
 
@@ -216,14 +187,11 @@ impl Graph {
 
     fn add(&mut self, slot: Slot, locations: &Locations) {
         let members = &mut self.slots[slot.index()];
-        for (&word, &bits) in &locations.0 {
-            let known = members.all.0.entry(word).or_default();
-            let fresh = bits & !*known;
-            if fresh != 0 {
-                self.changed.extend(members.new.0.is_empty().then_some(slot));
-                *known |= fresh;
-                *members.new.0.entry(word).or_default() |= fresh;
-            }
+        let fresh = locations.without(&members.all);
+        if !fresh.is_empty() {
+            self.changed.extend(members.new.is_empty().then_some(slot));
+            members.all.extend(&fresh);
+            members.new.extend(&fresh);
         }
     }
 

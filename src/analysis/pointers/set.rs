@@ -22,7 +22,7 @@ pub enum Object {
 const SEARCH_STEPS: usize = 16;
 
 /// The number tells apart the allocations that one call of a wrapper makes.
-pub(super) type Part = (Object, u32);
+pub type Part = (Object, u32);
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct ObjectSet {
@@ -110,7 +110,7 @@ impl ObjectSet {
         }
     }
 
-    pub(super) fn parts(&self) -> impl Iterator<Item = Part> + '_ {
+    pub fn parts(&self) -> impl Iterator<Item = Part> + '_ {
         self.parts.iter().copied()
     }
 
