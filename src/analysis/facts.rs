@@ -1,6 +1,7 @@
 //! What is known of the whole program before any loop is looked at.
 
 use super::calls::CallGraph;
+use super::contacts::Contacts;
 use super::effects::OwnEffects;
 use super::families::Families;
 use super::pointers::PointsTo;
@@ -12,6 +13,7 @@ pub struct Facts<'p> {
     pub calls: CallGraph,
     pub families: Families,
     pub(super) effects: OwnEffects,
+    pub(super) contacts: Contacts,
     /// Code may still look at the data after `exit` or `abort`.
     pub has_exit_handlers: bool,
 }
@@ -22,8 +24,8 @@ impl<'p> Facts<'p> {
         let calls = CallGraph::new(program, &pointers);
         let families = Families::new(program, &calls);
         let has_exit_handlers = has_exit_handlers(program, &pointers);
-        let effects = OwnEffects::new(program);
-        Facts { program, pointers, calls, families, effects, has_exit_handlers }
+        let (effects, contacts) = (OwnEffects::new(program), Contacts::new(program));
+        Facts { program, pointers, calls, families, effects, contacts, has_exit_handlers }
     }
 }
 

@@ -32,7 +32,11 @@ impl Leftovers {
             is_written: is_unseen,
             other_loops_write: false,
         };
+        let relatives = facts.families.relatives(site.function);
+        let mut meeting = relatives.to_vec();
+        meeting.retain(|&function| facts.contacts.may_meet(facts, function, objects));
         let mut scan = Scan {
+            concerned: facts.calls.with_all_callers(&meeting).into_iter().collect(),
             facts,
             objects,
             site: site.stmt.id,
@@ -40,7 +44,7 @@ impl Leftovers {
             in_loop: None,
             found,
         };
-        for &function in facts.families.relatives(site.function) {
+        for &function in relatives {
             if facts.calls.callers(function).is_empty()
                 || facts.calls.is_exposed(function)
                 || facts.calls.is_deferred(function)
@@ -56,6 +60,8 @@ struct Scan<'a, 'p> {
     facts: &'a Facts<'p>,
     objects: &'a ObjectSet,
     site: NodeId,
+    /// The functions that may meet the objects, or call one that may.
+    concerned: FxHashSet<FunctionId>,
     entered: FxHashSet<FunctionId>,
     /// Inside another worksharing loop: whether it has written the memory yet.
     in_loop: Option<bool>,
@@ -64,8 +70,9 @@ struct Scan<'a, 'p> {
 
 impl<'p> Scan<'_, 'p> {
     fn enter(&mut self, function: FunctionId) {
-        if let (Some(definition), true) =
-            (&self.facts.program[function].definition, self.entered.insert(function))
+        if self.concerned.contains(&function)
+            && self.entered.insert(function)
+            && let Some(definition) = &self.facts.program[function].definition
         {
             self.visit(Node::Stmt(&definition.body));
         }

@@ -80,9 +80,11 @@ pub fn is_scratch_everywhere(
 ) -> bool {
     let program = facts.program;
     let callers = facts.calls.all_callers(function);
-    let is_unseen = facts.pointers.of_var(var).may_overlap(facts.pointers.escaped());
+    let object = facts.pointers.of_var(var);
+    let is_unseen = object.may_overlap(facts.pointers.escaped());
     let is_harmless = |(id, body): (FunctionId, &Stmt)| {
-        super::idioms::mentions(body, var) == 0
+        !facts.contacts.may_meet(facts, id, &object)
+            || super::idioms::mentions(body, var) == 0
             || !(callers.contains(&id) || Liveness::of(var).is_exposed_in(body))
     };
     let mut bodies = program

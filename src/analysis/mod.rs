@@ -4,6 +4,7 @@ pub mod bounds;
 pub mod calls;
 pub mod canonical;
 pub mod conflict;
+mod contacts;
 pub mod coverage;
 pub mod dependence;
 pub mod effects;
