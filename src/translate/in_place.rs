@@ -1,6 +1,7 @@
 //! Converts a program to OpenMP's own directives, if every converted loop allows that.
 
 use itertools::Itertools;
+use rustc_hash::FxHashMap;
 
 use super::loops::{Loops, Verdict};
 use super::{Outcome, Translation};
@@ -32,8 +33,9 @@ pub fn rewrite<'p>(
         .map(|(decision, plan)| Some(Loop { site: &decision.site, form: plan.in_place.as_ref()? }));
     let forms: Vec<Loop> = forms.collect::<Option<_>>()?;
     let placement = offload::place(facts, sources, &forms, &|file| units.is_editable(file))?;
+    let by_pragma = forms.iter().into_group_map_by(|each| each.site.pragma());
     let counters = |pragma: Span| {
-        let own = forms.iter().filter(|each| each.site.pragma() == pragma);
+        let own = by_pragma.get(&pragma).into_iter().flatten();
         own.flat_map(|each| &each.form.collapsed).map(|var| &program[*var].name).join(", ")
     };
     let mut draft = Inserter::new(program, sources);
@@ -48,8 +50,10 @@ pub fn rewrite<'p>(
 impl Rewritten {
     /// Puts the directives in the place of the kernels that were planned.
     pub fn report(self, translation: &mut Translation) {
+        let reports = translation.loops.iter_mut().rev().map(|report| (report.pragma, report));
+        let mut reports: FxHashMap<_, _> = reports.collect();
         for (pragma, directive, counters) in self.0 {
-            let report = translation.loops.iter_mut().find(|report| report.pragma == pragma);
+            let report = reports.get_mut(&pragma);
             if let Some(Outcome::Device(device)) = report.map(|report| &mut report.outcome) {
                 device.launcher = String::new();
                 device.mapping = format!("{counters} over teams and threads, in place");

@@ -2,6 +2,9 @@
 //!
 //! Small objects may travel as often as they like. Any other must be in one scope, which runs once.
 
+use itertools::Itertools;
+use rustc_hash::FxHashSet;
+
 use super::estimate::Estimator;
 use super::host::HostUse;
 use super::{Input, Map, Scope};
@@ -13,12 +16,14 @@ const SMALL_BYTES: i128 = 64 << 10;
 /// It also drops the copies back that no one would read.
 pub(super) fn is_acceptable<'a, 'p>(input: &Input<'a, 'p>, scopes: &mut [Scope<'a, 'p>]) -> bool {
     let host = HostUse::of(input, input.definitions().map(|(_, definition)| &definition.body));
-    let active = |scope: &&Scope| !is_covered(input, scopes, scope.function);
+    let covered = covered(input, scopes);
+    let active = scopes.iter().enumerate().filter(|(_, it)| !covered.contains(&it.function));
+    let maps = active.clone().flat_map(|(_, scope)| &scope.maps);
+    let mappings = maps.flat_map(|map| map.objects.parts()).counts();
     let mut unread = Vec::new();
-    for (at, scope) in scopes.iter().enumerate().filter(|(_, scope)| active(scope)) {
+    for (at, scope) in active {
         for (index, map) in scope.maps.iter().enumerate().filter(|(_, map)| !is_small(input, map)) {
-            let all = scopes.iter().filter(active).flat_map(|scope| &scope.maps);
-            let is_alone = all.filter(|other| other.objects.may_overlap(&map.objects)).count() == 1;
+            let is_alone = map.objects.parts().all(|part| mappings[&part] == 1);
             let is_read = host.reads.may_overlap(&map.objects);
             let is_probed = map.from && is_read && !host.reads_much.may_overlap(&map.objects);
             if map.is_wasteful
@@ -42,14 +47,23 @@ fn is_never_copied(input: &Input, map: &Map) -> bool {
     !map.objects.may_overlap(input.facts.pointers.escaped())
 }
 
-/// Whether every call of `function` is made in a scope, so that its own maps find all present.
-pub(super) fn is_covered(input: &Input, scopes: &[Scope], function: FunctionId) -> bool {
-    let is_inside = |&(caller, call): &(FunctionId, &Expr)| {
-        let mut stmts = scopes.iter().filter(|it| it.function == caller).flat_map(|it| it.stmts);
-        stmts.any(|stmt| Node::Stmt(stmt).any_expr(|expr| expr.id == call.id))
-            || is_covered(input, scopes, caller)
-    };
-    !input.is_main(function) && input.calls_of(function).iter().all(is_inside)
+/// The functions of which every call is made in a scope, so that their own maps find all present.
+pub(super) fn covered(input: &Input, scopes: &[Scope]) -> FxHashSet<FunctionId> {
+    let mut in_scopes = FxHashSet::default();
+    for stmt in scopes.iter().flat_map(|scope| scope.stmts) {
+        Node::Stmt(stmt).each_expr(|expr| in_scopes.extend(expr.as_call().map(|_| expr.id)));
+    }
+    let mut covered = FxHashSet::default();
+    // Callers come first.
+    for &function in input.facts.calls.components().iter().rev().flatten() {
+        let is_inside = |(caller, call): &(FunctionId, &Expr)| {
+            in_scopes.contains(&call.id) || covered.contains(caller)
+        };
+        if !input.program.is_main(function) && input.calls_of(function).iter().all(is_inside) {
+            covered.insert(function);
+        }
+    }
+    covered
 }
 
 pub(super) fn runs_once(input: &Input, function: FunctionId, node: NodeId) -> bool {

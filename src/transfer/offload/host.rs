@@ -20,13 +20,26 @@ pub(super) struct HostUse<'a, 'p> {
     /// The converted loops that it reaches.
     pub loops: Vec<&'a Loop<'a, 'p>>,
     entered: FxHashSet<(FunctionId, bool)>,
+    met: Met,
+}
+
+/// The parts of each set. They are united at the end, which is faster than one by one.
+#[derive(Default)]
+struct Met {
+    reads: Vec<ObjectSet>,
+    reads_much: Vec<ObjectSet>,
+    writes: Vec<ObjectSet>,
+    frees: Vec<ObjectSet>,
 }
 
 impl<'a, 'p> HostUse<'a, 'p> {
     pub fn of(input: &Input<'a, 'p>, code: impl IntoIterator<Item = &'p Stmt>) -> Self {
         let mut found = HostUse::default();
         code.into_iter().for_each(|stmt| found.visit(input, Node::Stmt(stmt), false));
-        found
+        let Met { reads, reads_much, writes, frees } = std::mem::take(&mut found.met);
+        let [reads, reads_much, writes, frees] =
+            [reads, reads_much, writes, frees].map(|sets| ObjectSet::union(sets.iter()));
+        HostUse { reads, reads_much, writes, frees, ..found }
     }
 
     /// Whether the host's copy of what its loops use may be left stale throughout.
@@ -56,7 +69,7 @@ impl<'a, 'p> HostUse<'a, 'p> {
                     return self.locate(input, place, in_loop);
                 }
                 ExprKind::Assign(place, value) => {
-                    self.writes.extend(&input.facts.pointers.objects_of(place));
+                    self.met.writes.push(input.facts.pointers.objects_of(place));
                     self.locate(input, place, in_loop);
                     return self.visit(input, Node::Expr(value), in_loop);
                 }
@@ -80,7 +93,7 @@ impl<'a, 'p> HostUse<'a, 'p> {
     fn expression(&mut self, input: &Input<'a, 'p>, expr: &'p Expr, in_loop: bool) {
         let pointers = &input.facts.pointers;
         if let Some(place) = expr.written_place() {
-            self.writes.extend(&pointers.objects_of(place));
+            self.met.writes.push(pointers.objects_of(place));
         }
         match &expr.kind {
             ExprKind::Var(_) | ExprKind::Deref(_) | ExprKind::Index(..) => {
@@ -102,9 +115,9 @@ impl<'a, 'p> HostUse<'a, 'p> {
     }
 
     fn read(&mut self, objects: &ObjectSet, is_much: bool) {
-        self.reads.extend(objects);
+        self.met.reads.push(objects.clone());
         if is_much {
-            self.reads_much.extend(objects);
+            self.met.reads_much.push(objects.clone());
         }
     }
 
@@ -145,10 +158,10 @@ impl<'a, 'p> HostUse<'a, 'p> {
             }
             // One that is not listed may be freed, or moved.
             if modes().next().is_none() || modes().any(|mode| mode != Mode::Read) {
-                self.writes.extend(&objects);
+                self.met.writes.push(objects.clone());
             }
             if modes().next().is_none() || matches!(summary.result, library::Source::Resized(_)) {
-                self.frees.extend(&objects);
+                self.met.frees.push(objects.clone());
             }
             if matches!(summary.result, library::Source::Resized(_)) {
                 self.read(&objects, true);

@@ -79,10 +79,11 @@ pub fn place<'a, 'p>(
     loops: &'a [Loop<'a, 'p>],
     editable: &dyn Fn(FileId) -> bool,
 ) -> Option<Placement<'a, 'p>> {
+    let converted = loops.iter().map(|each| each.site.stmt.id).collect();
     let mut regions = Vec::new();
     for each in loops {
         is_rewritable(each.site.stmt, sources).then_some(())?;
-        regions.extend(region_of(each.site, loops, sources)?);
+        regions.extend(region_of(each.site, &converted, sources)?);
     }
     regions.dedup_by_key(|region| region.id);
     let mut input = Input::new(facts, loops, &regions);
@@ -107,7 +108,11 @@ fn is_rewritable(stmt: &Stmt, sources: &SourceMap) -> bool {
 }
 
 /// The region to drop around a site, if any. `None` if the site has another context.
-fn region_of<'p>(site: &Site<'p>, loops: &[Loop], sources: &SourceMap) -> Option<Option<&'p Stmt>> {
+fn region_of<'p>(
+    site: &Site<'p>,
+    converted: &FxHashSet<NodeId>,
+    sources: &SourceMap,
+) -> Option<Option<&'p Stmt>> {
     let region = match (site.arrival(), &site.enclosing[..]) {
         (Arrival::Alone, []) => return Some(None),
         (Arrival::Team, [region]) => *region,
@@ -119,9 +124,8 @@ fn region_of<'p>(site: &Site<'p>, loops: &[Loop], sources: &SourceMap) -> Option
         Clause::Default(how) => matches!(how, DefaultSharing::Shared | DefaultSharing::None),
         _ => false,
     };
-    let is_converted = |stmt: &Stmt| {
-        matches!(stmt.kind, StmtKind::Empty) || loops.iter().any(|it| it.site.stmt.id == stmt.id)
-    };
+    let is_converted =
+        |stmt: &Stmt| matches!(stmt.kind, StmtKind::Empty) || converted.contains(&stmt.id);
     let is_unobservable = construct.leaves.iter().map(|it| it.kind).eq([LeafKind::Parallel])
         && construct.clauses().all(is_idle)
         && construct.body.as_ref()?.as_list().iter().all(is_converted);
@@ -171,7 +175,7 @@ impl<'a, 'p> Input<'a, 'p> {
                 scope::find(self, function, stmts, &mut scopes)?;
             }
         }
-        self.dependent.iter().all(|it| cost::is_covered(self, &scopes, *it)).then_some(scopes)
+        self.dependent.is_subset(&cost::covered(self, &scopes)).then_some(scopes)
     }
 
     /// Whether a local or a parameter keeps the value with which it begins.
@@ -203,10 +207,6 @@ impl<'a, 'p> Input<'a, 'p> {
         self.program.all_functions().filter_map(|(id, it)| Some((id, it.definition.as_ref()?)))
     }
 
-    fn is_main(&self, function: FunctionId) -> bool {
-        self.program.executables.iter().any(|executable| executable.main == function)
-    }
-
     fn calls_of(&self, function: FunctionId) -> &[(FunctionId, &'p Expr)] {
         self.calls.get(&function).map_or(&[], Vec::as_slice)
     }
@@ -224,7 +224,7 @@ impl<'a, 'p> Input<'a, 'p> {
                 || unit.language == Language::C
                     && unit.file == definition.body.span().file
                     && unit.unparsed.is_empty()
-                    && (self.is_main(id) || !calls.is_exposed(id))
+                    && (program.is_main(id) || !calls.is_exposed(id))
                     && !(calls.is_deferred(id)
                         || calls.is_recursive(id)
                         || program[id].runs_unbidden)

@@ -27,11 +27,15 @@ pub(super) fn find<'a, 'p>(
 ) -> Option<()> {
     let launches = |at: &usize| !HostUse::of(input, [&stmts[*at]]).loops.is_empty();
     let launching = (0..stmts.len()).filter(launches).collect_vec();
-    let mut next = 0;
+    let (earlier, mut next) = (scopes.len(), 0);
     while let Some(&first) = launching.get(next) {
         let reach = launching.len().min(next + MOST_LAUNCHING_STATEMENTS);
-        let longest = (next..reach).rev().find_map(|last| {
-            Some((last, Finder::new(input, function, &stmts[first..=launching[last]])?.scope()?))
+        let runs = launching[next..reach].iter().map(|&last| &stmts[first..=last]).collect_vec();
+        // If the host uses the data of a run, it does so in every longer one too.
+        let is_quiet = |run: &&'p [Stmt]| HostUse::of(input, *run).leaves_data_alone();
+        let quiet = runs[..runs.partition_point(is_quiet)].iter().enumerate();
+        let longest = quiet.rev().find_map(|(more, run)| {
+            Some((next + more, Finder::new(input, function, run)?.scope()?))
         });
         match longest {
             Some((last, scope)) => {
@@ -45,11 +49,9 @@ pub(super) fn find<'a, 'p>(
         }
         next += 1;
     }
-    let inside = input.loops_in(stmts);
-    let is_placed = |each: &&Loop| {
-        scopes.iter().flat_map(|it| &it.loops).any(|it| it.site.stmt.id == each.site.stmt.id)
-    };
-    inside.iter().all(is_placed).then_some(())
+    let placed = scopes[earlier..].iter().flat_map(|it| &it.loops).map(|it| it.site.stmt.id);
+    let placed: FxHashSet<NodeId> = placed.collect();
+    input.loops_in(stmts).iter().all(|it| placed.contains(&it.site.stmt.id)).then_some(())
 }
 
 fn inner_lists(stmt: &Stmt) -> impl Iterator<Item = &[Stmt]> {
@@ -89,8 +91,7 @@ impl<'i, 'a, 'p> Finder<'i, 'a, 'p> {
         let is_lone_loop = matches!(stmts, [only] if input.loops.contains_key(&only.id));
         let is_straight =
             is_lone_loop || stmts.iter().all(|stmt| runs_through(input, stmt, [false; 2]));
-        (host.leaves_data_alone() && is_written_out && is_straight && !is_lone_call)
-            .then_some(())?;
+        (is_written_out && is_straight && !is_lone_call).then_some(())?;
         let nodes = stmts.iter().map(Node::Stmt).collect_vec();
         let declared = nodes.iter().flat_map(|node| declared_in(*node)).collect();
         let effects = Effects::of(input.facts, &nodes);
