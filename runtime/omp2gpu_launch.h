@@ -43,6 +43,10 @@ omp2gpu_launch *omp2gpu_begin(omp2gpu_loop *loop, double work);
 #define OMP2GPU_WORK_FOLLOWS 1e30
 void omp2gpu_estimate(omp2gpu_launch *launch, double work);
 
+/* Begins the launch of a loop without a pragma. Even under OMP2GPU_OFFLOAD=always it is acquired
+ * only if that saves copies. Declining it is never a fallback. */
+omp2gpu_launch *omp2gpu_begin_serial(omp2gpu_loop *loop);
+
 /* Ends the launch of a loop without iterations, before any memory is described. Returns 0. */
 int omp2gpu_skip(omp2gpu_launch *launch);
 

@@ -1,6 +1,7 @@
 /* Host loops pack a column of a ring of ranks and unpack the one that arrives. Only those move.
  * A loop that may call MPI_Abort runs on the device.
  * ranks: 2
+ * options: --keep-serial-loops
  * to-device: 120000
  * to-host: 120000
  */

@@ -11,6 +11,7 @@
 #include "handover.h"
 #include "resolve.h"
 #include "scratch.h"
+#include "serial.h"
 #include "settings.h"
 #include "staging.h"
 #include "startup.h"
@@ -35,6 +36,7 @@ omp2gpu_launch *omp2gpu_begin(omp2gpu_loop *loop, double work) {
     launch->serial++;
     launch->loop = omp2gpu_state_of(loop);
     launch->declined = launch->acquired = launch->incomplete = launch->verified = false;
+    launch->is_serial = false;
     launch->array_count = 0;
     const char *problem = omp2gpu_team_problem();
     omp2gpu_estimate(launch, work);
@@ -102,7 +104,8 @@ static const char *hand_over(omp2gpu_launch *launch) {
 static const char *try_device(omp2gpu_launch *launch) {
     OMP2GPU_TRY(omp2gpu_await_device());
     OMP2GPU_TRY(omp2gpu_resolve(launch));
-    if (is_auto() && !omp2gpu_device_pays(launch)) {
+    if (launch->is_serial ? !omp2gpu_serial_follows_data(launch)
+                          : is_auto() && !omp2gpu_device_pays(launch)) {
         omp2gpu_decline(launch, NULL);
         return NULL;
     }
@@ -111,9 +114,9 @@ static const char *try_device(omp2gpu_launch *launch) {
 }
 
 static void leave_to_host(omp2gpu_launch *launch) {
-    omp2gpu_hand_to_host(launch);
+    (launch->is_serial ? omp2gpu_serial_hand_to_host : omp2gpu_hand_to_host)(launch);
     launch->loop->host_runs++;
-    if (launch->reason[0]) {
+    if (launch->reason[0] && !launch->is_serial) {
         omp2gpu_count_fallback(launch->loop->site, launch->reason);
     }
     finish(launch);

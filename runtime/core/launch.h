@@ -63,6 +63,8 @@ struct omp2gpu_launch {
     omp2gpu_loop_state *loop;
     double work, started;
     bool declined, acquired;
+    /* Its loop has no pragma; see serial.c. */
+    bool is_serial;
     /* The loop runs on the CPU as well, to be compared with its kernels. */
     bool verified;
     /* A value that the description depends on could not be read. */

@@ -31,6 +31,11 @@ typedef struct omp2gpu_loop_state {
     /* What other loops uploaded of the results of its last run on the CPU. */
     long bytes_sent;
     omp2gpu_habit habit;
+    /* What serial.c has learnt. */
+    struct {
+        bool was_on_device, has_uploaded;
+        int wasted_runs;
+    } serial;
     /* What closure.c remembers, most recently used first. */
     OMP2GPU_LIST(struct omp2gpu_closure *) closures;
 } omp2gpu_loop_state;

@@ -19,6 +19,7 @@ pub mod liveness;
 pub mod pointers;
 pub mod poly;
 pub mod selection;
+pub mod serial;
 pub mod sites;
 pub mod symbolic;
 pub mod threads;

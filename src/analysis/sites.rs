@@ -13,10 +13,18 @@ pub struct Site<'p> {
     pub function: FunctionId,
     /// The statement that a launcher call would stand before.
     pub stmt: &'p Stmt,
-    /// `None` for a loop that the threads of a region divide by hand.
+    /// `None` for a loop that the threads of a region divide by hand, and for a serial one.
     pub construct: Option<&'p Construct>,
     /// The constructs around it in its function, outermost first.
     pub enclosing: Vec<&'p Stmt>,
+    /// Set for a loop that one thread runs as it is written. No construct around it counts.
+    pub serial: Option<Serial>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Serial {
+    /// That thread may belong to a team, which then waits for it.
+    pub team_waits: bool,
 }
 
 /// Who reaches a loop.
@@ -73,6 +81,7 @@ impl<'p> Finder<'_, 'p> {
             stmt,
             construct,
             enclosing: self.enclosing.clone(),
+            serial: None,
         });
     }
 
@@ -91,6 +100,7 @@ pub fn shares_a_loop(construct: &Construct) -> bool {
 impl<'p> Site<'p> {
     pub fn arrival(&self) -> Arrival {
         match self.construct {
+            None if self.serial.is_some() => Arrival::Alone,
             None => Arrival::Chunked,
             Some(construct)
                 if matches!(construct.leaves[0].kind, LeafKind::For | LeafKind::Loop) =>

@@ -115,6 +115,9 @@ pub struct Inputs {
     /// How to round floating-point arithmetic [default: fused]
     #[arg(long, value_name = "MODE")]
     pub fp: Option<FloatingPoint>,
+    /// Leave every loop without a pragma on the CPU, even if that costs copies
+    #[arg(long)]
+    pub keep_serial_loops: bool,
     /// Exit with status 1 if a loop stays on the CPU
     #[arg(long)]
     pub strict: bool,

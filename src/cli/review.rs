@@ -9,7 +9,8 @@ use crate::project::{Decision, Placement, Project};
 use crate::report::diff::{self, Comparison};
 use crate::report::style::{BOLD, PLAIN, paint};
 use crate::report::{Report, check};
-use crate::translate::{Outcome, Translation};
+use crate::source::Span;
+use crate::translate::{LoopReport, Outcome, Translation};
 
 pub fn review(arguments: &Review) -> Result<Status> {
     let (mut project, target) = arguments.inputs.load(Placement::Mirror)?;
@@ -18,10 +19,10 @@ pub fn review(arguments: &Review) -> Result<Status> {
     }
     let mut translation = project.translate(target)?;
     let mut answered = HashSet::new();
-    while let Some(index) = next_open(&project, &translation, &answered) {
-        let Some(decision) = ask(&project, &translation, index)? else { break };
-        answered.insert(translation.loops[index].pragma);
-        let file = project.decide(&translation.loops[index], decision)?;
+    while let Some((index, open)) = next_open(&project, &translation, &answered) {
+        let Some(decision) = ask(&project, &translation, index, open.pragma)? else { break };
+        answered.insert(open.pragma);
+        let file = project.decide(open, decision)?;
         console::print(&paint(PLAIN, format!("Saved in {}.\n\n", file.display())))?;
         if decision == Decision::Skip {
             let before = std::mem::replace(&mut translation, project.translate(target)?);
@@ -37,12 +38,12 @@ pub fn review(arguments: &Review) -> Result<Status> {
     Ok(arguments.inputs.status(&report))
 }
 
-fn next_open(
+fn next_open<'t>(
     project: &Project,
-    translation: &Translation,
-    answered: &HashSet<crate::source::Span>,
-) -> Option<usize> {
-    translation.loops.iter().position(|each| {
+    translation: &'t Translation,
+    answered: &HashSet<Span>,
+) -> Option<(usize, &'t LoopReport)> {
+    translation.all_loops().enumerate().find(|(_, each)| {
         matches!(each.outcome, Outcome::Device(_))
             && !answered.contains(&each.pragma)
             && project.decision(each).is_none()
@@ -50,14 +51,22 @@ fn next_open(
 }
 
 /// `None` if the user quits.
-fn ask(project: &Project, translation: &Translation, index: usize) -> Result<Option<Decision>> {
-    let (report, pragma) = (Report::new(project, translation), translation.loops[index].pragma);
+fn ask(
+    project: &Project,
+    translation: &Translation,
+    index: usize,
+    pragma: Span,
+) -> Result<Option<Decision>> {
+    let report = Report::new(project, translation);
     let comparison = Comparison::new(pragma.file, &translation.edits, &project.sources);
-    for row in report.loops.iter().filter(|row| row.report.pragma == pragma).take(1) {
+    for row in report.all_loops().filter(|row| row.report.pragma == pragma).take(1) {
         console::print(&diff::region(row, &comparison, &project.sources, console::width()))?;
     }
-    let question =
-        format!("Loop {} of {}: [a]ccept, [s]kip or [q]uit? ", index + 1, report.loops.len());
+    let question = format!(
+        "Loop {} of {}: [a]ccept, [s]kip or [q]uit? ",
+        index + 1,
+        report.all_loops().count()
+    );
     loop {
         console::print(&paint(BOLD, &question))?;
         let Some(answer) = io::stdin().lines().next().transpose()? else { return Ok(None) };

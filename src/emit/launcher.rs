@@ -127,7 +127,10 @@ impl Printer<'_> {
         } else {
             "OMP2GPU_WORK_FOLLOWS".into()
         };
-        lines.push(format!("omp2gpu_launch *launch = omp2gpu_begin(&loop, {work});"));
+        lines.push(match team.is_serial {
+            true => "omp2gpu_launch *launch = omp2gpu_begin_serial(&loop);".into(),
+            false => format!("omp2gpu_launch *launch = omp2gpu_begin(&loop, {work});"),
+        });
         let (early, late) = plan.peeks.split_at(plan.early_peeks);
         lines.extend(early.iter().flat_map(|peek| self.peek(peek)));
         if !plan.trips.is_empty() {
@@ -140,7 +143,7 @@ impl Printer<'_> {
         }
         lines.extend(late.iter().flat_map(|peek| self.peek(peek)));
         lines.extend(
-            (!plan.peeks.is_empty())
+            (!plan.peeks.is_empty() && !team.is_serial)
                 .then(|| format!("omp2gpu_estimate(launch, {});", self.poly(&plan.work))),
         );
         if let Some(condition) = &team.only_if {

@@ -2,7 +2,8 @@
 //!
 //! `checks` refuses what has no device form. `roles` decides what each outer variable becomes, and
 //! `memory` what happens to the data behind them. `mapping` lays the loops on the grid, `lower`
-//! rewrites the code, and `assemble` puts kernels and launcher together.
+//! rewrites the code, and `assemble` puts kernels and launcher together. `serial` adds what a loop
+//! without a pragma must prove.
 
 mod assemble;
 mod caches;
@@ -21,6 +22,7 @@ mod nest;
 pub mod numbers;
 pub mod plan;
 mod roles;
+mod serial;
 mod target;
 mod thread_number;
 
@@ -97,6 +99,9 @@ fn plan_nest(
         symbolic::evaluate(nest.facts, Node::Stmt(nest.outer()), &setting(nest, &roles, &probes));
     checks::check_trace(nest, &trace)?;
     let memory = Memory::plan(nest, &roles, &trace, &probes)?;
+    if let Some(serial) = nest.site.serial {
+        return serial::plan(memory, serial, name, builder);
+    }
     let log = deferred::measure(nest, &memory)?;
     let follows_order = !roles
         .with_role(|role| matches!(role, Role::Selected | Role::Scanned(_) | Role::Linear(_)))

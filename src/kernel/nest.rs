@@ -6,7 +6,7 @@ use super::Refusal;
 use crate::analysis::canonical::Canonical;
 use crate::analysis::effects::{Effects, assigned_in, declared_in};
 use crate::analysis::facts::Facts;
-use crate::analysis::sites::Site;
+use crate::analysis::sites::{Arrival, Site};
 use crate::analysis::threads::Threads;
 use crate::diagnostic::Diagnostic;
 use crate::diagnostic::codes::loops as codes;
@@ -243,7 +243,7 @@ fn given_bounds<'p>(
     };
     let header =
         [form.first, form.bound].into_iter().chain(form.step.map(Expr::without_implicit_casts));
-    if site.construct.is_none() {
+    if site.arrival() == Arrival::Chunked {
         let refusal = || {
             Diagnostic::warning(
                 &codes::NOT_CANONICAL,

@@ -110,6 +110,8 @@ pub struct TeamCheck {
     pub needs_several: bool,
     /// It is the only thread of its team that works, inside `single` or `master`.
     pub is_lone_worker: bool,
+    /// There is no pragma, and the loop moves only to save copies.
+    pub is_serial: bool,
     /// The inputs that hold this thread's first value, bound and step, and the comparison.
     pub chunk: Option<Chunk>,
 }

@@ -8,7 +8,8 @@ use serde::{Deserialize, Serialize};
 use super::error::{Result, invalid};
 use super::{Project, manifest, settings, write};
 use crate::diagnostic::{Diagnostic, codes};
-use crate::preprocess::Unit;
+use crate::preprocess::{Pragma, Unit};
+use crate::sema::ir::Node;
 use crate::source::{SourceMap, Span};
 use crate::translate::LoopReport;
 
@@ -98,10 +99,17 @@ impl Project {
         self.choices.loops.iter().position(|choice| choice.pragma(self) == Some(report.pragma))
     }
 
+    /// A loop stands for the pragma that it may lack.
     fn pragmas_in(&self, path: &Path) -> impl Iterator<Item = Span> + use<> {
         let file = self.sources.find(&self.layout.name(&self.layout.root().join(path)));
-        let all = self.units.iter().flat_map(|unit| unit.pragmas.iter().copied());
-        all.filter(|pragma| Some(pragma.file) == file).sorted().dedup()
+        let pragmas = self.units.iter().flat_map(|unit| unit.pragmas.iter().copied());
+        let mut all = pragmas.filter(|pragma| Some(pragma.file) == file).collect_vec();
+        let definitions = self.program.functions.iter().filter_map(|it| it.definition.as_ref());
+        for definition in definitions.filter(|it| Some(it.body.span().file) == file) {
+            let body = Node::Stmt(&definition.body);
+            body.each_stmt(|stmt| all.extend(stmt.is_loop().then(|| stmt.span())));
+        }
+        all.into_iter().sorted().dedup()
     }
 }
 
@@ -135,21 +143,27 @@ impl Choice {
     }
 }
 
-/// The pragmas in the line below a comment that begins with `omp2gpu: skip`.
+/// The pragmas and `for` loops in the line below a comment that begins with `omp2gpu: skip`.
+/// `#pragma omp2gpu skip` is listed too, as a serial loop after it starts there.
 pub fn skipped_by_comments(
     unit: &Unit,
     sources: &SourceMap,
     diagnostics: &mut Vec<Diagnostic>,
 ) -> Vec<Span> {
-    let mut skipped = Vec::new();
+    let is_skip = |pragma: &&Pragma| {
+        pragma.tokens.iter().take(2).map(|token| &*token.text).eq([&b"omp2gpu"[..], b"skip"])
+    };
+    let mut skipped = unit.pragmas.iter().filter(is_skip).map(|pragma| pragma.site).collect_vec();
     for &comment in unit.comments.iter().filter(|&&comment| says_skip(comment, sources)) {
         let source = sources.file(comment.file);
         let below = source.line(comment.end - 1) + 1;
         let is_below = |site: &Span| site.file == comment.file && source.line(site.start) == below;
-        match unit.pragmas.iter().map(|pragma| pragma.site).find(is_below) {
+        let loops = unit.tokens.iter().filter(|token| &*token.text == b"for").map(|it| it.site);
+        match unit.pragmas.iter().map(|pragma| pragma.site).chain(loops).find(is_below) {
             Some(pragma) => skipped.push(pragma),
             None => {
-                let message = "the next line holds no active pragma, so nothing is skipped";
+                let message =
+                    "the next line holds no active pragma and no `for`, so nothing is skipped";
                 diagnostics.push(Diagnostic::warning(
                     &codes::project::STRAY_SKIP,
                     comment,

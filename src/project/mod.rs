@@ -82,6 +82,7 @@ impl Project {
             strict_fp: self.request.is_strict_fp(),
             output_paths: self.output_paths(),
             skipped: self.skipped(),
+            keeps_serial_loops: self.request.keeps_serial_loops,
         };
         Ok(translate::translate(&self.program, &self.sources, &options)?)
     }

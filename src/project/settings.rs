@@ -33,6 +33,7 @@ pub struct Request {
     pub database: Option<PathBuf>,
     pub target: Option<Target>,
     pub fp: Option<FloatingPoint>,
+    pub keeps_serial_loops: bool,
     /// Names for `-l`.
     pub libraries: Vec<String>,
     /// The inputs were named by relative paths, and so are files in messages.
@@ -51,6 +52,7 @@ struct Settings {
     _version: u32,
     to: Option<Target>,
     fp: Option<FloatingPoint>,
+    keep_serial_loops: bool,
     include: Vec<PathBuf>,
     define: Vec<String>,
     undefine: Vec<String>,
@@ -93,6 +95,7 @@ impl Request {
         self.database = self.database.take().or(settings.compile_commands.map(resolve));
         self.target = self.target.or(settings.to);
         self.fp = self.fp.or(settings.fp);
+        self.keeps_serial_loops |= settings.keep_serial_loops;
     }
 }
 

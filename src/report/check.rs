@@ -12,7 +12,7 @@ pub fn text(report: &Report) -> String {
     let sources = &report.project.sources;
     let mut text = String::new();
     text.extend(report.findings.iter().map(|finding| diagnostics::render(finding, sources)));
-    for row in &report.loops {
+    for row in report.all_loops() {
         text += &verdict(row);
         text += &row.refusal().map_or("\n".into(), |refusal| diagnostics::render(refusal, sources));
     }
@@ -44,7 +44,14 @@ pub fn headline(report: &Report) -> String {
         return paint(BOLD, "Found no active OpenMP loop.");
     }
     let loops = count(report.loops.len(), "loop");
-    paint(BOLD, format!("{loops}: {} on the device, {} on the CPU.", totals.device, totals.host))
+    let serial = match report.serial_loops.len() {
+        0 => String::new(),
+        moved => format!(" {} can join them on the device.", count(moved, "serial loop")),
+    };
+    paint(
+        BOLD,
+        format!("{loops}: {} on the device, {} on the CPU.{serial}", totals.device, totals.host),
+    )
 }
 
 /// Where the loop runs and, on the device, how and with which data.
@@ -55,7 +62,11 @@ pub fn verdict(row: &LoopRow) -> String {
     };
     let data = row.data.iter().map(|movement| format!("    {movement}\n")).join("");
     let details = paint(PLAIN, format!("    threads: {}\n{data}", device.mapping));
-    format!("{heading}: {}\n{details}", paint(GOOD, "runs on the device"))
+    let outcome = match row.report.is_serial {
+        true => "has no pragma, and runs on the device when that saves copies",
+        false => "runs on the device",
+    };
+    format!("{heading}: {}\n{details}", paint(GOOD, outcome))
 }
 
 pub fn host_accesses(report: &Report) -> String {

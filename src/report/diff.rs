@@ -101,8 +101,7 @@ impl Comparison {
     /// The file's converted loops.
     fn loops<'r>(&self, report: &'r Report) -> impl Iterator<Item = &'r LoopRow<'r>> {
         report
-            .loops
-            .iter()
+            .all_loops()
             .filter(|row| row.report.pragma.file == self.file && row.device().is_some())
     }
 

@@ -68,6 +68,7 @@ struct Event {
 struct Card<'r> {
     status: &'static str,
     code: &'static str,
+    is_serial: bool,
     heading: String,
     mapping: &'r str,
     data: Vec<String>,
@@ -98,7 +99,7 @@ pub fn page(report: &Report) -> Result<String> {
 fn files<'r>(report: &'r Report, comparisons: &'r [Comparison]) -> Vec<File<'r>> {
     let sources = &report.project.sources;
     let mut files = BTreeMap::<String, File>::new();
-    for row in &report.loops {
+    for row in report.all_loops() {
         let comparison = comparisons.iter().find(|each| each.file == row.report.pragma.file);
         let file = files.entry(row.place.file.clone()).or_default();
         file.cards.push(Card::of_loop(row, comparison, report));
@@ -135,6 +136,7 @@ impl<'r> Card<'r> {
         Card {
             status: row.status(),
             code: row.refusal().map_or("", |refusal| refusal.code.id),
+            is_serial: row.report.is_serial,
             heading: format!("Line {}, in {}", row.place.line, row.report.function),
             mapping: row.device().map_or("", |device| &device.mapping),
             data: row.data.iter().map(ToString::to_string).collect(),

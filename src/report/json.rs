@@ -15,6 +15,7 @@ pub fn check(report: &Report) -> Value {
     json!({
         "version": VERSION,
         "loops": Value::from_iter(report.loops.iter().map(verdict)),
+        "serial_loops": Value::from_iter(report.serial_loops.iter().map(verdict)),
         "host_accesses": report.host_accesses,
         "diagnostics": Value::from_iter(findings),
         "unreadable": Value::from_iter(project.unreadable.iter().map(ToString::to_string)),

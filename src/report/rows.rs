@@ -15,6 +15,8 @@ pub struct Report<'t> {
     pub project: &'t Project,
     pub translation: &'t Translation,
     pub loops: Vec<LoopRow<'t>>,
+    /// Those without a pragma that move. No total counts them.
+    pub serial_loops: Vec<LoopRow<'t>>,
     /// Everything but the refusals in `loops`.
     pub findings: Vec<&'t Diagnostic>,
     pub host_accesses: Vec<MovementRow>,
@@ -52,6 +54,7 @@ impl<'t> Report<'t> {
     pub fn new(project: &'t Project, translation: &'t Translation) -> Self {
         let sources = &project.sources;
         let loops = translation.loops.iter().map(|report| LoopRow::new(report, sources));
+        let serial = translation.serial_loops.iter().map(|report| LoopRow::new(report, sources));
         let refusals = loops.clone().filter_map(|row| row.refusal()).into_group_map_by(|d| d.span);
         let is_refusal = |d: &&Diagnostic| refusals.get(&d.span).is_some_and(|all| all.contains(d));
         let findings = project.diagnostics.iter().chain(&translation.diagnostics);
@@ -62,12 +65,18 @@ impl<'t> Report<'t> {
             project,
             translation,
             loops: loops.sorted_by_key(|row| row.place.clone()).collect(),
+            serial_loops: serial.sorted_by_key(|row| row.place.clone()).collect(),
             findings: findings
                 .filter(|finding| !is_refusal(finding))
                 .sorted_by_cached_key(|finding| Place::of(finding.span, sources))
                 .collect(),
             host_accesses: accesses.unique().sorted_by_key(|row| row.place.clone()).collect(),
         }
+    }
+
+    /// Loops with and without a pragma, in the order of the source.
+    pub fn all_loops(&self) -> impl Iterator<Item = &LoopRow<'t>> {
+        self.loops.iter().merge_by(&self.serial_loops, |a, b| a.place <= b.place)
     }
 
     pub fn refusals(&self) -> impl Iterator<Item = &'t Diagnostic> {

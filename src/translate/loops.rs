@@ -9,6 +9,7 @@ use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Options;
+use super::serial::Families;
 use crate::analysis::facts::Facts;
 use crate::analysis::sites::{self, Site};
 use crate::analysis::threads::Threads;
@@ -27,6 +28,8 @@ use crate::transfer::{self, HostPlan, Launch};
 
 pub struct Loops<'p> {
     pub decisions: Vec<Decision<'p>>,
+    /// The loops without a pragma that move too. All are planned.
+    pub serial: Vec<Decision<'p>>,
     pub modules: BTreeMap<UnitId, Module>,
 }
 
@@ -35,7 +38,7 @@ pub struct Decision<'p> {
     pub unit: UnitId,
     pub call_name: String,
     /// The launcher's own name. A loop in a header has one for each unit.
-    name: String,
+    pub name: String,
     pub verdict: Verdict,
     /// Those of the lambdas that the loop may call.
     pub captures: Vec<&'p CaptureList>,
@@ -49,10 +52,10 @@ pub enum Verdict {
     Refused(Refusal),
 }
 
-struct Context<'a, 'p> {
-    planner: Planner<'a, 'p>,
+pub struct Context<'a, 'p> {
+    pub planner: Planner<'a, 'p>,
     units: &'a Units<'a>,
-    options: &'a Options,
+    pub options: &'a Options,
     given_up: FxHashMap<NodeId, Diagnostic>,
     /// What keeps every loop as it is.
     obstacle: Option<Diagnostic>,
@@ -71,11 +74,13 @@ impl<'p> Loops<'p> {
         let (given_up, run_by_destructors) = (FxHashMap::default(), run_by_destructors(facts));
         let mut context =
             Context { planner, units, options, given_up, obstacle, run_by_destructors };
-        let mut loops = Loops { decisions: context.undecided(), modules: BTreeMap::new() };
+        let mut loops =
+            Loops { decisions: context.undecided(), serial: Vec::new(), modules: BTreeMap::new() };
         let users = module::user_names(facts.program);
+        let mut spared = Families::default();
         loop {
             let by_unit = loops.decisions.par_chunk_by_mut(|a, b| a.unit == b.unit);
-            loops.modules = by_unit
+            let mut builders = by_unit
                 .map(|decisions| {
                     (
                         decisions[0].unit,
@@ -86,20 +91,34 @@ impl<'p> Loops<'p> {
             let mut conflicts =
                 [context.header_conflicts(&loops), context.partial_conflicts(&loops)].concat();
             if conflicts.is_empty() {
+                loops.serial = context.plan_serial(&loops, &spared, &mut builders, &users);
                 let mut host = transfer::plan(facts, units.sources, &loops.launches(), &|file| {
                     units.is_editable(file)
                 });
+                // A serial loop must never cost a converted one its place.
+                let troubled = context.troubled_by_serial(&loops, &host);
+                if !troubled.is_empty() {
+                    spared.extend(troubled);
+                    continue;
+                }
                 conflicts = std::mem::take(&mut host.given_up);
                 if conflicts.is_empty() {
+                    loops.modules = builders.into_iter().map(|(id, it)| (id, it.module)).collect();
                     return (loops, host);
                 }
             }
             context.given_up.extend(conflicts);
+            spared.clear();
         }
     }
 
     pub fn planned(&self) -> impl Iterator<Item = (&Decision<'p>, &Plan)> {
         self.decisions.iter().filter_map(|decision| Some((decision, decision.plan()?)))
+    }
+
+    /// Those, and the serial loops.
+    pub fn launched(&self) -> impl Iterator<Item = (&Decision<'p>, &Plan)> {
+        self.planned().chain(self.serial.iter().filter_map(|it| Some((it, it.plan()?))))
     }
 
     /// One decision for each written loop: a refusal, if any instance of it has one.
@@ -121,7 +140,7 @@ impl<'p> Loops<'p> {
                 peeks: used.peeks,
             }
         };
-        self.planned().map(launch).collect()
+        self.launched().map(launch).collect()
     }
 }
 
@@ -139,16 +158,9 @@ impl Decision<'_> {
 
 impl<'p> Context<'_, 'p> {
     fn undecided(&self) -> Vec<Decision<'p>> {
-        let (program, sources) = (self.planner.facts.program, self.units.sources);
-        let (mut names, mut by_place) = (Namer::default(), FxHashMap::default());
-        program.functions.iter().for_each(|function| names.reserve(function.name.to_string()));
-        program.vars.iter().for_each(|var| names.reserve(var.name.to_string()));
-        let unit_of = |site: &Site| {
-            program[site.function]
-                .definition
-                .as_ref()
-                .map_or(UnitId(0), |definition| definition.unit)
-        };
+        let program = self.planner.facts.program;
+        let (mut names, mut by_place) = (self.taken_names(), FxHashMap::default());
+        let unit_of = |site: &Site| self.unit_of(site);
         let sites = sites::find(program, self.planner.threads).into_iter().sorted_by_key(|site| {
             (
                 unit_of(site),
@@ -157,11 +169,7 @@ impl<'p> Context<'_, 'p> {
             )
         });
         let decision = |site: Site<'p>| {
-            let name = names.fresh(&format!(
-                "{}_l{}",
-                program[site.function].name,
-                sources.line(site.pragma())
-            ));
+            let name = self.launcher_name(&site, &mut names);
             let key = (site.pragma_key(), self.ordinal(&site));
             let call_name = by_place.entry(key).or_insert(name.clone()).clone();
             Decision {
@@ -176,7 +184,24 @@ impl<'p> Context<'_, 'p> {
         sites.map(decision).collect()
     }
 
-    fn captures_in(&self, site: &Site) -> Vec<&'p CaptureList> {
+    pub fn taken_names(&self) -> Namer {
+        let (program, mut names) = (self.planner.facts.program, Namer::default());
+        program.functions.iter().for_each(|function| names.reserve(function.name.to_string()));
+        program.vars.iter().for_each(|var| names.reserve(var.name.to_string()));
+        names
+    }
+
+    pub fn launcher_name(&self, site: &Site, names: &mut Namer) -> String {
+        let function = &self.planner.facts.program[site.function].name;
+        names.fresh(&format!("{function}_l{}", self.units.sources.line(site.pragma())))
+    }
+
+    pub fn unit_of(&self, site: &Site) -> UnitId {
+        let definition = self.planner.facts.program[site.function].definition.as_ref();
+        definition.map_or(UnitId(0), |definition| definition.unit)
+    }
+
+    pub fn captures_in(&self, site: &Site) -> Vec<&'p CaptureList> {
         let Facts { program, calls, .. } = self.planner.facts;
         let mut called = Vec::new();
         Node::Stmt(site.stmt).each_expr(|expr| called.extend(calls.targets(expr)));
@@ -189,7 +214,11 @@ impl<'p> Context<'_, 'p> {
         self.planner.facts.program[site.function].instance.as_ref().map(|it| it.ordinal)
     }
 
-    fn plan_unit(&self, decisions: &mut [Decision<'p>], mut builder: ModuleBuilder) -> Module {
+    fn plan_unit(
+        &self,
+        decisions: &mut [Decision<'p>],
+        mut builder: ModuleBuilder,
+    ) -> ModuleBuilder {
         // The earlier loops that have not ended yet.
         let mut open: Vec<usize> = Vec::new();
         for at in 0..decisions.len() {
@@ -215,10 +244,10 @@ impl<'p> Context<'_, 'p> {
             };
             open.push(at);
         }
-        builder.module
+        builder
     }
 
-    fn check(&self, site: &Site) -> Result<(), Refusal> {
+    pub fn check(&self, site: &Site) -> Result<(), Refusal> {
         let pragma = site.pragma();
         let refuse =
             |code, message: &str| Err(Box::new(Diagnostic::warning(code, pragma, message)));
@@ -248,6 +277,16 @@ impl<'p> Context<'_, 'p> {
         }
     }
 
+    pub fn is_out_of_reach(&self, plan: &Plan) -> bool {
+        let program = self.planner.facts.program;
+        plan.inputs.iter().any(|input| match input.source {
+            Source::ExportedValue(var) | Source::ExportedAddress(var) => {
+                program[var].unit.is_none_or(|unit| !self.units.is_editable(program[unit].file))
+            }
+            _ => false,
+        })
+    }
+
     /// A loop in a header gets one call, which must suit every unit that includes it. And what a
     /// launcher reaches through an accessor must lie in a file that can be given one.
     fn header_conflicts(&self, loops: &Loops) -> Vec<(NodeId, Diagnostic)> {
@@ -259,14 +298,6 @@ impl<'p> Context<'_, 'p> {
         };
         let key = |decision: &Decision| (decision.site.pragma_key(), self.ordinal(&decision.site));
         let groups = loops.decisions.iter().into_group_map_by(|decision| key(decision));
-        let is_out_of_reach = |plan: &Plan| {
-            plan.inputs.iter().any(|input| match input.source {
-                Source::ExportedValue(var) | Source::ExportedAddress(var) => {
-                    program[var].unit.is_none_or(|unit| !self.units.is_editable(program[unit].file))
-                }
-                _ => false,
-            })
-        };
         let conflict = |(decision, plan): (&Decision, &Plan)| {
             let moves_clause = plan.inputs.iter().any(|it| matches!(it.source, Source::Once(_)));
             let is_fixed = |list: &&CaptureList| !self.units.is_editable(list.span.file);
@@ -276,7 +307,7 @@ impl<'p> Context<'_, 'p> {
                 "it calls a lambda of a file that is not part of the output"
             } else if moves_clause && self.ordinal(&decision.site).is_some() {
                 "a clause has an effect, in a template that has several instances"
-            } else if is_out_of_reach(plan) {
+            } else if self.is_out_of_reach(plan) {
                 "a callee uses a global of a file that is not part of the output"
             } else {
                 return None;

@@ -3,6 +3,7 @@
 mod in_place;
 mod loops;
 mod result;
+mod serial;
 mod targets;
 
 use itertools::Itertools;
@@ -54,6 +55,7 @@ pub fn translate(
     let dialect = Dialect::of(options.target);
     let decisions = loops.representatives().collect_vec().into_par_iter();
     let reports = decisions.map(|decision| report(decision, &loops, program, dialect));
+    let serial = loops.serial.iter().filter(|_| needs_runtime);
     let diagnostics = loops
         .planned()
         .flat_map(|(_, plan)| plan.warnings.clone())
@@ -63,6 +65,7 @@ pub fn translate(
     let mut translation = Translation {
         needs_runtime,
         loops: reports.chain(unread_loops(&loops, program)).collect(),
+        serial_loops: serial.map(|decision| report(decision, &loops, program, dialect)).collect(),
         diagnostics,
         edits: inserter.finish(),
         files,
@@ -82,7 +85,7 @@ fn insert_calls(
         offload::waits::insert(program, inserter);
     }
     let host_accesses = host::insert(host_plan, program, inserter);
-    for (decision, plan) in loops.planned() {
+    for (decision, plan) in loops.launched() {
         call::insert(&decision.site, plan, &decision.call_name, program, inserter);
         decision.captures.iter().for_each(|list| call::list_captures(list, inserter));
     }
@@ -100,7 +103,7 @@ fn generate(
     if loops.planned().next().is_none() {
         return Ok(Vec::new());
     }
-    let launched = || loops.planned().filter(|_| needs_runtime);
+    let launched = || loops.launched().filter(|_| needs_runtime);
     let endings = exports.endings(launched().map(|(_, plan)| plan), dialect);
     let by_unit = launched().into_group_map_by(|(decision, _)| decision.unit);
     let mut units = exports.program.all_units().collect_vec();
@@ -169,6 +172,7 @@ fn report(decision: &Decision, loops: &Loops, program: &Program, dialect: &Diale
         pragma: site.pragma(),
         span: site.stmt.span(),
         function: program[site.function].name.to_string(),
+        is_serial: site.serial.is_some(),
         outcome,
     }
 }
@@ -179,7 +183,13 @@ fn unread_loops(loops: &Loops, program: &Program) -> Vec<LoopReport> {
     let report = |pragma| {
         let message = "it stands in code that the front end did not read";
         let reason = Diagnostic::warning(&codes::syntax::UNREAD_DIRECTIVE, pragma, message);
-        LoopReport { pragma, span: pragma, function: "?".into(), outcome: Outcome::Host(reason) }
+        LoopReport {
+            pragma,
+            span: pragma,
+            function: "?".into(),
+            is_serial: false,
+            outcome: Outcome::Host(reason),
+        }
     };
     let pragmas = program.units.iter().flat_map(|unit| unit.unread_loops.iter().copied());
     pragmas.unique().filter(|pragma| !read.contains(pragma)).map(report).collect()

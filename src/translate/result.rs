@@ -19,12 +19,16 @@ pub struct Options {
     pub output_paths: HashMap<FileId, PathBuf>,
     /// The file and line of each pragma whose loop the user wants left on the CPU.
     pub skipped: HashSet<(FileId, u32)>,
+    /// No loop without a pragma moves.
+    pub keeps_serial_loops: bool,
 }
 
 #[derive(Debug, Default, Serialize)]
 pub struct Translation {
     /// In the order of units, then of the source.
     pub loops: Vec<LoopReport>,
+    /// The loops without a pragma that follow their data to the device.
+    pub serial_loops: Vec<LoopReport>,
     /// Findings other than the refusals in `loops`.
     pub diagnostics: Vec<Diagnostic>,
     /// False if the edits are OpenMP directives and nothing else.
@@ -35,12 +39,20 @@ pub struct Translation {
     pub host_accesses: Vec<Movement>,
 }
 
+impl Translation {
+    pub fn all_loops(&self) -> impl Iterator<Item = &LoopReport> {
+        self.loops.iter().chain(&self.serial_loops)
+    }
+}
+
 #[derive(Debug, Serialize)]
 pub struct LoopReport {
+    /// For a loop without one, the loop itself.
     pub pragma: Span,
     /// The pragma and its statement.
     pub span: Span,
     pub function: String,
+    pub is_serial: bool,
     pub outcome: Outcome,
 }
 

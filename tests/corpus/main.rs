@@ -126,6 +126,10 @@ fn check_verdicts(case: &Case, work: &Path) -> Result<(), Failed> {
     if let Some(mapping) = case.phrases("mapping").find(|mapping| !is_chosen(mapping)) {
         return Err(format!("too few loops have `{mapping}` in {report:#}").into());
     }
+    let serial = list("serial_loops").count() as u64;
+    if case.number("serial")?.is_some_and(|wanted| wanted != serial) {
+        return Err(format!("these serial loops move: {:#}", report["serial_loops"]).into());
+    }
     let is_reported =
         |code: &&str| list("loops").chain(list("diagnostics")).any(|each| each["code"] == *code);
     let missing = case.words("diagnostic").find(|code| !is_reported(code));

@@ -6,6 +6,7 @@ mod outputs;
 mod reports;
 mod running;
 mod scratch;
+mod serial;
 #[path = "../support/mod.rs"]
 mod support;
 mod unseen;

@@ -6,6 +6,6 @@ codes! {
          A conversion holds for one configuration, and the first was used."
         => "Keep only the wanted entry in the database, or convert each configuration to its own folder.";
     STRAY_SKIP "OG002" "skip comment without a pragma":
-        "An `omp2gpu: skip` comment acts on the pragma in the next line, and that line holds none."
+        "An `omp2gpu: skip` comment acts on the pragma or the `for` in the next line, and that line holds neither."
         => "Move the comment to the line directly above the loop's pragma.";
 }

@@ -69,6 +69,7 @@ impl<'p> Chooser<'_, 'p> {
                 let is_kept = clauses.last
                     || clauses.linear.is_some()
                     || is_implied
+                    || nest.site.serial.is_some()
                     || nest.site.arrival() == Arrival::Chunked;
                 variable.is_last = is_kept && self.is_live_after();
                 Role::Private

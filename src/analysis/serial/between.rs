@@ -1,0 +1,174 @@
+//! Finds the host loops that use the memory of an earlier kernel and write only that of later ones.
+//!
+//! This decides only what is worth a plan, so it may be coarse: it ignores jumps, and all calls of
+//! a function share their surroundings.
+
+use rustc_hash::FxHashMap;
+
+use super::kernels::Kernels;
+use super::touched::{Touched, with_callees};
+use crate::analysis::canonical::Canonical;
+use crate::analysis::facts::Facts;
+use crate::analysis::idioms::same;
+use crate::analysis::pointers::{Object, ObjectSet};
+use crate::sema::ir::{Expr, FunctionId, Node, NodeId, Stmt, StmtKind};
+
+pub struct Loop<'p> {
+    pub function: FunctionId,
+    pub stmt: &'p Stmt,
+    pub followers: Vec<NodeId>,
+}
+
+/// The memory of the kernels that may run before and after some code.
+#[derive(Clone, Default)]
+struct Around {
+    before: ObjectSet,
+    after: ObjectSet,
+}
+
+struct Finder<'a, 'p> {
+    facts: &'a Facts<'p>,
+    kernels: &'a Kernels,
+    function: FunctionId,
+    entries: FxHashMap<FunctionId, Around>,
+    found: Vec<Loop<'p>>,
+}
+
+pub fn find<'p>(facts: &Facts<'p>, kernels: &Kernels) -> Vec<Loop<'p>> {
+    let (entries, found) = Default::default();
+    let mut finder = Finder { facts, kernels, function: FunctionId(0), entries, found };
+    for &id in facts.calls.components().iter().rev().flatten() {
+        let entry = finder.entries.remove(&id).or(kernels.launches(id).then(Around::default));
+        if let Some((definition, entry)) = facts.program[id].definition.as_ref().zip(entry) {
+            let repeated = kernels.used_in(definition.body.id);
+            let around = entry.with(repeated.filter(|_| facts.calls.is_recursive(id)));
+            finder.function = id;
+            finder.statement(&definition.body, &around, &[]);
+        }
+    }
+    finder.found
+}
+
+impl Around {
+    /// With kernels that may run on either side.
+    fn with(&self, used: Option<&ObjectSet>) -> Around {
+        let mut around = self.clone();
+        used.inspect(|used| around.before.extend(used)).inspect(|used| around.after.extend(used));
+        around
+    }
+
+    fn is_between(&self) -> bool {
+        !self.before.is_empty() && !self.after.is_empty()
+    }
+}
+
+impl<'p> Finder<'_, 'p> {
+    /// `rest` is what follows `stmt` in its block.
+    fn statement(&mut self, stmt: &'p Stmt, around: &Around, rest: &'p [Stmt]) {
+        let used = self.kernels.used_in(stmt.id);
+        match &stmt.kind {
+            _ if self.kernels.is_launched(stmt) || (used.is_none() && !around.is_between()) => {}
+            _ if self.kernels.is_host_loop(stmt) => self.consider(stmt, around, rest),
+            StmtKind::Block(stmts) => self.block(stmts, around),
+            _ => {
+                let around = around.with(used.filter(|_| stmt.is_loop()));
+                Node::Stmt(stmt).each_child(&mut |child| match child {
+                    Node::Stmt(part) => self.statement(part, &around, &[]),
+                    Node::Expr(_) => child.each_expr(|expr| self.enter(expr, &around)),
+                });
+            }
+        }
+    }
+
+    fn block(&mut self, stmts: &'p [Stmt], around: &Around) {
+        let kernels = self.kernels;
+        let add = |all: &mut ObjectSet, stmt: &Stmt| {
+            let earlier = all.clone();
+            kernels.used_in(stmt.id).inspect(|used| all.extend(used));
+            Some(earlier)
+        };
+        let afters: Vec<_> = stmts.iter().rev().scan(around.after.clone(), add).collect();
+        let mut before = around.before.clone();
+        for (at, (stmt, after)) in stmts.iter().zip(afters.into_iter().rev()).enumerate() {
+            self.statement(stmt, &Around { before: before.clone(), after }, &stmts[at + 1..]);
+            for fresh in self.created_by(stmt) {
+                before.retain(|object| object != fresh);
+            }
+            add(&mut before, stmt);
+        }
+    }
+
+    /// Earlier kernels used only the namesakes of these, so the loop that fills one initialises it.
+    fn created_by(&self, stmt: &Stmt) -> Vec<Object> {
+        let (program, mut objects) = (self.facts.program, Vec::new());
+        match &stmt.kind {
+            StmtKind::Decl(vars) => {
+                let own = vars.iter().filter(|it| program[it.var].storage.is_automatic());
+                objects.extend(own.map(|it| Object::Var(it.var)));
+            }
+            StmtKind::Expr(_) => {}
+            _ => return objects,
+        }
+        let allocates = |expr: &Expr| expr.as_call().is_some() && expr.ty.is_pointer();
+        Node::Stmt(stmt)
+            .each_expr(|it| objects.extend(allocates(it).then_some(Object::Heap(it.id))));
+        objects
+    }
+
+    fn enter(&mut self, call: &Expr, around: &Around) {
+        for &callee in self.facts.calls.targets(call) {
+            if around.is_between() || self.kernels.launches(callee) {
+                let entry = self.entries.entry(callee).or_default();
+                entry.before.extend(&around.before);
+                entry.after.extend(&around.after);
+            }
+        }
+    }
+
+    fn consider(&mut self, stmt: &'p Stmt, around: &Around, rest: &'p [Stmt]) {
+        let Some(form) = Canonical::of(stmt) else { return };
+        let touched = Touched::of(self.facts, stmt);
+        if touched.stores.is_empty()
+            || !touched.stores.iter().all(|store| store.may_overlap(&around.after))
+            || !touched.all.may_overlap(&around.before)
+        {
+            return;
+        }
+        let results = ObjectSet::union(touched.stores.iter());
+        // A loop over a border takes little back. One that only fills has no download to save.
+        let takes_results = |other: &&Stmt| {
+            let is_as_long = Canonical::of(other).is_some_and(|it| same(it.bound, form.bound));
+            (is_as_long || touched.only_fills)
+                && depth(other) >= depth(stmt)
+                && Touched::of(self.facts, other).all.may_overlap(&results)
+        };
+        let loops = self.loops_before_next_launch(rest).into_iter();
+        let followers = loops.filter(takes_results).map(|other| other.id).collect();
+        self.found.push(Loop { function: self.function, stmt, followers });
+    }
+
+    /// The outermost ones, also in callees, that no condition guards.
+    fn loops_before_next_launch(&self, rest: &'p [Stmt]) -> Vec<&'p Stmt> {
+        let is_guard = |it: &Stmt| matches!(it.kind, StmtKind::If { .. } | StmtKind::Switch { .. });
+        let next = rest.iter().take_while(|stmt| self.kernels.used_in(stmt.id).is_none());
+        let mut loops = Vec::new();
+        for code in next.filter(|it| !is_guard(it)).flat_map(|it| with_callees(self.facts, it)) {
+            Node::Stmt(code).walk(&mut |node| {
+                let Node::Stmt(stmt) = node else { return false };
+                loops.extend(stmt.is_loop().then_some(stmt));
+                !stmt.is_loop() && !is_guard(stmt)
+            });
+        }
+        loops
+    }
+}
+
+fn depth(stmt: &Stmt) -> usize {
+    let mut deepest = 0;
+    Node::Stmt(stmt).each_child(&mut |child| {
+        if let Node::Stmt(part) = child {
+            deepest = deepest.max(depth(part));
+        }
+    });
+    deepest + usize::from(stmt.is_loop())
+}

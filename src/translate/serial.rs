@@ -1,0 +1,113 @@
+//! Chooses the loops without a pragma that join the converted ones, to save a round trip.
+//! One that cannot is left as it is, without a word.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use itertools::Itertools;
+use rayon::prelude::*;
+use rustc_hash::FxHashSet;
+
+use super::loops::{Context, Decision, Loops, Verdict};
+use crate::analysis::pointers::ObjectSet;
+use crate::analysis::serial::{self, Candidate, Launch};
+use crate::analysis::sites::Site;
+use crate::emit::Target;
+use crate::kernel::module::ModuleBuilder;
+use crate::kernel::names::Namer;
+use crate::kernel::plan::Plan;
+use crate::sema::ir::{NodeId, UnitId};
+use crate::transfer::HostPlan;
+
+/// Programs, by their number in [`crate::analysis::families`].
+pub type Families = FxHashSet<Option<usize>>;
+
+impl<'p> Context<'_, 'p> {
+    /// Plans the serial loops outside the `spared` families, and adds their kernels to `builders`.
+    pub fn plan_serial(
+        &self,
+        loops: &Loops<'p>,
+        spared: &Families,
+        builders: &mut BTreeMap<UnitId, ModuleBuilder>,
+        users: &Arc<Namer>,
+    ) -> Vec<Decision<'p>> {
+        if self.options.keeps_serial_loops {
+            return Vec::new();
+        }
+        let sites = self.worth_moving(loops, spared, users);
+        if sites.is_empty() {
+            return Vec::new();
+        }
+        let mut names = self.taken_names();
+        loops.decisions.iter().for_each(|decision| names.reserve(decision.name.clone()));
+        let decide = |site: Site<'p>| {
+            let (unit, name) = (self.unit_of(&site), self.launcher_name(&site, &mut names));
+            let builder = builders.entry(unit).or_insert_with(|| ModuleBuilder::new(users.clone()));
+            let first = builder.module.functions.len();
+            let plan = self.planner.plan(&site, &name, builder).ok()?;
+            let verdict = Verdict::Planned(Box::new(plan), first..builder.module.functions.len());
+            let (call_name, captures) = (name.clone(), Vec::new());
+            Some(Decision { site, unit, call_name, name, verdict, captures })
+        };
+        sites.into_iter().filter_map(decide).collect()
+    }
+
+    /// The families whose serial loops may have made a loop give up, or copy all data each time.
+    pub fn troubled_by_serial(&self, loops: &Loops, host: &HostPlan) -> Families {
+        let family = |it: &Decision| self.planner.facts.families.of(it.site.function);
+        let given_up: FxHashSet<_> = host.given_up.iter().map(|(id, _)| *id).collect();
+        let copying: FxHashSet<_> = host.diagnostics.iter().map(|warning| warning.span).collect();
+        let is_troubled = |it: &&Decision| {
+            given_up.contains(&it.site.stmt.id) || copying.contains(&it.site.stmt.span())
+        };
+        let with_serial: Families = loops.serial.iter().map(family).collect();
+        let suspects =
+            loops.launched().map(|(it, _)| it).filter(|it| with_serial.contains(&family(it)));
+        suspects.filter(is_troubled).map(family).collect()
+    }
+
+    fn worth_moving(&self, loops: &Loops, spared: &Families, users: &Arc<Namer>) -> Vec<Site<'p>> {
+        let facts = self.planner.facts;
+        let launch = |(decision, plan): (&Decision, &Plan)| Launch {
+            stmt: decision.site.stmt.id,
+            function: decision.site.function,
+            used: ObjectSet::union([&plan.memory.reads, &plan.memory.writes].into_iter()),
+        };
+        let launches = loops.planned().map(launch);
+        let launches = launches.filter(|it| !spared.contains(&facts.families.of(it.function)));
+        let candidates = serial::find(facts, &launches.collect_vec()).into_par_iter();
+        let movable = candidates.filter(|it| self.can_move(&it.site, users)).collect();
+        let sites = without_followed(movable).into_iter().map(|it| it.site);
+        sites.sorted_by_key(|site| (self.unit_of(site), site.stmt.span().start)).collect()
+    }
+
+    fn can_move(&self, site: &Site<'p>, users: &Arc<Namer>) -> bool {
+        let program = self.planner.facts.program;
+        // Text in a header or a template would have to suit its other users too.
+        let has_own_text = site.stmt.span().file == program[self.unit_of(site)].file
+            && !program[site.function].is_templated
+            && program[site.function].instance.is_none();
+        // LLVM's host device loses count of a team's `single` constructs if one of them launches.
+        let upsets_team = self.options.target == Target::OmpOffload
+            && site.serial.is_some_and(|serial| serial.team_waits);
+        let trial = || self.planner.plan(site, "trial", &mut ModuleBuilder::new(users.clone()));
+        has_own_text
+            && !upsets_team
+            && self.captures_in(site).is_empty()
+            && self
+                .check(site)
+                .and_then(|()| trial())
+                .is_ok_and(|plan| !self.is_out_of_reach(&plan))
+    }
+}
+
+/// Drops those whose results a loop that stays on the CPU would fetch at once.
+fn without_followed(mut candidates: Vec<Candidate>) -> Vec<Candidate> {
+    loop {
+        let moving: FxHashSet<NodeId> = candidates.iter().map(|it| it.site.stmt.id).collect();
+        candidates.retain(|it| it.followers.iter().all(|follower| moving.contains(follower)));
+        if candidates.len() == moving.len() {
+            return candidates;
+        }
+    }
+}
