@@ -191,8 +191,15 @@ impl<'a, 'p> Memory<'a, 'p> {
 
     fn usages(&self, index: usize) -> Vec<Usage> {
         let region = &self.regions[index];
+        // A range stands for every row, but `a[i][i]` uses another part of each.
+        let differs_by_row = |access: &&Access| {
+            let chooses_row = |atom: &Atom| access.address.root.mentions(&|other| other == atom);
+            access.address.offset.mentions(&|atom| atom.varies() && chooses_row(atom))
+        };
         let is_exact = !region.is_set
-            || (region.roots.len() == 1 && region.links.iter().all(|slots| slots.range.sure));
+            || (region.roots.len() == 1
+                && region.links.iter().all(|slots| slots.range.sure)
+                && !region.accesses.iter().any(differs_by_row));
         let mut usages = Vec::new();
         for root in &region.roots {
             let accesses: Vec<_> = region
