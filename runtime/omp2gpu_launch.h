@@ -195,7 +195,7 @@ typedef struct {
     long bytes_per_crew;
 } omp2gpu_wish;
 
-/* Whether the device can run a kernel in groups of this many threads. */
+/* Whether the device is a GPU that can run a kernel in groups of this many threads. */
 int omp2gpu_fits(omp2gpu_launch *launch, omp2gpu_kernel *kernel, int threads);
 
 /* Whether this many groups, one to a compute unit at a time, leave few units idle. It may be asked

@@ -23,10 +23,10 @@ static void fill_from_one(int n, unsigned seed, double *values)
 
 static double walk(const double *first, const double *end)
 {
-    double state = 0;
+    double start = 0;
     while (first < end)
-        state = state / 2 + *first++;
-    return state;
+        start = start / 2 + *first++;
+    return start;
 }
 
 int main(void)
@@ -61,7 +61,7 @@ int main(void)
         start[0] = i;
         for (int k = 2; k < LENGTH; k += 2)
             start[k] = start[k - 2] / 2 + start[k - 1];
-        out[i] += start[LENGTH - 2] + start[8];
+        out[i] += walk(start, start + LENGTH);
     }
     for (int i = 0; i < N; i++) sum += out[i] * (i + 1);
     printf("checksum %.14e\n", sum);

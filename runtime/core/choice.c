@@ -20,7 +20,7 @@ enum { TRIAL_RUNS = 3, EXPECTED_REPEATS = 64, CHEAP_RUNS_PER_TRIAL = 4, AUDITED_
 
 /* Seconds, or operations and bytes per second. */
 static const double team_latency = 1.5e-6, core_rate = 4e9;
-static const double launch_latency = 4e-6, device_rate = 2e12;
+static const double launch_latency = 4e-6, wait_latency = 6e-6, device_rate = 2e12;
 static const double copy_latency = 10e-6, copy_rate = 15e9, row_latency = 100e-9;
 
 /* The share of the time lost on the CPU that may be spent on retrying. */
@@ -103,13 +103,13 @@ static long bytes_to_download(omp2gpu_launch *launch) {
     return bytes;
 }
 
-static long bytes_of_results(const omp2gpu_launch *launch) {
-    long bytes = 0;
+static bool has_results(const omp2gpu_launch *launch) {
     OMP2GPU_EACH_ARRAY(array, launch) {
-        bytes +=
-            array->role == OMP2GPU_SCRATCH && array->contents == OMP2GPU_RESULT ? array->bytes : 0;
+        if (array->role == OMP2GPU_SCRATCH && array->contents == OMP2GPU_RESULT) {
+            return true;
+        }
     }
-    return bytes;
+    return false;
 }
 
 static bool is_worth_copies(omp2gpu_loop_state *loop, double gain, double cost) {
@@ -193,7 +193,7 @@ static void record_in_audit(double gain) {
 
 bool omp2gpu_device_pays(omp2gpu_launch *launch) {
     double saved = seconds_saved(launch->work);
-    double gain = saved - copy_seconds(bytes_of_results(launch));
+    double gain = saved - (has_results(launch) ? wait_latency : 0);
     if (audit.retreat > 0) {
         audit.retreat -= cpu_seconds(launch->work);
         audit.at_start = omp2gpu_totals;

@@ -9,7 +9,7 @@
 #include "slab.h"
 #include "staging.h"
 
-enum { LARGEST_SKIPPED_GAP = 256, LARGEST_PITCH = 1 << 30 };
+enum { LARGEST_SKIPPED_GAP = 256, LARGEST_PITCH = 1 << 30, LONGEST_PERIOD = 4 };
 
 typedef struct {
     void *buffer;
@@ -95,12 +95,13 @@ static void form_runs(omp2gpu_direction direction) {
     OMP2GPU_SORT(runs, by_length);
 }
 
-static omp2gpu_rectangle rectangle_from(const run *rows, size_t available) {
+/* The rectangle that every `period`th run makes, from the first on. */
+static omp2gpu_rectangle rectangle_from(const run *rows, size_t available, size_t period) {
     const piece *corner = rows->first;
     omp2gpu_rectangle shape = {corner->buffer, corner->offset, rows->bytes, 1, rows->bytes};
-    for (; (size_t)shape.rows < available; shape.rows++) {
-        const run *next = &rows[shape.rows];
-        long pitch = next->first->offset - next[-1].first->offset;
+    for (; (size_t)shape.rows * period < available; shape.rows++) {
+        const run *next = &rows[(size_t)shape.rows * period];
+        long pitch = next->first->offset - (next - period)->first->offset;
         if (next->first->buffer != shape.buffer || next->bytes != shape.bytes ||
             pitch < shape.bytes || pitch > LARGEST_PITCH ||
             (shape.rows > 1 && pitch != shape.pitch) ||
@@ -112,12 +113,35 @@ static omp2gpu_rectangle rectangle_from(const run *rows, size_t available) {
     return shape;
 }
 
-static const char *submit(omp2gpu_direction direction, omp2gpu_rectangle shape, const run *rows) {
+/* The rows that all `period` interleaved rectangles have. */
+static long common_rows(const run *rows, size_t available, size_t period) {
+    long count = (long)(available / period);
+    for (size_t first = 0; first < period && count > 0; first++) {
+        count = rectangle_from(rows + first, (size_t)count * period - first, period).rows;
+    }
+    return count;
+}
+
+/* Both edges of a grid, say, give runs that alternate between two rectangles. */
+static size_t period_of(const run *rows, size_t available, long *count) {
+    size_t best = 1;
+    *count = common_rows(rows, available, 1);
+    for (size_t period = 2; period <= LONGEST_PERIOD && *count < LONGEST_PERIOD; period++) {
+        long found = common_rows(rows, available, period);
+        best = found > *count ? period : best;
+        *count = omp2gpu_max(found, *count);
+    }
+    return best;
+}
+
+static const char *submit(omp2gpu_direction direction, const run *rows, long count, size_t period) {
+    omp2gpu_rectangle shape = rectangle_from(rows, (size_t)count * period, period);
     char *staged;
     OMP2GPU_TRY(omp2gpu_staging_reserve(shape.bytes * shape.rows, &staged));
     for (long row = 0; row < shape.rows; row++) {
-        for (const piece *part = rows[row].first; part <= rows[row].last; part++) {
-            char *place = staged + row * shape.bytes + (part->offset - rows[row].first->offset);
+        const run *own = &rows[(size_t)row * period];
+        for (const piece *part = own->first; part <= own->last; part++) {
+            char *place = staged + row * shape.bytes + (part->offset - own->first->offset);
             omp2gpu_staging_add(direction, (omp2gpu_move){part->host, place, part->block});
         }
     }
@@ -127,9 +151,12 @@ static const char *submit(omp2gpu_direction direction, omp2gpu_rectangle shape, 
 static const char *submit_queue(omp2gpu_direction direction, omp2gpu_site site) {
     form_runs(direction);
     for (size_t index = 0; index < runs.count;) {
-        omp2gpu_rectangle shape = rectangle_from(runs.at + index, runs.count - index);
-        OMP2GPU_TRY(submit(direction, shape, runs.at + index));
-        index += (size_t)shape.rows;
+        long count;
+        size_t period = period_of(runs.at + index, runs.count - index, &count);
+        for (size_t first = 0; first < period; first++) {
+            OMP2GPU_TRY(submit(direction, runs.at + index + first, count, period));
+        }
+        index += (size_t)count * period;
     }
     OMP2GPU_EACH(part, queues[direction]) {
         omp2gpu_count_copy(site, direction, part->block, omp2gpu_length(part->host));
@@ -145,6 +172,13 @@ const char *omp2gpu_flush_to_device(omp2gpu_site site) {
     }
     queues[OMP2GPU_TO_DEVICE].count = 0;
     return problem ? omp2gpu_problem("a copy to the device failed: %s", problem) : NULL;
+}
+
+void omp2gpu_await_kernels(omp2gpu_site site) {
+    const char *problem = omp2gpu_device_is_busy ? omp2gpu_staging_drain() : NULL;
+    if (problem) {
+        omp2gpu_fatal(site, "the device failed: %s", problem);
+    }
 }
 
 void omp2gpu_flush_to_host(omp2gpu_site site) {

@@ -15,4 +15,7 @@ const char *omp2gpu_flush_to_device(omp2gpu_site site);
 /* It waits if anything is queued. A failure loses data, and is fatal. */
 void omp2gpu_flush_to_host(omp2gpu_site site);
 
+/* Waits for all that has been submitted. */
+void omp2gpu_await_kernels(omp2gpu_site site);
+
 #endif

@@ -17,6 +17,8 @@ typedef struct {
     bool has_lanes;
     /* After a fence, a group's stores can be read by another group of the same kernel. */
     bool is_coherent;
+    /* Pinned memory can be passed to a kernel as a buffer. */
+    bool reaches_pinned;
     long memory_bytes;
     int compute_units, warp;
     long max_group[3], max_groups[3];

@@ -6,8 +6,16 @@
 #include "resolve.h"
 #include "startup.h"
 
+/* A CPU gains nothing from group memory, and PoCL 3.1 miscompiles some loops that hold barriers.
+ * Tests define this as 1, to run such kernels without a GPU. */
+#ifndef OMP2GPU_GROUPS_ON_CPU
+#define OMP2GPU_GROUPS_ON_CPU 0
+#endif
+
 enum {
     RESIDENT_GROUPS_PER_UNIT = 8,
+    /* Of those that use all the memory that a group may. */
+    RESIDENT_FULL_GROUPS = 6,
     /* Rows that share a group share its cache. */
     WIDEST_OF_SEVERAL_ROWS = 128,
     SMALLEST_SPREAD_GROUP = 64,
@@ -121,6 +129,10 @@ static long most_groups(omp2gpu_wish wish, long group_threads) {
     if (wish.few_groups) {
         return resident;
     }
+    /* Rows that are too short for a warp are too little work for a group. */
+    if (wish.lanes > 1 && wish.lanes < omp2gpu_facts.warp) {
+        return 2 * resident;
+    }
     return omp2gpu_facts.is_gpu ? most_groups_in_all : units * CPU_GROUPS_PER_UNIT;
 }
 
@@ -130,7 +142,9 @@ static layout lay_out(omp2gpu_wish wish, long max_threads) {
     if (wish.group[0]) {
         memcpy(grid.group, (long[]){wish.group[0], wish.group[1], 1}, sizeof grid.group);
         count_groups(&grid);
-        limit_groups(grid.groups, most_groups(wish, product(grid.group)));
+        long most = wish.few_groups ? omp2gpu_facts.compute_units * RESIDENT_FULL_GROUPS
+                                    : most_groups(wish, product(grid.group));
+        limit_groups(grid.groups, most);
         return grid;
     }
     long threads = omp2gpu_min(omp2gpu_facts.is_gpu ? OMP2GPU_MAX_GROUP : CPU_GROUP, max_threads);
@@ -184,7 +198,9 @@ static const char *threads_allowed(omp2gpu_kernel *kernel, int lanes, long *thre
 
 int omp2gpu_fits(omp2gpu_launch *launch, omp2gpu_kernel *kernel, int threads) {
     long allowed;
-    return !launch->declined && !threads_allowed(kernel, threads, &allowed);
+    return !launch->declined && !omp2gpu_await_device() &&
+           (omp2gpu_facts.is_gpu || OMP2GPU_GROUPS_ON_CPU) &&
+           !threads_allowed(kernel, threads, &allowed);
 }
 
 int omp2gpu_keeps_units_busy(long groups) {

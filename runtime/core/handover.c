@@ -51,13 +51,27 @@ static void send_reached(void *unused, omp2gpu_block *block, omp2gpu_view reads,
     omp2gpu_block_send(block, reads);
 }
 
+static void send_need(const omp2gpu_need *need) {
+    if ((need->access & OMP2GPU_READ) &&
+        !omp2gpu_block_is_settled(need->block, &need->shape, OMP2GPU_READ)) {
+        omp2gpu_block_send(need->block, omp2gpu_shape_view(&need->shape));
+        omp2gpu_block_note_settled(need->block, &need->shape, OMP2GPU_READ);
+    }
+}
+
+/* Of a stencil's reads the widest goes first, or each of its rows would leave two slivers. */
 static void send_reads(omp2gpu_launch *launch) {
+    const omp2gpu_need *widest = NULL;
     OMP2GPU_EACH(need, launch->needs) {
-        if ((need->access & OMP2GPU_READ) &&
-            !omp2gpu_block_is_settled(need->block, &need->shape, OMP2GPU_READ)) {
-            omp2gpu_block_send(need->block, omp2gpu_shape_view(&need->shape));
-            omp2gpu_block_note_settled(need->block, &need->shape, OMP2GPU_READ);
+        if (!widest || need->block != widest->block || need->shape.bytes > widest->shape.bytes) {
+            widest = need;
         }
+        if (need + 1 == launch->needs.at + launch->needs.count || need[1].block != need->block) {
+            send_need(widest);
+        }
+    }
+    OMP2GPU_EACH(need, launch->needs) {
+        send_need(need);
     }
     omp2gpu_closure_visit(launch, OMP2GPU_UNSETTLED_BLOCKS, send_reached, NULL);
 }

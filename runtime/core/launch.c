@@ -72,13 +72,6 @@ static void finish(omp2gpu_launch *launch) {
     omp2gpu_unlock();
 }
 
-static void drain(omp2gpu_site site) {
-    const char *problem = omp2gpu_staging_drain();
-    if (problem) {
-        omp2gpu_fatal(site, "the device failed: %s", problem);
-    }
-}
-
 static bool is_unused_pointer(const omp2gpu_array *array) {
     return array->role == OMP2GPU_ONE_POINTER && array->pointer && !array->block;
 }
@@ -136,7 +129,7 @@ int omp2gpu_acquire(omp2gpu_launch *launch) {
         omp2gpu_verify_inputs(launch);
     }
     if (omp2gpu_settings()->profile) {
-        drain(launch->loop->site);
+        omp2gpu_await_kernels(launch->loop->site);
         launch->started = omp2gpu_seconds();
     }
     return 1;
@@ -166,7 +159,7 @@ void omp2gpu_run(omp2gpu_launch *launch, omp2gpu_kernel *kernel, omp2gpu_grid gr
 
 int omp2gpu_end(omp2gpu_launch *launch) {
     if (omp2gpu_settings()->profile) {
-        drain(launch->loop->site);
+        omp2gpu_await_kernels(launch->loop->site);
         launch->loop->device_seconds += omp2gpu_seconds() - launch->started;
     }
     if (launch->verified) {
@@ -178,6 +171,7 @@ int omp2gpu_end(omp2gpu_launch *launch) {
     omp2gpu_scratch_queue_results(launch);
     omp2gpu_queue_unannounced(launch);
     omp2gpu_flush_to_host(launch->loop->site);
+    omp2gpu_scratch_collect_results(launch);
     finish(launch);
     return 1;
 }
@@ -186,7 +180,7 @@ void omp2gpu_wait(void) {
     if (!omp2gpu_await_device() && omp2gpu_device_is_busy) {
         int error = errno;
         omp2gpu_lock();
-        drain(only_launch.loop->site);
+        omp2gpu_await_kernels(only_launch.loop->site);
         omp2gpu_unlock();
         errno = error;
     }

@@ -105,7 +105,7 @@ static void find_cores(void) {
     }
 }
 
-static void start_movers(void) {
+void omp2gpu_movers_start(void) {
     find_cores();
     long count = omp2gpu_min(CPU_COUNT(&cores), MOST_MOVERS);
     while (--count > 0 && omp2gpu_spawn(mover)) {
@@ -120,9 +120,6 @@ void omp2gpu_move_all(const omp2gpu_moves *moves, omp2gpu_direction direction) {
     if (bytes < LEAST_SHARED_BYTES) {
         advance((cursor){moves->at, 0}, bytes, &direction);
         return;
-    }
-    if (job.serial == 0) {
-        start_movers();
     }
     pthread_mutex_lock(&job.mutex);
     job.next = (cursor){moves->at, 0};

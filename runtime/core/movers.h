@@ -21,4 +21,7 @@ typedef enum { OMP2GPU_TO_DEVICE, OMP2GPU_TO_HOST } omp2gpu_direction;
 /* It needs the lock. */
 void omp2gpu_move_all(const omp2gpu_moves *moves, omp2gpu_direction direction);
 
+/* Starts the threads that help with large moves. */
+void omp2gpu_movers_start(void);
+
 #endif

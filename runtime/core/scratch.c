@@ -7,7 +7,7 @@
 #include "slab.h"
 #include "startup.h"
 
-enum { RESULT_ALIGNMENT = 16, SCRATCH_ALIGNMENT = 256 };
+enum { RESULT_ALIGNMENT = 16, SCRATCH_ALIGNMENT = 256, MAILBOX_BYTES = 512 };
 
 static omp2gpu_array *new_scratch(omp2gpu_launch *launch, omp2gpu_contents contents, long bytes) {
     omp2gpu_array *array = omp2gpu_new_array(launch, OMP2GPU_SCRATCH, "scratch");
@@ -35,8 +35,11 @@ omp2gpu_array *omp2gpu_result(omp2gpu_launch *launch, void *host, long bytes) {
 }
 
 static void *tickets;
+/* Kernels store their results here if they can, which saves a copy before the wait. */
+static void *mailbox;
 
 const char *omp2gpu_scratch_open(void) {
+    OMP2GPU_TRY(omp2gpu_facts.reaches_pinned ? omp2gpu_device_pin(MAILBOX_BYTES, &mailbox) : NULL);
     if (!omp2gpu_facts.is_coherent) {
         return NULL;
     }
@@ -71,8 +74,24 @@ static long lay_out(omp2gpu_launch *launch, omp2gpu_contents contents, long offs
     return omp2gpu_round_up(offset, SCRATCH_ALIGNMENT);
 }
 
+static bool is_result(const omp2gpu_array *array) {
+    return array->role == OMP2GPU_SCRATCH && array->contents == OMP2GPU_RESULT;
+}
+
+/* Returns the bytes of device memory that the results need. */
+static long place_results(omp2gpu_launch *launch) {
+    long bytes = lay_out(launch, OMP2GPU_RESULT, 0);
+    if (!mailbox || bytes > MAILBOX_BYTES || launch->verified || launch->acquired) {
+        return bytes;
+    }
+    OMP2GPU_EACH_ARRAY(array, launch) {
+        array->buffer = is_result(array) ? mailbox : array->buffer;
+    }
+    return 0;
+}
+
 const char *omp2gpu_scratch_place(omp2gpu_launch *launch) {
-    long zeroed_start = lay_out(launch, OMP2GPU_RESULT, 0);
+    long zeroed_start = place_results(launch);
     long zeroed_end = lay_out(launch, OMP2GPU_ZEROED, zeroed_start);
     long bytes = lay_out(launch, OMP2GPU_UNDEFINED, zeroed_end);
     if (bytes == 0) {
@@ -98,8 +117,16 @@ static void claim_for_host(const omp2gpu_launch *launch, long host, long bytes) 
                        launch->loop->site.line);
 }
 
-static bool is_result(const omp2gpu_array *array) {
-    return array->role == OMP2GPU_SCRATCH && array->contents == OMP2GPU_RESULT;
+static void read_mailbox(long offset, omp2gpu_span host, omp2gpu_site site) {
+    omp2gpu_await_kernels(site);
+    memcpy((void *)host.low, (char *)mailbox + offset, (size_t)omp2gpu_length(host));
+    omp2gpu_totals.bytes[OMP2GPU_TO_HOST] += omp2gpu_length(host);
+    omp2gpu_totals.copies[OMP2GPU_TO_HOST]++;
+    omp2gpu_count_copy(site, OMP2GPU_TO_HOST, NULL, omp2gpu_length(host));
+}
+
+static omp2gpu_span home_of(const omp2gpu_array *result) {
+    return (omp2gpu_span){result->pointer, result->pointer + result->bytes};
 }
 
 void omp2gpu_scratch_queue_results(omp2gpu_launch *launch) {
@@ -109,9 +136,16 @@ void omp2gpu_scratch_queue_results(omp2gpu_launch *launch) {
         }
     }
     OMP2GPU_EACH_ARRAY(array, launch) {
-        if (is_result(array)) {
-            omp2gpu_span host = {array->pointer, array->pointer + array->bytes};
-            omp2gpu_queue_scratch(array->buffer, array->offset, host);
+        if (is_result(array) && array->buffer != mailbox) {
+            omp2gpu_queue_scratch(array->buffer, array->offset, home_of(array));
+        }
+    }
+}
+
+void omp2gpu_scratch_collect_results(omp2gpu_launch *launch) {
+    OMP2GPU_EACH_ARRAY(array, launch) {
+        if (is_result(array) && array->buffer == mailbox) {
+            read_mailbox(array->offset, home_of(array), launch->loop->site);
         }
     }
 }
@@ -119,6 +153,10 @@ void omp2gpu_scratch_queue_results(omp2gpu_launch *launch) {
 void omp2gpu_fetch(omp2gpu_array *scratch, long offset, long bytes, void *into) {
     omp2gpu_span host = {(long)into, (long)into + bytes};
     claim_for_host(scratch->launch, host.low, bytes);
+    if (scratch->buffer == mailbox) {
+        read_mailbox(scratch->offset + offset, host, scratch->launch->loop->site);
+        return;
+    }
     omp2gpu_queue_scratch(scratch->buffer, scratch->offset + offset, host);
     omp2gpu_flush_to_host(scratch->launch->loop->site);
 }

@@ -11,6 +11,9 @@ const char *omp2gpu_scratch_open(void);
 /* Gives all scratch that has none a place in one buffer. */
 const char *omp2gpu_scratch_place(omp2gpu_launch *launch);
 void omp2gpu_scratch_queue_results(omp2gpu_launch *launch);
+
+/* Brings home the results that needed no copy. It waits unless a flush just has. */
+void omp2gpu_scratch_collect_results(omp2gpu_launch *launch);
 void omp2gpu_scratch_release(omp2gpu_launch *launch);
 
 #endif

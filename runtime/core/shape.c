@@ -179,7 +179,9 @@ bool omp2gpu_shape_includes(const omp2gpu_shape *outer, const omp2gpu_shape *inn
 
 bool omp2gpu_is_thin(double runs, long run_bytes, long pitch) {
     bool dense = runs > 16 && run_bytes <= 64 && pitch <= 256;
-    return dense || runs > (run_bytes < 256 ? 1 << 18 : 1 << 22);
+    /* So many rows take longer to tell apart than all of them take to copy. */
+    bool has_slight_gaps = runs > 1 << 15 && pitch - run_bytes <= pitch / 32;
+    return dense || has_slight_gaps || runs > (run_bytes < 256 ? 1 << 18 : 1 << 22);
 }
 
 int omp2gpu_shape_widen(omp2gpu_shape *shape, int access) {

@@ -28,6 +28,7 @@ const char *omp2gpu_staging_open(void) {
     for (int index = 0; index < OMP2GPU_FENCES; index++) {
         chunks[index].memory = (char *)memory + index * OMP2GPU_CHUNK_BYTES;
     }
+    omp2gpu_movers_start();
     return NULL;
 }
 

@@ -67,6 +67,7 @@ static const char *try_device(int candidate, omp2gpu_device_facts *facts) {
     *facts = (omp2gpu_device_facts){.is_gpu = true,
                                     .has_lanes = true,
                                     .is_coherent = true,
+                                    .reaches_pinned = card.canMapHostMemory,
                                     .memory_bytes = (long)card.totalGlobalMem,
                                     .compute_units = card.multiProcessorCount,
                                     .warp = card.warpSize};

@@ -103,8 +103,14 @@ fn size_of(memory: &Memory, ty: &Type) -> i128 {
 fn table(memory: &Memory, mapping: &Mapping, index: usize) -> Option<Table> {
     let (region, trace) = (&memory.regions[index], memory.trace);
     let [Usage { mode: Mode::Read, range: Some(range) }] = &region.usages[..] else { return None };
-    let is_whole =
-        range.sure && range.offset.is_zero() && range.dims.is_empty() && range.requires.is_empty();
+    // There is no launch unless the directive's own loops run.
+    let is_launch_s = |count: &Poly| {
+        memory.parallel_loops().iter().any(|id| trace[*id].trips.as_ref() == Some(count))
+    };
+    let is_whole = range.sure
+        && range.offset.is_zero()
+        && range.dims.is_empty()
+        && range.requires.iter().all(is_launch_s);
     let element = region.accesses.iter().map(|access| &access.expr.ty).all_equal_value().ok()?;
     let is_serial = |id: &&LoopId| !mapping.axes.contains_key(&trace[**id].stmt.id);
     let repeats = |access: &&Access| {

@@ -78,7 +78,7 @@ fn build_runtime() -> Result<Vec<String>, String> {
     std::fs::write(work.join("empty.c"), "#include <mpi.h>\nint main(void) { return 0; }\n")
         .unwrap();
     succeed(omp2gpu(&work).args(["convert", "empty.c", "--to", "opencl", "-o", "out", "--force"]))?;
-    succeed(make(&work.join("out")).arg("-j4"))?;
+    succeed(make(&work.join("out")).args(["-j4", "DEVICE_FLAGS=-DOMP2GPU_GROUPS_ON_CPU=1"]))?;
     let sources = work.join("out/omp2gpu");
     let object = |source: &PathBuf| {
         let name = source.strip_prefix(&sources).unwrap().with_extension("o");

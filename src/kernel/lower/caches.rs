@@ -17,7 +17,8 @@ impl Lowerer<'_, '_> {
         let (name, start) =
             (self.builder.temporary("slot"), self.elements_of(cache.region, &cache.element)?);
         let slot = || Expr::name(&name);
-        let replica = Expr::name(prelude::ID_IN_GROUP).op(BinaryOp::Rem, Expr::int(cache.replicas));
+        let replica =
+            Expr::name(prelude::ID_IN_GROUP).op(BinaryOp::BitAnd, Expr::int(cache.replicas - 1));
         let index = if cache.replicas == 1 {
             slot()
         } else {
@@ -71,7 +72,7 @@ impl Lowerer<'_, '_> {
         // Each thread starts at another replica, and so in another bank.
         let rotated = Expr::name(&replica)
             .plus(Expr::name(&slot))
-            .op(BinaryOp::Rem, Expr::int(cache.replicas));
+            .op(BinaryOp::BitAnd, Expr::int(cache.replicas - 1));
         let part = own.at(Expr::name(&slot).times(Expr::int(cache.replicas)).plus(rotated));
         let element = self.elements_of(cache.region, &cache.element)?.plus(Expr::name(&slot));
         let merge =

@@ -6,16 +6,18 @@ use super::stmt::scoped_after;
 use super::{Lowered, Lowerer};
 use crate::analysis::canonical::Canonical;
 use crate::kernel::ir::{Axis, Expr, Feature, Space, Stmt, Ty, prelude};
-use crate::kernel::mapping::{Store, Sum};
+use crate::kernel::mapping::{Batches, Store, Sum};
 use crate::sema::ir::{self as sema, BinaryOp};
 
-const BATCH: i128 = 4;
+const LONG_BATCH: i128 = 4;
+const SHORT_BATCH: i128 = 2;
 
 impl Lowerer<'_, '_> {
     pub(super) fn lane_loop(&mut self, stmt: &sema::Stmt, sums: &[Sum]) -> Lowered<Vec<Stmt>> {
         self.builder.module.features.extend([Feature::Lanes, Feature::Atomics]);
         let (mut before, mut resets, mut exchanges, mut stores) =
             (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+        let mut all = Vec::new();
         for (number, sum) in sums.iter().enumerate() {
             let (ty, neutral) =
                 (self.ty(&sum.ty, Space::Global, stmt.span())?, identity(&sum.op, &sum.ty));
@@ -37,10 +39,11 @@ impl Lowerer<'_, '_> {
                     (!matches!(sum.store, Store::Place(..)))
                         .then(|| cell.clone().set(neutral.clone())),
                 );
-                exchanges.push(self.exchange(sum, &ty, cell));
+                exchanges.push(self.exchange(sum, &ty, cell.clone()));
+                all.push((cell, ty.clone()));
             }
         }
-        let spread = self.in_batches(stmt)?;
+        let spread = self.in_batches(stmt, &all)?;
         self.substitutes.clear();
         before.extend(
             (!resets.is_empty()).then(|| {
@@ -54,31 +57,63 @@ impl Lowerer<'_, '_> {
     }
 
     /// A batch has no tests between its iterations, so that all their loads can start at once.
-    fn in_batches(&mut self, stmt: &sema::Stmt) -> Lowered<Vec<Stmt>> {
+    fn in_batches(&mut self, stmt: &sema::Stmt, cells: &[(Expr, Ty)]) -> Lowered<Vec<Stmt>> {
         let form = Canonical::of(stmt).filter(|form| self.int_step(form) == Some(1));
-        let Some(form) = form else { return self.spread_loop(stmt, Axis::X, None) };
+        let batches = self.mapping.lanes.as_ref().and_then(|lanes| lanes.batches.get(&stmt.id));
+        let (Some(form), Some(&batches)) = (form, batches) else {
+            return self.spread_loop(stmt, Axis::X, None);
+        };
         let [name, member] = [&format!("{}_at", self.nest.name(form.var)), "in_batch"]
             .map(|wish| self.builder.temporary(wish));
         let (at, lanes) = (|| Expr::name(&name), || prelude::threads(Axis::X));
-        let (bound, body) = (self.typed(form.bound)?, self.block(form.body)?);
+        let bound = self.typed(form.bound)?;
+        let exists = |value: Expr| value.op(form.order(), bound.clone());
         let strides = |count: i128, last: Expr, body| Stmt::For {
             init: None,
-            test: Some(last.op(form.order(), bound.clone())),
+            test: Some(exists(last)),
             next: Some(at().assign(None, prelude::advance(at(), lanes().times(Expr::int(count))))),
             body,
         };
-        let mut iteration = |value| -> Lowered<Vec<Stmt>> {
-            let start = vec![self.start_counter(&form, value)?];
-            Ok([start.clone(), scoped_after(&start, body.clone())].concat())
-        };
-        let batch = iteration(at().plus(Expr::name(&member).times(lanes())))?;
-        let last = prelude::advance(at(), lanes().times(Expr::int(BATCH - 1)));
-        let loops = [
-            strides(BATCH, last, Stmt::repeat(&member, BATCH, batch)),
-            strides(1, at(), iteration(at())?),
-        ];
+        let distance = Expr::name(&member).times(lanes());
         let first = prelude::advance(self.typed(form.first)?, prelude::thread(Axis::X));
-        Ok([&[Stmt::declare(&name, Ty::INT, Some(first))], &loops[..]].concat())
+        let mut stmts = vec![Stmt::declare(&name, Ty::INT, Some(first))];
+        match batches {
+            Batches::ThenTheRest => {
+                let batch = self.iteration(&form, at().plus(distance))?;
+                let last = prelude::advance(at(), lanes().times(Expr::int(LONG_BATCH - 1)));
+                stmts.push(strides(LONG_BATCH, last, Stmt::repeat(&member, LONG_BATCH, batch)));
+                stmts.push(strides(1, at(), self.iteration(&form, at())?));
+            }
+            Batches::Padded => {
+                let next = prelude::advance(at(), distance);
+                let batch =
+                    self.iteration(&form, exists(next.clone()).choose(next.clone(), at()))?;
+                let batch = self.undone_unless(exists(next), cells, batch);
+                stmts.push(strides(SHORT_BATCH, at(), Stmt::repeat(&member, SHORT_BATCH, batch)));
+            }
+        }
+        Ok(stmts)
+    }
+
+    fn iteration(&mut self, form: &Canonical, counter: Expr) -> Lowered<Vec<Stmt>> {
+        let start = vec![self.start_counter(form, counter)?];
+        let body = scoped_after(&start, self.block(form.body)?);
+        Ok([start, body].concat())
+    }
+
+    /// `code` changes nothing that lasts but the `cells`.
+    fn undone_unless(&mut self, test: Expr, cells: &[(Expr, Ty)], code: Vec<Stmt>) -> Vec<Stmt> {
+        let counts = self.builder.temporary("counts");
+        let (mut saves, mut restores) =
+            (vec![Stmt::declare(&counts, Ty::INT, Some(test))], Vec::new());
+        for (number, (cell, ty)) in cells.iter().enumerate() {
+            let before = self.builder.temporary(&format!("before{number}"));
+            saves.push(Stmt::declare(&before, ty.clone(), Some(cell.clone())));
+            restores.push(
+                cell.clone().set(Expr::name(&counts).choose(cell.clone(), Expr::Name(before))),
+            );
+        }
+        [saves, vec![Stmt::Block(code)], restores].concat()
     }
 
     fn exchange(&mut self, sum: &Sum, ty: &Ty, cell: Expr) -> Stmt {

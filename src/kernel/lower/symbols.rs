@@ -1,14 +1,16 @@
 //! Names and types what a kernel takes from outside, or holds for all its functions.
 
 use super::{Lowered, Lowerer};
+use crate::analysis::effects::declared_in;
 use crate::analysis::poly::Atom;
 use crate::analysis::symbolic::Root;
 use crate::kernel::ir::{Expr, Space, Ty};
+use crate::kernel::mapping::Mapping;
 use crate::kernel::memory::Own;
 use crate::kernel::names::Namer;
 use crate::kernel::plan::Reliance;
 use crate::kernel::roles::Role;
-use crate::sema::ir::{self as sema, ConstantId, ExprKind, Hidden, NodeId, Type, VarId};
+use crate::sema::ir::{self as sema, ConstantId, ExprKind, Hidden, Node, NodeId, Type, VarId};
 
 /// Something that exists once in a kernel, and under the same name in its launcher.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -134,17 +136,29 @@ impl Lowerer<'_, '_> {
     fn outer_name(&mut self, var: VarId) -> String {
         let name = self.builder.user_name(self.nest.name(var));
         let mut hiding = Namer::default();
-        if self.roles.vars.get(&var).is_none_or(|each| each.in_callees) {
-            self.locals
-                .iter()
-                .filter(|other| **other != var)
-                .for_each(|other| hiding.reserve(self.nest.name(*other).into()));
-        }
+        let is_everywhere =
+            self.roles.vars.get(&var).is_none_or(|each| each.in_callees) || self.is_a_base(var);
+        let is_moved =
+            self.mapping.tuned.iter().any(Mapping::moves_accesses) || self.mapping.moves_accesses();
+        let own =
+            if is_moved { declared_in(Node::Stmt(self.nest.outer())) } else { Default::default() };
+        self.locals
+            .iter()
+            .filter(|other| **other != var && (is_everywhere || own.contains(other)))
+            .for_each(|other| hiding.reserve(self.nest.name(*other).into()));
         if hiding.has(&name) || self.names.has(&name) {
             self.fresh(&format!("outer_{name}"))
         } else {
             self.names.fresh(&name)
         }
+    }
+
+    /// Whether accesses are measured from it, wherever they stand.
+    fn is_a_base(&self, var: VarId) -> bool {
+        let cached =
+            self.caches.sums.iter().map(|cache| &self.memory.regions[cache.region].roots[0]);
+        let mut roots = cached.chain(self.interleaved.iter().map(|array| &array.root));
+        roots.any(|root| root.origin() == Some(var))
     }
 
     fn length_name(&self, var: VarId) -> String {

@@ -3,17 +3,30 @@
 
 use std::cmp::Ordering;
 
-use super::{Level, Mapper, Mapping};
+use rustc_hash::FxHashMap;
+
+use super::{Level, Mapper, Mapping, Sum, Sums, sums_in};
 use crate::analysis::poly::{Atom, Poly};
 use crate::analysis::symbolic::{Access, LoopId};
 use crate::kernel::ir::Axis;
 use crate::kernel::memory::Requirements;
+use crate::sema::ir::{Expr, Node, NodeId, Stmt, StmtKind};
 
 #[derive(Clone, Debug)]
 pub struct Lanes {
     pub length: RowLength,
     /// Whether adjacent lanes read more adjacent memory than adjacent rows would, or less.
     pub walks_rows: Ordering,
+    /// The loops of which a lane runs several iterations at a time.
+    pub batches: FxHashMap<NodeId, Batches>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Batches {
+    /// Whole batches, and then single iterations.
+    ThenTheRest,
+    /// The last batch is filled up with repeats that do not count, which suits short rows.
+    Padded,
 }
 
 #[derive(Clone, Debug)]
@@ -40,7 +53,7 @@ impl<'p> Mapper<'_, 'p> {
         let sums = sums.into_iter().collect();
         let (singles, proof) = self.prove(&loops, outer, &sums)?;
         let level = Level { loops, singles, is_conditional: false };
-        let lanes = self.lanes(&level, outer)?;
+        let lanes = self.lanes(&level, outer, &sums)?;
         let mut mapping = self.assign_axes(outer, &[Axis::Y, Axis::Z], requirements.clone());
         self.place_level(&level, Axis::X, &mut mapping);
         mapping.requirements.extend(proof);
@@ -49,7 +62,7 @@ impl<'p> Mapper<'_, 'p> {
         Some(Mapping { sums, lanes: Some(lanes), ..mapping })
     }
 
-    fn lanes(&self, level: &Level, outer: &[Level]) -> Option<Lanes> {
+    fn lanes(&self, level: &Level, outer: &[Level], sums: &Sums) -> Option<Lanes> {
         let ids = self.ids(&level.loops);
         let is_in_level = |access: &&Access| access.context.loops.iter().any(|id| ids.contains(id));
         let is_near = |access: &Access, loops: &[LoopId]| {
@@ -87,6 +100,32 @@ impl<'p> Mapper<'_, 'p> {
                 RowLength::Packed(*index, access.bytes.as_constant()?)
             }
         };
-        Some(Lanes { length, walks_rows: along.len().cmp(&across) })
+        let is_sparse = matches!(length, RowLength::Packed(..));
+        let batches = level.loops.iter().filter(|stmt| self.is_short_step(stmt)).map(|stmt| {
+            let pads = is_sparse && self.only_sums(stmt, sums_in(sums, stmt));
+            (stmt.id, if pads { Batches::Padded } else { Batches::ThenTheRest })
+        });
+        Some(Lanes { length, walks_rows: along.len().cmp(&across), batches: batches.collect() })
+    }
+
+    /// Whether an iteration is mostly its loads. In a longer one, a batch only costs registers.
+    fn is_short_step(&self, stmt: &Stmt) -> bool {
+        let mut calls = self.memory.trace.calls.iter();
+        let id = self.memory.trace.loop_of(stmt);
+        !calls.any(|call| id.is_some_and(|id| call.context.loops.contains(&id)))
+            && !self.memory.trace.loops.iter().any(|each| each.outer == id)
+    }
+
+    /// Whether an iteration runs to its end, and leaves nothing but its sums.
+    fn only_sums(&self, stmt: &Stmt, sums: &[Sum]) -> bool {
+        let mut jumps = false;
+        Node::Stmt(stmt).each_stmt(|inner| jumps |= matches!(inner.kind, StmtKind::Continue));
+        let acts = |expr: &Expr| {
+            expr.as_call().is_some() || expr.as_var().is_some_and(|var| self.roles.is_folded(var))
+        };
+        let mut writes = self.memory.trace.accesses_of(stmt).iter().filter(|access| access.writes);
+        !jumps
+            && !Node::Stmt(stmt).any_expr(acts)
+            && writes.all(|write| sums.iter().any(|sum| sum.takes_over(write)))
     }
 }

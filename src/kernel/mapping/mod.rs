@@ -19,7 +19,7 @@ use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 pub use crew::{Crew, Phase};
-pub use lanes::{Lanes, RowLength};
+pub use lanes::{Batches, Lanes, RowLength};
 pub use products::{Operand, Product};
 pub use stages::{Stage, Staging};
 pub use sums::{Store, Sum};

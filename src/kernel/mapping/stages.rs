@@ -8,12 +8,12 @@ use rustc_hash::FxHashMap;
 use super::{GROUP_BYTES, Level, Mapper, Mapping};
 use crate::analysis::bounds::Bounds;
 use crate::analysis::canonical::Canonical;
-use crate::analysis::effects::is_pure;
+use crate::analysis::effects::{declared_in, is_pure};
 use crate::analysis::poly::{Atom, Poly};
 use crate::analysis::symbolic::{Access, LoopId};
 use crate::kernel::ir::Axis;
 use crate::kernel::memory::Region;
-use crate::sema::ir::{ExprKind, Node, NodeId, Stmt, Type};
+use crate::sema::ir::{ExprKind, Node, NodeId, Stmt, Type, VarId};
 
 /// Shorter records lose little as they are.
 const LEAST_BYTES: i128 = 24;
@@ -242,7 +242,11 @@ impl<'p> Mapper<'_, 'p> {
                 }
                 None => self.is_fixed_loop(stmt, self.nest.outer()),
             };
+            let hides = |other: &VarId| {
+                *other != form.var && self.nest.name(*other) == self.nest.name(form.var)
+            };
             is_fixed
+                && !declared_in(Node::Stmt(stmt)).iter().any(hides)
                 && form.step.is_none()
                 && form.ascends()
                 && self.nest.program[form.var].ty.is_integer()
