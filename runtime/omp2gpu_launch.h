@@ -214,6 +214,12 @@ int omp2gpu_crews_pay(omp2gpu_launch *launch, long threads, long length, omp2gpu
  * opposite holds. */
 int omp2gpu_lanes(omp2gpu_launch *launch, long rows, long length, int walk_rows);
 
+/* `count`, or 1 on a device without lanes. It may be asked once omp2gpu_fits has said yes. */
+int omp2gpu_lanes_up_to(int count);
+
+/* Whether these bytes from a fully described pointer lie in its memory on the device. */
+int omp2gpu_holds(omp2gpu_array *array, long offset, long bytes);
+
 /* The bytes that a fully described pointer or set may reach, or 0. */
 long omp2gpu_size_of(omp2gpu_array *array);
 

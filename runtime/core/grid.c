@@ -230,6 +230,16 @@ int omp2gpu_crews_pay(omp2gpu_launch *launch, long threads, long length, omp2gpu
                                   : work == OMP2GPU_ALONG_ROWS && length >= LEAST_TO_SHARE;
 }
 
+int omp2gpu_lanes_up_to(int count) { return omp2gpu_facts.has_lanes ? count : 1; }
+
+int omp2gpu_holds(omp2gpu_array *array, long offset, long bytes) {
+    if (array->launch->declined || omp2gpu_resolve(array->launch)) {
+        return 0;
+    }
+    omp2gpu_shape wanted = omp2gpu_shape_of(OMP2GPU_SPAN(offset, bytes), array->pointer, array->window);
+    return array->block && omp2gpu_length(wanted.hull) == bytes;
+}
+
 long omp2gpu_size_of(omp2gpu_array *array) {
     bool is_known = !array->launch->declined && !omp2gpu_resolve(array->launch);
     if (is_known && array->role == OMP2GPU_POINTER_SET) {

@@ -5,6 +5,8 @@
 //! at least all that `c * k + small` spans. Then two offsets are equal only for equal `k`. Strides
 //! are often known only at launch, so the proof may rest on conditions to check there.
 
+use std::ops::Range;
+
 use itertools::Itertools;
 
 use super::bounds::{Bounds, sign};
@@ -12,6 +14,7 @@ use super::poly::{Atom, Op, Poly, gcd};
 use super::symbolic::{Access, LoopId, Trace};
 
 const LEAST_PLAUSIBLE_SIZE: i128 = 8;
+const LONGEST_MEMBER: i128 = 32;
 
 /// Loops whose iterations with the same number would run on the same thread.
 pub struct Level<'a, 'p> {
@@ -60,7 +63,7 @@ impl Level<'_, '_> {
     }
 
     fn offsets_meet_alike(&self, a: &Access, b: &Access) -> Option<Vec<Poly>> {
-        if are_other_fields(a, b) {
+        if are_other_fields(self.trace, a, b) {
             return Some(Vec::new());
         }
         let (first, second) = (self.split(a)?, self.split(b)?);
@@ -91,7 +94,10 @@ impl Level<'_, '_> {
             let end = bounds.highest(&(&low.address.offset + &low.bytes))?;
             (sign(&(&bounds.lowest(&high.address.offset)? - &end)) == Some(true)).then(Vec::new)
         };
-        are_other_fields(a, b).then(Vec::new).or_else(|| gap(a, b)).or_else(|| gap(b, a))
+        are_other_fields(self.trace, a, b)
+            .then(Vec::new)
+            .or_else(|| gap(a, b))
+            .or_else(|| gap(b, a))
     }
 
     fn split(&self, access: &Access) -> Option<Split> {
@@ -201,16 +207,33 @@ fn doubt(conditions: &[Poly]) -> (Option<usize>, std::cmp::Reverse<Option<i128>>
 }
 
 /// Whether two accesses lie in different parts of the elements of an array.
-fn are_other_fields(a: &Access, b: &Access) -> bool {
-    let pitch = |access: &Access| {
-        (&access.address.offset + -access.address.offset.constant_term()).common_factor()
+pub fn are_other_fields(trace: &Trace, a: &Access, b: &Access) -> bool {
+    let (Some((pitch_a, in_a)), Some((pitch_b, in_b))) = (field_of(trace, a), field_of(trace, b))
+    else {
+        return false;
     };
-    let element = gcd(pitch(a), pitch(b));
-    let gap = (b.address.offset.constant_term() - a.address.offset.constant_term())
-        .checked_rem_euclid(element);
-    let fits =
-        |access: &Access, room: i128| access.bytes.as_constant().is_some_and(|bytes| bytes <= room);
-    gap.is_some_and(|gap| fits(a, gap) && fits(b, element - gap))
+    let element = gcd(pitch_a, pitch_b);
+    let gap = (in_b.start - in_a.start).checked_rem_euclid(element);
+    gap.is_some_and(|gap| in_a.end - in_a.start <= gap && in_b.end - in_b.start <= element - gap)
+}
+
+/// What the distance between an access's elements is a multiple of, and its bytes in the first.
+/// A short loop may walk through a member that is an array.
+fn field_of(trace: &Trace, access: &Access) -> Option<(i128, Range<i128>)> {
+    let bytes = access.bytes.as_constant()?;
+    let stays_inside = |atoms: &[Atom], factor: i128| match atoms {
+        [Atom::Counter(id)] => {
+            let trips = trace[*id].trips.as_ref().and_then(Poly::as_constant);
+            factor.abs() <= bytes
+                && trips.is_some_and(|trips| (1..=LONGEST_MEMBER).contains(&trips))
+        }
+        other => other.is_empty(),
+    };
+    let (inside, moving) = access.address.offset.partition(stays_inside);
+    let bounds = Bounds { trace, is_free: &Atom::varies };
+    let [low, high] =
+        [bounds.lowest(&inside)?, bounds.highest(&inside)?].map(|it| it.as_constant());
+    Some((moving.common_factor(), low?..high? + bytes))
 }
 
 /// The size of a stride. Sizes are positive as a rule, and a condition fails if one is not.

@@ -430,7 +430,10 @@ impl Printer<'_> {
         let groups = Poly::op(Op::C(BinaryOp::Div), all, Poly::constant(size));
         let fits = format!("omp2gpu_fits(launch, &{}, {size})", tuned.kernel);
         let busy = || format!("omp2gpu_keeps_units_busy({})", self.poly(&groups));
-        [fits].into_iter().chain(tuned.fills_a_unit.then(busy)).collect()
+        let exists = tuned.reads_ahead.iter().map(|(array, offset, bytes)| {
+            format!("omp2gpu_holds({array}, {}, {})", self.poly(offset), self.poly(bytes))
+        });
+        exists.chain([fits]).chain(tuned.fills_a_unit.then(busy)).collect()
     }
 
     fn wish(&self, run: &Run, is_first: bool, tuned: Option<&Tuned>) -> String {
@@ -450,8 +453,13 @@ impl Printer<'_> {
             })
             .join(" + ");
         let extras = [
-            lanes.as_ref().map(|lanes| format!(".lanes = {}", self.lanes(lanes))),
-            tuned.and_then(|tuned| tuned.group).map(|[x, y]| format!(".group = {{{x}, {y}}}")),
+            match (tuned.and_then(|tuned| tuned.group), lanes) {
+                (Some([x, y]), Some(_)) => {
+                    Some(format!(".group = {{omp2gpu_lanes_up_to({x}), {y}}}"))
+                }
+                (Some([x, y]), None) => Some(format!(".group = {{{x}, {y}}}")),
+                (None, lanes) => lanes.as_ref().map(|it| format!(".lanes = {}", self.lanes(it))),
+            },
             run.shape.few_groups.then(|| ".few_groups = 1".into()),
             self.plan.team.most_threads.as_ref().map(|limit| format!(".most_threads = {limit}")),
             run.shape.one_group.then(|| ".one_group = 1".into()),

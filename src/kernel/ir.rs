@@ -195,6 +195,7 @@ pub mod prelude {
     pub const CREW_BARRIER: &str = "CREW_BARRIER";
     pub const FENCE: &str = "FENCE";
     pub const UNROLL: &str = "UNROLL";
+    const LANES_UP_TO: &str = "LANES_UP_TO";
     const ADVANCE: &str = "ADVANCE";
     /// No axis has so many threads that this multiple of their number overflows half an `int`.
     pub const MOST_PER_THREAD: i128 = 16;
@@ -221,6 +222,7 @@ pub mod prelude {
             FENCE,
             ADVANCE,
             UNROLL,
+            LANES_UP_TO,
         ];
         [&THREAD[..], &THREADS, &SWAP_IF, &TO_BITS, &FROM_BITS, &FROM_LANE, &singles]
             .concat()
@@ -241,6 +243,11 @@ pub mod prelude {
             Expr::Int(small, ..) if small < 1 << 30 => at.plus(by),
             _ => Expr::Call(ADVANCE.into(), vec![at, by]),
         }
+    }
+
+    /// `count`, or one on a device without lanes.
+    pub fn lanes_up_to(count: i128) -> Expr {
+        Expr::Call(LANES_UP_TO.into(), vec![Expr::int(count)])
     }
 
     pub fn fence() -> Stmt {

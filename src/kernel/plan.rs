@@ -219,7 +219,10 @@ pub struct Tuned {
     pub kernel: String,
     pub threads: Vec<Threads>,
     pub lanes: Option<LaneWish>,
+    /// With lanes, its width is the most that a row has.
     pub group: Option<[i128; 2]>,
+    /// Bytes that must exist: an array, an offset and a size.
+    pub reads_ahead: Vec<(String, Poly, Poly)>,
     /// One group takes all of a compute unit.
     pub fills_a_unit: bool,
     /// None of these may be negative.

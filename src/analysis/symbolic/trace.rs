@@ -6,7 +6,7 @@ use std::sync::Arc;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::analysis::poly::{Atom, Op, Poly, gcd};
-use crate::sema::ir::{BinaryOp, Expr, FunctionId, NodeId, Stmt, VarId};
+use crate::sema::ir::{BinaryOp, Expr, ExprKind, FunctionId, NodeId, Stmt, VarId};
 use crate::source::Span;
 
 #[derive(Debug, Default)]
@@ -159,6 +159,13 @@ pub struct Loop<'p> {
 impl Value {
     pub fn pointer_to(root: Root) -> Value {
         Value::Pointer(vec![Address::of(root)])
+    }
+}
+
+impl Access<'_> {
+    /// Whether its expression is an element, a member or the target of a pointer.
+    pub fn is_through_place(&self) -> bool {
+        matches!(self.expr.kind, ExprKind::Index(..) | ExprKind::Member { .. } | ExprKind::Deref(_))
     }
 }
 

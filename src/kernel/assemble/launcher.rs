@@ -316,6 +316,8 @@ fn polys(plan: &Plan) -> Vec<&Poly> {
             tuned.threads.iter().map(|threads| &threads.count).chain(&tuned.needs)
         }),
     );
+    let ahead = tuned().flat_map(|tuned| &tuned.reads_ahead);
+    all.extend(ahead.flat_map(|(_, offset, bytes)| [offset, bytes]));
     let lanes =
         tuned().flat_map(|tuned| &tuned.lanes).chain(plan.runs.iter().flat_map(|run| &run.lanes));
     all.extend(lanes.filter_map(|lanes| {

@@ -41,20 +41,21 @@ impl<'a, 'p> Assembler<'a, 'p> {
             self.runs[0].crews = Some(self.crew_kernel(first, crew, own)?);
             return Ok(());
         }
-        if !self.needs_fallback(first) {
-            let mut own = Parts { body: tuned.swap_remove(0).1, ..parts };
-            own.restrict(&[]);
-            self.add_kernel("kernel", self.comment(first), own, unconditional(first), shape);
-            self.runs[0].lanes = self.lane_wish(first)?;
-            return Ok(());
-        }
+        let base = (!self.needs_fallback(first)).then(|| tuned.remove(0).1);
         let kernels = tuned
             .into_iter()
             .map(|(mapping, body)| self.add_tuned(mapping, Parts { body, ..parts.clone() }))
             .collect::<Assembled<_>>()?;
-        self.add_plain(parts, shape, first.moves_accesses());
-        self.unaliased = self.lowerer.memory.possible_overlaps();
-        self.unaliased.retain(|pair| !first.allowed_aliases().contains(pair));
+        if let Some(body) = base {
+            let mut own = Parts { body, ..parts };
+            own.restrict(&[]);
+            self.add_kernel("kernel", self.comment(first), own, unconditional(first), shape);
+            self.runs[0].lanes = self.lane_wish(first)?;
+        } else {
+            self.add_plain(parts, shape, first.moves_accesses());
+            self.unaliased = self.lowerer.memory.possible_overlaps();
+            self.unaliased.retain(|pair| !first.allowed_aliases().contains(pair));
+        }
         self.runs[0].tuned = kernels;
         Ok(())
     }
@@ -65,7 +66,11 @@ impl<'a, 'p> Assembler<'a, 'p> {
         let params = parts.params.into_iter().map(|(param, _)| param).collect();
         let kernel =
             Function::kernel(&format!("{}_tuned", self.name), self.comment(mapping), params, code);
+        let named = |(region, offset, bytes): &(usize, Poly, Poly)| {
+            Ok((self.handle(*region)?, offset.clone(), bytes.clone()))
+        };
         Ok(Tuned {
+            reads_ahead: mapping.reads_ahead.iter().map(named).collect::<Assembled<_>>()?,
             kernel: self.lowerer.builder.function(kernel),
             threads: unconditional(mapping),
             lanes: self.lane_wish(mapping)?,

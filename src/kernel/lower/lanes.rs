@@ -43,7 +43,10 @@ impl Lowerer<'_, '_> {
                 all.push((cell, ty.clone()));
             }
         }
-        let spread = self.in_batches(stmt, &all)?;
+        let spread = match &self.mapping.staging {
+            Some(staging) => self.in_pieces(staging)?,
+            None => self.in_batches(stmt, &all)?,
+        };
         self.substitutes.clear();
         before.extend(
             (!resets.is_empty()).then(|| {
@@ -150,9 +153,6 @@ impl Lowerer<'_, '_> {
             return Ok(None);
         };
         let has_run = self.typed(form.first)?.op(form.relation, self.typed(form.bound)?);
-        Ok(Some(Stmt::when(
-            prelude::thread(Axis::X).equals_zero().op(BinaryOp::And, has_run),
-            stores,
-        )))
+        Ok(Some(Stmt::when(self.is_first_on(Axis::X).op(BinaryOp::And, has_run), stores)))
     }
 }

@@ -19,6 +19,7 @@ mod selection;
 mod spaces;
 mod stages;
 mod stmt;
+mod streams;
 mod symbols;
 mod tiles;
 mod types;

@@ -71,10 +71,10 @@ impl<'a> Lowerer<'a, '_> {
         copies: &mut Copies,
     ) -> Lowered<()> {
         let [record, element] = ["record", "element"].map(|wish| self.builder.temporary(wish));
-        let (name, own) = (self.name_of(Symbol::Stage(at)), self.use_symbol(Symbol::Stage(at)));
-        let ty = self.ty(&stage.element, Space::Global, self.nest.site.pragma())?;
-        let length = Expr::int(self.group_width() * stage.padded_length());
-        self.group_arrays.push(Stmt::in_group(&name, ty.array_of(length)));
+        let name = self.name_of(Symbol::Stage(at));
+        let own = self.stage_array(at, stage, self.group_width() * stage.padded_length())?;
+        let mine = Expr::name(prelude::ID_IN_GROUP).times(Expr::int(stage.padded_length()));
+        copies.before.push(self.current_record(at, own.clone().plus(mine))?);
         let in_record =
             |record: Expr, pitch| record.times(Expr::int(pitch)).plus(Expr::name(&element));
         let start =
@@ -98,6 +98,14 @@ impl<'a> Lowerer<'a, '_> {
             copies.after.extend(self.for_elements(stage, store));
         }
         Ok(())
+    }
+
+    /// The group's array for a stage.
+    pub(super) fn stage_array(&mut self, at: usize, stage: &Stage, length: i128) -> Lowered<Expr> {
+        let name = self.fresh(&format!("{}_in_group", self.staged_name(at)));
+        let ty = self.ty(&stage.element, Space::Global, self.nest.site.pragma())?;
+        self.group_arrays.push(Stmt::in_group(&name, ty.array_of(Expr::int(length))));
+        Ok(Expr::Name(name))
     }
 
     /// Shares out all elements of the group's records, adjacent ones to adjacent threads.
@@ -157,8 +165,7 @@ impl<'a> Lowerer<'a, '_> {
                 vec![self.use_symbol(Symbol::Marks(at)), element],
             );
         }
-        let record = Expr::name(prelude::ID_IN_GROUP).times(Expr::int(stage.padded_length()));
-        Ok(Some(self.use_symbol(Symbol::Stage(at)).at(record.plus(element))))
+        Ok(Some(self.use_symbol(Symbol::Stage(at)).at(element)))
     }
 
     fn marking_helper(&mut self) -> String {
@@ -192,7 +199,7 @@ impl<'a> Lowerer<'a, '_> {
     }
 
     /// Terms that hold more than a counter are computed in `long`.
-    fn spelled(&mut self, value: &Poly) -> Lowered<Expr> {
+    pub(super) fn spelled(&mut self, value: &Poly) -> Lowered<Expr> {
         let mut sum = Expr::int(0);
         for (atoms, factor) in value.terms() {
             let is_small =

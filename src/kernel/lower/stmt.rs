@@ -2,7 +2,8 @@
 
 use super::{Lowered, Lowerer};
 use crate::kernel::deferred;
-use crate::kernel::ir::{Axis, Expr, Stmt, prelude};
+use crate::kernel::ir::{Axis, Expr, Stmt};
+use crate::kernel::mapping::Staging;
 use crate::sema::ir::{self as sema, BinaryOp, Label, Node, StmtKind};
 use crate::source::Span;
 
@@ -80,9 +81,8 @@ impl Lowerer<'_, '_> {
         };
         let lowered = [std::mem::replace(&mut self.frame.literals, outer), lowered].concat();
         let axes = self.mapping.singles.get(&stmt.id).into_iter().flatten();
-        let is_first = axes
-            .map(|axis| prelude::thread(*axis).equals_zero())
-            .reduce(|a, b| a.op(BinaryOp::And, b));
+        let is_first =
+            axes.map(|axis| self.is_first_on(*axis)).reduce(|a, b| a.op(BinaryOp::And, b));
         let lowered = match (is_first, &lowered[..]) {
             (Some(test), [Stmt::Block(inner)]) => vec![Stmt::when(test, inner.clone())],
             (Some(test), _) => vec![Stmt::when(test, lowered)],
@@ -95,8 +95,9 @@ impl Lowerer<'_, '_> {
         let mapping = self.mapping;
         match (&mapping.tile, &mapping.staging, mapping.sums.get(&stmt.id)) {
             (Some(tile), ..) if tile.outer.id == stmt.id => self.tiled_loops(tile),
-            (_, Some(staging), _) if staging.stmt.id == stmt.id => self.staged_loop(staging),
             (.., Some(sums)) if !sums.is_empty() => self.lane_loop(stmt, sums),
+            (_, Some(staging), _) if staging.stmt.id == stmt.id => self.staged_loop(staging),
+            (_, Some(Staging { rows: Some(rows), .. }), _) => self.rows_in_step(rows),
             _ => self.spread_loop(stmt, axis, None),
         }
     }

@@ -26,7 +26,7 @@ pub enum Symbol {
     Cache(usize),
     /// Where a crew folds its sums of one type.
     Cells(usize),
-    /// The records of one of the mapping's stages, and which elements of its own a thread has written.
+    /// A thread's current record in one of the mapping's stages, and which elements it has written.
     Stage(usize),
     Marks(usize),
     Log,

@@ -17,6 +17,8 @@ pub struct Lanes {
     pub length: RowLength,
     /// Whether adjacent lanes read more adjacent memory than adjacent rows would, or less.
     pub walks_rows: Ordering,
+    /// In the loops, no row reads memory that the others do not.
+    pub shares_all_data: bool,
     /// The loops of which a lane runs several iterations at a time.
     pub batches: FxHashMap<NodeId, Batches>,
 }
@@ -71,7 +73,7 @@ impl<'p> Mapper<'_, 'p> {
         // What all rows read alike costs little either way.
         let is_row_s_own = |access: &Access| {
             access.address.mentions(&|atom| {
-                atom.varies() && !matches!(atom, Atom::Counter(id) if ids.contains(id))
+                atom.varies() && !matches!(atom, Atom::Counter(id) if Some(id) >= ids.first())
             })
         };
         let regions = self.memory.regions.iter().enumerate();
@@ -100,12 +102,21 @@ impl<'p> Mapper<'_, 'p> {
                 RowLength::Packed(*index, access.bytes.as_constant()?)
             }
         };
+        let moves = |access: &Access| {
+            access.address.mentions(&|atom| matches!(atom, Atom::Counter(id) if ids.contains(id)))
+        };
+        let shares_all_data = !own.iter().any(|(_, access)| moves(access));
         let is_sparse = matches!(length, RowLength::Packed(..));
         let batches = level.loops.iter().filter(|stmt| self.is_short_step(stmt)).map(|stmt| {
             let pads = is_sparse && self.only_sums(stmt, sums_in(sums, stmt));
             (stmt.id, if pads { Batches::Padded } else { Batches::ThenTheRest })
         });
-        Some(Lanes { length, walks_rows: along.len().cmp(&across), batches: batches.collect() })
+        Some(Lanes {
+            length,
+            shares_all_data,
+            walks_rows: along.len().cmp(&across),
+            batches: batches.collect(),
+        })
     }
 
     /// Whether an iteration is mostly its loads. In a longer one, a batch only costs registers.

@@ -12,6 +12,7 @@ mod levels;
 mod privates;
 mod products;
 mod stages;
+mod streams;
 mod sums;
 mod tiles;
 
@@ -22,6 +23,7 @@ pub use crew::{Crew, Phase};
 pub use lanes::{Batches, Lanes, RowLength};
 pub use products::{Operand, Product};
 pub use stages::{Stage, Staging};
+pub use streams::PIECE;
 pub use sums::{Store, Sum};
 pub use tiles::{Tile, Work};
 
@@ -64,6 +66,9 @@ pub struct Mapping<'p> {
     pub staging: Option<Staging<'p>>,
     /// None of these may be negative for a tuned mapping to be chosen.
     pub needs: Vec<Poly>,
+    /// Bytes that it reads even if the loop would not, and that must exist: a region, an offset
+    /// and a size.
+    pub reads_ahead: Vec<(usize, Poly, Poly)>,
     /// The width and height of its groups, where the code depends on them.
     pub group: Option<[i128; 2]>,
     /// One group takes all of a compute unit, so it pays only if the groups keep the units busy.
@@ -155,7 +160,11 @@ impl<'a, 'p> Mapper<'a, 'p> {
         let may_reorder = tuning == Tuning::TilesAndLanes;
         let with_lanes =
             may_reorder.then(|| self.with_lanes(levels, &plain.requirements)).flatten();
-        with_lanes.or_else(|| self.with_stages(levels, plain)).into_iter().collect()
+        let Some(with_lanes) = with_lanes else {
+            return self.with_stages(levels, plain).into_iter().collect();
+        };
+        let with_streams = self.with_streams(levels, &with_lanes);
+        [with_lanes].into_iter().chain(with_streams).collect()
     }
 
     fn can_split_iterations(&self) -> bool {

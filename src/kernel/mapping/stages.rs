@@ -3,7 +3,7 @@
 //! them in and out together.
 
 use itertools::Itertools;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{GROUP_BYTES, Level, Mapper, Mapping};
 use crate::analysis::bounds::Bounds;
@@ -13,7 +13,7 @@ use crate::analysis::poly::{Atom, Poly};
 use crate::analysis::symbolic::{Access, LoopId};
 use crate::kernel::ir::Axis;
 use crate::kernel::memory::Region;
-use crate::sema::ir::{ExprKind, Node, NodeId, Stmt, Type, VarId};
+use crate::sema::ir::{Node, NodeId, Stmt, Type, VarId};
 
 /// Shorter records lose little as they are.
 const LEAST_BYTES: i128 = 24;
@@ -30,6 +30,8 @@ pub struct Staging<'p> {
     /// The loop on x.
     pub stmt: &'p Stmt,
     pub stages: Vec<Stage>,
+    /// If the stages are streams, the loop whose iterations share them.
+    pub rows: Option<&'p Stmt>,
 }
 
 /// All lengths and positions are in elements.
@@ -41,6 +43,8 @@ pub struct Stage {
     pub start: Poly,
     pub pitch: i128,
     pub length: i128,
+    /// Of a stream, the elements of a record that are staged.
+    pub slots: Vec<i128>,
     pub is_read: bool,
     pub is_written: bool,
     /// Each access's place in the record, and whether it writes there.
@@ -48,11 +52,11 @@ pub struct Stage {
 }
 
 /// An access, its place, and the least and greatest value of that.
-struct Use<'a, 'p> {
-    access: &'a Access<'p>,
-    place: Poly,
-    low: i128,
-    high: i128,
+pub(super) struct Use<'a, 'p> {
+    pub access: &'a Access<'p>,
+    pub place: Poly,
+    pub low: i128,
+    pub high: i128,
 }
 
 impl Stage {
@@ -88,16 +92,23 @@ impl<'p> Mapper<'_, 'p> {
             .flatten();
         let mut stages = all.sorted_by_key(|stage| !stage.is_written).collect_vec();
         let width = self.fit(&mut stages)?;
+        let description = format!("{}, {}", plain.description, self.staged_names(&stages));
+        let along = plain.threads.iter().find(|threads| threads.axis == Axis::X)?;
+        let (staging, group) = (Some(Staging { stmt, stages, rows: None }), Some([width, 1]));
+        Mapping { staging, group, description, ..plain.clone() }
+            .needing(vec![&along.count + -(width / 2)])
+    }
+
+    pub(super) fn staged_names(&self, stages: &[Stage]) -> String {
         let label = |stage: &Stage| {
             let origin = self.memory.regions[stage.region].roots[0].origin();
             origin.map_or("records", |var| self.nest.name(var))
         };
-        let names = stages.iter().map(label).unique().join(" and ");
-        let description = format!("{}, {names} through group memory", plain.description);
-        let along = plain.threads.iter().find(|threads| threads.axis == Axis::X)?;
-        let (staging, group) = (Some(Staging { stmt, stages }), Some([width, 1]));
-        Mapping { staging, group, description, ..plain.clone() }
-            .needing(vec![&along.count + -(width / 2)])
+        format!("{} through group memory", stages.iter().map(label).unique().join(" and "))
+    }
+
+    pub(super) fn size_of(&self, element: &Type) -> i128 {
+        self.nest.program.size_of(element).map_or(1, i128::from).max(1)
     }
 
     /// The widest group that has room, if need be after the last stages are dropped.
@@ -105,7 +116,7 @@ impl<'p> Mapper<'_, 'p> {
         let room = GROUP_BYTES - self.group_bytes_taken;
         while !stages.is_empty() {
             let bytes = |stage: &Stage| {
-                let each = self.nest.program.size_of(&stage.element).map_or(8, i128::from);
+                let each = self.size_of(&stage.element);
                 stage.padded_length() * each + stage.mask_words() * 4
             };
             let each: i128 = stages.iter().map(bytes).sum();
@@ -123,7 +134,7 @@ impl<'p> Mapper<'_, 'p> {
     fn stages_of(&self, index: usize, id: LoopId) -> Option<Vec<Stage>> {
         let region = &self.memory.regions[index];
         let element = region.accesses.iter().map(|it| &it.expr.ty).all_equal_value().ok()?;
-        let size = i128::from(self.nest.program.size_of(element)?);
+        let size = self.size_of(element);
         (element.is_arithmetic() && size >= 4 && self.can_redirect(index, region, id))
             .then_some(())?;
         let split = region.accesses.iter().map(|access| self.locate(access, size, id));
@@ -144,6 +155,7 @@ impl<'p> Mapper<'_, 'p> {
                 start: &start + low,
                 pitch,
                 length,
+                slots: Vec::new(),
                 is_read: uses.iter().any(|each| !each.access.writes),
                 is_written: uses.iter().any(|each| each.access.writes),
                 places: self.places(uses, low)?,
@@ -153,7 +165,7 @@ impl<'p> Mapper<'_, 'p> {
     }
 
     /// The part of an access's offset that picks the record, and its place relative to that.
-    fn locate<'a>(
+    pub(super) fn locate<'a>(
         &self,
         access: &'a Access<'p>,
         size: i128,
@@ -181,28 +193,28 @@ impl<'p> Mapper<'_, 'p> {
     /// Whether all accesses lie in the loop, and name a place that another can stand in for.
     fn can_redirect(&self, index: usize, region: &Region, id: LoopId) -> bool {
         let (memory, atomic) = (self.memory, self.memory.all_atomic_places());
-        let is_plain = |access: &&Access| {
-            let is_place = matches!(
-                access.expr.kind,
-                ExprKind::Index(..) | ExprKind::Member { .. } | ExprKind::Deref(_)
-            );
-            is_place
-                && access.exact
-                && access.context.loops.contains(&id)
-                && !atomic.contains(&access.expr.id)
-                && is_pure(self.nest.program, access.expr)
-        };
-        let own: rustc_hash::FxHashSet<_> = region.accesses.iter().map(|it| it.expr.id).collect();
+        let own: FxHashSet<_> = region.accesses.iter().map(|it| it.expr.id).collect();
         let is_elsewhere = |access: &Access| {
             own.contains(&access.expr.id) && memory.region_of(&access.address.root) != Some(index)
         };
+        self.is_plain_region(region)
+            && own.is_disjoint(&atomic)
+            && region.accesses.iter().all(|access| self.is_plain_place(access, id))
+            && !memory.trace.accesses.iter().any(is_elsewhere)
+    }
+
+    pub(super) fn is_plain_region(&self, region: &Region) -> bool {
         let is_volatile =
             region.roots[0].origin().is_some_and(|it| self.nest.program[it].is_volatile);
-        !region.is_set
-            && !is_volatile
-            && region.copy.is_none()
-            && region.accesses.iter().all(is_plain)
-            && !memory.trace.accesses.iter().any(is_elsewhere)
+        !region.is_set && !is_volatile && region.copy.is_none()
+    }
+
+    pub(super) fn is_plain_place(&self, access: &Access, within: LoopId) -> bool {
+        access.is_through_place()
+            && access.exact
+            && !access.exclusive
+            && access.context.loops.contains(&within)
+            && is_pure(self.nest.program, access.expr)
     }
 
     /// The first element of a record and its length, if the loop uses at least half of it. A record
@@ -225,7 +237,7 @@ impl<'p> Mapper<'_, 'p> {
 
     /// Whether `value` can be computed where `access` stands, or else around the loop on x: from
     /// parameters, and from counters in that same function that go up by one from a fixed start.
-    fn can_spell(&self, value: &Poly, access: Option<&Access>) -> bool {
+    pub(super) fn can_spell(&self, value: &Poly, access: Option<&Access>) -> bool {
         let changing = self.set_in(self.nest.all_code());
         let is_parameter = |atom: &Atom| match atom {
             Atom::Var(var) => !changing.contains(var),

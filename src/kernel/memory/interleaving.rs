@@ -7,7 +7,7 @@ use rustc_hash::FxHashSet;
 
 use super::{Memory, Own, Owner};
 use crate::analysis::symbolic::{Access, Root, Value};
-use crate::sema::ir::{ExprKind, Node, NodeId, StmtKind, Type, VarId};
+use crate::sema::ir::{Node, NodeId, StmtKind, Type, VarId};
 
 /// This many threads share a stretch of the pool.
 pub const INTERLEAVED_THREADS: i128 = 16;
@@ -64,14 +64,8 @@ impl Memory<'_, '_> {
             self.trace.accesses.iter().partition(|access| access.address.root == root);
         let element = own.iter().map(|access| &access.expr.ty).all_equal_value().ok()?.clone();
         let places: FxHashSet<_> = own.iter().map(|access| access.expr.id).collect();
-        let is_place = |access: &&Access| {
-            matches!(
-                access.expr.kind,
-                ExprKind::Index(..) | ExprKind::Member { .. } | ExprKind::Deref(_)
-            )
-        };
         (element.is_arithmetic()
-            && own.iter().all(is_place)
+            && own.iter().all(|access| access.is_through_place())
             && !others.iter().any(|access| places.contains(&access.expr.id))
             && !self.reaches_library(&root))
         .then_some(Interleaved { root, element, places })

@@ -1,0 +1,144 @@
+//! Where all rows go through the same data, as in a sum over all pairs, a group reads it once for
+//! its rows: a piece at a time, with only the fields that are used, into its own memory.
+
+use itertools::Itertools;
+use rustc_hash::FxHashMap;
+
+use super::stages::{Stage, Staging, Use};
+use super::{GROUP_BYTES, Level, Mapper, Mapping};
+use crate::analysis::canonical::Canonical;
+use crate::analysis::dependence::are_other_fields;
+use crate::analysis::poly::{Atom, Poly};
+use crate::analysis::symbolic::{Access, LoopId};
+use crate::kernel::ir::Axis;
+use crate::sema::ir::{Node, NodeId, Stmt, StmtKind};
+
+/// The lanes of a row, and the rows of a group.
+const GROUP: [i128; 2] = [8, 32];
+/// The records of a piece.
+pub const PIECE: i128 = 256;
+const LEAST_ROWS: i128 = 2048;
+const MOST_SLOTS: usize = 16;
+
+impl<'p> Mapper<'_, 'p> {
+    /// `lanes` is the mapping that shares out the inner loops of the `outer` levels.
+    pub(super) fn with_streams(
+        &self,
+        outer: &[Level<'p>],
+        lanes: &Mapping<'p>,
+    ) -> Option<Mapping<'p>> {
+        let rows = outer.iter().flat_map(|level| &level.loops).exactly_one().ok().copied()?;
+        let stmt = self.inner_loops(&[rows]).into_iter().exactly_one().ok()?;
+        let is_open = self.has_groups
+            && lanes.lanes.as_ref()?.shares_all_data
+            && lanes.requirements.apart_or_same.is_empty()
+            && lanes.sums.get(&stmt.id).is_some_and(|sums| !sums.is_empty());
+        (is_open && self.runs_in_step(rows, stmt)).then_some(())?;
+        let stages = self.streams_in(self.memory.trace.loop_of(stmt)?);
+        let bytes = stages.iter().map(|stage| stage.length * self.size_of(&stage.element) * PIECE);
+        (1..=GROUP_BYTES - self.group_bytes_taken).contains(&bytes.sum()).then_some(())?;
+        let rows_wanted = &lanes.threads.iter().find(|each| each.axis == Axis::Y)?.count;
+        let needs = [&self.trips_between(stmt, PIECE)?[..], &[rows_wanted + -LEAST_ROWS]].concat();
+        let description = format!("{}, {}", lanes.description, self.staged_names(&stages));
+        let reads_ahead = self.reads_ahead(stmt, &stages)?;
+        let (staging, group) = (Some(Staging { stmt, stages, rows: Some(rows) }), Some(GROUP));
+        Mapping { staging, group, reads_ahead, description, ..lanes.clone() }.needing(needs)
+    }
+
+    /// Whether every row reaches the loop, and counts through it alike.
+    fn runs_in_step(&self, rows: &Stmt, stmt: &Stmt) -> bool {
+        let is_plain = |stmt| {
+            Canonical::of(stmt)
+                .filter(|it| it.step.is_none() && it.counts_up_in_int(self.nest.program))
+        };
+        let (Some(outer), Some(_)) = (is_plain(rows), is_plain(stmt)) else { return false };
+        let around = outer.body.unwrapped().as_list();
+        let mut skips = false;
+        for other in around.iter().filter(|other| other.id != stmt.id) {
+            Node::Stmt(other).each_stmt(|it| skips |= matches!(it.kind, StmtKind::Continue));
+        }
+        !skips && around.iter().any(|each| each.id == stmt.id) && self.is_fixed_loop(stmt, rows)
+    }
+
+    fn streams_in(&self, id: LoopId) -> Vec<Stage> {
+        let mut places: FxHashMap<NodeId, Vec<&Access>> = FxHashMap::default();
+        self.memory
+            .trace
+            .accesses
+            .iter()
+            .for_each(|it| places.entry(it.expr.id).or_default().push(it));
+        let is_streamed = |access: &&&Access<'p>| {
+            self.reads_unwritten_field(access)
+                && self.is_plain_place(access, id)
+                && places[&access.expr.id].iter().all(|other| {
+                    other.address == access.address && other.context.loops.contains(&id)
+                })
+        };
+        let regions = self.memory.regions.iter().enumerate();
+        let streams = regions.filter(|(_, region)| self.is_plain_region(region)).flat_map(
+            |(index, region)| {
+                let located =
+                    region.accesses.iter().filter(is_streamed).filter_map(|access| {
+                        self.locate(access, self.size_of(&access.expr.ty), id)
+                    });
+                let alike =
+                    located.sorted_by(|a, b| a.0.cmp(&b.0)).chunk_by(|(record, _)| record.clone());
+                let each =
+                    |(record, uses): (Poly, Vec<Use>)| self.stream(index, &record, &uses, id);
+                let groups =
+                    alike.into_iter().map(|(record, all)| (record, all.map(|it| it.1).collect()));
+                groups.filter_map(each).collect_vec()
+            },
+        );
+        streams.collect()
+    }
+
+    fn reads_unwritten_field(&self, read: &Access) -> bool {
+        let (trace, root) = (self.memory.trace, &read.address.root);
+        let all =
+            self.memory.region_of(root).map_or(&[][..], |at| &self.memory.regions[at].accesses);
+        let misses = |write: &&Access| {
+            write.exact && write.address.root == *root && are_other_fields(trace, write, read)
+        };
+        !read.writes && all.iter().filter(|it| it.writes).all(misses)
+    }
+
+    fn stream(&self, region: usize, record: &Poly, uses: &[Use], id: LoopId) -> Option<Stage> {
+        let element = uses.iter().map(|each| &each.access.expr.ty).all_equal_value().ok()?;
+        let (pitch, start) = record.linear_in(&Atom::Counter(id))?;
+        let pitch = pitch.as_constant().filter(|pitch| (1..=PIECE).contains(pitch))?;
+        let is_short = uses.iter().all(|each| each.high - each.low < MOST_SLOTS as i128);
+        let is_common = !start.mentions(&Atom::varies) && self.can_spell(&start, None);
+        (is_short && is_common && element.is_arithmetic() && self.size_of(element) >= 4)
+            .then_some(())?;
+        let slots =
+            uses.iter().flat_map(|each| each.low..=each.high).sorted().dedup().collect_vec();
+        let place = |each: &Use| {
+            let slot = slots.iter().position(|slot| *slot == each.low)? as i128;
+            let place = (&each.place + (slot - each.low), false);
+            self.can_spell(&each.place, Some(each.access)).then_some((each.access.expr.id, place))
+        };
+        (slots.len() <= MOST_SLOTS).then_some(Stage {
+            region,
+            element: element.clone(),
+            start,
+            pitch,
+            length: slots.len() as i128,
+            is_read: true,
+            is_written: false,
+            places: uses.iter().map(place).collect::<Option<_>>()?,
+            slots,
+        })
+    }
+
+    fn reads_ahead(&self, stmt: &Stmt, stages: &[Stage]) -> Option<Vec<(usize, Poly, Poly)>> {
+        let last = self.trips_of(stmt)? + -1;
+        let bytes = |stage: &Stage| {
+            let (low, high) = (*stage.slots.first()?, *stage.slots.last()?);
+            let (size, count) =
+                (self.size_of(&stage.element), &(&last * stage.pitch) + (high - low + 1));
+            Some((stage.region, &(&stage.start + low) * size, &count * size))
+        };
+        stages.iter().map(bytes).collect()
+    }
+}
