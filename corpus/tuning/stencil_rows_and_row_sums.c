@@ -3,6 +3,7 @@
  * its output inside its input, where no sum may be kept in a register.
  * expect: device
  * launches: 5
+ * mapping: j on x, i on y, 4 by 1 for each thread
  */
 #include <math.h>
 #include <stdio.h>

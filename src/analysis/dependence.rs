@@ -68,7 +68,11 @@ impl Level<'_, '_> {
         }
         let (first, second) = (self.split(a)?, self.split(b)?);
         let step = match (&first.step, &second.step) {
-            (Some(x), Some(y)) if x != y => return self.offsets_never_meet(a, b),
+            (Some(x), Some(y)) if x != y => {
+                let crossing =
+                    || self.cross_once(&first, &second).or(self.cross_once(&second, &first));
+                return self.offsets_never_meet(a, b).or_else(crossing);
+            }
             (Some(step), _) | (_, Some(step)) if step.is_zero() => {
                 return self.offsets_never_meet(a, b);
             }
@@ -86,6 +90,20 @@ impl Level<'_, '_> {
         }
         self.offsets_never_meet(a, b)
             .or_else(|| proofs.into_iter().min_by_key(|conditions| doubt(conditions)))
+    }
+
+    /// A row and a column, as in `m[i][j]` and `m[j][i]`. Both pass one element in the same
+    /// iteration, and the row ends before the column's next element on either side of that.
+    fn cross_once(&self, row: &Split, column: &Split) -> Option<Vec<Poly>> {
+        let (near, far) = (row.step.as_ref()?, column.step.as_ref()?);
+        let bytes = row.bytes.as_constant()?.max(column.bytes.as_constant()?);
+        let is_fixed = [&row.rest, &column.rest].iter().all(|rest| !rest.mentions(self.is_free));
+        (is_fixed && near.as_constant()? >= bytes && !(far - near).is_zero()).then_some(())?;
+        let first = (&column.rest - &row.rest).divided_by(&(far - near))?;
+        let bounds = Bounds { trace: self.trace, is_free: self.is_free };
+        let last = &(&first + &bounds.highest(row.trips.as_ref()?)?) + -1;
+        let room = far + -bytes;
+        self.at_launch(vec![&room + &(near * &first), &room - &(near * &last)])
     }
 
     fn offsets_never_meet(&self, a: &Access, b: &Access) -> Option<Vec<Poly>> {

@@ -10,7 +10,7 @@ use crate::analysis::canonical::Canonical;
 use crate::analysis::effects::{assigned_in, declared_in};
 use crate::analysis::liveness::Liveness;
 use crate::analysis::poly::{Atom, Op, Poly};
-use crate::analysis::symbolic::Access;
+use crate::analysis::symbolic::{Access, Address, Root};
 use crate::kernel::ir::Axis;
 use crate::kernel::roles::Role;
 use crate::sema::ir::{BinaryOp, Node, Stmt, StmtKind, VarId};
@@ -163,15 +163,10 @@ impl<'p> Mapper<'_, 'p> {
     fn as_stencil(&self, tile: Tile<'p>, plain: &Mapping<'p>) -> Option<Mapping<'p>> {
         let Work::Stencil(body) = tile.work else { return None };
         let accesses = self.memory.trace.accesses_of(body);
-        let is_neighbour = |access: &Access, other: &Access| {
-            !other.writes
-                && other.address.root.origin() == access.address.root.origin()
-                && other.address != access.address
-        };
-        let has_neighbours = |access: &&Access| {
-            !access.writes
-                && self.memory.region_of(&access.address.root).is_some()
-                && accesses.iter().filter(|other| is_neighbour(access, other)).count() >= 2
+        let row = Atom::Counter(self.memory.trace.loop_of(tile.loops[0])?);
+        let reads = || accesses.iter().filter(|it| !it.writes && !it.expr.ty.is_pointer());
+        let is_read_again = |read: &Access| {
+            reads().any(|other| is_in_next_row(&read.address, &other.address, &row))
         };
         let values = || accesses.iter().filter(|access| !access.expr.ty.is_pointer());
         let mut has_loop = false;
@@ -180,7 +175,7 @@ impl<'p> Mapper<'_, 'p> {
         (!has_loop
             && counters[0] != counters[1]
             && values().count() <= MOST_STENCIL_ACCESSES
-            && values().any(|access| has_neighbours(&access)))
+            && reads().any(is_read_again))
         .then(|| self.tiled(plain, tile, 1, LEAST_STENCIL_POINTS, Vec::new()))?
     }
 
@@ -209,6 +204,22 @@ impl<'p> Mapper<'_, 'p> {
     /// That a loop has at least `least` iterations, and no more than an `int` can stride over.
     pub(super) fn trips_between(&self, stmt: &Stmt, least: i128) -> Option<[Poly; 2]> {
         self.trips_of(stmt).map(|trips| [trips + -least, &-trips + MOST_TRIPS])
+    }
+}
+
+/// Whether `next` may be what `address` will be a row or two on. Rows that wrap around are unknown.
+fn is_in_next_row(address: &Address, next: &Address, row: &Atom) -> bool {
+    match (&address.root, &next.root, address.offset.linear_in(row)) {
+        (root, same, Some((step, _))) if root == same => {
+            let distance = &next.offset - &address.offset;
+            let is_computed = |atom: &Atom| matches!(atom, Atom::Unknown(_) | Atom::Op(..));
+            !distance.is_zero()
+                && (distance == step || distance == &step * 2 || distance.atoms().any(is_computed))
+        }
+        (Root::Loaded { from, .. }, Root::Loaded { from: next, .. }, _) => {
+            is_in_next_row(from, next, row)
+        }
+        _ => false,
     }
 }
 
