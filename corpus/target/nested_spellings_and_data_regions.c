@@ -1,6 +1,6 @@
 /* Each spelling of a target loop, inside data regions that must cause no copies of their own.
  * A scalar that no clause maps is firstprivate, and the host keeps its value.
- * launches: 8
+ * launches: 7
  * to-device: 160000
  * to-host: 160000
  */
