@@ -43,8 +43,13 @@ static void execute(const command *next) {
 }
 
 const char *omp2gpu_device_open(omp2gpu_device_facts *facts) {
-    *facts = (omp2gpu_device_facts){
-        "mock", true, false, false, 1L << 36, 100, 32, {1024, 1024, 64}, {INT32_MAX, 65535, 65535}};
+    *facts = (omp2gpu_device_facts){.name = "mock",
+                                    .is_gpu = true,
+                                    .memory_bytes = 1L << 36,
+                                    .compute_units = 100,
+                                    .warp = 32,
+                                    .max_group = {1024, 1024, 64},
+                                    .max_groups = {INT32_MAX, 65535, 65535}};
     return getenv("MOCK_ABSENT") ? "the mock is absent" : NULL;
 }
 
