@@ -1,11 +1,12 @@
 //! Lowers rows that go through a stream together. The last group's spare rows help to load it, and
-//! repeat the private work of a real row, but they neither sum nor store.
+//! repeat the private work of a real row up to there, but they neither sum nor go on.
 
 use super::{Lowered, Lowerer, Symbol};
 use crate::analysis::canonical::Canonical;
 use crate::kernel::ir::{Axis, Expr, Stmt, Ty, prelude};
 use crate::kernel::mapping::{PIECE, Stage, Staging};
 use crate::sema::ir::{self as sema, BinaryOp};
+use crate::source::Span;
 
 impl Lowerer<'_, '_> {
     /// The test for the thread that runs what only one of a row's may.
@@ -33,15 +34,29 @@ impl Lowerer<'_, '_> {
         ];
         let first = prelude::thread(Axis::Y).op(BinaryOp::Sub, own);
         let first = prelude::advance(self.typed(form.first)?, first);
+        let body = super::stmt::scoped_after(&start, self.row(form.body)?);
         Ok(vec![Stmt::For {
             init: Some(Box::new(Stmt::declare(&name, Ty::INT, Some(first)))),
             test: Some(corner().op(form.order(), bound)),
             next: Some(
                 corner().assign(None, prelude::advance(corner(), prelude::threads(Axis::Y))),
             ),
-            body: [start.clone(), super::stmt::scoped_after(&start, self.block(form.body)?)]
-                .concat(),
+            body: [start, body].concat(),
         }])
+    }
+
+    /// A spare row has no sums, so what follows the stream could lead it anywhere.
+    fn row(&mut self, body: &sema::Stmt) -> Lowered<Vec<Stmt>> {
+        let stream = self.mapping.staging.as_ref().map(|staging| staging.stmt.id);
+        let (stmts, whole) = (body.unwrapped().as_list(), body.unwrapped().span());
+        let Some(at) = stmts[..stmts.len() - 1].iter().position(|it| Some(it.id) == stream) else {
+            return self.block(body);
+        };
+        let middle = stmts[at].span().end;
+        let mut lowered = self.list(&stmts[..=at], Span { end: middle, ..whole })?;
+        let rest = self.list(&stmts[at + 1..], Span { start: middle, ..whole })?;
+        lowered.push(Stmt::when(self.is_real_row(), rest));
+        Ok(lowered)
     }
 
     pub(super) fn in_pieces(&mut self, staging: &Staging) -> Lowered<Vec<Stmt>> {
