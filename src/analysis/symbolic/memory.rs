@@ -132,7 +132,7 @@ impl<'p> Evaluator<'_, 'p> {
     }
 
     /// Notes the pointers in `value` as being somewhere in the code's own variable.
-    fn hold(&mut self, var: VarId, value: &Value, ty: &Type) {
+    pub(super) fn hold(&mut self, var: VarId, value: &Value, ty: &Type) {
         for (slot, pointer) in self.pointer_slots(ty) {
             let pointers = match value {
                 Value::Pointer(addresses) => addresses.clone(),

@@ -185,6 +185,11 @@ impl<'p> Evaluator<'_, 'p> {
     }
 
     fn write_register(&mut self, var: VarId, value: Value) {
+        let ty = &self.program[var].ty;
+        // A reference or a lambda reads the variable as memory.
+        if ty.is_pointer() && self.is_own(var) && self.facts.pointers.is_address_taken(var) {
+            self.hold(var, &value, ty);
+        }
         if let Value::Pointer(addresses) = &value {
             self.trace.carry(self.carrier(var), addresses);
         }
