@@ -85,12 +85,23 @@ pub fn is_scratch_everywhere(
     let is_harmless = |(id, body): (FunctionId, &Stmt)| {
         !facts.contacts.may_meet(facts, id, &object)
             || super::idioms::mentions(body, var) == 0
-            || !(callers.contains(&id) || Liveness::of(var).is_exposed_in(body))
+            || !(callers.contains(&id) || reads_earlier_value(var, body))
     };
     let mut bodies = program
         .all_functions()
         .filter_map(|(id, each)| Some((id, &each.definition.as_ref()?.body)));
     !is_unseen && !facts.pointers.is_address_taken(var) && bodies.all(is_harmless)
+}
+
+/// The declaration of a static local does not set it again.
+fn reads_earlier_value(var: VarId, body: &Stmt) -> bool {
+    let mut is_read = Liveness::of(var).is_exposed_in(body);
+    Node::Stmt(body).each_stmt(|stmt| {
+        let StmtKind::Decl(vars) = &stmt.kind else { return };
+        is_read |=
+            vars.iter().any(|each| each.var == var) && Liveness::of(var).is_live_after(stmt, body);
+    });
+    is_read
 }
 
 struct Walk {
