@@ -5,6 +5,7 @@
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::tiles::names_any;
 use super::{GROUP_BYTES, Level, Mapper, Mapping};
 use crate::analysis::bounds::Bounds;
 use crate::analysis::canonical::Canonical;
@@ -83,7 +84,10 @@ impl<'p> Mapper<'_, 'p> {
         let is_spread = around.into_iter().all(|id| plain.axes.contains_key(&trace[id].stmt.id));
         let is_plain =
             is_spread && self.memory.scratch.is_empty() && levels.len() >= self.nest.loops.len();
-        let counts_plainly = form.step.is_none() && form.counts_up_in_int(self.nest.program);
+        // Each round of a group evaluates the loop's start again.
+        let counts_plainly = form.step.is_none()
+            && form.counts_up_in_int(self.nest.program)
+            && !names_any(Node::Expr(form.first), &self.set_in([stmt]));
         (self.has_groups && is_plain && counts_plainly && plain.axes[&stmt.id] == Axis::X)
             .then_some(())?;
         let id = trace.loop_of(stmt)?;
