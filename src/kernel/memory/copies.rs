@@ -75,7 +75,27 @@ impl<'p> Memory<'_, 'p> {
                 self.give_scratch(index, Start::Original)?;
             }
         }
+        self.check_other_ways_into_copies()?;
         self.plan_scratch(parallel)
+    }
+
+    /// What is stored in a copy does not show through a second pointer into the original.
+    fn check_other_ways_into_copies(&self) -> Result<(), Refusal> {
+        let is_named = |region: &Region| matches!(region.roots[0], Root::Object(_));
+        for (copied, other) in self.regions.iter().cartesian_product(&self.regions) {
+            let is_at_risk = copied.copy.is_some()
+                && !std::ptr::eq(copied, other)
+                && !(is_named(copied) && is_named(other))
+                && self.objects(copied).may_overlap(&self.objects(other))
+                && self.is_per_thread(other)
+                && !self.reads_only_its_own_writes(other);
+            if is_at_risk {
+                let [a, b] = [other, copied].map(|it| self.nest.sources.text(it.span));
+                let message = format!("`{a}` may lie in the same scratch space as `{b}`");
+                return Err(refuse(&codes::POINTERS, other.span, message));
+            }
+        }
+        Ok(())
     }
 
     /// The accumulating statement that each place belongs to.
