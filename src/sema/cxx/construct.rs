@@ -305,7 +305,6 @@ impl Typer<'_, '_> {
         Expr { extent, ..made }
     }
 
-    /// Fresh memory is the host's, so clearing it needs no mention.
     pub(super) fn allocate(
         &mut self,
         made: Qualified,
@@ -316,7 +315,7 @@ impl Typer<'_, '_> {
         let (implied, mut temporaries) = (unwritten(span), Vec::new());
         let needs_code = self.is_constructed(&made.ty) || init.is_some() && count.is_none();
         let mut size = self.node(ExprKind::SizeOf(made.ty.clone()), Type::SIZE, implied);
-        let mut kept = None;
+        let (mut kept, is_zeroed) = (None, init.is_some() && count.is_some());
         if let Some(mut count) = count {
             if needs_code {
                 let var = self.hidden_var("count", count, Hidden::Temporary, &mut temporaries);
@@ -324,8 +323,7 @@ impl Typer<'_, '_> {
             }
             size = self.binary(BinaryOp::Mul, count, size, implied);
         }
-        let (memory, pointer) =
-            (self.library_call("__omp2gpu_new", vec![size], span), made.pointer_to());
+        let (memory, pointer) = (self.fresh_memory(size, is_zeroed, span), made.pointer_to());
         let memory = self.convert(memory, &pointer.ty);
         if !needs_code {
             return self.marked(memory, pointer);
@@ -342,6 +340,14 @@ impl Typer<'_, '_> {
         let made = self.sequence(code, result);
         let made = self.with_temporaries(temporaries, made);
         self.marked(made, pointer)
+    }
+
+    fn fresh_memory(&mut self, size: Expr, is_zeroed: bool, span: Span) -> Expr {
+        if !is_zeroed {
+            return self.library_call("__omp2gpu_new", vec![size], span);
+        }
+        let one = self.node(ExprKind::Int(1), Type::SIZE, unwritten(span));
+        self.library_call("calloc", vec![one, size], span)
     }
 
     /// Hands the initialisation of a static variable to the unknown, as it runs at a time of its own.

@@ -372,8 +372,9 @@ impl Typer<'_, '_> {
     fn make_unique(&mut self, made: &Qualified, count: &ast::Expr, extent: Extent) -> Option<Expr> {
         self.program().layout(made.ty.element().filter(|_| made.ty.is_array())?)?;
         let ty = self.library_type("std::unique_ptr", vec![Argument::Type(made.clone())])?;
+        let cleared = ast::Initializer::Arguments(count.place, Vec::new());
         let count = self.value(count);
-        let memory = self.allocate(made.target(), Some(count), None, extent.span);
+        let memory = self.allocate(made.target(), Some(count), Some(&cleared), extent.span);
         let init = Init::List(vec![(0, Init::Value(memory))]);
         Some(self.node(ExprKind::Compound(Box::new(init)), ty, extent))
     }
