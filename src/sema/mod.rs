@@ -14,6 +14,7 @@ mod init;
 pub mod ir;
 mod layout;
 mod link;
+mod loop_bounds;
 mod opaque;
 mod pragmas;
 mod records;

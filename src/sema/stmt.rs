@@ -85,12 +85,11 @@ impl Typer<'_, '_> {
     }
 
     fn for_loop(&mut self, header: &ast::For) -> Box<For> {
-        Box::new(For {
-            init: self.bare_statement(&header.init),
-            test: header.test.as_ref().map(|test| self.condition(test)),
-            next: header.next.as_ref().map(|next| self.value(next)),
-            body: self.statement(&header.body),
-        })
+        let init = self.bare_statement(&header.init);
+        let test = header.test.as_ref().map(|test| self.condition(test));
+        let next = header.next.as_ref().map(|next| self.value(next));
+        let test = test.map(|test| self.with_one_bound(test, next.as_ref()));
+        Box::new(For { init, test, next, body: self.statement(&header.body) })
     }
 
     fn labelled(&mut self, label: impl FnOnce(&mut Self) -> Label, body: &ast::Stmt) -> StmtKind {
