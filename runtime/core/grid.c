@@ -16,8 +16,9 @@ enum {
     RESIDENT_GROUPS_PER_UNIT = 8,
     /* Of those that use all the memory that a group may. */
     RESIDENT_FULL_GROUPS = 6,
-    /* Rows that share a group share its cache. */
+    /* Rows and planes that share a group share its cache. */
     WIDEST_OF_SEVERAL_ROWS = 128,
+    PLANES_OF_A_GROUP = 4,
     SMALLEST_SPREAD_GROUP = 64,
     /* Iterations for each lane: along a row, and merely to fill the device. */
     LEAST_PER_LANE = 3,
@@ -84,9 +85,11 @@ static void count_groups(layout *grid) {
 /* A CPU device compiles a kernel anew for each shape, so there the sizes play no part. */
 static void shape_group(layout *grid, long threads, int lanes) {
     grid->group[0] = lanes ? lanes : width_for(grid->wanted, threads);
+    bool has_planes = omp2gpu_facts.is_gpu && !lanes && grid->wanted[2] >= PLANES_OF_A_GROUP;
     for (int axis = 1; axis < 3; axis++) {
         long room = omp2gpu_max(threads / (grid->group[0] * (axis == 2 ? grid->group[1] : 1)), 1);
         room = power_at_most(omp2gpu_min(room, omp2gpu_facts.max_group[axis]));
+        room = has_planes && axis == 1 ? omp2gpu_max(room / PLANES_OF_A_GROUP, 1) : room;
         /* PoCL 3.1 gives wrong reductions in a group that is one thread wide and several deep. */
         room = !omp2gpu_facts.is_gpu && grid->group[0] == 1 ? 1 : room;
         bool is_fixed = !omp2gpu_facts.is_gpu && grid->wanted[axis] > 1;

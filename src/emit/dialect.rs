@@ -12,6 +12,8 @@ pub struct Dialect {
     /// The launchers carry the kernels' text, to be compiled when the program runs.
     pub is_embedded: bool,
     pub kernel: &'static str,
+    /// What stands instead before a kernel that batches its loads.
+    pub batching_kernel: Option<&'static str>,
     pub helper: &'static str,
     /// What a helper that takes a pointer into group memory needs besides.
     pub group_helper: &'static str,
@@ -61,6 +63,7 @@ static OPENCL: Dialect = Dialect {
     runtime_folders: &["opencl"],
     is_embedded: true,
     kernel: "__kernel ",
+    batching_kernel: None,
     helper: "static inline ",
     // PoCL 3.1 gives a function that is not inlined another copy of the array than its kernel has.
     group_helper: "__attribute__((always_inline)) ",
@@ -87,6 +90,8 @@ const CUDA: Dialect = Dialect {
     runtime_folders: &["cuda"],
     is_embedded: false,
     kernel: "static __global__ __launch_bounds__(MAX_GROUP) ",
+    // Aiming for eight groups on a unit, nvcc leaves too few registers to overlap the loads.
+    batching_kernel: Some("static __global__ __launch_bounds__(MAX_GROUP, 4) "),
     helper: "static __device__ inline ",
     group_helper: "",
     restrict: "__restrict__ ",
@@ -115,6 +120,8 @@ static HIP: Dialect = Dialect {
     extension: "hip",
     template: include_str!("../../templates/kernels/hip.hip.tera"),
     runtime_folders: &["cuda", "hip"],
+    // The second bound counts warps there, not groups.
+    batching_kernel: None,
     ..CUDA
 };
 
@@ -124,6 +131,7 @@ static OFFLOAD: Dialect = Dialect {
     runtime_folders: &["offload"],
     is_embedded: false,
     kernel: "static inline ",
+    batching_kernel: None,
     helper: "static inline ",
     group_helper: "",
     restrict: "restrict ",

@@ -33,6 +33,7 @@ impl Dialect {
         let is_in_group = |param: &Param| matches!(param.ty, Ty::Pointer(_, Space::Group));
         let extra = if function.params.iter().any(is_in_group) { self.group_helper } else { "" };
         let kind = if is_kernel { self.kernel } else { self.helper };
+        let kind = self.batching_kernel.filter(|_| function.batches_loads).unwrap_or(kind);
         out.push(text::wrap(&format!("{kind}{extra}{head}"), 0));
         out.push("{".into());
         for Param { name, ty, .. } in function.params.iter().filter(is_buffer) {

@@ -43,6 +43,8 @@ pub struct Function {
     pub result: Ty,
     pub params: Vec<Param>,
     pub body: Vec<Stmt>,
+    /// A kernel that gains more from registers for its loads than from further groups.
+    pub batches_loads: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -306,6 +308,7 @@ impl Function {
             result,
             params,
             body,
+            batches_loads: false,
         }
     }
 

@@ -238,4 +238,6 @@ CASE(grids_respect_wishes_and_limits) {
     CHECK(grid_for((omp2gpu_wish){.x = 1 << 20}).thread_count == 1 << 20);
     CHECK(grid_for((omp2gpu_wish){.x = 4094, .y = 4094}).thread_count == 4096 * 4094);
     CHECK(grid_for((omp2gpu_wish){.x = 4094, .y = 4094, .few_groups = 1}).group_count > 700);
+    omp2gpu_grid solid = grid_for((omp2gpu_wish){.x = 222, .y = 52, .z = 198});
+    CHECK(solid.group[0] == 32 && solid.group[1] == 2 && solid.group[2] == 4);
 }

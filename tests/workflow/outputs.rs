@@ -18,6 +18,16 @@ fn the_output_mirrors_the_inputs_and_is_the_same_every_time() {
 }
 
 #[test]
+fn only_kernels_that_batch_their_loads_ask_for_more_registers() {
+    let stencil = include_str!("../../corpus/tuning/stencil_rows_and_row_sums.c");
+    let scratch = Scratch::with(&[("stencil.c", stencil), ("plain.c", SQUARES)]);
+    scratch.ok("convert stencil.c plain.c --to cuda -o out");
+    let bounds = "__launch_bounds__(MAX_GROUP, 4)";
+    assert_has(&scratch.read("out/stencil_kernels.cu"), &format!("{bounds} void smooth_"));
+    assert!(!scratch.read("out/plain_kernels.cu").contains(bounds));
+}
+
+#[test]
 fn a_rerun_follows_the_inputs_but_spares_the_users_edits() {
     let scratch = Scratch::with(&[("src/a.c", SQUARES), ("src/b.c", PRINTING)]);
     let convert = "convert src --to opencl -o out";

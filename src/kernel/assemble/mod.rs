@@ -56,6 +56,7 @@ struct Parts {
     pools: Vec<provide::Pool>,
     /// Each thread or group has a cost of its own.
     has_overhead: bool,
+    batches_loads: bool,
 }
 
 pub fn plan(lowerer: Lowerer, name: &str) -> Assembled<Plan> {
@@ -219,12 +220,11 @@ impl Assembler<'_, '_> {
     ) {
         let body = self.code_of(&mut parts);
         let (params, args) = parts.params.into_iter().unzip();
-        let kernel = self.lowerer.builder.function(Function::kernel(
-            &format!("{}_{role}", self.name),
-            comment,
-            params,
-            body,
-        ));
+        let kernel = Function::kernel(&format!("{}_{role}", self.name), comment, params, body);
+        let kernel = self
+            .lowerer
+            .builder
+            .function(Function { batches_loads: parts.batches_loads, ..kernel });
         let grid = self.lowerer.fresh(&if self.runs.is_empty() {
             "grid".into()
         } else {

@@ -7,6 +7,9 @@ use crate::kernel::ir::{Function, Stmt};
 use crate::kernel::mapping::{Mapping, RowLength};
 use crate::kernel::plan::{Arg, LaneWish, Length, Shape, Threads, Tuned};
 
+/// A batch of more may need so many registers that a bound on them would spill some.
+const MOST_LIGHT_ACCESSES: usize = 16;
+
 impl<'a, 'p> Assembler<'a, 'p> {
     /// The mappings to try first, if `restrict` can be had for them.
     pub(super) fn tuned_mappings(&self) -> &'a [Mapping<'p>] {
@@ -47,7 +50,7 @@ impl<'a, 'p> Assembler<'a, 'p> {
             .map(|(mapping, body)| self.add_tuned(mapping, Parts { body, ..parts.clone() }))
             .collect::<Assembled<_>>()?;
         if let Some(body) = base {
-            let mut own = Parts { body, ..parts };
+            let mut own = Parts { body, batches_loads: self.is_light_batch(first), ..parts };
             own.restrict(&[]);
             self.add_kernel("kernel", self.comment(first), own, unconditional(first), shape);
             self.runs[0].lanes = self.lane_wish(first)?;
@@ -66,6 +69,7 @@ impl<'a, 'p> Assembler<'a, 'p> {
         let params = parts.params.into_iter().map(|(param, _)| param).collect();
         let kernel =
             Function::kernel(&format!("{}_tuned", self.name), self.comment(mapping), params, code);
+        let kernel = Function { batches_loads: self.is_light_batch(mapping), ..kernel };
         let named = |(region, offset, bytes): &(usize, Poly, Poly)| {
             Ok((self.handle(*region)?, offset.clone(), bytes.clone()))
         };
@@ -78,6 +82,11 @@ impl<'a, 'p> Assembler<'a, 'p> {
             fills_a_unit: mapping.fills_a_unit,
             needs: mapping.needs.clone(),
         })
+    }
+
+    fn is_light_batch(&self, mapping: &Mapping) -> bool {
+        let accesses = self.lowerer.memory.regions.iter().map(|region| region.accesses.len());
+        mapping.batches_loads() && accesses.sum::<usize>() <= MOST_LIGHT_ACCESSES
     }
 
     fn handles_in(&self, pairs: &[(usize, usize)]) -> Vec<&String> {

@@ -88,6 +88,14 @@ impl Mapping<'_> {
         self.tile.is_some() || self.staging.is_some()
     }
 
+    /// Whether a thread starts the loads of several iterations at once.
+    pub fn batches_loads(&self) -> bool {
+        let is_stencil = matches!(self.tile, Some(Tile { work: Work::Stencil(_), .. }));
+        let mut batches = self.lanes.iter().flat_map(|lanes| lanes.batches.values());
+        is_stencil
+            || (self.staging.is_none() && batches.any(|it| matches!(it, Batches::ThenTheRest)))
+    }
+
     /// `None` if one of `needs` is surely negative.
     fn needing(self, needs: Vec<Poly>) -> Option<Self> {
         let mut open = Requirements::default();
