@@ -13,6 +13,9 @@ pub enum Combine {
     Reversed(BinaryOp),
     Min,
     Max,
+    /// The same, but any number replaces a NaN.
+    Fmin,
+    Fmax,
     /// `target = operand`
     Replace,
     /// The same, if the target still has the value that is expected.
@@ -89,8 +92,13 @@ impl<'p> Update<'p> {
     pub fn reduction(&self) -> Option<ReductionOp> {
         let truncates = self.target.ty.is_integer() && !self.in_type.is_integer();
         Some(match self.combine {
+            Combine::Min | Combine::Max | Combine::Fmin | Combine::Fmax if !self.keeps_order() => {
+                return None;
+            }
             Combine::Min => ReductionOp::Min,
             Combine::Max => ReductionOp::Max,
+            Combine::Fmin => ReductionOp::Fmin,
+            Combine::Fmax => ReductionOp::Fmax,
             Combine::Op(BinaryOp::And) => ReductionOp::And,
             Combine::Op(BinaryOp::Or) => ReductionOp::Or,
             _ if truncates => return None,
@@ -101,6 +109,29 @@ impl<'p> Update<'p> {
             Combine::Op(BinaryOp::BitXor) => ReductionOp::BitXor,
             _ => return None,
         })
+    }
+
+    /// Whether values compare in `in_type` as they do once they are stored in the target.
+    fn keeps_order(&self) -> bool {
+        let (target, compared) = (&self.target.ty, &self.in_type);
+        let given = self.operand.map_or(compared, |it| &it.without_implicit_casts().ty);
+        match (target.is_integer(), compared.is_integer()) {
+            (true, true) => target == compared || (holds(compared, target) && holds(target, given)),
+            (true, false) => true,
+            (false, _) => holds(compared, target),
+        }
+    }
+}
+
+/// Whether `wide` has every value of `narrow`.
+fn holds(wide: &Type, narrow: &Type) -> bool {
+    match (wide, narrow) {
+        (Type::Int(wide), Type::Int(narrow)) => {
+            wide == narrow || (wide.bytes > narrow.bytes && (wide.signed || !narrow.signed))
+        }
+        (Type::Float(wide), Type::Float(narrow)) => wide >= narrow,
+        (Type::Int(_) | Type::Bool, Type::Bool) => true,
+        _ => false,
     }
 }
 
@@ -126,7 +157,10 @@ fn spelled_out<'p>(
         }
         _ => {
             let (callee, [a, b]) = value.as_call()? else { return None };
+            let has_nans = !target.ty.is_integer();
             match (&*program[callee].name, program[callee].is_system) {
+                ("fmin" | "fminf", true) if has_nans => Some((Combine::Fmin, other(a, b)?)),
+                ("fmax" | "fmaxf", true) if has_nans => Some((Combine::Fmax, other(a, b)?)),
                 ("fmin" | "fminf", true) => Some((Combine::Min, other(a, b)?)),
                 ("fmax" | "fmaxf", true) => Some((Combine::Max, other(a, b)?)),
                 _ if [a, b].iter().all(|arg| arg.ty == value.ty) => {

@@ -173,7 +173,7 @@ fn spelling(op: &ReductionOp) -> Option<&'static str> {
         ReductionOp::BitXor => "^",
         ReductionOp::And => "&&",
         ReductionOp::Or => "||",
-        ReductionOp::Declared(_) => return None,
+        ReductionOp::Fmin | ReductionOp::Fmax | ReductionOp::Declared(_) => return None,
     })
 }
 

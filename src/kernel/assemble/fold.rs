@@ -128,7 +128,7 @@ impl<'a, 'p> Assembler<'a, 'p> {
     /// Each group takes a ticket, and all but the last fold no parts. Returns the tickets' handle.
     fn finish_in_last_group(&mut self, count: &str, second: &Parts, first: &mut Parts) -> String {
         let [ticket, is_last] =
-            ["ticket", "is_last_group"].map(|wish| self.lowerer.builder.temporary(wish));
+            ["ticket", "drew_last_ticket"].map(|wish| self.lowerer.builder.temporary(wish));
         self.buffers.push(Buffer { handle: ticket.clone(), size: BufferSize::Ticket });
         first.param(&ticket, Ty::INT.pointer_in(Space::Global), Arg::Array(ticket.clone()));
         for (param, arg) in &second.params {

@@ -181,7 +181,7 @@ impl Assembler<'_, '_> {
         let lowerer = &mut self.lowerer;
         let element = lowerer.ty(&table.element, Space::Global, lowerer.nest.site.pragma())?;
         let [own, original, at] =
-            [&format!("{name}_in_group"), &format!("{name}_original"), "element"]
+            [&format!("{name}_table"), &format!("{name}_original"), "element"]
                 .map(|wish| lowerer.builder.temporary(wish));
         let (count, handle) = (Expr::int(table.count), self.handle(table.region)?);
         parts.param(&original, element.clone().pointer_in(Space::Global), Arg::Array(handle));

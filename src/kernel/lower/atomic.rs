@@ -1,6 +1,6 @@
 //! Lowers atomic operations to helpers that compare and swap until they succeed.
 
-use super::helpers::operator;
+use super::helpers::{beats, step_of};
 use super::{Lowered, Lowerer};
 use crate::analysis::idioms::{Combine, same};
 use crate::diagnostic::codes::loops as codes;
@@ -160,14 +160,9 @@ impl Lowerer<'_, '_> {
         address: Expr,
         value: Expr,
     ) -> Lowered<Stmt> {
-        let combine = match op {
-            ReductionOp::Min => Combine::Min,
-            ReductionOp::Max => Combine::Max,
-            other => Combine::Op(operator(other)),
-        };
         let target = self.ty(ty, Space::Global, self.nest.site.pragma())?;
         let operation = Operation {
-            combine,
+            combine: step_of(op),
             operand: target.clone(),
             target,
             is_bool: *ty == Type::Bool,
@@ -237,8 +232,9 @@ impl Operation {
         let new = match self.combine {
             Combine::Op(op) => old.op(op, operand),
             Combine::Reversed(op) => operand.op(op, old),
-            Combine::Min => operand.clone().op(BinaryOp::Lt, old.clone()).choose(operand, old),
-            Combine::Max => operand.clone().op(BinaryOp::Gt, old.clone()).choose(operand, old),
+            Combine::Min | Combine::Max | Combine::Fmin | Combine::Fmax => {
+                beats(self.combine, &operand, &old).choose(operand, old)
+            }
             Combine::Replace => operand,
             Combine::ReplaceExpected => {
                 self.is_same(old.clone(), Expr::name("expected")).choose(operand, old)

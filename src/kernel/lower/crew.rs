@@ -3,7 +3,7 @@
 
 use itertools::Itertools;
 
-use super::helpers::{combine, identity};
+use super::helpers::{combine, identity, shares_its_start};
 use super::{Lowered, Lowerer, Symbol};
 use crate::analysis::canonical::Canonical;
 use crate::analysis::symbolic::Root;
@@ -62,7 +62,9 @@ impl<'a, 'p> Lowerer<'a, 'p> {
         for sum in &phase.sums {
             let Store::Scalar(var) = sum.store else { continue };
             let own = self.variable(var)?;
-            resets.push(own.clone().set(identity(&sum.op, &sum.ty)));
+            if !shares_its_start(&sum.op) {
+                resets.push(own.clone().set(identity(&sum.op, &sum.ty)));
+            }
             folds.push(own.clone().set(self.folded(sum, own)?));
         }
         let is_helper = prelude::thread(Axis::X).op(BinaryOp::Ne, Expr::int(0));

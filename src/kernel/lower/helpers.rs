@@ -2,8 +2,9 @@
 
 use super::Lowerer;
 use super::expr::{float_literal, number};
+use crate::analysis::idioms::Combine;
 use crate::kernel::ir::{Expr, Function, Param, Space, Stmt, Ty};
-use crate::sema::ir::{BinaryOp, IntType, Number, ReductionOp, Type, UnaryOp};
+use crate::sema::ir::{BinaryOp, FloatType, IntType, Number, ReductionOp, Type, UnaryOp};
 
 fn name(name: &str) -> Expr {
     Expr::name(name)
@@ -111,8 +112,8 @@ pub fn identity(op: &ReductionOp, ty: &Type) -> Expr {
         (0, if *ty == Type::Bool { 1 } else { 2 * half - 1 })
     };
     match (op, ty.is_integer()) {
-        (ReductionOp::Min, false) => float_literal(f64::INFINITY, None, ty),
-        (ReductionOp::Max, false) => float_literal(f64::NEG_INFINITY, None, ty),
+        (ReductionOp::Min | ReductionOp::Fmin, false) => float_literal(f64::INFINITY, None, ty),
+        (ReductionOp::Max | ReductionOp::Fmax, false) => float_literal(f64::NEG_INFINITY, None, ty),
         (ReductionOp::Min, true) => number(Number::Int(most), ty),
         (ReductionOp::Max, true) => number(Number::Int(least), ty),
         (ReductionOp::BitAnd, _) => number(Number::Int(if int.signed { -1 } else { most }), ty),
@@ -123,13 +124,10 @@ pub fn identity(op: &ReductionOp, ty: &Type) -> Expr {
 
 /// `into = into op other`, for a built-in operator.
 pub fn combine(op: &ReductionOp, ty: &Type, into: Expr, other: Expr) -> Stmt {
-    let op = match op {
-        ReductionOp::Min | ReductionOp::Max => {
-            let beats = if matches!(op, ReductionOp::Min) { BinaryOp::Lt } else { BinaryOp::Gt };
-            return Stmt::when(other.clone().op(beats, into.clone()), vec![into.set(other)]);
-        }
-        ReductionOp::Add if *ty == Type::Bool => BinaryOp::Or,
-        other => operator(other),
+    let op = match step_of(op) {
+        Combine::Op(BinaryOp::Add) if *ty == Type::Bool => BinaryOp::Or,
+        Combine::Op(op) => op,
+        extreme => return Stmt::when(beats(extreme, &other, &into), vec![into.set(other)]),
     };
     match op {
         BinaryOp::And | BinaryOp::Or => into.clone().set(into.op(op, other)),
@@ -137,8 +135,35 @@ pub fn combine(op: &ReductionOp, ty: &Type, into: Expr, other: Expr) -> Stmt {
     }
 }
 
-pub(super) fn operator(op: &ReductionOp) -> BinaryOp {
-    match op {
+/// Whether `new` takes the place of `old` as a minimum or maximum. The identity replaces no NaN,
+/// since it may stand for no value at all. A NaN as the identity would not survive `-ffast-math`.
+pub(super) fn beats(extreme: Combine, new: &Expr, old: &Expr) -> Expr {
+    let (order, neutral) = match extreme {
+        Combine::Min | Combine::Fmin => (BinaryOp::Lt, f64::INFINITY),
+        _ => (BinaryOp::Gt, f64::NEG_INFINITY),
+    };
+    let is_better = new.clone().op(order, old.clone());
+    if matches!(extreme, Combine::Min | Combine::Max) {
+        return is_better;
+    }
+    let is_value =
+        new.clone().op(order, float_literal(neutral, None, &Type::Float(FloatType::Float)));
+    let is_nan = old.clone().op(BinaryOp::Ne, old.clone());
+    is_better.op(BinaryOp::Or, is_nan.op(BinaryOp::And, is_value))
+}
+
+/// Whether all threads that share a sum must start from its value, to agree on a NaN there.
+pub(super) fn shares_its_start(op: &ReductionOp) -> bool {
+    matches!(op, ReductionOp::Fmin | ReductionOp::Fmax)
+}
+
+/// How a built-in reduction takes in one more value.
+pub(super) fn step_of(op: &ReductionOp) -> Combine {
+    Combine::Op(match op {
+        ReductionOp::Min => return Combine::Min,
+        ReductionOp::Max => return Combine::Max,
+        ReductionOp::Fmin => return Combine::Fmin,
+        ReductionOp::Fmax => return Combine::Fmax,
         ReductionOp::Mul => BinaryOp::Mul,
         ReductionOp::BitAnd => BinaryOp::BitAnd,
         ReductionOp::BitOr => BinaryOp::BitOr,
@@ -146,5 +171,5 @@ pub(super) fn operator(op: &ReductionOp) -> BinaryOp {
         ReductionOp::And => BinaryOp::And,
         ReductionOp::Or => BinaryOp::Or,
         _ => BinaryOp::Add,
-    }
+    })
 }

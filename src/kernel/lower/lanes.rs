@@ -1,7 +1,7 @@
 //! Lowers a loop whose sums are shared among lanes: each lane sums its own iterations, and then
 //! they exchange and combine their parts until all hold the whole.
 
-use super::helpers::{combine, identity};
+use super::helpers::{combine, identity, shares_its_start};
 use super::stmt::scoped_after;
 use super::{Lowered, Lowerer};
 use crate::analysis::canonical::Canonical;
@@ -36,7 +36,7 @@ impl Lowerer<'_, '_> {
             };
             for cell in cells {
                 resets.extend(
-                    (!matches!(sum.store, Store::Place(..)))
+                    (!matches!(sum.store, Store::Place(..)) && !shares_its_start(&sum.op))
                         .then(|| cell.clone().set(neutral.clone())),
                 );
                 exchanges.push(self.exchange(sum, &ty, cell.clone()));
@@ -53,7 +53,8 @@ impl Lowerer<'_, '_> {
                 Stmt::when(prelude::thread(Axis::X).op(BinaryOp::Ne, Expr::int(0)), resets)
             }),
         );
-        let after = [Some(self.butterfly(exchanges)), self.by_first_lane(stmt, stores)?];
+        let after =
+            [Some(self.butterfly(exchanges)), self.by_first_lane(stmt, stores, &mut before)?];
         Ok(vec![Stmt::Block(
             before.into_iter().chain(spread).chain(after.into_iter().flatten()).collect(),
         )])
@@ -147,12 +148,20 @@ impl Lowerer<'_, '_> {
         Stmt::halving(&self.builder.temporary("distance"), prelude::threads(Axis::X), exchanges)
     }
 
-    /// A loop without iterations must not touch its places.
-    fn by_first_lane(&mut self, stmt: &sema::Stmt, stores: Vec<Stmt>) -> Lowered<Option<Stmt>> {
+    /// A loop without iterations must not touch its places. The test goes `before` the loop, which
+    /// may change what its start reads.
+    fn by_first_lane(
+        &mut self,
+        stmt: &sema::Stmt,
+        stores: Vec<Stmt>,
+        before: &mut Vec<Stmt>,
+    ) -> Lowered<Option<Stmt>> {
         let Some(form) = Canonical::of(stmt).filter(|_| !stores.is_empty()) else {
             return Ok(None);
         };
-        let has_run = self.typed(form.first)?.op(form.relation, self.typed(form.bound)?);
-        Ok(Some(Stmt::when(self.is_first_on(Axis::X).op(BinaryOp::And, has_run), stores)))
+        let test = self.typed(form.first)?.op(form.relation, self.typed(form.bound)?);
+        let runs = self.builder.temporary("loop_runs");
+        before.push(Stmt::declare(&runs, Ty::INT, Some(test)));
+        Ok(Some(Stmt::when(self.is_first_on(Axis::X).op(BinaryOp::And, Expr::Name(runs)), stores)))
     }
 }

@@ -118,6 +118,9 @@ pub enum ReductionOp {
     Mul,
     Min,
     Max,
+    /// No clause has these two. As with `fmin` and `fmax`, any number replaces a NaN.
+    Fmin,
+    Fmax,
     BitAnd,
     BitOr,
     BitXor,
