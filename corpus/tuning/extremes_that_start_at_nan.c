@@ -37,7 +37,10 @@ int main(void)
             if (sample[i][j] > most)
                 most = sample[i][j];
         }
-        low[i] = least;
+        int below = 0;
+        for (int j = 0; j < WIDTH; j++)
+            below += sample[i][j] < most;
+        low[i] = least + below;
         kept[i] = most;
     }
 #pragma omp parallel for

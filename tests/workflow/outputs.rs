@@ -28,6 +28,17 @@ fn only_kernels_that_batch_their_loads_ask_for_more_registers() {
 }
 
 #[test]
+fn all_lanes_start_a_minimum_or_maximum_from_its_own_value() {
+    let extremes = include_str!("../../corpus/tuning/extremes_that_start_at_nan.c");
+    let scratch = Scratch::with(&[("extremes.c", extremes)]);
+    scratch.ok("convert extremes.c --to cuda -o out");
+    let kernels = scratch.read("out/extremes_kernels.cu");
+    assert_has(&kernels, "if (other > most)");
+    assert!(!kernels.contains("most = -(double)INFINITY"));
+    assert!(!kernels.contains("least = (double)INFINITY"));
+}
+
+#[test]
 fn a_rerun_follows_the_inputs_but_spares_the_users_edits() {
     let scratch = Scratch::with(&[("src/a.c", SQUARES), ("src/b.c", PRINTING)]);
     let convert = "convert src --to opencl -o out";

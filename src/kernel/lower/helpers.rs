@@ -152,9 +152,10 @@ pub(super) fn beats(extreme: Combine, new: &Expr, old: &Expr) -> Expr {
     is_better.op(BinaryOp::Or, is_nan.op(BinaryOp::And, is_value))
 }
 
-/// Whether all threads that share a sum must start from its value, to agree on a NaN there.
+/// Threads that share a minimum or maximum all start from its value. Counting that twice does no
+/// harm, and they then agree on a NaN there.
 pub(super) fn shares_its_start(op: &ReductionOp) -> bool {
-    matches!(op, ReductionOp::Fmin | ReductionOp::Fmax)
+    matches!(op, ReductionOp::Min | ReductionOp::Max | ReductionOp::Fmin | ReductionOp::Fmax)
 }
 
 /// How a built-in reduction takes in one more value.
