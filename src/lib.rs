@@ -6,6 +6,8 @@ mod source;
 
 mod diagnostic;
 
+mod toolchain;
+
 mod preprocess;
 
 mod directive;

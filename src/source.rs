@@ -1,9 +1,10 @@
 //! Files as bytes, and positions in them.
 
 use std::collections::HashMap;
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 use std::sync::{Arc, RwLock};
 
+use path_clean::PathClean;
 use serde::Serialize;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize)]
@@ -104,4 +105,16 @@ impl SourceMap {
 pub enum Language {
     C,
     Cxx,
+}
+
+/// Removes `.` and `..`. Symbolic links keep their names unless a `..` leads out of one.
+pub fn resolve(path: &Path) -> PathBuf {
+    let clean = path.clean();
+    if !path.components().any(|part| part == Component::ParentDir) {
+        return clean;
+    }
+    match path.canonicalize() {
+        Ok(real) if clean.canonicalize().ok().as_ref() != Some(&real) => real,
+        _ => clean,
+    }
 }

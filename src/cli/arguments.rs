@@ -106,7 +106,28 @@ pub struct Inputs {
     /// Link with this library
     #[arg(short = 'l', value_name = "NAME")]
     pub libraries: Vec<String>,
-    /// Take each file's -I, -D and -U from this compile_commands.json
+    /// Search this folder for libraries
+    #[arg(short = 'L', value_name = "DIR")]
+    pub library_dirs: Vec<String>,
+    /// The C compiler to ask [default: the compile database's, else $CC, else cc]
+    #[arg(long, value_name = "COMMAND")]
+    pub cc: Option<String>,
+    /// The C++ compiler to ask [default: the compile database's, else $CXX, else g++]
+    #[arg(long, value_name = "COMMAND")]
+    pub cxx: Option<String>,
+    /// Compiler flags for every file; -std=, -O, -f, -m, -isystem and their kin may also stand alone
+    #[arg(long, value_name = "FLAGS", allow_hyphen_values = true)]
+    pub flags: Vec<String>,
+    /// Compiler flags for C files
+    #[arg(long, value_name = "FLAGS", allow_hyphen_values = true)]
+    pub cflags: Vec<String>,
+    /// Compiler flags for C++ files
+    #[arg(long, value_name = "FLAGS", allow_hyphen_values = true)]
+    pub cxxflags: Vec<String>,
+    /// Linker flags
+    #[arg(long, value_name = "FLAGS", allow_hyphen_values = true)]
+    pub ldflags: Vec<String>,
+    /// Take each file's compiler and flags from this compile_commands.json
     #[arg(short = 'p', value_name = "FILE")]
     pub database: Option<PathBuf>,
     /// Leave out the files and folders that match

@@ -7,7 +7,7 @@ use super::arguments::Inputs;
 use super::{Error, Result, Status, console};
 use crate::emit::Target;
 use crate::preprocess::{Flags, Unit};
-use crate::project::{self, Observer, Placement, Project, Request};
+use crate::project::{self, CompilerOptions, Observer, Placement, Project, Request};
 use crate::report::{Report, diagnostics};
 
 /// Fewer files are read before anyone could look at a bar.
@@ -31,7 +31,11 @@ impl Inputs {
     pub fn request(&self) -> Result<Request> {
         let request = Request {
             paths: self.paths.clone(),
-            flags: Flags { include_dirs: self.include_dirs.clone(), macros: self.macros.clone() },
+            flags: Flags {
+                include_dirs: self.include_dirs.clone(),
+                macros: self.macros.clone(),
+                ..Flags::default()
+            },
             excludes: self.exclude.clone(),
             database: self.database.clone(),
             target: self.to,
@@ -40,7 +44,16 @@ impl Inputs {
             libraries: self.libraries.clone(),
             ..Request::default()
         };
-        Ok(request.complete()?)
+        let quoted = |folder: &String| format!("'-L{}'", folder.replace('\'', r"'\''"));
+        let options = CompilerOptions {
+            cc: self.cc.clone(),
+            cxx: self.cxx.clone(),
+            flags: self.flags.clone(),
+            cflags: self.cflags.clone(),
+            cxxflags: self.cxxflags.clone(),
+            ldflags: self.library_dirs.iter().map(quoted).chain(self.ldflags.clone()).collect(),
+        };
+        Ok(request.complete(options)?)
     }
 
     pub fn status(&self, report: &Report) -> Status {

@@ -17,6 +17,7 @@ use super::{Flags, Loader, MacroFlag, Token, Unit, system};
 use crate::diagnostic::codes::preprocess as codes;
 use crate::diagnostic::{Code, Diagnostic, Severity};
 use crate::source::{FileId, Language, SourceMap, Span};
+use crate::toolchain::Compiler;
 
 /// An `Err` ends the unit.
 pub type Step<T = ()> = Result<T, Box<Diagnostic>>;
@@ -48,6 +49,7 @@ impl<'a> Preprocessor<'a> {
         file: FileId,
         language: Language,
         flags: &'a Flags,
+        compiler: &'a Compiler,
         sources: &'a SourceMap,
         loader: &'a dyn Loader,
     ) -> Self {
@@ -55,7 +57,7 @@ impl<'a> Preprocessor<'a> {
             flags,
             sources,
             loader,
-            unit: Unit::empty(file, language),
+            unit: Unit::empty(file, language, compiler.semantics.clone()),
             symbols: Symbols::extending(Some(system::symbols())),
             macros: Macros::default(),
             frame: Frame::new(Default::default(), Provider::System, 0),

@@ -30,16 +30,18 @@ pub use limits::MAX_FILE_BYTES;
 pub use unit::*;
 
 use crate::source::{FileId, Language, SourceMap};
+use crate::toolchain::Compiler;
 
 /// Preprocesses one translation unit. Faults are reported in [`Unit::diagnostics`].
 pub fn preprocess(
     file: FileId,
     language: Language,
     flags: &Flags,
+    compiler: &Compiler,
     sources: &SourceMap,
     loader: &dyn Loader,
 ) -> Unit {
-    driver::Preprocessor::new(file, language, flags, sources, loader).run()
+    driver::Preprocessor::new(file, language, flags, compiler, sources, loader).run()
 }
 
 /// The tokens of a file, with no directive obeyed and no macro expanded.

@@ -4,6 +4,7 @@ use std::path::Path;
 
 use super::{Flags, Loader, MacroFlag, Token, Unit, preprocess};
 use crate::source::{FileId, Language, SourceMap};
+use crate::toolchain::Compiler;
 
 /// Finds only the files that are in the map already.
 impl Loader for SourceMap {
@@ -20,7 +21,9 @@ pub fn preprocess_files(files: &[(&str, impl AsRef<[u8]>)], flags: &str) -> (Uni
         sources.add(path.into(), text.as_ref().to_vec());
     }
     let language = if files[0].0.ends_with(".c") { Language::C } else { Language::Cxx };
-    (preprocess(FileId(0), language, &parse_flags(flags), &sources, &sources), sources)
+    let flags = parse_flags(flags);
+    let compiler = Compiler::assumed(language, &flags);
+    (preprocess(FileId(0), language, &flags, &compiler, &sources, &sources), sources)
 }
 
 /// The tokens' spellings with a blank between each two.

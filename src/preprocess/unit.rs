@@ -8,25 +8,13 @@ use serde::Serialize;
 
 use crate::diagnostic::Diagnostic;
 use crate::source::{FileId, Language, Span};
+use crate::toolchain::Semantics;
+pub use crate::toolchain::{Flags, MacroFlag};
 
 /// Gives the preprocessor the files that it includes; it reads none itself.
 pub trait Loader: Sync {
     /// The file at `path`, now in the source map, or `None` if there is no such file.
     fn load(&self, path: &Path) -> Option<FileId>;
-}
-
-/// A compiler's `-I`, `-D` and `-U`.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
-pub struct Flags {
-    pub include_dirs: Vec<PathBuf>,
-    pub macros: Vec<MacroFlag>,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-pub enum MacroFlag {
-    /// `NAME` or `NAME=BODY`.
-    Define(String),
-    Undefine(String),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
@@ -121,6 +109,7 @@ pub struct Inclusion {
 pub struct Unit {
     pub file: FileId,
     pub language: Language,
+    pub semantics: Semantics,
     pub tokens: Vec<Token>,
     pub pragmas: Vec<Pragma>,
     /// Ordered by first token, outer before inner.
@@ -145,10 +134,11 @@ pub struct Unit {
 }
 
 impl Unit {
-    pub fn empty(file: FileId, language: Language) -> Self {
+    pub fn empty(file: FileId, language: Language, semantics: Semantics) -> Self {
         Unit {
             file,
             language,
+            semantics,
             tokens: Vec::new(),
             pragmas: Vec::new(),
             constant_uses: Vec::new(),

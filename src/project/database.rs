@@ -8,11 +8,11 @@ use serde::Deserialize;
 
 use super::discover::{Kind, kind_of};
 use super::error::{Result, at, invalid};
-use super::layout::resolve;
-use crate::preprocess::{Flags, MacroFlag};
+use crate::source::resolve;
+use crate::toolchain::CompileCommand;
 
-/// The distinct configurations of each C or C++ file, in the database's order.
-pub type Database = BTreeMap<PathBuf, Vec<Flags>>;
+/// The distinct commands of each C or C++ file, in the database's order.
+pub type Database = BTreeMap<PathBuf, Vec<CompileCommand>>;
 
 #[derive(Deserialize)]
 struct Entry {
@@ -32,12 +32,19 @@ pub fn read(path: &Path) -> Result<Database> {
     for entry in entries.into_iter().filter(|entry| matches!(kind_of(&entry.file), Kind::Source(_)))
     {
         let directory = home.join(&entry.directory);
-        let arguments = entry.arguments.or_else(|| shlex::split(&entry.command?));
+        let file = resolve(&directory.join(&entry.file));
+        let words = entry.arguments.or_else(|| shlex::split(&entry.command?));
         let lacking = || format!("the entry for {} has no valid command", entry.file.display());
-        let flags = flags_of(&arguments.ok_or_else(lacking).map_err(invalid(&path))?, &directory);
-        let configurations = database.entry(resolve(&directory.join(&entry.file))).or_default();
-        if !configurations.contains(&flags) {
-            configurations.push(flags);
+        let words = words.ok_or_else(lacking).map_err(invalid(&path))?;
+        let mut command =
+            CompileCommand::parse(&words, &directory, Some(&file)).map_err(invalid(&path))?;
+        // The generated build files optimise unless they are told not to.
+        if !command.flags.options.iter().any(|option| option.starts_with("-O")) {
+            command.flags.options.insert(0, "-O0".into());
+        }
+        let commands = database.entry(file).or_default();
+        if !commands.iter().any(|known| is_same_configuration(known, &command)) {
+            commands.push(command);
         }
     }
     if database.is_empty() {
@@ -46,22 +53,13 @@ pub fn read(path: &Path) -> Result<Database> {
     Ok(database)
 }
 
-/// `-isystem` folders are left out: their headers belong to libraries, not to the program.
-fn flags_of(arguments: &[String], directory: &Path) -> Flags {
-    let mut flags = Flags::default();
-    let mut arguments = arguments.iter().map(String::as_str);
-    while let Some(argument) = arguments.next() {
-        let split = |option| Some((option, argument.strip_prefix(option)?));
-        let Some((option, joined)) = ["-I", "-iquote", "-D", "-U"].into_iter().find_map(split)
-        else {
-            continue;
-        };
-        let value = if joined.is_empty() { arguments.next().unwrap_or_default() } else { joined };
-        match option {
-            "-D" => flags.macros.push(MacroFlag::Define(value.to_owned())),
-            "-U" => flags.macros.push(MacroFlag::Undefine(value.to_owned())),
-            _ => flags.include_dirs.push(resolve(&directory.join(value))),
-        }
-    }
-    flags
+/// A library is often compiled twice, once with `-fPIC`.
+fn is_same_configuration(left: &CompileCommand, right: &CompileCommand) -> bool {
+    let essence = |command: &CompileCommand| {
+        let mut flags = command.flags.clone();
+        flags.options.retain(|option| !["-fpic", "-fpie"].contains(&&*option.to_lowercase()));
+        flags.link.clear();
+        (command.language, flags)
+    };
+    essence(left) == essence(right)
 }

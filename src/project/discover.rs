@@ -9,8 +9,8 @@ use walkdir::WalkDir;
 use super::database::Database;
 use super::error::{Error, Result};
 use super::{Layout, Request, manifest};
-use crate::preprocess::Flags;
 use crate::source::Language;
+use crate::toolchain::CompileCommand;
 
 #[derive(Default)]
 pub struct Found {
@@ -22,8 +22,10 @@ pub struct Found {
 /// A file that is a translation unit, unless another one turns out to include it.
 pub struct Candidate {
     pub path: PathBuf,
+    /// The one that its name gives.
     pub language: Language,
-    pub flags: Flags,
+    /// Its first entry in the compile database.
+    pub command: Option<CompileCommand>,
     /// It was asked for by name, not found in a folder.
     pub is_named: bool,
     pub configurations: usize,
@@ -115,11 +117,15 @@ impl Found {
             if database.is_some() && listed.is_none() && !is_named {
                 unlisted += 1;
             } else if seen.insert(path.canonicalize().unwrap_or_else(|_| path.clone())) {
-                let mut flags = listed.and_then(<[_]>::first).cloned().unwrap_or_default();
-                flags.include_dirs.splice(..0, request.flags.include_dirs.iter().cloned());
-                flags.macros.extend(request.flags.macros.iter().cloned());
+                let command = listed.and_then(<[_]>::first).cloned();
                 let (path, configurations) = (path.clone(), listed.map_or(1, <[_]>::len));
-                self.candidates.push(Candidate { path, language, flags, is_named, configurations });
+                self.candidates.push(Candidate {
+                    path,
+                    language,
+                    command,
+                    is_named,
+                    configurations,
+                });
             }
         }
         if unlisted > 0 {
@@ -128,7 +134,7 @@ impl Found {
     }
 }
 
-fn configurations<'d>(database: &'d Database, path: &Path) -> Option<&'d [Flags]> {
+fn configurations<'d>(database: &'d Database, path: &Path) -> Option<&'d [CompileCommand]> {
     database.get(path).or_else(|| database.get(&path.canonicalize().ok()?)).map(Vec::as_slice)
 }
 

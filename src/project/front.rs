@@ -1,9 +1,11 @@
 //! Preprocesses and parses every unit, in parallel.
 
 use std::collections::HashSet;
+use std::sync::Arc;
 
 use rayon::prelude::*;
 
+use super::compilers::{Configuration, Configurator};
 use super::discover::Candidate;
 use super::error::{Error, Result};
 use super::read::Disk;
@@ -12,6 +14,7 @@ use crate::diagnostic::{Diagnostic, Severity, codes};
 use crate::preprocess::{self, Flags, Inclusion, Unit};
 use crate::source::{FileId, Language, SourceMap, Span};
 use crate::syntax::{self, Tree};
+use crate::toolchain::Compiler;
 
 /// Watches the front end at work.
 pub trait Observer: Sync {
@@ -24,6 +27,8 @@ pub struct SourceUnit {
     pub file: FileId,
     pub language: Language,
     pub flags: Flags,
+    #[allow(dead_code, reason = "for the build files")]
+    pub compiler: Arc<Compiler>,
     pub headers: Vec<FileId>,
     pub inclusions: Vec<Inclusion>,
     pub uses_mpi: bool,
@@ -56,13 +61,17 @@ struct Parsed {
 /// A bad file stops the run only if it was asked for by name, or if no other is left.
 pub fn read_all(
     candidates: &[Candidate],
+    configurator: &Configurator,
     layout: &Layout,
     sources: &SourceMap,
     observer: &dyn Observer,
 ) -> Result<Front> {
     observer.start(candidates.len());
     let disk = Disk { layout, sources };
-    let results: Vec<_> = candidates.par_iter().map(|each| read(each, &disk, observer)).collect();
+    let configure = |it: &Candidate| configurator.configure(it.language, it.command.as_ref());
+    let configurations: Vec<_> = candidates.par_iter().map(configure).collect::<Result<_>>()?;
+    let configured = candidates.par_iter().zip(configurations);
+    let results: Vec<_> = configured.map(|(each, how)| read(each, how, &disk, observer)).collect();
     let included = included_by_others(results.iter().flatten());
     let mut front = Front::default();
     for (candidate, result) in candidates.iter().zip(results) {
@@ -96,10 +105,14 @@ fn included_by_others<'p>(all: impl Iterator<Item = &'p Parsed>) -> HashSet<File
         .collect()
 }
 
-fn read(candidate: &Candidate, disk: &Disk, observer: &dyn Observer) -> Result<Parsed> {
+fn read(
+    candidate: &Candidate,
+    Configuration { language, flags, compiler }: Configuration,
+    disk: &Disk,
+    observer: &dyn Observer,
+) -> Result<Parsed> {
     let file = disk.load_unit(&candidate.path)?;
-    let mut unit =
-        preprocess::preprocess(file, candidate.language, &candidate.flags, disk.sources, disk);
+    let mut unit = preprocess::preprocess(file, language, &flags, &compiler, disk.sources, disk);
     observer.preprocessed(&unit);
     if is_converted(&unit, disk.sources) {
         return Err(Error::AlreadyConverted(disk.layout.name(&candidate.path)));
@@ -108,8 +121,9 @@ fn read(candidate: &Candidate, disk: &Disk, observer: &dyn Observer) -> Result<P
     diagnostics.extend(several_configurations(candidate, file));
     let summary = SourceUnit {
         file,
-        language: candidate.language,
-        flags: candidate.flags.clone(),
+        language,
+        flags,
+        compiler,
         headers: unit.headers.clone(),
         inclusions: std::mem::take(&mut unit.inclusions),
         uses_mpi: unit.system_headers.iter().any(|header| &**header == "mpi.h"),

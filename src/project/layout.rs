@@ -7,6 +7,7 @@ use path_clean::PathClean;
 use super::error::{Error, Result, at};
 use super::{Request, SourceUnit};
 use crate::source::SourceMap;
+pub use crate::source::resolve;
 
 /// The part of the output folder that belongs to omp2gpu.
 pub const OWN_FOLDER: &str = "omp2gpu";
@@ -44,7 +45,7 @@ impl Layout {
         for unit in units {
             let headers = unit.files().map(|file| self.absolute(&sources.file(file).path));
             for header in headers.filter(|header| !header.starts_with(&self.root)) {
-                let searched = unit.flags.include_dirs.iter();
+                let searched = unit.flags.header_dirs();
                 folders.extend(searched.filter(|folder| header.starts_with(folder)).cloned());
                 folders.push(header.with_file_name(""));
             }
@@ -92,18 +93,6 @@ pub fn existing(path: &Path) -> Result<PathBuf> {
         return Err(Error::Special(path.to_owned()));
     }
     Ok(resolve(&std::path::absolute(path).map_err(at(path))?))
-}
-
-/// Removes `.` and `..`. Symbolic links keep their names unless a `..` leads out of one.
-pub fn resolve(path: &Path) -> PathBuf {
-    let clean = path.clean();
-    if !path.components().any(|part| part == Component::ParentDir) {
-        return clean;
-    }
-    match path.canonicalize() {
-        Ok(real) if clean.canonicalize().ok().as_ref() != Some(&real) => real,
-        _ => clean,
-    }
 }
 
 pub fn root_of(paths: &[PathBuf]) -> PathBuf {

@@ -2,6 +2,7 @@
 
 mod build;
 mod choices;
+mod compilers;
 mod database;
 mod discover;
 mod error;
@@ -27,7 +28,7 @@ pub use error::{Error, Result, at};
 pub use front::{Observer, SourceUnit};
 pub use layout::{Layout, Placement};
 pub use output::{Content, Output};
-pub use settings::{FloatingPoint, Request};
+pub use settings::{CompilerOptions, FloatingPoint, Request};
 pub use write::{Written, replace, undo, write};
 
 use crate::diagnostic::{Diagnostic, Severity};
@@ -58,9 +59,11 @@ impl Project {
     pub fn load(request: Request, placement: Placement, observer: &dyn Observer) -> Result<Self> {
         let database = request.database.as_deref().map(database::read).transpose()?;
         let layout = Layout::new(&request, placement)?;
-        let found = discover::discover(&request, &layout, database.as_ref())?;
+        let mut found = discover::discover(&request, &layout, database.as_ref())?;
         let sources = SourceMap::default();
-        let front = front::read_all(&found.candidates, &layout, &sources, observer)?;
+        let configurator = compilers::Configurator::new(&request, &layout.absolute(".".as_ref()))?;
+        let front = front::read_all(&found.candidates, &configurator, &layout, &sources, observer)?;
+        found.notices.extend(configurator.into_notices());
         let (program, findings) = crate::sema::analyse(front.trees, &sources);
         Ok(Project {
             choices: Choices::load(layout.root())?,

@@ -175,6 +175,7 @@ impl<'a, 't> Typer<'a, 't> {
         self.shared.program.units.push(ir::Unit {
             file: tree.unit.file,
             language: tree.unit.language,
+            semantics: tree.unit.semantics.clone(),
             assumptions: tree.unit.assumptions.clone(),
             closing_assumptions: tree.unit.closing_assumptions.clone(),
             comments: tree.unit.comments.clone(),

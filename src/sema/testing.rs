@@ -27,6 +27,7 @@ pub fn analysed(files: &[(&str, &str)]) -> (Program, SourceMap, Vec<Diagnostic>)
             file,
             language,
             &Flags::default(),
+            &crate::toolchain::Compiler::assumed(language, &Flags::default()),
             &sources,
             &sources,
         )))

@@ -19,7 +19,7 @@ use crate::source::{FileId, Language, SourceMap};
 fn written_cases_match_gcc() {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("src/preprocess/tests/cases");
     let include_dirs = vec![folder.join("include/first"), folder.join("include/second")];
-    let flags = Flags { include_dirs, macros: Vec::new() };
+    let flags = Flags { include_dirs, ..Flags::default() };
     for entry in fs::read_dir(&folder).unwrap() {
         let path = entry.unwrap().path();
         if path.is_file() {
@@ -130,7 +130,8 @@ fn language(path: &Path) -> Language {
 
 fn by_us(path: &Path, flags: &Flags) -> Option<String> {
     let disk = Disk(SourceMap::default());
-    let unit = preprocess(disk.load(path)?, language(path), flags, &disk.0, &disk);
+    let compiler = crate::toolchain::Compiler::assumed(language(path), flags);
+    let unit = preprocess(disk.load(path)?, language(path), flags, &compiler, &disk.0, &disk);
     let (mut pieces, mut done) = (Vec::new(), 0);
     for pragma in &unit.pragmas {
         let code = spelled(&unit.tokens[done..pragma.before]);

@@ -26,6 +26,7 @@ pub use walk::*;
 
 use crate::preprocess::Assumption;
 use crate::source::{FileId, Language, Span};
+use crate::toolchain::Semantics;
 
 pub type Name = Arc<str>;
 
@@ -90,6 +91,8 @@ impl Program {
 pub struct Unit {
     pub file: FileId,
     pub language: Language,
+    /// What its compiler and flags make of the language.
+    pub semantics: Semantics,
     pub assumptions: Vec<Assumption>,
     pub closing_assumptions: Vec<Name>,
     pub comments: Vec<Span>,

@@ -1,0 +1,108 @@
+//! Gives each source file its language, its flags and its compiler.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+
+use super::Request;
+use super::error::Result;
+use crate::emit::Target;
+use crate::source::Language;
+use crate::toolchain::{CompileCommand, Compiler, Compilers, Defaults, Failure, Flags};
+
+pub struct Configuration {
+    pub language: Language,
+    pub flags: Flags,
+    pub compiler: Arc<Compiler>,
+}
+
+pub struct Configurator<'r> {
+    request: &'r Request,
+    /// The commands in `CC` and `CXX`.
+    environment: [CompileCommand; 2],
+    usual: [OnceLock<Vec<PathBuf>>; 2],
+    compilers: Compilers,
+    notices: Mutex<BTreeSet<String>>,
+}
+
+impl<'r> Configurator<'r> {
+    pub fn new(request: &'r Request, here: &Path) -> Result<Self> {
+        let environment = |language| Defaults::of_environment(language, here);
+        Ok(Configurator {
+            request,
+            environment: [environment(Language::C)?, environment(Language::Cxx)?],
+            usual: Default::default(),
+            compilers: Compilers::default(),
+            notices: Mutex::default(),
+        })
+    }
+
+    /// `by_name` is the language that the file's name gives, and `listed` its entry in the database.
+    pub fn configure(
+        &self,
+        by_name: Language,
+        listed: Option<&CompileCommand>,
+    ) -> Result<Configuration> {
+        let named = |language| self.request.defaults(language).named.as_ref();
+        let command = listed.or(named(by_name)).unwrap_or(&self.environment[by_name as usize]);
+        let language = self.request.language.or(command.language).unwrap_or(by_name);
+        let mut flags = command.flags.clone();
+        if let (Some(_), Some(named)) = (listed, named(language)) {
+            flags.overlay(&named.flags);
+        }
+        flags.overlay(&self.request.defaults(language).flags);
+        flags.overlay(&self.request.flags);
+        let insisted = named(language).or(named(by_name)).and_then(|it| it.program.as_ref());
+        let compiler = match insisted {
+            Some(program) => self.compilers.ask(program, language, &flags)?,
+            None => self.first_that_answers(command.program.as_ref(), language, &flags)?,
+        };
+        Ok(Configuration { language, flags, compiler })
+    }
+
+    pub fn into_notices(self) -> BTreeSet<String> {
+        self.notices.into_inner().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// A database may come from another machine, so its compiler need not be here.
+    fn first_that_answers(
+        &self,
+        wanted: Option<&PathBuf>,
+        language: Language,
+        flags: &Flags,
+    ) -> Result<Arc<Compiler>> {
+        let must_offload = self.request.target == Some(Target::OmpOffload);
+        let usual =
+            self.usual[language as usize].get_or_init(|| Defaults::usual(language, must_offload));
+        let of_environment = self.environment[language as usize].program.as_ref();
+        let (mut unusable, mut rejection) = (None, None);
+        for program in wanted.into_iter().chain(of_environment).chain(usual) {
+            match self.compilers.ask(program, language, flags) {
+                Ok(compiler) => {
+                    let instead = |why| format!("{why}; `{}` is asked instead", program.display());
+                    self.note(unusable.map(instead));
+                    return Ok(compiler);
+                }
+                Err(failure @ Failure::Rejects(..)) if wanted == Some(program) => {
+                    return Err(failure.into());
+                }
+                Err(failure) if wanted == Some(program) => unusable = Some(failure),
+                Err(failure @ Failure::Rejects(..)) => rejection = rejection.or(Some(failure)),
+                Err(Failure::Absent(..) | Failure::Unreadable(_)) => {}
+            }
+        }
+        if let (None, Some(rejection)) = (&unusable, rejection) {
+            return Err(rejection.into());
+        }
+        let why = unusable.map_or("no compiler was found".into(), |failure| failure.to_string());
+        self.note(Some(format!(
+            "{why}; gcc 12 on a 64-bit Linux is assumed, with the standard headers alone \
+             (name a compiler with --cc and --cxx)"
+        )));
+        Ok(Arc::new(Compiler::assumed(language, flags)))
+    }
+
+    fn note(&self, notice: Option<String>) {
+        self.notices.lock().unwrap_or_else(PoisonError::into_inner).extend(notice);
+    }
+}

@@ -1,0 +1,19 @@
+//! The user's compiler and flags, which decide what the sources mean.
+//!
+//! `command` sorts the words of a compile command into [`Flags`], `choice` picks a compiler where
+//! no command names one, `compiler` asks it for its macros and header folders, and `semantics`
+//! draws from both what later stages must know.
+
+mod choice;
+mod command;
+mod compiler;
+mod flags;
+mod semantics;
+
+pub use choice::Defaults;
+pub use command::{BadCommand, CompileCommand};
+pub use compiler::{Compiler, Compilers, Failure};
+pub use flags::{Flags, MacroFlag};
+#[allow(unused_imports, reason = "for the stages that follow one compiler's choices")]
+pub use semantics::Family;
+pub use semantics::Semantics;
