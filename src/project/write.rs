@@ -6,7 +6,7 @@
 
 use std::fs;
 use std::io::Write;
-use std::os::unix::fs::PermissionsExt;
+use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
 use itertools::Itertools;
@@ -145,7 +145,15 @@ fn stage<'o>(
 fn put(content: &Content, there: &Path) -> std::io::Result<()> {
     match content {
         Content::Copy(original) => fs::copy(original, there).map(drop),
-        Content::Generated(bytes) => fs::write(there, bytes),
+        Content::Generated(bytes) => {
+            let mode = if bytes.starts_with(b"#!") { 0o777 } else { 0o666 };
+            fs::File::options()
+                .write(true)
+                .create_new(true)
+                .mode(mode)
+                .open(there)?
+                .write_all(bytes)
+        }
         Content::Edited { original, bytes } => fs::write(there, bytes)
             .and_then(|()| fs::set_permissions(there, original.metadata()?.permissions())),
     }

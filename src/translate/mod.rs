@@ -2,6 +2,7 @@
 
 mod in_place;
 mod loops;
+pub mod origins;
 mod result;
 mod serial;
 mod targets;
@@ -70,6 +71,7 @@ pub fn translate(
         edits: inserter.finish(),
         files,
         host_accesses,
+        origins: if needs_runtime { origins::collect(&facts, &loops) } else { Default::default() },
     };
     rewritten.into_iter().for_each(|rewritten| rewritten.report(&mut translation));
     Ok(translation)

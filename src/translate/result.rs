@@ -37,6 +37,8 @@ pub struct Translation {
     pub files: Vec<GeneratedFile>,
     /// The places where host code may make data move.
     pub host_accesses: Vec<Movement>,
+    #[serde(skip)]
+    pub origins: super::origins::Origins,
 }
 
 impl Translation {
