@@ -60,6 +60,19 @@ impl<'p> Canonical<'p> {
         is_int && self.ascends() && !self.subtracts
     }
 
+    /// Whether the test comes out the same on the counter and the bound as signed 64-bit numbers.
+    pub fn compares_as_signed(&self, program: &Program) -> bool {
+        let (Type::Int(counter), Type::Int(compared)) = (&program[self.var].ty, &self.bound.ty)
+        else {
+            return true;
+        };
+        let starts_at_zero_or_above =
+            !counter.signed || program.constant_int(self.first).is_some_and(|first| first >= 0);
+        compared.signed
+            || (!counter.signed && compared.bytes < 8)
+            || (self.ascends() && starts_at_zero_or_above)
+    }
+
     pub fn includes_bound(&self) -> bool {
         matches!(self.relation, BinaryOp::Le | BinaryOp::Ge)
     }

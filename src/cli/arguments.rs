@@ -133,7 +133,7 @@ pub struct Inputs {
     /// Leave out the files and folders that match
     #[arg(long, value_name = "GLOB")]
     pub exclude: Vec<String>,
-    /// How to round floating-point arithmetic [default: fused]
+    /// How to round floating-point arithmetic [default: as the original's build does]
     #[arg(long, value_name = "MODE")]
     pub fp: Option<FloatingPoint>,
     /// Leave every loop without a pragma on the CPU, even if that costs copies

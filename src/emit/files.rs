@@ -11,7 +11,7 @@ use super::exports::{self, Ending, Exports};
 use super::text::{self, in_comment};
 use super::{launcher, verified};
 use crate::emit::{GeneratedFile, Role};
-use crate::kernel::ir::{Feature, FunctionKind, Module, Ty};
+use crate::kernel::ir::{Feature, FunctionKind, Module, Rounding, Ty};
 use crate::kernel::plan::Plan;
 use crate::sema::ir::UnitId;
 use crate::source::Span;
@@ -29,7 +29,6 @@ pub struct Entry<'a> {
 pub struct Files<'a> {
     pub exports: &'a Exports<'a>,
     pub dialect: &'static Dialect,
-    pub strict_fp: bool,
     pub unit: UnitId,
 }
 
@@ -105,7 +104,7 @@ impl Files<'_> {
         let values = json!({
             "launchers": self.exports.units.name(self.unit, "launch.c"),
             "symbol": self.symbol(),
-            "strict_fp": self.strict_fp,
+            "fuses": module.rounding == Rounding::Fused,
             "starters": super::offload::starter::starters(module, dialect),
             "has_crews": module.features.contains(&Feature::Crews),
             "has_lanes": module.features.contains(&Feature::Lanes),

@@ -16,6 +16,18 @@ pub struct Module {
     /// Callees come before their callers.
     pub functions: Vec<Function>,
     pub features: BTreeSet<Feature>,
+    pub rounding: Rounding,
+}
+
+/// Where a multiplication and an addition may be rounded as one.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+pub enum Rounding {
+    /// Nowhere, and inner sums keep their order.
+    #[default]
+    Strict,
+    /// Only where a product goes into a sum whose order changes anyway.
+    FusedIntoSums,
+    Fused,
 }
 
 /// Optional parts of a dialect's prelude.

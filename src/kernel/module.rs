@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use indexmap::{IndexMap, IndexSet};
 
-use super::ir::{Expr, Function, Module, Ty};
+use super::ir::{Expr, Function, Module, Rounding, Ty};
 use super::names::{self, Namer};
 use crate::sema::ir::{Program, RecordId, VarId};
 
@@ -43,8 +43,9 @@ pub fn user_names(program: &Program) -> Arc<Namer> {
 }
 
 impl ModuleBuilder {
-    pub fn new(users: Arc<Namer>) -> ModuleBuilder {
-        ModuleBuilder { users, ..ModuleBuilder::default() }
+    pub fn new(users: Arc<Namer>, rounding: Rounding) -> ModuleBuilder {
+        let module = Module { rounding, ..Module::default() };
+        ModuleBuilder { module, users, ..ModuleBuilder::default() }
     }
 
     /// Runs `build`, and takes back what it added if it fails.

@@ -33,6 +33,7 @@ pub use write::{Written, replace, undo, write};
 
 use crate::diagnostic::{Diagnostic, Severity};
 use crate::emit::Target;
+use crate::kernel::ir::Rounding;
 use crate::sema::ir::Program;
 use crate::source::{FileId, SourceMap};
 use crate::translate::{self, Translation};
@@ -82,12 +83,26 @@ impl Project {
     pub fn translate(&self, target: Target) -> Result<Translation> {
         let options = translate::Options {
             target,
-            strict_fp: self.request.is_strict_fp(),
+            rounding: self.rounding(),
             output_paths: self.output_paths(),
             skipped: self.skipped(),
             keeps_serial_loops: self.request.keeps_serial_loops,
         };
         Ok(translate::translate(&self.program, &self.sources, &options)?)
+    }
+
+    fn rounding(&self) -> Rounding {
+        match self.request.fp {
+            Some(FloatingPoint::Strict) => Rounding::Strict,
+            Some(FloatingPoint::Fused) => Rounding::Fused,
+            None if self.original_fuses() => Rounding::Fused,
+            None => Rounding::FusedIntoSums,
+        }
+    }
+
+    /// Whether the flags of every unit let its compiler fuse a multiplication with an addition.
+    fn original_fuses(&self) -> bool {
+        false
     }
 
     /// Whether some source file was unreadable or malformed.

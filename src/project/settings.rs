@@ -15,11 +15,10 @@ use crate::toolchain::{CompileCommand, Defaults, Flags, MacroFlag};
 const FILE_NAME: &str = "omp2gpu.toml";
 const VERSION: u32 = 1;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "kebab-case")]
 pub enum FloatingPoint {
-    /// A multiplication and an addition may be fused, as compilers do by default
-    #[default]
+    /// Kernels may fuse any multiplication with an addition, which is fastest
     Fused,
     /// Every operation is rounded by itself
     Strict,

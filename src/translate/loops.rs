@@ -18,7 +18,7 @@ use crate::diagnostic::codes::loops as codes;
 use crate::emit::call;
 use crate::emit::insert::Inserter;
 use crate::emit::units::Units;
-use crate::kernel::ir::Module;
+use crate::kernel::ir::{Module, Rounding};
 use crate::kernel::module::{self, ModuleBuilder};
 use crate::kernel::names::Namer;
 use crate::kernel::plan::{Plan, Source};
@@ -65,7 +65,11 @@ pub struct Context<'a, 'p> {
 impl<'p> Loops<'p> {
     pub fn plan(facts: &Facts<'p>, units: &Units, options: &Options) -> (Loops<'p>, HostPlan<'p>) {
         let threads = Threads::new(facts);
-        let tuning = if options.strict_fp { Tuning::Tiles } else { Tuning::TilesAndLanes };
+        let tuning = if options.rounding == Rounding::Strict {
+            Tuning::Tiles
+        } else {
+            Tuning::TilesAndLanes
+        };
         let tries_in_place = options.target == crate::emit::Target::OmpOffload;
         let (sources, has_groups) = (units.sources, !tries_in_place);
         let planner =
@@ -84,7 +88,10 @@ impl<'p> Loops<'p> {
                 .map(|decisions| {
                     (
                         decisions[0].unit,
-                        context.plan_unit(decisions, ModuleBuilder::new(users.clone())),
+                        context.plan_unit(
+                            decisions,
+                            ModuleBuilder::new(users.clone(), options.rounding),
+                        ),
                     )
                 })
                 .collect();

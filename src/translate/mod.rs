@@ -123,7 +123,7 @@ fn generate(
     let render = |id: UnitId| {
         let entry = |&(decision, plan)| entry(decision, plan, exports.program);
         let entries = by_unit.get(&id).into_iter().flatten().map(entry).collect_vec();
-        let files = Files { exports, dialect, strict_fp: options.strict_fp, unit: id };
+        let files = Files { exports, dialect, unit: id };
         let mut generated = vec![files.start_header(&entries, needs_runtime)];
         generated.extend(endings.get(&id).map(|ending| files.end_header(ending)));
         if let Some(module) = loops.modules.get(&id).filter(|_| !entries.is_empty()) {

@@ -8,13 +8,13 @@ use serde::Serialize;
 use crate::diagnostic::Diagnostic;
 use crate::emit::{Edit, Target};
 pub use crate::emit::{GeneratedFile, Movement, Role};
+use crate::kernel::ir::Rounding;
 use crate::source::{FileId, Span};
 
 #[derive(Debug)]
 pub struct Options {
     pub target: Target,
-    /// Never fuse a multiplication with an addition.
-    pub strict_fp: bool,
+    pub rounding: Rounding,
     /// Where each file that may be edited lies in the output folder. Other files stay as they are.
     pub output_paths: HashMap<FileId, PathBuf>,
     /// The file and line of each pragma whose loop the user wants left on the CPU.

@@ -42,7 +42,9 @@ impl<'p> Context<'_, 'p> {
         loops.decisions.iter().for_each(|decision| names.reserve(decision.name.clone()));
         let decide = |site: Site<'p>| {
             let (unit, name) = (self.unit_of(&site), self.launcher_name(&site, &mut names));
-            let builder = builders.entry(unit).or_insert_with(|| ModuleBuilder::new(users.clone()));
+            let builder = builders
+                .entry(unit)
+                .or_insert_with(|| ModuleBuilder::new(users.clone(), self.options.rounding));
             let first = builder.module.functions.len();
             let plan = self.planner.plan(&site, &name, builder).ok()?;
             let verdict = Verdict::Planned(Box::new(plan), first..builder.module.functions.len());
@@ -90,7 +92,13 @@ impl<'p> Context<'_, 'p> {
         // LLVM's host device loses count of a team's `single` constructs if one of them launches.
         let upsets_team = self.options.target == Target::OmpOffload
             && site.serial.is_some_and(|serial| serial.team_waits);
-        let trial = || self.planner.plan(site, "trial", &mut ModuleBuilder::new(users.clone()));
+        let trial = || {
+            self.planner.plan(
+                site,
+                "trial",
+                &mut ModuleBuilder::new(users.clone(), self.options.rounding),
+            )
+        };
         has_own_text
             && !upsets_team
             && self.captures_in(site).is_empty()

@@ -49,7 +49,9 @@ class Builds:
     def convert(self, tool: Path, target: str) -> Command:
         """Gives the build command. The programs share a folder, and so one build of the runtime."""
         output = self.folder / target
-        run([tool, "convert", *map(source, self.names), "--to", target, "-o", output])
+        # The twins are built with nvcc's default, which fuses.
+        options = ["--to", target, "--fp", "fused"]
+        run([tool, "convert", *map(source, self.names), *options, "-o", output])
         return ["make", f"-j{CORES}", "-C", output, "-f", "omp2gpu.mk"]
 
     def twin_command(self, name: str) -> Command:

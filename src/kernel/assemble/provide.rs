@@ -163,7 +163,13 @@ impl Assembler<'_, '_> {
                     .lowerer
                     .symbol_of(anchor)
                     .map_or(Expr::int(0), |symbol| self.lowerer.use_symbol(symbol));
-                anchor.cast(Ty::CHAR.pointer_in(Space::Global)).plus(gap)
+                let on_host = self.derived_param(
+                    &format!("{name}_on_host"),
+                    Derived::Value(base(root)),
+                    parts,
+                );
+                let bytes = Ty::CHAR.pointer_in(Space::Global);
+                on_host.choose(anchor.cast(bytes).plus(gap), Expr::int(0))
             }
             // Nothing is reached through it, so its value on the host will do.
             _ => {

@@ -3,6 +3,8 @@
 use super::stmt::scoped_after;
 use super::{Lowered, Lowerer, Symbol};
 use crate::analysis::canonical::Canonical;
+use crate::diagnostic::codes::loops as codes;
+use crate::kernel::checks::refuse;
 use crate::kernel::ir::{Axis, Expr, Stmt, Ty, prelude};
 use crate::kernel::roles::Role;
 use crate::sema::ir::{self as sema, BinaryOp, IntType, Type, UnaryOp};
@@ -28,7 +30,9 @@ impl Lowerer<'_, '_> {
         axis: Axis,
         body: Option<Vec<Stmt>>,
     ) -> Lowered<Vec<Stmt>> {
-        let Some(form) = Canonical::of(stmt) else { return Ok(Vec::new()) };
+        let form = Canonical::of(stmt).ok_or_else(|| {
+            refuse(&codes::NOT_CANONICAL, stmt.span(), "this is not a loop that counts")
+        })?;
         let is_numbered = stmt.id == self.nest.outer().id && self.numbers_iterations();
         let body = body.map_or_else(|| self.block(form.body), Ok)?;
         let [thread, threads] = self.sharers(stmt, axis);
@@ -117,13 +121,10 @@ impl Lowerer<'_, '_> {
         let is_huge = |part: &sema::Expr| {
             self.program.constant_int(part).is_some_and(|value| value.abs() >= 1 << 40)
         };
-        match self.program[form.var].ty {
-            Type::Int(IntType::LONG) => {
-                !form.header_exprs().any(|expr| sema::Node::Expr(expr).any_expr(is_huge))
-            }
-            Type::Int(int) => int != IntType::SIZE,
-            _ => false,
-        }
+        let Type::Int(int) = self.program[form.var].ty else { return false };
+        let is_wide = int == IntType::LONG
+            && form.header_exprs().any(|expr| sema::Node::Expr(expr).any_expr(is_huge));
+        int != IntType::SIZE && !is_wide && form.compares_as_signed(self.program)
     }
 
     fn numbers_iterations(&self) -> bool {
@@ -216,10 +217,14 @@ impl Lowerer<'_, '_> {
         );
         let (first, bound, step) =
             (self.typed(form.first)?, self.typed(form.bound)?, self.signed_step(form)?);
+        let start = match form.bound.ty {
+            Type::Int(int) if *ty != form.bound.ty => first.clone().cast(Ty::Int(int)),
+            _ => first.clone(),
+        };
         let (low, high, size) = if form.ascends() {
-            (first.clone(), bound, step.clone())
+            (start, bound, step.clone())
         } else {
-            (bound, first.clone(), negated(step.clone()))
+            (bound, start, negated(step.clone()))
         };
         let widened = |end: Expr| if ty.is_pointer() { end } else { end.cast(Ty::ULONG) };
         let distance = self.difference(widened(high.clone()), widened(low.clone()), ty)?;
@@ -231,7 +236,13 @@ impl Lowerer<'_, '_> {
             }
             (true, false) => distance.op(BinaryOp::Div, size).plus(Expr::int(1)),
         };
-        let runs = low.op(if form.includes_bound() { BinaryOp::Le } else { BinaryOp::Lt }, high);
+        let relation = match form.relation {
+            // Such a counter may pass zero on its way to the bound.
+            BinaryOp::Ne if form.bound.ty == Type::SIZE => BinaryOp::Ne,
+            _ if form.includes_bound() => BinaryOp::Le,
+            _ => BinaryOp::Lt,
+        };
+        let runs = low.op(relation, high);
         let setup = vec![Stmt::declare(&trips, Ty::LONG, Some(runs.choose(count, Expr::int(0))))];
         let value = first.plus(self.scaled(Expr::name(&index).times(step), ty, form.first)?);
         Ok(Stride {

@@ -8,6 +8,7 @@ mod caches;
 mod call;
 mod crew;
 mod expr;
+mod fusing;
 mod grid;
 mod helpers;
 mod init;

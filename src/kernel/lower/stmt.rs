@@ -164,7 +164,7 @@ impl Lowerer<'_, '_> {
                 .filter(|atomic| self.is_shared_place(atomic.target))
             {
                 Some(atomic) => stmts.extend(self.atomic(atomic)?),
-                None => stmts.push(Stmt::Expr(self.expr(part)?)),
+                None => stmts.push(Stmt::Expr(self.fused_or_plain(part)?)),
             }
         }
         stmts.retain(|stmt| !matches!(stmt, Stmt::Expr(Expr::Cast(_, inner)) if matches!(**inner, Expr::Int(..))));

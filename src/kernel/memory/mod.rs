@@ -2,6 +2,7 @@
 //! where, how much of each allocation is needed, and of what every thread needs a copy.
 
 mod copies;
+mod edges;
 mod hoist;
 mod interleaving;
 mod links;
@@ -31,7 +32,7 @@ use super::plan::MemoryUse;
 use super::roles::{Role, Roles};
 use super::thread_number::ByNumber;
 use crate::analysis::bounds::Bounds;
-use crate::analysis::footprint::{self, Mode, Range, Usage};
+use crate::analysis::footprint::{self, Mode, Usage};
 use crate::analysis::pointers::ObjectSet;
 use crate::analysis::poly::{Atom, Poly};
 use crate::analysis::symbolic::{Access, LoopId, Root, Trace};
@@ -223,26 +224,6 @@ impl<'a, 'p> Memory<'a, 'p> {
             }
         }
         usages
-    }
-
-    /// Pointers that are compared must be moved to the device alike, also if one is never followed.
-    fn relate_compared(&mut self) -> Result<(), Refusal> {
-        let span = self.nest.site.pragma();
-        for (a, b) in &self.trace.compared {
-            let (Some(a), Some(b)) = (self.region(a, span)?, self.region(b, span)?) else {
-                continue;
-            };
-            for (idle, other) in [(a, b), (b, a)] {
-                let (is_idle, anchor) = (!self.regions[idle].is_shared(), &self.regions[other]);
-                if is_idle && anchor.is_shared() && !anchor.is_set && !self.regions[idle].is_set {
-                    self.regions[idle].relative_to.get_or_insert(other);
-                } else if is_idle && (anchor.is_set || self.regions[idle].is_set) {
-                    let range = Range::span(Poly::default(), Poly::constant(1), false);
-                    self.regions[idle].usages.push(Usage { mode: Mode::Read, range: Some(range) });
-                }
-            }
-        }
-        Ok(())
     }
 
     pub fn objects(&self, region: &Region) -> ObjectSet {

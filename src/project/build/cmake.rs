@@ -14,6 +14,7 @@ const TEMPLATE: &str = include_str!("../../../templates/build/omp2gpu.cmake.tera
 struct Module {
     target: Option<Target>,
     strict_fp: bool,
+    fuses: bool,
     uses_mpi: bool,
     wrapped: Vec<&'static str>,
     runtime: Vec<String>,
@@ -43,6 +44,7 @@ impl Build {
         let module = Module {
             target: self.target,
             strict_fp: self.strict_fp,
+            fuses: self.fuses,
             wrapped: self.runtime.wrapped_functions(),
             uses_mpi: self.uses_mpi,
             runtime: self.runtime_sources.clone(),

@@ -19,6 +19,7 @@ const TEMPLATE: &str = include_str!("../../../templates/build/omp2gpu.mk.tera");
 struct Makefile {
     target: Option<Target>,
     strict_fp: bool,
+    fuses: bool,
     uses_mpi: bool,
     has_cxx: bool,
     /// Empty, unless a program is named `all` or `clean`.
@@ -71,6 +72,7 @@ impl Build {
         let makefile = Makefile {
             target: self.target,
             strict_fp: self.strict_fp,
+            fuses: self.fuses,
             uses_mpi: self.uses_mpi,
             has_cxx: self.units.iter().any(|unit| unit.language == Language::Cxx),
             goal_prefix: if self.programs.iter().any(is_a_goal) { "omp2gpu-" } else { "" },

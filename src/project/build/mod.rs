@@ -16,6 +16,7 @@ use super::{Placement, Project, SourceUnit};
 use crate::analysis::library;
 use crate::emit::Target;
 use crate::emit::dialect::Dialect;
+use crate::kernel::ir::Rounding;
 use crate::preprocess::MacroFlag;
 use crate::source::{FileId, Language};
 use crate::translate::{GeneratedFile, Role, Translation};
@@ -28,6 +29,8 @@ pub struct Build {
     /// `None` builds the unconverted sources.
     target: Option<Target>,
     strict_fp: bool,
+    /// The compiler of the kernels may fuse a multiplication with an addition.
+    fuses: bool,
     uses_mpi: bool,
     libraries: Vec<String>,
     units: Vec<Unit>,
@@ -88,6 +91,7 @@ impl Build {
         Ok(Build {
             target,
             strict_fp: project.request.is_strict_fp(),
+            fuses: project.rounding() == Rounding::Fused,
             uses_mpi,
             libraries: project.request.libraries.iter().map(spell).try_collect()?,
             units: units.into_iter().map(describe).try_collect()?,

@@ -1,0 +1,73 @@
+//! Fuses a product into a sum whose order changes anyway, where the compiler may fuse nothing.
+
+use super::{Lowered, Lowerer};
+use crate::analysis::effects::is_pure;
+use crate::analysis::idioms::{Combine, Update};
+use crate::analysis::symbolic::Loop;
+use crate::kernel::ir::{Expr, Rounding};
+use crate::kernel::mapping::{Store, Sum};
+use crate::kernel::memory::Start;
+use crate::kernel::roles::Role;
+use crate::sema::ir::{self as sema, BinaryOp, ExprKind, FloatType, ReductionOp, Type, UnaryOp};
+
+impl Lowerer<'_, '_> {
+    /// Lowers an expression whose value is not used.
+    pub(super) fn fused_or_plain(&mut self, expr: &sema::Expr) -> Lowered<Expr> {
+        let Some((target, op, [a, b])) = self.product_into_reordered_sum(expr) else {
+            return self.expr(expr);
+        };
+        let (sum, a, b) = (self.expr(target)?, self.typed(a)?, self.typed(b)?);
+        let a = if op == BinaryOp::Sub { Expr::Unary(UnaryOp::Negate, Box::new(a)) } else { a };
+        let single = target.ty == Type::Float(FloatType::Float);
+        let fused = Expr::Math { name: "fma".into(), single, args: vec![a, b, sum.clone()] };
+        Ok(sum.assign(None, fused))
+    }
+
+    fn product_into_reordered_sum<'e>(
+        &self,
+        expr: &'e sema::Expr,
+    ) -> Option<(&'e sema::Expr, BinaryOp, [&'e sema::Expr; 2])> {
+        (self.builder.module.rounding == Rounding::FusedIntoSums).then_some(())?;
+        let Update { target, combine, operand, .. } = Update::of_expr(self.program, expr)?;
+        let (Combine::Op(op @ (BinaryOp::Add | BinaryOp::Sub)), product) = (combine, operand?)
+        else {
+            return None;
+        };
+        let ExprKind::Binary(BinaryOp::Mul, a, b) = &product.kind else { return None };
+        let fuses = matches!(target.ty, Type::Float(_))
+            && product.ty == target.ty
+            && is_pure(self.program, target)
+            && (self.is_reduced(target) || self.is_shared_out(expr, target));
+        fuses.then_some((target, op, [a, b]))
+    }
+
+    /// Whether each thread has a part of this sum, by the directive.
+    fn is_reduced(&self, place: &sema::Expr) -> bool {
+        let is_sum = |op: &ReductionOp| matches!(op, ReductionOp::Add);
+        if let Some(Role::Reduced(op)) = place.as_var().and_then(|var| self.roles.role(var)) {
+            return is_sum(op);
+        }
+        self.memory.regions.iter().any(|region| {
+            let start = region.copy.as_ref().map(|copy| &copy.start);
+            matches!(start, Some(Start::Identity(op)) if is_sum(op))
+                && region.accesses.iter().any(|access| access.expr.id == place.id && access.exact)
+        })
+    }
+
+    /// Whether `update` belongs to a sum that the lanes of a row or the threads of a group share.
+    fn is_shared_out(&self, update: &sema::Expr, place: &sema::Expr) -> bool {
+        let phases = self.mapping.crew.iter().flat_map(|crew| &crew.phases);
+        let of_lanes = self.mapping.sums.iter().filter(|_| self.mapping.lanes.is_some());
+        let holds_place = |sum: &Sum| match &sum.store {
+            Store::Scalar(var) | Store::Array(var, _) => place.enclosing_var() == Some(*var),
+            Store::Place(_, nodes) => nodes.contains(&place.id),
+        };
+        of_lanes.chain(phases.map(|(stmt, phase)| (stmt, &phase.sums))).any(|(stmt, sums)| {
+            let holds_update = |each: &Loop| {
+                each.stmt.id == *stmt
+                    && sema::Node::Stmt(each.stmt).any_expr(|part| part.id == update.id)
+            };
+            sums.iter().any(holds_place) && self.memory.trace.loops.iter().any(holds_update)
+        })
+    }
+}
