@@ -46,7 +46,15 @@ pub fn preprocess(
 
 /// The tokens of a file, with no directive obeyed and no macro expanded.
 pub fn tokenize(file: FileId, sources: &SourceMap) -> Vec<Token> {
+    tokenize_lines(file, sources).concat()
+}
+
+/// The same tokens, by logical line.
+pub fn tokenize_lines(file: FileId, sources: &SourceMap) -> Vec<Vec<Token>> {
     let mut symbols = symbol::Symbols::default();
     let lexed = lexer::lex(&sources.file(file).bytes, Language::C, &mut symbols);
-    lexed.lexemes.iter().map(|lexeme| lexeme.token(lexeme.span(file), &mut symbols)).collect()
+    let lines = lexed.lexemes.chunk_by(|_, next| !next.starts_line);
+    lines
+        .map(|line| line.iter().map(|it| it.token(it.span(file), &mut symbols)).collect())
+        .collect()
 }
