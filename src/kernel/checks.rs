@@ -37,6 +37,32 @@ pub const DEFERRED: &[&str] = &[
     "__omp2gpu_assert",
 ];
 
+/// The clauses without a form of their own that are hints, or that `target` and `schedule` follow.
+const KNOWN_CLAUSES: &[&str] = &[
+    "aligned",
+    "allocate",
+    "bind",
+    "defaultmap",
+    "depend",
+    "device",
+    "dist_schedule",
+    "final",
+    "grainsize",
+    "has_device_addr",
+    "is_device_ptr",
+    "mergeable",
+    "nontemporal",
+    "num_tasks",
+    "num_teams",
+    "order",
+    "priority",
+    "proc_bind",
+    "safelen",
+    "simdlen",
+    "thread_limit",
+    "untied",
+];
+
 pub fn refuse(code: &'static Code, span: Span, message: impl Into<String>) -> Refusal {
     Box::new(Diagnostic::warning(code, span, message))
 }
@@ -67,8 +93,10 @@ pub fn check_site(site: &Site) -> Result<(), Refusal> {
             return Err(Box::new(problem.clone()));
         }
     }
-    if site.clauses().any(|clause| matches!(clause, Clause::Ordered)) {
-        return Err(refuse(&codes::ORDERED, site.pragma(), "the loop is `ordered`"));
+    site.clauses().try_for_each(|clause| check_clause(clause, site.pragma()))?;
+    if is_bound_to_thread(site) {
+        let message = "each thread runs all iterations of this `loop`";
+        return Err(refuse(&codes::UNSUPPORTED, site.pragma(), message));
     }
     let teams =
         site.enclosing_constructs().filter(|construct| construct.has(LeafKind::Parallel)).count();
@@ -83,6 +111,50 @@ pub fn check_site(site: &Site) -> Result<(), Refusal> {
         ));
     }
     Ok(())
+}
+
+fn check_clause(clause: &Clause, pragma: Span) -> Result<(), Refusal> {
+    match clause {
+        Clause::Ordered => Err(refuse(&codes::ORDERED, pragma, "the loop is `ordered`")),
+        Clause::Other { name, .. } if !KNOWN_CLAUSES.contains(&&**name) => {
+            Err(refuse(&codes::UNSUPPORTED, pragma, format!("`{name}` is not translated")))
+        }
+        Clause::Other { .. }
+        | Clause::Shared(_)
+        | Clause::Private(_)
+        | Clause::Firstprivate(_)
+        | Clause::Lastprivate { .. }
+        | Clause::Linear { .. }
+        | Clause::Reduction { .. }
+        | Clause::Default(_)
+        | Clause::Copyin(_)
+        | Clause::Copyprivate(_)
+        | Clause::Collapse(_)
+        | Clause::If(_)
+        | Clause::NumThreads(_)
+        | Clause::Schedule { .. }
+        | Clause::BindsToThread
+        | Clause::Nowait
+        | Clause::Inclusive(_)
+        | Clause::Exclusive(_)
+        | Clause::Atomic(_)
+        | Clause::Name(_)
+        | Clause::Map { .. }
+        | Clause::MapsScalars
+        | Clause::OneThread => Ok(()),
+    }
+}
+
+/// A `loop` without `bind` is shared out only if it stands directly in its region.
+fn is_bound_to_thread(site: &Site) -> bool {
+    let is_unbound = |construct: &Construct| {
+        let around = site.enclosing_constructs().next_back().and_then(|it| it.leaves.last());
+        construct.leaves[0].kind == LeafKind::Loop
+            && construct.other_clause("bind").is_none()
+            && around.is_none_or(|leaf| leaf.kind != LeafKind::Parallel)
+    };
+    site.clauses().any(|clause| matches!(clause, Clause::BindsToThread))
+        || site.construct.is_some_and(is_unbound)
 }
 
 /// Whether the rest of the team only waits while one thread, with no tasks about, runs the site.

@@ -87,8 +87,6 @@ pub fn check_site(program: &Program, site: &Site) -> Result<(), Refusal> {
         "a clause has side effects"
     } else if target.other_clause("defaultmap").is_some() {
         "this `defaultmap` is not translated"
-    } else if target.other_clause("in_reduction").is_some() {
-        "`in_reduction` is not translated"
     } else {
         return Ok(());
     };

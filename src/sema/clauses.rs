@@ -28,6 +28,9 @@ struct Resolver<'r, 'a, 't> {
 
 impl<'a, 't> Typer<'a, 't> {
     pub(super) fn construct(&mut self, index: usize, parsed: &Directive) -> Construct {
+        if parsed.leaves.iter().any(|leaf| selects_code(leaf.kind)) {
+            self.note_selection(index);
+        }
         let mut problem = None;
         let leaves = self.resolve(index, |resolver| {
             let leaves = parsed.leaves.iter().map(|leaf| {
@@ -44,6 +47,9 @@ impl<'a, 't> Typer<'a, 't> {
 
     pub(super) fn declarative(&mut self, index: usize, parsed: &Directive) {
         let is_threadprivate = parsed.leaves.iter().any(|it| it.kind == LeafKind::Threadprivate);
+        if parsed.leaves.iter().any(|leaf| selects_code(leaf.kind)) {
+            self.note_selection(index);
+        }
         let outcome = self.resolve(index, |resolver| match &parsed.subject {
             Subject::Items(items) if is_threadprivate => resolver.threadprivate(items),
             Subject::Reduction(declared) => {
@@ -59,6 +65,11 @@ impl<'a, 't> Typer<'a, 't> {
         let Subject::Items(items) = &parsed.subject else { return None };
         let items = self.resolve(index, |resolver| resolver.items(items));
         items.map_err(|problem| self.shared.diagnostics.push(problem)).ok()
+    }
+
+    fn note_selection(&mut self, index: usize) {
+        let site = self.pragma(index).site;
+        self.shared.program.units[self.unit.id.0 as usize].context_selector.get_or_insert(site);
     }
 
     fn resolve<T>(&mut self, index: usize, work: impl FnOnce(&mut Resolver<'_, 'a, 't>) -> T) -> T {
@@ -119,8 +130,10 @@ impl<'a, 't> Resolver<'_, 'a, 't> {
             (Kind::If, _, Some(test)) => Clause::If(self.value(test)?),
             (Kind::NumThreads, _, Some(count)) => Clause::NumThreads(self.value(count)?),
             (Kind::Schedule, &Argument::Schedule { kind, .. }, _) => {
-                Clause::Schedule { is_static: kind == "static", chunk: self.optional(first)? }
+                let kind = schedule_kind(kind, clause.has_modifier("simd"));
+                Clause::Schedule { kind, chunk: self.optional(first)? }
             }
+            (Kind::Bind, Argument::Keyword("thread"), _) => Clause::BindsToThread,
             (Kind::Map, &Argument::Map { map_type, .. }, _) => Clause::Map {
                 to: matches!(map_type, MapType::To | MapType::ToFrom),
                 from: matches!(map_type, MapType::From | MapType::ToFrom),
@@ -381,6 +394,20 @@ impl<'a, 't> Resolver<'_, 'a, 't> {
         let span = ends.reduce(|a, b| a.to(b)).unwrap_or(self.pragma.site);
         let message = format!("`{}` {fault}", self.spelling(tokens));
         Diagnostic::warning(&codes::syntax::UNRESOLVED_CLAUSE, span, message)
+    }
+}
+
+fn selects_code(kind: LeafKind) -> bool {
+    use LeafKind::*;
+    matches!(kind, DeclareVariant | BeginDeclareVariant | Metadirective | BeginMetadirective)
+}
+
+fn schedule_kind(word: &str, is_simd: bool) -> ScheduleKind {
+    match word {
+        "dynamic" | "guided" if !is_simd => ScheduleKind::Dynamic,
+        "static" | "auto" if !is_simd => ScheduleKind::Static,
+        "runtime" if !is_simd => ScheduleKind::Runtime,
+        _ => ScheduleKind::Rounded,
     }
 }
 

@@ -181,6 +181,7 @@ impl<'a, 't> Typer<'a, 't> {
             comments: tree.unit.comments.clone(),
             unparsed: Vec::new(),
             unread_loops: Vec::new(),
+            context_selector: None,
             knows_all_callees: false,
             unread_destructor: None,
             mpi_handle_bytes: None,

@@ -1,4 +1,4 @@
-//! Finds the input's own `target` constructs beside which no loop may be converted.
+//! Finds the directives beside which no loop may be converted.
 
 use crate::diagnostic::Diagnostic;
 use crate::diagnostic::codes::loops as codes;
@@ -13,6 +13,9 @@ pub fn obstacle(program: &Program, units: &Units, target: Target) -> Option<Diag
     let refusal = |span: Span, message: &str| {
         Diagnostic::warning(&codes::UNSUPPORTED, span, message).with_related(span, "see here")
     };
+    if let Some(span) = program.units.iter().find_map(|unit| unit.context_selector) {
+        return Some(refusal(span, "the compiler chooses among variants of the program's code"));
+    }
     if target == Target::OmpOffload {
         let message = "the program has `target` constructs, and so is left to the compiler";
         return first_device_construct(program).map(|span| refusal(span, message));

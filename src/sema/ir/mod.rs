@@ -100,6 +100,8 @@ pub struct Unit {
     pub unparsed: Vec<Opaque>,
     /// The loop directives that stand in code which was not understood.
     pub unread_loops: Vec<Span>,
+    /// A `declare variant` or `metadirective`, by which other code may run than the tree shows.
+    pub context_selector: Option<Span>,
     /// Its opaque code can call only the library and the functions that it lists, as C++ calls
     /// nothing undeclared and the input defines all that unread code declares.
     pub knows_all_callees: bool,

@@ -53,9 +53,11 @@ pub enum Clause {
     If(Expr),
     NumThreads(Expr),
     Schedule {
-        is_static: bool,
+        kind: ScheduleKind,
         chunk: Option<Expr>,
     },
+    /// `bind(thread)`: each thread runs all iterations. The other bindings share them out.
+    BindsToThread,
     Nowait,
     Ordered,
     Inclusive(Vec<VarId>),
@@ -78,6 +80,17 @@ pub enum Clause {
         name: Name,
         exprs: Vec<Expr>,
     },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+pub enum ScheduleKind {
+    /// `auto` is this too, as in gcc.
+    Static,
+    /// `guided` is this too.
+    Dynamic,
+    Runtime,
+    /// The `simd` modifier rounds the chunks to a length that only the compiler knows.
+    Rounded,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
