@@ -7,6 +7,7 @@ mod reports;
 mod running;
 mod scratch;
 mod serial;
+mod stored;
 #[path = "../support/mod.rs"]
 mod support;
 mod unseen;
