@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::arguments::{Convert, Undo};
 use super::load::target_name;
-use super::{Result, Status, console};
+use super::{Error, Result, Status, console};
 use crate::emit::Target;
 use crate::project::{self, MAKEFILE, Output, Placement, Project, Written};
 use crate::report::style::{self, PLAIN, count, paint, shell_word};
@@ -12,7 +12,15 @@ use crate::report::{Report, check};
 
 pub fn convert(arguments: &Convert) -> Result<Status> {
     let placement = if arguments.in_place { Placement::InPlace } else { Placement::Mirror };
-    let (project, target) = arguments.inputs.load(placement)?;
+    let (project, target) = match arguments.inputs.load(placement) {
+        Err(Error::Project(project::Error::AlreadyConverted(path)))
+            if arguments.in_place && project::undo_if_interrupted(&path)? =>
+        {
+            console::tell("Took back a conversion that was interrupted.\n");
+            arguments.inputs.load(placement)
+        }
+        loaded => loaded,
+    }?;
     let translation = project.translate(target)?;
     let report = Report::new(&project, &translation);
     console::tell(&check::warnings(&report));

@@ -12,17 +12,22 @@ use super::error::{Result, at, check_version, invalid};
 use super::layout::stays_inside;
 
 pub const PATH: &str = "omp2gpu/manifest.json";
+/// Where the originals of files converted in place are kept.
+const ORIGINALS: &str = "omp2gpu/originals";
 const VERSION: u32 = 1;
 
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Manifest {
     version: u32,
     pub in_place: bool,
     /// The SHA-256 of each file as it was written.
     pub files: BTreeMap<PathBuf, String>,
-    /// The user's files that were converted in place; their originals are kept.
+    /// The user's files that were replaced in place; their originals are kept.
     pub replaced: BTreeSet<PathBuf>,
+    /// Set while the folder is being changed: the SHA-256 of the files that are yet to go.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub unfinished: Option<BTreeMap<PathBuf, String>>,
 }
 
 impl Manifest {
@@ -39,16 +44,41 @@ impl Manifest {
         let manifest: Manifest = serde_json::from_slice(&bytes).map_err(invalid(&path))?;
         check_version(&path, manifest.version, VERSION)?;
         // The files that it lists may be deleted.
-        if !manifest.files.keys().chain(&manifest.replaced).all(|file| stays_inside(file)) {
+        if !manifest.paths().chain(&manifest.replaced).all(|file| stays_inside(file)) {
             return Err(invalid(&path)("it lists a file outside its folder"));
         }
         Ok(Some(manifest))
+    }
+
+    /// What an interruption is to find.
+    pub fn interrupted(&self, yet_to_go: BTreeMap<PathBuf, String>) -> Self {
+        Manifest { unfinished: Some(yet_to_go), ..self.clone() }
+    }
+
+    pub fn paths(&self) -> impl Iterator<Item = &PathBuf> {
+        self.lists().flat_map(BTreeMap::keys)
+    }
+
+    /// Whether a file with this digest is not the user's work.
+    pub fn owns(&self, path: &Path, digest: &str) -> bool {
+        self.lists().any(|list| list.get(path).is_some_and(|listed| listed == digest))
+    }
+
+    fn lists(&self) -> impl Iterator<Item = &BTreeMap<PathBuf, String>> {
+        [&self.files].into_iter().chain(&self.unfinished)
     }
 
     pub fn to_bytes(&self) -> Result<Vec<u8>> {
         let text = serde_json::to_string_pretty(self).map_err(invalid(Path::new(PATH)))?;
         Ok((text + "\n").into_bytes())
     }
+}
+
+/// The suffix keeps the original away from builds that collect every `.c` file.
+pub fn backup_of(path: &Path) -> PathBuf {
+    let mut name = Path::new(ORIGINALS).join(path).into_os_string();
+    name.push(".orig");
+    name.into()
 }
 
 pub fn is_in(folder: &Path) -> bool {

@@ -29,7 +29,7 @@ pub use front::{Observer, SourceUnit};
 pub use layout::{Layout, Placement};
 pub use output::{Content, Output};
 pub use settings::{CompilerOptions, FloatingPoint, Request};
-pub use write::{Written, replace, undo, write};
+pub use write::{Written, replace, undo, undo_if_interrupted, write};
 
 use crate::diagnostic::{Diagnostic, Severity};
 use crate::emit::Target;

@@ -15,9 +15,6 @@ use super::{Placement, Project, SourceUnit};
 use crate::emit::{self, Edit, Target};
 use crate::translate::Translation;
 
-/// Where the originals of files converted in place are kept.
-pub const ORIGINALS: &str = "omp2gpu/originals";
-
 pub struct Output {
     pub files: BTreeMap<PathBuf, Content>,
     /// What the makefile builds: programs, in order, or else one library.
@@ -99,11 +96,8 @@ impl Output {
         }
     }
 
-    /// Adds the manifest and, in place, the originals.
+    /// Adds the manifest.
     fn seal(mut self) -> Result<Self> {
-        if self.manifest.in_place {
-            self.keep_originals();
-        }
         // JSON cannot name other files; they are copied all the same.
         let named = self.files.par_iter().filter(|(path, _)| path.to_str().is_some());
         let digests = named.map(|(path, content)| Ok((path.clone(), content.digest()?)));
@@ -111,24 +105,6 @@ impl Output {
         self.add(manifest::PATH.as_ref(), &self.manifest.to_bytes()?)?;
         Ok(self)
     }
-
-    fn keep_originals(&mut self) {
-        let mut kept = Vec::new();
-        for (path, content) in &self.files {
-            if let Content::Edited { original, .. } = content {
-                self.manifest.replaced.insert(path.clone());
-                kept.push((backup_of(path), Content::Copy(original.clone())));
-            }
-        }
-        self.files.extend(kept);
-    }
-}
-
-/// The suffix keeps the copy away from builds that collect every `.c` file.
-pub fn backup_of(path: &Path) -> PathBuf {
-    let mut name = Path::new(ORIGINALS).join(path).into_os_string();
-    name.push(".orig");
-    name.into()
 }
 
 impl Content {

@@ -1,21 +1,26 @@
 //! Writes an output without losing anything of the user's, and undoes one made in place.
 //!
-//! Every file is first written to a staging folder. A new output folder is then that folder,
-//! renamed; an existing one gets each file by a rename. After an interruption each file is either
-//! old or new, and the next run takes both for its own.
+//! A new output folder appears by one rename. Any other change begins with a manifest that is
+//! marked unfinished and says what is to happen, and ends with one that is not. After an
+//! interruption each file is either old or new, and the next run knows both.
 
+mod steps;
+
+use std::collections::BTreeMap;
 use std::fs;
 use std::io::Write;
-use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use itertools::Itertools;
 use rayon::prelude::*;
-use tempfile::TempDir;
 
-use super::error::{Error, Result, at};
-use super::manifest::{self, Manifest};
-use super::output::{Content, Output, backup_of};
+use super::error::{Error, Result, at, invalid};
+use super::manifest::{self, Manifest, backup_of};
+use super::output::{Content, Output};
+use steps::{Step, draft_of, exists};
+
+type Files = BTreeMap<PathBuf, Content>;
 
 pub struct Written {
     /// The folder held an earlier output.
@@ -25,55 +30,33 @@ pub struct Written {
 
 pub fn write(output: &Output, folder: &Path, force: bool) -> Result<Written> {
     if !folder.exists() {
-        write_new(output, folder)?;
+        write_new(&output.files, folder)?;
         return Ok(Written { is_update: false, changed: output.files.len() });
     }
-    let earlier = match Manifest::load(folder) {
-        Ok(Some(earlier)) if earlier.in_place => {
-            return Err(Error::AlreadyConverted(folder.into()));
-        }
-        Err(_) if force => None,
-        loaded => loaded?,
-    };
-    let is_update = earlier.is_some();
-    let earlier = earlier.unwrap_or_default();
-    let changed = changed_files(output, folder, &earlier, force)?;
-    let staged = stage(output, changed.iter().copied(), folder)?;
-    let is_stale = |path: &&PathBuf| !output.files.contains_key(*path);
-    for path in
-        earlier.files.keys().filter(is_stale).filter(|path| is_intact(folder, path, &earlier))
-    {
-        remove(folder, path)?;
-    }
-    for path in &changed {
-        move_file(&staged.path().join(path), &folder.join(path))?;
-    }
-    Ok(Written {
-        is_update,
-        changed: changed.iter().filter(|path| **path != manifest::PATH).count(),
-    })
+    let is_update = Manifest::load(folder).is_ok_and(|earlier| earlier.is_some());
+    let steps = plan_write(&output.files, &output.manifest, folder, force)?;
+    steps::take_all(&steps, folder)?;
+    let changed = steps.iter().filter(|step| matches!(step, Step::Draft(..))).count();
+    Ok(Written { is_update, changed })
 }
 
 /// Restores the files converted in place, removes the generated ones, and counts the former.
 pub fn undo(folder: &Path, force: bool) -> Result<usize> {
-    let manifest = Manifest::load(folder)?.filter(|manifest| manifest.in_place);
-    let manifest = manifest.ok_or_else(|| Error::NothingToUndo(folder.to_owned()))?;
-    let is_restored = |path: &Path| {
-        let digest = manifest::digest_file(&folder.join(path)).ok();
-        digest.is_some() && digest.as_ref() == manifest.files.get(&backup_of(path))
+    let Some(manifest) = Manifest::load(folder)?.filter(|manifest| manifest.in_place) else {
+        // All that is left by an interruption before the first manifest or after the last.
+        Step::Remove(draft_of(manifest::PATH.as_ref())).take(folder)?;
+        return Err(Error::NothingToUndo(folder.to_owned()));
     };
-    let present = manifest.files.keys().filter(|path| folder.join(path).exists());
-    let edited = present.filter(|path| !is_intact(folder, path, &manifest) && !is_restored(path));
-    refuse_unless(force, edited.map(|path| folder.join(path)).collect())?;
-    for path in manifest.replaced.iter().filter(|path| !is_restored(path)) {
-        let backup = folder.join(backup_of(path));
-        replace(&folder.join(path), &fs::read(&backup).map_err(at(&backup))?)?;
-    }
-    let generated = manifest.files.keys().filter(|path| !manifest.replaced.contains(*path));
-    for path in generated.map(PathBuf::as_path).chain([Path::new(manifest::PATH)]) {
-        remove(folder, path)?;
-    }
+    steps::take_all(&plan_undo(&manifest, folder, force)?, folder)?;
     Ok(manifest.replaced.len())
+}
+
+/// Undoes the conversion in place that holds `path`, if it or its undoing was interrupted.
+pub fn undo_if_interrupted(path: &Path) -> Result<bool> {
+    let Some(folder) = path.ancestors().find(|it| manifest::is_in(it)) else { return Ok(false) };
+    let is_interrupted =
+        Manifest::load(folder)?.is_some_and(|found| found.in_place && found.unfinished.is_some());
+    Ok(is_interrupted && undo(folder, false).map(|_| true)?)
 }
 
 /// Sets the contents of one file in one step.
@@ -88,108 +71,165 @@ pub fn replace(path: &Path, bytes: &[u8]) -> Result<()> {
     file.persist(path).map(drop).map_err(|failure| at(path)(failure.error))
 }
 
-fn write_new(output: &Output, folder: &Path) -> Result<()> {
-    fs::create_dir_all(parent(folder)).map_err(at(parent(folder)))?;
-    let staged = stage(output, output.files.keys().map(PathBuf::as_path), parent(folder))?;
-    let name: PathBuf = folder.components().collect();
-    fs::rename(staged.path(), name).map_err(at(folder))
+fn write_new(files: &Files, folder: &Path) -> Result<()> {
+    let folder: PathBuf = folder.components().collect();
+    // An interrupted run left its draft under the same name.
+    let name = &manifest::digest(folder.file_name().unwrap_or_default().as_encoded_bytes())[..8];
+    let draft = draft_of(&folder).with_extension(name);
+    fs::remove_dir_all(&draft).ok();
+    let written =
+        fill(files, &draft).and_then(|()| fs::rename(&draft, &folder).map_err(at(&folder)));
+    written.inspect_err(|_| drop(fs::remove_dir_all(&draft)))
 }
 
-/// The files that differ from what the folder holds, in a safe order for putting them there.
-fn changed_files<'o>(
-    output: &'o Output,
+fn fill(files: &Files, folder: &Path) -> Result<()> {
+    for path in files.keys().dedup_by(|a, b| a.parent() == b.parent()) {
+        fs::create_dir_all(parent(&folder.join(path))).map_err(at(parent(folder)))?;
+    }
+    let put = |(path, content)| steps::put(content, &folder.join(path)).map_err(at(path));
+    files.par_iter().map(|(path, content)| (path.as_path(), content)).try_for_each(put)
+}
+
+fn plan_write<'o>(
+    files: &'o Files,
+    wanted: &Manifest,
     folder: &Path,
-    earlier: &Manifest,
     force: bool,
-) -> Result<Vec<&'o Path>> {
-    let (mut changed, mut conflicts) = (Vec::new(), Vec::new());
-    let in_place = output.manifest.in_place;
-    for (path, content) in &output.files {
+) -> Result<Vec<Step<'o>>> {
+    let earlier = match Manifest::load(folder) {
+        Ok(Some(earlier)) if earlier.in_place => {
+            return Err(Error::AlreadyConverted(folder.into()));
+        }
+        Err(_) if force => None,
+        loaded => loaded?,
+    };
+    let earlier = earlier.unwrap_or_default();
+    let Changes { written, mut displaced } = changes(files, wanted, &earlier, folder, force)?;
+    let (mut manifest, mut steps) = (wanted.clone(), Vec::new());
+    if wanted.in_place {
+        for (path, digest) in std::mem::take(&mut displaced) {
+            steps.extend(keep_original(&path, &digest, folder)?);
+            manifest.files.insert(backup_of(&path), digest);
+            manifest.replaced.insert(path);
+        }
+    }
+    for path in earlier.paths().filter(|path| !files.contains_key(*path)) {
+        let found = digest_at(&folder.join(path))?;
+        if found.as_ref().is_none_or(|found| earlier.owns(path, found)) {
+            displaced.extend(found.map(|found| (path.clone(), found)));
+            steps.extend([Step::Remove(draft_of(path)), Step::Remove(path.clone())]);
+        }
+    }
+    steps.extend(
+        written
+            .into_iter()
+            .flat_map(|path| [Step::Draft(path, &files[path]), Step::Commit(path.to_owned())]),
+    );
+    if steps.is_empty() && manifest == earlier {
+        return Ok(steps);
+    }
+    let journal = Step::record(manifest.interrupted(displaced));
+    Ok(journal.into_iter().chain(steps).chain(Step::record(manifest)).collect())
+}
+
+#[derive(Default)]
+struct Changes<'o> {
+    written: Vec<&'o Path>,
+    /// The digests of the files that are in their way.
+    displaced: BTreeMap<PathBuf, String>,
+}
+
+fn changes<'o>(
+    files: &'o Files,
+    wanted: &Manifest,
+    earlier: &Manifest,
+    folder: &Path,
+    force: bool,
+) -> Result<Changes<'o>> {
+    let (mut changes, mut conflicts) = (Changes::default(), Vec::new());
+    for (path, content) in files.iter().filter(|(path, _)| *path != manifest::PATH) {
         let there = folder.join(path);
-        if !in_place && content.original().is_some_and(|original| is_same_file(original, &there)) {
+        let is_input = content.original().is_some_and(|original| is_same_file(original, &there));
+        if is_input && !wanted.in_place {
             return Err(Error::OverwritesInput(there));
         }
-        let found = there.exists().then(|| manifest::digest_file(&there)).transpose();
-        let found = found.map_err(at(&there))?;
-        if found == Some(content.digest()?) {
+        let found = digest_at(&there)?;
+        let is_current = found == Some(content.digest()?);
+        if is_current && !wanted.in_place {
             continue;
         }
-        let is_ours = path == manifest::PATH || found.as_ref() == earlier.files.get(path);
-        if found.is_some() && !is_ours && !output.manifest.replaced.contains(path) {
+        if found.as_ref().is_some_and(|it| !is_input && !is_current && !earlier.owns(path, it)) {
             conflicts.push(there);
         }
-        changed.push(path.as_path());
-    }
-    refuse_unless(force, conflicts)?;
-    // No file of the user's is replaced before its original and the manifest are safe.
-    changed.sort_by_key(|&path| (output.manifest.replaced.contains(path), path == manifest::PATH));
-    Ok(changed)
-}
-
-fn stage<'o>(
-    output: &Output,
-    paths: impl Iterator<Item = &'o Path>,
-    within: &Path,
-) -> Result<TempDir> {
-    let staged =
-        tempfile::Builder::new().prefix(".omp2gpu-").tempdir_in(within).map_err(at(within))?;
-    let paths = paths.collect_vec();
-    for path in paths.iter().dedup_by(|a, b| a.parent() == b.parent()) {
-        fs::create_dir_all(parent(&staged.path().join(path))).map_err(at(path))?;
-    }
-    let put = |path: &&Path| put(&output.files[*path], &staged.path().join(path)).map_err(at(path));
-    paths.par_iter().try_for_each(put)?;
-    Ok(staged)
-}
-
-fn put(content: &Content, there: &Path) -> std::io::Result<()> {
-    match content {
-        Content::Copy(original) => fs::copy(original, there).map(drop),
-        Content::Generated(bytes) => {
-            let mode = if bytes.starts_with(b"#!") { 0o777 } else { 0o666 };
-            fs::File::options()
-                .write(true)
-                .create_new(true)
-                .mode(mode)
-                .open(there)?
-                .write_all(bytes)
+        changes.written.push(path);
+        // The manifest cannot name other files, so they could not be restored.
+        if path.to_str().is_some() {
+            changes.displaced.extend(found.map(|found| (path.clone(), found)));
+        } else if wanted.in_place {
+            return Err(Error::Unspellable(folder.join(path)));
         }
-        Content::Edited { original, bytes } => fs::write(there, bytes)
-            .and_then(|()| fs::set_permissions(there, original.metadata()?.permissions())),
     }
+    refuse_unless(force, conflicts).map(|()| changes)
+}
+
+/// What is kept is the file itself, so that its links, mode and owner come back with it.
+fn keep_original(path: &Path, digest: &str, folder: &Path) -> Result<[Step<'static>; 2]> {
+    let backup = folder.join(backup_of(path));
+    if digest_at(&backup)?.is_some_and(|found| found != digest) {
+        return Err(invalid(&backup)("the original is to be kept under this name; move it away"));
+    }
+    Ok(Step::twin(path.to_owned(), backup_of(path)))
+}
+
+fn plan_undo(manifest: &Manifest, folder: &Path, force: bool) -> Result<Vec<Step<'static>>> {
+    let backups = manifest.replaced.iter().map(|path| backup_of(path)).collect_vec();
+    let mut steps = Vec::from(Step::record(manifest.interrupted(BTreeMap::new())));
+    let mut edited = Vec::new();
+    for path in manifest.files.keys().filter(|path| !backups.contains(path)) {
+        let (found, backup) = (digest_at(&folder.join(path))?, backup_of(path));
+        let is_converted = found.as_ref().is_some_and(|found| manifest.owns(path, found));
+        let is_original = found.as_ref().is_some_and(|found| manifest.owns(&backup, found));
+        if !manifest.replaced.contains(path) {
+            steps.push(Step::Remove(path.clone()));
+        } else if exists(&folder.join(&backup)) {
+            steps.extend(Step::twin(backup.clone(), path.clone()));
+            steps.extend([Step::Touch(path.clone()), Step::Remove(backup)]);
+        } else if is_original || (manifest.unfinished.is_some() && !is_converted) {
+            // It was never replaced, or is back already.
+            continue;
+        } else {
+            return Err(invalid(&folder.join(backup))(
+                "this original is missing; nothing was changed",
+            ));
+        }
+        edited
+            .extend((found.is_some() && !is_converted && !is_original).then(|| folder.join(path)));
+    }
+    refuse_unless(force, edited)?;
+    steps.extend(manifest.files.keys().map(|path| draft_of(path)).unique().map(Step::Remove));
+    steps.push(Step::Remove(manifest::PATH.into()));
+    Ok(steps)
 }
 
 fn refuse_unless(force: bool, conflicts: Vec<PathBuf>) -> Result<()> {
     if force || conflicts.is_empty() { Ok(()) } else { Err(Error::Conflicts(conflicts)) }
 }
 
-fn is_intact(folder: &Path, path: &Path, manifest: &Manifest) -> bool {
-    manifest::digest_file(&folder.join(path))
-        .is_ok_and(|found| manifest.files.get(path) == Some(&found))
+/// `None` if nothing is there. A link that leads nowhere has an empty one.
+fn digest_at(path: &Path) -> Result<Option<String>> {
+    if path.exists() {
+        return manifest::digest_file(path).map(Some).map_err(at(path));
+    }
+    Ok(exists(path).then(String::new))
 }
 
 fn is_same_file(left: &Path, right: &Path) -> bool {
     left.canonicalize().is_ok_and(|left| right.canonicalize().is_ok_and(|right| left == right))
 }
 
-fn move_file(from: &Path, to: &Path) -> Result<()> {
-    fs::create_dir_all(parent(to)).and_then(|()| fs::rename(from, to)).map_err(at(to))
-}
-
-/// Also removes the folders that this leaves empty.
-fn remove(folder: &Path, path: &Path) -> Result<()> {
-    let there = folder.join(path);
-    if there.exists() {
-        fs::remove_file(&there).map_err(at(&there))?;
-    }
-    for above in path.ancestors().skip(1).filter(|above| !above.as_os_str().is_empty()) {
-        if fs::remove_dir(folder.join(above)).is_err() {
-            break;
-        }
-    }
-    Ok(())
-}
-
 fn parent(path: &Path) -> &Path {
     path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }
+
+#[cfg(test)]
+mod tests;
