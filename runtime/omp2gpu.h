@@ -121,6 +121,13 @@ void *omp2gpu_track_scoped(const volatile void *object, __SIZE_TYPE__ bytes, int
                            const char *name);
 void omp2gpu_untrack(void **object);
 
+/* Such flags make the host flush denormal numbers, which then keeps no loop on the CPU. */
+#if defined __FAST_MATH__ || defined __ASSOCIATIVE_MATH__
+#define OMP2GPU_RELAXED_FP_
+extern const char omp2gpu_relaxed_fp;
+__attribute__((weak)) const char omp2gpu_relaxed_fp = 1;
+#endif
+
 #define OMP2GPU_TEXT_(...) #__VA_ARGS__
 #define OMP2GPU_HERE_ __FILE__, __LINE__
 #define OMP2GPU_HOST_(access, first, count, rows, pitch)                            \

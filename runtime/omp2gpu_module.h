@@ -22,6 +22,8 @@ typedef struct {
     /* Its kernels load pointers from memory, so the device must reveal addresses. */
     int loads_pointers;
     void *state; /* the runtime's */
+    /* The size of its constant tables together. */
+    long constant_bytes;
 } omp2gpu_module;
 
 /* Called before main: opens the device and prepares the module, in the background. */

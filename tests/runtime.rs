@@ -20,7 +20,7 @@ static MOCK: LazyLock<PathBuf> = LazyLock::new(|| {
     build("mock", &["core"], MOCK_SOURCES, &flags)
 });
 static OPENCL: LazyLock<PathBuf> =
-    LazyLock::new(|| build("opencl", &["core", "opencl"], DEVICE_SOURCES, &["-lOpenCL"]));
+    LazyLock::new(|| build("opencl", &["core", "driver", "opencl"], DEVICE_SOURCES, &["-lOpenCL"]));
 
 #[test]
 fn core_cases_pass_under_asan_and_ubsan() {
@@ -58,6 +58,27 @@ fn a_fallback_warns_once_and_shows_the_annotation() {
     let (stats, stderr) = measure(&mut case(&MOCK, "unknown_extent"));
     assert_eq!(stats["host_fallbacks"], 2);
     assert_eq!(stderr.matches("#pragma omp2gpu extent(values[0:length])").count(), 1);
+}
+
+#[test]
+fn a_refused_kernel_warns_once() {
+    let (stats, stderr) = measure(&mut case(&MOCK, "refused_launch_loses_nothing"));
+    assert_eq!((&stats["host_fallbacks"], stderr.lines().count()), (&2.into(), 1), "{stderr}");
+    let Finished { status, stderr, .. } = finish(&mut case(&MOCK, "fails_halfway_through_a_loop"));
+    assert!(status == Some(1) && stderr.contains("loop.c:7: kernel any did not"), "{stderr}");
+}
+
+#[test]
+fn local_ranks_take_different_devices_under_any_launcher() {
+    let device = |variable: &str| {
+        let mut rank = case(&OPENCL, "exit_while_busy");
+        rank.env("POCL_DEVICES", "basic pthread").env("OMP2GPU_DEVICE", "cpu");
+        measure(rank.env("SLURM_LOCALID", "0").env(variable, "1")).0["device"].clone()
+    };
+    let first = device("UNRELATED");
+    for variable in ["PALS_LOCAL_RANKID", "FLUX_TASK_LOCAL_ID", "PMI_LOCAL_RANK"] {
+        assert_ne!(device(variable), first, "{variable}");
+    }
 }
 
 #[test]
@@ -131,7 +152,14 @@ fn opencl_survives_a_shared_and_then_damaged_cache() {
 fn opencl_shows_the_build_log_and_falls_back() {
     let (stats, stderr) = measure(&mut case(&OPENCL, "broken_source"));
     assert_eq!(stats["host_fallbacks"], 1);
+    assert_eq!(stderr.matches("omp2gpu: warning").count(), 1, "{stderr}");
     assert!(stderr.contains("mistake") && stderr.contains("broken.c do not build"), "{stderr}");
+}
+
+#[test]
+fn opencl_asks_for_the_size_of_constant_memory() {
+    let (_, stderr) = measure(&mut case(&OPENCL, "too_many_constants"));
+    assert!(stderr.contains("bytes of constant memory, and the device allows"), "{stderr}");
 }
 
 #[test]
@@ -162,7 +190,7 @@ fn cuda_builds_and_falls_back_without_a_gpu() {
         [format!("-isystem{root}/include"), format!("-L{root}/lib"), format!("-L{root}/lib64")];
     let mut flags = vec![kernels.to_str().unwrap(), "-lcudart_static", "-ldl", "-lrt", "-lstdc++"];
     flags.extend(folders.iter().map(String::as_str));
-    let program = build("cuda", &["core", "cuda"], DEVICE_SOURCES, &flags);
+    let program = build("cuda", &["core", "driver", "cuda"], DEVICE_SOURCES, &flags);
     let (stats, stderr) = measure(case(&program, "compute").env("CUDA_VISIBLE_DEVICES", ""));
     assert_eq!(stats["host_fallbacks"], 5);
     assert_eq!(stderr.matches("no CUDA device").count(), 1, "{stderr}");
@@ -178,7 +206,9 @@ fn build(name: &str, folders: &[&str], sources: &[&str], flags: &[&str]) -> Path
     let program = output_path(name);
     let mut compile = command("cc", &repository().join("tests/runtime"));
     compile.args(["-g", "-O1", "-fopenmp", "-pthread", "-Wall", "-Wextra", "-Werror"]);
-    compile.args(["-I../../runtime", "-Wl,@../../runtime/wrapped.txt", "-o"]).arg(&program);
+    compile.args(["-I../../runtime", "-o"]).arg(&program);
+    let lists = folders.iter().chain(&["."]).map(|it| runtime.join(it).join("wrapped.txt"));
+    compile.args(lists.filter(|list| list.exists()).map(|list| format!("-Wl,@{}", list.display())));
     compile.args(folders.iter().flat_map(|folder| files_ending_in("c", &runtime.join(folder))));
     succeed(compile.args(sources).args(flags)).unwrap();
     program

@@ -36,6 +36,14 @@ unsigned long omp2gpu_dropped_blocks;
 static omp2gpu_node *blocks;
 static omp2gpu_spans to_copy;
 
+/* Bytes that a kernel is to overwrite, and that were therefore never sent. */
+typedef struct {
+    omp2gpu_block *block;
+    omp2gpu_span span;
+} unsent_bytes;
+
+static OMP2GPU_LIST(unsent_bytes) unsent;
+
 omp2gpu_block *omp2gpu_block_of(const omp2gpu_allocation *allocation, const char *name) {
     if (allocation->block) {
         return allocation->block;
@@ -99,8 +107,26 @@ void omp2gpu_block_fetch(omp2gpu_block *block, omp2gpu_view bytes) {
 
 void omp2gpu_block_kernel_writes(omp2gpu_block *block, omp2gpu_view bytes) {
     if (omp2gpu_spans_add(&block->host_stale, bytes)) {
-        omp2gpu_spans_remove(&block->device_stale, bytes, NULL);
+        if (omp2gpu_spans_remove(&block->device_stale, bytes, &to_copy)) {
+            OMP2GPU_EACH(span, to_copy) {
+                OMP2GPU_PUSH(unsent, (unsent_bytes){block, *span});
+            }
+        }
         omp2gpu_slab_holds(block->slab, OMP2GPU_WRITE);
+    }
+}
+
+void omp2gpu_blocks_commit_writes(void) { unsent.count = 0; }
+
+void omp2gpu_blocks_roll_back_writes(void) {
+    static omp2gpu_spans of_block;
+    OMP2GPU_EACH(next, unsent) {
+        OMP2GPU_PUSH(of_block, next->span);
+        if (next + 1 == unsent.at + unsent.count || next[1].block != next->block) {
+            omp2gpu_spans_tidy(&of_block);
+            omp2gpu_block_host_writes(next->block, OMP2GPU_VIEW(of_block));
+            of_block.count = 0;
+        }
     }
 }
 

@@ -82,6 +82,11 @@ void omp2gpu_block_fetch(omp2gpu_block *block, omp2gpu_view bytes);
 void omp2gpu_block_kernel_writes(omp2gpu_block *block, omp2gpu_view bytes);
 void omp2gpu_block_host_writes(omp2gpu_block *block, omp2gpu_view bytes);
 
+/* If no kernel has made the writes that were marked since the last commit, rolling back gives the
+ * host those bytes again that only it has. */
+void omp2gpu_blocks_commit_writes(void);
+void omp2gpu_blocks_roll_back_writes(void);
+
 /* Queues what `access` reads, and marks what it writes. */
 void omp2gpu_block_host_access(omp2gpu_block *block, int access, omp2gpu_view bytes,
                                omp2gpu_site site);

@@ -24,9 +24,16 @@ typedef struct {
     long max_group[3], max_groups[3];
 } omp2gpu_device_facts;
 
+static inline const char *omp2gpu_limit_problem(const char *what, size_t bytes, size_t limit) {
+    return bytes <= limit ? NULL
+                          : omp2gpu_problem("it needs %zu bytes of %s, and the device allows %zu",
+                                            bytes, what, limit);
+}
+
 /* Opens the device that omp2gpu_settings asks for. */
 const char *omp2gpu_device_open(omp2gpu_device_facts *facts);
 
+/* These and omp2gpu_device_launch fail, and do no harm, for what exceeds the device's limits. */
 const char *omp2gpu_device_load_module(const omp2gpu_module *module, void **program);
 const char *omp2gpu_device_load_kernel(void *program, const char *name, void **kernel,
                                        long *max_threads);

@@ -3,11 +3,10 @@
  */
 #include "launch.h"
 
-#include <errno.h>
-
 #include "choice.h"
 #include "companions.h"
 #include "copy.h"
+#include "fp_state.h"
 #include "handover.h"
 #include "resolve.h"
 #include "scratch.h"
@@ -19,7 +18,6 @@
 #include "verify.h"
 
 static omp2gpu_launch only_launch;
-static int programs_errno;
 
 static bool is_auto(void) { return omp2gpu_settings()->offload == OMP2GPU_OFFLOAD_AUTO; }
 
@@ -30,17 +28,17 @@ static void decline_if(omp2gpu_launch *launch, const char *problem) {
 }
 
 omp2gpu_launch *omp2gpu_begin(omp2gpu_loop *loop, double work) {
+    const char *fp_problem = omp2gpu_fp_problem();
     omp2gpu_lock();
-    programs_errno = errno;
     omp2gpu_launch *launch = &only_launch;
     launch->serial++;
     launch->loop = omp2gpu_state_of(loop);
     launch->declined = launch->acquired = launch->incomplete = launch->verified = false;
-    launch->is_serial = false;
+    launch->is_serial = launch->has_run = false;
     launch->array_count = 0;
     const char *problem = omp2gpu_team_problem();
     omp2gpu_estimate(launch, work);
-    decline_if(launch, problem);
+    decline_if(launch, problem ? problem : fp_problem);
     return launch;
 }
 
@@ -68,7 +66,6 @@ void omp2gpu_decline(omp2gpu_launch *launch, const char *reason) {
 static void finish(omp2gpu_launch *launch) {
     omp2gpu_scratch_release(launch);
     omp2gpu_unresolve(launch);
-    errno = programs_errno;
     omp2gpu_unlock();
 }
 
@@ -84,6 +81,7 @@ static const char *hand_over(omp2gpu_launch *launch) {
     }
     omp2gpu_array *stand_in = has_unused ? omp2gpu_scratch(launch, 1) : NULL;
     OMP2GPU_TRY(omp2gpu_resolve(launch));
+    omp2gpu_blocks_commit_writes();
     OMP2GPU_TRY(omp2gpu_hand_to_device(launch));
     OMP2GPU_EACH_ARRAY(array, launch) {
         if (is_unused_pointer(array)) {
@@ -135,8 +133,8 @@ int omp2gpu_acquire(omp2gpu_launch *launch) {
     return 1;
 }
 
-void omp2gpu_run(omp2gpu_launch *launch, omp2gpu_kernel *kernel, omp2gpu_grid grid,
-                 const omp2gpu_arg *args, size_t count) {
+static const char *start(omp2gpu_kernel *kernel, const omp2gpu_grid *grid, const omp2gpu_arg *args,
+                         size_t count) {
     static OMP2GPU_LIST(omp2gpu_device_arg) passed;
     OMP2GPU_RESERVE(passed, count);
     for (size_t index = 0; index < count; index++) {
@@ -145,19 +143,72 @@ void omp2gpu_run(omp2gpu_launch *launch, omp2gpu_kernel *kernel, omp2gpu_grid gr
             (omp2gpu_device_arg){args[index].value, args[index].bytes, array ? array->buffer : NULL,
                                  array ? array->offset : 0};
     }
+    const omp2gpu_loaded_kernel *loaded = kernel->state;
+    return omp2gpu_device_launch(loaded->handle, grid, passed.at, count);
+}
+
+/* Rows are reached without being passed. */
+static bool has_changed_data(omp2gpu_launch *launch) {
+    OMP2GPU_EACH_ARRAY(array, launch) {
+        bool was_reached = array->role == OMP2GPU_POINTER_SET || array->passed_in == launch->serial;
+        if (launch->has_run && was_reached && omp2gpu_is_written(array)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* The kernel is not tried again, so that its data is not sent again in vain. */
+static void give_up(omp2gpu_launch *launch, omp2gpu_kernel *kernel, const char *problem) {
+    problem = omp2gpu_problem("kernel %s did not start: %s", kernel->name, problem);
+    if (has_changed_data(launch)) {
+        omp2gpu_fatal(launch->loop->site, "%s", problem);
+    }
+    omp2gpu_decline(launch, problem);
+    if (kernel->state && !((omp2gpu_loaded_kernel *)kernel->state)->problem) {
+        ((omp2gpu_loaded_kernel *)kernel->state)->problem = omp2gpu_copy_text(problem);
+    }
+}
+
+void omp2gpu_run(omp2gpu_launch *launch, omp2gpu_kernel *kernel, omp2gpu_grid grid,
+                 const omp2gpu_arg *args, size_t count) {
+    if (launch->declined) {
+        return;
+    }
     const char *problem = omp2gpu_load_kernel(kernel);
-    if (!problem) {
-        const omp2gpu_loaded_kernel *loaded = kernel->state;
-        problem = omp2gpu_device_launch(loaded->handle, &grid, passed.at, count);
+    if (!problem && start(kernel, &grid, args, count)) {
+        /* What it lacks may be held by work that is still queued. */
+        omp2gpu_await_kernels(launch->loop->site);
+        problem = start(kernel, &grid, args, count);
     }
     if (problem) {
-        omp2gpu_fatal(launch->loop->site, "kernel %s did not start: %s", kernel->name, problem);
+        give_up(launch, kernel, problem);
+        return;
     }
-    omp2gpu_device_is_busy = true;
+    for (size_t index = 0; index < count; index++) {
+        if (!args[index].bytes && args[index].value) {
+            ((omp2gpu_array *)args[index].value)->passed_in = launch->serial;
+        }
+    }
+    omp2gpu_device_is_busy = launch->has_run = true;
     omp2gpu_totals.launches++;
 }
 
+/* For a launch that was acquired, but whose kernels have changed none of the program's data. */
+static void roll_back(omp2gpu_launch *launch) {
+    if (launch->verified) {
+        omp2gpu_verify_abandon();
+    }
+    omp2gpu_blocks_roll_back_writes();
+    launch->loop->device_runs--;
+    leave_to_host(launch);
+}
+
 int omp2gpu_end(omp2gpu_launch *launch) {
+    if (launch->declined) {
+        roll_back(launch);
+        return 0;
+    }
     if (omp2gpu_settings()->profile) {
         omp2gpu_await_kernels(launch->loop->site);
         launch->loop->device_seconds += omp2gpu_seconds() - launch->started;
@@ -178,10 +229,8 @@ int omp2gpu_end(omp2gpu_launch *launch) {
 
 void omp2gpu_wait(void) {
     if (!omp2gpu_await_device() && omp2gpu_device_is_busy) {
-        int error = errno;
         omp2gpu_lock();
         omp2gpu_await_kernels(only_launch.loop->site);
         omp2gpu_unlock();
-        errno = error;
     }
 }

@@ -47,6 +47,8 @@ struct omp2gpu_array {
     /* What kernels receive, once the launch is acquired. */
     void *buffer;
     long offset;
+    /* The last launch in which a kernel did. */
+    unsigned long passed_in;
 };
 
 /* An access to bytes of a block. */
@@ -62,7 +64,8 @@ struct omp2gpu_launch {
     unsigned long serial;
     omp2gpu_loop_state *loop;
     double work, started;
-    bool declined, acquired;
+    /* It may still be declined once it is acquired, if the device refuses a kernel. */
+    bool declined, acquired, has_run;
     /* Its loop has no pragma; see serial.c. */
     bool is_serial;
     /* The loop runs on the CPU as well, to be compared with its kernels. */
@@ -92,5 +95,14 @@ struct omp2gpu_launch {
          array##_cursor++)
 
 omp2gpu_array *omp2gpu_new_array(omp2gpu_launch *launch, omp2gpu_role role, const char *name);
+
+static inline bool omp2gpu_is_written(const omp2gpu_array *array) {
+    OMP2GPU_EACH(use, array->uses) {
+        if (use->access & OMP2GPU_OVERWRITE) {
+            return true;
+        }
+    }
+    return false;
+}
 
 #endif

@@ -9,7 +9,7 @@
 #include <pthread.h>
 #include <sched.h>
 
-#include "process.h"
+#include "threads.h"
 
 enum { GRAIN_BYTES = 128 * OMP2GPU_KIB, LEAST_SHARED_BYTES = 512 * OMP2GPU_KIB, MOST_MOVERS = 12 };
 
@@ -94,8 +94,7 @@ static void *mover(void *unused) {
 }
 
 /* OMP_PROC_BIND narrows this thread to one place, but the others are the program's too. */
-static void find_cores(void) {
-    sched_getaffinity(0, sizeof cores, &cores);
+static void add_places(void) {
     for (int place = 0; place < omp_get_num_places(); place++) {
         int count = omp_get_place_num_procs(place), ids[count + 1];
         omp_get_place_proc_ids(place, ids);
@@ -105,8 +104,13 @@ static void find_cores(void) {
     }
 }
 
+/* LLVM's OpenMP library reads its variables when it is first called, which the program may yet
+ * set. So it is asked about places only if a variable binds threads. */
 void omp2gpu_movers_start(void) {
-    find_cores();
+    sched_getaffinity(0, sizeof cores, &cores);
+    if (getenv("OMP_PROC_BIND") || getenv("OMP_PLACES") || getenv("GOMP_CPU_AFFINITY")) {
+        add_places();
+    }
     long count = omp2gpu_min(CPU_COUNT(&cores), MOST_MOVERS);
     while (--count > 0 && omp2gpu_spawn(mover)) {
     }

@@ -41,15 +41,6 @@ static void add_pointer(omp2gpu_pieces *pieces, omp2gpu_piece piece, const omp2g
     add_in_block(pieces, piece, array->block);
 }
 
-static bool writes_through(const omp2gpu_array *array) {
-    OMP2GPU_EACH(use, array->uses) {
-        if (use->access & OMP2GPU_OVERWRITE) {
-            return true;
-        }
-    }
-    return false;
-}
-
 static bool reaches(const omp2gpu_array *set, omp2gpu_block *block) {
     return set->role == OMP2GPU_POINTER_SET && omp2gpu_closure_reaches(set, block, NULL, NULL);
 }
@@ -58,7 +49,7 @@ static bool reaches(const omp2gpu_array *set, omp2gpu_block *block) {
 static const omp2gpu_array *owner_of(omp2gpu_launch *launch, omp2gpu_block *block) {
     const omp2gpu_array *reader = NULL;
     OMP2GPU_EACH_ARRAY(set, launch) {
-        if (reaches(set, block) && writes_through(set)) {
+        if (reaches(set, block) && omp2gpu_is_written(set)) {
             return set;
         }
         reader = !reader && reaches(set, block) ? set : reader;

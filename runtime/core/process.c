@@ -1,4 +1,4 @@
-/* Threads, fork and exit.
+/* Fork and exit.
  *
  * Exit handlers run last to first, and the driver registers its own while the program is already
  * running. The program's earlier handlers would thus find the driver gone. So they are noted on
@@ -9,17 +9,20 @@
 #include "process.h"
 
 #include <pthread.h>
-#include <signal.h>
 #include <unistd.h>
 
 #include "block.h"
+#include "report.h"
 #include "staging.h"
 #include "startup.h"
+#include "threads.h"
+#include "verify.h"
 
 typedef void (*handler)(void *);
 
 int __real___cxa_atexit(handler function, void *argument, void *library);
 pid_t __real_fork(void);
+_Noreturn void __real_exit(int status), __real__exit(int status), __real_quick_exit(int status);
 __attribute__((weak)) int __cxa_thread_atexit_impl(handler function, void *argument, void *library);
 extern void *__dso_handle __attribute__((visibility("hidden")));
 
@@ -32,19 +35,7 @@ typedef struct early_handler {
 static pthread_mutex_t handlers_mutex = PTHREAD_MUTEX_INITIALIZER;
 static early_handler *latest_handler;
 static bool driver_is_registered;
-
-bool omp2gpu_spawn(void *(*work)(void *)) {
-    sigset_t all, before;
-    pthread_t thread;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    bool started = pthread_create(&thread, NULL, work, NULL) == 0;
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    if (started) {
-        pthread_detach(thread);
-    }
-    return started;
-}
+static pid_t owner;
 
 static void *wait_for_device(void *unused) {
     omp2gpu_wait();
@@ -102,6 +93,43 @@ void omp2gpu_precede_driver_at_exit(void) {
     pthread_mutex_unlock(&handlers_mutex);
 }
 
+/* Only the main thread has a destructor that does this. */
+void __wrap_exit(int status) {
+    if (!omp2gpu_thread_is_own) {
+        settle(NULL);
+    }
+    __real_exit(status);
+}
+
+static void write_reports(void) {
+    if (!omp2gpu_is_child) {
+        omp2gpu_write_reports();
+        omp2gpu_verify_write_tallies();
+    }
+}
+
+/* This priority runs after the program's exit handlers and destructors. */
+__attribute__((destructor(101))) static void report_at_exit(void) { write_reports(); }
+
+/* The caller may be a handler that has interrupted the runtime, or the child of a vfork. */
+static void report_before_leaving(void) {
+    if (!omp2gpu_depth && getpid() == owner) {
+        write_reports();
+    }
+}
+
+void __wrap__exit(int status) {
+    report_before_leaving();
+    __real__exit(status);
+}
+
+void __wrap__Exit(int status) { __wrap__exit(status); }
+
+void __wrap_quick_exit(int status) {
+    report_before_leaving();
+    __real_quick_exit(status);
+}
+
 /* This is no fork handler, because drivers fork too, from threads that the runtime waits for. */
 pid_t __wrap_fork(void) {
     if (!omp2gpu_depth) {
@@ -120,6 +148,8 @@ static void enter_child(void) {
 
 /* A thread's destructors are the first thing that exit runs. */
 static void install_handlers(void) {
+    owner = getpid();
+    omp2gpu_watch_main_thread();
     pthread_atfork(omp2gpu_registry_lock_all, omp2gpu_registry_unlock_all, enter_child);
     if (__cxa_thread_atexit_impl) {
         __cxa_thread_atexit_impl(settle, NULL, &__dso_handle);

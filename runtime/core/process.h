@@ -1,13 +1,10 @@
-/* Threads, fork and exit.
+/* Fork and exit.
  * SPDX-License-Identifier: 0BSD
  */
 #ifndef OMP2GPU_PROCESS_H
 #define OMP2GPU_PROCESS_H
 
 #include "support.h"
-
-/* Starts a detached thread that takes none of the program's signals. */
-bool omp2gpu_spawn(void *(*work)(void *));
 
 /* Installs the handlers for fork and exit, once. */
 void omp2gpu_watch_process(void);

@@ -127,10 +127,9 @@ static void write_profile(const omp2gpu_environment *settings) {
     }
 }
 
-/* This priority runs after the program's exit handlers and destructors. */
-__attribute__((destructor(101))) static void report_at_exit(void) {
+void omp2gpu_write_reports(void) {
     const omp2gpu_environment *settings = omp2gpu_settings();
-    if (omp2gpu_is_child) {
+    if (!settings->stats_file && !settings->profile) {
         return;
     }
     omp2gpu_lock();

@@ -49,4 +49,7 @@ void omp2gpu_count_copy(omp2gpu_site site, omp2gpu_direction direction, const om
 /* Counts a loop that had to run on the CPU, and warns if the reason is new. */
 void omp2gpu_count_fallback(omp2gpu_site site, const char *reason);
 
+/* What OMP2GPU_STATS and OMP2GPU_PROFILE ask for. */
+void omp2gpu_write_reports(void);
+
 #endif

@@ -5,6 +5,9 @@
 
 #include <pthread.h>
 #include <strings.h>
+#include <unistd.h>
+
+#include "ranks.h"
 
 static omp2gpu_environment settings;
 static void read_settings(void);
@@ -65,12 +68,19 @@ static const char *joined(const char *folder, const char *tail) {
     return strcat(strcpy(omp2gpu_new(strlen(folder) + strlen(tail) + 1), folder), tail);
 }
 
+/* The program may change its working folder. */
+static const char *absolute(const char *path) {
+    char folder[4096];
+    bool is_relative = path && *path != '/' && getcwd(folder, sizeof folder - 1);
+    return is_relative ? joined(strcat(folder, "/"), path) : omp2gpu_copy_text(path);
+}
+
 static const char *cache_folder(void) {
     const char *chosen = variable("OMP2GPU_CACHE");
     const char *caches = variable("XDG_CACHE_HOME");
     const char *home = variable("HOME");
     if (chosen) {
-        return strcasecmp(chosen, "off") == 0 ? NULL : omp2gpu_copy_text(chosen);
+        return strcasecmp(chosen, "off") == 0 ? NULL : absolute(chosen);
     }
     if (caches && *caches == '/') {
         return joined(caches, "/omp2gpu");
@@ -81,15 +91,13 @@ static const char *cache_folder(void) {
 static void read_settings(void) {
     static const char *const modes[] = {"auto", "always", "never", NULL};
     static const char *const switches[] = {"0", "1", NULL};
-    static const char *const ranks[] = {"OMPI_COMM_WORLD_RANK", "PMIX_RANK",    "PMI_RANK",
-                                        "MV2_COMM_WORLD_RANK",  "SLURM_PROCID", NULL};
-    static const char *const local_ranks[] = {"OMPI_COMM_WORLD_LOCAL_RANK", "MPI_LOCALRANKID",
-                                              "MV2_COMM_WORLD_LOCAL_RANK", "SLURM_LOCALID", NULL};
+    static const char *const ranks[] = {OMP2GPU_RANK_VARIABLES, NULL};
+    static const char *const local_ranks[] = {OMP2GPU_LOCAL_RANK_VARIABLES, NULL};
     settings.offload = choice("OMP2GPU_OFFLOAD", modes, "auto, always or never");
     settings.profile = choice("OMP2GPU_PROFILE", switches, "0 or 1");
     settings.device = omp2gpu_copy_text(variable("OMP2GPU_DEVICE"));
     settings.device_index = number(settings.device);
-    settings.stats_file = omp2gpu_copy_text(variable("OMP2GPU_STATS"));
+    settings.stats_file = absolute(variable("OMP2GPU_STATS"));
     settings.cache_folder = cache_folder();
     settings.rank = first_number(ranks);
     settings.local_rank = first_number(local_ranks);

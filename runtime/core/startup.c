@@ -4,13 +4,18 @@
  */
 #include "startup.h"
 
-#include <pthread.h>
+#include <errno.h>
+#include <limits.h>
+#include <linux/futex.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include "pool.h"
 #include "process.h"
 #include "scratch.h"
 #include "settings.h"
 #include "staging.h"
+#include "threads.h"
 
 typedef struct {
     void *program;
@@ -19,18 +24,33 @@ typedef struct {
 
 omp2gpu_device_facts omp2gpu_facts;
 bool omp2gpu_is_child;
+char **omp2gpu_first_environment;
 
 static struct {
     pthread_mutex_t mutex;
-    pthread_cond_t idle;
-    atomic_bool busy;
+    /* A futex: a signal handler that calls exit waits for it, maybe in the midst of another wait. */
+    atomic_int busy;
     OMP2GPU_LIST(omp2gpu_module *) modules;
     size_t prepared;
     bool opened;
     const char *problem;
-} startup = {.mutex = PTHREAD_MUTEX_INITIALIZER, .idle = PTHREAD_COND_INITIALIZER};
+} startup = {.mutex = PTHREAD_MUTEX_INITIALIZER};
 
 static void start_thread(void);
+
+static char **copy_environment(void) {
+    size_t count = 0;
+    while (environ && environ[count]) {
+        count++;
+    }
+    char **copy = omp2gpu_new((count + 1) * sizeof *copy);
+    while (count-- > 0) {
+        copy[count] = omp2gpu_copy_text(environ[count]);
+    }
+    return copy;
+}
+
+bool omp2gpu_has_started(void) { return omp2gpu_first_environment != NULL; }
 
 void omp2gpu_register(omp2gpu_module *module) {
     omp2gpu_watch_process();
@@ -38,6 +58,9 @@ void omp2gpu_register(omp2gpu_module *module) {
         return;
     }
     pthread_mutex_lock(&startup.mutex);
+    if (!omp2gpu_has_started()) {
+        omp2gpu_first_environment = copy_environment();
+    }
     bool needs_thread = false;
     if (!module->state) {
         module->state = omp2gpu_new(sizeof(module_state));
@@ -83,7 +106,7 @@ static void *prepare_modules(void *unused) {
         pthread_mutex_lock(&startup.mutex);
     }
     startup.busy = false;
-    pthread_cond_broadcast(&startup.idle);
+    syscall(SYS_futex, &startup.busy, FUTEX_WAKE_PRIVATE, INT_MAX, NULL, NULL, 0);
     pthread_mutex_unlock(&startup.mutex);
     omp2gpu_depth--;
     return unused;
@@ -96,12 +119,10 @@ static void start_thread(void) {
 }
 
 static void join(void) {
-    if (startup.busy) {
-        pthread_mutex_lock(&startup.mutex);
-        while (startup.busy) {
-            pthread_cond_wait(&startup.idle, &startup.mutex);
-        }
-        pthread_mutex_unlock(&startup.mutex);
+    while (startup.busy) {
+        int error = errno;
+        syscall(SYS_futex, &startup.busy, FUTEX_WAIT_PRIVATE, true, NULL, NULL, 0);
+        errno = error;
     }
 }
 
@@ -115,15 +136,13 @@ const char *omp2gpu_await_device(void) {
 
 const char *omp2gpu_load_kernel(omp2gpu_kernel *kernel) {
     if (kernel->state) {
-        return NULL;
+        return ((const omp2gpu_loaded_kernel *)kernel->state)->problem;
     }
     omp2gpu_register(kernel->module);
     OMP2GPU_TRY(omp2gpu_await_device());
     const module_state *module = kernel->module->state;
     OMP2GPU_TRY(module->problem);
-    omp2gpu_loaded_kernel loaded;
-    OMP2GPU_TRY(omp2gpu_device_load_kernel(module->program, kernel->name, &loaded.handle,
-                                           &loaded.max_threads));
-    kernel->state = memcpy(omp2gpu_new(sizeof loaded), &loaded, sizeof loaded);
-    return NULL;
+    omp2gpu_loaded_kernel *loaded = kernel->state = omp2gpu_new(sizeof *loaded);
+    return loaded->problem = omp2gpu_copy_text(omp2gpu_device_load_kernel(
+               module->program, kernel->name, &loaded->handle, &loaded->max_threads));
 }

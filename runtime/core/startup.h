@@ -12,12 +12,19 @@ extern omp2gpu_device_facts omp2gpu_facts;
 /* This process was forked from the one that owns the device. */
 extern bool omp2gpu_is_child;
 
+/* The environment as it was at the start. The program may change its own while the driver reads. */
+extern char **omp2gpu_first_environment;
+
+bool omp2gpu_has_started(void);
+
 /* Waits for the start-up, and says why there is no device, if so. */
 const char *omp2gpu_await_device(void);
 
 typedef struct {
     void *handle;
     long max_threads;
+    /* Why the device does not run it. */
+    const char *problem;
 } omp2gpu_loaded_kernel;
 
 /* Sets the kernel's `state` to an omp2gpu_loaded_kernel. It needs the lock. */

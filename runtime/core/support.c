@@ -3,18 +3,22 @@
  */
 #include "support.h"
 
+#include <errno.h>
 #include <pthread.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <time.h>
 
+#include "fp_state.h"
+
 void *__real_calloc(size_t count, size_t bytes);
 void *__real_realloc(void *memory, size_t bytes);
 void __real_free(void *memory);
+_Noreturn void __real__Exit(int status);
 
 _Thread_local int omp2gpu_depth;
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
-static _Thread_local int times_locked;
+static _Thread_local int times_locked, programs_errno;
 
 static void *checked(void *memory) {
     if (!memory) {
@@ -67,7 +71,7 @@ void omp2gpu_fatal(omp2gpu_site site, const char *format, ...) {
     fputc('\n', stderr);
     va_end(arguments);
     fflush(NULL);
-    _Exit(EXIT_FAILURE);
+    __real__Exit(EXIT_FAILURE);
 }
 
 const char *omp2gpu_problem(const char *format, ...) {
@@ -100,6 +104,8 @@ uint64_t omp2gpu_hash(uint64_t hash, const void *data, size_t bytes) {
 
 void omp2gpu_lock(void) {
     if (times_locked++ == 0) {
+        programs_errno = errno;
+        omp2gpu_fp_enter();
         pthread_mutex_lock(&mutex);
     }
     omp2gpu_depth++;
@@ -109,6 +115,8 @@ void omp2gpu_unlock(void) {
     omp2gpu_depth--;
     if (--times_locked == 0) {
         pthread_mutex_unlock(&mutex);
+        omp2gpu_fp_leave();
+        errno = programs_errno;
     }
 }
 

@@ -82,7 +82,8 @@ double omp2gpu_seconds(void);
 #define OMP2GPU_HASH_SEED 0xcbf29ce484222325u
 uint64_t omp2gpu_hash(uint64_t hash, const void *data, size_t bytes);
 
-/* One recursive lock guards everything but the registry and the start-up. */
+/* One recursive lock guards everything but the registry and the start-up. The program's errno and
+ * floating-point environment are put aside while it is held. */
 void omp2gpu_lock(void);
 void omp2gpu_unlock(void);
 void omp2gpu_reset_lock_in_child(void);

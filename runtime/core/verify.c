@@ -149,6 +149,11 @@ void omp2gpu_verify_outputs(omp2gpu_launch *launch) {
     own.compared_depth = own.depth + 1;
 }
 
+void omp2gpu_verify_abandon(void) {
+    omp2gpu_release_pieces(&trial.pieces);
+    trial.tally = NULL;
+}
+
 int omp2gpu_verify_called(int launched) {
     if (!launched) {
         own.depth++;
@@ -237,10 +242,8 @@ int omp2gpu_verify_turn(void) {
     return 0;
 }
 
-__attribute__((destructor(101))) static void write_tallies(void) {
+void omp2gpu_verify_write_tallies(void) {
     OMP2GPU_EACH(tally, tallies) {
-        if (!omp2gpu_is_child) {
-            omp2gpu_write_tally(*tally);
-        }
+        omp2gpu_write_tally(*tally);
     }
 }

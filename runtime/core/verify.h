@@ -13,4 +13,9 @@ bool omp2gpu_verify_chooses(omp2gpu_launch *launch);
 void omp2gpu_verify_inputs(omp2gpu_launch *launch);
 void omp2gpu_verify_outputs(omp2gpu_launch *launch);
 
+/* In place of those two, if the kernels did not run. */
+void omp2gpu_verify_abandon(void);
+
+void omp2gpu_verify_write_tallies(void);
+
 #endif

@@ -17,6 +17,7 @@
 #include "../core/settings.h"
 
 static int ordinal;
+static size_t most_shared_bytes;
 static cudaStream_t stream;
 static cudaEvent_t fences[OMP2GPU_FENCES];
 static atomic_bool library_is_constructed;
@@ -64,6 +65,7 @@ static const char *try_device(int candidate, omp2gpu_device_facts *facts) {
     OMP2GPU_TRY(OMP2GPU_CALL(cudaSetDevice, candidate));
     OMP2GPU_TRY(OMP2GPU_CALL(cudaStreamCreateWithFlags, &stream, cudaStreamNonBlocking));
     ordinal = candidate;
+    most_shared_bytes = card.sharedMemPerBlock;
     *facts = (omp2gpu_device_facts){.is_gpu = true,
                                     .has_lanes = true,
                                     .is_coherent = true,
@@ -135,7 +137,7 @@ const char *omp2gpu_device_load_kernel(void *program, const char *name, void **k
     OMP2GPU_TRY(OMP2GPU_ON_DEVICE(cudaFuncGetAttributes, &attributes, entry->function));
     *kernel = (void *)entry->function;
     *max_threads = attributes.maxThreadsPerBlock;
-    return NULL;
+    return omp2gpu_limit_problem("shared memory", attributes.sharedSizeBytes, most_shared_bytes);
 }
 
 const char *omp2gpu_device_allocate(long bytes, void **buffer) {

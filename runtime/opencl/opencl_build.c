@@ -83,13 +83,15 @@ static void store_binary(const char *folder, const omp2gpu_bytes *key, cl_progra
     omp2gpu_delete(binary.at);
 }
 
-static void show_log(cl_program program, const char *file) {
+/* A problem holds only the beginning of a long log. */
+static const char *with_log(cl_program program, const char *file, const char *problem) {
     size_t bytes = 0;
     clGetProgramBuildInfo(program, omp2gpu_opencl.device, CL_PROGRAM_BUILD_LOG, 0, NULL, &bytes);
     char *log = omp2gpu_new(bytes + 1);
     clGetProgramBuildInfo(program, omp2gpu_opencl.device, CL_PROGRAM_BUILD_LOG, bytes, log, NULL);
-    omp2gpu_warn("building %s with `%s` failed:\n%s", file, omp2gpu_opencl.options, log);
+    problem = omp2gpu_problem("the kernels of %s do not build: %s\n%s", file, problem, log);
     omp2gpu_delete(log);
+    return problem;
 }
 
 static const char *compile(const char *source, const char *file, cl_program *program) {
@@ -98,9 +100,8 @@ static const char *compile(const char *source, const char *file, cl_program *pro
     OMP2GPU_TRY(omp2gpu_opencl_failure("clCreateProgramWithSource", error));
     const char *problem = omp2gpu_opencl_failure("clBuildProgram", build(*program));
     if (problem) {
-        show_log(*program, file);
+        problem = with_log(*program, file, problem);
         clReleaseProgram(*program);
-        return omp2gpu_problem("the kernels of %s do not build: %s", file, problem);
     }
-    return NULL;
+    return problem;
 }

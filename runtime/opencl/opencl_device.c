@@ -13,6 +13,11 @@ omp2gpu_opencl_state omp2gpu_opencl;
 static cl_event fences[OMP2GPU_FENCES];
 static int queued_launches;
 
+static struct {
+    size_t arguments;
+    cl_ulong constant_memory, local_memory;
+} most_bytes;
+
 const char *omp2gpu_opencl_failure(const char *call, cl_int error) {
     switch (error) {
     case CL_SUCCESS:
@@ -57,6 +62,9 @@ static const char *read_facts(omp2gpu_device_facts *facts) {
     OMP2GPU_QUERY(CL_DEVICE_GLOBAL_MEM_SIZE, memory);
     OMP2GPU_QUERY(CL_DEVICE_MAX_COMPUTE_UNITS, units);
     OMP2GPU_QUERY(CL_DEVICE_MAX_WORK_ITEM_SIZES, group);
+    OMP2GPU_QUERY(CL_DEVICE_MAX_PARAMETER_SIZE, most_bytes.arguments);
+    OMP2GPU_QUERY(CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE, most_bytes.constant_memory);
+    OMP2GPU_QUERY(CL_DEVICE_LOCAL_MEM_SIZE, most_bytes.local_memory);
     *facts = (omp2gpu_device_facts){.is_gpu = omp2gpu_opencl.is_gpu,
                                     .has_lanes = strstr(vendor_option(), "NVIDIA"),
                                     .is_coherent = is_coherent(),
@@ -87,6 +95,8 @@ const char *omp2gpu_device_load_module(const omp2gpu_module *module, void **prog
         return omp2gpu_problem("%s has no OpenCL source", module->file);
     }
     cl_program built;
+    OMP2GPU_TRY(omp2gpu_limit_problem("constant memory", (size_t)module->constant_bytes,
+                                      most_bytes.constant_memory));
     OMP2GPU_TRY(module->loads_pointers ? omp2gpu_opencl_probe_addresses() : NULL);
     OMP2GPU_TRY(omp2gpu_opencl_build(module->source, module->file, &built));
     *program = built;
@@ -97,12 +107,15 @@ const char *omp2gpu_device_load_kernel(void *program, const char *name, void **k
                                        long *max_threads) {
     cl_int error;
     size_t threads;
+    cl_ulong local_bytes;
     *kernel = clCreateKernel(program, name, &error);
     OMP2GPU_TRY(omp2gpu_opencl_failure("clCreateKernel", error));
     OMP2GPU_TRY(OMP2GPU_CALL(clGetKernelWorkGroupInfo, *kernel, omp2gpu_opencl.device,
                              CL_KERNEL_WORK_GROUP_SIZE, sizeof threads, &threads, NULL));
+    OMP2GPU_TRY(OMP2GPU_CALL(clGetKernelWorkGroupInfo, *kernel, omp2gpu_opencl.device,
+                             CL_KERNEL_LOCAL_MEM_SIZE, sizeof local_bytes, &local_bytes, NULL));
     *max_threads = (long)threads;
-    return NULL;
+    return omp2gpu_limit_problem("local memory", local_bytes, most_bytes.local_memory);
 }
 
 /* Drivers allocate on first use, so the buffer is used now, while failing still loses nothing. */
@@ -189,6 +202,11 @@ const char *omp2gpu_device_zero(void *buffer, long offset, long bytes) {
 }
 
 static const char *set_arguments(cl_kernel kernel, const omp2gpu_device_arg *args, size_t count) {
+    size_t bytes = 0;
+    for (size_t index = 0; index < count; index++) {
+        bytes += args[index].bytes ? args[index].bytes : sizeof(cl_mem) + sizeof(cl_long);
+    }
+    OMP2GPU_TRY(omp2gpu_limit_problem("arguments", bytes, most_bytes.arguments));
     cl_uint next = 0;
     for (size_t index = 0; index < count; index++) {
         const omp2gpu_device_arg *arg = &args[index];
@@ -213,10 +231,14 @@ const char *omp2gpu_device_launch(void *kernel, const omp2gpu_grid *grid,
     OMP2GPU_TRY(set_arguments(kernel, args, count));
     OMP2GPU_TRY(OMP2GPU_CALL(clEnqueueNDRangeKernel, omp2gpu_opencl.queue, kernel, 3, NULL, threads,
                              group, 0, NULL, NULL));
-    if (++queued_launches == MOST_QUEUED_LAUNCHES) {
-        return omp2gpu_device_finish();
+    /* The kernel is queued, so a failure from here on is no refusal. */
+    const char *problem = ++queued_launches == MOST_QUEUED_LAUNCHES
+                              ? omp2gpu_device_finish()
+                              : OMP2GPU_CALL(clFlush, omp2gpu_opencl.queue);
+    if (problem) {
+        omp2gpu_fatal((omp2gpu_site){0}, "the device failed: %s", problem);
     }
-    return OMP2GPU_CALL(clFlush, omp2gpu_opencl.queue);
+    return NULL;
 }
 
 const char *omp2gpu_device_set_fence(int fence) {

@@ -3,6 +3,7 @@
  */
 #include "opencl.h"
 
+#include "../core/fp_state.h"
 #include "../core/settings.h"
 
 enum { MOST_PLATFORMS = 16, MOST_DEVICES = 64 };
@@ -65,12 +66,20 @@ static void list_wanted(candidates *wanted) {
     }
 }
 
+/* Double precision always has denormal numbers; single precision need not. */
+static const char *missing_arithmetic(cl_device_id device) {
+    cl_device_fp_config doubles = 0, floats = 0;
+    clGetDeviceInfo(device, CL_DEVICE_DOUBLE_FP_CONFIG, sizeof doubles, &doubles, NULL);
+    clGetDeviceInfo(device, CL_DEVICE_SINGLE_FP_CONFIG, sizeof floats, &floats, NULL);
+    bool lacks_denormals = !(floats & CL_FP_DENORM) && !omp2gpu_fp_is_relaxed();
+    return !doubles ? "double precision" : lacks_denormals ? "denormal floats" : NULL;
+}
+
 static const char *open_candidate(candidate chosen) {
-    cl_device_fp_config doubles = 0;
-    clGetDeviceInfo(chosen.device, CL_DEVICE_DOUBLE_FP_CONFIG, sizeof doubles, &doubles, NULL);
-    if (!doubles) {
-        return omp2gpu_problem("%s has no double precision",
-                               omp2gpu_opencl_describe(chosen.device, CL_DEVICE_NAME).text);
+    const char *missing = missing_arithmetic(chosen.device);
+    if (missing) {
+        return omp2gpu_problem("%s has no %s",
+                               omp2gpu_opencl_describe(chosen.device, CL_DEVICE_NAME).text, missing);
     }
     cl_int error;
     cl_context_properties on[] = {CL_CONTEXT_PLATFORM, (cl_context_properties)chosen.platform, 0};

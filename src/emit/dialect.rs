@@ -60,7 +60,7 @@ impl Dialect {
 static OPENCL: Dialect = Dialect {
     extension: "cl",
     template: include_str!("../../templates/kernels/opencl.cl.tera"),
-    runtime_folders: &["opencl"],
+    runtime_folders: &["driver", "opencl"],
     is_embedded: true,
     kernel: "__kernel ",
     batching_kernel: None,
@@ -87,7 +87,7 @@ static OPENCL: Dialect = Dialect {
 const CUDA: Dialect = Dialect {
     extension: "cu",
     template: include_str!("../../templates/kernels/cuda.cu.tera"),
-    runtime_folders: &["cuda"],
+    runtime_folders: &["driver", "cuda"],
     is_embedded: false,
     kernel: "static __global__ __launch_bounds__(MAX_GROUP) ",
     // Aiming for eight groups on a unit, nvcc leaves too few registers to overlap the loads.
@@ -119,7 +119,7 @@ const CUDA: Dialect = Dialect {
 static HIP: Dialect = Dialect {
     extension: "hip",
     template: include_str!("../../templates/kernels/hip.hip.tera"),
-    runtime_folders: &["cuda", "hip"],
+    runtime_folders: &["driver", "cuda", "hip"],
     // The second bound counts warps there, not groups.
     batching_kernel: None,
     ..CUDA

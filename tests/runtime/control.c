@@ -124,6 +124,49 @@ CASE(entry_points_return_data_to_unseen_callers) {
     CHECK(values[9] == 2);
 }
 
+/* One array is only on the device; the other is to be overwritten, and so was not sent. */
+CASE(refused_launch_loses_nothing) {
+    long *resident = counting(COUNT), *unsent = counting(COUNT), result = 5;
+    CHECK(increment(resident, COUNT));
+    mock.refuses = true;
+    omp2gpu_launch *launch = mock_begin();
+    omp2gpu_range all = OMP2GPU_SPAN(0, LONGS(COUNT));
+    omp2gpu_array *array = omp2gpu_pointer(launch, "resident", resident, 0);
+    omp2gpu_uses(array, SURE_WRITE, all);
+    omp2gpu_uses(omp2gpu_pointer(launch, "unsent", unsent, 0), SURE_OVERWRITE, all);
+    omp2gpu_result(launch, &result, sizeof result);
+    CHECK(!RUN(launch, add_one, OMP2GPU_ARRAY(array)));
+    CHECK(resident[9] == 10 && unsent[9] == 9 && result == 5);
+    long sent = UP;
+    CHECK(!increment(resident, COUNT) && UP == sent);
+    CHECK(counts_from(resident, COUNT, 2) && counts_from(unsent, COUNT, 0));
+}
+
+/* Two kernels for one loop, of which the second is refused. */
+static int launch_in_two_passes(long *values, bool first_writes) {
+    mock_body *body = add_one;
+    long count = COUNT;
+    omp2gpu_launch *launch = mock_begin();
+    omp2gpu_array *array = omp2gpu_pointer(launch, "values", values, 0);
+    omp2gpu_uses(array, SURE_WRITE, OMP2GPU_SPAN(0, LONGS(COUNT)));
+    omp2gpu_array *first = first_writes ? array : omp2gpu_scratch(launch, LONGS(COUNT));
+    omp2gpu_grid grid = omp2gpu_grid_for(launch, &mock_kernel, (omp2gpu_wish){.x = 1});
+    CHECK(omp2gpu_acquire(launch));
+    OMP2GPU_RUN(launch, &mock_kernel, grid, OMP2GPU_VALUE(body), OMP2GPU_ARRAY(first),
+                OMP2GPU_VALUE(count));
+    mock.refuses = true;
+    OMP2GPU_RUN(launch, &mock_kernel, grid, OMP2GPU_VALUE(body), OMP2GPU_ARRAY(array),
+                OMP2GPU_VALUE(count));
+    return omp2gpu_end(launch);
+}
+
+CASE(refused_second_pass_falls_back) {
+    long *values = counting(COUNT);
+    CHECK(!launch_in_two_passes(values, false) && counts_from(values, COUNT, 0));
+}
+
+CASE(fails_halfway_through_a_loop) { launch_in_two_passes(counting(COUNT), true); }
+
 CASE(any_side) {
     long *values = counting(COUNT);
     increment(values, COUNT);

@@ -6,7 +6,8 @@ enum { SIDE = 1100, ROWS = 500 };
 OMP2GPU_EMBED(test_source, "kernels.cl");
 __attribute__((weak)) extern const omp2gpu_entry test_entries[];
 
-static omp2gpu_module module = {"kernels", test_source, test_entries, 1, NULL};
+static omp2gpu_module module = {
+    .file = "kernels", .source = test_source, .entries = test_entries, .loads_pointers = 1};
 
 __attribute__((constructor)) static void start(void) { omp2gpu_register(&module); }
 
@@ -84,11 +85,18 @@ CASE(compute) {
 }
 
 CASE(broken_source) {
-    static omp2gpu_module broken = {"broken.c", "kernel void add_one(void) { mistake; }", NULL, 0,
-                                    NULL};
+    static omp2gpu_module broken = {.file = "broken.c",
+                                    .source = "kernel void add_one(void) { mistake; }"};
     long *values = counting(10);
     increment(&broken, values, 10);
     CHECK(counts_from(values, 10, 1));
+}
+
+CASE(too_many_constants) {
+    static omp2gpu_module large = {.file = "large.c", .source = test_source, .constant_bytes = 1L << 40};
+    long *values = counting(10);
+    increment(&large, values, 10);
+    CHECK(counts_from(values, 10, 1) && FALLBACKS == 1);
 }
 
 CASE(exit_at_once) { exit(0); }

@@ -119,6 +119,9 @@ const char *omp2gpu_device_zero(void *filled, long offset, long bytes) {
 
 const char *omp2gpu_device_launch(void *kernel, const omp2gpu_grid *grid,
                                   const omp2gpu_device_arg *args, size_t count) {
+    if (mock.refuses) {
+        return "the mock refuses";
+    }
     command launch = {.kind = LAUNCHES};
     CHECK(kernel && grid->thread_count > 0 && count <= OMP2GPU_COUNT(launch.args));
     for (size_t index = 0; index < count; index++) {

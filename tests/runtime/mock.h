@@ -12,6 +12,8 @@ extern struct mock {
     long copies, allocations;
     /* The call of each kind that fails, counted from 1; or 0. */
     int failing_allocation, failing_write, failing_read;
+    /* Every launch is refused. */
+    bool refuses;
 } mock;
 
 extern omp2gpu_kernel mock_kernel;

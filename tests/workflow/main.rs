@@ -3,6 +3,7 @@
 mod building;
 mod inputs;
 mod outputs;
+mod process;
 mod reports;
 mod running;
 mod scratch;
