@@ -46,6 +46,9 @@ extern "C" {
 #define omp2gpu_host_reads_anything() omp2gpu_host_everything(OMP2GPU_READ, OMP2GPU_HERE_)
 #define omp2gpu_host_writes_anything() omp2gpu_host_everything(OMP2GPU_WRITE, OMP2GPU_HERE_)
 
+/* The ranges that follow are right only if `fact` holds, for otherwise an integer wraps around. */
+#define omp2gpu_host_assumes(fact) ((fact) ? (void)0 : omp2gpu_host_writes_anything())
+
 /* Code that omp2gpu has not seen is about to run. It may use any memory, and may call back. */
 #define omp2gpu_call_unseen() omp2gpu_leave_for_unseen(OMP2GPU_HERE_)
 

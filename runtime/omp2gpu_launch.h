@@ -50,6 +50,10 @@ omp2gpu_launch *omp2gpu_begin_serial(omp2gpu_loop *loop);
 /* Ends the launch of a loop without iterations, before any memory is described. Returns 0. */
 int omp2gpu_skip(omp2gpu_launch *launch);
 
+/* Ends a launch whose description would be wrong, because an integer may wrap around. All data
+ * goes to the host. Returns 0. */
+int omp2gpu_may_wrap(omp2gpu_launch *launch);
+
 /* Leaves this run of the loop to the CPU. With a `reason` it counts as a fallback and warns once;
  * with NULL it is the program's own choice, such as a false if() clause. */
 void omp2gpu_decline(omp2gpu_launch *launch, const char *reason);
@@ -95,10 +99,14 @@ enum {
     /* The pointer may lie below its allocation, and so inside a neighbour. */
     OMP2GPU_SHIFTED = 1,
     /* Exactly this memory is used, if the loop has any iterations: no guard, no widening. */
-    OMP2GPU_SURE = 4
+    OMP2GPU_SURE = 4,
+    /* The pointer may lie just past its allocation, and so at the start of a neighbour. */
+    OMP2GPU_MAY_BE_END = 8,
+    /* The memory may hold pointers, which the kernels treat as plain bytes or integers. */
+    OMP2GPU_RAW = 16
 };
 
-/* A pointer that the kernels receive. `flags` is 0 or OMP2GPU_SHIFTED. */
+/* A pointer that the kernels receive. `flags` are those above, but for OMP2GPU_SURE. */
 omp2gpu_array *omp2gpu_pointer(omp2gpu_launch *launch, const char *name, const void *pointer,
                                int flags);
 

@@ -17,18 +17,22 @@ omp2gpu_array *omp2gpu_new_array(omp2gpu_launch *launch, omp2gpu_role role, cons
     return array;
 }
 
+static omp2gpu_array *with_flags(omp2gpu_array *array, int flags) {
+    array->shifted = flags & OMP2GPU_SHIFTED;
+    array->may_be_end = flags & OMP2GPU_MAY_BE_END;
+    array->is_raw = flags & OMP2GPU_RAW;
+    return array;
+}
+
 omp2gpu_array *omp2gpu_pointer(omp2gpu_launch *launch, const char *name, const void *pointer,
                                int flags) {
     omp2gpu_array *array = omp2gpu_new_array(launch, OMP2GPU_ONE_POINTER, name);
     array->pointer = (long)pointer;
-    array->shifted = flags & OMP2GPU_SHIFTED;
-    return array;
+    return with_flags(array, flags);
 }
 
 omp2gpu_array *omp2gpu_pointer_set(omp2gpu_launch *launch, const char *name, int flags) {
-    omp2gpu_array *array = omp2gpu_new_array(launch, OMP2GPU_POINTER_SET, name);
-    array->shifted = flags & OMP2GPU_SHIFTED;
-    return array;
+    return with_flags(omp2gpu_new_array(launch, OMP2GPU_POINTER_SET, name), flags);
 }
 
 static omp2gpu_span hull_of(omp2gpu_range range) {
@@ -67,6 +71,12 @@ void omp2gpu_link(omp2gpu_array *from, omp2gpu_range slots, omp2gpu_array *to) {
 static void decline_unknown(omp2gpu_launch *launch) {
     launch->incomplete = true;
     omp2gpu_decline(launch, "it may read through a pointer into memory of unknown size");
+}
+
+int omp2gpu_may_wrap(omp2gpu_launch *launch) {
+    launch->incomplete = true;
+    omp2gpu_decline(launch, "an integer in its bounds or subscripts may wrap around");
+    return omp2gpu_acquire(launch);
 }
 
 void omp2gpu_peek(omp2gpu_launch *launch, void *into, size_t bytes, const void *base, long offset,

@@ -19,6 +19,7 @@ const char *omp2gpu_hand_to_device(omp2gpu_launch *launch) {
     OMP2GPU_TRY(omp2gpu_holds_problem(launch));
     omp2gpu_epoch++;
     OMP2GPU_TRY(place_all(launch));
+    OMP2GPU_TRY(omp2gpu_raw_problem(launch));
     send_reads(launch);
     OMP2GPU_TRY(omp2gpu_flush_to_device(launch->loop->site));
     mark_writes(launch);

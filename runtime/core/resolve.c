@@ -4,6 +4,7 @@
 #include "resolve.h"
 
 #include "closure.h"
+#include "slots.h"
 
 static const char *find_window(omp2gpu_array *array);
 static void make_temporaries(omp2gpu_launch *launch);
@@ -60,6 +61,16 @@ static bool most_overlapping(omp2gpu_span rest, omp2gpu_allocation *best) {
     return most > 0;
 }
 
+/* Whether one allocation ends at `pointer` and another starts, and the uses could lie in either. */
+static bool is_between_two(const omp2gpu_array *array, long pointer) {
+    bool may_lie_below = array->has_unbounded || array->bounded.low < 0;
+    bool may_lie_above = array->has_unbounded || array->bounded.high > 0;
+    omp2gpu_allocation below, above;
+    return array->may_be_end && may_lie_below && may_lie_above &&
+           omp2gpu_registry_at(pointer - 1, &below) && below.span.high == pointer &&
+           omp2gpu_registry_at(pointer, &above);
+}
+
 bool omp2gpu_locate(const omp2gpu_array *array, long pointer, omp2gpu_allocation *found) {
     if (!is_plausible(pointer)) {
         return false;
@@ -69,6 +80,9 @@ bool omp2gpu_locate(const omp2gpu_array *array, long pointer, omp2gpu_allocation
     }
     if (!omp2gpu_is_empty(array->extent)) {
         return omp2gpu_registry_at(pointer + array->extent.low, found);
+    }
+    if (is_between_two(array, pointer)) {
+        return false;
     }
     bool has_bounded = !omp2gpu_is_empty(array->bounded);
     if (array->shifted) {
@@ -159,6 +173,52 @@ static void make_temporaries(omp2gpu_launch *launch) {
             OMP2GPU_PUSH(launch->temporaries, array->block);
         }
     }
+}
+
+static bool holds_slots(const omp2gpu_block *block, omp2gpu_view bytes) {
+    OMP2GPU_EACH(span, bytes) {
+        if (omp2gpu_slots_touch(block, *span)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+typedef struct {
+    const omp2gpu_array *set;
+    bool found;
+} slot_search;
+
+static void seek_slots(void *context, omp2gpu_block *block, omp2gpu_view reads,
+                       omp2gpu_view writes) {
+    slot_search *search = context;
+    search->found |= block->slots.count > 0 &&
+                     omp2gpu_closure_reaches(search->set, block, NULL, NULL) &&
+                     (holds_slots(block, reads) || holds_slots(block, writes));
+}
+
+static bool uses_slots(const omp2gpu_array *array) {
+    slot_search search = {array, false};
+    if (array->role == OMP2GPU_POINTER_SET) {
+        omp2gpu_closure_visit(array->launch, OMP2GPU_ALL_BLOCKS, seek_slots, &search);
+    } else if (array->block && array->block->slots.count > 0) {
+        OMP2GPU_EACH(use, array->uses) {
+            omp2gpu_shape shape = omp2gpu_shape_of(use->range, array->pointer, array->window);
+            search.found |= holds_slots(array->block, omp2gpu_shape_view(&shape));
+        }
+    }
+    return search.found;
+}
+
+const char *omp2gpu_raw_problem(omp2gpu_launch *launch) {
+    OMP2GPU_EACH_ARRAY(array, launch) {
+        if (array->is_raw && uses_slots(array)) {
+            return omp2gpu_problem("it uses pointers in `%s` as plain data, and they have other "
+                                   "values on the device",
+                                   array->name);
+        }
+    }
+    return NULL;
 }
 
 void omp2gpu_append_needs(const omp2gpu_use *use, long pointer, omp2gpu_block *block,

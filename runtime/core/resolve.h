@@ -19,6 +19,9 @@ bool omp2gpu_locate(const omp2gpu_array *array, long pointer, omp2gpu_allocation
 const char *omp2gpu_window_of(const omp2gpu_array *array, long pointer, omp2gpu_span allocation,
                               omp2gpu_span *window);
 
+/* Fails if kernels would see or change device addresses as data. All blocks must be placed. */
+const char *omp2gpu_raw_problem(omp2gpu_launch *launch);
+
 /* Appends what one use through `pointer` needs. */
 void omp2gpu_append_needs(const omp2gpu_use *use, long pointer, omp2gpu_block *block,
                           omp2gpu_span window, omp2gpu_needs *needs);

@@ -28,8 +28,8 @@ static omp2gpu_span widened(omp2gpu_span span) {
                           omp2gpu_round_up(span.high, OMP2GPU_SLOT_BYTES)};
 }
 
-bool omp2gpu_is_slot(const omp2gpu_block *block, long address) {
-    return starts_below(block, first_run(block, address), address + 1);
+bool omp2gpu_slots_touch(const omp2gpu_block *block, omp2gpu_span span) {
+    return starts_below(block, first_run(block, span.low), span.high);
 }
 
 /* Drops the slots in `gone` from the record, and returns whether there were any. */

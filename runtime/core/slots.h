@@ -8,7 +8,7 @@
 
 #define OMP2GPU_SLOT_BYTES ((long)sizeof(uint64_t))
 
-bool omp2gpu_is_slot(const omp2gpu_block *block, long address);
+bool omp2gpu_slots_touch(const omp2gpu_block *block, omp2gpu_span span);
 
 /* Records slots, given in ascending order, and makes the changed ones stale on the device. */
 void omp2gpu_slots_record(omp2gpu_block *block, const omp2gpu_slot_run *runs, size_t count);

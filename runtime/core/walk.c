@@ -192,7 +192,7 @@ static bool holds_device_data(const omp2gpu_block *block, omp2gpu_view bytes) {
         for (; omp2gpu_spans_touch(&block->host_stale, rest); rest.low += OMP2GPU_SLOT_BYTES) {
             omp2gpu_span slot = {rest.low, rest.low + OMP2GPU_SLOT_BYTES};
             if (omp2gpu_spans_touch(&block->host_stale, slot) &&
-                !omp2gpu_is_slot(block, slot.low)) {
+                !omp2gpu_slots_touch(block, slot)) {
                 return true;
             }
         }

@@ -104,6 +104,9 @@ impl Bounds<'_, '_> {
         let zero = Poly::default;
         match op {
             Op::Min | Op::Max => either(op, of(a), of(b), end),
+            // The range of a wider type would say less than the size of an allocation.
+            Op::Wrap(int) if !int.signed && end == End::Low => Some(zero()),
+            Op::Wrap(int) => (!int.signed && int.bytes <= 2).then(|| Poly::constant(int.wrap(-1))),
             Op::C(BinaryOp::Div | BinaryOp::Shr) if self.is_fixed(b) => {
                 let at = |side| Some(Poly::op(op, self.extreme(a, side, depth)?, b.clone()));
                 if sign(b) == Some(true) {

@@ -30,10 +30,12 @@ pub enum Atom {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Op {
-    /// C's operator, on signed 64-bit values.
+    /// C's operator, on exact values.
     C(BinaryOp),
     Min,
     Max,
+    /// The left operand converted to this type. The right one is zero.
+    Wrap(IntType),
 }
 
 /// A sum of products of atoms. They are sorted and no coefficient is zero, so equal values have equal forms.
@@ -67,15 +69,34 @@ impl Poly {
         let simplified = match (op, b.as_constant()) {
             (Op::Min, _) => difference.map(|d| if d <= 0 { a.clone() } else { b.clone() }),
             (Op::Max, _) => difference.map(|d| if d >= 0 { a.clone() } else { b.clone() }),
+            (Op::Wrap(int), _) => a.as_constant().map(|value| Poly::constant(int.wrap(value))),
             (Op::C(c), Some(right)) => match (c, a.as_constant()) {
                 (_, Some(left)) => c.on_integers(left, right).map(Poly::constant),
                 (BinaryOp::Div, None) => a.divided_by(&b),
                 (BinaryOp::Shl, None) if (0..32).contains(&right) => Some(&a * (1 << right)),
                 _ => None,
             },
-            _ => None,
+            (Op::C(_), None) => None,
         };
         simplified.unwrap_or_else(|| Poly::atom(Atom::Op(op, Arc::new(a), Arc::new(b))))
+    }
+
+    pub fn wrapped(self, int: IntType) -> Poly {
+        Poly::op(Op::Wrap(int), self, Poly::default())
+    }
+
+    /// The plainest polynomial with the same low bits, as many as `int` has.
+    pub fn modulo(&self, int: IntType) -> Poly {
+        let inner = |atom: &Atom| {
+            let Atom::Op(Op::Wrap(wider), inner, _) = atom else { return None };
+            (wider.bytes >= int.bytes).then(|| inner.modulo(int))
+        };
+        let is_wrap = |atom: &Atom| matches!(atom, Atom::Op(Op::Wrap(_), ..));
+        let mut plain = if self.atoms().any(is_wrap) { self.substitute(&inner) } else { self.clone() };
+        let signed = IntType { signed: true, ..int };
+        plain.0.iter_mut().for_each(|(_, factor)| *factor = signed.wrap(*factor));
+        plain.0.retain(|(_, factor)| *factor != 0);
+        plain
     }
 
     pub fn terms(&self) -> impl Iterator<Item = (&[Atom], i128)> {

@@ -147,6 +147,11 @@ impl Printer<'_, '_> {
                 format!("omp2gpu_host_{}_object({})", verb(*mode), self.program[*var].name)
             }
             Action::Anything(mode) => format!("omp2gpu_host_{}_anything()", verb(*mode)),
+            Action::Assumes(need) => {
+                let (added, subtracted) = need.partition(|_, factor| factor > 0);
+                let (more, less) = (self.signed(&added)?, self.signed(&-&subtracted)?);
+                format!("omp2gpu_host_assumes({less} <= {more})")
+            }
             Action::Itself(Mode::Read) => "OMP2GPU_READING".to_owned(),
             Action::Itself(_) => "OMP2GPU_WRITING".to_owned(),
             Action::Unseen => "omp2gpu_call_unseen()".to_owned(),
@@ -270,7 +275,7 @@ impl Printer<'_, '_> {
                 "all data".to_owned(),
                 "any memory, in code outside the input".to_owned(),
             ),
-            Action::Resume | Action::Wait | Action::EntryPoint | Action::Track(_) => return None,
+            Action::Assumes(_) | Action::Resume | Action::Wait | Action::EntryPoint | Action::Track(_) => return None,
         };
         Some(movement(call, mode, (array, part), sources))
     }

@@ -131,8 +131,7 @@ impl Printer<'_> {
             true => "omp2gpu_launch *launch = omp2gpu_begin_serial(&loop);".into(),
             false => format!("omp2gpu_launch *launch = omp2gpu_begin(&loop, {work});"),
         });
-        let (early, late) = plan.peeks.split_at(plan.early_peeks);
-        lines.extend(early.iter().flat_map(|peek| self.peek(peek)));
+        lines.extend(self.peeks(0..plan.early_peeks, true));
         if !plan.trips.is_empty() {
             let test = plan
                 .trips
@@ -141,7 +140,7 @@ impl Printer<'_> {
                 .join(&format!(" ||{BREAK}"));
             lines.extend([format!("if ({test})"), "    return omp2gpu_skip(launch);".into()]);
         }
-        lines.extend(late.iter().flat_map(|peek| self.peek(peek)));
+        lines.extend(self.peeks(plan.early_peeks..plan.peeks.len(), false));
         lines.extend(
             (!plan.peeks.is_empty() && !team.is_serial)
                 .then(|| format!("omp2gpu_estimate(launch, {});", self.poly(&plan.work))),
@@ -168,6 +167,20 @@ impl Printer<'_> {
             ]);
         }
         lines
+    }
+
+    /// Some of the peeks, and between them the assumptions that are, or are not, `early`.
+    fn peeks(&self, which: std::ops::Range<usize>, early: bool) -> Vec<String> {
+        let tests = |made: usize| {
+            let assumptions = self.plan.assumptions.iter();
+            let due = assumptions.filter(|it| it.is_early == early && it.peeks.max(which.start) == made);
+            let conditions = due.map(|it| it.need.clone()).collect();
+            self.check(&Check { conditions, ..Check::default() }).into_iter().flat_map(|test| {
+                [format!("if (!({test}))"), "    return omp2gpu_may_wrap(launch);".into()]
+            })
+        };
+        let each = |at: usize| self.peek(&self.plan.peeks[at]).into_iter().chain(tests(at + 1));
+        tests(which.start).chain(which.clone().flat_map(each)).collect()
     }
 
     fn peek(&self, Peek { name, ty, base, offset, sure }: &Peek) -> [String; 2] {
@@ -197,7 +210,12 @@ impl Printer<'_> {
 
     fn array(&self, array: &Array) -> Vec<String> {
         let (handle, label) = (&array.handle, string_literal(array.label.as_bytes()));
-        let flags = if array.shifted { "OMP2GPU_SHIFTED" } else { "0" };
+        let flags = [
+            array.shifted.then_some("OMP2GPU_SHIFTED"),
+            array.may_be_end.then_some("OMP2GPU_MAY_BE_END"),
+            array.is_raw.then_some("OMP2GPU_RAW"),
+        ];
+        let flags = flags.into_iter().flatten().pad_using(1, |_| "0").join(" | ");
         let mut lines = vec![match &array.pointer {
             Some(pointer) => format!(
                 "omp2gpu_array *{handle} ={BREAK}omp2gpu_pointer(launch, {label}, {pointer}, {flags});"

@@ -1,7 +1,8 @@
 //! Prints polynomials as C expressions of type `long`.
 
 use crate::analysis::poly::{Atom, Op, Poly};
-use crate::sema::ir::BinaryOp;
+use crate::kernel::ir::Ty;
+use crate::sema::ir::{BinaryOp, IntType};
 
 /// `name` spells each atom other than an operator as a signed value, or fails. Products are widened
 /// before they are formed, and operators that C lacks or that may trap come from `omp2gpu.h`.
@@ -48,6 +49,11 @@ fn atom(atom: &Atom, name: &dyn Fn(&Atom) -> Option<String>) -> Option<String> {
         }
     };
     Some(match op {
+        Op::Wrap(IntType::SIZE) => return None,
+        Op::Wrap(IntType::LONG) => group(left, a),
+        Op::Wrap(int) => {
+            format!("(long)({}){}", super::text::scalar_type(&Ty::Int(*int)), group(left, a))
+        }
         Op::Min => format!("omp2gpu_min({a}, {b})"),
         Op::Max => format!("omp2gpu_max({a}, {b})"),
         Op::C(BinaryOp::Div) if !is_safe => format!("omp2gpu_div({a}, {b})"),

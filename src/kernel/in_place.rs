@@ -14,7 +14,7 @@ use crate::analysis::idioms;
 use crate::analysis::liveness::Liveness;
 use crate::analysis::pointers::ObjectSet;
 use crate::analysis::poly::Poly;
-use crate::analysis::symbolic::{Access, Root};
+use crate::analysis::symbolic::{Access, Counting, LoopId, Root};
 use crate::sema::ir::{Expr, ExprKind, FunctionId, LeafKind, Node, ReductionOp, Stmt, VarId};
 use crate::source::Span;
 
@@ -60,7 +60,8 @@ pub fn find(plan: &Plan, memory: &Memory, named: &Memory) -> Option<InPlace> {
         _ => None,
     });
     let mut found = InPlace {
-        collapsed: collapsed(memory)?,
+        // A directive cannot test what the plan assumes.
+        collapsed: collapsed(if memory.trace.assumptions.is_empty() { memory } else { named })?,
         callees: nest.callees.clone(),
         effects: once.collect(),
         ..InPlace::default()
@@ -254,7 +255,8 @@ fn is_independent(
     form: &Canonical,
 ) -> bool {
     let (nest, trace) = (memory.nest, memory.trace);
-    let Some(id) = trace.loop_of(inner).filter(|id| trace[*id].completes) else { return false };
+    let counts = |id: &LoopId| trace[*id].completes && trace[*id].counting == Counting::Exact;
+    let Some(id) = trace.loop_of(inner).filter(counts) else { return false };
     let is_own = |(var, variable): (&VarId, &Variable)| match variable.role {
         _ if variable.is_last => false,
         Role::Reduced(_) => idioms::reduction_of(nest.program, nest.outer(), *var).is_some(),

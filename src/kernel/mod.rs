@@ -25,17 +25,17 @@ mod roles;
 mod serial;
 mod target;
 mod thread_number;
+mod tracing;
 
 pub use lower::number;
 pub use mapping::Tuning;
 
 use crate::analysis::facts::Facts;
 use crate::analysis::sites::Site;
-use crate::analysis::symbolic::{self, Setting};
+use crate::analysis::symbolic::{Setting, Tests};
 use crate::analysis::threads::Threads;
 use crate::diagnostic::Diagnostic;
 use crate::diagnostic::codes::loops as codes;
-use crate::sema::ir::Node;
 use crate::source::SourceMap;
 use mapping::Mapping;
 use memory::{Memory, Probes};
@@ -95,8 +95,7 @@ fn plan_nest(
     let roles = roles::assign(nest, placement)?;
     checks::check_reduction_code(nest, &roles)?;
     let probes = Probes::new(nest, &roles);
-    let trace =
-        symbolic::evaluate(nest.facts, Node::Stmt(nest.outer()), &setting(nest, &roles, &probes));
+    let trace = tracing::evaluate(nest, &roles, setting(nest, &roles, &probes))?;
     checks::check_trace(nest, &trace)?;
     let memory = Memory::plan(nest, &roles, &trace, &probes)?;
     if let Some(serial) = nest.site.serial {
@@ -132,8 +131,8 @@ fn plan_nest(
 /// Array sections spell constants by name, so that they stay right when a constant is edited.
 fn plan_in_place(plan: &Plan, memory: &Memory) -> Option<in_place::InPlace> {
     let Memory { nest, roles, probes, .. } = *memory;
-    let setting = Setting { folds_constants: false, ..setting(nest, roles, probes) };
-    let trace = symbolic::evaluate(nest.facts, Node::Stmt(nest.outer()), &setting);
+    let setting = Setting { folds_constants: false, tests: Tests::OfConstants, ..setting(nest, roles, probes) };
+    let trace = tracing::evaluate(nest, roles, setting).ok()?;
     checks::check_trace(nest, &trace).ok()?;
     in_place::find(plan, memory, &Memory::plan(nest, roles, &trace, probes).ok()?)
 }
@@ -147,7 +146,7 @@ fn setting(nest: &Nest, roles: &Roles, probes: &Probes) -> Setting {
     Setting {
         skims_calls: false,
         folds_constants: true,
-        expects_wrapping: false,
+        tests: Tests::Any,
         private: roles.with_role(|role| {
             matches!(role, Role::Private | Role::Reduced(_) | Role::Scanned(_) | Role::Selected)
         }),
@@ -162,5 +161,6 @@ fn setting(nest: &Nest, roles: &Roles, probes: &Probes) -> Setting {
             .collect(),
         linear: linear.collect(),
         probes: probes.exprs.clone(),
+        ..Setting::default()
     }
 }

@@ -26,6 +26,7 @@ pub struct Plan {
     /// How many of `peeks` the trip counts need.
     pub early_peeks: usize,
     pub peeks: Vec<Peek>,
+    pub assumptions: Vec<Assumption>,
     pub team: TeamCheck,
     pub arrays: Vec<Array>,
     pub links: Vec<Link>,
@@ -125,6 +126,17 @@ pub struct Chunk {
     pub includes_bound: bool,
 }
 
+/// What all the plan's polynomials rest on: unless it holds, an integer may wrap.
+#[derive(Clone, Debug)]
+pub struct Assumption {
+    /// It must not be negative.
+    pub need: Poly,
+    /// It is tested as soon as so many peeks are made, since the next may rest on it.
+    pub peeks: usize,
+    /// The trip counts rest on it.
+    pub is_early: bool,
+}
+
 /// A loop-invariant value in memory, read once on the host.
 #[derive(Clone, Debug)]
 pub struct Peek {
@@ -144,6 +156,10 @@ pub struct Array {
     /// `None` for a set of pointers that kernels load.
     pub pointer: Option<String>,
     pub shifted: bool,
+    /// It may point just past an array, and so at the start of another.
+    pub may_be_end: bool,
+    /// Kernels use as plain bytes what may hold pointers.
+    pub is_raw: bool,
     /// Its offset and size in bytes, where a declaration or an annotation gives them.
     pub extent: Option<(Poly, Poly)>,
     pub usages: Vec<Usage>,

@@ -102,7 +102,7 @@ impl Project {
 
     /// Whether the flags of every unit let its compiler fuse a multiplication with an addition.
     fn original_fuses(&self) -> bool {
-        false
+        self.program.units.iter().all(|unit| unit.semantics.fuses_multiply_add)
     }
 
     /// Whether some source file was unreadable or malformed.

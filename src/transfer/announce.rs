@@ -7,13 +7,13 @@ use rustc_hash::FxHashSet;
 
 use super::cover::Cover;
 use super::place::{Need, Placer};
-use super::request::{Announced, Request};
+use super::request::{Announced, Request, Shape};
 use super::touch::Kind;
 use super::{Action, Anchor, Call, Path, Site};
 use crate::analysis::library::Mode;
 use crate::analysis::pointers::ObjectSet;
 use crate::analysis::poly::{Atom, Poly};
-use crate::analysis::symbolic::{Access, Address, Root, Setting, evaluate_in_turn};
+use crate::analysis::symbolic::{Access, Address, Root, Setting, Tests, Trace, evaluate_with_tests};
 use crate::sema::ir::*;
 
 impl<'a, 'p> Placer<'a, '_, 'p> {
@@ -42,8 +42,10 @@ impl<'a, 'p> Placer<'a, '_, 'p> {
             return Vec::new();
         }
         let skims_calls = needs.iter().all(|need| need.via.is_none());
-        let setting = Setting { expects_wrapping: true, skims_calls, ..Setting::default() };
-        let trace = evaluate_in_turn(self.flow.input.facts, code, &setting);
+        let setting = Setting { tests: Tests::OfRanges, skims_calls, ..Setting::default() };
+        let untestable =
+            |trace: &Trace<'p>| Cover::new(self.flow, &self.scope, trace, anchor.span()).untestable();
+        let trace = evaluate_with_tests(self.flow.input.facts, code, setting, &untestable);
         let cover = Cover::new(self.flow, &self.scope, &trace, anchor.span());
         let (mut described, mut others) = (Vec::new(), self.announced_elsewhere(code));
         let mut uses = Vec::new();
@@ -108,7 +110,9 @@ impl<'a, 'p> Placer<'a, '_, 'p> {
             )
         };
         requests.sort_by_key(order);
-        let mut calls = Vec::new();
+        let has_range = |(request, _): &&(Request, &Need)| request.shape.is_some();
+        let ranged = requests.iter().find(has_range);
+        let mut calls = ranged.map_or(Vec::new(), |(_, need)| self.tests_for(cover, need, announced));
         for (at, (request, need)) in requests.iter().enumerate() {
             let is_wider = |other: &Request| {
                 other.mode != Mode::Overwrite && other.covers(request) && !request.covers(other)
@@ -119,22 +123,47 @@ impl<'a, 'p> Placer<'a, '_, 'p> {
             {
                 continue;
             }
-            let is_stale = |place: &Expr| {
-                let objects = self.flow.input.facts.pointers.objects_of(place);
-                !self.settled.contains(&place.id)
-                    && self.flow.is_at_risk(objects, Mode::Read, &need.before)
-            };
-            for request in cover.with_loads(request.clone(), &is_stale) {
-                if !announced.covers(&request) {
-                    let action = cover
-                        .action(&request)
-                        .unwrap_or(Action::Anything(request.mode.min(Mode::Write)));
-                    calls.push(Call { guards: request.guards.clone(), ..self.call(action, need) });
-                    announced.requests.push(request);
-                }
+            for request in cover.with_loads(request.clone(), &|place| self.is_stale(place, need)) {
+                calls.extend(self.unless_announced(cover, request, need, announced));
             }
         }
         calls
+    }
+
+    /// The calls that test what the ranges assume of their integers.
+    fn tests_for(&self, cover: &Cover<'_, 'p>, need: &Need, announced: &mut Announced) -> Vec<Call> {
+        let mut calls = Vec::new();
+        for assumed in cover.assumptions() {
+            let shape = Some(Shape { offset: assumed.clone(), bytes: Poly::default(), rows: None });
+            let test = Request { shape, ..Request::whole(Mode::Read, Root::Unknown) };
+            let mut loads = cover.with_loads(test, &|place| self.is_stale(place, need));
+            let guards = loads.pop().map_or(Vec::new(), |test| test.guards);
+            for load in loads {
+                calls.extend(self.unless_announced(cover, load, need, announced));
+            }
+            calls.push(Call { guards, ..self.call(Action::Assumes(assumed.clone()), need) });
+        }
+        calls
+    }
+
+    fn is_stale(&self, place: &Expr, need: &Need) -> bool {
+        let objects = self.flow.input.facts.pointers.objects_of(place);
+        !self.settled.contains(&place.id) && self.flow.is_at_risk(objects, Mode::Read, &need.before)
+    }
+
+    fn unless_announced(
+        &self,
+        cover: &Cover<'_, 'p>,
+        request: Request,
+        need: &Need,
+        announced: &mut Announced,
+    ) -> Option<Call> {
+        (!announced.covers(&request)).then_some(())?;
+        let action =
+            cover.action(&request).unwrap_or(Action::Anything(request.mode.min(Mode::Write)));
+        let call = Call { guards: request.guards.clone(), ..self.call(action, need) };
+        announced.requests.push(request);
+        Some(call)
     }
 
     /// Announces the allocation of `root` for `need`, if the root can be named.

@@ -149,6 +149,14 @@ impl<'a, 'p> Cover<'a, 'p> {
         requests
     }
 
+    pub fn assumptions(&self) -> impl Iterator<Item = &Poly> {
+        self.trace.assumptions.iter().map(|assumption| &assumption.need)
+    }
+
+    pub fn untestable(&self) -> Vec<Poly> {
+        self.assumptions().filter(|need| !self.is_fixed(need)).cloned().collect()
+    }
+
     pub fn action(&self, request: &Request) -> Option<Action> {
         let (mode, start) = (request.mode, self.start_of(&request.root)?);
         let Some(Shape { offset, bytes, rows }) = &request.shape else {

@@ -92,6 +92,8 @@ pub enum Action {
     },
     Object(Mode, VarId),
     Anything(Mode),
+    /// All memory, if this is negative: the ranges that follow are wrong then.
+    Assumes(Poly),
     /// What the anchor itself uses.
     Itself(Mode),
     Unseen,

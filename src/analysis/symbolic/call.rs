@@ -1,6 +1,7 @@
 //! Evaluates calls.
 
-use super::{Call, Evaluator, Frame, Gap, Root, Value};
+use super::wrapping::Evidence;
+use super::{Address, Call, Evaluator, Frame, Gap, Root, Value};
 use crate::analysis::effects::assigned_in;
 use crate::analysis::poly::{Atom, Poly};
 use crate::sema::ir::{Definition, Expr, ExprKind, FunctionId, Node};
@@ -65,28 +66,17 @@ impl<'p> Evaluator<'_, 'p> {
     ) -> Value {
         let declared = &self.program[function];
         let name = if declared.is_system { &*declared.name } else { "" };
-        let result = match (name, &values[..]) {
-            ("omp_get_thread_num", _) => Value::Int(Poly::atom(Atom::Thread)),
-            ("malloc" | "calloc" | "__omp2gpu_new", _) => {
-                Value::pointer_to(Root::Allocated(expr.id))
-            }
-            ("memcpy" | "memmove" | "memset", [to, from, Value::Int(bytes)]) => {
-                self.through(from, bytes, &args[1], false);
-                self.through(to, bytes, &args[0], true);
-                to.clone()
-            }
-            ("frexp" | "frexpf" | "modf" | "modff" | "sincos" | "sincosf", _) => {
-                for (arg, value) in args.iter().zip(&values) {
-                    if let Some(bytes) = arg.ty.element().and_then(|element| self.size_of(element))
-                    {
-                        self.through(value, &bytes, arg, true);
-                    }
-                }
-                Value::Other
-            }
-            _ => self.any(&expr.ty),
+        let values: Vec<Value> = values.into_iter().map(|value| self.argument(value)).collect();
+        let is_literal = |value: &Value| match value {
+            Value::Pointer(addresses) => addresses.iter().all(|it| it.root == Root::Literal),
+            Value::Int(_) | Value::Other => true,
+            Value::Copy(_) => false,
         };
-        self.trace.calls.push(Call { expr, function, args: values, context: self.context() });
+        let modelled = self.library_call(expr, name, args, &values);
+        let is_followed = modelled.is_some() || (declared.is_system && values.iter().all(is_literal));
+        let result = modelled.unwrap_or_else(|| self.any(&expr.ty));
+        let context = self.context();
+        self.trace.calls.push(Call { expr, function, args: values, is_followed, context });
         self.may_have_stopped |= ["", "longjmp", "pthread_exit"].contains(&name);
         self.trace.may_end |=
             ["exit", "_exit", "_Exit", "abort", "omp2gpu_abort_ranks", "__omp2gpu_assert"]
@@ -94,9 +84,55 @@ impl<'p> Evaluator<'_, 'p> {
         result
     }
 
+    /// An argument as a trace holds it. A size of `(size_t)-1` stands for no limit.
+    fn argument(&mut self, value: Value) -> Value {
+        let Value::Int(number) = value else { return value };
+        Value::Int(match number.as_constant().map(i64::try_from) {
+            Some(Err(_)) => self.trace.unknown(None),
+            Some(Ok(_)) | None => self.as_long(&number, Evidence::Proof),
+        })
+    }
+
+    /// The result of a function that kernels can run, once its accesses are recorded.
+    fn library_call(
+        &mut self,
+        call: &Expr,
+        name: &str,
+        args: &'p [Expr],
+        values: &[Value],
+    ) -> Option<Value> {
+        Some(match (name, values) {
+            ("omp_get_thread_num", _) => Value::Int(Poly::atom(Atom::Thread)),
+            ("malloc" | "calloc" | "__omp2gpu_new", _) => {
+                Value::pointer_to(Root::Allocated(call.id))
+            }
+            ("free" | "__omp2gpu_delete", _) => Value::Other,
+            ("memcpy" | "memmove" | "memset", [to, from, Value::Int(bytes)]) => {
+                let bytes = self.offset(bytes);
+                self.through(from, &bytes, &args[1], false);
+                self.through(to, &bytes, &args[0], true);
+                to.clone()
+            }
+            ("frexp" | "frexpf" | "modf" | "modff" | "sincos" | "sincosf", _) => {
+                for (arg, value) in args.iter().zip(values) {
+                    if let Some(element) = arg.ty.element() {
+                        let bytes = self.size_of(element)?;
+                        self.through(value, &bytes, arg, true);
+                    }
+                }
+                Value::Other
+            }
+            _ => return None,
+        })
+    }
+
     fn through(&mut self, pointer: &Value, bytes: &Poly, arg: &'p Expr, writes: bool) {
-        if let Value::Pointer(addresses) = pointer {
-            self.record_bytes(addresses, bytes, arg, writes, false);
+        match pointer {
+            Value::Pointer(addresses) => self.record_bytes(addresses, bytes, arg, writes, false),
+            Value::Int(_) | Value::Copy(_) | Value::Other if arg.ty.is_pointer() => {
+                self.record_bytes(&[Address::of(Root::Unknown)], bytes, arg, writes, false);
+            }
+            Value::Int(_) | Value::Copy(_) | Value::Other => {}
         }
     }
 }

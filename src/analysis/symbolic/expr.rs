@@ -1,31 +1,26 @@
 //! Evaluates expressions.
 
+use super::wrapping::Evidence;
 use super::{Address, Evaluator, Gap, Root, Value, WEIGHT_LIMIT};
 use crate::analysis::effects::assigned_in;
 use crate::analysis::poly::{Atom, Op, Poly};
-use crate::sema::ir::{BinaryOp, Expr, ExprKind, Length, Node, StmtKind, Type, UnaryOp};
+use crate::sema::ir::{BinaryOp, Expr, ExprKind, IntType, Length, Node, StmtKind, Type, UnaryOp};
+
+const FAR_SHIFT: i128 = 16;
 
 impl<'p> Evaluator<'_, 'p> {
     pub(super) fn value(&mut self, expr: &'p Expr) -> Value {
         self.steps += 1;
         if self.setting.given.contains(&expr.id) {
-            return Value::Int(Poly::atom(Atom::Given(expr.id)));
+            return Value::Int(self.stored(Atom::Given(expr.id), &expr.ty));
         }
-        match self.compute(expr) {
-            Value::Int(poly)
-                if poly.weight() > WEIGHT_LIMIT || self.may_have_wrapped(&poly, &expr.ty) =>
-            {
-                self.any(&expr.ty)
-            }
-            value => value,
-        }
+        let value = self.compute(expr);
+        let is_heavy = matches!(&value, Value::Int(poly) if poly.weight() > WEIGHT_LIMIT);
+        if is_heavy { self.any(&expr.ty) } else { value }
     }
 
     pub(super) fn int(&mut self, expr: &'p Expr) -> Poly {
-        match self.value(expr) {
-            Value::Int(poly) => poly,
-            _ => self.trace.unknown(None),
-        }
+        if let Value::Int(poly) = self.value(expr) { poly } else { self.trace.unknown(None) }
     }
 
     fn compute(&mut self, expr: &'p Expr) -> Value {
@@ -56,14 +51,15 @@ impl<'p> Evaluator<'_, 'p> {
                 self.convert(operand, &value.ty, &expr.ty)
             }
             ExprKind::Unary(op, operand) => match (op, self.value(operand)) {
-                (UnaryOp::Negate, Value::Int(poly)) => Value::Int(-&poly),
+                (UnaryOp::Negate, Value::Int(poly)) => Value::Int(self.computed(-&poly, &expr.ty)),
                 (UnaryOp::Not, _) => self.between(0, 1),
                 _ => self.any(&expr.ty),
             },
             ExprKind::Binary(op @ (BinaryOp::And | BinaryOp::Or), left, right) => {
                 if self.known_test(left) != Some(*op == BinaryOp::Or) {
                     self.value(left);
-                    self.branch(|this| this.value(right), |_| ());
+                    let goes_on = *op == BinaryOp::And;
+                    self.branch(|this| this.knowing(left, goes_on, |it| it.value(right)), |_| ());
                 }
                 self.between(0, 1)
             }
@@ -83,7 +79,8 @@ impl<'p> Evaluator<'_, 'p> {
             }
             ExprKind::Step { target, by, postfix } => {
                 let by = Value::Int(Poly::constant((*by).into()));
-                let in_type = if target.ty.is_integer() { &Type::LONG } else { &target.ty };
+                let is_promoted = target.ty.is_integer() && self.program.size_of(&target.ty) < Some(4);
+                let in_type = if is_promoted { &Type::INT } else { &target.ty };
                 let (old, new) = self.update(target, BinaryOp::Add, by, in_type);
                 if *postfix { old } else { new }
             }
@@ -124,10 +121,11 @@ impl<'p> Evaluator<'_, 'p> {
                 let constant = &self.program[*id];
                 let folds =
                     constant.is_system || (self.setting.folds_constants && !constant.tunable);
-                return Some(if folds {
+                let is_huge = i64::try_from(value).is_err();
+                return Some(if folds || (is_huge && !constant.tunable) {
                     Poly::constant(value)
                 } else {
-                    Poly::atom(Atom::Constant(*id, value))
+                    self.stored(Atom::Constant(*id, IntType::LONG.wrap(value)), &expr.ty)
                 });
             }
             ExprKind::SizeOf(ty) => return self.size_of(ty),
@@ -136,7 +134,10 @@ impl<'p> Evaluator<'_, 'p> {
                 let operand = Value::Int(self.poly_of(value)?);
                 self.convert(operand, &value.ty, &expr.ty)
             }
-            ExprKind::Unary(UnaryOp::Negate, operand) => Value::Int(-&self.poly_of(operand)?),
+            ExprKind::Unary(UnaryOp::Negate, operand) => {
+                let negated = -&self.poly_of(operand)?;
+                Value::Int(self.computed(negated, &expr.ty))
+            }
             ExprKind::Binary(op, left, right) => {
                 let (a, b) = (self.poly_of(left)?, self.poly_of(right)?);
                 self.binary(*op, Value::Int(a), Value::Int(b), &left.ty, &expr.ty)
@@ -156,7 +157,8 @@ impl<'p> Evaluator<'_, 'p> {
         };
         let count = match length {
             Length::Fixed { spelled: Some(expr), .. } | Length::Variable(expr) => {
-                self.poly_of(expr)?
+                let count = self.poly_of(expr)?;
+                self.as_long(&count, Evidence::Proof)
             }
             Length::Fixed { value, .. } => Poly::constant((*value).into()),
             Length::Incomplete => return None,
@@ -167,10 +169,10 @@ impl<'p> Evaluator<'_, 'p> {
     /// `value + count`, for an integer or a pointer of type `ty`.
     pub(super) fn advance(&mut self, value: Value, count: &Poly, ty: &Type) -> Value {
         match (value, ty.element()) {
-            (Value::Int(poly), _) => Value::Int(&poly + count),
+            (Value::Int(poly), _) => Value::Int(self.computed(&poly + count, ty)),
             (Value::Pointer(addresses), Some(element)) => {
                 let bytes = match self.size_of(element) {
-                    Some(size) => count * &size,
+                    Some(size) => &self.offset(count) * &size,
                     None => {
                         let unit = self.program.size_of(element.innermost()).unwrap_or(1);
                         &self.trace.unknown(None) * i128::from(unit)
@@ -185,7 +187,7 @@ impl<'p> Evaluator<'_, 'p> {
     /// `a - b` in elements. Both are also noted as being compared.
     pub(super) fn pointer_difference(&mut self, a: &Value, b: &Value, ty: &Type) -> Option<Poly> {
         let (Value::Pointer(a), Value::Pointer(b)) = (a, b) else { return None };
-        for (a, b) in itertools::iproduct!(a, b).filter(|(a, b)| a.root != b.root) {
+        for (a, b) in itertools::iproduct!(a, b) {
             self.trace.compared.push((a.root.clone(), b.root.clone()));
         }
         let ([a], [b]) = (&a[..], &b[..]) else { return None };
@@ -226,7 +228,10 @@ impl<'p> Evaluator<'_, 'p> {
                 None
             }
         };
-        let (a, b) = self.branch(|this| this.value(then), |this| this.value(otherwise));
+        let arm = |code, outcome| {
+            move |this: &mut Self| this.knowing(test, outcome, |it| it.value(code))
+        };
+        let (a, b) = self.branch(arm(then, true), arm(otherwise, false));
         if let (Some((op, left, right)), Value::Int(a), Value::Int(b)) = (compared, &a, &b) {
             let op = if (&left, &right) == (a, b) {
                 Some(op)
@@ -253,14 +258,8 @@ impl<'p> Evaluator<'_, 'p> {
             (value @ Value::Copy(_), _, Type::Record(_)) => value,
             (Value::Int(poly), Type::Bool, Type::Int(_)) => Value::Int(poly),
             (Value::Int(poly), Type::Int(source), Type::Int(int)) => {
-                let loses_bits =
-                    int.bytes < source.bytes || (int.bytes == source.bytes && int != source);
-                match poly.as_constant() {
-                    Some(value) => Value::Int(Poly::constant(int.wrap(value))),
-                    // A subscript that changed when cut to 32 bits would lie outside its array.
-                    None if loses_bits && (int.bytes < 4 || may_wrap(&poly)) => self.any(to),
-                    None => Value::Int(poly),
-                }
+                let widens = int.bytes > source.bytes && (int.signed || !source.signed);
+                Value::Int(if widens || int == source { poly } else { self.wrapped(poly, *int) })
             }
             _ => self.any(to),
         }
@@ -271,52 +270,38 @@ impl<'p> Evaluator<'_, 'p> {
             (_, a @ Value::Pointer(_), b @ Value::Pointer(_)) => {
                 match self.pointer_difference(&a, &b, operand) {
                     Some(difference) if op == BinaryOp::Sub => Value::Int(difference),
-                    _ => self.any(result),
+                    Some(_) | None => self.any(result),
                 }
             }
-            _ if op.is_comparison() => self.between(0, 1),
-            (_, Value::Int(a), Value::Int(b)) if stands_for_negative(op, [&a, &b], result) => {
-                self.any(result)
+            _ if op.is_comparison() || matches!(op, BinaryOp::And | BinaryOp::Or) => {
+                self.between(0, 1)
             }
             (BinaryOp::Add, a, Value::Int(b)) => self.advance(a, &b, result),
             (BinaryOp::Sub, a, Value::Int(b)) => self.advance(a, &-&b, result),
-            (BinaryOp::Mul, Value::Int(a), Value::Int(b)) => Value::Int(&a * &b),
+            (BinaryOp::Mul, Value::Int(a), Value::Int(b)) => Value::Int(self.computed(&a * &b, result)),
             (_, Value::Int(a), Value::Int(b)) => self.nonlinear(op, a, b, result),
             _ => self.any(result),
         }
     }
 
     fn nonlinear(&mut self, op: BinaryOp, a: Poly, b: Poly, ty: &Type) -> Value {
-        let is_unsigned = matches!(ty, Type::Int(int) if !int.signed);
-        let may_be_negative = |poly: &Poly| poly.terms().any(|(_, factor)| factor < 0);
-        // Unsigned arithmetic may have wrapped where the polynomial has not.
-        let is_suspect = |poly: &Poly| {
-            let wraps = may_wrap(poly) || poly.degree() > 1 || may_be_negative(poly);
-            is_unsigned && wraps && poly.as_constant().is_none_or(|value| value < 0)
-        };
-        let is_inexact = is_suspect(&a) || (is_unsigned && self.reduces_hash(op, &a, &b));
-        let zero = Poly::default();
-        match op {
-            BinaryOp::And | BinaryOp::Or => self.between(0, 1),
-            _ if is_suspect(&b) => self.any(ty),
-            BinaryOp::Rem if is_inexact => Value::Int(self.trace.unknown(Some((zero, &b + -1)))),
-            BinaryOp::BitAnd if is_inexact => Value::Int(self.trace.unknown(Some((zero, b)))),
-            _ if is_inexact => self.any(ty),
-            _ => Value::Int(Poly::op(Op::C(op), a, b)),
-        }
+        let Type::Int(int) = *ty else { return self.any(ty) };
+        let mask = b.as_constant().filter(|it| it.count_ones() == 1).map(|it| Poly::constant(it - 1));
+        let is_bitwise = matches!(op, BinaryOp::BitAnd | BinaryOp::BitOr | BinaryOp::BitXor);
+        // C leaves a signed shift that overflows undefined, but one so far is meant to.
+        let drops_bits = self.wraps(int) || b.as_constant() >= Some(FAR_SHIFT);
+        Value::Int(match mask {
+            Some(mask) if op == BinaryOp::Rem && int == IntType::SIZE => {
+                return self.nonlinear(BinaryOp::BitAnd, a, mask, ty);
+            }
+            Some(_) | None if is_bitwise && int == IntType::SIZE => {
+                self.wrapped(Poly::op(Op::C(op), a.modulo(int), b.modulo(int)), int)
+            }
+            Some(_) | None if op == BinaryOp::Shl && drops_bits => {
+                let a = if int.bytes == 8 { a.modulo(int) } else { a };
+                self.wrapped(Poly::op(Op::C(op), a, b), int)
+            }
+            Some(_) | None => Poly::op(Op::C(op), a, b),
+        })
     }
-}
-
-/// Whether a polynomial looks like a hash, whose overflow is intended.
-fn may_wrap(poly: &Poly) -> bool {
-    poly.terms().any(|(atoms, factor)| !atoms.is_empty() && factor.unsigned_abs() > 1 << 16)
-}
-
-/// Whether unsigned arithmetic has an operand like `(size_t)-1`, and so is meant to wrap.
-fn stands_for_negative(op: BinaryOp, operands: [&Poly; 2], ty: &Type) -> bool {
-    let Type::Int(int) = ty else { return false };
-    let is_huge = |poly: &&Poly| poly.as_constant().is_some_and(|value| value > int.wrap(-1) / 2);
-    !int.signed
-        && matches!(op, BinaryOp::Add | BinaryOp::Sub | BinaryOp::Mul)
-        && operands.iter().any(is_huge)
 }

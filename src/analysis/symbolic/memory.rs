@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::{Access, Address, Carrier, Evaluator, Root, Value};
 use crate::analysis::poly::{Atom, Poly};
-use crate::sema::ir::{Declared, Expr, ExprKind, Init, IntType, Program, Type, VarId};
+use crate::sema::ir::{Declared, Expr, ExprKind, Init, Program, Type, VarId};
 
 pub(super) enum Place {
     Register(VarId),
@@ -84,15 +84,11 @@ impl<'p> Evaluator<'_, 'p> {
             (Type::Int(int), [from])
                 if stable && from.root.is_definite() && !self.is_bit_field(expr) =>
             {
-                Value::Int(self.integer_at(from, *int))
+                Value::Int(self.stored(Atom::Load(Arc::new(from.clone()), *int), &expr.ty))
             }
             (Type::Record(_), _) => Value::Copy(addresses.clone()),
             (ty, _) => self.any(ty),
         }
-    }
-
-    fn integer_at(&mut self, from: &Address, int: IntType) -> Poly {
-        Poly::atom(Atom::Load(Arc::new(from.clone()), int))
     }
 
     fn is_bit_field(&self, expr: &Expr) -> bool {

@@ -4,18 +4,25 @@
 //! entered. A loop's body is run once, with its counter as an atom and whatever else it assigns
 //! made unknown; a pointer that it assigns becomes a [`Root::Carried`], which stands for every value
 //! that the variable is ever given and is resolved at the end. So one pass is enough.
+//!
+//! Polynomials are exact: `wrapping` and `trips` deal with C's conversions, and `ranges` proves that
+//! they change nothing.
 
 mod call;
 mod expr;
 mod memory;
+mod ranges;
 mod stmt;
 mod trace;
+mod trips;
 mod wrapping;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
 pub use trace::*;
+pub use trips::Counting;
 
+use self::wrapping::Evidence;
 use super::effects::Effects;
 use super::facts::Facts;
 use super::poly::{Atom, Poly};
@@ -25,6 +32,7 @@ use crate::sema::ir::{Expr, FunctionId, Node, NodeId, Program, Type, VarId};
 const STEP_LIMIT: usize = 400_000;
 /// A polynomial with more atoms than this becomes unknown.
 const WEIGHT_LIMIT: usize = 48;
+const MOST_ATTEMPTS: usize = 4;
 
 /// What the caller knows about the code.
 #[derive(Default)]
@@ -32,8 +40,11 @@ pub struct Setting {
     /// Constants that are not tunable count as their values, and branches on them are pruned. The
     /// caller must then guard those values.
     pub folds_constants: bool,
-    /// Sums and quotients that seldom wrap count as unknown too, at some cost in precision.
-    pub expects_wrapping: bool,
+    pub tests: Tests,
+    /// Assumptions that the caller has found it cannot test.
+    pub untestable: FxHashSet<Poly>,
+    /// Loops under a directive, which promises that they count towards their bound.
+    pub promised: Vec<NodeId>,
     /// Variables declared outside the code of which it has its own, uninitialised copy.
     pub private: FxHashSet<VarId>,
     /// Scalars whose uses count as memory accesses.
@@ -50,6 +61,18 @@ pub struct Setting {
     pub skims_calls: bool,
 }
 
+/// Which [`Trace::assumptions`] the caller will test before the code runs.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum Tests {
+    #[default]
+    None,
+    /// None, but named constants are taken to stay as near to their values as those need.
+    OfConstants,
+    /// Those for the limits of loops, and for subscripts that vary.
+    OfRanges,
+    Any,
+}
+
 impl Setting {
     fn step_limit(&self) -> usize {
         if self.skims_calls { STEP_LIMIT / 20 } else { STEP_LIMIT }
@@ -58,6 +81,24 @@ impl Setting {
 
 pub fn evaluate<'p>(facts: &Facts<'p>, code: Node<'p>, setting: &Setting) -> Trace<'p> {
     evaluate_in_turn(facts, &[code], setting)
+}
+
+/// Evaluates `code` again until it assumes nothing that the caller finds `untestable`.
+pub fn evaluate_with_tests<'p>(
+    facts: &Facts<'p>,
+    code: &[Node<'p>],
+    mut setting: Setting,
+    untestable: &dyn Fn(&Trace<'p>) -> Vec<Poly>,
+) -> Trace<'p> {
+    for _ in 0..MOST_ATTEMPTS {
+        let trace = evaluate_in_turn(facts, code, &setting);
+        let refused = if trace.assumptions.is_empty() { Vec::new() } else { untestable(&trace) };
+        if refused.is_empty() {
+            return trace;
+        }
+        setting.untestable.extend(refused);
+    }
+    evaluate_in_turn(facts, code, &Setting { tests: Tests::None, ..setting })
 }
 
 pub fn evaluate_in_turn<'p>(facts: &Facts<'p>, code: &[Node<'p>], setting: &Setting) -> Trace<'p> {
@@ -79,6 +120,9 @@ pub fn evaluate_in_turn<'p>(facts: &Facts<'p>, code: &[Node<'p>], setting: &Sett
         in_exclusion: false,
         steps: 0,
         registers: FxHashMap::default(),
+        known: Vec::new(),
+        intervals: FxHashMap::default(),
+        signed_overflow_wraps: facts.program.units.iter().any(|it| it.semantics.overflow_wraps),
     };
     code.iter().for_each(|part| evaluator.note_locals(*part));
     for probe in &setting.probes {
@@ -117,6 +161,10 @@ struct Evaluator<'a, 'p> {
     in_exclusion: bool,
     steps: usize,
     registers: FxHashMap<VarId, bool>,
+    /// Values that are not negative at the current point.
+    known: Vec<Poly>,
+    intervals: FxHashMap<Atom, ranges::Interval>,
+    signed_overflow_wraps: bool,
 }
 
 /// One call of a function.
@@ -140,7 +188,10 @@ struct Jumps {
 impl<'p> Evaluator<'_, 'p> {
     /// Evaluates an expression that is not part of the code, and so leaves no accesses.
     fn probe(&mut self, expr: &Expr) -> Poly {
-        self.poly_of(expr).unwrap_or_else(|| self.trace.unknown(None))
+        match self.poly_of(expr) {
+            Some(value) => self.as_long(&value, Evidence::Proof),
+            None => self.trace.unknown(None),
+        }
     }
 
     /// A loop forgets its variables before it reaches their declarations.
@@ -174,13 +225,14 @@ impl<'p> Evaluator<'_, 'p> {
             return value.clone();
         }
         let ty = &self.program[var].ty;
-        match ty {
-            Type::Pointer(_) if self.is_own(var) => Value::Pointer(Vec::new()),
-            Type::Pointer(_) => Value::pointer_to(Root::Pointer(var)),
-            _ if !ty.is_integer() => Value::Other,
-            _ if self.is_own(var) => self.any(ty),
-            _ if self.setting.thread_ids.contains(&var) => Value::Int(Poly::atom(Atom::Thread)),
-            _ => Value::Int(Poly::atom(Atom::Var(var))),
+        match (ty.is_pointer(), self.is_own(var)) {
+            (true, true) => Value::Pointer(Vec::new()),
+            (true, false) => Value::pointer_to(Root::Pointer(var)),
+            (false, false) if ty.is_integer() => {
+                let is_thread = self.setting.thread_ids.contains(&var);
+                Value::Int(self.stored(if is_thread { Atom::Thread } else { Atom::Var(var) }, ty))
+            }
+            (false, _) => self.any(ty),
         }
     }
 
@@ -229,8 +281,16 @@ impl<'p> Evaluator<'_, 'p> {
             Type::Pointer(_) => Value::pointer_to(Root::Unknown),
             Type::Bool => self.between(0, 1),
             Type::Int(int) if int.bytes <= 2 && !int.signed => self.between(0, int.wrap(-1)),
-            Type::Int(_) => Value::Int(self.trace.unknown(None)),
-            _ => Value::Other,
+            Type::Int(_) => {
+                let atom = self.trace.unknown_atom(None);
+                Value::Int(self.stored(atom, ty))
+            }
+            Type::Void
+            | Type::Float(_)
+            | Type::Array(..)
+            | Type::Record(_)
+            | Type::Function(_)
+            | Type::Unknown(_) => Value::Other,
         }
     }
 
@@ -249,7 +309,11 @@ impl<'p> Evaluator<'_, 'p> {
                 Value::Pointer(if a.len() > 16 { self.trace.one_per_root(a) } else { a })
             }
             (Value::Copy(a), Value::Copy(b)) => Value::Copy([a, b].concat()),
-            (Value::Int(a), Value::Int(b)) => Value::Int(self.trace.one_of(a, b)),
+            (Value::Int(a), Value::Int(b)) => {
+                let [a, b] = [a, b].map(|side| self.as_long(&side, Evidence::Proof));
+                let chosen = self.trace.one_of(a, b);
+                Value::Int(self.stored(chosen, ty))
+            }
             _ => self.any(ty),
         }
     }

@@ -1,9 +1,10 @@
 //! Evaluates statements.
 
-use super::{Comparison, Evaluator, Gap, Loop, LoopId, Value};
+use super::wrapping::Evidence;
+use super::{Comparison, Counting, Evaluator, Gap, Loop, LoopId, Value};
 use crate::analysis::canonical::Canonical;
 use crate::analysis::effects::assigned_in;
-use crate::analysis::poly::{Atom, Op, Poly};
+use crate::analysis::poly::{Atom, Poly};
 use crate::sema::ir::{
     BinaryOp, Construct, Expr, ExprKind, For, Label, LeafKind, Node, Stmt, StmtKind, Type, VarId,
 };
@@ -12,6 +13,11 @@ impl<'p> Evaluator<'_, 'p> {
     pub(super) fn stmt(&mut self, stmt: &'p Stmt) {
         let start = self.trace.accesses.len();
         self.run(stmt);
+        self.note_run(stmt, start);
+    }
+
+    /// Notes the accesses from `start` on as those of `stmt`.
+    fn note_run(&mut self, stmt: &Stmt, start: usize) {
         if self.stack.is_empty() {
             self.trace.made_by.insert(stmt.id, start..self.trace.accesses.len());
         } else if !self.setting.skims_calls {
@@ -25,7 +31,7 @@ impl<'p> Evaluator<'_, 'p> {
             StmtKind::Empty => {}
             StmtKind::Expr(expr) => drop(self.value(expr)),
             StmtKind::Decl(vars) => vars.iter().for_each(|declared| self.declare(declared)),
-            StmtKind::Block(stmts) => stmts.iter().for_each(|each| self.stmt(each)),
+            StmtKind::Block(stmts) => self.block(stmts),
             StmtKind::If { test, then, otherwise } => {
                 self.if_stmt(stmt, test, then, otherwise.as_deref())
             }
@@ -49,6 +55,7 @@ impl<'p> Evaluator<'_, 'p> {
             StmtKind::Labelled(_, body) => {
                 // Control may come from anywhere in the function, again and again.
                 self.forget(&self.frame.assigned.clone());
+                self.known.fill(Poly::default());
                 self.frame.jumps.left = true;
                 self.stmt(body);
             }
@@ -68,6 +75,19 @@ impl<'p> Evaluator<'_, 'p> {
                 self.may_have_stopped = true;
             }
         }
+    }
+
+    fn block(&mut self, stmts: &'p [Stmt]) {
+        let before = self.known.len();
+        for stmt in stmts {
+            self.stmt(stmt);
+            if let StmtKind::If { test, then, otherwise: None } = &stmt.kind
+                && then.as_list().last().is_some_and(is_jump)
+            {
+                self.learn(test, false);
+            }
+        }
+        self.known.truncate(before);
     }
 
     pub(super) fn known_test(&self, test: &Expr) -> Option<bool> {
@@ -95,6 +115,7 @@ impl<'p> Evaluator<'_, 'p> {
             }
             ExprKind::Binary(relation, a, b) if relation.is_comparison() => {
                 let difference = &self.poly_of(a)? - &self.poly_of(b)?;
+                let difference = self.as_long(&difference, Evidence::Proof);
                 let is_signed = matches!(a.ty, Type::Int(int) if int.signed);
                 Some(vec![Comparison { difference, relation: *relation, outcome, is_signed }])
             }
@@ -120,7 +141,7 @@ impl<'p> Evaluator<'_, 'p> {
                         let (at, leads_here) =
                             (this.trace.branches.len() - 1, this.comparisons(test, outcome));
                         this.trace.branches[at] = leads_here;
-                        run(this, code);
+                        this.knowing(test, outcome, |it| run(it, code));
                     }
                 };
                 self.branch(arm(Some(then), true), arm(otherwise, false));
@@ -133,6 +154,10 @@ impl<'p> Evaluator<'_, 'p> {
         for mut each in body.as_list() {
             while let StmtKind::Labelled(Label::Case(_) | Label::Default, inner) = &each.kind {
                 self.forget(&assigned_in(Node::Stmt(body)));
+                // What the cases above did need not have happened.
+                self.branches.pop();
+                self.branches.push(self.trace.branches.len() as u32);
+                self.trace.branches.push(None);
                 each = inner;
             }
             self.stmt(each);
@@ -179,7 +204,7 @@ impl<'p> Evaluator<'_, 'p> {
     fn for_stmt(&mut self, stmt: &'p Stmt, header: &'p For) {
         let assigned = assigned_in(Node::Stmt(&header.body));
         match Canonical::of(stmt) {
-            Some(form) if self.counts(&form, &assigned) => self.counted_loop(stmt, &form),
+            Some(form) if self.counts(&form, &assigned) => self.counted_loop(stmt, header, &form),
             _ => {
                 self.stmt(&header.init);
                 let (test, next) = (header.test.iter(), header.next.iter());
@@ -198,33 +223,59 @@ impl<'p> Evaluator<'_, 'p> {
         let limits = [form.bound].into_iter().chain(form.step);
         self.is_register(form.var)
             && !assigned.contains(&form.var)
-            && !form.body.holds_named_label()
+            && !form.body.holds_label()
             && !limits.map(Node::Expr).any(|limit| limit.any_expr(changes))
     }
 
-    fn counted_loop(&mut self, stmt: &'p Stmt, form: &Canonical<'p>) {
-        let first = self.value(form.first);
+    fn counted_loop(&mut self, stmt: &'p Stmt, header: &For, form: &Canonical<'p>) {
+        let start = self.trace.accesses.len();
+        let first = self.limit(form.first);
+        self.note_run(&header.init, start);
         let fresh = self.trace.unknowns.len() as u32;
-        let bound = self.value(form.bound);
+        let bound = self.limit(form.bound);
         let step = self.step_of(form);
+        let (trips, counting) = self.trips((stmt, form), [&first, &bound], &step);
         // A limit that is unknown may also be another one at each test.
         let is_new = |atom: &Atom| matches!(atom, Atom::Unknown(id) if *id >= fresh);
-        let trips =
-            self.trips(form, &first, &bound, &step).filter(|trips| !trips.mentions(&is_new));
+        let trips = trips.filter(|trips| !trips.mentions(&is_new));
         let is_steady = !step.mentions(&is_new);
+        // Nobody can take a count that each iteration loads for a promise.
+        let is_loaded = |atom: &Atom| matches!(atom, Atom::Load(from, _) if from.mentions(&Atom::varies));
+        let may_skip = counting == Counting::AtMost && trips.iter().all(|it| !it.mentions(&is_loaded));
         let linear = self.linear_starts();
-        self.run_loop(stmt, trips, |this, id| {
+        self.guards += u32::from(may_skip);
+        self.run_loop(stmt, (trips, counting), |this, id| {
             let done = Poly::atom(Atom::Counter(id));
             let moved = if is_steady { &step * &done } else { this.trace.unknown(None) };
-            for (var, start, by) in [(form.var, first, moved)]
-                .into_iter()
-                .chain(linear.into_iter().map(|(var, start, by)| (var, start, &by * &done)))
-            {
-                let value = this.advance(start, &by, &this.program[var].ty);
+            let counter = this.counter(form, first, &moved, counting);
+            this.write_register(form.var, counter);
+            for (var, start, by) in linear {
+                let value = this.advance(start, &(&by * &done), &this.program[var].ty);
                 this.write_register(var, value);
             }
             this.stmt(form.body);
         });
+        self.guards -= u32::from(may_skip);
+    }
+
+    /// A loop's start or bound, as a `long` or a pointer.
+    fn limit(&mut self, expr: &'p Expr) -> Value {
+        let value = self.value(expr);
+        let Value::Int(number) = &value else { return value };
+        Value::Int(self.as_long(number, Evidence::ProofOrTest))
+    }
+
+    fn counter(&mut self, form: &Canonical, first: Value, moved: &Poly, how: Counting) -> Value {
+        let ty = &self.program[form.var].ty;
+        match (&first, ty) {
+            (Value::Int(first), Type::Int(int)) => {
+                let may_wrap = how == Counting::Unknown && self.counter_wraps(form, *int);
+                let value = first + moved;
+                Value::Int(if may_wrap || *ty == Type::SIZE { self.wrapped(value, *int) } else { value })
+            }
+            (Value::Pointer(_), _) => self.advance(first, moved, ty),
+            (Value::Int(_) | Value::Copy(_) | Value::Other, _) => self.any(ty),
+        }
     }
 
     fn linear_starts(&mut self) -> Vec<(VarId, Value, Poly)> {
@@ -240,36 +291,12 @@ impl<'p> Evaluator<'_, 'p> {
     fn step_of(&mut self, form: &Canonical<'p>) -> Poly {
         let size =
             form.step.map_or(Poly::constant(1), |step| self.int(step.without_implicit_casts()));
+        let size = self.as_long(&size, Evidence::ProofOrTest);
         if form.subtracts { -&size } else { size }
     }
 
-    fn trips(
-        &mut self,
-        form: &Canonical<'p>,
-        first: &Value,
-        bound: &Value,
-        step: &Poly,
-    ) -> Option<Poly> {
-        let ty = &self.program[form.var].ty;
-        let distance = match (bound, first) {
-            (Value::Int(bound), Value::Int(first)) => bound - first,
-            _ => self.pointer_difference(bound, first, ty)?,
-        };
-        // `u >= 0` never fails, and a narrow counter may wrap before it reaches its bound.
-        let never_ends =
-            matches!(ty, Type::Int(int) if !int.signed) && form.relation == BinaryOp::Ge;
-        let never_ends = never_ends && matches!(bound, Value::Int(bound) if bound.is_zero());
-        let (distance, stride) =
-            if form.ascends() { (distance, step.clone()) } else { (-&distance, -step) };
-        if never_ends || stride.as_constant().is_some_and(|stride| stride <= 0) {
-            return None;
-        }
-        let reach = &(&distance + &stride) + (i128::from(form.includes_bound()) - 1);
-        Some(Poly::op(Op::C(BinaryOp::Div), reach, stride))
-    }
-
     fn uncounted_loop(&mut self, stmt: &'p Stmt, parts: &[Node<'p>]) {
-        self.run_loop(stmt, None, |this, _| {
+        self.run_loop(stmt, (None, Counting::Unknown), |this, _| {
             for part in parts {
                 if this.frame.jumps.continued {
                     this.forget(&assigned_in(Node::Stmt(stmt)));
@@ -285,16 +312,20 @@ impl<'p> Evaluator<'_, 'p> {
     fn run_loop(
         &mut self,
         stmt: &'p Stmt,
-        trips: Option<Poly>,
+        (trips, counting): (Option<Poly>, Counting),
         body: impl FnOnce(&mut Self, LoopId),
     ) {
         let id = LoopId(self.trace.loops.len() as u32);
         let (accesses, calls) = (self.trace.accesses.len(), self.trace.calls.len());
         let fresh = self.trace.unknowns.len() as u32;
         let (outer, counts) = (self.loops.last().copied(), trips.is_some());
+        let known = self.known.len();
+        let has_trips = trips.iter().filter(|trips| trips.as_constant().is_none());
+        self.known.extend(has_trips.map(|trips| trips + -1));
         self.trace.loops.push(Loop {
             stmt,
             trips,
+            counting,
             completes: false,
             outer,
             unknowns: fresh..fresh,
@@ -310,6 +341,7 @@ impl<'p> Evaluator<'_, 'p> {
         self.loops.push(id);
         let broke = self.breakable(stmt, true, |this| body(this, id));
         self.loops.pop();
+        self.known.truncate(known);
         self.guards -= u32::from(had_left);
         let completes = counts && !broke && !self.frame.jumps.left;
         self.frame.jumps.left |= had_left;
@@ -326,4 +358,8 @@ impl<'p> Evaluator<'_, 'p> {
         (entry.completes, entry.unknowns) = (completes, unknowns);
         self.forget(&assigned);
     }
+}
+
+fn is_jump(stmt: &Stmt) -> bool {
+    matches!(stmt.kind, StmtKind::Break | StmtKind::Continue | StmtKind::Return(_))
 }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::Counting;
 use crate::analysis::poly::{Atom, Op, Poly, gcd};
 use crate::sema::ir::{BinaryOp, Expr, ExprKind, FunctionId, NodeId, Stmt, VarId};
 use crate::source::Span;
@@ -18,6 +19,8 @@ pub struct Trace<'p> {
     pub loops: Vec<Loop<'p>>,
     /// The least and greatest value of each [`Atom::Unknown`], in terms of earlier atoms.
     pub unknowns: Vec<Option<(Poly, Poly)>>,
+    /// All else in the trace holds only if these do. There are none unless the setting allows tests.
+    pub assumptions: Vec<Assumption>,
     /// What leads into each branch, as far as it compares integers.
     pub branches: Vec<Option<Vec<Comparison>>>,
     /// What was not followed. With any of these, the lists above are incomplete.
@@ -40,6 +43,15 @@ pub struct Trace<'p> {
     pub(super) made_in_calls: FxHashMap<NodeId, Vec<std::ops::Range<usize>>>,
     carried: BTreeMap<Carrier, Vec<Address>>,
     resolved: FxHashMap<Carrier, Vec<Address>>,
+}
+
+/// What must be tested before the code runs, so that no integer wraps where a polynomial does not.
+#[derive(Clone, Debug)]
+pub struct Assumption {
+    /// It must not be negative. None of its atoms varies.
+    pub need: Poly,
+    /// How many loops stand around the code that relies on it.
+    pub depth: usize,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -138,6 +150,8 @@ pub struct Call<'p> {
     pub expr: &'p Expr,
     pub function: FunctionId,
     pub args: Vec<Value>,
+    /// Its accesses through its arguments are among the trace's.
+    pub is_followed: bool,
     pub context: Context,
 }
 
@@ -149,7 +163,8 @@ pub struct Loop<'p> {
     pub stmt: &'p Stmt,
     /// At most this many iterations, and none if it is below 1. `None` unless the loop counts.
     pub trips: Option<Poly>,
-    /// It runs all of them.
+    pub counting: Counting,
+    /// Only its test ends it.
     pub completes: bool,
     pub outer: Option<LoopId>,
     /// The unknowns that get their values inside it.
@@ -230,8 +245,11 @@ impl<'p> std::ops::Index<LoopId> for Trace<'p> {
 }
 
 impl<'p> Trace<'p> {
+    /// For a statement of a callee, also those between its runs. One that never runs has none.
     pub fn accesses_of(&self, stmt: &Stmt) -> &[Access<'p>] {
-        self.made_by.get(&stmt.id).map_or(&[], |range| &self.accesses[range.clone()])
+        let runs = self.runs_of(stmt);
+        let ends = runs.first().zip(runs.last());
+        ends.map_or(&[], |(first, last)| &self.accesses[first.start..last.end])
     }
 
     /// The part of `accesses` that a statement makes, each time that it is reached.
@@ -265,14 +283,18 @@ impl<'p> Trace<'p> {
     }
 
     pub(super) fn unknown(&mut self, bounds: Option<(Poly, Poly)>) -> Poly {
-        self.unknowns.push(bounds);
-        Poly::atom(Atom::Unknown(self.unknowns.len() as u32 - 1))
+        Poly::atom(self.unknown_atom(bounds))
     }
 
-    pub(super) fn one_of(&mut self, a: Poly, b: Poly) -> Poly {
+    pub(super) fn unknown_atom(&mut self, bounds: Option<(Poly, Poly)>) -> Atom {
+        self.unknowns.push(bounds);
+        Atom::Unknown(self.unknowns.len() as u32 - 1)
+    }
+
+    pub(super) fn one_of(&mut self, a: Poly, b: Poly) -> Atom {
         let is_small = a.weight() + b.weight() <= 12;
         let low = Poly::op(Op::Min, a.clone(), b.clone());
-        self.unknown(is_small.then(|| (low, Poly::op(Op::Max, a, b))))
+        self.unknown_atom(is_small.then(|| (low, Poly::op(Op::Max, a, b))))
     }
 
     pub(super) fn one_per_root(&mut self, mut addresses: Vec<Address>) -> Vec<Address> {

@@ -41,6 +41,7 @@ impl Assembler<'_, '_> {
                 .collect(),
             early_peeks: 0,
             peeks: self.peeks()?,
+            assumptions: crate::kernel::tracing::assumptions(memory),
             arrays: self.arrays()?,
             links: self.links()?,
             required: self.check(&memory.required)?,
@@ -72,6 +73,8 @@ impl Assembler<'_, '_> {
             })
         };
         plan.early_peeks = (0..plan.peeks.len()).rfind(is_needed_early).map_or(0, |last| last + 1);
+        let early = plan.assumptions.iter().filter(|it| it.is_early);
+        plan.early_peeks = early.map(|it| it.peeks).fold(plan.early_peeks, usize::max);
         let order = |input: &Input| {
             self.lowerer
                 .symbols
@@ -196,6 +199,8 @@ impl Assembler<'_, '_> {
                 label,
                 pointer: (!region.is_set).then(|| self.pointer_input(root)).transpose()?,
                 shifted: memory.may_be_shifted(region),
+                may_be_end: memory.may_be_end(region),
+                is_raw: memory.is_raw(region),
                 extent: region.extent.clone().filter(|_| !region.is_set),
                 usages: region.usages.clone(),
                 span: region.span,
@@ -277,6 +282,7 @@ fn polys(plan: &Plan) -> Vec<&Poly> {
             .chain(&range.requires)
     }
     let mut all = vec![&plan.work];
+    all.extend(plan.assumptions.iter().map(|it| &it.need));
     all.extend(plan.trips.iter().chain(&plan.required.conditions).chain(&plan.tuned.conditions));
     all.extend(
         plan.peeks.iter().map(|peek| &peek.offset).chain(plan.log.iter().map(|log| &log.ongoing)),

@@ -2,14 +2,25 @@
 
 use itertools::Itertools;
 
-use super::Memory;
+use super::{Memory, Region};
+use crate::analysis::idioms::operands;
+use crate::sema::ir::{ExprKind, IntType, Type};
 use crate::analysis::footprint::{Mode, Range, Usage};
 use crate::analysis::poly::Poly;
-use crate::analysis::symbolic::Root;
+use crate::analysis::symbolic::{Access, Call, Root};
 use crate::diagnostic::codes::loops as codes;
 use crate::kernel::Refusal;
 use crate::kernel::checks::refuse;
 use crate::kernel::roles::Role;
+
+/// What an access takes memory for.
+enum View {
+    /// A pointer, or a part of a struct that has some.
+    Typed,
+    Numbers,
+    /// Bytes, or integers as wide as a pointer.
+    Bytes,
+}
 
 impl Memory<'_, '_> {
     /// Pointers that are compared must be moved to the device alike, also those that are never
@@ -28,6 +39,50 @@ impl Memory<'_, '_> {
             }
         }
         Ok(())
+    }
+
+    pub fn may_be_end(&self, region: &Region) -> bool {
+        self.may_be_shifted(region)
+    }
+
+    /// Whether the loop may use pointers in this memory as bytes or integers. Only the runtime knows
+    /// whether they have other values on the device.
+    pub fn is_raw(&self, region: &Region) -> bool {
+        let is_sure = |usage: &Usage| usage.range.as_ref().is_some_and(|range| range.sure);
+        // Other types may not alias a pointer, so a range that only might hold one does not count.
+        let is_exact = !region.is_set && region.usages.iter().all(is_sure);
+        let is_raw = |access: &&Access| match self.view_of(access) {
+            View::Typed => false,
+            View::Numbers => is_exact,
+            View::Bytes => true,
+        };
+        region.accesses.iter().any(is_raw)
+            && !self.nest.facts.pointers.contents(&self.objects(region)).is_empty()
+    }
+
+    fn view_of(&self, access: &Access) -> View {
+        let (program, mut place) = (self.nest.program, access.expr);
+        let passes = |call: &Call| operands(call.expr).iter().any(|arg| arg.id == place.id);
+        let is_whole = program.size_of(&place.ty).map(i128::from) == access.bytes.as_constant();
+        if place.ty.is_pointer() && (!is_whole || self.trace.calls.iter().any(passes)) {
+            return View::Bytes;
+        }
+        while !program.holds_pointer(&place.ty) {
+            if let ExprKind::Member { base, record, .. } = &place.kind {
+                if program[*record].is_union && program.holds_pointer(&base.ty) {
+                    return View::Bytes;
+                }
+                place = base;
+            } else if let ExprKind::Index(pointer, _) | ExprKind::Deref(pointer) = &place.kind
+                && let ExprKind::Decay(array) = &pointer.kind
+            {
+                place = array;
+            } else {
+                let is_word = matches!(access.expr.ty, Type::Int(IntType { bytes: 1 | 8, .. }));
+                return if is_word { View::Bytes } else { View::Numbers };
+            }
+        }
+        View::Typed
     }
 
     /// The regions whose pointers are compared with one another, directly or through others.

@@ -19,7 +19,7 @@ use std::collections::BTreeMap;
 use rustc_hash::FxHashMap;
 
 pub use copies::{Copy, Owner, PRIVATE_BYTES, Size, Start};
-pub use hoist::Hoists;
+pub use hoist::{Hoists, Peek};
 pub use interleaving::{INTERLEAVED_THREADS, Interleaved};
 pub use probes::Probes;
 pub use races::Requirements;

@@ -1,0 +1,64 @@
+//! Evaluates a loop on symbols, assuming of its integers only what its launcher can test.
+
+use super::Refusal;
+use super::checks::{DEFERRED, refuse};
+use super::memory::{Hoists, Memory, Peek};
+use super::plan::Assumption;
+use super::nest::Nest;
+use super::roles::Roles;
+use crate::analysis::poly::{Atom, Poly};
+use crate::analysis::symbolic::{self, Call, Counting, Root, Setting, Trace};
+use crate::diagnostic::codes::loops as codes;
+use crate::sema::ir::Node;
+
+pub fn evaluate<'p>(
+    nest: &Nest<'_, 'p>,
+    roles: &Roles,
+    mut setting: Setting,
+) -> Result<Trace<'p>, Refusal> {
+    let declared = || nest.loops.iter().map(|(stmt, _)| *stmt);
+    setting.promised = declared().filter(|_| nest.site.serial.is_none()).map(|it| it.id).collect();
+    let untestable = |trace: &Trace<'p>| -> Vec<Poly> {
+        let parallel: Vec<_> = declared().filter_map(|stmt| trace.loop_of(stmt)).collect();
+        let hoists = Hoists::find(nest, roles, trace, &parallel);
+        let needs = trace.assumptions.iter().map(|it| it.need.clone());
+        needs.filter(|need| need.mentions(&|atom| hoists.is_late(atom))).collect()
+    };
+    let code = [Node::Stmt(nest.outer())];
+    let trace = symbolic::evaluate_with_tests(nest.facts, &code, setting, &untestable);
+    // Compilers differ in how they count such a loop under a directive.
+    let may_wrap = |stmt| trace.loops_of(stmt).any(|id| trace[id].counting != Counting::Exact);
+    if let Some(stmt) = declared().find(|stmt| may_wrap(stmt)) {
+        let message = "the loop's counter may wrap around, or be compared with another sign";
+        return Err(refuse(&codes::NOT_CANONICAL, stmt.span(), message));
+    }
+    let name = |call: &Call| &*nest.program[call.function].name;
+    match trace.calls.iter().find(|call| !call.is_followed && !DEFERRED.contains(&name(call))) {
+        Some(call) => {
+            let message = format!("it is not known what memory `{}` uses", name(call));
+            Err(refuse(&codes::HOST_LIBRARY, call.expr.span(), message))
+        }
+        None => Ok(trace),
+    }
+}
+
+/// The trace's assumptions, each with its place among the launcher's peeks.
+pub fn assumptions(memory: &Memory) -> Vec<Assumption> {
+    let all = &memory.trace.assumptions;
+    let is_early = |it: &symbolic::Assumption| it.depth < memory.nest.loops.len();
+    let is_implied = |it: &symbolic::Assumption| {
+        let is_stronger = |other| (&it.need - other).as_constant() > Some(0);
+        all.iter().any(|other| is_stronger(&other.need) && (is_early(other) || !is_early(it)))
+    };
+    let place = |it: &symbolic::Assumption| {
+        let reads = |peek: &Peek| {
+            it.need.mentions(&|atom| {
+                matches!(atom, Atom::Load(from, _) | Atom::Base(Root::Loaded { from, .. })
+                    if **from == peek.address)
+            })
+        };
+        let peeks = memory.hoists.peeks.iter().rposition(reads).map_or(0, |last| last + 1);
+        Assumption { need: it.need.clone(), peeks, is_early: is_early(it) }
+    };
+    all.iter().filter(|it| !is_implied(it)).map(place).collect()
+}
