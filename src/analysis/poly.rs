@@ -92,7 +92,8 @@ impl Poly {
             (wider.bytes >= int.bytes).then(|| inner.modulo(int))
         };
         let is_wrap = |atom: &Atom| matches!(atom, Atom::Op(Op::Wrap(_), ..));
-        let mut plain = if self.atoms().any(is_wrap) { self.substitute(&inner) } else { self.clone() };
+        let mut plain =
+            if self.atoms().any(is_wrap) { self.substitute(&inner) } else { self.clone() };
         let signed = IntType { signed: true, ..int };
         plain.0.iter_mut().for_each(|(_, factor)| *factor = signed.wrap(*factor));
         plain.0.retain(|(_, factor)| *factor != 0);

@@ -275,7 +275,11 @@ impl Printer<'_, '_> {
                 "all data".to_owned(),
                 "any memory, in code outside the input".to_owned(),
             ),
-            Action::Assumes(_) | Action::Resume | Action::Wait | Action::EntryPoint | Action::Track(_) => return None,
+            Action::Assumes(_)
+            | Action::Resume
+            | Action::Wait
+            | Action::EntryPoint
+            | Action::Track(_) => return None,
         };
         Some(movement(call, mode, (array, part), sources))
     }

@@ -173,7 +173,8 @@ impl Printer<'_> {
     fn peeks(&self, which: std::ops::Range<usize>, early: bool) -> Vec<String> {
         let tests = |made: usize| {
             let assumptions = self.plan.assumptions.iter();
-            let due = assumptions.filter(|it| it.is_early == early && it.peeks.max(which.start) == made);
+            let due =
+                assumptions.filter(|it| it.is_early == early && it.peeks.max(which.start) == made);
             let conditions = due.map(|it| it.need.clone()).collect();
             self.check(&Check { conditions, ..Check::default() }).into_iter().flat_map(|test| {
                 [format!("if (!({test}))"), "    return omp2gpu_may_wrap(launch);".into()]

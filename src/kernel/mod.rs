@@ -131,7 +131,11 @@ fn plan_nest(
 /// Array sections spell constants by name, so that they stay right when a constant is edited.
 fn plan_in_place(plan: &Plan, memory: &Memory) -> Option<in_place::InPlace> {
     let Memory { nest, roles, probes, .. } = *memory;
-    let setting = Setting { folds_constants: false, tests: Tests::OfConstants, ..setting(nest, roles, probes) };
+    let setting = Setting {
+        folds_constants: false,
+        tests: Tests::OfConstants,
+        ..setting(nest, roles, probes)
+    };
     let trace = tracing::evaluate(nest, roles, setting).ok()?;
     checks::check_trace(nest, &trace).ok()?;
     in_place::find(plan, memory, &Memory::plan(nest, roles, &trace, probes).ok()?)

@@ -3,8 +3,8 @@
 use super::Refusal;
 use super::checks::{DEFERRED, refuse};
 use super::memory::{Hoists, Memory, Peek};
-use super::plan::Assumption;
 use super::nest::Nest;
+use super::plan::Assumption;
 use super::roles::Roles;
 use crate::analysis::poly::{Atom, Poly};
 use crate::analysis::symbolic::{self, Call, Counting, Root, Setting, Trace};

@@ -13,7 +13,9 @@ use super::{Action, Anchor, Call, Path, Site};
 use crate::analysis::library::Mode;
 use crate::analysis::pointers::ObjectSet;
 use crate::analysis::poly::{Atom, Poly};
-use crate::analysis::symbolic::{Access, Address, Root, Setting, Tests, Trace, evaluate_with_tests};
+use crate::analysis::symbolic::{
+    Access, Address, Root, Setting, Tests, Trace, evaluate_with_tests,
+};
 use crate::sema::ir::*;
 
 impl<'a, 'p> Placer<'a, '_, 'p> {
@@ -43,8 +45,9 @@ impl<'a, 'p> Placer<'a, '_, 'p> {
         }
         let skims_calls = needs.iter().all(|need| need.via.is_none());
         let setting = Setting { tests: Tests::OfRanges, skims_calls, ..Setting::default() };
-        let untestable =
-            |trace: &Trace<'p>| Cover::new(self.flow, &self.scope, trace, anchor.span()).untestable();
+        let untestable = |trace: &Trace<'p>| {
+            Cover::new(self.flow, &self.scope, trace, anchor.span()).untestable()
+        };
         let trace = evaluate_with_tests(self.flow.input.facts, code, setting, &untestable);
         let cover = Cover::new(self.flow, &self.scope, &trace, anchor.span());
         let (mut described, mut others) = (Vec::new(), self.announced_elsewhere(code));
@@ -112,7 +115,8 @@ impl<'a, 'p> Placer<'a, '_, 'p> {
         requests.sort_by_key(order);
         let has_range = |(request, _): &&(Request, &Need)| request.shape.is_some();
         let ranged = requests.iter().find(has_range);
-        let mut calls = ranged.map_or(Vec::new(), |(_, need)| self.tests_for(cover, need, announced));
+        let mut calls =
+            ranged.map_or(Vec::new(), |(_, need)| self.tests_for(cover, need, announced));
         for (at, (request, need)) in requests.iter().enumerate() {
             let is_wider = |other: &Request| {
                 other.mode != Mode::Overwrite && other.covers(request) && !request.covers(other)
@@ -131,7 +135,12 @@ impl<'a, 'p> Placer<'a, '_, 'p> {
     }
 
     /// The calls that test what the ranges assume of their integers.
-    fn tests_for(&self, cover: &Cover<'_, 'p>, need: &Need, announced: &mut Announced) -> Vec<Call> {
+    fn tests_for(
+        &self,
+        cover: &Cover<'_, 'p>,
+        need: &Need,
+        announced: &mut Announced,
+    ) -> Vec<Call> {
         let mut calls = Vec::new();
         for assumed in cover.assumptions() {
             let shape = Some(Shape { offset: assumed.clone(), bytes: Poly::default(), rows: None });

@@ -73,7 +73,8 @@ impl<'p> Evaluator<'_, 'p> {
             Value::Copy(_) => false,
         };
         let modelled = self.library_call(expr, name, args, &values);
-        let is_followed = modelled.is_some() || (declared.is_system && values.iter().all(is_literal));
+        let is_followed =
+            modelled.is_some() || (declared.is_system && values.iter().all(is_literal));
         let result = modelled.unwrap_or_else(|| self.any(&expr.ty));
         let context = self.context();
         self.trace.calls.push(Call { expr, function, args: values, is_followed, context });

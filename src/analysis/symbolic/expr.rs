@@ -79,7 +79,8 @@ impl<'p> Evaluator<'_, 'p> {
             }
             ExprKind::Step { target, by, postfix } => {
                 let by = Value::Int(Poly::constant((*by).into()));
-                let is_promoted = target.ty.is_integer() && self.program.size_of(&target.ty) < Some(4);
+                let is_promoted =
+                    target.ty.is_integer() && self.program.size_of(&target.ty) < Some(4);
                 let in_type = if is_promoted { &Type::INT } else { &target.ty };
                 let (old, new) = self.update(target, BinaryOp::Add, by, in_type);
                 if *postfix { old } else { new }
@@ -228,9 +229,8 @@ impl<'p> Evaluator<'_, 'p> {
                 None
             }
         };
-        let arm = |code, outcome| {
-            move |this: &mut Self| this.knowing(test, outcome, |it| it.value(code))
-        };
+        let arm =
+            |code, outcome| move |this: &mut Self| this.knowing(test, outcome, |it| it.value(code));
         let (a, b) = self.branch(arm(then, true), arm(otherwise, false));
         if let (Some((op, left, right)), Value::Int(a), Value::Int(b)) = (compared, &a, &b) {
             let op = if (&left, &right) == (a, b) {
@@ -278,7 +278,9 @@ impl<'p> Evaluator<'_, 'p> {
             }
             (BinaryOp::Add, a, Value::Int(b)) => self.advance(a, &b, result),
             (BinaryOp::Sub, a, Value::Int(b)) => self.advance(a, &-&b, result),
-            (BinaryOp::Mul, Value::Int(a), Value::Int(b)) => Value::Int(self.computed(&a * &b, result)),
+            (BinaryOp::Mul, Value::Int(a), Value::Int(b)) => {
+                Value::Int(self.computed(&a * &b, result))
+            }
             (_, Value::Int(a), Value::Int(b)) => self.nonlinear(op, a, b, result),
             _ => self.any(result),
         }
@@ -286,7 +288,8 @@ impl<'p> Evaluator<'_, 'p> {
 
     fn nonlinear(&mut self, op: BinaryOp, a: Poly, b: Poly, ty: &Type) -> Value {
         let Type::Int(int) = *ty else { return self.any(ty) };
-        let mask = b.as_constant().filter(|it| it.count_ones() == 1).map(|it| Poly::constant(it - 1));
+        let mask =
+            b.as_constant().filter(|it| it.count_ones() == 1).map(|it| Poly::constant(it - 1));
         let is_bitwise = matches!(op, BinaryOp::BitAnd | BinaryOp::BitOr | BinaryOp::BitXor);
         // C leaves a signed shift that overflows undefined, but one so far is meant to.
         let drops_bits = self.wraps(int) || b.as_constant() >= Some(FAR_SHIFT);

@@ -41,7 +41,8 @@ impl Interval {
 
     fn plus(self, other: Interval) -> Interval {
         // A saturated end stands for any value beyond it, so nothing may cancel it.
-        let add = |a: i128, b: i128, far| if a == far || b == far { far } else { a.saturating_add(b) };
+        let add =
+            |a: i128, b: i128, far| if a == far || b == far { far } else { a.saturating_add(b) };
         Interval {
             low: add(self.low, other.low, i128::MIN),
             high: add(self.high, other.high, i128::MAX),
@@ -108,9 +109,7 @@ impl Evaluator<'_, '_> {
         // A fact may say more about the last counter than its loop does.
         let by_fact = (0..self.known.len()).rev().any(|at| {
             let (times, rest) = need.long_division(&self.known[at]);
-            !times.is_zero()
-                && self.interval(&times).low >= 0
-                && self.proves_within(&rest, steps)
+            !times.is_zero() && self.interval(&times).low >= 0 && self.proves_within(&rest, steps)
         });
         by_fact
             || self.at_worst_iteration(need, steps).is_some_and(|it| self.proves_within(&it, steps))
@@ -118,7 +117,8 @@ impl Evaluator<'_, '_> {
 
     /// `need` in the iteration of its innermost loop in which it is least.
     fn at_worst_iteration(&mut self, need: &Poly, steps: &mut u32) -> Option<Poly> {
-        let ids = need.atoms().filter_map(|it| if let Atom::Counter(id) = it { Some(*id) } else { None });
+        let ids =
+            need.atoms().filter_map(|it| if let Atom::Counter(id) = it { Some(*id) } else { None });
         let id = ids.max()?;
         let counter = Atom::Counter(id);
         let (with, rest) = need.partition(|atoms, _| atoms.contains(&counter));
@@ -150,7 +150,9 @@ impl Evaluator<'_, '_> {
             Atom::Base(_) => return Interval { low: 0, high: BEYOND_REACH },
             Atom::Thread => return Interval { low: 0, high: i128::from(i32::MAX) - 1 },
             Atom::Op(op, a, b) => return Interval::of_op(*op, self.interval(a), self.interval(b)),
-            Atom::Constant(id, value) if !self.program[*id].tunable => return Interval::only(*value),
+            Atom::Constant(id, value) if !self.program[*id].tunable => {
+                return Interval::only(*value);
+            }
             // The types of these two are entered where they are read.
             Atom::Constant(..) | Atom::Given(_) => return Interval::ANY,
             Atom::Counter(id) => {
@@ -205,7 +207,9 @@ impl Evaluator<'_, '_> {
             (BinaryOp::Ge, true) | (BinaryOp::Lt, false) => vec![difference],
             (BinaryOp::Le, true) | (BinaryOp::Gt, false) => vec![-&difference],
             (BinaryOp::Ne, true) | (BinaryOp::Eq, false) if self.proves(&difference) => vec![above],
-            (BinaryOp::Ne, true) | (BinaryOp::Eq, false) if self.proves(&-&difference) => vec![below],
+            (BinaryOp::Ne, true) | (BinaryOp::Eq, false) if self.proves(&-&difference) => {
+                vec![below]
+            }
             (_, true | false) => Vec::new(),
         };
         self.known.extend(facts.into_iter().filter(|fact| fact.as_constant().is_none()));

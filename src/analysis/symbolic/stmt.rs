@@ -240,8 +240,10 @@ impl<'p> Evaluator<'_, 'p> {
         let trips = trips.filter(|trips| !trips.mentions(&is_new));
         let is_steady = !step.mentions(&is_new);
         // Nobody can take a count that each iteration loads for a promise.
-        let is_loaded = |atom: &Atom| matches!(atom, Atom::Load(from, _) if from.mentions(&Atom::varies));
-        let may_skip = counting == Counting::AtMost && trips.iter().all(|it| !it.mentions(&is_loaded));
+        let is_loaded =
+            |atom: &Atom| matches!(atom, Atom::Load(from, _) if from.mentions(&Atom::varies));
+        let may_skip =
+            counting == Counting::AtMost && trips.iter().all(|it| !it.mentions(&is_loaded));
         let linear = self.linear_starts();
         self.guards += u32::from(may_skip);
         self.run_loop(stmt, (trips, counting), |this, id| {
@@ -271,7 +273,11 @@ impl<'p> Evaluator<'_, 'p> {
             (Value::Int(first), Type::Int(int)) => {
                 let may_wrap = how == Counting::Unknown && self.counter_wraps(form, *int);
                 let value = first + moved;
-                Value::Int(if may_wrap || *ty == Type::SIZE { self.wrapped(value, *int) } else { value })
+                Value::Int(if may_wrap || *ty == Type::SIZE {
+                    self.wrapped(value, *int)
+                } else {
+                    value
+                })
             }
             (Value::Pointer(_), _) => self.advance(first, moved, ty),
             (Value::Int(_) | Value::Copy(_) | Value::Other, _) => self.any(ty),

@@ -6,8 +6,8 @@ use std::cell::LazyCell;
 use super::ranges::Interval;
 use super::{Evaluator, Value};
 use crate::analysis::canonical::Canonical;
-use crate::analysis::poly::{Op, Poly};
 use crate::analysis::library;
+use crate::analysis::poly::{Op, Poly};
 use crate::sema::ir::{BinaryOp, Expr, ExprKind, IntType, Node, Program, Stmt, StmtKind, Type};
 
 /// Callees further down than this count as ones that may not return.
@@ -84,10 +84,8 @@ impl<'p> Evaluator<'_, 'p> {
             return Counting::Exact;
         }
         let starts_right = !sign_matters || self.establishes(low);
-        let ends_right = !sign_matters
-            || self.proves(high)
-            || (is_short && *must_end)
-            || self.establishes(high);
+        let ends_right =
+            !sign_matters || self.proves(high) || (is_short && *must_end) || self.establishes(high);
         let stays_inside = wrapping.is_none_or(|int| {
             // With such a step it would come back to the same values for ever.
             let cycles = stride.as_constant().is_some_and(|it| it.count_ones() == 1);

@@ -93,7 +93,11 @@ impl Evaluator<'_, '_> {
                 plainer.insert(atom, value);
             }
         }
-        if plainer.is_empty() { poly.clone() } else { poly.substitute(&|it| plainer.get(it).cloned()) }
+        if plainer.is_empty() {
+            poly.clone()
+        } else {
+            poly.substitute(&|it| plainer.get(it).cloned())
+        }
     }
 
     fn unwrapped_value(&mut self, atom: &Atom, inner: &Poly, int: IntType, by: Evidence) -> Poly {
@@ -116,7 +120,8 @@ impl Evaluator<'_, '_> {
         // What varies is only ever bounded, and not computed.
         let exceeds_long = |side: &Poly| {
             let is_unsigned = |atom: &Atom| {
-                matches!(atom, Atom::Op(Op::Wrap(IntType::SIZE), ..)) && !atom.mentions(&Atom::varies)
+                matches!(atom, Atom::Op(Op::Wrap(IntType::SIZE), ..))
+                    && !atom.mentions(&Atom::varies)
             };
             side.atoms().any(is_unsigned) || i64::try_from(side.constant_term()).is_err()
         };
@@ -136,7 +141,8 @@ impl Evaluator<'_, '_> {
             return false;
         }
         let Interval { low, high } = Interval::of_type(int);
-        let needs = [(int != IntType::LONG).then(|| poly + -low), (int.bytes < 8).then(|| &-poly + high)];
+        let needs =
+            [(int != IntType::LONG).then(|| poly + -low), (int.bytes < 8).then(|| &-poly + high)];
         let mut tests = Vec::new();
         for (at, need) in needs.iter().enumerate() {
             let Some(need) = need.as_ref().filter(|need| !self.proves(need)) else { continue };

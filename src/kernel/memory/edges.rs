@@ -3,15 +3,15 @@
 use itertools::Itertools;
 
 use super::{Memory, Region};
-use crate::analysis::idioms::operands;
-use crate::sema::ir::{ExprKind, IntType, Type};
 use crate::analysis::footprint::{Mode, Range, Usage};
+use crate::analysis::idioms::operands;
 use crate::analysis::poly::Poly;
 use crate::analysis::symbolic::{Access, Call, Root};
 use crate::diagnostic::codes::loops as codes;
 use crate::kernel::Refusal;
 use crate::kernel::checks::refuse;
 use crate::kernel::roles::Role;
+use crate::sema::ir::{ExprKind, IntType, Type};
 
 /// What an access takes memory for.
 enum View {
