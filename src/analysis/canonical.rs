@@ -73,6 +73,14 @@ impl<'p> Canonical<'p> {
             || (self.ascends() && starts_at_zero_or_above)
     }
 
+    /// Whether its counter cannot wrap on its way to the bound, whatever the values.
+    pub fn is_plain(&self, program: &Program) -> bool {
+        let ty = &program[self.var].ty;
+        let overflows = ty.is_pointer() || [Type::INT, Type::LONG].contains(ty);
+        (*ty == self.bound.ty || self.compares_as_signed(program))
+            && (overflows || (self.step.is_none() && self.relation != BinaryOp::Ne))
+    }
+
     pub fn includes_bound(&self) -> bool {
         matches!(self.relation, BinaryOp::Le | BinaryOp::Ge)
     }

@@ -6,10 +6,11 @@ use super::memory::{Hoists, Memory, Peek};
 use super::nest::Nest;
 use super::plan::Assumption;
 use super::roles::Roles;
+use crate::analysis::canonical::Canonical;
 use crate::analysis::poly::{Atom, Poly};
 use crate::analysis::symbolic::{self, Call, Counting, Root, Setting, Trace};
 use crate::diagnostic::codes::loops as codes;
-use crate::sema::ir::Node;
+use crate::sema::ir::{Node, Stmt};
 
 pub fn evaluate<'p>(
     nest: &Nest<'_, 'p>,
@@ -27,8 +28,14 @@ pub fn evaluate<'p>(
     let code = [Node::Stmt(nest.outer())];
     let trace = symbolic::evaluate_with_tests(nest.facts, &code, setting, &untestable);
     // Compilers differ in how they count such a loop under a directive.
-    let may_wrap = |stmt| trace.loops_of(stmt).any(|id| trace[id].counting != Counting::Exact);
-    if let Some(stmt) = declared().find(|stmt| may_wrap(stmt)) {
+    let may_wrap = |(stmt, form): &&(&Stmt, Canonical)| {
+        trace.loops_of(stmt).any(|id| match trace[id].counting {
+            Counting::Exact => false,
+            Counting::AtMost | Counting::Unknown => true,
+            Counting::Uncounted => !form.is_plain(nest.program),
+        })
+    };
+    if let Some((stmt, _)) = nest.loops.iter().find(may_wrap) {
         let message = "the loop's counter may wrap around, or be compared with another sign";
         return Err(refuse(&codes::NOT_CANONICAL, stmt.span(), message));
     }

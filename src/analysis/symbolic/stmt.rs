@@ -302,7 +302,7 @@ impl<'p> Evaluator<'_, 'p> {
     }
 
     fn uncounted_loop(&mut self, stmt: &'p Stmt, parts: &[Node<'p>]) {
-        self.run_loop(stmt, (None, Counting::Unknown), |this, _| {
+        self.run_loop(stmt, (None, Counting::Uncounted), |this, _| {
             for part in parts {
                 if this.frame.jumps.continued {
                     this.forget(&assigned_in(Node::Stmt(stmt)));

@@ -23,6 +23,8 @@ pub enum Counting {
     AtMost,
     /// Its counter may wrap, or run away from its bound.
     Unknown,
+    /// It has no counter that can be followed.
+    Uncounted,
 }
 
 /// A loop's limits as `long`s, turned so that `low` is the lesser if it has iterations.
