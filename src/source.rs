@@ -50,6 +50,23 @@ impl SourceFile {
     pub fn line_start(&self, offset: u32) -> u32 {
         self.line_starts[self.line(offset) as usize - 1]
     }
+
+    /// How its first line ends.
+    pub fn newline(&self) -> &'static str {
+        match self.line_starts.get(1).map(|&end| &self.bytes[..end as usize]) {
+            Some([.., b'\r', b'\n']) => "\r\n",
+            Some([.., b'\r']) => "\r",
+            _ => "\n",
+        }
+    }
+}
+
+/// The offset after each line break. As in compilers, a carriage return alone is one.
+pub fn line_ends(bytes: &[u8]) -> impl Iterator<Item = u32> {
+    let is_break = |&at: &usize| {
+        bytes[at] == b'\n' || (bytes[at] == b'\r' && bytes.get(at + 1) != Some(&b'\n'))
+    };
+    (0..bytes.len()).filter(is_break).map(|at| at as u32 + 1)
 }
 
 /// Every file that a run has read. Units are preprocessed in parallel, so ids depend on timing:
@@ -68,8 +85,7 @@ struct Files {
 impl SourceMap {
     /// Adds a file, or returns the id that `path` already has.
     pub fn add(&self, path: PathBuf, bytes: Vec<u8>) -> FileId {
-        let breaks = bytes.iter().enumerate().filter(|&(_, &byte)| byte == b'\n');
-        let line_starts = std::iter::once(0).chain(breaks.map(|(at, _)| at as u32 + 1)).collect();
+        let line_starts = std::iter::once(0).chain(line_ends(&bytes)).collect();
         let mut inner = self.inner.write().unwrap_or_else(|poisoned| poisoned.into_inner());
         let next = FileId(inner.files.len() as u32);
         let id = *inner.by_path.entry(path.clone()).or_insert(next);

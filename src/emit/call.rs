@@ -7,7 +7,7 @@ use super::insert::Inserter;
 use super::{instance, launcher, text};
 use crate::analysis::sites::Site;
 use crate::kernel::plan::{Input, Plan, Source};
-use crate::sema::ir::{CaptureList, Hidden, Program, VarId};
+use crate::sema::ir::{CaptureList, Hidden, Program, UnitId, VarId};
 use crate::source::{SourceMap, Span};
 
 pub fn insert(site: &Site, plan: &Plan, name: &str, program: &Program, inserter: &mut Inserter) {
@@ -32,8 +32,8 @@ pub fn insert(site: &Site, plan: &Plan, name: &str, program: &Program, inserter:
     }
     inserter.guard(site.stmt, site.function, format!("if (!{call})"), purpose);
     let file = site.pragma().file;
-    if function.is_templated && program.units.iter().all(|unit| unit.file != file) {
-        // A unit that includes the template need not have this instance.
+    if program[function.definition.as_ref().map_or(UnitId(0), |it| it.unit)].file != file {
+        // A header may be precompiled, and a unit that includes a template need not have this instance.
         inserter.at_start_of(file, "#include \"omp2gpu.h\"");
         // The parentheses keep it from the macro that `verify` gives its name.
         let prototype = launcher::prototype(plan, &format!("({name})"));

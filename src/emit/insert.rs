@@ -8,7 +8,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Edit, Purpose};
 use crate::sema::ir::{FunctionId, Node, NodeId, Program, Stmt, StmtKind};
-use crate::source::{FileId, SourceFile, SourceMap, Span};
+use crate::source::{FileId, SourceFile, SourceMap, Span, line_ends};
 
 const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
 
@@ -191,9 +191,7 @@ struct Layout {
 impl Layout {
     fn new(id: FileId, sources: &SourceMap) -> Self {
         let file = sources.file(id);
-        let first_line = file.bytes.split_inclusive(|&byte| byte == b'\n').next();
-        let is_crlf = first_line.is_some_and(|line| line.ends_with(b"\r\n"));
-        Layout { id, file, newline: if is_crlf { "\r\n" } else { "\n" } }
+        Layout { id, newline: file.newline(), file }
     }
 
     fn opening(&self, span: Span, site: &Site) -> Vec<Edit> {
@@ -264,7 +262,8 @@ impl Layout {
 
     fn tail(&self, lines: &[String]) -> Edit {
         let bytes = &self.file.bytes;
-        let gap = self.newline.repeat(if bytes.ends_with(b"\n") { 1 } else { 2 });
+        let gap =
+            self.newline.repeat(if matches!(bytes.last(), Some(b'\n' | b'\r')) { 1 } else { 2 });
         self.edit(bytes.len() as u32, gap + &self.lines(&lines.join("\n"), ""), Purpose::Support)
     }
 
@@ -301,7 +300,7 @@ impl Layout {
     /// The start of the next line, if only blanks and a closed comment stand between.
     fn next_line(&self, at: u32) -> Option<u32> {
         let rest = &self.file.bytes[at as usize..];
-        let length = rest.iter().position(|&byte| byte == b'\n')?;
+        let length = line_ends(rest).next()? as usize - 1;
         let text = rest[..length].trim_ascii();
         let is_comment = (text.starts_with(b"//") && !text.ends_with(b"\\"))
             || (text.starts_with(b"/*") && comment_length(text) == Some(text.len()));
@@ -315,17 +314,17 @@ fn leading_comment(text: &[u8]) -> usize {
     loop {
         let rest = &text[at..];
         at += match rest {
-            [b'\n', ..] if at == whole_lines => return whole_lines,
-            [b'\n', ..] => {
+            [b'\n' | b'\r', ..] if at == whole_lines => return whole_lines,
+            [b' ' | b'\t', ..] | [b'\r', b'\n', ..] => 1,
+            [b'\n' | b'\r', ..] => {
                 whole_lines = at + 1;
                 1
             }
-            [b' ' | b'\t' | b'\r', ..] => 1,
             [b'/', b'*', ..] => match comment_length(rest) {
                 Some(length) => length,
                 None => return whole_lines,
             },
-            [b'/', b'/', ..] => match rest.iter().position(|&byte| byte == b'\n') {
+            [b'/', b'/', ..] => match line_ends(rest).next().map(|end| end as usize - 1) {
                 Some(length) if !rest[..length].trim_ascii_end().ends_with(b"\\") => length,
                 _ => return whole_lines,
             },

@@ -48,9 +48,8 @@ pub fn int_literal(value: i128, int: IntType, radix: Radix) -> String {
 /// The name of an arithmetic type, the same in C and in every dialect.
 pub fn scalar_type(ty: &Ty) -> &'static str {
     match ty {
-        Ty::Int(IntType { bytes: 1, signed: true }) if std::ffi::c_char::MIN == 0 => "signed char",
         Ty::Int(IntType { bytes, signed: true }) => {
-            ["char", "short", "int", "long"][bytes.ilog2() as usize]
+            ["signed char", "short", "int", "long"][bytes.ilog2() as usize]
         }
         Ty::Int(IntType { bytes, .. }) => {
             ["unsigned char", "unsigned short", "unsigned", "unsigned long"][bytes.ilog2() as usize]

@@ -7,12 +7,12 @@ use std::path::{Path, PathBuf};
 use itertools::Itertools;
 use rayon::prelude::*;
 
-use super::build::{self, Build};
+use super::build::{self, Build, Sources};
 use super::error::{Error, Result, at};
 use super::layout::stays_inside;
 use super::manifest::{self, Manifest};
 use super::{Placement, Project, SourceUnit};
-use crate::emit::{self, Edit, Target};
+use crate::emit::Target;
 use crate::translate::Translation;
 
 pub struct Output {
@@ -35,8 +35,12 @@ pub enum Content {
 
 impl Output {
     pub fn converted(project: &Project, translation: &Translation, target: Target) -> Result<Self> {
-        let build = Build::new(project, Some((translation, target)))?;
-        let mut output = Output::mirror(project, &build, &translation.edits);
+        let sources = Sources::new(project, &translation.edits);
+        let build = Build::new(project, &sources, Some((translation, target)))?;
+        let mut output = Output::mirror(project, &build, &sources);
+        for (path, bytes) in sources.record(translation).into_iter().chain(build.scripts()?) {
+            output.add(&path, &bytes)?;
+        }
         for file in &translation.files {
             output.add(&file.path, file.text.as_bytes())?;
         }
@@ -50,27 +54,28 @@ impl Output {
 
     /// The inputs as they are, with a makefile that builds them in the same way.
     pub fn original(project: &Project) -> Result<Self> {
-        let build = Build::new(project, None)?;
-        let mut output = Output::mirror(project, &build, &[]);
+        let sources = Sources::new(project, &[]);
+        let build = Build::new(project, &sources, None)?;
+        let mut output = Output::mirror(project, &build, &sources);
         output.add(build::MAKEFILE.as_ref(), build.makefile()?.as_bytes())?;
         output.seal()
     }
 
-    fn mirror(project: &Project, build: &Build, edits: &[Edit]) -> Self {
+    fn mirror(project: &Project, build: &Build, sources: &Sources) -> Self {
         let (programs, library) = build.products();
         let copy = |path: &PathBuf| (project.layout.place(path), Content::Copy(path.clone()));
         let mut files: BTreeMap<_, _> = project.inputs.iter().map(copy).collect();
         // What an earlier build left among the inputs would pass for the converted program.
         files.retain(|path, _| !is_among(&programs, path) && library.as_ref() != Some(path));
-        let edits = edits.iter().cloned().chain(project.include_edits());
-        let edits = edits.into_group_map_by(|edit| edit.span.file);
+        // A compiler would read a precompiled header in place of the converted one.
+        let is_precompiled =
+            |part: &Path| part.extension().is_some_and(|end| end == "gch" || end == "pch");
+        files.retain(|path, _| !path.ancestors().any(is_precompiled));
         for file in project.units.iter().flat_map(SourceUnit::files).unique() {
             let source = project.sources.file(file);
             let original = project.layout.absolute(&source.path);
-            let content = match edits.get(&file) {
-                Some(edits) => {
-                    Content::Edited { original, bytes: emit::apply(&source.bytes, edits) }
-                }
+            let content = match sources.edited.get(&file) {
+                Some(bytes) => Content::Edited { original, bytes: bytes.clone() },
                 None => Content::Copy(original),
             };
             files.insert(project.place(file), content);

@@ -33,7 +33,7 @@ pub fn runs(case: &Case, work: &Path) -> Result<(), Failed> {
             difference => Err(format!("{variables:?}: {difference:?}\n{}", got.stderr).into()),
         }
     };
-    run(&["CC=gcc"])?;
+    run(&["CC=gcc", "CXX=g++"])?;
     check_counts(case, &counts(&run(&CLANG)?))
 }
 

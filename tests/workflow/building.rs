@@ -1,5 +1,8 @@
 //! The makefile and the CMake file.
 
+mod edits;
+mod wrappers;
+
 use std::fs;
 
 use crate::scratch::{SQUARES, SQUARES_OUTPUT, Scratch, assert_has};

@@ -243,12 +243,7 @@ impl Writer<'_> {
 
     /// `text` with the line ends of the file that holds `at`.
     fn with_line_ends(&self, at: Span, text: &str) -> String {
-        let file = self.sources.file(at.file);
-        let first = file.bytes.split_inclusive(|byte| *byte == b'\n').next();
-        text.replace(
-            '\n',
-            if first.is_some_and(|line| line.ends_with(b"\r\n")) { "\r\n" } else { "\n" },
-        )
+        text.replace('\n', self.sources.file(at.file).newline())
     }
 
     fn clause(&self, opening: &str, vars: &[VarId]) -> Option<String> {

@@ -13,18 +13,22 @@ const TEMPLATE: &str = include_str!("../../../templates/build/omp2gpu.cmake.tera
 #[derive(Serialize)]
 struct Module {
     target: Option<Target>,
-    strict_fp: bool,
+    keeps_rounding: bool,
+    in_place: bool,
+    outside: Option<String>,
     fuses: bool,
     uses_mpi: bool,
     wrapped: Vec<&'static str>,
     runtime: Vec<String>,
     include_dirs: Vec<String>,
+    edits_headers: bool,
     units: Vec<Replacement>,
 }
 
 #[derive(Serialize)]
 struct Replacement {
     source: String,
+    shows_file_names: bool,
     launchers: Vec<Launchers>,
     compiled_kernels: Vec<String>,
 }
@@ -38,12 +42,17 @@ struct Launchers {
 
 impl Build {
     pub fn cmake_file(&self) -> Result<String> {
-        let include_dirs = self.units.iter().flat_map(|unit| &unit.flags.include_dirs).unique();
+        let include_dirs = self.units.iter().flat_map(|unit| &unit.flags.folders);
+        let include_dirs =
+            include_dirs.map(|(_, folder)| folder).filter(|it| !it.starts_with('/')).unique();
         // A source is recognised by the end of its path, so the longest paths are tried first.
         let units = self.units.iter().sorted_by_key(|unit| std::cmp::Reverse(unit.source.len()));
         let module = Module {
             target: self.target,
-            strict_fp: self.strict_fp,
+            keeps_rounding: self.keeps_rounding(),
+            in_place: self.in_place,
+            outside: self.outside.as_deref().map(escape),
+            edits_headers: self.edits_headers,
             fuses: self.fuses,
             wrapped: self.runtime.wrapped_functions(),
             uses_mpi: self.uses_mpi,
@@ -63,6 +72,7 @@ impl Build {
         });
         Replacement {
             source: escape(&unit.source),
+            shows_file_names: unit.shows_file_names,
             launchers: launchers.collect(),
             compiled_kernels: if self.compiles_kernels() { kernels } else { Vec::new() },
         }

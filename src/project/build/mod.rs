@@ -1,7 +1,10 @@
-//! What must be compiled and linked, for the makefile and for CMake.
+//! What must be compiled and linked, for the makefile, for CMake and for the compiler wrappers.
 
 mod cmake;
+mod flags;
 mod make;
+mod record;
+mod wrappers;
 
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
@@ -10,16 +13,18 @@ use itertools::Itertools;
 use serde::Serialize;
 
 use super::error::{Error, Result};
-use super::layout::stays_inside;
+use super::layout::relative;
 use super::runtime::Runtime;
 use super::{Placement, Project, SourceUnit};
 use crate::analysis::library;
 use crate::emit::Target;
 use crate::emit::dialect::Dialect;
 use crate::kernel::ir::Rounding;
-use crate::preprocess::MacroFlag;
-use crate::source::{FileId, Language};
+use crate::source::FileId;
 use crate::translate::{GeneratedFile, Role, Translation};
+use flags::{Compilers, Flags};
+
+pub use record::Sources;
 
 pub const MAKEFILE: &str = "omp2gpu.mk";
 pub const CMAKE_FILE: &str = "omp2gpu.cmake";
@@ -32,8 +37,14 @@ pub struct Build {
     /// The compiler of the kernels may fuse a multiplication with an addition.
     fuses: bool,
     uses_mpi: bool,
+    in_place: bool,
+    /// What `omp2gpu/outside` mirrors, as seen from the top of the inputs.
+    outside: Option<String>,
+    compilers: Compilers,
+    /// The user's words for the linker.
     libraries: Vec<String>,
     units: Vec<Unit>,
+    edits_headers: bool,
     programs: Vec<Program>,
     /// Set if no unit has a `main`.
     library: Option<String>,
@@ -44,24 +55,11 @@ pub struct Build {
 
 struct Unit {
     source: String,
-    language: Language,
     flags: Flags,
+    shows_file_names: bool,
     headers: Vec<String>,
     launchers: Vec<String>,
     kernels: Vec<String>,
-}
-
-#[derive(Clone, PartialEq, Eq, Hash)]
-struct Flags {
-    include_dirs: Vec<String>,
-    macros: Vec<Macro>,
-}
-
-#[derive(Clone, PartialEq, Eq, Hash)]
-struct Macro {
-    name: String,
-    /// The whole flag, such as `-DN=4`.
-    flag: String,
 }
 
 struct Program {
@@ -71,12 +69,16 @@ struct Program {
 }
 
 impl Build {
-    pub fn new(project: &Project, conversion: Option<(&Translation, Target)>) -> Result<Self> {
+    pub fn new(
+        project: &Project,
+        sources: &Sources,
+        conversion: Option<(&Translation, Target)>,
+    ) -> Result<Self> {
         let target = conversion.map(|(_, target)| target);
         let generated = conversion.map_or(&[][..], |(translation, _)| &translation.files);
         let by_unit = generated.iter().into_group_map_by(|file| file.unit);
         let describe = |unit: &SourceUnit| {
-            Unit::new(project, unit, by_unit.get(&unit.file).map_or(&[], Vec::as_slice))
+            Unit::new(project, sources, unit, by_unit.get(&unit.file).map_or(&[], Vec::as_slice))
         };
         let units = sound_units(project);
         // Another library's header may have included `mpi.h`.
@@ -88,13 +90,28 @@ impl Build {
         let (runtime_sources, runtime_headers) =
             paths.into_iter().partition(|it| it.ends_with(".c"));
         let programs = programs(project, &units)?;
+        let links = units.iter().map(|unit| &unit.flags.link).chain([&project.request.flags.link]);
+        let named = project.request.libraries.iter().map(|name| format!("-l{name}"));
+        let libraries = links.unique().flatten().cloned().chain(named).map(spell).try_collect()?;
+        let units: Vec<Unit> = units.into_iter().map(describe).try_collect()?;
         Ok(Build {
             target,
             strict_fp: project.request.is_strict_fp(),
             fuses: project.rounding() == Rounding::Fused,
             uses_mpi,
-            libraries: project.request.libraries.iter().map(spell).try_collect()?,
-            units: units.into_iter().map(describe).try_collect()?,
+            in_place: project.layout.placement == Placement::InPlace,
+            outside: outside(project).map(spell).transpose()?,
+            compilers: Compilers::new(
+                &units.iter().map(|unit| &unit.flags).collect_vec(),
+                uses_mpi,
+            ),
+            libraries,
+            edits_headers: project
+                .units
+                .iter()
+                .flat_map(|unit| &unit.headers)
+                .any(|it| sources.edited.contains_key(it)),
+            units,
             library: project.program.executables.is_empty().then(|| library_name(project)),
             programs,
             runtime,
@@ -109,6 +126,11 @@ impl Build {
         (programs.sorted().collect(), self.library.as_ref().map(PathBuf::from))
     }
 
+    /// Whether the compiler of the user's files must not fuse a multiplication with an addition.
+    fn keeps_rounding(&self) -> bool {
+        self.strict_fp || (self.target == Some(Target::OmpOffload) && !self.fuses)
+    }
+
     /// Kernels that the target compiles with the program, rather than when it runs.
     fn compiles_kernels(&self) -> bool {
         self.target.is_some_and(|target| !Dialect::of(target).is_embedded)
@@ -116,16 +138,22 @@ impl Build {
 }
 
 impl Unit {
-    fn new(project: &Project, unit: &SourceUnit, generated: &[&GeneratedFile]) -> Result<Self> {
+    fn new(
+        project: &Project,
+        sources: &Sources,
+        unit: &SourceUnit,
+        generated: &[&GeneratedFile],
+    ) -> Result<Self> {
         let with_role = |role| {
             let files = generated.iter().filter(move |file| file.role == role);
             files.map(|file| spell(&file.path))
         };
-        let headers = unit.headers.iter().map(|&header| spell(project.place(header)));
+        let headers = unit.headers.iter().map(|&header| project.place(header));
+        let headers = headers.filter(|place| !place.is_absolute()).map(spell);
         Ok(Unit {
             source: spell(project.place(unit.file))?,
-            language: unit.language,
-            flags: Flags::new(project, unit)?,
+            shows_file_names: sources.shows_file_names(unit),
+            flags: Flags::new(project, unit, sources.shows_file_names(unit))?,
             headers: headers.chain(with_role(Role::Header)).try_collect()?,
             launchers: with_role(Role::Launchers).try_collect()?,
             kernels: with_role(Role::Kernels).try_collect()?,
@@ -133,36 +161,14 @@ impl Unit {
     }
 }
 
-impl Flags {
-    fn new(project: &Project, unit: &SourceUnit) -> Result<Self> {
-        let folders = project.include_dirs(unit).into_iter().map(spell);
-        // Only the last flag for a macro counts.
-        let macros: Vec<Macro> = unit.flags.macros.iter().rev().map(Macro::new).try_collect()?;
-        let mut macros = macros.into_iter().unique_by(|each| each.name.clone()).collect_vec();
-        macros.reverse();
-        Ok(Flags { include_dirs: folders.try_collect()?, macros })
-    }
-}
-
-impl Macro {
-    fn new(flag: &MacroFlag) -> Result<Self> {
-        let (option, text) = match flag {
-            MacroFlag::Define(text) => ("-D", text),
-            MacroFlag::Undefine(text) => ("-U", text),
-        };
-        let name = text.chars().take_while(|&c| c.is_ascii_alphanumeric() || c == '_').collect();
-        Ok(Macro { name, flag: spell(format!("{option}{text}"))? })
-    }
-}
-
-impl Project {
-    /// A unit's `-I` folders as the output's build sees them. A mirror drops those from
-    /// which it took nothing, so that it builds alone.
-    pub(super) fn include_dirs(&self, unit: &SourceUnit) -> Vec<PathBuf> {
-        let placed = unit.flags.include_dirs.iter().map(|folder| self.layout.place(folder));
-        let in_place = self.layout.placement == Placement::InPlace;
-        placed.filter(|folder| in_place || stays_inside(folder)).unique().collect()
-    }
+/// The folder that `omp2gpu/outside` mirrors: what is left of a header's path without its place there.
+fn outside(project: &Project) -> Option<PathBuf> {
+    let (layout, mirror) = (&project.layout, Path::new(super::layout::OWN_FOLDER).join("outside"));
+    project.units.iter().flat_map(SourceUnit::files).find_map(|file| {
+        let depth = project.place(file).strip_prefix(&mirror).ok()?.components().count();
+        let original = layout.absolute(&project.sources.file(file).path);
+        Some(relative(original.ancestors().nth(depth)?, layout.root()))
+    })
 }
 
 /// A malformed file would stop the build of every program.

@@ -1,0 +1,77 @@
+# How the compiler wrappers link: they build the launchers, the kernels and the runtime with
+# omp2gpu.mk, and add them to each link that holds converted code.
+# SPDX-License-Identifier: 0BSD
+# shellcheck shell=sh disable=SC2086,SC2046,SC2154,SC2034 # compile.sh shares its variables.
+BUILD=omp2gpu/build/wrapped
+link_before='' link_after=''
+
+prepare_link() {
+    find_libraries
+    symbols=$([ -z "$objects" ] || nm -a -A $objects 2>/dev/null | grep -e ' [aTW] ' -e ' omp2gpu_')
+    stale=$(printf '%s\n' "$symbols" | ask objects | sort -u | paste -s -d ' ' -)
+    [ -z "$stale" ] ||
+        fail "these objects were not compiled from this conversion; remove them (make clean) and build again: $stale"
+    [ $linkage != partial ] && holds_converted_code || return 0
+    [ -n "$units" ] || link_after=$(openmp_flags)$NL
+    [ -n "$has_runtime" ] || return 0
+    # All libraries of a process must share one runtime.
+    if [ $linkage = shared ] || { [ $linkage = program ] && [ -f "$top/$BUILD/libomp2gpu.so" ]; }; then
+        add_runtime shared
+    else
+        add_runtime static
+    fi
+}
+
+# Adds the project's own libraries to `objects`.
+find_libraries() {
+    for library in $libraries; do
+        for folder in $library_dirs; do
+            for file in "$folder/lib$library.so" "$folder/lib$library.a" "$folder/${library#:}"; do
+                [ -f "$file" ] && objects=$objects$file$NL && continue 3
+            done
+        done
+    done
+}
+
+holds_converted_code() {
+    [ -z "$units" ] || return 0
+    printf '%s\n' "$symbols" | grep -v omp2gpu_unit_other | grep -q ' omp2gpu_' && return
+    # A library may have been stripped.
+    for file in $objects; do
+        case $file in *.so | *.so.*) grep -qs libomp2gpu "$file" && return ;; esac
+    done
+    return 1
+}
+
+add_runtime() {
+    (build_runtime "$1") >&2 || fail "cannot build the kernels and the runtime in $top"
+    while IFS=" " read -r position word; do
+        case $word in omp2gpu/*) word=$top/$word ;; esac
+        if [ "$position" = before ]; then link_before=$link_before$word$NL; else link_after=$link_after$word$NL; fi
+    done <"$top/$BUILD/$1.link"
+    [ "$1" = static ] || link_after=$link_after-Xlinker$NL-rpath$NL-Xlinker$NL$top/$BUILD$NL
+    # A library that is loaded later uses the program's runtime.
+    [ $linkage != program ] || link_after=$link_after-Xlinker$NL--dynamic-list=$own/scripts/exported.txt$NL
+    [ "$language" = none ] || link_after=-x${NL}none$NL$link_after
+}
+
+# The project's flags and its make are not those of the runtime.
+build_runtime() {
+    cd "$top" && mkdir -p $BUILD || return
+    lock $BUILD/lock
+    unset MAKEFLAGS MFLAGS MAKELEVEL MAKEFILES CC CXX CPPFLAGS CFLAGS CXXFLAGS LDLIBS
+    make -s -j "$(getconf _NPROCESSORS_ONLN 2>/dev/null || echo 2)" -f omp2gpu.mk BUILD=$BUILD \
+        CC="$c_compiler" CFLAGS=-fPIC "$BUILD/$1.link"
+}
+
+# Under `make -j` several links get here at once. The link names its holder, who may have been killed.
+lock() {
+    me=$(uname -n):$$
+    until ln -s "$me" "$1" 2>/dev/null; do
+        holder=$(readlink "$1") || [ -w "${1%/*}" ] || exit
+        if [ "${holder%:*}" = "${me%:*}" ] && ! kill -0 "${holder##*:}" 2>/dev/null; then rm -f "$1"; else sleep 1; fi
+    done
+    held=$PWD/$1
+    trap 'rm -f "$held"' EXIT
+    trap 'exit 1' HUP INT TERM
+}
