@@ -52,6 +52,21 @@ extern "C" {
 /* Code that omp2gpu has not seen is about to run. It may use any memory, and may call back. */
 #define omp2gpu_call_unseen() omp2gpu_leave_for_unseen(OMP2GPU_HERE_)
 
+/* Follows the declaration of a variable whose destructor or cleanup function is such code. */
+#define OMP2GPU_UNSEEN_AT_END_OF(variable) \
+    const char *omp2gpu_ends_##variable __attribute__((cleanup(omp2gpu_leave_scope), unused)) = __FILE__
+
+/* The stream that is given, which such code may have opened on memory. */
+#define OMP2GPU_STREAM(...)                                             \
+    __extension__({                                                     \
+        __typeof__(&*(__VA_ARGS__)) omp2gpu_stream_ = (__VA_ARGS__); \
+        omp2gpu_use_stream(omp2gpu_stream_, OMP2GPU_HERE_);             \
+        omp2gpu_stream_;                                                \
+    })
+
+/* Brings all data back as the program exits, for the functions that run after the driver's end. */
+void omp2gpu_close_at_exit(void);
+
 /* That code has returned, so the entry points that are called next need not hand data back. */
 void omp2gpu_resume(void);
 
@@ -116,6 +131,8 @@ void omp2gpu_host_block(enum omp2gpu_access access, const volatile void *pointer
                         const char *file, int line);
 void omp2gpu_host_everything(enum omp2gpu_access access, const char *file, int line);
 void omp2gpu_leave_for_unseen(const char *file, int line);
+void omp2gpu_leave_scope(const char **file);
+void omp2gpu_use_stream(void *stream, const char *file, int line);
 int omp2gpu_enter(void);
 void omp2gpu_leave(int *entered);
 void *omp2gpu_track(const volatile void *object, __SIZE_TYPE__ bytes, int resident,

@@ -4,19 +4,24 @@
  */
 #include "handover.h"
 
+#include <stdlib.h>
+
 #include "closure.h"
 #include "copy.h"
 #include "held.h"
 #include "resolve.h"
 #include "scratch.h"
+#include "shared.h"
 #include "slab.h"
+
+static bool is_closed;
 
 static const char *place_all(omp2gpu_launch *launch);
 static void send_reads(omp2gpu_launch *launch);
 static void mark_writes(omp2gpu_launch *launch);
 
 const char *omp2gpu_hand_to_device(omp2gpu_launch *launch) {
-    OMP2GPU_TRY(omp2gpu_holds_problem(launch));
+    OMP2GPU_TRY(is_closed ? "the program is ending" : omp2gpu_holds_problem(launch));
     omp2gpu_epoch++;
     OMP2GPU_TRY(place_all(launch));
     OMP2GPU_TRY(omp2gpu_raw_problem(launch));
@@ -25,8 +30,18 @@ const char *omp2gpu_hand_to_device(omp2gpu_launch *launch) {
     mark_writes(launch);
     omp2gpu_closure_settle(launch);
     omp2gpu_holds_restore(launch->loop->site);
+    omp2gpu_shared_note(launch->loop->site);
     return NULL;
 }
+
+static void close_device(void) {
+    omp2gpu_lock();
+    omp2gpu_host_everything(OMP2GPU_WRITE, "exit", 0);
+    is_closed = true;
+    omp2gpu_unlock();
+}
+
+void omp2gpu_close_at_exit(void) { atexit(close_device); }
 
 static const char *place_all(omp2gpu_launch *launch) {
     omp2gpu_closure_hold(launch);
@@ -48,12 +63,15 @@ static const char *place_all(omp2gpu_launch *launch) {
 
 static void send_reached(void *unused, omp2gpu_block *block, omp2gpu_view reads,
                          omp2gpu_view writes) {
-    (void)unused, (void)writes;
+    (void)unused;
     omp2gpu_block_send(block, reads);
+    if (omp2gpu_is_shared(block)) {
+        omp2gpu_block_send(block, writes);
+    }
 }
 
 static void send_need(const omp2gpu_need *need) {
-    if ((need->access & OMP2GPU_READ) &&
+    if (((need->access & OMP2GPU_READ) || omp2gpu_is_shared(need->block)) &&
         !omp2gpu_block_is_settled(need->block, &need->shape, OMP2GPU_READ)) {
         omp2gpu_block_send(need->block, omp2gpu_shape_view(&need->shape));
         omp2gpu_block_note_settled(need->block, &need->shape, OMP2GPU_READ);
@@ -162,6 +180,7 @@ static void fetch_reached(void *unused, omp2gpu_block *block, omp2gpu_view reads
 }
 
 void omp2gpu_queue_unannounced(omp2gpu_launch *launch) {
+    omp2gpu_shared_merge(launch->loop->site);
     OMP2GPU_EACH(need, launch->needs) {
         if (!omp2gpu_is_announced(need->block)) {
             fetch_all(need->block);

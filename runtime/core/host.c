@@ -199,6 +199,17 @@ void omp2gpu_leave_for_unseen(const char *file, int line) {
     omp2gpu_host_everything(OMP2GPU_WRITE, file, line);
 }
 
+void omp2gpu_leave_scope(const char **file) { omp2gpu_leave_for_unseen(*file, 0); }
+
+/* Only a stream that stands for memory, or for functions of its maker, has no descriptor. */
+void omp2gpu_use_stream(void *stream, const char *file, int line) {
+    int error = errno;
+    if (stream && fileno(stream) < 0) {
+        omp2gpu_leave_for_unseen(file, line);
+    }
+    errno = error;
+}
+
 /* Only an entry point that is still open will reset the mark before unseen code runs again. */
 void omp2gpu_resume(void) {
     is_inside = open_entry_points > 0;

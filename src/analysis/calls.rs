@@ -1,9 +1,12 @@
 //! Who may call whom.
 
+#![deny(clippy::wildcard_enum_match_arm)]
+
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::library;
-use super::pointers::{Object, PointsTo};
+use super::library::{self, When};
+use super::may::May;
+use super::pointers::{Object, ObjectSet, PointsTo};
 use crate::sema::ir::*;
 
 pub struct CallGraph {
@@ -20,9 +23,10 @@ struct Calls {
     is_recursive: bool,
     is_exposed: bool,
     is_deferred: bool,
+    is_signal_handler: bool,
+    may_interrupt: bool,
 }
 
-#[derive(Default)]
 struct Site {
     targets: Vec<FunctionId>,
     callbacks: Vec<FunctionId>,
@@ -46,6 +50,7 @@ impl CallGraph {
             calls.is_deferred |= function.runs_unbidden || function.is_destructor;
         }
         graph.find_components();
+        graph.find_handlers(program, pointers);
         graph
     }
 
@@ -97,12 +102,17 @@ impl CallGraph {
         self.sites.get(&call.id).map_or(&[], |site| &site.targets)
     }
 
+    /// All that `call` may enter.
+    pub fn all_targets(&self, call: &Expr) -> May<&[FunctionId]> {
+        if self.reaches_unseen(call) { May::Anything } else { May::Only(self.targets(call)) }
+    }
+
     /// The functions that `call` hands to the system to be called.
     pub fn callbacks(&self, call: &Expr) -> &[FunctionId] {
         self.sites.get(&call.id).map_or(&[], |site| &site.callbacks)
     }
 
-    /// Whether `call` may run code that is neither the input's nor the system's.
+    /// Whether `call` may run code that is neither defined nor modelled.
     pub fn reaches_unseen(&self, call: &Expr) -> bool {
         self.sites.get(&call.id).is_none_or(|site| site.reaches_unseen)
     }
@@ -121,6 +131,15 @@ impl CallGraph {
         self.at(function).is_deferred
     }
 
+    pub fn is_signal_handler(&self, function: FunctionId) -> bool {
+        self.at(function).is_signal_handler
+    }
+
+    /// Whether a signal may run it, also by a handler that unseen code has set.
+    pub fn may_interrupt(&self, function: FunctionId) -> bool {
+        self.at(function).may_interrupt
+    }
+
     /// Sets of functions that call each other, callees before their callers.
     pub fn components(&self) -> &[Vec<FunctionId>] {
         &self.components
@@ -129,23 +148,16 @@ impl CallGraph {
     fn scan(&mut self, program: &Program, pointers: &PointsTo, code: Node) -> Vec<FunctionId> {
         let mut callees = Vec::new();
         code.walk(&mut |node| {
-            match node {
-                Node::Expr(call @ Expr { kind: ExprKind::Call(callee, args), .. }) => {
-                    let site = self.site(program, pointers, callee, args);
-                    callees.extend(site.targets.iter().chain(&site.callbacks));
-                    self.sites.insert(call.id, site);
+            if let Node::Expr(call @ Expr { kind: ExprKind::Call(callee, args), .. }) = node {
+                let site = self.site(program, pointers, callee, args);
+                callees.extend(site.targets.iter().chain(&site.callbacks));
+                self.sites.insert(call.id, site);
+            } else if let Node::Stmt(Stmt { kind: StmtKind::Omp(construct), .. }) = node {
+                for expr in reduction_code(construct) {
+                    callees.extend(self.scan(program, pointers, Node::Expr(expr)));
                 }
-                Node::Expr(Expr { kind: ExprKind::Opaque(opaque, _), .. })
-                | Node::Stmt(Stmt { kind: StmtKind::Opaque(opaque), .. }) => {
-                    callees.extend(&opaque.functions);
-                }
-                Node::Stmt(Stmt { kind: StmtKind::Omp(construct), .. }) => {
-                    for expr in reduction_code(construct) {
-                        callees.extend(self.scan(program, pointers, Node::Expr(expr)));
-                    }
-                }
-                _ => {}
             }
+            callees.extend(node.as_opaque().iter().flat_map(|opaque| &opaque.functions));
             true
         });
         callees
@@ -158,34 +170,50 @@ impl CallGraph {
         callee: &Expr,
         args: &[Expr],
     ) -> Site {
-        let mut site = Site::default();
-        let resolve = |pointer: &Expr, reaches_unseen: &mut bool| -> Vec<FunctionId> {
-            let functions = pointers.targets(pointer);
-            let functions = functions.iter().filter_map(|object| match object {
-                Object::Function(id) => {
-                    *reaches_unseen |= !program[id].is_system && program[id].definition.is_none();
-                    Some(id)
-                }
-                other => {
-                    *reaches_unseen |= other == Object::Unknown;
-                    None
-                }
-            });
-            functions.collect()
+        let called = pointers.targets(callee);
+        let mut site = Site {
+            targets: functions_in(&called).collect(),
+            callbacks: Vec::new(),
+            // A pointer that leads nowhere was made in a way that is not followed.
+            reaches_unseen: called.is_empty() || holds_unseen(program, &called),
         };
-        site.targets = resolve(callee, &mut site.reaches_unseen);
-        for &target in &site.targets {
-            let Some(callback) = library::summary_of(&program[target]).and_then(|it| it.callback)
+        let models = site.targets.iter().filter_map(|&it| library::summary_of(&program[it]));
+        for callback in models.flat_map(|summary| &summary.callback) {
+            let Some(mut handed) = args.get(callback.function).map(|it| pointers.targets(it))
             else {
                 continue;
             };
-            let Some(pointer) = args.get(callback.function) else { continue };
-            for function in resolve(pointer, &mut site.reaches_unseen) {
-                self.at_mut(function).is_deferred |= callback.later;
+            handed.extend(&pointers.contents(&handed));
+            site.reaches_unseen |= holds_unseen(program, &handed);
+            for function in functions_in(&handed) {
+                self.at_mut(function).is_deferred |= callback.when != When::During;
+                self.at_mut(function).is_signal_handler |= callback.when == When::Signal;
                 site.callbacks.push(function);
             }
         }
         site
+    }
+
+    /// Unseen code may make a handler of any function with a handler's parameters that it is given.
+    fn find_handlers(&mut self, program: &Program, pointers: &PointsTo) {
+        let sets_handlers = |function: &Function| {
+            let callback = library::summary_of(function).and_then(|it| it.callback.as_ref());
+            callback.is_some_and(|it| it.when == When::Signal)
+        };
+        let named: FxHashSet<_> = if program.functions.iter().any(sets_handlers) {
+            named_by_unread_code(program).collect()
+        } else {
+            FxHashSet::default()
+        };
+        let handlers = program.all_functions().filter(|&(id, function)| {
+            let is_given = pointers.is_function_address_taken(id) || named.contains(&id);
+            self.is_signal_handler(id)
+                || self.is_exposed(id) && is_given && is_like_a_handler(&function.signature)
+        });
+        let handlers: Vec<_> = handlers.map(|(id, _)| id).collect();
+        for function in self.with_all_callees(&handlers) {
+            self.at_mut(function).may_interrupt = true;
+        }
     }
 
     /// Kosaraju's algorithm, without recursion so that a long chain of calls is harmless.
@@ -232,6 +260,47 @@ impl CallGraph {
     fn at_mut(&mut self, function: FunctionId) -> &mut Calls {
         &mut self.functions[function.0 as usize]
     }
+}
+
+fn functions_in(objects: &ObjectSet) -> impl Iterator<Item = FunctionId> {
+    objects.iter().filter_map(|it| if let Object::Function(id) = it { Some(id) } else { None })
+}
+
+fn holds_unseen(program: &Program, objects: &ObjectSet) -> bool {
+    objects.iter().any(|object| match object {
+        Object::Function(id) => library::is_unseen(&program[id]),
+        Object::Unknown | Object::Literal => true,
+        Object::Var(_) | Object::Heap(_) => false,
+    })
+}
+
+fn is_like_a_handler(signature: &Signature) -> bool {
+    let takes_signal = match signature.params.as_deref() {
+        Some([number] | [number, Type::Pointer(_), Type::Pointer(_)]) => *number == Type::INT,
+        Some(_) => false,
+        None => true,
+    };
+    takes_signal && signature.result == Type::Void
+}
+
+fn named_by_unread_code(program: &Program) -> impl Iterator<Item = FunctionId> {
+    let mut unread: Vec<_> = program.units.iter().flat_map(|unit| &unit.unparsed).collect();
+    let mut code: Vec<_> = program
+        .functions
+        .iter()
+        .flat_map(|it| &it.definition)
+        .map(|it| Node::Stmt(&it.body))
+        .collect();
+    for init in program.vars.iter().flat_map(|var| &var.init) {
+        init.each_value(&mut |value| code.push(Node::Expr(value)));
+    }
+    for part in code {
+        part.walk(&mut |node| {
+            unread.extend(node.as_opaque());
+            true
+        });
+    }
+    unread.into_iter().flat_map(|opaque| opaque.functions.iter().copied())
 }
 
 /// The combiners and initialisers of a construct's declared reductions.

@@ -1,19 +1,24 @@
 //! What a piece of code, with everything that it calls, may write.
 
+#![deny(clippy::wildcard_enum_match_arm)]
+
+mod purity;
+
 use std::sync::OnceLock;
 
 use indexmap::IndexSet;
 use itertools::Itertools;
 use rustc_hash::{FxBuildHasher, FxHashSet};
 
-use super::facts::Facts;
-use super::library;
-use super::pointers::ObjectSet;
-use crate::sema::ir::{
-    Expr, ExprKind, FunctionId, Node, Opaque, Program, RecordId, StmtKind, Type, VarId,
-};
+pub use purity::{hidden_lengths, is_pure, only_reads};
 
-#[derive(Default)]
+use super::calls::{CallGraph, reduction_code};
+use super::facts::Facts;
+use super::library::{self, Mode, Rest, Role, Source, Summary};
+use super::may::May;
+use super::pointers::{Object, ObjectSet};
+use crate::sema::ir::*;
+
 pub struct Effects {
     /// Variables assigned by name, whole or in part.
     pub assigned: FxHashSet<VarId>,
@@ -23,6 +28,8 @@ pub struct Effects {
     pub callees: IndexSet<FunctionId, FxBuildHasher>,
     /// It holds or calls code whose writes are not known.
     pub is_unbounded: bool,
+    /// It calls the library, which may change its own variables.
+    calls_library: bool,
     stores: Vec<Store>,
 }
 
@@ -31,7 +38,7 @@ pub(super) struct OwnEffects(Vec<OnceLock<Effects>>);
 
 /// All writes to places of one type, or to one field.
 struct Store {
-    /// `None` for bytes.
+    /// `None` for bytes, and for a member of a union.
     ty: Option<Type>,
     field: Option<(RecordId, usize)>,
     through_pointer: bool,
@@ -45,7 +52,7 @@ impl OwnEffects {
 
     fn of(&self, facts: &Facts, function: FunctionId) -> &Effects {
         self.0[function.0 as usize].get_or_init(|| {
-            let mut effects = Effects::default();
+            let mut effects = Effects::none();
             if let Some(definition) = &facts.program[function].definition {
                 effects.scan(facts, Node::Stmt(&definition.body), true);
             }
@@ -55,8 +62,19 @@ impl OwnEffects {
 }
 
 impl Effects {
+    fn none() -> Effects {
+        Effects {
+            assigned: FxHashSet::default(),
+            assigned_in_callees: FxHashSet::default(),
+            callees: IndexSet::default(),
+            is_unbounded: false,
+            calls_library: false,
+            stores: Vec::new(),
+        }
+    }
+
     pub fn of<'p>(facts: &Facts<'p>, code: &[Node<'p>]) -> Effects {
-        let mut effects = Effects::default();
+        let mut effects = Effects::none();
         code.iter().for_each(|node| effects.scan(facts, *node, false));
         let (mut scanned, mut stores) = (0, Vec::new());
         while let Some(&callee) = effects.callees.get_index(scanned) {
@@ -65,6 +83,7 @@ impl Effects {
             effects.assigned_in_callees.extend(&own.assigned_in_callees);
             effects.callees.extend(&own.callees);
             effects.is_unbounded |= own.is_unbounded;
+            effects.calls_library |= own.calls_library;
             stores.extend(&own.stores);
             scanned += 1;
         }
@@ -82,38 +101,31 @@ impl Effects {
         {
             return true;
         }
+        let is_stream = matches!(declared.ty.element(), Some(Type::Unknown(_) | Type::Record(_)));
         let object = facts.pointers.of_var(var);
-        is_reachable
-            && self.stores.iter().filter(|store| store.through_pointer).any(|store| {
-                store.objects.may_overlap(&object) && store.may_hit(facts.program, &declared.ty)
-            })
+        let mut stores = self.stores.iter().filter(|store| store.through_pointer);
+        (self.calls_library && declared.is_system && !is_stream)
+            || is_reachable && stores.any(|it| it.may_hit(facts, Some(&declared.ty), None, &object))
     }
 
     /// Whether `place` may change.
     pub fn may_write(&self, facts: &Facts, place: &Expr) -> bool {
         let objects = facts.pointers.objects_of(place);
-        let field = field_of(facts, place);
-        let misses_field = |store: &Store| {
-            field.is_some()
-                && store.field != field
-                && store.ty.as_ref().is_some_and(Type::is_scalar)
-        };
-        self.is_unbounded
-            || self.stores.iter().any(|store| {
-                store.objects.may_overlap(&objects)
-                    && store.may_hit(facts.program, &place.ty)
-                    && !misses_field(store)
-            })
+        let (ty, field) = (type_of(facts.program, place), field_of(facts, place));
+        self.is_unbounded || self.stores.iter().any(|it| it.may_hit(facts, ty, field, &objects))
     }
 
     fn scan<'p>(&mut self, facts: &Facts<'p>, code: Node<'p>, in_callee: bool) {
         code.walk(&mut |node| {
+            if let Some(opaque) = node.as_opaque() {
+                self.assigned.extend(&opaque.vars);
+                self.is_unbounded = true;
+            }
             match node {
                 Node::Expr(expr) => self.scan_expr(facts, expr, in_callee),
                 Node::Stmt(stmt) => {
-                    if let StmtKind::Opaque(opaque) = &stmt.kind {
-                        self.scan_opaque(opaque);
-                    }
+                    let combiners = stmt.as_construct().into_iter().flat_map(reduction_code);
+                    self.is_unbounded |= combiners.into_iter().any(|it| reaches_out(facts, it));
                 }
             }
             true
@@ -126,43 +138,49 @@ impl Effects {
             self.assigned.extend(named);
             self.assigned_in_callees.extend(named.filter(|_| in_callee));
             let objects = facts.pointers.objects_of(place);
-            self.add(Some(&place.ty), field_of(facts, place), named.is_none(), &objects);
+            self.add(
+                type_of(facts.program, place),
+                field_of(facts, place),
+                named.is_none(),
+                &objects,
+            );
         }
-        match &expr.kind {
-            ExprKind::Opaque(opaque, _) => self.scan_opaque(opaque),
-            ExprKind::Call(_, args) => {
-                self.is_unbounded |= expr.as_call().is_none();
-                for &callee in facts.calls.targets(expr) {
-                    self.scan_call(facts, callee, args);
-                }
-            }
-            _ => {}
-        }
-    }
-
-    fn scan_call(&mut self, facts: &Facts, callee: FunctionId, args: &[Expr]) {
-        let function = &facts.program[callee];
-        if function.definition.is_some() {
-            self.callees.insert(callee);
-        } else if !function.is_system {
-            self.is_unbounded = true;
-        } else if !library::is_pure(&function.name) {
-            let Some(summary) = library::summary_of(function) else {
-                self.is_unbounded |= args.iter().any(|arg| facts.program.holds_pointer(&arg.ty));
-                return;
-            };
-            self.is_unbounded |= summary.callback.is_some();
-            for used in
-                summary.uses_through(args).iter().filter(|used| used.mode != library::Mode::Read)
-            {
-                self.add(None, None, true, &facts.pointers.targets(&args[used.argument]));
+        self.is_unbounded |= hidden_lengths(expr).any(|it| !only_reads(facts.program, it));
+        let ExprKind::Call(_, args) = &expr.kind else { return };
+        self.is_unbounded |=
+            expr.as_call().is_none() || matches!(facts.calls.all_targets(expr), May::Anything);
+        for &callee in facts.calls.targets(expr) {
+            if let Some(summary) = library::summary_of(&facts.program[callee]) {
+                self.scan_library_call(facts, summary, args);
+            } else if facts.program[callee].definition.is_some() {
+                self.callees.insert(callee);
             }
         }
     }
 
-    fn scan_opaque(&mut self, opaque: &Opaque) {
-        self.assigned.extend(&opaque.vars);
-        self.is_unbounded = true;
+    fn scan_library_call(&mut self, facts: &Facts, summary: &Summary, args: &[Expr]) {
+        let pointers = &facts.pointers;
+        let ends_numbers = args
+            .first()
+            .and_then(|it| it.without_casts().ty.element())
+            .is_some_and(Type::is_scalar);
+        self.calls_library |= summary.role != Role::Pure;
+        self.is_unbounded |= summary.callback.is_some()
+            || summary.role == Role::Destroys && facts.has_active_destructors && !ends_numbers;
+        let uses = summary.uses_through(args).into_iter().filter(|used| used.mode != Mode::Read);
+        let mut written = uses.map(|used| pointers.targets(&args[used.argument])).collect_vec();
+        let tables = summary.follows.iter().filter_map(|&at| args.get(at));
+        written.extend(tables.map(|table| pointers.contents(&pointers.targets(table))));
+        written.extend(
+            (summary.rest == Rest::Listed(Mode::Write)).then(|| pointers.variadic_targets()),
+        );
+        // Printing, and asking for the thread's number, let no transfer go on.
+        let may_deliver = summary.role != Role::Pure
+            && summary.result != Source::Count
+            && !matches!(summary.rest, Rest::Printed(_))
+            || summary.stream.is_some();
+        written.extend(may_deliver.then(|| pointers.retained()));
+        written.iter().filter(|it| !it.is_empty()).for_each(|it| self.add(None, None, true, it));
     }
 
     /// One union for each kind of store, since growing a large set bit by bit is quadratic.
@@ -199,44 +217,121 @@ impl Effects {
 }
 
 impl Store {
-    /// C lets a store change only objects of its own type, unless it stores bytes.
-    fn may_hit(&self, program: &Program, ty: &Type) -> bool {
-        match (self.ty.as_ref(), ty.innermost()) {
-            (Some(Type::Int(a)), Type::Int(b)) => a.bytes == b.bytes || b.bytes == 1,
-            (Some(Type::Float(a)), Type::Float(b)) => a == b,
-            (Some(Type::Pointer(_)), Type::Pointer(_)) | (Some(Type::Bool), Type::Bool) => true,
-            (Some(stored), loaded) if stored.is_scalar() && loaded.is_scalar() => {
-                program.size_of(loaded) == Some(1)
-            }
-            _ => true,
+    /// Whether it may change a place of this type, or this field, in `objects`.
+    fn may_hit(
+        &self,
+        facts: &Facts,
+        ty: Option<&Type>,
+        field: Option<(RecordId, usize)>,
+        objects: &ObjectSet,
+    ) -> bool {
+        if !self.objects.may_overlap(objects) {
+            return false;
+        }
+        let (Some(stored), Some(loaded)) = (&self.ty, ty.map(Type::innermost)) else { return true };
+        if !stored.is_scalar() {
+            return true;
+        }
+        let is_other_field = field.is_some() && self.field != field;
+        if !is_other_field && (!loaded.is_scalar() || are_compatible(facts.program, stored, loaded))
+        {
+            return true;
+        }
+        // A table of rows often shares a block with the rows, and only a word can replace a pointer.
+        let is_word = stored.is_pointer() || matches!(stored, Type::Int(int) if int.bytes == 8);
+        let seen_as = |ty: &Type, field: Option<(RecordId, usize)>| {
+            field.map_or(ty.clone(), |(record, _)| Type::Record(record))
+        };
+        let (stored, seen) = (seen_as(stored, self.field), seen_as(loaded, field));
+        (is_word || !loaded.is_pointer())
+            && stored != seen
+            && (facts
+                .pointers
+                .puns()
+                .may_meet(facts.program, [(&stored, &self.objects), (&seen, objects)])
+                || !facts.has_strict_aliasing
+                    && [&self.objects, objects].iter().any(|it| it.contains(Object::Unknown)))
+    }
+}
+
+/// Whether C lets a store of one scalar type change an object of another.
+fn are_compatible(program: &Program, stored: &Type, loaded: &Type) -> bool {
+    let are_alike = stored == loaded
+        || (stored.is_pointer() && loaded.is_pointer())
+        || matches!((stored, loaded), (Type::Int(a), Type::Int(b)) if a.bytes == b.bytes);
+    are_alike || program.size_of(loaded) == Some(1)
+}
+
+/// `None` for a part of a union, which may be used as any type.
+fn type_of<'p>(program: &Program, place: &'p Expr) -> Option<&'p Type> {
+    let mut part = place;
+    loop {
+        if let ExprKind::Member { base, record, .. } = &part.kind {
+            part = (!program[*record].is_union).then_some(base)?;
+        } else if let ExprKind::Index(pointer, _) | ExprKind::Deref(pointer) = &part.kind
+            && let ExprKind::Decay(array) = &pointer.kind
+        {
+            part = array;
+        } else {
+            return Some(&place.ty);
         }
     }
 }
 
 /// The field that `place` is, if nothing but that field's name can reach it.
 fn field_of(facts: &Facts, place: &Expr) -> Option<(RecordId, usize)> {
-    match place.kind {
-        ExprKind::Member { record, field, .. } => (!facts.program[record].is_union
-            && !facts.pointers.is_field_address_taken(record, field))
-        .then_some((record, field)),
-        _ => None,
-    }
+    let ExprKind::Member { record, field, .. } = place.kind else { return None };
+    type_of(facts.program, place)?;
+    (!facts.pointers.is_field_address_taken(record, field)).then_some((record, field))
+}
+
+/// Whether the code of a declared reduction may change more than the values that it combines.
+fn reaches_out(facts: &Facts, code: &Expr) -> bool {
+    let is_own = |var: VarId| facts.program[var].storage.is_automatic();
+    let mut called = Vec::new();
+    Node::Expr(code).each_expr(|expr| called.extend(facts.calls.targets(expr)));
+    let callees = facts.calls.with_all_callees(&called).into_iter();
+    let bodies =
+        callees.flat_map(|it| &facts.program[it].definition).map(|it| Node::Stmt(&it.body));
+    bodies.chain([Node::Expr(code)]).any(|part| !assigned_in(part).into_iter().all(is_own))
+}
+
+/// Whether any destructor, with all that it calls, may change more than its object's own members.
+pub(super) fn has_active_destructors(program: &Program, calls: &CallGraph) -> bool {
+    let destructors = program.all_functions().filter(|(_, it)| it.is_destructor);
+    let destructors = destructors.map(|(id, _)| id).collect_vec();
+    let is_active = |id: FunctionId| {
+        let function = &program[id];
+        let Some(definition) = &function.definition else {
+            return library::summary_of(function).is_none_or(|it| {
+                it.rest == Rest::Written || it.uses.iter().any(|used| used.mode != Mode::Read)
+            });
+        };
+        let this = definition.params.first().filter(|_| function.is_destructor);
+        let is_own = |place: &Expr| {
+            place.enclosing_var().is_some_and(|var| program[var].storage.is_automatic())
+                || matches!(&place.kind, ExprKind::Member { base, .. }
+                    if matches!(&base.kind, ExprKind::Deref(it) if this.is_some() && it.as_var().as_ref() == this))
+        };
+        let mut found = false;
+        Node::Stmt(&definition.body).walk(&mut |node| {
+            found |= node.as_opaque().is_some()
+                || matches!(node, Node::Expr(it) if !it.written_place().is_none_or(is_own));
+            !found
+        });
+        found
+    };
+    program.units.iter().any(|unit| unit.unread_destructor.is_some())
+        || calls.with_all_callees(&destructors).into_iter().any(is_active)
 }
 
 /// The variables that `code` itself assigns, whole or in part.
 pub fn assigned_in(code: Node) -> FxHashSet<VarId> {
     let mut assigned = FxHashSet::default();
     code.walk(&mut |node| {
-        match node {
-            Node::Expr(Expr { kind: ExprKind::Opaque(opaque, _), .. }) => {
-                assigned.extend(&opaque.vars)
-            }
-            Node::Expr(expr) => assigned.extend(expr.written_place().and_then(Expr::enclosing_var)),
-            Node::Stmt(stmt) => {
-                if let StmtKind::Opaque(opaque) = &stmt.kind {
-                    assigned.extend(&opaque.vars);
-                }
-            }
+        assigned.extend(node.as_opaque().iter().flat_map(|opaque| &opaque.vars));
+        if let Node::Expr(expr) = node {
+            assigned.extend(expr.written_place().and_then(Expr::enclosing_var));
         }
         true
     });
@@ -252,48 +347,4 @@ pub fn declared_in(code: Node) -> FxHashSet<VarId> {
         }
     });
     declared
-}
-
-/// Whether evaluating `expr` twice, or not at all, is as good as once.
-pub fn is_pure(program: &Program, expr: &Expr) -> bool {
-    !Node::Expr(expr).any_expr(|part| match &part.kind {
-        ExprKind::Call(..) => part.as_call().is_none_or(|(callee, _)| {
-            !program[callee].is_system || !library::is_pure(&program[callee].name)
-        }),
-        ExprKind::Opaque(..) | ExprKind::Block(_) => true,
-        _ => part.written_place().is_some(),
-    })
-}
-
-/// The same, also for calls of the program's functions that change nothing but their own variables.
-pub fn only_reads(program: &Program, expr: &Expr) -> bool {
-    const DEEPEST_CALL: u32 = 3;
-    fn acts(program: &Program, code: Node, depth: u32) -> bool {
-        code.any_expr(|part| {
-            match (
-                part.written_place(),
-                part.as_call().and_then(|(callee, _)| program[callee].definition.as_ref()),
-            ) {
-                (Some(place), _) => {
-                    depth == 0
-                        || place
-                            .enclosing_var()
-                            .is_none_or(|var| !program[var].storage.is_automatic())
-                }
-                (_, Some(callee)) => {
-                    depth == DEEPEST_CALL || acts(program, Node::Stmt(&callee.body), depth + 1)
-                }
-                _ => match part.as_call() {
-                    Some((callee, _)) => {
-                        !program[callee].is_system || !library::is_pure(&program[callee].name)
-                    }
-                    None => matches!(
-                        part.kind,
-                        ExprKind::Call(..) | ExprKind::Opaque(..) | ExprKind::Block(_)
-                    ),
-                },
-            }
-        })
-    }
-    !acts(program, Node::Expr(expr), 0)
 }

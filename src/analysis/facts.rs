@@ -1,11 +1,13 @@
 //! What is known of the whole program before any loop is looked at.
 
+#![deny(clippy::wildcard_enum_match_arm)]
+
 use super::calls::CallGraph;
 use super::contacts::Contacts;
-use super::effects::OwnEffects;
+use super::effects::{self, OwnEffects};
 use super::families::Families;
 use super::pointers::PointsTo;
-use crate::sema::ir::{Function, Program};
+use crate::sema::ir::Program;
 
 pub struct Facts<'p> {
     pub program: &'p Program,
@@ -16,6 +18,10 @@ pub struct Facts<'p> {
     pub(super) contacts: Contacts,
     /// Code may still look at the data after `exit` or `abort`.
     pub has_exit_handlers: bool,
+    /// A destructor may change more than its own object.
+    pub(super) has_active_destructors: bool,
+    /// The compiler assumes that unseen code hands in no memory as two types.
+    pub(super) has_strict_aliasing: bool,
 }
 
 impl<'p> Facts<'p> {
@@ -23,16 +29,26 @@ impl<'p> Facts<'p> {
         let pointers = PointsTo::new(program);
         let calls = CallGraph::new(program, &pointers);
         let families = Families::new(program, &calls);
-        let has_exit_handlers = has_exit_handlers(program, &pointers);
+        let has_exit_handlers = has_exit_handlers(program, &pointers, &calls);
+        let has_active_destructors = effects::has_active_destructors(program, &calls);
         let (effects, contacts) = (OwnEffects::new(program), Contacts::new(program));
-        Facts { program, pointers, calls, families, effects, contacts, has_exit_handlers }
+        Facts {
+            program,
+            pointers,
+            calls,
+            families,
+            effects,
+            contacts,
+            has_exit_handlers,
+            has_active_destructors,
+            has_strict_aliasing: program.units.iter().all(|it| it.semantics.strict_aliasing),
+        }
     }
 }
 
-fn has_exit_handlers(program: &Program, pointers: &PointsTo) -> bool {
-    let is_handler = |it: &Function| {
-        it.runs_unbidden || matches!(&*it.name, "atexit" | "at_quick_exit" | "signal")
-    };
-    program.functions.iter().any(is_handler)
-        || program.all_units().any(|(unit, _)| pointers.is_open(unit))
+fn has_exit_handlers(program: &Program, pointers: &PointsTo, calls: &CallGraph) -> bool {
+    program.all_functions().any(|(id, _)| calls.is_deferred(id) || calls.is_exposed(id))
+        || program
+            .all_units()
+            .any(|(id, it)| pointers.is_open(id) || it.unread_destructor.is_some())
 }

@@ -16,6 +16,7 @@ mod intervals;
 pub mod leftovers;
 pub mod library;
 pub mod liveness;
+pub mod may;
 pub mod pointers;
 pub mod poly;
 pub mod selection;

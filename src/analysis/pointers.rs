@@ -4,12 +4,18 @@
 //! solves them. Fields are told apart as long as an object is used as one kind of struct. Small
 //! functions that allocate or return pointers are analysed anew at each call, so that a wrapper
 //! around `malloc` gives each caller its own object. What unseen code can reach has *escaped*, and
-//! [`Object::Unknown`] stands for all of it.
+//! [`Object::Unknown`] stands for all of it. `data` follows addresses that become numbers or text,
+//! `offsets` those that leave their object, and `puns` memory that is used as several types.
+
+#![deny(clippy::wildcard_enum_match_arm)]
 
 mod calls;
 mod constraints;
+mod data;
 mod graph;
 mod locations;
+mod offsets;
+mod puns;
 mod set;
 mod survey;
 
@@ -22,7 +28,19 @@ pub use set::{Object, ObjectSet};
 use crate::sema::ir::{Expr, ExprKind, FunctionId, NodeId, Program, RecordId, UnitId, VarId};
 use graph::{Graph, Slot};
 use locations::{Location, Locations};
+use puns::{Cast, Puns};
 use survey::Survey;
+
+/// Where a pointer may lie, as seen from the object that it is used to reach.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Position {
+    Start,
+    /// Or just past it.
+    Inside,
+    Below,
+    /// It was moved by an offset of which nothing is known.
+    Anywhere,
+}
 
 pub struct PointsTo {
     graph: Graph,
@@ -34,6 +52,7 @@ pub struct PointsTo {
     locations: FxHashMap<Object, Vec<Location>>,
     escaped: ObjectSet,
     written: ObjectSet,
+    puns: Puns,
     /// The set of each slot, once it has been asked for. Equal sets share their memory.
     sets: Vec<OnceLock<ObjectSet>>,
     distinct: Mutex<FxHashMap<Locations, ObjectSet>>,
@@ -42,7 +61,8 @@ pub struct PointsTo {
 impl PointsTo {
     pub fn new(program: &Program) -> Self {
         let survey = Survey::new(program);
-        let (graph, values) = constraints::solve(program, &survey);
+        let constraints::Builder { graph, values, casts, .. } =
+            constraints::solve(program, &survey);
         let mut locations: FxHashMap<Object, Vec<Location>> = FxHashMap::default();
         for (location, (object, _)) in graph.locations() {
             locations.entry(object).or_default().push(location);
@@ -60,10 +80,15 @@ impl PointsTo {
             locations,
             escaped,
             written,
+            puns: Puns::default(),
             sets,
             distinct,
         };
         result.written = result.set_of([Slot::WRITTEN, Slot::ESCAPED]);
+        let casts =
+            casts.into_iter().map(|(views, it)| Cast { views, objects: result.set_of([it]) });
+        let single = |part| ObjectSet::new(vec![part], result.escaped.has_part(part));
+        result.puns = Puns::new(casts.collect(), single);
         result
     }
 
@@ -75,16 +100,49 @@ impl PointsTo {
         }
     }
 
-    /// The objects of which `place` may be a part.
+    /// The objects of which `place` may be a part. A value that is no place lies in none.
     pub fn objects_of(&self, place: &Expr) -> ObjectSet {
-        match &place.kind {
+        let mut objects = match &place.kind {
             ExprKind::Var(var) => self.of_var(*var),
             ExprKind::Deref(pointer) | ExprKind::Index(pointer, _) => self.targets(pointer),
             ExprKind::Member { base, .. } => self.objects_of(base),
             ExprKind::String(_) => self.single(Object::Literal),
             ExprKind::Compound(_) => self.single(Object::Heap(place.id)),
-            _ => ObjectSet::default(),
+            // In C++ these may be places.
+            ExprKind::Conditional(_, then, otherwise) => {
+                ObjectSet::union([then, otherwise].map(|arm| self.objects_of(arm)).iter())
+            }
+            ExprKind::Comma(_, place)
+            | ExprKind::Assign(place, _)
+            | ExprKind::Update { target: place, .. }
+            | ExprKind::Step { target: place, .. } => self.objects_of(place),
+            ExprKind::Opaque(..) => self.single(Object::Unknown),
+            ExprKind::Int(_)
+            | ExprKind::Float { .. }
+            | ExprKind::Named(..)
+            | ExprKind::SizeOf(_)
+            | ExprKind::Function(_)
+            | ExprKind::AddressOf(_)
+            | ExprKind::Decay(_)
+            | ExprKind::Cast { .. }
+            | ExprKind::Unary(..)
+            | ExprKind::Binary(..)
+            | ExprKind::Call(..)
+            | ExprKind::Block(_) => ObjectSet::default(),
+        };
+        if self.may_be_reference(place) {
+            objects.extend(&self.single(Object::Unknown));
         }
+        objects
+    }
+
+    /// Whether `place` may be a C++ reference that was not read.
+    pub fn may_be_reference(&self, place: &Expr) -> bool {
+        self.survey.may_be_reference(place)
+    }
+
+    pub fn puns(&self) -> &Puns {
+        &self.puns
     }
 
     pub fn of_var(&self, var: VarId) -> ObjectSet {
@@ -116,6 +174,11 @@ impl PointsTo {
         &self.escaped
     }
 
+    /// What the library may write after the call that was given it has returned.
+    pub fn retained(&self) -> ObjectSet {
+        self.set_of([Slot::RETAINED])
+    }
+
     /// Whether `unit` may be linked with code that the input does not hold.
     pub fn is_open(&self, unit: UnitId) -> bool {
         self.survey.open_units.contains(&unit)
@@ -126,16 +189,47 @@ impl PointsTo {
         self.set_of([Slot::VARIADIC])
     }
 
-    /// Whether `pointer` may lie below the object that it is used to reach.
+    /// Whether `pointer` may lie outside the object that it is used to reach.
     pub fn may_be_shifted(&self, pointer: &Expr) -> bool {
-        let slots = self.values.get(&pointer.id);
-        slots.is_none_or(|(slots, _)| slots.iter().any(|&slot| self.graph.may_be_shifted(slot)))
+        self.position(pointer) > Position::Inside
     }
 
     /// The same for the pointers that `var` holds.
     pub fn var_may_be_shifted(&self, var: VarId) -> bool {
-        let mut locations = self.locations.get(&Object::Var(var)).into_iter().flatten();
-        locations.any(|&location| self.graph.may_be_shifted(self.graph.contents(location)))
+        self.var_position(var) > Position::Inside
+    }
+
+    pub fn position(&self, pointer: &Expr) -> Position {
+        let slots = self.values.get(&pointer.id);
+        slots.map_or(Position::Anywhere, |(slots, _)| self.position_of(slots.iter().copied()))
+    }
+
+    pub fn var_position(&self, var: VarId) -> Position {
+        let locations = self.locations.get(&Object::Var(var)).into_iter().flatten();
+        self.position_of(locations.map(|&location| self.graph.contents(location)))
+    }
+
+    fn position_of(&self, slots: impl Iterator<Item = Slot>) -> Position {
+        let of = |slot| {
+            if self.graph.has(slot, Location::STRAY) {
+                Position::Anywhere
+            } else if [Location::SHIFTED, Location::UNKNOWN]
+                .iter()
+                .any(|&it| self.graph.has(slot, it))
+            {
+                Position::Below
+            } else if self.graph.has(slot, Location::MOVED) {
+                Position::Inside
+            } else {
+                Position::Start
+            }
+        };
+        slots.map(of).max().unwrap_or(Position::Start)
+    }
+
+    /// Whether an expression names `function` other than to call it.
+    pub(super) fn is_function_address_taken(&self, function: FunctionId) -> bool {
+        self.survey.addressed_functions.contains(&function)
     }
 
     /// Whether anything but its own name may lead to `var`. Subscripting an array does not count.

@@ -51,7 +51,10 @@ fn own_instance<'p>(site: &Site, plan: &HostPlan, program: &'p Program) -> Optio
 
 /// These are the same for all instances, and harmless in one that does not need them.
 fn is_declaration(call: &Call) -> bool {
-    matches!(call.action, Action::Track(_) | Action::EntryPoint | Action::Itself(_))
+    matches!(
+        call.action,
+        Action::Track(_) | Action::EntryPoint | Action::Itself(_) | Action::UnseenAtEndOf(_)
+    )
 }
 
 fn tracking(program: &Program, Tracked { var, is_resident }: Tracked) -> String {
@@ -155,6 +158,11 @@ impl Printer<'_, '_> {
             Action::Itself(Mode::Read) => "OMP2GPU_READING".to_owned(),
             Action::Itself(_) => "OMP2GPU_WRITING".to_owned(),
             Action::Unseen => "omp2gpu_call_unseen()".to_owned(),
+            Action::UnseenAtEndOf(var) => {
+                format!("OMP2GPU_UNSEEN_AT_END_OF({})", self.program[*var].name)
+            }
+            Action::Stream => "OMP2GPU_STREAM".to_owned(),
+            Action::CloseAtExit => "omp2gpu_close_at_exit()".to_owned(),
             Action::Resume => "omp2gpu_resume()".to_owned(),
             Action::Wait => "omp2gpu_wait()".to_owned(),
             Action::EntryPoint => "OMP2GPU_ENTRY_POINT".to_owned(),
@@ -270,12 +278,14 @@ impl Printer<'_, '_> {
             Action::Anything(mode) => {
                 (*mode, "all data".to_owned(), "memory that cannot be named here".to_owned())
             }
-            Action::Unseen => (
+            Action::Unseen | Action::UnseenAtEndOf(_) => (
                 Mode::Write,
                 "all data".to_owned(),
                 "any memory, in code outside the input".to_owned(),
             ),
             Action::Assumes(_)
+            | Action::Stream
+            | Action::CloseAtExit
             | Action::Resume
             | Action::Wait
             | Action::EntryPoint

@@ -6,6 +6,7 @@ use super::Refusal;
 use super::checks::{DEFERRED, refuse};
 use super::memory::Memory;
 use super::nest::Nest;
+use crate::analysis::library;
 use crate::analysis::poly::{Op, Poly};
 use crate::analysis::symbolic::LoopId;
 use crate::diagnostic::codes::loops as codes;
@@ -62,12 +63,7 @@ pub fn measure(nest: &Nest, memory: &Memory) -> Result<LogSize, Refusal> {
 }
 
 pub fn stops(program: &Program, function: FunctionId) -> bool {
-    let name = &*program[function].name;
-    program[function].is_system && (always_stops(name) || name == "__omp2gpu_assert")
-}
-
-fn always_stops(name: &str) -> bool {
-    matches!(name, "exit" | "abort" | "omp2gpu_abort_ranks")
+    library::may_end_program(&program[function])
 }
 
 pub fn as_call(stmt: &Stmt) -> Option<&Expr> {
@@ -93,7 +89,7 @@ fn is_followed_by_break(the_loop: &Stmt, call: &Expr) -> bool {
 /// The calls that lead straight to an `exit`.
 fn last_words(nest: &Nest) -> FxHashSet<crate::sema::ir::NodeId> {
     let is_exit = |call: &Expr| {
-        call.as_call().is_some_and(|(callee, _)| always_stops(&nest.program[callee].name))
+        call.as_call().is_some_and(|(callee, _)| library::ends_program(&nest.program[callee]))
     };
     let mut found = FxHashSet::default();
     for code in nest.all_code() {

@@ -71,11 +71,15 @@ impl Typer<'_, '_> {
             deduced = Some(self.deduce_type(&mut declared, declarator, value));
         }
         if cleanup(specifiers, declarator).is_some() {
-            declared.ty = unknown("cleanup");
+            declared.ty = unknown(CLEANED_UP);
         }
         let variable = Variable { name, declared, specifiers, declarator, deduced };
-        let var = if self.at_file_scope() || specifiers.class == StorageClass::Extern {
+        let var = if self.at_file_scope() {
             self.global(variable)
+        } else if specifiers.class == StorageClass::Extern {
+            let var = self.global(variable);
+            into.push(Declared { var, init: None });
+            var
         } else {
             self.local(variable, into)
         };

@@ -13,7 +13,14 @@ use crate::syntax::ast;
 impl Opaque {
     pub(super) fn new(what: impl Into<String>, calls_unknown: bool) -> Opaque {
         let (vars, functions) = (Vec::new(), Vec::new());
-        Opaque { what: what.into(), vars, functions, calls_unknown, jumps: false }
+        Opaque {
+            what: what.into(),
+            vars,
+            functions,
+            calls_unknown,
+            is_assembly: false,
+            jumps: false,
+        }
     }
 }
 
@@ -82,7 +89,9 @@ impl Typer<'_, '_> {
 
     pub(super) fn unknown_name(&mut self, name: &str, extent: Extent) -> Expr {
         let may_be_macro = !self.unit.tree.unit.missing_headers.is_empty();
-        let opaque = Opaque::new(format!("the name `{name}`"), may_be_macro);
+        // Unread code may have declared it as a reference, or as an object with conversions.
+        let may_be_object = self.is_cxx() && !name.trim_start_matches(':').starts_with("std::");
+        let opaque = Opaque::new(format!("the name `{name}`"), may_be_macro || may_be_object);
         let unknown = self.opaque_node(opaque, Vec::new(), extent);
         self.mentioning(name, unknown)
     }
@@ -131,7 +140,14 @@ impl Typer<'_, '_> {
             let error = Diagnostic::error(&codes::syntax::MALFORMED, span, "this is not valid C");
             self.shared.diagnostics.push(error);
         }
-        let mut opaque = Opaque { jumps: unparsed.jumps, ..Opaque::new(unparsed.what, true) };
+        let first = self.unit.tree.unit.tokens.get(unparsed.place.tokens().start);
+        let is_assembly =
+            first.is_some_and(|it| matches!(&*it.text, b"asm" | b"__asm" | b"__asm__"));
+        let mut opaque = Opaque {
+            jumps: unparsed.jumps,
+            is_assembly,
+            ..Opaque::new(unparsed.what, !is_assembly)
+        };
         self.mention_all(&unparsed.names, &mut opaque);
         opaque
     }

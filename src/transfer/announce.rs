@@ -59,6 +59,9 @@ impl<'a, 'p> Placer<'a, '_, 'p> {
                     described.push(need.clone());
                     uses.extend(accesses.into_iter().map(|(at, access)| (at, access, need)));
                 }
+                None if matches!(need.touch.kind, Kind::Notice | Kind::Exit) => {
+                    others.extend(self.flow.hidden())
+                }
                 None => others.extend(&need.touch.objects),
             }
         }
@@ -196,15 +199,21 @@ impl<'a, 'p> Placer<'a, '_, 'p> {
 
     pub fn announce_coarsely(&mut self, needs: &[Need<'a, 'p>], anchor: Anchor<'p>) {
         let rank = |need: &&Need| {
-            (!matches!(need.touch.kind, Kind::Unseen), need.touch.mode == Mode::Read)
+            (!matches!(need.touch.kind, Kind::Unseen | Kind::Exit), need.touch.mode == Mode::Read)
         };
         let needs = needs.iter().filter(|need| !matches!(need.touch.kind, Kind::Message));
         for need in needs.sorted_by_key(rank) {
             self.result.undescribed.extend(need.via);
             let action = match need.touch.kind {
                 Kind::Clock => Action::Wait,
-                Kind::Unseen => Action::Unseen,
-                _ => Action::Anything(need.touch.mode.min(Mode::Write)),
+                Kind::Unseen | Kind::Exit => Action::Unseen,
+                Kind::Place(_)
+                | Kind::Argument { .. }
+                | Kind::Message
+                | Kind::Clause(_)
+                | Kind::Indirect
+                | Kind::Notice
+                | Kind::Stream(_) => Action::Anything(need.touch.mode.min(Mode::Write)),
             };
             if !self.announced.covers_action(&action) {
                 self.announced.actions.push(action.clone());

@@ -20,6 +20,7 @@ use super::{Action, Path, Pointer, Step};
 use crate::analysis::bounds::Bounds;
 use crate::analysis::footprint::{Dim, usages};
 use crate::analysis::library::{Mode, Size, Use};
+use crate::analysis::pointers::Position;
 use crate::analysis::poly::{Atom, Poly};
 use crate::analysis::symbolic::{self, Access, Address, Root, Trace, Value};
 use crate::sema::ir::{Expr, ExprKind, NodeId, Program, RecordId, Type, VarId};
@@ -163,7 +164,11 @@ impl<'a, 'p> Cover<'a, 'p> {
             if let Root::Object(var) = request.root {
                 return Some(Action::Object(mode, var));
             }
-            let may_be_shifted = self.may_be_shifted(&request.root);
+            let may_be_shifted = match self.position(&request.root) {
+                Position::Start | Position::Inside => false,
+                Position::Below => true,
+                Position::Anywhere => return None,
+            };
             return Some(Action::Allocation { mode, pointer: Pointer::To(start), may_be_shifted });
         };
         let counted = |size: &Poly| {
@@ -267,15 +272,13 @@ impl<'a, 'p> Cover<'a, 'p> {
         Some((found?, offset))
     }
 
-    fn may_be_shifted(&self, root: &Root) -> bool {
+    fn position(&self, root: &Root) -> Position {
         let pointers = &self.flow.input.facts.pointers;
-        match root {
-            Root::Pointer(var) => pointers.var_may_be_shifted(*var),
-            Root::Loaded { from, .. } => {
-                self.load(from).is_none_or(|it| pointers.may_be_shifted(it.expr))
-            }
-            _ => false,
+        if let Root::Pointer(var) = root {
+            return pointers.var_position(*var);
         }
+        let Root::Loaded { from, .. } = root else { return Position::Anywhere };
+        self.load(from).map_or(Position::Anywhere, |it| pointers.position(it.expr))
     }
 
     fn is_whole_object(&self, request: &Request) -> bool {

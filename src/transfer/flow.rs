@@ -11,7 +11,8 @@ use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::touch::{self, Kind, Touch, Touches};
-use super::{Action, Call, Input, id_of, scope, tracking};
+use super::{Action, Call, Input, id_of, scope, tracking, unseen};
+use crate::analysis::facts::Facts;
 use crate::analysis::library::{self, Mode, Role};
 use crate::analysis::pointers::ObjectSet;
 use crate::diagnostic::{Code, Diagnostic};
@@ -36,6 +37,10 @@ pub(super) struct Flow<'a, 'p> {
     indirect: FxHashSet<FunctionId>,
     /// Unseen code may call a function that launches.
     has_entry_points: bool,
+    /// What unseen and unread code may use, itself or through the functions that it can call.
+    hidden: ObjectSet,
+    /// Even a closed program may run such code as it exits.
+    exits_to_unread_code: bool,
 }
 
 /// Launches that a search can pass over together.
@@ -63,8 +68,6 @@ pub(super) struct Summary {
     pub calls_unseen: bool,
     /// It calls a function that launches and that unseen code may call too.
     pub has_entry_point: bool,
-    /// Its first and its last call that starts or completes a message.
-    pub messages: Option<(Role, Role)>,
 }
 
 impl<'a, 'p> Flow<'a, 'p> {
@@ -83,10 +86,13 @@ impl<'a, 'p> Flow<'a, 'p> {
             entries: vec![Usage::default(); count],
             indirect: FxHashSet::default(),
             has_entry_points: false,
+            hidden: ObjectSet::default(),
+            exits_to_unread_code: true,
         };
         flow.by_family = flow.batches();
         let all = flow.usage(0..input.launches.len());
         flow.touches = touch::collect(input, &flow.resident, &all);
+        flow.find_hidden(&all);
         flow.summarise_functions();
         for (id, function) in input.facts.program.all_functions() {
             let Some(definition) = &function.definition else { continue };
@@ -125,11 +131,38 @@ impl<'a, 'p> Flow<'a, 'p> {
 
     /// Whether `touch` needs a call once the kernels of `before` have run.
     pub fn needs_call(&self, touch: &Touch, before: &Usage) -> bool {
+        // In a signal handler a call would not be safe, and the data is on the host anyway.
+        let is_settled = self.input.facts.calls.may_interrupt(touch.function);
         match touch.kind {
-            Kind::Clock => true,
-            Kind::Unseen if self.has_entry_points => true,
-            _ => before.concerns(touch.mode, &touch.objects),
+            Kind::Clock => !self.input.facts.calls.is_signal_handler(touch.function),
+            Kind::Exit => {
+                let unit = self.program()[touch.function].definition.as_ref().map(|it| it.unit);
+                let is_open = unit.is_some_and(|unit| self.input.facts.pointers.is_open(unit));
+                self.has_entry_points
+                    || (is_open || self.exits_to_unread_code)
+                        && before.concerns(touch.mode, &self.hidden)
+            }
+            Kind::Unseen => {
+                self.has_entry_points || !is_settled && before.concerns(touch.mode, &touch.objects)
+            }
+            Kind::Notice => !is_settled && before.concerns(touch.mode, &self.hidden),
+            Kind::Place(_)
+            | Kind::Argument { .. }
+            | Kind::Message
+            | Kind::Clause(_)
+            | Kind::Indirect
+            | Kind::Stream(_) => !is_settled && before.concerns(touch.mode, &touch.objects),
         }
+    }
+
+    pub fn hidden(&self) -> &ObjectSet {
+        &self.hidden
+    }
+
+    /// A use of `objects` that the text does not show.
+    pub fn unnamed(&self, mut objects: ObjectSet, span: Span, function: FunctionId) -> Touch<'p> {
+        objects.retain(|object| touch::may_be_resident(object, &self.resident));
+        Touch { kind: Kind::Indirect, mode: Mode::Write, objects, span, function }
     }
 
     /// Whether `mode` of `objects` needs a call once the kernels of `before` have run.
@@ -177,8 +210,11 @@ impl<'a, 'p> Flow<'a, 'p> {
     /// `main` counts if there is any unseen code, which may have left handlers to run after it.
     pub fn returns_to_unseen(&self, function: FunctionId) -> bool {
         let facts = self.input.facts;
-        let has_unseen =
-            |it: &Executable| self.has_entry_points || facts.pointers.is_open(it.units[0]);
+        let has_unseen = |it: &Executable| {
+            self.has_entry_points
+                || self.exits_to_unread_code
+                || facts.pointers.is_open(it.units[0])
+        };
         facts.calls.is_exposed(function)
             || facts.program.executable_of(function).is_some_and(has_unseen)
     }
@@ -284,6 +320,26 @@ impl<'a, 'p> Flow<'a, 'p> {
             .collect()
     }
 
+    fn find_hidden(&mut self, all: &Usage) {
+        let Facts { program, calls, pointers, .. } = self.input.facts;
+        let ids = program.all_functions().map(|(id, _)| id);
+        let exposed = ids.filter(|&id| calls.is_exposed(id)).collect_vec();
+        let callable: FxHashSet<_> = calls.with_all_callees(&exposed).into_iter().collect();
+        let touches = self.touches.values().flatten().filter(|it| callable.contains(&it.function));
+        // A handler finds its data on the host, and unseen code reaches what is added below.
+        let own = touches.filter(|it| {
+            !calls.may_interrupt(it.function) && !matches!(it.kind, Kind::Unseen | Kind::Stream(_))
+        });
+        self.hidden = ObjectSet::union(own.map(|touch| &touch.objects));
+        let is_called_back = !self.hidden.is_empty();
+        self.hidden.extend(pointers.escaped());
+        self.hidden.retain(|object| touch::may_be_resident(object, &self.resident));
+        let ends_unseen =
+            |var: &Var| !var.storage.is_automatic() && unseen::ends_unseen(program, var);
+        self.exits_to_unread_code = all.concerns(Mode::Write, &self.hidden)
+            && (is_called_back || program.vars.iter().any(ends_unseen));
+    }
+
     fn summarise_functions(&mut self) {
         let (program, calls) = (self.program(), &self.input.facts.calls);
         for component in calls.components() {
@@ -376,7 +432,7 @@ impl<'a, 'p> Flow<'a, 'p> {
         }
     }
 
-    fn usage(&self, launches: impl Iterator<Item = usize>) -> Usage {
+    pub fn usage(&self, launches: impl Iterator<Item = usize>) -> Usage {
         let launches = launches.map(|at| &self.input.launches[at]).collect_vec();
         Usage {
             used: ObjectSet::union(launches.iter().flat_map(|it| [&it.reads, &it.writes])),
@@ -412,7 +468,7 @@ impl<'p> Walker<'_, '_, 'p> {
                     return;
                 }
             }
-            _ => {}
+            Node::Expr(_) | Node::Stmt(_) => {}
         }
         (self.visit)(node, &self.state);
         node.each_child(&mut |child| self.node(child));
@@ -455,14 +511,8 @@ impl Usage {
 
 impl Summary {
     fn of_system(function: &Function) -> Summary {
-        let role = library::summary_of(function).map(|summary| summary.role);
-        Summary {
-            synchronises: role == Some(Role::Synchronises),
-            messages: role
-                .filter(|it| matches!(it, Role::Starts | Role::Completes))
-                .map(|it| (it, it)),
-            ..Summary::default()
-        }
+        let synchronises = library::role_of(function) == Some(Role::Synchronises);
+        Summary { synchronises, ..Summary::default() }
     }
 
     fn add(&mut self, other: &Summary) {
@@ -472,9 +522,6 @@ impl Summary {
         self.has_tasks |= other.has_tasks;
         self.calls_unseen |= other.calls_unseen;
         self.has_entry_point |= other.has_entry_point;
-        if let Some((first, last)) = other.messages {
-            self.messages = Some((self.messages.map_or(first, |earlier| earlier.0), last));
-        }
     }
 }
 

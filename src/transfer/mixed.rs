@@ -174,6 +174,20 @@ impl<'a, 'p> Placer<'a, '_, 'p> {
         }
     }
 
+    /// Whether a `FILE` stands for memory is known only at run time.
+    pub(super) fn test_streams(&mut self) {
+        for need in self.open_in(Node::Stmt(self.body)) {
+            if let (Kind::Stream(stream), None) = (&need.touch.kind, need.via)
+                && self.has_room(stream)
+                && self.flow.program()[self.result.function].instance.is_none()
+            {
+                let call = self.call(Action::Stream, &need);
+                self.add(Anchor::Place(stream), vec![call], Default::default());
+                self.close(&need);
+            }
+        }
+    }
+
     /// A function that only `qsort` calls finds the elements that it is handed current.
     pub(super) fn skip_sorted_elements(&mut self, definition: &'p Definition) {
         let facts = self.flow.input.facts;

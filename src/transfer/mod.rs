@@ -4,9 +4,11 @@
 //! accesses to memory that some kernel uses, and `flow` keeps those that such a kernel may precede.
 //! `place` walks each function from the outside in, and at each statement that launches nothing
 //! asks `cover` which of the accesses inside can be described before it. Whatever is left gets a
-//! coarser call, so the result is right however little was understood.
+//! coarser call, so the result is right however little was understood. `unseen` and `anytime` deal
+//! with code that runs where no call stands, `overlap` and `pending` with what runs beside a launch.
 
 mod announce;
+mod anytime;
 mod blocks;
 mod construct;
 mod cover;
@@ -15,6 +17,7 @@ mod mixed;
 pub mod offload;
 mod overlap;
 mod path;
+mod pending;
 mod place;
 mod plan;
 mod request;
@@ -97,19 +100,12 @@ pub fn plan<'p>(
         rayon::join(|| overlap::concurrent_launches(&flow), || place_all(&flow));
     plan.messages = flow.messages();
     unseen::mark_entry_points(&flow, &mut plan);
+    unseen::mark_scope_ends(&flow, &mut plan);
     for placement in placements {
         plan.sites.extend(placement.sites);
         placement.stuck.iter().for_each(|touch| copy_eagerly(&flow, touch, &mut plan));
     }
-    for span in facts.program.units.iter().filter_map(|unit| unit.unread_destructor) {
-        for &Launch { function, .. } in
-            launches.iter().unique_by(|it| facts.families.of(it.function))
-        {
-            let (kind, objects) = (touch::Kind::Indirect, facts.pointers.escaped().clone());
-            let touch = Touch { kind, mode: Mode::Write, objects, span, function };
-            copy_eagerly(&flow, &touch, &mut plan);
-        }
-    }
+    anytime::settle(&flow, &mut plan);
     let files = plan.sites.iter().map(|site| site.anchor.span().file);
     plan.files = files.chain(plan.globals.iter().map(|globals| globals.file)).unique().collect();
     plan
@@ -165,13 +161,15 @@ fn hot_functions(flow: &Flow) -> BTreeSet<FunctionId> {
 
 /// The last resort: each loop that concerns `touch` hands all data back to the host at once.
 fn copy_eagerly<'p>(flow: &Flow<'_, 'p>, touch: &Touch, plan: &mut HostPlan<'p>) {
-    for index in flow.launches_against(touch) {
+    let hidden = flow.unnamed(flow.hidden().clone(), touch.span, touch.function);
+    let is_hidden = matches!(touch.kind, touch::Kind::Notice | touch::Kind::Exit);
+    for index in flow.launches_against(if is_hidden { &hidden } else { touch }) {
         let stmt = flow.statement(index);
         let message = "all data returns to the host after each run of this loop";
         if plan.diagnostics.iter().all(|earlier| earlier.span != stmt.span()) {
             let warning = Diagnostic::warning(&codes::NO_ROOM_FOR_A_CALL, stmt.span(), message);
             plan.diagnostics
-                .push(warning.with_related(touch.span, "no call can be put before this"));
+                .push(warning.with_related(touch.span, "no call can be put before what this does"));
         }
         let follows = |site: &Site| matches!(site.anchor, Anchor::After(it) if it.id == stmt.id);
         if !plan.sites.iter().any(follows) {

@@ -93,6 +93,7 @@ pub(super) fn function<'a, 'p>(
     };
     placer.skip_sorted_elements(definition);
     placer.replace_freads();
+    placer.test_streams();
     placer.block(definition.body.as_list(), Around::default());
     let left = placer.open_in(Node::Stmt(&definition.body));
     placer.result.undescribed.extend(left.iter().filter_map(|need| need.via));

@@ -97,6 +97,11 @@ pub enum Action {
     /// What the anchor itself uses.
     Itself(Mode),
     Unseen,
+    /// The same just before this variable's life ends.
+    UnseenAtEndOf(VarId),
+    /// The same, if the `FILE` that is its anchor stands for memory.
+    Stream,
+    CloseAtExit,
     Resume,
     Wait,
     EntryPoint,

@@ -56,8 +56,7 @@ impl<'p> Scope<'p> {
                         && var.unit == Some(self.definition.unit)
                         && self.precedes(var.span);
                     matches!(var.storage, Storage::Extern | Storage::FileStatic)
-                        && !self.declared.contains(&id)
-                        && (self.mentioned.contains(&id) || is_own)
+                        && (is_own || self.mentioned.contains(&id) && !self.declared.contains(&id))
                 }
             }
     }

@@ -4,9 +4,11 @@ use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::flow::Usage;
-use super::{Input, id_of};
+use super::{Input, id_of, scope};
 use crate::analysis::calls::reduction_code;
-use crate::analysis::library::{self, Mode, Rest, Role, Size, Use};
+use crate::analysis::effects::hidden_lengths;
+use crate::analysis::facts::Facts;
+use crate::analysis::library::{self, Mode, Rest, Role, Size, Summary, Use};
 use crate::analysis::pointers::{Object, ObjectSet};
 use crate::analysis::symbolic::Root;
 use crate::sema::ir::*;
@@ -39,6 +41,12 @@ pub(super) enum Kind<'p> {
     /// Through pointers that the code does not show.
     Indirect,
     Unseen,
+    /// By unseen code in another thread, which this may tell to go on.
+    Notice,
+    /// By what runs as the program exits, with no call of its own.
+    Exit,
+    /// Through this `FILE`, if unseen code has opened it on memory.
+    Stream(&'p Expr),
     Clock,
 }
 
@@ -54,6 +62,7 @@ pub(super) fn collect<'p>(
     // Unseen code reaches whatever the functions that it can call reach.
     let calls_back = facts.program.all_functions().any(|(id, _)| facts.calls.is_exposed(id));
     let unseen = if calls_back { &all.used } else { facts.pointers.escaped() };
+    let signal_flags = signal_flags(facts);
     let of_function = |&(function, definition): &(FunctionId, &'p Definition)| {
         let mut collector = Collector {
             input,
@@ -63,7 +72,8 @@ pub(super) fn collect<'p>(
             not_read: FxHashSet::default(),
             node: NodeId(0),
             function,
-            is_open: facts.pointers.is_open(definition.unit),
+            has_unseen_code: calls_back || facts.pointers.is_open(definition.unit),
+            signal_flags: &signal_flags,
             found: Touches::default(),
         };
         input.each_host_node(Node::Stmt(&definition.body), |node| {
@@ -81,6 +91,13 @@ pub(super) fn collect<'p>(
     defined.par_iter().flat_map_iter(of_function).collect()
 }
 
+/// The variables that signal handlers use. Those handlers find their data on the host at any time.
+fn signal_flags(facts: &Facts) -> FxHashSet<VarId> {
+    let handlers = facts.program.all_functions().filter(|(id, _)| facts.calls.may_interrupt(*id));
+    let bodies = handlers.flat_map(|(_, function)| &function.definition);
+    bodies.flat_map(|definition| scope::vars_in(Node::Stmt(&definition.body))).collect()
+}
+
 struct Collector<'a, 'p> {
     input: &'a Input<'a, 'p>,
     resident: &'a FxHashSet<VarId>,
@@ -90,17 +107,17 @@ struct Collector<'a, 'p> {
     not_read: FxHashSet<NodeId>,
     node: NodeId,
     function: FunctionId,
-    /// The current function may be linked with unseen code.
-    is_open: bool,
+    has_unseen_code: bool,
+    signal_flags: &'a FxHashSet<VarId>,
     found: Touches<'p>,
 }
 
 impl<'p> Collector<'_, 'p> {
     fn statement(&mut self, stmt: &'p Stmt) {
-        match &stmt.kind {
-            StmtKind::Opaque(opaque) => self.opaque(opaque, &[], stmt.span()),
-            StmtKind::Omp(construct) => self.construct(construct),
-            _ => {}
+        if let StmtKind::Opaque(opaque) = &stmt.kind {
+            self.opaque(opaque, &[], stmt.span());
+        } else if let Some(construct) = stmt.as_construct() {
+            self.construct(construct);
         }
     }
 
@@ -120,9 +137,18 @@ impl<'p> Collector<'_, 'p> {
             }
             ExprKind::Call(_, args) => self.call(expr, args),
             ExprKind::Opaque(opaque, operands) => self.opaque(opaque, operands, expr.span()),
-            ExprKind::SizeOf(ty) => self.lengths_in(ty, expr.span()),
-            ExprKind::Cast { written: true, .. } => self.lengths_in(&expr.ty, expr.span()),
-            _ => {}
+            ExprKind::SizeOf(_) | ExprKind::Cast { .. } => self.lengths_in(expr),
+            ExprKind::Int(_)
+            | ExprKind::Float { .. }
+            | ExprKind::String(_)
+            | ExprKind::Named(..)
+            | ExprKind::Function(_)
+            | ExprKind::Compound(_)
+            | ExprKind::Unary(..)
+            | ExprKind::Binary(..)
+            | ExprKind::Conditional(..)
+            | ExprKind::Comma(..)
+            | ExprKind::Block(_) => {}
         }
     }
 
@@ -133,22 +159,45 @@ impl<'p> Collector<'_, 'p> {
     }
 
     fn write(&mut self, place: &'p Expr, mode: Mode) {
+        let pointers = &self.input.facts.pointers;
         self.not_read.insert(place.id);
-        if place.as_var().is_none_or(|var| self.resident.contains(&var)) {
-            let objects = self.input.facts.pointers.objects_of(place);
-            self.add(Kind::Place(place), mode, objects, place.span());
+        if self.is_flag(place) {
+            self.notice(place.span());
+        }
+        if pointers.may_be_reference(place) {
+            self.add(Kind::Indirect, Mode::Write, pointers.objects_of(place), place.span());
+        } else if place.as_var().is_none_or(|var| self.resident.contains(&var)) {
+            let kind = if has_storage(place) { Kind::Place(place) } else { Kind::Indirect };
+            self.add(kind, mode, pointers.objects_of(place), place.span());
         }
     }
 
-    /// The lengths in a cast or a `sizeof` are evaluated, but are not among the operands.
-    fn lengths_in(&mut self, ty: &Type, span: Span) {
-        if let Type::Array(_, Length::Variable(length)) = ty {
-            let loads = |expr: &Expr| matches!(expr.kind, ExprKind::Deref(_) | ExprKind::Index(..));
-            if Node::Expr(length).any_expr(loads) {
-                self.add(Kind::Indirect, Mode::Read, self.all.used.clone(), span);
-            }
+    /// Whether `place` may be a volatile or atomic object that another thread watches.
+    fn is_flag(&self, place: &Expr) -> bool {
+        let facts = self.input.facts;
+        let is_volatile = |part: &Expr| {
+            part.as_var()
+                .is_some_and(|it| facts.program[it].is_volatile && !self.signal_flags.contains(&it))
+        };
+        let is_private = place.enclosing_var().is_some_and(|var| {
+            facts.program[var].storage.is_automatic() && !facts.pointers.is_address_taken(var)
+        });
+        self.has_unseen_code && !is_private && Node::Expr(place).any_expr(is_volatile)
+    }
+
+    fn lengths_in(&mut self, expr: &Expr) {
+        let loads = |part: &Expr| {
+            matches!(
+                part.kind,
+                ExprKind::Deref(_)
+                    | ExprKind::Index(..)
+                    | ExprKind::Call(..)
+                    | ExprKind::Opaque(..)
+            )
+        };
+        if hidden_lengths(expr).any(|length| Node::Expr(length).any_expr(loads)) {
+            self.add(Kind::Indirect, Mode::Read, self.all.used.clone(), expr.span());
         }
-        ty.element().into_iter().for_each(|element| self.lengths_in(element, span));
     }
 
     fn call(&mut self, call: &'p Expr, args: &'p [Expr]) {
@@ -157,55 +206,63 @@ impl<'p> Collector<'_, 'p> {
             self.leave(call.span());
         }
         for &target in facts.calls.targets(call) {
-            let function = &facts.program[target];
-            match library::summary_of(function) {
-                Some(summary) => self.known_call(call, args, &summary),
-                // Windows use buffers that earlier calls were given.
-                None if library::is_mpi(function) => self.leave(call.span()),
-                None if function.is_system => self.unknown_call(call, args),
-                None => {}
-            }
-            // Unseen code may have left handlers for `exit` to run.
-            if function.is_system && &*function.name == "exit" && self.is_open {
-                self.leave(call.span());
+            if let Some(summary) = library::summary_of(&facts.program[target]) {
+                self.arguments(call, args, summary);
+                self.role(summary.role, call.span());
             }
         }
     }
 
-    fn known_call(&mut self, call: &'p Expr, args: &'p [Expr], summary: &library::Summary) {
-        let pointers = &self.input.facts.pointers;
+    fn arguments(&mut self, call: &'p Expr, args: &'p [Expr], summary: &Summary) {
+        let (program, pointers) = (self.input.facts.program, &self.input.facts.pointers);
         for used in summary.uses_through(args) {
             let pointer = &args[used.argument];
-            let (kind, span) = match used.size {
-                Size::Message => (Kind::Message, pointer.span()),
-                _ => (Kind::Argument { call, args, used }, call.span()),
+            let (kind, span) = if used.size == Size::Message {
+                (Kind::Message, pointer.span())
+            } else if summary.remembers == Some(used.argument) {
+                (Kind::Indirect, call.span())
+            } else {
+                (Kind::Argument { call, args, used }, call.span())
             };
             self.add(kind, used.mode, pointers.targets(pointer), span);
         }
-        if summary.role == Role::Restarts {
-            self.add(Kind::Message, Mode::Write, pointers.escaped().clone(), call.span());
+        for table in summary.follows.iter().filter_map(|&at| args.get(at)) {
+            let objects = pointers.contents(&pointers.targets(table));
+            self.add(Kind::Indirect, Mode::Write, objects, call.span());
         }
         if let Rest::Listed(mode) = summary.rest {
             self.add(Kind::Indirect, mode, pointers.variadic_targets(), call.span());
         }
-        if summary.role == Role::ReadsClock {
-            self.push(Kind::Clock, Mode::Read, ObjectSet::default(), call.span());
+        if let Some(stream) = summary.stream.and_then(|at| args.get(at))
+            && !stream.as_var().is_some_and(|var| program[var].is_system)
+            && pointers.targets(stream).contains(Object::Unknown)
+        {
+            self.add(Kind::Stream(stream), Mode::Write, self.unseen.clone(), call.span());
         }
     }
 
-    fn unknown_call(&mut self, call: &'p Expr, args: &'p [Expr]) {
-        let facts = self.input.facts;
-        for (argument, arg) in args.iter().enumerate() {
-            if !facts.program.holds_pointer(&arg.ty) {
-                continue;
-            }
-            let objects = facts.pointers.targets(arg);
-            if arg.ty.element().is_some_and(|element| element.innermost().is_arithmetic()) {
-                let used = Use { argument, mode: Mode::Write, size: Size::Unknown };
-                self.add(Kind::Argument { call, args, used }, used.mode, objects, call.span());
-            } else if objects.iter().any(|object| object != Object::Literal) {
-                self.leave(call.span());
-            }
+    fn role(&mut self, role: Role, span: Span) {
+        match role {
+            Role::Restarts => self.add(Kind::Message, Mode::Write, self.all.used.clone(), span),
+            Role::ReadsClock => self.push(Kind::Clock, Mode::Read, ObjectSet::default(), span),
+            Role::Exits => self.push(Kind::Exit, Mode::Write, ObjectSet::default(), span),
+            Role::Synchronises | Role::Notifies => self.notice(span),
+            Role::Pure
+            | Role::Ordinary
+            | Role::Aborts
+            | Role::MayAbort
+            | Role::Jumps
+            | Role::Destroys
+            | Role::Starts
+            | Role::Completes
+            | Role::CompletesAll
+            | Role::MayComplete => {}
+        }
+    }
+
+    fn notice(&mut self, span: Span) {
+        if self.has_unseen_code {
+            self.push(Kind::Notice, Mode::Write, ObjectSet::default(), span);
         }
     }
 
@@ -214,13 +271,11 @@ impl<'p> Collector<'_, 'p> {
         let is_harmless =
             |id: &FunctionId| program[*id].is_system && library::is_pure(&program[*id].name);
         let pointers = &self.input.facts.pointers;
-        if opaque.is_assembly() {
+        if opaque.is_assembly {
             // It may well read the cycle counter.
             self.push(Kind::Clock, Mode::Read, ObjectSet::default(), span);
         }
-        if (opaque.calls_unknown && !opaque.is_assembly())
-            || !opaque.functions.iter().all(is_harmless)
-        {
+        if opaque.calls_unknown || !opaque.functions.iter().all(is_harmless) {
             self.leave(span);
         } else if opaque.vars.iter().any(|&var| !program[var].ty.is_arithmetic())
             || operands.iter().any(|it| !it.ty.is_arithmetic() && !pointers.targets(it).is_empty())
@@ -243,9 +298,32 @@ impl<'p> Collector<'_, 'p> {
                 Clause::Reduction { items, .. } => {
                     items.iter().for_each(|item| self.item(item, span));
                 }
-                Clause::Default(DefaultSharing::Firstprivate) => copies_implicitly = true,
-                _ => {}
+                Clause::Default(how) => copies_implicitly |= *how == DefaultSharing::Firstprivate,
+                Clause::Atomic(AtomicClause::Read | AtomicClause::Write) => self.notice(span),
+                // Arrays that threads have copies of are never left on the device.
+                Clause::Copyin(_)
+                | Clause::Shared(_)
+                | Clause::Private(_)
+                | Clause::Linear { .. }
+                | Clause::Collapse(_)
+                | Clause::If(_)
+                | Clause::NumThreads(_)
+                | Clause::Schedule { .. }
+                | Clause::Nowait
+                | Clause::Ordered
+                | Clause::Inclusive(_)
+                | Clause::Exclusive(_)
+                | Clause::Atomic(_)
+                | Clause::Name(_)
+                | Clause::Map { .. }
+                | Clause::MapsScalars
+                | Clause::OneThread
+                | Clause::BindsToThread
+                | Clause::Other { .. } => {}
             }
+        }
+        if construct.has(LeafKind::Flush) {
+            self.notice(span);
         }
         if let Some(body) = construct.body.as_ref().filter(|_| copies_implicitly) {
             let program = self.input.facts.program;
@@ -306,6 +384,17 @@ impl<'p> Collector<'_, 'p> {
         objects.retain(|object| may_be_resident(object, self.resident));
         objects
     }
+}
+
+/// Whether `place` is a part of a variable or of what a pointer leads to, rather than of a value.
+fn has_storage(place: &Expr) -> bool {
+    if let ExprKind::Member { base, .. } = &place.kind {
+        return has_storage(base);
+    }
+    matches!(
+        place.kind,
+        ExprKind::Var(_) | ExprKind::Deref(_) | ExprKind::Index(..) | ExprKind::Compound(_)
+    )
 }
 
 pub(super) fn may_be_resident(object: Object, resident: &FxHashSet<VarId>) -> bool {

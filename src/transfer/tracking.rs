@@ -127,7 +127,6 @@ fn is_global(var: &Var) -> bool {
 /// `longjmp` leaves scopes without running their clean-ups.
 pub(super) fn uses_longjmp(input: &Input) -> bool {
     input.facts.program.all_functions().any(|(id, function)| {
-        !input.facts.calls.callers(id).is_empty()
-            && library::summary_of(function).is_some_and(|summary| summary.role == Role::Jumps)
+        !input.facts.calls.callers(id).is_empty() && library::role_of(function) == Some(Role::Jumps)
     })
 }

@@ -4,7 +4,7 @@ use super::constraints::{Builder, Context};
 use super::graph::{Slot, Watch};
 use super::locations::Location;
 use super::set::Object;
-use crate::analysis::library::{self, Mode, Rest, Source, Summary};
+use crate::analysis::library::{self, Mode, Rest, Role, Source, Summary, When};
 use crate::sema::ir::*;
 
 /// A call whose callees turn up while the constraints are solved.
@@ -21,6 +21,14 @@ pub(super) struct Site {
     context: Context,
     args: Vec<Slot>,
     result: Slot,
+}
+
+const MOST_CALLBACK_PARAMS: usize = 8;
+
+impl Site {
+    fn arg(&self, at: usize) -> Slot {
+        self.args.get(at).copied().unwrap_or(Slot::EMPTY)
+    }
 }
 
 impl<'p> Builder<'p> {
@@ -43,7 +51,7 @@ impl<'p> Builder<'p> {
     pub fn resolve_calls(&mut self) {
         let mut resolved = rustc_hash::FxHashSet::default();
         while let Some((number, target)) = self.graph.next_report(self.program) {
-            let is_code = matches!(target, Object::Function(_) | Object::Unknown);
+            let is_code = !matches!(target, Object::Var(_) | Object::Heap(_));
             if !is_code || !resolved.insert((number, target)) {
                 continue;
             }
@@ -69,7 +77,7 @@ impl<'p> Builder<'p> {
                 self.analyse_anew(&site, id);
             }
             Some((id, args)) => match library::summary_of(&self.program[id]) {
-                Some(summary) => self.call_library(&site, &summary, Some(args)),
+                Some(summary) => self.call_library(&site, id, summary, Some(args)),
                 None => self.bind(&site, id),
             },
             None => self.report(targets, Reported::Call(site)),
@@ -105,7 +113,7 @@ impl<'p> Builder<'p> {
             let result = self.result_of(id);
             self.graph.flow(result, site.result);
         } else if let Some(summary) = library::summary_of(function) {
-            self.call_library(site, &summary, None);
+            self.call_library(site, id, summary, None);
         } else {
             self.call_unseen(site);
         }
@@ -139,12 +147,25 @@ impl<'p> Builder<'p> {
         self.graph.flow(self.unknown(), site.result);
     }
 
-    fn call_library(&mut self, site: &Site, summary: &Summary, args: Option<&[Expr]>) {
-        let arg = |at: usize| site.args.get(at).copied().unwrap_or(Slot::EMPTY);
+    /// Without `args`, it is called through a pointer.
+    fn call_library(
+        &mut self,
+        site: &Site,
+        id: FunctionId,
+        summary: &Summary,
+        args: Option<&[Expr]>,
+    ) {
+        if summary.role == Role::Pure {
+            // It may swap the bytes of an address, or yield it as it is.
+            return site.args.iter().for_each(|&arg| self.graph.flow(arg, site.result));
+        }
+        let site = &self.with_remembered(site, id, summary, args);
         let written: Vec<Slot> = match args {
             Some(args) => {
                 let uses = summary.uses_through(args).into_iter();
-                uses.filter(|used| used.mode != Mode::Read).map(|it| arg(it.argument)).collect()
+                uses.filter(|used| used.mode != Mode::Read)
+                    .map(|it| site.arg(it.argument))
+                    .collect()
             }
             None => site.args.clone(),
         };
@@ -152,29 +173,73 @@ impl<'p> Builder<'p> {
         if summary.rest == Rest::Listed(Mode::Write) {
             self.graph.flow(Slot::VARIADIC, Slot::WRITTEN);
         }
-        let result = self.source(site, summary.result);
+        let is_number = self.program[id].signature.result.is_arithmetic();
+        let result = if is_number { self.forged() } else { self.source(site, summary.result) };
         self.graph.flow(result, site.result);
-        if let Some((at, source)) = summary.stores {
-            let value = self.source(site, source);
-            self.store(arg(at), None, value);
+        if let Some(stores) = summary.stores {
+            let value = self.source(site, stores.pointer);
+            self.store(site.arg(stores.at), None, value);
         }
-        if let Some((to, from)) = summary.copies {
-            self.copy(arg(to), arg(from));
+        if let Some(copies) = summary.copies {
+            let written = args.and_then(|it| Some([it.get(copies.to)?, it.get(copies.from)?]));
+            self.copy_bytes([site.arg(copies.to), site.arg(copies.from)], written);
         }
-        if let Some(callback) = summary.callback {
-            let with = callback.with.iter().fold(Slot::EMPTY, |all, &at| self.either(all, arg(at)));
-            // A thread's result reaches whoever joins it.
-            let result = if callback.later { Slot::ESCAPED } else { Slot::EMPTY };
-            let inner = Site { args: vec![with; 2], result, ..site.clone() };
-            self.report(arg(callback.function), Reported::Call(inner));
+        self.pass_data(summary, &site.args, args);
+        self.retain(site, summary);
+        self.call_back(site, summary);
+    }
+
+    /// Lets one argument stand for what all calls of the function pass there.
+    fn with_remembered(
+        &mut self,
+        site: &Site,
+        id: FunctionId,
+        summary: &Summary,
+        args: Option<&[Expr]>,
+    ) -> Site {
+        let mut site = site.clone();
+        if let Some(at) = summary.remembers.filter(|&at| at < site.args.len()) {
+            let all = *self.remembered.entry(id).or_insert_with(|| self.graph.new_slot());
+            self.graph.flow(std::mem::replace(&mut site.args[at], all), all);
+            args.inspect(|args| self.values.entry(args[at].id).or_default().push(all));
+        }
+        site
+    }
+
+    fn retain(&mut self, site: &Site, summary: &Summary) {
+        for &at in &summary.follows {
+            let followed = self.load(site.arg(at), None);
+            self.graph.flow(followed, Slot::WRITTEN);
+            self.graph.flow(followed, Slot::LIBRARY);
+        }
+        summary.keeps.iter().for_each(|&at| self.graph.flow(site.arg(at), Slot::LIBRARY));
+        for &at in summary.keeps.iter().chain(&summary.shares).chain(&summary.exposes) {
+            self.graph.flow(site.arg(at), Slot::ESCAPED);
+            self.graph.flow(site.arg(at), Slot::RETAINED);
+        }
+        summary.receives.iter().for_each(|&at| self.graph.flow(site.arg(at), Slot::RETAINED));
+        if summary.role == Role::Starts {
+            site.args.iter().for_each(|&arg| self.graph.flow(arg, Slot::RETAINED));
         }
     }
 
+    fn call_back(&mut self, site: &Site, summary: &Summary) {
+        let Some(callback) = &summary.callback else { return };
+        let given = if callback.with.is_empty() { Slot::LIBRARY } else { Slot::EMPTY };
+        let with = callback.with.iter().fold(given, |all, &at| self.either(all, site.arg(at)));
+        // A thread's result reaches whoever joins it.
+        let result = if callback.when == When::Thread { Slot::ESCAPED } else { Slot::EMPTY };
+        let held = self.load(site.arg(callback.function), None);
+        let functions = self.either(site.arg(callback.function), held);
+        let inner = Site { args: vec![with; MOST_CALLBACK_PARAMS], result, ..site.clone() };
+        self.report(functions, Reported::Call(inner));
+    }
+
     fn source(&mut self, site: &Site, source: Source) -> Slot {
-        let arg = |at: usize| site.args.get(at).copied().unwrap_or(Slot::EMPTY);
         match source {
-            Source::Library => self.graph.address(Location::LITERAL),
-            Source::Argument(at) => arg(at),
+            Source::Library | Source::Count => Slot::LIBRARY,
+            Source::Escaped => self.unknown(),
+            Source::Argument(at) => site.arg(at),
             Source::Variadic => {
                 // A struct passed by value is represented by its address, so its members count.
                 let members = self.load(Slot::VARIADIC, None);
@@ -183,10 +248,10 @@ impl<'p> Builder<'p> {
                 self.store(area, None, values);
                 area
             }
-            Source::Fresh => self.allocation(site),
+            Source::Fresh | Source::Uninitialised => self.allocation(site),
             Source::Resized(at) => {
                 let fresh = self.allocation(site);
-                self.either(fresh, arg(at))
+                self.either(fresh, site.arg(at))
             }
         }
     }

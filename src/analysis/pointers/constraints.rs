@@ -1,16 +1,16 @@
 //! Turns statements and expressions into constraints.
 //!
 //! The slot of a scalar holds what it points to, and that of a struct value holds where the struct
-//! lies. Integers of one and of eight bytes count as pointers too, since programs copy memory by
-//! them.
+//! lies.
 
 use rustc_hash::FxHashMap;
 
 use super::calls::Reported;
 use super::graph::{Graph, Key, Slot, Watch};
 use super::locations::Location;
+use super::offsets::{Offset, Offsets};
 use super::set::Object;
-use super::survey::Survey;
+use super::survey::{Survey, nearest_field};
 use crate::sema::ir::*;
 
 /// One analysis of a function: the one that all callers share, or a wrapper's for one call.
@@ -37,11 +37,16 @@ pub(super) struct Builder<'p> {
     pub reported: Vec<Reported>,
     /// The wrappers that are being analysed anew.
     pub wrapping: Vec<FunctionId>,
+    /// What each function of the library remembers from call to call.
+    pub remembered: FxHashMap<FunctionId, Slot>,
+    /// The types that casts between pointers join, and the addresses that they convert.
+    pub casts: Vec<(Vec<Type>, Slot)>,
+    pub values: FxHashMap<NodeId, Vec<Slot>>,
+    offsets: Offsets,
     locations: FxHashMap<(Object, u32), Location>,
-    values: FxHashMap<NodeId, Vec<Slot>>,
 }
 
-pub(super) fn solve(program: &Program, survey: &Survey) -> (Graph, FxHashMap<NodeId, Vec<Slot>>) {
+pub(super) fn solve<'p>(program: &'p Program, survey: &'p Survey) -> Builder<'p> {
     let mut builder = Builder {
         program,
         survey,
@@ -52,13 +57,16 @@ pub(super) fn solve(program: &Program, survey: &Survey) -> (Graph, FxHashMap<Nod
         results: FxHashMap::default(),
         reported: Vec::new(),
         wrapping: Vec::new(),
+        remembered: FxHashMap::default(),
+        casts: Vec::new(),
+        offsets: Offsets::new(program, survey),
         locations: FxHashMap::default(),
         values: FxHashMap::default(),
     };
     builder.globals();
     builder.functions();
     builder.resolve_calls();
-    (builder.graph, builder.values)
+    builder
 }
 
 impl<'p> Builder<'p> {
@@ -70,7 +78,7 @@ impl<'p> Builder<'p> {
             }
             let is_open = var.unit.is_none_or(|unit| self.survey.open_units.contains(&unit));
             if var.is_system {
-                self.store(address, None, self.graph.address(Location::LITERAL));
+                self.store(address, None, Slot::LIBRARY);
             } else if var.storage == Storage::Extern && is_open {
                 self.graph.flow(address, Slot::ESCAPED);
             }
@@ -98,7 +106,19 @@ impl<'p> Builder<'p> {
             StmtKind::Opaque(opaque) => self.opaque(opaque),
             StmtKind::Omp(construct) => construct.clauses().for_each(|it| self.clause(it)),
             StmtKind::Extents(items, _) => items.iter().for_each(|item| _ = self.item(item)),
-            _ => {}
+            StmtKind::Empty
+            | StmtKind::Expr(_)
+            | StmtKind::Block(_)
+            | StmtKind::If { .. }
+            | StmtKind::For(_)
+            | StmtKind::While { .. }
+            | StmtKind::DoWhile { .. }
+            | StmtKind::Switch { .. }
+            | StmtKind::Labelled(..)
+            | StmtKind::Goto(_)
+            | StmtKind::Break
+            | StmtKind::Continue
+            | StmtKind::Return(None) => {}
         }
         self.children(Node::Stmt(stmt));
     }
@@ -167,17 +187,13 @@ impl<'p> Builder<'p> {
             Init::List(items) => items,
         };
         for (index, item) in items {
-            let field = match ty {
-                Type::Record(id) => {
-                    self.program[*id].fields.get(*index as usize).map(|it| (id, it))
-                }
-                _ => None,
-            };
-            match field {
-                Some((&record, field)) => {
-                    self.initialise(address, self.key(record, *index as usize), &field.ty, item);
-                }
-                None => self.initialise(address, None, ty.element().unwrap_or(ty), item),
+            if let Type::Record(record) = ty
+                && let Some(field) = self.program[*record].fields.get(*index as usize)
+            {
+                self.pun_in_union(address, *record, &field.ty);
+                self.initialise(address, self.key(*record, *index as usize), &field.ty, item);
+            } else {
+                self.initialise(address, key, ty.element().unwrap_or(ty), item);
             }
         }
     }
@@ -205,7 +221,7 @@ impl<'p> Builder<'p> {
             ExprKind::Function(id) => self.object(Object::Function(*id)),
             ExprKind::AddressOf(place) | ExprKind::Decay(place) => {
                 let (address, _) = self.address(place);
-                self.shifted_if(self.is_lowered(place), address)
+                self.moved(self.offset_in(place), address)
             }
             ExprKind::Named(_, value) | ExprKind::Unary(_, value) => self.value(value),
             ExprKind::Cast { value, .. } => self.cast(value, &expr.ty),
@@ -251,27 +267,13 @@ impl<'p> Builder<'p> {
         Slot::EMPTY
     }
 
-    fn cast(&mut self, value: &'p Expr, to: &Type) -> Slot {
-        let slot = self.value(value);
-        match (&value.ty, to) {
-            (Type::Pointer(_), Type::Int(_)) => {
-                self.graph.flow(slot, Slot::INTEGERS);
-                slot
-            }
-            (Type::Int(_), Type::Pointer(_)) if self.program.constant_int(value).is_none() => {
-                self.either(slot, Slot::INTEGERS)
-            }
-            _ => slot,
-        }
-    }
-
     fn arithmetic(&mut self, op: BinaryOp, ty: &Type, left: Slot, right: &'p Expr) -> Slot {
         let other = self.value(right);
         if op.is_comparison() || matches!(op, BinaryOp::And | BinaryOp::Or) || right.ty.is_pointer()
         {
             Slot::EMPTY
         } else if ty.is_pointer() {
-            self.shifted_if(op == BinaryOp::Sub || self.survey.may_lower(self.program, right), left)
+            self.moved(self.offset(op, right), left)
         } else {
             self.either(left, other)
         }
@@ -280,18 +282,16 @@ impl<'p> Builder<'p> {
     fn assignment(&mut self, expr: &'p Expr, target: &'p Expr) -> Slot {
         let (address, key) = self.address(target);
         self.graph.flow(address, Slot::WRITTEN);
-        let value = match &expr.kind {
-            ExprKind::Assign(_, value) => self.value(value),
-            ExprKind::Update { op, value, .. } => {
-                let old = self.read(address, key, &target.ty);
-                self.arithmetic(*op, &target.ty, old, value)
-            }
-            kind => {
-                let old = self.read(address, key, &target.ty);
-                let lowers =
-                    target.ty.is_pointer() && matches!(kind, ExprKind::Step { by: -1, .. });
-                self.shifted_if(lowers, old)
-            }
+        let value = if let ExprKind::Assign(_, value) = &expr.kind {
+            self.value(value)
+        } else if let ExprKind::Update { op, value, .. } = &expr.kind {
+            let old = self.read(address, key, &target.ty);
+            self.arithmetic(*op, &target.ty, old, value)
+        } else {
+            let old = self.read(address, key, &target.ty);
+            let lowers = matches!(expr.kind, ExprKind::Step { by: -1, .. });
+            let offset = if lowers { Offset::Backward } else { Offset::Forward };
+            self.moved(if target.ty.is_pointer() { offset } else { Offset::None }, old)
         };
         self.assign(address, key, &target.ty, value);
         let stored = self.read(address, key, &target.ty);
@@ -300,82 +300,124 @@ impl<'p> Builder<'p> {
     }
 
     fn address(&mut self, place: &'p Expr) -> (Slot, Key) {
-        match &place.kind {
-            ExprKind::Var(var) => (self.var(*var), None),
-            ExprKind::String(_) => (self.graph.address(Location::LITERAL), None),
-            ExprKind::Deref(pointer) => (self.value(pointer), None),
+        let address = match &place.kind {
+            ExprKind::Var(var) => self.var(*var),
+            ExprKind::String(_) => self.graph.address(Location::LITERAL),
+            ExprKind::Deref(pointer) => self.value(pointer),
             ExprKind::Index(pointer, index) => {
                 self.value(index);
-                (self.value(pointer), None)
+                self.value(pointer)
             }
-            ExprKind::Member { base, record, field } => {
-                (self.address(base).0, self.key(*record, *field))
+            ExprKind::Member { base, record, .. } => {
+                let (address, _) = self.address(base);
+                self.pun_in_union(address, *record, &place.ty);
+                address
             }
             ExprKind::Compound(init) => {
                 let address = self.object(Object::Heap(place.id));
                 self.initialise(address, None, &place.ty, init);
-                (address, None)
+                address
             }
-            _ => (self.value(place), None),
-        }
+            // The value of a struct is where it lies.
+            ExprKind::Int(_)
+            | ExprKind::Float { .. }
+            | ExprKind::Named(..)
+            | ExprKind::SizeOf(_)
+            | ExprKind::Function(_)
+            | ExprKind::AddressOf(_)
+            | ExprKind::Decay(_)
+            | ExprKind::Cast { .. }
+            | ExprKind::Unary(..)
+            | ExprKind::Binary(..)
+            | ExprKind::Assign(..)
+            | ExprKind::Update { .. }
+            | ExprKind::Step { .. }
+            | ExprKind::Conditional(..)
+            | ExprKind::Comma(..)
+            | ExprKind::Call(..)
+            | ExprKind::Block(_)
+            | ExprKind::Opaque(..) => self.value(place),
+        };
+        let referred =
+            if self.survey.may_be_reference(place) { self.unknown() } else { Slot::EMPTY };
+        (self.either(address, referred), self.key_at(place))
     }
 
-    fn is_lowered(&self, place: &Expr) -> bool {
-        match &place.kind {
-            ExprKind::Index(_, index) => self.survey.may_lower(self.program, index),
-            ExprKind::Member { base, .. } => self.is_lowered(base),
-            _ => false,
-        }
-    }
-
-    /// Elements of an array member are reached through pointers, and so have no key.
-    fn key(&self, record: RecordId, field: usize) -> Key {
+    fn pun_in_union(&mut self, address: Slot, record: RecordId, member: &Type) {
         let Record { is_union, fields, .. } = &self.program[record];
-        (!is_union && !fields[field].ty.is_array()).then_some((record, field))
+        if *is_union
+            && self.is_unfollowed(member)
+            && !fields.iter().all(|it| self.is_unfollowed(&it.ty))
+        {
+            self.pun(address);
+        }
+    }
+
+    /// How `op` with this operand moves a pointer.
+    pub fn offset(&self, op: BinaryOp, operand: &Expr) -> Offset {
+        let least = if op == BinaryOp::Sub { Offset::Backward } else { Offset::None };
+        self.offsets.of(self.program, operand).max(least)
+    }
+
+    fn offset_in(&self, place: &Expr) -> Offset {
+        if let ExprKind::Member { base, .. } = &place.kind {
+            return self.offset_in(base);
+        }
+        let ExprKind::Index(_, index) = &place.kind else { return Offset::None };
+        self.offset(BinaryOp::Add, index)
+    }
+
+    pub fn key_at(&self, place: &Expr) -> Key {
+        nearest_field(place).and_then(|(record, field)| self.key(record, field))
+    }
+
+    fn key(&self, record: RecordId, field: usize) -> Key {
+        (!self.program[record].is_union).then_some((record, field))
     }
 
     fn read(&mut self, address: Slot, key: Key, ty: &Type) -> Slot {
-        match ty {
-            Type::Record(_) | Type::Array(..) | Type::Function(_) => address,
-            _ if self.carries(ty) => self.load(address, key),
-            _ => Slot::EMPTY,
+        if matches!(ty, Type::Record(_) | Type::Array(..) | Type::Function(_)) {
+            address
+        } else if self.carries(ty) {
+            self.load(address, key)
+        } else {
+            Slot::EMPTY
         }
     }
 
     pub fn assign(&mut self, address: Slot, key: Key, ty: &Type, value: Slot) {
-        match ty {
-            Type::Record(_) => {
-                let mut keys = Vec::new();
-                self.keys_in(ty, None, &mut keys);
-                for key in keys {
-                    let member = self.load(value, key);
-                    self.store(address, key, member);
-                }
+        if matches!(ty, Type::Record(_)) {
+            let mut keys = Vec::new();
+            self.keys_in(ty, None, &mut keys);
+            for key in keys {
+                let member = self.load(value, key);
+                self.store(address, key, member);
             }
-            Type::Array(..) => {}
-            _ if self.carries(ty) => self.store(address, key, value),
-            _ => {}
+        } else if !ty.is_array() && self.carries(ty) {
+            self.store(address, key, value);
         }
     }
 
     fn keys_in(&self, ty: &Type, key: Key, keys: &mut Vec<Key>) {
-        match ty.innermost() {
-            Type::Record(id) => {
-                for (index, field) in self.program[*id].fields.iter().enumerate() {
-                    self.keys_in(&field.ty, self.key(*id, index), keys);
-                }
+        if let Type::Record(id) = ty.innermost() {
+            for (index, field) in self.program[*id].fields.iter().enumerate() {
+                self.keys_in(&field.ty, self.key(*id, index), keys);
             }
-            Type::Int(_) if key.is_none() => {}
-            scalar if self.carries(scalar) && !keys.contains(&key) => keys.push(key),
-            _ => {}
+        } else if self.carries(ty.innermost()) && !keys.contains(&key) {
+            keys.push(key);
         }
     }
 
-    fn carries(&self, ty: &Type) -> bool {
+    /// Whether values of this type are followed.
+    pub fn carries(&self, ty: &Type) -> bool {
         match ty {
             Type::Void | Type::Bool | Type::Float(_) => false,
             Type::Int(int) => matches!(int.bytes, 1 | 8),
-            _ => true,
+            Type::Pointer(_)
+            | Type::Array(..)
+            | Type::Record(_)
+            | Type::Function(_)
+            | Type::Unknown(_) => true,
         }
     }
 
@@ -397,7 +439,7 @@ impl<'p> Builder<'p> {
     }
 
     pub fn either(&mut self, first: Slot, second: Slot) -> Slot {
-        if first == Slot::EMPTY || second == Slot::EMPTY {
+        if first == Slot::EMPTY || second == Slot::EMPTY || first == second {
             return if first == Slot::EMPTY { second } else { first };
         }
         let both = self.graph.new_slot();
@@ -406,8 +448,13 @@ impl<'p> Builder<'p> {
         both
     }
 
-    fn shifted_if(&mut self, lowered: bool, value: Slot) -> Slot {
-        if lowered { self.either(value, self.graph.address(Location::SHIFTED)) } else { value }
+    pub fn moved(&mut self, offset: Offset, pointer: Slot) -> Slot {
+        match offset {
+            Offset::None => pointer,
+            Offset::Forward => self.either(pointer, self.graph.address(Location::MOVED)),
+            Offset::Backward => self.either(pointer, self.graph.address(Location::SHIFTED)),
+            Offset::Unknown => self.either(pointer, self.graph.address(Location::STRAY)),
+        }
     }
 
     pub fn unknown(&self) -> Slot {

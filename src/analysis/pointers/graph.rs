@@ -28,10 +28,14 @@ impl Slot {
     pub const EMPTY: Slot = Slot(0);
     pub const ESCAPED: Slot = Slot(1);
     pub const WRITTEN: Slot = Slot(2);
-    /// Addresses that have been cast to integers.
-    pub const INTEGERS: Slot = Slot(3);
+    /// Addresses that have become numbers, text or bytes.
+    pub const EXPOSED: Slot = Slot(3);
     pub const VARIADIC: Slot = Slot(4);
-    const RESERVED: usize = 5;
+    /// What the pointers that the library hands out may point into.
+    pub const LIBRARY: Slot = Slot(5);
+    /// What the library may write after the call that was given it has returned.
+    pub const RETAINED: Slot = Slot(6);
+    const RESERVED: usize = 7;
 
     pub fn index(self) -> usize {
         self.0 as usize
@@ -69,9 +73,9 @@ impl Graph {
     pub fn new() -> Self {
         let mut graph = Graph::default();
         graph.slots.resize_with(Slot::RESERVED, Members::default);
-        for object in [Object::Unknown, Object::Unknown, Object::Literal] {
-            graph.new_location((object, 0));
-        }
+        (0..=Location::UNKNOWN.0).for_each(|_| _ = graph.new_location((Object::Unknown, 0)));
+        graph.new_location((Object::Literal, 0));
+        graph.add(Slot::LIBRARY, &Locations::of(Location::LITERAL));
         graph.add(Slot::ESCAPED, &Locations::of(Location::UNKNOWN));
         graph.add(graph.cells(Location::LITERAL).loose, &Locations::of(Location::LITERAL));
         graph.watch(Slot::ESCAPED, Watch::Load(None, Slot::ESCAPED));
@@ -115,7 +119,8 @@ impl Graph {
     }
 
     pub fn locations(&self) -> impl Iterator<Item = (Location, Part)> + '_ {
-        (0..).map(Location).zip(&self.cells).skip(1).map(|(location, cells)| (location, cells.part))
+        let all = (0..).map(Location).zip(&self.cells).map(|(location, it)| (location, it.part));
+        all.filter(|(location, _)| location.is_object())
     }
 
     pub fn members(&self, slot: Slot) -> &Locations {
@@ -123,13 +128,17 @@ impl Graph {
     }
 
     pub fn objects_in(&self, slot: Slot) -> impl Iterator<Item = Part> + '_ {
-        let members = self.members(slot).iter();
-        members.filter(|&member| member != Location::SHIFTED).map(|member| self.part(member))
+        let members = self.with_exposed(slot).flat_map(Locations::iter);
+        members.filter(|member| member.is_object()).map(|member| self.part(member))
     }
 
-    pub fn may_be_shifted(&self, slot: Slot) -> bool {
-        let members = self.members(slot);
-        members.contains(Location::SHIFTED) || members.contains(Location::UNKNOWN)
+    pub fn has(&self, slot: Slot, location: Location) -> bool {
+        self.with_exposed(slot).any(|members| members.contains(location))
+    }
+
+    fn with_exposed(&self, slot: Slot) -> impl Iterator<Item = &Locations> {
+        let is_forged = self.members(slot).contains(Location::FORGED);
+        [slot].into_iter().chain(is_forged.then_some(Slot::EXPOSED)).map(|it| self.members(it))
     }
 
     pub fn flow(&mut self, from: Slot, to: Slot) {
@@ -153,7 +162,8 @@ impl Graph {
     pub fn next_report(&mut self, program: &Program) -> Option<(usize, Object)> {
         loop {
             match self.due.pop() {
-                Some((_, Location::SHIFTED)) => {}
+                Some((_, Location::SHIFTED | Location::STRAY | Location::MOVED)) => {}
+                Some((watch, Location::FORGED)) => self.watch(Slot::EXPOSED, watch),
                 Some((Watch::Report(number), at)) => return Some((number, self.part(at).0)),
                 Some((Watch::Load(key, into), at)) => {
                     let cell = self.field(program, at, key).unwrap_or(self.contents(at));
@@ -187,7 +197,11 @@ impl Graph {
 
     fn add(&mut self, slot: Slot, locations: &Locations) {
         let members = &mut self.slots[slot.index()];
-        let fresh = locations.without(&members.all);
+        let mut fresh = locations.without(&members.all);
+        // Nearly every number is forged, and few are addresses that unseen code goes on to use.
+        if matches!(slot, Slot::ESCAPED | Slot::EXPOSED) && fresh.contains(Location::FORGED) {
+            fresh = fresh.without(&Locations::of(Location::FORGED));
+        }
         if !fresh.is_empty() {
             self.changed.extend(members.new.is_empty().then_some(slot));
             members.all.extend(&fresh);
@@ -224,8 +238,7 @@ impl Graph {
 
 fn embeds(program: &Program, outer: RecordId, inner: RecordId) -> bool {
     outer == inner
-        || program[outer].fields.iter().any(|field| match field.ty.innermost() {
-            Type::Record(member) => embeds(program, *member, inner),
-            _ => false,
+        || program[outer].fields.iter().any(|field| {
+            matches!(field.ty.innermost(), Type::Record(member) if embeds(program, *member, inner))
         })
 }

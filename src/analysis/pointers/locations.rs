@@ -9,8 +9,18 @@ pub(super) struct Location(pub u32);
 impl Location {
     /// Not an object: it marks values that may lie below theirs.
     pub const SHIFTED: Location = Location(0);
-    pub const UNKNOWN: Location = Location(1);
-    pub const LITERAL: Location = Location(2);
+    /// It marks values that may lie at any distance from theirs.
+    pub const STRAY: Location = Location(1);
+    /// It stands for all exposed addresses.
+    pub const FORGED: Location = Location(2);
+    /// It marks values that may differ from the start of their object.
+    pub const MOVED: Location = Location(3);
+    pub const UNKNOWN: Location = Location(4);
+    pub const LITERAL: Location = Location(5);
+
+    pub fn is_object(self) -> bool {
+        self.0 >= Location::UNKNOWN.0
+    }
 }
 
 /// A sparse bit set, so that large sets flow a word at a time. Most slots only copy another, and

@@ -1,9 +1,11 @@
 //! What the points-to analysis needs to know beforehand, all read off the syntax.
 
+use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::analysis::library;
+use crate::analysis::library::{self, Mode};
 use crate::sema::ir::*;
+use crate::source::Language;
 
 /// A function is analysed anew at each call if, with those that it calls so, it has no more nodes.
 const MOST_COPIED_NODES: usize = 600;
@@ -15,11 +17,15 @@ const ALWAYS_COPIED_NODES: usize = 30;
 pub(super) struct Survey {
     pub addressed_vars: FxHashSet<VarId>,
     pub addressed_fields: FxHashSet<(RecordId, usize)>,
+    /// Those that an expression names other than to call them.
+    pub addressed_functions: FxHashSet<FunctionId>,
+    /// The fields of structs that the library may fill.
+    pub fields_from_input: FxHashSet<(RecordId, usize)>,
+    pub has_cxx: bool,
     /// Units whose external names unseen code may use.
     pub open_units: FxHashSet<UnitId>,
     /// `Some` for the functions that are analysed anew at each call.
     wrappers: FxHashMap<FunctionId, Option<Wrapper>>,
-    negative: FxHashSet<Holder>,
 }
 
 #[derive(Clone, Copy)]
@@ -28,40 +34,40 @@ struct Wrapper {
     allocates: bool,
 }
 
-/// Something that holds an integer.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-enum Holder {
-    Var(VarId),
-    Field(RecordId, usize),
-    Result(FunctionId),
-}
-
 impl Survey {
     pub fn new(program: &Program) -> Self {
         let mut survey = Survey::default();
-        let mut assignments = Vec::new();
         let mut calling_unseen = FxHashSet::default();
         for (id, function) in program.all_functions() {
             let Some(definition) = &function.definition else { continue };
             survey.wrapper(program, id, 0);
-            survey.note_addresses(Node::Stmt(&definition.body));
-            note_assignments(program, id, &definition.body, &mut assignments);
+            survey.note_addresses(program, Node::Stmt(&definition.body));
             if mentions_unseen(program, definition.unit, Node::Stmt(&definition.body)) {
                 calling_unseen.insert(definition.unit);
             }
         }
-        for (id, var) in program.all_vars() {
+        for var in &program.vars {
             let Some(init) = &var.init else { continue };
             init.each_value(&mut |value| {
-                survey.note_addresses(Node::Expr(value));
-                assignments.push((Holder::Var(id), value));
+                survey.note_addresses(program, Node::Expr(value));
                 calling_unseen
                     .extend(var.unit.filter(|&it| mentions_unseen(program, it, Node::Expr(value))));
             });
         }
+        for (id, unit) in program.all_units() {
+            survey.has_cxx |= unit.language == Language::Cxx;
+            let mut named = unit.unparsed.iter().flat_map(|opaque| &opaque.functions);
+            calling_unseen.extend(named.any(|&it| library::is_unseen(&program[it])).then_some(id));
+        }
         survey.open_units = open_units(program, &calling_unseen);
-        survey.find_negatives(program, assignments);
         survey
+    }
+
+    /// Whether `place` may be a C++ reference that was not read, and so stand for any escaped memory.
+    pub fn may_be_reference(&self, place: &Expr) -> bool {
+        self.has_cxx
+            && matches!(place.kind, ExprKind::Var(_) | ExprKind::Member { .. })
+            && place.ty.is_unread_class()
     }
 
     /// Whether to analyse `function` anew, after so many `copies` of functions and allocations.
@@ -70,64 +76,40 @@ impl Survey {
         wrapper.is_some_and(|wrapper| copies < MOST_COPIES || wrapper.nodes <= ALWAYS_COPIED_NODES)
     }
 
-    /// Whether an offset that is added to a pointer has a negative or subtracted term.
-    pub fn may_lower(&self, program: &Program, offset: &Expr) -> bool {
-        self.has_negative_term(program, offset, true)
-    }
-
-    /// `n - 1` is how loops start and end, so it counts only if `strict`: in an offset itself.
-    fn has_negative_term(&self, program: &Program, value: &Expr, strict: bool) -> bool {
-        if let Some(constant) = program.constant_int(value) {
-            return IntType::LONG.wrap(constant) < 0;
-        }
-        let negative = |operand: &Expr| self.has_negative_term(program, operand, strict);
-        match &value.kind {
-            ExprKind::Unary(op, _) => *op != UnaryOp::Not,
-            ExprKind::Binary(BinaryOp::Sub, left, right) => {
-                strict || program.constant_int(right).is_none() || negative(left)
+    fn note_addresses(&mut self, program: &Program, code: Node) {
+        // Arrays that are only subscripted, and functions that are only called.
+        let mut used_directly = FxHashSet::default();
+        code.each_expr(|expr| {
+            if let ExprKind::Index(base, _) | ExprKind::Deref(base) | ExprKind::Call(base, _) =
+                &expr.kind
+                && matches!(base.kind, ExprKind::Decay(_) | ExprKind::Function(_))
+            {
+                used_directly.insert(base.id);
             }
-            ExprKind::Binary(op, left, right) => {
-                !op.is_comparison() && (negative(left) || negative(right))
-            }
-            ExprKind::Conditional(_, then, otherwise) => negative(then) || negative(otherwise),
-            ExprKind::Cast { value, .. }
-            | ExprKind::Comma(_, value)
-            | ExprKind::Assign(_, value) => negative(value),
-            _ => holder(value).is_some_and(|holder| self.negative.contains(&holder)),
-        }
-    }
-
-    fn find_negatives(&mut self, program: &Program, mut open: Vec<(Holder, &Expr)>) {
-        open.retain(|(_, value)| value.ty.is_integer());
-        loop {
-            let before = self.negative.len();
-            open.retain(|&(holder, value)| {
-                let is_negative = self.has_negative_term(program, value, false);
-                self.negative.extend(is_negative.then_some(holder));
-                !is_negative
-            });
-            if self.negative.len() == before {
+            self.note_input(program, expr);
+            if used_directly.contains(&expr.id) {
                 return;
             }
-        }
-    }
-
-    fn note_addresses(&mut self, code: Node) {
-        let mut subscripted = FxHashSet::default();
-        code.each_expr(|expr| match &expr.kind {
-            ExprKind::Index(pointer, _) | ExprKind::Deref(pointer) => {
-                if matches!(pointer.kind, ExprKind::Decay(_)) {
-                    subscripted.insert(pointer.id);
-                }
-            }
-            ExprKind::AddressOf(place) | ExprKind::Decay(place)
-                if !subscripted.contains(&expr.id) =>
-            {
+            if let ExprKind::AddressOf(place) | ExprKind::Decay(place) = &expr.kind {
                 self.addressed_vars.extend(place.enclosing_var());
                 self.addressed_fields.extend(nearest_field(place));
+            } else if let ExprKind::Function(function) = expr.kind {
+                self.addressed_functions.insert(function);
             }
-            _ => {}
         });
+    }
+
+    fn note_input(&mut self, program: &Program, call: &Expr) {
+        let Some((summary, args)) = library::called(program, call) else { return };
+        let filled = summary.uses_through(args).into_iter().filter(|it| it.mode != Mode::Read);
+        let filled = filled.filter(|_| summary.passes_data).map(|it| &args[it.argument]);
+        let mut types = filled.filter_map(|it| it.without_casts().ty.element()).collect_vec();
+        while let Some(ty) = types.pop() {
+            let &Type::Record(record) = ty.innermost() else { continue };
+            let fields = &program[record].fields;
+            self.fields_from_input.extend((0..fields.len()).map(|field| (record, field)));
+            types.extend(fields.iter().map(|field| &field.ty));
+        }
     }
 
     fn wrapper(&mut self, program: &Program, id: FunctionId, depth: usize) -> Option<Wrapper> {
@@ -157,69 +139,26 @@ impl Survey {
     }
 }
 
-fn nearest_field(place: &Expr) -> Option<(RecordId, usize)> {
-    match &place.kind {
-        ExprKind::Member { record, field, .. } => Some((*record, *field)),
-        ExprKind::Index(pointer, _) | ExprKind::Deref(pointer) => match &pointer.kind {
-            ExprKind::Decay(array) => nearest_field(array),
-            _ => None,
-        },
-        _ => None,
+/// The field that `place` is, or of which it is an element.
+pub(super) fn nearest_field(place: &Expr) -> Option<(RecordId, usize)> {
+    if let ExprKind::Index(pointer, _) | ExprKind::Deref(pointer) = &place.kind
+        && let ExprKind::Decay(array) = &pointer.kind
+    {
+        return nearest_field(array);
     }
-}
-
-fn holder(expr: &Expr) -> Option<Holder> {
-    let field = nearest_field(expr).map(|(record, field)| Holder::Field(record, field));
-    let result = || expr.as_call().map(|(function, _)| Holder::Result(function));
-    field.or_else(|| expr.enclosing_var().map(Holder::Var)).or_else(result)
-}
-
-fn note_assignments<'p>(
-    program: &'p Program,
-    function: FunctionId,
-    body: &'p Stmt,
-    found: &mut Vec<(Holder, &'p Expr)>,
-) {
-    Node::Stmt(body).walk(&mut |node| {
-        match node {
-            Node::Stmt(Stmt { kind: StmtKind::Decl(vars), .. }) => {
-                for Declared { var, init } in vars {
-                    let mut note = |value| found.push((Holder::Var(*var), value));
-                    init.iter().for_each(|init| init.each_value(&mut note));
-                }
-            }
-            Node::Stmt(Stmt { kind: StmtKind::Return(Some(value)), .. }) => {
-                found.push((Holder::Result(function), value));
-            }
-            Node::Expr(Expr {
-                kind: ExprKind::Assign(target, value) | ExprKind::Update { target, value, .. },
-                ..
-            }) => found.extend(holder(target).map(|holder| (holder, &**value))),
-            Node::Expr(expr) => {
-                if let Some((callee, args)) = expr.as_call() {
-                    let params = program[callee].definition.iter().flat_map(|it| &it.params);
-                    found.extend(params.map(|&param| Holder::Var(param)).zip(args));
-                }
-            }
-            Node::Stmt(_) => {}
-        }
-        true
-    });
+    let ExprKind::Member { record, field, .. } = place.kind else { return None };
+    Some((record, field))
 }
 
 fn mentions_unseen(program: &Program, unit: UnitId, code: Node) -> bool {
-    let is_unseen = |id: FunctionId| !program[id].is_system && program[id].definition.is_none();
+    let is_unseen = |id: &FunctionId| library::is_unseen(&program[*id]);
     let mut found = false;
     code.walk(&mut |node| {
-        found |= match node {
-            Node::Expr(Expr { kind: ExprKind::Function(id), .. }) => is_unseen(*id),
-            Node::Expr(Expr { kind: ExprKind::Opaque(opaque, _), .. })
-            | Node::Stmt(Stmt { kind: StmtKind::Opaque(opaque), .. }) => {
-                (opaque.calls_unknown && !opaque.is_assembly() && !program[unit].knows_all_callees)
-                    || opaque.functions.iter().copied().any(is_unseen)
-            }
-            _ => false,
-        };
+        found |= matches!(node, Node::Expr(Expr { kind: ExprKind::Function(id), .. }) if is_unseen(id))
+            || node.as_opaque().is_some_and(|opaque| {
+                (opaque.calls_unknown && !program[unit].knows_all_callees)
+                    || opaque.functions.iter().any(is_unseen)
+            });
         !found
     });
     found

@@ -3,6 +3,7 @@
 use super::wrapping::Evidence;
 use super::{Address, Call, Evaluator, Frame, Gap, Root, Value};
 use crate::analysis::effects::assigned_in;
+use crate::analysis::library::{self, Role};
 use crate::analysis::poly::{Atom, Poly};
 use crate::sema::ir::{Definition, Expr, ExprKind, FunctionId, Node};
 
@@ -78,10 +79,8 @@ impl<'p> Evaluator<'_, 'p> {
         let result = modelled.unwrap_or_else(|| self.any(&expr.ty));
         let context = self.context();
         self.trace.calls.push(Call { expr, function, args: values, is_followed, context });
-        self.may_have_stopped |= ["", "longjmp", "pthread_exit"].contains(&name);
-        self.trace.may_end |=
-            ["exit", "_exit", "_Exit", "abort", "omp2gpu_abort_ranks", "__omp2gpu_assert"]
-                .contains(&name);
+        self.may_have_stopped |= library::role_of(declared).is_none_or(|role| role == Role::Jumps);
+        self.trace.may_end |= library::may_end_program(declared);
         result
     }
 

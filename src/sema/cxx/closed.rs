@@ -7,11 +7,9 @@ use crate::syntax::ast::Item;
 impl Typer<'_, '_> {
     pub(in crate::sema) fn knows_all_callees(&self) -> bool {
         let tree = self.unit.tree;
-        let is_complete = |item: &Item| match item {
-            Item::Unparsed(it) if !it.names.is_empty() => {
-                self.is_defined_class(&tree.unit.tokens[it.place.tokens()])
-            }
-            _ => true,
+        let is_complete = |item: &Item| {
+            let Item::Unparsed(it) = item else { return true };
+            it.names.is_empty() || self.is_defined_class(&tree.unit.tokens[it.place.tokens()])
         };
         self.is_cxx() && tree.unit.missing_headers.is_empty() && tree.items.iter().all(is_complete)
     }
@@ -23,7 +21,7 @@ impl Typer<'_, '_> {
         if !is_keyword(&keyword) || tokens.iter().filter(is_keyword).count() > 1 {
             return false;
         }
-        let declared = prototypes(tokens);
+        let Some(declared) = prototypes(tokens) else { return false };
         declared.iter().all(|name| {
             let wanted = declared.iter().filter(|it| *it == name).count();
             self.shared.links.member_definitions(&class.text, name) >= wanted
@@ -31,24 +29,40 @@ impl Typer<'_, '_> {
     }
 }
 
-/// The names of a class's functions that have no body in it.
-fn prototypes(tokens: &[Token]) -> Vec<&[u8]> {
+/// The names of a class's functions that have no body in it. `None` if it may declare others.
+fn prototypes(tokens: &[Token]) -> Option<Vec<&[u8]>> {
     let (mut names, mut depth, mut last) = (Vec::new(), 0, None);
+    let mut sets_members = false;
     for (at, token) in tokens.iter().enumerate() {
         match (&*token.text, depth) {
-            (b"(", 1) if last.is_none() => {
-                let is_destructor = *tokens[at - 2].text == *b"~";
+            (b"extern", _) => return None,
+            (b"friend", _) if !has_body(&tokens[at..]) => return None,
+            (b"(", 1) if last.is_none() && !sets_members => {
+                let is_destructor = *tokens.get(at.checked_sub(2)?)?.text == *b"~";
                 last = Some(&*tokens[at - 1 - usize::from(is_destructor)].text);
             }
-            (b";", 1) => names.extend(last.take()),
+            (b":", 1) if last.is_some() => (last, sets_members) = (None, true),
+            (b";" | b",", 1) => names.extend(last.take()),
             (b"{", 1) => last = None,
+            (b"}", 2) => sets_members &= tokens.get(at + 1).is_some_and(continues_members),
             (b"=", 1) if tokens.get(at + 1).is_some_and(ends_declaration) => last = None,
             _ => {}
         }
+        sets_members &= *token.text != *b";";
         depth += i32::from(matches!(&*token.text, b"(" | b"{"));
         depth -= i32::from(matches!(&*token.text, b")" | b"}"));
     }
-    names
+    Some(names)
+}
+
+fn has_body(declaration: &[Token]) -> bool {
+    let end = declaration.iter().find(|it| matches!(&*it.text, b"{" | b";"));
+    end.is_some_and(|it| *it.text == *b"{")
+}
+
+/// What follows a member's braced initialiser in a constructor.
+fn continues_members(token: &Token) -> bool {
+    matches!(&*token.text, b"," | b"{")
 }
 
 /// What follows `=` in a function that needs no definition.

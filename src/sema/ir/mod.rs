@@ -251,13 +251,32 @@ pub struct Opaque {
     pub functions: Vec<FunctionId>,
     /// It may also call code that the input does not hold.
     pub calls_unknown: bool,
+    /// It is inline assembly, which reaches memory through its operands and may read a clock.
+    pub is_assembly: bool,
     /// It holds a `return`, `goto`, `break`, `continue`, `throw` or label.
     pub jumps: bool,
 }
 
-impl Opaque {
-    /// Assembly reaches memory through its operands, and links with nothing outside the input.
-    pub fn is_assembly(&self) -> bool {
-        self.what == crate::syntax::ast::ASSEMBLY
+impl<'p> Node<'p> {
+    pub fn as_opaque(self) -> Option<&'p Opaque> {
+        match self {
+            Node::Expr(Expr { kind: ExprKind::Opaque(opaque, _), .. })
+            | Node::Stmt(Stmt { kind: StmtKind::Opaque(opaque), .. }) => Some(opaque),
+            Node::Expr(_) | Node::Stmt(_) => None,
+        }
+    }
+}
+
+/// Stands for the type of a variable that has a cleanup attribute.
+pub const CLEANED_UP: &str = "cleanup";
+
+impl Type {
+    pub fn has_cleanup(&self) -> bool {
+        matches!(self, Type::Unknown(name) if &**name == CLEANED_UP)
+    }
+
+    /// In C++, whether it may be any class or reference.
+    pub fn is_unread_class(&self) -> bool {
+        matches!(self, Type::Unknown(name) if crate::syntax::system::find(name).is_none())
     }
 }

@@ -67,3 +67,12 @@ int pthread_join(pthread_t, void **), pthread_mutex_init(pthread_mutex_t *, cons
 int pthread_mutex_lock(pthread_mutex_t *), pthread_mutex_unlock(pthread_mutex_t *);
 int pthread_mutex_destroy(pthread_mutex_t *);
 pthread_t pthread_self(void);
+int pthread_mutex_trylock(pthread_mutex_t *), pthread_cond_init(pthread_cond_t *, const void *);
+int pthread_cond_wait(pthread_cond_t *, pthread_mutex_t *), pthread_cond_signal(pthread_cond_t *);
+int pthread_cond_broadcast(pthread_cond_t *), pthread_cond_destroy(pthread_cond_t *);
+
+// These go on using what they are given. Their structs are not modelled.
+FILE *fmemopen(void *, size_t, const char *), *open_memstream(char **, size_t *);
+void setbuffer(FILE *, char *, size_t);
+int sigaction(int, const void *, void *), kill(pid_t, int), pause(void), pipe(int *);
+int aio_read(...), aio_write(...), lio_listio(...), thrd_create(...);

@@ -4,7 +4,7 @@ use rustc_hash::FxHashSet;
 
 use super::{Input, Loop};
 use crate::analysis::library::{self, Mode, Rest, Role};
-use crate::analysis::pointers::ObjectSet;
+use crate::analysis::pointers::{Object, ObjectSet};
 use crate::sema::ir::*;
 
 #[derive(Default)]
@@ -132,7 +132,7 @@ impl<'a, 'p> HostUse<'a, 'p> {
                         self.visit(input, Node::Stmt(&definition.body), in_loop);
                     }
                 }
-                (None, Some(summary)) => self.library_call(input, &summary, args),
+                (None, Some(summary)) => self.library_call(input, summary, args),
                 (None, None) => self.is_wild = true,
             }
         }
@@ -140,15 +140,16 @@ impl<'a, 'p> HostUse<'a, 'p> {
 
     fn library_call(&mut self, input: &Input, summary: &library::Summary, args: &[Expr]) {
         let pointers = &input.facts.pointers;
+        let ends_program = matches!(summary.role, Role::Exits | Role::Aborts | Role::MayAbort);
+        let is_plain =
+            matches!(summary.role, Role::Pure | Role::Ordinary | Role::ReadsClock | Role::Notifies);
+        let stream = summary.stream.and_then(|at| args.get(at));
         self.is_wild |= matches!(summary.rest, Rest::Listed(_))
-            || !matches!(
-                summary.role,
-                Role::Pure | Role::Ordinary | Role::ReadsClock | Role::Exits
-            )
-            || summary.role == Role::Exits
-                && input.program.all_functions().any(|(id, function)| {
-                    function.runs_unbidden || input.facts.calls.is_deferred(id)
-                });
+            || !(is_plain || ends_program && !input.facts.has_exit_handlers)
+            || stream.is_some_and(|it| pointers.targets(it).contains(Object::Unknown));
+        for table in summary.follows.iter().filter_map(|&at| args.get(at)) {
+            self.met.writes.push(pointers.contents(&pointers.targets(table)));
+        }
         let uses = summary.uses_through(args);
         for (at, arg) in args.iter().enumerate().filter(|(_, arg)| arg.ty.is_pointer()) {
             let objects = pointers.targets(arg);

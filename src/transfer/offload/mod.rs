@@ -19,15 +19,12 @@ pub use section::Section;
 
 use crate::analysis::effects::assigned_in;
 use crate::analysis::facts::Facts;
+use crate::analysis::library::{self, Role, When};
 use crate::analysis::pointers::ObjectSet;
 use crate::analysis::sites::{Arrival, Site};
 use crate::kernel::in_place::InPlace;
 use crate::sema::ir::*;
 use crate::source::{FileId, Language, SourceMap};
-
-/// System functions after which other code may use the data, or another device must be chosen.
-const NEED_THE_RUNTIME: [&str; 9] =
-    ["pthread_", "thrd_", "MPI_", "fork", "mmap", "setjmp", "_setjmp", "sig", "aio_"];
 
 pub struct Loop<'a, 'p> {
     pub site: &'a Site<'p>,
@@ -96,6 +93,17 @@ pub fn place<'a, 'p>(
     let mut scopes = input.scopes()?;
     cost::is_acceptable(&input, &mut scopes).then_some(())?;
     Some(Placement { scopes, regions, globals: globals::find(&input, editable)? })
+}
+
+/// Whether other code may use the data after a call of `function`, or another device must be chosen.
+fn needs_runtime(function: &Function) -> bool {
+    let Some(summary) = library::summary_of(function) else { return false };
+    library::is_mpi(function)
+        || !(summary.keeps.is_empty() && summary.shares.is_empty())
+        || summary.role == Role::Jumps
+        || summary.callback.as_ref().is_some_and(|it| matches!(it.when, When::Thread | When::Signal))
+        // Another process may share the memory, or have none of the device's.
+        || matches!(&*function.name, "fork" | "mmap")
 }
 
 /// Whether its directive is a line of its own, and in the unit's own file.
@@ -214,9 +222,8 @@ impl<'a, 'p> Input<'a, 'p> {
     /// Whether one thread reaches every loop, by calls that are all in sight.
     fn is_closed(&self) -> bool {
         let (program, calls) = (self.program, &self.facts.calls);
-        let is_risky = |callee: &FunctionId| {
-            let function = &program[*callee];
-            function.is_system && NEED_THE_RUNTIME.iter().any(|it| function.name.starts_with(it))
+        let is_risky = |(id, function): (FunctionId, &Function)| {
+            calls.may_interrupt(id) || !calls.callers(id).is_empty() && needs_runtime(function)
         };
         let is_tame = |(id, definition): (FunctionId, &'p Definition)| {
             let unit = &program[definition.unit];
@@ -230,7 +237,7 @@ impl<'a, 'p> Input<'a, 'p> {
                         || program[id].runs_unbidden)
                     && self.launches_plainly(&definition.body)
         };
-        !self.calls.keys().any(is_risky) && self.definitions().all(is_tame)
+        !program.all_functions().any(is_risky) && self.definitions().all(is_tame)
     }
 
     /// No launching function is called through a pointer, or from a construct on the host.
