@@ -4,20 +4,22 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::dialect::Dialect;
+use super::guards::{self, Premises};
 use super::text::{self, string_literal};
 use super::units::Units;
 use crate::kernel::ir::Ty;
 use crate::kernel::plan::{Input, Plan, Reliance, Source};
-use crate::preprocess::{Assumption, MacroState};
-use crate::sema::ir::{FloatType, Program, RecordKind, Type, UnitId};
+use crate::sema::ir::{FloatType, Number, Program, Type, UnitId};
 use crate::source::Span;
 
 pub struct Exports<'a> {
     pub program: &'a Program,
     pub units: &'a Units<'a>,
+    /// For the units that hold code of kernels.
+    pub premises: BTreeMap<UnitId, Premises>,
 }
 
-#[derive(Default, serde::Serialize)]
+#[derive(Default)]
 pub struct Ending {
     pub guards: BTreeSet<String>,
     pub accessors: BTreeSet<String>,
@@ -91,29 +93,17 @@ impl Exports<'_> {
                     format!("OMP2GPU_LINKAGE {result}{name}(void) {{ return {value}; }}");
                 endings.entry(unit).or_default().accessors.insert(definition);
             }
-            for (unit, fact) in
-                plan.relies_on.iter().flat_map(|reliance| self.facts(reliance, dialect))
-            {
-                endings
-                    .entry(unit)
-                    .or_default()
-                    .guards
-                    .insert(format!("OMP2GPU_RELIES_ON({fact});"));
+            for reliance in &plan.relies_on {
+                let (unit, guards) = self.guards(reliance, dialect);
+                guards
+                    .into_iter()
+                    .for_each(|it| _ = endings.entry(unit).or_default().guards.insert(it));
             }
         }
-        for (id, unit) in
-            self.program.all_units().filter(|(_, unit)| !unit.closing_assumptions.is_empty())
-        {
-            let undefined = |name: &crate::sema::ir::Name| {
-                guard(&Assumption { name: name.clone(), state: MacroState::Undefined })
-            };
-            endings
-                .entry(id)
-                .or_default()
-                .guards
-                .extend(unit.closing_assumptions.iter().map(undefined));
-        }
         for (id, unit) in self.program.all_units() {
+            for guard in guards::closing(unit, self.premises.get(&id)) {
+                endings.entry(id).or_default().guards.insert(guard);
+            }
             if let Some(bytes) = unit.mpi_handle_bytes {
                 let guard = format!("OMP2GPU_RELIES_ON_MPI_HANDLES({bytes});");
                 endings.entry(id).or_default().guards.insert(guard);
@@ -122,80 +112,33 @@ impl Exports<'_> {
         endings
     }
 
-    fn facts(&self, reliance: &Reliance, dialect: &Dialect) -> Vec<(UnitId, String)> {
-        match reliance {
-            Reliance::Constant(id, ..) | Reliance::ConstantType(id, _)
-                if !self.program[*id].lasts =>
-            {
-                Vec::new()
+    fn guards(&self, reliance: &Reliance, dialect: &Dialect) -> (UnitId, Vec<String>) {
+        let (constant, fact) = match reliance {
+            Reliance::Layout(id) => {
+                let record = &self.program[*id];
+                return (record.unit, guards::of_record(self.program, record));
             }
             Reliance::Constant(id, value, ty) => {
-                let value = Some(crate::kernel::number(*value, ty)).filter(|_| !matches!(value, crate::sema::ir::Number::Float(float) if !float.is_finite()));
-                let fact = |value| {
-                    (
-                        self.program[*id].unit,
-                        format!("({}) == {}", self.program[*id].name, dialect.constant(&value)),
-                    )
-                };
-                value.map(fact).into_iter().collect()
+                let (constant, is_finite) =
+                    (&self.program[*id], !matches!(value, Number::Float(it) if !it.is_finite()));
+                let value = dialect.constant(&crate::kernel::number(*value, ty));
+                (constant, is_finite.then(|| format!("({}) == {value}", constant.name)))
             }
             Reliance::ConstantType(id, ty) => {
                 let ty = match ty {
-                    Type::Int(int) => Ty::Int(*int),
-                    Type::Float(FloatType::Float) => Ty::Float,
-                    Type::Float(_) => Ty::Double,
-                    _ => return Vec::new(),
+                    Type::Int(int) => Some(Ty::Int(*int)),
+                    Type::Float(FloatType::Float) => Some(Ty::Float),
+                    _ => matches!(ty, Type::Float(_)).then_some(Ty::Double),
                 };
-                vec![(
-                    self.program[*id].unit,
-                    format!(
-                        "OMP2GPU_IS_LIKE({}, {})",
-                        self.program[*id].name,
-                        text::scalar_type(&ty)
-                    ),
-                )]
+                let constant = &self.program[*id];
+                let fact =
+                    |ty| format!("OMP2GPU_IS_LIKE({}, {})", constant.name, text::scalar_type(&ty));
+                (constant, ty.map(fact))
             }
-            Reliance::Layout(id) => {
-                let record = &self.program[*id];
-                let (Some(spelling), Some(layout)) = (&record.spelling, record.layout) else {
-                    return Vec::new();
-                };
-                let offsets = record
-                    .fields
-                    .iter()
-                    .filter(|field| field.offset > 0 && record.kind == RecordKind::Struct);
-                let offsets = offsets.filter_map(|field| {
-                    Some(format!(
-                        "__builtin_offsetof({spelling}, {}) == {}",
-                        field.name.as_ref()?,
-                        field.offset
-                    ))
-                });
-                offsets
-                    .chain([format!("sizeof({spelling}) == {}", layout.size)])
-                    .map(|fact| (record.unit, fact))
-                    .collect()
-            }
-        }
+        };
+        (
+            constant.unit,
+            fact.iter().filter(|_| constant.lasts).map(|it| guards::relies_on(it)).collect(),
+        )
     }
-}
-
-/// Preprocessor lines that stop a build in which an outside macro has changed.
-pub fn guard(Assumption { name, state }: &Assumption) -> String {
-    let (broken, how) = match state {
-        MacroState::Undefined => (format!("defined({name})"), format!("without {name}")),
-        MacroState::Defined => (format!("!defined({name})"), format!("with {name}")),
-        MacroState::Equals(value) => {
-            (format!("!defined({name}) || {name} + 0 != {value}"), format!("with {name}={value}"))
-        }
-        MacroState::Spelled(text) => {
-            return format!(
-                "OMP2GPU_RELIES_ON(OMP2GPU_IS_SPELLED({name}, {}));",
-                string_literal(text.as_bytes())
-            );
-        }
-    };
-    format!(
-        "#if {broken}\n#error \"this file was converted {how}; run omp2gpu convert again\"\n#endif"
-    )
 }

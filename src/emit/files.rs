@@ -7,9 +7,9 @@ use serde::Serialize;
 use serde_json::json;
 
 use super::dialect::Dialect;
-use super::exports::{self, Ending, Exports};
+use super::exports::{Ending, Exports};
 use super::text::{self, in_comment};
-use super::{launcher, verified};
+use super::{guards, launcher, verified};
 use crate::emit::{GeneratedFile, Role};
 use crate::kernel::ir::{Feature, FunctionKind, Module, Rounding, Ty};
 use crate::kernel::plan::Plan;
@@ -63,14 +63,15 @@ impl Files<'_> {
             );
             json!({"name": entry.plan.name, "alias": entry.alias, "prototype": prototype, "verified": verified::definition(entry.plan, entry.is_instance)})
         };
-        let assumptions =
-            self.exports.program[self.unit].assumptions.iter().map(exports::guard).collect_vec();
-        let values = json!({"needs_runtime": needs_runtime, "assumptions": assumptions, "launchers": entries.iter().map(launcher).collect_vec()});
+        let unit = &self.exports.program[self.unit];
+        let assumptions = guards::opening(unit, self.exports.premises.get(&self.unit));
+        let values = json!({"needs_runtime": needs_runtime, "assumptions": assumptions, "has_assertions": guards::has_assertions(unit), "launchers": entries.iter().map(launcher).collect_vec()});
         self.render("gpu.h", "gpu.h", Role::Header, &values)
     }
 
-    pub fn end_header(&self, ending: &Ending) -> Rendered {
-        self.render("gpu_end.h", "gpu_end.h", Role::Header, ending)
+    pub fn end_header(&self, ending: &Ending, needs_runtime: bool) -> Rendered {
+        let values = json!({"needs_runtime": needs_runtime, "guards": ending.guards, "accessors": ending.accessors});
+        self.render("gpu_end.h", "gpu_end.h", Role::Header, &values)
     }
 
     pub fn launchers(&self, entries: &[Entry], module: &Module) -> Rendered {

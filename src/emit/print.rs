@@ -123,6 +123,10 @@ impl Dialect {
                     .trim_end()
                     .into()
             }
+            // In OpenCL C a plain `char` has a sign everywhere.
+            _ if self.is_embedded && *ty == Ty::CHAR => {
+                format!("{qualifiers}char {inner}").trim_end().into()
+            }
             _ => format!("{qualifiers}{} {inner}", text::scalar_type(ty)).trim_end().into(),
         }
     }

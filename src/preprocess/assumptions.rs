@@ -3,108 +3,131 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
+use itertools::Itertools;
+use rustc_hash::FxHashSet;
 
+use super::definition::Author;
 use super::driver::Preprocessor;
-use super::lexer::{Lexeme, spell};
-use super::reliance::Fact;
+use super::lexer::{lex, spell};
+use super::reliance::{Fact, Reliance};
 use super::symbol::Symbol;
-use super::{Assumption, MacroState, TokenKind, system};
-use crate::diagnostic::Diagnostic;
-use crate::diagnostic::codes::preprocess as codes;
-use crate::source::Span;
+use super::{Assumption, MacroState};
 
 /// What is known of the macros that come from outside the user's files.
 #[derive(Default)]
 pub struct Outside {
-    /// The macros that flags define, and the state that pins each one's body.
-    flags: BTreeMap<Symbol, MacroState>,
-    /// Names found undefined after a header that may really define them, and where first.
-    doubtful: FxHashMap<Symbol, Doubt>,
-}
-
-#[derive(Clone, Copy)]
-struct Doubt {
-    test: Span,
-    follows_missing_header: bool,
-}
-
-impl Outside {
-    pub fn note_flag(&mut self, name: Symbol, is_defined: bool) {
-        if is_defined {
-            self.flags.insert(name, MacroState::Defined);
-        } else {
-            self.flags.remove(&name);
-        }
-    }
+    /// The macros that flags define, and the assumption that pins each one's body.
+    flags: BTreeMap<Symbol, Option<Assumption>>,
+    /// Names found undefined after a header that may define them on another machine.
+    doubtful: FxHashSet<Symbol>,
 }
 
 impl Preprocessor<'_> {
-    /// Runs when all flags are read, which is where the converted file's guards stand.
-    pub fn record_flag_bodies(&mut self) {
-        for name in self.outside.flags.keys().copied().collect::<Vec<_>>() {
-            let call = [Lexeme::new(name, TokenKind::Identifier)];
-            let is_object = self.macros.definition(name).is_some_and(|it| it.parameters.is_none());
-            if let (true, (Ok(body), _)) = (is_object, self.probe(|this| this.expand_list(&call))) {
-                let text = String::from_utf8_lossy(&spell(&body, &self.symbols)).into_owned();
-                let number = text.parse::<i64>().ok().filter(|number| number.to_string() == text);
-                let state = number.map_or(MacroState::Spelled(text.into()), MacroState::Equals);
-                self.outside.flags.insert(name, state);
-            }
+    /// Runs when all flags and forced files are read, which is where the converted file's guards
+    /// stand. Whatever these have defined counts as a flag from here on.
+    pub fn record_flags(&mut self) {
+        let names = self.macros.make_flags();
+        self.reliance = Reliance::default();
+        self.constants.forget_bases();
+        self.outside.doubtful.clear();
+        for name in names {
+            let body = self.expansion_of(name);
+            self.outside.flags.insert(name, body);
+            self.unit.flag_macros.push(self.symbols.name(name).into());
         }
     }
 
-    /// The built-in headers lack some of the system's macros, and include less than the real ones.
-    pub fn note_test_of_undefined(&mut self, name: Symbol) {
-        let follows_missing_header = !self.unit.missing_headers.is_empty();
-        let may_be_system = !self.unit.system_headers.is_empty()
-            && (system::defines(name) || system_would_name(self.symbols.text(name)));
-        if self.frame.file().is_some() && (follows_missing_header || may_be_system) {
-            let doubt = Doubt { test: self.place, follows_missing_header };
-            let known = self.outside.doubtful.entry(name).or_insert(doubt);
-            if follows_missing_header && !known.follows_missing_header {
-                *known = doubt;
+    /// The assumption that a macro expands as it does now.
+    fn expansion_of(&mut self, name: Symbol) -> Option<Assumption> {
+        let definition = self.macros.definition(name)?;
+        let call = match &definition.parameters {
+            Some(names) => {
+                let arguments = (1..=names.len()).map(|number| format!("argument{number}"));
+                format!("{}({})", self.symbols.name(name), arguments.format(", "))
             }
+            None => self.symbols.name(name).into_owned(),
+        };
+        let words = lex(call.as_bytes(), self.unit.language, &mut self.symbols).lexemes;
+        self.expander.call_work = 0;
+        let (body, probe) = self.probe(|this| this.expand_list(&words));
+        // The system's macros may be spelled otherwise where the output is built.
+        let body = body.ok().filter(|_| !probe.is_ambient && !probe.is_positional)?;
+        let text = String::from_utf8_lossy(&spell(&body, &self.symbols)).into_owned();
+        let number = text.parse::<i64>().ok().filter(|number| number.to_string() == text);
+        let state = match number {
+            Some(number) if words.len() == 1 => MacroState::Equals(number),
+            _ if text.contains("_Pragma") => return None,
+            _ => MacroState::Spelled(text.into()),
+        };
+        Some(Assumption { name: call.into(), state })
+    }
+
+    /// Whether a header has been included that is not the user's, and so may differ elsewhere.
+    pub fn follows_foreign_header(&self) -> bool {
+        !self.unit.system_headers.is_empty() || self.follows_library_header()
+    }
+
+    fn follows_library_header(&self) -> bool {
+        !self.unit.missing_headers.is_empty() || !self.unit.library_headers.is_empty()
+    }
+
+    pub fn note_test_of_undefined(&mut self, name: Symbol) {
+        let may_be_standard =
+            self.follows_foreign_header() && system_would_name(self.symbols.text(name));
+        if self.frame.is_users() && (self.follows_library_header() || may_be_standard) {
+            self.outside.doubtful.insert(name);
         }
     }
 
     pub fn finish_assumptions(&mut self) {
-        let mut states = BTreeMap::<Arc<str>, (Symbol, MacroState)>::new();
+        let mut assumed = BTreeMap::<Arc<str>, (Symbol, Assumption)>::new();
+        let mut outcomes = Vec::new();
         // The fact of a body comes after that of its definedness, and so replaces it.
         for fact in self.reliance.relied_facts() {
-            let (Fact::Definedness(name) | Fact::Body(name)) = fact;
-            let state = match (fact, self.outside.flags.get(&name)) {
-                (_, None) => MacroState::Undefined,
-                (Fact::Definedness(_), Some(_)) => MacroState::Defined,
-                (Fact::Body(_), Some(state)) => state.clone(),
+            let (symbol, needs_body) = match fact {
+                Fact::Definedness(symbol) => (symbol, false),
+                Fact::Body(symbol) => (symbol, true),
+                Fact::Outcome(index) => {
+                    outcomes.push(index);
+                    continue;
+                }
             };
-            states.insert(self.symbols.name(name).into(), (name, state));
+            let name: Arc<str> = self.symbols.name(symbol).into();
+            let assumption = match self.outside.flags.get(&symbol) {
+                None => Assumption { name: name.clone(), state: MacroState::Undefined },
+                Some(Some(body)) if needs_body => body.clone(),
+                Some(_) => Assumption { name: name.clone(), state: MacroState::Defined },
+            };
+            assumed.insert(name, (symbol, assumption));
         }
-        for (name, (symbol, state)) in states {
-            if state == MacroState::Undefined {
-                self.settle_doubt(symbol, &name);
+        for (symbol, assumption) in assumed.into_values() {
+            if assumption.state == MacroState::Undefined && self.outside.doubtful.contains(&symbol)
+            {
+                self.settle_doubt(symbol, &assumption);
             }
-            self.unit.assumptions.push(Assumption { name, state });
+            self.unit.assumptions.push(assumption);
         }
+        outcomes.into_iter().for_each(|index| self.assume_outcome(index));
     }
 
-    /// A guard at the end catches a header's definition, unless the unit defines the name itself.
-    fn settle_doubt(&mut self, symbol: Symbol, name: &Arc<str>) {
-        let Some(&doubt) = self.outside.doubtful.get(&symbol) else { return };
-        if !self.macros.get(symbol).is_some_and(|entry| entry.is_set) {
-            self.unit.closing_assumptions.push(Arc::clone(name));
-        } else if doubt.follows_missing_header {
-            let message = format!("`{name}` is taken to be undefined, but a header is missing");
-            self.report(Diagnostic::warning(&codes::UNSURE_CONDITION, doubt.test, message));
-        }
+    /// A guard at the end catches a header's definition: the name is still undefined there, or
+    /// stands for what the unit itself has made of it.
+    fn settle_doubt(&mut self, symbol: Symbol, undefined: &Assumption) {
+        let closing = match self.macros.definition(symbol).map(|definition| definition.author) {
+            None => Some(undefined.clone()),
+            Some(Author::User) => self.expansion_of(symbol),
+            Some(Author::Compiler | Author::Standard | Author::Model | Author::Library) => None,
+        };
+        self.unit.closing_assumptions.extend(closing);
     }
 }
 
-/// Whether a name has the form of one that system headers define.
+/// Whether a name has the form of one that standard headers define.
 fn system_would_name(name: &[u8]) -> bool {
-    const PREFIXES: [&str; 14] = [
-        "_", "CLOCK_", "CPU_", "FE_", "FP_", "MADV_", "MAP_", "MPI_", "O_", "OMPI_", "PTHREAD_",
-        "RUSAGE_", "SIG", "SYS_",
+    const PREFIXES: [&str; 23] = [
+        "_", "CLOCK_", "CPU_", "DBL_", "FE_", "FLT_", "FP_", "HUGE", "M_", "MADV_", "MAP_", "MPI",
+        "O_", "OMPI_", "OPEN_MPI", "PATH_", "PTHREAD_", "RLIMIT_", "RUSAGE_", "SIG", "SYS_",
+        "INFINITY", "NAN",
     ];
     PREFIXES.iter().any(|prefix| name.starts_with(prefix.as_bytes()))
 }

@@ -6,8 +6,9 @@ use super::TokenKind;
 use super::condition::evaluate;
 use super::directives::{Directive, Test};
 use super::driver::{Preprocessor, Step};
-use super::lexer::Lexeme;
+use super::lexer::{Lexeme, spell};
 use super::limits::MAX_CONDITIONAL_DEPTH;
+use super::outcomes::is_advising_pragma;
 use super::reliance::Basis;
 use super::symbol::Symbol;
 use crate::diagnostic::Diagnostic;
@@ -22,6 +23,7 @@ pub struct Conditional {
     was_taken: bool,
     had_else: bool,
     code_passed_before: usize,
+    effects_passed_before: usize,
 }
 
 impl Preprocessor<'_> {
@@ -35,6 +37,7 @@ impl Preprocessor<'_> {
             was_taken: false,
             had_else: false,
             code_passed_before: self.code_passed,
+            effects_passed_before: self.effects_passed,
         });
         if self.try_branch(test, operands)? { Ok(()) } else { self.skip_branches() }
     }
@@ -44,11 +47,18 @@ impl Preprocessor<'_> {
         self.skip_branches()
     }
 
-    /// Code relies on the tests of a conditional that holds any; definitions alone do not.
+    /// Code relies on the tests of a conditional that holds any; definitions alone do not. Another
+    /// compiler may choose other hints and other system headers, and a library may choose freely:
+    /// what the unit takes from those is asserted by itself.
     pub fn close_conditional(&mut self) -> Step {
-        let &mut Conditional { basis, code_passed_before, .. } = self.innermost()?;
-        if self.code_passed > code_passed_before {
+        let &mut Conditional { basis, code_passed_before, effects_passed_before, .. } =
+            self.innermost()?;
+        if self.frame.is_library() {
+            (self.code_passed, self.effects_passed) = (code_passed_before, effects_passed_before);
+        } else if self.effects_passed > effects_passed_before {
             self.reliance.rely(basis);
+        } else if self.code_passed > code_passed_before {
+            self.reliance.rely_on_flags(basis);
         }
         self.conditionals.pop();
         Ok(())
@@ -81,15 +91,26 @@ impl Preprocessor<'_> {
             _ => Ok(this.test_defined(this.macro_name(operands)?) == (test == Test::Defined)),
         });
         let (holds, so_far) = (holds?, self.innermost()?.basis);
-        let basis = self.reliance.union(so_far, probe.basis);
+        let mut basis = self.reliance.union(so_far, probe.basis);
+        if probe.is_ambient && self.frame.is_users() {
+            let outcome = self.outcome(test, operands, holds);
+            basis = self.reliance.union(basis, outcome);
+        }
         let conditional = self.innermost()?;
         (conditional.basis, conditional.was_taken) = (basis, holds);
         Ok(holds)
     }
 
     fn test_defined(&mut self, name: Symbol) -> bool {
-        let basis = self.macros.basis_of_definedness(name, &mut self.reliance);
+        let basis = if self.is_ambient(name) || self.symbols.text(name) == b"__cplusplus" {
+            self.macros.get(name).map(|entry| entry.basis).unwrap_or_default()
+        } else {
+            self.macros.basis_of_definedness(name, &mut self.reliance)
+        };
         self.depend_on(name, basis);
+        if self.is_ambient(name) {
+            self.note_ambient_test();
+        }
         let is_defined = self.macros.is_defined(name);
         if !is_defined {
             self.note_test_of_undefined(name);
@@ -97,7 +118,7 @@ impl Preprocessor<'_> {
         is_defined
     }
 
-    fn test_expression(&mut self, operands: &[Lexeme]) -> Step<bool> {
+    pub fn test_expression(&mut self, operands: &[Lexeme]) -> Step<bool> {
         let terms = self.read_alone(operands, |this| {
             let mut terms = Vec::new();
             while let Some(lexeme) = this.next_expanded()? {
@@ -114,12 +135,15 @@ impl Preprocessor<'_> {
     }
 
     /// What a name that is left after expansion stands for in a condition.
-    fn value_of_name(&mut self, name: Lexeme) -> Step<Lexeme> {
+    pub fn value_of_name(&mut self, name: Lexeme) -> Step<Lexeme> {
         let is_cxx = self.unit.language == Language::Cxx;
         let keyword = CXX_WORDS.iter().find(|(word, _)| *word == self.symbols.text(name.symbol));
         let text: &[u8] = match keyword {
             Some((_, meaning)) if is_cxx => meaning,
-            _ if name.symbol == Symbol::DEFINED => [b"0", b"1"][usize::from(self.read_defined()?)],
+            _ if name.symbol == Symbol::DEFINED => {
+                let tested = self.read_defined_name()?;
+                [b"0", b"1"][usize::from(self.test_defined(tested))]
+            }
             _ => {
                 self.test_defined(name.symbol);
                 b"0"
@@ -128,7 +152,7 @@ impl Preprocessor<'_> {
         Ok(Lexeme::new(self.symbols.intern(text), TokenKind::Other))
     }
 
-    fn read_defined(&mut self) -> Step<bool> {
+    pub fn read_defined_name(&mut self) -> Step<Symbol> {
         let mut operand = self.next_unexpanded()?;
         if operand.is_some_and(|open| open.symbol == Symbol::OPEN) {
             operand = self.next_unexpanded()?;
@@ -136,7 +160,7 @@ impl Preprocessor<'_> {
                 return self.fail(&codes::BAD_CONDITION, "`defined(` has no `)`");
             }
         }
-        Ok(self.test_defined(self.macro_name(operand.as_slice())?))
+        self.macro_name(operand.as_slice())
     }
 
     /// Skips to the next active branch of the innermost conditional, or past its end.
@@ -148,7 +172,7 @@ impl Preprocessor<'_> {
             let line = lexed.line(self.frame.next);
             self.frame.next += line.len();
             if !line[0].starts_directive() {
-                self.code_passed += 1;
+                self.pass_code();
                 continue;
             }
             self.place = self.span(&line[0], &line[line.len() - 1]);
@@ -177,17 +201,38 @@ impl Preprocessor<'_> {
             (Directive::Define | Directive::Undef, [name, rest @ ..]) if name.is_identifier() => {
                 let is_code = directive == Directive::Define && !self.defines_constant(rest);
                 self.macros.skip(name.symbol, basis, is_code, &mut self.reliance);
+                if !basis.is_empty() && directive == Directive::Define && !self.defines_hint(rest) {
+                    self.macros.entry(name.symbol).is_substantial = true;
+                }
             }
+            _ if self.frame.is_library() => {}
             (Directive::Pragma, [first, ..]) if self.symbols.text(first.symbol) == b"omp" => {
-                self.code_passed += 1;
+                self.pass_code();
                 let message = "this pragma is not compiled with the present flags";
                 let note = Diagnostic::note(&codes::INACTIVE_PRAGMA, self.place, message);
                 self.report(note.with_related(opening, "switched off by this conditional"));
             }
             (Directive::Elif(_) | Directive::Else | Directive::Error | Directive::Idle, _) => {}
-            _ => self.code_passed += 1,
+            (Directive::Pragma, _) => self.pass_pragma(operands),
+            (Directive::Include, _) if self.names_foreign_header(operands) => self.code_passed += 1,
+            _ => self.pass_code(),
         }
         Ok(())
+    }
+
+    pub fn pass_code(&mut self) {
+        if !self.frame.is_library() {
+            self.code_passed += 1;
+            self.effects_passed += 1;
+        }
+    }
+
+    pub fn pass_pragma(&mut self, words: &[Lexeme]) {
+        if is_advising_pragma(&String::from_utf8_lossy(&spell(words, &self.symbols))) {
+            self.code_passed += 1;
+        } else {
+            self.pass_code();
+        }
     }
 }
 

@@ -13,7 +13,7 @@ use std::rc::Rc;
 use rustc_hash::FxHashMap;
 
 use super::condition::precedence;
-use super::definition::{Definition, closing_parenthesis};
+use super::definition::{Author, Definition, closing_parenthesis};
 use super::driver::{Preprocessor, Step};
 use super::expand::Purpose;
 use super::lexer::Lexeme;
@@ -64,6 +64,14 @@ enum Shape {
     Operand,
     /// It has an infix operator outside all parentheses.
     Open,
+}
+
+impl Constants {
+    /// For when the facts are dropped that the bases are made of.
+    pub fn forget_bases(&mut self) {
+        self.found.iter_mut().for_each(|constant| constant.basis = Basis::default());
+        self.numbers.clear();
+    }
 }
 
 impl Preprocessor<'_> {
@@ -202,7 +210,7 @@ impl Preprocessor<'_> {
             self.unit.constants.push(ConstantMacro {
                 name: self.symbols.name(constant.name).into(),
                 definition: constant.definition.span,
-                is_system: constant.definition.is_system,
+                is_system: !matches!(constant.definition.author, Author::User | Author::Library),
                 tunable: !self.reliance.is_pinned(constant.basis),
                 lasts,
             });

@@ -14,7 +14,27 @@ pub struct Definition {
     /// Set if the preprocessor itself works out the value.
     pub dynamic: Option<Dynamic>,
     pub span: Option<Span>,
-    pub is_system: bool,
+    pub author: Author,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Author {
+    /// In a file or by a flag.
+    #[default]
+    User,
+    Compiler,
+    /// A header that the compiler has read.
+    Standard,
+    /// It stands in for one of the compiler's or of such a header.
+    Model,
+    Library,
+}
+
+impl Author {
+    /// Whether the machine on which the program is built has a say in it.
+    pub fn is_ambient(self) -> bool {
+        self != Author::User
+    }
 }
 
 #[derive(Debug)]
@@ -45,11 +65,17 @@ pub enum Dynamic {
     IncludeLevel,
     HasInclude,
     HasIncludeNext,
-    HasAttribute,
-    HasBuiltin,
+    /// One that the compiler answers, such as `__has_builtin`.
+    Query,
 }
 
-pub const DYNAMIC_MACROS: [(&str, Dynamic); 12] = [
+impl Dynamic {
+    pub fn is_query(self) -> bool {
+        matches!(self, Dynamic::HasInclude | Dynamic::HasIncludeNext | Dynamic::Query)
+    }
+}
+
+pub const DYNAMIC_MACROS: [(&str, Dynamic); 8] = [
     ("__LINE__", Dynamic::Line),
     ("__FILE__", Dynamic::File),
     ("__FILE_NAME__", Dynamic::FileName),
@@ -58,10 +84,6 @@ pub const DYNAMIC_MACROS: [(&str, Dynamic); 12] = [
     ("__INCLUDE_LEVEL__", Dynamic::IncludeLevel),
     ("__has_include", Dynamic::HasInclude),
     ("__has_include_next", Dynamic::HasIncludeNext),
-    ("__has_attribute", Dynamic::HasAttribute),
-    ("__has_c_attribute", Dynamic::HasAttribute),
-    ("__has_cpp_attribute", Dynamic::HasAttribute),
-    ("__has_builtin", Dynamic::HasBuiltin),
 ];
 
 type Parsed<T> = Result<T, &'static str>;

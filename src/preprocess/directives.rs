@@ -5,7 +5,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use super::TokenKind;
-use super::definition::Definition;
+use super::definition::{Author, Definition};
 use super::driver::{Preprocessor, Step};
 use super::expand::Purpose;
 use super::include::{Provider, path_of};
@@ -96,7 +96,10 @@ impl Preprocessor<'_> {
             Directive::Include | Directive::IncludeNext | Directive::Import => {
                 self.include(directive, operands)
             }
-            Directive::Pragma => self.pragma(operands, self.unit.tokens.len()),
+            Directive::Pragma => {
+                self.pass_pragma(operands);
+                self.pragma(operands, self.unit.tokens.len())
+            }
             Directive::Line => self.renumber(operands),
             Directive::Error => {
                 let text = spell(line, &self.symbols);
@@ -115,19 +118,19 @@ impl Preprocessor<'_> {
         let name = self.macro_name(operands)?;
         let definition = Definition::parse(&operands[1..]).or_else(|why| self.malformed(why))?;
         let span = self.frame.file().map(|_| self.place);
-        let is_system = matches!(self.frame.provider, Provider::System);
-        self.set_macro(name, Some(Rc::new(Definition { span, is_system, ..definition })));
+        let author = match self.frame.provider {
+            Provider::System => Author::Model,
+            _ if self.frame.is_library() => Author::Library,
+            Provider::File { .. } | Provider::Flag => Author::User,
+        };
+        self.set_macro(name, Some(Rc::new(Definition { span, author, ..definition })));
+        self.macros.entry(name).is_substantial |= !self.defines_hint(&operands[1..]);
         Ok(())
     }
 
     pub fn set_macro(&mut self, name: Symbol, definition: Option<Rc<Definition>>) {
         let basis = self.conditionals.last().map_or(Basis::default(), |inner| inner.basis);
-        let is_defined = definition.is_some();
         self.macros.set(name, definition, basis);
-        if matches!(self.frame.provider, Provider::Flag) {
-            self.macros.entry(name).is_set = false;
-            self.outside.note_flag(name, is_defined);
-        }
     }
 
     pub fn macro_name(&self, operands: &[Lexeme]) -> Step<Symbol> {

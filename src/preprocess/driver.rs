@@ -2,28 +2,33 @@
 
 use std::rc::Rc;
 
+use super::ambient::Ambient;
 use super::assumptions::Outside;
 use super::conditional::Conditional;
 use super::constants::Constants;
-use super::definition::{DYNAMIC_MACROS, Definition};
-use super::expand::Expander;
+use super::definition::{Author, DYNAMIC_MACROS, Definition, Dynamic};
+use super::expand::{Expander, Probe, Purpose};
 use super::include::{Frame, Includes, Provider};
 use super::lexer::{Lexeme, lex};
 use super::limits::{MAX_DIAGNOSTICS, MAX_TOKENS};
 use super::macros::Macros;
+use super::outcomes::Outcome;
 use super::reliance::{Basis, Reliance};
+use super::search::Chain;
 use super::symbol::{Symbol, Symbols};
 use super::{Flags, Loader, MacroFlag, Token, Unit, system};
 use crate::diagnostic::codes::preprocess as codes;
 use crate::diagnostic::{Code, Diagnostic, Severity};
 use crate::source::{FileId, Language, SourceMap, Span};
-use crate::toolchain::Compiler;
+use crate::toolchain::{Compiler, QUERIES};
 
 /// An `Err` ends the unit.
 pub type Step<T = ()> = Result<T, Box<Diagnostic>>;
 
 pub struct Preprocessor<'a> {
     pub flags: &'a Flags,
+    pub compiler: &'a Compiler,
+    pub chain: Chain,
     pub sources: &'a SourceMap,
     pub loader: &'a dyn Loader,
     pub unit: Unit,
@@ -38,10 +43,16 @@ pub struct Preprocessor<'a> {
     pub constants: Constants,
     pub reliance: Reliance,
     pub outside: Outside,
+    pub ambient: Ambient,
+    pub outcomes: Vec<Outcome>,
+    /// A file of `-include` or `-imacros` is being read, or one that it includes.
+    pub is_in_forced_file: bool,
     /// The directive or outermost macro name being worked on.
     pub place: Span,
     /// Grows whenever code, a pragma or an `#include` is passed, active or not.
     pub code_passed: usize,
+    /// The same, without the hints to the compiler and the includes of headers that are not the user's.
+    pub effects_passed: usize,
 }
 
 impl<'a> Preprocessor<'a> {
@@ -55,6 +66,8 @@ impl<'a> Preprocessor<'a> {
     ) -> Self {
         Preprocessor {
             flags,
+            compiler,
+            chain: Chain::new(flags, compiler),
             sources,
             loader,
             unit: Unit::empty(file, language, compiler.semantics.clone()),
@@ -68,8 +81,12 @@ impl<'a> Preprocessor<'a> {
             constants: Constants::default(),
             reliance: Reliance::default(),
             outside: Outside::default(),
+            ambient: Ambient::default(),
+            outcomes: Vec::new(),
+            is_in_forced_file: false,
             place: Span { file, start: 0, end: 0 },
             code_passed: 0,
+            effects_passed: 0,
         }
     }
 
@@ -90,29 +107,47 @@ impl<'a> Preprocessor<'a> {
     }
 
     fn read_unit(&mut self) -> Step {
-        for (name, dynamic) in DYNAMIC_MACROS {
-            let definition = Definition { dynamic: Some(dynamic), ..Definition::default() };
+        let queries = QUERIES.into_iter().filter(|name| self.compiler.has_query(name));
+        let queries = queries.map(|name| (name, Dynamic::Query)).collect::<Vec<_>>();
+        for (name, dynamic) in DYNAMIC_MACROS.into_iter().chain(queries) {
+            let author = if dynamic.is_query() { Author::Compiler } else { Author::User };
+            let definition = Definition { dynamic: Some(dynamic), author, ..Definition::default() };
             let name = self.symbols.intern(name.as_bytes());
             self.macros.set(name, Some(Rc::new(definition)), Basis::default());
         }
-        let standard = match self.unit.language {
-            Language::C => "#undef __cplusplus",
-            Language::Cxx => "#define __cplusplus 201703L",
-        };
-        self.read_line(standard, Provider::System)?;
+        self.adopt_predefined();
         self.frame = Frame::new(system::predefined(), Provider::System, 0);
         self.read_text()?;
         for flag in &self.flags.macros {
-            self.read_line(&directive_for(flag), Provider::Flag)?;
+            self.read_flag(&directive_for(flag))?;
         }
-        self.record_flag_bodies();
-        self.frame = self.open_file(self.unit.file, None)?;
+        self.read_forced_files()?;
+        self.record_flags();
+        self.frame = self.open_file(self.unit.file, None, false)?;
         self.read_text()
     }
 
-    fn read_line(&mut self, line: &str, provider: Provider) -> Step {
+    fn read_forced_files(&mut self) -> Step {
+        let flags = self.flags;
+        self.is_in_forced_file = true;
+        for path in &flags.macro_files {
+            self.read_flag(&format!("#include \"{}\"", path.display()))?;
+        }
+        self.unit.tokens.clear();
+        self.unit.pragmas.clear();
+        self.unit.constant_uses.clear();
+        for path in &flags.forced_includes {
+            self.read_flag(&format!("#include \"{}\"", path.display()))?;
+        }
+        self.is_in_forced_file = false;
+        Ok(())
+    }
+
+    fn read_flag(&mut self, line: &str) -> Step {
         let lexed = lex(line.as_bytes(), self.unit.language, &mut self.symbols);
-        self.frame = Frame::new(lexed.into(), provider, 0);
+        self.adopt_new_names();
+        self.place = Span { file: self.unit.file, start: 0, end: 0 };
+        self.frame = Frame::new(lexed.into(), Provider::Flag, 0);
         self.read_text()
     }
 
@@ -120,12 +155,19 @@ impl<'a> Preprocessor<'a> {
     fn read_text(&mut self) -> Step {
         loop {
             while let Some(lexeme) = self.next_in_frame()? {
-                self.code_passed += 1;
+                self.pass_code();
                 self.place = self.span(&lexeme, &lexeme);
+                let first = self.unit.tokens.len();
                 if lexeme.symbol == Symbol::PRAGMA || self.macros.get(lexeme.symbol).is_some() {
                     self.expand_site(lexeme)?;
                 } else {
                     self.unit.tokens.push(lexeme.token(self.place, &mut self.symbols));
+                }
+                // Forced files come before the declarations that edits would need.
+                if self.frame.is_library() || self.is_in_forced_file {
+                    for token in &mut self.unit.tokens[first..] {
+                        (token.opens_site, token.closes_site) = (false, false);
+                    }
                 }
                 if self.unit.tokens.len() > MAX_TOKENS {
                     return self.past_limit("tokens in a unit", MAX_TOKENS);
@@ -156,6 +198,8 @@ impl<'a> Preprocessor<'a> {
         let (first_token, first_pragma) = (self.unit.tokens.len(), self.unit.pragmas.len());
         let (mut made, mut next) = (Vec::new(), Some(first));
         self.expander.call_work = 0;
+        self.expander.purpose =
+            if self.frame.is_library() { Purpose::Probe(Probe::default()) } else { Purpose::Code };
         while let Some(lexeme) = next {
             match self.expand(lexeme)? {
                 Some(kept) if kept.symbol == Symbol::PRAGMA => {

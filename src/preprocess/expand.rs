@@ -9,14 +9,14 @@ use std::mem;
 use std::path::Path;
 use std::rc::Rc;
 
+use super::TokenKind;
 use super::definition::{Definition, Dynamic};
 use super::driver::{Preprocessor, Step};
-use super::lexer::Lexeme;
+use super::lexer::{Lexeme, spell};
 use super::limits::{MAX_CALL_WORK, MAX_MACRO_DEPTH, MAX_UNIT_WORK};
 use super::reliance::Basis;
 use super::substitute::{Call, quote};
 use super::symbol::Symbol;
-use super::{TokenKind, system};
 use crate::diagnostic::codes::preprocess as codes;
 
 #[derive(Default)]
@@ -25,6 +25,8 @@ pub struct Expander {
     /// A macro that followed a gap was replaced, so the next lexeme follows that gap.
     owes_space: bool,
     pub purpose: Purpose,
+    /// A test is being restated, so the macros of the compiler and the system stay as they are.
+    pub keeps_ambient: bool,
     pub call_work: usize,
     unit_work: usize,
     counter: u32,
@@ -53,20 +55,37 @@ pub struct Probe {
     pub basis: Basis,
     /// The latest change to any macro that was consulted.
     pub changed_at: u32,
+    /// One of them is the compiler's or the system's.
+    pub is_ambient: bool,
+    /// One of them depends on where it stands, as `__LINE__` does.
+    pub is_positional: bool,
 }
 
 impl Preprocessor<'_> {
     /// Pushes the replacement if the lexeme calls a macro; else hands the lexeme back.
     pub fn expand(&mut self, name: Lexeme) -> Step<Option<Lexeme>> {
+        self.adopt_new_names();
         let Some(entry) = self.macros.get(name.symbol) else { return Ok(Some(name)) };
         let Some(definition) = entry.definition.clone().filter(|_| !name.painted) else {
             self.depend_on(name.symbol, entry.basis);
             return Ok(Some(name));
         };
+        let is_hint = !entry.is_substantial && matches!(self.expander.purpose, Purpose::Code);
+        let is_ambient = self.is_ambient(name.symbol);
+        if is_ambient && self.expander.keeps_ambient {
+            return Ok(Some(name));
+        }
+        if let Purpose::Probe(probe) = &mut self.expander.purpose {
+            probe.is_ambient |= is_ambient;
+            probe.is_positional |= definition.dynamic.is_some();
+        }
         if let Some(dynamic) = definition.dynamic {
             return self.dynamic_value(dynamic, name).map(Some);
         }
-        let basis = self.macros.basis_of_body(name.symbol, &mut self.reliance);
+        let mut basis = self.macros.basis_of_body(name.symbol, &mut self.reliance);
+        if is_hint {
+            self.reliance.rely_on_flags(mem::take(&mut basis));
+        }
         let call = if definition.parameters.is_none() {
             Call::new(name, self.begin_expansion(name, &definition, basis), Vec::new())
         } else {
@@ -80,6 +99,12 @@ impl Preprocessor<'_> {
         self.push_context(replacement, Some(name.symbol))?;
         self.expander.owes_space = name.after_space;
         Ok(None)
+    }
+
+    pub fn note_ambient_test(&mut self) {
+        if let Purpose::Probe(probe) = &mut self.expander.purpose {
+            probe.is_ambient = true;
+        }
     }
 
     pub fn depend_on(&mut self, name: Symbol, basis: Basis) {
@@ -292,11 +317,15 @@ impl Preprocessor<'_> {
     /// The value of `__has_include(...)` or one of its kin.
     fn answer_query(&mut self, query: Dynamic, name: Lexeme) -> Step<i64> {
         let operand = self.read_operand(name)?;
-        let last = operand.last().map_or(&b""[..], |word| self.symbols.text(word.symbol));
-        Ok(match query {
-            Dynamic::HasAttribute => system::attribute_version(last),
-            Dynamic::HasBuiltin => system::has_builtin(last).into(),
-            _ => self.has_include(&operand, query == Dynamic::HasIncludeNext)?.into(),
-        })
+        if query != Dynamic::Query {
+            return Ok(self.has_include(&operand, query == Dynamic::HasIncludeNext)?.into());
+        }
+        let operand = self.expand_list(&operand)?;
+        let operand = String::from_utf8_lossy(&spell(&operand, &self.symbols)).into_owned();
+        let query = format!("{}({operand})", self.symbols.name(name.symbol));
+        match self.compiler.answer(&query) {
+            Some(value) => Ok(value),
+            None => self.fail(&codes::BAD_CONDITION, format!("the compiler rejects `{query}`")),
+        }
     }
 }

@@ -2,7 +2,7 @@
 
 use std::mem;
 use std::ops::Range;
-use std::path::{Component, Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -11,11 +11,12 @@ use super::directives::{Directive, Test};
 use super::driver::{Preprocessor, Step};
 use super::lexer::{Fault, Lexed, Lexeme, lex, spell};
 use super::limits::{MAX_FILE_BYTES, MAX_INCLUDE_DEPTH, MAX_INCLUDES, MAX_TOKENS};
+use super::search::{Found, HeaderName, Kind};
 use super::symbol::Symbol;
 use super::system;
-use crate::diagnostic::Diagnostic;
 use crate::diagnostic::codes::preprocess as codes;
-use crate::source::{FileId, SourceFile, Span};
+use crate::diagnostic::{Code, Diagnostic};
+use crate::source::{FileId, Language, SourceFile, Span};
 
 /// A text that is being read.
 pub struct Frame {
@@ -31,7 +32,14 @@ pub struct Frame {
 }
 
 pub enum Provider {
-    File { id: FileId, source: Arc<SourceFile>, include_dir: Option<usize> },
+    /// `folder` is the place in the search at which it was found.
+    File {
+        id: FileId,
+        source: Arc<SourceFile>,
+        folder: Option<usize>,
+        is_library: bool,
+    },
+    /// A built-in header.
     System,
     Flag,
 }
@@ -55,6 +63,14 @@ impl Frame {
             Provider::File { id, .. } => Some(id),
             _ => None,
         }
+    }
+
+    pub fn is_library(&self) -> bool {
+        matches!(self.provider, Provider::File { is_library: true, .. })
+    }
+
+    pub fn is_users(&self) -> bool {
+        matches!(self.provider, Provider::File { is_library: false, .. })
     }
 
     pub fn presumed_line(&self, offset: u32) -> i64 {
@@ -82,16 +98,6 @@ pub struct Includes {
     count: usize,
 }
 
-struct HeaderName {
-    path: PathBuf,
-    is_quoted: bool,
-}
-
-enum Header {
-    File { id: FileId, include_dir: Option<usize> },
-    System(&'static str, Arc<Lexed>),
-}
-
 impl Preprocessor<'_> {
     pub fn include(&mut self, directive: Directive, operands: &[Lexeme]) -> Step {
         self.code_passed += 1;
@@ -103,30 +109,52 @@ impl Preprocessor<'_> {
             return self.past_limit("includes within one another", MAX_INCLUDE_DEPTH);
         }
         let name = self.header_name(operands)?;
-        match self.find_header(&name, directive == Directive::IncludeNext) {
-            Some(Header::File { id, include_dir }) => {
-                if directive != Directive::IncludeNext {
+        let Some(found) = self.find_header(&name, directive == Directive::IncludeNext) else {
+            self.include_stand_in(&name);
+            return Ok(());
+        };
+        if let (Kind::Library(_) | Kind::Unread | Kind::Standard, Some(at)) =
+            (found.kind, found.folder)
+            && !self.unit.library_dirs.contains(self.chain.folder(at))
+        {
+            self.unit.library_dirs.push(self.chain.folder(at).clone());
+        }
+        match found.kind {
+            Kind::User(id) => {
+                self.pass_code();
+                if directive != Directive::IncludeNext && self.frame.is_users() {
                     self.note_inclusion(operands, name, id);
                 }
-                self.include_file(id, include_dir, directive == Directive::Import)?;
+                self.include_file(id, &found, directive == Directive::Import)?;
             }
-            Some(Header::System(name, lexed)) => self.include_system(name, lexed),
-            None => self.note_missing(&name, "was not found"),
+            Kind::Library(id) => self.include_file(id, &found, directive == Directive::Import)?,
+            Kind::Standard | Kind::Unread => self.include_surveyed(&name, &found),
         }
         Ok(())
     }
 
     pub fn has_include(&mut self, operand: &[Lexeme], is_next: bool) -> Step<bool> {
         let name = self.header_name(operand)?;
-        let is_found = self.find_header(&name, is_next).is_some();
-        if !is_found && !name.is_quoted {
-            self.note_missing(&name, "is taken to be absent, but the compiler may find it");
-        }
-        Ok(is_found)
+        let is_assumed = self.compiler.program.is_none();
+        let has_stand_in = || name.path.to_str().and_then(system::header).is_some();
+        Ok(self.find_header(&name, is_next).is_some() || is_assumed && has_stand_in())
     }
 
-    fn header_name(&mut self, operands: &[Lexeme]) -> Step<HeaderName> {
-        let expanded = self.expand_list(operands)?;
+    pub fn is_users_header(&self, name: &HeaderName) -> bool {
+        self.find_header(name, false).is_some_and(|found| matches!(found.kind, Kind::User(_)))
+    }
+
+    /// Whether the operands of a skipped `#include` name a header in brackets that is not the user's.
+    pub fn names_foreign_header(&self, operands: &[Lexeme]) -> bool {
+        let text = spell(operands, &self.symbols);
+        let [b'<', path @ .., b'>'] = &text[..] else { return false };
+        !self.is_users_header(&HeaderName { path: path_of(path), is_quoted: false })
+    }
+
+    pub fn header_name(&mut self, operands: &[Lexeme]) -> Step<HeaderName> {
+        // A name such as `<linux/limits.h>` is one token to the compiler, and has no macros in it.
+        let is_plain = operands.first().is_some_and(|first| !first.is_identifier());
+        let expanded = if is_plain { operands.to_vec() } else { self.expand_list(operands)? };
         let first = expanded.first().map_or(&b""[..], |first| self.symbols.text(first.symbol));
         let text = if first == b"<" { &spell(&expanded, &self.symbols) } else { first };
         match text {
@@ -137,62 +165,86 @@ impl Preprocessor<'_> {
         }
     }
 
-    fn find_header(&self, name: &HeaderName, is_next: bool) -> Option<Header> {
-        let system = name.path.to_str().and_then(system::header);
-        let system = system.map(|(name, lexed)| Header::System(name, lexed));
-        let Provider::File { source, include_dir, .. } = &self.frame.provider else {
-            return system;
-        };
-        let is_next = is_next && !self.includers.is_empty();
-        let is_near = (name.is_quoted && !is_next) || name.path.is_absolute();
-        let beside = source.path.parent().filter(|_| is_near).map(|folder| (None, folder));
-        let passed = include_dir.filter(|_| is_next).map_or(0, |index| index + 1);
-        let searched = self.flags.include_dirs.iter().enumerate().skip(passed);
-        let searched = searched.map(|(index, folder)| (Some(index), folder.as_path()));
-        // As in gcc, `-I` does not make the system's own folder a user's.
-        let searched = searched.filter(|(_, folder)| *folder != Path::new("/usr/include"));
-        let found = beside.into_iter().chain(searched).find_map(|(include_dir, folder)| {
-            let id = self.loader.load(&normalize(&folder.join(&name.path)))?;
-            Some((id, include_dir))
-        });
-        let found = found.filter(|&(id, _)| !self.is_mpi_library(name, id));
-        found.map(|(id, include_dir)| Header::File { id, include_dir }).or(system)
-    }
-
-    /// Every real MPI has the profiling interface, and a program's own serial stubs do not.
-    fn is_mpi_library(&self, name: &HeaderName, file: FileId) -> bool {
-        name.path == Path::new("mpi.h")
-            && self.sources.file(file).bytes.windows(5).any(|word| word == b"PMPI_")
-    }
-
-    fn include_file(&mut self, id: FileId, include_dir: Option<usize>, only_once: bool) -> Step {
+    fn include_file(&mut self, id: FileId, found: &Found, only_once: bool) -> Step {
+        let is_library = found.kind == Kind::Library(id);
         if only_once {
             self.includes.read_once.insert(id);
         }
         match self.includes.files.get(&id) {
             Some(_) if self.includes.read_once.contains(&id) => return Ok(()),
             Some(&(_, Some(guard))) if self.macros.is_defined(guard) => {
-                let basis = self.macros.basis_of_definedness(guard, &mut self.reliance);
-                self.reliance.rely(basis);
+                if !is_library {
+                    let basis = self.macros.basis_of_definedness(guard, &mut self.reliance);
+                    self.reliance.rely(basis);
+                }
                 return Ok(());
             }
             Some(_) => {}
+            None if is_library => self.unit.library_headers.push(id),
             None => self.unit.headers.push(id),
         }
-        let frame = self.open_file(id, include_dir)?;
+        let frame = self.open_file(id, found.folder, is_library)?;
         self.includers.push(mem::replace(&mut self.frame, frame));
         Ok(())
     }
 
-    fn include_system(&mut self, name: &str, lexed: Arc<Lexed>) {
+    /// Takes the macros of a header that the compiler reads.
+    fn include_surveyed(&mut self, name: &HeaderName, found: &Found) {
+        let is_named = self.chain.named_folder(found.folder).is_some();
+        let folders = if is_named { self.flags.include_dirs.clone() } else { Vec::new() };
+        let header = if found.folder.is_some() { &name.path } else { &found.path };
+        let Some(survey) = self.survey(header, folders) else { return self.include_stand_in(name) };
+        let own = (found.kind == Kind::Standard).then(|| name.path.to_string_lossy().into());
+        if own.is_none() {
+            let what = "is of a C++ library, which is not read";
+            self.note_missing(name, &codes::UNREAD_HEADER, what);
+        }
+        for header in own.iter().chain(&survey.headers) {
+            match system::header(header).filter(|_| system::replaces(header)) {
+                Some((header, lexed)) => self.read_stand_in(header, lexed),
+                None if self.note_system_header(header) && self.adds_overloads(header) => {
+                    self.pass_code()
+                }
+                None => {}
+            }
+        }
+    }
+
+    /// These put overloads in C++'s global namespace, so it matters whether they are included.
+    fn adds_overloads(&self, header: &str) -> bool {
+        self.unit.language == Language::Cxx
+            && (header == "math.h" || header == "stdlib.h" && self.symbols.has(b"abs"))
+    }
+
+    /// For a header that the compiler does not have.
+    fn include_stand_in(&mut self, name: &HeaderName) {
+        let is_nested = matches!(self.frame.provider, Provider::System);
+        match name.path.to_str().and_then(system::header) {
+            Some((header, _)) if is_nested && self.compiler.program.is_some() => {
+                _ = self.survey(header.as_ref(), Vec::new());
+            }
+            Some((header, lexed)) => {
+                self.unit.lacks_mpi |= header == "mpi.h";
+                self.read_stand_in(header, lexed);
+            }
+            None => self.note_missing(name, &codes::MISSING_HEADER, "was not found"),
+        }
+    }
+
+    fn read_stand_in(&mut self, name: &str, lexed: Arc<Lexed>) {
+        if self.note_system_header(name) || system::is_read_each_time(name) {
+            let frame = Frame::new(lexed, Provider::System, self.conditionals.len());
+            self.includers.push(mem::replace(&mut self.frame, frame));
+        }
+    }
+
+    /// Whether it is new.
+    fn note_system_header(&mut self, name: &str) -> bool {
         let is_new = !self.unit.system_headers.iter().any(|known| **known == *name);
         if is_new {
             self.unit.system_headers.push(name.into());
         }
-        if is_new || system::is_read_each_time(name) {
-            let frame = Frame::new(lexed, Provider::System, self.conditionals.len());
-            self.includers.push(mem::replace(&mut self.frame, frame));
-        }
+        is_new
     }
 
     fn note_inclusion(&mut self, operands: &[Lexeme], name: HeaderName, file: FileId) {
@@ -203,23 +255,28 @@ impl Preprocessor<'_> {
         self.unit.inclusions.extend(inclusion);
     }
 
-    fn note_missing(&mut self, name: &HeaderName, what: &str) {
+    fn note_missing(&mut self, name: &HeaderName, code: &'static Code, what: &str) {
         let name: Arc<str> = name.path.to_string_lossy().into();
         if self.includes.missing.insert(Arc::clone(&name)) {
             let message = format!("the header `{name}` {what}");
-            self.report(Diagnostic::warning(&codes::MISSING_HEADER, self.place, message));
+            self.report(Diagnostic::warning(code, self.place, message));
             self.unit.missing_headers.push(name);
         }
     }
 
-    pub fn open_file(&mut self, id: FileId, include_dir: Option<usize>) -> Step<Frame> {
+    pub fn open_file(
+        &mut self,
+        id: FileId,
+        folder: Option<usize>,
+        is_library: bool,
+    ) -> Step<Frame> {
         let source = self.sources.file(id);
         let lexed = match self.includes.files.get(&id) {
             Some((lexed, _)) => Arc::clone(lexed),
             None => self.lex_file(id, &source)?,
         };
         self.charge_unit(lexed.lexemes.len() + lexed.comments.len())?;
-        let provider = Provider::File { id, source, include_dir };
+        let provider = Provider::File { id, source, folder, is_library };
         Ok(Frame::new(lexed, provider, self.conditionals.len()))
     }
 
@@ -235,6 +292,10 @@ impl Preprocessor<'_> {
                 Fault::OpenRawString => self.fail(&codes::UNTERMINATED, "this string never ends"),
                 Fault::TooManyTokens => self.past_limit("tokens in this file", MAX_TOKENS),
             };
+        }
+        self.adopt_new_names();
+        if self.unit.semantics.replaces_trigraphs && has_trigraph(&source.bytes, &lexed) {
+            self.unit.semantics.unfollowed.get_or_insert("with trigraphs, and has one".into());
         }
         let guard = self.include_guard(&lexed);
         // No build sets an include guard, so testing one assumes nothing.
@@ -290,7 +351,7 @@ impl Preprocessor<'_> {
 
     /// Adds the comments passed since the last skipped branch to the unit.
     pub fn keep_comments(&mut self) {
-        if let Some(file) = self.frame.file() {
+        if let Some(file) = self.frame.file().filter(|_| self.frame.is_users()) {
             let comments = self.frame.take_comments().iter();
             self.unit.comments.extend(comments.map(|at| Span {
                 file,
@@ -311,15 +372,12 @@ pub fn path_of(bytes: &[u8]) -> PathBuf {
     String::from_utf8_lossy(bytes).into_owned().into()
 }
 
-/// Removes `.` and `name/..` without asking the disk, so that one file has one path.
-fn normalize(path: &Path) -> PathBuf {
-    let mut normal = PathBuf::new();
-    for component in path.components() {
-        match (component, normal.components().next_back()) {
-            (Component::CurDir, _) | (Component::ParentDir, Some(Component::RootDir)) => {}
-            (Component::ParentDir, Some(Component::Normal(_))) => drop(normal.pop()),
-            _ => normal.push(component),
-        }
-    }
-    normal
+/// In a comment, only the one for a backslash can matter.
+fn has_trigraph(bytes: &[u8], lexed: &Lexed) -> bool {
+    let is_in_comment = |at: usize| lexed.comments.iter().any(|it| it.contains(&(at as u32)));
+    bytes.windows(3).enumerate().any(|(at, three)| match three {
+        b"??/" => true,
+        [b'?', b'?', last] => b"='()!<>-".contains(last) && !is_in_comment(at),
+        _ => false,
+    })
 }

@@ -17,6 +17,8 @@ pub struct Entry {
     pub is_set: bool,
     /// Other flags could give it a body that is no arithmetic constant.
     pub may_be_code: bool,
+    /// Some line, active or not, gives it a body that is more than a hint to the compiler.
+    pub is_substantial: bool,
     /// The table's clock when a line, active or not, last tried to change it.
     pub changed_at: u32,
     pub is_expanding: bool,
@@ -62,6 +64,33 @@ impl Macros {
         let entry = self.change(name);
         entry.may_be_code &= !basis.is_empty();
         (entry.definition, entry.basis, entry.is_set) = (definition, basis, true);
+    }
+
+    /// Defines a name as the compiler or a header that it has read does.
+    pub fn adopt(&mut self, name: Symbol, definition: Rc<Definition>) {
+        let was_known = self.get(name).is_some();
+        let entry = if was_known { self.change(name) } else { self.entry(name) };
+        (entry.definition, entry.basis) = (Some(definition), Basis::default());
+        (entry.is_set, entry.is_substantial) = (true, true);
+    }
+
+    pub fn entries(&self) -> impl Iterator<Item = (Symbol, &Entry)> {
+        (0..self.places.len()).map(Symbol::at).filter_map(|name| Some((name, self.get(name)?)))
+    }
+
+    /// Makes all that the user has done so far the work of flags, and lists the names so defined.
+    pub fn make_flags(&mut self) -> Vec<Symbol> {
+        let is_users = |entry: &Entry| {
+            entry
+                .definition
+                .as_ref()
+                .is_some_and(|it| !it.author.is_ambient() && it.dynamic.is_none())
+        };
+        for entry in self.entries.iter_mut().chain(self.saved.values_mut().flatten()) {
+            entry.is_set = entry.definition.is_some() && !is_users(entry);
+            (entry.basis, entry.may_be_code) = (Basis::default(), false);
+        }
+        self.entries().filter(|(_, entry)| is_users(entry)).map(|(name, _)| name).collect()
     }
 
     /// Notes a line that would change the name if the facts of `basis` were different.

@@ -1,8 +1,10 @@
 //! Turns bytes into tokens that remember their spelling and their macro call.
 //!
-//! It does what `gcc -fopenmp` 12 does on 64-bit Linux, with built-in system headers that hold
-//! only macros. Beside that it works out which `-D` flags the result depends on: see `reliance`.
+//! It starts from the macros of the user's compiler, and finds headers where that does (`search`).
+//! The compiler reads the standard headers, of which only the macros are taken (`ambient`). Beside
+//! that it works out which flags and which of those macros the result depends on: see `reliance`.
 
+mod ambient;
 mod assumptions;
 mod condition;
 mod conditional;
@@ -15,8 +17,10 @@ mod include;
 mod lexer;
 mod limits;
 mod macros;
+mod outcomes;
 mod pragma;
 mod reliance;
+mod search;
 mod substitute;
 mod symbol;
 mod system;

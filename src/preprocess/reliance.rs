@@ -1,6 +1,7 @@
 //! Tracks which facts about the command line the unit's code depends on.
 //!
-//! A *fact* is whether a macro was defined before the first line, or what its body was. Each macro
+//! A *fact* is whether a macro was defined before the first line, or what its body was, or
+//! how a test of the compiler's or the system's macros turned out. Each macro
 //! has a *basis*: the facts that decided its present state, through the conditionals under which it
 //! was defined or its definition was skipped. Code that expands the macro, or that a test of it
 //! switches on or off, *relies* on that basis, and the facts relied on become the assumptions.
@@ -15,6 +16,8 @@ use super::symbol::Symbol;
 pub enum Fact {
     Definedness(Symbol),
     Body(Symbol),
+    /// The test with this number, of macros that are not the user's, turns out as it did.
+    Outcome(usize),
 }
 
 /// A set of facts; the default is empty.
@@ -39,6 +42,8 @@ pub struct Reliance {
     nodes: Vec<Node>,
     numbers: FxHashMap<Node, u32>,
     relied: Vec<bool>,
+    /// All its facts but the outcomes are relied on.
+    relied_in_part: Vec<bool>,
 }
 
 impl Reliance {
@@ -61,6 +66,19 @@ impl Reliance {
                 pending.extend([left, right]);
             }
             next = pending.pop();
+        }
+    }
+
+    /// Relies on the facts about flags alone.
+    pub fn rely_on_flags(&mut self, basis: Basis) {
+        let mut pending = Vec::from_iter(basis.0.map(|number| number as usize));
+        while let Some(number) = pending.pop() {
+            match self.nodes[number] {
+                _ if std::mem::replace(&mut self.relied_in_part[number], true) => {}
+                Node::Union(left, right) => pending.extend([left as usize, right as usize]),
+                Node::Leaf(Fact::Outcome(_)) => {}
+                Node::Leaf(Fact::Definedness(_) | Fact::Body(_)) => self.relied[number] = true,
+            }
         }
     }
 
@@ -89,6 +107,7 @@ impl Reliance {
         Basis(Some(*self.numbers.entry(node).or_insert_with(|| {
             self.nodes.push(node);
             self.relied.push(false);
+            self.relied_in_part.push(false);
             self.nodes.len() as u32 - 1
         })))
     }

@@ -18,6 +18,10 @@ impl Symbol {
     pub const DEFINED: Symbol = Symbol(6);
     pub const PRAGMA: Symbol = Symbol(7);
 
+    pub fn at(index: usize) -> Symbol {
+        Symbol(index as u32)
+    }
+
     pub fn index(self) -> usize {
         self.0 as usize
     }
@@ -77,11 +81,20 @@ impl Symbols {
         if let Some(&symbol) = shared.or_else(|| self.numbers.get(text)) {
             return symbol;
         }
-        let symbol = Symbol((self.base_len() + self.texts.len()) as u32);
+        let symbol = Symbol::at(self.len());
         let text: Arc<[u8]> = text.into();
         self.numbers.insert(Arc::clone(&text), symbol);
         self.texts.push(text);
         symbol
+    }
+
+    /// Whether the unit's own texts have had this spelling.
+    pub fn has(&self, text: &[u8]) -> bool {
+        self.numbers.contains_key(text)
+    }
+
+    pub fn len(&self) -> usize {
+        self.base_len() + self.texts.len()
     }
 
     pub fn text(&self, symbol: Symbol) -> &[u8] {

@@ -11,6 +11,18 @@ impl Loader for SourceMap {
     fn load(&self, path: &Path) -> Option<FileId> {
         self.find(path)
     }
+
+    fn exists(&self, path: &Path) -> bool {
+        self.find(path).is_some()
+    }
+
+    fn is_input(&self, path: &Path) -> bool {
+        path.is_relative()
+    }
+
+    fn is_modelled(&self, name: &str) -> bool {
+        crate::syntax::system::find(name).is_some()
+    }
 }
 
 /// Preprocesses the first of some `(path, text)` files: as C if it ends in `.c`, else as C++.

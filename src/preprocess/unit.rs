@@ -15,6 +15,15 @@ pub use crate::toolchain::{Flags, MacroFlag};
 pub trait Loader: Sync {
     /// The file at `path`, now in the source map, or `None` if there is no such file.
     fn load(&self, path: &Path) -> Option<FileId>;
+
+    fn exists(&self, path: &Path) -> bool;
+
+    /// Whether a file lies among the inputs, and so is the user's wherever it was found.
+    fn is_input(&self, path: &Path) -> bool;
+
+    /// Whether later stages know a standard function, type or variable of this name. A macro that
+    /// the system has in its place is then not expanded.
+    fn is_modelled(&self, name: &str) -> bool;
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
@@ -79,6 +88,7 @@ pub struct ConstantMacro {
 /// A macro that a build may set from outside and on which the unit's code depends.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Assumption {
+    /// Or else a call of it, or a condition, as `state` says.
     pub name: Arc<str>,
     pub state: MacroState,
 }
@@ -86,12 +96,16 @@ pub struct Assumption {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub enum MacroState {
     Undefined,
-    /// Only whether it is defined matters, or it has parameters.
+    /// Only whether it is defined matters.
     Defined,
     Equals(i64),
-    /// Its body is no plain integer. This is the text that `#` makes of its full expansion before
-    /// the unit's first line, without the quotes and escapes: `float` for `-DREAL=float`.
+    /// Its body is no plain integer. This is the text that `#` makes of its full expansion, or that
+    /// of the call, without the quotes and escapes: `float` for `-DREAL=float`.
     Spelled(Arc<str>),
+    /// It has the value of this constant expression.
+    Evaluates(Arc<str>),
+    /// The condition of an `#if`, which had this outcome at this file and line.
+    Gives(bool, Arc<str>),
 }
 
 /// An `#include` line that found one of the user's headers.
@@ -117,17 +131,24 @@ pub struct Unit {
     pub constants: Vec<ConstantMacro>,
     /// What must hold before the unit's first line for this conversion to be valid.
     pub assumptions: Vec<Assumption>,
-    /// Macros that must still be undefined after the unit's last line: its code depends on that,
-    /// and a header that was not read may define them.
-    pub closing_assumptions: Vec<Arc<str>>,
+    /// What must hold after its last line, since a header that is not the user's has a say in it.
+    pub closing_assumptions: Vec<Assumption>,
+    /// The macros that flags and forced files define.
+    pub flag_macros: Vec<Arc<str>>,
     /// The user's comments in active code, in every file of the unit.
     pub comments: Vec<Span>,
     /// The user's headers that it includes.
     pub headers: Vec<FileId>,
     pub inclusions: Vec<Inclusion>,
-    /// The built-in headers that it includes, such as `mpi.h`.
+    /// The headers of installed C libraries that it includes. No text can be put around their tokens.
+    pub library_headers: Vec<FileId>,
+    /// The folders in which a header was found that is not the user's.
+    pub library_dirs: Vec<PathBuf>,
+    /// It includes `mpi.h`, and the compiler has none.
+    pub lacks_mpi: bool,
+    /// The standard headers that it includes, and `mpi.h`.
     pub system_headers: Vec<Arc<str>>,
-    /// Headers that were not found, so that names may be missing.
+    /// Headers that were not found or not read, so that names may be missing.
     pub missing_headers: Vec<Arc<str>>,
     /// An error here means that the unit cannot be converted.
     pub diagnostics: Vec<Diagnostic>,
@@ -145,9 +166,13 @@ impl Unit {
             constants: Vec::new(),
             assumptions: Vec::new(),
             closing_assumptions: Vec::new(),
+            flag_macros: Vec::new(),
             comments: Vec::new(),
             headers: Vec::new(),
             inclusions: Vec::new(),
+            library_headers: Vec::new(),
+            library_dirs: Vec::new(),
+            lacks_mpi: false,
             system_headers: Vec::new(),
             missing_headers: Vec::new(),
             diagnostics: Vec::new(),

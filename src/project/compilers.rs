@@ -14,6 +14,8 @@ pub struct Configuration {
     pub language: Language,
     pub flags: Flags,
     pub compiler: Arc<Compiler>,
+    /// Nothing has named a compiler.
+    pub is_usual: bool,
 }
 
 pub struct Configurator<'r> {
@@ -57,7 +59,14 @@ impl<'r> Configurator<'r> {
             Some(program) => self.compilers.ask(program, language, &flags)?,
             None => self.first_that_answers(command.program.as_ref(), language, &flags)?,
         };
-        Ok(Configuration { language, flags, compiler })
+        let is_usual = insisted.is_none() && command.program.is_none();
+        Ok(Configuration { language, flags, compiler, is_usual })
+    }
+
+    /// The compiler that builds a program with MPI unless another is named.
+    pub fn mpi_wrapper(&self, language: Language, flags: &Flags) -> Option<Arc<Compiler>> {
+        let wrapper = if language == Language::C { "mpicc" } else { "mpicxx" };
+        self.compilers.ask(wrapper.as_ref(), language, flags).ok()
     }
 
     pub fn into_notices(self) -> BTreeSet<String> {

@@ -31,6 +31,9 @@ pub struct SourceUnit {
     pub compiler: Arc<Compiler>,
     pub headers: Vec<FileId>,
     pub inclusions: Vec<Inclusion>,
+    /// The folders from which it takes headers that are not copied into the output.
+    #[allow(dead_code, reason = "for the build files")]
+    pub library_dirs: Vec<std::path::PathBuf>,
     pub uses_mpi: bool,
     pub pragmas: Vec<Span>,
     /// The pragmas that follow a skip comment.
@@ -71,7 +74,8 @@ pub fn read_all(
     let configure = |it: &Candidate| configurator.configure(it.language, it.command.as_ref());
     let configurations: Vec<_> = candidates.par_iter().map(configure).collect::<Result<_>>()?;
     let configured = candidates.par_iter().zip(configurations);
-    let results: Vec<_> = configured.map(|(each, how)| read(each, how, &disk, observer)).collect();
+    let results: Vec<_> =
+        configured.map(|(each, how)| read(each, how, configurator, &disk, observer)).collect();
     let included = included_by_others(results.iter().flatten());
     let mut front = Front::default();
     for (candidate, result) in candidates.iter().zip(results) {
@@ -107,12 +111,23 @@ fn included_by_others<'p>(all: impl Iterator<Item = &'p Parsed>) -> HashSet<File
 
 fn read(
     candidate: &Candidate,
-    Configuration { language, flags, compiler }: Configuration,
+    Configuration { language, flags, mut compiler, is_usual }: Configuration,
+    configurator: &Configurator,
     disk: &Disk,
     observer: &dyn Observer,
 ) -> Result<Parsed> {
     let file = disk.load_unit(&candidate.path)?;
-    let mut unit = preprocess::preprocess(file, language, &flags, &compiler, disk.sources, disk);
+    let preprocess = |compiler: &Compiler| {
+        preprocess::preprocess(file, language, &flags, compiler, disk.sources, disk)
+    };
+    let mut unit = preprocess(&compiler);
+    if unit.lacks_mpi
+        && is_usual
+        && let Some(wrapper) = configurator.mpi_wrapper(language, &flags)
+    {
+        unit = preprocess(&wrapper);
+        compiler = wrapper;
+    }
     observer.preprocessed(&unit);
     if is_converted(&unit, disk.sources) {
         return Err(Error::AlreadyConverted(disk.layout.name(&candidate.path)));
@@ -126,6 +141,7 @@ fn read(
         compiler,
         headers: unit.headers.clone(),
         inclusions: std::mem::take(&mut unit.inclusions),
+        library_dirs: std::mem::take(&mut unit.library_dirs),
         uses_mpi: unit.system_headers.iter().any(|header| &**header == "mpi.h"),
         pragmas: unit.pragmas.iter().map(|pragma| pragma.site).collect(),
         skipped: choices::skipped_by_comments(&unit, disk.sources, &mut diagnostics),

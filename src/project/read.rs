@@ -26,11 +26,20 @@ impl Disk<'_> {
 
 impl Loader for Disk<'_> {
     fn load(&self, path: &Path) -> Option<FileId> {
-        if !path.is_file() {
-            return None;
-        }
         let name = self.layout.name(&layout::resolve(&std::path::absolute(path).ok()?));
         self.sources.find(&name).or_else(|| Some(self.sources.add(name.clone(), read(&name).ok()?)))
+    }
+
+    fn exists(&self, path: &Path) -> bool {
+        path.is_file()
+    }
+
+    fn is_input(&self, path: &Path) -> bool {
+        self.layout.absolute(path).starts_with(self.layout.root())
+    }
+
+    fn is_modelled(&self, name: &str) -> bool {
+        crate::syntax::system::find(name).is_some()
     }
 }
 

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use super::cxx::{Marks, SpaceId};
@@ -123,12 +124,9 @@ impl Typer<'_, '_> {
         let uses = unit.constant_uses.iter().zip(&constants.is_named);
         let unnamed = uses.filter(|(_, is_named)| !**is_named).map(|(one, _)| one.constant);
         let relied_on: BTreeSet<usize> = unnamed.chain(constants.relied_on.clone()).collect();
-        let assumptions = &mut self.shared.program.units[self.unit.id.0 as usize].assumptions;
-        for index in relied_on.into_iter().filter(|&it| unit.constants[it].tunable) {
-            let assumption = assumption_for(unit, index);
-            assumptions.retain(|known| known.name != assumption.name);
-            assumptions.push(assumption);
-        }
+        let tunable = relied_on.into_iter().filter(|&it| unit.constants[it].tunable);
+        let assumptions = tunable.filter_map(|index| assumption_for(unit, index));
+        self.own_unit().closing_assumptions.extend(assumptions);
     }
 
     pub(super) fn enum_type(&mut self, enumeration: &ast::Enum) -> Qualified {
@@ -160,7 +158,9 @@ impl Typer<'_, '_> {
             return known.cloned().or(underlying).unwrap_or_else(|| unknown(tag));
         };
         let values = self.enumerators(enumerators, underlying.as_ref());
-        let is_packed = is_packed(&enumeration.attributes);
+        self.own_unit().has_enums |= underlying.is_none();
+        let is_packed = is_packed(&enumeration.attributes)
+            || self.semantics().short_enums && !enumeration.is_scoped;
         let natural =
             values.map(|values| Type::Int(fitting_type(&values, is_packed, self.is_cxx())));
         let ty = underlying.or(natural).unwrap_or_else(|| unknown("enum"));
@@ -261,19 +261,13 @@ fn is_constant(expr: &Expr) -> bool {
     })
 }
 
-/// What must hold before the unit's first line for a macro to have its present value.
-fn assumption_for(unit: &preprocess::Unit, index: usize) -> Assumption {
-    let constant = &unit.constants[index];
-    let spelling = unit.constant_uses.iter().find(|one| one.constant == index).map(|one| {
-        let tokens = unit.tokens[one.tokens.clone()].iter().map(|token| &*token.text);
-        tokens.filter(|text| !matches!(*text, b"(" | b")")).collect::<Vec<_>>().concat()
-    });
-    let state = match spelling.as_deref().and_then(super::expr::signed_integer) {
-        _ if constant.definition.is_some() => MacroState::Undefined,
-        Some(value) => MacroState::Equals(value),
-        None => MacroState::Defined,
-    };
-    Assumption { name: constant.name.clone(), state }
+/// That a macro has its present value after the unit's last line, as a tunable one has throughout.
+fn assumption_for(unit: &preprocess::Unit, index: usize) -> Option<Assumption> {
+    let found = unit.constant_uses.iter().find(|one| one.constant == index)?;
+    let words =
+        unit.tokens[found.tokens.clone()].iter().map(|it| String::from_utf8_lossy(&it.text));
+    let state = MacroState::Evaluates(words.format(" ").to_string().into());
+    Some(Assumption { name: unit.constants[index].name.clone(), state })
 }
 
 /// The type that GCC gives an enumeration with these values.

@@ -7,6 +7,7 @@ use super::ir::*;
 use super::scope::Binding;
 use super::types::{Qualified, unknown};
 use super::{Origin, Typer, unwritten};
+use crate::preprocess::Token;
 use crate::syntax::ast::{self, Attribute, Base, Derived, Initializer, StorageClass};
 
 /// One variable of a declaration.
@@ -54,6 +55,7 @@ impl Typer<'_, '_> {
         if specifiers.class == StorageClass::Typedef {
             let attributes = specifiers.attributes.iter().chain(&declarator.attributes);
             declared.align = self.alignment(attributes).or(declared.align);
+            self.note_library_type(name, &declared.ty, declarator.name_place);
             return self.typedef(name, declared, into);
         }
         if let Type::Function(signature) = &declared.ty {
@@ -84,6 +86,19 @@ impl Typer<'_, '_> {
             self.local(variable, into)
         };
         self.var_mut(var).is_thread_local |= specifiers.is_thread_local;
+    }
+
+    /// Another build of a library may give its typedef another meaning.
+    fn note_library_type(&mut self, name: &Name, ty: &Type, place: ast::Place) {
+        let unit = &self.unit.tree.unit;
+        let is_library = |file| unit.library_headers.contains(&file);
+        let names_it =
+            |token: &Token| *token.text == *name.as_bytes() && !is_library(token.site.file);
+        let is_global =
+            self.origin == Origin::Unit && self.at_file_scope() && self.declaring_space().is_none();
+        if is_global && is_library(place.span.file) && unit.tokens.iter().any(names_it) {
+            self.own_unit().library_types.push((name.clone(), ty.clone()));
+        }
     }
 
     fn typedef(&mut self, name: &Name, mut declared: Qualified, into: &mut Vec<Declared>) {

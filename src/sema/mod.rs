@@ -33,6 +33,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use crate::diagnostic::Diagnostic;
 use crate::source::{Language, SourceMap, Span};
 use crate::syntax::{Tree, ast};
+use crate::toolchain::Semantics;
 use ir::{Extent, FunctionId, Name, NodeId, Program, UnitId, VarId};
 
 pub fn analyse(trees: Vec<Tree>, sources: &SourceMap) -> (Program, Vec<Diagnostic>) {
@@ -178,6 +179,9 @@ impl<'a, 't> Typer<'a, 't> {
             semantics: tree.unit.semantics.clone(),
             assumptions: tree.unit.assumptions.clone(),
             closing_assumptions: tree.unit.closing_assumptions.clone(),
+            flag_macros: tree.unit.flag_macros.clone(),
+            has_enums: false,
+            library_types: Vec::new(),
             comments: tree.unit.comments.clone(),
             unparsed: Vec::new(),
             unread_loops: Vec::new(),
@@ -257,6 +261,14 @@ impl<'a, 't> Typer<'a, 't> {
 
     fn program(&self) -> &Program {
         &self.shared.program
+    }
+
+    fn semantics(&self) -> &'t Semantics {
+        &self.unit.tree.unit.semantics
+    }
+
+    fn own_unit(&mut self) -> &mut ir::Unit {
+        &mut self.shared.program.units[self.unit.id.0 as usize]
     }
 
     fn is_cxx(&self) -> bool {

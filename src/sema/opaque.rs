@@ -135,7 +135,9 @@ impl Typer<'_, '_> {
 
     /// Describes unread code, and reports it if it is plainly malformed.
     pub(super) fn unparsed(&mut self, unparsed: &ast::Unparsed) -> Opaque {
-        let is_excused = !self.unit.tree.unit.missing_headers.is_empty();
+        let unit = &self.unit.tree.unit;
+        let is_excused = !unit.missing_headers.is_empty()
+            || unit.library_headers.contains(&unparsed.place.span.file);
         if let Some(span) = unparsed.malformed_at.filter(|_| !is_excused) {
             let error = Diagnostic::error(&codes::syntax::MALFORMED, span, "this is not valid C");
             self.shared.diagnostics.push(error);

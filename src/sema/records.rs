@@ -262,9 +262,14 @@ impl Typer<'_, '_> {
         let in_unit = self.origin == Origin::Unit;
         Packing {
             is_union: record.is_union,
-            is_packed: is_packed(&record.attributes),
+            is_packed: is_packed(&record.attributes) || self.semantics().packs_structs,
             align: self.alignment(&record.attributes),
-            limit: self.unit.pragmas.pack_at(record.place.end as usize - 1).filter(|_| in_unit),
+            limit: self
+                .unit
+                .pragmas
+                .pack_at(record.place.end as usize - 1)
+                .filter(|_| in_unit)
+                .or(self.semantics().pack_limit),
             is_modelled: !record.attributes.iter().any(|it| matches!(it, Attribute::Unmodelled(_))),
         }
     }

@@ -8,8 +8,6 @@ use super::ir::{FloatType, IntType, Length, Name, Signature, Type};
 use super::scope::Binding;
 use crate::syntax::ast::{self, Attribute, Base, Derived, Parameters};
 
-pub const CHAR: Type = Type::Int(IntType { bytes: 1, signed: std::ffi::c_char::MIN != 0 });
-
 /// A type with what declarations say about it beyond [`Type`].
 #[derive(Clone)]
 pub struct Qualified {
@@ -51,11 +49,14 @@ impl Typer<'_, '_> {
         let mut base: Qualified = match &specifiers.base {
             Base::Void => Type::Void.into(),
             Base::Bool => Type::Bool.into(),
-            Base::Char => CHAR.into(),
+            Base::Char => self.char_type().into(),
             Base::Int => Type::INT.into(),
             &Base::Sized { bytes, signed } => Type::Int(IntType { bytes, signed }).into(),
             Base::Float => Type::Float(FloatType::Float).into(),
             Base::Double => Type::DOUBLE.into(),
+            Base::LongDouble if self.semantics().long_double_bytes != 16 => {
+                unknown("long double").into()
+            }
             Base::LongDouble => Type::Float(FloatType::LongDouble).into(),
             Base::Named(name) => self.named_type(name),
             Base::Template(path) => self.template_type(path),
@@ -70,7 +71,16 @@ impl Typer<'_, '_> {
         unless_unmodelled(base, &specifiers.attributes)
     }
 
+    pub(super) fn char_type(&self) -> Type {
+        Type::Int(IntType { bytes: 1, signed: self.semantics().char_is_signed })
+    }
+
     fn named_type(&mut self, name: &Name) -> Qualified {
+        if &**name == "wchar_t" && self.declared(name).is_none() {
+            let semantics = self.semantics();
+            let (bytes, signed) = (semantics.wchar_bytes, semantics.wchar_is_signed);
+            return Type::Int(IntType { bytes, signed }).into();
+        }
         match self.lookup(name, self.unit_start()) {
             Some(Binding::Type(named)) => named,
             _ => unknown(name.strip_prefix("__").unwrap_or(name)).into(),

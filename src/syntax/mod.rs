@@ -8,6 +8,7 @@
 
 pub mod ast;
 mod guide;
+mod library;
 mod lower;
 mod rendering;
 pub mod system;
@@ -36,6 +37,7 @@ pub struct Tree {
 }
 
 pub fn parse(mut unit: Unit) -> Tree {
+    let reached = library::prune(&mut unit);
     // The models come last among the tokens, whose numbers are in use, and first among the items.
     let written = unit.tokens.len();
     unit.tokens.extend(system::models(&unit));
@@ -45,6 +47,7 @@ pub fn parse(mut unit: Unit) -> Tree {
             let is_model = |item: &ast::Item| matches!(item, ast::Item::Enter(Some(name)) if &**name == system::MODELS);
             let models = items.iter().position(is_model).unwrap_or_default();
             items.rotate_left(models);
+            items.extend(library_code(&unit, reached));
             Tree { unit, written, items, mentions }
         }
         Err(bracket) => {
@@ -54,6 +57,19 @@ pub fn parse(mut unit: Unit) -> Tree {
             Tree { unit, written, items: Vec::new(), mentions: FxHashSet::default() }
         }
     }
+}
+
+/// Stands for the code in libraries' headers that was dropped, if it uses these names of the user's.
+fn library_code(unit: &Unit, names: Vec<ast::Name>) -> Option<ast::Item> {
+    let span = unit.tokens.first().filter(|_| !names.is_empty())?.site;
+    Some(ast::Item::Unparsed(ast::Unparsed {
+        place: ast::Place { first: 0, end: 1, span, opens: false, closes: false },
+        what: "a library's code",
+        malformed_at: None,
+        names,
+        declares: Vec::new(),
+        jumps: false,
+    }))
 }
 
 /// Some tokens of a pragma, and what the names in scope there mean.

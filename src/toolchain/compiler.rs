@@ -10,6 +10,7 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
+use super::headers::{self, Inquiry, Owner, Survey};
 use super::{Flags, Semantics};
 use crate::source::{Language, resolve};
 
@@ -18,7 +19,6 @@ const DEFAULT_OPTIONS: [&str; 3] = ["-O2", "-fopenmp", "-pthread"];
 
 /// One compiler with one set of options, for one language.
 #[derive(Debug)]
-#[allow(dead_code, reason = "the preprocessor and the build files are yet to use them")]
 pub struct Compiler {
     /// A name to find on `PATH`, or an absolute path. `None` if there is no compiler to ask, so
     /// that the rest is assumed.
@@ -26,8 +26,10 @@ pub struct Compiler {
     pub semantics: Semantics,
     pub predefined: Arc<MacroTable>,
     /// Where `<name>` is sought after the `-I` folders, with the `-isystem` and `-idirafter` ones.
-    pub system_dirs: Vec<PathBuf>,
+    pub system_dirs: Vec<(PathBuf, Owner)>,
     arguments: Vec<String>,
+    pub(super) surveys: Memo<Inquiry, Option<Arc<Survey>>>,
+    pub(super) answers: Memo<String, Option<i64>>,
 }
 
 #[derive(Clone, Debug, thiserror::Error)]
@@ -76,18 +78,26 @@ impl Compiler {
         let sign = if has("-funsigned-char") { "#define __CHAR_UNSIGNED__ 1" } else { "" };
         let predefined = MacroTable::parse(&[include_str!("assumed.h"), standard, sign].join("\n"));
         let arguments = arguments(language, flags);
+        let folders = flags.system_dirs.iter().chain(&flags.after_dirs);
         Compiler {
             program: None,
             semantics: Semantics::new(&predefined, &arguments),
             predefined: Arc::new(predefined),
-            system_dirs: [flags.system_dirs.clone(), flags.after_dirs.clone()].concat(),
+            system_dirs: folders.map(|folder| (folder.clone(), Owner::Other)).collect(),
             arguments,
+            surveys: Memo::default(),
+            answers: Memo::default(),
         }
     }
 
     fn ask(program: &Path, arguments: Vec<String>, flags: &Flags) -> Result<Compiler, Failure> {
-        let output = preprocess(program, &arguments, &["-dM", "-v"], "")
-            .map_err(|error| Failure::Absent(program.into(), error.to_string()))?;
+        let output = preprocess(
+            program,
+            &arguments,
+            &["-dM".into(), "-v".into()],
+            &headers::query_markers(),
+        )
+        .map_err(|error| Failure::Absent(program.into(), error.to_string()))?;
         let log = String::from_utf8_lossy(&output.stderr);
         if !output.status.success() {
             let errors = log.lines().filter(|line| line.contains("rror")).join("\n");
@@ -101,7 +111,15 @@ impl Compiler {
             predefined: Arc::new(predefined),
             system_dirs: system_dirs.ok_or_else(|| Failure::Unreadable(program.into()))?,
             arguments,
+            surveys: Memo::default(),
+            answers: Memo::default(),
         })
+    }
+
+    /// Preprocesses a text, if there is a compiler and it finds no fault.
+    pub(super) fn run(&self, requests: &[String], text: &str) -> Option<Output> {
+        let output = preprocess(self.program.as_ref()?, &self.arguments, requests, text).ok()?;
+        output.status.success().then_some(output)
     }
 }
 
@@ -119,7 +137,7 @@ fn arguments(language: Language, flags: &Flags) -> Vec<String> {
 fn preprocess(
     program: &Path,
     arguments: &[String],
-    requests: &[&str],
+    requests: &[String],
     text: &str,
 ) -> std::io::Result<Output> {
     let mut input = tempfile::tempfile()?;
@@ -132,10 +150,11 @@ fn preprocess(
     command.stdin(input).output()
 }
 
-fn search_list(log: &str) -> Option<Vec<PathBuf>> {
+fn search_list(log: &str) -> Option<Vec<(PathBuf, Owner)>> {
     let (_, rest) = log.split_once("#include <...> search starts here:\n")?;
     let folders = rest.lines().map_while(|line| line.strip_prefix(' '));
-    Some(folders.filter_map(|it| Some(resolve(&std::path::absolute(it).ok()?))).collect())
+    let folders = folders.filter_map(|it| Some(resolve(&std::path::absolute(it).ok()?)));
+    Some(folders.map(|folder| (folder.clone(), Owner::of(&folder))).collect())
 }
 
 impl MacroTable {

@@ -74,7 +74,8 @@ impl<'p> Loops<'p> {
         let (sources, has_groups) = (units.sources, !tries_in_place);
         let planner =
             Planner { facts, threads: &threads, sources, tuning, has_groups, tries_in_place };
-        let obstacle = super::targets::obstacle(facts.program, units, options.target);
+        let obstacle = super::premises::unfollowed(facts.program, units)
+            .or_else(|| super::targets::obstacle(facts.program, units, options.target));
         let (given_up, run_by_destructors) = (FxHashMap::default(), run_by_destructors(facts));
         let mut context =
             Context { planner, units, options, given_up, obstacle, run_by_destructors };

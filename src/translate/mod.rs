@@ -3,6 +3,7 @@
 mod in_place;
 mod loops;
 pub mod origins;
+mod premises;
 mod result;
 mod serial;
 mod targets;
@@ -37,11 +38,13 @@ pub fn translate(
     let units = Units::new(program, sources, &options.output_paths);
     let (loops, host_plan) = Loops::plan(&facts, &units, options);
     let mut inserter = Inserter::new(program, sources);
-    let exports = Exports { program, units: &units };
     let rewritten = (options.target == Target::OmpOffload)
         .then(|| in_place::rewrite(&facts, &units, &loops, &mut inserter))
         .flatten();
     let needs_runtime = rewritten.is_none();
+    let origins = if needs_runtime { origins::collect(&facts, &loops) } else { Default::default() };
+    let premises = needs_runtime.then(|| premises::collect(program, &loops, &origins));
+    let exports = Exports { program, units: &units, premises: premises.unwrap_or_default() };
     let host_plan = if needs_runtime { host_plan } else { HostPlan::default() };
     let host_accesses = if needs_runtime {
         insert_calls(&loops, &host_plan, program, &mut inserter)
@@ -71,7 +74,7 @@ pub fn translate(
         edits: inserter.finish(),
         files,
         host_accesses,
-        origins: if needs_runtime { origins::collect(&facts, &loops) } else { Default::default() },
+        origins,
     };
     rewritten.into_iter().for_each(|rewritten| rewritten.report(&mut translation));
     Ok(translation)
@@ -110,7 +113,7 @@ fn generate(
     let by_unit = launched().into_group_map_by(|(decision, _)| decision.unit);
     let mut units = exports.program.all_units().collect_vec();
     units.retain(|(id, unit)| {
-        let has_text = by_unit.contains_key(id) || endings.contains_key(id);
+        let has_text = exports.premises.contains_key(id) || endings.contains_key(id);
         exports.units.is_editable(unit.file) && (has_text || !unit.assumptions.is_empty())
     });
     for &(id, unit) in &units {
@@ -125,7 +128,7 @@ fn generate(
         let entries = by_unit.get(&id).into_iter().flatten().map(entry).collect_vec();
         let files = Files { exports, dialect, unit: id };
         let mut generated = vec![files.start_header(&entries, needs_runtime)];
-        generated.extend(endings.get(&id).map(|ending| files.end_header(ending)));
+        generated.extend(endings.get(&id).map(|ending| files.end_header(ending, needs_runtime)));
         if let Some(module) = loops.modules.get(&id).filter(|_| !entries.is_empty()) {
             generated.extend([files.launchers(&entries, module), files.kernels(module)]);
         }

@@ -2,9 +2,10 @@
 
 codes! {
     MISSING_HEADER "OG101" "header not found":
-        "The types, functions and macros of this header are unknown, so loops that use them stay \
-         on the CPU."
-        => "Name the header's folder with `-I`, or pass `-p compile_commands.json`.";
+        "The compiler does not find this header under the given flags. Its types, functions and \
+         macros are unknown, so loops that use them stay on the CPU."
+        => "Pass the `-I` flags and the compiler (`--cc`) of the real build, or \
+            `-p compile_commands.json`.";
     ERROR_DIRECTIVE "OG102" "`#error` reached":
         "The program refuses to be compiled with these flags."
         => "Pass the `-D` and `-I` flags of the real build.";
@@ -30,8 +31,16 @@ codes! {
         "A conversion holds for one set of `-D` flags. This pragma is not compiled under them, so \
          it is left as it is."
         => "To convert its loop, pass the `-D` or `-U` flag that switches the branch on.";
-    UNSURE_CONDITION "OG109" "condition that a missing header may change":
-        "The code depends on this macro being undefined here. If the missing header defines it, \
-         the wrong branch was read, and no guard in the converted file can notice."
-        => "Name the header's folder with `-I`.";
+    UNSURE_CONDITION "OG109" "condition that the output cannot check":
+        "The condition tests a macro of the compiler or of a system header, which the file then \
+         changes or pastes into another name. A build that takes the other branch would go unnoticed."
+        => "Convert with the compiler and on the system that build the output.";
+    UNREAD_HEADER "OG110" "header of a C++ library":
+        "Of an installed C++ library, such as Eigen or Boost, only the macros are read. Loops that \
+         use its types or functions stay on the CPU."
+        => "Take a plain pointer to the data before the loop, and use that inside it.";
+    UNFOLLOWED_FLAG "OG111" "compiler flag that kernels cannot follow":
+        "The flag or the target gives code another meaning than the one that kernels have, so the \
+         program's loops stay on the CPU."
+        => "Convert and build without the flag, if the program does not need it.";
 }

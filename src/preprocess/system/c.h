@@ -1,4 +1,4 @@
-/* The macros of the C standard library, with the values that glibc gives them. */
+/* The macros of the C standard library that do not depend on the processor, as glibc has them. */
 
 #pragma header features.h sys/cdefs.h
 #define __GLIBC_MINOR__ 36
@@ -55,55 +55,10 @@
 #include <features.h>
 
 #pragma header errno.h sys/errno.h
-#include <features.h>
-#define E2BIG 7
-#define EACCES 13
-#define EAGAIN 11
-#define EBADF 9
-#define EBUSY 16
-#define ECHILD 10
-#define EDEADLK 35
 #define EDOM 33
-#define EEXIST 17
-#define EFAULT 14
-#define EFBIG 27
-#define EILSEQ 84
-#define EINTR 4
-#define EINVAL 22
-#define EIO 5
-#define EISDIR 21
-#define EMFILE 24
-#define ENAMETOOLONG 36
-#define ENODEV 19
-#define ENOENT 2
-#define ENOMEM 12
-#define ENOSPC 28
-#define ENOSYS 38
-#define ENOTDIR 20
-#define ENOTEMPTY 39
-#define ENOTSUP 95
-#define ENXIO 6
-#define EOVERFLOW 75
-#define EPERM 1
-#define EPIPE 32
 #define ERANGE 34
-#define EROFS 30
-#define ESPIPE 29
-#define ESRCH 3
-#define ETIMEDOUT 110
-#define EWOULDBLOCK 11
 
 #pragma header fenv.h
-#define FE_ALL_EXCEPT 61
-#define FE_DIVBYZERO 4
-#define FE_DOWNWARD 1024
-#define FE_INEXACT 32
-#define FE_INVALID 1
-#define FE_OVERFLOW 8
-#define FE_TONEAREST 0
-#define FE_TOWARDZERO 3072
-#define FE_UNDERFLOW 16
-#define FE_UPWARD 2048
 
 #pragma header float.h
 #define FLT_MAX 3.40282347e+38F
@@ -114,10 +69,6 @@
 #define DBL_MIN 2.2250738585072014e-308
 #define DBL_EPSILON 2.2204460492503131e-16
 #define DBL_TRUE_MIN 4.9406564584124654e-324
-#define LDBL_EPSILON 1.08420217248550443400745280086994171e-19L
-#define LDBL_MAX 1.18973149535723176502126385303097021e+4932L
-#define LDBL_MIN 3.36210314311209350626267781732175260e-4932L
-#define LDBL_TRUE_MIN 3.64519953188247460252840593361941982e-4951L
 #define DBL_DECIMAL_DIG 17
 #define DBL_DIG 15
 #define DBL_MANT_DIG 53
@@ -125,7 +76,6 @@
 #define DBL_MAX_EXP 1024
 #define DBL_MIN_10_EXP (-307)
 #define DBL_MIN_EXP (-1021)
-#define DECIMAL_DIG 21
 #define FLT_DECIMAL_DIG 9
 #define FLT_DIG 6
 #define FLT_EVAL_METHOD 0
@@ -136,76 +86,9 @@
 #define FLT_MIN_EXP (-125)
 #define FLT_RADIX 2
 #define FLT_ROUNDS 1
-#define LDBL_DECIMAL_DIG 21
-#define LDBL_DIG 18
-#define LDBL_MANT_DIG 64
-#define LDBL_MAX_10_EXP 4932
-#define LDBL_MAX_EXP 16384
-#define LDBL_MIN_10_EXP (-4931)
-#define LDBL_MIN_EXP (-16381)
 
 #pragma header inttypes.h
 #include <stdint.h>
-#define PRIX16 "X"
-#define PRIX32 "X"
-#define PRIX64 "lX"
-#define PRIX8 "X"
-#define PRIXMAX "lX"
-#define PRIXPTR "lX"
-#define PRId16 "d"
-#define PRId32 "d"
-#define PRId64 "ld"
-#define PRId8 "d"
-#define PRIdMAX "ld"
-#define PRIdPTR "ld"
-#define PRIi16 "i"
-#define PRIi32 "i"
-#define PRIi64 "li"
-#define PRIi8 "i"
-#define PRIiMAX "li"
-#define PRIiPTR "li"
-#define PRIo16 "o"
-#define PRIo32 "o"
-#define PRIo64 "lo"
-#define PRIo8 "o"
-#define PRIoMAX "lo"
-#define PRIoPTR "lo"
-#define PRIu16 "u"
-#define PRIu32 "u"
-#define PRIu64 "lu"
-#define PRIu8 "u"
-#define PRIuMAX "lu"
-#define PRIuPTR "lu"
-#define PRIx16 "x"
-#define PRIx32 "x"
-#define PRIx64 "lx"
-#define PRIx8 "x"
-#define PRIxMAX "lx"
-#define PRIxPTR "lx"
-#define SCNd16 "hd"
-#define SCNd32 "d"
-#define SCNd64 "ld"
-#define SCNd8 "hhd"
-#define SCNdMAX "ld"
-#define SCNdPTR "ld"
-#define SCNi16 "hi"
-#define SCNi32 "i"
-#define SCNi64 "li"
-#define SCNi8 "hhi"
-#define SCNiMAX "li"
-#define SCNiPTR "li"
-#define SCNu16 "hu"
-#define SCNu32 "u"
-#define SCNu64 "lu"
-#define SCNu8 "hhu"
-#define SCNuMAX "lu"
-#define SCNuPTR "lu"
-#define SCNx16 "hx"
-#define SCNx32 "x"
-#define SCNx64 "lx"
-#define SCNx8 "hhx"
-#define SCNxMAX "lx"
-#define SCNxPTR "lx"
 
 #pragma header iso646.h
 #ifndef __cplusplus
@@ -255,13 +138,6 @@
 
 #pragma header locale.h
 #include <bits/null.h>
-#define LC_ALL 6
-#define LC_COLLATE 3
-#define LC_CTYPE 0
-#define LC_MESSAGES 5
-#define LC_MONETARY 4
-#define LC_NUMERIC 1
-#define LC_TIME 2
 
 #pragma header math.h
 #include <bits/math.h>
@@ -311,37 +187,6 @@
 #endif
 
 #pragma header signal.h sys/signal.h
-#include <bits/null.h>
-#define SA_RESTART 268435456
-#define SA_SIGINFO 4
-#define SIGABRT 6
-#define SIGALRM 14
-#define SIGBUS 7
-#define SIGCHLD 17
-#define SIGCONT 18
-#define SIGFPE 8
-#define SIGHUP 1
-#define SIGILL 4
-#define SIGINT 2
-#define SIGKILL 9
-#define SIGPIPE 13
-#define SIGPROF 27
-#define SIGQUIT 3
-#define SIGSEGV 11
-#define SIGSTOP 19
-#define SIGTERM 15
-#define SIGTRAP 5
-#define SIGTSTP 20
-#define SIGUSR1 10
-#define SIGUSR2 12
-#define SIGVTALRM 26
-#define SIGXCPU 24
-#define SIG_BLOCK 0
-#define SIG_SETMASK 2
-#define SIG_UNBLOCK 1
-#define SIG_DFL ((void (*)(int))0)
-#define SIG_IGN ((void (*)(int))1)
-#define SIG_ERR ((void (*)(int))-1)
 
 #pragma header stdalign.h
 #ifndef __cplusplus
@@ -466,15 +311,20 @@
 #pragma header time.h
 #include <bits/null.h>
 #define CLOCKS_PER_SEC 1000000L
-#define CLOCK_BOOTTIME 7
-#define CLOCK_BOOTTIME_ALARM 9
-#define CLOCK_MONOTONIC 1
-#define CLOCK_MONOTONIC_COARSE 6
-#define CLOCK_MONOTONIC_RAW 4
-#define CLOCK_PROCESS_CPUTIME_ID 2
-#define CLOCK_REALTIME 0
-#define CLOCK_REALTIME_ALARM 8
-#define CLOCK_REALTIME_COARSE 5
-#define CLOCK_THREAD_CPUTIME_ID 3
-#define TIMER_ABSTIME 1
-#define TIME_UTC 1
+
+#pragma header sys/types.h
+
+#pragma header alloca.h malloc.h mm_malloc.h libgen.h dirent.h pwd.h grp.h err.h error.h execinfo.h
+#include <bits/null.h>
+
+#pragma header semaphore.h sys/file.h sys/ioctl.h sys/sysinfo.h sys/timeb.h sys/times.h sys/uio.h
+#include <bits/null.h>
+
+#pragma header sys/utsname.h dlfcn.h endian.h fcntl.h sys/fcntl.h getopt.h pthread.h sched.h
+#include <bits/null.h>
+
+#pragma header sys/mman.h sys/param.h sys/resource.h sys/stat.h sys/time.h sys/select.h sys/wait.h
+#include <bits/null.h>
+
+#pragma header wait.h unistd.h sys/unistd.h values.h
+#include <bits/null.h>

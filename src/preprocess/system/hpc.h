@@ -17,8 +17,10 @@
 #endif
 /* A kernel can leave this form for the host to call. */
 #define MPI_Abort(ranks, status) omp2gpu_abort_ranks(status)
+#ifndef MPI_VERSION
 #define MPI_VERSION 3
 #define MPI_SUBVERSION 1
+#endif
 #define MPI_SUCCESS 0
 #define MPI_COMM_NULL __omp2gpu_handle()
 #define MPI_COMM_WORLD __omp2gpu_handle()

@@ -6,17 +6,20 @@ use proptest::prelude::*;
 use proptest::sample::select;
 
 use super::{codes, preprocess_c, preprocess_files, seeded, spelled};
-use crate::preprocess::{MacroState, Unit};
+use crate::preprocess::{Assumption, MacroState, Unit};
 
-/// `!A` is assumed undefined, `A` defined, `A=1` equal, `!A$` undefined at the end; `~A` is tunable.
+/// `!A` is assumed undefined, `A` defined, `A=1` equal and `[test]` true, with `$` at the end of the
+/// unit; `~A` is tunable.
 fn summary(unit: &Unit) -> String {
-    let assumed = unit.assumptions.iter().map(|assumption| match &assumption.state {
-        MacroState::Undefined => format!("!{}", assumption.name),
-        MacroState::Defined => assumption.name.to_string(),
-        MacroState::Equals(number) => format!("{}={number}", assumption.name),
-        MacroState::Spelled(text) => format!("{}='{text}'", assumption.name),
-    });
-    let closing = unit.closing_assumptions.iter().map(|name| format!("!{name}$"));
+    let describe = |Assumption { name, state }: &Assumption| match state {
+        MacroState::Undefined => format!("!{name}"),
+        MacroState::Defined => name.to_string(),
+        MacroState::Equals(number) => format!("{name}={number}"),
+        MacroState::Spelled(text) | MacroState::Evaluates(text) => format!("{name}='{text}'"),
+        MacroState::Gives(holds, _) => format!("{}[{name}]", if *holds { "" } else { "!" }),
+    };
+    let assumed = unit.assumptions.iter().map(describe);
+    let closing = unit.closing_assumptions.iter().map(|it| describe(it) + "$");
     let tunable = unit.constants.iter().filter(|constant| constant.tunable);
     assumed.chain(closing).chain(tunable.map(|constant| format!("~{}", constant.name))).join(" ")
 }
@@ -52,15 +55,29 @@ const CASES: &[(&str, &str, &str)] = &[
     ("#ifdef A;#define B;#endif;#ifdef B;x;#endif", "-DA", "A"),
     ("#if A;x;#elif B;y;#endif", "-DA", "A=1"),
     ("#ifdef A;#include <math.h>;#endif", "-DA -UA", "!A"),
-    ("#if defined _OPENMP && !defined __clang__ && !_WIN32 && !__cplusplus;x;#endif", "", ""),
-    ("#ifdef __AVX2__;x;#endif", "", "!__AVX2__"),
+    ("F(x)", "-DF(a)=a+1", "F(argument1)='argument1+1'"),
+    ("#if __GNUC__>3 || __clang__;x;#endif", "", "[__GNUC__>3 || __clang__]"),
+    ("#ifdef __AVX2__;x;#endif", "", "![defined(__AVX2__)]"),
+    ("#ifndef _OPENMP;x;#endif", "", "[defined(_OPENMP)]"),
+    ("#define V (__GNUC__*10);#if V>MIN;x;#endif", "-DMIN=40", "MIN=40 [(__GNUC__*10)>40]"),
+    ("#ifdef __cplusplus;x;#endif", "", ""),
+    ("#ifdef _OPENMP;#include <omp.h>;#endif", "", ""),
+    ("#ifdef __clang__;#pragma unroll;#else;#pragma GCC unroll 4;#endif", "", ""),
+    ("#ifdef __clang__;#pragma pack(1);#endif", "", "![defined(__clang__)]"),
+    ("#ifdef __GNUC__;#define R __restrict__;#else;#define R;#endif;R", "", ""),
+    ("#ifdef __GNUC__;#define R;#endif;#ifdef R;x;#endif", "", "[defined(__GNUC__)]"),
+    ("#ifdef __GNUC__;#define R;#else;#define R x;#endif;R", "", "[defined(__GNUC__)]"),
+    ("#ifdef __AVX__;#define W 4;#else;#define W 2;#endif;W", "", "~W"),
+    ("#if __has_include(<none.h>);x;#endif", "", "![__has_include(<none.h>)]"),
+    ("#include <limits.h>;#if INT_MAX>9;x;#endif", "", "[INT_MAX>9]$"),
     ("#include <assert.h>;x", "", ""),
     ("#include <assert.h>;assert(x)", "", "!NDEBUG"),
     ("#include <assert.h>;assert(x)", "-DNDEBUG", "NDEBUG"),
-    ("#include <math.h>;#ifndef M_PI;#define M_PI 3;#endif;M_PI", "", ""),
+    ("#include <math.h>;#ifndef M_PI;#define M_PI 3;#endif;M_PI", "", "~M_PI"),
     ("#include <mpi.h>;MPI_PROC_NULL", "", "~MPI_PROC_NULL"),
     ("#include <time.h>;#ifdef CLOCK_TAI;x;#endif", "", "!CLOCK_TAI !CLOCK_TAI$"),
     ("#include \"config.h\";#ifdef FAST;x;#endif", "", "!FAST !FAST$"),
+    ("#include \"config.h\";#ifndef T;#define T long;#endif;T x", "", "!T T='long'$"),
 ];
 
 #[test]
@@ -83,8 +100,8 @@ fn an_include_guard_is_told_from_a_default() {
 
 #[test]
 fn a_test_that_no_guard_can_check_is_reported() {
-    let text = "#include \"config.h\"\n#ifndef REAL\n#define REAL double\n#endif\nREAL x;";
-    assert_eq!(codes(&preprocess_c(text, "")), ["OG101", "OG109"]);
+    let text = "#include <stdio.h>\n#if EOF < 0\nint x;\n#endif\n#undef EOF";
+    assert_eq!(codes(&preprocess_c(text, "")), ["OG109"]);
 }
 
 type Setting = Vec<Option<i64>>;

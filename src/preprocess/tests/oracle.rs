@@ -122,6 +122,18 @@ impl Loader for Disk {
     fn load(&self, path: &Path) -> Option<FileId> {
         Some(self.0.add(path.into(), fs::read(path).ok()?))
     }
+
+    fn exists(&self, path: &Path) -> bool {
+        path.is_file()
+    }
+
+    fn is_input(&self, _: &Path) -> bool {
+        true
+    }
+
+    fn is_modelled(&self, _: &str) -> bool {
+        false
+    }
 }
 
 fn language(path: &Path) -> Language {

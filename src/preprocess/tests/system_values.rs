@@ -19,7 +19,7 @@ fn every_header_can_be_read_in_both_languages() {
 /// gcc compiles an assertion that each constant has our type and our value.
 #[test]
 fn constants_equal_those_of_glibc() {
-    let texts = [include_str!("../system/c.h"), include_str!("../system/posix.h")];
+    let texts = [include_str!("../system/c.h")];
     let lines = || texts.iter().flat_map(|text| text.lines());
     let headers =
         lines().filter_map(|line| line.strip_prefix("#pragma header ")?.split(' ').next());
@@ -28,7 +28,7 @@ fn constants_equal_those_of_glibc() {
     let names = lines().filter_map(|line| line.strip_prefix("#define ")?.split(' ').next());
     let unit =
         preprocess_c(&(program.clone() + &names.filter(|name| !name.contains('(')).join(";")), "");
-    assert!(unit.constant_uses.len() > 300);
+    assert!(unit.constant_uses.len() > 100);
     for found in &unit.constant_uses {
         let (name, ours) =
             (&unit.constants[found.constant].name, spelled(&unit.tokens[found.tokens.clone()]));

@@ -10,7 +10,7 @@ use super::callable::Callable;
 use super::capture::Captured;
 use crate::sema::ir::*;
 use crate::sema::scope::Binding;
-use crate::sema::types::{CHAR, Qualified, unknown};
+use crate::sema::types::{Qualified, unknown};
 use crate::sema::{Typer, unwritten};
 use crate::syntax::ast::{self, Attribute};
 
@@ -121,7 +121,7 @@ impl Typer<'_, '_> {
 
     fn fill_closure(&mut self, closure: RecordId, mut fields: Vec<(Name, Qualified)>) {
         if fields.is_empty() {
-            fields.push(("nothing".into(), CHAR.into()));
+            fields.push(("nothing".into(), self.char_type().into()));
         }
         self.fill_library_record(closure, &fields);
     }

@@ -10,7 +10,7 @@ use crate::sema::expr::is_place;
 use crate::sema::ir::*;
 use crate::sema::layout::{Member, Packing};
 use crate::sema::scope::{Binding, without_std};
-use crate::sema::types::{CHAR, Qualified};
+use crate::sema::types::Qualified;
 use crate::sema::{Typer, unwritten};
 use crate::syntax::ast;
 use crate::syntax::system::MODELS;
@@ -200,7 +200,10 @@ impl Typer<'_, '_> {
                 let text = self.library_call("__omp2gpu_text", Vec::new(), extent.span);
                 let (object, text) = (self.address_of(object, unwritten(extent.span)), text);
                 let text = self.sequence(object, text);
-                Ok(self.marked(text, Qualified { is_const: true, ..CHAR.into() }.pointer_to()))
+                Ok(self.marked(
+                    text,
+                    Qualified { is_const: true, ..self.char_type().into() }.pointer_to(),
+                ))
             }
             _ => Err(Box::new((object, args))),
         };
@@ -263,7 +266,8 @@ impl Typer<'_, '_> {
         mut args: Vec<Expr>,
     ) -> Expr {
         let span = place.span();
-        let is_text = |it: &Expr| it.ty.element() == Some(&CHAR);
+        let char_type = self.char_type();
+        let is_text = |it: &Expr| it.ty.element() == Some(&char_type);
         match (self.library_instance(&place.ty).map(|it| it.0), &args[..]) {
             (Some("vector"), _) => self.construct_vector(id, place, args),
             (Some("string"), [] | [_]) if args.iter().all(is_text) => {

@@ -4,14 +4,14 @@ use std::sync::Arc;
 
 use crate::sema::Typer;
 use crate::sema::ir::*;
-use crate::sema::types::CHAR;
 use crate::syntax::ast::Spelling;
 
 impl Typer<'_, '_> {
     pub(super) fn number(&mut self, spelling: &[u8], extent: Extent) -> Expr {
         let text = String::from_utf8_lossy(spelling).replace('\'', "");
         let int = integer(&text).map(|(value, ty)| (ExprKind::Int(value), Type::Int(ty)));
-        match int.or_else(|| float(&text)) {
+        let is_single = self.semantics().single_precision_constants;
+        match int.or_else(|| float(&text, is_single)) {
             Some((kind, ty)) => self.node(kind, ty, extent),
             None => self.opaque(format!("the number `{text}`"), Vec::new(), extent),
         }
@@ -20,7 +20,8 @@ impl Typer<'_, '_> {
     pub(super) fn character(&mut self, spelling: &[u8], extent: Extent) -> Expr {
         let (value, ty) = match (spelling.first(), unescape(spelling).as_deref()) {
             (Some(b'\''), Some(&[only])) => {
-                ((only as std::ffi::c_char).into(), if self.is_cxx() { CHAR } else { Type::INT })
+                let plain = IntType { bytes: 1, signed: self.semantics().char_is_signed };
+                (plain.wrap(only.into()), if self.is_cxx() { Type::Int(plain) } else { Type::INT })
             }
             (Some(b'\''), Some(several @ [_, ..])) => {
                 let joined = several.iter().fold(0, |all: i128, &byte| all << 8 | i128::from(byte));
@@ -46,7 +47,11 @@ impl Typer<'_, '_> {
     pub(super) fn string(&mut self, mut bytes: Vec<u8>, extent: Extent) -> Expr {
         bytes.push(0);
         let length = Length::Fixed { value: bytes.len() as u64, spelled: None };
-        self.node(ExprKind::String(bytes.into()), Type::Array(Arc::new(CHAR), length), extent)
+        self.node(
+            ExprKind::String(bytes.into()),
+            Type::Array(Arc::new(self.char_type()), length),
+            extent,
+        )
     }
 }
 
@@ -77,10 +82,11 @@ fn integer(text: &str) -> Option<(i128, IntType)> {
     Some((value, types.find(is_allowed)?))
 }
 
-fn float(text: &str) -> Option<(ExprKind, Type)> {
+fn float(text: &str, is_single: bool) -> Option<(ExprKind, Type)> {
     let (digits, ty) = match text.as_bytes().last()?.to_ascii_lowercase() {
         b'f' => (&text[..text.len() - 1], FloatType::Float),
         b'l' => (&text[..text.len() - 1], FloatType::LongDouble),
+        _ if is_single => (text, FloatType::Float),
         _ => (text, FloatType::Double),
     };
     let value = match (digits.to_ascii_lowercase().strip_prefix("0x"), ty) {

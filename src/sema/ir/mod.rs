@@ -94,7 +94,12 @@ pub struct Unit {
     /// What its compiler and flags make of the language.
     pub semantics: Semantics,
     pub assumptions: Vec<Assumption>,
-    pub closing_assumptions: Vec<Name>,
+    pub closing_assumptions: Vec<Assumption>,
+    /// The macros that are defined before its first line by flags and forced files.
+    pub flag_macros: Vec<Name>,
+    pub has_enums: bool,
+    /// The types that it names and that are up to a library or the compiler.
+    pub library_types: Vec<(Name, Type)>,
     pub comments: Vec<Span>,
     /// File-scope code that was not understood. It may define functions that use these names.
     pub unparsed: Vec<Opaque>,

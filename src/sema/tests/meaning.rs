@@ -41,8 +41,9 @@ fn a_tunable_macro_whose_value_is_used_is_guarded() {
     ];
     for (code, is_guarded) in cases {
         let (program, _) = program(&format!("#ifndef N\n#define N 4\n#endif\n{code}"));
-        let mut assumptions = program.units[0].assumptions.iter();
-        let found = assumptions.any(|it| &*it.name == "N" && it.state == MacroState::Undefined);
+        let mut assumptions = program.units[0].closing_assumptions.iter();
+        let found =
+            assumptions.any(|it| &*it.name == "N" && matches!(it.state, MacroState::Evaluates(_)));
         assert_eq!(found, is_guarded, "{code}");
     }
 }

@@ -1,0 +1,47 @@
+/* Checks that the program's types are the ones that the kernels were generated for. */
+#ifndef OMP2GPU_TYPES_H
+#define OMP2GPU_TYPES_H
+
+#include "omp2gpu.h"
+
+#ifdef __cplusplus
+extern "C++" {
+namespace {
+template <class Real, class Assumed, bool = __is_enum(Real)> struct omp2gpu_is_like {
+    static const bool value = sizeof(Real) == sizeof(Assumed) &&
+                              ((Real)0.5 > 0) == ((Assumed)0.5 > 0) &&
+                              ((Real)-1 < (Real)1) == ((Assumed)-1 < (Assumed)1);
+};
+template <class Real, class Assumed> struct omp2gpu_is_like<Real, Assumed, true> {
+    static const bool value = sizeof(Real) == sizeof(Assumed) && !((Assumed)0.5 > 0);
+};
+template <int line, bool holds> struct omp2gpu_member {
+    static_assert(holds, "the kernels were generated for other members; run omp2gpu convert again");
+};
+}
+}
+#define OMP2GPU_HAS_TYPE(object, type) omp2gpu_is_like<__typeof__(object), type>::value
+/* An explicit instantiation may name private members. */
+#define OMP2GPU_RELIES_ON_MEMBER(fact)                                  \
+    _Pragma("GCC diagnostic push")                                      \
+    _Pragma("GCC diagnostic ignored \"-Winvalid-offsetof\"")            \
+    template struct omp2gpu_member<__LINE__, (fact)>;                   \
+    _Pragma("GCC diagnostic pop") static_assert(true, "")
+#else
+/* Whether an object has the size, kind and sign of an arithmetic type. */
+#define OMP2GPU_HAS_TYPE(object, type)                                                   \
+    (sizeof(object) == sizeof(type) &&                                                   \
+     __builtin_classify_type(+(object)) == __builtin_classify_type(+(type)0) &&          \
+     ((__typeof__(object))-1 < (__typeof__(object))1) == ((type)-1 < (type)1))
+#define OMP2GPU_RELIES_ON_MEMBER(fact) \
+    OMP2GPU_ASSERT_(fact, "the kernels were generated for " #fact "; run omp2gpu convert again")
+#endif
+
+/* Flags such as -fshort-enums and -fpack-struct change these. */
+enum omp2gpu_any_enum { OMP2GPU_ANY_ENUMERATOR };
+struct omp2gpu_any_struct {
+    char first;
+    double second;
+};
+
+#endif

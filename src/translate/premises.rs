@@ -1,0 +1,82 @@
+//! Collects what the kernels' code takes from the compiler and the system, unit by unit.
+
+use std::collections::BTreeMap;
+
+use super::loops::Loops;
+use super::origins::{Origins, Part};
+use crate::diagnostic::{Diagnostic, codes};
+use crate::emit::guards::Premises;
+use crate::emit::units::Units;
+use crate::sema::ir::{Expr, ExprKind, IntType, Node, Number, Program, Type, UnitId};
+use crate::source::{Language, Span};
+
+/// A flag that kernels cannot follow keeps all loops on the CPU, as its file was misread too.
+pub fn unfollowed(program: &Program, units: &Units) -> Option<Diagnostic> {
+    program.units.iter().find_map(|unit| {
+        let how = unit.semantics.unfollowed.as_ref()?;
+        let message = format!("`{}` is compiled {how}", units.file_name(unit.file));
+        let start = Span { file: unit.file, start: 0, end: 0 };
+        Some(Diagnostic::warning(&codes::preprocess::UNFOLLOWED_FLAG, start, message))
+    })
+}
+
+pub fn collect(program: &Program, loops: &Loops, origins: &Origins) -> BTreeMap<UnitId, Premises> {
+    let mut all = BTreeMap::<UnitId, Premises>::new();
+    for (decision, _) in loops.launched() {
+        let (unit, code) = (decision.unit, Node::Stmt(decision.site.stmt));
+        scan(program, unit, code, all.entry(unit).or_default());
+    }
+    for (&unit, parts) in &origins.parts {
+        let premises = all.entry(unit).or_default();
+        for part in parts {
+            match part {
+                Part::Callee(callee) => {
+                    let body = program[*callee].definition.iter().map(|it| Node::Stmt(&it.body));
+                    body.for_each(|body| scan(program, unit, body, premises));
+                }
+                Part::Variable(var) if program[*var].is_const => {
+                    let mut scan = |value| scan(program, unit, Node::Expr(value), premises);
+                    program[*var].init.iter().for_each(|init| init.each_value(&mut scan));
+                }
+                Part::Record(record) => {
+                    premises.has_unnamed_record |= program[*record].spelling.is_none();
+                }
+                Part::Variable(_) | Part::Loop { .. } | Part::Code(..) => {}
+            }
+        }
+    }
+    all
+}
+
+fn scan(program: &Program, unit: UnitId, code: Node, premises: &mut Premises) {
+    // Types do not tell a plain `char` from the one that has its sign.
+    let plain = Type::Int(IntType { bytes: 1, signed: program[unit].semantics.char_is_signed });
+    code.each_expr(|expr| {
+        premises.uses_char |= expr.ty == plain;
+        if let ExprKind::Named(id, _) = expr.kind
+            && let constant = &program[id]
+            && constant.is_system
+            && constant.lasts
+            && !constant.tunable
+            && constant.unit == unit
+            && let Some(Number::Int(value)) = program.constant_value(expr)
+            && let Type::Int(ty) = expr.ty
+        {
+            premises.constants.insert(constant.name.clone(), (value, ty));
+        }
+        if let Some((callee, arguments)) = expr.as_call().filter(|it| program[it.0].is_system) {
+            let name = &program[callee].name;
+            premises.functions.extend((!name.starts_with("__")).then(|| name.clone()));
+            if program[unit].language == Language::Cxx && lacks_overload(name, arguments) {
+                premises.not_overloaded.insert(name.clone());
+            }
+        }
+    });
+}
+
+/// Whether an overload of C++'s library would have taken the one argument as it is.
+fn lacks_overload(function: &str, arguments: &[Expr]) -> bool {
+    let [argument] = arguments else { return false };
+    let written = &argument.without_implicit_casts().ty;
+    function == "abs" && !matches!(written, Type::Bool | Type::Int(IntType { bytes: ..=4, .. }))
+}
