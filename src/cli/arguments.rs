@@ -1,9 +1,10 @@
 //! The commands and their options.
 
+use std::ffi::OsString;
 use std::num::NonZero;
 use std::path::PathBuf;
 
-use clap::{ArgMatches, Args, Parser, Subcommand, ValueEnum};
+use clap::{ArgMatches, Args, CommandFactory, Parser, Subcommand, ValueEnum};
 use itertools::Itertools;
 
 use crate::emit::Target;
@@ -248,7 +249,7 @@ pub struct Execution {
     pub launcher: Option<Words>,
     /// The program's own arguments
     #[arg(last = true, value_name = "PROGRAM_ARGS")]
-    pub arguments: Vec<std::ffi::OsString>,
+    pub arguments: Vec<OsString>,
 }
 
 #[derive(Clone)]
@@ -336,6 +337,41 @@ impl Cli {
         let ordered = defines.merge_by(undefines, |left, right| left.0 < right.0);
         inputs.macros = ordered.map(|(_, flag)| flag).collect();
     }
+}
+
+/// Turns the compiler's flags that stand alone, such as `-std=c99`, into values of `--flags`.
+pub fn with_compiler_flags(mut words: impl Iterator<Item = OsString>) -> Vec<OsString> {
+    const WHOLE: [&str; 9] =
+        ["-std=", "-stdlib=", "-ansi", "-O", "-f", "-m", "-W", "-pthread", "--sysroot="];
+    const WITH_VALUE: [&str; 6] =
+        ["-isystem", "-iquote", "-idirafter", "-include", "-imacros", "-x"];
+    let options =
+        Cli::command().get_subcommands().flat_map(|it| it.get_arguments().cloned()).collect_vec();
+    let takes_value = |word: &str| {
+        let mut valued = options.iter().filter(|option| option.get_action().takes_values());
+        valued.any(|option| {
+            word.strip_prefix("--").is_some_and(|name| option.get_long() == Some(name))
+        })
+    };
+    let mut rewritten = Vec::new();
+    while let Some(word) = words.next() {
+        let text = word.to_string_lossy().into_owned();
+        if WHOLE.iter().chain(&WITH_VALUE).any(|flag| text.starts_with(flag)) {
+            let value = WITH_VALUE.contains(&&*text).then(|| words.next()).flatten();
+            let parts = std::iter::once(word).chain(value);
+            let quoted = parts.map(|part| quoted(&part.to_string_lossy())).join(" ");
+            rewritten.push(format!("--flags={quoted}").into());
+        } else {
+            let untouched = if text == "--" { usize::MAX } else { usize::from(takes_value(&text)) };
+            rewritten.extend(std::iter::once(word).chain(words.by_ref().take(untouched)));
+        }
+    }
+    rewritten
+}
+
+/// One word, as a shell and `--flags` read it.
+pub fn quoted(word: &str) -> String {
+    shlex::try_quote(word).unwrap_or_default().into_owned()
 }
 
 fn tolerance(text: &str) -> Result<f64, &'static str> {

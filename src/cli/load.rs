@@ -3,7 +3,7 @@
 use clap::ValueEnum;
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressFinish};
 
-use super::arguments::Inputs;
+use super::arguments::{Inputs, quoted};
 use super::{Error, Result, Status, console};
 use crate::emit::Target;
 use crate::preprocess::{Flags, Unit};
@@ -44,14 +44,14 @@ impl Inputs {
             libraries: self.libraries.clone(),
             ..Request::default()
         };
-        let quoted = |folder: &String| format!("'-L{}'", folder.replace('\'', r"'\''"));
+        let search = |folder: &String| quoted(&format!("-L{folder}"));
         let options = CompilerOptions {
             cc: self.cc.clone(),
             cxx: self.cxx.clone(),
             flags: self.flags.clone(),
             cflags: self.cflags.clone(),
             cxxflags: self.cxxflags.clone(),
-            ldflags: self.library_dirs.iter().map(quoted).chain(self.ldflags.clone()).collect(),
+            ldflags: self.library_dirs.iter().map(search).chain(self.ldflags.clone()).collect(),
         };
         Ok(request.complete(options)?)
     }

@@ -36,7 +36,8 @@ enum Status {
 
 /// Runs the command that the process's arguments give, and returns its exit status.
 pub fn run() -> ExitCode {
-    let matches = Cli::command().get_matches();
+    let matches =
+        Cli::command().get_matches_from(arguments::with_compiler_flags(std::env::args_os()));
     let mut cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     cli.order_macros(&matches);
     let status = in_thread_pool(cli).unwrap_or_else(|error| {

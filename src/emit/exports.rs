@@ -116,7 +116,8 @@ impl Exports<'_> {
         let (constant, fact) = match reliance {
             Reliance::Layout(id) => {
                 let record = &self.program[*id];
-                return (record.unit, guards::of_record(self.program, record));
+                let uses_char = self.premises.values().any(|it| it.uses_char);
+                return (record.unit, guards::of_record(self.program, record, uses_char));
             }
             Reliance::Constant(id, value, ty) => {
                 let (constant, is_finite) =

@@ -23,9 +23,9 @@ pub struct Premises {
     pub has_unnamed_record: bool,
     /// The system's integer macros.
     pub constants: BTreeMap<Name, (i128, IntType)>,
-    /// The standard functions that it calls.
+    /// The mathematical functions that it calls.
     pub functions: BTreeSet<Name>,
-    /// Those of them that converted an argument, as no header had overloaded them.
+    /// The standard functions that converted an argument, as no header had overloaded them.
     pub not_overloaded: BTreeSet<Name>,
 }
 
@@ -88,52 +88,57 @@ pub fn closing(unit: &Unit, premises: Option<&Premises>) -> Vec<String> {
     facts.extend(
         unit.library_types
             .iter()
-            .filter_map(|(name, ty)| type_fact(&format!("(*({name} *)0)"), ty)),
+            .filter_map(|(name, ty)| type_fact(&format!("(*({name} *)0)"), ty, premises.uses_char)),
     );
     guards.extend(facts.iter().map(|fact| relies_on(fact)));
     guards
 }
 
 /// The guards of a struct's or a class's size, and of its members' places and types.
-pub fn of_record(program: &Program, record: &Record) -> Vec<String> {
-    let (Some(spelling), Some(layout)) = (&record.spelling, record.layout) else {
+pub fn of_record(program: &Program, record: &Record, uses_char: bool) -> Vec<String> {
+    let (Some(owner), Some(layout)) = (&record.spelling, record.layout) else {
         return Vec::new();
     };
     // The fields of the C++ library's classes are models, which stand in no file.
-    let fields = record.fields.iter().filter(|_| !record.span.range().is_empty());
-    let facts = fields.flat_map(|field| member_facts(program, spelling, field, 0));
-    let size = relies_on(&format!("sizeof({spelling}) == {}", layout.size));
-    facts.map(|fact| format!("OMP2GPU_RELIES_ON_MEMBER({fact});")).chain([size]).collect()
+    let members =
+        if record.span.range().is_empty() { Vec::new() } else { members(program, record, 0) };
+    let facts = members.into_iter().map(|(name, ty, offset)| {
+        let place = format!("__builtin_offsetof({owner}, {name}) == {offset}");
+        let ty = type_fact(&format!("(({owner} *)0)->{name}"), ty, uses_char);
+        std::iter::once(place).chain(ty).join(" &&\n    ")
+    });
+    let facts = facts.chain([format!("sizeof({owner}) == {}", layout.size)]);
+    facts.map(|fact| format!("OMP2GPU_RELIES_ON_LAYOUT({fact});")).collect()
 }
 
-/// `start` is where the anonymous struct or union lies that holds the field.
-fn member_facts(program: &Program, owner: &str, field: &Field, start: u64) -> Vec<String> {
-    let offset = start + field.offset;
-    match (&field.name, &field.ty) {
-        _ if field.is_bit_field => Vec::new(),
-        (Some(name), ty) => {
-            let place = format!("__builtin_offsetof({owner}, {name}) == {offset}");
-            let ty = type_fact(&format!("(({owner} *)0)->{name}"), ty);
-            vec![std::iter::once(place).chain(ty).join(" && ")]
-        }
-        (None, &Type::Record(inner)) => {
-            let fields = program[inner].fields.iter();
-            fields.flat_map(|field| member_facts(program, owner, field, offset)).collect()
-        }
+/// The members that have an offset, with those of anonymous structs and unions.
+fn members<'p>(
+    program: &'p Program,
+    record: &'p Record,
+    start: u64,
+) -> Vec<(&'p Name, &'p Type, u64)> {
+    let fields = record.fields.iter().filter(|field| !field.is_bit_field);
+    let each = |field: &'p Field| match (&field.name, &field.ty) {
+        (Some(name), ty) => vec![(name, ty, start + field.offset)],
+        (None, &Type::Record(inner)) => members(program, &program[inner], start + field.offset),
         (None, _) => Vec::new(),
-    }
+    };
+    fields.flat_map(each).collect()
 }
 
-/// That an object is a number of this type, or leads to one through arrays and pointers.
-fn type_fact(object: &str, ty: &Type) -> Option<String> {
+/// That an object is a number of this type, or leads to one through arrays and pointers. The sign
+/// of a `char` differs between processors, and is left open unless kernels compute with one.
+fn type_fact(object: &str, ty: &Type, uses_char: bool) -> Option<String> {
     let scalar = match ty {
+        Type::Int(IntType { bytes: 1, .. }) if !uses_char => {
+            return Some(format!("sizeof({object}) == 1"));
+        }
+        Type::Int(IntType::SIZE) => return Some(format!("OMP2GPU_IS_WORD({object})")),
         Type::Int(int) => Ty::Int(*int),
         Type::Float(FloatType::Float) => Ty::Float,
         Type::Float(FloatType::Double) => Ty::Double,
         Type::Pointer(inner) | Type::Array(inner, _) => {
-            // What a `char *` points to is mostly text, whose sign the unit asserts if it matters.
-            let is_text = matches!(**inner, Type::Int(IntType { bytes: 1, .. }));
-            return type_fact(&format!("{object}[0]"), inner).filter(|_| !is_text);
+            return type_fact(&format!("{object}[0]"), inner, uses_char);
         }
         Type::Void
         | Type::Bool

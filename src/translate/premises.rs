@@ -66,7 +66,9 @@ fn scan(program: &Program, unit: UnitId, code: Node, premises: &mut Premises) {
         }
         if let Some((callee, arguments)) = expr.as_call().filter(|it| program[it.0].is_system) {
             let name = &program[callee].name;
-            premises.functions.extend((!name.starts_with("__")).then(|| name.clone()));
+            if matches!(expr.ty, Type::Float(_)) && !name.starts_with("__") {
+                premises.functions.insert(name.clone());
+            }
             if program[unit].language == Language::Cxx && lacks_overload(name, arguments) {
                 premises.not_overloaded.insert(name.clone());
             }
