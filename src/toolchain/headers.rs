@@ -85,8 +85,11 @@ impl Compiler {
         })
     }
 
-    /// The value of a query such as `__has_builtin(__builtin_expect)`.
+    /// The value of a query such as `__has_builtin(__builtin_expect)`. An assumed compiler has nothing.
     pub fn answer(&self, query: &str) -> Option<i64> {
+        if self.program.is_none() {
+            return Some(0);
+        }
         self.answers.get(query.to_owned(), || {
             let output = self.run(&["-P".into()], &format!("{query}\n"))?;
             String::from_utf8_lossy(&output.stdout).trim().trim_end_matches('L').parse().ok()
@@ -94,7 +97,7 @@ impl Compiler {
     }
 
     pub fn has_query(&self, name: &str) -> bool {
-        self.predefined.has(&marker_of(name))
+        self.program.is_none() || self.predefined.has(&marker_of(name))
     }
 
     /// The name of the header at `path`, if `#include <name>` finds that one. The C++ library has

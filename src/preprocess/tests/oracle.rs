@@ -3,6 +3,7 @@
 use std::fs;
 use std::path::Path;
 use std::process::Command;
+use std::sync::LazyLock;
 
 use proptest::collection::vec;
 use proptest::prelude::*;
@@ -14,6 +15,7 @@ use crate::preprocess::lexer::lex;
 use crate::preprocess::symbol::Symbols;
 use crate::preprocess::{Flags, Loader, preprocess};
 use crate::source::{FileId, Language, SourceMap};
+use crate::toolchain::Compilers;
 
 #[test]
 fn written_cases_match_gcc() {
@@ -142,7 +144,8 @@ fn language(path: &Path) -> Language {
 
 fn by_us(path: &Path, flags: &Flags) -> Option<String> {
     let disk = Disk(SourceMap::default());
-    let compiler = crate::toolchain::Compiler::assumed(language(path), flags);
+    static COMPILERS: LazyLock<Compilers> = LazyLock::new(Compilers::default);
+    let compiler = COMPILERS.ask("gcc".as_ref(), language(path), flags).unwrap();
     let unit = preprocess(disk.load(path)?, language(path), flags, &compiler, &disk.0, &disk);
     let (mut pieces, mut done) = (Vec::new(), 0);
     for pragma in &unit.pragmas {
