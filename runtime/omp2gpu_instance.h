@@ -4,6 +4,14 @@
 #ifndef OMP2GPU_INSTANCE_H
 #define OMP2GPU_INSTANCE_H
 
+/* Compilers take `if constexpr` before C++17 too. A lambda lists even the constants that it captures. */
+#if __cplusplus < 201703L && (defined(__clang__) || __GNUC__ >= 12)
+#pragma GCC diagnostic ignored "-Wc++17-extensions"
+#endif
+#ifdef __clang__
+#pragma clang diagnostic ignored "-Wunused-lambda-capture"
+#endif
+
 /* The value of `...` if the test holds. Otherwise it is 0, and `...` is not instantiated. */
 #define OMP2GPU_ONLY_IF(test, ...)                                 \
     __extension__({                                                \

@@ -38,6 +38,8 @@ struct Site {
     follows_header: bool,
     /// Where its code starts, after any pragmas.
     code: u32,
+    /// It ends in an `else` that a reader could pair with a guard's `if`.
+    ends_in_else: bool,
 }
 
 impl<'p> Inserter<'p> {
@@ -147,6 +149,7 @@ impl<'p> Inserter<'p> {
             holder: holder.map(|holder| holder.span().start),
             follows_header: !matches!(kind, Some(StmtKind::Omp(_) | StmtKind::Extents(..))),
             code: if code.span().file == stmt.span().file { code } else { stmt }.span().start,
+            ends_in_else: ends_in_else(stmt),
         })
     }
 
@@ -170,6 +173,11 @@ impl<'p> Inserter<'p> {
 impl Site {
     fn needs_braces(&self) -> bool {
         self.holder.is_some()
+    }
+
+    /// The purpose of the braces that keep the guards apart from the statement, if it needs them.
+    fn guard_braces(&self) -> Option<Purpose> {
+        self.guards.last().filter(|_| self.ends_in_else).map(|guard| guard.1)
     }
 
     fn texts(&self) -> impl Iterator<Item = &Text> {
@@ -196,7 +204,11 @@ impl Layout {
 
     fn opening(&self, span: Span, site: &Site) -> Vec<Edit> {
         let indent = self.indent(site.code);
-        let texts = site.before.iter().chain(&site.guards);
+        let mut guards = site.guards.clone();
+        if let Some((last, _)) = guards.last_mut().filter(|_| site.ends_in_else) {
+            *last += " {";
+        }
+        let texts = site.before.iter().chain(&guards);
         let mut edits = Vec::new();
         if self.starts_line(span.start) {
             let line = self.file.line_start(span.start);
@@ -231,8 +243,9 @@ impl Layout {
     }
 
     fn closing(&self, span: Span, site: &Site) -> Vec<Edit> {
-        let mut texts: Vec<_> =
-            site.after.iter().map(|it| (it.clone(), self.indent(site.code))).collect();
+        let brace = site.guard_braces().map(|purpose| ("}".to_owned(), purpose));
+        let texts = brace.into_iter().chain(site.after.iter().cloned());
+        let mut texts = texts.map(|text| (text, self.indent(site.code))).collect_vec();
         if site.needs_braces() {
             texts.push((("}".to_owned(), site.brace_purpose()), self.brace_indent(site)));
         }
@@ -306,6 +319,17 @@ impl Layout {
             || (text.starts_with(b"/*") && comment_length(text) == Some(text.len()));
         (text.is_empty() || is_comment).then_some(at + length as u32 + 1)
     }
+}
+
+fn ends_in_else(stmt: &Stmt) -> bool {
+    let mut last = None;
+    Node::Stmt(stmt).each_child(&mut |child| {
+        if let Node::Stmt(child) = child {
+            last = Some(child);
+        }
+    });
+    matches!(stmt.kind, StmtKind::If { otherwise: Some(_), .. })
+        || (!matches!(stmt.kind, StmtKind::Block(_)) && last.is_some_and(ends_in_else))
 }
 
 /// The length of the whole lines of comments with which `text` begins.

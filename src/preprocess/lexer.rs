@@ -231,7 +231,7 @@ pub fn scan(text: &[u8], language: Language) -> (TokenKind, usize) {
         [b'u', b'8', b'"', ..] => quoted(text, 2, language),
         [b'u', b'8', b'\'', ..] if language == Language::Cxx => quoted(text, 2, language),
         _ => match (identifier(text), punctuator(text, language)) {
-            (0, 0) => (TokenKind::Other, 1),
+            (0, 0) => (TokenKind::Other, false_space(text).map_or(1, |(_, length)| length)),
             (0, length) => (TokenKind::Punctuator, length),
             (length, _) => (TokenKind::Identifier, length),
         },
@@ -242,6 +242,7 @@ fn identifier(text: &[u8]) -> usize {
     let mut length = 0;
     loop {
         match text[length..] {
+            [0xC2..=0xE3, ..] if false_space(&text[length..]).is_some() => return length,
             [byte, ..] if is_word_byte(byte) => length += 1,
             [b'\\', b'u' | b'U', digit, ..] if digit.is_ascii_hexdigit() => length += 2,
             _ => return length,
@@ -309,6 +310,17 @@ fn raw_string_prefix(text: &[u8]) -> Option<usize> {
         [b'R', b'"', ..] => Some(2),
         [b'L' | b'u' | b'U', b'R', b'"', ..] => Some(3),
         [b'u', b'8', b'R', b'"', ..] => Some(4),
+        _ => None,
+    }
+}
+
+/// The name and length of a character that looks like a blank, and is none to a compiler.
+pub fn false_space(text: &[u8]) -> Option<(&'static str, usize)> {
+    match text {
+        [0xC2, 0xA0, ..] => Some(("a no-break space (U+00A0)", 2)),
+        [0xE2, 0x80, 0xAF, ..] => Some(("a narrow no-break space (U+202F)", 3)),
+        [0xE2, 0x80, 0x80..=0x8B, ..] => Some(("a typographic space (U+2000 to U+200B)", 3)),
+        [0xE3, 0x80, 0x80, ..] => Some(("an ideographic space (U+3000)", 3)),
         _ => None,
     }
 }

@@ -4,10 +4,11 @@ use std::mem;
 
 use super::driver::{Preprocessor, Step, tokens_of_site};
 use super::expand::Purpose;
-use super::lexer::{Lexeme, lex};
+use super::lexer::{Lexeme, false_space, lex};
 use super::substitute::unquote;
 use super::symbol::Symbol;
 use super::{Pragma, Token, TokenKind};
+use crate::diagnostic::{Diagnostic, codes};
 
 /// What keeping a pragma costs, in tokens.
 const PRAGMA_WORK: usize = 16;
@@ -16,6 +17,9 @@ impl Preprocessor<'_> {
     /// Handles a pragma that comes before the unit's token number `before`.
     pub fn pragma(&mut self, words: &[Lexeme], before: usize) -> Step {
         self.code_passed += 1;
+        if self.report_false_space(words)? {
+            return Ok(());
+        }
         let tokens = match words.first().map_or(&b""[..], |first| self.symbols.text(first.symbol)) {
             b"once" => {
                 self.includes.read_once.extend(self.frame.file());
@@ -36,6 +40,24 @@ impl Preprocessor<'_> {
             closes_site: true,
         });
         Ok(())
+    }
+
+    /// Compilers ignore an OpenMP pragma with one before its directive's name, and reject any other.
+    fn report_false_space(&mut self, words: &[Lexeme]) -> Step<bool> {
+        let texts = words.iter().map(|word| self.symbols.text(word.symbol));
+        let first_word = texts.clone().position(|text| false_space(text).is_none());
+        let is_openmp = |&at: &usize| self.symbols.text(words[at].symbol) == b"omp";
+        let found = texts.enumerate().find_map(|(at, text)| Some((at, false_space(text)?.0)));
+        let (Some(_), Some((at, name))) = (first_word.filter(is_openmp), found) else {
+            return Ok(false);
+        };
+        let message = format!("this pragma has {name} in place of a blank");
+        if at > 1 {
+            return self.malformed(&message);
+        }
+        let message = format!("{message}, so compilers ignore it");
+        self.report(Diagnostic::warning(&codes::preprocess::BAD_DIRECTIVE, self.place, message));
+        Ok(true)
     }
 
     /// Handles what follows the word `_Pragma`.

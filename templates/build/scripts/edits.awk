@@ -187,6 +187,7 @@ function add_passage(field,    p, k) {
     first_line[p] = line_of[k]
     if (kind[p] == "loop") while (k > 1 && token[k] != label[p]) k--
     size_of[p] = token_at(field[4]) - k
+    if (kind[p] == "loop" && partner[k + size_of[p]] > k && token[k + size_of[p]] == "}") size_of[p]++
     if (kind[p] == "variable") {
         declarator[p] = text_of(k, size_of[p]); declarator_size[p] = size_of[p]
         k = token_at(field[5])
