@@ -159,6 +159,8 @@ replace_source() {
     generated) leave_empty ;;
     *) [ $step != pass ] || [ -n "$in_place" ] || return 0
         units=$units$1$NL mark=$3 tree=${5:-$tree}
+        # Some projects keep their C++ compiler in CC.
+        case $mark in cxx_*) compiler=$cxx_compiler ;; esac
         [ "$4" = 0 ] || shows_names=yes
         [ -z "$in_place" ] || { sh "$own/scripts/check.sh" '' "$1" || exit; return; }
         sh "$own/scripts/check.sh" "${5:-}" "$1" || exit

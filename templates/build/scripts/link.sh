@@ -12,6 +12,7 @@ prepare_link() {
     [ -z "$stale" ] ||
         fail "these objects were not compiled from this conversion; remove them (make clean) and build again: $stale"
     [ $linkage != partial ] && holds_converted_code || return 0
+    case $symbols in *omp2gpu_unit_cxx_*) compiler=$cxx_compiler ;; esac
     [ -n "$units" ] || link_after=$(openmp_flags)$NL
     [ -n "$has_runtime" ] || return 0
     # All libraries of a process must share one runtime.

@@ -1,7 +1,7 @@
 # Answers questions about omp2gpu/record/sources.tsv, which is its first input. Its lines are:
 #     file PLACE ORIGINAL CKSUM CKSUM     its path here and in the original tree; before and after
-#     unit FILES DIGEST FUNCTION NAMES    its files by number, the source first; a digest of all that
-#                                         it is built from; if it was edited, one of its functions;
+#     unit FILES DIGEST FUNCTION NAMES    its files by number, the source first; its language with a
+#                                         digest of its text; if it was edited, one of its functions;
 #                                         1 if its code can tell the names of its files
 #     generated PLACE                     a file that omp2gpu.mk compiles
 # The environment holds the QUESTION and its subject.
@@ -22,6 +22,7 @@ NR != FNR { input[++inputs] = $0 }
 END {
     if (question == "identify") identify()
     else if (question == "objects") check_objects()
+    else if (question == "copy") find_copy()
     else list(question == "originals" || question == "changed originals" ? "original" : "converted")
 }
 
@@ -36,6 +37,12 @@ function list(side,    i, count, numbers, f, path, is_given) {
         else if (question !~ /^changed/) print path
         else if (!((sum[side, f] " " path) in is_given)) print substr(path, 3)
     }
+}
+
+# The cksum and, after a slash, the place of an original that the conversion only copied.
+function find_copy(    f) {
+    for (f = 1; f <= files; f++)
+        if (original[f] == subject && sum["original", f] == sum["converted", f]) print sum["original", f] "/" place[f]
 }
 
 # Which unit a source is. The input has its cksum, and then its absolute paths. The answer has a

@@ -7,6 +7,7 @@ use crate::support::{Finished, command, finish, nvcc};
 
 const MAIN: &str = r#"#include <stdio.h>
 #include "field.h"
+#include "stamp.h"
 int main(void)
 {
     double *a = make_field(CELLS), *b = make_field(CELLS);
@@ -17,6 +18,7 @@ int main(void)
         relax(a, b, CELLS);
     }
     printf("%s:%d %.1f\n", __FILE__, __LINE__, middle(a, CELLS));
+    fputs(BUILT_BY, stderr);
     return 0;
 }
 "#;
@@ -52,7 +54,7 @@ shared: app/main.o
 	$(CC) $< -L. -lrelax -lstore -Wl,-rpath,. -o $@
 -include app/*.d
 "#;
-const OUTPUT: &str = "app/main.c:12 252.0\n";
+const OUTPUT: &str = "app/main.c:13 252.0\n";
 const TREE: &str = "my tree";
 
 fn project() -> Scratch {
@@ -62,6 +64,7 @@ fn project() -> Scratch {
         ("lib/field.h", HEADER),
         ("lib/field.c", FIELD),
         ("lib/store.c", STORE),
+        ("app/stamp.h", "#define BUILT_BY \"cc\"\n"),
         ("Makefile", MAKEFILE),
         ("flags", "-I lib '-DCELLS=5000'\n"),
     ];
@@ -106,6 +109,10 @@ fn a_makefile_builds_the_converted_program_by_its_own_rules() {
     for program in ["static", "at_once", "together", "shared"] {
         assert_eq!(run(&scratch, program), [10, 0], "{program}");
     }
+
+    scratch.write(&format!("{TREE}/app/stamp.h"), "#define BUILT_BY \"the wrapper\"\n");
+    build(&scratch, &escaped, &["static"]);
+    assert_has(&finish(&mut command("./static", &scratch.path(TREE))).stderr, "the wrapper");
 
     // Only the dependency file tells make of this header.
     scratch.write(&format!("{TREE}/lib/field.h"), HEADER.replace("n / 2", "n / 3"));

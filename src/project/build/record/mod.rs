@@ -20,7 +20,7 @@ use crate::emit::{self, Edit};
 use crate::project::layout::{relative, stays_inside};
 use crate::project::{Project, SourceUnit, manifest};
 use crate::sema::ir::UnitId;
-use crate::source::{FileId, Span};
+use crate::source::{FileId, Language, Span};
 use crate::translate::{Role, Translation};
 use lines::Observers;
 use outline::Outline;
@@ -110,7 +110,12 @@ impl<'a> Sources<'a> {
                 let is_edited = unit.files().any(|file| self.edited.contains_key(&file));
                 let function = functions.get(&unit.file).filter(|_| is_edited).unwrap_or(&"");
                 let shows_names = u8::from(self.shows_file_names(unit));
-                format!("unit\t{}\t{}\t{function}\t{shows_names}\n", own().join(" "), &digest[..16])
+                let language = if unit.language == Language::Cxx { "cxx" } else { "c" };
+                format!(
+                    "unit\t{}\t{language}_{}\t{function}\t{shows_names}\n",
+                    own().join(" "),
+                    &digest[..16]
+                )
             });
         let compiled = translation.files.iter().filter(|file| file.role != Role::Header);
         let compiled = compiled.map(|file| format!("generated\t{}\n", file.path.display()));
