@@ -94,8 +94,8 @@ __SIZE_TYPE__ omp2gpu_fread(void *into, __SIZE_TYPE__ size, __SIZE_TYPE__ count,
 /* Declares only the size of a small automatic object. It is current on the host between kernels. */
 #define OMP2GPU_KNOW_LOCAL(object) OMP2GPU_SCOPED_(object, 0)
 /* The same two for objects with static storage, as statements. Repeating one is cheap. */
-#define OMP2GPU_TRACK_STATIC(object) omp2gpu_track(&(object), sizeof(object), 1, #object)
-#define OMP2GPU_KNOW_STATIC(object) omp2gpu_track(&(object), sizeof(object), 0, #object)
+#define OMP2GPU_TRACK_STATIC(object) omp2gpu_track(&(object), sizeof *&(object), 1, #object)
+#define OMP2GPU_KNOW_STATIC(object) omp2gpu_track(&(object), sizeof *&(object), 0, #object)
 /* Heads a function that runs before main, to declare a file's globals. */
 #define OMP2GPU_AT_START(name) __attribute__((constructor(101))) static void name(void)
 
@@ -163,7 +163,7 @@ __attribute__((weak)) const char omp2gpu_relaxed_fp = 1;
     }))
 #define OMP2GPU_SCOPED_(object, resident)                                                \
     void *omp2gpu_tracks_##object __attribute__((cleanup(omp2gpu_untrack), unused)) = \
-        omp2gpu_track_scoped(&(object), sizeof(object), resident, #object)
+        omp2gpu_track_scoped(&(object), sizeof *&(object), resident, #object)
 
 #ifdef __cplusplus
 #define OMP2GPU_ASSERT_ static_assert
@@ -175,6 +175,8 @@ __attribute__((weak)) const char omp2gpu_relaxed_fp = 1;
 #else
 #define OMP2GPU_ASSERT_ __extension__ _Static_assert
 #define OMP2GPU_LINKAGE
+/* A call may have to stand before a declaration, which compilers allow in C89 too. */
+#pragma GCC diagnostic ignored "-Wdeclaration-after-statement"
 #endif
 
 #endif
