@@ -22,7 +22,7 @@
 OMP2GPU_LINKAGE void omp2gpu_verify_calling(const char *layout, int is_collective);
 OMP2GPU_LINKAGE int omp2gpu_verify_called(int launched);
 
-/* True before the loop, and false after it. */
+/* True before the loop, and after it only if the loop is to run again. */
 OMP2GPU_LINKAGE int omp2gpu_verify_turn(void);
 
 #endif

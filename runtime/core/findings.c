@@ -15,8 +15,13 @@ static void read_request(void) {
     unsigned long tolerance;
     int every_run, length;
     if (text && sscanf(text, "%lx %d %n", &tolerance, &every_run, &length) == 2) {
-        request = (omp2gpu_request){omp2gpu_copy_text(text + length), 0, every_run};
+        request = (omp2gpu_request){.file = omp2gpu_copy_text(text + length), .every_run = every_run};
         memcpy(&request.tolerance, &tolerance, sizeof tolerance);
+    }
+    text = getenv("OMP2GPU_POISON");
+    if (request.file && text && *text) {
+        request.poison = *text == '-' ? -1 : 1;
+        request.poisoned_arrays = omp2gpu_copy_text(text + 1);
     }
 }
 
@@ -59,18 +64,24 @@ void omp2gpu_write_tally(const omp2gpu_tally *tally) {
     end_line(file);
 }
 
+void omp2gpu_write_poisoned(const omp2gpu_tally *tally, const omp2gpu_field *field) {
+    FILE *file = begin_line("poisoned", tally);
+    write_text(file, "array", field->name);
+    end_line(file);
+}
+
 /* Counts an element from the closest row at or below it, as the program would. */
-static void write_row(FILE *file, omp2gpu_difference *difference) {
-    const omp2gpu_piece *piece = difference->piece;
+static void write_row(FILE *file, omp2gpu_number *number) {
+    const omp2gpu_piece *piece = number->piece;
     const long *closest = NULL;
     for (const long *slot = (long *)piece->slots.low; slot < (long *)piece->slots.high; slot++) {
-        if (*slot >= piece->base && *slot <= difference->address && (!closest || *slot > *closest)) {
+        if (*slot >= piece->base && *slot <= number->address && (!closest || *slot > *closest)) {
             closest = slot;
         }
     }
     if (closest) {
         fprintf(file, ", \"row\": %ld", closest - (const long *)piece->table);
-        difference->element = omp2gpu_div(difference->address - *closest, difference->field->stride);
+        number->element = omp2gpu_div(number->address - *closest, number->field->stride);
     }
 }
 
@@ -79,13 +90,13 @@ void omp2gpu_write_difference(const char *event, const omp2gpu_tally *tally,
     static const char *const likenesses[] = {"agrees", "rounding", "order", "differs"};
     FILE *file = begin_line(event, tally);
     write_text(file, "likeness", likenesses[difference.likeness]);
-    write_text(file, "member", write_text(file, "array", difference.field->name) + 1);
-    write_row(file, &difference);
-    if (difference.field->stride) {
-        fprintf(file, ", \"element\": %ld", difference.element);
+    write_text(file, "member", write_text(file, "array", difference.number.field->name) + 1);
+    write_row(file, &difference.number);
+    if (difference.number.field->stride) {
+        fprintf(file, ", \"element\": %ld", difference.number.element);
     }
-    if (difference.field->count > 1) {
-        fprintf(file, ", \"item\": %ld", difference.item);
+    if (difference.number.field->count > 1) {
+        fprintf(file, ", \"item\": %ld", difference.number.item);
     }
     write_text(file, "on_host", difference.on_host);
     write_text(file, "on_device", difference.on_device);

@@ -7,10 +7,14 @@
 #include "values.h"
 
 typedef struct {
-    /* Null unless kernels are to be compared. All ranks append to it. */
+    /* Null unless something is asked for. All ranks append to it. */
     const char *file;
     double tolerance;
     bool every_run;
+    /* If not 0, no kernels are compared, and stale numbers are poisoned with this sign. */
+    int poison;
+    /* Their names, each followed by a tab. It is empty for all. */
+    const char *poisoned_arrays;
 } omp2gpu_request;
 
 const omp2gpu_request *omp2gpu_verify_request(void);
@@ -25,6 +29,8 @@ typedef struct {
 } omp2gpu_tally;
 
 void omp2gpu_write_tally(const omp2gpu_tally *tally);
+
+void omp2gpu_write_poisoned(const omp2gpu_tally *tally, const omp2gpu_field *field);
 
 /* `event` is "input" or "output". */
 void omp2gpu_write_difference(const char *event, const omp2gpu_tally *tally,

@@ -8,6 +8,7 @@
 #include "copy.h"
 #include "fp_state.h"
 #include "handover.h"
+#include "reruns.h"
 #include "resolve.h"
 #include "scratch.h"
 #include "serial.h"
@@ -44,7 +45,7 @@ omp2gpu_launch *omp2gpu_begin(omp2gpu_loop *loop, double work) {
 
 void omp2gpu_estimate(omp2gpu_launch *launch, double work) {
     launch->work = work;
-    if (omp2gpu_settings()->offload == OMP2GPU_OFFLOAD_NEVER ||
+    if (omp2gpu_settings()->offload == OMP2GPU_OFFLOAD_NEVER || omp2gpu_is_rerunning() ||
         (is_auto() && !omp2gpu_placed_blocks && omp2gpu_is_tiny(work))) {
         omp2gpu_decline(launch, NULL);
     }
@@ -223,12 +224,14 @@ int omp2gpu_end(omp2gpu_launch *launch) {
     omp2gpu_queue_unannounced(launch);
     omp2gpu_flush_to_host(launch->loop->site);
     omp2gpu_scratch_collect_results(launch);
+    omp2gpu_verify_poison(launch);
     finish(launch);
     return 1;
 }
 
+/* A signal handler that has interrupted the runtime cannot wait. */
 void omp2gpu_wait(void) {
-    if (!omp2gpu_await_device() && omp2gpu_device_is_busy) {
+    if (!omp2gpu_depth && !omp2gpu_await_device() && omp2gpu_device_is_busy) {
         omp2gpu_lock();
         omp2gpu_await_kernels(only_launch.loop->site);
         omp2gpu_unlock();

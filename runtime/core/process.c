@@ -149,6 +149,7 @@ static void enter_child(void) {
 /* A thread's destructors are the first thing that exit runs. */
 static void install_handlers(void) {
     owner = getpid();
+    omp2gpu_verify_start();
     omp2gpu_watch_main_thread();
     pthread_atfork(omp2gpu_registry_lock_all, omp2gpu_registry_unlock_all, enter_child);
     if (__cxa_thread_atexit_impl) {

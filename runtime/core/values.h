@@ -54,19 +54,48 @@ typedef enum {
 } omp2gpu_likeness;
 
 typedef struct {
-    omp2gpu_likeness likeness;
     const omp2gpu_piece *piece;
     const omp2gpu_field *field;
     long address, element, item;
+} omp2gpu_number;
+
+typedef struct {
+    omp2gpu_likeness likeness;
+    omp2gpu_number number;
     char on_host[32], on_device[32];
 } omp2gpu_difference;
 
+/* A real that differs beyond the tolerance. Only reruns.c can excuse it. */
+typedef struct {
+    omp2gpu_number number;
+    double distance;
+    /* Its value in the latest plain run, and the most that it has moved from there. */
+    double plain, by_itself, by_rounding;
+} omp2gpu_suspect;
+
+typedef OMP2GPU_LIST(omp2gpu_suspect) omp2gpu_suspects;
+
 void omp2gpu_read_layout(const char *layout, omp2gpu_fields *fields);
+
+/* Visits the numbers that lie in `spans`, until the visitor returns false. */
+typedef bool omp2gpu_number_visitor(void *context, const omp2gpu_number *number);
+bool omp2gpu_each_number(const omp2gpu_piece *piece, omp2gpu_view spans,
+                         omp2gpu_number_visitor *visit, void *context);
+
+const char *omp2gpu_on_device(const omp2gpu_number *number);
+bool omp2gpu_is_same(const omp2gpu_number *number, const void *a, const void *b);
+double omp2gpu_real_at(const omp2gpu_number *number, const void *place);
+/* It holds under -ffast-math too. */
+bool omp2gpu_is_finite(double value);
+
+/* A written number, with its values on both sides. */
+omp2gpu_difference omp2gpu_difference_in(const omp2gpu_number *number, omp2gpu_likeness likeness);
 
 /* The first number that is read and is not the same in `device_before`. */
 omp2gpu_difference omp2gpu_compare_inputs(const omp2gpu_piece *piece);
 
-/* The first of the worst differences in what is written. */
-omp2gpu_difference omp2gpu_compare_outputs(const omp2gpu_pieces *pieces, double tolerance);
+/* The first of the worst differences in what is written, apart from the suspects. */
+omp2gpu_difference omp2gpu_compare_outputs(const omp2gpu_pieces *pieces, double tolerance,
+                                           omp2gpu_suspects *suspects);
 
 #endif

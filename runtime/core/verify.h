@@ -16,6 +16,11 @@ void omp2gpu_verify_outputs(omp2gpu_launch *launch);
 /* In place of those two, if the kernels did not run. */
 void omp2gpu_verify_abandon(void);
 
+/* For any other run, once its results are on the host. */
+void omp2gpu_verify_poison(omp2gpu_launch *launch);
+
+/* At the start and the end of the process. */
+void omp2gpu_verify_start(void);
 void omp2gpu_verify_write_tallies(void);
 
 #endif

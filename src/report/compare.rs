@@ -1,29 +1,22 @@
-//! Compares what two runs printed: words exactly, numbers within a tolerance.
+//! Compares what two runs printed: words exactly, numbers within a tolerance or by evidence.
 
-use std::sync::LazyLock;
+mod evidence;
+mod text;
+
+use std::collections::HashSet;
 
 use itertools::Itertools;
-use regex::bytes::Regex;
 
-/// Below this, a number is rounding noise around zero.
-const ABSOLUTE_TOLERANCE: f64 = 1e-12;
-/// With this many digits printed, rounding may fall to either side of the last one.
-const DIGITS_THAT_MAY_ROUND: usize = 5;
-
-static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
-    let pattern = r"(?s-u)[A-Za-z_]+|[-+]?(\d{1,3}(,\d{3})+\b|(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?)|\S";
-    Regex::new(pattern).expect("the pattern is valid")
-});
-
-pub struct Stream {
-    name: String,
-    bytes: Vec<u8>,
-}
+pub use evidence::Evidence;
+use evidence::{Excuse, Place};
+pub use text::Stream;
+use text::{Line, Number, Pattern};
 
 pub struct Rules<'r> {
     pub tolerance: f64,
-    /// Lines that match are left out.
-    pub ignored: &'r [Regex],
+    /// The run of the original that the evidence is about.
+    pub original: &'r [Stream],
+    pub evidence: &'r Evidence,
 }
 
 #[derive(Default)]
@@ -32,184 +25,147 @@ pub struct Comparison {
     pub difference: Option<Difference>,
     /// Lines with numbers that the original does not reproduce itself.
     pub unsteady: Vec<String>,
+    /// Pairs of lines that differ by no more than the original's rounding error.
+    pub rounded: Vec<String>,
     pub lines: usize,
-    /// The largest relative difference that was accepted.
+    /// The largest relative difference that was within the tolerance.
     pub largest_error: f64,
 }
 
 pub struct Difference {
     pub stream: String,
-    /// Counted in the original's output.
+    /// Counted in the first of the two outputs.
     pub line: usize,
     pub wanted: String,
     pub got: String,
-    pub relative_error: Option<f64>,
+    pub gap: Option<Gap>,
 }
 
-/// `again` is a second run of the original. Where it differs from the first, a number is excused.
-pub fn compare(
-    wanted: &[Stream],
-    got: &[Stream],
-    again: Option<&[Stream]>,
-    rules: &Rules,
-) -> Comparison {
+/// A difference between two numbers.
+#[derive(Clone, Copy)]
+pub struct Gap {
+    pub relative_error: f64,
+    /// The number also differs between two runs of the original.
+    pub varies: bool,
+}
+
+pub fn compare(wanted: &[Stream], got: &[Stream], rules: &Rules) -> Comparison {
     let mut comparison = Comparison::default();
-    for (index, (wanted, got)) in wanted.iter().zip(got).enumerate() {
-        let again = again.and_then(|streams| streams.get(index)).unwrap_or(wanted);
-        comparison.difference = comparison.add_stream(wanted, got, again, rules);
-        if comparison.difference.is_some() {
-            break;
-        }
-    }
+    let mut pairs = wanted.iter().zip(got).enumerate();
+    comparison.difference =
+        pairs.find_map(|(at, (wanted, got))| comparison.add_stream(at, wanted, got, rules));
     comparison
-}
-
-impl Stream {
-    pub fn new(name: &str, bytes: &[u8]) -> Self {
-        Stream { name: name.to_owned(), bytes: bytes.to_vec() }
-    }
-
-    fn lines<'s>(&'s self, rules: &'s Rules) -> impl Iterator<Item = (usize, &'s [u8])> {
-        let lines = (1..).zip(self.bytes.split_inclusive(|&byte| byte == b'\n'));
-        lines.filter(|(_, line)| {
-            !rules.ignored.iter().any(|pattern| pattern.is_match(line.trim_ascii_end()))
-        })
-    }
 }
 
 impl Comparison {
     fn add_stream(
         &mut self,
+        stream: usize,
         wanted: &Stream,
         got: &Stream,
-        again: &Stream,
         rules: &Rules,
     ) -> Option<Difference> {
-        let mut again = again.lines(rules);
-        for pair in wanted.lines(rules).zip_longest(got.lines(rules)) {
+        let lines = rules.original.get(stream).map_or(&[][..], Stream::lines);
+        let unordered = rules.evidence.unordered(stream, lines);
+        let pairs = in_order(wanted, &unordered).zip_longest(in_order(got, &unordered));
+        for pair in pairs {
             let (left, right) = pair.left_and_right();
-            let outcome = match (left, right) {
-                (Some((_, left)), Some((_, right))) => {
-                    self.add_line(left, right, again.next().map_or(left, |(_, line)| line), rules)
+            let outcome = match left.zip(right) {
+                Some(((line, left), (_, right))) => {
+                    let place =
+                        (line < lines.len()).then_some(Place { stream, lines, line, token: 0 });
+                    self.add_line(left, right, place, rules)
                 }
-                _ => Err(None),
+                None => Err(None),
             };
-            if let Err(relative_error) = outcome {
-                let show = |side: Option<(_, _)>| {
-                    side.map_or("(no more output)".into(), |(_, line)| excerpt(line))
+            if let Err(gap) = outcome {
+                let show = |side: Option<(_, &Line)>| {
+                    side.map_or("(no more output)".into(), |(_, line)| line.excerpt())
                 };
-                let line = left.or(right).map_or(0, |(number, _)| number);
-                let stream = wanted.name.clone();
                 return Some(Difference {
-                    stream,
-                    line,
+                    stream: wanted.name.clone(),
+                    line: left.or(right).map_or(0, |(_, line)| line.number),
                     wanted: show(left),
                     got: show(right),
-                    relative_error,
+                    gap,
                 });
             }
         }
         None
     }
 
-    /// The error holds the relative difference, if it lies in a number.
     fn add_line(
         &mut self,
-        wanted: &[u8],
-        got: &[u8],
-        again: &[u8],
+        wanted: &Line,
+        got: &Line,
+        place: Option<Place>,
         rules: &Rules,
-    ) -> Result<(), Option<f64>> {
+    ) -> Result<(), Option<Gap>> {
         self.lines += 1;
-        if wanted == got {
+        if wanted.bytes == got.bytes {
             return Ok(());
         }
         // In binary data, every byte counts.
-        if wanted.contains(&0) || tokens(wanted).count() != tokens(got).count() {
+        if wanted.bytes.contains(&0) || wanted.pattern() != got.pattern() {
             return Err(None);
         }
-        let mut repeated = tokens(again);
-        let mut is_unsteady = false;
-        for (left, right) in tokens(wanted).zip(tokens(got)) {
-            let varies = repeated
-                .next()
-                .is_some_and(|other| matches!(agree(left, other, rules), Err(Some(_))));
-            match agree(left, right, rules) {
-                Ok(error) => self.largest_error = self.largest_error.max(error),
-                Err(Some(_)) if varies => is_unsteady = true,
-                Err(error) => return Err(error),
+        let mut excuses = Vec::new();
+        let tokens = wanted.tokens().zip(got.tokens()).enumerate();
+        for (token, (left, right)) in tokens.filter(|(_, (left, right))| left != right) {
+            let (a, b) = Number::read(left).zip(Number::read(right)).ok_or(None)?;
+            let relative_error = a.relative_distance(&b);
+            if a.is_close(&b, rules.tolerance) {
+                self.largest_error = self.largest_error.max(relative_error);
+                continue;
             }
+            let place = Place { token, ..*place.as_ref().ok_or(None)? };
+            let gap = || Some(Gap { relative_error, varies: rules.evidence.varies(&place) });
+            let distance = a.distance(&b).max(f64::MIN_POSITIVE);
+            excuses.push(rules.evidence.excuse(&place, distance).ok_or_else(gap)?);
         }
-        self.unsteady.extend(is_unsteady.then(|| excerpt(wanted)));
+        self.unsteady.extend(excuses.contains(&Excuse::Unsteady).then(|| wanted.excerpt()));
+        let both = || format!("{}  |  {}", wanted.excerpt(), got.excerpt());
+        self.rounded.extend(excuses.contains(&Excuse::Rounding).then(both));
         Ok(())
     }
 }
 
-fn tokens(line: &[u8]) -> impl Iterator<Item = &[u8]> {
-    TOKEN.find_iter(line).map(|found| found.as_bytes())
-}
-
-/// The relative difference, which is missing if a token is no number.
-fn agree(left: &[u8], right: &[u8], rules: &Rules) -> Result<f64, Option<f64>> {
-    if left == right {
-        return Ok(0.0);
-    }
-    let (Some(a), Some(b)) = (Number::read(left), Number::read(right)) else { return Err(None) };
-    let (distance, size) = ((a.value - b.value).abs(), a.value.abs().max(b.value.abs()));
-    let allowed = (rules.tolerance * size).max(a.last_digit.min(b.last_digit) * 1.01);
-    match () {
-        _ if size <= ABSOLUTE_TOLERANCE => Ok(0.0),
-        _ if distance <= allowed && !(a.is_integer && b.is_integer) => Ok(distance / size),
-        _ => Err(Some(distance / size)),
-    }
-}
-
-struct Number {
-    value: f64,
-    is_integer: bool,
-    /// The worth of the last digit, if rounding may have changed it.
-    last_digit: f64,
-}
-
-impl Number {
-    fn read(token: &[u8]) -> Option<Self> {
-        let text = std::str::from_utf8(token).ok()?.replace(',', "").to_ascii_lowercase();
-        let value = text.parse().ok().filter(|value: &f64| value.is_finite())?;
-        let (mantissa, exponent) = text.split_once('e').unwrap_or((&text, "0"));
-        let decimals = mantissa.split_once('.').map_or(0, |(_, decimals)| decimals.len());
-        let digits =
-            mantissa.chars().filter(char::is_ascii_digit).skip_while(|&digit| digit == '0');
-        let place = 10f64.powf(exponent.parse::<f64>().ok()? - decimals as f64);
-        let last_digit = if digits.count() >= DIGITS_THAT_MAY_ROUND { place } else { 0.0 };
-        Some(Number { value, is_integer: !text.contains(['.', 'e']), last_digit })
-    }
-}
-
-fn excerpt(line: &[u8]) -> String {
-    const LONGEST: usize = 300;
-    let line = line.trim_ascii_end();
-    let more = if line.len() > LONGEST { " ..." } else { "" };
-    format!("{}{more}", String::from_utf8_lossy(&line[..line.len().min(LONGEST)]))
+/// The lines with their indices. Those that come in any order are sorted, and come last.
+fn in_order<'s>(
+    stream: &'s Stream,
+    unordered: &HashSet<Pattern>,
+) -> impl Iterator<Item = (usize, &'s Line)> + use<'s> {
+    let is_fixed = |line: &Line| unordered.is_empty() || !unordered.contains(&line.pattern());
+    let (fixed, mut free): (Vec<_>, Vec<_>) =
+        stream.lines().iter().enumerate().partition(|(_, line)| is_fixed(line));
+    free.sort_by_key(|(_, line)| &line.bytes);
+    fixed.into_iter().chain(free)
 }
 
 #[cfg(test)]
 mod tests {
+    use regex::bytes::Regex;
+
     use super::*;
 
-    fn agrees(wanted: &str, got: &str, again: &str) -> bool {
-        let ignored = [Regex::new("^time").unwrap()];
-        let stream = |text: &str| [Stream::new("out", text.as_bytes())];
-        let rules = Rules { tolerance: 1e-6, ignored: &ignored };
-        compare(&stream(wanted), &stream(got), Some(&stream(again)), &rules).difference.is_none()
+    fn run(text: &str) -> Vec<Stream> {
+        vec![Stream::new("out", text.as_bytes(), &[Regex::new("^time").unwrap()])]
+    }
+
+    fn agrees(wanted: &str, got: &str, evidence: &Evidence) -> bool {
+        let rules = Rules { tolerance: 1e-6, original: &run(wanted), evidence };
+        compare(rules.original, &run(got), &rules).difference.is_none()
     }
 
     #[test]
-    fn numbers_may_differ_by_rounding_only() {
+    fn without_evidence_numbers_may_differ_by_the_tolerance_only() {
         let table = [
             ("sum 1.0000001\n", "sum  1.0000002\n", true),
             ("1.23456e+03", "1.23457e+03", true),
-            ("1e-17", "-2e-17", true),
+            ("0.000", "-0.000", true),
             ("time 3\nok\n", "time 4 s\nok\n", true),
+            ("8.01e-19", "0", false),
+            ("1e-17", "-2e-17", false),
             ("0.5", "0.6", false),
             ("1.2345", "1.2347", false),
             ("count 100000000", "count 100000001", false),
@@ -219,16 +175,58 @@ mod tests {
             ("passed", "failed", false),
             ("1\n2\n", "1\n", false),
             ("1\n", "1\n2\n", false),
+            ("1\n2\n", "2\n1\n", false),
             ("\0 1.0000001", "\0 1.0000002", false),
         ];
         for (wanted, got, expected) in table {
-            assert_eq!(agrees(wanted, got, wanted), expected, "{wanted:?} and {got:?}");
+            assert_eq!(
+                agrees(wanted, got, &Evidence::default()),
+                expected,
+                "{wanted:?} and {got:?}"
+            );
         }
     }
 
     #[test]
-    fn only_the_number_that_the_original_varies_is_excused() {
-        assert!(agrees("7 in 1.2 s, 1,200/s", "7 in 0.1 s, 14,400,000/s", "7 in 1.3 s, 1,108/s"));
-        assert!(!agrees("7 in 1.2 s", "8 in 0.1 s", "7 in 1.3 s"));
+    fn a_number_may_differ_about_as_much_as_rounding_moves_it() {
+        let table = [
+            ("1.0e-11", "2.0e-11", ["3.1e-11", "1.0e-11"], true),
+            ("0.000000e+00", "2.220446e-16", ["4.440892e-16", "0.000000e+00"], true),
+            ("57 steps", "58 steps", ["59 steps", "56 steps"], true),
+            ("1.0e-11", "2.0e-07", ["3.1e-11", "0.4e-11"], false),
+            ("8.01e-19", "0", ["8.01e-19", "8.01e-19"], false),
+            // Only the printing has changed, or a count of steps has flipped.
+            ("3.14", "3.15", ["3.15", "3.14"], false),
+            ("100.000000", "100.500000", ["100.000000", "99.000000"], false),
+            ("100 steps", "99 steps", ["100 steps", "99 steps"], false),
+        ];
+        for (wanted, got, up_and_down, expected) in table {
+            let (serial, rounded) = (Some([wanted; 2].map(run)), vec![up_and_down.map(run)]);
+            let evidence = Evidence { serial, rounded, again: None };
+            assert_eq!(agrees(wanted, got, &evidence), expected, "{wanted:?} and {got:?}");
+        }
+    }
+
+    #[test]
+    fn only_what_varies_with_one_thread_too_is_unsteady() {
+        let evidence = Evidence {
+            again: Some(run("at 0x7f2b, count 8, sum 1.5")),
+            serial: Some(["at 0x7fa0, count 9, sum 1.5", "at 0x7f31, count 9, sum 1.5"].map(run)),
+            rounded: Vec::new(),
+        };
+        let wanted = "at 0x7fc4, count 7, sum 1.5";
+        assert!(agrees(wanted, "at 0x55d0, count 7, sum 1.5", &evidence));
+        assert!(!agrees(wanted, "at 0x55d0, count 4, sum 1.5", &evidence));
+        assert!(!agrees(wanted, "at 0x55d0, count 7, sum 2.5", &evidence));
+    }
+
+    #[test]
+    fn lines_may_come_in_any_order_if_they_do_so_in_the_original() {
+        let again = Some(run("thread 1\nthread 0\nthread 2\n1\n2\n"));
+        let (wanted, evidence) =
+            ("thread 0\nthread 1\nthread 2\n1\n2\n", Evidence { again, ..Evidence::default() });
+        assert!(agrees(wanted, "thread 2\nthread 1\nthread 0\n1\n2\n", &evidence));
+        assert!(!agrees(wanted, "thread 2\nthread 1\nthread 1\n1\n2\n", &evidence));
+        assert!(!agrees(wanted, "thread 0\nthread 1\nthread 2\n2\n1\n", &evidence));
     }
 }

@@ -8,7 +8,7 @@ use itertools::Itertools;
 use serde::Deserialize;
 
 use super::rows::{LoopRow, Report};
-use super::style::{self, BAD, GOOD, PLAIN, count, paint};
+use super::style::{self, GOOD, count, paint};
 
 const LOOPS_SHOWN: usize = 10;
 
@@ -31,6 +31,9 @@ struct Line {
 enum Event {
     Tally {
         compared: usize,
+    },
+    Poisoned {
+        array: String,
     },
     Output(Number),
     /// It follows an output that differs, if the two sides did not start alike.
@@ -64,8 +67,13 @@ impl Findings {
         Findings(text.lines().filter_map(|line| serde_json::from_str(line).ok()).collect())
     }
 
-    pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
+    /// The arrays whose stale numbers were replaced, each with the first loop that wrote it.
+    pub fn poisoned(&self) -> Vec<(String, String)> {
+        let all = self.0.iter().filter_map(|line| match &line.event {
+            Event::Poisoned { array } => Some((array.clone(), line.to_string())),
+            _ => None,
+        });
+        all.unique_by(|(array, _)| array.clone()).collect()
     }
 
     pub fn differ(&self) -> bool {
@@ -73,7 +81,7 @@ impl Findings {
     }
 
     /// Whether something was compared, and no difference was found.
-    pub fn agree(&self) -> bool {
+    fn agree(&self) -> bool {
         !self.differ() && self.tallies().values().any(|(_, compared)| *compared > 0)
     }
 
@@ -116,7 +124,7 @@ impl Findings {
                      allows more rounding.\n"
                 .into(),
         };
-        format!("{}\n{}", paint(BAD.bold(), heading), paint(PLAIN, number.values() + &cause))
+        super::verdict::failure(&heading, number.values() + &cause)
     }
 
     fn agreement(&self) -> String {
@@ -152,7 +160,10 @@ impl Findings {
 
     fn excuses(&self) -> String {
         let excuses = [
-            (Likeness::Rounding, "differ beyond the tolerance, but cancellation may explain it"),
+            (
+                Likeness::Rounding,
+                "differ beyond the tolerance, but rounding moves them as far on the CPU",
+            ),
             (Likeness::Order, "differ, but they may depend on the order of the iterations"),
         ];
         let describe = |(likeness, excuse): (Likeness, &str)| {

@@ -21,21 +21,26 @@ pub struct Trial {
     pub errors: String,
 }
 
-/// What the runtime writes to `OMP2GPU_STATS`.
+/// What the runtime writes to `OMP2GPU_STATS`. Of plain directives, only the kernels are counted.
 #[derive(Deserialize)]
 pub struct Statistics {
     launches: u64,
-    to_device_bytes: u64,
-    to_host_bytes: u64,
+    to_device_bytes: Option<u64>,
+    to_host_bytes: Option<u64>,
     host_fallbacks: u64,
     device: Option<String>,
 }
 
-/// Two failures without any output show nothing.
+/// What became of a run in which the host's stale data was poisoned.
+pub struct StaleRead {
+    /// Those that were poisoned, each with a loop that writes it.
+    pub arrays: Vec<(String, String)>,
+    pub difference: Option<Difference>,
+    pub status: ExitStatus,
+}
+
 pub fn agree(wanted: &Trial, got: &Trial, comparison: &Comparison) -> bool {
-    comparison.difference.is_none()
-        && wanted.status == got.status
-        && (wanted.status.success() || comparison.lines > 0)
+    comparison.difference.is_none() && wanted.status.success() && got.status.success()
 }
 
 pub fn text(
@@ -45,11 +50,18 @@ pub fn text(
     statistics: Option<&Statistics>,
 ) -> String {
     let outcome = match &comparison.difference {
+        _ if !wanted.status.success() => failure(
+            &format!("Nothing was verified: the original ends with {}.", wanted.status),
+            last_lines(&wanted.errors)
+                + "Give it its arguments after `--`, or its input with --stdin.\n",
+        ),
         _ if wanted.status != got.status => endings(wanted, got),
         Some(difference) => describe(difference),
-        None if !agree(wanted, got, comparison) => {
-            format!("{}\n", paint(BAD.bold(), "Both programs fail, and print nothing."))
-        }
+        None if !statistics.is_some_and(Statistics::has_launches) => failure(
+            "Nothing was verified: no kernel ran on a device.",
+            last_lines(&got.errors)
+                + "Use an input that reaches the loops; `omp2gpu doctor` lists the devices.\n",
+        ),
         None => agreement(comparison),
     };
     let (before, after) = (wanted.seconds, got.seconds);
@@ -57,87 +69,103 @@ pub fn text(
         "Whole run: {before:.2} s before, {after:.2} s after, with the device's start-up: speed-up {:.2}.\n",
         before / after
     );
-    let doubts =
-        doubts(wanted, got, comparison, statistics).into_iter().map(style::warning).join("");
-    outcome + &times + &statistics.map(Statistics::line).unwrap_or_default() + &doubts
+    match statistics.filter(|statistics| statistics.has_launches()) {
+        Some(statistics) => {
+            let doubts = doubts(got, comparison, statistics).map(style::warning).join("");
+            outcome + &times + &statistics.line() + &doubts
+        }
+        None => outcome,
+    }
 }
 
 /// `run` is the one that gave the findings.
-pub fn of_kernels(
-    findings: &Findings,
-    report: &Report,
-    run: &std::process::Output,
-    outputs_agree: bool,
-) -> String {
-    if findings.is_empty() && !run.status.success() {
-        let errors = last_lines(&String::from_utf8_lossy(&run.stderr));
-        return style::warning(format!("no kernel was compared: {}\n{errors}", run.status));
+pub fn of_kernels(findings: &Findings, report: &Report, run: &Trial) -> String {
+    if findings.differ() || run.status.success() {
+        return findings.text(report);
     }
-    let advice = "So the output differs because rounding adds up, or because a copy is missing: \
-                  host code\nuses a kernel's array without omp2gpu_host_reads or its kin.\n";
-    findings.text(report) + if findings.agree() && !outputs_agree { advice } else { "" }
+    let heading =
+        format!("With each loop run on both sides, the program ends with {}.", run.status);
+    failure(&heading, last_lines(&run.errors))
+}
+
+pub fn of_stale_read(found: Option<&StaleRead>, outputs_agree: bool) -> String {
+    let Some(StaleRead { arrays, difference, status }) = found else {
+        let advice = "So the output differs because small differences add up, or because the host \
+                      changes\na kernel's array without omp2gpu_host_writes or its kin.\n";
+        let heading = paint(GOOD.bold(), "No output depends on stale data");
+        return format!("{heading}.\n{}", if outputs_agree { "" } else { advice });
+    };
+    let names = arrays.iter().map(|(name, place)| format!("`{name}`, which {place} writes"));
+    let effect = match difference {
+        Some(Difference { stream, line, wanted, got, .. }) if status.success() => {
+            format!("line {line} of {stream} changes:\n    from: {wanted}\n    to:   {got}")
+        }
+        _ => format!("the program ends with {status}."),
+    };
+    failure(
+        &format!("The host reads stale data of {}.", names.format(", or of ")),
+        format!(
+            "When that is poisoned, {effect}\n\
+             A copy is missing: host code uses the array without omp2gpu_host_reads or its kin.\n"
+        ),
+    )
+}
+
+pub(super) fn failure(heading: &str, details: String) -> String {
+    format!("{}\n{}", paint(BAD.bold(), heading), paint(PLAIN, details))
 }
 
 fn endings(wanted: &Trial, got: &Trial) -> String {
-    let heading = paint(BAD.bold(), "The programs end differently.");
-    let (before, after) = (wanted.status, got.status);
-    let details =
-        format!("    original:  {before}\n    converted: {after}\n{}", last_lines(&got.errors));
-    format!("{heading}\n{}", paint(PLAIN, details))
+    let (before, after, errors) = (wanted.status, got.status, last_lines(&got.errors));
+    let details = format!("    original:  {before}\n    converted: {after}\n{errors}");
+    failure("The programs end differently.", details)
 }
 
 fn describe(difference: &Difference) -> String {
-    let Difference { stream, line, wanted, got, relative_error } = difference;
-    let heading =
-        paint(BAD.bold(), format!("The results differ, first in line {line} of {stream}."));
-    let error = relative_error.map(|error| format!("The relative difference is {error:.1e}. "));
-    let advice = "--tolerance allows more rounding, and --ignore leaves out lines such as timings.";
-    let details = format!("    original:  {wanted}\n    converted: {got}\n");
-    format!("{heading}\n{}{}{advice}\n", paint(PLAIN, details), error.unwrap_or_default())
+    let Difference { stream, line, wanted, got, gap } = difference;
+    let error = gap.map(|gap| format!("The relative difference is {:.1e}. ", gap.relative_error));
+    let advice = if gap.is_some_and(|gap| gap.varies) {
+        "The original varies here too, but only with several threads:\nit has a race, or shows its \
+         schedule. --ignore leaves out such lines."
+    } else {
+        "--tolerance allows more, and --ignore leaves out lines."
+    };
+    failure(
+        &format!("The results differ, first in line {line} of {stream}."),
+        format!(
+            "    original:  {wanted}\n    converted: {got}\n{}{advice}\n",
+            error.unwrap_or_default()
+        ),
+    )
 }
 
 fn agreement(comparison: &Comparison) -> String {
     let (lines, error) = (count(comparison.lines, "line"), comparison.largest_error);
     let heading = paint(GOOD.bold(), "The results agree");
-    let mut text = format!("{heading}: {lines}, largest relative difference {error:.1e}.\n");
-    if !comparison.unsteady.is_empty() {
-        let shown = comparison.unsteady.iter().take(LINES_SHOWN).join("\n    ");
-        let lines = count(comparison.unsteady.len(), "line");
-        let note = format!(
-            "Numbers that vary between runs of the original were not compared, in {lines}:"
-        );
-        text += &paint(PLAIN, format!("{note}\n    {shown}\n"));
-    }
-    text
+    let notes = [
+        ("Numbers that vary between runs of the original were not compared", &comparison.unsteady),
+        ("Numbers differ by no more than the original's own rounding error", &comparison.rounded),
+    ];
+    let notes = notes.iter().filter(|(_, lines)| !lines.is_empty()).map(|(note, lines)| {
+        let shown = lines.iter().take(LINES_SHOWN).join("\n    ");
+        paint(PLAIN, format!("{note}, in {}:\n    {shown}\n", count(lines.len(), "line")))
+    });
+    format!("{heading}: {lines}, largest relative difference {error:.1e}.\n{}", notes.format(""))
 }
 
 /// The ways in which an agreement may prove little.
 fn doubts(
-    wanted: &Trial,
     got: &Trial,
     comparison: &Comparison,
-    statistics: Option<&Statistics>,
-) -> Vec<String> {
-    let mut doubts = Vec::new();
-    if !wanted.status.success() {
-        doubts.push(format!(
-            "the original ended with {}\n{}",
-            wanted.status,
-            last_lines(&wanted.errors)
-        ));
-    }
-    if comparison.lines == 0 && comparison.difference.is_none() {
-        doubts.push("there was no output to compare; see --stderr and --compare".into());
-    }
-    if statistics.is_none_or(|statistics| statistics.launches == 0) {
-        doubts.push("no kernel ran, so this says nothing about the device".into());
-    }
-    if let Some(fallbacks @ 1..) = statistics.map(|statistics| statistics.host_fallbacks) {
-        let times = count(fallbacks as usize, "time");
-        doubts
-            .push(format!("a converted loop ran on the CPU {times}\n{}", last_lines(&got.errors)));
-    }
-    doubts
+    statistics: &Statistics,
+) -> impl Iterator<Item = String> {
+    let is_silent = comparison.lines == 0 && comparison.difference.is_none();
+    let silence =
+        is_silent.then(|| "there was no output to compare; see --stderr and --compare".into());
+    let times = count(statistics.host_fallbacks as usize, "time");
+    let fallbacks = (statistics.host_fallbacks > 0)
+        .then(|| format!("a converted loop ran on the CPU {times}\n{}", last_lines(&got.errors)));
+    silence.into_iter().chain(fallbacks)
 }
 
 fn last_lines(text: &str) -> String {
@@ -146,10 +174,11 @@ fn last_lines(text: &str) -> String {
 
 impl Statistics {
     pub fn plus(self, other: Self) -> Self {
+        let sum = |a: Option<u64>, b: Option<u64>| Some(a? + b?);
         Statistics {
             launches: self.launches + other.launches,
-            to_device_bytes: self.to_device_bytes + other.to_device_bytes,
-            to_host_bytes: self.to_host_bytes + other.to_host_bytes,
+            to_device_bytes: sum(self.to_device_bytes, other.to_device_bytes),
+            to_host_bytes: sum(self.to_host_bytes, other.to_host_bytes),
             host_fallbacks: self.host_fallbacks + other.host_fallbacks,
             device: self.device.or(other.device),
         }
@@ -161,8 +190,10 @@ impl Statistics {
 
     fn line(&self) -> String {
         let device = self.device.as_deref().filter(|name| !name.is_empty()).unwrap_or("the device");
-        let (up, down) = (HumanBytes(self.to_device_bytes), HumanBytes(self.to_host_bytes));
+        let moved = self.to_device_bytes.zip(self.to_host_bytes).map(|(up, down)| {
+            format!("; moved {} to it and {} back", HumanBytes(up), HumanBytes(down))
+        });
         let kernels = count(self.launches as usize, "kernel");
-        paint(PLAIN, format!("Ran {kernels} on {device}; moved {up} to it and {down} back.\n"))
+        paint(PLAIN, format!("Ran {kernels} on {device}{}.\n", moved.unwrap_or_default()))
     }
 }

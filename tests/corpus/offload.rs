@@ -7,14 +7,8 @@ use libtest_mimic::Failed;
 use serde_json::{Value, json};
 
 use crate::case::Case;
-use crate::support::{finish, make, succeed};
+use crate::support::{CLANG, finish, make, succeed};
 use crate::{TEAM, build_original, check_counts, compare, convert};
-
-const CLANG: [&str; 3] = [
-    "CC=clang-19",
-    "CXX=clang++-19",
-    "OFFLOAD_FLAGS=-fopenmp-targets=x86_64-pc-linux-gnu -Wl,-rpath,/usr/lib/llvm-19/lib",
-];
 
 pub fn runs(case: &Case, work: &Path) -> Result<(), Failed> {
     let wanted = succeed(&mut case.run(&build_original(case, work)?, work, TEAM))?;

@@ -12,6 +12,13 @@ use walkdir::WalkDir;
 /// Only a hang takes this long.
 const SECONDS_ALLOWED: &str = "300";
 
+/// The variables that make an `omp-offload` output use clang's x86-64 device.
+pub const CLANG: [&str; 3] = [
+    "CC=clang-19",
+    "CXX=clang++-19",
+    "OFFLOAD_FLAGS=-fopenmp-targets=x86_64-pc-linux-gnu -Wl,-rpath,/usr/lib/llvm-19/lib",
+];
+
 pub struct Finished {
     pub status: Option<i32>,
     pub stdout: String,

@@ -4,7 +4,7 @@ use crate::scratch::{SQUARES, SQUARES_OUTPUT, Scratch, assert_has};
 use crate::support;
 
 /// The option that spares a test the build of the runtime.
-fn quickly() -> String {
+pub fn quickly() -> String {
     format!("--make '{}'", support::prebuilt_runtime(false).unwrap())
 }
 
@@ -102,7 +102,7 @@ fn verify_compares_each_instance_of_a_template() {
 fn verify_takes_no_comfort_from_two_silent_failures() {
     let scratch = Scratch::with(&[("a.c", SQUARES)]);
     let verify = format!("verify a.c --to opencl --launcher false {}", quickly());
-    assert_has(&scratch.expect(1, &verify).stdout, "Both programs fail");
+    assert_has(&scratch.expect(1, &verify).stdout, "Nothing was verified: the original ends");
 }
 
 #[test]
