@@ -123,6 +123,6 @@ fn kernels_of_plain_directives_are_counted() {
     let verify = "verify a.c --to omp-offload";
     let on_device = support::CLANG.map(|it| format!("--make '{it}'")).join(" ");
     assert_has(&scratch.ok(&format!("{verify} {on_device}")), "Ran 2 kernels");
-    let on_host = "--make OFFLOAD_FLAGS=-foffload=disable";
+    let on_host = "--make CC=gcc --make OFFLOAD_FLAGS=-foffload=disable";
     assert_has(&scratch.expect(1, &format!("{verify} {on_host}")).stdout, "no kernel ran");
 }
