@@ -8,7 +8,7 @@ use super::plan::Assumption;
 use super::roles::Roles;
 use crate::analysis::canonical::Canonical;
 use crate::analysis::poly::{Atom, Poly};
-use crate::analysis::symbolic::{self, Call, Counting, Root, Setting, Trace};
+use crate::analysis::symbolic::{self, Call, Counting, Root, Setting, Trace, Value};
 use crate::diagnostic::codes::loops as codes;
 use crate::sema::ir::{Node, Stmt};
 
@@ -18,6 +18,7 @@ pub fn evaluate<'p>(
     mut setting: Setting,
 ) -> Result<Trace<'p>, Refusal> {
     let declared = || nest.loops.iter().map(|(stmt, _)| *stmt);
+    setting.finds_order = true;
     setting.promised = declared().filter(|_| nest.site.serial.is_none()).map(|it| it.id).collect();
     let untestable = |trace: &Trace<'p>| -> Vec<Poly> {
         let parallel: Vec<_> = declared().filter_map(|stmt| trace.loop_of(stmt)).collect();
@@ -39,8 +40,18 @@ pub fn evaluate<'p>(
         let message = "the loop's counter may wrap around, or be compared with another sign";
         return Err(refuse(&codes::NOT_CANONICAL, stmt.span(), message));
     }
+    super::ordering::check(nest, &trace)?;
+    super::elision::check(nest)?;
     let name = |call: &Call| &*nest.program[call.function].name;
-    match trace.calls.iter().find(|call| !call.is_followed && !DEFERRED.contains(&name(call))) {
+    let reaches_memory = |value: &Value| match value {
+        Value::Pointer(addresses) => addresses.iter().any(|it| it.root != Root::Literal),
+        Value::Copy(_) => true,
+        Value::Int(_) | Value::Other => false,
+    };
+    let is_unknown = |call: &&Call| {
+        !call.is_modelled && !DEFERRED.contains(&name(call)) && call.args.iter().any(reaches_memory)
+    };
+    match trace.calls.iter().find(is_unknown) {
         Some(call) => {
             let message = format!("it is not known what memory `{}` uses", name(call));
             Err(refuse(&codes::HOST_LIBRARY, call.expr.span(), message))

@@ -14,9 +14,17 @@ pub enum Family {
     Other,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+pub enum Order {
+    FirstToLast,
+    LastToFirst,
+}
+
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Semantics {
     pub family: Family,
+    /// How the arguments of a call are evaluated, if that is known.
+    pub argument_order: Option<Order>,
     /// The host's code computes `a * b + c` with one rounding.
     pub fuses_multiply_add: bool,
     /// Signed arithmetic wraps, so that an overflow is no fault of the program.
@@ -85,6 +93,12 @@ impl Semantics {
         let packing = options.last(&["-fpack-struct", "-fno-pack-struct"]);
         Semantics {
             family,
+            argument_order: match family {
+                Family::Gcc if has("__x86_64__") => Some(Order::LastToFirst),
+                Family::Gcc => has("__aarch64__").then_some(Order::FirstToLast),
+                Family::Clang => Some(Order::FirstToLast),
+                Family::Other => None,
+            },
             fuses_multiply_add: fuses(family, macros, &options, optimises_fully),
             overflow_wraps: options.switch("wrapv") == Some(true)
                 || options.switch("strict-overflow") == Some(false),

@@ -9,7 +9,9 @@ use crate::sema::ir::{Definition, Expr, ExprKind, FunctionId, Node};
 
 impl<'p> Evaluator<'_, 'p> {
     pub(super) fn call(&mut self, expr: &'p Expr, callee: &'p Expr, args: &'p [Expr]) -> Value {
-        let values: Vec<Value> = args.iter().map(|arg| self.value(arg)).collect();
+        let (values, operands): (Vec<_>, Vec<_>) =
+            args.iter().map(|arg| self.operand(arg, |this| this.value(arg))).unzip();
+        self.note_order(expr, &operands);
         let gap = match callee.kind {
             ExprKind::Function(function) => match &self.program[function].definition {
                 None => return self.call_undefined(expr, function, args, values),
@@ -42,6 +44,7 @@ impl<'p> Evaluator<'_, 'p> {
         let outer = self.env.clone();
         self.note_locals(Node::Stmt(&definition.body));
         self.stack.push(function);
+        self.entered.insert(function);
         self.guards += is_guarded;
         let mut args = args.into_iter();
         for &param in &definition.params {
@@ -68,17 +71,11 @@ impl<'p> Evaluator<'_, 'p> {
         let declared = &self.program[function];
         let name = if declared.is_system { &*declared.name } else { "" };
         let values: Vec<Value> = values.into_iter().map(|value| self.argument(value)).collect();
-        let is_literal = |value: &Value| match value {
-            Value::Pointer(addresses) => addresses.iter().all(|it| it.root == Root::Literal),
-            Value::Int(_) | Value::Other => true,
-            Value::Copy(_) => false,
-        };
         let modelled = self.library_call(expr, name, args, &values);
-        let is_followed =
-            modelled.is_some() || (declared.is_system && values.iter().all(is_literal));
+        let is_modelled = modelled.is_some();
         let result = modelled.unwrap_or_else(|| self.any(&expr.ty));
         let context = self.context();
-        self.trace.calls.push(Call { expr, function, args: values, is_followed, context });
+        self.trace.calls.push(Call { expr, function, args: values, is_modelled, context });
         self.may_have_stopped |= library::role_of(declared).is_none_or(|role| role == Role::Jumps);
         self.trace.may_end |= library::may_end_program(declared);
         result

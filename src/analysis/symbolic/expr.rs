@@ -1,5 +1,6 @@
 //! Evaluates expressions.
 
+use super::memory::Place;
 use super::wrapping::Evidence;
 use super::{Address, Evaluator, Gap, Root, Value, WEIGHT_LIMIT};
 use crate::analysis::effects::assigned_in;
@@ -64,25 +65,25 @@ impl<'p> Evaluator<'_, 'p> {
                 self.between(0, 1)
             }
             ExprKind::Binary(op, left, right) => {
-                let (a, b) = (self.value(left), self.value(right));
+                let [a, b] = self.both(expr, [left, right]);
                 self.binary(*op, a, b, &left.ty, &expr.ty)
             }
             ExprKind::Assign(target, value) => {
-                let value = self.value(value);
-                let place = self.place(target);
+                let (value, place) = self.value_and_place(expr, value, target);
                 self.write(&place, target, value.clone());
                 value
             }
             ExprKind::Update { op, target, value, in_type } => {
-                let operand = self.value(value);
-                self.update(target, *op, operand, in_type).1
+                let (operand, place) = self.value_and_place(expr, value, target);
+                self.update((target, &place), *op, operand, in_type).1
             }
             ExprKind::Step { target, by, postfix } => {
                 let by = Value::Int(Poly::constant((*by).into()));
                 let is_promoted =
                     target.ty.is_integer() && self.program.size_of(&target.ty) < Some(4);
                 let in_type = if is_promoted { &Type::INT } else { &target.ty };
-                let (old, new) = self.update(target, BinaryOp::Add, by, in_type);
+                let place = self.place(target);
+let (old, new) = self.update((target, &place), BinaryOp::Add, by, in_type);
                 if *postfix { old } else { new }
             }
             ExprKind::Conditional(test, then, otherwise) => self.conditional(test, then, otherwise),
@@ -110,6 +111,22 @@ impl<'p> Evaluator<'_, 'p> {
                 self.any(&expr.ty)
             }
         }
+    }
+
+    fn both(&mut self, whole: &'p Expr, operands: [&'p Expr; 2]) -> [Value; 2] {
+        let [(a, first), (b, second)] = operands.map(|it| self.operand(it, |this| this.value(it)));
+        self.note_order(whole, &[first, second]);
+        [a, b]
+    }
+
+    /// The two sides of an assignment. The target itself is used only after both.
+    fn value_and_place(&mut self, whole: &'p Expr, value: &'p Expr, target: &'p Expr) -> (Value, Place) {
+        let (value, first) = self.operand(value, |this| this.value(value));
+        let (place, second) = self.operand(target, |this| this.place(target));
+        if target.as_var().is_none() {
+            self.note_order(whole, &[first, second]);
+        }
+        (value, place)
     }
 
     /// The value of an integer expression made of constants and variables alone.
@@ -202,17 +219,16 @@ impl<'p> Evaluator<'_, 'p> {
 
     fn update(
         &mut self,
-        target: &'p Expr,
+        (target, place): (&'p Expr, &Place),
         op: BinaryOp,
         operand: Value,
         in_type: &Type,
     ) -> (Value, Value) {
-        let place = self.place(target);
-        let old = self.read(&place, target);
+        let old = self.read(place, target);
         let widened = self.convert(old.clone(), &target.ty, in_type);
         let result = self.binary(op, widened, operand, in_type, in_type);
         let new = self.convert(result, in_type, &target.ty);
-        self.write(&place, target, new.clone());
+        self.write(place, target, new.clone());
         (old, new)
     }
 
@@ -222,7 +238,10 @@ impl<'p> Evaluator<'_, 'p> {
         }
         let compared = match &test.kind {
             ExprKind::Binary(op, left, right) if op.is_comparison() && left.ty.is_integer() => {
-                Some((*op, self.int(left), self.int(right)))
+                match self.both(test, [left, right]) {
+                    [Value::Int(left), Value::Int(right)] => Some((*op, left, right)),
+                    [_, _] => None,
+                }
             }
             _ => {
                 self.value(test);

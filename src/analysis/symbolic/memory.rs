@@ -45,7 +45,9 @@ impl<'p> Evaluator<'_, 'p> {
             }
             ExprKind::Deref(pointer) => self.value(pointer),
             ExprKind::Index(pointer, index) => {
-                let (base, count) = (self.value(pointer), self.int(index));
+                let (base, first) = self.operand(pointer, |this| this.value(pointer));
+                let (count, second) = self.operand(index, |this| this.int(index));
+                self.note_order(expr, &[first, second]);
                 self.advance(base, &count, &pointer.ty)
             }
             ExprKind::Member { base, record, field } => {
@@ -112,6 +114,7 @@ impl<'p> Evaluator<'_, 'p> {
     }
 
     pub(super) fn write(&mut self, place: &Place, expr: &'p Expr, value: Value) {
+        self.writes += 1;
         let addresses = match place {
             Place::Register(var) => return self.write_register(*var, value),
             Place::Memory(addresses) => addresses,
@@ -192,6 +195,7 @@ impl<'p> Evaluator<'_, 'p> {
         writes: bool,
         stable: bool,
     ) {
+        self.writes += usize::from(writes);
         let exact = addresses.len() == 1;
         let mut context = self.context();
         context.sure &= exact;

@@ -11,6 +11,7 @@
 mod call;
 mod expr;
 mod memory;
+mod ordering;
 mod ranges;
 mod stmt;
 mod trace;
@@ -41,6 +42,8 @@ pub struct Setting {
     /// caller must then guard those values.
     pub folds_constants: bool,
     pub tests: Tests,
+    /// [`Trace::unordered`] is wanted.
+    pub finds_order: bool,
     /// Assumptions that the caller has found it cannot test.
     pub untestable: FxHashSet<Poly>,
     /// Loops under a directive, which promises that they count towards their bound.
@@ -120,6 +123,8 @@ pub fn evaluate_in_turn<'p>(facts: &Facts<'p>, code: &[Node<'p>], setting: &Sett
         in_exclusion: false,
         steps: 0,
         registers: FxHashMap::default(),
+        entered: FxHashSet::default(),
+        writes: 0,
         known: Vec::new(),
         intervals: FxHashMap::default(),
         signed_overflow_wraps: facts.program.units.iter().any(|it| it.semantics.overflow_wraps),
@@ -161,6 +166,9 @@ struct Evaluator<'a, 'p> {
     in_exclusion: bool,
     steps: usize,
     registers: FxHashMap<VarId, bool>,
+    entered: FxHashSet<FunctionId>,
+    /// How many variables and places have been written.
+    writes: usize,
     /// Values that are not negative at the current point.
     known: Vec<Poly>,
     intervals: FxHashMap<Atom, ranges::Interval>,

@@ -31,6 +31,8 @@ pub struct Trace<'p> {
     pub locals: FxHashSet<VarId>,
     /// Roots whose pointers are compared or subtracted.
     pub compared: Vec<(Root, Root)>,
+    /// Expressions whose result may depend on the order of some operands, with those operands.
+    pub unordered: FxHashMap<NodeId, (&'p Expr, Vec<NodeId>)>,
     /// Pointers stored to memory that outlives the code.
     pub pointer_stores: Vec<&'p Expr>,
     /// The values of `Setting::probes`.
@@ -150,8 +152,8 @@ pub struct Call<'p> {
     pub expr: &'p Expr,
     pub function: FunctionId,
     pub args: Vec<Value>,
-    /// Its accesses through its arguments are among the trace's.
-    pub is_followed: bool,
+    /// All that it does is in the trace.
+    pub is_modelled: bool,
     pub context: Context,
 }
 

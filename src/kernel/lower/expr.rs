@@ -3,7 +3,8 @@
 use super::{Lowered, Lowerer, Symbol};
 use crate::diagnostic::codes::loops as codes;
 use crate::kernel::checks::refuse;
-use crate::kernel::ir::{Expr, Init, Radix, Space, Ty, prelude};
+use crate::kernel::ir::{Expr, Init, Radix, Space, Stmt, Ty, prelude};
+use crate::kernel::ordering;
 use crate::kernel::memory::Own;
 use crate::kernel::roles::Role;
 use crate::sema::ir::{
@@ -30,12 +31,38 @@ impl Lowerer<'_, '_> {
         if !expr.ty.is_array() && !expr.ty.is_pointer() {
             self.ty(&expr.ty, Space::Global, expr.span())?;
         }
-        let lowered = self.operation(expr)?;
+        let lowered = self.in_order(expr)?;
         let lowered = self.spaced_out(expr, lowered)?;
         Ok(self.timed(expr, lowered))
     }
 
+    /// Operands whose order shows are evaluated one by one, as the host's compiler does it.
+    fn in_order(&mut self, expr: &sema::Expr) -> Lowered<Expr> {
+        let turns = ordering::sequence(self.nest, self.memory.trace, expr).unwrap_or_default();
+        let mut stmts = Vec::new();
+        for operand in &turns {
+            let (name, value) = (self.fresh("operand"), self.expr(operand)?);
+            let ty = self.ty(&operand.ty, Space::Private, operand.span())?;
+            stmts.push(Stmt::declare(&name, ty, Some(value)));
+            self.substitutes.insert(operand.id, Expr::Name(name));
+        }
+        let value = self.operation(expr)?;
+        self.substitutes.retain(|node, _| turns.iter().all(|operand| operand.id != *node));
+        Ok(if stmts.is_empty() { value } else { Expr::Block([stmts, vec![Stmt::Expr(value)]].concat()) })
+    }
+
+    /// OpenCL C takes no floating-point number for a truth value.
+    fn condition(&mut self, test: &sema::Expr) -> Lowered<Expr> {
+        if matches!(test.ty, Type::Float(_)) {
+            return Ok(self.typed(test)?.op(BinaryOp::Ne, Expr::int(0)));
+        }
+        self.expr(test)
+    }
+
     fn operation(&mut self, expr: &sema::Expr) -> Lowered<Expr> {
+        if let Some(wrapping) = self.wrapping_operation(expr)? {
+            return Ok(wrapping);
+        }
         let boxed = Box::new;
         Ok(match &expr.kind {
             ExprKind::Int(value) => self.int_literal(*value, expr),
@@ -61,6 +88,7 @@ impl Lowerer<'_, '_> {
             ExprKind::AddressOf(place) => self.address(place, false)?,
             ExprKind::Decay(array) => self.address(array, true)?,
             ExprKind::Cast { value, written } => self.cast(value, expr, *written)?,
+            ExprKind::Unary(op @ sema::UnaryOp::Not, test) => Expr::Unary(*op, boxed(self.condition(test)?)),
             ExprKind::Unary(op, operand) => Expr::Unary(*op, boxed(self.expr(operand)?)),
             ExprKind::Binary(op, left, right) => self.binary(*op, left, right)?,
             ExprKind::Assign(target, value) => self.expr(target)?.assign(None, self.expr(value)?),
@@ -71,7 +99,7 @@ impl Lowerer<'_, '_> {
             ExprKind::Step { target, by, postfix } => self.step(target, *by, *postfix)?,
             ExprKind::Conditional(test, then, otherwise) => {
                 self.check_same_space(then, otherwise)?;
-                self.expr(test)?.choose(self.expr(then)?, self.expr(otherwise)?)
+                self.condition(test)?.choose(self.expr(then)?, self.expr(otherwise)?)
             }
             ExprKind::Comma(first, second) => {
                 Expr::Comma(boxed(self.expr(first)?), boxed(self.expr(second)?))
@@ -217,14 +245,14 @@ impl Lowerer<'_, '_> {
     }
 
     fn binary(&mut self, op: BinaryOp, left: &sema::Expr, right: &sema::Expr) -> Lowered<Expr> {
-        if matches!(op, BinaryOp::And | BinaryOp::Or)
-            && self.program.fixed_truth(left) == Some(op == BinaryOp::Or)
-        {
-            return Ok(Expr::int((op == BinaryOp::Or).into()));
+        if matches!(op, BinaryOp::And | BinaryOp::Or) {
+            if self.program.fixed_truth(left) == Some(op == BinaryOp::Or) {
+                return Ok(Expr::int((op == BinaryOp::Or).into()));
+            }
+            return Ok(self.condition(left)?.op(op, self.condition(right)?));
         }
         let (a, b) = (self.expr(left)?, self.expr(right)?);
         match (op, left.ty.is_pointer(), right.ty.is_pointer()) {
-            (BinaryOp::And | BinaryOp::Or, ..) => Ok(a.op(op, b)),
             (BinaryOp::Add | BinaryOp::Sub, true, false) => {
                 Ok(a.op(op, self.scaled(b, &left.ty, left)?))
             }

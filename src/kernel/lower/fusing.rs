@@ -36,6 +36,7 @@ impl Lowerer<'_, '_> {
         let ExprKind::Binary(BinaryOp::Mul, a, b) = &product.kind else { return None };
         let fuses = matches!(target.ty, Type::Float(_))
             && product.ty == target.ty
+            && !self.memory.trace.unordered.contains_key(&product.id)
             && is_pure(self.program, target)
             && (self.is_reduced(target) || self.is_shared_out(expr, target));
         fuses.then_some((target, op, [a, b]))

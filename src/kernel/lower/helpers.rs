@@ -4,7 +4,7 @@ use super::Lowerer;
 use super::expr::{float_literal, number};
 use crate::analysis::idioms::Combine;
 use crate::kernel::ir::{Expr, Function, Param, Space, Stmt, Ty};
-use crate::sema::ir::{BinaryOp, FloatType, IntType, Number, ReductionOp, Type, UnaryOp};
+use crate::sema::ir::{BinaryOp, IntType, Number, ReductionOp, Type, UnaryOp};
 
 fn name(name: &str) -> Expr {
     Expr::name(name)
@@ -112,8 +112,9 @@ pub fn identity(op: &ReductionOp, ty: &Type) -> Expr {
         (0, if *ty == Type::Bool { 1 } else { 2 * half - 1 })
     };
     match (op, ty.is_integer()) {
-        (ReductionOp::Min | ReductionOp::Fmin, false) => float_literal(f64::INFINITY, None, ty),
-        (ReductionOp::Max | ReductionOp::Fmax, false) => float_literal(f64::NEG_INFINITY, None, ty),
+        (ReductionOp::Fmin | ReductionOp::Fmax, _) => float_literal(f64::NAN, None, ty),
+        (ReductionOp::Min, false) => float_literal(f64::INFINITY, None, ty),
+        (ReductionOp::Max, false) => float_literal(f64::NEG_INFINITY, None, ty),
         (ReductionOp::Min, true) => number(Number::Int(most), ty),
         (ReductionOp::Max, true) => number(Number::Int(least), ty),
         (ReductionOp::BitAnd, _) => number(Number::Int(if int.signed { -1 } else { most }), ty),
@@ -135,21 +136,14 @@ pub fn combine(op: &ReductionOp, ty: &Type, into: Expr, other: Expr) -> Stmt {
     }
 }
 
-/// Whether `new` takes the place of `old` as a minimum or maximum. The identity replaces no NaN,
-/// since it may stand for no value at all. A NaN as the identity would not survive `-ffast-math`.
+/// Whether `new` takes the place of `old` as a minimum or maximum.
 pub(super) fn beats(extreme: Combine, new: &Expr, old: &Expr) -> Expr {
-    let (order, neutral) = match extreme {
-        Combine::Min | Combine::Fmin => (BinaryOp::Lt, f64::INFINITY),
-        _ => (BinaryOp::Gt, f64::NEG_INFINITY),
-    };
-    let is_better = new.clone().op(order, old.clone());
+    let is_least = matches!(extreme, Combine::Min | Combine::Fmin);
+    let is_better = new.clone().op(if is_least { BinaryOp::Lt } else { BinaryOp::Gt }, old.clone());
     if matches!(extreme, Combine::Min | Combine::Max) {
         return is_better;
     }
-    let is_value =
-        new.clone().op(order, float_literal(neutral, None, &Type::Float(FloatType::Float)));
-    let is_nan = old.clone().op(BinaryOp::Ne, old.clone());
-    is_better.op(BinaryOp::Or, is_nan.op(BinaryOp::And, is_value))
+    is_better.op(BinaryOp::Or, old.clone().op(BinaryOp::Ne, old.clone()))
 }
 
 /// Threads that share a minimum or maximum all start from its value. Counting that twice does no

@@ -11,7 +11,7 @@ use crate::diagnostic::codes::loops as codes;
 use crate::kernel::Refusal;
 use crate::kernel::checks::refuse;
 use crate::kernel::roles::Role;
-use crate::sema::ir::{ExprKind, IntType, Type};
+use crate::sema::ir::{ExprKind, IntType, Program, Type};
 
 /// What an access takes memory for.
 enum View {
@@ -26,6 +26,7 @@ impl Memory<'_, '_> {
     /// Pointers that are compared must be moved to the device alike, also those that are never
     /// followed. Those keep their distance to the one that is, or else are looked up themselves.
     pub(super) fn relate_compared(&mut self) -> Result<(), Refusal> {
+        self.check_own_pointers()?;
         for group in self.compared_groups()? {
             let (followed, idle): (Vec<usize>, Vec<usize>) =
                 group.iter().partition(|&&index| self.regions[index].is_shared());
@@ -39,6 +40,34 @@ impl Memory<'_, '_> {
             }
         }
         Ok(())
+    }
+
+    /// A thread's own variables hold device addresses, whose bits must not get into its results.
+    fn check_own_pointers(&self) -> Result<(), Refusal> {
+        let program = self.nest.program;
+        let shows_address = |access: &&Access| {
+            let Root::Object(var) = access.address.root else { return false };
+            let (ty, offset) = (&program[var].ty, &access.address.offset);
+            if !program.holds_pointer(ty) || self.region_of(&access.address.root).is_some() {
+                return false;
+            }
+            match (self.view_of(access), offset.as_constant().zip(access.bytes.as_constant())) {
+                (View::Typed, _) => false,
+                (View::Numbers | View::Bytes, Some((first, bytes))) => {
+                    has_pointer_in(program, ty, first..first + bytes)
+                }
+                (View::Numbers, None) => ty.innermost().is_pointer(),
+                (View::Bytes, None) => {
+                    let part = self.nest.facts.pointers.objects_of(access.expr);
+                    part.is_empty() || !self.nest.facts.pointers.contents(&part).is_empty()
+                }
+            }
+        };
+        let mut loads = self.trace.accesses.iter().filter(|access| !self.hoists.moves(access));
+        loads.find(shows_address).map_or(Ok(()), |access| {
+            let message = "an address has another value on the device";
+            Err(refuse(&codes::POINTERS, access.expr.span(), message))
+        })
     }
 
     pub fn may_be_end(&self, region: &Region) -> bool {
@@ -117,4 +146,22 @@ impl Memory<'_, '_> {
 fn either_side() -> Usage {
     let range = Range::span(Poly::constant(-1), Poly::constant(2), false);
     Usage { mode: Mode::Read, range: Some(range) }
+}
+
+/// Whether any of these bytes of a `ty` belongs to a pointer.
+fn has_pointer_in(program: &Program, ty: &Type, bytes: std::ops::Range<i128>) -> bool {
+    let size = |ty: &Type| program.size_of(ty).map_or(i128::MAX, i128::from);
+    let moved = |by: i128| bytes.start - by..bytes.end - by;
+    if bytes.end <= 0 || bytes.start >= size(ty) || !program.holds_pointer(ty) {
+        false
+    } else if let Type::Record(id) = ty {
+        let mut fields = program[*id].fields.iter();
+        fields.any(|field| has_pointer_in(program, &field.ty, moved(field.offset.into())))
+    } else if let Type::Array(element, _) = ty {
+        let (each, first) = (size(element).max(1), bytes.start.max(0));
+        let here = first - first % each;
+        has_pointer_in(program, element, moved(here)) || bytes.end - here > each
+    } else {
+        true
+    }
 }

@@ -47,7 +47,9 @@ impl Typer<'_, '_> {
         match self.function_called(name, &args, callee.place) {
             Some(function) if self.is_certain(function, &args) => {
                 let callee = self.function_expr(function, self.extent(callee.place));
-                self.call_value(callee, args, extent)
+                let call = self.call_value(callee, args, extent);
+                let is_test = self.is_cxx() && self.is_test_of_number(function);
+                if is_test { self.convert(call, &Type::Bool) } else { call }
             }
             Some(function) => self.opaque_overload(function, args, extent),
             None => {
@@ -56,6 +58,12 @@ impl Typer<'_, '_> {
                 self.mentioning(name, call)
             }
         }
+    }
+
+    /// C's macros give any number for true, and `isinf` even the sign. C++ has functions instead.
+    fn is_test_of_number(&self, function: FunctionId) -> bool {
+        let Function { name, is_system, signature, .. } = &self.program()[function];
+        *is_system && signature.params.is_none() && (name.starts_with("is") || &**name == "signbit")
     }
 
     fn arguments(&mut self, written: &[ast::Expr]) -> Vec<Expr> {

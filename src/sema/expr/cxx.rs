@@ -11,6 +11,7 @@ use crate::sema::types::compatible;
 use crate::sema::{Origin, Typer, unwritten};
 use crate::source::Language;
 use crate::syntax::ast;
+use crate::toolchain::Order;
 
 /// Where each `using` of `std` holds, and the name that it brings in if only one.
 pub struct StdNames(Vec<(Range<usize>, Option<ast::Spelling>)>);
@@ -90,6 +91,9 @@ impl Typer<'_, '_> {
         let mut temporaries = Vec::new();
         let ([a, first], [b, second]) =
             (self.twice(a, &mut temporaries), self.twice(b, &mut temporaries));
+        if self.program()[self.unit.id].semantics.argument_order == Some(Order::LastToFirst) {
+            temporaries.reverse();
+        }
         let (left, right) = if is_min { (b, a) } else { (a, b) };
         let test = self.binary(BinaryOp::Lt, left, right, unwritten(extent.span));
         let choice = self.choice(test, second, first, extent);

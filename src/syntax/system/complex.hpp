@@ -14,25 +14,69 @@ template <class _T> struct complex {
     complex &operator/=(_T x) { re /= x; im /= x; return *this; }
     complex &operator+=(complex w) { re += w.re; im += w.im; return *this; }
     complex &operator-=(complex w) { re -= w.re; im -= w.im; return *this; }
+    // Products and quotients follow Annex G of the C standard, in the way of libgcc.
     complex &operator*=(complex w) {
-        _T x = re * w.re - im * w.im;
-        im = re * w.im + im * w.re;
-        re = x;
+        _T a = re, b = im, c = w.re, d = w.im;
+        re = a * c - b * d;
+        im = a * d + b * c;
+        if (isnan(re) & isnan(im))
+            __multiply_infinite(a, b, c, d);
         return *this;
     }
-    // Smith's method, which does not overflow where the quotient is finite.
     complex &operator/=(complex w) {
-        _T x = re, y = im;
-        if (fabs(w.re) < fabs(w.im)) {
-            _T ratio = w.re / w.im, scale = w.re * ratio + w.im;
-            re = (x * ratio + y) / scale;
-            im = (y * ratio - x) / scale;
+        _T a = re, b = im, c = w.re, d = w.im;
+        if (sizeof(_T) < sizeof(double)) {
+            double scale = double(c) * c + double(d) * d;
+            re = (double(a) * c + double(b) * d) / scale;
+            im = (double(b) * c - double(a) * d) / scale;
+        } else if (fabs(c) < fabs(d)) {
+            __divide(b, -a, d, -c);
         } else {
-            _T ratio = w.im / w.re, scale = w.im * ratio + w.re;
-            re = (y * ratio + x) / scale;
-            im = (y - x * ratio) / scale;
+            __divide(a, b, c, d);
         }
+        if (isnan(re) & isnan(im))
+            __divide_infinite(a, b, c, d);
         return *this;
+    }
+    static _T __direction(_T x) { return copysign(_T(isinf(x)), x); }
+    static _T __number(_T x) { return isnan(x) ? copysign(_T(0), x) : x; }
+    void __multiply_infinite(_T a, _T b, _T c, _T d) {
+        bool left = isinf(a) | isinf(b), right = isinf(c) | isinf(d);
+        if (left | right | isinf(a * c) | isinf(b * d) | isinf(a * d) | isinf(b * c)) {
+            a = left ? __direction(a) : __number(a);
+            b = left ? __direction(b) : __number(b);
+            c = right ? __direction(c) : __number(c);
+            d = right ? __direction(d) : __number(d);
+            re = _T(__builtin_inf()) * (a * c - b * d);
+            im = _T(__builtin_inf()) * (a * d + b * c);
+        }
+    }
+    // Smith's method, for a `c` that is at least as large as `d`. Tiny and huge operands are scaled.
+    void __divide(_T a, _T b, _T c, _T d) {
+        double least = ldexp(double(1), -1022), large = ldexp(double(1), 971);
+        bool has_tiny = (fabs(a) < least) & (fabs(b) < large) | (fabs(b) < least) & (fabs(a) < large);
+        _T by = 1;
+        if (fabs(c) > ldexp(double(1), 1023))
+            by = _T(1) / 2;
+        else if ((fabs(c) < ldexp(double(1), -52)) | has_tiny & (fabs(c) < large))
+            by = ldexp(double(1), 52);
+        a *= by, b *= by, c *= by, d *= by;
+        _T ratio = d / c, scale = d * ratio + c;
+        re = (fabs(ratio) > least ? b * ratio + a : a + d * (b / c)) / scale;
+        im = (fabs(ratio) > least ? b - a * ratio : b - d * (a / c)) / scale;
+    }
+    void __divide_infinite(_T a, _T b, _T c, _T d) {
+        _T infinity = __builtin_inf();
+        if (!(bool(c) | bool(d)) & !(isnan(a) & isnan(b))) {
+            re = copysign(infinity, c) * a;
+            im = copysign(infinity, c) * b;
+        } else if ((isinf(a) | isinf(b)) & isfinite(c) & isfinite(d)) {
+            re = infinity * (__direction(a) * c + __direction(b) * d);
+            im = infinity * (__direction(b) * c - __direction(a) * d);
+        } else if ((isinf(c) | isinf(d)) & isfinite(a) & isfinite(b)) {
+            re = 0 * (a * __direction(c) + b * __direction(d));
+            im = 0 * (b * __direction(c) - a * __direction(d));
+        }
     }
 };
 
@@ -57,6 +101,8 @@ template <class _T> _T arg(complex<_T> z) { return atan2(z.im, z.re); }
 template <class _T> _T norm(complex<_T> z) { return z.re * z.re + z.im * z.im; }
 template <class _T> complex<_T> conj(complex<_T> z) { return complex<_T>(z.re, -z.im); }
 template <class _T> complex<_T> polar(_T r, _T angle) { return complex<_T>(r * cos(angle), r * sin(angle)); }
-template <class _T> complex<_T> exp(complex<_T> z) { return polar(_T(exp(z.re)), z.im); }
+template <class _T> complex<_T> exp(complex<_T> z) {
+    return bool(z.im) ? polar(_T(exp(z.re)), z.im) : complex<_T>(exp(z.re), z.im);
+}
 
 }

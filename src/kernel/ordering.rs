@@ -1,0 +1,79 @@
+//! Where the order of evaluation shows, follows the host's compiler if that is certain.
+
+use itertools::Itertools;
+
+use super::Refusal;
+use super::checks::refuse;
+use super::nest::Nest;
+use crate::analysis::idioms::{operands, same};
+use crate::analysis::symbolic::Trace;
+use crate::diagnostic::codes::loops as codes;
+use crate::sema::ir::{BinaryOp, Expr, ExprKind, Node, Type, UnaryOp, Unit};
+use crate::source::Language;
+use crate::toolchain::{Family, Order};
+
+pub fn check(nest: &Nest, trace: &Trace) -> Result<(), Refusal> {
+    let open = trace.unordered.values().map(|(expr, _)| *expr);
+    match open.filter(|expr| sequence(nest, trace, expr).is_none()).min_by_key(|it| it.id) {
+        Some(expr) => {
+            let message = "the result depends on which operand the compiler evaluates first";
+            Err(refuse(&codes::UNSUPPORTED, expr.span(), message))
+        }
+        None => Ok(()),
+    }
+}
+
+/// The operands of `expr` that must be evaluated in turn, in that order.
+pub fn sequence<'e>(nest: &Nest, trace: &Trace, expr: &'e Expr) -> Option<Vec<&'e Expr>> {
+    let Some((_, involved)) = trace.unordered.get(&expr.id) else { return Some(Vec::new()) };
+    let mut turns = operands(expr);
+    turns.retain(|operand| involved.contains(&operand.id));
+    if let ExprKind::Binary(op, a, b) = &expr.kind
+        && commutes(*op)
+        && same(a, b)
+    {
+        return Some(Vec::new());
+    }
+    turns.iter().all(|operand| operand.ty.is_arithmetic()).then_some(())?;
+    let functions = nest.callees.iter().chain([&nest.site.function]);
+    let units = functions.filter_map(|it| nest.program[*it].definition.as_ref().map(|it| it.unit));
+    let orders = units.unique().map(|unit| order(nest, &nest.program[unit], expr));
+    if orders.dedup().exactly_one().ok()?? == Order::LastToFirst {
+        turns.reverse();
+    }
+    Some(turns)
+}
+
+fn commutes(op: BinaryOp) -> bool {
+    use BinaryOp::*;
+    matches!(op, Add | Mul | BitAnd | BitOr | BitXor | Eq | Ne)
+}
+
+fn order(nest: &Nest, unit: &Unit, expr: &Expr) -> Option<Order> {
+    if let Some((callee, _)) = expr.as_call() {
+        // C++ has other rules for braces and operators, which are calls here too.
+        let is_spelled_out = expr.extent.opens && !nest.program[callee].name.contains("operator");
+        let is_plain = unit.language == Language::C || is_spelled_out;
+        return unit.semantics.argument_order.filter(|_| is_plain);
+    }
+    let ExprKind::Binary(_, a, b) = &expr.kind else { return None };
+    let is_certain = match unit.semantics.family {
+        Family::Clang => true,
+        Family::Gcc => keeps_its_place(a) && keeps_its_place(b),
+        Family::Other => false,
+    };
+    is_certain.then_some(Order::FirstToLast)
+}
+
+/// gcc goes from left to right, once it has moved variables and negated terms to the right.
+fn keeps_its_place(operand: &Expr) -> bool {
+    let mut is_negated = false;
+    Node::Expr(operand).walk(&mut |node| {
+        let Node::Expr(part) = node else { return false };
+        let is_difference = matches!(part.kind, ExprKind::Binary(BinaryOp::Sub, ..));
+        is_negated |= matches!(part.kind, ExprKind::Unary(UnaryOp::Negate | UnaryOp::Complement, _))
+            || (is_difference && !matches!(part.ty, Type::Float(_)));
+        part.as_call().is_none()
+    });
+    !is_negated && Node::Expr(operand).any_expr(|part| part.as_call().is_some())
+}
