@@ -31,7 +31,8 @@ pub fn check(nest: &Nest) -> Result<(), Refusal> {
     };
     match returned.into_iter().find(|(_, value)| may_show(value)) {
         Some((span, _)) => {
-            let message = "the compiler may leave out this copy, and its constructor does more than copy";
+            let message =
+                "the compiler may leave out this copy, and its constructor does more than copy";
             Err(refuse(&codes::UNSUPPORTED, span, message))
         }
         None => Ok(()),
@@ -99,7 +100,8 @@ fn bytes_set(trace: &Trace) -> u64 {
     let writes: Vec<&Access> = trace.accesses.iter().filter(|access| access.writes).collect();
     let usages = footprint::usages(&writes, &Bounds { trace, is_free: &Atom::varies });
     let spans = usages.iter().filter(|usage| usage.mode == Mode::Overwrite).filter_map(|usage| {
-        let range = usage.range.as_ref().filter(|it| it.dims.is_empty() && it.requires.is_empty())?;
+        let range =
+            usage.range.as_ref().filter(|it| it.dims.is_empty() && it.requires.is_empty())?;
         let [first, bytes] = [&range.offset, &range.bytes].map(|it| it.with_constants_folded());
         Some(first.as_constant()?..first.as_constant()? + bytes.as_constant()?)
     });

@@ -71,8 +71,9 @@ fn keeps_its_place(operand: &Expr) -> bool {
     Node::Expr(operand).walk(&mut |node| {
         let Node::Expr(part) = node else { return false };
         let is_difference = matches!(part.kind, ExprKind::Binary(BinaryOp::Sub, ..));
-        is_negated |= matches!(part.kind, ExprKind::Unary(UnaryOp::Negate | UnaryOp::Complement, _))
-            || (is_difference && !matches!(part.ty, Type::Float(_)));
+        is_negated |=
+            matches!(part.kind, ExprKind::Unary(UnaryOp::Negate | UnaryOp::Complement, _))
+                || (is_difference && !matches!(part.ty, Type::Float(_)));
         part.as_call().is_none()
     });
     !is_negated && Node::Expr(operand).any_expr(|part| part.as_call().is_some())

@@ -16,6 +16,4 @@ pub use command::{BadCommand, CompileCommand};
 pub use compiler::{Compiler, Compilers, Failure, MacroTable};
 pub use flags::{Flags, MacroFlag};
 pub use headers::{Inquiry, Owner, QUERIES, Survey};
-#[allow(unused_imports, reason = "for the stages that follow one compiler's choices")]
-pub use semantics::Family;
-pub use semantics::Semantics;
+pub use semantics::{Family, Order, Semantics};

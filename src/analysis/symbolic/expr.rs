@@ -83,7 +83,7 @@ impl<'p> Evaluator<'_, 'p> {
                     target.ty.is_integer() && self.program.size_of(&target.ty) < Some(4);
                 let in_type = if is_promoted { &Type::INT } else { &target.ty };
                 let place = self.place(target);
-let (old, new) = self.update((target, &place), BinaryOp::Add, by, in_type);
+                let (old, new) = self.update((target, &place), BinaryOp::Add, by, in_type);
                 if *postfix { old } else { new }
             }
             ExprKind::Conditional(test, then, otherwise) => self.conditional(test, then, otherwise),
@@ -120,7 +120,12 @@ let (old, new) = self.update((target, &place), BinaryOp::Add, by, in_type);
     }
 
     /// The two sides of an assignment. The target itself is used only after both.
-    fn value_and_place(&mut self, whole: &'p Expr, value: &'p Expr, target: &'p Expr) -> (Value, Place) {
+    fn value_and_place(
+        &mut self,
+        whole: &'p Expr,
+        value: &'p Expr,
+        target: &'p Expr,
+    ) -> (Value, Place) {
         let (value, first) = self.operand(value, |this| this.value(value));
         let (place, second) = self.operand(target, |this| this.place(target));
         if target.as_var().is_none() {

@@ -26,7 +26,8 @@ impl<'p> Evaluator<'_, 'p> {
         let (accesses, calls, writes) =
             (self.trace.accesses.len(), self.trace.calls.len(), self.writes);
         let result = evaluate(self);
-        let (accesses, calls) = (accesses..self.trace.accesses.len(), calls..self.trace.calls.len());
+        let (accesses, calls) =
+            (accesses..self.trace.accesses.len(), calls..self.trace.calls.len());
         (result, Operand { expr, accesses, calls, writes: self.writes > writes })
     }
 
@@ -59,7 +60,8 @@ impl<'p> Evaluator<'_, 'p> {
     fn assigns_for(&self, writer: &Operand, other: &Operand) -> bool {
         let mut assigned = assigned_in(Node::Expr(writer.expr));
         assigned.retain(|var| self.registers.get(var) == Some(&true));
-        Node::Expr(other.expr).any_expr(|part| part.as_var().is_some_and(|it| assigned.contains(&it)))
+        Node::Expr(other.expr)
+            .any_expr(|part| part.as_var().is_some_and(|it| assigned.contains(&it)))
     }
 
     fn stores_for(&self, writer: &Operand, other: &Operand) -> bool {

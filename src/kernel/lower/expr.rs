@@ -4,8 +4,8 @@ use super::{Lowered, Lowerer, Symbol};
 use crate::diagnostic::codes::loops as codes;
 use crate::kernel::checks::refuse;
 use crate::kernel::ir::{Expr, Init, Radix, Space, Stmt, Ty, prelude};
-use crate::kernel::ordering;
 use crate::kernel::memory::Own;
+use crate::kernel::ordering;
 use crate::kernel::roles::Role;
 use crate::sema::ir::{
     self as sema, BinaryOp, ExprKind, FloatType, IntType, Node, Number, Type, VarId,
@@ -48,7 +48,11 @@ impl Lowerer<'_, '_> {
         }
         let value = self.operation(expr)?;
         self.substitutes.retain(|node, _| turns.iter().all(|operand| operand.id != *node));
-        Ok(if stmts.is_empty() { value } else { Expr::Block([stmts, vec![Stmt::Expr(value)]].concat()) })
+        Ok(if stmts.is_empty() {
+            value
+        } else {
+            Expr::Block([stmts, vec![Stmt::Expr(value)]].concat())
+        })
     }
 
     /// OpenCL C takes no floating-point number for a truth value.
@@ -88,7 +92,9 @@ impl Lowerer<'_, '_> {
             ExprKind::AddressOf(place) => self.address(place, false)?,
             ExprKind::Decay(array) => self.address(array, true)?,
             ExprKind::Cast { value, written } => self.cast(value, expr, *written)?,
-            ExprKind::Unary(op @ sema::UnaryOp::Not, test) => Expr::Unary(*op, boxed(self.condition(test)?)),
+            ExprKind::Unary(op @ sema::UnaryOp::Not, test) => {
+                Expr::Unary(*op, boxed(self.condition(test)?))
+            }
             ExprKind::Unary(op, operand) => Expr::Unary(*op, boxed(self.expr(operand)?)),
             ExprKind::Binary(op, left, right) => self.binary(*op, left, right)?,
             ExprKind::Assign(target, value) => self.expr(target)?.assign(None, self.expr(value)?),

@@ -15,6 +15,7 @@ mod init;
 mod interleaving;
 mod lanes;
 mod log;
+mod overflow;
 mod products;
 mod selection;
 mod spaces;
