@@ -47,18 +47,20 @@ static omp2gpu_span from_pointer(omp2gpu_span span, long pointer) {
 
 static bool is_plausible(long pointer) { return -OMP2GPU_FAR < pointer && pointer < OMP2GPU_FAR; }
 
-static bool most_overlapping(omp2gpu_span rest, omp2gpu_allocation *best) {
-    long most = 0;
+/* Finds an allocation that holds most of `span`, while others have at most a fringe of it. */
+static bool holds_most(omp2gpu_span span, omp2gpu_allocation *best) {
+    long most = 0, all = 0;
     omp2gpu_allocation next;
-    while (omp2gpu_length(rest) > most && omp2gpu_registry_first(rest, &next)) {
+    for (omp2gpu_span rest = span; !omp2gpu_is_empty(rest) && omp2gpu_registry_first(rest, &next);
+         rest.low = next.span.high) {
         long bytes = omp2gpu_length(omp2gpu_common(rest, next.span));
+        all += bytes;
         if (bytes > most) {
             most = bytes;
             *best = next;
         }
-        rest.low = next.span.high;
     }
-    return most > 0;
+    return most > 0 && all - most <= most / 8;
 }
 
 /* Whether one allocation ends at `pointer` and another starts, and the uses could lie in either. */
@@ -86,8 +88,9 @@ bool omp2gpu_locate(const omp2gpu_array *array, long pointer, omp2gpu_allocation
     }
     bool has_bounded = !omp2gpu_is_empty(array->bounded);
     if (array->shifted) {
-        return has_bounded ? most_overlapping(from_pointer(array->bounded, pointer), found)
-                           : omp2gpu_registry_just_above(pointer, found);
+        bool is_bounded = has_bounded && !array->has_unbounded;
+        return (is_bounded && holds_most(from_pointer(array->bounded, pointer), found)) ||
+               omp2gpu_registry_just_above(pointer, found);
     }
     if (has_bounded && !array->has_unbounded && array->bounded.high <= 0) {
         return omp2gpu_registry_at(pointer - 1, found);

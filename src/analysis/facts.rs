@@ -7,6 +7,7 @@ use super::contacts::Contacts;
 use super::effects::{self, OwnEffects};
 use super::families::Families;
 use super::pointers::PointsTo;
+use super::status::Status;
 use crate::sema::ir::Program;
 
 pub struct Facts<'p> {
@@ -14,6 +15,7 @@ pub struct Facts<'p> {
     pub pointers: PointsTo,
     pub calls: CallGraph,
     pub families: Families,
+    pub status: Status,
     pub(super) effects: OwnEffects,
     pub(super) contacts: Contacts,
     /// Code may still look at the data after `exit` or `abort`.
@@ -33,6 +35,7 @@ impl<'p> Facts<'p> {
         let has_active_destructors = effects::has_active_destructors(program, &calls);
         let (effects, contacts) = (OwnEffects::new(program), Contacts::new(program));
         Facts {
+            status: Status::new(program, &calls),
             program,
             pointers,
             calls,

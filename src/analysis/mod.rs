@@ -22,6 +22,7 @@ pub mod poly;
 pub mod selection;
 pub mod serial;
 pub mod sites;
+pub mod status;
 pub mod symbolic;
 pub mod threads;
 mod together;

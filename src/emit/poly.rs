@@ -4,6 +4,9 @@ use crate::analysis::poly::{Atom, Op, Poly};
 use crate::kernel::ir::Ty;
 use crate::sema::ir::{BinaryOp, IntType};
 
+const SMALL: i128 = 1024;
+const SMALL_CONSTANT: i128 = 1 << 24;
+
 /// `name` spells each atom other than an operator as a signed value, or fails. Products are widened
 /// before they are formed, and operators that C lacks or that may trap come from `omp2gpu.h`.
 pub fn print(poly: &Poly, name: &dyn Fn(&Atom) -> Option<String>) -> Option<String> {
@@ -14,15 +17,28 @@ pub fn print(poly: &Poly, name: &dyn Fn(&Atom) -> Option<String>) -> Option<Stri
     }
     let mut terms: Vec<_> = poly.terms().collect();
     terms.sort_by_key(|&(atoms, factor)| (factor < 0, std::cmp::Reverse(atoms.len())));
+    // A small constant may be taken from an `int`, but any other sum could overflow one.
+    let is_short = poly.atoms().count() <= 1 && (-SMALL..=0).contains(&poly.constant_term())
+        || poly.atoms().all(|atom| matches!(atom, Atom::Constant(_, 0..=SMALL_CONSTANT)));
     let mut text = String::new();
     for (atoms, factor) in terms {
-        text += match (text.is_empty(), factor < 0) {
+        let term = product(atoms, i64::try_from(factor).ok()?.unsigned_abs(), name)?;
+        let is_first = text.is_empty();
+        text += match (is_first, factor < 0) {
             (true, false) => "",
             (true, true) => "-",
             (false, false) => " + ",
             (false, true) => " - ",
         };
-        text += &product(atoms, i64::try_from(factor).ok()?.unsigned_abs(), name)?;
+        let is_long = atoms.len() > 1
+            || (atoms.len() == 1 && factor.abs() > 1)
+            || term.starts_with("(long)")
+            || term.starts_with("omp2gpu_");
+        text += &match (is_first && !is_long && !is_short && poly.terms().count() > 1, atoms) {
+            (true, []) => format!("{term}L"),
+            (true, _) => format!("(long){term}"),
+            (false, _) => term,
+        };
     }
     Some(if text.is_empty() { "0".into() } else { text })
 }

@@ -2,6 +2,7 @@
 
 use super::Refusal;
 use super::checks::{DEFERRED, refuse};
+use super::math;
 use super::memory::{Hoists, Memory, Peek};
 use super::nest::Nest;
 use super::plan::Assumption;
@@ -10,7 +11,7 @@ use crate::analysis::canonical::Canonical;
 use crate::analysis::poly::{Atom, Poly};
 use crate::analysis::symbolic::{self, Call, Counting, Root, Setting, Trace, Value};
 use crate::diagnostic::codes::loops as codes;
-use crate::sema::ir::{Node, Stmt};
+use crate::sema::ir::{Expr, Node, Stmt, Type};
 
 pub fn evaluate<'p>(
     nest: &Nest<'_, 'p>,
@@ -28,7 +29,16 @@ pub fn evaluate<'p>(
     };
     let code = [Node::Stmt(nest.outer())];
     let trace = symbolic::evaluate_with_tests(nest.facts, &code, setting, &untestable);
-    // Compilers differ in how they count such a loop under a directive.
+    check_counting(nest, &trace)?;
+    check_calls(nest, &trace)?;
+    check_status(nest, &trace)?;
+    super::ordering::check(nest, &trace)?;
+    super::elision::check(nest)?;
+    Ok(trace)
+}
+
+/// Compilers differ in how they count a directive's loop if its counter wraps.
+fn check_counting(nest: &Nest, trace: &Trace) -> Result<(), Refusal> {
     let may_wrap = |(stmt, form): &&(&Stmt, Canonical)| {
         trace.loops_of(stmt).any(|id| match trace[id].counting {
             Counting::Exact => false,
@@ -36,12 +46,13 @@ pub fn evaluate<'p>(
             Counting::Uncounted => !form.is_plain(nest.program),
         })
     };
-    if let Some((stmt, _)) = nest.loops.iter().find(may_wrap) {
+    nest.loops.iter().find(may_wrap).map_or(Ok(()), |(stmt, _)| {
         let message = "the loop's counter may wrap around, or be compared with another sign";
-        return Err(refuse(&codes::NOT_CANONICAL, stmt.span(), message));
-    }
-    super::ordering::check(nest, &trace)?;
-    super::elision::check(nest)?;
+        Err(refuse(&codes::NOT_CANONICAL, stmt.span(), message))
+    })
+}
+
+fn check_calls(nest: &Nest, trace: &Trace) -> Result<(), Refusal> {
     let name = |call: &Call| &*nest.program[call.function].name;
     let reaches_memory = |value: &Value| match value {
         Value::Pointer(addresses) => addresses.iter().any(|it| it.root != Root::Literal),
@@ -51,13 +62,28 @@ pub fn evaluate<'p>(
     let is_unknown = |call: &&Call| {
         !call.is_modelled && !DEFERRED.contains(&name(call)) && call.args.iter().any(reaches_memory)
     };
-    match trace.calls.iter().find(is_unknown) {
-        Some(call) => {
-            let message = format!("it is not known what memory `{}` uses", name(call));
-            Err(refuse(&codes::HOST_LIBRARY, call.expr.span(), message))
-        }
-        None => Ok(trace),
+    trace.calls.iter().find(is_unknown).map_or(Ok(()), |call| {
+        let message = format!("it is not known what memory `{}` uses", name(call));
+        Err(refuse(&codes::HOST_LIBRARY, call.expr.span(), message))
+    })
+}
+
+fn check_status(nest: &Nest, trace: &Trace) -> Result<(), Refusal> {
+    let status = &nest.facts.status;
+    let is_math = |call: &&Call| math::find(&nest.program[call.function].name).is_some();
+    if let Some(call) = trace.calls.iter().find(is_math)
+        && status.reads_errno_after(nest.outer(), nest.site.function)
+    {
+        let message = "the program reads `errno` afterwards, which this call may set";
+        return Err(refuse(&codes::HOST_LIBRARY, call.expr.span(), message));
     }
+    let is_real = |expr: &Expr| matches!(expr.ty, Type::Float(_));
+    if status.reads_flags && nest.all_code().any(|code| Node::Stmt(code).any_expr(is_real)) {
+        let message =
+            "the program tests the floating-point exceptions, which a device does not raise";
+        return Err(refuse(&codes::HOST_LIBRARY, nest.site.pragma(), message));
+    }
+    Ok(())
 }
 
 /// The trace's assumptions, each with its place among the launcher's peeks.

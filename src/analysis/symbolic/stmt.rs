@@ -264,7 +264,7 @@ impl<'p> Evaluator<'_, 'p> {
     fn limit(&mut self, expr: &'p Expr) -> Value {
         let value = self.value(expr);
         let Value::Int(number) = &value else { return value };
-        Value::Int(self.as_long(number, Evidence::ProofOrTest))
+        Value::Int(self.boundable(number, Evidence::ProofOrTest))
     }
 
     fn counter(&mut self, form: &Canonical, first: Value, moved: &Poly, how: Counting) -> Value {

@@ -6,7 +6,7 @@ use std::cell::LazyCell;
 use super::ranges::Interval;
 use super::{Evaluator, Value};
 use crate::analysis::canonical::Canonical;
-use crate::analysis::library;
+use crate::analysis::library::{self, Role};
 use crate::analysis::poly::{Op, Poly};
 use crate::sema::ir::{BinaryOp, Expr, ExprKind, IntType, Node, Program, Stmt, StmtKind, Type};
 
@@ -97,7 +97,9 @@ impl<'p> Evaluator<'_, 'p> {
         let meets_bound = !is_open
             || (starts_right
                 && ((wrapping.is_none() && *must_end) || self.establishes(&(high - low))));
-        match (ends_right && stays_inside && meets_bound, starts_right) {
+        let is_bounded =
+            !(self.is_wide(high) || self.is_wide(low)) || *must_end || self.is_near(low, high);
+        match (ends_right && stays_inside && meets_bound && is_bounded, starts_right) {
             (false, _) => Counting::Unknown,
             (true, false) => Counting::AtMost,
             (true, true) => Counting::Exact,
@@ -140,12 +142,11 @@ fn may_not_return(program: &Program, code: &Stmt, depth: u32) -> bool {
         };
         match &program[callee].definition {
             Some(definition) => depth == 0 || may_not_return(program, &definition.body, depth - 1),
-            None => !(program[callee].is_system && always_returns(&program[callee].name)),
+            None => {
+                let role = library::role_of(&program[callee]);
+                !matches!(role, Some(Role::Pure | Role::Ordinary | Role::ReadsClock))
+            }
         }
     };
     is_opaque || Node::Stmt(code).any_expr(may_stop)
-}
-
-fn always_returns(name: &str) -> bool {
-    library::is_pure(name) || ["printf", "fprintf", "memcpy", "memset", "rand"].contains(&name)
 }

@@ -22,6 +22,8 @@ const LARGEST_STRIDE: u128 = 1 << 30;
 const LARGEST_SCALE: i128 = 1 << 16;
 /// An offset with a larger factor than this overflows a `long` within a few iterations.
 const LARGEST_PITCH: u128 = 1 << 48;
+/// No memory has so many elements.
+const FARTHEST: i128 = 1 << 48;
 const LONGEST_TEST: usize = 16;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -70,7 +72,65 @@ impl Evaluator<'_, '_> {
     pub(super) fn offset(&mut self, count: &Poly) -> Poly {
         // The host may read there before any test, and has no use for the shape of one element.
         let stays_exact = self.setting.tests != Tests::Any && !count.mentions(&Atom::varies);
-        self.as_long(count, if stays_exact { Evidence::Proof } else { Evidence::ProofOrTest })
+        self.boundable(count, if stays_exact { Evidence::Proof } else { Evidence::ProofOrTest })
+    }
+
+    /// The same as [`Self::as_long`], for a value whose least and greatest will be computed.
+    pub(super) fn boundable(&mut self, poly: &Poly, evidence: Evidence) -> Poly {
+        let plain = self.as_long(poly, evidence);
+        if self.has_tight_bounds(&plain) { plain } else { self.trace.unknown(None) }
+    }
+
+    /// A bound may come from a value that the code never uses, such as a limit of `LONG_MAX` in a
+    /// minimum. Scaled to bytes, that would overflow.
+    fn has_tight_bounds(&mut self, poly: &Poly) -> bool {
+        poly.atoms().filter(|atom| atom.mentions(&Atom::varies)).unique().all(|atom| {
+            if let Atom::Op(op @ (Op::Min | Op::Max), a, b) = atom {
+                [(a, b), (b, a)].into_iter().all(|(slack, other)| {
+                    let (low, high) = if *op == Op::Min { (other, slack) } else { (slack, other) };
+                    self.has_tight_bounds(slack)
+                        && (!self.is_wide(slack) || self.is_near(low, high))
+                })
+            } else if let Atom::Op(Op::C(BinaryOp::Rem), _, divisor) = atom {
+                let zero = Poly::default();
+                !self.is_wide(divisor)
+                    || (self.is_near(&zero, divisor) && self.is_near(divisor, &zero))
+            } else if let Atom::Unknown(id) = atom
+                && let Some((low, high)) = self.trace.unknowns[*id as usize].clone()
+            {
+                (self.has_tight_bounds(&low) && self.has_tight_bounds(&high))
+                    && (!(self.is_wide(&low) || self.is_wide(&high)) || self.is_near(&low, &high))
+            } else {
+                true
+            }
+        })
+    }
+
+    /// Whether a bound of `poly` may be computed from a 64-bit value.
+    pub(super) fn is_wide(&mut self, poly: &Poly) -> bool {
+        let is_wide = |atom: &Atom| {
+            let Interval { low, high } = self.interval(&Poly::atom(atom.clone()));
+            if !atom.mentions(&Atom::varies) {
+                low < -FARTHEST || high > FARTHEST
+            } else if let Atom::Op(Op::Min | Op::Max | Op::C(_), a, b) = atom {
+                self.is_wide(a) || self.is_wide(b)
+            } else if let Atom::Unknown(id) = atom {
+                let bounds = self.trace.unknowns[*id as usize].clone();
+                bounds.is_some_and(|(low, high)| self.is_wide(&low) || self.is_wide(&high))
+            } else {
+                false
+            }
+        };
+        poly.constant_term().abs() > FARTHEST || poly.atoms().any(is_wide)
+    }
+
+    /// Whether `high` is not far above `low`, or at least not far from zero on its own side.
+    pub(super) fn is_near(&mut self, low: &Poly, high: &Poly) -> bool {
+        self.establishes(&(&(low - high) + FARTHEST))
+            || [low + FARTHEST, &-high + FARTHEST]
+                .iter()
+                .zip([low, high])
+                .all(|(need, side)| !self.is_wide(side) || self.establishes(need))
     }
 
     /// A value converted to `long`, in the form that a trace may hold.

@@ -5,6 +5,7 @@ use itertools::Itertools;
 use super::{Memory, Region};
 use crate::analysis::footprint::{Mode, Range, Usage};
 use crate::analysis::idioms::operands;
+use crate::analysis::pointers::Position;
 use crate::analysis::poly::Poly;
 use crate::analysis::symbolic::{Access, Call, Root};
 use crate::diagnostic::codes::loops as codes;
@@ -71,7 +72,22 @@ impl Memory<'_, '_> {
     }
 
     pub fn may_be_end(&self, region: &Region) -> bool {
-        self.may_be_shifted(region)
+        let pointers = &self.nest.facts.pointers;
+        let position = |root: &Root| match root {
+            Root::Object(_) => Position::Start,
+            Root::Pointer(var) => pointers.var_position(*var),
+            Root::Loaded { .. }
+            | Root::Literal
+            | Root::Allocated(_)
+            | Root::Carried(_)
+            | Root::Unknown => {
+                self.load_of(root).map_or(Position::Inside, |load| pointers.position(load))
+            }
+        };
+        // An access that surely happens shows the allocation.
+        let is_sure = |usage: &Usage| usage.range.as_ref().is_some_and(|range| range.sure);
+        !region.usages.iter().all(is_sure)
+            && region.roots.iter().any(|root| position(root) > Position::Start)
     }
 
     /// Whether the loop may use pointers in this memory as bytes or integers. Only the runtime knows
