@@ -88,8 +88,7 @@ bool omp2gpu_locate(const omp2gpu_array *array, long pointer, omp2gpu_allocation
     }
     bool has_bounded = !omp2gpu_is_empty(array->bounded);
     if (array->shifted) {
-        bool is_bounded = has_bounded && !array->has_unbounded;
-        return (is_bounded && holds_most(from_pointer(array->bounded, pointer), found)) ||
+        return (has_bounded && holds_most(from_pointer(array->bounded, pointer), found)) ||
                omp2gpu_registry_just_above(pointer, found);
     }
     if (has_bounded && !array->has_unbounded && array->bounded.high <= 0) {

@@ -64,9 +64,9 @@ static void hashed(double *v, unsigned long key, unsigned top)
 {
 +    omp2gpu_host_reads(v, 7);
     double seen = v[key % 7];
-+    omp2gpu_host_reads_all(v);
++    omp2gpu_host_reads(&v[(long)(unsigned)(long)key], 1);
     seen += v[(unsigned)key];
-+    omp2gpu_host_writes_all(v);
++    omp2gpu_host_overwrites(&v[(long)(unsigned)((long)top + 1)], 1);
     v[++top] = seen;
 }
 
