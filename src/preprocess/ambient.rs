@@ -99,7 +99,10 @@ impl Preprocessor<'_> {
         let is_taken = |real: &&str| *real != UNTOUCHED && !system::replaces_macro(&name);
         let Some(real) = table.body(&name).filter(is_taken) else { return };
         let itself = format!(" {name}");
+        let is_narrowed =
+            self.unit.semantics.single_precision_constants && name.starts_with("__DBL_");
         let model = system::model(&name, self.unit.language)
+            .filter(|_| !is_narrowed)
             .or(self.loader.is_modelled(&name).then_some(&itself));
         let line = format!("{name}{}", model.unwrap_or(real));
         let lexemes = lex(line.as_bytes(), self.unit.language, &mut self.symbols).lexemes;

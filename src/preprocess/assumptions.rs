@@ -20,6 +20,8 @@ pub struct Outside {
     flags: BTreeMap<Symbol, Option<Assumption>>,
     /// Names found undefined after a header that may define them on another machine.
     doubtful: FxHashSet<Symbol>,
+    /// The macros of the user's headers whose tests switch code in other files on or off.
+    pub tested_from_headers: Vec<Symbol>,
 }
 
 impl Preprocessor<'_> {
@@ -108,6 +110,21 @@ impl Preprocessor<'_> {
             self.unit.assumptions.push(assumption);
         }
         outcomes.into_iter().for_each(|index| self.assume_outcome(index));
+        self.assume_headers_are_read();
+    }
+
+    /// A flag that defines an include guard hides a header, and so flips the tests of its macros.
+    /// One of those shows that the header was read.
+    fn assume_headers_are_read(&mut self) {
+        let witnesses = self.outside.tested_from_headers.iter().filter_map(|&name| {
+            let entry = self.macros.get(name).filter(|entry| entry.basis.is_empty())?;
+            let header = entry.definition.as_ref()?.span?.file;
+            self.includes.has_guard(header).then_some((header, name))
+        });
+        for (_, name) in witnesses.unique_by(|&(header, _)| header).collect_vec() {
+            let name = self.symbols.name(name).into();
+            self.unit.closing_assumptions.push(Assumption { name, state: MacroState::Defined });
+        }
     }
 
     /// A guard at the end catches a header's definition: the name is still undefined there, or

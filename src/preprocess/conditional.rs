@@ -20,6 +20,8 @@ pub struct Conditional {
     pub opening: Span,
     /// What its tests so far, and those of the conditionals around it, depend on.
     pub basis: Basis,
+    /// The macros of other headers that its tests have consulted.
+    from_headers: Vec<Symbol>,
     was_taken: bool,
     had_else: bool,
     code_passed_before: usize,
@@ -34,6 +36,7 @@ impl Preprocessor<'_> {
         self.conditionals.push(Conditional {
             opening: self.place,
             basis: self.conditionals.last().map(|outer| outer.basis).unwrap_or_default(),
+            from_headers: Vec::new(),
             was_taken: false,
             had_else: false,
             code_passed_before: self.code_passed,
@@ -57,6 +60,8 @@ impl Preprocessor<'_> {
             (self.code_passed, self.effects_passed) = (code_passed_before, effects_passed_before);
         } else if self.effects_passed > effects_passed_before {
             self.reliance.rely(basis);
+            let tested = std::mem::take(&mut self.innermost()?.from_headers);
+            self.outside.tested_from_headers.extend(tested);
         } else if self.code_passed > code_passed_before {
             self.reliance.rely_on_flags(basis);
         }
@@ -97,6 +102,7 @@ impl Preprocessor<'_> {
             basis = self.reliance.union(basis, outcome);
         }
         let conditional = self.innermost()?;
+        conditional.from_headers.extend(probe.from_header);
         (conditional.basis, conditional.was_taken) = (basis, holds);
         Ok(holds)
     }

@@ -59,6 +59,8 @@ pub struct Probe {
     pub is_ambient: bool,
     /// One of them depends on where it stands, as `__LINE__` does.
     pub is_positional: bool,
+    /// One of them that another file of the user's defines whatever the flags are.
+    pub from_header: Option<Symbol>,
 }
 
 impl Preprocessor<'_> {
@@ -111,6 +113,12 @@ impl Preprocessor<'_> {
         let Purpose::Probe(probe) = &mut self.expander.purpose else {
             return self.reliance.rely(basis);
         };
+        let definition = self.macros.definition(name).filter(|it| !it.author.is_ambient());
+        let file = definition.and_then(|it| Some(it.span?.file));
+        if basis.is_empty() && file.is_some_and(|it| it != self.unit.file && it != self.place.file)
+        {
+            probe.from_header = Some(name);
+        }
         let changed_at = self.macros.get(name).map_or(0, |entry| entry.changed_at);
         probe.changed_at = probe.changed_at.max(changed_at);
         probe.basis = self.reliance.union(probe.basis, basis);

@@ -98,6 +98,12 @@ pub struct Includes {
     count: usize,
 }
 
+impl Includes {
+    pub fn has_guard(&self, file: FileId) -> bool {
+        self.files.get(&file).is_some_and(|(_, guard)| guard.is_some())
+    }
+}
+
 impl Preprocessor<'_> {
     pub fn include(&mut self, directive: Directive, operands: &[Lexeme]) -> Step {
         self.code_passed += 1;

@@ -54,6 +54,11 @@ impl<'r> Configurator<'r> {
         }
         flags.overlay(&self.request.defaults(language).flags);
         flags.overlay(&self.request.flags);
+        // One set of flags may serve both languages.
+        let is_foreign = |it: &String| {
+            it.starts_with("-std=") && it.contains("++") != (language == Language::Cxx)
+        };
+        flags.options.retain(|option| !is_foreign(option));
         let insisted = named(language).or(named(by_name)).and_then(|it| it.program.as_ref());
         let compiler = match insisted {
             Some(program) => self.compilers.ask(program, language, &flags)?,

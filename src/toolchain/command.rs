@@ -42,7 +42,7 @@ const WITH_VALUE: [&str; 30] = [
     "-MQ",
     "-Xassembler",
     "-Xlinker",
-    "-Xpreprocessor",
+    "-fp-model",
     "-Xclang",
 ];
 
@@ -176,6 +176,9 @@ impl CompileCommand {
             "-isysroot" | "-B" => flags.options.push(format!("{flag}{}", path.display())),
             "--sysroot" => flags.options.push(format!("--sysroot={}", path.display())),
             "--target" | "-target" => flags.options.push(format!("--target={value}")),
+            "-fp-model" => {
+                flags.options.push(format!("-fp-model={}", value.trim_start_matches('=')))
+            }
             "-L" => flags.link.push(format!("-L{}", path.display())),
             "-l" => flags.link.push(format!("-l{value}")),
             "-Xlinker" => flags.link.push(format!("-Wl,{value}")),
@@ -218,8 +221,11 @@ fn unfold(words: &[String], directory: &Path) -> Result<VecDeque<String>> {
             inner.into_iter().rev().for_each(|word| pending.push_front(word));
         } else if let Some(list) = word.strip_prefix("-Wp,") {
             unfolded.extend(list.split(',').map(str::to_owned));
-        } else if word == "-Xpreprocessor" || word == "-Xclang" {
+        } else if word == "-Xpreprocessor" {
             unfolded.extend(pending.pop_front());
+        } else if word == "-Xclang" && pending.front().is_some_and(|next| next == "-include") {
+            // CMake passes a precompiled header's source so.
+            unfolded.extend(pending.drain(..pending.len().min(3)).filter(|it| it != "-Xclang"));
         } else {
             unfolded.push_back(word);
         }

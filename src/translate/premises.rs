@@ -51,18 +51,22 @@ pub fn collect(program: &Program, loops: &Loops, origins: &Origins) -> BTreeMap<
 fn scan(program: &Program, unit: UnitId, code: Node, premises: &mut Premises) {
     // Types do not tell a plain `char` from the one that has its sign.
     let plain = Type::Int(IntType { bytes: 1, signed: program[unit].semantics.char_is_signed });
-    code.each_expr(|expr| {
+    code.walk(&mut |node| {
+        let Node::Expr(expr) = node else { return true };
         premises.uses_char |= expr.ty == plain;
         if let ExprKind::Named(id, _) = expr.kind
-            && let constant = &program[id]
-            && constant.is_system
-            && constant.lasts
-            && !constant.tunable
-            && constant.unit == unit
-            && let Some(Number::Int(value)) = program.constant_value(expr)
-            && let Type::Int(ty) = expr.ty
+            && program[id].is_system
         {
-            premises.constants.insert(constant.name.clone(), (value, ty));
+            let constant = &program[id];
+            let is_open = constant.lasts && !constant.tunable && constant.unit == unit;
+            if let (Some(Number::Int(value)), Type::Int(ty)) =
+                (program.constant_value(expr), &expr.ty)
+                && is_open
+                && !matches!(&*constant.name, "true" | "false")
+            {
+                premises.constants.insert(constant.name.clone(), (value, *ty));
+            }
+            return false;
         }
         if let Some((callee, arguments)) = expr.as_call().filter(|it| program[it.0].is_system) {
             let name = &program[callee].name;
@@ -73,6 +77,7 @@ fn scan(program: &Program, unit: UnitId, code: Node, premises: &mut Premises) {
                 premises.not_overloaded.insert(name.clone());
             }
         }
+        true
     });
 }
 

@@ -1,6 +1,7 @@
 //! Uses the commands as a person would, on small trees in scratch folders.
 
 mod building;
+mod compilers;
 mod inputs;
 mod outputs;
 mod process;

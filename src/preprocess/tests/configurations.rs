@@ -99,6 +99,15 @@ fn an_include_guard_is_told_from_a_default() {
 }
 
 #[test]
+fn a_header_whose_macros_choose_code_must_be_read() {
+    let files = [
+        ("main.c", "#include \"a.h\"\n#if FAST\nint x;\n#endif"),
+        ("a.h", "#ifndef A_H\n#define A_H\n#define FAST 1\n#endif"),
+    ];
+    assert_eq!(summary(&preprocess_files(&files, "").0), "FAST$");
+}
+
+#[test]
 fn a_test_that_no_guard_can_check_is_reported() {
     let text = "#include <stdio.h>\n#if EOF < 0\nint x;\n#endif\n#undef EOF";
     assert_eq!(codes(&preprocess_c(text, "")), ["OG109"]);
