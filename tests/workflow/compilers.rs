@@ -223,8 +223,9 @@ fn a_bad_compiler_or_flag_is_named() {
 #[test]
 fn without_a_compiler_check_says_what_it_assumes() {
     let scratch = Scratch::with(&[("a.c", SQUARES)]);
-    let mut command = support::omp2gpu(&scratch.path(""));
-    let done = finish(command.args(["check", "a.c", "--strict"]).env("PATH", "").env_remove("CC"));
+    let mut command = support::command("env", &scratch.path(""));
+    command.args(["-u", "CC", "PATH=/nowhere", env!("CARGO_BIN_EXE_omp2gpu")]);
+    let done = finish(command.args(["check", "a.c", "--strict"]));
     assert_eq!(done.status, Some(0));
     assert_has(&(done.stdout + &done.stderr), "no compiler was found; gcc 12");
 }
