@@ -238,7 +238,10 @@ pub struct Execution {
     /// Build the --output folder as it is, with your edits, instead of converting into it
     #[arg(long, requires = "output")]
     pub as_is: bool,
-    /// Which program, if several files have a `main`
+    /// Build with the project's own command, such as `make -j8`, in a copy of the current folder
+    #[arg(long, value_name = "COMMAND", requires = "program")]
+    pub build: Option<String>,
+    /// Which program, if several files have a `main`; with --build, the file that it makes
     #[arg(long, value_name = "NAME")]
     pub program: Option<PathBuf>,
     /// Pass this variable to make

@@ -2,6 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
+use path_clean::PathClean;
+
 use super::arguments::{Convert, Undo};
 use super::load::target_name;
 use super::{Error, Result, Status, console};
@@ -27,7 +29,7 @@ pub fn convert(arguments: &Convert) -> Result<Status> {
     let output = Output::converted(&project, &translation, target)?;
     let folder = arguments.output.clone().unwrap_or_else(|| default_folder(&project, target));
     let written = project::write(&output, &folder, arguments.force)?;
-    let summary = paint(PLAIN, summary(&output, &written, &folder, placement));
+    let summary = paint(PLAIN, summary(&output, &written, &folder, &project));
     console::print(&format!("{}\n{summary}", check::headline(&report)))?;
     if project.has_bad_input() {
         console::tell(&style::error("some files have errors; the others were converted"));
@@ -50,7 +52,10 @@ fn default_folder(project: &Project, target: Target) -> PathBuf {
     name.into()
 }
 
-fn summary(output: &Output, written: &Written, folder: &Path, placement: Placement) -> String {
+fn summary(output: &Output, written: &Written, folder: &Path, project: &Project) -> String {
+    let placement = project.layout.placement;
+    let mut folders = project.layout.root().ancestors().take(2);
+    let has_makefile = folders.any(|folder| folder.join("Makefile").is_file());
     let word = shell_word(folder);
     let mut lines = vec![match (placement, written.is_update, written.changed) {
         (Placement::InPlace, ..) => format!("Converted in place; `omp2gpu undo {word}` goes back."),
@@ -66,6 +71,12 @@ fn summary(output: &Output, written: &Written, folder: &Path, placement: Placeme
         (None, [program]) => format!("Build {} with:", shell_word(&folder.join(program))),
         (None, programs) => format!("Build its {} with:", count(programs.len(), "program")),
     });
-    lines.push(format!("    make -C {word} -f {MAKEFILE}\n"));
-    lines.join("\n")
+    lines.push(format!("    make -C {word} -f {MAKEFILE}"));
+    if has_makefile {
+        let own = std::path::absolute(folder).unwrap_or(folder.into()).clean().join("omp2gpu");
+        let [cc, cxx] = ["cc", "c++"].map(|name| shell_word(&own.join(name)).to_string());
+        lines.push("Or build it by your own Makefile, after removing its objects:".into());
+        lines.push(format!("    make CC={cc} CXX={cxx}"));
+    }
+    lines.join("\n") + "\n"
 }

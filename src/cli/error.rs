@@ -18,6 +18,10 @@ pub enum Error {
     WhichProgram(String),
     #[error("the {which} program does not build; `omp2gpu doctor` checks the tools\n{log}")]
     Build { which: &'static str, log: String },
+    #[error(
+        "{0}: --program must name a file that the --build command makes below the current folder"
+    )]
+    NotBuilt(std::path::PathBuf),
     #[error("{0}: the program did not write this file")]
     NotWritten(std::path::PathBuf),
     #[error("cannot use the terminal: {0}")]

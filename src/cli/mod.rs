@@ -9,6 +9,7 @@ mod execute;
 mod explain;
 mod inspect;
 mod load;
+mod own_build;
 mod review;
 mod verify;
 mod workshop;

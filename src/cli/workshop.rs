@@ -8,6 +8,7 @@ use itertools::Itertools;
 use tempfile::TempDir;
 
 use super::arguments::Execution;
+use super::own_build::OwnBuild;
 use super::{Error, Result, console};
 use crate::project::{self, MAKEFILE, Output, at};
 
@@ -29,10 +30,22 @@ impl<'a> Workshop<'a> {
         if !self.execution.as_is {
             project::write(output, folder, false)?;
         }
-        self.build(output, folder, variables, "converted")
+        let Some(own) = self.own_build() else {
+            return self.build(output, folder, variables, "converted");
+        };
+        let top = std::path::absolute(folder).map_err(at(folder))?;
+        let compilers = [("CC", "cc"), ("CXX", "c++")];
+        let compilers =
+            compilers.map(|(name, file)| format!("{name}={}/omp2gpu/{file}", top.display()));
+        let variables =
+            variables.iter().map(ToString::to_string).chain(self.execution.make.clone());
+        own.run(&variables.chain(compilers).collect_vec(), "converted")
     }
 
     pub fn build_original(&self, output: &Output) -> Result<PathBuf> {
+        if let Some(own) = self.own_build() {
+            return own.run(&self.execution.make, "original");
+        }
         let folder = self.scratch.path().join("original");
         project::write(output, &folder, false)?;
         self.build(output, &folder, &[], "original")
@@ -51,6 +64,11 @@ impl<'a> Workshop<'a> {
         command
     }
 
+    fn own_build(&self) -> Option<OwnBuild<'_>> {
+        let (command, program) = (self.execution.build.as_ref()?, self.execution.program.as_ref()?);
+        Some(OwnBuild { command, program, scratch: self.scratch.path() })
+    }
+
     fn build(
         &self,
         output: &Output,
@@ -63,8 +81,7 @@ impl<'a> Workshop<'a> {
         let mut make = Command::new("make");
         make.args(["--silent", "-f", MAKEFILE, &format!("-j{}", rayon::current_num_threads())]);
         make.current_dir(folder).args(variables).args(&self.execution.make).arg("--");
-        // Make would take a goal with `=` in it for a variable.
-        make.args(Some(program).filter(|program| !program.to_string_lossy().contains('=')));
+        make.args(Some(program).filter(|program| project::is_nameable(program)));
         let done = make.output().map_err(at(Path::new("make")))?;
         if !done.status.success() {
             return Err(Error::Build {

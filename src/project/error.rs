@@ -13,8 +13,10 @@ pub enum Error {
     Io { path: PathBuf, source: io::Error },
     #[error("{0}: this is not a regular file or a folder")]
     Special(PathBuf),
-    #[error("{0}: this is a binary file, not C or C++ source")]
-    Binary(PathBuf),
+    #[error(
+        "{0}:{1}: this line has a NUL byte, so the file is binary or damaged, and no C or C++ source"
+    )]
+    Binary(PathBuf, usize),
     #[error(
         "{0}: this file is saved as UTF-16 or UTF-32, which C compilers do not read; save it as UTF-8"
     )]

@@ -22,7 +22,7 @@ use std::path::PathBuf;
 
 use itertools::Itertools;
 
-pub use build::MAKEFILE;
+pub use build::{MAKEFILE, is_nameable};
 pub use choices::{Choices, Decision};
 pub use error::{Error, Result, at};
 pub use front::{Observer, SourceUnit};

@@ -57,7 +57,8 @@ fn check_text(name: &Path, bytes: &[u8]) -> Result<()> {
         | [0xfe, 0xff, ..]
         | [b'\t'..=b'~', 0, b'\t'..=b'~', 0, ..]
         | [0, b'\t'..=b'~', 0, b'\t'..=b'~', ..] => Err(Error::WideText(name.to_owned())),
-        _ if bytes.contains(&0) => Err(Error::Binary(name.to_owned())),
-        _ => Ok(()),
+        _ => bytes.iter().position(|&byte| byte == 0).map_or(Ok(()), |at| {
+            Err(Error::Binary(name.to_owned(), crate::source::line_ends(&bytes[..at]).count() + 1))
+        }),
     }
 }

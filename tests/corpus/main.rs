@@ -6,6 +6,7 @@ mod compare;
 mod offload;
 #[path = "../support/mod.rs"]
 mod support;
+mod warnings;
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -17,6 +18,7 @@ use tempfile::TempDir;
 
 use case::{Case, Expect};
 use support::{command, files_ending_in, make, omp2gpu, succeed};
+use warnings::Warnings;
 
 /// More threads than cores, and a count that divides few trip counts.
 const TEAM: &str = "5";
@@ -51,8 +53,9 @@ fn in_scratch_folder(case: &Case, check: Check) -> Result<(), Failed> {
 
 fn runs_on_opencl(case: &Case, work: &Path) -> Result<(), Failed> {
     check_verdicts(case, work)?;
-    let wanted = succeed(&mut case.run(&build_original(case, work)?, work, TEAM))?;
-    let program = build_converted(case, work)?;
+    let (original, warnings) = build_original(case, work)?;
+    let wanted = succeed(&mut case.run(&original, work, TEAM))?;
+    let program = build_converted(case, work, &warnings)?;
     let agrees = |how: &str, run: &mut Command| -> Result<(), Failed> {
         let difference = compare::difference(&wanted, &succeed(run)?, case.tolerance());
         difference.map_or(Ok(()), |difference| Err(format!("{how}: {difference}").into()))
@@ -92,7 +95,9 @@ fn compiles_as_cuda(case: &Case, work: &Path) -> Result<(), Failed> {
     }
     for file in kernels {
         let flags = ["-cubin", "-arch=sm_80", "-Iomp2gpu", "-o", "kernels.cubin"];
-        succeed(command(support::nvcc(), &folder).args(flags).arg(file))?;
+        // The other programs have odd code of their own, which nvcc may remark on.
+        let strictness = case.name.starts_with("bench/").then_some("-Werror=all-warnings");
+        succeed(command(support::nvcc(), &folder).args(flags).args(strictness).arg(file))?;
     }
     Ok(())
 }
@@ -152,20 +157,28 @@ fn check_counts(case: &Case, stats: &Value) -> Result<(), Failed> {
     Ok(())
 }
 
-fn build_original(case: &Case, work: &Path) -> Result<PathBuf, Failed> {
+fn build_original(case: &Case, work: &Path) -> Result<(PathBuf, Warnings), Failed> {
     let [c, cxx] = if case.ranks().is_some() { ["mpicc", "mpicxx"] } else { ["gcc", "g++"] };
     let compiler: &[_] =
         if case.is_cxx() { &[cxx, "-std=c++17"] } else { &[c, "-std=gnu17", "-fpermissive"] };
     let macros = case.words("options").filter(|option| option.starts_with("-D"));
     let mut build = command(compiler[0], work);
-    build.args(&compiler[1..]).args(["-O2", "-w", "-fopenmp"]).args(macros).args(case.sources());
-    succeed(build.args(["-o", "original", "-lm"]))?;
-    Ok(work.join("original"))
+    build
+        .args(&compiler[1..])
+        .args(["-O2", "-fopenmp"])
+        .args(warnings::FLAGS)
+        .args(macros)
+        .args(case.sources());
+    Ok((work.join("original"), Warnings::of(build.args(["-o", "original", "-lm"]))?))
 }
 
-fn build_converted(case: &Case, work: &Path) -> Result<PathBuf, Failed> {
+fn build_converted(case: &Case, work: &Path, original: &Warnings) -> Result<PathBuf, Failed> {
     let folder = convert(case, "opencl", work)?;
-    succeed(make(&folder).arg(support::prebuilt_runtime(case.ranks().is_some())?))?;
+    let runtime = support::prebuilt_runtime(case.ranks().is_some())?;
+    // The first is for the user's files, and the second for the launchers.
+    let flags =
+        ["CPPFLAGS", "DEVICE_FLAGS"].map(|it| format!("{it}={}", warnings::FLAGS.join(" ")));
+    Warnings::of(make(&folder).arg(runtime).args(flags))?.are_among(original)?;
     Ok(folder.join(case.main.file_stem().unwrap_or_default()))
 }
 

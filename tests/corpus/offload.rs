@@ -11,7 +11,7 @@ use crate::support::{CLANG, finish, make, succeed};
 use crate::{TEAM, build_original, check_counts, compare, convert};
 
 pub fn runs(case: &Case, work: &Path) -> Result<(), Failed> {
-    let wanted = succeed(&mut case.run(&build_original(case, work)?, work, TEAM))?;
+    let wanted = succeed(&mut case.run(&build_original(case, work)?.0, work, TEAM))?;
     let folder = convert(case, "omp-offload", work)?;
     let form = if folder.join("omp2gpu/omp2gpu.h").exists() { "runtime" } else { "directives" };
     if case.words("offload").next() != Some(form) {

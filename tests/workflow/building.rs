@@ -1,6 +1,8 @@
 //! The makefile and the CMake file.
 
+mod cmake;
 mod edits;
+mod positions;
 mod wrappers;
 
 use std::fs;
@@ -10,8 +12,20 @@ use crate::support::nvcc;
 
 #[test]
 fn file_names_stay_text() {
-    let stems =
-        ["a b", "$(x) `id`", "#1", "it's \"q\"", "a:b;c=d", "-dash", "50%*[x]?", "all", "d ir$#/é"];
+    let stems = [
+        "a b",
+        "$(x) `id`",
+        "#1",
+        "it's \"q\"",
+        "a:b;c=d",
+        "-dash",
+        "50%*[x]?",
+        "all",
+        "d ir$#/é",
+        "load_50%",
+        "copy (1)",
+        "a|b",
+    ];
     let scratch = Scratch::with(&[]);
     stems.iter().for_each(|stem| scratch.write(&format!("src/{stem}.c"), SQUARES));
     scratch.ok("convert src --to opencl -o out");
@@ -116,23 +130,32 @@ fn structs_for_another_mpi_stop_the_build() {
 }
 
 #[test]
-fn an_existing_cmake_project_takes_two_more_lines() {
-    let lists = "cmake_minimum_required(VERSION 3.18)\nproject(app C)\n\
-                 add_definitions(-DN=100 -Dlaunch=1)\n\
-                 add_executable(app \"src/a b$.c\" other.c)\ntarget_link_libraries(app m)\n\
-                 include(out/omp2gpu.cmake)\nomp2gpu_convert(app)\n";
-    for target in ["opencl", "cuda", "hip"] {
-        let scratch = Scratch::with(&[
-            ("src/a b$.c", SQUARES),
-            ("other.c", "int x;"),
-            ("CMakeLists.txt", lists),
-        ]);
-        scratch.ok(&format!("convert src --to {target} -o out"));
-        let compiler = format!("-DCMAKE_CUDA_COMPILER={}", nvcc().display());
-        scratch.run("", &["cmake", "-B", "build", &compiler]);
-        scratch.run("", &["cmake", "--build", "build"]);
-        assert_eq!(scratch.run("", &["env", "OMP2GPU_STATS=stats", "build/app"]), SQUARES_OUTPUT);
-        let stats: serde_json::Value = serde_json::from_str(&scratch.read("stats")).unwrap();
-        assert!(stats["launches"].as_u64() > Some(0) || stats["host_fallbacks"] == 2, "{stats}");
-    }
+fn the_recorded_command_builds_each_unit() {
+    let scratch = Scratch::with(&[
+        (
+            "src/a.c",
+            &SQUARES.replace("2.0", "TWICE").replace(
+                "    return 0",
+                "    static_assert(__cplusplus > 201703L && __clang__);\n    return helper()",
+            ),
+        ),
+        (
+            "src/forced.h",
+            "#include <stdio.h>\n#include <vendor.h>\n#define malloc(n) (double *)malloc(n)\n",
+        ),
+        (
+            "vendor/vendor.h",
+            "#include <stdlib.h>\n#define TWICE 2.0\nextern \"C\" int helper(void);\n",
+        ),
+        ("helper.c", "int helper(void) { return 0; }\n"),
+    ]);
+    scratch.run("", &["sh", "-c", "cc -c helper.c && ar rcs vendor/libhelper.a helper.o"]);
+    let command =
+        "clang++-19 -x c++ -std=c++20 -isystem vendor -include src/forced.h -fopenmp -c src/a.c";
+    let database =
+        serde_json::json!([{"directory": scratch.path(""), "file": "src/a.c", "command": command}]);
+    scratch.write("compile_commands.json", database.to_string());
+    scratch.ok("convert -p . -L vendor -l helper --to opencl -o out --strict");
+    scratch.run("out", &["make", "-f", "omp2gpu.mk", "CPPFLAGS=-include stdint.h -pedantic"]);
+    assert_eq!(scratch.run("out", &["./a"]), SQUARES_OUTPUT);
 }

@@ -110,3 +110,20 @@ fn a_comment_keeps_a_loop_on_the_cpu() {
     scratch.expect(1, "check a.c --strict");
     assert_has(&scratch.ok("check b.c"), "OG002");
 }
+
+#[test]
+fn invisible_characters_are_named_with_their_line() {
+    let table = [
+        ("parallel for\n", "parallel\u{a0}for\n", 2, "no-break space"),
+        ("omp parallel for\n", "omp\u{a0}parallel for\n", 0, "no-break space"),
+        ("#pragma omp", "#pragma\u{a0}omp", 0, "no-break space"),
+        ("parallel for\n", "parallel for\0\n", 2, "NUL"),
+    ];
+    for (old, new, status, name) in table {
+        let scratch = Scratch::with(&[("a.c", &SQUARES.replacen(old, new, 1).replace('\n', "\r"))]);
+        let done = scratch.expect(status, "check a.c");
+        let said = done.stdout + &done.stderr;
+        assert_has(&said, name);
+        assert_has(&said, "a.c:9");
+    }
+}

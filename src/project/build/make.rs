@@ -216,7 +216,7 @@ impl Build {
 
 /// Whether the makefile has a goal of this name. Make would take some for a pattern, a member of
 /// an archive or a variable.
-fn is_nameable(program: &std::path::Path) -> bool {
+pub fn is_nameable(program: &std::path::Path) -> bool {
     !program.to_string_lossy().contains(['%', '(', '\\', '|', '='])
 }
 

@@ -24,6 +24,7 @@ use crate::source::FileId;
 use crate::translate::{GeneratedFile, Role, Translation};
 use flags::{Compilers, Flags};
 
+pub use make::is_nameable;
 pub use record::Sources;
 
 pub const MAKEFILE: &str = "omp2gpu.mk";

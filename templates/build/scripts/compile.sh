@@ -138,6 +138,8 @@ replace_sources() {
     if [ -n "$units" ]; then
         [ -n "$in_place" ] || replace_folders
         added=$added$(openmp_flags)$NL$rounding$NL-isystem$NL$own$NL
+        # `omp2gpu verify` sets this, to compare kernels with their loops.
+        [ -z "${VERIFY_KERNELS:-}" ] || added=$added-DOMP2GPU_VERIFY$NL
         [ -z "$shows_names" ] || [ -z "$names" ] || added=$added$(accepted $names)$NL
     fi
     if [ -n "$mark" ] && [ $step = compile ] && ! is_among -E "$words"; then

@@ -138,6 +138,25 @@ fn a_conversion_in_place_builds_so_too() {
 }
 
 #[test]
+fn verify_builds_both_programs_by_the_projects_own_command() {
+    let scratch = project();
+    scratch.run(TREE, &["make"]);
+    let before = scratch.tree(TREE);
+    let words = [
+        "verify",
+        ".",
+        "-Ilib",
+        "-DCELLS=5000",
+        "--to=opencl",
+        "--build=make -j2",
+        "--program=static",
+    ];
+    let report = scratch.run(TREE, &[&[env!("CARGO_BIN_EXE_omp2gpu")], &words[..]].concat());
+    assert_has(&report, "agree");
+    assert!(scratch.tree(TREE) == before);
+}
+
+#[test]
 fn every_target_links() {
     let offload = [
         "OMP2GPU_CC=clang-19",
