@@ -9,6 +9,8 @@ use tempfile::TempDir;
 use super::{Result, Status, console};
 use crate::project::at;
 use crate::report::style::{BAD, BOLD, GOOD, PLAIN, paint};
+use crate::source::Language;
+use crate::toolchain::Defaults;
 
 const OPENMP_PROBE: &str =
     "#include <omp.h>\nint main(void) { return omp_get_max_threads() < 1; }\n";
@@ -117,7 +119,8 @@ fn hip() -> Vec<Finding> {
 }
 
 fn offload(scratch: &Path) -> Vec<Finding> {
-    let mut compiler = tool("CC", "cc");
+    let usual = Defaults::usual(Language::C, true);
+    let mut compiler = tool("CC", &usual[0].to_string_lossy());
     compiler.args(words_of("OFFLOAD_FLAGS"));
     let probe = build(compiler, &["-fopenmp", "-x", "c"], OFFLOAD_PROBE, scratch);
     vec![Finding {

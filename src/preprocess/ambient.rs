@@ -74,7 +74,7 @@ impl Preprocessor<'_> {
     fn names_added_by(&self, table: &MacroTable) -> Vec<Symbol> {
         let is_added = |name: &str| {
             table.has(name)
-                && !is_feature_macro(name) | !self.is_in_prelude(name)
+                && !self.is_in_prelude(name)
                 && !self.ambient.tables.iter().any(|earlier| earlier.has(name))
         };
         let symbols = (0..self.ambient.sought).map(Symbol::at);
@@ -101,9 +101,11 @@ impl Preprocessor<'_> {
         let itself = format!(" {name}");
         let is_narrowed =
             self.unit.semantics.single_precision_constants && name.starts_with("__DBL_");
-        let model = system::model(&name, self.unit.language)
-            .filter(|_| !is_narrowed)
-            .or(self.loader.is_modelled(&name).then_some(&itself));
+        let model = system::model(&name, self.unit.language).filter(|_| !is_narrowed).or((self
+            .loader
+            .is_modelled(&name)
+            || system::is_opaque(&name))
+        .then_some(&itself));
         let line = format!("{name}{}", model.unwrap_or(real));
         let lexemes = lex(line.as_bytes(), self.unit.language, &mut self.symbols).lexemes;
         if let Some(Ok(definition)) = lexemes.get(1..).map(Definition::parse) {

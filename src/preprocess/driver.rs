@@ -1,5 +1,6 @@
 //! The preprocessor's state, and the loop that turns a unit's text into tokens.
 
+use std::path::PathBuf;
 use std::rc::Rc;
 
 use super::ambient::Ambient;
@@ -13,6 +14,7 @@ use super::lexer::{Lexeme, lex};
 use super::limits::{MAX_DIAGNOSTICS, MAX_TOKENS};
 use super::macros::Macros;
 use super::outcomes::Outcome;
+use super::packages::Packages;
 use super::reliance::{Basis, Reliance};
 use super::search::Chain;
 use super::symbol::{Symbol, Symbols};
@@ -38,6 +40,7 @@ pub struct Preprocessor<'a> {
     pub frame: Frame,
     pub includers: Vec<Frame>,
     pub includes: Includes,
+    pub packages: Packages,
     pub conditionals: Vec<Conditional>,
     pub expander: Expander,
     pub constants: Constants,
@@ -76,6 +79,7 @@ impl<'a> Preprocessor<'a> {
             frame: Frame::new(Default::default(), Provider::System, 0),
             includers: Vec::new(),
             includes: Includes::default(),
+            packages: Packages::default(),
             conditionals: Vec::new(),
             expander: Expander::default(),
             constants: Constants::default(),
@@ -90,7 +94,8 @@ impl<'a> Preprocessor<'a> {
         }
     }
 
-    pub fn run(mut self) -> Unit {
+    /// Fails with a package that is too large to read.
+    pub fn run(mut self) -> Result<Unit, PathBuf> {
         match self.read_unit() {
             Ok(()) => {
                 self.finish_constants();
@@ -103,7 +108,7 @@ impl<'a> Preprocessor<'a> {
         }
         self.unit.comments.sort_unstable();
         self.unit.comments.dedup();
-        self.unit
+        self.packages.too_large.map_or(Ok(self.unit), Err)
     }
 
     fn read_unit(&mut self) -> Step {

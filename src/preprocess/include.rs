@@ -119,14 +119,9 @@ impl Preprocessor<'_> {
             self.include_stand_in(&name);
             return Ok(());
         };
-        if let (Kind::Library(_) | Kind::Unread | Kind::Standard, Some(at)) =
-            (found.kind, found.folder)
-            && !self.unit.library_dirs.contains(self.chain.folder(at))
-        {
-            self.unit.library_dirs.push(self.chain.folder(at).clone());
-        }
         match found.kind {
             Kind::User(id) => {
+                self.weigh(id, &name, &found)?;
                 self.pass_code();
                 if directive != Directive::IncludeNext && self.frame.is_users() {
                     self.note_inclusion(operands, name, id);
@@ -196,9 +191,11 @@ impl Preprocessor<'_> {
 
     /// Takes the macros of a header that the compiler reads.
     fn include_surveyed(&mut self, name: &HeaderName, found: &Found) {
-        let is_named = self.chain.named_folder(found.folder).is_some();
-        let folders = if is_named { self.flags.include_dirs.clone() } else { Vec::new() };
-        let header = if found.folder.is_some() { &name.path } else { &found.path };
+        let is_on_system_path = self.chain.is_system(found.folder);
+        let folders =
+            self.flags.include_dirs.iter().filter(|_| !is_on_system_path).cloned().collect();
+        let header =
+            &if is_on_system_path { name.path.clone() } else { self.loader.absolute(&found.path) };
         let Some(survey) = self.survey(header, folders) else { return self.include_stand_in(name) };
         let own = (found.kind == Kind::Standard).then(|| name.path.to_string_lossy().into());
         if own.is_none() {

@@ -17,3 +17,6 @@ pub const MAX_INCLUDES: usize = 50_000;
 pub const MAX_CONDITIONAL_DEPTH: usize = 256;
 /// Warnings and notes kept for one unit.
 pub const MAX_DIAGNOSTICS: usize = 1000;
+/// Templates that one unit reads from one folder of headers, among the inputs and outside them.
+pub const MAX_INPUT_TEMPLATES: usize = 2000;
+pub const MAX_OUTSIDE_TEMPLATES: usize = 500;

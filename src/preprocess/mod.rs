@@ -18,6 +18,7 @@ mod lexer;
 mod limits;
 mod macros;
 mod outcomes;
+mod packages;
 mod pragma;
 mod reliance;
 mod search;
@@ -45,7 +46,16 @@ pub fn preprocess(
     sources: &SourceMap,
     loader: &dyn Loader,
 ) -> Unit {
-    driver::Preprocessor::new(file, language, flags, compiler, sources, loader).run()
+    let mut unread = Vec::new();
+    loop {
+        let mut attempt =
+            driver::Preprocessor::new(file, language, flags, compiler, sources, loader);
+        attempt.packages = packages::Packages::without(unread.clone());
+        match attempt.run() {
+            Ok(unit) => return unit,
+            Err(package) => unread.push(package),
+        }
+    }
 }
 
 /// The tokens of a file, with no directive obeyed and no macro expanded.

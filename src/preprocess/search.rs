@@ -73,13 +73,9 @@ impl Chain {
         Chain { folders: folders.collect(), first_for_brackets: flags.quote_dirs.len() }
     }
 
-    /// The folder at this place, if the compiler would not search it without being told to.
-    pub fn named_folder(&self, place: Option<usize>) -> Option<&PathBuf> {
-        place.map(|at| &self.folders[at]).filter(|it| it.owner.is_none()).map(|it| &it.path)
-    }
-
-    pub fn folder(&self, place: usize) -> &PathBuf {
-        &self.folders[place].path
+    /// Whether the compiler searches the folder at this place without `-I`.
+    pub fn is_system(&self, place: Option<usize>) -> bool {
+        place.is_some_and(|at| self.folders[at].owner.is_some())
     }
 }
 
@@ -113,6 +109,9 @@ impl Preprocessor<'_> {
         let folder = place.map(|at| &self.chain.folders[at]);
         if is_standard(&name.path, folder.and_then(|folder| folder.owner)) {
             return Some(Kind::Standard);
+        }
+        if self.packages.leaves_unread(&self.loader.absolute(path)) {
+            return Some(Kind::Unread);
         }
         let file = self.loader.load(path)?;
         let is_installed = folder.map_or_else(

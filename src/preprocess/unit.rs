@@ -18,6 +18,10 @@ pub trait Loader: Sync {
 
     fn exists(&self, path: &Path) -> bool;
 
+    fn absolute(&self, path: &Path) -> PathBuf {
+        path.to_owned()
+    }
+
     /// Whether a file lies among the inputs, and so is the user's wherever it was found.
     fn is_input(&self, path: &Path) -> bool;
 
@@ -142,8 +146,6 @@ pub struct Unit {
     pub inclusions: Vec<Inclusion>,
     /// The headers of installed C libraries that it includes. No text can be put around their tokens.
     pub library_headers: Vec<FileId>,
-    /// The folders in which a header was found that is not the user's.
-    pub library_dirs: Vec<PathBuf>,
     /// It includes `mpi.h`, and the compiler has none.
     pub lacks_mpi: bool,
     /// The standard headers that it includes, and `mpi.h`.
@@ -171,7 +173,6 @@ impl Unit {
             headers: Vec::new(),
             inclusions: Vec::new(),
             library_headers: Vec::new(),
-            library_dirs: Vec::new(),
             lacks_mpi: false,
             system_headers: Vec::new(),
             missing_headers: Vec::new(),

@@ -1,7 +1,9 @@
 //! Gives each source file its language, its flags and its compiler.
 
+use std::borrow::Cow;
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
+use std::slice::from_ref;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use super::Request;
@@ -78,29 +80,37 @@ impl<'r> Configurator<'r> {
         self.notices.into_inner().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// A database may come from another machine, so its compiler need not be here.
+    /// A database may come from another machine, or name a compiler such as `nvcc`.
     fn first_that_answers(
         &self,
         wanted: Option<&PathBuf>,
         language: Language,
         flags: &Flags,
     ) -> Result<Arc<Compiler>> {
+        let mut unusable = None;
+        if let Some(program) = wanted {
+            match self.compilers.ask(program, language, flags) {
+                Ok(compiler) => return Ok(compiler),
+                Err(failure) if self.works(program, language, &[]) => return Err(failure.into()),
+                Err(failure) => unusable = Some(failure),
+            }
+        }
         let must_offload = self.request.target == Some(Target::OmpOffload);
         let usual =
             self.usual[language as usize].get_or_init(|| Defaults::usual(language, must_offload));
-        let of_environment = self.environment[language as usize].program.as_ref();
-        let (mut unusable, mut rejection) = (None, None);
-        for program in wanted.into_iter().chain(of_environment).chain(usual) {
-            match self.compilers.ask(program, language, flags) {
+        let mut rejection = None;
+        for program in self.environment[language as usize].program.iter().chain(usual) {
+            let mut flags = Cow::Borrowed(flags);
+            if unusable.is_some() && !self.works(program, language, &flags.options) {
+                let is_known = |option: &String| self.works(program, language, from_ref(option));
+                flags.to_mut().options.retain(is_known);
+            }
+            match self.compilers.ask(program, language, &flags) {
                 Ok(compiler) => {
                     let instead = |why| format!("{why}; `{}` is asked instead", program.display());
                     self.note(unusable.map(instead));
                     return Ok(compiler);
                 }
-                Err(failure @ Failure::Rejects(..)) if wanted == Some(program) => {
-                    return Err(failure.into());
-                }
-                Err(failure) if wanted == Some(program) => unusable = Some(failure),
                 Err(failure @ Failure::Rejects(..)) => rejection = rejection.or(Some(failure)),
                 Err(Failure::Absent(..) | Failure::Unreadable(_)) => {}
             }
@@ -114,6 +124,11 @@ impl<'r> Configurator<'r> {
              (name a compiler with --cc and --cxx)"
         )));
         Ok(Arc::new(Compiler::assumed(language, flags)))
+    }
+
+    fn works(&self, program: &Path, language: Language, options: &[String]) -> bool {
+        let flags = Flags { options: options.to_vec(), ..Flags::default() };
+        self.compilers.ask(program, language, &flags).is_ok()
     }
 
     fn note(&self, notice: Option<String>) {

@@ -27,13 +27,9 @@ pub struct SourceUnit {
     pub file: FileId,
     pub language: Language,
     pub flags: Flags,
-    #[allow(dead_code, reason = "for the build files")]
     pub compiler: Arc<Compiler>,
     pub headers: Vec<FileId>,
     pub inclusions: Vec<Inclusion>,
-    /// The folders from which it takes headers that are not copied into the output.
-    #[allow(dead_code, reason = "for the build files")]
-    pub library_dirs: Vec<std::path::PathBuf>,
     pub uses_mpi: bool,
     pub pragmas: Vec<Span>,
     /// The pragmas that follow a skip comment.
@@ -141,7 +137,6 @@ fn read(
         compiler,
         headers: unit.headers.clone(),
         inclusions: std::mem::take(&mut unit.inclusions),
-        library_dirs: std::mem::take(&mut unit.library_dirs),
         uses_mpi: unit.system_headers.iter().any(|header| &**header == "mpi.h"),
         pragmas: unit.pragmas.iter().map(|pragma| pragma.site).collect(),
         skipped: choices::skipped_by_comments(&unit, disk.sources, &mut diagnostics),

@@ -2,7 +2,7 @@
 
 use std::fs::File;
 use std::io::Read;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::error::{Error, Result, at};
 use super::layout::{self, Layout};
@@ -32,6 +32,10 @@ impl Loader for Disk<'_> {
 
     fn exists(&self, path: &Path) -> bool {
         path.is_file()
+    }
+
+    fn absolute(&self, path: &Path) -> PathBuf {
+        self.layout.absolute(path)
     }
 
     fn is_input(&self, path: &Path) -> bool {

@@ -36,8 +36,8 @@ pub struct Compiler {
 pub enum Failure {
     #[error("cannot run the compiler `{0}`: {1}")]
     Absent(PathBuf, String),
-    #[error("the compiler `{0}` rejects the flags `{1}`:\n{2}")]
-    Rejects(PathBuf, String, String),
+    #[error("the compiler `{0}` rejects the flags: {1}")]
+    Rejects(PathBuf, String),
     #[error("the compiler `{0}` does not list its macros and folders as gcc and clang do")]
     Unreadable(PathBuf),
 }
@@ -63,7 +63,7 @@ impl Compilers {
     ) -> Result<Arc<Compiler>, Failure> {
         let arguments = arguments(language, flags);
         let key = (program.to_owned(), arguments.clone());
-        self.0.get(key, || Compiler::ask(program, arguments, flags).map(Arc::new))
+        self.0.get(key, || Compiler::ask(program, arguments).map(Arc::new))
     }
 }
 
@@ -90,7 +90,7 @@ impl Compiler {
         }
     }
 
-    fn ask(program: &Path, arguments: Vec<String>, flags: &Flags) -> Result<Compiler, Failure> {
+    fn ask(program: &Path, arguments: Vec<String>) -> Result<Compiler, Failure> {
         let output = preprocess(
             program,
             &arguments,
@@ -100,8 +100,11 @@ impl Compiler {
         .map_err(|error| Failure::Absent(program.into(), error.to_string()))?;
         let log = String::from_utf8_lossy(&output.stderr);
         if !output.status.success() {
-            let errors = log.lines().filter(|line| line.contains("rror")).join("\n");
-            return Err(Failure::Rejects(program.into(), flags.options.join(" "), errors));
+            let errors = log
+                .lines()
+                .filter(|line| line.contains("error") || line.contains("fatal"))
+                .join("; ");
+            return Err(Failure::Rejects(program.into(), errors));
         }
         let predefined = MacroTable::parse(&String::from_utf8_lossy(&output.stdout));
         let system_dirs = search_list(&log).filter(|_| predefined.has("__STDC__"));

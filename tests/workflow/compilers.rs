@@ -229,3 +229,36 @@ fn without_a_compiler_check_says_what_it_assumes() {
     assert_eq!(done.status, Some(0));
     assert_has(&(done.stdout + &done.stderr), "no compiler was found; gcc 12");
 }
+
+#[test]
+fn a_large_cxx_library_stays_unread_wherever_it_lies() {
+    let templates = (0..2100).map(|number| format!("template <class T> struct S{number} {{}};\n"));
+    let program = summing("#include \"own.h\"", "", "twice(i) * BIG_VERSION");
+    let scratch = Scratch::with(&[
+        ("a.cpp", &program),
+        ("own.h", "#include <big/all>\ntemplate <class T> T twice(T x) { return 2 * x; }\n"),
+        ("vendor/big/all", "#define BIG_VERSION 3\n#include \"detail/core.h\"\n"),
+        ("vendor/big/detail/core.h", &templates.collect::<String>()),
+    ]);
+    assert_has(&scratch.ok("check a.cpp -I vendor --strict"), "`big/all` is of a C++ library");
+}
+
+#[test]
+fn a_database_from_another_machine_is_read_with_a_compiler_of_this_one() {
+    let scratch = Scratch::with(&[("a.c", SQUARES)]);
+    let command = "/opt/absent/icc -xHost -fp-model precise -std=c11 -c a.c";
+    let entry = json!([{"directory": scratch.path(""), "file": "a.c", "command": command}]);
+    scratch.write("compile_commands.json", entry.to_string());
+    let done = scratch.expect(0, "check -p compile_commands.json --strict");
+    assert_has(&(done.stdout + &done.stderr), "is asked instead");
+}
+
+#[test]
+fn offload_is_read_as_by_a_compiler_that_can_offload() {
+    let head = "#if _OPENMP >= 201811\nint recent;\n#endif";
+    let scratch = Scratch::with(&[("a.c", &summing(head, "", "i"))]);
+    scratch.ok("convert a.c --to omp-offload -o out --strict");
+    assert_eq!(scratch.complaint("clang-19", "a.c"), None);
+    scratch.ok("convert a.c --to omp-offload -o out --strict --cc gcc");
+    assert_eq!(scratch.complaint("gcc", "a.c"), None);
+}

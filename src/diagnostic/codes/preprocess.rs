@@ -36,7 +36,7 @@ codes! {
          changes or pastes into another name. A build that takes the other branch would go unnoticed."
         => "Convert with the compiler and on the system that build the output.";
     UNREAD_HEADER "OG110" "header of a C++ library":
-        "Of an installed C++ library, such as Eigen or Boost, only the macros are read. Loops that \
+        "Of an installed or large C++ library, such as Eigen or Boost, only the macros are read. Loops that \
          use its types or functions stay on the CPU."
         => "Take a plain pointer to the data before the loop, and use that inside it.";
     UNFOLLOWED_FLAG "OG111" "compiler flag that kernels cannot follow":

@@ -14,7 +14,8 @@ use super::symbol::Symbols;
 use crate::source::Language;
 use crate::toolchain::MacroTable;
 
-const HEADER_FILES: [&str; 3] = [include_str!("c.h"), include_str!("cxx.h"), include_str!("hpc.h")];
+const MPI: &str = include_str!("hpc.h");
+const HEADER_FILES: [&str; 3] = [include_str!("c.h"), include_str!("cxx.h"), MPI];
 
 struct System {
     symbols: Symbols,
@@ -62,7 +63,13 @@ pub fn replaces(header: &str) -> bool {
 
 /// Whether a macro of the system is left to such a header.
 pub fn replaces_macro(name: &str) -> bool {
-    name == "assert" || name.starts_with("MPI_") && !name.ends_with("VERSION")
+    let is_defined = || [' ', '('].iter().any(|end| MPI.contains(&format!("#define {name}{end}")));
+    name == "assert" || is_opaque(name) && is_defined()
+}
+
+/// Whether a macro of the system differs so between libraries that it is best not expanded.
+pub fn is_opaque(name: &str) -> bool {
+    name.starts_with("MPI_") && !name.ends_with("VERSION")
 }
 
 #[cfg(test)]
