@@ -36,6 +36,7 @@ static pthread_mutex_t handlers_mutex = PTHREAD_MUTEX_INITIALIZER;
 static early_handler *latest_handler;
 static bool driver_is_registered;
 static pid_t owner;
+static _Atomic pthread_t forking_thread;
 
 static void *wait_for_device(void *unused) {
     omp2gpu_wait();
@@ -139,9 +140,21 @@ pid_t __wrap_fork(void) {
     return __real_fork();
 }
 
+bool omp2gpu_is_forking(void) { return pthread_equal(forking_thread, pthread_self()); }
+
+static void before_fork(void) {
+    omp2gpu_registry_lock_all();
+    forking_thread = pthread_self();
+}
+
+static void after_fork(void) {
+    forking_thread = 0;
+    omp2gpu_registry_unlock_all();
+}
+
 static void enter_child(void) {
     omp2gpu_is_child = true;
-    omp2gpu_registry_unlock_all();
+    after_fork();
     omp2gpu_reset_lock_in_child();
     omp2gpu_placed_blocks = 0;
 }
@@ -151,7 +164,7 @@ static void install_handlers(void) {
     owner = getpid();
     omp2gpu_verify_start();
     omp2gpu_watch_main_thread();
-    pthread_atfork(omp2gpu_registry_lock_all, omp2gpu_registry_unlock_all, enter_child);
+    pthread_atfork(before_fork, after_fork, enter_child);
     if (__cxa_thread_atexit_impl) {
         __cxa_thread_atexit_impl(settle, NULL, &__dso_handle);
     }

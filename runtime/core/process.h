@@ -9,6 +9,9 @@
 /* Installs the handlers for fork and exit, once. */
 void omp2gpu_watch_process(void);
 
+/* Whether this thread holds the registry for a fork. Other fork handlers run meanwhile. */
+bool omp2gpu_is_forking(void);
+
 /* Called once the driver has registered its exit handlers, so that the program's run before. */
 void omp2gpu_precede_driver_at_exit(void);
 

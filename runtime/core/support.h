@@ -59,6 +59,10 @@ typedef struct {
     int line;
 } omp2gpu_site;
 
+/* A function of the C library, for the loader to bind other libraries' calls to. It is weak, so that
+ * the program may use the name itself. */
+#define OMP2GPU_INTERPOSED __attribute__((weak, used, visibility("default")))
+
 #define OMP2GPU_PRINTF(index) __attribute__((format(printf, index, index + 1)))
 
 OMP2GPU_PRINTF(1) void omp2gpu_warn(const char *format, ...);

@@ -13,9 +13,6 @@
 
 #include <dlfcn.h>
 
-/* Weak, so that the program may use the name itself. */
-#define OMP2GPU_INTERPOSED __attribute__((weak, used, visibility("default")))
-
 /* The C library comes first if the runtime is a shared library that only another one needs. */
 static inline void *omp2gpu_find_next(const char *name) {
     void *found = dlsym(RTLD_NEXT, name);
