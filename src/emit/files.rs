@@ -88,6 +88,7 @@ impl Files<'_> {
             "kernels": units.name(self.unit, &self.kernels_suffix()),
             "symbol": self.symbol(),
             "is_embedded": self.dialect.is_embedded,
+            "constant_bytes": module.constant_bytes(),
             "loads_pointers": module.features.contains(&Feature::LoadedPointers),
             "replays_calls": entries.iter().any(|entry| entry.plan.log.is_some()),
         "accessors": accessors.unique().collect_vec(),

@@ -19,6 +19,30 @@ pub struct Module {
     pub rounding: Rounding,
 }
 
+impl Module {
+    /// What the tables take at least. A device that has too little also refuses to build them.
+    pub fn constant_bytes(&self) -> u64 {
+        self.tables.iter().filter_map(|table| self.size_of(&table.ty)).sum()
+    }
+
+    fn size_of(&self, ty: &Ty) -> Option<u64> {
+        match ty {
+            Ty::Void => None,
+            Ty::Int(int) => Some(int.bytes.into()),
+            Ty::Float => Some(4),
+            Ty::Double | Ty::Pointer(..) => Some(8),
+            Ty::Volatile(inner) => self.size_of(inner),
+            Ty::Record { .. } => self.records.iter().find(|record| record.ty == *ty)?.size,
+            Ty::Array(element, length) => {
+                let is_named = |(name, _): &&(String, Expr)| Expr::name(name) == **length;
+                let value = self.constants.iter().find(is_named).map_or(&**length, |it| &it.1);
+                let Expr::Int(count, ..) = value else { return None };
+                self.size_of(element)?.checked_mul(u64::try_from(*count).ok()?)
+            }
+        }
+    }
+}
+
 /// Where a multiplication and an addition may be rounded as one.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 pub enum Rounding {
