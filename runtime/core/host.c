@@ -156,7 +156,8 @@ void omp2gpu_host_block(enum omp2gpu_access access, const volatile void *pointer
     if (!shifted) {
         wanted.span = pointers_like(address);
     } else if (omp2gpu_registry_just_above(address, &above)) {
-        near = (omp2gpu_span){above.span.low, above.span.low + 1};
+        /* It may as well lie at the end of the allocation before. */
+        near.high = above.span.low + 1;
     } else {
         omp2gpu_host_everything(access, file, line);
     }

@@ -123,13 +123,16 @@ void omp2gpu_registry_set_block(omp2gpu_span span, omp2gpu_block *block) {
     }
 }
 
+/* Other fork handlers may free memory meanwhile, which then goes unnoted. */
 void omp2gpu_registry_lock_all(void) {
+    omp2gpu_depth++;
     for (int index = 0; index < SHARD_COUNT; index++) {
         pthread_mutex_lock(&shards[index].mutex);
     }
 }
 
 void omp2gpu_registry_unlock_all(void) {
+    omp2gpu_depth--;
     for (int index = 0; index < SHARD_COUNT; index++) {
         pthread_mutex_unlock(&shards[index].mutex);
     }

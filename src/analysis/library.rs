@@ -20,6 +20,8 @@ pub struct Summary {
     pub uses: Vec<Use>,
     pub rest: Rest,
     pub result: Source,
+    /// The arguments whose product is the size of the block that it returns, if that is known.
+    size: Vec<usize>,
     pub stores: Option<Stores>,
     pub copies: Option<Copies>,
     pub callback: Option<Callback>,
@@ -98,6 +100,8 @@ pub enum Source {
     Count,
     /// A pointer to anything that unseen code can reach.
     Escaped,
+    /// A pointer into a block on the program's heap that an object of the library's owns.
+    Owned,
     Fresh,
     Uninitialised,
     #[serde(rename = "into")]
@@ -194,6 +198,15 @@ pub fn role_of(function: &Function) -> Option<Role> {
 pub fn called<'e>(program: &Program, call: &'e Expr) -> Option<(&'static Summary, &'e [Expr])> {
     let (function, args) = call.as_call()?;
     Some((summary_of(&program[function])?, args))
+}
+
+/// The arguments whose product is the size of the block that `call` allocates.
+pub fn size_factors<'e>(
+    program: &Program,
+    call: &'e Expr,
+) -> Option<impl Iterator<Item = &'e Expr>> {
+    let (summary, args) = called(program, call).filter(|(it, _)| !it.size.is_empty())?;
+    Some(summary.size.iter().filter_map(|&at| args.get(at)))
 }
 
 pub fn is_unseen(function: &Function) -> bool {

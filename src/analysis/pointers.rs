@@ -141,6 +141,10 @@ impl PointsTo {
         self.survey.may_be_reference(place)
     }
 
+    pub fn var_may_be_reference(&self, program: &Program, var: VarId) -> bool {
+        self.survey.has_cxx && program[var].ty.is_unread_class()
+    }
+
     pub fn puns(&self) -> &Puns {
         &self.puns
     }

@@ -123,6 +123,9 @@ impl Preprocessor<'_> {
             _ if self.frame.is_library() => Author::Library,
             Provider::File { .. } | Provider::Flag => Author::User,
         };
+        if author == Author::User && definition.parameters.is_none() {
+            self.unit.object_macros.push(self.symbols.name(name).into());
+        }
         self.set_macro(name, Some(Rc::new(Definition { span, author, ..definition })));
         self.macros.entry(name).is_substantial |= !self.defines_hint(&operands[1..]);
         Ok(())

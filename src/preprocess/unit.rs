@@ -139,6 +139,8 @@ pub struct Unit {
     pub closing_assumptions: Vec<Assumption>,
     /// The macros that flags and forced files define.
     pub flag_macros: Vec<Arc<str>>,
+    /// The user's object-like macros, wherever they are defined.
+    pub object_macros: Vec<Arc<str>>,
     /// The user's comments in active code, in every file of the unit.
     pub comments: Vec<Span>,
     /// The user's headers that it includes.
@@ -169,6 +171,7 @@ impl Unit {
             assumptions: Vec::new(),
             closing_assumptions: Vec::new(),
             flag_macros: Vec::new(),
+            object_macros: Vec::new(),
             comments: Vec::new(),
             headers: Vec::new(),
             inclusions: Vec::new(),

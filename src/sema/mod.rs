@@ -180,6 +180,9 @@ impl<'a, 't> Typer<'a, 't> {
             assumptions: tree.unit.assumptions.clone(),
             closing_assumptions: tree.unit.closing_assumptions.clone(),
             flag_macros: tree.unit.flag_macros.clone(),
+            object_macros: tree.unit.object_macros.iter().cloned().collect(),
+            block_names: Default::default(),
+            thread_start: None,
             has_enums: false,
             library_types: Vec::new(),
             comments: tree.unit.comments.clone(),
@@ -255,6 +258,7 @@ impl<'a, 't> Typer<'a, 't> {
             self.knows_all_callees();
         self.shared.program.units[self.unit.id.0 as usize].unread_destructor =
             self.unread_destructor();
+        self.own_unit().thread_start = self.thread_start();
         self.report_unread_pragmas();
         self.guard_relied_constants();
     }

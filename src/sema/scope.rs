@@ -45,6 +45,10 @@ impl Typer<'_, '_> {
         if self.is_cxx() && self.at_file_scope() {
             return self.bind_in(self.unit.cxx.space, name, binding);
         }
+        let is_object = matches!(binding, Binding::Var(_) | Binding::Field(_));
+        if self.function.is_some() && !self.at_file_scope() && !is_object {
+            self.own_unit().block_names.insert(name.clone());
+        }
         self.innermost_scope().names.insert(name.clone(), binding);
     }
 

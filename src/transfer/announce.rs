@@ -271,14 +271,9 @@ fn is_privatised(body: &Stmt, root: &Root) -> bool {
     let mut found = false;
     Node::Stmt(body).each_stmt(|stmt| {
         let StmtKind::Omp(construct) = &stmt.kind else { return };
-        found |= construct.clauses().any(|clause| match clause {
-            Clause::Private(vars)
-            | Clause::Firstprivate(vars)
-            | Clause::Lastprivate { vars, .. } => vars.contains(var),
-            Clause::Default(how) => {
-                matches!(how, DefaultSharing::Private | DefaultSharing::Firstprivate)
-            }
-            _ => false,
+        found |= construct.clauses().any(|clause| {
+            matches!(clause, Clause::Default(DefaultSharing::Private | DefaultSharing::Firstprivate))
+                || matches!(clause, Clause::Private(vars) | Clause::Firstprivate(vars) | Clause::Lastprivate { vars, .. } if vars.contains(var))
         });
     });
     found

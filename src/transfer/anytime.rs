@@ -1,5 +1,5 @@
 //! Host code that may use a kernel's memory where no call can be put before it: signal handlers,
-//! libraries that keep a pointer, and destructors that were not read.
+//! libraries that keep a pointer, and destructors and threads that were not read.
 //!
 //! Each loop that concerns such memory hands its data back at once. One that writes what such code
 //! may write at the same time stays on the CPU, since the copy back could undo that.
@@ -27,6 +27,9 @@ pub(super) fn settle<'p>(flow: &Flow<'_, 'p>, plan: &mut HostPlan<'p>) {
     }
     let families = flow.input.launches.iter().map(|it| it.function);
     for function in families.unique_by(|&it| facts.families.of(it)) {
+        for span in program.units.iter().filter_map(|unit| unit.thread_start) {
+            refuse_writers(flow, &flow.unnamed(flow.hidden().clone(), span, function), plan);
+        }
         for span in program.units.iter().filter_map(|unit| unit.unread_destructor) {
             copy_eagerly(flow, &flow.unnamed(flow.hidden().clone(), span, function), plan);
         }
@@ -45,7 +48,8 @@ fn retained<'p>(
     let reached = |&at: &usize| {
         let pointer = args.get(at)?;
         let objects = facts.pointers.targets(pointer);
-        let is_table = pointer.ty.element().is_none_or(|it| program.holds_pointer(it));
+        let is_table =
+            pointer.ty.element().is_none_or(|it| *it != Type::Void && !it.is_arithmetic());
         let objects = if is_table { facts.pointers.reachable(&objects) } else { objects };
         Some(flow.unnamed(objects, call.span(), function))
     };
@@ -54,18 +58,20 @@ fn retained<'p>(
     {
         summary.keeps.iter().filter_map(reached).for_each(|it| copy_eagerly(flow, &it, plan));
         summary.shares.iter().filter_map(reached).for_each(|it| concurrently(flow, &it, plan));
-        let handlers = summary.callback.iter().filter(|it| it.when == When::Signal);
-        if handlers
-            .filter_map(|it| args.get(it.function))
-            .any(|it| is_unread_handler(flow, function, it))
-        {
-            copy_eagerly(flow, &flow.unnamed(flow.hidden().clone(), call.span(), function), plan);
+        let Some(callback) = &summary.callback else { continue };
+        if args.get(callback.function).is_some_and(|it| is_unread(flow, function, it)) {
+            let touch = flow.unnamed(flow.hidden().clone(), call.span(), function);
+            match callback.when {
+                When::Signal => copy_eagerly(flow, &touch, plan),
+                When::Thread => refuse_writers(flow, &touch, plan),
+                When::During | When::Later => {}
+            }
         }
     }
 }
 
 /// In C, a handler in a struct that was not read is still a function that the program names.
-fn is_unread_handler(flow: &Flow, function: FunctionId, handler: &Expr) -> bool {
+fn is_unread(flow: &Flow, function: FunctionId, handler: &Expr) -> bool {
     let (program, pointers) = (flow.program(), &flow.input.facts.pointers);
     let is_unseen = |object| match object {
         Object::Unknown => true,
@@ -118,9 +124,14 @@ fn handler<'p>(flow: &Flow<'_, 'p>, function: FunctionId, body: &'p Stmt, plan: 
 
 fn concurrently<'p>(flow: &Flow<'_, 'p>, touch: &Touch, plan: &mut HostPlan<'p>) {
     copy_eagerly(flow, touch, plan);
+    refuse_writers(flow, touch, plan);
+}
+
+fn refuse_writers(flow: &Flow, touch: &Touch, plan: &mut HostPlan) {
     if touch.mode != Mode::Read {
         let writes = |&at: &usize| flow.input.launches[at].writes.may_overlap(&touch.objects);
-        let message = "a signal handler or a library may write to this loop's arrays while it runs";
+        let message =
+            "a signal handler, a thread or a library may write to this loop's arrays while it runs";
         refuse(flow, flow.launches_against(touch).filter(writes), message, touch.span, plan);
     }
 }

@@ -100,20 +100,16 @@ impl<'p> Placer<'_, '_, 'p> {
 fn loop_nest(construct: &Construct) -> Vec<&For> {
     use LeafKind::{Distribute, For, Loop, Simd, Taskloop};
     let is_loop = [For, Simd, Loop, Taskloop, Distribute].iter().any(|&kind| construct.has(kind));
-    let depth = construct.clauses().fold(usize::from(is_loop), |depth, clause| match clause {
-        Clause::Collapse(count) => depth.max(*count as usize),
+    let bound = |clause: &Clause| {
         // `ordered(n)` binds any number of loops.
-        Clause::Ordered => usize::MAX,
-        _ => depth,
-    });
-
+        let ordered = matches!(clause, Clause::Ordered).then_some(usize::MAX);
+        if let Clause::Collapse(count) = clause { Some(*count as usize) } else { ordered }
+    };
+    let depth = construct.clauses().filter_map(bound).fold(usize::from(is_loop), usize::max);
     let outermost = construct.body.as_ref().and_then(header).filter(|_| is_loop);
     std::iter::successors(outermost, |outer| header(&outer.body)).take(depth).collect()
 }
 
 fn header(stmt: &Stmt) -> Option<&For> {
-    match &stmt.unwrapped().kind {
-        StmtKind::For(header) => Some(header),
-        _ => None,
-    }
+    if let StmtKind::For(header) = &stmt.unwrapped().kind { Some(header) } else { None }
 }

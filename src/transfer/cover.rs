@@ -83,7 +83,14 @@ impl<'a, 'p> Cover<'a, 'p> {
                     calls.map(|each| self.through(each, args, used)).collect::<Option<Vec<_>>>()?;
                 all.into_iter().flatten().map(|access| (position, access)).collect()
             }
-            _ => return None,
+            Kind::Message
+            | Kind::Clause(_)
+            | Kind::Indirect
+            | Kind::Unseen
+            | Kind::Notice
+            | Kind::Exit
+            | Kind::Stream(_)
+            | Kind::Clock => return None,
         };
         let is_doubtful = self.is_partial && accesses.iter().any(|(_, access)| !access.exact);
         let was_found = !accesses.is_empty() && !is_doubtful;
@@ -94,7 +101,7 @@ impl<'a, 'p> Cover<'a, 'p> {
                 !self.trace.locals.contains(&var)
                     && self.flow.is_at_risk(object, touch.mode, before)
             }
-            _ => true,
+            Root::Pointer(_) | Root::Loaded { .. } | Root::Carried(_) | Root::Unknown => true,
         });
         let are_named =
             accesses.iter().all(|(_, access)| self.start_of(&access.address.root).is_some());
@@ -203,7 +210,11 @@ impl<'a, 'p> Cover<'a, 'p> {
             Root::Object(var) => return whole(*var),
             Root::Pointer(var) => whole(*var)?,
             Root::Loaded { from, stable: true } => self.load(from)?.path,
-            _ => return None,
+            Root::Loaded { .. }
+            | Root::Literal
+            | Root::Allocated(_)
+            | Root::Carried(_)
+            | Root::Unknown => return None,
         };
         Some(pointer.then(Some(Step::Index(Poly::default())), pointer.ty.element()?))
     }
@@ -219,7 +230,9 @@ impl<'a, 'p> Cover<'a, 'p> {
             Atom::Constant(id, _) => !self.finder.scope.names_constant(*id, self.at),
             Atom::Load(from, int) => self.load(from).is_none_or(|it| it.path.ty != Type::Int(*int)),
             Atom::Op(..) => false,
-            _ => true,
+            Atom::Given(_) | Atom::Base(_) | Atom::Thread | Atom::Counter(_) | Atom::Unknown(_) => {
+                true
+            }
         }
     }
 
@@ -334,7 +347,13 @@ fn loads_in(request: &Request) -> Vec<Address> {
             match atom {
                 Atom::Load(from, _) => found.push((**from).clone()),
                 Atom::Op(_, left, right) => [left, right].iter().for_each(|it| visit(it, found)),
-                _ => {}
+                Atom::Var(_)
+                | Atom::Constant(..)
+                | Atom::Given(_)
+                | Atom::Base(_)
+                | Atom::Thread
+                | Atom::Counter(_)
+                | Atom::Unknown(_) => {}
             }
         }
     }
@@ -354,7 +373,7 @@ fn hides_pointers(program: &Program, trace: &Trace) -> bool {
     };
     let mut passed = trace.calls.iter().flat_map(|call| &call.args).flat_map(|arg| match arg {
         Value::Pointer(addresses) => &addresses[..],
-        _ => &[],
+        Value::Int(_) | Value::Copy(_) | Value::Other => &[],
     });
     // Bytes, or a store through a pointer that a loop moves.
     let is_unfollowed = |access: &Access| {

@@ -531,13 +531,6 @@ pub(super) fn starts_team(construct: &Construct) -> bool {
 
 /// Whether all threads of the team meet at this launch.
 fn is_collective(launch: Node) -> bool {
-    match launch {
-        Node::Stmt(Stmt { kind: StmtKind::Omp(construct), .. }) => {
-            matches!(
-                construct.leaves.first().map(|it| it.kind),
-                Some(LeafKind::For | LeafKind::Loop)
-            )
-        }
-        _ => true,
-    }
+    let Node::Stmt(Stmt { kind: StmtKind::Omp(construct), .. }) = launch else { return true };
+    matches!(construct.leaves.first().map(|it| it.kind), Some(LeafKind::For | LeafKind::Loop))
 }

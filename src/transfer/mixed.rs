@@ -38,10 +38,13 @@ impl<'a, 'p> Placer<'a, '_, 'p> {
                     .into_iter()
                     .for_each(|it| self.aside(|this| this.expression(it, None, around)));
             }
-            None => match &expr.without_casts().kind {
-                ExprKind::Block(body) => self.aside(|this| this.block(body.as_list(), around)),
-                _ => self.among_launches(expr, anchor),
-            },
+            None => {
+                if let ExprKind::Block(body) = &expr.without_casts().kind {
+                    self.aside(|this| this.block(body.as_list(), around));
+                } else {
+                    self.among_launches(expr, anchor);
+                }
+            }
         }
         self.announced = Announced::default();
     }
@@ -143,15 +146,15 @@ impl<'a, 'p> Placer<'a, '_, 'p> {
             is_orderless(whole) || is_always_valid(self.flow.program(), part, whole)
         };
         let is_described = need.via.is_none()
-            && match need.touch.kind {
-                Kind::Place(place) if is_pure(self.flow.program(), place) && is_steady(place) => {
-                    !self.describe(&[Node::Expr(place)], needs, anchor, true).is_empty()
-                }
-                Kind::Argument { args, used, .. } if is_orderless(whole) => {
-                    named_root(&args[used.argument])
-                        .is_some_and(|root| self.announce_whole(need, root, anchor))
-                }
-                _ => false,
+            && if let Kind::Place(place) = need.touch.kind {
+                is_pure(self.flow.program(), place)
+                    && is_steady(place)
+                    && !self.describe(&[Node::Expr(place)], needs, anchor, true).is_empty()
+            } else if let Kind::Argument { args, used, .. } = need.touch.kind {
+                let root = named_root(&args[used.argument]).filter(|_| is_orderless(whole));
+                root.is_some_and(|root| self.announce_whole(need, root, anchor))
+            } else {
+                false
             };
         if !is_described {
             self.announce_coarsely(needs, anchor);
@@ -234,13 +237,9 @@ impl<'a, 'p> Placer<'a, '_, 'p> {
     }
 
     fn has_address(&self, place: &Expr) -> bool {
-        match place.kind {
-            ExprKind::Member { record, field, .. } => {
-                let record = &self.flow.program()[record];
-                !record.fields[field].is_bit_field && !record.is_repacked
-            }
-            _ => true,
-        }
+        let ExprKind::Member { record, field, .. } = place.kind else { return true };
+        let record = &self.flow.program()[record];
+        !record.fields[field].is_bit_field && !record.is_repacked
     }
 }
 
@@ -249,12 +248,16 @@ type Round<'a, 'p> = (Option<Anchor<'p>>, Vec<Need<'a, 'p>>);
 
 /// The operand that is evaluated first, and those that follow it, if C fixes that order.
 fn sequence(expr: &Expr) -> Option<(&Expr, Vec<&Expr>)> {
-    match &expr.kind {
-        ExprKind::Comma(first, then)
-        | ExprKind::Binary(BinaryOp::And | BinaryOp::Or, first, then) => Some((first, vec![then])),
-        ExprKind::Conditional(test, then, otherwise) => Some((test, vec![then, otherwise])),
-        ExprKind::Cast { value, .. } | ExprKind::Unary(_, value) => Some((value, Vec::new())),
-        _ => None,
+    if let ExprKind::Comma(first, then)
+    | ExprKind::Binary(BinaryOp::And | BinaryOp::Or, first, then) = &expr.kind
+    {
+        Some((first, vec![then]))
+    } else if let ExprKind::Conditional(test, then, otherwise) = &expr.kind {
+        Some((test, vec![then, otherwise]))
+    } else if let ExprKind::Cast { value, .. } | ExprKind::Unary(_, value) = &expr.kind {
+        Some((value, Vec::new()))
+    } else {
+        None
     }
 }
 
@@ -271,30 +274,28 @@ fn is_orderless(expr: &Expr) -> bool {
 /// Whether the address of `place` depends only on local variables that `whole` leaves alone.
 fn is_always_valid(program: &Program, place: &Expr, whole: &Expr) -> bool {
     let assigned = assigned_in(Node::Expr(whole));
-    let is_unsteady = |part: &Expr| match part.kind {
-        ExprKind::Var(var) => {
+    let is_unsteady = |part: &Expr| {
+        let loads =
+            matches!(part.kind, ExprKind::Deref(_) | ExprKind::Index(..) | ExprKind::Member { .. });
+        part.as_var().map_or(loads && part.id != place.id, |var| {
             let Var { storage, span, .. } = &program[var];
             assigned.contains(&var) || !storage.is_automatic() || whole.span().contains(*span)
-        }
-        ExprKind::Deref(_) | ExprKind::Index(..) | ExprKind::Member { .. } => part.id != place.id,
-        _ => false,
+        })
     };
     !Node::Expr(place).any_expr(is_unsteady)
 }
 
 /// The variable from which `pointer` is computed without reading memory.
 fn named_root(pointer: &Expr) -> Option<Root> {
-    match &pointer.kind {
-        ExprKind::Var(var) => Some(Root::Pointer(*var)),
-        ExprKind::Decay(place) | ExprKind::AddressOf(place) => match &place.kind {
-            ExprKind::Index(base, _) | ExprKind::Deref(base) => named_root(base),
-            _ => place.enclosing_var().map(Root::Object),
-        },
-        ExprKind::Cast { value: base, .. } | ExprKind::Binary(_, base, _)
-            if base.ty.is_pointer() =>
-        {
-            named_root(base)
-        }
-        _ => None,
+    if let ExprKind::Decay(place) | ExprKind::AddressOf(place) = &pointer.kind {
+        let (ExprKind::Index(base, _) | ExprKind::Deref(base)) = &place.kind else {
+            return place.enclosing_var().map(Root::Object);
+        };
+        named_root(base)
+    } else if let ExprKind::Cast { value: base, .. } | ExprKind::Binary(_, base, _) = &pointer.kind
+    {
+        base.ty.is_pointer().then(|| named_root(base))?
+    } else {
+        pointer.as_var().map(Root::Pointer)
     }
 }

@@ -7,6 +7,8 @@
 //! coarser call, so the result is right however little was understood. `unseen` and `anytime` deal
 //! with code that runs where no call stands, `overlap` and `pending` with what runs beside a launch.
 
+#![deny(clippy::wildcard_enum_match_arm)]
+
 mod announce;
 mod anytime;
 mod blocks;

@@ -61,7 +61,13 @@ impl Finder<'_, '_> {
             }
             ty if offset.is_zero() && wanted(ty) => Some(start),
             Type::Record(record) => self.find_member(&start, *record, &offset, wanted),
-            _ => None,
+            Type::Void
+            | Type::Bool
+            | Type::Int(_)
+            | Type::Float(_)
+            | Type::Pointer(_)
+            | Type::Function(_)
+            | Type::Unknown(_) => None,
         }
     }
 
@@ -104,7 +110,17 @@ impl Finder<'_, '_> {
             }
             Type::Array(_, Length::Fixed { value, .. }) => Poly::constant((*value).into()),
             Type::Record(record) if !self.scope.is_complete(*record) => return None,
-            _ => return self.facts.program.size_of(ty).map(|size| Poly::constant(size.into())),
+            Type::Void
+            | Type::Bool
+            | Type::Int(_)
+            | Type::Float(_)
+            | Type::Pointer(_)
+            | Type::Array(..)
+            | Type::Record(_)
+            | Type::Function(_)
+            | Type::Unknown(_) => {
+                return self.facts.program.size_of(ty).map(|size| Poly::constant(size.into()));
+            }
         };
         Some(&count * &self.size_of(ty.element()?)?).filter(|size| !size.is_zero())
     }

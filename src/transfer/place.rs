@@ -246,7 +246,14 @@ impl<'a, 'p> Placer<'a, '_, 'p> {
                 self.repetition(stmt, anchor, around);
             }
             StmtKind::Omp(construct) => self.construct(stmt, construct, anchor, around),
-            _ => self.plain(stmt, anchor, around),
+            StmtKind::Empty
+            | StmtKind::Expr(_)
+            | StmtKind::Decl(_)
+            | StmtKind::Goto(_)
+            | StmtKind::Break
+            | StmtKind::Continue
+            | StmtKind::Return(_)
+            | StmtKind::Opaque(_) => self.plain(stmt, anchor, around),
         }
     }
 

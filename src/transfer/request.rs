@@ -95,11 +95,22 @@ impl Request {
         let root_stays = match self.root {
             Root::Object(_) => true,
             Root::Pointer(var) => !changes(var),
-            _ => false,
+            Root::Loaded { .. }
+            | Root::Literal
+            | Root::Allocated(_)
+            | Root::Carried(_)
+            | Root::Unknown => false,
         };
         let may_change = |atom: &Atom| match atom {
             Atom::Var(var) => changes(*var),
-            _ => !matches!(atom, Atom::Constant(..) | Atom::Op(..)),
+            Atom::Constant(..)
+            | Atom::Given(_)
+            | Atom::Base(_)
+            | Atom::Load(..)
+            | Atom::Op(..)
+            | Atom::Thread
+            | Atom::Counter(_)
+            | Atom::Unknown(_) => !matches!(atom, Atom::Constant(..) | Atom::Op(..)),
         };
         root_stays && !self.polys().any(|poly| poly.mentions(&may_change))
     }

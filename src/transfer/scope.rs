@@ -32,10 +32,12 @@ impl<'p> Scope<'p> {
             fields: FxHashSet::default(),
             constants: FxHashMap::default(),
         };
-        body.each_expr(|expr| match expr.kind {
-            ExprKind::Member { record, field, .. } => _ = scope.fields.insert((record, field)),
-            ExprKind::Named(id, _) => scope.constants.entry(id).or_default().push(expr.span()),
-            _ => {}
+        body.each_expr(|expr| {
+            if let ExprKind::Member { record, field, .. } = expr.kind {
+                scope.fields.insert((record, field));
+            } else if let ExprKind::Named(id, _) = expr.kind {
+                scope.constants.entry(id).or_default().push(expr.span());
+            }
         });
         scope
     }
@@ -48,7 +50,9 @@ impl<'p> Scope<'p> {
             None => {}
         }
         let is_listed = self.only.as_ref().is_none_or(|only| only.contains(&id));
+        let unit = &self.program[self.definition.unit];
         is_listed
+            && !unit.object_macros.contains(&var.name)
             && match self.local_named(&var.name) {
                 Some(local) => local == id,
                 None => {
@@ -56,6 +60,7 @@ impl<'p> Scope<'p> {
                         && var.unit == Some(self.definition.unit)
                         && self.precedes(var.span);
                     matches!(var.storage, Storage::Extern | Storage::FileStatic)
+                        && !unit.block_names.contains(&var.name)
                         && (is_own || self.mentioned.contains(&id) && !self.declared.contains(&id))
                 }
             }
@@ -83,7 +88,11 @@ impl<'p> Scope<'p> {
         let Record { kind, fields, .. } = &self.program[record];
         let is_call = fields[field].name.as_ref().is_some_and(|name| name.ends_with(')'));
         let is_public = *kind == RecordKind::Struct;
-        is_call || self.fields.contains(&(record, field)) || (is_public && self.is_complete(record))
+        let macros = &self.program[self.definition.unit].object_macros;
+        let is_macro = fields[field].name.as_ref().is_some_and(|name| macros.contains(name));
+        let is_known =
+            self.fields.contains(&(record, field)) || (is_public && self.is_complete(record));
+        is_call || is_known && !is_macro
     }
 
     /// C++ has more ways to hide a name than a local variable.
@@ -113,24 +122,15 @@ pub(super) fn is_jumped_into(stmts: &[Stmt], body: &Stmt) -> bool {
     let (mut labels, mut inside) = (Vec::new(), FxHashSet::default());
     let mut found = stmts.iter().any(has_outer_case);
     for stmt in stmts {
-        Node::Stmt(stmt).each_stmt(|part| match &part.kind {
-            StmtKind::Labelled(Label::Named(name), _) => labels.push(Some(name)),
-            StmtKind::Opaque(opaque) if opaque.jumps => {
-                labels.push(None);
-                inside.insert(part.id);
-            }
-            StmtKind::Goto(_) => _ = inside.insert(part.id),
-            _ => {}
+        Node::Stmt(stmt).each_stmt(|part| {
+            labels.extend(label_of(part));
+            inside.extend(jump_of(part).map(|_| part.id));
         });
     }
     if !labels.is_empty() {
         Node::Stmt(body).each_stmt(|part| {
-            found |= !inside.contains(&part.id)
-                && match &part.kind {
-                    StmtKind::Goto(name) => labels.iter().any(|it| it.is_none_or(|it| it == name)),
-                    StmtKind::Opaque(opaque) => opaque.jumps,
-                    _ => false,
-                };
+            let jump = jump_of(part).filter(|_| !inside.contains(&part.id));
+            found |= jump.is_some_and(|jump| labels.iter().any(|&label| may_match(label, jump)));
         });
     }
     found
@@ -149,31 +149,39 @@ fn has_outer_case(stmt: &Stmt) -> bool {
 
 pub(super) fn holds_label(stmt: &Stmt) -> bool {
     let mut found = has_outer_case(stmt);
-    Node::Stmt(stmt).each_stmt(|part| found |= is_jump_target(part));
+    Node::Stmt(stmt).each_stmt(|part| found |= label_of(part).is_some());
     found
 }
 
 pub(super) fn targets_of_backward_jumps(body: &Stmt) -> FxHashSet<NodeId> {
     let (mut passed, mut targets) = (Vec::new(), FxHashSet::default());
     Node::Stmt(body).each_stmt(|stmt| {
-        let name = match &stmt.kind {
-            StmtKind::Labelled(Label::Named(name), _) | StmtKind::Goto(name) => Some(name),
-            StmtKind::Opaque(opaque) if opaque.jumps => None,
-            _ => return,
-        };
-        if !matches!(stmt.kind, StmtKind::Labelled(..)) {
-            let may_match =
-                |label: Option<&Name>| label.is_none() || name.is_none() || label == name;
-            targets.extend(passed.iter().filter(|(label, _)| may_match(*label)).map(|(_, id)| *id));
+        if let Some(jump) = jump_of(stmt) {
+            targets.extend(
+                passed.iter().filter(|(label, _)| may_match(*label, jump)).map(|(_, id)| *id),
+            );
         }
-        passed.extend(is_jump_target(stmt).then_some((name, stmt.id)));
+        passed.extend(label_of(stmt).map(|label| (label, stmt.id)));
     });
     targets
 }
 
-fn is_jump_target(stmt: &Stmt) -> bool {
-    match &stmt.kind {
-        StmtKind::Opaque(opaque) => opaque.jumps,
-        kind => matches!(kind, StmtKind::Labelled(Label::Named(_), _)),
-    }
+/// A label's name. `None` stands for any that unread code may hold.
+type LabelName<'p> = Option<&'p Name>;
+
+fn label_of(stmt: &Stmt) -> Option<LabelName<'_>> {
+    let StmtKind::Labelled(Label::Named(name), _) = &stmt.kind else { return unread_jump(stmt) };
+    Some(Some(name))
+}
+
+fn jump_of(stmt: &Stmt) -> Option<LabelName<'_>> {
+    if let StmtKind::Goto(name) = &stmt.kind { Some(Some(name)) } else { unread_jump(stmt) }
+}
+
+fn unread_jump(stmt: &Stmt) -> Option<LabelName<'_>> {
+    Node::Stmt(stmt).as_opaque().filter(|opaque| opaque.jumps).map(|_| None)
+}
+
+fn may_match(label: LabelName, jump: LabelName) -> bool {
+    label.is_none() || jump.is_none() || label == jump
 }

@@ -50,11 +50,8 @@ pub(super) fn declare<'p>(input: &Input<'_, 'p>, plan: &mut HostPlan<'p>) -> FxH
         });
     }
     plan.globals = globals(input, &wanted);
-    let locals =
-        plan.sites.iter().flat_map(|site| &site.calls).filter_map(|call| match call.action {
-            Action::Track(tracked) => Some(tracked),
-            _ => None,
-        });
+    let tracked = |call: &Call| if let Action::Track(it) = call.action { Some(it) } else { None };
+    let locals = plan.sites.iter().flat_map(|site| &site.calls).filter_map(tracked);
     let all = locals.chain(plan.globals.iter().flat_map(|globals| globals.objects.clone()));
     all.filter(|tracked| tracked.is_resident).map(|tracked| tracked.var).collect()
 }
@@ -74,7 +71,11 @@ fn wanted(input: &Input) -> BTreeMap<VarId, Tracked> {
             let is_large = ty.is_array() || program.size_of(ty) > Some(SMALL_STRUCT_BYTES);
             let is_resident = is_used && is_large && !is_thread_local && !is_volatile;
             let is_sized = !matches!(ty, Type::Array(_, Length::Incomplete));
-            if is_sized && !is_register && hidden.is_none() {
+            if is_sized
+                && !is_register
+                && hidden.is_none()
+                && !pointers.var_may_be_reference(program, var)
+            {
                 wanted.insert(var, Tracked { var, is_resident });
             }
         }

@@ -49,6 +49,8 @@ struct Entry {
     overwrites: Vec<Memory>,
     others: Option<Rest>,
     returns: Option<Source>,
+    #[serde(default)]
+    size: Vec<usize>,
     stores: Option<Stores>,
     copies: Option<Copies>,
     calls: Option<Callback>,
@@ -107,6 +109,7 @@ impl Entry {
             uses: listed.chain(retained).collect(),
             rest: self.others.unwrap_or(rest),
             result: self.returns.unwrap_or(Source::Library),
+            size: self.size.clone(),
             stores: self.stores,
             copies: self.copies,
             callback: self.calls.clone(),

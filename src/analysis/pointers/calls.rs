@@ -49,10 +49,9 @@ impl<'p> Builder<'p> {
     }
 
     pub fn resolve_calls(&mut self) {
-        let mut resolved = rustc_hash::FxHashSet::default();
         while let Some((number, target)) = self.graph.next_report(self.program) {
             let is_code = !matches!(target, Object::Var(_) | Object::Heap(_));
-            if !is_code || !resolved.insert((number, target)) {
+            if !is_code || !self.resolved.insert((number, target)) {
                 continue;
             }
             match (self.reported[number].clone(), target) {
@@ -239,6 +238,12 @@ impl<'p> Builder<'p> {
         match source {
             Source::Library | Source::Count => Slot::LIBRARY,
             Source::Escaped => self.unknown(),
+            Source::Owned => {
+                let first = *self.first_owner.get_or_insert(site.id);
+                let all = self.object(Object::Heap(first));
+                self.graph.flow(all, Slot::ESCAPED);
+                all
+            }
             Source::Argument(at) => site.arg(at),
             Source::Variadic => {
                 // A struct passed by value is represented by its address, so its members count.

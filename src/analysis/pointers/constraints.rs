@@ -3,7 +3,7 @@
 //! The slot of a scalar holds what it points to, and that of a struct value holds where the struct
 //! lies.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::calls::Reported;
 use super::graph::{Graph, Key, Slot, Watch};
@@ -35,12 +35,17 @@ pub(super) struct Builder<'p> {
     pub result: Slot,
     pub results: FxHashMap<FunctionId, Slot>,
     pub reported: Vec<Reported>,
+    pub resolved: FxHashSet<(usize, Object)>,
     /// The wrappers that are being analysed anew.
     pub wrapping: Vec<FunctionId>,
     /// What each function of the library remembers from call to call.
     pub remembered: FxHashMap<FunctionId, Slot>,
     /// The types that casts between pointers join, and the addresses that they convert.
     pub casts: Vec<(Vec<Type>, Slot)>,
+    /// The operands of each subtraction of one address from another.
+    pub distances: Vec<[Slot; 2]>,
+    /// The call that stands for all blocks which the library's objects own.
+    pub first_owner: Option<NodeId>,
     pub values: FxHashMap<NodeId, Vec<Slot>>,
     offsets: Offsets,
     locations: FxHashMap<(Object, u32), Location>,
@@ -56,15 +61,20 @@ pub(super) fn solve<'p>(program: &'p Program, survey: &'p Survey) -> Builder<'p>
         result: Slot::EMPTY,
         results: FxHashMap::default(),
         reported: Vec::new(),
+        resolved: FxHashSet::default(),
         wrapping: Vec::new(),
         remembered: FxHashMap::default(),
         casts: Vec::new(),
+        distances: Vec::new(),
+        first_owner: None,
         offsets: Offsets::new(program, survey),
         locations: FxHashMap::default(),
         values: FxHashMap::default(),
     };
     builder.globals();
     builder.functions();
+    builder.resolve_calls();
+    builder.bridge_objects();
     builder.resolve_calls();
     builder
 }
@@ -227,7 +237,13 @@ impl<'p> Builder<'p> {
             ExprKind::Cast { value, .. } => self.cast(value, &expr.ty),
             ExprKind::Binary(op, left, right) => {
                 let value = self.value(left);
-                self.arithmetic(*op, &left.ty, value, right)
+                let result = self.arithmetic(*op, &left.ty, value, right);
+                let is_address = |it: &Expr| it.without_casts().ty.is_pointer();
+                if *op == BinaryOp::Sub && is_address(left) && is_address(right) {
+                    let base = self.values[&right.id].last().copied();
+                    self.distances.extend(base.map(|base| [value, base]));
+                }
+                result
             }
             ExprKind::Assign(target, _)
             | ExprKind::Update { target, .. }
@@ -355,8 +371,7 @@ impl<'p> Builder<'p> {
 
     /// How `op` with this operand moves a pointer.
     pub fn offset(&self, op: BinaryOp, operand: &Expr) -> Offset {
-        let least = if op == BinaryOp::Sub { Offset::Backward } else { Offset::None };
-        self.offsets.of(self.program, operand).max(least)
+        self.offsets.of(self.program, op, operand)
     }
 
     fn offset_in(&self, place: &Expr) -> Offset {
@@ -453,7 +468,7 @@ impl<'p> Builder<'p> {
             Offset::None => pointer,
             Offset::Forward => self.either(pointer, self.graph.address(Location::MOVED)),
             Offset::Backward => self.either(pointer, self.graph.address(Location::SHIFTED)),
-            Offset::Unknown => self.either(pointer, self.graph.address(Location::STRAY)),
+            Offset::Any => self.either(pointer, self.graph.address(Location::STRAY)),
         }
     }
 

@@ -34,6 +34,22 @@ impl<'p> Builder<'p> {
         }
     }
 
+    /// The distance between two objects lets a pointer to one reach the other, as Fortran code does.
+    pub fn bridge_objects(&mut self) {
+        for [target, base] in std::mem::take(&mut self.distances) {
+            let objects = |slot| self.graph.members(slot).iter().filter(|it| it.is_object());
+            let is_unseen = self.graph.has(target, Location::UNKNOWN);
+            let is_shared = |it| is_unseen || it == Location::UNKNOWN || self.graph.has(target, it);
+            if objects(target).next().is_none() || objects(base).any(is_shared) {
+                continue;
+            }
+            for address in objects(base).map(|it| self.graph.address(it)).collect::<Vec<_>>() {
+                let reached = self.moved(Offset::Any, target);
+                self.graph.flow(reached, address);
+            }
+        }
+    }
+
     /// Rounding an address up stays inside its allocation, so only the last step counts.
     fn offset_of_address(&self, address: &Expr) -> Offset {
         let ExprKind::Binary(op @ (BinaryOp::Add | BinaryOp::Sub), _, right) =

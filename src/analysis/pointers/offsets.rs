@@ -7,6 +7,9 @@ use crate::analysis::canonical::Canonical;
 use crate::analysis::library::{self, Source};
 use crate::sema::ir::*;
 
+/// The runtime finds an allocation from a pointer that lies this many elements below it.
+const NEAR: i128 = 2;
+
 /// In ascending order of doubt.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Offset {
@@ -14,8 +17,8 @@ pub(super) enum Offset {
     Forward,
     /// It has a negative or subtracted term.
     Backward,
-    /// It comes from input, or from memory that is not followed.
-    Unknown,
+    /// It may reach another allocation: it is long, or comes from input or from memory.
+    Any,
 }
 
 #[derive(Default)]
@@ -61,16 +64,30 @@ impl Offsets {
         let mut offsets = Offsets::default();
         offsets.find_sizes(program, &found);
         found.decremented.iter().for_each(|&it| _ = offsets.raise(it, Offset::Backward));
-        set_out_of_sight(program, survey).for_each(|it| _ = offsets.raise(it, Offset::Unknown));
+        set_out_of_sight(program, survey).for_each(|it| _ = offsets.raise(it, Offset::Any));
         while found.values.iter().fold(false, |has_changed, &(holder, value)| {
             offsets.raise(holder, offsets.of_value(program, value, false)) || has_changed
         }) {}
         offsets
     }
 
-    pub fn of(&self, program: &Program, offset: &Expr) -> Offset {
-        let is_zero = program.constant_int(offset) == Some(0);
-        if is_zero { Offset::None } else { self.of_value(program, offset, true) }
+    /// How `op` with this operand moves a pointer.
+    pub fn of(&self, program: &Program, op: BinaryOp, operand: &Expr) -> Offset {
+        let constant = program.constant_int(operand).map(|it| IntType::LONG.wrap(it));
+        let is_negated =
+            matches!(operand.without_casts().kind, ExprKind::Unary(UnaryOp::Negate, _));
+        let goes_back =
+            op == BinaryOp::Sub || is_negated || constant.is_some_and(i128::is_negative);
+        let is_long = Node::Expr(operand).any_expr(|part| {
+            self.is_size(program, part)
+                || program.constant_int(part).is_some_and(|it| IntType::LONG.wrap(it).abs() > NEAR)
+        });
+        match (goes_back, is_long) {
+            _ if constant == Some(0) => Offset::None,
+            (true, true) => Offset::Any,
+            (true, false) => self.of_value(program, operand, true).max(Offset::Backward),
+            (false, _) => self.of_value(program, operand, true),
+        }
     }
 
     /// A size less a constant is the last subscript, and counts only if `strict`: in an offset itself.
@@ -80,7 +97,7 @@ impl Offsets {
             return if is_negative { Offset::Backward } else { Offset::Forward };
         }
         let of = |operand: &Expr| self.of_value(program, operand, strict);
-        let unknown = if is_signed(&value.ty) { Offset::Unknown } else { Offset::Forward };
+        let unknown = if is_signed(&value.ty) { Offset::Any } else { Offset::Forward };
         let held = || holder(program, value).map_or(unknown, |holder| self.of_holder(holder));
         match &value.kind {
             ExprKind::Int(_) | ExprKind::SizeOf(_) | ExprKind::Unary(UnaryOp::Not, _) => {

@@ -1,28 +1,29 @@
 //! Where a team is *quiet*: no thread has used memory since its last barrier, or since its start.
 
+use crate::analysis::effects::hidden_lengths;
 use crate::sema::ir::{Clause, Construct, ExprKind, LeafKind, Node, Stmt, StmtKind};
 
 /// Whether the team is quiet after `stmt`, given whether it was before.
 pub fn is_quiet_after(stmt: &Stmt, is_quiet: bool) -> bool {
-    match &stmt.kind {
-        StmtKind::Omp(construct) => ends_in_barrier(construct),
-        StmtKind::Block(stmts) => stmts.iter().fold(is_quiet, |so, it| is_quiet_after(it, so)),
-        StmtKind::If { test, then, otherwise } => {
-            let is_quiet = is_quiet && is_idle(Node::Expr(test));
-            is_quiet_after(then, is_quiet)
-                && otherwise.as_ref().map_or(is_quiet, |arm| is_quiet_after(arm, is_quiet))
-        }
-        _ => is_quiet && is_idle(Node::Stmt(stmt)),
+    if let StmtKind::If { test, then, otherwise } = &stmt.kind {
+        let is_quiet = is_quiet && is_idle(Node::Expr(test));
+        is_quiet_after(then, is_quiet)
+            && otherwise.as_ref().map_or(is_quiet, |arm| is_quiet_after(arm, is_quiet))
+    } else if let StmtKind::Block(stmts) = &stmt.kind {
+        stmts.iter().fold(is_quiet, |so, it| is_quiet_after(it, so))
+    } else {
+        stmt.as_construct().map_or_else(|| is_quiet && is_idle(Node::Stmt(stmt)), ends_in_barrier)
     }
 }
 
 /// Whether a team that is quiet before `stmt` is so whenever it enters the statement's body or arm.
 pub fn is_quiet_inside(stmt: &Stmt) -> bool {
-    let body = match &stmt.kind {
-        StmtKind::If { test, .. } => return is_idle(Node::Expr(test)),
-        StmtKind::For(header) => &header.body,
-        StmtKind::While { body, .. } | StmtKind::DoWhile { body, .. } => body,
-        _ => return false,
+    let body = if let StmtKind::For(header) = &stmt.kind {
+        &header.body
+    } else if let StmtKind::While { body, .. } | StmtKind::DoWhile { body, .. } = &stmt.kind {
+        body
+    } else {
+        return matches!(&stmt.kind, StmtKind::If { test, .. } if is_idle(Node::Expr(test)));
     };
     let mut is_quiet = true;
     Node::Stmt(stmt).each_child(&mut |part| is_quiet &= part.id() == body.id || is_idle(part));
@@ -51,7 +52,26 @@ fn is_idle(code: Node) -> bool {
             Node::Expr(expr) => match expr.kind {
                 ExprKind::Index(..) | ExprKind::Deref(_) | ExprKind::Member { .. } => false,
                 ExprKind::Call(..) | ExprKind::Opaque(..) => false,
-                _ => expr.ty.is_scalar() || expr.ty.is_array(),
+                ExprKind::SizeOf(_) | ExprKind::Cast { .. } => {
+                    hidden_lengths(expr).next().is_none()
+                }
+                ExprKind::Int(_)
+                | ExprKind::Float { .. }
+                | ExprKind::String(_)
+                | ExprKind::Named(..)
+                | ExprKind::Var(_)
+                | ExprKind::Function(_)
+                | ExprKind::Compound(_)
+                | ExprKind::AddressOf(_)
+                | ExprKind::Decay(_)
+                | ExprKind::Unary(..)
+                | ExprKind::Binary(..)
+                | ExprKind::Assign(..)
+                | ExprKind::Update { .. }
+                | ExprKind::Step { .. }
+                | ExprKind::Conditional(..)
+                | ExprKind::Comma(..)
+                | ExprKind::Block(_) => expr.ty.is_scalar() || expr.ty.is_array(),
             },
         };
         is_idle
@@ -64,10 +84,8 @@ fn continues(body: &Stmt) -> bool {
     let mut found = false;
     Node::Stmt(body).walk(&mut |node| {
         let Node::Stmt(stmt) = node else { return true };
-        found |= match &stmt.kind {
-            StmtKind::Opaque(opaque) => opaque.jumps,
-            other => matches!(other, StmtKind::Continue),
-        };
+        found |=
+            matches!(stmt.kind, StmtKind::Continue) || node.as_opaque().is_some_and(|it| it.jumps);
         !stmt.is_loop()
     });
     found

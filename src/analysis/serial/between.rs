@@ -66,17 +66,19 @@ impl<'p> Finder<'_, 'p> {
     /// `rest` is what follows `stmt` in its block.
     fn statement(&mut self, stmt: &'p Stmt, around: &Around, rest: &'p [Stmt]) {
         let used = self.kernels.used_in(stmt.id);
-        match &stmt.kind {
-            _ if self.kernels.is_launched(stmt) || (used.is_none() && !around.is_between()) => {}
-            _ if self.kernels.is_host_loop(stmt) => self.consider(stmt, around, rest),
-            StmtKind::Block(stmts) => self.block(stmts, around),
-            _ => {
-                let around = around.with(used.filter(|_| stmt.is_loop()));
-                Node::Stmt(stmt).each_child(&mut |child| match child {
-                    Node::Stmt(part) => self.statement(part, &around, &[]),
-                    Node::Expr(_) => child.each_expr(|expr| self.enter(expr, &around)),
-                });
-            }
+        if self.kernels.is_launched(stmt) || (used.is_none() && !around.is_between()) {
+            return;
+        }
+        if self.kernels.is_host_loop(stmt) {
+            self.consider(stmt, around, rest);
+        } else if let StmtKind::Block(stmts) = &stmt.kind {
+            self.block(stmts, around);
+        } else {
+            let around = around.with(used.filter(|_| stmt.is_loop()));
+            Node::Stmt(stmt).each_child(&mut |child| match child {
+                Node::Stmt(part) => self.statement(part, &around, &[]),
+                Node::Expr(_) => child.each_expr(|expr| self.enter(expr, &around)),
+            });
         }
     }
 
@@ -101,13 +103,11 @@ impl<'p> Finder<'_, 'p> {
     /// Earlier kernels used only the namesakes of these, so the loop that fills one initialises it.
     fn created_by(&self, stmt: &Stmt) -> Vec<Object> {
         let (program, mut objects) = (self.facts.program, Vec::new());
-        match &stmt.kind {
-            StmtKind::Decl(vars) => {
-                let own = vars.iter().filter(|it| program[it.var].storage.is_automatic());
-                objects.extend(own.map(|it| Object::Var(it.var)));
-            }
-            StmtKind::Expr(_) => {}
-            _ => return objects,
+        if let StmtKind::Decl(vars) = &stmt.kind {
+            let own = vars.iter().filter(|it| program[it.var].storage.is_automatic());
+            objects.extend(own.map(|it| Object::Var(it.var)));
+        } else if !matches!(stmt.kind, StmtKind::Expr(_)) {
+            return objects;
         }
         let allocates = |expr: &Expr| expr.as_call().is_some() && expr.ty.is_pointer();
         Node::Stmt(stmt)

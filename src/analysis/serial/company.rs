@@ -96,15 +96,18 @@ impl Place {
 impl<'p> Walker<'_, 'p> {
     fn statement(&mut self, stmt: &'p Stmt, place: Place) {
         let mut inner = Place::of(place.runner);
-        match &stmt.kind {
-            StmtKind::Block(stmts) => return self.block(stmts, place),
-            _ if self.kernels.is_launched(stmt) => inner.runner = Runner::Busy,
-            _ if self.kernels.is_host_loop(stmt) => {
-                let known = self.loops.entry(stmt.id).or_insert(place.runner);
-                (*known, inner.runner) = (place.runner.max(*known), Runner::Busy);
-            }
-            StmtKind::Omp(construct) => inner = self.inside(construct, place),
-            _ => inner.is_quiet = place.is_quiet && is_quiet_inside(stmt),
+        if let StmtKind::Block(stmts) = &stmt.kind {
+            return self.block(stmts, place);
+        }
+        if self.kernels.is_launched(stmt) {
+            inner.runner = Runner::Busy;
+        } else if self.kernels.is_host_loop(stmt) {
+            let known = self.loops.entry(stmt.id).or_insert(place.runner);
+            (*known, inner.runner) = (place.runner.max(*known), Runner::Busy);
+        } else if let Some(construct) = stmt.as_construct() {
+            inner = self.inside(construct, place);
+        } else {
+            inner.is_quiet = place.is_quiet && is_quiet_inside(stmt);
         }
         Node::Stmt(stmt).each_child(&mut |child| match child {
             Node::Stmt(part) => self.statement(part, inner),
@@ -136,7 +139,7 @@ impl<'p> Walker<'_, 'p> {
                     Runner::Team if place.is_quiet && is_awaited && !self.has_tasks(construct) => {
                         Runner::Awaited
                     }
-                    _ => Runner::Busy,
+                    Runner::Alone | Runner::Awaited | Runner::Team | Runner::Busy => Runner::Busy,
                 })
             }
             _ => Place::of(Runner::Busy),

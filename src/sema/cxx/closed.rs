@@ -1,7 +1,8 @@
-//! Tells whether the C++ that was not read declares any function that the input lacks.
+//! Tells whether the C++ that was not read declares a function that the input lacks, or starts threads.
 
 use crate::preprocess::{Token, TokenKind};
 use crate::sema::Typer;
+use crate::source::Span;
 use crate::syntax::ast::Item;
 
 impl Typer<'_, '_> {
@@ -12,6 +13,16 @@ impl Typer<'_, '_> {
             it.names.is_empty() || self.is_defined_class(&tree.unit.tokens[it.place.tokens()])
         };
         self.is_cxx() && tree.unit.missing_headers.is_empty() && tree.items.iter().all(is_complete)
+    }
+
+    /// Threads are objects of the library's, so they are started only by code that names one of these.
+    pub(in crate::sema) fn thread_start(&self) -> Option<Span> {
+        let unit = &self.unit.tree.unit;
+        let has_threads = unit.system_headers.iter().any(|it| matches!(&**it, "thread" | "future"));
+        let starts = |pair: &&[Token]| {
+            matches!(&*pair[0].text, b"thread" | b"jthread" | b"async") && *pair[1].text != *b"::"
+        };
+        unit.tokens.windows(2).filter(|_| has_threads).find(starts).map(|pair| pair[0].site)
     }
 
     /// Whether these tokens are one class, each of whose functions has a definition in the input.

@@ -11,6 +11,7 @@ mod stmt;
 mod types;
 mod walk;
 
+use std::collections::BTreeSet;
 use std::ops::Index;
 use std::sync::Arc;
 
@@ -97,6 +98,12 @@ pub struct Unit {
     pub closing_assumptions: Vec<Assumption>,
     /// The macros that are defined before its first line by flags and forced files.
     pub flag_macros: Vec<Name>,
+    /// The user's object-like macros, which would replace these names in inserted text.
+    pub object_macros: BTreeSet<Name>,
+    /// The types, enumerators and functions that blocks declare. They may hide a global.
+    pub block_names: BTreeSet<Name>,
+    /// Where C++ that was not read may start a thread.
+    pub thread_start: Option<Span>,
     pub has_enums: bool,
     /// The types that it names and that are up to a library or the compiler.
     pub library_types: Vec<(Name, Type)>,

@@ -4,6 +4,7 @@ use itertools::Itertools;
 
 use super::Input;
 use super::section::current;
+use crate::analysis::library;
 use crate::analysis::pointers::Object;
 use crate::analysis::poly::{Atom, Poly};
 use crate::sema::ir::*;
@@ -23,46 +24,51 @@ impl<'i, 'a, 'p> Estimator<'i, 'a, 'p> {
     }
 
     pub fn poly(self, poly: &Poly) -> Option<i128> {
-        current(&poly.substitute(&|atom| match atom {
-            Atom::Var(var) => self.variable(*var).map(Poly::constant),
-            Atom::Op(op, a, b) => {
-                Some(Poly::op(*op, Poly::constant(self.poly(a)?), Poly::constant(self.poly(b)?)))
+        current(&poly.substitute(&|atom| {
+            if let Atom::Op(op, a, b) = atom {
+                return Some(Poly::op(
+                    *op,
+                    Poly::constant(self.poly(a)?),
+                    Poly::constant(self.poly(b)?),
+                ));
             }
-            _ => None,
+            let Atom::Var(var) = atom else { return None };
+            self.variable(*var).map(Poly::constant)
         }))
     }
 
     pub fn object(self, object: Object) -> Option<i128> {
-        let program = self.input.program;
         let node = match object {
-            Object::Var(var) => return self.size(&program[var].ty),
+            Object::Var(var) => return self.size(&self.input.program[var].ty),
             Object::Heap(node) => node,
-            _ => return None,
+            Object::Unknown | Object::Literal | Object::Function(_) => return None,
         };
         let (_, call) = self.input.calls.values().flatten().find(|(_, call)| call.id == node)?;
-        let (callee, args) = call.as_call()?;
-        ["malloc", "calloc"].contains(&&*program[callee].name).then_some(())?;
-        args.iter().try_fold(1i128, |bytes, arg| bytes.checked_mul(self.value(arg)?))
+        let mut factors = library::size_factors(self.input.program, call)?;
+        factors.try_fold(1i128, |bytes, factor| bytes.checked_mul(self.value(factor)?))
     }
 
     fn size(self, ty: &Type) -> Option<i128> {
-        match ty {
-            Type::Array(element, Length::Variable(length)) => {
-                self.size(element)?.checked_mul(self.value(length)?)
-            }
-            Type::Array(element, Length::Fixed { value, .. }) => {
-                self.size(element)?.checked_mul((*value).into())
-            }
-            _ => self.input.program.size_of(ty).map(i128::from),
-        }
+        let Type::Array(element, length) = ty else {
+            return self.input.program.size_of(ty).map(i128::from);
+        };
+        self.size(element)?.checked_mul(match length {
+            Length::Variable(length) => self.value(length)?,
+            Length::Fixed { value, .. } => (*value).into(),
+            Length::Incomplete => return None,
+        })
     }
 
     fn value(self, expr: &Expr) -> Option<i128> {
-        match &expr.without_casts().kind {
-            ExprKind::SizeOf(ty) => self.size(ty),
-            ExprKind::Binary(op, a, b) => op.on_integers(self.value(a)?, self.value(b)?),
-            ExprKind::Var(var) => Self { depth: self.depth.checked_sub(1)?, ..self }.variable(*var),
-            _ => self.input.program.constant_int(expr),
+        let kind = &expr.without_casts().kind;
+        if let ExprKind::SizeOf(ty) = kind {
+            self.size(ty)
+        } else if let ExprKind::Binary(op, a, b) = kind {
+            op.on_integers(self.value(a)?, self.value(b)?)
+        } else if let ExprKind::Var(var) = kind {
+            Self { depth: self.depth.checked_sub(1)?, ..self }.variable(*var)
+        } else {
+            self.input.program.constant_int(expr)
         }
     }
 

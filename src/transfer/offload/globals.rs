@@ -94,7 +94,7 @@ impl<'p> Globals<'p> {
         let mut is_plain = stmt.as_construct().is_none();
         Node::Stmt(stmt).each_child(&mut |child| match child {
             Node::Stmt(inner) if !matches!(&stmt.kind, StmtKind::For(it) if it.init.id == inner.id) => parts.push(inner),
-            _ => is_plain &= !assigned_in(child).iter().any(|var| vars.contains(var)),
+            Node::Stmt(_) | Node::Expr(_) => is_plain &= !assigned_in(child).iter().any(|var| vars.contains(var)),
         });
         is_plain.then_some(())?;
         parts.into_iter().try_for_each(|part| self.add_updates(input, function, part, vars))

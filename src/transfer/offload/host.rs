@@ -3,6 +3,7 @@
 use rustc_hash::FxHashSet;
 
 use super::{Input, Loop};
+use crate::analysis::effects::hidden_lengths;
 use crate::analysis::library::{self, Mode, Rest, Role};
 use crate::analysis::pointers::{Object, ObjectSet};
 use crate::sema::ir::*;
@@ -64,29 +65,30 @@ impl<'a, 'p> HostUse<'a, 'p> {
                 self.is_wild |= matches!(stmt.kind, StmtKind::Opaque(_) | StmtKind::Omp(_))
                     && !input.regions.contains(&stmt.id);
             }
-            Node::Expr(expr) => match &expr.kind {
-                ExprKind::AddressOf(place) | ExprKind::Decay(place) => {
-                    return self.locate(input, place, in_loop);
-                }
-                ExprKind::Assign(place, value) => {
-                    self.met.writes.push(input.facts.pointers.objects_of(place));
-                    self.locate(input, place, in_loop);
-                    return self.visit(input, Node::Expr(value), in_loop);
-                }
-                _ => self.expression(input, expr, in_loop),
-            },
+            Node::Expr(Expr {
+                kind: ExprKind::AddressOf(place) | ExprKind::Decay(place), ..
+            }) => {
+                return self.locate(input, place, in_loop);
+            }
+            Node::Expr(Expr { kind: ExprKind::Assign(place, value), .. }) => {
+                self.met.writes.push(input.facts.pointers.objects_of(place));
+                self.locate(input, place, in_loop);
+                return self.visit(input, Node::Expr(value), in_loop);
+            }
+            Node::Expr(expr) => self.expression(input, expr, in_loop),
         }
         node.each_child(&mut |child| self.visit(input, child, in_loop));
     }
 
     /// Visits what is evaluated to find a place.
     fn locate(&mut self, input: &Input<'a, 'p>, place: &'p Expr, in_loop: bool) {
-        match &place.kind {
-            ExprKind::Member { base, .. } => self.locate(input, base, in_loop),
-            ExprKind::Var(_) | ExprKind::Deref(_) | ExprKind::Index(..) => {
-                Node::Expr(place).each_child(&mut |child| self.visit(input, child, in_loop));
-            }
-            _ => self.visit(input, Node::Expr(place), in_loop),
+        if let ExprKind::Member { base, .. } = &place.kind {
+            self.locate(input, base, in_loop);
+        } else if matches!(place.kind, ExprKind::Var(_) | ExprKind::Deref(_) | ExprKind::Index(..))
+        {
+            Node::Expr(place).each_child(&mut |child| self.visit(input, child, in_loop));
+        } else {
+            self.visit(input, Node::Expr(place), in_loop);
         }
     }
 
@@ -101,17 +103,27 @@ impl<'a, 'p> HostUse<'a, 'p> {
             }
             ExprKind::Call(_, args) => self.call(input, expr, args, in_loop),
             ExprKind::Opaque(..) => self.is_wild = true,
-            ExprKind::SizeOf(ty) => self.lengths(input, ty, in_loop),
-            ExprKind::Cast { written: true, .. } => self.lengths(input, &expr.ty, in_loop),
-            _ => {}
+            ExprKind::SizeOf(_) | ExprKind::Cast { .. } => {
+                hidden_lengths(expr).for_each(|it| self.visit(input, Node::Expr(it), in_loop));
+            }
+            ExprKind::Int(_)
+            | ExprKind::Float { .. }
+            | ExprKind::String(_)
+            | ExprKind::Named(..)
+            | ExprKind::Function(_)
+            | ExprKind::Member { .. }
+            | ExprKind::Compound(_)
+            | ExprKind::AddressOf(_)
+            | ExprKind::Decay(_)
+            | ExprKind::Unary(..)
+            | ExprKind::Binary(..)
+            | ExprKind::Assign(..)
+            | ExprKind::Update { .. }
+            | ExprKind::Step { .. }
+            | ExprKind::Conditional(..)
+            | ExprKind::Comma(..)
+            | ExprKind::Block(_) => {}
         }
-    }
-
-    fn lengths(&mut self, input: &Input<'a, 'p>, ty: &'p Type, in_loop: bool) {
-        if let Type::Array(_, Length::Variable(length)) = ty {
-            self.visit(input, Node::Expr(length), in_loop);
-        }
-        ty.element().into_iter().for_each(|element| self.lengths(input, element, in_loop));
     }
 
     fn read(&mut self, objects: &ObjectSet, is_much: bool) {
@@ -140,12 +152,12 @@ impl<'a, 'p> HostUse<'a, 'p> {
 
     fn library_call(&mut self, input: &Input, summary: &library::Summary, args: &[Expr]) {
         let pointers = &input.facts.pointers;
-        let ends_program = matches!(summary.role, Role::Exits | Role::Aborts | Role::MayAbort);
-        let is_plain =
-            matches!(summary.role, Role::Pure | Role::Ordinary | Role::ReadsClock | Role::Notifies);
+        let is_plain = matches!(summary.role, Role::Pure | Role::Ordinary | Role::ReadsClock);
+        let wakes_others =
+            matches!(summary.role, Role::Exits | Role::Aborts | Role::MayAbort | Role::Notifies);
         let stream = summary.stream.and_then(|at| args.get(at));
         self.is_wild |= matches!(summary.rest, Rest::Listed(_))
-            || !(is_plain || ends_program && !input.facts.has_exit_handlers)
+            || !(is_plain || wakes_others && !input.facts.has_exit_handlers)
             || stream.is_some_and(|it| pointers.targets(it).contains(Object::Unknown));
         for table in summary.follows.iter().filter_map(|&at| args.get(at)) {
             self.met.writes.push(pointers.contents(&pointers.targets(table)));

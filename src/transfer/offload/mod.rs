@@ -127,10 +127,13 @@ fn region_of<'p>(
         _ => return None,
     };
     let construct = region.as_construct()?;
-    let is_idle = |clause: &Clause| match clause {
-        Clause::Private(_) | Clause::Shared(_) => true,
-        Clause::Default(how) => matches!(how, DefaultSharing::Shared | DefaultSharing::None),
-        _ => false,
+    let is_idle = |clause: &Clause| {
+        matches!(
+            clause,
+            Clause::Private(_)
+                | Clause::Shared(_)
+                | Clause::Default(DefaultSharing::Shared | DefaultSharing::None)
+        )
     };
     let is_converted =
         |stmt: &Stmt| matches!(stmt.kind, StmtKind::Empty) || converted.contains(&stmt.id);

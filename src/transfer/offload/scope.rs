@@ -56,13 +56,14 @@ pub(super) fn find<'a, 'p>(
 
 fn inner_lists(stmt: &Stmt) -> impl Iterator<Item = &[Stmt]> {
     let mut lists = Vec::new();
-    match &stmt.kind {
-        StmtKind::Block(stmts) => lists.push(&stmts[..]),
-        _ => Node::Stmt(stmt).each_child(&mut |child| {
+    if let StmtKind::Block(stmts) = &stmt.kind {
+        lists.push(&stmts[..]);
+    } else {
+        Node::Stmt(stmt).each_child(&mut |child| {
             if let Node::Stmt(child) = child {
                 lists.push(std::slice::from_ref(child));
             }
-        }),
+        });
     }
     lists.into_iter()
 }
@@ -272,7 +273,9 @@ impl<'i, 'a, 'p> Finder<'i, 'a, 'p> {
     fn are_apart(&self, maps: &[Map]) -> bool {
         let is_data = |object| match object {
             Object::Var(var) => !self.input.program[var].ty.is_scalar(),
-            _ => matches!(object, Object::Heap(_)),
+            Object::Unknown | Object::Literal | Object::Heap(_) | Object::Function(_) => {
+                matches!(object, Object::Heap(_))
+            }
         };
         maps.iter().all(|map| !map.objects.is_empty() && map.objects.iter().all(is_data))
             && maps.iter().array_combinations().all(|[a, b]| !a.objects.may_overlap(&b.objects))
@@ -332,7 +335,13 @@ impl<'i, 'a, 'p> Finder<'i, 'a, 'p> {
                     && constant.lasts
                     && !constant.definition.is_some_and(comes_later)
             }
-            _ => false,
+            Atom::Given(_)
+            | Atom::Base(_)
+            | Atom::Load(..)
+            | Atom::Op(..)
+            | Atom::Thread
+            | Atom::Counter(_)
+            | Atom::Unknown(_) => false,
         };
         section.polys().all(|poly| section::is_printable(poly, &is_named))
     }
@@ -361,8 +370,16 @@ fn runs_through(input: &Input, stmt: &Stmt, caught: [bool; 2]) -> bool {
         StmtKind::Break => return caught[0],
         StmtKind::Continue => return caught[1],
         StmtKind::Return(_) | StmtKind::Goto(_) | StmtKind::Labelled(..) => return false,
-        _ if stmt.is_loop() => [true; 2],
-        _ => caught,
+        StmtKind::Opaque(opaque) => return !opaque.jumps,
+        StmtKind::For(_) | StmtKind::While { .. } | StmtKind::DoWhile { .. } => [true; 2],
+        StmtKind::Empty
+        | StmtKind::Expr(_)
+        | StmtKind::Decl(_)
+        | StmtKind::Block(_)
+        | StmtKind::If { .. }
+        | StmtKind::Switch { .. }
+        | StmtKind::Omp(_)
+        | StmtKind::Extents(..) => caught,
     };
     let mut is_straight = true;
     Node::Stmt(stmt).each_child(&mut |child| {
@@ -388,7 +405,21 @@ fn surely_runs(input: &Input, stmt: &Stmt, wanted: NodeId) -> bool {
         StmtKind::Omp(region) if input.regions.contains(&stmt.id) => region.body.as_ref(),
         StmtKind::DoWhile { body, .. } => Some(&**body),
         StmtKind::For(header) if Canonical::of(stmt).is_some_and(is_entered) => Some(&header.body),
-        _ => None,
+        StmtKind::Empty
+        | StmtKind::Expr(_)
+        | StmtKind::Decl(_)
+        | StmtKind::If { .. }
+        | StmtKind::For(_)
+        | StmtKind::While { .. }
+        | StmtKind::Switch { .. }
+        | StmtKind::Labelled(..)
+        | StmtKind::Goto(_)
+        | StmtKind::Break
+        | StmtKind::Continue
+        | StmtKind::Return(_)
+        | StmtKind::Omp(_)
+        | StmtKind::Extents(..)
+        | StmtKind::Opaque(_) => None,
     };
     let reached = body.into_iter().flat_map(Stmt::as_list);
     let mut reached = reached.take_while_inclusive(|it| runs_through(input, it, [false; 2]));

@@ -4,6 +4,7 @@ use itertools::Itertools;
 
 use super::Input;
 use crate::analysis::footprint::{Range, Usage};
+use crate::analysis::library;
 use crate::analysis::poly::{Atom, Op, Poly};
 use crate::sema::ir::*;
 
@@ -133,15 +134,12 @@ impl Section {
 
     /// All that `call`, which gives `var` its only value, allocates.
     pub(super) fn of_allocation(input: &Input, var: VarId, call: &Expr) -> Option<Section> {
-        let (program, (callee, args)) = (input.program, call.as_call()?);
-        let is_plain =
-            program[callee].is_system && ["malloc", "calloc"].contains(&&*program[callee].name);
-        let bytes = args
-            .iter()
-            .try_fold(Poly::constant(1), |all, arg| Some(&all * &value(program, arg)?))?;
+        let program = input.program;
+        let bytes = library::size_factors(program, call)?
+            .try_fold(Poly::constant(1), |all, factor| Some(&all * &value(program, factor)?))?;
         let length = bytes.divided_by(&size_of(program, program[var].ty.element()?)?)?;
         let varies = |atom: &Atom| matches!(atom, Atom::Var(var) if !input.is_constant(*var));
-        (is_plain && !length.mentions(&varies)).then(|| Section {
+        (!length.mentions(&varies)).then(|| Section {
             guards: (!is_size(&length)).then(|| length.clone()).into_iter().collect(),
             ..Section::from_start(length)
         })
@@ -166,7 +164,13 @@ pub(super) fn current(poly: &Poly) -> Option<i128> {
                 Poly::op(*op, Poly::constant(current(a)?), Poly::constant(current(b)?))
                     .as_constant()
             }
-            _ => None,
+            Atom::Var(_)
+            | Atom::Given(_)
+            | Atom::Base(_)
+            | Atom::Load(..)
+            | Atom::Thread
+            | Atom::Counter(_)
+            | Atom::Unknown(_) => None,
         };
         sum.checked_add(atoms.iter().try_fold(factor, |all, atom| all.checked_mul(value(atom)?))?)
     })
@@ -179,7 +183,15 @@ pub(super) fn is_printable(poly: &Poly, is_named: &dyn Fn(&Atom) -> bool) -> boo
             let may_trap = matches!(op, BinaryOp::Div | BinaryOp::Rem) && b.as_constant() < Some(1);
             !may_trap && is_printable(a, is_named) && is_printable(b, is_named)
         }
-        _ => is_named(atom),
+        Atom::Var(_)
+        | Atom::Constant(..)
+        | Atom::Given(_)
+        | Atom::Base(_)
+        | Atom::Load(..)
+        | Atom::Op(..)
+        | Atom::Thread
+        | Atom::Counter(_)
+        | Atom::Unknown(_) => is_named(atom),
     })
 }
 
@@ -189,7 +201,15 @@ pub(super) fn size_of(program: &Program, ty: &Type) -> Option<Poly> {
             Some(&size_of(program, element)? * &count(program, length)?)
         }
         Type::Void => None,
-        _ => program.size_of(ty).filter(|size| *size > 0).map(|size| Poly::constant(size.into())),
+        Type::Bool
+        | Type::Int(_)
+        | Type::Float(_)
+        | Type::Pointer(_)
+        | Type::Record(_)
+        | Type::Function(_)
+        | Type::Unknown(_) => {
+            program.size_of(ty).filter(|size| *size > 0).map(|size| Poly::constant(size.into()))
+        }
     }
 }
 
@@ -213,6 +233,25 @@ fn value(program: &Program, expr: &Expr) -> Option<Poly> {
             (BinaryOp::Mul, a, b) => &a * &b,
             (op, a, b) => Poly::op(Op::C(*op), a, b),
         },
-        _ => return None,
+        ExprKind::Float { .. }
+        | ExprKind::String(_)
+        | ExprKind::Var(_)
+        | ExprKind::Function(_)
+        | ExprKind::Deref(_)
+        | ExprKind::Index(..)
+        | ExprKind::Member { .. }
+        | ExprKind::Compound(_)
+        | ExprKind::AddressOf(_)
+        | ExprKind::Decay(_)
+        | ExprKind::Cast { .. }
+        | ExprKind::Unary(..)
+        | ExprKind::Assign(..)
+        | ExprKind::Update { .. }
+        | ExprKind::Step { .. }
+        | ExprKind::Conditional(..)
+        | ExprKind::Comma(..)
+        | ExprKind::Call(..)
+        | ExprKind::Block(_)
+        | ExprKind::Opaque(..) => return None,
     })
 }
