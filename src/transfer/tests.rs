@@ -69,11 +69,14 @@ fn gives_up_a_launch_while_a_broadcast_is_pending() {
         ("post(u); await(); step(u);", 0),
         ("post(u); step(u); await();", 1),
         ("turn(u); step(u);", 1),
+        ("post(u); MPI_Wait(&others[0], 0); step(u); post(u); await();", 1),
+        ("MPI_Ibcast(u, 1, 0, 0, 0, &others[0]); MPI_Wait(&others[1], 0); step(u);", 1),
+        ("MPI_Ibcast(u, 1, 0, 0, 0, &others[0]); MPI_Waitall(2, others, 0); step(u);", 0),
     ];
     for (order, expected) in orders {
         let (program, sources) = testing::program(&format!(
             "#include <mpi.h>
-            static MPI_Request request;
+            static MPI_Request request, others[2];
             static void post(double *u) {{ MPI_Ibcast(u, 1, MPI_DOUBLE, 0, MPI_COMM_WORLD, &request); }}
             static void await(void) {{ MPI_Wait(&request, MPI_STATUS_IGNORE); }}
             static void turn(double *u) {{ await(); post(u); }}

@@ -73,3 +73,89 @@ fn unseen_code_finds_all_data_current_and_may_change_it() {
     // One copy may carry both, with the padding between them.
     assert!(stats["to_host_bytes"].as_u64().unwrap() <= 7 * (2 * 5000 * 8 + 512), "{stats}");
 }
+
+/// It watches an array from a thread, opens a stream on one, and shortens one.
+const SHARED_LIBRARY: &str = r#"#include <pthread.h>
+#include <semaphore.h>
+#include <stdio.h>
+#include <stdlib.h>
+static sem_t *turns;
+
+static void *watch(void *field)
+{
+    sem_wait(&turns[0]);
+    printf("%.1f\n", ((double *)field)[3]);
+    sem_post(&turns[1]);
+    return NULL;
+}
+
+void start(double *field, sem_t *both)
+{
+    pthread_t thread;
+    turns = both;
+    pthread_create(&thread, NULL, watch, field);
+}
+
+FILE *open_on(double *field) { return fmemopen(field, 64, "r"); }
+double *shrink(double *old) { return realloc(old, 1000 * sizeof *old); }
+"#;
+
+const CALLER: &str = r#"#include <semaphore.h>
+#include <stdio.h>
+#include <stdlib.h>
+void start(double *, sem_t *);
+FILE *open_on(double *);
+double *shrink(double *);
+
+static void fill(double *v, const int *places, double first)
+{
+#pragma omp parallel for
+    for (int i = 0; i < 1000; i++)
+        v[places[i]] = first + i;
+}
+
+int main(void)
+{
+    static sem_t turns[2];
+    static int places[1000];
+    double *field = calloc(4000, sizeof *field), head[4];
+    for (int i = 0; i < 1000; i++)
+        places[i] = i;
+    sem_init(&turns[0], 0, 0);
+    sem_init(&turns[1], 0, 0);
+    start(field, turns);
+    FILE *stream = open_on(field);
+    fill(field, places, 1);
+    sem_post(&turns[0]);
+    sem_wait(&turns[1]);
+    fill(field, places, 2);
+    printf("%.1f\n", fread(head, sizeof *head, 4, stream) == 4 ? head[3] : 0);
+
+    /* The library's own block takes the place of the array's end. */
+    field = shrink(field);
+    FILE *log = tmpfile();
+    fill(field, places, 3);
+    fprintf(log, "1234");
+    printf("%.1f\n", field[5]);
+    printf("%ld\n", ftell(log));
+    return 0;
+}
+"#;
+
+#[test]
+fn a_shared_library_may_keep_watch_and_move_an_array() {
+    let scratch = Scratch::with(&[("shared.c", SHARED_LIBRARY), ("caller.c", CALLER)]);
+    scratch.run("", &["cc", "-shared", "-fPIC", "shared.c", "-o", "libshared.so"]);
+    let run = |command: &str| {
+        let folders = "export LIBRARY_PATH=$PWD LD_LIBRARY_PATH=$PWD";
+        scratch.run("", &["sh", "-c", &format!("{folders}; {command}")])
+    };
+    let expected = run("cc -fopenmp caller.c -lshared -o original && ./original");
+    scratch.ok("convert caller.c --to opencl -o out --strict -lshared");
+    run("make -C out -f omp2gpu.mk CFLAGS=-O0");
+    assert_eq!(run("OMP2GPU_OFFLOAD=always OMP2GPU_STATS=stats.json out/caller"), expected);
+
+    // The runtime has forgotten the block that the library moved, and so leaves the last loop alone.
+    let stats: serde_json::Value = serde_json::from_str(&scratch.read("stats.json")).unwrap();
+    assert_eq!((&stats["launches"], &stats["host_fallbacks"]), (&2.into(), &1.into()));
+}

@@ -114,6 +114,29 @@ fn unseen_code_reaches_only_what_escaped() {
 }
 
 #[test]
+fn numbers_from_input_lead_only_to_exposed_objects() {
+    check(
+        "#include <stdio.h>
+        int main(void) {
+            char text[32]; void *found; struct sized { long count; double *u; } s = {0, b};
+            sprintf(text, \"%p\", a); sscanf(text, \"%p %ld\", &found, &s.count);
+            same(found, a); apart(found, b); apart(s.u, a);
+        }",
+    );
+}
+
+#[test]
+fn an_offset_from_input_may_be_negative_unless_it_is_a_size() {
+    check(
+        "int main(int count, char **argv) {
+            int n = atoi(argv[1]), low = atoi(argv[2]);
+            double *arena = malloc(2 * n * sizeof *arena);
+            inside(arena + n); shifted(arena + low);
+        }",
+    );
+}
+
+#[test]
 fn notices_pointers_below_their_object() {
     check(
         "static double *from(int low) { return (double *)malloc(80) - low; }

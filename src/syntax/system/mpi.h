@@ -6,7 +6,7 @@ unsigned long __omp2gpu_handle(void);
 typedef struct { int MPI_SOURCE, MPI_TAG, MPI_ERROR, _cancelled; size_t _ucount; } MPI_Status;
 // With -DMPICH, macros put these in their place.
 typedef int __MPICH_handle;
-typedef struct { int count_lo, count_hi, MPI_SOURCE, MPI_TAG, MPI_ERROR; } __MPICH_Status;
+typedef struct { int count_lo, count_hi_and_cancelled, MPI_SOURCE, MPI_TAG, MPI_ERROR; } __MPICH_Status;
 typedef long MPI_Aint, MPI_Offset, MPI_Count;
 
 int MPI_Init(int *, char ***), MPI_Init_thread(int *, char ***, int, int *), MPI_Finalize(void);

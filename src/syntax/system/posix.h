@@ -75,4 +75,5 @@ int pthread_cond_broadcast(pthread_cond_t *), pthread_cond_destroy(pthread_cond_
 FILE *fmemopen(void *, size_t, const char *), *open_memstream(char **, size_t *);
 void setbuffer(FILE *, char *, size_t);
 int sigaction(int, const void *, void *), kill(pid_t, int), pause(void), pipe(int *);
-int aio_read(...), aio_write(...), lio_listio(...), thrd_create(...);
+int aio_read(void **), aio_write(void **), lio_listio(int, void *const *, int, void *);
+int thrd_create(void *, int (*)(void *), void *);
