@@ -123,12 +123,19 @@ static __inline__ long omp2gpu_rem(long a, long b) { return b ? a % b : 0; }
 
 /* The rest serves the macros above. */
 
+/* Keeps gcc from warning that this argument points to memory that has not been set yet. */
+#if __GNUC__ >= 11 && !defined(__clang__) && !defined(__NVCOMPILER) && !defined(__INTEL_COMPILER)
+#define OMP2GPU_ADDRESS(position) __attribute__((__access__(__none__, position)))
+#else
+#define OMP2GPU_ADDRESS(position)
+#endif
+
 enum omp2gpu_access { OMP2GPU_READ = 1, OMP2GPU_OVERWRITE = 2, OMP2GPU_WRITE = 3 };
 
 void omp2gpu_host_range(enum omp2gpu_access access, const volatile void *first, long bytes,
-                        long rows, long pitch_bytes, const char *file, int line);
+                        long rows, long pitch_bytes, const char *file, int line) OMP2GPU_ADDRESS(2);
 void omp2gpu_host_block(enum omp2gpu_access access, const volatile void *pointer, int shifted,
-                        const char *file, int line);
+                        const char *file, int line) OMP2GPU_ADDRESS(2);
 void omp2gpu_host_everything(enum omp2gpu_access access, const char *file, int line);
 void omp2gpu_leave_for_unseen(const char *file, int line);
 void omp2gpu_leave_scope(const char **file);
@@ -136,9 +143,9 @@ void omp2gpu_use_stream(void *stream, const char *file, int line);
 int omp2gpu_enter(void);
 void omp2gpu_leave(int *entered);
 void *omp2gpu_track(const volatile void *object, __SIZE_TYPE__ bytes, int resident,
-                    const char *name);
+                    const char *name) OMP2GPU_ADDRESS(1);
 void *omp2gpu_track_scoped(const volatile void *object, __SIZE_TYPE__ bytes, int resident,
-                           const char *name);
+                           const char *name) OMP2GPU_ADDRESS(1);
 void omp2gpu_untrack(void **object);
 
 /* Such flags make the host flush denormal numbers, which then keeps no loop on the CPU. */

@@ -36,10 +36,16 @@ pub fn insert(site: &Site, plan: &Plan, name: &str, program: &Program, inserter:
         // A header may be precompiled, and a unit that includes a template need not have this instance.
         inserter.at_start_of(file, "#include \"omp2gpu.h\"");
         // The parentheses keep it from the macro that `verify` gives its name.
-        let prototype = launcher::prototype(plan, &format!("({name})"));
-        let prototype = format!("OMP2GPU_LINKAGE {prototype};");
-        inserter.at_start_of(file, text::wrap(&prototype, 0));
+        inserter.at_start_of(file, declaration(plan, &format!("({name})")) + ";");
     }
+}
+
+/// The launcher as the user's files see it, without the semicolon.
+pub fn declaration(plan: &Plan, name: &str) -> String {
+    let addresses = plan.parameters().positions(|input| input.ty.is_none());
+    let addresses = addresses.map(|at| format!("{}OMP2GPU_ADDRESS({})", text::BREAK, at + 1));
+    let prototype = launcher::prototype(plan, name);
+    text::wrap(&format!("OMP2GPU_LINKAGE {prototype}{}", addresses.format("")), 0)
 }
 
 /// Writes out what a lambda captures by default, which fixes the layout of its closure.

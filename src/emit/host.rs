@@ -175,6 +175,12 @@ impl Printer<'_, '_> {
         let address = match path.steps.split_last() {
             Some((Step::Index(index), steps)) if index.is_zero() => self.place(path.var, steps)?,
             _ if path.ty.is_array() => self.place(path.var, &path.steps)?,
+            // Compilers warn of a negative subscript of a row.
+            Some((Step::Index(index), steps @ [.., Step::Index(_)]))
+                if index.as_constant().is_some_and(|it| it < 0) =>
+            {
+                format!("({} - {})", self.place(path.var, steps)?, self.poly(&-index)?)
+            }
             // What a call yields has no address.
             Some((Step::Member(name), _)) if name.ends_with(')') => return None,
             _ => format!("&{}", self.place(path.var, &path.steps)?),
