@@ -181,11 +181,13 @@ impl Preprocessor<'_> {
                 return close == 1;
             }
         }
+        let is_inline = rest.iter().any(|word| self.symbols.name(word.symbol).contains("inline"));
         while let [first, after @ ..] = rest {
             let operand = &after[..closing_parenthesis(after).map_or(0, |close| close + 1)];
             let word = self.symbols.name(first.symbol);
             let is_hint = match word.trim_matches('_') {
                 "restrict" | "inline" | "forceinline" => operand.is_empty(),
+                "static" => is_inline,
                 "attribute" | "declspec" | "Pragma" => self.is_advice(operand),
                 _ => false,
             };

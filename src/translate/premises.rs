@@ -62,7 +62,7 @@ fn scan(program: &Program, unit: UnitId, code: Node, premises: &mut Premises) {
             if let (Some(Number::Int(value)), Type::Int(ty)) =
                 (program.constant_value(expr), &expr.ty)
                 && is_open
-                && !matches!(&*constant.name, "true" | "false")
+                && !constant.is_universal()
             {
                 premises.constants.insert(constant.name.clone(), (value, *ty));
             }

@@ -262,3 +262,12 @@ fn offload_is_read_as_by_a_compiler_that_can_offload() {
     scratch.ok("convert a.c --to omp-offload -o out --strict --cc gcc");
     assert_eq!(scratch.complaint("gcc", "a.c"), None);
 }
+
+#[test]
+fn host_code_takes_the_compilers_constants_from_the_build() {
+    let program = SQUARES.replace("a[7]", "a[__GNUC__]");
+    let scratch = Scratch::with(&[("a.c", &program)]);
+    scratch.ok("convert a.c --to opencl -o out --strict --cc gcc");
+    scratch.make("out", &["CC=clang-19"]);
+    assert_eq!(scratch.run("out", &["./a"]), "1313400.0 8.0\n");
+}

@@ -143,7 +143,7 @@ impl<'p> Evaluator<'_, 'p> {
                 let value = self.program.constant_int(expr)?;
                 let constant = &self.program[*id];
                 let folds =
-                    constant.is_system || (self.setting.folds_constants && !constant.tunable);
+                    constant.is_universal() || (self.setting.folds_constants && !constant.tunable);
                 let is_huge = i64::try_from(value).is_err();
                 return Some(if folds || (is_huge && !constant.tunable) {
                     Poly::constant(value)

@@ -67,6 +67,8 @@ const CASES: &[(&str, &str, &str)] = &[
     ("#ifdef __GNUC__;#define R __restrict__;#else;#define R;#endif;R", "", ""),
     ("#ifdef __GNUC__;#define R;#endif;#ifdef R;x;#endif", "", "[defined(__GNUC__)]"),
     ("#ifdef __GNUC__;#define R;#else;#define R x;#endif;R", "", "[defined(__GNUC__)]"),
+    ("#ifdef _MSC_VER;#define I __forceinline;#else;#define I static inline;#endif;I", "", ""),
+    ("#ifdef __GNUC__;#define S static;#else;#define S;#endif;S", "", "[defined(__GNUC__)]"),
     ("#ifdef __AVX__;#define W 4;#else;#define W 2;#endif;W", "", "~W"),
     ("#if __has_include(<none.h>);x;#endif", "", "![__has_include(<none.h>)]"),
     ("#include <limits.h>;#if INT_MAX>9;x;#endif", "", "[INT_MAX>9]$"),

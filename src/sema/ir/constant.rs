@@ -8,6 +8,22 @@ pub enum Number {
     Float(f64),
 }
 
+impl super::Constant {
+    /// Whether it is the standard's, and has one value wherever kernels can run.
+    pub fn is_universal(&self) -> bool {
+        const LIMITS: [&str; 12] = [
+            "SCHAR", "UCHAR", "SHRT", "USHRT", "INT", "UINT", "LONG", "ULONG", "LLONG", "ULLONG",
+            "SIZE", "PTRDIFF",
+        ];
+        let name = self.name.trim_matches('_');
+        let limited = name.strip_suffix("_MAX").or(name.strip_suffix("_MIN"));
+        let is_limit =
+            |ty: &str| LIMITS.contains(&ty.trim_end_matches(|it: char| it.is_ascii_digit()));
+        self.is_system
+            && (limited.is_some_and(is_limit) || matches!(name, "true" | "false" | "CHAR_BIT"))
+    }
+}
+
 impl Number {
     pub fn is_true(self) -> bool {
         match self {
