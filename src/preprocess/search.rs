@@ -59,7 +59,7 @@ impl Chain {
             path: path.clone(),
             owner: None,
             is_installed: INSTALLED.iter().any(|root| path.starts_with(root))
-                || system().any(|(root, _)| path.starts_with(root)),
+                || system().any(|(root, owner)| *owner != Owner::Other && path.starts_with(root)),
         };
         // As in gcc, `-I` does not make a system folder a user's, nor move it.
         let plain = flags.include_dirs.iter().filter(|&path| system().all(|(it, _)| it != path));
@@ -118,11 +118,15 @@ impl Preprocessor<'_> {
             || self.frame.is_library() || INSTALLED.iter().any(|root| path.starts_with(root)),
             |folder| folder.is_installed,
         );
+        // `CPATH` makes a system folder of any, often of the current one by a stray colon.
+        let is_marked = |it: &Folder| self.flags.system_dirs.contains(&it.path);
+        let is_input = self.loader.is_input(path);
+        let may_be_foreign = folder.is_some_and(|it| is_installed && (!is_input || is_marked(it)));
         Some(if self.is_mpi_library(name, file) {
             Kind::Standard
-        } else if is_installed && folder.is_some() && self.is_of_cxx_library(path, file) {
+        } else if may_be_foreign && self.is_of_cxx_library(path, file) {
             Kind::Unread
-        } else if is_installed && !self.loader.is_input(path) {
+        } else if is_installed && !is_input {
             Kind::Library(file)
         } else {
             Kind::User(file)

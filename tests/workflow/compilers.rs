@@ -271,3 +271,14 @@ fn host_code_takes_the_compilers_constants_from_the_build() {
     scratch.make("out", &["CC=clang-19"]);
     assert_eq!(scratch.run("out", &["./a"]), "1313400.0 8.0\n");
 }
+
+#[test]
+fn the_inputs_stay_the_users_whatever_cpath_holds() {
+    let scratch = Scratch::with(&[
+        ("a.cpp", &summing("#include <own.hpp>", "", "twice(i)")),
+        ("own.hpp", "template <class T> T twice(T x) { return 2 * x; }\n"),
+    ]);
+    let mut command = support::omp2gpu(&scratch.path(""));
+    let done = finish(command.args(["check", ".", "-I.", "--strict"]).env("CPATH", "/nowhere:"));
+    assert_eq!(done.status, Some(0), "{}", done.stdout);
+}
