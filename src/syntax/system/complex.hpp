@@ -29,10 +29,13 @@ template <class _T> struct complex {
             double scale = double(c) * c + double(d) * d;
             re = (double(a) * c + double(b) * d) / scale;
             im = (double(b) * c - double(a) * d) / scale;
-        } else if (fabs(c) < fabs(d)) {
-            __divide(b, -a, d, -c);
         } else {
-            __divide(a, b, c, d);
+            _T by = __scale(fabs(a), fabs(b), fabs(c) < fabs(d) ? fabs(d) : fabs(c));
+            a *= by, b *= by, c *= by, d *= by;
+            if (fabs(c) < fabs(d))
+                __divide(b, -a, d, -c);
+            else
+                __divide(a, b, c, d);
         }
         if (isnan(re) & isnan(im))
             __divide_infinite(a, b, c, d);
@@ -51,16 +54,17 @@ template <class _T> struct complex {
             im = _T(__builtin_inf()) * (a * d + b * c);
         }
     }
-    // Smith's method, for a `c` that is at least as large as `d`. Tiny and huge operands are scaled.
-    void __divide(_T a, _T b, _T c, _T d) {
+    // What brings tiny or huge operands into range, given the larger part of the divisor.
+    static _T __scale(_T a, _T b, _T c) {
         double least = ldexp(double(1), -1022), large = ldexp(double(1), 971);
-        bool has_tiny = (fabs(a) < least) & (fabs(b) < large) | (fabs(b) < least) & (fabs(a) < large);
-        _T by = 1;
-        if (fabs(c) > ldexp(double(1), 1023))
-            by = _T(1) / 2;
-        else if ((fabs(c) < ldexp(double(1), -52)) | has_tiny & (fabs(c) < large))
-            by = ldexp(double(1), 52);
-        a *= by, b *= by, c *= by, d *= by;
+        bool has_tiny = (a < least) & (b < large) | (b < least) & (a < large);
+        if ((c < ldexp(double(1), -52)) | has_tiny & (c < large))
+            return ldexp(double(1), 52);
+        return c > ldexp(double(1), 1023) ? _T(1) / 2 : 1;
+    }
+    // Smith's method, for a `c` that is at least as large as `d`.
+    void __divide(_T a, _T b, _T c, _T d) {
+        double least = ldexp(double(1), -1022);
         _T ratio = d / c, scale = d * ratio + c;
         re = (fabs(ratio) > least ? b * ratio + a : a + d * (b / c)) / scale;
         im = (fabs(ratio) > least ? b - a * ratio : b - d * (a / c)) / scale;
