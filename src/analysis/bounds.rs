@@ -4,6 +4,8 @@
 //! range that the sign of its coefficient calls for. Its range mentions only earlier atoms, so
 //! triangular nests come out exact.
 
+#![deny(clippy::wildcard_enum_match_arm)]
+
 use super::poly::{Atom, Op, Poly};
 use super::symbolic::Trace;
 use crate::sema::ir::BinaryOp;
@@ -95,7 +97,12 @@ impl Bounds<'_, '_> {
                 Some(choose(Poly::default(), Poly::constant(int.wrap(-1))))
             }
             Atom::Op(op, a, b) => self.end_of_op(*op, a, b, end, depth),
-            _ => None,
+            Atom::Var(_)
+            | Atom::Constant(..)
+            | Atom::Given(_)
+            | Atom::Base(_)
+            | Atom::Load(..)
+            | Atom::Thread => None,
         }
     }
 
@@ -164,6 +171,12 @@ fn lateness(atom: &Atom) -> (u8, u32) {
     match atom {
         Atom::Counter(id) => (0, id.0),
         Atom::Unknown(id) => (1, *id),
-        _ => (2, 0),
+        Atom::Var(_)
+        | Atom::Constant(..)
+        | Atom::Given(_)
+        | Atom::Base(_)
+        | Atom::Load(..)
+        | Atom::Op(..)
+        | Atom::Thread => (2, 0),
     }
 }

@@ -1,6 +1,10 @@
 //! Recognises the `for` loops that count: OpenMP's canonical form.
 
-use crate::sema::ir::{BinaryOp, Expr, ExprKind, For, Init, Program, Stmt, StmtKind, Type, VarId};
+#![deny(clippy::wildcard_enum_match_arm)]
+
+use crate::sema::ir::{
+    BinaryOp, Declared, Expr, ExprKind, For, Init, Program, Stmt, StmtKind, Type, VarId,
+};
 
 /// `for (var = first; var relation bound; var += step)`, however it was spelled.
 #[derive(Clone, Copy, Debug)]
@@ -40,18 +44,15 @@ impl<'p> Canonical<'p> {
     }
 
     pub fn ascends(&self) -> bool {
-        match self.relation {
-            BinaryOp::Ne => !self.subtracts,
-            relation => matches!(relation, BinaryOp::Lt | BinaryOp::Le),
-        }
+        matches!(self.order(), BinaryOp::Lt | BinaryOp::Le)
     }
 
     /// The relation, with `!=` as the order that it stands for.
     pub fn order(&self) -> BinaryOp {
-        match self.relation {
-            BinaryOp::Ne if self.subtracts => BinaryOp::Gt,
-            BinaryOp::Ne => BinaryOp::Lt,
-            relation => relation,
+        match (self.relation == BinaryOp::Ne, self.subtracts) {
+            (true, true) => BinaryOp::Gt,
+            (true, false) => BinaryOp::Lt,
+            (false, _) => self.relation,
         }
     }
 
@@ -91,19 +92,12 @@ impl<'p> Canonical<'p> {
 }
 
 fn start(header: &For) -> Option<(VarId, &Expr, bool)> {
-    match &header.init.kind {
-        StmtKind::Expr(Expr { kind: ExprKind::Assign(target, value), .. }) => {
-            Some((target.as_var()?, value, false))
-        }
-        StmtKind::Decl(vars) => match &vars[..] {
-            [only] => match &only.init {
-                Some(Init::Value(value)) => Some((only.var, value, true)),
-                _ => None,
-            },
-            _ => None,
-        },
-        _ => None,
+    if let StmtKind::Expr(Expr { kind: ExprKind::Assign(target, value), .. }) = &header.init.kind {
+        return Some((target.as_var()?, value, false));
     }
+    let StmtKind::Decl(vars) = &header.init.kind else { return None };
+    let [Declared { var, init: Some(Init::Value(value)) }] = &vars[..] else { return None };
+    Some((*var, value, true))
 }
 
 fn test(test: &Expr, var: VarId) -> Option<(BinaryOp, &Expr)> {
@@ -121,15 +115,18 @@ fn increment(next: &Expr, var: VarId) -> Option<(Option<&Expr>, bool)> {
     if !is(next.written_place()?, var) {
         return None;
     }
-    let (op, step) = match &next.kind {
-        ExprKind::Step { by, .. } => return Some((None, *by < 0)),
-        ExprKind::Update { op, value, .. } => (*op, value),
-        ExprKind::Assign(_, value) => match &value.without_implicit_casts().kind {
-            ExprKind::Binary(op, left, right) if is(left, var) => (*op, right),
-            ExprKind::Binary(BinaryOp::Add, left, right) if is(right, var) => (BinaryOp::Add, left),
-            _ => return None,
-        },
-        _ => return None,
+    if let ExprKind::Step { by, .. } = next.kind {
+        return Some((None, by < 0));
+    }
+    let (op, step) = if let ExprKind::Update { op, value, .. } = &next.kind {
+        (*op, value)
+    } else {
+        let ExprKind::Assign(_, value) = &next.kind else { return None };
+        let ExprKind::Binary(op, left, right) = &value.without_implicit_casts().kind else {
+            return None;
+        };
+        let is_mirrored = *op == BinaryOp::Add && is(right, var);
+        (*op, if is(left, var) { right } else { is_mirrored.then_some(left)? })
     };
     let is_one = matches!(step.without_implicit_casts().kind, ExprKind::Int(1));
     matches!(op, BinaryOp::Add | BinaryOp::Sub)

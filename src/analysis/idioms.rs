@@ -1,5 +1,7 @@
 //! Recognises statements that accumulate into a place, whatever the order in which they run.
 
+#![deny(clippy::wildcard_enum_match_arm)]
+
 use super::effects::only_reads;
 use crate::sema::ir::{
     BinaryOp, Expr, ExprKind, FunctionId, Node, Program, ReductionOp, Stmt, StmtKind, Type, VarId,
@@ -34,49 +36,47 @@ pub struct Update<'p> {
 
 impl<'p> Update<'p> {
     pub fn of_stmt(program: &Program, stmt: &'p Stmt) -> Option<Update<'p>> {
-        match &stmt.unwrapped().kind {
-            StmtKind::Expr(expr) => Update::of_expr(program, expr),
-            StmtKind::If { test, then, otherwise: None } => {
-                let StmtKind::Expr(Expr { kind: ExprKind::Assign(target, value), .. }) =
-                    &then.unwrapped().kind
-                else {
-                    return None;
-                };
-                let (combine, operand) = extreme(test, value, target, target)?;
-                only_reads(program, test).then(|| Update {
-                    target,
-                    combine,
-                    operand: Some(operand),
-                    in_type: operand.ty.clone(),
-                })
-            }
-            _ => None,
+        if let StmtKind::Expr(expr) = &stmt.unwrapped().kind {
+            return Update::of_expr(program, expr);
         }
+        let StmtKind::If { test, then, otherwise: None } = &stmt.unwrapped().kind else {
+            return None;
+        };
+        let StmtKind::Expr(Expr { kind: ExprKind::Assign(target, value), .. }) =
+            &then.unwrapped().kind
+        else {
+            return None;
+        };
+        let (combine, operand) = extreme(test, value, target, target)?;
+        let in_type = operand.ty.clone();
+        only_reads(program, test).then_some(Update {
+            target,
+            combine,
+            operand: Some(operand),
+            in_type,
+        })
     }
 
     pub fn of_expr(program: &Program, expr: &'p Expr) -> Option<Update<'p>> {
         let target = expr.written_place()?;
-        let (combine, operand, in_type) = match &expr.kind {
-            ExprKind::Step { by, .. } => {
-                (Combine::Op(if *by > 0 { BinaryOp::Add } else { BinaryOp::Sub }), None, &target.ty)
-            }
-            ExprKind::Update { op, value, in_type, .. } => {
-                (Combine::Op(*op), Some(&**value), in_type)
-            }
-            ExprKind::Assign(_, value) => {
-                let value = value.without_implicit_casts();
-                let (combine, operand) = spelled_out(program, target, value)?;
-                (
-                    combine,
-                    Some(operand),
-                    if matches!(combine, Combine::Op(BinaryOp::And | BinaryOp::Or)) {
-                        &operand.ty
-                    } else {
-                        &value.ty
-                    },
-                )
-            }
-            _ => return None,
+        let (combine, operand, in_type) = if let ExprKind::Step { by, .. } = &expr.kind {
+            (Combine::Op(if *by > 0 { BinaryOp::Add } else { BinaryOp::Sub }), None, &target.ty)
+        } else if let ExprKind::Update { op, value, in_type, .. } = &expr.kind {
+            (Combine::Op(*op), Some(&**value), in_type)
+        } else if let ExprKind::Assign(_, value) = &expr.kind {
+            let value = value.without_implicit_casts();
+            let (combine, operand) = spelled_out(program, target, value)?;
+            (
+                combine,
+                Some(operand),
+                if matches!(combine, Combine::Op(BinaryOp::And | BinaryOp::Or)) {
+                    &operand.ty
+                } else {
+                    &value.ty
+                },
+            )
+        } else {
+            return None;
         };
         let is_apart =
             operand.is_none_or(|operand| !Node::Expr(operand).any_expr(|part| same(part, target)));
@@ -107,7 +107,9 @@ impl<'p> Update<'p> {
             Combine::Op(BinaryOp::BitAnd) => ReductionOp::BitAnd,
             Combine::Op(BinaryOp::BitOr) => ReductionOp::BitOr,
             Combine::Op(BinaryOp::BitXor) => ReductionOp::BitXor,
-            _ => return None,
+            Combine::Op(_) | Combine::Reversed(_) | Combine::Replace | Combine::ReplaceExpected => {
+                return None;
+            }
         })
     }
 
@@ -144,32 +146,32 @@ fn spelled_out<'p>(
     let other = |a: &'p Expr, b: &'p Expr| {
         if same(a, target) { Some(b) } else { same(b, target).then_some(a) }
     };
-    match &value.kind {
-        ExprKind::Binary(op, ..) if op.is_comparison() => None,
-        ExprKind::Binary(And | Or, _, right) if !only_reads(program, right) => None,
-        ExprKind::Binary(op @ (Add | Mul | BitAnd | BitOr | BitXor | And | Or), a, b) => {
+    if let ExprKind::Binary(op, a, b) = &value.kind {
+        let is_logical = matches!(op, And | Or);
+        return if op.is_comparison() || (is_logical && !only_reads(program, b)) {
+            None
+        } else if is_logical || matches!(op, Add | Mul | BitAnd | BitOr | BitXor) {
             Some((Combine::Op(*op), other(a, b)?))
-        }
-        ExprKind::Binary(op, a, b) if same(a, target) => Some((Combine::Op(*op), b)),
-        ExprKind::Binary(op, a, b) if same(b, target) => Some((Combine::Reversed(*op), a)),
-        ExprKind::Conditional(test, then, otherwise) if only_reads(program, test) => {
-            extreme(test, then, otherwise, target)
-        }
-        _ => {
-            let (callee, [a, b]) = value.as_call()? else { return None };
-            let has_nans = !target.ty.is_integer();
-            match (&*program[callee].name, program[callee].is_system) {
-                ("fmin" | "fminf", true) if has_nans => Some((Combine::Fmin, other(a, b)?)),
-                ("fmax" | "fmaxf", true) if has_nans => Some((Combine::Fmax, other(a, b)?)),
-                ("fmin" | "fminf", true) => Some((Combine::Min, other(a, b)?)),
-                ("fmax" | "fmaxf", true) => Some((Combine::Max, other(a, b)?)),
-                _ if [a, b].iter().all(|arg| arg.ty == value.ty) => {
-                    Some((extreme_returned_by(program, callee)?, other(a, b)?))
-                }
-                _ => None,
-            }
-        }
+        } else if same(a, target) {
+            Some((Combine::Op(*op), b))
+        } else {
+            same(b, target).then_some((Combine::Reversed(*op), a))
+        };
     }
+    if let ExprKind::Conditional(test, then, otherwise) = &value.kind {
+        return extreme(test, then, otherwise, target).filter(|_| only_reads(program, test));
+    }
+    let (callee, [a, b]) = value.as_call()? else { return None };
+    let has_nans = !target.ty.is_integer();
+    let combine = match (&*program[callee].name, program[callee].is_system) {
+        ("fmin" | "fminf", true) if has_nans => Combine::Fmin,
+        ("fmax" | "fmaxf", true) if has_nans => Combine::Fmax,
+        ("fmin" | "fminf", true) => Combine::Min,
+        ("fmax" | "fmaxf", true) => Combine::Max,
+        _ if [a, b].iter().all(|arg| arg.ty == value.ty) => extreme_returned_by(program, callee)?,
+        _ => return None,
+    };
+    Some((combine, other(a, b)?))
 }
 
 /// Whether a function only returns the lesser, or the greater, of its two parameters.
@@ -208,11 +210,10 @@ fn extreme<'p>(
         (same(right, then) && same(left, otherwise)).then(|| op.mirrored())?
     };
     let operand = if same(left, target) { right } else { same(right, target).then_some(left)? };
-    match op {
-        BinaryOp::Lt | BinaryOp::Le => Some((Combine::Min, operand)),
-        BinaryOp::Gt | BinaryOp::Ge => Some((Combine::Max, operand)),
-        _ => None,
+    if matches!(op, BinaryOp::Lt | BinaryOp::Le) {
+        return Some((Combine::Min, operand));
     }
+    matches!(op, BinaryOp::Gt | BinaryOp::Ge).then_some((Combine::Max, operand))
 }
 
 /// Whether two expressions are written alike, apart from implicit conversions.
@@ -271,16 +272,18 @@ pub fn accumulations<'p>(program: &Program, code: &'p Stmt) -> Vec<(Node<'p>, Up
                 Update::of_stmt(program, stmt).filter(|update| update.reduction().is_some());
             update.map(|update| found.push((node, update))).is_none()
         }
-        other => matches!(other, Node::Stmt(_)),
+        Node::Stmt(_) => true,
+        Node::Expr(_) => false,
     });
     found.retain(|(_, update)| update.reduction().is_some());
     found
 }
 
 pub fn comma_parts(expr: &Expr) -> Vec<&Expr> {
-    match &expr.kind {
-        ExprKind::Comma(first, second) => [comma_parts(first), comma_parts(second)].concat(),
-        _ => vec![expr],
+    if let ExprKind::Comma(first, second) = &expr.kind {
+        [comma_parts(first), comma_parts(second)].concat()
+    } else {
+        vec![expr]
     }
 }
 

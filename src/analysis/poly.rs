@@ -1,5 +1,7 @@
 //! Polynomials with integer coefficients: the form in which subscripts and bounds are compared.
 
+#![deny(clippy::wildcard_enum_match_arm)]
+
 use std::ops::{Add, Mul, Neg, Sub};
 use std::sync::Arc;
 
@@ -204,7 +206,13 @@ impl Poly {
             Atom::Op(op, a, b) => {
                 Some(Poly::op(*op, a.with_constants_folded(), b.with_constants_folded()))
             }
-            _ => None,
+            Atom::Var(_)
+            | Atom::Given(_)
+            | Atom::Base(_)
+            | Atom::Load(..)
+            | Atom::Thread
+            | Atom::Counter(_)
+            | Atom::Unknown(_) => None,
         })
     }
 }
@@ -216,7 +224,12 @@ impl Atom {
                 Atom::Base(root) => root.mentions(test),
                 Atom::Load(address, _) => address.mentions(test),
                 Atom::Op(_, a, b) => a.mentions(test) || b.mentions(test),
-                _ => false,
+                Atom::Var(_)
+                | Atom::Constant(..)
+                | Atom::Given(_)
+                | Atom::Thread
+                | Atom::Counter(_)
+                | Atom::Unknown(_) => false,
             }
     }
 }

@@ -1,5 +1,7 @@
 //! Recognises code that keeps the values of one iteration: the best, or the last to set them.
 
+#![deny(clippy::wildcard_enum_match_arm)]
+
 use itertools::Itertools;
 
 use super::effects::only_reads;
@@ -24,11 +26,12 @@ pub type IsSteady<'a> = &'a dyn Fn(&Expr) -> bool;
 impl<'p> Selection<'p> {
     pub fn of(program: &Program, stmt: &'p Stmt, is_steady: IsSteady) -> Option<Selection<'p>> {
         let StmtKind::If { test, then, otherwise: None } = &stmt.kind else { return None };
-        let assignment = |each: &'p Stmt| match &each.kind {
-            StmtKind::Expr(Expr { kind: ExprKind::Assign(target, value), .. }) => {
-                Some((&**target, &**value))
-            }
-            _ => None,
+        let assignment = |each: &'p Stmt| {
+            let StmtKind::Expr(Expr { kind: ExprKind::Assign(target, value), .. }) = &each.kind
+            else {
+                return None;
+            };
+            Some((&**target, &**value))
         };
         let parts = then.as_list().iter().map(assignment).collect::<Option<Vec<_>>>()?;
         let kept = parts
@@ -79,15 +82,12 @@ impl<'p> Selection<'p> {
         let is_fixed = |side: &Expr| !Node::Expr(side).any_expr(|part| !is_steady(part));
         let filters = |a: &Expr, b: &Expr| self.candidate(a).is_some() && is_fixed(b);
         let pairs = |a, b| self.is_used_in(b) && self.mirrors(a, b, is_steady);
-        match &test.without_implicit_casts().kind {
-            ExprKind::Binary(BinaryOp::And | BinaryOp::Or, a, b) => {
-                self.ranks(a, is_steady) && self.ranks(b, is_steady)
-            }
-            ExprKind::Binary(op, a, b) if op.is_comparison() && *op != BinaryOp::Ne => {
-                pairs(a, b) || pairs(b, a) || filters(a, b) || filters(b, a)
-            }
-            _ => false,
+        let ExprKind::Binary(op, a, b) = &test.without_implicit_casts().kind else { return false };
+        if matches!(op, BinaryOp::And | BinaryOp::Or) {
+            return self.ranks(a, is_steady) && self.ranks(b, is_steady);
         }
+        (op.is_comparison() && *op != BinaryOp::Ne)
+            && (pairs(a, b) || pairs(b, a) || filters(a, b) || filters(b, a))
     }
 
     /// Whether `old` is to the kept values what `new` is to the candidate, as `a[best]` to `a[i]`.
@@ -114,15 +114,13 @@ impl<'p> Selection<'p> {
 
 /// The variable that `place` is, or is a member of.
 fn holder_of(place: &Expr) -> Option<VarId> {
-    match &place.kind {
-        ExprKind::Member { base, .. } => holder_of(base),
-        _ => place.as_var(),
-    }
+    if let ExprKind::Member { base, .. } = &place.kind { holder_of(base) } else { place.as_var() }
 }
 
 fn conjuncts(test: &Expr) -> Vec<&Expr> {
-    match &test.without_implicit_casts().kind {
-        ExprKind::Binary(BinaryOp::And, a, b) => [conjuncts(a), conjuncts(b)].concat(),
-        _ => vec![test],
+    if let ExprKind::Binary(BinaryOp::And, a, b) = &test.without_implicit_casts().kind {
+        [conjuncts(a), conjuncts(b)].concat()
+    } else {
+        vec![test]
     }
 }

@@ -1,5 +1,7 @@
 //! Takes `atomic` and `critical` constructs apart into updates that need no lock.
 
+#![deny(clippy::wildcard_enum_match_arm)]
+
 use std::cell::LazyCell;
 
 use itertools::Itertools;
@@ -280,7 +282,25 @@ fn sole_selection<'p>(nest: &Nest<'_, 'p>, stmt: &'p Stmt) -> Option<Selection<'
         ExprKind::Call(..) => {
             part.as_call().is_some_and(|(callee, _)| nest.program[callee].is_system)
         }
-        _ => true,
+        ExprKind::Assign(..)
+        | ExprKind::Update { .. }
+        | ExprKind::Step { .. }
+        | ExprKind::Block(_)
+        | ExprKind::Opaque(..) => false,
+        ExprKind::Int(_)
+        | ExprKind::Float { .. }
+        | ExprKind::String(_)
+        | ExprKind::Named(..)
+        | ExprKind::SizeOf(_)
+        | ExprKind::Function(_)
+        | ExprKind::Compound(_)
+        | ExprKind::AddressOf(_)
+        | ExprKind::Decay(_)
+        | ExprKind::Cast { .. }
+        | ExprKind::Unary(..)
+        | ExprKind::Binary(..)
+        | ExprKind::Conditional(..)
+        | ExprKind::Comma(..) => true,
     };
     let selection = Selection::of(nest.program, stmt, &is_steady)?;
     let mut whole = stmt;
@@ -349,10 +369,8 @@ fn atomic<'p>(program: &Program, construct: &Construct, body: &'p Stmt) -> Optio
 }
 
 fn assignment(expr: &Expr) -> Option<(&Expr, &Expr)> {
-    match &expr.kind {
-        ExprKind::Assign(target, value) => Some((target, value.without_implicit_casts())),
-        _ => None,
-    }
+    let ExprKind::Assign(target, value) = &expr.kind else { return None };
+    Some((target, value.without_implicit_casts()))
 }
 
 fn replacement(expr: &Expr) -> Option<Update<'_>> {

@@ -12,17 +12,16 @@ impl<'p> Evaluator<'_, 'p> {
         let (values, operands): (Vec<_>, Vec<_>) =
             args.iter().map(|arg| self.operand(arg, |this| this.value(arg))).unzip();
         self.note_order(expr, &operands);
-        let gap = match callee.kind {
-            ExprKind::Function(function) => match &self.program[function].definition {
+        let gap = if let ExprKind::Function(function) = callee.kind {
+            match &self.program[function].definition {
                 None => return self.call_undefined(expr, function, args, values),
                 Some(_) if self.stack.contains(&function) => Gap::Recursion(function),
                 Some(_) if self.steps > self.setting.step_limit() => Gap::TooLarge,
                 Some(definition) => return self.enter(expr, function, definition, values),
-            },
-            _ => {
-                self.value(callee);
-                Gap::IndirectCall
             }
+        } else {
+            self.value(callee);
+            Gap::IndirectCall
         };
         self.trace.gaps.push((expr.span(), gap));
         self.may_have_stopped = true;

@@ -165,11 +165,29 @@ impl<'p> Evaluator<'_, 'p> {
                 let (a, b) = (self.poly_of(left)?, self.poly_of(right)?);
                 self.binary(*op, Value::Int(a), Value::Int(b), &left.ty, &expr.ty)
             }
-            _ => return None,
+            ExprKind::Float { .. }
+            | ExprKind::String(_)
+            | ExprKind::Var(_)
+            | ExprKind::Function(_)
+            | ExprKind::Deref(_)
+            | ExprKind::Index(..)
+            | ExprKind::Member { .. }
+            | ExprKind::Compound(_)
+            | ExprKind::AddressOf(_)
+            | ExprKind::Decay(_)
+            | ExprKind::Unary(..)
+            | ExprKind::Assign(..)
+            | ExprKind::Update { .. }
+            | ExprKind::Step { .. }
+            | ExprKind::Conditional(..)
+            | ExprKind::Comma(..)
+            | ExprKind::Call(..)
+            | ExprKind::Block(_)
+            | ExprKind::Opaque(..) => return None,
         };
         match value {
             Value::Int(poly) => Some(poly),
-            _ => None,
+            Value::Pointer(_) | Value::Copy(_) | Value::Other => None,
         }
     }
 
@@ -241,17 +259,17 @@ impl<'p> Evaluator<'_, 'p> {
         if let Some(holds) = self.known_test(test) {
             return self.value(if holds { then } else { otherwise });
         }
-        let compared = match &test.kind {
-            ExprKind::Binary(op, left, right) if op.is_comparison() && left.ty.is_integer() => {
-                match self.both(test, [left, right]) {
-                    [Value::Int(left), Value::Int(right)] => Some((*op, left, right)),
-                    [_, _] => None,
-                }
+        let compared = if let ExprKind::Binary(op, left, right) = &test.kind
+            && op.is_comparison()
+            && left.ty.is_integer()
+        {
+            match self.both(test, [left, right]) {
+                [Value::Int(left), Value::Int(right)] => Some((*op, left, right)),
+                [_, _] => None,
             }
-            _ => {
-                self.value(test);
-                None
-            }
+        } else {
+            self.value(test);
+            None
         };
         let arm =
             |code, outcome| move |this: &mut Self| this.knowing(test, outcome, |it| it.value(code));

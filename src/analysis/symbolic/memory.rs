@@ -14,25 +14,23 @@ pub(super) enum Place {
 
 impl<'p> Evaluator<'_, 'p> {
     pub(super) fn place(&mut self, expr: &'p Expr) -> Place {
-        match expr.kind {
-            ExprKind::Var(var) if self.is_register(var) => Place::Register(var),
-            _ => Place::Memory(self.contents(expr)),
+        if let ExprKind::Var(var) = expr.kind
+            && self.is_register(var)
+        {
+            Place::Register(var)
+        } else {
+            Place::Memory(self.contents(expr))
         }
     }
 
     /// Where the value of a place is found: in a struct that is an unchanged copy, at its source.
     fn contents(&mut self, expr: &'p Expr) -> Vec<Address> {
-        match &expr.kind {
-            ExprKind::Var(var) => match self.env.get(var) {
-                Some(Value::Copy(source)) => source.clone(),
-                _ => self.address(expr),
-            },
-            ExprKind::Member { base, record, field } => {
-                let offset = Poly::constant(self.program[*record].fields[*field].offset.into());
-                self.contents(base).iter().map(|address| address.plus(&offset)).collect()
-            }
-            _ => self.address(expr),
+        if let ExprKind::Member { base, record, field } = &expr.kind {
+            let offset = Poly::constant(self.program[*record].fields[*field].offset.into());
+            return self.contents(base).iter().map(|address| address.plus(&offset)).collect();
         }
+        let copied = expr.as_var().and_then(|var| self.env.get(&var));
+        if let Some(Value::Copy(source)) = copied { source.clone() } else { self.address(expr) }
     }
 
     pub(super) fn address(&mut self, expr: &'p Expr) -> Vec<Address> {
@@ -54,7 +52,23 @@ impl<'p> Evaluator<'_, 'p> {
                 let offset = Poly::constant(self.program[*record].fields[*field].offset.into());
                 Value::Pointer(self.address(base).iter().map(|each| each.plus(&offset)).collect())
             }
-            _ => self.value(expr),
+            ExprKind::Int(_)
+            | ExprKind::Float { .. }
+            | ExprKind::Named(..)
+            | ExprKind::SizeOf(_)
+            | ExprKind::AddressOf(_)
+            | ExprKind::Decay(_)
+            | ExprKind::Cast { .. }
+            | ExprKind::Unary(..)
+            | ExprKind::Binary(..)
+            | ExprKind::Assign(..)
+            | ExprKind::Update { .. }
+            | ExprKind::Step { .. }
+            | ExprKind::Conditional(..)
+            | ExprKind::Comma(..)
+            | ExprKind::Call(..)
+            | ExprKind::Block(_)
+            | ExprKind::Opaque(..) => self.value(expr),
         };
         match value {
             Value::Pointer(addresses) | Value::Copy(addresses) => addresses,
@@ -64,7 +78,7 @@ impl<'p> Evaluator<'_, 'p> {
             {
                 vec![Address::of(Root::Literal)]
             }
-            _ => vec![Address::of(Root::Unknown)],
+            Value::Int(_) | Value::Other => vec![Address::of(Root::Unknown)],
         }
     }
 
@@ -101,7 +115,9 @@ impl<'p> Evaluator<'_, 'p> {
         Address::of(match from.root {
             Root::Object(var) if self.is_own(var) => Root::Carried(self.contents_of(var, ty)),
             Root::Literal | Root::Allocated(_) | Root::Unknown => Root::Unknown,
-            _ => Root::Loaded { from: Arc::new(from.clone()), stable },
+            Root::Object(_) | Root::Pointer(_) | Root::Loaded { .. } | Root::Carried(_) => {
+                Root::Loaded { from: Arc::new(from.clone()), stable }
+            }
         })
     }
 
@@ -109,7 +125,7 @@ impl<'p> Evaluator<'_, 'p> {
         match address.root {
             Root::Object(var) => self.is_own(var),
             Root::Literal | Root::Allocated(_) => true,
-            _ => false,
+            Root::Pointer(_) | Root::Loaded { .. } | Root::Carried(_) | Root::Unknown => false,
         }
     }
 
@@ -124,7 +140,13 @@ impl<'p> Evaluator<'_, 'p> {
             for address in addresses {
                 match address.root {
                     Root::Object(var) if self.is_own(var) => self.hold(var, &value, &expr.ty),
-                    _ => self.trace.pointer_stores.push(expr),
+                    Root::Object(_)
+                    | Root::Pointer(_)
+                    | Root::Loaded { .. }
+                    | Root::Literal
+                    | Root::Allocated(_)
+                    | Root::Carried(_)
+                    | Root::Unknown => self.trace.pointer_stores.push(expr),
                 }
             }
         }
@@ -139,7 +161,7 @@ impl<'p> Evaluator<'_, 'p> {
                     .iter()
                     .map(|source| self.pointer_at(&source.plus(&slot), &pointer, false))
                     .collect(),
-                _ => vec![Address::of(Root::Unknown)],
+                Value::Int(_) | Value::Other => vec![Address::of(Root::Unknown)],
             };
             self.trace.carry(self.contents_of(var, &pointer), &pointers);
         }
@@ -174,7 +196,12 @@ impl<'p> Evaluator<'_, 'p> {
                     moved(self.pointer_slots(&field.ty), Poly::constant(field.offset.into()))
                 })
                 .collect(),
-            _ => Vec::new(),
+            Type::Void
+            | Type::Bool
+            | Type::Int(_)
+            | Type::Float(_)
+            | Type::Array(..)
+            | Type::Function(_) => Vec::new(),
         }
     }
 

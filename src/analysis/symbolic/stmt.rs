@@ -107,20 +107,15 @@ impl<'p> Evaluator<'_, 'p> {
 
     /// Comparisons that all come out as noted exactly when `test` has this `outcome`.
     fn comparisons(&mut self, test: &Expr, outcome: bool) -> Option<Vec<Comparison>> {
-        match &test.without_implicit_casts().kind {
-            ExprKind::Binary(op @ (BinaryOp::And | BinaryOp::Or), a, b)
-                if outcome == (*op == BinaryOp::And) =>
-            {
-                Some([self.comparisons(a, outcome)?, self.comparisons(b, outcome)?].concat())
-            }
-            ExprKind::Binary(relation, a, b) if relation.is_comparison() => {
-                let difference = &self.poly_of(a)? - &self.poly_of(b)?;
-                let difference = self.as_long(&difference, Evidence::Proof);
-                let is_signed = matches!(a.ty, Type::Int(int) if int.signed);
-                Some(vec![Comparison { difference, relation: *relation, outcome, is_signed }])
-            }
-            _ => None,
+        let ExprKind::Binary(op, a, b) = &test.without_implicit_casts().kind else { return None };
+        if *op == if outcome { BinaryOp::And } else { BinaryOp::Or } {
+            return Some([self.comparisons(a, outcome)?, self.comparisons(b, outcome)?].concat());
         }
+        op.is_comparison().then_some(())?;
+        let difference = &self.poly_of(a)? - &self.poly_of(b)?;
+        let difference = self.as_long(&difference, Evidence::Proof);
+        let is_signed = matches!(a.ty, Type::Int(int) if int.signed);
+        Some(vec![Comparison { difference, relation: *op, outcome, is_signed }])
     }
 
     fn if_stmt(

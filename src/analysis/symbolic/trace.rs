@@ -210,7 +210,7 @@ impl Root {
         match self {
             Root::Object(_) | Root::Pointer(_) => true,
             Root::Loaded { from, stable } => *stable && from.root.is_definite(),
-            _ => false,
+            Root::Literal | Root::Allocated(_) | Root::Carried(_) | Root::Unknown => false,
         }
     }
 
@@ -226,7 +226,7 @@ impl Root {
                 Some(*var)
             }
             Root::Loaded { from, .. } => from.root.origin(),
-            _ => None,
+            Root::Literal | Root::Allocated(_) | Root::Unknown => None,
         }
     }
 }
@@ -267,7 +267,12 @@ impl<'p> Trace<'p> {
                 let values = self.resolved.get(carrier).into_iter().flatten();
                 values.map(|value| value.plus(&address.offset)).collect()
             }
-            _ => vec![address.clone()],
+            Root::Object(_)
+            | Root::Pointer(_)
+            | Root::Loaded { .. }
+            | Root::Literal
+            | Root::Allocated(_)
+            | Root::Unknown => vec![address.clone()],
         }
     }
 

@@ -193,7 +193,9 @@ impl Lowerer<'_, '_> {
             Combine::Op(op) => format!("{op:?}"),
             Combine::Reversed(op) => format!("reverse_{op:?}"),
             Combine::ReplaceExpected => "replace_expected".into(),
-            other => format!("{other:?}"),
+            Combine::Min | Combine::Max | Combine::Fmin | Combine::Fmax | Combine::Replace => {
+                format!("{combine:?}")
+            }
         };
         let name = format!("atomic_{}_{}", verb.to_ascii_lowercase(), target.word());
         let mut params = vec![
@@ -220,7 +222,13 @@ impl Operation {
     fn is_same(&self, a: Expr, b: Expr) -> Expr {
         let bits = |value| match self.target {
             Ty::Int(_) => value,
-            _ => Expr::Call(
+            Ty::Void
+            | Ty::Float
+            | Ty::Double
+            | Ty::Pointer(..)
+            | Ty::Array(..)
+            | Ty::Volatile(_)
+            | Ty::Record { .. } => Expr::Call(
                 prelude::TO_BITS[usize::from(self.target == Ty::Double)].into(),
                 vec![value],
             ),
@@ -276,7 +284,13 @@ impl Operation {
                 )
             }
             Ty::Int(_) => (name("target"), name("seen"), new),
-            _ => (
+            Ty::Void
+            | Ty::Float
+            | Ty::Double
+            | Ty::Pointer(..)
+            | Ty::Array(..)
+            | Ty::Volatile(_)
+            | Ty::Record { .. } => (
                 name("target"),
                 call(prelude::FROM_BITS, vec![name("seen")]),
                 call(prelude::TO_BITS, vec![new]),

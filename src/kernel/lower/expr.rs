@@ -199,7 +199,28 @@ impl Lowerer<'_, '_> {
                     self.ty(&place.ty.clone().pointer_to(), self.place_space(place), place.span())?;
                 self.expr(place)?.cast(ty)
             }
-            _ => self.expr(place)?.address(),
+            ExprKind::Int(_)
+            | ExprKind::Float { .. }
+            | ExprKind::String(_)
+            | ExprKind::Named(..)
+            | ExprKind::SizeOf(_)
+            | ExprKind::Var(_)
+            | ExprKind::Function(_)
+            | ExprKind::Deref(_)
+            | ExprKind::Index(..)
+            | ExprKind::Member { .. }
+            | ExprKind::AddressOf(_)
+            | ExprKind::Decay(_)
+            | ExprKind::Cast { .. }
+            | ExprKind::Unary(..)
+            | ExprKind::Binary(..)
+            | ExprKind::Assign(..)
+            | ExprKind::Update { .. }
+            | ExprKind::Step { .. }
+            | ExprKind::Conditional(..)
+            | ExprKind::Comma(..)
+            | ExprKind::Block(_)
+            | ExprKind::Opaque(..) => self.expr(place)?.address(),
         })
     }
 
@@ -229,10 +250,18 @@ impl Lowerer<'_, '_> {
         match (&value.ty, &whole.ty) {
             (_, Type::Pointer(_)) if is_null(value) => Ok(Expr::int(0)),
             (from, to) if from == to => self.typed(value),
-            (_, Type::Bool) => Ok(match self.typed(value)? {
-                Expr::Cast(_, truth) if is_truth(&truth) => *truth,
-                other => other.op(BinaryOp::Ne, Expr::int(0)),
-            }),
+            (_, Type::Bool) => {
+                let lowered = self.typed(value)?;
+                Ok(
+                    if let Expr::Cast(_, truth) = &lowered
+                        && is_truth(truth)
+                    {
+                        (**truth).clone()
+                    } else {
+                        lowered.op(BinaryOp::Ne, Expr::int(0))
+                    },
+                )
+            }
             (Type::Pointer(_), Type::Int(_)) | (Type::Int(_), Type::Pointer(_)) => Err(refuse(
                 &codes::POINTERS,
                 whole.span(),
@@ -318,46 +347,49 @@ fn unsupported(at: &sema::Expr, what: &str) -> crate::kernel::Refusal {
 }
 
 fn is_null(expr: &sema::Expr) -> bool {
-    match &expr.without_casts().kind {
-        ExprKind::Named(_, inner) => is_null(inner),
-        kind => matches!(kind, ExprKind::Int(0)),
+    let kind = &expr.without_casts().kind;
+    if let ExprKind::Named(_, inner) = kind {
+        is_null(inner)
+    } else {
+        matches!(kind, ExprKind::Int(0))
     }
 }
 
 /// Whether it is 0 or 1, and a `bool` in C++.
 fn is_truth(expr: &Expr) -> bool {
-    match expr {
-        Expr::Binary(op, ..) => op.is_comparison() || matches!(op, BinaryOp::And | BinaryOp::Or),
-        Expr::Unary(op, _) => *op == sema::UnaryOp::Not,
-        _ => false,
-    }
+    matches!(expr, Expr::Binary(op, ..) if op.is_comparison())
+        || matches!(
+            expr,
+            Expr::Binary(BinaryOp::And | BinaryOp::Or, ..) | Expr::Unary(sema::UnaryOp::Not, _)
+        )
 }
 
 /// Folds the offset of a flattened row into the subscript, as people write it.
 fn index_of(pointer: Expr, index: Expr) -> Expr {
-    match pointer {
-        Expr::Binary(BinaryOp::Add, base, offset) if is_row_offset(&offset) => {
-            base.at(offset.plus(index))
-        }
-        pointer => pointer.at(index),
-    }
+    let (base, offset) = with_row_offset(pointer, index);
+    base.at(offset)
 }
 
 fn offset_by(pointer: Expr, more: Expr) -> Expr {
-    match pointer {
-        Expr::Binary(BinaryOp::Add, base, offset) if is_row_offset(&offset) => {
-            base.plus(offset.plus(more))
-        }
-        pointer => pointer.plus(more),
+    let (base, offset) = with_row_offset(pointer, more);
+    base.plus(offset)
+}
+
+fn with_row_offset(pointer: Expr, more: Expr) -> (Expr, Expr) {
+    if let Expr::Binary(BinaryOp::Add, base, offset) = &pointer
+        && is_row_offset(offset)
+    {
+        return ((**base).clone(), (**offset).clone().plus(more));
     }
+    (pointer, more)
 }
 
 /// Whether it is computed in `long`, so that adding to it cannot wrap.
 fn is_row_offset(offset: &Expr) -> bool {
-    match offset {
-        Expr::Binary(BinaryOp::Add | BinaryOp::Mul, left, _) => is_row_offset(left),
-        other => matches!(other, Expr::Cast(ty, _) if *ty == Ty::LONG),
+    if let Expr::Binary(BinaryOp::Add | BinaryOp::Mul, left, _) = offset {
+        return is_row_offset(left);
     }
+    matches!(offset, Expr::Cast(ty, _) if *ty == Ty::LONG)
 }
 
 pub fn number(value: Number, ty: &Type) -> Expr {

@@ -125,14 +125,15 @@ pub fn identity(op: &ReductionOp, ty: &Type) -> Expr {
 
 /// `into = into op other`, for a built-in operator.
 pub fn combine(op: &ReductionOp, ty: &Type, into: Expr, other: Expr) -> Stmt {
-    let op = match step_of(op) {
-        Combine::Op(BinaryOp::Add) if *ty == Type::Bool => BinaryOp::Or,
-        Combine::Op(op) => op,
-        extreme => return Stmt::when(beats(extreme, &other, &into), vec![into.set(other)]),
+    let step = step_of(op);
+    let Combine::Op(op) = step else {
+        return Stmt::when(beats(step, &other, &into), vec![into.set(other)]);
     };
-    match op {
-        BinaryOp::And | BinaryOp::Or => into.clone().set(into.op(op, other)),
-        _ => Stmt::Expr(into.assign(Some(op), other)),
+    let op = if op == BinaryOp::Add && *ty == Type::Bool { BinaryOp::Or } else { op };
+    if matches!(op, BinaryOp::And | BinaryOp::Or) {
+        into.clone().set(into.op(op, other))
+    } else {
+        Stmt::Expr(into.assign(Some(op), other))
     }
 }
 
@@ -165,6 +166,6 @@ pub(super) fn step_of(op: &ReductionOp) -> Combine {
         ReductionOp::BitXor => BinaryOp::BitXor,
         ReductionOp::And => BinaryOp::And,
         ReductionOp::Or => BinaryOp::Or,
-        _ => BinaryOp::Add,
+        ReductionOp::Add | ReductionOp::Declared(_) => BinaryOp::Add,
     })
 }

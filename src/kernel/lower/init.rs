@@ -78,7 +78,7 @@ impl Lowerer<'_, '_> {
                     format!("`{}` is too large to initialise in every thread", info.name),
                 ));
             }
-            init => {
+            init @ (Init::Value(_) | Init::List(_)) => {
                 let (name, ty) = (self.builder.temporary("initial"), self.declared_type(var)?);
                 let copy = self.copy(
                     (address(place), space),
@@ -212,7 +212,13 @@ fn member_type<'t>(program: &'t Program, ty: &'t Type, index: usize) -> &'t Type
     match ty {
         Type::Array(element, _) => element,
         Type::Record(id) => program[*id].fields.get(index).map_or(ty, |field| &field.ty),
-        _ => ty,
+        Type::Void
+        | Type::Bool
+        | Type::Int(_)
+        | Type::Float(_)
+        | Type::Pointer(_)
+        | Type::Function(_)
+        | Type::Unknown(_) => ty,
     }
 }
 

@@ -25,9 +25,12 @@ impl Lowerer<'_, '_> {
         let pointer = self.ty(&expr.ty, Space::Global, expr.span())?.pointer_in(Space::Global);
         let start = self.use_symbol(symbol);
         let start = if self.type_of(symbol)? == pointer { start } else { start.cast(pointer) };
-        let index = match place {
-            Expr::Index(base, index) if *base == start => index.cast(Ty::LONG),
-            place => place.address().op(BinaryOp::Sub, start.clone()),
+        let index = if let Expr::Index(base, index) = &place
+            && **base == start
+        {
+            (**index).clone().cast(Ty::LONG)
+        } else {
+            place.address().op(BinaryOp::Sub, start.clone())
         };
         Ok(start.at(index.times(Expr::int(INTERLEAVED_THREADS))))
     }

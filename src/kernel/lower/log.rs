@@ -126,7 +126,13 @@ impl Lowerer<'_, '_> {
                 record @ Ty::Record { .. } => {
                     Some(Expr::Compound(record, Box::new(Init::List(Vec::new()))))
                 }
-                _ => Some(Expr::int(0)),
+                Ty::Int(_)
+                | Ty::Float
+                | Ty::Double
+                | Ty::Pointer(..)
+                | Ty::Array(..)
+                | Ty::Volatile(_)
+                | Ty::Record { .. } => Some(Expr::int(0)),
             },
         ))
     }

@@ -99,7 +99,7 @@ impl Lowerer<'_, '_> {
                     let early = product.before.iter().any(is_early);
                     (if early { &mut sums.fetches } else { &mut sums.starts }).push(save);
                 }
-                _ => {
+                Store::Scalar(_) | Store::Array(..) => {
                     sums.starts.push(save.clone());
                     sums.loads.push(load);
                     sums.saves.push(save);

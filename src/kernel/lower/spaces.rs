@@ -86,7 +86,7 @@ impl<'p> Lowerer<'_, 'p> {
             Node::Expr(Expr { kind: ExprKind::Compound(init), .. }) => {
                 init.each_value(&mut |value| flows.push((Sink::Memory, value)))
             }
-            _ => {}
+            Node::Stmt(_) | Node::Expr(_) => {}
         });
         flows.retain(|(_, value)| value.ty.is_pointer());
         flows
@@ -177,7 +177,17 @@ impl<'p> Lowerer<'_, 'p> {
             | ExprKind::Step { target: inner, .. } => of(inner),
             ExprKind::Conditional(_, then, otherwise) => of(then).or_else(|| of(otherwise)),
             ExprKind::Call(_, args) => self.result_space(spaces, pointer, args),
-            _ => Some(Space::Global),
+            ExprKind::Float { .. }
+            | ExprKind::String(_)
+            | ExprKind::SizeOf(_)
+            | ExprKind::Function(_)
+            | ExprKind::Deref(_)
+            | ExprKind::Index(..)
+            | ExprKind::Member { .. }
+            | ExprKind::Compound(_)
+            | ExprKind::Unary(..)
+            | ExprKind::Block(_)
+            | ExprKind::Opaque(..) => Some(Space::Global),
         }
     }
 
@@ -206,7 +216,25 @@ impl<'p> Lowerer<'_, 'p> {
                 self.space_in(spaces, pointer)
             }
             ExprKind::Member { base, .. } => self.place_in(spaces, base),
-            _ => Some(Space::Private),
+            ExprKind::Int(_)
+            | ExprKind::Float { .. }
+            | ExprKind::Named(..)
+            | ExprKind::SizeOf(_)
+            | ExprKind::Function(_)
+            | ExprKind::Compound(_)
+            | ExprKind::AddressOf(_)
+            | ExprKind::Decay(_)
+            | ExprKind::Cast { .. }
+            | ExprKind::Unary(..)
+            | ExprKind::Binary(..)
+            | ExprKind::Assign(..)
+            | ExprKind::Update { .. }
+            | ExprKind::Step { .. }
+            | ExprKind::Conditional(..)
+            | ExprKind::Comma(..)
+            | ExprKind::Call(..)
+            | ExprKind::Block(_)
+            | ExprKind::Opaque(..) => Some(Space::Private),
         }
     }
 }

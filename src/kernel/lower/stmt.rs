@@ -28,10 +28,15 @@ impl Lowerer<'_, '_> {
                 at > 0,
             ));
             gap = Span { start: stmt.span().end, ..stmt.span() };
-            lowered.extend(match &stmt.kind {
-                StmtKind::Decl(vars) if last_label > Some(at) => self.declarations(vars, true)?,
-                _ => self.stmt(stmt)?,
-            });
+            lowered.extend(
+                if let StmtKind::Decl(vars) = &stmt.kind
+                    && last_label > Some(at)
+                {
+                    self.declarations(vars, true)?
+                } else {
+                    self.stmt(stmt)?
+                },
+            );
         }
         let rest = self.comments(Span { end: whole.end, ..gap }, whole, true);
         lowered.extend(rest.into_iter().filter(|each| *each != Stmt::Blank));

@@ -111,9 +111,10 @@ impl Lowerer<'_, '_> {
     ) -> Lowered<Vec<Stmt>> {
         let mut lowered = Vec::new();
         for stmt in stmts {
-            lowered.extend(match &stmt.kind {
-                StmtKind::Decl(vars) => self.declarations(vars, true)?,
-                _ => self.stmt(stmt)?,
+            lowered.extend(if let StmtKind::Decl(vars) = &stmt.kind {
+                self.declarations(vars, true)?
+            } else {
+                self.stmt(stmt)?
             });
         }
         declarations.extend(lowered.extract_if(.., |stmt| matches!(stmt, Stmt::Decl(_))));

@@ -59,7 +59,12 @@ impl Lowerer<'_, '_> {
                         .then(|| named("incomplete types")),
                 }
             }
-            _ => None,
+            Type::Void
+            | Type::Bool
+            | Type::Int(_)
+            | Type::Float(_)
+            | Type::Pointer(_)
+            | Type::Array(..) => None,
         }
     }
 
@@ -70,13 +75,14 @@ impl Lowerer<'_, '_> {
             Type::Float(FloatType::Float) => Ty::Float,
             Type::Float(_) => Ty::Double,
             Type::Pointer(target) if self.problem(target).is_some() => Ty::Void.pointer_in(space),
-            Type::Pointer(target) => match self.unflattened(target) {
-                Type::Record(id) => {
+            Type::Pointer(target) => {
+                if let Type::Record(id) = self.unflattened(target) {
                     self.pending_records.push(*id);
                     self.record_name(*id).pointer_in(space)
+                } else {
+                    self.supported(self.unflattened(target), Space::Global)?.pointer_in(space)
                 }
-                target => self.supported(target, Space::Global)?.pointer_in(space),
-            },
+            }
             Type::Array(element, length) => {
                 let count = match (self.pinned(|this| this.stride(ty))?, length) {
                     (Some(count), Length::Fixed { .. }) => count,
@@ -98,15 +104,25 @@ impl Lowerer<'_, '_> {
         match ty {
             Type::Array(_, Length::Variable(_) | Length::Incomplete) => true,
             Type::Array(element, _) => self.program.has_tunable_length(ty) || self.is_flat(element),
-            _ => false,
+            Type::Void
+            | Type::Bool
+            | Type::Int(_)
+            | Type::Float(_)
+            | Type::Pointer(_)
+            | Type::Record(_)
+            | Type::Function(_)
+            | Type::Unknown(_) => false,
         }
     }
 
     /// What a flattened array is made of.
     fn unflattened<'t>(&self, ty: &'t Type) -> &'t Type {
-        match ty {
-            Type::Array(element, _) if self.is_flat(ty) => self.unflattened(element),
-            _ => ty,
+        if let Type::Array(element, _) = ty
+            && self.is_flat(ty)
+        {
+            self.unflattened(element)
+        } else {
+            ty
         }
     }
 

@@ -246,7 +246,10 @@ impl<'p> Mapper<'_, 'p> {
         let is_parameter = |atom: &Atom| match atom {
             Atom::Var(var) => !changing.contains(var),
             Atom::Load(..) => !self.memory.is_late(atom),
-            other => matches!(other, Atom::Constant(..) | Atom::Given(_)),
+            Atom::Constant(..) | Atom::Given(_) => true,
+            Atom::Base(_) | Atom::Op(..) | Atom::Thread | Atom::Counter(_) | Atom::Unknown(_) => {
+                false
+            }
         };
         let is_at_hand = |id: LoopId| {
             let stmt = self.memory.trace[id].stmt;
@@ -267,9 +270,8 @@ impl<'p> Mapper<'_, 'p> {
                 && form.ascends()
                 && self.nest.program[form.var].ty.is_integer()
         };
-        value.atoms().all(|atom| match atom {
-            Atom::Counter(id) => is_at_hand(*id),
-            other => is_parameter(other),
+        value.atoms().all(|atom| {
+            if let Atom::Counter(id) = atom { is_at_hand(*id) } else { is_parameter(atom) }
         })
     }
 }

@@ -103,16 +103,22 @@ impl<'p> Mapper<'_, 'p> {
             Root::Object(var)
                 if !declared_in(Node::Stmt(stmt)).contains(var) && self.is_in_loop_itself(*var) =>
             {
-                match &program[*var].ty {
-                    Type::Array(element, Length::Fixed { value, .. })
-                        if **element == ty && *value <= MOST_ELEMENTS =>
-                    {
-                        Store::Array(*var, *value)
-                    }
-                    _ => return None,
+                if let Type::Array(element, Length::Fixed { value, .. }) = &program[*var].ty
+                    && **element == ty
+                    && *value <= MOST_ELEMENTS
+                {
+                    Store::Array(*var, *value)
+                } else {
+                    return None;
                 }
             }
-            _ => return None,
+            Root::Object(_)
+            | Root::Pointer(_)
+            | Root::Loaded { .. }
+            | Root::Literal
+            | Root::Allocated(_)
+            | Root::Carried(_)
+            | Root::Unknown => return None,
         };
         accesses.iter().all(|access| access.exact && access.expr.ty == ty).then_some(Sum {
             store,

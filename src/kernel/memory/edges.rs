@@ -1,5 +1,7 @@
 //! Pointers whose values matter, and not only what they lead to.
 
+#![deny(clippy::wildcard_enum_match_arm)]
+
 use itertools::Itertools;
 
 use super::{Memory, Region};

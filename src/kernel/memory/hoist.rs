@@ -1,6 +1,8 @@
 //! Finds loads that give the same value throughout the loop, such as `grid->n` and `grid->u`.
 //! The launcher reads those on the host, so that the structs they lie in need not move.
 
+#![deny(clippy::wildcard_enum_match_arm)]
+
 use std::collections::BTreeSet;
 
 use rustc_hash::FxHashMap;
@@ -76,7 +78,13 @@ impl<'p> Hoists<'p> {
                 self.position(address).is_none_or(|at| self.peeks[at].expr.ty != Type::Int(*int))
             }
             Atom::Base(root) => !self.has(root),
-            _ => atom.varies(),
+            Atom::Var(_)
+            | Atom::Constant(..)
+            | Atom::Given(_)
+            | Atom::Op(..)
+            | Atom::Thread
+            | Atom::Counter(_)
+            | Atom::Unknown(_) => atom.varies(),
         }
     }
 
@@ -85,7 +93,7 @@ impl<'p> Hoists<'p> {
             Root::Object(var) => self.addressed.contains(var),
             Root::Pointer(_) => true,
             Root::Loaded { from, stable } => *stable && self.position(from).is_some(),
-            _ => false,
+            Root::Literal | Root::Allocated(_) | Root::Carried(_) | Root::Unknown => false,
         }
     }
 
@@ -97,7 +105,12 @@ impl<'p> Hoists<'p> {
         let pays = match expr.ty {
             Type::Int(_) | Type::Pointer(_) | Type::Bool => true,
             Type::Float(FloatType::Float | FloatType::Double) => is_member,
-            _ => false,
+            Type::Void
+            | Type::Float(_)
+            | Type::Array(..)
+            | Type::Record(_)
+            | Type::Function(_)
+            | Type::Unknown(_) => false,
         };
         let is_fixed = address.offset.as_constant().is_some();
         let is_loaded_whole =
@@ -118,11 +131,9 @@ impl<'p> Hoists<'p> {
 
     /// If one member of a struct is surely there, so are the others.
     fn share_certainty(&mut self) {
-        let holder = |peek: &Peek| match peek.expr.kind {
-            ExprKind::Member { record, .. } if peek.address.offset.as_constant().is_some() => {
-                Some((peek.address.root.clone(), record))
-            }
-            _ => None,
+        let holder = |peek: &Peek| {
+            let ExprKind::Member { record, .. } = peek.expr.kind else { return None };
+            peek.address.offset.as_constant().map(|_| (peek.address.root.clone(), record))
         };
         let is_first = |peek: &&Peek| matches!(&peek.expr.kind, ExprKind::Member { base, .. } if matches!(base.kind, ExprKind::Deref(_)));
         let certain: Vec<_> = self

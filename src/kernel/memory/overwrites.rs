@@ -1,6 +1,8 @@
 //! Finds arrays that a loop sets in full although its writes are not sure, so that they need no
 //! upload: the conditions are the same in all iterations, or the only way out ends the program.
 
+#![deny(clippy::wildcard_enum_match_arm)]
+
 use itertools::Itertools;
 
 use super::Memory;
@@ -42,13 +44,9 @@ impl Memory<'_, '_> {
 /// A number that is positive exactly when the comparison comes out as noted.
 fn positive_if(comparison: &Comparison) -> Option<Poly> {
     let Comparison { difference, relation, outcome, is_signed } = comparison;
-    let if_true = match relation {
-        _ if !is_signed => return None,
-        BinaryOp::Gt => difference.clone(),
-        BinaryOp::Ge => difference + 1,
-        BinaryOp::Lt => -difference,
-        BinaryOp::Le => &-difference + 1,
-        _ => return None,
-    };
+    let is_above = matches!(relation, BinaryOp::Gt | BinaryOp::Ge);
+    (*is_signed && (is_above || matches!(relation, BinaryOp::Lt | BinaryOp::Le))).then_some(())?;
+    let includes_zero = matches!(relation, BinaryOp::Ge | BinaryOp::Le);
+    let if_true = &(difference * if is_above { 1 } else { -1 }) + i128::from(includes_zero);
     Some(if *outcome { if_true } else { &-&if_true + 1 })
 }

@@ -4,6 +4,8 @@
 //! are the same pointer and that no two slots lead to the same memory. The launcher checks that, or
 //! else that the two never meet at all. One dimension that tells iterations apart is then enough.
 
+#![deny(clippy::wildcard_enum_match_arm)]
+
 use itertools::iproduct;
 
 use super::links::POINTER_BYTES;
@@ -64,7 +66,13 @@ impl<'p> Memory<'_, 'p> {
                     path.push(Access { address, bytes, ..access.clone() });
                     root = &from.root;
                 }
-                _ => return root.is_invariant().then_some(path),
+                Root::Object(_)
+                | Root::Pointer(_)
+                | Root::Loaded { .. }
+                | Root::Literal
+                | Root::Allocated(_)
+                | Root::Carried(_)
+                | Root::Unknown => return root.is_invariant().then_some(path),
             }
         }
     }

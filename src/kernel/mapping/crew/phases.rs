@@ -146,7 +146,25 @@ impl<'p> Foreman<'_, 'p> {
                     ExprKind::Binary(BinaryOp::Div | BinaryOp::Rem, _, by) => {
                         program.constant_int(by).is_some()
                     }
-                    _ => true,
+                    ExprKind::Block(_) | ExprKind::Opaque(..) => false,
+                    ExprKind::Int(_)
+                    | ExprKind::Float { .. }
+                    | ExprKind::String(_)
+                    | ExprKind::Named(..)
+                    | ExprKind::SizeOf(_)
+                    | ExprKind::Function(_)
+                    | ExprKind::Member { .. }
+                    | ExprKind::Compound(_)
+                    | ExprKind::AddressOf(_)
+                    | ExprKind::Decay(_)
+                    | ExprKind::Cast { .. }
+                    | ExprKind::Unary(..)
+                    | ExprKind::Binary(..)
+                    | ExprKind::Assign(..)
+                    | ExprKind::Update { .. }
+                    | ExprKind::Step { .. }
+                    | ExprKind::Conditional(..)
+                    | ExprKind::Comma(..) => true,
                 };
                 !is_passed
             });

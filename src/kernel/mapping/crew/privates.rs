@@ -48,14 +48,13 @@ impl<'p> Foreman<'_, 'p> {
         let nest = self.memory.nest;
         let is_private = matches!(self.memory.roles.role(var), Some(Role::Private) | None);
         (is_private && !nest.facts.pointers.is_address_taken(var)).then_some(())?;
-        match &nest.program[var].ty {
-            Type::Record(id) => {
-                let record = &nest.program[*id];
-                let is_flat = record.fields.iter().all(|field| field.ty.is_scalar());
-                let fields = (0..record.fields.len()).map(|field| Liveness::of_field(var, field));
-                (is_flat && !record.is_union).then(|| fields.collect())
-            }
-            ty => ty.is_scalar().then(|| vec![Liveness::of(var)]),
+        if let Type::Record(id) = &nest.program[var].ty {
+            let record = &nest.program[*id];
+            let is_flat = record.fields.iter().all(|field| field.ty.is_scalar());
+            let fields = (0..record.fields.len()).map(|field| Liveness::of_field(var, field));
+            (is_flat && !record.is_union).then(|| fields.collect())
+        } else {
+            nest.program[var].ty.is_scalar().then(|| vec![Liveness::of(var)])
         }
     }
 
