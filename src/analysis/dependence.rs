@@ -13,10 +13,12 @@ use itertools::Itertools;
 
 use super::bounds::{Bounds, sign};
 use super::poly::{Atom, Op, Poly, gcd};
-use super::symbolic::{Access, LoopId, Trace};
+use super::symbolic::{Access, Address, LoopId, Trace};
 
 const LEAST_PLAUSIBLE_SIZE: i128 = 8;
 const LONGEST_MEMBER: i128 = 32;
+/// Half of the values of a 32-bit subscript.
+const HALF_TURN: i128 = 1 << 31;
 
 /// Loops whose iterations with the same number would run on the same thread.
 pub struct Level<'a, 'p> {
@@ -68,6 +70,9 @@ impl Level<'_, '_> {
         if are_other_fields(self.trace, a, b) {
             return Some(Vec::new());
         }
+        if let Some((plain, needs)) = self.unwrapped([a, b]) {
+            return Some([self.offsets_meet_alike(&plain[0], &plain[1])?, needs].concat());
+        }
         let (first, second) = (self.split(a)?, self.split(b)?);
         let step = match (&first.step, &second.step) {
             (Some(x), Some(y)) if x != y => {
@@ -92,6 +97,44 @@ impl Level<'_, '_> {
         }
         self.offsets_never_meet(a, b)
             .or_else(|| proofs.into_iter().min_by_key(|conditions| doubt(conditions)))
+    }
+
+    /// Two accesses without the wrapping of their subscripts, and what it takes for them to meet
+    /// only where these do: the subscripts must lie nearer than any that wrap to the same value.
+    fn unwrapped<'p>(&self, accesses: [&Access<'p>; 2]) -> Option<([Access<'p>; 2], Vec<Poly>)> {
+        let take_apart = |access: &Access| {
+            let is_wrapped = |atom: &&Atom| {
+                matches!(atom, Atom::Op(Op::Wrap(int), ..) if int.bytes == 4)
+                    && atom.mentions(self.is_free)
+            };
+            let atom = access.address.offset.atoms().find(is_wrapped)?;
+            let (Atom::Op(_, index, _), (pitch, rest)) =
+                (atom, access.address.offset.linear_in(atom)?)
+            else {
+                return None;
+            };
+            access.bytes.as_constant()?;
+            (!rest.mentions(self.is_free)).then_some((
+                (**index).clone(),
+                pitch.as_constant()?,
+                rest,
+            ))
+        };
+        let [(a, pitch, rest), (b, other_pitch, other_rest)] =
+            [take_apart(accesses[0])?, take_apart(accesses[1])?];
+        (pitch == other_pitch && (&rest - &other_rest).as_constant()?.abs() < HALF_TURN / 2)
+            .then_some(())?;
+        let bounds = Bounds { trace: self.trace, is_free: self.is_free };
+        let room = |high: &Poly, low: &Poly| {
+            Some(&(&bounds.lowest(low)? - &bounds.highest(high)?) + HALF_TURN)
+        };
+        let needs = self.at_launch(vec![room(&a, &b)?, room(&b, &a)?])?;
+        let plain = |access: &Access<'p>, offset: Poly| Access {
+            address: Address { offset, ..access.address.clone() },
+            ..access.clone()
+        };
+        let (a, b) = (&(&a * pitch) + &rest, &(&b * pitch) + &other_rest);
+        Some(([plain(accesses[0], a), plain(accesses[1], b)], needs))
     }
 
     /// A row and a column, as in `m[i][j]` and `m[j][i]`. Both pass one element in the same

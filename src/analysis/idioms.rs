@@ -32,6 +32,9 @@ pub struct Update<'p> {
     /// `None` for 1.
     pub operand: Option<&'p Expr>,
     pub in_type: Type,
+    /// It is a minimum or maximum that takes the operand when the two do not compare, as
+    /// `m = m > x ? m : x` does. The next number then replaces that NaN, so the order shows.
+    pub takes_nan: bool,
 }
 
 impl<'p> Update<'p> {
@@ -54,6 +57,7 @@ impl<'p> Update<'p> {
             combine,
             operand: Some(operand),
             in_type,
+            takes_nan: false,
         })
     }
 
@@ -85,6 +89,7 @@ impl<'p> Update<'p> {
             combine,
             operand,
             in_type: in_type.clone(),
+            takes_nan: matches!(combine, Combine::Min | Combine::Max) && takes_nan(program, expr),
         })
     }
 
@@ -176,6 +181,12 @@ fn spelled_out<'p>(
 
 /// Whether a function only returns the lesser, or the greater, of its two parameters.
 fn extreme_returned_by(program: &Program, function: FunctionId) -> Option<Combine> {
+    let [test, then, otherwise] = choice_returned_by(program, function)?;
+    Some(extreme(test, then, otherwise, then)?.0)
+}
+
+/// The test and the two parameters between which a function chooses, if it does nothing else.
+fn choice_returned_by(program: &Program, function: FunctionId) -> Option<[&Expr; 3]> {
     fn returned(stmt: &Stmt) -> Option<&Expr> {
         if let StmtKind::Return(value) = &stmt.unwrapped().kind { value.as_ref() } else { None }
     }
@@ -191,7 +202,23 @@ fn extreme_returned_by(program: &Program, function: FunctionId) -> Option<Combin
     let is_param =
         |value: &Expr| value.as_var().is_some_and(|var| definition.params.contains(&var));
     (is_param(then) && is_param(otherwise) && !same(then, otherwise))
-        .then_some(extreme(test, then, otherwise, then)?.0)
+        .then_some([test, then, otherwise])
+}
+
+/// Whether the assignment of a minimum or maximum fails to keep its target where the test is false.
+fn takes_nan(program: &Program, assignment: &Expr) -> bool {
+    let ExprKind::Assign(target, value) = &assignment.kind else { return true };
+    let value = value.without_implicit_casts();
+    let by_default = || {
+        if let ExprKind::Conditional(.., otherwise) = &value.kind {
+            return Some(&**otherwise);
+        }
+        let (callee, args) = value.as_call()?;
+        let [.., otherwise] = choice_returned_by(program, callee)?;
+        let params = &program[callee].definition.as_ref()?.params;
+        args.get(params.iter().position(|param| otherwise.as_var() == Some(*param))?)
+    };
+    !target.ty.is_integer() && by_default().is_none_or(|kept| !same(kept, target))
 }
 
 /// `test ? then : otherwise` as the lesser or greater of `target` and some other value.
@@ -327,6 +354,7 @@ fn long_sum(stmt: &Stmt, var: VarId) -> Option<Update<'_>> {
         combine: Combine::Op(BinaryOp::Add),
         operand: operands.pop(),
         in_type: sum.ty.clone(),
+        takes_nan: false,
     })
 }
 

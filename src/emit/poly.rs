@@ -48,6 +48,7 @@ fn product(atoms: &[Atom], factor: u64, name: &dyn Fn(&Atom) -> Option<String>) 
     Some(match (atoms.len(), factor) {
         (0, _) => factor.to_string(),
         (1, 1) => names,
+        (_, 1) if names.starts_with("(long)") => names,
         (_, 1) => format!("(long){names}"),
         _ => format!("{factor}L * {names}"),
     })

@@ -380,5 +380,6 @@ fn replacement(expr: &Expr) -> Option<Update<'_>> {
         combine: Combine::Replace,
         operand: Some(value),
         in_type: target.ty.clone(),
+        takes_nan: false,
     })
 }

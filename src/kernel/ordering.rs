@@ -53,10 +53,11 @@ fn commutes(op: BinaryOp) -> bool {
 
 fn order(nest: &Nest, unit: &Unit, expr: &Expr) -> Option<Order> {
     if let Some((callee, _)) = expr.as_call() {
-        // C++ has other rules for braces and operators, which are calls here too.
-        let is_spelled_out = expr.extent.opens && !nest.program[callee].name.contains("operator");
-        let is_plain = unit.language == Language::C || is_spelled_out;
-        return unit.semantics.argument_order.filter(|_| is_plain);
+        let order = unit.semantics.argument_order?;
+        // C++ has other rules for operators and for braces, which are calls here too.
+        let is_operator = nest.program[callee].name.contains("operator");
+        let may_be_braces = !expr.extent.opens && order != Order::FirstToLast;
+        return (unit.language == Language::C || !(is_operator || may_be_braces)).then_some(order);
     }
     let ExprKind::Binary(_, a, b) = &expr.kind else { return None };
     let is_certain = match unit.semantics.family {

@@ -65,6 +65,12 @@ fn compare(folder: &Path) -> Result<usize, String> {
     let expected = succeed(&mut command("./serial", folder))?;
     let convert = ["convert", "corners.c", "--to", "opencl", "-o", "out", "--keep-serial-loops"];
     succeed(omp2gpu(folder).args(convert))?;
+    let read = |name: &str| {
+        std::fs::read_to_string(folder.join(name)).map_err(|error| format!("{name}: {error}"))
+    };
+    if read("out/corners_launch.c")?.contains("OMP2GPU_TOO_LARGE") {
+        return Err("a launcher has a value that it cannot compute".into());
+    }
     succeed(make(&folder.join("out")).arg(prebuilt_runtime(false)?).arg("CFLAGS=-O0"))?;
     let mut run = command("out/corners", folder);
     run.env("OMP2GPU_OFFLOAD", "always").env("OMP2GPU_STATS", "stats.json");
@@ -74,7 +80,6 @@ fn compare(folder: &Path) -> Result<usize, String> {
     if printed != expected {
         return Err(format!("converted and original differ in {}", names.join(", ")));
     }
-    let stats = std::fs::read_to_string(folder.join("stats.json")).map_err(|it| it.to_string())?;
-    let stats: serde_json::Value = serde_json::from_str(&stats).unwrap();
+    let stats: serde_json::Value = serde_json::from_str(&read("stats.json")?).unwrap();
     Ok((stats["launches"].as_u64().unwrap() as usize).saturating_sub(SHARED_LAUNCHES))
 }

@@ -78,7 +78,7 @@ impl Lowerer<'_, '_> {
                     format!("`{}` is too large to initialise in every thread", info.name),
                 ));
             }
-            init @ (Init::Value(_) | Init::List(_)) => {
+            Init::Value(_) | Init::List(_) => {
                 let (name, ty) = (self.builder.temporary("initial"), self.declared_type(var)?);
                 let copy = self.copy(
                     (address(place), space),

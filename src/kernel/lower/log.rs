@@ -131,8 +131,7 @@ impl Lowerer<'_, '_> {
                 | Ty::Double
                 | Ty::Pointer(..)
                 | Ty::Array(..)
-                | Ty::Volatile(_)
-                | Ty::Record { .. } => Some(Expr::int(0)),
+                | Ty::Volatile(_) => Some(Expr::int(0)),
             },
         ))
     }

@@ -45,7 +45,8 @@ impl<'p> Mapper<'_, 'p> {
         requirements: &Requirements,
     ) -> Option<Mapping<'p>> {
         let loops = self.inner_loops(&outer.last()?.loops);
-        let sums: Vec<_> = loops.iter().map(|stmt| (stmt.id, self.sums_of(stmt))).collect();
+        let sums: Vec<_> =
+            loops.iter().map(|stmt| (stmt.id, self.shareable_sums_of(stmt))).collect();
         if outer.len() > 2
             || sums.iter().all(|(_, sums)| sums.is_empty())
             || !self.memory.scratch.is_empty()

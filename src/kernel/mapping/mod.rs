@@ -38,7 +38,7 @@ use crate::analysis::effects::is_pure;
 use crate::analysis::idioms;
 use crate::analysis::poly::{Atom, Op, Poly};
 use crate::analysis::symbolic::{Access, LoopId};
-use crate::sema::ir::{LeafKind, Node, NodeId, Stmt, StmtKind, VarId};
+use crate::sema::ir::{IntType, LeafKind, Node, NodeId, Stmt, StmtKind, VarId};
 
 /// A loop this short is better unrolled in one thread.
 const TINY_TRIPS: i128 = 12;
@@ -337,10 +337,10 @@ impl<'a, 'p> Mapper<'a, 'p> {
         forms.map(|form| self.nest.name(form.var)).unique().join(" and ")
     }
 
-    /// By how many bytes an access moves from one iteration of `loops` to the next.
+    /// By how many bytes an access moves, as a rule, from one iteration of `loops` to the next.
     fn step_of(&self, access: &Access, loops: &[LoopId]) -> Option<i128> {
         let counter = Atom::Counter(*access.context.loops.iter().find(|id| loops.contains(id))?);
-        let step = access.address.offset.linear_in(&counter)?.0.as_constant();
+        let step = access.address.offset.modulo(IntType::INT).linear_in(&counter)?.0.as_constant();
         step.filter(|_| !access.address.root.mentions(&|atom| *atom == counter))
     }
 

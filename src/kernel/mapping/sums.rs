@@ -45,7 +45,18 @@ impl<'p> Mapper<'_, 'p> {
         self.sums_across(stmt, stmt)
     }
 
-    /// The same for one iteration of a loop `across` that is spread inside `stmt`.
+    /// Those of them whose parts may be combined in any order.
+    pub(super) fn shareable_sums_of(&self, stmt: &'p Stmt) -> Vec<Sum<'p>> {
+        let code = self.nest.callee_bodies().chain([stmt]);
+        let mut updates = code.flat_map(|code| idioms::accumulations(self.nest.program, code));
+        let has_order = updates.any(|(_, update)| update.takes_nan);
+        let mut sums = self.sums_of(stmt);
+        let is_extreme = |sum: &Sum| matches!(sum.op, ReductionOp::Min | ReductionOp::Max);
+        sums.retain(|sum| !(has_order && is_extreme(sum) && !sum.ty.is_integer()));
+        sums
+    }
+
+    /// The same as [`Self::sums_of`] for one iteration of a loop `across` that is spread inside `stmt`.
     pub(super) fn sums_across(&self, stmt: &'p Stmt, across: &Stmt) -> Vec<Sum<'p>> {
         let accesses = self.memory.trace.accesses_of(stmt);
         let written = accesses

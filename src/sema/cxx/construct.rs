@@ -15,6 +15,8 @@ enum Source {
     Init(Init),
     /// From a constructor, which may not be explicit if the flag is set.
     Arguments(Vec<Expr>, bool),
+    /// The same from braces, whose values these variables take in turn.
+    InTurn(Vec<Declared>, Vec<Expr>),
     Unknown(Expr),
 }
 
@@ -147,6 +149,23 @@ impl Typer<'_, '_> {
         }
     }
 
+    /// Unlike the arguments of a call, the values in braces are evaluated from first to last.
+    fn source_in_turn(&mut self, args: Vec<Expr>, ty: &Type) -> Source {
+        let calls = args.iter().filter(|arg| Node::Expr(arg).any_expr(|it| it.as_call().is_some()));
+        if calls.count() < 2 || args.iter().any(|arg| is_place(arg) || !arg.ty.is_arithmetic()) {
+            return self.listed_source(args, ty);
+        }
+        let mut temporaries = Vec::new();
+        let held = args.into_iter().map(|arg| {
+            let implied = unwritten(arg.span());
+            let var = self.hidden_var("value", arg, Hidden::Temporary, &mut temporaries);
+            let value = self.var_expr(var, implied);
+            self.as_value(value)
+        });
+        let args = held.collect();
+        Source::InTurn(temporaries, args)
+    }
+
     fn single_source(&mut self, value: Expr, ty: &Type, is_implicit: bool) -> Source {
         let is_temporary =
             matches!(value.kind, ExprKind::Call(..) | ExprKind::Block(_) | ExprKind::Compound(_));
@@ -177,7 +196,7 @@ impl Typer<'_, '_> {
                     _ => None,
                 });
                 let args = args.collect();
-                return Some(self.listed_source(args, ty));
+                return Some(self.source_in_turn(args, ty));
             }
             Type::Record(id) if self.traits(*id).has_destructor => return None,
             Type::Record(id) => self.program()[*id].fields.iter().map(|it| it.ty.clone()).collect(),
@@ -221,6 +240,10 @@ impl Typer<'_, '_> {
                 self.call_constructor(class, place, args, is_implicit)
             }
             (Source::Arguments(args, _), _) => self.unknown_constructor(place, args),
+            (Source::InTurn(temporaries, args), _) => {
+                let call = self.build(place, Source::Arguments(args, false));
+                self.with_temporaries(temporaries, call)
+            }
         }
     }
 

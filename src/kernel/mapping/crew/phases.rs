@@ -86,7 +86,8 @@ impl<'p> Foreman<'_, 'p> {
 
     fn shared(&self, stmt: &'p Stmt, scope: &'p Stmt) -> Option<Phase<'p>> {
         Canonical::of(stmt)?;
-        let mut sums = if self.reorders_sums { self.mapper.sums_of(stmt) } else { Vec::new() };
+        let mut sums =
+            if self.reorders_sums { self.mapper.shareable_sums_of(stmt) } else { Vec::new() };
         sums.retain(|sum| matches!(sum.store, Store::Scalar(_)));
         let works = self.accesses(stmt).any(|access| access.writes && self.is_common(access));
         (works || !sums.is_empty() || self.folds(Node::Stmt(stmt))).then_some(())?;
