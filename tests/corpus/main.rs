@@ -161,13 +161,14 @@ fn build_original(case: &Case, work: &Path) -> Result<(PathBuf, Warnings), Faile
     let [c, cxx] = if case.ranks().is_some() { ["mpicc", "mpicxx"] } else { ["gcc", "g++"] };
     let compiler: &[_] =
         if case.is_cxx() { &[cxx, "-std=c++17"] } else { &[c, "-std=gnu17", "-fpermissive"] };
-    let macros = case.words("options").filter(|option| option.starts_with("-D"));
+    let is_flag = |option: &&str| option.starts_with("-D") || option.starts_with("-f");
+    let flags = case.words("options").filter(is_flag);
     let mut build = command(compiler[0], work);
     build
         .args(&compiler[1..])
         .args(["-O2", "-fopenmp"])
         .args(warnings::FLAGS)
-        .args(macros)
+        .args(flags)
         .args(case.sources());
     Ok((work.join("original"), Warnings::of(build.args(["-o", "original", "-lm"]))?))
 }
