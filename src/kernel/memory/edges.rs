@@ -112,7 +112,16 @@ impl Memory<'_, '_> {
         let passes = |call: &Call| operands(call.expr).iter().any(|arg| arg.id == place.id);
         let is_whole = program.size_of(&place.ty).map(i128::from) == access.bytes.as_constant();
         if place.ty.is_pointer() && (!is_whole || self.trace.calls.iter().any(passes)) {
-            return View::Bytes;
+            let ExprKind::AddressOf(member) = &place.without_casts().kind else {
+                return View::Bytes;
+            };
+            let size = program.size_of(&member.ty).map(i128::from);
+            let fits = access.bytes.as_constant().is_some_and(|bytes| Some(bytes) <= size);
+            let is_member = matches!(member.kind, ExprKind::Member { .. });
+            if !is_member || !fits || program.holds_pointer(&member.ty) {
+                return View::Bytes;
+            }
+            place = member;
         }
         while !program.holds_pointer(&place.ty) {
             if let ExprKind::Member { base, record, .. } = &place.kind {
@@ -125,7 +134,8 @@ impl Memory<'_, '_> {
             {
                 place = array;
             } else {
-                let is_word = matches!(access.expr.ty, Type::Int(IntType { bytes: 1 | 8, .. }));
+                let is_word = access.expr.ty.is_pointer()
+                    || matches!(access.expr.ty, Type::Int(IntType { bytes: 1 | 8, .. }));
                 return if is_word { View::Bytes } else { View::Numbers };
             }
         }
