@@ -66,34 +66,12 @@ int omp2gpu_acquire(omp2gpu_launch *launch);
  * returns 0 if `omp2gpu verify` wants the original loop to run as well. */
 int omp2gpu_end(omp2gpu_launch *launch);
 
-/* A worksharing loop is reached by a whole team. Every thread calls omp2gpu_team_meet, the one
- * for which `leads` is set launches, and omp2gpu_team_agree gives its result to them all. */
-typedef struct {
-    int leads;
-    int *answer; /* the runtime's */
-} omp2gpu_team;
-
-omp2gpu_team omp2gpu_team_meet(void);
-int omp2gpu_team_agree(omp2gpu_team team, int launched);
-
-/* The size of the current team, and of one that would start here. */
-int omp2gpu_team_size(void);
-int omp2gpu_next_team_size(void);
-
-/* Promises, for this thread's next launch, that the rest of its team only waits. */
-void omp2gpu_team_is_idle(void);
-
-/* Called by every thread of a team with its own range; `step` is null for 1. If the ranges make up
- * one, gives that to all and returns 1. Otherwise brings all data to the host and returns 0. */
-int omp2gpu_team_join_chunks(omp2gpu_loop *loop, long *first, long *bound, long *step,
-                             int includes_bound);
-
 /* ---- Describing memory ---- */
 
-/* Reads a loop-invariant value on the host, fetching it first if it is stale. Unless `sure`, the
- * loop may never read it: a null base then gives zero, and an unknown address declines. */
+/* Reads a loop-invariant value on the host, fetching it first if it is stale. Unless OMP2GPU_SURE,
+ * the loop may never read it: a null base then gives zero, and an unknown address declines. */
 void omp2gpu_peek(omp2gpu_launch *launch, void *into, size_t bytes, const void *base, long offset,
-                  int sure);
+                  int flags);
 
 enum {
     /* The pointer may lie below its allocation, and so inside a neighbour. */
@@ -103,10 +81,14 @@ enum {
     /* The pointer may lie just past its allocation, and so at the start of a neighbour. */
     OMP2GPU_MAY_BE_END = 8,
     /* The memory may hold pointers, which the kernels treat as plain bytes or integers. */
-    OMP2GPU_RAW = 16
+    OMP2GPU_RAW = 16,
+    /* Each thread of the team may have its own, so the threads' memory is not compared. */
+    OMP2GPU_PER_THREAD = 32,
+    /* The value that is read is a pointer. */
+    OMP2GPU_IS_POINTER = 64
 };
 
-/* A pointer that the kernels receive. `flags` are those above, but for OMP2GPU_SURE. */
+/* A pointer that the kernels receive. `flags` are those above, but for SURE and IS_POINTER. */
 omp2gpu_array *omp2gpu_pointer(omp2gpu_launch *launch, const char *name, const void *pointer,
                                int flags);
 

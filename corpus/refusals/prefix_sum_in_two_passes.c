@@ -1,7 +1,7 @@
 /* Each thread sums its own chunk, and then adds the totals of the threads before it. That offset
  * differs by thread only through the length of a loop.
- * expect: host
- * diagnostic: OG316 OG317
+ * expect: either
+ * diagnostic: OG316
  */
 #include <omp.h>
 #include <stdio.h>

@@ -1,9 +1,8 @@
 /* Joins the ranges that the threads of a team have cut for themselves into one.
  * SPDX-License-Identifier: 0BSD
  */
-#include <omp.h>
-
 #include "launch.h"
+#include "team.h"
 
 typedef struct {
     long first, count, step;
@@ -46,26 +45,37 @@ static void give_up(omp2gpu_loop *loop) {
     omp2gpu_acquire(launch);
 }
 
+/* A thread's value of the input that the leader keeps in `variable`. */
+static long value_in(size_t thread, const long *variable) {
+    const omp2gpu_member *members = omp2gpu_led_meeting->members.at;
+    size_t at = 0;
+    while (members[0].inputs[at].value != variable) {
+        at++;
+    }
+    return *(const long *)members[thread].inputs[at].value;
+}
+
 int omp2gpu_team_join_chunks(omp2gpu_loop *loop, long *first, long *bound, long *step,
                              int includes_bound) {
-    int threads = omp_get_num_threads();
-    chunk room[threads], *chunks = NULL, whole;
-    long stride = step ? *step : 1, length = *bound + includes_bound - *first;
-#pragma omp single copyprivate(chunks)
-    chunks = room;
-    chunks[omp_get_thread_num()] =
-        (chunk){*first, length > 0 && stride > 0 ? (length - 1) / stride + 1 : 0, stride};
-#pragma omp barrier
-    bool joins = join_blocks(chunks, threads, &whole) || (step && join_turns(chunks, threads, &whole));
-    if (!joins) {
-#pragma omp master
-        give_up(loop);
+    if (!omp2gpu_led_meeting) {
+        return 1;
     }
-#pragma omp barrier
+    int threads = omp2gpu_team_size();
+    chunk chunks[threads], whole;
+    for (size_t thread = 0; thread < (size_t)threads; thread++) {
+        long start = value_in(thread, first), stride = step ? value_in(thread, step) : 1;
+        long length = value_in(thread, bound) + includes_bound - start;
+        long count = length > 0 && stride > 0 ? (length - 1) / stride + 1 : 0;
+        chunks[thread] = (chunk){start, count, stride};
+    }
+    if (!join_blocks(chunks, threads, &whole) && !(step && join_turns(chunks, threads, &whole))) {
+        give_up(loop);
+        return 0;
+    }
     *first = whole.first;
     *bound = whole.first + whole.count * whole.step - includes_bound;
     if (step) {
         *step = whole.step;
     }
-    return joins;
+    return 1;
 }

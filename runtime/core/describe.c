@@ -2,6 +2,7 @@
  * SPDX-License-Identifier: 0BSD
  */
 #include "launch.h"
+#include "uniformity.h"
 
 omp2gpu_array *omp2gpu_new_array(omp2gpu_launch *launch, omp2gpu_role role, const char *name) {
     if (launch->array_count == launch->arrays.count) {
@@ -21,6 +22,7 @@ static omp2gpu_array *with_flags(omp2gpu_array *array, int flags) {
     array->shifted = flags & OMP2GPU_SHIFTED;
     array->may_be_end = flags & OMP2GPU_MAY_BE_END;
     array->is_raw = flags & OMP2GPU_RAW;
+    array->is_per_thread = flags & OMP2GPU_PER_THREAD;
     return array;
 }
 
@@ -80,16 +82,17 @@ int omp2gpu_may_wrap(omp2gpu_launch *launch) {
 }
 
 void omp2gpu_peek(omp2gpu_launch *launch, void *into, size_t bytes, const void *base, long offset,
-                  int sure) {
+                  int flags) {
     long address = (long)((unsigned long)base + (unsigned long)offset);
     omp2gpu_allocation found;
     if (!base) {
         memset(into, 0, bytes);
-    } else if (sure ||
+    } else if ((flags & OMP2GPU_SURE) ||
                (omp2gpu_registry_at(address, &found) && (long)bytes <= found.span.high - address)) {
         omp2gpu_host_range(OMP2GPU_READ, (void *)address, (long)bytes, 1, 0,
                            launch->loop->site.file, launch->loop->site.line);
         memcpy(into, (void *)address, bytes);
+        omp2gpu_match_peek(launch, base, offset, (long)bytes, flags);
         launch->resolved = false;
     } else {
         memset(into, 0, bytes);

@@ -16,6 +16,7 @@
 #include "staging.h"
 #include "startup.h"
 #include "team.h"
+#include "uniformity.h"
 #include "verify.h"
 
 static omp2gpu_launch only_launch;
@@ -40,6 +41,7 @@ omp2gpu_launch *omp2gpu_begin(omp2gpu_loop *loop, double work) {
     const char *problem = omp2gpu_team_problem();
     omp2gpu_estimate(launch, work);
     decline_if(launch, problem ? problem : fp_problem);
+    omp2gpu_match_inputs(launch);
     return launch;
 }
 
@@ -106,6 +108,7 @@ static const char *try_device(omp2gpu_launch *launch) {
 }
 
 static void leave_to_host(omp2gpu_launch *launch) {
+    omp2gpu_hand_others_to_host(launch);
     (launch->is_serial ? omp2gpu_serial_hand_to_host : omp2gpu_hand_to_host)(launch);
     launch->loop->host_runs++;
     if (launch->reason[0] && !launch->is_serial) {
@@ -115,6 +118,7 @@ static void leave_to_host(omp2gpu_launch *launch) {
 }
 
 int omp2gpu_acquire(omp2gpu_launch *launch) {
+    omp2gpu_match_arrays(launch);
     if (!launch->declined) {
         decline_if(launch, try_device(launch));
     }

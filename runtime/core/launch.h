@@ -30,7 +30,7 @@ struct omp2gpu_array {
     const char *name;
     /* For a result, where it goes. */
     long pointer;
-    bool shifted, may_be_end, is_raw;
+    bool shifted, may_be_end, is_raw, is_per_thread;
     OMP2GPU_LIST(omp2gpu_use) uses;
 
     /* Relative to the pointer: what omp2gpu_extent promised, and the hulls of the uses. */

@@ -28,8 +28,22 @@ omp2gpu_array *omp2gpu_zeroed_scratch(omp2gpu_launch *launch, long bytes) {
     return new_scratch(launch, OMP2GPU_ZEROED, bytes);
 }
 
+static bool is_result(const omp2gpu_array *array) {
+    return array->role == OMP2GPU_SCRATCH && array->contents == OMP2GPU_RESULT;
+}
+
+omp2gpu_array *omp2gpu_result_for(omp2gpu_launch *launch, const void *host) {
+    OMP2GPU_EACH_ARRAY(array, launch) {
+        if (is_result(array) && array->pointer == (long)host) {
+            return array;
+        }
+    }
+    return NULL;
+}
+
 omp2gpu_array *omp2gpu_result(omp2gpu_launch *launch, void *host, long bytes) {
-    omp2gpu_array *array = new_scratch(launch, OMP2GPU_RESULT, bytes);
+    omp2gpu_array *array = omp2gpu_result_for(launch, host);
+    array = array ? array : new_scratch(launch, OMP2GPU_RESULT, bytes);
     array->pointer = (long)host;
     return array;
 }
@@ -72,10 +86,6 @@ static long lay_out(omp2gpu_launch *launch, omp2gpu_contents contents, long offs
         }
     }
     return omp2gpu_round_up(offset, SCRATCH_ALIGNMENT);
-}
-
-static bool is_result(const omp2gpu_array *array) {
-    return array->role == OMP2GPU_SCRATCH && array->contents == OMP2GPU_RESULT;
 }
 
 /* Returns the bytes of device memory that the results need. */

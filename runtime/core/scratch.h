@@ -6,6 +6,9 @@
 
 #include "launch.h"
 
+/* The result that goes to `host`, or null. The shares of a team have one for each variable. */
+omp2gpu_array *omp2gpu_result_for(omp2gpu_launch *launch, const void *host);
+
 const char *omp2gpu_scratch_open(void);
 
 /* Gives all scratch that has none a place in one buffer. */

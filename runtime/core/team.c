@@ -4,46 +4,96 @@
 #include "team.h"
 
 #include <omp.h>
+#include <sched.h>
 
-/* The rest of this thread's team is waiting for it. */
-static _Thread_local bool leads_team, works_alone;
+#include "fp_state.h"
 
-/* Threads read an answer before they reach the next meeting, so one slot serves them all. A
- * nested team always declines, and so needs none that could clash with the outer team's. */
-omp2gpu_team omp2gpu_team_meet(void) {
-    static _Thread_local int slot;
-    if (omp_get_num_threads() == 1) {
+_Thread_local const omp2gpu_meeting *omp2gpu_led_meeting;
+static _Thread_local bool works_alone;
+
+/* Threads read an answer before they reach the next meeting, so one place serves them all. A
+ * nested team always declines, and so writes no answer that could clash with the outer team's. */
+static omp2gpu_meeting *share_place(size_t threads) {
+    static _Thread_local omp2gpu_meeting place;
+    omp2gpu_meeting *shared = NULL;
+#pragma omp single copyprivate(shared)
+    {
+        shared = &place;
+        OMP2GPU_RESERVE(place.members, threads);
+        place.members.count = threads;
+        atomic_store(&place.arrived, 0);
+    }
+    return shared;
+}
+
+omp2gpu_team omp2gpu_team_meet(const omp2gpu_input *inputs, size_t count) {
+    size_t threads = (size_t)omp_get_num_threads();
+    if (threads == 1) {
         return (omp2gpu_team){1, NULL};
     }
-    int *answer = NULL;
-#pragma omp single copyprivate(answer)
-    answer = &slot;
-    leads_team = omp_get_thread_num() == 0;
-    return (omp2gpu_team){leads_team, answer};
+    omp2gpu_meeting *meeting = share_place(threads);
+    int number = omp_get_thread_num();
+    meeting->members.at[number] = (omp2gpu_member){inputs, count, omp2gpu_fp_problem()};
+    atomic_fetch_add(&meeting->arrived, 1);
+    if (number == 0) {
+        /* All have passed the barrier, so this is far shorter than another one. */
+        while (atomic_load(&meeting->arrived) < threads) {
+            sched_yield();
+        }
+        omp2gpu_led_meeting = meeting;
+    }
+    return (omp2gpu_team){number == 0, meeting};
 }
 
 int omp2gpu_team_agree(omp2gpu_team team, int launched) {
-    if (!team.answer) {
+    if (!team.meeting) {
         return launched;
     }
     bool is_nested = omp_get_active_level() > 1;
     if (team.leads && !is_nested) {
-        *team.answer = launched;
+        team.meeting->answer = launched;
     }
-    leads_team = false;
+    omp2gpu_led_meeting = NULL;
 #pragma omp barrier
-    return is_nested ? 0 : *team.answer;
+    return is_nested ? 0 : team.meeting->answer;
 }
 
 int omp2gpu_team_size(void) { return omp_get_num_threads(); }
-int omp2gpu_next_team_size(void) { return omp_in_parallel() ? omp_get_num_threads() : omp_get_max_threads(); }
+
+int omp2gpu_next_team_size(long wanted) {
+    if (omp_get_active_level() >= omp_get_max_active_levels()) {
+        return 1;
+    }
+    return (int)omp2gpu_min(wanted > 0 ? wanted : omp_get_max_threads(), omp_get_thread_limit());
+}
+
 void omp2gpu_team_is_idle(void) { works_alone = true; }
 
+void omp2gpu_decline_alone(omp2gpu_launch *launch, int is_by_clause) {
+    omp2gpu_decline(launch, is_by_clause ? NULL
+                                         : "its team has one thread, so its iterations may depend "
+                                           "on one another; if they do not, give it two threads");
+}
+
+int omp2gpu_schedule_is_open(int is_size_known) {
+    const unsigned monotonic = 1u << 31;
+    omp_sched_t kind;
+    int chunk;
+    omp_get_schedule(&kind, &chunk);
+    unsigned plain = (unsigned)kind & ~monotonic;
+    return chunk <= 1 &&
+           (!is_size_known || plain == omp_sched_dynamic || plain == omp_sched_guided);
+}
+
 const char *omp2gpu_team_problem(void) {
-    bool others_wait = leads_team || works_alone;
+    const omp2gpu_meeting *meeting = omp2gpu_led_meeting;
+    bool others_wait = meeting || works_alone;
     works_alone = false;
-    if (!omp_in_parallel() || (others_wait && omp_get_active_level() == 1)) {
-        return NULL;
+    if (omp_in_parallel() && !(others_wait && omp_get_active_level() == 1)) {
+        return "it is reached inside another parallel region";
     }
-    return "it is reached inside another parallel region";
+    for (size_t thread = 0; meeting && thread < meeting->members.count; thread++) {
+        OMP2GPU_TRY(meeting->members.at[thread].problem);
+    }
+    return NULL;
 }

@@ -39,7 +39,7 @@ pub fn find_conflict<'a, 'p>(
         accesses.iter().filter(|access| !access.writes && !written.is_empty()).filter(is_plain);
     reads.into_iter().find_map(|read| {
         let meets = |write: &Access| {
-            let is_shared = |access| is_common(trace, access, parallel);
+            let is_shared = |access| is_common(trace, access, parallel, &|| false);
             (is_shared(write) && is_shared(read))
                 || (is_decided(trace, write) && is_decided(trace, read))
         };
@@ -54,16 +54,22 @@ pub fn find_conflict<'a, 'p>(
 }
 
 /// Whether any iteration of `parallel` may make this access, and all at the same addresses.
-pub fn is_common(trace: &Trace, access: &Access, parallel: &[LoopId]) -> bool {
+/// `starts_alike` is asked about an address that the trace does not know.
+pub fn is_common(
+    trace: &Trace,
+    access: &Access,
+    parallel: &[LoopId],
+    starts_alike: &dyn Fn() -> bool,
+) -> bool {
     let is_outer = |atom: &Atom| matches!(atom, Atom::Counter(id) if parallel.contains(id));
     let picks_one = |each: &Comparison| {
         let is_equal = each.relation == if each.outcome { BinaryOp::Eq } else { BinaryOp::Ne };
         is_equal && each.difference.atoms().any(is_outer)
     };
-    !access
-        .address
-        .mentions(&|atom| is_outer(atom) || matches!(atom, Atom::Unknown(_) | Atom::Thread))
+    let is_known = access.exact && !access.address.mentions(&|it| matches!(it, Atom::Unknown(_)));
+    !access.address.mentions(&|atom| is_outer(atom) || *atom == Atom::Thread)
         && !comparisons(trace, access).any(picks_one)
+        && (is_known || starts_alike())
 }
 
 /// Whether comparisons of counters and sizes alone decide that the access happens.
@@ -110,10 +116,9 @@ fn samples(trace: &Trace, access: &Access, parallel: &[LoopId]) -> Vec<(Vec<i128
 /// Equality with a size never holds here, and nor does its opposite: it may be a parity or a colour.
 fn holds(comparison: &Comparison, point: &Point) -> bool {
     let is_order = !matches!(comparison.relation, BinaryOp::Eq | BinaryOp::Ne);
-    let difference = at_point(&comparison.difference, point).substitute(&|atom| match atom {
-        Atom::Constant(_, value) => Some(Poly::constant(*value)),
-        Atom::Var(_) if is_order => Some(Poly::constant(LARGE)),
-        _ => None,
+    let difference = at_point(&comparison.difference, point).substitute(&|atom| {
+        let size = (is_order && matches!(atom, Atom::Var(_))).then_some(LARGE);
+        if let Atom::Constant(_, value) = atom { Some(*value) } else { size }.map(Poly::constant)
     });
     let outcome =
         difference.as_constant().and_then(|value| comparison.relation.on_integers(value, 0));
@@ -121,11 +126,11 @@ fn holds(comparison: &Comparison, point: &Point) -> bool {
 }
 
 fn at_point(poly: &Poly, point: &[(LoopId, i128)]) -> Poly {
-    poly.substitute(&|atom| match atom {
-        Atom::Counter(id) => {
-            point.iter().find(|(each, _)| each == id).map(|(_, count)| Poly::constant(*count))
+    poly.substitute(&|atom| {
+        if let Atom::Op(op, a, b) = atom {
+            return Some(Poly::op(*op, at_point(a, point), at_point(b, point)));
         }
-        Atom::Op(op, a, b) => Some(Poly::op(*op, at_point(a, point), at_point(b, point))),
-        _ => None,
+        let count = point.iter().find(|(id, _)| *atom == Atom::Counter(*id));
+        count.map(|(_, count)| Poly::constant(*count))
     })
 }

@@ -13,19 +13,13 @@ use crate::sema::ir::{
 #[derive(Clone, Copy)]
 pub struct Liveness {
     var: VarId,
-    /// Scratch arrays are filled piecemeal, so any write to one is taken to start it afresh.
-    trusts_partial_writes: bool,
     /// The one field of a struct that is asked about.
     field: Option<usize>,
 }
 
 impl Liveness {
     pub fn of(var: VarId) -> Liveness {
-        Liveness { var, trusts_partial_writes: false, field: None }
-    }
-
-    pub fn of_scratch(var: VarId) -> Liveness {
-        Liveness { trusts_partial_writes: true, ..Liveness::of(var) }
+        Liveness { var, field: None }
     }
 
     pub fn of_field(var: VarId, field: usize) -> Liveness {
@@ -188,18 +182,10 @@ impl Walk {
         let pass = |walk: &mut Walk, head: bool| {
             let continued = step.map_or(head, |step| walk.expr(step, head));
             let inside = walk.stmt(body, Next { after: continued, broken: after, continued });
-            // A loop that fills a scratch array is taken to run.
-            let is_skipped = after && !(walk.of.trusts_partial_writes && walk.fills(body));
-            (test.map_or(inside, |test| walk.expr(test, inside || is_skipped)), inside)
+            (test.map_or(inside, |test| walk.expr(test, inside || after)), inside)
         };
         let first = pass(self, false);
         if first.0 { pass(self, true) } else { first }
-    }
-
-    fn fills(&self, body: &Stmt) -> bool {
-        Node::Stmt(body).any_expr(|expr| {
-            expr.written_place().and_then(Expr::enclosing_var) == Some(self.of.var)
-        })
     }
 
     fn cases(&mut self, body: &Stmt, next: Next) -> bool {
@@ -215,21 +201,10 @@ impl Walk {
 
     fn construct(&mut self, whole: &Stmt, construct: &Construct, next: Next) -> bool {
         let var = self.of.var;
-        let (mut is_copied, mut is_hidden) = (false, false);
-        for clause in construct.clauses() {
-            match clause {
-                Clause::Private(vars) | Clause::Lastprivate { vars, .. } => {
-                    is_hidden |= vars.contains(&var)
-                }
-                Clause::Firstprivate(vars) | Clause::Linear { vars, .. } | Clause::Copyin(vars) => {
-                    is_copied |= vars.contains(&var);
-                }
-                Clause::Reduction { items, .. } => {
-                    is_copied |= items.iter().any(|item| item.base.as_var() == Some(var))
-                }
-                _ => {}
-            }
-        }
+        let is_copied = construct.clauses().any(|clause| clause.copied().contains(&var));
+        let is_hidden = construct.clauses().any(|clause| {
+            matches!(clause, Clause::Private(vars) | Clause::Lastprivate { vars, .. } if vars.contains(&var))
+        });
         let holds_point = || {
             let mut found = false;
             Node::Stmt(whole)
@@ -246,6 +221,13 @@ impl Walk {
         construct.clauses().flat_map(Clause::exprs).fold(live, |live, expr| self.expr(expr, live))
     }
 
+    fn is_read_in_subscripts(&self, target: &Expr) -> bool {
+        let mut mentions = 0;
+        Node::Expr(target)
+            .each_expr(|it| mentions += usize::from(it.as_var() == Some(self.of.var)));
+        mentions > 1
+    }
+
     fn expr(&mut self, expr: &Expr, after: bool) -> bool {
         let var = Some(self.of.var);
         match &expr.kind {
@@ -256,7 +238,7 @@ impl Walk {
                 self.expr(value, false)
             }
             ExprKind::Assign(target, value) if target.enclosing_var() == var => {
-                self.expr(value, after && !self.of.trusts_partial_writes)
+                self.expr(value, after) || self.is_read_in_subscripts(target)
             }
             ExprKind::Binary(BinaryOp::And | BinaryOp::Or, left, right) => {
                 let live = self.expr(right, after);
@@ -272,7 +254,26 @@ impl Walk {
             }
             ExprKind::Opaque(opaque, _) if opaque.vars.contains(&self.of.var) => true,
             ExprKind::Block(body) => self.stmt(body, Next { after, broken: true, continued: true }),
-            _ => {
+            ExprKind::Int(_)
+            | ExprKind::Float { .. }
+            | ExprKind::String(_)
+            | ExprKind::Named(..)
+            | ExprKind::SizeOf(_)
+            | ExprKind::Function(_)
+            | ExprKind::Deref(_)
+            | ExprKind::Index(..)
+            | ExprKind::Member { .. }
+            | ExprKind::Compound(_)
+            | ExprKind::AddressOf(_)
+            | ExprKind::Decay(_)
+            | ExprKind::Cast { .. }
+            | ExprKind::Unary(..)
+            | ExprKind::Binary(..)
+            | ExprKind::Assign(..)
+            | ExprKind::Update { .. }
+            | ExprKind::Step { .. }
+            | ExprKind::Call(..)
+            | ExprKind::Opaque(..) => {
                 let mut operands = Vec::new();
                 Node::Expr(expr).each_child(&mut |child| operands.push(child));
                 operands.into_iter().rev().fold(after, |live, operand| match operand {

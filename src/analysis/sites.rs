@@ -157,12 +157,11 @@ pub fn owns(program: &Program, region: &Construct, var: VarId) -> bool {
         .clauses()
         .any(|clause| matches!(clause, Clause::Shared(vars) if vars.contains(&var)));
     region.body.as_ref().is_some_and(is_local)
-        || region.clauses().any(|clause| match clause {
-            Clause::Private(vars) | Clause::Firstprivate(vars) => vars.contains(&var),
-            Clause::Reduction { items, .. } => {
-                items.iter().any(|item| item.base.as_var() == Some(var))
-            }
-            Clause::Default(DefaultSharing::Private | DefaultSharing::Firstprivate) => !is_shared,
-            _ => false,
+        || region.clauses().any(|clause| {
+            let copies_all = matches!(
+                clause,
+                Clause::Default(DefaultSharing::Private | DefaultSharing::Firstprivate)
+            );
+            clause.privatised().contains(&var) || (copies_all && !is_shared)
         })
 }

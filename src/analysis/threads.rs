@@ -1,6 +1,7 @@
-//! Which values and which memory belong to one thread, and what depends on the team's size.
+//! Predicts which values and which memory differ from thread to thread.
 //!
-//! Both are taints, spread over assignments, calls and conditions without regard to order.
+//! It is a taint, spread over assignments, calls and conditions without regard to order. It only
+//! chooses how a loop is planned: whatever it takes as uniform is compared when the team meets.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -11,9 +12,10 @@ use super::idioms::reduction_of;
 use super::liveness::Liveness;
 use super::pointers::{Object, ObjectSet};
 use super::sites::owns;
+use super::team_size::TeamSize;
 use crate::sema::ir::{
-    AtomicClause, Clause, Construct, Expr, ExprKind, FunctionId, LeafKind, Node, NodeId, Program,
-    Stmt, StmtKind, VarId,
+    AtomicClause, Clause, Construct, Expr, ExprKind, Function, FunctionId, LeafKind, Node, NodeId,
+    Program, RecordId, Stmt, StmtKind, VarId,
 };
 
 #[derive(Default)]
@@ -21,8 +23,7 @@ pub struct Threads {
     by_id: FxHashSet<Carrier>,
     /// Variables that are only ever given `omp_get_thread_num()`.
     pub ids: FxHashSet<VarId>,
-    /// Functions with a branch on the number of threads.
-    choosers: FxHashSet<FunctionId>,
+    pub size: TeamSize,
     /// Variables and allocating calls of which every thread of some team has its own.
     own_vars: FxHashSet<VarId>,
     own_calls: FxHashSet<NodeId>,
@@ -36,6 +37,8 @@ enum Carrier {
     Result(FunctionId),
     /// What a function stores through pointers.
     Stored(FunctionId),
+    /// A member that is set through a pointer.
+    Field(RecordId, usize),
 }
 
 struct Flow {
@@ -43,8 +46,6 @@ struct Flow {
     to: Carrier,
     /// The target is one for all threads, so it cannot differ between them.
     is_shared: bool,
-    /// It only decides how often the target is assigned.
-    is_repetition: bool,
 }
 
 impl Threads {
@@ -59,10 +60,8 @@ impl Threads {
         let mut scan = Scan {
             program,
             flows: Vec::new(),
-            tests: Vec::new(),
             given: Vec::new(),
             around: Vec::new(),
-            repeats: Vec::new(),
             unequal: Vec::new(),
             region: None,
         };
@@ -72,25 +71,10 @@ impl Threads {
                 .iter()
                 .for_each(|definition| scan.visit(function, Node::Stmt(&definition.body)));
         }
-        let results = |names: &[&str]| {
-            let named = program
-                .all_functions()
-                .filter(|(_, each)| each.is_system && names.contains(&&*each.name));
-            named.map(|(id, _)| Carrier::Result(id)).collect::<FxHashSet<_>>()
-        };
-        let mut seeds = results(&["omp_get_thread_num"]);
+        let named = program.all_functions().filter(|(_, it)| is_thread_number(it));
+        let mut seeds: FxHashSet<_> = named.map(|(id, _)| Carrier::Result(id)).collect();
         seeds.extend(&scan.unequal);
         let by_id = spread(seeds, scan.flows.iter().filter(|flow| !flow.is_shared));
-        let by_count = spread(
-            results(&["omp_get_num_threads", "omp_get_max_threads", "omp_in_parallel"]),
-            scan.flows.iter().filter(|flow| !flow.is_repetition),
-        );
-        let choosers = scan
-            .tests
-            .iter()
-            .filter(|(_, test)| by_count.contains(test))
-            .map(|(function, _)| *function)
-            .collect();
         let others: FxHashSet<VarId> =
             scan.given.iter().filter(|(_, is_id)| !is_id).map(|(var, _)| *var).collect();
         let ids = scan
@@ -98,7 +82,7 @@ impl Threads {
             .iter()
             .map(|(var, _)| *var)
             .filter(|var| !others.contains(var) && by_id.contains(&Carrier::Var(*var)));
-        let mut threads = Threads { ids: ids.collect(), by_id, choosers, ..Threads::default() };
+        let mut threads = Threads { ids: ids.collect(), by_id, ..Threads::default() };
         threads.find_own_memory(facts);
         threads
     }
@@ -111,29 +95,10 @@ impl Threads {
         self.by_id.contains(&Carrier::Var(var))
     }
 
-    /// Whether the path to a loop in `function`, or through `callees`, may depend on the team's size.
-    pub fn chooses_by_count(
-        &self,
-        facts: &Facts,
-        function: FunctionId,
-        callees: &[FunctionId],
-    ) -> bool {
-        let chooses = |each: &FunctionId| self.choosers.contains(each);
-        !self.choosers.is_empty()
-            && facts
-                .calls
-                .all_callers(function)
-                .iter()
-                .chain(callees)
-                .chain([&function])
-                .any(chooses)
-    }
-
     pub fn may_be_per_thread(&self, program: &Program, objects: &ObjectSet) -> bool {
-        objects.iter().any(|object| match object {
-            Object::Var(var) => program[var].is_thread_local || self.own_vars.contains(&var),
-            Object::Heap(call) => self.own_calls.contains(&call),
-            _ => false,
+        objects.iter().any(|object| {
+            matches!(object, Object::Var(var) if program[var].is_thread_local || self.own_vars.contains(&var))
+                || matches!(object, Object::Heap(call) if self.own_calls.contains(&call))
         })
     }
 
@@ -178,19 +143,17 @@ impl Threads {
             );
         }
         let Some(construct) = stmt.as_construct() else { return true };
-        for clause in construct.clauses().filter(|_| !super::sites::shares_a_loop(construct)) {
-            match clause {
-                Clause::Private(vars) | Clause::Firstprivate(vars) => self.own_vars.extend(vars),
-                Clause::Reduction { items, .. } => {
-                    self.own_vars.extend(items.iter().filter_map(|item| item.base.as_var()))
-                }
-                _ => {}
-            }
+        if !super::sites::shares_a_loop(construct) {
+            self.own_vars.extend(construct.clauses().flat_map(Clause::privatised));
         }
         ![LeafKind::Single, LeafKind::Master, LeafKind::Masked]
             .into_iter()
             .any(|kind| construct.has(kind))
     }
+}
+
+pub fn is_thread_number(function: &Function) -> bool {
+    function.is_system && &*function.name == "omp_get_thread_num"
 }
 
 fn spread<'a>(
@@ -214,23 +177,25 @@ fn carriers(expr: &Expr) -> Vec<Carrier> {
     let mut found = Vec::new();
     Node::Expr(expr).walk(&mut |node| {
         let Node::Expr(part) = node else { return true };
-        found.extend(part.as_var().map(Carrier::Var));
+        found.extend(part.as_var().map(Carrier::Var).or_else(|| field_of(part)));
         found.extend(part.as_call().map(|(callee, _)| Carrier::Result(callee)));
         !(part.ty.is_pointer() && part.as_call().is_some())
     });
     found
 }
 
+fn field_of(place: &Expr) -> Option<Carrier> {
+    let ExprKind::Member { record, field, .. } = place.kind else { return None };
+    (place.ty.is_integer() || place.ty.is_pointer()).then_some(Carrier::Field(record, field))
+}
+
 struct Scan<'p> {
     program: &'p Program,
     flows: Vec<Flow>,
-    tests: Vec<(FunctionId, Carrier)>,
     /// Each assignment, and whether it gives the thread's number.
     given: Vec<(VarId, bool)>,
-    /// What the conditions around the current point depend on.
+    /// What the conditions and the lengths of the loops around the current point depend on.
     around: Vec<Carrier>,
-    /// The same for the lengths of the loops around it.
-    repeats: Vec<Carrier>,
     /// Variables that a construct leaves with another value in each thread.
     unequal: Vec<Carrier>,
     region: Option<&'p Construct>,
@@ -238,38 +203,29 @@ struct Scan<'p> {
 
 impl<'p> Scan<'p> {
     fn visit(&mut self, function: FunctionId, node: Node<'p>) {
-        let (depth, loops, region) = (self.around.len(), self.repeats.len(), self.region);
+        let (depth, region) = (self.around.len(), self.region);
         match node {
             Node::Expr(expr) => self.expr(function, expr),
             Node::Stmt(stmt) => self.stmt(function, stmt),
         }
         node.each_child(&mut |child| self.visit(function, child));
         self.around.truncate(depth);
-        self.repeats.truncate(loops);
         self.region = region;
     }
 
     fn stmt(&mut self, function: FunctionId, stmt: &'p Stmt) {
-        match &stmt.kind {
-            StmtKind::Decl(vars) => {
-                for (var, init) in
-                    vars.iter().filter_map(|declared| Some((declared.var, declared.init.as_ref()?)))
-                {
-                    init.each_value(&mut |value| self.assign(var, value, false));
-                }
+        if let StmtKind::Decl(vars) = &stmt.kind {
+            for (var, init) in vars.iter().filter_map(|it| Some((it.var, it.init.as_ref()?))) {
+                init.each_value(&mut |value| self.assign(var, value, false));
             }
-            StmtKind::If { test, .. } | StmtKind::Switch { value: test, .. } => {
-                self.test(function, test)
-            }
-            StmtKind::Return(Some(value)) => {
-                self.flow(value, Carrier::Result(function), false, true)
-            }
-            StmtKind::Omp(construct) if construct.has(LeafKind::Parallel) => {
-                self.region = Some(construct)
-            }
-            StmtKind::Omp(construct) => self.note_unequal(function, stmt, construct),
-            _ => self.repeats.extend(limits_of(stmt).into_iter().flat_map(carriers)),
+        } else if let StmtKind::Return(Some(value)) = &stmt.kind {
+            self.flow(value, Carrier::Result(function), false, true)
+        } else if let Some(region) = stmt.as_construct().filter(|it| it.has(LeafKind::Parallel)) {
+            self.region = Some(region)
+        } else if let Some(construct) = stmt.as_construct() {
+            self.note_unequal(function, stmt, construct)
         }
+        self.around.extend(tests_of(stmt).into_iter().flat_map(carriers));
     }
 
     /// Finds the partial results of a worksharing loop, and tickets drawn under a lock.
@@ -298,33 +254,36 @@ impl<'p> Scan<'p> {
     }
 
     fn expr(&mut self, function: FunctionId, expr: &'p Expr) {
-        match &expr.kind {
-            ExprKind::Assign(target, value) => match target.enclosing_var() {
+        if let Some(target) = expr.written_place() {
+            let value = if let ExprKind::Assign(_, value) = &expr.kind { value } else { expr };
+            match target.enclosing_var() {
                 Some(var) => self.assign(var, value, true),
-                None if target.ty.is_integer() => {
-                    self.flow(value, Carrier::Stored(function), false, true)
+                None if target.ty.is_integer() || target.ty.is_pointer() => {
+                    let targets = field_of(target).into_iter().chain([Carrier::Stored(function)]);
+                    targets.for_each(|to| self.flow(value, to, false, true))
                 }
                 None => {}
-            },
-            ExprKind::Update { target, .. } | ExprKind::Step { target, .. } => {
-                target.enclosing_var().into_iter().for_each(|var| self.assign(var, expr, true));
             }
-            ExprKind::Conditional(test, ..) => self.test(function, test),
-            _ => {}
+        } else if let ExprKind::Conditional(test, ..) = &expr.kind {
+            self.around.extend(carriers(test));
         }
         if let Some((callee, args)) = expr.as_call() {
             let params =
                 self.program[callee].definition.iter().flat_map(|definition| &definition.params);
             params.zip(args).for_each(|(param, arg)| self.assign(*param, arg, false));
             // A callee may store what it is told in what it is pointed to.
-            let filled = args.iter().filter_map(|arg| match &arg.without_casts().kind {
-                ExprKind::AddressOf(place) | ExprKind::Decay(place) => place.enclosing_var(),
-                _ => None,
+            let filled = args.iter().filter_map(|arg| {
+                let (ExprKind::AddressOf(place) | ExprKind::Decay(place)) =
+                    &arg.without_casts().kind
+                else {
+                    return None;
+                };
+                place.enclosing_var()
             });
             for var in filled.clone().filter(|var| !self.program[*var].ty.is_array()) {
                 let (from, to, is_shared) =
                     (Carrier::Stored(callee), Carrier::Var(var), self.is_shared(var, true));
-                self.flows.push(Flow { from, to, is_shared, is_repetition: false });
+                self.flows.push(Flow { from, to, is_shared });
             }
             for (var, arg) in
                 itertools::iproduct!(filled, args).filter(|(_, arg)| arg.ty.is_arithmetic())
@@ -334,16 +293,11 @@ impl<'p> Scan<'p> {
         }
     }
 
-    fn test(&mut self, function: FunctionId, test: &Expr) {
-        self.tests.extend(carriers(test).into_iter().map(|carrier| (function, carrier)));
-        self.around.extend(carriers(test));
-    }
-
     fn assign(&mut self, var: VarId, value: &Expr, may_be_skipped: bool) {
         let is_id = value
             .without_casts()
             .as_call()
-            .is_some_and(|(callee, _)| &*self.program[callee].name == "omp_get_thread_num");
+            .is_some_and(|(callee, _)| is_thread_number(&self.program[callee]));
         self.given.push((var, is_id));
         self.flow(value, Carrier::Var(var), self.is_shared(var, may_be_skipped), may_be_skipped);
     }
@@ -356,23 +310,33 @@ impl<'p> Scan<'p> {
 
     fn flow(&mut self, value: &Expr, to: Carrier, is_shared: bool, may_be_skipped: bool) {
         let conditions = self.around.iter().copied().filter(|_| may_be_skipped);
-        let sources = carriers(value).into_iter().chain(conditions).map(|from| (from, false));
-        let repeats = self.repeats.iter().filter(|_| may_be_skipped).map(|from| (*from, true));
-        self.flows.extend(sources.chain(repeats).map(|(from, is_repetition)| Flow {
-            from,
-            to,
-            is_shared,
-            is_repetition,
-        }));
+        let sources = carriers(value).into_iter().chain(conditions);
+        self.flows.extend(sources.map(|from| Flow { from, to, is_shared }));
     }
 }
 
-/// What decides how often a loop runs; nothing for another statement.
-pub fn limits_of(stmt: &Stmt) -> Vec<&Expr> {
-    match (Canonical::of(stmt), &stmt.kind) {
-        (Some(form), _) => form.header_exprs().collect(),
-        (_, StmtKind::For(header)) => header.test.iter().collect(),
-        (_, StmtKind::While { test, .. } | StmtKind::DoWhile { test, .. }) => vec![test],
-        _ => Vec::new(),
+/// What decides whether, and how often, the parts of a statement run.
+fn tests_of(stmt: &Stmt) -> Vec<&Expr> {
+    if let Some(form) = Canonical::of(stmt) {
+        return form.header_exprs().collect();
+    }
+    match &stmt.kind {
+        StmtKind::For(header) => header.test.iter().collect(),
+        StmtKind::If { test, .. }
+        | StmtKind::Switch { value: test, .. }
+        | StmtKind::While { test, .. }
+        | StmtKind::DoWhile { test, .. } => vec![test],
+        StmtKind::Empty
+        | StmtKind::Expr(_)
+        | StmtKind::Decl(_)
+        | StmtKind::Block(_)
+        | StmtKind::Labelled(..)
+        | StmtKind::Goto(_)
+        | StmtKind::Break
+        | StmtKind::Continue
+        | StmtKind::Return(_)
+        | StmtKind::Omp(_)
+        | StmtKind::Extents(..)
+        | StmtKind::Opaque(_) => Vec::new(),
     }
 }

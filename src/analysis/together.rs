@@ -46,8 +46,9 @@ impl Found {
             Some(region) if region.leaves.iter().map(|leaf| leaf.kind).eq([LeafKind::Parallel]) => {
                 region.body.iter().for_each(|body| self.block(body, true));
             }
-            _ if matches!(stmt.kind, StmtKind::Block(_)) => self.block(stmt, false),
-            _ => {}
+            Some(_) => {}
+            None if matches!(stmt.kind, StmtKind::Block(_)) => self.block(stmt, false),
+            None => {}
         }
         Node::Stmt(stmt).each_child(&mut |child| match child {
             Node::Stmt(inner) => self.visit(inner, is_serial && stmt.as_construct().is_none()),
@@ -123,7 +124,7 @@ fn is_meeting(stmt: &Stmt) -> bool {
 }
 
 /// Whether control may enter or leave a statement other than at its ends.
-fn parts_ways(stmt: &Stmt) -> bool {
+pub(super) fn parts_ways(stmt: &Stmt) -> bool {
     let mut found = stmt.holds_label();
     Node::Stmt(stmt).each_stmt(|inner| {
         found |=

@@ -1,5 +1,7 @@
 //! Prints a launcher from its plan. The text is the same for every target.
 
+mod team;
+
 use itertools::Itertools;
 use serde::Serialize;
 
@@ -8,7 +10,6 @@ use super::poly;
 use super::text::{self, BREAK, list, string_literal};
 use crate::analysis::footprint::{Dim, Mode, Range, Usage};
 use crate::analysis::poly::{Op, Poly};
-use crate::analysis::sites::Arrival;
 use crate::kernel::ir::Ty;
 use crate::kernel::plan::{
     Arg, Array, BufferSize, Check, CrewRun, DeferredArg, DeferredCall, Derived, Input, LaneWish,
@@ -21,8 +22,8 @@ pub struct Launcher {
     comment: String,
     head: String,
     paragraphs: Vec<String>,
-    team_head: Option<String>,
-    team_body: Option<String>,
+    /// What the user's code calls, if that is not this function itself.
+    entry: Option<team::Entry>,
 }
 
 pub struct Printer<'a> {
@@ -45,13 +46,7 @@ fn declared(ty: &Option<Ty>, name: &str) -> String {
 impl Printer<'_> {
     pub fn print(&self) -> Launcher {
         let (plan, (file, line)) = (self.plan, self.place);
-        let is_collective = plan.arrival != Arrival::Alone;
-        let own_name = format!("{}_by_leader", plan.name);
-        let head = if is_collective {
-            format!("static {}", prototype(plan, &own_name))
-        } else {
-            prototype(plan, &plan.name)
-        };
+        let head = self.inner_head().unwrap_or_else(|| prototype(plan, &plan.name));
         let paragraphs =
             [self.statics(), self.beginning(), self.memory(), self.resources(), self.running()];
         Launcher {
@@ -62,33 +57,8 @@ impl Printer<'_> {
                 .filter(|lines| !lines.is_empty())
                 .map(|lines| indented(lines))
                 .collect(),
-            team_head: is_collective.then(|| text::wrap(&prototype(plan, &plan.name), 0)),
-            team_body: is_collective.then(|| indented(&self.meeting(&own_name))),
+            entry: self.entry(),
         }
-    }
-
-    fn meeting(&self, own_name: &str) -> Vec<String> {
-        let call =
-            format!("{own_name}({})", list(self.plan.parameters().map(|input| input.name.clone())));
-        let gathering = self.plan.team.chunk.iter().flat_map(|chunk| {
-            let step = chunk.step.as_ref().map_or("0".into(), |step| format!("&{step}"));
-            let args = format!(
-                "&loop, &{}, &{}, {step}, {}",
-                chunk.first,
-                chunk.bound,
-                i32::from(chunk.includes_bound)
-            );
-            [
-                self.loop_object(),
-                format!("if (!omp2gpu_team_join_chunks({args}))"),
-                "    return 0;".into(),
-            ]
-        });
-        let rest = [
-            "omp2gpu_team team = omp2gpu_team_meet();".into(),
-            format!("return omp2gpu_team_agree(team,{BREAK}team.leads && {call});"),
-        ];
-        gathering.chain(rest).collect()
     }
 
     fn loop_object(&self) -> String {
@@ -100,7 +70,8 @@ impl Printer<'_> {
     }
 
     fn statics(&self) -> Vec<String> {
-        let mut lines = vec![self.loop_object()];
+        let is_whole = self.plan.team.shares.is_none();
+        let mut lines: Vec<_> = is_whole.then(|| self.loop_object()).into_iter().collect();
         let kernels = self.plan.runs.iter().flat_map(|run| {
             [&run.kernel]
                 .into_iter()
@@ -111,62 +82,62 @@ impl Printer<'_> {
         lines.extend(kernels.map(|kernel| {
             format!("static omp2gpu_kernel {kernel} = {{&module, \"{kernel}\", 0}};")
         }));
-        let exported = |input: &Input| {
-            Some(format!("{} = {};", declared(&input.ty, &input.name), self.exports.value(input)?))
-        };
-        lines.extend(self.plan.inputs.iter().filter_map(exported));
+        let shared = self.plan.inputs.iter().filter(|input| !self.is_own(input));
+        lines.extend(shared.filter_map(|input| self.exported(input)));
+        lines.extend(self.idle_inputs());
         lines
+    }
+
+    fn exported(&self, input: &Input) -> Option<String> {
+        Some(format!("{} = {};", declared(&input.ty, &input.name), self.exports.value(input)?))
     }
 
     fn beginning(&self) -> Vec<String> {
         let (plan, team) = (self.plan, &self.plan.team);
-        let mut lines: Vec<String> =
-            team.is_lone_worker.then(|| "omp2gpu_team_is_idle();".into()).into_iter().collect();
-        let work = if plan.peeks.is_empty() {
-            self.poly(&plan.work)
-        } else {
-            "OMP2GPU_WORK_FOLLOWS".into()
+        let is_share = team.shares.is_some();
+        let work_follows = !plan.peeks.is_empty() || is_share;
+        let mut lines = match is_share {
+            true => Vec::new(),
+            false => self.begin((!work_follows).then(|| self.poly(&plan.work))),
         };
-        lines.push(match team.is_serial {
-            true => "omp2gpu_launch *launch = omp2gpu_begin_serial(&loop);".into(),
-            false => format!("omp2gpu_launch *launch = omp2gpu_begin(&loop, {work});"),
-        });
         lines.extend(self.peeks(0..plan.early_peeks, true));
-        if !plan.trips.is_empty() {
-            let test = plan
-                .trips
-                .iter()
-                .map(|trips| format!("{} < 1", self.poly(trips)))
-                .join(&format!(" ||{BREAK}"));
-            lines.extend([format!("if ({test})"), "    return omp2gpu_skip(launch);".into()]);
-        }
+        lines.extend(self.share());
+        lines.extend(self.skip_if_empty());
         lines.extend(self.peeks(plan.early_peeks..plan.peeks.len(), false));
-        lines.extend(
-            (!plan.peeks.is_empty() && !team.is_serial)
-                .then(|| format!("omp2gpu_estimate(launch, {});", self.poly(&plan.work))),
-        );
+        if work_follows && !team.is_serial {
+            lines.push(format!("omp2gpu_estimate(launch, {});", self.work_of_team()));
+        }
         if let Some(condition) = &team.only_if {
             lines.extend([format!("if (!{condition})"), "    omp2gpu_decline(launch, 0);".into()]);
         }
-        if team.needs_several {
-            let query = if plan.arrival == Arrival::Alone {
-                "omp2gpu_next_team_size()"
-            } else {
-                "omp2gpu_team_size()"
-            };
-            let size = format!("{} < 2", team.threads.as_deref().unwrap_or(query));
-            let test = team
-                .condition
-                .iter()
-                .map(|condition| format!("!{condition}"))
-                .chain([size])
-                .join(" || ");
-            lines.extend([
-                format!("if ({test}) /* with one thread, the pragma promises nothing */"),
-                "    omp2gpu_decline(launch, 0);".into(),
-            ]);
-        }
+        let chunk = team.ordered_chunk.iter();
+        lines.extend(chunk.map(|(name, given)| format!("long {name} = omp2gpu_max({given}, 1);")));
         lines
+    }
+
+    /// `work` is `None` if it follows later.
+    fn begin(&self, work: Option<String>) -> Vec<String> {
+        let (team, work) = (&self.plan.team, work.unwrap_or("OMP2GPU_WORK_FOLLOWS".into()));
+        let begin = match team.is_serial {
+            true => "omp2gpu_launch *launch = omp2gpu_begin_serial(&loop);".into(),
+            false => format!("omp2gpu_launch *launch = omp2gpu_begin(&loop, {work});"),
+        };
+        team.is_lone_worker
+            .then(|| "omp2gpu_team_is_idle();".into())
+            .into_iter()
+            .chain([begin])
+            .collect()
+    }
+
+    fn skip_if_empty(&self) -> Vec<String> {
+        let counts = match self.static_share() {
+            Some(_) => vec!["thread_share.count".into()],
+            None => self.plan.trips.iter().map(|trips| self.poly(trips)).collect_vec(),
+        };
+        let test = counts.iter().map(|count| format!("{count} < 1")).join(&format!(" ||{BREAK}"));
+        let result = if self.plan.team.shares.is_some() { "1" } else { "omp2gpu_skip(launch)" };
+        let lines = [format!("if ({test})"), format!("    return {result};")];
+        lines.into_iter().filter(|_| !counts.is_empty()).collect()
     }
 
     /// Some of the peeks, and between them the assumptions that are, or are not, `early`.
@@ -191,7 +162,7 @@ impl Printer<'_> {
             format!("sizeof {name}"),
             base.clone(),
             self.poly(offset),
-            i32::from(*sure).to_string(),
+            flags([sure.then_some("OMP2GPU_SURE"), ty.is_none().then_some("OMP2GPU_IS_POINTER")]),
         ];
         [format!("{};", declared(ty, name)), format!("omp2gpu_peek({});", list(args))]
     }
@@ -200,6 +171,7 @@ impl Printer<'_> {
         let mut lines: Vec<String> =
             self.plan.arrays.iter().flat_map(|array| self.array(array)).collect();
         lines.extend(self.plan.links.iter().map(|link| self.link(link)));
+        lines.extend(self.promise());
         if let Some(test) = self.check(&self.plan.required) {
             lines.extend([
                 format!("if (!({test}))"),
@@ -211,12 +183,12 @@ impl Printer<'_> {
 
     fn array(&self, array: &Array) -> Vec<String> {
         let (handle, label) = (&array.handle, string_literal(array.label.as_bytes()));
-        let flags = [
+        let flags = flags([
+            array.is_per_thread.then_some("OMP2GPU_PER_THREAD"),
             array.shifted.then_some("OMP2GPU_SHIFTED"),
             array.may_be_end.then_some("OMP2GPU_MAY_BE_END"),
             array.is_raw.then_some("OMP2GPU_RAW"),
-        ];
-        let flags = flags.into_iter().flatten().pad_using(1, |_| "0").join(" | ");
+        ]);
         let mut lines = vec![match &array.pointer {
             Some(pointer) => format!(
                 "omp2gpu_array *{handle} ={BREAK}omp2gpu_pointer(launch, {label}, {pointer}, {flags});"
@@ -362,7 +334,9 @@ impl Printer<'_> {
             lines
                 .push(format!("omp2gpu_array *{} = omp2gpu_zeroed_scratch(launch, 8);", log.count));
         }
-        lines.extend(["if (!omp2gpu_acquire(launch))".into(), "    return 0;".into()]);
+        if plan.team.shares.is_none() {
+            lines.extend(["if (!omp2gpu_acquire(launch))".into(), "    return 0;".into()]);
+        }
         lines
     }
 
@@ -458,7 +432,10 @@ impl Printer<'_> {
     fn wish(&self, run: &Run, is_first: bool, tuned: Option<&Tuned>) -> String {
         let (threads, lanes) =
             tuned.map_or((&run.threads, &run.lanes), |tuned| (&tuned.threads, &tuned.lanes));
-        let axes = threads.iter().map(|threads| self.axis(threads));
+        let axes = threads.iter().map(|threads| {
+            let scheduled = is_first.then(|| self.scheduled_axis(threads)).flatten();
+            scheduled.unwrap_or_else(|| self.axis(threads))
+        });
         let pools = self
             .plan
             .buffers
@@ -482,7 +459,10 @@ impl Printer<'_> {
             run.shape.few_groups.then(|| ".few_groups = 1".into()),
             self.plan.team.most_threads.as_ref().map(|limit| format!(".most_threads = {limit}")),
             run.shape.one_group.then(|| ".one_group = 1".into()),
-            (is_first && !pools.is_empty()).then(|| format!(".bytes_per_thread = {pools}")),
+            (is_first && !pools.is_empty()).then(|| match self.plan.team.shares {
+                Some(_) => format!(".bytes_per_thread = team_size * ({pools})"),
+                None => format!(".bytes_per_thread = {pools}"),
+            }),
         ];
         format!("{{{}}}", list(axes.chain(extras.into_iter().flatten())))
     }
@@ -508,22 +488,23 @@ impl Printer<'_> {
             Arg::Contents(address, bytes) => format!("OMP2GPU_CONTENTS({address}, {bytes})"),
             Arg::GroupCount => format!("OMP2GPU_VALUE({}.group_count)", self.plan.runs[0].grid),
         };
-        let run = |run: &Run| match run.args.is_empty() {
-            true => format!("omp2gpu_run(launch, {}, {}, 0, 0);", kernel_of(run), run.grid),
-            false => format!(
-                "OMP2GPU_RUN({});",
-                list(
-                    ["launch".into(), kernel_of(run), run.grid.clone()]
-                        .into_iter()
-                        .chain(run.args.iter().map(arg))
-                )
-            ),
+        let is_share = self.plan.team.shares.is_some();
+        let run = |run: &Run| {
+            let launch = (!is_share).then(|| "launch".to_owned());
+            let given = launch.into_iter().chain([kernel_of(run), run.grid.clone()]);
+            let given = list(given.chain(run.args.iter().map(arg)));
+            match (is_share, run.args.is_empty()) {
+                (true, true) => format!("omp2gpu_queue_run({given}, 0, 0);"),
+                (true, false) => format!("OMP2GPU_QUEUE({given});"),
+                (false, true) => format!("omp2gpu_run({given}, 0, 0);"),
+                (false, false) => format!("OMP2GPU_RUN({given});"),
+            }
         };
-        let ending = self
-            .plan
-            .log
-            .as_ref()
-            .map_or(vec!["return omp2gpu_end(launch);".into()], |log| self.replay(log));
+        let ending = match &self.plan.log {
+            Some(log) => self.replay(log),
+            None if is_share => vec!["return 1;".into()],
+            None => vec!["return omp2gpu_end(launch);".into()],
+        };
         let guarded = |each: &Run| match &each.unless {
             Some(ticket) => vec![format!("if (!{ticket})"), format!("    {}", run(each))],
             None => vec![run(each)],
@@ -580,6 +561,10 @@ impl Printer<'_> {
         // Only a size beyond 64 bits cannot be printed, and no memory has that.
         poly::print(value, &name).unwrap_or_else(|| "OMP2GPU_TOO_LARGE".into())
     }
+}
+
+fn flags(set: impl IntoIterator<Item = Option<&'static str>>) -> String {
+    set.into_iter().flatten().pad_using(1, |_| "0").join(" | ")
 }
 
 /// How many shares of `pitch` bytes a pool needs.

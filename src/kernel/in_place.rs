@@ -48,8 +48,9 @@ pub struct Data {
 pub fn find(plan: &Plan, memory: &Memory, named: &Memory) -> Option<InPlace> {
     let nest = memory.nest;
     let is_plain = plan.log.is_none()
-        && !plan.team.needs_several
-        && !plan.keeps_partials
+        && !may_be_alone(plan, nest)
+        && !memory.sharing.keeps_order()
+        && !memory.keeps_partials()
         && always_holds(memory, &memory.required)
         && memory.scratch.is_empty()
         && memory.atomics.is_empty()
@@ -153,6 +154,15 @@ impl InPlace {
             _ => None,
         }
     }
+}
+
+/// Whether the program may count on one thread, or on its schedule, where the pragma is trusted.
+fn may_be_alone(plan: &Plan, nest: &Nest) -> bool {
+    plan.team.promise.as_ref().is_some_and(|promise| {
+        promise.is_by_clause
+            || promise.is_size_known.is_some()
+            || nest.threads.size.is_observed(nest.facts, nest.site)
+    })
 }
 
 /// A directive cannot test anything before it runs.

@@ -10,6 +10,7 @@ mod caches;
 mod checks;
 mod deferred;
 mod elision;
+mod flows;
 pub mod in_place;
 pub mod ir;
 mod lower;
@@ -26,6 +27,7 @@ pub mod plan;
 mod roles;
 mod serial;
 mod target;
+pub mod team;
 mod thread_number;
 mod tracing;
 
@@ -108,9 +110,8 @@ fn plan_nest(
         .with_role(|role| matches!(role, Role::Selected | Role::Scanned(_) | Role::Linear(_)))
         .is_empty()
         || target::asks_about_teams(nest);
-    let in_order = follows_order || !log.ongoing.is_zero();
+    let in_order = follows_order || !log.ongoing.is_zero() || memory.sharing.keeps_order();
     checks::check_last_values(nest, &roles, in_order)?;
-    thread_number::check_partials(&memory)?;
     let tuning = if log.width > 0 { Tuning::Nothing } else { planner.tuning };
     let mut caches = caches::Caches::plan(&memory, planner.has_groups);
     let mapping = mapping::choose(&memory, in_order, tuning, &caches);

@@ -23,7 +23,7 @@ const RESERVED: &str = "
     NULL NAN INFINITY MAXFLOAT HUGE_VAL HUGE_VALF HUGE_VALL EOF RAND_MAX BUFSIZ linux unix errno
     stdin stdout stderr assert offsetof CLOCKS_PER_SEC EXIT_SUCCESS EXIT_FAILURE
     launch loop team module independent unaliased wish replay logged printf fprintf puts putchar fflush
-    exit abort";
+    exit abort team_size thread_share own_inputs is_open";
 
 /// Macros that dialects define, in families.
 const RESERVED_PREFIXES: &[&str] = &[

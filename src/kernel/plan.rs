@@ -27,7 +27,7 @@ pub struct Plan {
     pub early_peeks: usize,
     pub peeks: Vec<Peek>,
     pub assumptions: Vec<Assumption>,
-    pub team: TeamCheck,
+    pub team: super::team::Team,
     pub arrays: Vec<Array>,
     pub links: Vec<Link>,
     /// Sizes and distances that kernels receive.
@@ -38,8 +38,6 @@ pub struct Plan {
     pub tuned: Check,
     /// Of the pairs that `tuned` lets be the same, those that `restrict` needs to be apart.
     pub unaliased: Check,
-    /// The program's first thread is left with the partial results of all.
-    pub keeps_partials: bool,
     pub buffers: Vec<Buffer>,
     pub runs: Vec<Run>,
     pub log: Option<Log>,
@@ -98,34 +96,6 @@ pub enum Source {
     Once(Span),
 }
 
-/// When the pragma promises nothing, because one thread would run the loop.
-#[derive(Clone, Debug, Default)]
-pub struct TeamCheck {
-    /// The inputs that hold the `if` and `num_threads` clauses.
-    pub condition: Option<String>,
-    pub threads: Option<String>,
-    /// The inputs that hold a `target` construct's `if` and `num_teams` clauses.
-    pub only_if: Option<String>,
-    pub most_threads: Option<String>,
-    /// The program may behave differently with one thread.
-    pub needs_several: bool,
-    /// It is the only thread of its team that works, inside `single` or `master`.
-    pub is_lone_worker: bool,
-    /// There is no pragma, and the loop moves only to save copies.
-    pub is_serial: bool,
-    /// The inputs that hold this thread's first value, bound and step, and the comparison.
-    pub chunk: Option<Chunk>,
-}
-
-#[derive(Clone, Debug)]
-pub struct Chunk {
-    pub first: String,
-    pub bound: String,
-    /// `None` for 1.
-    pub step: Option<String>,
-    pub includes_bound: bool,
-}
-
 /// What all the plan's polynomials rest on: unless it holds, an integer may wrap.
 #[derive(Clone, Debug)]
 pub struct Assumption {
@@ -160,6 +130,8 @@ pub struct Array {
     pub may_be_end: bool,
     /// Kernels use as plain bytes what may hold pointers.
     pub is_raw: bool,
+    /// Each thread of the team may have its own, with other contents.
+    pub is_per_thread: bool,
     /// Its offset and size in bytes, where a declaration or an annotation gives them.
     pub extent: Option<(Poly, Poly)>,
     pub usages: Vec<Usage>,

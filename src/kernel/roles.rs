@@ -141,6 +141,11 @@ impl<'p> Roles<'p> {
         matches!(self.role(var), Some(Role::Reduced(_) | Role::Selected))
     }
 
+    /// Whether the loop leaves a value in it for the host.
+    pub fn is_kept(&self, var: VarId) -> bool {
+        self.is_folded(var) || self.vars.get(&var).is_some_and(|variable| variable.is_last)
+    }
+
     /// The selections whose variables are folded across threads.
     pub fn folded_selections(&self) -> impl Iterator<Item = &Selection<'p>> {
         self.selections.iter().filter(|each| {
@@ -192,7 +197,7 @@ fn check_reachable(nest: &Nest, var: VarId, variable: &Variable) -> Result<(), R
         _ if !variable.is_named && !is_global => {
             "is a static local, or is defined outside the input"
         }
-        _ => return Ok(()),
+        Some(crate::sema::ir::Hidden::Length { .. }) | None => return Ok(()),
     };
     Err(refuse(
         &codes::UNREACHABLE_VARIABLE,

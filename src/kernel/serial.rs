@@ -5,11 +5,12 @@ use super::caches::Caches;
 use super::checks::refuse;
 use super::lower::Lowerer;
 use super::mapping::{self, Mapping, Tuning};
-use super::memory::{Memory, Requirements};
+use super::memory::{Independence, Memory, Requirements};
 use super::module::ModuleBuilder;
 use super::nest::Nest;
-use super::plan::{Plan, TeamCheck};
+use super::plan::Plan;
 use super::roles::{Role, Roles};
+use super::team::Team;
 use super::{Refusal, assemble, deferred};
 use crate::analysis::library;
 use crate::analysis::poly::Poly;
@@ -33,13 +34,13 @@ pub fn plan(
     check_element_wise(&memory, &mapping)?;
     let plan = assemble::plan(Lowerer::new(&memory, &mapping, &log, &caches, builder)?, name)?;
     // No team would have run the loop, and its temporaries were never meant to be `private`.
-    let team =
-        TeamCheck { is_serial: true, is_lone_worker: serial.team_waits, ..TeamCheck::default() };
+    let team = Team { is_serial: true, is_lone_worker: serial.team_waits, ..Team::default() };
     Ok(Plan { team, warnings: Vec::new(), ..plan })
 }
 
 /// Adds to `memory` what the launcher must check.
 fn prove(memory: &mut Memory) -> Result<(), Refusal> {
+    memory.sharing.independence = Independence::Proven;
     let Memory { nest, roles, trace, .. } = *memory;
     let is_plain = is_plain_code(nest, trace) && has_plain_variables(nest, roles);
     let proof = (is_plain && has_plain_memory(memory)).then(|| independence(memory)).flatten();
@@ -96,7 +97,7 @@ fn has_plain_variables(nest: &Nest, roles: &Roles) -> bool {
 /// All of it is used in place.
 fn has_plain_memory(memory: &Memory) -> bool {
     memory.atomics.is_empty()
-        && !memory.keeps_partials
+        && !memory.keeps_partials()
         && memory.regions.iter().all(|region| region.copy.is_none())
 }
 
@@ -105,5 +106,5 @@ fn independence(memory: &Memory) -> Option<Requirements> {
     // The original tests its bound in each iteration, and may leave early.
     let trips = memory.trace[id].trips.as_ref().filter(|_| memory.trace[id].completes)?;
     (!trips.mentions(&|atom| memory.is_late(atom))).then_some(())?;
-    memory.prove_parallel(&|_| true)
+    memory.prove_independent()
 }

@@ -96,8 +96,7 @@ impl<'p> Loops<'p> {
                     )
                 })
                 .collect();
-            let mut conflicts =
-                [context.header_conflicts(&loops), context.partial_conflicts(&loops)].concat();
+            let mut conflicts = context.header_conflicts(&loops);
             if conflicts.is_empty() {
                 loops.serial = context.plan_serial(&loops, &spared, &mut builders, &users);
                 let mut host = transfer::plan(facts, units.sources, &loops.launches(), &|file| {
@@ -326,44 +325,5 @@ impl<'p> Context<'_, 'p> {
             ))
         };
         loops.planned().filter_map(conflict).collect()
-    }
-
-    /// Two loops with a static schedule give each thread the same iterations, and a program may rely
-    /// on that: one counts what the other then stores. Both must then stay on the CPU.
-    fn partial_conflicts(&self, loops: &Loops) -> Vec<(NodeId, Diagnostic)> {
-        let threads = self.planner.threads;
-        let is_by_thread = |decision: &&Decision| {
-            Node::Stmt(decision.site.stmt).any_expr(|expr| {
-                expr.as_var().is_some_and(|var| {
-                    threads.var_differs_by_thread(var)
-                        || self.planner.facts.program[var].is_thread_local
-                }) || expr.as_call().is_some() && threads.differs_by_thread(expr)
-            })
-        };
-        let on_host = || {
-            loops
-                .decisions
-                .iter()
-                .filter(|decision| matches!(decision.verdict, Verdict::Refused(_)))
-        };
-        let conflict = |(decision, _): (&Decision, &Plan)| {
-            let partner = on_host().find(|other| {
-                let region = |site: &Site| site.region().map(|region| region.pragma);
-                let shares_team = other.site.arrival() != sites::Arrival::Alone
-                    && other.site.function == decision.site.function
-                    && region(&other.site) == region(&decision.site);
-                let keeps_state = matches!(&other.verdict, Verdict::Refused(why) if [&codes::CARRIED_STATE, &codes::THREAD_NUMBER].contains(&why.code));
-shares_team || (is_by_thread(other) && (keeps_state || other.site.function == decision.site.function))
-            })?;
-            let message =
-                "it leaves each thread's partial results for a loop that stays on the CPU";
-            let diagnostic =
-                Diagnostic::warning(&codes::CARRIED_STATE, decision.site.pragma(), message);
-            Some((
-                decision.site.stmt.id,
-                diagnostic.with_related(partner.site.pragma(), "this loop may rely on them"),
-            ))
-        };
-        loops.planned().filter(|(_, plan)| plan.keeps_partials).filter_map(conflict).collect()
     }
 }

@@ -1,5 +1,6 @@
 /* Threads, processes, entry points, grids and the choice of where to run. */
 #include "mock.h"
+#include "omp2gpu_team.h"
 
 #include <omp.h>
 #include <pthread.h>
@@ -50,7 +51,7 @@ CASE(pthreads_announce_each_element) {
 }
 
 static int increment_as_team(long *values, bool declines) {
-    omp2gpu_team team = omp2gpu_team_meet();
+    omp2gpu_team team = omp2gpu_team_meet(NULL, 0);
     CHECK(team.leads == (omp_get_thread_num() == 0));
     return omp2gpu_team_agree(team, team.leads && !declines && increment(values, COUNT));
 }

@@ -50,8 +50,8 @@ codes! {
         "A private value that lives from one iteration to the next, or past the loop, depends on which iterations each thread gets."
         => "Set the variable at the top of the body, or make it a reduction or `lastprivate`.";
     THREAD_NUMBER "OG317" "result depends on the thread's number":
-        "A device has other threads than the host, so their numbers can only choose scratch space and partial results."
-        => "Compute the value from the loop's counter.";
+        "A kernel knows which thread would have run an iteration only under a static schedule, and it has the `threadprivate` variables of other threads only inside a parallel region."
+        => "Use `schedule(static)`, or compute the value from the loop's counter.";
     CRITICAL "OG318" "critical section that is not a merge":
         "Only sums, products, bitwise merges, minima, maxima and choices of a best element can be done without a lock."
         => "Reduce the section to such updates, or use `#pragma omp atomic capture`.";
@@ -70,6 +70,9 @@ codes! {
     UNREACHABLE_VARIABLE "OG323" "variable that the launcher cannot reach":
         "The launcher needs the address of every variable that the loop changes and of every global that its callees use."
         => "Declare the variable at file scope in one of the input files, without `register`.";
+    FIXED_SCHEDULE "OG324" "iterations that may rely on their schedule":
+        "A pragma promises that threads do not race, but each thread runs its own iterations in order. A program that knows which iterations share a thread may rely on that, so their independence must be proven."
+        => "If the iterations can run in any order, say so with `schedule(dynamic)` or `order(concurrent)`.";
     PRIVATISED "OG380" "shared temporary made private":
         "Every iteration writes this shared variable before it reads it. On the CPU that is a race; on the device each thread has its own."
         => "Add the variable to a `private` clause, so that the CPU path is right too.";

@@ -5,6 +5,7 @@ use itertools::Itertools;
 use super::{Assembled, Assembler};
 use crate::analysis::footprint::Range;
 use crate::analysis::poly::{Atom, Poly};
+use crate::analysis::sites::Arrival;
 use crate::analysis::symbolic::Root;
 use crate::kernel::ir::{Feature, Space, Ty};
 use crate::kernel::lower::Symbol;
@@ -18,20 +19,16 @@ use crate::sema::ir::VarId;
 
 impl Assembler<'_, '_> {
     pub(super) fn launcher(mut self) -> Assembled<Plan> {
-        let (nest, memory, roles) = (self.lowerer.nest, self.lowerer.memory, self.lowerer.roles);
+        let (nest, memory) = (self.lowerer.nest, self.lowerer.memory);
         let best = self.tuned_mappings().last().unwrap_or(self.plain);
         let mut tuned = best.requirements.clone();
         let (unaliased, apart) =
             self.unaliased.iter().partition(|pair| tuned.apart_or_same.contains(pair));
         tuned.extend(Requirements::of_apart(apart));
-        let is_partial = |(var, variable): (&VarId, &crate::kernel::roles::Variable)| {
-            nest.site.is_thread_owned(nest.program, *var)
-                && (roles.is_folded(*var) || variable.is_last)
-        };
         let mut plan = Plan {
             name: self.name.clone(),
             arrival: nest.site.arrival(),
-            team: self.team_check()?,
+            team: self.team()?,
             work: self.work(),
             trips: self
                 .known_trips()
@@ -52,9 +49,8 @@ impl Assembler<'_, '_> {
             buffers: std::mem::take(&mut self.buffers),
             runs: std::mem::take(&mut self.runs),
             memory: memory.memory_use(),
-            keeps_partials: memory.keeps_partials || roles.vars.iter().any(is_partial),
             warnings: memory.warnings.clone(),
-            mapping: best.description.clone(),
+            mapping: format!("{}{}", best.description, memory.sharing.description()),
             in_place: None,
             inputs: Vec::new(),
             atoms: Default::default(),
@@ -83,6 +79,7 @@ impl Assembler<'_, '_> {
                 .unwrap_or(usize::MAX)
         };
         self.inputs.sort_by_key(order);
+        plan.team.own_inputs = self.own_inputs(&plan.team);
         Ok(Plan {
             inputs: self.inputs,
             atoms: self.atoms,
@@ -201,6 +198,7 @@ impl Assembler<'_, '_> {
                 shifted: memory.may_be_shifted(region),
                 may_be_end: memory.may_be_end(region),
                 is_raw: memory.is_raw(region),
+                is_per_thread: region.is_per_thread && nest.site.arrival() != Arrival::Alone,
                 extent: region.extent.clone().filter(|_| !region.is_set),
                 usages: region.usages.clone(),
                 span: region.span,
@@ -283,6 +281,8 @@ fn polys(plan: &Plan) -> Vec<&Poly> {
     }
     let mut all = vec![&plan.work];
     all.extend(plan.assumptions.iter().map(|it| &it.need));
+    all.extend(plan.team.promise.iter().flat_map(|it| &it.unless).flat_map(|it| &it.conditions));
+    all.extend(plan.team.shares.iter().flat_map(|it| &it.share).map(|share| &share.trips));
     all.extend(plan.trips.iter().chain(&plan.required.conditions).chain(&plan.tuned.conditions));
     all.extend(
         plan.peeks.iter().map(|peek| &peek.offset).chain(plan.log.iter().map(|log| &log.ongoing)),

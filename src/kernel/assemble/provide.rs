@@ -59,7 +59,12 @@ impl Assembler<'_, '_> {
                     parts,
                 )?;
             }
-            Symbol::Peek(_) => parts.param(&name, ty, Arg::Value(name.clone())),
+            Symbol::Peek(_) | Symbol::Thread | Symbol::Chunk => {
+                parts.param(&name, ty, Arg::Value(name.clone()))
+            }
+            Symbol::Share(member) => {
+                parts.param(&name, ty, Arg::Value(format!("thread_share.{member}")))
+            }
             Symbol::Constant(_) | Symbol::Given(_) | Symbol::Query(_) => {
                 parts.param(&name, ty, Arg::Value(self.input(symbol)?))
             }

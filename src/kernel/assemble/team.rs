@@ -1,69 +1,162 @@
 //! What a launcher must know of the team that would have run the loop.
 
 use super::{Assembled, Assembler};
-use crate::analysis::effects::is_pure;
+use crate::analysis::schedule::Schedule;
 use crate::analysis::sites::Arrival;
+use crate::analysis::symbolic::Root;
 use crate::diagnostic::codes::loops as codes;
-use crate::kernel::checks::{is_lone_worker, is_query, refuse};
+use crate::kernel::checks::{can_repeat, is_lone_worker, refuse};
 use crate::kernel::ir::Ty;
 use crate::kernel::lower::Symbol;
-use crate::kernel::plan::{Chunk, Input, Source, TeamCheck};
+use crate::kernel::memory::Independence;
+use crate::kernel::plan::{Input, Source};
 use crate::kernel::target;
-use crate::sema::ir::{Clause, Expr, LeafKind, Node};
+use crate::kernel::team::{Chunk, InputKind, Promise, Share, Shares, Size, Team};
+use crate::sema::ir::{Clause, Expr, LeafKind, VarId};
 
-impl Assembler<'_, '_> {
-    /// With one thread a pragma promises nothing, unless the iterations are provably independent.
-    pub(super) fn team_check(&mut self) -> Assembled<TeamCheck> {
-        let (nest, memory) = (self.lowerer.nest, self.lowerer.memory);
-        let is_sizing = |clause: &Clause| matches!(clause, Clause::If(_) | Clause::NumThreads(_));
-        let may_be_alone = nest
-            .site
-            .clauses()
-            .chain(nest.site.region().into_iter().flat_map(|region| region.clauses()))
-            .any(is_sizing)
-            || target::thread_count(nest.site).is_some()
-            || nest.threads.chooses_by_count(nest.facts, nest.site.function, &nest.callees);
-        let needs_several = may_be_alone
-            && nest.site.arrival() != Arrival::Chunked
-            && !target::has_one_thread(nest.site)
-            && memory.prove_parallel(&|_| true).is_none_or(|proof| !proof.is_empty());
-        let mut check = TeamCheck {
-            needs_several,
+impl<'p> Assembler<'_, 'p> {
+    pub(super) fn team(&mut self) -> Assembled<Team> {
+        let (nest, sharing) = (self.lowerer.nest, &self.lowerer.memory.sharing);
+        let promise = self.promise()?;
+        let needs_size = promise.is_some() || sharing.by_thread.is_some();
+        let mut team = Team {
             is_lone_worker: is_lone_worker(nest.site),
             chunk: self.chunk()?,
-            ..TeamCheck::default()
+            size: self.size(needs_size)?,
+            promise,
+            shares: sharing.by_thread.map(|_| self.shares()).transpose()?,
+            ..Team::default()
         };
-        let leaves = nest.site.construct.into_iter().flat_map(|construct| &construct.leaves);
-        for (leaf, clause) in
-            leaves.flat_map(|leaf| leaf.clauses.iter().map(move |clause| (leaf.kind, clause)))
-        {
-            let is_needed = needs_several && leaf != LeafKind::Simd;
-            match clause {
-                Clause::If(test) if leaf == LeafKind::Target => {
-                    check.only_if = self.clause_input(test, "condition", true)?
-                }
-                Clause::If(test) => {
-                    check.condition =
-                        self.clause_input(test, "condition", is_needed)?.or(check.condition)
-                }
-                Clause::NumThreads(count) => {
-                    check.threads = self.clause_input(count, "team_size", is_needed)?
-                }
-                Clause::Schedule { chunk: Some(chunk), .. } => {
-                    drop(self.clause_input(chunk, "schedule_chunk", false)?)
-                }
-                _ => {}
-            }
+        if let Some(chunk) = sharing.schedule.chunk() {
+            let given = self.clause_input(chunk, "chunk", sharing.ordered_chunk.is_some())?;
+            let name = sharing.ordered_chunk.map(|_| self.lowerer.name_of(Symbol::Chunk));
+            team.ordered_chunk = name.zip(given);
         }
-        if let Some(count) = target::thread_count(nest.site).filter(|_| needs_several) {
-            check.threads = self.clause_input(count, "team_count", true)?;
+        if let Some(test) = self.conditions().find(|(leaf, _)| *leaf == LeafKind::Target) {
+            team.only_if = self.clause_input(test.1, "condition", true)?;
         }
         if let Some(limit) =
             target::team_limit(nest.site).filter(|_| target::asks_about_teams(nest))
         {
-            check.most_threads = self.clause_input(limit, "team_count", true)?;
+            team.most_threads = self.clause_input(limit, "team_count", true)?;
         }
-        Ok(check)
+        Ok(team)
+    }
+
+    fn conditions(&self) -> impl Iterator<Item = (LeafKind, &'p Expr)> + use<'p> {
+        let leaves = self.lowerer.nest.site.construct.into_iter().flat_map(|it| &it.leaves);
+        leaves.flat_map(|leaf| {
+            let tests = leaf.clauses.iter();
+            tests.filter_map(
+                |it| if let Clause::If(test) = it { Some((leaf.kind, test)) } else { None },
+            )
+        })
+    }
+
+    /// With one thread a pragma promises nothing.
+    fn promise(&mut self) -> Assembled<Option<Promise>> {
+        let (nest, memory) = (self.lowerer.nest, self.lowerer.memory);
+        let Independence::Promised(proof) = &memory.sharing.independence else { return Ok(None) };
+        let is_sizing = |clause: &Clause| matches!(clause, Clause::If(_) | Clause::NumThreads(_));
+        let region = nest.site.region().into_iter().flat_map(|region| region.clauses());
+        let is_by_clause = nest.site.clauses().chain(region).any(is_sizing)
+            || target::thread_count(nest.site).is_some();
+        let is_for_teams = target::construct(nest.site).is_some() && is_by_clause;
+        if matches!(memory.sharing.schedule, Schedule::Concurrent) && !is_for_teams {
+            return Ok(None);
+        }
+        let is_runtime = matches!(memory.sharing.schedule, Schedule::Runtime);
+        Ok(Some(Promise {
+            unless: proof.as_ref().map(|proof| self.check(proof)).transpose()?,
+            is_by_clause,
+            is_size_known: is_runtime.then(|| memory.knows_team_size()),
+        }))
+    }
+
+    /// Clauses with side effects are evaluated also where their values are not needed.
+    fn size(&mut self, is_needed: bool) -> Assembled<Size> {
+        let site = self.lowerer.nest.site;
+        let (mut condition, mut threads) = (None, None);
+        for (leaf, test) in self.conditions().filter(|(leaf, _)| *leaf != LeafKind::Target) {
+            let counts = leaf != LeafKind::Simd;
+            let input = self.clause_input(test, "condition", is_needed && counts)?;
+            condition = input.filter(|_| counts).or(condition);
+        }
+        let asked = site
+            .clauses()
+            .filter_map(|it| if let Clause::NumThreads(count) = it { Some(count) } else { None });
+        for count in asked.chain(target::thread_count(site).filter(|_| is_needed)) {
+            threads = self.clause_input(count, "threads", is_needed)?;
+        }
+        let starts_team = |it: &crate::sema::ir::Construct| {
+            it.has(LeafKind::Parallel) || it.has(LeafKind::Target)
+        };
+        Ok(Size { is_new: site.construct.is_some_and(starts_team), condition, threads })
+    }
+
+    fn shares(&mut self) -> Assembled<Shares> {
+        let (nest, sharing) = (self.lowerer.nest, &self.lowerer.memory.sharing);
+        let span = sharing.by_thread.unwrap_or(nest.site.pragma());
+        let refusal = |what| {
+            let message =
+                format!("`{}` differs from thread to thread, and {what}", nest.sources.text(span));
+            refuse(&codes::THREAD_NUMBER, span, message)
+        };
+        if !self.lowerer.deferred.is_empty() {
+            return Err(refusal("the loop prints or may end the program"));
+        }
+        let thread = self.lowerer.name_of(Symbol::Thread);
+        if !self.lowerer.follows_schedule() {
+            return Ok(Shares { thread, share: None });
+        }
+        let trips = self.known_trips().into_iter().next();
+        let trips = trips.ok_or_else(|| refusal("the loop's length is not known before it"))?;
+        let chunk = sharing.schedule.chunk().map(|it| self.clause_input(it, "chunk", true));
+        Ok(Shares { thread, share: Some(Share { trips, chunk: chunk.transpose()?.flatten() }) })
+    }
+
+    /// The inputs of which each thread of the team has its own, once all inputs are known.
+    pub(super) fn own_inputs(&self, team: &Team) -> Vec<(String, InputKind)> {
+        let (nest, memory) = (self.lowerer.nest, self.lowerer.memory);
+        let bounds =
+            team.chunk.iter().flat_map(|it| [&it.first, &it.bound].into_iter().chain(&it.step));
+        let bounds: Vec<_> = bounds.collect();
+        let is_own = |var: VarId| {
+            nest.site.arrival() != Arrival::Alone && nest.site.is_thread_owned(nest.program, var)
+        };
+        let kind = |input: &Input| match input.source {
+            Source::Value(var) | Source::ExportedValue(var) => {
+                is_own(var).then(|| self.kind_of(var))
+            }
+            Source::Address(var) | Source::ExportedAddress(var) => {
+                is_own(var).then_some(InputKind::Pointer)
+            }
+            Source::Text(_) => bounds.contains(&&input.name).then_some(InputKind::Varying),
+            Source::ExportedConstant(_) | Source::Once(_) => None,
+        };
+        // A share has its own thread's values, so they matter only to a promise.
+        let is_exact =
+            team.shares.is_some() && matches!(memory.sharing.independence, Independence::Proven);
+        let loosened = |kind| {
+            if is_exact && kind != InputKind::ThreadNumber { InputKind::Varying } else { kind }
+        };
+        self.inputs.iter().filter_map(|it| Some((it.name.clone(), loosened(kind(it)?)))).collect()
+    }
+
+    fn kind_of(&self, var: VarId) -> InputKind {
+        let (nest, memory) = (self.lowerer.nest, self.lowerer.memory);
+        let is_followed = |root: &Root| root.origin() == Some(var);
+        if nest.program[var].ty.is_pointer()
+            && memory.trace.accesses.iter().any(|it| is_followed(&it.address.root))
+        {
+            InputKind::Pointer
+        } else if nest.threads.ids.contains(&var) {
+            InputKind::ThreadNumber
+        } else if memory.by_number.holds(var) {
+            InputKind::Varying
+        } else {
+            InputKind::Uniform
+        }
     }
 
     /// An expression with side effects must be evaluated, and only once, whichever side runs the loop.
@@ -73,13 +166,7 @@ impl Assembler<'_, '_> {
         wish: &str,
         is_needed: bool,
     ) -> Assembled<Option<String>> {
-        let program = self.lowerer.program;
-        let is_harmless = |part: &Expr| {
-            part.as_call().is_some_and(|(callee, _)| is_query(program, callee))
-                || part.as_call().is_none() && part.written_place().is_none()
-        };
-        let can_repeat =
-            is_pure(program, expr) || !Node::Expr(expr).any_expr(|part| !is_harmless(part));
+        let can_repeat = can_repeat(self.lowerer.program, expr);
         if can_repeat && !is_needed {
             return Ok(None);
         }

@@ -100,7 +100,10 @@ impl<'p> Lowerer<'_, 'p> {
             ("abs" | "labs" | "llabs", [value]) => {
                 Expr::Call(self.absolute(result), vec![self.expr(value)?])
             }
-            ("omp_get_thread_num", _) => Expr::int(0),
+            ("omp_get_thread_num", _) => match self.memory.sharing.by_thread {
+                Some(_) => self.use_symbol(Symbol::Thread),
+                None => Expr::int(0),
+            },
             ("omp_get_num_threads" | "omp_get_max_threads", _) => self.query(call, name)?,
             ("free" | "__omp2gpu_delete", _) => Expr::int(0).cast(Ty::Void),
             ("malloc" | "__omp2gpu_new", _) => {

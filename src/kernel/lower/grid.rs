@@ -10,16 +10,16 @@ use crate::kernel::roles::Role;
 use crate::sema::ir::{self as sema, BinaryOp, IntType, Type, UnaryOp};
 
 /// How a thread goes through its share of a loop: `for (index = start; index relation end; ...)`.
-struct Stride {
-    setup: Vec<Stmt>,
-    index: String,
+pub(super) struct Stride {
+    pub setup: Vec<Stmt>,
+    pub index: String,
     start: Expr,
     relation: BinaryOp,
-    end: Expr,
+    pub end: Expr,
     /// From one iteration to the next.
     step: Expr,
     /// The counter's value.
-    value: Expr,
+    pub value: Expr,
 }
 
 impl Lowerer<'_, '_> {
@@ -36,6 +36,9 @@ impl Lowerer<'_, '_> {
         let is_numbered = stmt.id == self.nest.outer().id && self.numbers_iterations();
         let body = body.map_or_else(|| self.block(form.body), Ok)?;
         let [thread, threads] = self.sharers(stmt, axis);
+        if stmt.id == self.nest.outer().id && self.follows_schedule() {
+            return self.scheduled_loop(&form, [thread, threads], body);
+        }
         if let Some(step) = self.int_step(&form).filter(|_| !is_numbered && !self.has_last()) {
             return self.by_counter(&form, [thread, threads], step, body);
         }
@@ -127,7 +130,7 @@ impl Lowerer<'_, '_> {
         int != IntType::SIZE && !is_wide && form.compares_as_signed(self.program)
     }
 
-    fn numbers_iterations(&self) -> bool {
+    pub(super) fn numbers_iterations(&self) -> bool {
         self.log_size.width > 0
             || self.roles.vars.values().any(|each| {
                 matches!(each.role, Role::Linear(_) | Role::Selected | Role::Scanned(_))
@@ -138,7 +141,7 @@ impl Lowerer<'_, '_> {
         self.roles.vars.values().any(|variable| variable.is_last)
     }
 
-    fn note_last(&mut self, goes_on: Expr, depth: usize) -> Stmt {
+    pub(super) fn note_last(&mut self, goes_on: Expr, depth: usize) -> Stmt {
         let (flag, is_last) =
             (self.use_symbol(Symbol::IsLast), Expr::Unary(UnaryOp::Not, Box::new(goes_on)));
         if depth == 0 {
@@ -148,7 +151,7 @@ impl Lowerer<'_, '_> {
         flag.set(outer.op(BinaryOp::BitOr, is_last.op(BinaryOp::Shl, Expr::int(depth as i128))))
     }
 
-    fn number_iteration(&mut self, number: Expr) -> Lowered<Vec<Stmt>> {
+    pub(super) fn number_iteration(&mut self, number: Expr) -> Lowered<Vec<Stmt>> {
         let mut stmts = vec![self.use_symbol(Symbol::Iteration).set(number.clone())];
         for (&var, variable) in &self.roles.vars {
             if let Role::Linear(step) = variable.role {
@@ -209,7 +212,7 @@ impl Lowerer<'_, '_> {
     }
 
     /// The iteration's number strides, and the counter is computed from it.
-    fn by_count(&mut self, form: &Canonical, thread: Expr) -> Lowered<Stride> {
+    pub(super) fn by_count(&mut self, form: &Canonical, thread: Expr) -> Lowered<Stride> {
         let (name, ty) = (self.nest.name(form.var), &self.program[form.var].ty);
         let (index, trips) = (
             self.builder.temporary(&format!("{name}_number")),

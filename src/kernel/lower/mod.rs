@@ -17,6 +17,7 @@ mod lanes;
 mod log;
 mod overflow;
 mod products;
+mod schedule;
 mod selection;
 mod spaces;
 mod stages;

@@ -36,6 +36,12 @@ pub enum Symbol {
     Stopped,
     /// Has a bit for each of the directive's loops, set in that loop's last iteration.
     IsLast,
+    /// The number of the host thread whose share is being run.
+    Thread,
+    /// A member of that thread's `omp2gpu_share`.
+    Share(&'static str),
+    /// The size of the chunks that run in order.
+    Chunk,
 }
 
 impl Lowerer<'_, '_> {
@@ -79,7 +85,8 @@ impl Lowerer<'_, '_> {
             Atom::Given(node) => Some(Symbol::Given(*node)),
             Atom::Base(root) => self.symbol_of(root),
             Atom::Load(address, _) => self.memory.hoists.position(address).map(Symbol::Peek),
-            Atom::Op(..) | Atom::Thread | Atom::Counter(_) | Atom::Unknown(_) => None,
+            Atom::Thread => self.memory.sharing.by_thread.map(|_| Symbol::Thread),
+            Atom::Op(..) | Atom::Counter(_) | Atom::Unknown(_) => None,
         }
     }
 
@@ -128,6 +135,9 @@ impl Lowerer<'_, '_> {
             Symbol::Iteration => "iteration".into(),
             Symbol::Stopped => "stopped".into(),
             Symbol::IsLast => "is_last".into(),
+            Symbol::Thread => "thread_number".into(),
+            Symbol::Share(member) => format!("share_{member}"),
+            Symbol::Chunk => "chunk_size".into(),
         };
         self.fresh(&wish)
     }
@@ -216,8 +226,8 @@ impl Lowerer<'_, '_> {
                 self.ty(&self.constant_type(id), Space::Private, self.nest.site.pragma())?
             }
             Symbol::Scratch(Own::Allocation(_)) => Ty::CHAR.pointer_in(Space::Global),
-            Symbol::Given(_) | Symbol::Iteration => Ty::LONG,
-            Symbol::Query(_) | Symbol::IsLast => Ty::INT,
+            Symbol::Given(_) | Symbol::Iteration | Symbol::Share(_) | Symbol::Chunk => Ty::LONG,
+            Symbol::Query(_) | Symbol::IsLast | Symbol::Thread => Ty::INT,
             Symbol::Log | Symbol::LogCount => Ty::ULONG.pointer_in(Space::Global),
             Symbol::Cache(at) => self
                 .ty(&self.caches.sums[at].element, Space::Global, self.nest.site.pragma())?

@@ -1,15 +1,19 @@
 //! Works out the memory that a loop uses: which loads move to the launcher, which pointers lead
 //! where, how much of each allocation is needed, and of what every thread needs a copy.
 
+mod carried;
 mod copies;
 mod edges;
 mod hoist;
 mod interleaving;
 mod links;
 mod overwrites;
+mod per_thread;
 mod pool;
 mod probes;
 mod races;
+mod reductions;
+mod sharing;
 mod subscripts;
 mod temporaries;
 mod work;
@@ -23,18 +27,21 @@ pub use hoist::{Hoists, Peek};
 pub use interleaving::{INTERLEAVED_THREADS, Interleaved};
 pub use probes::Probes;
 pub use races::Requirements;
+pub use sharing::{Independence, Sharing};
 
 use super::Refusal;
 use super::checks::refuse;
+use super::flows::Taint;
 use super::merges::Atomic;
 use super::nest::Nest;
 use super::plan::MemoryUse;
 use super::roles::{Role, Roles};
-use super::thread_number::ByNumber;
+use super::thread_number;
 use crate::analysis::bounds::Bounds;
 use crate::analysis::footprint::{self, Mode, Usage};
 use crate::analysis::pointers::ObjectSet;
 use crate::analysis::poly::{Atom, Poly};
+use crate::analysis::schedule::Schedule;
 use crate::analysis::symbolic::{Access, LoopId, Root, Trace};
 use crate::diagnostic::Diagnostic;
 use crate::diagnostic::codes::loops as codes;
@@ -44,7 +51,8 @@ use crate::source::Span;
 pub struct Memory<'a, 'p> {
     pub nest: &'a Nest<'a, 'p>,
     pub roles: &'a Roles<'p>,
-    by_number: ByNumber,
+    /// The values that are expected to differ from thread to thread.
+    pub by_number: Taint,
     pub trace: &'a Trace<'p>,
     pub probes: &'a Probes,
     pub hoists: Hoists<'p>,
@@ -56,8 +64,13 @@ pub struct Memory<'a, 'p> {
     pub scratch: Vec<(Own, Poly)>,
     /// What must hold for the loop to run in parallel at all.
     pub required: Requirements,
-    /// The first thread is left with the partial results of all.
-    pub keeps_partials: bool,
+    pub sharing: Sharing<'p>,
+    /// A value that differs from thread to thread does more there than choose memory.
+    uses_number: Option<Span>,
+    /// What the loop leaves there shows which thread has run an iteration.
+    shows_thread: Option<Span>,
+    /// An iteration may see there what an earlier one of its thread has left.
+    may_carry: Option<Span>,
     pub warnings: Vec<Diagnostic>,
 }
 
@@ -78,6 +91,10 @@ pub struct Region<'a, 'p> {
     pub links: Vec<links::Slots>,
     pub extent: Option<(Poly, Poly)>,
     pub copy: Option<Copy>,
+    /// Each host thread may have its own, with other contents.
+    pub is_per_thread: bool,
+    /// It has a copy only because `private` is missing.
+    is_shared_temporary: bool,
     /// It is only compared with this other region's pointer.
     pub relative_to: Option<usize>,
     pub span: Span,
@@ -106,7 +123,7 @@ impl<'a, 'p> Memory<'a, 'p> {
         let mut memory = Memory {
             nest,
             roles,
-            by_number: ByNumber::find(nest, roles)?,
+            by_number: thread_number::varying(nest, roles),
             trace,
             probes,
             hoists: Hoists::find(nest, roles, trace, &parallel),
@@ -115,7 +132,10 @@ impl<'a, 'p> Memory<'a, 'p> {
             atomics: roles.merges.atomics.clone(),
             scratch: Vec::new(),
             required: Requirements::default(),
-            keeps_partials: false,
+            sharing: Sharing::unplanned(Schedule::of(nest.site)),
+            uses_number: None,
+            shows_thread: None,
+            may_carry: None,
             warnings: roles.warnings.clone(),
         };
         for access in
@@ -132,7 +152,21 @@ impl<'a, 'p> Memory<'a, 'p> {
         memory.check_exclusion()?;
         memory.plan_copies(&parallel)?;
         memory.check_races(&parallel)?;
+        memory.check_reduced_variables()?;
+        memory.check_private_variables()?;
+        if nest.site.serial.is_none() {
+            memory.plan_sharing()?;
+        }
         Ok(memory)
+    }
+
+    /// Whether the loop leaves something in memory or variables of which each thread has its own.
+    pub fn keeps_partials(&self) -> bool {
+        let (nest, roles) = (self.nest, self.roles);
+        let is_own =
+            |var: &VarId| roles.is_kept(*var) && nest.site.is_thread_owned(nest.program, *var);
+        let is_partial = |it: &Region| it.is_per_thread && it.is_written() && it.copy.is_none();
+        roles.vars.keys().any(is_own) || self.regions.iter().any(is_partial)
     }
 
     pub fn region_of(&self, root: &Root) -> Option<usize> {
@@ -164,7 +198,9 @@ impl<'a, 'p> Memory<'a, 'p> {
             Root::Loaded { from, .. } if !self.hoists.passes(from) => {
                 self.loaded_region(root, from, span).map(Some)
             }
-            _ => Ok(Some(self.add_region(root, false, span))),
+            Root::Object(_) | Root::Pointer(_) | Root::Loaded { .. } => {
+                Ok(Some(self.add_region(root, false, span)))
+            }
         }
     }
 
@@ -183,6 +219,8 @@ impl<'a, 'p> Memory<'a, 'p> {
             links,
             extent,
             copy: None,
+            is_per_thread: false,
+            is_shared_temporary: false,
             relative_to: None,
             span,
         });

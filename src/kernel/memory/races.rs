@@ -173,13 +173,6 @@ impl<'a, 'p> Memory<'a, 'p> {
                 return Err(diagnostic.with_related(write.expr.span(), "written here").into());
             }
         }
-        if self.nest.site.arrival() == Arrival::Chunked {
-            let message = "nothing promises that a thread's iterations are independent, and that could not be proven";
-            let proof = self
-                .prove_parallel(&|_| true)
-                .ok_or_else(|| refuse(&codes::DEPENDENCE, self.nest.site.pragma(), message))?;
-            self.required.extend(proof);
-        }
         Ok(())
     }
 
@@ -223,12 +216,13 @@ impl<'a, 'p> Memory<'a, 'p> {
             .filter(|(index, region)| matter(*index) && region.is_written())
         {
             if region.accesses.iter().all(|access| atomic.contains(&access.expr.id))
-                && self.only_accumulates(region)
+                && self.is_merged_atomically(region)
             {
                 continue;
             }
             if region.copy.is_some() {
-                (self.nest.site.arrival() == Arrival::Chunked && fixed.is_empty()).then_some(())?;
+                // Each iteration of the directive's loops starts afresh in a copy; inner ones need not.
+                loops.iter().all(|id| self.parallel_loops().contains(id)).then_some(())?;
                 continue;
             }
             proof.extend(self.prove_within(index, &counted(region), &level, fixed.is_empty())?);
@@ -296,7 +290,7 @@ impl<'a, 'p> Memory<'a, 'p> {
             && from.offset.linear_in(&Atom::Counter(*id)).is_some_and(is_row)
     }
 
-    fn only_accumulates(&self, region: &Region) -> bool {
+    fn is_merged_atomically(&self, region: &Region) -> bool {
         let targets = |atomic: &&crate::kernel::merges::Atomic| {
             region.accesses.iter().any(|access| access.expr.id == atomic.target.id)
         };
@@ -313,15 +307,12 @@ impl<'a, 'p> Memory<'a, 'p> {
     pub(super) fn is_free(&self, atom: &Atom, fixed: &[LoopId]) -> bool {
         let mut free_loops =
             (0..).map(LoopId).zip(&self.trace.loops).filter(|(id, _)| !fixed.contains(id));
-        match atom {
-            Atom::Counter(id) => !fixed.contains(id),
-            // The drift of a carried pointer is made after all loops, and varies in any of them.
-            Atom::Unknown(id) => {
-                free_loops.any(|(_, each)| each.unknowns.contains(id))
-                    || self.trace.loops.first().is_none_or(|outer| *id >= outer.unknowns.end)
-            }
-            _ => false,
-        }
+        let Atom::Unknown(id) = atom else {
+            return matches!(atom, Atom::Counter(id) if !fixed.contains(id));
+        };
+        // The drift of a carried pointer is made after all loops, and varies in any of them.
+        free_loops.any(|(_, each)| each.unknowns.contains(id))
+            || self.trace.loops.first().is_none_or(|outer| *id >= outer.unknowns.end)
     }
 
     /// The pairs of regions, one of them written, that points-to analysis cannot tell apart.

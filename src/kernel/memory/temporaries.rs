@@ -1,84 +1,69 @@
 //! Finds shared memory that every iteration uses as its own: an array missing from `private`.
 
-use super::{Memory, Region};
+use rustc_hash::FxHashSet;
+
+use super::Memory;
+use super::carried::Afresh;
 use crate::analysis::conflict::is_common;
-use crate::analysis::leftovers::Leftovers;
-use crate::analysis::liveness::Liveness;
-use crate::analysis::symbolic::{Access, LoopId, Root};
+use crate::analysis::outside::Outside;
+use crate::analysis::symbolic::{Access, LoopId};
 use crate::diagnostic::Diagnostic;
 use crate::diagnostic::codes::loops as codes;
-use crate::sema::ir::Stmt;
+use crate::kernel::Refusal;
+use crate::kernel::flows::Taint;
 
-impl Memory<'_, '_> {
-    /// Whether iterations collide in it, though each writes what it reads and none is read later.
-    pub(super) fn is_temporary(&self, region: &Region, parallel: &[LoopId]) -> bool {
-        let accesses = &region.accesses;
-        let is_own = |(at, access): (usize, &&Access)| match access.writes {
-            _ if access.exclusive => false,
-            true => is_common(self.trace, access, parallel),
-            false => accesses[..at].iter().any(|earlier| fills(earlier, access)),
+impl<'a, 'p> Memory<'a, 'p> {
+    /// Privatises memory in which iterations collide, if each writes what it reads and none is read later.
+    pub(super) fn plan_temporary(
+        &mut self,
+        index: usize,
+        parallel: &[LoopId],
+    ) -> Result<(), Refusal> {
+        let (nest, region) = (self.nest, &self.regions[index]);
+        let is_plain = !region.is_set && region.accesses.iter().all(|access| !access.exclusive);
+        if !is_plain || self.find_reuse(&region.accesses, parallel).is_none() {
+            return Ok(());
+        }
+        let outside =
+            Outside::of(nest.facts, &self.objects(region), nest.site, &FxHashSet::default());
+        let (Some(covered), Some(dead_after)) =
+            (self.covered(&region.accesses, &|_| false), self.testable(outside.dead_after))
+        else {
+            return Ok(());
         };
-        !region.is_set
-            && accesses.iter().enumerate().all(is_own)
-            && self.find_reuse(accesses, parallel).is_some()
-            && !self.nest.all_code().any(Stmt::holds_named_label)
-            && self.is_left_unread(region)
+        let label = nest.sources.text(region.span);
+        let message = format!("`{label}` is shared, but each iteration uses it as its own");
+        self.warnings.push(Diagnostic::warning(&codes::PRIVATISED, region.span, message));
+        self.regions[index].is_shared_temporary = true;
+        self.privatise(index, Afresh::Covered(covered), dead_after)
     }
 
-    /// A write that all iterations make to the same place, and a read that then uses it.
-    pub(super) fn find_reuse<'a, 'p>(
+    /// A write that all iterations make to the same places, and a read that may then use it.
+    pub(super) fn find_reuse(
         &self,
         accesses: &[&'a Access<'p>],
         parallel: &[LoopId],
     ) -> Option<(&'a Access<'p>, &'a Access<'p>)> {
+        let moving = std::cell::LazyCell::new(|| Taint::of_iteration(self.nest));
         let is_shared = |write: &Access| {
-            write.exact
-                && !write.exclusive
-                && write.address.root.is_definite()
-                && is_common(self.trace, write, parallel)
+            let is_common_to_all =
+                is_common(self.trace, write, parallel, &|| !moving.chooses(self.nest, write.expr));
+            write.writes && !write.exclusive && write.address.root.is_definite() && is_common_to_all
         };
-        let mut writes =
-            accesses.iter().enumerate().filter(|(_, access)| access.writes && is_shared(access));
+        let mut writes = accesses.iter().enumerate().filter(|(_, access)| is_shared(access));
         writes.find_map(|(at, write)| {
-            let uses = |read: &&&Access| {
-                !read.writes && read.address.root == write.address.root && fills(write, read)
-            };
+            let uses = |read: &&&Access| !read.writes && may_use(write, read);
             Some((*write, *accesses[at..].iter().find(uses)?))
         })
     }
-
-    pub(super) fn temporary_warning(&self, region: &Region) -> Diagnostic {
-        let label = self.nest.sources.text(region.span);
-        let message = format!("`{label}` is shared, but each iteration uses it as its own");
-        Diagnostic::warning(&codes::PRIVATISED, region.span, message)
-    }
-
-    fn is_left_unread(&self, region: &Region) -> bool {
-        let (site, program) = (self.nest.site, self.nest.program);
-        let outside = Leftovers::of(self.nest.facts, &self.objects(region), site);
-        let is_dead = |var| {
-            let scope = program[site.function].definition.as_ref();
-            scope.is_some_and(|scope| {
-                !Liveness::of_scratch(var).is_live_after(site.stmt, &scope.body)
-            })
-        };
-        !outside.is_read
-            || matches!(region.roots[0], Root::Object(var) if program[var].storage.is_automatic() && !outside.is_read_indirectly && is_dead(var))
-    }
 }
 
-/// Whether `write` comes first on every path to `read`, and is to that place or sweeps the array.
-fn fills(write: &Access, read: &Access) -> bool {
-    let sweeps = write.context.loops.iter().any(|id| !read.context.loops.contains(id));
+/// Whether `read` follows `write` in its branch, and is not to another fixed place.
+fn may_use(write: &Access, read: &Access) -> bool {
     let start = (&read.address.offset - &write.address.offset).as_constant();
-    let covers = match (start, write.bytes.as_constant()) {
-        (Some(start), Some(bytes)) => (0..bytes).contains(&start),
-        (_, bytes) => {
-            sweeps
-                || bytes > read.bytes.as_constant()
-                || bytes.is_none()
-                || write.address.offset.as_constant().is_some()
-        }
-    };
-    write.writes && read.context.branches.starts_with(&write.context.branches) && covers
+    let is_apart =
+        start.zip(write.bytes.as_constant()).is_some_and(|(at, bytes)| !(0..bytes).contains(&at));
+    read.address.root == write.address.root
+        && read.context.branches.starts_with(&write.context.branches)
+        && !is_apart
 }

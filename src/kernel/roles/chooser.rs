@@ -13,8 +13,8 @@ use crate::kernel::checks::refuse;
 use crate::kernel::nest::Nest;
 use crate::kernel::{Refusal, merges, target};
 use crate::sema::ir::{
-    Clause, DefaultSharing, Definition, Expr, ExprKind, LeafKind, Node, ReductionOp, Stmt,
-    StmtKind, Storage, Type, VarId,
+    Clause, DefaultSharing, Expr, ExprKind, LeafKind, Node, ReductionOp, Stmt, StmtKind, Storage,
+    Type, VarId,
 };
 use crate::source::Span;
 
@@ -75,6 +75,7 @@ impl<'p> Chooser<'_, 'p> {
                 Role::Private
             }
             (Some((op, true)), _) => Role::Scanned(op),
+            (Some(_), _) if self.is_temporary() => Role::Private,
             (Some((op, false)), _) => Role::Reduced(op),
             (None, Some(step)) => {
                 variable.is_last = self.is_live_after();
@@ -128,32 +129,23 @@ impl<'p> Chooser<'_, 'p> {
         let (mut found, var) = (Clauses::default(), self.var);
         let (mut is_listed, mut default) = (false, DefaultSharing::Shared);
         for clause in self.nest.site.clauses() {
-            match clause {
-                Clause::Private(vars) => found.private |= vars.contains(&var),
-                Clause::Firstprivate(vars) => found.first |= vars.contains(&var),
-                Clause::Lastprivate { vars, .. } => found.last |= vars.contains(&var),
-                Clause::Linear { vars, step } if vars.contains(&var) => {
-                    found.linear = Some(step.as_ref())
+            let is_named = clause.privatised().contains(&var);
+            found.private |= is_named && matches!(clause, Clause::Private(_));
+            found.first |= is_named && matches!(clause, Clause::Firstprivate(_));
+            found.last |= is_named && matches!(clause, Clause::Lastprivate { .. });
+            is_listed |= is_named || matches!(clause, Clause::Shared(vars) if vars.contains(&var));
+            if let (Clause::Linear { step, .. }, true) = (clause, is_named) {
+                found.linear = Some(step.as_ref());
+            } else if let Clause::Reduction { op, items, inscan } = clause {
+                for item in items.iter().filter(|item| item.base.as_var() == Some(var)) {
+                    found.reduction = (!is_section(item)).then(|| (op.clone(), *inscan));
                 }
-                Clause::Reduction { op, items, inscan } => {
-                    for item in items.iter().filter(|item| item.base.as_var() == Some(var)) {
-                        is_listed = true;
-                        found.reduction = (!is_section(item)).then(|| (op.clone(), *inscan));
-                    }
-                }
-                Clause::Shared(vars) => is_listed |= vars.contains(&var),
-                Clause::Default(sharing) => default = *sharing,
-                _ => {}
+            } else if let Clause::Default(sharing) = clause {
+                default = *sharing;
             }
         }
         let declared = &self.nest.program[var];
-        if !(is_listed
-            || found.first
-            || found.last
-            || found.private
-            || declared.hidden.is_some()
-            || declared.is_thread_local)
-        {
+        if !(is_listed || declared.hidden.is_some() || declared.is_thread_local) {
             (found.private, found.first) =
                 (default == DefaultSharing::Private, default == DefaultSharing::Firstprivate);
         }
@@ -185,22 +177,22 @@ impl<'p> Chooser<'_, 'p> {
             && ((declared.is_const && is_small) || is_hidden)
     }
 
-    /// A `threadprivate` static local that its function fills before every use.
+    /// A callee's `threadprivate` static local, which the launcher cannot reach. `memory` then
+    /// demands the proof that it keeps nothing.
     fn is_scratch_of_callee(&self, variable: &Variable) -> bool {
         let (program, declared) = (self.nest.program, &self.nest.program[self.var]);
-        let Storage::LocalStatic(function) = declared.storage else { return false };
-        let is_declaration = |stmt: &&Stmt| matches!(&stmt.kind, StmtKind::Decl(vars) if vars.iter().any(|each| each.var == self.var));
-        let is_filled = |definition: &Definition| {
-            let declaration = definition.body.as_list().iter().find(is_declaration);
-            declaration.is_some_and(|start| {
-                !Liveness::of_scratch(self.var).is_live_after(start, &definition.body)
-            })
-        };
-        declared.is_thread_local
+        matches!(declared.storage, Storage::LocalStatic(_))
+            && declared.is_thread_local
             && !variable.is_named
-            && declared.init.is_none()
             && !program.holds_pointer(&declared.ty)
-            && program[function].definition.as_ref().is_some_and(is_filled)
+    }
+
+    /// Whether a reduction's variable is set afresh by each iteration, and its result never used.
+    fn is_temporary(&self) -> bool {
+        self.ty().is_scalar()
+            && !self.changes_unseen()
+            && !Liveness::of(self.var).is_exposed_in(self.nest.body())
+            && !self.is_live_after()
     }
 
     /// Whether it changes in ways that the loop's own text does not show.
@@ -247,17 +239,14 @@ impl<'p> Chooser<'_, 'p> {
             return Ok(if self.ty().is_scalar() { Role::Value } else { Role::Memory });
         }
         variable.is_last = true;
-        let liveness = if self.ty().is_scalar() {
-            Liveness::of(self.var)
-        } else {
-            Liveness::of_scratch(self.var)
+        // `memory` checks that the last iteration sets all of an array or a struct.
+        let is_set = match self.ty().is_scalar() {
+            true => Liveness::of(self.var).is_always_set_in(self.nest.body()),
+            false => !variable.is_copied,
         };
-        match (
-            liveness.is_always_set_in(self.nest.body()),
-            variable.is_copied && !self.ty().is_scalar(),
-        ) {
-            (true, false) => Ok(Role::Private),
-            _ => self.latest(variable).ok_or_else(|| {
+        match is_set {
+            true => Ok(Role::Private),
+            false => self.latest(variable).ok_or_else(|| {
                 self.refusal(
                     &codes::CARRIED_STATE,
                     variable,
@@ -393,28 +382,23 @@ pub fn is_stop_flag(nest: &Nest, var: VarId) -> bool {
     let is_var = |expr: &Expr| expr.without_implicit_casts().as_var() == Some(var);
     let mut uses = 0;
     Node::Stmt(nest.outer()).each_stmt(|stmt| {
-        uses += usize::from(match &stmt.kind {
-            StmtKind::If { test, then, otherwise: None } => {
-                is_var(test) && matches!(then.unwrapped().kind, StmtKind::Continue)
-            }
-            StmtKind::Expr(Expr { kind: ExprKind::Assign(target, value), .. }) => {
-                is_var(target)
-                    && nest.program.constant_value(value).is_some_and(|value| value.is_true())
-            }
-            _ => false,
-        });
+        let is_test = matches!(&stmt.kind, StmtKind::If { test, then, otherwise: None }
+            if is_var(test) && matches!(then.unwrapped().kind, StmtKind::Continue));
+        let is_raise = matches!(&stmt.kind, StmtKind::Expr(Expr { kind: ExprKind::Assign(target, value), .. })
+            if is_var(target) && nest.program.constant_value(value).is_some_and(|it| it.is_true()));
+        uses += usize::from(is_test || is_raise);
     });
     uses > 0 && uses == idioms::mentions(nest.outer(), var)
 }
 
 fn first_read(code: &Stmt, var: VarId) -> Option<Span> {
     let (mut targets, mut found) = (Vec::new(), None);
-    Node::Stmt(code).each_expr(|expr| match &expr.kind {
-        ExprKind::Assign(target, _) => targets.push(target.id),
-        _ if expr.as_var() == Some(var) && !targets.contains(&expr.id) => {
-            found = found.or(Some(expr.span()))
+    Node::Stmt(code).each_expr(|expr| {
+        if let ExprKind::Assign(target, _) = &expr.kind {
+            targets.push(target.id);
+        } else if expr.as_var() == Some(var) && !targets.contains(&expr.id) {
+            found = found.or(Some(expr.span()));
         }
-        _ => {}
     });
     found
 }

@@ -172,6 +172,16 @@ impl Expr {
         }
     }
 
+    /// Empty unless it is a call.
+    pub fn arguments(&self) -> &[Expr] {
+        if let ExprKind::Call(_, args) = &self.kind { args } else { &[] }
+    }
+
+    /// Whether it is an element, a member or the target of a pointer.
+    pub fn is_in_memory(&self) -> bool {
+        matches!(self.kind, ExprKind::Index(..) | ExprKind::Deref(_) | ExprKind::Member { .. })
+    }
+
     pub fn without_implicit_casts(&self) -> &Expr {
         match &self.kind {
             ExprKind::Cast { value, written: false } => value.without_implicit_casts(),

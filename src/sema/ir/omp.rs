@@ -163,6 +163,34 @@ pub enum Initializer {
     Call(Expr),
 }
 
+impl Clause {
+    /// The variables of which it gives each thread a copy.
+    pub fn privatised(&self) -> Vec<VarId> {
+        match self {
+            Clause::Private(vars)
+            | Clause::Firstprivate(vars)
+            | Clause::Lastprivate { vars, .. }
+            | Clause::Linear { vars, .. } => vars.clone(),
+            Clause::Reduction { items, .. } => {
+                items.iter().filter_map(|item| item.base.as_var()).collect()
+            }
+            _ => Vec::new(),
+        }
+    }
+
+    /// The variables whose values it reads, though no expression names them.
+    pub fn copied(&self) -> Vec<VarId> {
+        match self {
+            Clause::Copyin(vars) | Clause::Copyprivate(vars) => vars.clone(),
+            Clause::Map { items, .. } => {
+                items.iter().filter_map(|item| item.base.enclosing_var()).collect()
+            }
+            Clause::Private(_) | Clause::Lastprivate { .. } => Vec::new(),
+            _ => self.privatised(),
+        }
+    }
+}
+
 impl Construct {
     pub fn leaf(&self, kind: LeafKind) -> Option<&Leaf> {
         self.leaves.iter().find(|leaf| leaf.kind == kind)

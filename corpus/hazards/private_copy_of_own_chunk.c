@@ -1,6 +1,5 @@
 /* Each thread copies its chunk into a buffer of its own, so no one buffer holds all the data.
- * expect: host
- * diagnostic: OG317
+ * expect: either
  */
 #include <omp.h>
 #include <stdio.h>

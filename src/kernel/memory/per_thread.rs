@@ -1,0 +1,128 @@
+//! Plans the memory of which each host thread has its own: as scratch, as a partial result, or as
+//! something that only that thread's own iterations may use.
+
+use itertools::Itertools;
+use rustc_hash::FxHashSet;
+
+use super::carried::Afresh;
+use super::reductions::{Accumulations, accumulated};
+use super::{Memory, Region};
+use crate::analysis::outside::{Contents, Outside};
+use crate::analysis::partials::are_merged;
+use crate::analysis::poly::Atom;
+use crate::analysis::sites::Arrival;
+use crate::analysis::symbolic::{Access, Root};
+use crate::diagnostic::codes::loops as codes;
+use crate::kernel::Refusal;
+use crate::kernel::checks::refuse;
+use crate::sema::ir::ExprKind;
+
+impl<'p> Memory<'_, 'p> {
+    /// A prediction. The launch checks it for all that the threads pass.
+    pub fn is_per_thread(&self, region: &Region) -> bool {
+        let (nest, root) = (self.nest, &region.roots[0]);
+        let is_own_object =
+            matches!(*root, Root::Object(var) if nest.site.is_thread_owned(nest.program, var));
+        let may_be_own = || {
+            nest.site.arrival() != Arrival::Alone
+                && !matches!(root, Root::Object(_))
+                && nest.threads.may_be_per_thread(nest.program, &self.objects(region))
+        };
+        is_own_object || self.is_copied(region) || self.is_chosen_by_number(region) || may_be_own()
+    }
+
+    fn is_copied(&self, region: &Region) -> bool {
+        matches!(region.roots[0], Root::Object(var) if self.roles.vars.get(&var).is_some_and(|it| it.is_copied))
+    }
+
+    pub(super) fn is_chosen_by_number(&self, region: &Region) -> bool {
+        let is_chosen = |access: &&Access| {
+            access.address.mentions(&|atom| *atom == Atom::Thread)
+                || self.by_number.chooses(self.nest, access.expr)
+        };
+        region.roots[0].origin().is_some_and(|var| self.by_number.holds(var))
+            || region.accesses.iter().any(is_chosen)
+    }
+
+    pub(super) fn plan_per_thread(
+        &mut self,
+        index: usize,
+        accumulations: &Accumulations<'p>,
+    ) -> Result<(), Refusal> {
+        let (nest, region) = (self.nest, &self.regions[index]);
+        let (span, is_copied) = (region.span, self.is_copied(region));
+        if !region.is_written() {
+            self.note_reads(index);
+            return Ok(());
+        }
+        if !is_copied && only_accumulates(region, accumulations) {
+            let op = accumulated(&region.accesses, accumulations);
+            let objects = self.objects(region);
+            let merged = are_merged(nest.facts, nest.threads, nest.site, &objects, op.as_ref());
+            self.shows_thread = self.shows_thread.or(merged.is_none().then_some(span));
+            self.regions[index].is_per_thread = true;
+            self.make_atomic(index, accumulations);
+            return Ok(());
+        }
+        let outside = match is_copied {
+            true => Outside::of_copy(),
+            false => {
+                Outside::of(nest.facts, &self.objects(region), nest.site, &FxHashSet::default())
+            }
+        };
+        let proof = || self.prove_parallel(&|other| other == index).filter(|_| !is_copied);
+        let is_idle = outside.is_surely_dead() && region.accesses.iter().all(|it| it.writes);
+        if let Some(proof) = is_idle.then(proof).flatten() {
+            self.required.extend(proof);
+            self.regions[index].is_per_thread = true;
+            return Ok(());
+        }
+        let dead_after = self.testable(outside.dead_after).filter(|_| !region.is_set);
+        let afresh =
+            dead_after.as_ref().and_then(|_| self.afresh(region, outside.contents, accumulations));
+        if let (Some(afresh), Some(dead_after)) = (afresh, dead_after) {
+            if matches!(afresh, Afresh::OrOriginal) && outside.contents == Contents::Anything {
+                self.note_reads(index);
+            } else {
+                self.regions[index].is_per_thread = true;
+            }
+            return self.privatise(index, afresh, dead_after);
+        }
+        // Each thread's iterations then use its memory in place, side by side.
+        let proof = proof();
+        let label = nest.sources.text(span);
+        let message = format!("each thread's `{label}` may hold values that outlive an iteration");
+        self.required.extend(proof.ok_or_else(|| refuse(&codes::CARRIED_STATE, span, message))?);
+        self.shows_thread.get_or_insert(span);
+        self.regions[index].is_per_thread = true;
+        Ok(())
+    }
+
+    /// Memory that is not known to differ is compared at launch.
+    fn note_reads(&mut self, index: usize) {
+        let (nest, region) = (self.nest, &self.regions[index]);
+        let is_table = region.accesses.iter().all(|access| access.expr.ty.is_pointer());
+        let differs = matches!(region.roots[0], Root::Object(var) if nest.threads.var_differs_by_thread(var) && !self.is_copied(region));
+        if differs || self.is_chosen_by_number(region) {
+            let span = Some(region.span).filter(|_| !is_table);
+            self.uses_number = self.uses_number.or(span);
+            self.regions[index].is_per_thread = true;
+        }
+    }
+}
+
+/// Whether all accesses are accumulations, with one operator for each member or fixed element.
+pub(super) fn only_accumulates(region: &Region, accumulations: &Accumulations) -> bool {
+    let updates = |accesses: &[&Access]| accumulated(accesses, accumulations).is_some();
+    let member = |access: &&Access| {
+        let ExprKind::Member { record, field, .. } = access.expr.kind else { return None };
+        Some((record, field))
+    };
+    let element =
+        |access: &&Access| access.address.offset.linear_in(&Atom::Thread)?.1.as_constant();
+    let by_member = region.accesses.iter().copied().into_group_map_by(member);
+    let by_element = region.accesses.iter().copied().into_group_map_by(element);
+    updates(&region.accesses)
+        || by_member.iter().all(|(member, accesses)| member.is_some() && updates(accesses))
+        || by_element.iter().all(|(element, accesses)| element.is_some() && updates(accesses))
+}

@@ -1,0 +1,288 @@
+//! Finds the accesses that only accumulate, and checks that a reduction's variable has no others.
+//!
+//! Any other use shows how many threads there are and which iterations each one has run.
+
+use itertools::Itertools;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::copies::{owner_for, whole};
+use super::{Copy, Memory, Region, Size, Start};
+use crate::analysis::effects::only_reads;
+use crate::analysis::footprint::Mode;
+use crate::analysis::idioms::{self, Update, same};
+use crate::analysis::partials::are_alike;
+use crate::analysis::symbolic::{Access, Root};
+use crate::diagnostic::codes::loops as codes;
+use crate::kernel::Refusal;
+use crate::kernel::checks::refuse;
+use crate::kernel::merges::Atomic;
+use crate::kernel::roles::Role;
+use crate::sema::ir::{
+    BinaryOp, Expr, ExprKind, Item, Node, NodeId, Program, ReductionOp, Stmt, StmtKind, VarId,
+};
+
+/// The accumulating statement that each place belongs to.
+pub(super) type Accumulations<'p> = FxHashMap<NodeId, (NodeId, Update<'p>)>;
+
+impl<'a, 'p> Memory<'a, 'p> {
+    pub(super) fn accumulations(&self) -> Accumulations<'p> {
+        let mut found = FxHashMap::default();
+        for (stmt, update) in
+            self.nest.all_code().flat_map(|code| idioms::accumulations(self.nest.program, code))
+        {
+            for place in self.atomic_places(stmt, &Atomic::of_update(update.clone())) {
+                found.insert(place, (stmt.id(), update.clone()));
+            }
+        }
+        found
+    }
+
+    pub(super) fn make_atomic(&mut self, index: usize, accumulations: &Accumulations<'p>) {
+        let region = &mut self.regions[index];
+        for (stmt, update) in region.accesses.iter().filter_map(|it| accumulations.get(&it.expr.id))
+        {
+            self.atomics.entry(*stmt).or_insert_with(|| Atomic::of_update(update.clone()));
+        }
+        region.usages.iter_mut().for_each(|usage| usage.mode = usage.mode.min(Mode::Write));
+    }
+
+    pub(super) fn reduced_section(&self, region: &Region) -> Option<(&'p Item, &'a ReductionOp)> {
+        let (Root::Object(var) | Root::Pointer(var)) = region.roots[0] else { return None };
+        let found = self.roles.sections.iter().find(|(item, _)| item.base.as_var() == Some(var));
+        found.map(|(item, op)| (*item, op))
+    }
+
+    pub(super) fn reduce_section(
+        &mut self,
+        index: usize,
+        item: &Item,
+        op: &ReductionOp,
+        accumulations: &Accumulations<'p>,
+    ) -> Result<(), Refusal> {
+        let (region, var) = (&self.regions[index], item.base.as_var());
+        let message = "the size of this reduction cannot be worked out before the loop";
+        let refusal = || refuse(&codes::UNSUPPORTED, region.span, message);
+        let part = var.and_then(|var| self.probes.reduced(self.trace, var));
+        let (offset, bytes) = part
+            .filter(|(offset, bytes)| !(offset + bytes).mentions(&|atom| self.is_late(atom)))
+            .ok_or_else(refusal)?;
+        let element = item.base.ty.element().ok_or_else(refusal)?.innermost().clone();
+        self.check_uses(op, &region.accesses.iter().map(|access| access.expr).collect_vec())?;
+        let is_plain = accumulated(&region.accesses, accumulations).is_some();
+        self.regions[index].usages = vec![whole(Mode::Write, &offset, &bytes)];
+        if is_plain {
+            self.make_atomic(index, accumulations);
+        } else {
+            let owner = owner_for(&bytes, self.roles.placement);
+            let (size, start) = (Size::Bytes(bytes), Start::Identity(op.clone()));
+            self.regions[index].copy = Some(Copy { owner, offset, size, element, start });
+        }
+        Ok(())
+    }
+
+    /// A declared reduction is the user's word that its updates can be merged.
+    pub(super) fn check_reduced_variables(&self) -> Result<(), Refusal> {
+        self.roles.vars.iter().try_for_each(|(&var, variable)| match &variable.role {
+            Role::Reduced(op) if !matches!(op, ReductionOp::Declared(_)) => {
+                self.check_uses(op, &self.uses_of(var))
+            }
+            Role::Reduced(_)
+            | Role::Value
+            | Role::Memory
+            | Role::Table
+            | Role::Private
+            | Role::Linear(_)
+            | Role::Scanned(_)
+            | Role::Selected => Ok(()),
+        })
+    }
+
+    /// The places that name a scalar, or reach it through a pointer.
+    fn uses_of(&self, var: VarId) -> Vec<&'p Expr> {
+        let (mut uses, mut addressed) = (Vec::new(), Vec::new());
+        self.nest.walk_live(Node::Stmt(self.nest.outer()), &mut |node| {
+            let Node::Expr(expr) = node else { return };
+            if let ExprKind::AddressOf(place) = &expr.kind {
+                addressed.push(place.id);
+            } else if expr.as_var() == Some(var) && !addressed.contains(&expr.id) {
+                uses.push(expr);
+            }
+        });
+        let reaching = self.trace.accesses.iter().filter(|it| it.address.root == Root::Object(var));
+        uses.into_iter().chain(reaching.map(|access| access.expr)).collect()
+    }
+
+    fn check_uses(&self, op: &ReductionOp, uses: &[&Expr]) -> Result<(), Refusal> {
+        let program = self.nest.program;
+        let (mut merging, mut stores) = (FxHashSet::default(), FxHashMap::default());
+        for code in self.nest.all_code() {
+            for (update, target) in updates(program, code, op) {
+                update.each_expr(|it| merging.extend(same(it, target).then_some(it.id)));
+            }
+            Node::Stmt(code).each_stmt(|stmt| stores.extend(constant_store(program, stmt)));
+        }
+        let mut others = uses.iter().filter(|place| !merging.contains(&place.id)).peekable();
+        let Some(first) = others.peek().copied() else { return Ok(()) };
+        let values: Option<Vec<_>> = others.map(|place| stores.get(&place.id)).collect();
+        let is_alone = uses.iter().all(|place| !merging.contains(&place.id));
+        if values.is_some_and(|values| raise_a_flag(op, &values, is_alone)) {
+            return Ok(());
+        }
+        let text = self.nest.sources.text(first.span());
+        let message = format!("`{text}` is reduced, but here each thread's own part of it shows");
+        Err(refuse(&codes::CARRIED_STATE, first.span(), message))
+    }
+}
+
+/// The reduction that all of these accesses make up.
+pub(super) fn accumulated(
+    accesses: &[&Access],
+    accumulations: &Accumulations,
+) -> Option<ReductionOp> {
+    let update = |access: &&Access| Some(&accumulations.get(&access.expr.id)?.1);
+    idioms::common_reduction(accesses.iter().map(update).collect::<Option<Vec<_>>>()?)
+}
+
+/// Whether storing these constants gives the same result however many threads do it.
+fn raise_a_flag(op: &ReductionOp, values: &[&(bool, String)], are_alone: bool) -> bool {
+    let is_one_value = are_alone && values.iter().all_equal();
+    match op {
+        ReductionOp::Or => is_one_value || values.iter().all(|(is_true, _)| *is_true),
+        ReductionOp::And | ReductionOp::BitAnd => {
+            is_one_value || values.iter().all(|(is_true, _)| !is_true)
+        }
+        ReductionOp::BitOr
+        | ReductionOp::Min
+        | ReductionOp::Max
+        | ReductionOp::Fmin
+        | ReductionOp::Fmax => is_one_value,
+        ReductionOp::Add | ReductionOp::Mul | ReductionOp::BitXor | ReductionOp::Declared(_) => {
+            false
+        }
+    }
+}
+
+/// The place of `place = constant;`, with the constant's truth and its value.
+fn constant_store(program: &Program, stmt: &Stmt) -> Option<(NodeId, (bool, String))> {
+    let StmtKind::Expr(Expr { kind: ExprKind::Assign(target, value), .. }) = &stmt.kind else {
+        return None;
+    };
+    let value = program.constant_value(value)?;
+    Some((target.id, (value.is_true(), format!("{value:?}"))))
+}
+
+/// The code that only merges a value into a place by `op`, with that place.
+fn updates<'p>(program: &Program, code: &'p Stmt, op: &ReductionOp) -> Vec<(Node<'p>, &'p Expr)> {
+    let has_operator = |update: &Update| update.reduction().is_some_and(|it| are_alike(&it, op));
+    let plain = idioms::accumulations(program, code).into_iter();
+    let mut found =
+        plain.filter(|(_, it)| has_operator(it)).map(|(node, it)| (node, it.target)).collect_vec();
+    Node::Stmt(code).each_stmt(|stmt| {
+        if let StmtKind::Expr(expr) = &stmt.kind {
+            let parts = idioms::comma_parts(expr).into_iter();
+            found.extend(parts.filter_map(|it| Some((Node::Expr(it), chain(it, op)?))));
+        }
+        found.extend(guarded_extreme(program, stmt, op).map(|place| (Node::Stmt(stmt), place)));
+    });
+    found
+}
+
+/// The place of an assignment that has it once, among operands that `op` joins in any way.
+fn chain<'p>(expr: &'p Expr, op: &ReductionOp) -> Option<&'p Expr> {
+    use BinaryOp::*;
+    let (joins, inverse) = match op {
+        ReductionOp::Add => (Add, Sub),
+        ReductionOp::Mul if !expr.ty.is_integer() => (Mul, Div),
+        ReductionOp::Mul => (Mul, Mul),
+        ReductionOp::BitAnd => (BitAnd, BitAnd),
+        ReductionOp::BitOr => (BitOr, BitOr),
+        ReductionOp::BitXor => (BitXor, BitXor),
+        ReductionOp::And => (And, And),
+        ReductionOp::Or => (Or, Or),
+        ReductionOp::Min
+        | ReductionOp::Max
+        | ReductionOp::Fmin
+        | ReductionOp::Fmax
+        | ReductionOp::Declared(_) => return None,
+    };
+    fn is_operand(value: &Expr, target: &Expr, joins: BinaryOp, inverse: BinaryOp) -> bool {
+        let ExprKind::Binary(op, a, b) = &value.without_implicit_casts().kind else {
+            return same(value, target);
+        };
+        ([joins, inverse].contains(op) && is_operand(a, target, joins, inverse))
+            || (*op == joins && is_operand(b, target, joins, inverse))
+    }
+    let target = expr.written_place()?;
+    // On truth values the bitwise operators are the logical ones.
+    let updates = [
+        joins,
+        inverse,
+        if joins == And {
+            BitAnd
+        } else if joins == Or {
+            BitOr
+        } else {
+            joins
+        },
+    ];
+    let is_chain = match (&expr.kind, uses(Node::Expr(expr), target)) {
+        (ExprKind::Assign(_, value), 2) => {
+            is_operand(value, target, joins, inverse)
+                && !(matches!(joins, And | Or) && has_call(value))
+        }
+        (ExprKind::Update { op, value, .. }, 1) => {
+            updates.contains(op) && (!matches!(joins, And | Or) || is_truth(value))
+        }
+        (_, _) => false,
+    };
+    is_chain.then_some(target)
+}
+
+/// The place of `if (test && value > place) place = value;`, and its kin.
+fn guarded_extreme<'p>(program: &Program, stmt: &'p Stmt, op: &ReductionOp) -> Option<&'p Expr> {
+    fn conjuncts(test: &Expr) -> Vec<&Expr> {
+        let ExprKind::Binary(BinaryOp::And, a, b) = &test.without_implicit_casts().kind else {
+            return vec![test.without_implicit_casts()];
+        };
+        [conjuncts(a), conjuncts(b)].concat()
+    }
+    let StmtKind::If { test, then, otherwise: None } = &stmt.kind else { return None };
+    let StmtKind::Expr(Expr { kind: ExprKind::Assign(target, value), .. }) = &then.unwrapped().kind
+    else {
+        return None;
+    };
+    let is_better = |part: &Expr| {
+        let ExprKind::Binary(relation, a, b) = &part.kind else { return false };
+        let is_value = |side: &Expr| same(side.without_casts(), value.without_casts());
+        let relation = if is_value(a) && same(b, target) {
+            *relation
+        } else if is_value(b) && same(a, target) {
+            relation.mirrored()
+        } else {
+            return false;
+        };
+        (matches!(relation, BinaryOp::Gt | BinaryOp::Ge) && are_alike(op, &ReductionOp::Max))
+            || (matches!(relation, BinaryOp::Lt | BinaryOp::Le) && are_alike(op, &ReductionOp::Min))
+    };
+    let is_plain = uses(Node::Stmt(stmt), target) == 2 && only_reads(program, test);
+    (is_plain && conjuncts(test).into_iter().any(is_better)).then_some(target)
+}
+
+fn uses(code: Node, place: &Expr) -> usize {
+    let mut count = 0;
+    code.each_expr(|part| {
+        count += usize::from(part.without_implicit_casts().id == part.id && same(part, place))
+    });
+    count
+}
+
+/// What `&&` skips must have no effect.
+fn has_call(value: &Expr) -> bool {
+    Node::Expr(value).any_expr(|part| part.as_call().is_some() || part.written_place().is_some())
+}
+
+fn is_truth(value: &Expr) -> bool {
+    let value = value.without_implicit_casts();
+    value.ty == crate::sema::ir::Type::Bool
+        || matches!(value.kind, ExprKind::Binary(op, ..) if op.is_comparison())
+}

@@ -1,0 +1,263 @@
+//! Decides how far a kernel must follow the team and the schedule that the loop would have had.
+//!
+//! A pragma promises that threads do not race. It follows that iterations are independent only if
+//! there are several threads, and if the program cannot know which iterations share one.
+
+use super::per_thread::only_accumulates;
+use super::{Memory, Peek, Region, Requirements};
+use crate::analysis::footprint::{Mode, Usage};
+use crate::analysis::partials::are_merged;
+use crate::analysis::poly::Atom;
+use crate::analysis::schedule::Schedule;
+use crate::analysis::sites::Arrival;
+use crate::analysis::symbolic::Access;
+use crate::diagnostic::codes::loops as codes;
+use crate::kernel::checks::refuse;
+use crate::kernel::roles::Role;
+use crate::kernel::{Refusal, thread_number};
+use crate::sema::ir::Expr;
+use crate::source::Span;
+
+#[derive(Clone, Debug)]
+pub struct Sharing<'p> {
+    pub schedule: Schedule<'p>,
+    /// Why each thread's share of the iterations is launched by itself, with that thread's values.
+    pub by_thread: Option<Span>,
+    /// Each chunk of this size runs in order, on one device thread.
+    pub ordered_chunk: Option<&'p Expr>,
+    pub independence: Independence,
+}
+
+#[derive(Clone, Debug)]
+pub enum Independence {
+    /// Given what is required at launch.
+    Proven,
+    /// By the pragma if the team has several threads, or else by these checks if there are any.
+    Promised(Option<Requirements>),
+}
+
+impl<'p> Sharing<'p> {
+    pub(super) fn unplanned(schedule: Schedule<'p>) -> Sharing<'p> {
+        let independence = Independence::Promised(None);
+        Sharing { schedule, by_thread: None, ordered_chunk: None, independence }
+    }
+
+    /// What follows the mapping's own words.
+    pub fn description(&self) -> &'static str {
+        match (self.by_thread, self.ordered_chunk) {
+            (Some(_), _) => ", for each thread's share in turn",
+            (None, Some(_)) => ", in whole chunks",
+            (None, None) => "",
+        }
+    }
+
+    pub fn keeps_order(&self) -> bool {
+        self.by_thread.is_some() || self.ordered_chunk.is_some()
+    }
+}
+
+impl<'p> Memory<'_, 'p> {
+    pub(super) fn plan_sharing(&mut self) -> Result<(), Refusal> {
+        let (nest, schedule) = (self.nest, self.sharing.schedule);
+        let in_code = thread_number::find_use(nest, self.roles, &self.by_number);
+        self.uses_number = in_code.or(self.uses_number).or_else(|| self.varying_peek());
+        self.sharing.by_thread = self.choose_shares()?;
+        self.adapt_usages();
+        let chunk = schedule.long_chunk(nest.program);
+        let mut proof = self.prove_independent();
+        if proof.as_ref().is_some_and(Requirements::is_empty) {
+            self.sharing.independence = Independence::Proven;
+            return Ok(());
+        }
+        let doubt = self.doubt_of_promise();
+        if proof.is_none() {
+            self.make_collisions_atomic(doubt.is_some() || chunk.is_some());
+            proof = self.prove_independent();
+        }
+        self.sharing.independence = match (proof, doubt) {
+            (Some(proof), doubt) if proof.is_empty() || doubt.is_some() || chunk.is_some() => {
+                self.required.extend(proof);
+                Independence::Proven
+            }
+            (None, Some(refusal)) => return Err(refusal),
+            (proof, _) => {
+                self.sharing.ordered_chunk = chunk;
+                Independence::Promised(proof)
+            }
+        };
+        self.check_kept_order()
+    }
+
+    /// A number that the launcher reads from memory that is chosen by the thread.
+    fn varying_peek(&self) -> Option<Span> {
+        let varies = |peek: &&Peek| {
+            let address = &peek.address;
+            address.mentions(&|atom| *atom == Atom::Thread)
+                || self.by_number.chooses(self.nest, peek.expr)
+                || address.root.origin().is_some_and(|var| self.by_number.holds(var))
+        };
+        let numbers = self.hoists.peeks.iter().filter(|peek| !peek.expr.ty.is_pointer());
+        numbers.into_iter().find(varies).map(|peek| peek.expr.span())
+    }
+
+    /// Under a dynamic schedule the first thread may as well have run all iterations.
+    fn choose_shares(&self) -> Result<Option<Span>, Refusal> {
+        let Some(span) = self.uses_number.or(self.shows_thread).or_else(|| self.kept_variable())
+        else {
+            return Ok(None);
+        };
+        let (nest, roles) = (self.nest, self.roles);
+        let is_hidden = |var| {
+            thread_number::is_out_of_sight(nest, roles, var)
+                || (nest.program[var].is_thread_local
+                    && nest.site.arrival() == Arrival::Alone
+                    && roles.is_kept(var))
+        };
+        let what = match self.sharing.schedule {
+            Schedule::Dynamic { .. } | Schedule::Concurrent if self.uses_number.is_none() => {
+                return Ok(None);
+            }
+            Schedule::Static { .. } if roles.vars.keys().copied().any(is_hidden) => {
+                "a `threadprivate` variable, which the launcher has only for one thread"
+            }
+            Schedule::Static { .. } | Schedule::ByHand => return Ok(Some(span)),
+            Schedule::Dynamic { .. }
+            | Schedule::Concurrent
+            | Schedule::Runtime
+            | Schedule::Unknown => {
+                "which iterations a thread gets, and only a static schedule says that"
+            }
+        };
+        let message = format!("`{}` depends on {what}", nest.sources.text(span));
+        Err(refuse(&codes::THREAD_NUMBER, span, message))
+    }
+
+    /// A thread's own variable in which the loop leaves something that shows afterwards.
+    fn kept_variable(&self) -> Option<Span> {
+        let (nest, site) = (self.nest, self.nest.site);
+        let is_listed = |var| site.clauses().any(|clause| clause.privatised().contains(&var));
+        let own = self.roles.vars.iter().filter(|(var, _)| {
+            self.roles.is_kept(**var)
+                && site.is_thread_owned(nest.program, **var)
+                && !is_listed(**var)
+        });
+        let mut shown = own.filter(|(var, variable)| {
+            let op = if let Role::Reduced(op) = &variable.role { Some(op) } else { None };
+            are_merged(nest.facts, nest.threads, site, &nest.facts.pointers.of_var(**var), op)
+                .is_none()
+        });
+        shown.next().map(|(_, variable)| variable.span)
+    }
+
+    /// A share uses only a part of what the whole loop would. Without shares, the other threads' slots
+    /// must still come back if the loop runs on the CPU.
+    fn adapt_usages(&mut self) {
+        let has_parts =
+            self.sharing.by_thread.is_some() && self.nest.site.arrival() != Arrival::Chunked;
+        let parallel = self.parallel_loops();
+        let moves = |atom: &Atom| matches!(atom, Atom::Counter(id) if parallel.contains(id));
+        for index in 0..self.regions.len() {
+            let region = &self.regions[index];
+            let is_slot = region.is_shared() && self.is_chosen_by_number(region);
+            let is_moving = region.accesses.iter().any(|access| access.address.mentions(&moves));
+            let region = &mut self.regions[index];
+            if has_parts && (region.is_per_thread || self.uses_number.is_some()) {
+                for usage in &mut region.usages {
+                    usage.mode = usage.mode.min(Mode::Write);
+                    usage.range.iter_mut().for_each(|range| range.sure &= !is_moving);
+                }
+            } else if is_slot && self.sharing.by_thread.is_none() {
+                let mode = if region.is_written() { Mode::Write } else { Mode::Read };
+                region.usages.push(Usage { mode, range: None });
+            }
+        }
+    }
+
+    pub fn prove_independent(&self) -> Option<Requirements> {
+        let has_one_iteration = crate::kernel::target::has_one_thread(self.nest.site);
+        let proof = || self.prove_parallel(&|_| true).filter(|_| self.may_carry.is_none());
+        has_one_iteration.then(Requirements::default).or_else(proof)
+    }
+
+    /// Why the pragma says nothing of the iterations, as a refusal for when there is no proof either.
+    fn doubt_of_promise(&self) -> Option<Refusal> {
+        let nest = self.nest;
+        let why = match self.sharing.schedule {
+            _ if self.uses_number.is_some() => "they use the thread's number",
+            Schedule::ByHand => "each thread runs its own in order",
+            Schedule::Unknown => "the clauses may keep some of them in order",
+            Schedule::Static { .. } if self.knows_team_size() => {
+                "the program knows which of them share a thread"
+            }
+            Schedule::Static { .. }
+            | Schedule::Dynamic { .. }
+            | Schedule::Runtime
+            | Schedule::Concurrent => return None,
+        };
+        let unproven =
+            (0..self.regions.len()).find(|at| self.prove_parallel(&|it| it == *at).is_none());
+        let span = self.may_carry.or(unproven.map(|at| self.regions[at].span));
+        let through =
+            span.map_or(String::new(), |span| format!(" through `{}`", nest.sources.text(span)));
+        let message = format!("iterations may depend on one another{through}, and {why}");
+        Some(refuse(&codes::FIXED_SCHEDULE, span.unwrap_or(nest.site.pragma()), message))
+    }
+
+    pub fn knows_team_size(&self) -> bool {
+        let nest = self.nest;
+        nest.threads.size.is_known(nest.facts, nest.site, nest.all_code())
+    }
+
+    /// An atomic accumulation is right wherever the threads' shares begin and end.
+    fn make_collisions_atomic(&mut self, is_schedule_known: bool) {
+        let accumulations = self.accumulations();
+        for index in 0..self.regions.len() {
+            let region = &self.regions[index];
+            let is_wide = |access: &&Access| access.bytes.as_constant() >= Some(4);
+            if region.is_written()
+                && region.copy.is_none()
+                && (is_schedule_known || self.folds_iterations(region))
+                && region.accesses.iter().all(is_wide)
+                && only_accumulates(region, &accumulations)
+                && self.prove_parallel(&|other| other == index).is_none()
+            {
+                self.make_atomic(index, &accumulations);
+            }
+        }
+    }
+
+    /// Whether the counter only takes part in an address by quotients or remainders, as in a bitmap.
+    fn folds_iterations(&self, region: &Region) -> bool {
+        let parallel = self.parallel_loops();
+        let is_counter = |atom: &Atom| matches!(atom, Atom::Counter(id) if parallel.contains(id));
+        region.accesses.iter().any(|access| {
+            let mut moving = access.address.offset.atoms().filter(|it| it.mentions(&is_counter));
+            matches!((moving.next(), moving.next()), (Some(Atom::Op(..)), None))
+        })
+    }
+
+    fn check_kept_order(&self) -> Result<(), Refusal> {
+        let (nest, sharing) = (self.nest, &self.sharing);
+        let is_shared_last = |(var, it): (&_, &crate::kernel::roles::Variable)| {
+            (it.is_last || matches!(it.role, Role::Selected | Role::Linear(_)))
+                && !nest.site.is_thread_owned(nest.program, *var)
+        };
+        let is_cyclic = sharing.by_thread.is_some() && sharing.schedule.chunk().is_some();
+        let is_scan = !self.roles.with_role(|role| matches!(role, Role::Scanned(_))).is_empty();
+        let is_collapsed =
+            nest.site.clauses().any(|it| matches!(it, crate::sema::ir::Clause::Collapse(2..)));
+        let what = if !sharing.keeps_order() {
+            return Ok(());
+        } else if is_collapsed || is_scan {
+            "a collapsed loop or a scan"
+        } else if sharing.by_thread.is_some() && sharing.ordered_chunk.is_some() {
+            "chunks that use both the thread's number and their own order"
+        } else if is_cyclic && self.roles.vars.iter().any(is_shared_last) {
+            "last values under chunks"
+        } else {
+            return Ok(());
+        };
+        let message = format!("its schedule shows, and that is not followed for {what}");
+        Err(refuse(&codes::FIXED_SCHEDULE, nest.site.pragma(), message))
+    }
+}
