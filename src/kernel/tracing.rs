@@ -43,7 +43,7 @@ pub fn evaluate<'p>(
 fn check_counting(nest: &Nest, trace: &Trace) -> Result<(), Refusal> {
     let may_wrap = |(stmt, form): &&(&Stmt, Canonical)| {
         trace.loops_of(stmt).any(|id| match trace[id].counting {
-            Counting::Exact => false,
+            Counting::Exact | Counting::Circular => false,
             Counting::AtMost | Counting::Unknown => true,
             Counting::Uncounted => !form.is_plain(nest.program),
         })

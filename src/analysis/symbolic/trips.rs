@@ -19,6 +19,8 @@ const LONGEST_STEP: i128 = 1 << 12;
 pub enum Counting {
     /// The formula for its trips holds.
     Exact,
+    /// So it does, but a limit may lie across the wrap, as in `j != (size_t)-1`.
+    Circular,
     /// Its start may be negative and yet be compared as unsigned, so that it ends at once.
     AtMost,
     /// Its counter may wrap, or run away from its bound.
@@ -83,7 +85,7 @@ impl<'p> Evaluator<'_, 'p> {
         let wrapping = counter.filter(|int| int.bytes < 8 && self.counter_wraps(form, *int));
         let is_open = form.relation == BinaryOp::Ne;
         if is_open && form.bound.ty == Type::SIZE && counter == compared && *must_end {
-            return Counting::Exact;
+            return if self.proves(low) { Counting::Exact } else { Counting::Circular };
         }
         let starts_right = !sign_matters || self.establishes(low);
         let ends_right =

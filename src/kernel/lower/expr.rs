@@ -80,7 +80,12 @@ impl Lowerer<'_, '_> {
             ExprKind::Deref(pointer) => self.expr(pointer)?.deref(),
             ExprKind::Index(pointer, index) => index_of(self.expr(pointer)?, self.expr(index)?),
             ExprKind::Member { base, record, field } => {
-                Expr::Member(boxed(self.expr(base)?), self.field_name(*record, *field))
+                let (base, name) = (self.expr(base)?, self.field_name(*record, *field));
+                if expr.ty.is_array() {
+                    Expr::Member(boxed(base), name)
+                } else {
+                    member_of(base, name)
+                }
             }
             ExprKind::Compound(init) if !expr.ty.is_array() => {
                 let ty = self.ty(&expr.ty, Space::Global, expr.span())?;
@@ -414,4 +419,15 @@ pub fn float_literal(value: f64, digits: Option<&sema::Name>, ty: &Type) -> Expr
             .map_or_else(shortest, ToString::to_string),
         single,
     }
+}
+
+/// nvcc fails on a member of a statement expression, so the block yields the member itself.
+fn member_of(mut base: Expr, name: String) -> Expr {
+    if let Expr::Block(stmts) = &mut base
+        && let Some(Stmt::Expr(value)) = stmts.last_mut()
+    {
+        *value = member_of(value.clone(), name);
+        return base;
+    }
+    Expr::Member(Box::new(base), name)
 }
