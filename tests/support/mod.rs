@@ -3,6 +3,8 @@
 // Each test program uses only a part of this module.
 #![allow(dead_code)]
 
+pub mod seeded;
+
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::LazyLock;
