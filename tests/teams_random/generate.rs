@@ -10,6 +10,7 @@ pub const PROGRAMS: usize = 40;
 /// The statement that prepares a thread's number, and the expression that gives it.
 const NUMBERS: &[[&str; 2]] = &[
     ["", "omp_get_thread_num()"],
+    ["", "omp_get_thread_num()"],
     ["", "who()"],
     ["", "ids[omp_get_thread_num()]"],
     ["", "ask()"],
@@ -17,11 +18,17 @@ const NUMBERS: &[[&str; 2]] = &[
     ["int me = omp_get_thread_num();", "me"],
     ["int me = 0; while (me < who()) me++;", "me"],
     ["int me, *to = &me; *to = who();", "me"],
-    ["struct worker self; join(&self);", "self.id"],
-    ["struct worker self, *it = &self; join(it);", "it->id"],
+    ["struct worker self; join(&self, rows);", "self.id"],
+    ["struct worker self, *it = &self; join(it, rows);", "it->id"],
     ["int cell[2] = {0, who()};", "cell[1]"],
     ["int *cell = &ids[who()];", "*cell"],
     ["own_id = who();", "own_id"],
+];
+
+const STORAGE: &[&str] = &[
+    "unsigned slots[MOST] = {0}, rows[MOST * ROW] = {0};",
+    "static unsigned slots[MOST], rows[MOST * ROW];",
+    "unsigned *slots = calloc(MOST, 4), *rows = calloc(MOST * ROW, 4);",
 ];
 
 const MERGE_SLOTS: &str = "for (int t = 0; t < MOST; t++) total += slots[t];";
@@ -90,9 +97,9 @@ const FOR_ONE_THREAD: &[Idiom] = &[
 ];
 
 const ONE_THREAD: &[&str] =
-    &["num_threads(1)", "if (0)", "if (zero)", "num_threads(zero + 1)", "if (LENGTH > 5000)"];
+    &["num_threads(1)", "if (0)", "if (zero)", "num_threads(one)", "if (LENGTH > 5000)"];
 const ANY_TEAM: &[&str] =
-    &["", "", "", "num_threads(2)", "num_threads(5)", "num_threads(zero + 4)", "if (!zero)"];
+    &["", "", "", "num_threads(2)", "num_threads(5)", "num_threads(one + 3)", "if (!zero)"];
 const STATIC: &[&str] =
     &["", "", "schedule(static)", "schedule(static, $K)", "schedule(static, 1)"];
 const DYNAMIC: &[&str] =
@@ -171,5 +178,6 @@ fn body(random: &mut Random) -> String {
     let row = if start.contains("self") { "self.row" } else { "(rows + ROW * $T)" };
     // With no clause, each of four threads gets one chunk.
     let chunk = if schedule.is_empty() { "(LENGTH / 4)" } else { random.pick(CHUNKS) };
+    let text = format!("{}\n{text}", random.pick(STORAGE));
     text.replace("$R", row).replace("$T", number).replace("$K", chunk)
 }

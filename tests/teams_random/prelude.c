@@ -2,7 +2,6 @@
 #include <omp.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
 enum { LENGTH = 1200, MOST = 8, ROW = 8 };
 
@@ -11,14 +10,18 @@ struct worker {
     unsigned *row;
 };
 
-static unsigned *a, *b, *rows, slots[MOST], total, rounds;
-static int ids[MOST], own_id, zero;
+static unsigned *a, *b, total, rounds;
+static int ids[MOST], own_id, zero, one;
 #pragma omp threadprivate(own_id)
 
 static int who(void) { return omp_get_thread_num(); }
 static int (*ask)(void) = omp_get_thread_num;
-static void join(struct worker *self) { self->row = rows + ROW * (self->id = who()); }
 static void mix(unsigned *to, unsigned value) { *to = *to * 3 + value; }
+
+static void join(struct worker *self, unsigned *rows) {
+    self->id = who();
+    self->row = rows + ROW * self->id;
+}
 
 static void reset(void) {
     total = ++rounds;
@@ -28,9 +31,7 @@ static void reset(void) {
     }
     for (int t = 0; t < MOST; t++) {
         ids[t] = t;
-        slots[t] = 0;
     }
-    memset(rows, 0, MOST * ROW * sizeof *rows);
 }
 
 static unsigned digest_of(const unsigned *values, int count) {
@@ -42,8 +43,7 @@ static unsigned digest_of(const unsigned *values, int count) {
 }
 
 static void prepare(int count) {
-    zero = count - 1;
+    zero = count - 1, one = count;
     a = malloc(LENGTH * sizeof *a);
     b = malloc(LENGTH * sizeof *b);
-    rows = malloc(MOST * ROW * sizeof *rows);
 }
