@@ -1,4 +1,4 @@
-/* Each thread copies its chunk into a buffer of its own, so no one buffer holds all the data.
+/* Each thread copies its chunk into a buffer of its own, so the launch finds that the buffers differ.
  * expect: either
  */
 #include <omp.h>
