@@ -16,8 +16,11 @@ mod syntax;
 
 mod sema;
 
+// A new kind of node must not pass an analysis as harmless.
+#[deny(clippy::wildcard_enum_match_arm)]
 mod analysis;
 
+#[deny(clippy::wildcard_enum_match_arm)]
 mod kernel;
 
 mod transfer;

@@ -4,8 +4,6 @@
 //! range that the sign of its coefficient calls for. Its range mentions only earlier atoms, so
 //! triangular nests come out exact.
 
-#![deny(clippy::wildcard_enum_match_arm)]
-
 use super::poly::{Atom, Op, Poly};
 use super::symbolic::Trace;
 use crate::sema::ir::BinaryOp;

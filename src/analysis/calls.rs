@@ -1,7 +1,5 @@
 //! Who may call whom.
 
-#![deny(clippy::wildcard_enum_match_arm)]
-
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::library::{self, When};

@@ -1,7 +1,5 @@
 //! Recognises the `for` loops that count: OpenMP's canonical form.
 
-#![deny(clippy::wildcard_enum_match_arm)]
-
 use crate::sema::ir::{
     BinaryOp, Declared, Expr, ExprKind, For, Init, Program, Stmt, StmtKind, Type, VarId,
 };

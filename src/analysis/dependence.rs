@@ -5,8 +5,6 @@
 //! at least all that `c * k + small` spans. Then two offsets are equal only for equal `k`. Strides
 //! are often known only at launch, so the proof may rest on conditions to check there.
 
-#![deny(clippy::wildcard_enum_match_arm)]
-
 use std::ops::Range;
 
 use itertools::Itertools;

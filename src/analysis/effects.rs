@@ -1,7 +1,5 @@
 //! What a piece of code, with everything that it calls, may write.
 
-#![deny(clippy::wildcard_enum_match_arm)]
-
 mod purity;
 
 use std::sync::OnceLock;

@@ -1,7 +1,5 @@
 //! What is known of the whole program before any loop is looked at.
 
-#![deny(clippy::wildcard_enum_match_arm)]
-
 use super::calls::CallGraph;
 use super::contacts::Contacts;
 use super::effects::{self, OwnEffects};

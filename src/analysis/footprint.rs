@@ -1,7 +1,5 @@
 //! Sums up the accesses through one root as a few ranges that can be computed beforehand.
 
-#![deny(clippy::wildcard_enum_match_arm)]
-
 use super::bounds::Bounds;
 use super::poly::{Atom, Poly};
 use super::symbolic::{Access, Context};

@@ -1,7 +1,5 @@
 //! Recognises statements that accumulate into a place, whatever the order in which they run.
 
-#![deny(clippy::wildcard_enum_match_arm)]
-
 use super::effects::only_reads;
 use crate::sema::ir::{
     BinaryOp, Expr, ExprKind, FunctionId, Node, Program, ReductionOp, Stmt, StmtKind, Type, VarId,
@@ -267,6 +265,15 @@ pub fn same(a: &Expr, b: &Expr) -> bool {
         let (left, right) = (operands(a), operands(b));
         left.len() == right.len() && left.iter().zip(right).all(|(a, b)| same(a, b))
     }
+}
+
+/// How often `place` stands in `code`.
+pub fn count_uses(code: Node, place: &Expr) -> usize {
+    let mut count = 0;
+    code.each_expr(|part| {
+        count += usize::from(part.without_implicit_casts().id == part.id && same(part, place))
+    });
+    count
 }
 
 pub fn operands(expr: &Expr) -> Vec<&Expr> {

@@ -3,8 +3,6 @@
 //! It compares the ends of what two accesses reach in one iteration. No launcher can know such a
 //! size, but it cancels out, or is known to be positive because a loop of that length is running.
 
-#![deny(clippy::wildcard_enum_match_arm)]
-
 use super::bounds::Bounds;
 use super::dependence::Level;
 use super::poly::{Atom, Poly};

@@ -3,8 +3,6 @@
 //! A function that has neither a definition nor a model is *unseen*, whichever header declares it.
 //! It may read, write and keep all that its arguments reach, and call any function among that.
 
-#![deny(clippy::wildcard_enum_match_arm)]
-
 mod format;
 mod models;
 

@@ -85,7 +85,8 @@ impl Finder<'_, '_> {
         } else if let (Some(lock), Some(update)) = (lock, Update::of_stmt(program, stmt))
             && let Some(part) = update.operand.map(Expr::without_implicit_casts)
             && self.is_merge(&update, part, counters)
-            && count(Node::Stmt(lock), update.target) == count(Node::Stmt(stmt), update.target)
+            && idioms::count_uses(Node::Stmt(lock), update.target)
+                == idioms::count_uses(Node::Stmt(stmt), update.target)
         {
             Node::Stmt(stmt).each_expr(|it| self.places.extend(same(it, part).then_some(it.id)));
         }
@@ -139,10 +140,4 @@ fn is_lock(construct: &Construct) -> bool {
     let captures =
         construct.clauses().any(|it| matches!(it, Clause::Atomic(AtomicClause::Capture)));
     construct.has(LeafKind::Critical) || (construct.has(LeafKind::Atomic) && !captures)
-}
-
-fn count(code: Node, place: &Expr) -> usize {
-    let mut count = 0;
-    code.each_expr(|part| count += usize::from(same(part, place)));
-    count
 }

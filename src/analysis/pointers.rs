@@ -7,8 +7,6 @@
 //! [`Object::Unknown`] stands for all of it. `data` follows addresses that become numbers or text,
 //! `offsets` those that leave their object, and `puns` memory that is used as several types.
 
-#![deny(clippy::wildcard_enum_match_arm)]
-
 mod calls;
 mod constraints;
 mod data;

@@ -1,7 +1,5 @@
 //! Polynomials with integer coefficients: the form in which subscripts and bounds are compared.
 
-#![deny(clippy::wildcard_enum_match_arm)]
-
 use std::ops::{Add, Mul, Neg, Sub};
 use std::sync::Arc;
 

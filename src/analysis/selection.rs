@@ -1,7 +1,5 @@
 //! Recognises code that keeps the values of one iteration: the best, or the last to set them.
 
-#![deny(clippy::wildcard_enum_match_arm)]
-
 use itertools::Itertools;
 
 use super::effects::only_reads;

@@ -1,8 +1,6 @@
 //! Where the program looks at what arithmetic leaves behind: `errno` and the exception flags.
 //! A kernel sets neither.
 
-#![deny(clippy::wildcard_enum_match_arm)]
-
 use rustc_hash::FxHashSet;
 
 use super::calls::CallGraph;

@@ -79,10 +79,11 @@ pub fn is_query(program: &Program, function: FunctionId) -> bool {
 
 /// Whether an expression only reads, computes and asks the OpenMP runtime.
 pub fn can_repeat(program: &Program, expr: &Expr) -> bool {
-    !Node::Expr(expr).any_expr(|part| match &part.kind {
-        ExprKind::Call(..) => part.as_call().is_none_or(|(callee, _)| !is_query(program, callee)),
-        ExprKind::Opaque(..) | ExprKind::Block(_) => true,
-        _ => part.written_place().is_some(),
+    !Node::Expr(expr).any_expr(|part| {
+        let is_query = part.as_call().is_some_and(|(callee, _)| is_query(program, callee));
+        (matches!(part.kind, ExprKind::Call(..)) && !is_query)
+            || matches!(part.kind, ExprKind::Opaque(..) | ExprKind::Block(_))
+            || part.written_place().is_some()
     })
 }
 
@@ -262,30 +263,26 @@ pub fn check_code(nest: &Nest) -> Result<(), Refusal> {
 
 fn check_stmt(stmt: &Stmt, is_dropped: bool) -> Result<(), Refusal> {
     use LeafKind::*;
-    let construct = match &stmt.kind {
-        StmtKind::Opaque(opaque) => return Err(not_understood(stmt.span(), &opaque.what)),
-        StmtKind::Omp(construct) => construct,
-        _ => return Ok(()),
-    };
+    if let StmtKind::Opaque(opaque) = &stmt.kind {
+        return Err(not_understood(stmt.span(), &opaque.what));
+    }
+    let Some(construct) = stmt.as_construct() else { return Ok(()) };
     if let Some(problem) = &construct.problem {
         return Err(Box::new(problem.clone()));
     }
     let refusal = |code, message| Err(refuse(code, construct.pragma, message));
     for leaf in construct.leaves.iter().filter(|_| !is_dropped) {
-        match leaf.kind {
-            Atomic | Critical | Scan | Simd | Loop => {}
-            Parallel | For if construct.has(Parallel) && shares_a_loop(construct) => {}
-            Teams | Distribute if construct.has(Distribute) && !construct.has(Target) => {}
-            Task | Taskloop | Taskwait | Taskgroup | Taskyield => {
-                return refusal(&codes::TASKS, "the loop uses tasks");
-            }
-            Ordered => return refusal(&codes::ORDERED, "the loop holds an `ordered` block"),
-            Flush | Barrier => {
-                return refusal(&codes::SPIN_WAIT, "the loop synchronises with other threads");
-            }
-            _ => {
-                return refusal(&codes::UNSUPPORTED, "this construct cannot stand inside a kernel");
-            }
+        let is_plain = matches!(leaf.kind, Atomic | Critical | Scan | Simd | Loop)
+            || matches!(leaf.kind, Parallel | For if construct.has(Parallel) && shares_a_loop(construct))
+            || matches!(leaf.kind, Teams | Distribute if construct.has(Distribute) && !construct.has(Target));
+        if matches!(leaf.kind, Task | Taskloop | Taskwait | Taskgroup | Taskyield) {
+            return refusal(&codes::TASKS, "the loop uses tasks");
+        } else if leaf.kind == Ordered {
+            return refusal(&codes::ORDERED, "the loop holds an `ordered` block");
+        } else if matches!(leaf.kind, Flush | Barrier) {
+            return refusal(&codes::SPIN_WAIT, "the loop synchronises with other threads");
+        } else if !is_plain {
+            return refusal(&codes::UNSUPPORTED, "this construct cannot stand inside a kernel");
         }
     }
     Ok(())
@@ -352,7 +349,12 @@ pub fn check_reduction_code(nest: &Nest, roles: &super::roles::Roles) -> Result<
             crate::analysis::symbolic::evaluate(nest.facts, Node::Expr(code), &Default::default());
         let is_own = |access: &Access| match access.address.root {
             Root::Object(var) => !matches!(roles.role(var), Some(super::roles::Role::Memory)),
-            _ => false,
+            Root::Pointer(_)
+            | Root::Loaded { .. }
+            | Root::Literal
+            | Root::Allocated(_)
+            | Root::Carried(_)
+            | Root::Unknown => false,
         };
         let is_plain = |call: &crate::analysis::symbolic::Call| {
             library::is_pure(&nest.program[call.function].name)
@@ -376,9 +378,12 @@ fn check_inner_privates(nest: &Nest, stmt: &Stmt, scope: &Stmt) -> Result<(), Re
     let Some(construct) = stmt.as_construct() else {
         return Ok(());
     };
-    let listed = construct.clauses().flat_map(|clause| match clause {
-        Clause::Private(vars) | Clause::Firstprivate(vars) => &vars[..],
-        _ => &[],
+    let listed = construct.clauses().flat_map(|clause| {
+        if let Clause::Private(vars) | Clause::Firstprivate(vars) = clause {
+            &vars[..]
+        } else {
+            &[]
+        }
     });
     let counter = construct
         .body

@@ -67,10 +67,8 @@ pub fn stops(program: &Program, function: FunctionId) -> bool {
 }
 
 pub fn as_call(stmt: &Stmt) -> Option<&Expr> {
-    match &stmt.kind {
-        StmtKind::Expr(expr) => Some(expr.without_casts()).filter(|expr| expr.as_call().is_some()),
-        _ => None,
-    }
+    let StmtKind::Expr(expr) = &stmt.kind else { return None };
+    Some(expr.without_casts()).filter(|expr| expr.as_call().is_some())
 }
 
 /// Whether `call` leads straight to a `break` out of `the_loop`.

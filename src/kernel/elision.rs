@@ -1,8 +1,6 @@
 //! A compiler may build a returned local object in place, and so never run its copy constructor.
 //! A kernel does run it, which is the same only if it copies each member and does nothing else.
 
-#![deny(clippy::wildcard_enum_match_arm)]
-
 use std::collections::BTreeSet;
 
 use rustc_hash::FxHashSet;

@@ -58,7 +58,12 @@ pub fn find(plan: &Plan, memory: &Memory, named: &Memory) -> Option<InPlace> {
     (is_plain && is_portable(nest)).then_some(())?;
     let once = plan.inputs.iter().filter_map(|input| match input.source {
         Source::Once(span) => Some(span),
-        _ => None,
+        Source::Value(_)
+        | Source::Address(_)
+        | Source::ExportedValue(_)
+        | Source::ExportedAddress(_)
+        | Source::ExportedConstant(_)
+        | Source::Text(_) => None,
     });
     let mut found = InPlace {
         // A directive cannot test what the plan assumes.
@@ -94,7 +99,11 @@ impl InPlace {
             Root::Object(var) if program[var].ty.is_scalar() => return Some(()),
             Root::Object(var) => (var, pointers.of_var(var)),
             Root::Pointer(var) => (var, pointers.var_targets(var)),
-            _ => return None,
+            Root::Loaded { .. }
+            | Root::Literal
+            | Root::Allocated(_)
+            | Root::Carried(_)
+            | Root::Unknown => return None,
         };
         match self.data.iter_mut().find(|data| data.var == var) {
             Some(data) => data.usages.extend_from_slice(usages),
@@ -151,7 +160,14 @@ impl InPlace {
                 self.globals.push(var);
                 Some(())
             }
-            _ => None,
+            Role::Value
+            | Role::Memory
+            | Role::Table
+            | Role::Private
+            | Role::Linear(_)
+            | Role::Reduced(_)
+            | Role::Scanned(_)
+            | Role::Selected => None,
         }
     }
 }
@@ -242,17 +258,18 @@ fn collapsed(memory: &Memory) -> Option<Vec<VarId>> {
 
 fn is_rectangular(nest: &Nest, form: &Canonical) -> bool {
     let declared = declared_in(Node::Stmt(nest.outer()));
-    let may_vary = |expr: &Expr| match &expr.kind {
-        ExprKind::Var(var) => {
-            declared.contains(var)
-                || nest.effects.assigned.contains(var)
-                || nest.effects.may_write_through_pointer(nest.facts, *var)
-        }
-        // An inner bound is not evaluated if the outer loop is empty.
-        ExprKind::Binary(op, _, by) if ["/", "%"].contains(&op.spelling()) => {
-            nest.program.constant_value(by).is_none()
-        }
-        kind => matches!(kind, ExprKind::Deref(_) | ExprKind::Index(..) | ExprKind::Call(..)),
+    let is_set = |var: VarId| {
+        declared.contains(&var)
+            || nest.effects.assigned.contains(&var)
+            || nest.effects.may_write_through_pointer(nest.facts, var)
+    };
+    // An inner bound is not evaluated if the outer loop is empty, so it must not trap.
+    let may_vary = |expr: &Expr| {
+        use ExprKind::{Binary, Block, Call, Deref, Index, Opaque};
+        expr.as_var().is_some_and(is_set)
+            || matches!(expr.kind, Deref(_) | Index(..) | Call(..) | Block(_) | Opaque(..))
+            || matches!(&expr.kind, Binary(op, _, by)
+                if ["/", "%"].contains(&op.spelling()) && nest.program.constant_value(by).is_none())
     };
     nest.program[form.var].ty.is_integer()
         && !form.header_exprs().any(|expr| Node::Expr(expr).any_expr(may_vary))
@@ -277,7 +294,7 @@ fn is_independent(
         }
         Role::Private => false,
         Role::Value => !nest.effects.assigned.contains(var),
-        _ => true,
+        Role::Memory | Role::Table | Role::Linear(_) | Role::Scanned(_) | Role::Selected => true,
     };
     let fixed = outer.iter().filter_map(|(stmt, _)| trace.loop_of(stmt)).collect_vec();
     let is_inside = |access: &Access| !access.context.loops.is_empty();

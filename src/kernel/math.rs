@@ -1,7 +1,5 @@
 //! The libm functions that every dialect has, with the meaning that C gives them.
 
-#![deny(clippy::wildcard_enum_match_arm)]
-
 use std::sync::LazyLock;
 
 use rustc_hash::FxHashSet;

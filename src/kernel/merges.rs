@@ -1,7 +1,5 @@
 //! Takes `atomic` and `critical` constructs apart into updates that need no lock.
 
-#![deny(clippy::wildcard_enum_match_arm)]
-
 use std::cell::LazyCell;
 
 use itertools::Itertools;

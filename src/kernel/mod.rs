@@ -5,6 +5,7 @@
 //! rewrites the code, and `assemble` puts kernels and launcher together. `serial` adds what a loop
 //! without a pragma must prove.
 
+#[allow(clippy::wildcard_enum_match_arm, reason = "it builds code, and decides nothing")]
 mod assemble;
 mod caches;
 mod checks;
@@ -12,7 +13,9 @@ mod deferred;
 mod elision;
 mod flows;
 pub mod in_place;
+#[allow(clippy::wildcard_enum_match_arm, reason = "it builds code, and decides nothing")]
 pub mod ir;
+#[allow(clippy::wildcard_enum_match_arm, reason = "it builds code, and decides nothing")]
 mod lower;
 mod mapping;
 pub mod math;

@@ -146,10 +146,7 @@ impl<'a, 'p> Nest<'a, 'p> {
 
 /// The variables that give the strides or the size which `expr` needs.
 fn length_variables(expr: &Expr) -> Vec<VarId> {
-    let mut ty = match &expr.kind {
-        ExprKind::SizeOf(ty) => Some(ty),
-        _ => expr.ty.element(),
-    };
+    let mut ty = if let ExprKind::SizeOf(ty) = &expr.kind { Some(ty) } else { expr.ty.element() };
     let mut vars = Vec::new();
     while let Some(Type::Array(element, length)) = ty {
         if let Length::Variable(length) = length {
@@ -209,7 +206,7 @@ fn first_opaque(body: &Stmt) -> Option<(crate::source::Span, &str)> {
             Node::Stmt(it @ Stmt { kind: StmtKind::Opaque(opaque), .. }) => {
                 Some((it.span(), &*opaque.what))
             }
-            _ => None,
+            Node::Stmt(_) | Node::Expr(_) => None,
         });
         found.is_none()
     });
@@ -223,22 +220,14 @@ fn given_bounds<'p>(
     form: &Canonical<'p>,
 ) -> Result<Vec<&'p Expr>, Refusal> {
     let can_repeat = |expr: &Expr| {
-        let is_foreign = |part: &Expr| match &part.kind {
-            ExprKind::Deref(_)
-            | ExprKind::Index(..)
-            | ExprKind::Opaque(..)
-            | ExprKind::Block(_) => true,
-            ExprKind::Call(_, args) => {
-                args.iter().any(|arg| !arg.ty.is_arithmetic())
-                    || part
-                        .as_call()
-                        .is_none_or(|(callee, _)| !super::checks::is_query(program, callee))
-            }
-            _ => false,
+        let is_foreign = |part: &Expr| {
+            matches!(part.kind, ExprKind::Deref(_) | ExprKind::Index(..))
+                || part.arguments().iter().any(|arg| !arg.ty.is_arithmetic())
         };
         expr.ty.is_integer()
             && expr.extent.opens
             && expr.extent.closes
+            && super::checks::can_repeat(program, expr)
             && !Node::Expr(expr).any_expr(is_foreign)
     };
     let header =

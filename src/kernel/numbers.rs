@@ -51,7 +51,11 @@ impl Numbers {
         let declared = match root {
             Root::Object(var) => Some(&program[*var].ty),
             Root::Pointer(var) => program[*var].ty.element(),
-            _ => memory.load_of(root).and_then(|load| load.ty.element()),
+            Root::Loaded { .. }
+            | Root::Literal
+            | Root::Allocated(_)
+            | Root::Carried(_)
+            | Root::Unknown => memory.load_of(root).and_then(|load| load.ty.element()),
         };
         let is_single = matches!(root, Root::Object(var) if !program[*var].ty.is_array());
         Numbers::new(memory, name, element(region, declared?.innermost())?, is_single)
@@ -122,7 +126,12 @@ fn members(program: &Program, ty: &Type) -> Vec<Member> {
             };
             fields.flat_map(within).collect()
         }
-        _ => Vec::new(),
+        Type::Void
+        | Type::Float(_)
+        | Type::Pointer(_)
+        | Type::Record(_)
+        | Type::Function(_)
+        | Type::Unknown(_) => Vec::new(),
     }
 }
 

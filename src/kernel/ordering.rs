@@ -1,7 +1,5 @@
 //! Where the order of evaluation shows, follows the host's compiler if that is certain.
 
-#![deny(clippy::wildcard_enum_match_arm)]
-
 use itertools::Itertools;
 
 use super::Refusal;

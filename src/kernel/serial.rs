@@ -86,7 +86,7 @@ fn has_plain_variables(nest: &Nest, roles: &Roles) -> bool {
         let is_plain = match variable.role {
             Role::Value | Role::Table | Role::Private => !variable.is_last,
             Role::Memory => !declared.ty.is_scalar() || !nest.effects.assigned.contains(&var),
-            _ => false,
+            Role::Linear(_) | Role::Reduced(_) | Role::Scanned(_) | Role::Selected => false,
         };
         // A team's `private` clause would make two variables of that global.
         let may_be_two = is_in_team && variable.is_named && variable.in_callees;

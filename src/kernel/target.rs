@@ -12,7 +12,7 @@ use super::ir::{self, Axis, prelude};
 use super::nest::Nest;
 use crate::analysis::sites::{Site, shares_a_loop};
 use crate::diagnostic::codes::loops as codes;
-use crate::sema::ir::{Clause, Construct, Expr, ExprKind, LeafKind, Node, Program, VarId};
+use crate::sema::ir::{Clause, Construct, Expr, ExprKind, Item, LeafKind, Node, Program, VarId};
 
 const TEAM_QUERIES: [&str; 5] = [
     "omp_get_team_num",
@@ -111,17 +111,18 @@ pub fn check_queries(nest: &Nest) -> Result<(), Refusal> {
     };
     let (mut harmless, mut misuse) = (FxHashSet::default(), None);
     for code in nest.all_code() {
-        Node::Stmt(code).each_expr(|expr| match &expr.kind {
-            ExprKind::Binary(op, a, b) if op.is_comparison() => {
+        Node::Stmt(code).each_expr(|expr| {
+            if let ExprKind::Binary(op, a, b) = &expr.kind
+                && op.is_comparison()
+            {
                 harmless.extend([a.without_casts().id, b.without_casts().id]);
-            }
-            ExprKind::Assign(place, value) if place.as_var().is_none() => {
+            } else if let ExprKind::Assign(place, value) = &expr.kind
+                && place.as_var().is_none()
+            {
                 harmless.insert(value.without_casts().id);
-            }
-            _ if query(nest, expr).is_some_and(|name| !is_bounded(name)) => {
+            } else if query(nest, expr).is_some_and(|name| !is_bounded(name)) {
                 misuse = misuse.or((!harmless.contains(&expr.id)).then(|| expr.span()));
             }
-            _ => {}
         });
     }
     let header = nest.loops.iter().flat_map(|(_, form)| form.header_exprs());
@@ -149,13 +150,11 @@ pub fn copies_implicitly(nest: &Nest, var: VarId) -> bool {
         return false;
     };
     let ty = &nest.program[var].ty;
-    let is_named = |clause: &Clause| match clause {
-        Clause::MapsScalars => !ty.is_pointer(),
-        Clause::Private(vars) => vars.contains(&var),
-        Clause::Map { items, .. } => {
-            items.iter().any(|item| item.sections.is_empty() && item.base.as_var() == Some(var))
-        }
-        _ => false,
+    let is_whole = |item: &Item| item.sections.is_empty() && item.base.as_var() == Some(var);
+    let is_named = |clause: &Clause| {
+        matches!(clause, Clause::MapsScalars if !ty.is_pointer())
+            || matches!(clause, Clause::Private(vars) if vars.contains(&var))
+            || matches!(clause, Clause::Map { items, .. } if items.iter().any(is_whole))
     };
     ty.is_scalar() && !leaf.clauses.iter().any(is_named)
 }

@@ -1,7 +1,5 @@
 //! Evaluates a loop on symbols, assuming of its integers only what its launcher can test.
 
-#![deny(clippy::wildcard_enum_match_arm)]
-
 use super::Refusal;
 use super::checks::{DEFERRED, refuse};
 use super::math;

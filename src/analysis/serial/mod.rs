@@ -5,8 +5,6 @@
 //! those that other threads may run beside, with the help of `barriers`. Whether a loop's
 //! iterations are independent is left to its plan.
 
-#![deny(clippy::wildcard_enum_match_arm)]
-
 mod barriers;
 mod between;
 mod company;

@@ -8,8 +8,6 @@
 //! Polynomials are exact: `wrapping` and `trips` deal with C's conversions, and `ranges` proves that
 //! they change nothing.
 
-#![deny(clippy::wildcard_enum_match_arm)]
-
 mod call;
 mod expr;
 mod memory;

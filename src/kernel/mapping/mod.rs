@@ -38,7 +38,7 @@ use crate::analysis::effects::is_pure;
 use crate::analysis::idioms;
 use crate::analysis::poly::{Atom, Op, Poly};
 use crate::analysis::symbolic::{Access, LoopId};
-use crate::sema::ir::{IntType, LeafKind, Node, NodeId, Stmt, StmtKind, VarId};
+use crate::sema::ir::{Construct, IntType, LeafKind, Node, NodeId, Stmt, StmtKind, VarId};
 
 /// A loop this short is better unrolled in one thread.
 const TINY_TRIPS: i128 = 12;
@@ -180,7 +180,7 @@ impl<'a, 'p> Mapper<'a, 'p> {
         let is_plain = |(var, variable): (&VarId, &super::roles::Variable)| match &variable.role {
             Role::Reduced(_) => idioms::reduction_of(program, nest.outer(), *var).is_some(),
             Role::Linear(_) | Role::Scanned(_) | Role::Selected => false,
-            _ => !variable.is_last,
+            Role::Value | Role::Memory | Role::Table | Role::Private => !variable.is_last,
         };
         self.roles.vars.iter().all(is_plain)
             && self.memory.regions.iter().all(|region| region.copy.is_none())
@@ -382,17 +382,13 @@ fn sums_in<'a, 'p>(sums: &'a Sums<'p>, stmt: &Stmt) -> &'a [Sum<'p>] {
 
 /// The statements of a block, a branch or a `simd` construct.
 fn parts(code: &Stmt) -> Option<Vec<&Stmt>> {
-    match &code.kind {
-        StmtKind::Block(stmts) => Some(stmts.iter().collect()),
-        StmtKind::If { then, otherwise, .. } => {
-            Some([then].into_iter().chain(otherwise).map(|arm| &**arm).collect())
-        }
-        StmtKind::Omp(construct)
-            if !construct.has(LeafKind::Critical) && !construct.has(LeafKind::Atomic) =>
-        {
-            Some(construct.body.iter().collect())
-        }
-        _ => None,
+    if let StmtKind::Block(stmts) = &code.kind {
+        Some(stmts.iter().collect())
+    } else if let StmtKind::If { then, otherwise, .. } = &code.kind {
+        Some([then].into_iter().chain(otherwise).map(|arm| &**arm).collect())
+    } else {
+        let is_lock = |it: &&Construct| it.has(LeafKind::Critical) || it.has(LeafKind::Atomic);
+        Some(code.as_construct().filter(|it| !is_lock(it))?.body.iter().collect())
     }
 }
 

@@ -1,7 +1,5 @@
 //! Pointers whose values matter, and not only what they lead to.
 
-#![deny(clippy::wildcard_enum_match_arm)]
-
 use itertools::Itertools;
 
 use super::{Memory, Region};

@@ -1,8 +1,6 @@
 //! Finds loads that give the same value throughout the loop, such as `grid->n` and `grid->u`.
 //! The launcher reads those on the host, so that the structs they lie in need not move.
 
-#![deny(clippy::wildcard_enum_match_arm)]
-
 use std::collections::BTreeSet;
 
 use rustc_hash::FxHashMap;

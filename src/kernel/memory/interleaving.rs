@@ -31,7 +31,7 @@ impl Memory<'_, '_> {
     pub fn interleaved(&self) -> Vec<Interleaved> {
         let own = self.scratch.iter().filter_map(|(own, _)| match own {
             Own::Var(var) if !self.is_plain_array(*var) => None,
-            _ => self.by_elements(own.root()),
+            Own::Var(_) | Own::Allocation(_) => self.by_elements(own.root()),
         });
         let copies = self.regions.iter().filter_map(|region| {
             let copy =
@@ -76,7 +76,7 @@ impl Memory<'_, '_> {
             Value::Pointer(all) | Value::Copy(all) => {
                 all.iter().flat_map(|each| self.trace.resolve(each)).any(|each| each.root == *root)
             }
-            _ => false,
+            Value::Int(_) | Value::Other => false,
         };
         self.trace.calls.iter().any(|call| match &*self.nest.program[call.function].name {
             "free" | "__omp2gpu_delete" => false,

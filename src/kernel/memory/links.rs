@@ -1,7 +1,5 @@
 //! Follows pointers that kernels load from memory back to the slots that hold them.
 
-#![deny(clippy::wildcard_enum_match_arm)]
-
 use super::Memory;
 use crate::analysis::footprint::{self, Dim, Range};
 use crate::analysis::poly::{Atom, Poly};

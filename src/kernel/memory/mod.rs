@@ -271,7 +271,11 @@ impl<'a, 'p> Memory<'a, 'p> {
             objects.extend(&match root {
                 Root::Object(var) => pointers.of_var(*var),
                 Root::Pointer(var) => pointers.var_targets(*var),
-                _ => match self.load_of(root) {
+                Root::Loaded { .. }
+                | Root::Literal
+                | Root::Allocated(_)
+                | Root::Carried(_)
+                | Root::Unknown => match self.load_of(root) {
                     Some(load) => pointers.targets(load),
                     None => self.accessed_objects(region),
                 },
@@ -302,9 +306,11 @@ impl<'a, 'p> Memory<'a, 'p> {
     pub fn may_be_shifted(&self, region: &Region) -> bool {
         let pointers = &self.nest.facts.pointers;
         region.roots.iter().any(|root| match root {
-            Root::Object(_) => false,
+            Root::Object(_) | Root::Literal | Root::Allocated(_) => false,
             Root::Pointer(var) => pointers.var_may_be_shifted(*var),
-            _ => self.load_of(root).is_some_and(|load| pointers.may_be_shifted(load)),
+            Root::Loaded { .. } | Root::Carried(_) | Root::Unknown => {
+                self.load_of(root).is_none_or(|load| pointers.may_be_shifted(load))
+            }
         })
     }
 

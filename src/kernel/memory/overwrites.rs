@@ -1,8 +1,6 @@
 //! Finds arrays that a loop sets in full although its writes are not sure, so that they need no
 //! upload: the conditions are the same in all iterations, or the only way out ends the program.
 
-#![deny(clippy::wildcard_enum_match_arm)]
-
 use itertools::Itertools;
 
 use super::Memory;

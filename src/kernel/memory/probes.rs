@@ -60,12 +60,21 @@ impl Probes {
             Root::Loaded { from, .. } => (trace.accesses.iter()).any(|load| {
                 load.address == **from && crate::analysis::idioms::same(load.expr, &section.base)
             }),
-            _ => false,
+            Root::Object(_)
+            | Root::Literal
+            | Root::Allocated(_)
+            | Root::Carried(_)
+            | Root::Unknown => false,
         };
         let annotated = self.sections.iter().filter(|section| section.is_annotation).find(names);
         match root {
             Root::Object(var) => Some((Poly::default(), self.size(trace, *var)?)),
-            _ => self.bytes(trace, annotated?),
+            Root::Pointer(_)
+            | Root::Loaded { .. }
+            | Root::Literal
+            | Root::Allocated(_)
+            | Root::Carried(_)
+            | Root::Unknown => self.bytes(trace, annotated?),
         }
     }
 

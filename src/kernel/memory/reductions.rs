@@ -18,7 +18,8 @@ use crate::kernel::checks::refuse;
 use crate::kernel::merges::Atomic;
 use crate::kernel::roles::Role;
 use crate::sema::ir::{
-    BinaryOp, Expr, ExprKind, Item, Node, NodeId, Program, ReductionOp, Stmt, StmtKind, VarId,
+    BinaryOp, Expr, ExprKind, Item, Node, NodeId, Number, Program, ReductionOp, Stmt, StmtKind,
+    VarId,
 };
 
 /// The accumulating statement that each place belongs to.
@@ -144,12 +145,12 @@ pub(super) fn accumulated(
 }
 
 /// Whether storing these constants gives the same result however many threads do it.
-fn raise_a_flag(op: &ReductionOp, values: &[&(bool, String)], are_alone: bool) -> bool {
+fn raise_a_flag(op: &ReductionOp, values: &[&Number], are_alone: bool) -> bool {
     let is_one_value = are_alone && values.iter().all_equal();
     match op {
-        ReductionOp::Or => is_one_value || values.iter().all(|(is_true, _)| *is_true),
+        ReductionOp::Or => is_one_value || values.iter().all(|it| it.is_true()),
         ReductionOp::And | ReductionOp::BitAnd => {
-            is_one_value || values.iter().all(|(is_true, _)| !is_true)
+            is_one_value || values.iter().all(|it| !it.is_true())
         }
         ReductionOp::BitOr
         | ReductionOp::Min
@@ -162,13 +163,12 @@ fn raise_a_flag(op: &ReductionOp, values: &[&(bool, String)], are_alone: bool) -
     }
 }
 
-/// The place of `place = constant;`, with the constant's truth and its value.
-fn constant_store(program: &Program, stmt: &Stmt) -> Option<(NodeId, (bool, String))> {
+/// The place of `place = constant;`, with the constant.
+fn constant_store(program: &Program, stmt: &Stmt) -> Option<(NodeId, Number)> {
     let StmtKind::Expr(Expr { kind: ExprKind::Assign(target, value), .. }) = &stmt.kind else {
         return None;
     };
-    let value = program.constant_value(value)?;
-    Some((target.id, (value.is_true(), format!("{value:?}"))))
+    Some((target.id, program.constant_value(value)?))
 }
 
 /// The code that only merges a value into a place by `op`, with that place.
@@ -225,7 +225,7 @@ fn chain<'p>(expr: &'p Expr, op: &ReductionOp) -> Option<&'p Expr> {
             joins
         },
     ];
-    let is_chain = match (&expr.kind, uses(Node::Expr(expr), target)) {
+    let is_chain = match (&expr.kind, idioms::count_uses(Node::Expr(expr), target)) {
         (ExprKind::Assign(_, value), 2) => {
             is_operand(value, target, joins, inverse)
                 && !(matches!(joins, And | Or) && has_call(value))
@@ -264,16 +264,8 @@ fn guarded_extreme<'p>(program: &Program, stmt: &'p Stmt, op: &ReductionOp) -> O
         (matches!(relation, BinaryOp::Gt | BinaryOp::Ge) && are_alike(op, &ReductionOp::Max))
             || (matches!(relation, BinaryOp::Lt | BinaryOp::Le) && are_alike(op, &ReductionOp::Min))
     };
-    let is_plain = uses(Node::Stmt(stmt), target) == 2 && only_reads(program, test);
+    let is_plain = idioms::count_uses(Node::Stmt(stmt), target) == 2 && only_reads(program, test);
     (is_plain && conjuncts(test).into_iter().any(is_better)).then_some(target)
-}
-
-fn uses(code: Node, place: &Expr) -> usize {
-    let mut count = 0;
-    code.each_expr(|part| {
-        count += usize::from(part.without_implicit_casts().id == part.id && same(part, place))
-    });
-    count
 }
 
 /// What `&&` skips must have no effect.

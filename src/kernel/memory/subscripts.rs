@@ -4,8 +4,6 @@
 //! are the same pointer and that no two slots lead to the same memory. The launcher checks that, or
 //! else that the two never meet at all. One dimension that tells iterations apart is then enough.
 
-#![deny(clippy::wildcard_enum_match_arm)]
-
 use itertools::iproduct;
 
 use super::links::POINTER_BYTES;
