@@ -13,7 +13,7 @@
 #include <unistd.h>
 
 static volatile sig_atomic_t caught[NSIG];
-static double field[1000];
+static long field[1000];
 
 static void note(int number) { caught[number]++; }
 
@@ -49,7 +49,7 @@ int main(void)
 #pragma omp parallel for
     for (int i = 0; i < 1000; i++)
         field[i] = i;
-    printf("%.1f\n", field[999]);
+    printf("%ld\n", field[999]);
     print_dispositions();
 
     signal(SIGTERM, note);
@@ -59,9 +59,9 @@ int main(void)
 #pragma omp parallel for
     for (int i = 0; i < 1000; i++)
         field[i] += 1;
-    double last = field[999];
+    long last = field[999];
     int flags = fetestexcept(FE_ALL_EXCEPT), keeps_errno = errno == EDOM;
-    printf("%.1f flags %d errno %d\n", last, flags, keeps_errno);
+    printf("%ld flags %d errno %d\n", last, flags, keeps_errno);
     print_dispositions();
 
     raise(SIGUSR2);

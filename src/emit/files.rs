@@ -8,7 +8,7 @@ use serde_json::json;
 
 use super::dialect::Dialect;
 use super::exports::{Ending, Exports};
-use super::text::{self, in_comment};
+use super::text::in_comment;
 use super::{guards, launcher, verified};
 use crate::emit::{GeneratedFile, Role};
 use crate::kernel::ir::{Feature, FunctionKind, Module, Rounding, Ty};
@@ -57,10 +57,7 @@ static TEMPLATES: LazyLock<Result<tera::Tera, String>> = LazyLock::new(|| {
 impl Files<'_> {
     pub fn start_header(&self, entries: &[Entry], needs_runtime: bool) -> Rendered {
         let launcher = |entry: &Entry| {
-            let prototype = text::wrap(
-                &format!("OMP2GPU_LINKAGE {}", launcher::prototype(entry.plan, &entry.plan.name)),
-                0,
-            );
+            let prototype = super::call::declaration(entry.plan, &entry.plan.name);
             json!({"name": entry.plan.name, "alias": entry.alias, "prototype": prototype, "verified": verified::definition(entry.plan, entry.is_instance)})
         };
         let unit = &self.exports.program[self.unit];

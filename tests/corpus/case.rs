@@ -112,6 +112,7 @@ fn mpirun(ranks: &str, program: &Path, work: &Path) -> Command {
     run.args(["--allow-run-as-root", "--oversubscribe", "--bind-to", "none", "-n", ranks]);
     run.args(["--mca", "btl", "self,vader", "--mca", "btl_vader_single_copy_mechanism", "none"]);
     run.args(["--mca", "pml", "ob1", "--mca", "mpi_yield_when_idle", "1"]);
+    run.args(["--mca", "osc", "pt2pt,sm"]);
     run.args(["--mca", "plm", "isolated"]).arg(program);
     run
 }

@@ -15,7 +15,7 @@ use crate::diagnostic::codes::loops as codes;
 use crate::kernel::checks::refuse;
 use crate::kernel::roles::Role;
 use crate::kernel::{Refusal, thread_number};
-use crate::sema::ir::Expr;
+use crate::sema::ir::{Clause, Expr};
 use crate::source::Span;
 
 #[derive(Clone, Debug)]
@@ -70,7 +70,10 @@ impl<'p> Memory<'_, 'p> {
             return Ok(());
         }
         let doubt = self.doubt_of_promise();
-        if proof.is_none() {
+        // Chunks that run in order need no atomics, and keep the order of their sums.
+        let can_keep_order =
+            chunk.is_some() && doubt.is_none() && self.obstacle_to_order().is_none();
+        if proof.is_none() && !(can_keep_order && self.sharing.by_thread.is_none()) {
             self.make_collisions_atomic(doubt.is_some() || chunk.is_some());
             proof = self.prove_independent();
         }
@@ -236,6 +239,12 @@ impl<'p> Memory<'_, 'p> {
         })
     }
 
+    fn obstacle_to_order(&self) -> Option<&'static str> {
+        let is_scan = !self.roles.with_role(|role| matches!(role, Role::Scanned(_))).is_empty();
+        let is_collapsed = self.nest.site.clauses().any(|it| matches!(it, Clause::Collapse(2..)));
+        (is_collapsed || is_scan).then_some("a collapsed loop or a scan")
+    }
+
     fn check_kept_order(&self) -> Result<(), Refusal> {
         let (nest, sharing) = (self.nest, &self.sharing);
         let is_shared_last = |(var, it): (&_, &crate::kernel::roles::Variable)| {
@@ -243,13 +252,10 @@ impl<'p> Memory<'_, 'p> {
                 && !nest.site.is_thread_owned(nest.program, *var)
         };
         let is_cyclic = sharing.by_thread.is_some() && sharing.schedule.chunk().is_some();
-        let is_scan = !self.roles.with_role(|role| matches!(role, Role::Scanned(_))).is_empty();
-        let is_collapsed =
-            nest.site.clauses().any(|it| matches!(it, crate::sema::ir::Clause::Collapse(2..)));
         let what = if !sharing.keeps_order() {
             return Ok(());
-        } else if is_collapsed || is_scan {
-            "a collapsed loop or a scan"
+        } else if let Some(obstacle) = self.obstacle_to_order() {
+            obstacle
         } else if sharing.by_thread.is_some() && sharing.ordered_chunk.is_some() {
             "chunks that use both the thread's number and their own order"
         } else if is_cyclic && self.roles.vars.iter().any(is_shared_last) {
