@@ -79,7 +79,9 @@ static OPENCL: Dialect = Dialect {
         (verb, Ty::Int(int)) if int.bytes == 4 => {
             Some(format!("atomic_{}(target, operand)", verb.to_ascii_lowercase()))
         }
-        ("Add", Ty::Int(int)) if int.bytes == 8 => Some("atom_add(target, operand)".into()),
+        (verb, Ty::Int(int)) if int.bytes == 8 => {
+            Some(format!("atom_{}(target, operand)", verb.to_ascii_lowercase()))
+        }
         _ => None,
     },
 };
