@@ -14,8 +14,13 @@
 
 #include "track.h"
 
+#ifndef __has_feature
+#define __has_feature(name) 0
+#endif
+
 /* A sanitizer frees memory before the code that it has instrumented can run. */
-#if !defined __SANITIZE_ADDRESS__ && !defined __SANITIZE_THREAD__
+#if !defined __SANITIZE_ADDRESS__ && !defined __SANITIZE_THREAD__ && \
+    !__has_feature(address_sanitizer) && !__has_feature(thread_sanitizer)
 
 static void *_Atomic next_free, *_Atomic next_realloc;
 

@@ -48,8 +48,10 @@ int __wrap_sigaction(int number, const struct sigaction *action, struct sigactio
     return (omp2gpu_depth ? next_sigaction() : __real_sigaction)(number, action, before);
 }
 
+/* Without handlers the driver needs no stack. A sanitizer takes its own away as a thread ends. */
 OMP2GPU_INTERPOSED int sigaltstack(const stack_t *stack, stack_t *before) {
-    return next_sigaltstack()(omp2gpu_depth && !omp2gpu_thread_is_own ? NULL : stack, before);
+    bool is_ending = omp2gpu_thread_is_own && stack && stack->ss_flags & SS_DISABLE;
+    return next_sigaltstack()(omp2gpu_depth && !is_ending ? NULL : stack, before);
 }
 
 typedef struct {
