@@ -8,9 +8,11 @@ use super::arguments::{Convert, Undo};
 use super::load::target_name;
 use super::{Error, Result, Status, console};
 use crate::emit::Target;
-use crate::project::{self, MAKEFILE, Output, Placement, Project, Written};
+use crate::project::{self, MAKEFILE, Output, Placement, Project, WRAP, Written};
 use crate::report::style::{self, PLAIN, count, paint, shell_word};
 use crate::report::{Report, check};
+
+const MAKEFILES: [&str; 3] = ["GNUmakefile", "makefile", "Makefile"];
 
 pub fn convert(arguments: &Convert) -> Result<Status> {
     let placement = if arguments.in_place { Placement::InPlace } else { Placement::Mirror };
@@ -55,7 +57,7 @@ fn default_folder(project: &Project, target: Target) -> PathBuf {
 fn summary(output: &Output, written: &Written, folder: &Path, project: &Project) -> String {
     let placement = project.layout.placement;
     let mut folders = project.layout.root().ancestors().take(2);
-    let has_makefile = folders.any(|folder| folder.join("Makefile").is_file());
+    let has_makefile = folders.any(|folder| MAKEFILES.iter().any(|it| folder.join(it).is_file()));
     let word = shell_word(folder);
     let mut lines = vec![match (placement, written.is_update, written.changed) {
         (Placement::InPlace, ..) => format!("Converted in place; `omp2gpu undo {word}` goes back."),
@@ -73,10 +75,9 @@ fn summary(output: &Output, written: &Written, folder: &Path, project: &Project)
     });
     lines.push(format!("    make -C {word} -f {MAKEFILE}"));
     if has_makefile {
-        let own = std::path::absolute(folder).unwrap_or(folder.into()).clean().join("omp2gpu");
-        let [cc, cxx] = ["cc", "c++"].map(|name| shell_word(&own.join(name)).to_string());
         lines.push("Or build it by your own Makefile, after removing its objects:".into());
-        lines.push(format!("    make CC={cc} CXX={cxx}"));
+        let wrap = std::path::absolute(folder).unwrap_or(folder.into()).clean().join(WRAP);
+        lines.push(format!("    {} make", shell_word(&wrap)));
     }
     lines.join("\n") + "\n"
 }

@@ -11,7 +11,7 @@ use path_clean::PathClean;
 use walkdir::{DirEntry, WalkDir};
 
 use super::{Error, Result, console};
-use crate::project::at;
+use crate::project::{WRAP, at};
 
 /// What an earlier build compiled. Without these, make also renews the libraries that hold them.
 const PRODUCTS: [&str; 4] = ["o", "lo", "gch", "pch"];
@@ -26,10 +26,37 @@ pub struct OwnBuild<'a> {
 }
 
 impl OwnBuild<'_> {
+    pub fn original(&self, variables: &[String]) -> Result<PathBuf> {
+        self.run(Command::new("sh"), variables, "original")
+    }
+
+    /// The build keeps its own `CC` and `CXX`, and the flags in them, unless they are paths.
+    pub fn converted(&self, output: &Path, mut variables: Vec<String>) -> Result<PathBuf> {
+        let compiled = self.scratch.join("compiled");
+        let mut shell = Command::new("sh");
+        shell.arg(output.join(WRAP)).arg("sh").env("OMP2GPU_COMPILED", &compiled);
+        let program = self.run(shell, &variables, "converted")?;
+        if compiled.exists() {
+            return Ok(program);
+        }
+        let wrappers = [("CC", "cc"), ("CXX", "c++")];
+        let top = output.display();
+        variables.extend(wrappers.map(|(name, file)| format!("{name}={top}/omp2gpu/{file}")));
+        self.run(Command::new("sh"), &variables, "converted")
+    }
+
     /// `variables` are set in the environment, and override those of any makefile.
-    pub fn run(&self, variables: &[String], which: &'static str) -> Result<PathBuf> {
+    fn run(
+        &self,
+        mut shell: Command,
+        variables: &[String],
+        which: &'static str,
+    ) -> Result<PathBuf> {
         console::tell(&format!("Building the {which} program\n"));
         let tree = self.scratch.join(format!("{which}-tree"));
+        if tree.exists() {
+            fs::remove_dir_all(&tree).map_err(at(&tree))?;
+        }
         let here = std::env::current_dir().map_err(at(Path::new(".")))?;
         let program = tree.join(self.program.strip_prefix(&here).unwrap_or(self.program)).clean();
         if !program.starts_with(&tree) {
@@ -37,7 +64,6 @@ impl OwnBuild<'_> {
         }
         self.copy(&here, &tree, &program)?;
         let escape = |it: &String| it.replace('\\', "\\\\").replace(' ', "\\ ").replace('$', "$$");
-        let mut shell = Command::new("sh");
         shell.args(["-c", self.command]).current_dir(&tree);
         shell.envs(variables.iter().filter_map(|variable| variable.split_once('=')));
         shell.env("MAKEFLAGS", variables.iter().map(escape).join(" "));

@@ -34,17 +34,14 @@ impl<'a> Workshop<'a> {
             return self.build(output, folder, variables, "converted");
         };
         let top = std::path::absolute(folder).map_err(at(folder))?;
-        let compilers = [("CC", "cc"), ("CXX", "c++")];
-        let compilers =
-            compilers.map(|(name, file)| format!("{name}={}/omp2gpu/{file}", top.display()));
         let variables =
             variables.iter().map(ToString::to_string).chain(self.execution.make.clone());
-        own.run(&variables.chain(compilers).collect_vec(), "converted")
+        own.converted(&top, variables.collect())
     }
 
     pub fn build_original(&self, output: &Output) -> Result<PathBuf> {
         if let Some(own) = self.own_build() {
-            return own.run(&self.execution.make, "original");
+            return own.original(&self.execution.make);
         }
         let folder = self.scratch.path().join("original");
         project::write(output, &folder, false)?;

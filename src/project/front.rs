@@ -72,11 +72,11 @@ pub fn read_all(
     let configured = candidates.par_iter().zip(configurations);
     let results: Vec<_> =
         configured.map(|(each, how)| read(each, how, configurator, &disk, observer)).collect();
-    let included = included_by_others(results.iter().flatten());
+    let included = included_by_others(results.iter().flatten().map(|parsed| &parsed.unit));
     let mut front = Front::default();
     for (candidate, result) in candidates.iter().zip(results) {
         match result {
-            Ok(parsed) if included.contains(&parsed.unit.file) => {}
+            Ok(parsed) if candidate.command.is_none() && included.contains(&parsed.unit.file) => {}
             Ok(parsed) => front.add(parsed),
             Err(error) if candidate.is_named => return Err(error),
             Err(error) => front.unreadable.push(error),
@@ -98,11 +98,10 @@ impl Front {
     }
 }
 
-/// A `.c` file that another includes is not compiled by itself.
-fn included_by_others<'p>(all: impl Iterator<Item = &'p Parsed>) -> HashSet<FileId> {
-    all.flat_map(|parsed| parsed.unit.headers.iter().filter(|&&header| header != parsed.unit.file))
-        .copied()
-        .collect()
+/// A `.c` file among these is not compiled by itself, unless the database says so.
+pub fn included_by_others<'u>(units: impl IntoIterator<Item = &'u SourceUnit>) -> HashSet<FileId> {
+    let others = |unit: &'u SourceUnit| unit.headers.iter().filter(|&&header| header != unit.file);
+    units.into_iter().flat_map(others).copied().collect()
 }
 
 fn read(

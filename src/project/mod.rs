@@ -22,7 +22,7 @@ use std::path::PathBuf;
 
 use itertools::Itertools;
 
-pub use build::{MAKEFILE, is_nameable};
+pub use build::{MAKEFILE, WRAP, is_nameable};
 pub use choices::{Choices, Decision};
 pub use error::{Error, Result, at};
 pub use front::{Observer, SourceUnit};
@@ -85,6 +85,7 @@ impl Project {
             target,
             rounding: self.rounding(),
             output_paths: self.output_paths(),
+            included: front::included_by_others(&self.units),
             skipped: self.skipped(),
             keeps_serial_loops: self.request.keeps_serial_loops,
         };

@@ -52,7 +52,8 @@ pub fn translate(
         Vec::new()
     };
     let files = generate(&loops, &exports, options, needs_runtime, &mut inserter)?;
-    let has_header: FxHashSet<_> = files.iter().map(|generated| generated.unit).collect();
+    let has_header = files.iter().map(|generated| generated.unit);
+    let has_header: FxHashSet<_> = has_header.filter(|it| !options.included.contains(it)).collect();
     for &file in host_plan.files.iter().filter(|file| !has_header.contains(file)) {
         inserter.at_start_of(file, "#include \"omp2gpu.h\"");
     }
@@ -117,7 +118,12 @@ fn generate(
         exports.units.is_editable(unit.file) && (has_text || !unit.assumptions.is_empty())
     });
     for &(id, unit) in &units {
-        let include = |suffix| format!("#include \"{}\"", exports.units.name(id, suffix));
+        let include = |suffix| {
+            let line = format!("#include \"{}\"", exports.units.name(id, suffix));
+            // Where another unit includes this one, it brings its own.
+            let is_included = options.included.contains(&unit.file);
+            if is_included { format!("#if __INCLUDE_LEVEL__ == 0\n{line}\n#endif") } else { line }
+        };
         inserter.at_start_of(unit.file, include("gpu.h"));
         if endings.contains_key(&id) {
             inserter.at_end_of(unit.file, include("gpu_end.h"));

@@ -17,6 +17,8 @@ pub struct Options {
     pub rounding: Rounding,
     /// Where each file that may be edited lies in the output folder. Other files stay as they are.
     pub output_paths: HashMap<FileId, PathBuf>,
+    /// The files that some unit includes. A unit's own file may be among them.
+    pub included: HashSet<FileId>,
     /// The file and line of each pragma whose loop the user wants left on the CPU.
     pub skipped: HashSet<(FileId, u32)>,
     /// No loop without a pragma moves.

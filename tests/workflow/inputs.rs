@@ -4,7 +4,7 @@ use std::os::unix::fs::symlink;
 
 use serde_json::json;
 
-use crate::scratch::{PRINTING, SQUARES, Scratch, assert_has};
+use crate::scratch::{PRINTING, SQUARES, SQUARES_OUTPUT, Scratch, assert_has};
 
 const SWITCHED: &str = "void f(double *a) {\n#if WANTED == 2\n#pragma omp parallel for\n#endif\n\
                         for (int i = 0; i < 9; i++) a[i] = i;\n}\n";
@@ -59,6 +59,22 @@ fn exclusions_links_and_included_sources_add_no_units() {
     symlink("..", scratch.path("src/deep/up")).unwrap();
     assert_eq!(scratch.statuses("src --exclude tests --exclude '*_old.c'").len(), 3);
     assert_eq!(scratch.statuses("src --exclude src/tests/").len(), 4);
+}
+
+#[test]
+fn a_listed_source_is_a_unit_also_if_another_includes_it() {
+    let entry = |name| json!({"directory": ".", "file": name, "arguments": ["cc", name]});
+    let scratch = Scratch::with(&[
+        ("own.c", &format!("#ifdef TESTING\n#define main tested\n#endif\n{SQUARES}")),
+        ("test.c", "#define TESTING\n#include \"own.c\"\n#undef main\nint main() { tested(); }\n"),
+        ("compile_commands.json", &json!([entry("own.c"), entry("test.c")]).to_string()),
+    ]);
+    scratch.ok("convert -p . --to opencl --strict -o out");
+    scratch.make("out", &[]);
+    for program in ["./own", "./test"] {
+        assert_eq!(scratch.run("out", &["env", "OMP2GPU_STATS=stats", program]), SQUARES_OUTPUT);
+        assert_has(&scratch.read("out/stats"), "\"launches\": 2");
+    }
 }
 
 #[test]

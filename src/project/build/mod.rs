@@ -13,6 +13,7 @@ use itertools::Itertools;
 use serde::Serialize;
 
 use super::error::{Error, Result};
+use super::front::included_by_others;
 use super::layout::relative;
 use super::runtime::Runtime;
 use super::{Placement, Project, SourceUnit};
@@ -26,6 +27,7 @@ use flags::{Compilers, Flags};
 
 pub use make::is_nameable;
 pub use record::Sources;
+pub use wrappers::WRAP;
 
 pub const MAKEFILE: &str = "omp2gpu.mk";
 pub const CMAKE_FILE: &str = "omp2gpu.cmake";
@@ -187,7 +189,9 @@ fn programs(project: &Project, built: &[&SourceUnit]) -> Result<Vec<Program>> {
         let files = executable.units.iter().map(|&unit| project.program[unit].file).collect_vec();
         let Some(&main) = files.first().filter(|main| indices.contains_key(main)) else { continue };
         let path = program_path(project, &project.place(main), &mut taken)?;
-        let units = files.iter().filter_map(|file| indices.get(file).copied()).collect();
+        let mut units = files.iter().filter_map(|file| indices.get(file).copied()).collect_vec();
+        let included = included_by_others(units.iter().map(|&unit| built[unit]));
+        units.retain(|&unit| built[unit].file == main || !included.contains(&built[unit].file));
         programs.push(Program { path, units });
     }
     Ok(programs)

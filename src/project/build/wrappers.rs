@@ -10,6 +10,9 @@ use crate::emit::Target;
 use crate::project::Result;
 use crate::project::layout::OWN_FOLDER;
 
+/// The script that runs a project's own build with the wrappers as its compilers.
+pub const WRAP: &str = "omp2gpu/wrap";
+
 const TEMPLATE: &str = include_str!("../../../templates/build/wrapper.sh.tera");
 static SCRIPTS: Dir = include_dir!("$CARGO_MANIFEST_DIR/templates/build/scripts");
 
@@ -31,7 +34,9 @@ impl Build {
     pub fn scripts(&self) -> Result<Vec<(PathBuf, Vec<u8>)>> {
         let own = Path::new(OWN_FOLDER);
         let script = |file: &include_dir::File| {
-            (own.join("scripts").join(file.path()), file.contents().into())
+            let is_wrap = file.path() == Path::new("wrap.sh");
+            let path = if is_wrap { WRAP.into() } else { own.join("scripts").join(file.path()) };
+            (path, file.contents().into())
         };
         let mut files = Vec::from_iter(SCRIPTS.files().map(script));
         for (name, variable) in [("cc", "CC"), ("c++", "CXX")] {

@@ -31,7 +31,7 @@ check_originals() (
         exit 1
     done
     # A refreshed file follows its original back, too.
-    for file in $(cut -d ' ' -f 3- "$refreshed" 2>/dev/null | sort -u); do
+    cut -d ' ' -f 3- "$refreshed" 2>/dev/null | sort -u | while read -r file; do
         [ ! -f "./$file" ] || refresh "$file" || :
     done
 )

@@ -14,6 +14,8 @@ top=${own%/*}
 main() {
     [ -z "${OMP2GPU_IS_WRAPPED:-}" ] || fail "the compiler that ${0##*/} calls must not be that wrapper itself"
     export OMP2GPU_IS_WRAPPED=yes
+    compiler=${OMP2GPU_STANDS_FOR:-$compiler}
+    PATH=${PATH#"$own/build/bin:"}
     words=
     for word; do add_word "$word"; done
     classify
@@ -27,7 +29,14 @@ main() {
     fi
     [ -n "$added$link_before$link_after$is_rewritten" ] || { run "$@"; exit; }
     run $link_before $converted_words $added $link_after || exit
-    [ -z "$units" ] || [ -n "$in_place" ] || depend_on_originals
+    [ -n "$units" ] || return 0
+    [ -z "${OMP2GPU_COMPILED:-}" ] || printf %s "$sources" >>"$OMP2GPU_COMPILED"
+    [ -n "$in_place" ] || depend_on_originals
+}
+
+# Some projects keep their C++ compiler in CC, which the wrapper has then replaced.
+use_cxx_compiler() {
+    [ -n "${OMP2GPU_STANDS_FOR:-}" ] || compiler=$cxx_compiler
 }
 
 run() {
@@ -101,8 +110,9 @@ classify() {
         -Wp,-MD,* | -Wp,-MMD,*) has_dependencies=yes dependencies=${word#*D,} dependencies=${dependencies%%,*} ;;
         -o*) output=${word#-o} ;;
         -x*) language=${word#-x} ;;
-        -L*) library_dirs=$library_dirs${word#-L}$NL ;;
-        -l*) libraries=$libraries${word#-l}$NL ;;
+        -[Ll]*) add_linker_input "$word" ;;
+        -Xlinker*) add_linker_input "${word#-Xlinker}" ;;
+        -Wl,*) for part in $(IFS=, && printf '%s\n' ${word#-Wl,}); do add_linker_input "$part"; done ;;
         -*) ;;
         *.c | *.C | *.cc | *.cpp | *.cxx | *.c++) sources=$sources$word$NL ;;
         *) case $language in
@@ -111,6 +121,14 @@ classify() {
             esac ;;
         esac
     done
+}
+
+add_linker_input() {
+    case $1 in
+    -L*) library_dirs=$library_dirs${1#-L}$NL ;;
+    -l*) libraries=$libraries${1#-l}$NL ;;
+    [!-]*.[ao]) objects=$objects$1$NL ;;
+    esac
 }
 
 # Each object gets its own mark, and so its own command.
@@ -142,7 +160,7 @@ replace_sources() {
         [ -z "${VERIFY_KERNELS:-}" ] || added=$added-DOMP2GPU_VERIFY$NL
         [ -z "$shows_names" ] || [ -z "$names" ] || added=$added$(accepted $names)$NL
     fi
-    if [ -n "$mark" ] && [ $step = compile ] && ! is_among -E "$words"; then
+    if [ -n "$mark" ] && [ $step != pass ] && ! is_among -E "$words"; then
         added=$added-DOMP2GPU_MARK=omp2gpu_unit_$mark$NL-include$NL$own/scripts/mark.h$NL
     fi
 }
@@ -161,8 +179,7 @@ replace_source() {
     generated) leave_empty ;;
     *) [ $step != pass ] || [ -n "$in_place" ] || return 0
         units=$units$1$NL mark=$3 tree=${5:-$tree}
-        # Some projects keep their C++ compiler in CC.
-        case $mark in cxx_*) compiler=$cxx_compiler ;; esac
+        case $mark in cxx_*) use_cxx_compiler ;; esac
         [ "$4" = 0 ] || shows_names=yes
         [ -z "$in_place" ] || { sh "$own/scripts/check.sh" '' "$1" || exit; return; }
         sh "$own/scripts/check.sh" "${5:-}" "$1" || exit
@@ -223,7 +240,8 @@ mirror_of() (
     for how in -L -P; do
         folder=$(CDPATH='' cd $how -- "$1" 2>/dev/null && pwd) || exit
         for mirrored in . $outside; do
-            base=$(cd $how "$tree/$mirrored" 2>/dev/null && pwd) && base=${base%/} || continue
+            base=$(cd $how "$tree/$mirrored" 2>/dev/null && pwd) || continue
+            base=${base%/}
             case $folder/ in "$base"/*) ;; *) continue ;; esac
             [ "$mirrored" = . ] && mirror=$top${folder#"$base"} || mirror=$own/outside${folder#"$base"}
             [ -d "$mirror" ] && printf '%s\n' "$mirror"
@@ -237,8 +255,9 @@ mirror_of() (
 refuse_hidden_headers() {
     for unit in $units; do
         for header in $(ask 'edited headers' "$unit" </dev/null); do
-            [ "$1" != /dev/null ] && ! grep -qsF -- "/${header##*/}" "$1" ||
+            if [ "$1" = /dev/null ] || grep -qsF -- "/${header##*/}" "$1"; then
                 fail "a precompiled header would hide the converted $header; build without it, or with omp2gpu.cmake"
+            fi
         done
     done
 }

@@ -12,11 +12,12 @@ prepare_link() {
     [ -z "$stale" ] ||
         fail "these objects were not compiled from this conversion; remove them (make clean) and build again: $stale"
     [ $linkage != partial ] && holds_converted_code || return 0
-    case $symbols in *omp2gpu_unit_cxx_*) compiler=$cxx_compiler ;; esac
+    case $symbols in *omp2gpu_unit_cxx_*) use_cxx_compiler ;; esac
     [ -n "$units" ] || link_after=$(openmp_flags)$NL
     [ -n "$has_runtime" ] || return 0
+    [ $linkage != static ] || fail "a program that loads a GPU's driver cannot be linked statically; leave out -static"
     # All libraries of a process must share one runtime.
-    if [ $linkage = shared ] || { [ $linkage = program ] && [ -f "$top/$BUILD/libomp2gpu.so" ]; }; then
+    if [ $linkage = shared ] || [ -f "$top/$BUILD/libomp2gpu.so" ]; then
         add_runtime shared
     else
         add_runtime static
@@ -37,11 +38,8 @@ find_libraries() {
 holds_converted_code() {
     [ -z "$units" ] || return 0
     printf '%s\n' "$symbols" | grep -v omp2gpu_unit_other | grep -q ' omp2gpu_' && return
-    # A library may have been stripped.
-    for file in $objects; do
-        case $file in *.so | *.so.*) grep -qs libomp2gpu "$file" && return ;; esac
-    done
-    return 1
+    # nm shows nothing of a stripped library, nor of another compiler's bitcode.
+    [ -n "$objects" ] && grep -qs -e libomp2gpu -e omp2gpu_unit_c -- $objects
 }
 
 add_runtime() {

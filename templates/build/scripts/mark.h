@@ -3,10 +3,10 @@
  * SPDX-License-Identifier: 0BSD
  */
 #pragma GCC system_header
-#ifdef __cplusplus
+#if defined __cplusplus
 extern "C" {
-#endif
-__attribute__((weak, used)) char OMP2GPU_MARK = 0;
-#ifdef __cplusplus
+__attribute__((weak, used, visibility("default"))) char OMP2GPU_MARK = 0;
 }
+#elif !defined __ASSEMBLER__
+__attribute__((weak, used, visibility("default"))) char OMP2GPU_MARK = 0;
 #endif

@@ -81,19 +81,20 @@ function is_tree(top,    u, path, present, text) {
 
 # Reads what `nm -a -A` says of the objects to link. Prints those that were compiled from the
 # original of an edited unit, or from another conversion.
-function check_objects(    i, u, count, word, object, objects, file, symbols, is_marked, suspects) {
+function check_objects(    i, u, count, word, object, has_file, symbols, is_marked) {
     for (i = 1; i <= inputs; i++) {
         if (!match(input[i], /:[0-9a-f ]* [A-Za-z] /)) continue
         object = substr(input[i], 1, RSTART - 1)
         word = substr(input[i], RSTART + RLENGTH)
         if (word ~ /^omp2gpu_unit_/ && word != "omp2gpu_unit_other" && !(word in is_current)) print object
-        if (word ~ /^omp2gpu_unit_/) is_marked[object] = 1
-        else if (input[i] ~ / a /) file[object] = base_name(word)
+        # The link of a shared library may have dropped its marks.
+        if (word ~ /^omp2gpu_unit_/ || (word ~ /^omp2gpu_/ && object ~ /[.]so($|[.])/)) is_marked[object] = 1
+        else if (input[i] ~ / a /) has_file[object, base_name(word)] = 1
         else if (input[i] ~ / [TW] /) symbols[object] = symbols[object] " " word " "
     }
-    for (object in file) {
+    for (object in symbols) {
         for (u = 1; u <= units && !(object in is_marked); u++) {
-            if (function_of[u] == "" || file[object] != base_name(place[source[u]])) continue
+            if (function_of[u] == "" || !((object, base_name(place[source[u]])) in has_file)) continue
             word = function_of[u]
             if (index(symbols[object], " " word " ") || index(symbols[object], length(word) word)) print object
         }

@@ -127,6 +127,28 @@ fn a_makefile_builds_the_converted_program_by_its_own_rules() {
 }
 
 #[test]
+fn wrap_serves_a_build_that_names_its_compilers() {
+    let scratch = project();
+    let script = "set -e
+        gcc -O1 -fopenmp @flags -c app/main.c lib/store.c && ar rcs libmain.a main.o store.o
+        ${LIBRARY_CC:-cc} -fopenmp -fPIC -shared lib/field.c -o librelax.so
+        g++ -fopenmp -Wl,--whole-archive,libmain.a,--no-whole-archive ./librelax.so -o named";
+    convert(&scratch, "--to opencl -o out");
+    let wrap = |words: &[&str]| {
+        finish(command(scratch.path("out/omp2gpu/wrap"), &scratch.path(TREE)).args(words))
+    };
+    let done = wrap(&["sh", "-c", script]);
+    assert_eq!((done.status, done.stderr.as_str()), (Some(0), ""));
+    assert_eq!(run(&scratch, "named"), [10, 0]);
+
+    let done = wrap(&["env", "LIBRARY_CC=/usr/bin/gcc", "sh", "-c", script]);
+    assert_has(&done.stderr, "build again: ./librelax.so");
+    let done = wrap(&["sh", "-c", "/usr/bin/gcc -c lib/field.c; exit 3"]);
+    assert_eq!(done.status, Some(3));
+    assert_has(&done.stderr, "no converted source was compiled");
+}
+
+#[test]
 fn a_conversion_in_place_builds_so_too() {
     let scratch = project();
     convert(&scratch, "--to opencl --in-place");
