@@ -7,7 +7,7 @@ use itertools::Itertools;
 use super::{Access, Evaluator, Root};
 use crate::analysis::effects::assigned_in;
 use crate::analysis::library;
-use crate::sema::ir::{Expr, Node, Storage};
+use crate::sema::ir::{BinaryOp, Expr, ExprKind, Node, Storage};
 
 /// What the evaluation of one operand has added to the trace.
 pub(super) struct Operand<'p> {
@@ -37,14 +37,15 @@ impl<'p> Evaluator<'_, 'p> {
             return;
         }
         let pairs = operands.iter().array_combinations();
-        let clashes = pairs.filter(|[a, b]| self.disturbs(a, b) || self.disturbs(b, a));
+        let clashes =
+            pairs.filter(|[a, b]| self.disturbs(whole, a, b) || self.disturbs(whole, b, a));
         let involved = clashes.flatten().map(|operand| operand.expr.id).collect_vec();
         if !involved.is_empty() {
             self.trace.unordered.entry(whole.id).or_insert((whole, Vec::new())).1.extend(involved);
         }
     }
 
-    fn disturbs(&self, writer: &Operand, other: &Operand) -> bool {
+    fn disturbs(&self, whole: &Expr, writer: &Operand, other: &Operand) -> bool {
         let prints = |operand: &Operand| {
             let mut calls = self.trace.calls[operand.calls.clone()].iter();
             calls.any(|call| {
@@ -52,7 +53,8 @@ impl<'p> Evaluator<'_, 'p> {
                 !library::is_pure(name) && !call.is_modelled
             })
         };
-        (writer.writes && (self.assigns_for(writer, other) || self.stores_for(writer, other)))
+        (writer.writes
+            && (self.assigns_for(writer, other) || self.stores_for(whole, writer, other)))
             || (prints(writer) && prints(other))
     }
 
@@ -64,12 +66,15 @@ impl<'p> Evaluator<'_, 'p> {
             .any_expr(|part| part.as_var().is_some_and(|it| assigned.contains(&it)))
     }
 
-    fn stores_for(&self, writer: &Operand, other: &Operand) -> bool {
+    fn stores_for(&self, whole: &Expr, writer: &Operand, other: &Operand) -> bool {
         let lasting = |operand: &Operand| {
             self.trace.accesses[operand.accesses.clone()].iter().filter(|it| self.outlasts_call(it))
         };
         let mut writes = lasting(writer).filter(|access| access.writes);
-        writes.any(|write| lasting(other).any(|access| self.may_meet(write, access)))
+        let meet = |a: &Access, b: &Access| {
+            self.may_meet(a, b) && (a.address.root == b.address.root || !is_unsequenced(whole))
+        };
+        writes.any(|write| lasting(other).any(|access| meet(write, access)))
     }
 
     /// Each call has local variables and allocations of its own.
@@ -102,4 +107,11 @@ impl<'p> Evaluator<'_, 'p> {
         };
         objects(a).may_overlap(&objects(b))
     }
+}
+
+/// Without a call, operands that met would be undefined, so their pointers do not alias there.
+/// C++ gives an order to shifts, assignments and arguments.
+fn is_unsequenced(whole: &Expr) -> bool {
+    matches!(whole.kind, ExprKind::Binary(op, ..) if !matches!(op, BinaryOp::Shl | BinaryOp::Shr))
+        && !Node::Expr(whole).any_expr(|part| matches!(part.kind, ExprKind::Call(..)))
 }
