@@ -60,7 +60,7 @@ int omp2gpu_team_join_chunks(omp2gpu_loop *loop, long *first, long *bound, long 
     if (!omp2gpu_led_meeting) {
         return 1;
     }
-    int threads = omp2gpu_team_size();
+    int threads = (int)omp2gpu_max(omp2gpu_team_size(), 1);
     chunk chunks[threads], whole;
     for (size_t thread = 0; thread < (size_t)threads; thread++) {
         long start = value_in(thread, first), stride = step ? value_in(thread, step) : 1;

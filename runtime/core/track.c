@@ -4,13 +4,13 @@
 #include "track.h"
 
 /* An empty allocation still has an address of its own. */
-static omp2gpu_span span_of(const volatile void *memory, size_t bytes) {
-    return (omp2gpu_span){(long)memory, (long)memory + omp2gpu_max((long)bytes, 1)};
+static omp2gpu_span span_of(long address, size_t bytes) {
+    return (omp2gpu_span){address, address + omp2gpu_max((long)bytes, 1)};
 }
 
 void *omp2gpu_note_allocated(void *memory, size_t bytes) {
     if (memory && !omp2gpu_depth) {
-        omp2gpu_registry_add(span_of(memory, bytes), OMP2GPU_HEAP, NULL);
+        omp2gpu_registry_add(span_of((long)memory, bytes), OMP2GPU_HEAP, NULL);
     }
     return memory;
 }
@@ -35,7 +35,7 @@ void *omp2gpu_track_scoped(const volatile void *object, size_t bytes, int reside
         return NULL;
     }
     omp2gpu_kind kind = resident ? OMP2GPU_OBJECT : OMP2GPU_UNANNOUNCED;
-    omp2gpu_registry_add(span_of(object, bytes), kind, name);
+    omp2gpu_registry_add(span_of((long)object, bytes), kind, name);
     return (void *)object;
 }
 
@@ -45,18 +45,17 @@ void omp2gpu_untrack(void **object) {
     }
 }
 
-static bool is_declared(const volatile void *object, size_t bytes, int resident) {
+static bool is_declared(omp2gpu_span span, int resident) {
     omp2gpu_allocation known;
-    return omp2gpu_registry_at((long)object, &known) &&
-           omp2gpu_includes(known.span, span_of(object, bytes)) &&
+    return omp2gpu_registry_at(span.low, &known) && omp2gpu_includes(known.span, span) &&
            (known.kind == OMP2GPU_UNANNOUNCED || (resident && known.kind == OMP2GPU_OBJECT));
 }
 
 /* If two declarations disagree, some accesses go unannounced, so that kind wins. */
 void *omp2gpu_track(const volatile void *object, size_t bytes, int resident, const char *name) {
-    if (!is_declared(object, bytes, resident)) {
+    if (!is_declared(span_of((long)object, bytes), resident)) {
         omp2gpu_lock();
-        if (!is_declared(object, bytes, resident)) {
+        if (!is_declared(span_of((long)object, bytes), resident)) {
             omp2gpu_host_range(OMP2GPU_READ, object, (long)bytes, 1, 0, name, 0);
             omp2gpu_track_scoped(object, bytes, resident, name);
         }
