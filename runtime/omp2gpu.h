@@ -148,11 +148,18 @@ void *omp2gpu_track_scoped(const volatile void *object, __SIZE_TYPE__ bytes, int
                            const char *name) OMP2GPU_ADDRESS(1);
 void omp2gpu_untrack(void **object);
 
+/* Defines a symbol that tells the runtime something by being there. */
+#define OMP2GPU_SIGN_(name) \
+    extern const char name; \
+    __attribute__((weak, used, visibility("default"))) const char name = 1
+
+/* Stands in the file of `main`. Kernels that rely on having seen all their callers ask for it. */
+#define OMP2GPU_HAS_MAIN OMP2GPU_SIGN_(omp2gpu_has_main)
+
 /* Such flags make the host flush denormal numbers, which then keeps no loop on the CPU. */
 #if defined __FAST_MATH__ || defined __ASSOCIATIVE_MATH__
 #define OMP2GPU_RELAXED_FP_
-extern const char omp2gpu_relaxed_fp;
-__attribute__((weak)) const char omp2gpu_relaxed_fp = 1;
+OMP2GPU_SIGN_(omp2gpu_relaxed_fp);
 #endif
 
 #define OMP2GPU_TEXT_(...) #__VA_ARGS__

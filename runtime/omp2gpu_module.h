@@ -24,6 +24,8 @@ typedef struct {
     void *state; /* the runtime's */
     /* The size of its constant tables together. */
     long constant_bytes;
+    /* Its results are fetched only where the converted programs need them. */
+    int needs_main;
 } omp2gpu_module;
 
 /* Called before main: opens the device and prepares the module, in the background. */

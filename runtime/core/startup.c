@@ -81,6 +81,17 @@ static const char *open_device(void) {
     return NULL;
 }
 
+extern const char omp2gpu_has_main __attribute__((weak));
+
+static const char *load_module(const omp2gpu_module *module, void **program) {
+    const char *volatile sign = &omp2gpu_has_main;
+    if (module->needs_main && !sign) {
+        return "it was converted as part of another program; to use it as a library, convert it "
+               "without the files that have a `main`";
+    }
+    return omp2gpu_device_load_module(module, program);
+}
+
 static void prepare(omp2gpu_module *module) {
     bool is_first = !startup.opened;
     if (is_first) {
@@ -89,7 +100,7 @@ static void prepare(omp2gpu_module *module) {
     }
     if (!startup.problem) {
         module_state *state = module->state;
-        state->problem = omp2gpu_copy_text(omp2gpu_device_load_module(module, &state->program));
+        state->problem = omp2gpu_copy_text(load_module(module, &state->program));
     }
     if (is_first) {
         omp2gpu_precede_driver_at_exit();

@@ -17,6 +17,8 @@ pub struct Exports<'a> {
     pub units: &'a Units<'a>,
     /// For the units that hold code of kernels.
     pub premises: BTreeMap<UnitId, Premises>,
+    /// The units whose kernels are right only under one of the converted `main`s.
+    pub needing_main: BTreeSet<UnitId>,
 }
 
 #[derive(Default)]
@@ -33,6 +35,11 @@ struct Accessor {
 }
 
 impl Exports<'_> {
+    /// Whether the unit must tell the runtime that a converted `main` is in the process.
+    pub fn shows_main(&self, unit: UnitId) -> bool {
+        !self.needing_main.is_empty() && self.program.has_main(unit)
+    }
+
     /// How a launcher gets an input that is not its parameter.
     pub fn value(&self, input: &Input) -> Option<String> {
         Some(format!("{}()", self.accessor(input)?.name))

@@ -62,7 +62,13 @@ impl Files<'_> {
         };
         let unit = &self.exports.program[self.unit];
         let assumptions = guards::opening(unit, self.exports.premises.get(&self.unit));
-        let values = json!({"needs_runtime": needs_runtime, "assumptions": assumptions, "has_assertions": guards::has_assertions(unit), "launchers": entries.iter().map(launcher).collect_vec()});
+        let values = json!({
+            "needs_runtime": needs_runtime,
+            "shows_main": self.exports.shows_main(self.unit),
+            "assumptions": assumptions,
+            "has_assertions": guards::has_assertions(unit),
+            "launchers": entries.iter().map(launcher).collect_vec(),
+        });
         self.render("gpu.h", "gpu.h", Role::Header, &values)
     }
 
@@ -88,7 +94,8 @@ impl Files<'_> {
             "constant_bytes": module.constant_bytes(),
             "loads_pointers": module.features.contains(&Feature::LoadedPointers),
             "replays_calls": entries.iter().any(|entry| entry.plan.log.is_some()),
-        "accessors": accessors.unique().collect_vec(),
+            "needs_main": exports.needing_main.contains(&self.unit),
+            "accessors": accessors.unique().collect_vec(),
             "launchers": entries.iter().map(print).collect_vec(),
         });
         self.render("launch.c", "launch.c", Role::Launchers, &values)
@@ -107,7 +114,7 @@ impl Files<'_> {
             "starters": super::offload::starter::starters(module, dialect),
             "has_crews": module.features.contains(&Feature::Crews),
             "has_lanes": module.features.contains(&Feature::Lanes),
-        "has_atomics": module.features.contains(&Feature::Atomics),
+            "has_atomics": module.features.contains(&Feature::Atomics),
             "constants": module.constants.iter().map(|(name, value)| json!({"name": name, "value": dialect.constant(value)})).collect_vec(),
             "records": module.records.iter().map(record).collect_vec(),
             "tables": module.tables.iter().map(|table| dialect.table(table)).collect_vec(),

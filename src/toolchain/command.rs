@@ -217,7 +217,7 @@ fn unfold(words: &[String], directory: &Path) -> Result<VecDeque<String>> {
             }
             let text = std::fs::read_to_string(&path);
             let text = text.map_err(|error| BadCommand::ResponseFile(path, error))?;
-            let inner = CompileCommand::split(&text.replace("\r\n", "\n"))?;
+            let inner = CompileCommand::split(&text.replace("\r\n", "\n").replace('\r', "\n"))?;
             inner.into_iter().rev().for_each(|word| pending.push_front(word));
         } else if let Some(list) = word.strip_prefix("-Wp,") {
             unfolded.extend(list.split(',').map(str::to_owned));

@@ -102,7 +102,7 @@ impl Compiler {
         if !output.status.success() {
             let errors = log
                 .lines()
-                .filter(|line| line.contains("error") || line.contains("fatal"))
+                .filter(|line| line.contains("error:") || line.contains("fatal"))
                 .join("; ");
             return Err(Failure::Rejects(program.into(), errors));
         }

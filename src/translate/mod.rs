@@ -44,7 +44,14 @@ pub fn translate(
     let needs_runtime = rewritten.is_none();
     let origins = if needs_runtime { origins::collect(&facts, &loops) } else { Default::default() };
     let premises = needs_runtime.then(|| premises::collect(program, &loops, &origins));
-    let exports = Exports { program, units: &units, premises: premises.unwrap_or_default() };
+    let launching = loops.launched().map(|(decision, _)| decision.unit).filter(|_| needs_runtime);
+    let is_closed = |unit: &UnitId| !facts.pointers.is_open(*unit) && !program.has_main(*unit);
+    let exports = Exports {
+        program,
+        units: &units,
+        premises: premises.unwrap_or_default(),
+        needing_main: launching.filter(is_closed).collect(),
+    };
     let host_plan = if needs_runtime { host_plan } else { HostPlan::default() };
     let host_accesses = if needs_runtime {
         insert_calls(&loops, &host_plan, program, &mut inserter)
@@ -114,7 +121,9 @@ fn generate(
     let by_unit = launched().into_group_map_by(|(decision, _)| decision.unit);
     let mut units = exports.program.all_units().collect_vec();
     units.retain(|(id, unit)| {
-        let has_text = exports.premises.contains_key(id) || endings.contains_key(id);
+        let has_text = exports.premises.contains_key(id)
+            || endings.contains_key(id)
+            || exports.shows_main(*id);
         exports.units.is_editable(unit.file) && (has_text || !unit.assumptions.is_empty())
     });
     for &(id, unit) in &units {

@@ -68,3 +68,12 @@ int main(void) {{
     assert_has(&done.stderr, "bytes of arguments, and the device allows 1024");
     assert_eq!((&stats["launches"], &stats["host_fallbacks"]), (&3.into(), &3.into()));
 }
+
+#[test]
+fn the_runtime_is_told_the_size_of_constant_tables() {
+    let table = "static const double weights[50] = {1, 2, 3};\n";
+    let source = table.to_owned() + &SQUARES.replace("i * 2.0", "weights[i % 50]");
+    let scratch = Scratch::with(&[("a.c", &source)]);
+    scratch.ok("convert a.c --to opencl -o out");
+    assert_has(&scratch.read("out/a_launch.c"), ".constant_bytes = 400,");
+}

@@ -29,6 +29,7 @@ struct Module {
 struct Replacement {
     source: String,
     shows_file_names: bool,
+    is_edited: bool,
     launchers: Vec<Launchers>,
     compiled_kernels: Vec<String>,
 }
@@ -73,6 +74,7 @@ impl Build {
         Replacement {
             source: escape(&unit.source),
             shows_file_names: unit.shows_file_names,
+            is_edited: unit.is_edited,
             launchers: launchers.collect(),
             compiled_kernels: if self.compiles_kernels() { kernels } else { Vec::new() },
         }

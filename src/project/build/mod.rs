@@ -60,6 +60,8 @@ struct Unit {
     source: String,
     flags: Flags,
     shows_file_names: bool,
+    /// It or one of its headers differs from the original.
+    is_edited: bool,
     headers: Vec<String>,
     launchers: Vec<String>,
     kernels: Vec<String>,
@@ -156,6 +158,7 @@ impl Unit {
         Ok(Unit {
             source: spell(project.place(unit.file))?,
             shows_file_names: sources.shows_file_names(unit),
+            is_edited: unit.files().any(|file| sources.edited.contains_key(&file)),
             flags: Flags::new(project, unit, sources.shows_file_names(unit))?,
             headers: headers.chain(with_role(Role::Header)).try_collect()?,
             launchers: with_role(Role::Launchers).try_collect()?,

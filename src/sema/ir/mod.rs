@@ -83,6 +83,10 @@ impl Program {
         Some(&self.executables[at]).filter(|it| it.main == main)
     }
 
+    pub fn has_main(&self, unit: UnitId) -> bool {
+        self.executables.binary_search_by_key(&unit, |it| it.units[0]).is_ok()
+    }
+
     pub fn is_main(&self, function: FunctionId) -> bool {
         self.executable_of(function).is_some()
     }

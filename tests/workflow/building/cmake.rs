@@ -63,6 +63,29 @@ fn an_existing_cmake_project_takes_two_more_lines() {
 }
 
 #[test]
+fn a_target_that_was_left_out_stops_the_configuration() {
+    let lists = "cmake_minimum_required(VERSION 3.19)\nproject(app C)\ninclude(out/omp2gpu.cmake)\n\
+                 set(SOURCES taken)\n\
+                 add_subdirectory(src)\nadd_executable(plain src/main.c src/fill.c)\n\
+                 add_executable(app src/main.c)\n\
+                 target_link_libraries(app $<$<BOOL:ON>:my::fill>)\n";
+    let library =
+        "add_library(fill fill.c)\nadd_library(my::fill ALIAS fill)\nomp2gpu_convert(fill)\n";
+    let scratch = Scratch::with(&[
+        ("CMakeLists.txt", lists),
+        ("src/CMakeLists.txt", library),
+        ("src/grid.h", GRID),
+        ("src/fill.c", FILL),
+        ("src/main.c", MAIN),
+    ]);
+    scratch.ok("convert src -DDIGITS=1 -DUNIT=0 --to opencl -o out");
+    let done = finish(command("cmake", &scratch.path("")).args(["-B", "build"]));
+    assert_has(&done.stderr, "omp2gpu_convert(app)");
+    scratch.write("CMakeLists.txt", format!("{lists}omp2gpu_convert(app)\n"));
+    scratch.run("", &["cmake", "-B", "build"]);
+}
+
+#[test]
 fn properties_and_precompiled_headers_hold_and_an_edited_original_stops_the_build() {
     let scratch = Scratch::with(&[
         ("CMakeLists.txt", LISTS),

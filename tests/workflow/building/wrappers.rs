@@ -141,6 +141,13 @@ fn wrap_serves_a_build_that_names_its_compilers() {
     assert_eq!((done.status, done.stderr.as_str()), (Some(0), ""));
     assert_eq!(run(&scratch, "named"), [10, 0]);
 
+    // Another program would read the library's results without fetching them.
+    let other = MAIN.replace("#include \"stamp.h\"", "#define BUILT_BY \"\"");
+    scratch.write(&format!("{TREE}/other.c"), other.replace("__FILE__", "\"app/main.c\""));
+    let link = "gcc @flags other.c lib/store.c ./librelax.so -o other";
+    assert_eq!(wrap(&["sh", "-c", link]).status, Some(0));
+    assert_eq!(run(&scratch, "other"), [0, 10]);
+
     let done = wrap(&["env", "LIBRARY_CC=/usr/bin/gcc", "sh", "-c", script]);
     assert_has(&done.stderr, "build again: ./librelax.so");
     let done = wrap(&["sh", "-c", "/usr/bin/gcc -c lib/field.c; exit 3"]);
