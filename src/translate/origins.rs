@@ -8,8 +8,8 @@ use super::loops::Loops;
 use crate::analysis::calls::reduction_code;
 use crate::analysis::facts::Facts;
 use crate::kernel::plan::Source;
-use crate::sema::ir::{ExprKind, FunctionId, Node, RecordId, Type, UnitId, VarId};
-use crate::source::Span;
+use crate::sema::ir::{ExprKind, FunctionId, Node, Program, RecordId, Type, UnitId, VarId};
+use crate::source::{FileId, Span};
 
 #[derive(Debug, Default)]
 pub struct Origins {
@@ -17,6 +17,9 @@ pub struct Origins {
     pub parts: BTreeMap<UnitId, BTreeSet<Part>>,
     /// The variables that launchers get at run time, so that their values are in no kernel.
     pub passed: BTreeSet<VarId>,
+    /// For each file with a `main`, the files whose functions it calls. Others in their place would
+    /// not fetch their data.
+    pub needed: BTreeMap<FileId, BTreeSet<FileId>>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -51,7 +54,29 @@ pub fn collect(facts: &Facts, loops: &Loops) -> Origins {
         collector.add_instantiations(function);
         collector.origins.passed.extend(plan.inputs.iter().filter_map(|it| variable(&it.source)));
     }
+    let program = facts.program;
+    for executable in program.executables.iter().filter(|_| loops.launched().next().is_some()) {
+        let files = needed_files(program, executable.main);
+        collector.origins.needed.insert(program[executable.units[0]].file, files);
+    }
     collector.origins
+}
+
+/// Only a function that is named can be missed by the linker, and each unit has a header's own.
+fn needed_files(program: &Program, main: FunctionId) -> BTreeSet<FileId> {
+    let (mut seen, mut pending) = (BTreeSet::from([main]), vec![main]);
+    let mut files = BTreeSet::new();
+    while let Some(function) = pending.pop() {
+        let Some(definition) = &program[function].definition else { continue };
+        let file = program[definition.unit].file;
+        files.extend((definition.extent.span.file == file).then_some(file));
+        Node::Stmt(&definition.body).each_expr(|expr| {
+            if let ExprKind::Function(named) = expr.kind {
+                pending.extend(seen.insert(named).then_some(named));
+            }
+        });
+    }
+    files
 }
 
 fn variable(source: &Source) -> Option<VarId> {

@@ -30,6 +30,7 @@ struct Replacement {
     source: String,
     shows_file_names: bool,
     is_edited: bool,
+    needs: Vec<String>,
     launchers: Vec<Launchers>,
     compiled_kernels: Vec<String>,
 }
@@ -75,6 +76,7 @@ impl Build {
             source: escape(&unit.source),
             shows_file_names: unit.shows_file_names,
             is_edited: unit.is_edited,
+            needs: unit.needs.iter().map(|source| escape(source)).collect(),
             launchers: launchers.collect(),
             compiled_kernels: if self.compiles_kernels() { kernels } else { Vec::new() },
         }

@@ -62,6 +62,8 @@ struct Unit {
     shows_file_names: bool,
     /// It or one of its headers differs from the original.
     is_edited: bool,
+    /// If it has a `main`, the sources whose functions that calls.
+    needs: Vec<String>,
     headers: Vec<String>,
     launchers: Vec<String>,
     kernels: Vec<String>,
@@ -83,7 +85,9 @@ impl Build {
         let generated = conversion.map_or(&[][..], |(translation, _)| &translation.files);
         let by_unit = generated.iter().into_group_map_by(|file| file.unit);
         let describe = |unit: &SourceUnit| {
-            Unit::new(project, sources, unit, by_unit.get(&unit.file).map_or(&[], Vec::as_slice))
+            let generated = by_unit.get(&unit.file).map_or(&[][..], Vec::as_slice);
+            let needed = conversion.and_then(|(it, _)| it.origins.needed.get(&unit.file));
+            Unit::new(project, sources, unit, generated, needed.into_iter().flatten())
         };
         let units = sound_units(project);
         // Another library's header may have included `mpi.h`.
@@ -143,11 +147,12 @@ impl Build {
 }
 
 impl Unit {
-    fn new(
+    fn new<'f>(
         project: &Project,
         sources: &Sources,
         unit: &SourceUnit,
         generated: &[&GeneratedFile],
+        needed: impl Iterator<Item = &'f FileId>,
     ) -> Result<Self> {
         let with_role = |role| {
             let files = generated.iter().filter(move |file| file.role == role);
@@ -159,6 +164,7 @@ impl Unit {
             source: spell(project.place(unit.file))?,
             shows_file_names: sources.shows_file_names(unit),
             is_edited: unit.files().any(|file| sources.edited.contains_key(&file)),
+            needs: needed.map(|&file| project.place(file)).sorted().map(spell).try_collect()?,
             flags: Flags::new(project, unit, sources.shows_file_names(unit))?,
             headers: headers.chain(with_role(Role::Header)).try_collect()?,
             launchers: with_role(Role::Launchers).try_collect()?,

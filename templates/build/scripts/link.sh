@@ -12,6 +12,7 @@ prepare_link() {
     [ -z "$stale" ] ||
         fail "these objects were not compiled from this conversion; remove them (make clean) and build again: $stale"
     [ $linkage != partial ] && holds_converted_code || return 0
+    refuse_substitutes
     case $symbols in *omp2gpu_unit_cxx_*) use_cxx_compiler ;; esac
     [ -n "$units" ] || link_after=$(openmp_flags)$NL
     [ -n "$has_runtime" ] || return 0
@@ -22,6 +23,15 @@ prepare_link() {
     else
         add_runtime static
     fi
+}
+
+# Code that takes the place of a converted source would not fetch its data. What a shared library
+# holds cannot be told for sure.
+refuse_substitutes() {
+    case $linkage$NL$objects in shared* | *.so"$NL"* | *.so.*) return ;; esac
+    missing=$(printf '%s\n' "$symbols" | ask missing "$units" | paste -s -d ' ' -)
+    [ -z "$missing" ] ||
+        fail "the program was converted with $missing, which this link lacks; convert the files of this build"
 }
 
 # Adds the project's own libraries to `objects`.

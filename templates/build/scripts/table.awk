@@ -1,8 +1,9 @@
 # Answers questions about omp2gpu/record/sources.tsv, which is its first input. Its lines are:
 #     file PLACE ORIGINAL CKSUM CKSUM     its path here and in the original tree; before and after
 #     unit FILES DIGEST FUNCTION NAMES    its files by number, the source first; its language with a
-#                                         digest of its text; if it was edited, one of its functions;
-#                                         1 if its code can tell the names of its files
+#          NEEDS                          digest of its text; if it was edited, one of its functions;
+#                                         1 if its code can tell the names of its files; if it has a
+#                                         main, the sources whose functions that calls
 #     generated PLACE                     a file that omp2gpu.mk compiles
 # The environment holds the QUESTION and its subject.
 # SPDX-License-Identifier: 0BSD
@@ -14,6 +15,7 @@ NR == FNR && $1 == "file" {
 }
 NR == FNR && $1 == "unit" {
     members[++units] = $2; source[units] = $2 + 0; digest[units] = $3; function_of[units] = $4; shows_names[units] = $5
+    needs[units] = $6
     is_current["omp2gpu_unit_" $3] = 1
 }
 NR == FNR && $1 == "generated" { is_generated[$2] = 1 }
@@ -22,6 +24,7 @@ NR != FNR { input[++inputs] = $0 }
 END {
     if (question == "identify") identify()
     else if (question == "objects") check_objects()
+    else if (question == "missing") find_missing()
     else if (question == "copy") find_copy()
     else list(question == "originals" || question == "changed originals" ? "original" : "converted")
 }
@@ -99,6 +102,26 @@ function check_objects(    i, u, count, word, object, has_file, symbols, is_mark
             if (index(symbols[object], " " word " ") || index(symbols[object], length(word) word)) print object
         }
     }
+}
+
+# Reads the same, and prints the sources that the program's main calls and that the link lacks. The
+# subject lists the units that the link compiles itself. An archive may hold the mains of others.
+function find_missing(    i, u, count, word, is_linked, has_file, mains, main, numbers) {
+    for (i = 1; i <= inputs; i++) {
+        if (!match(input[i], /:[0-9a-f ]* [A-Za-z] /)) continue
+        word = substr(input[i], RSTART + RLENGTH)
+        if (word ~ /^omp2gpu_unit_/) is_linked[word] = 1
+        else if (input[i] ~ / a /) has_file[base_name(word)] = 1
+    }
+    for (i = split(subject, numbers, "\n"); i > 0; i--) is_linked["omp2gpu_unit_" digest[numbers[i]]] = 1
+    for (u = 1; u <= units; u++) {
+        if (!(("omp2gpu_unit_" digest[u]) in is_linked)) continue
+        has_file[source[u]] = 1
+        if (needs[u] != "") { mains++; main = u }
+    }
+    count = mains == 1 ? split(needs[main], numbers, " ") : 0
+    for (i = 1; i <= count; i++)
+        if (!(numbers[i] in has_file) && !(base_name(place[numbers[i]]) in has_file)) print original[numbers[i]]
 }
 
 function ends_with(text, end) { return substr(text, length(text) - length(end) + 1) == end && length(text) >= length(end) }

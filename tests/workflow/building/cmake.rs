@@ -83,6 +83,12 @@ fn a_target_that_was_left_out_stops_the_configuration() {
     assert_has(&done.stderr, "omp2gpu_convert(app)");
     scratch.write("CMakeLists.txt", format!("{lists}omp2gpu_convert(app)\n"));
     scratch.run("", &["cmake", "-B", "build"]);
+
+    scratch.write("src/other.c", FILL);
+    scratch
+        .write("src/CMakeLists.txt", "add_library(fill other.c)\nadd_library(my::fill ALIAS fill)");
+    let done = finish(command("cmake", &scratch.path("")).args(["-B", "build"]));
+    assert_has(&done.stderr, "main.c was converted with fill.c");
 }
 
 #[test]

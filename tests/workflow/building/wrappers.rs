@@ -148,6 +148,10 @@ fn wrap_serves_a_build_that_names_its_compilers() {
     assert_eq!(wrap(&["sh", "-c", link]).status, Some(0));
     assert_eq!(run(&scratch, "other"), [0, 10]);
 
+    scratch.write(&format!("{TREE}/substitute.c"), STORE.replace("(n,", "(n + 1,"));
+    let done = wrap(&["sh", "-c", "gcc @flags main.o lib/field.c substitute.c"]);
+    assert_has(&done.stderr, "converted with lib/store.c, which this link lacks");
+
     let done = wrap(&["env", "LIBRARY_CC=/usr/bin/gcc", "sh", "-c", script]);
     assert_has(&done.stderr, "build again: ./librelax.so");
     let done = wrap(&["sh", "-c", "/usr/bin/gcc -c lib/field.c; exit 3"]);

@@ -111,8 +111,10 @@ impl<'a> Sources<'a> {
                 let function = functions.get(&unit.file).filter(|_| is_edited).unwrap_or(&"");
                 let shows_names = u8::from(self.shows_file_names(unit));
                 let language = if unit.language == Language::Cxx { "cxx" } else { "c" };
+                let needed = translation.origins.needed.get(&unit.file).into_iter().flatten();
+                let needed = needed.filter_map(|file| numbers.get(file)).sorted().join(" ");
                 format!(
-                    "unit\t{}\t{language}_{}\t{function}\t{shows_names}\n",
+                    "unit\t{}\t{language}_{}\t{function}\t{shows_names}\t{needed}\n",
                     own().join(" "),
                     &digest[..16]
                 )
