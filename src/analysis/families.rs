@@ -5,12 +5,14 @@ use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use super::calls::CallGraph;
-use crate::sema::ir::{FunctionId, Program};
+use crate::sema::ir::{FunctionId, Program, UnitId};
 
 pub struct Families {
     /// For each function with a definition, an index into `members`.
     family_of: FxHashMap<FunctionId, usize>,
     members: Vec<Vec<FunctionId>>,
+    /// The same for each unit.
+    of_units: Vec<usize>,
 }
 
 impl Families {
@@ -36,7 +38,12 @@ impl Families {
             members[family].push(id);
             family_of.insert(id, family);
         }
-        Families { family_of, members }
+        let of_units = (0..program.units.len()).map(|unit| units.leader(unit)).collect();
+        Families { family_of, members, of_units }
+    }
+
+    pub fn of_unit(&self, unit: UnitId) -> usize {
+        self.of_units[unit.0 as usize]
     }
 
     /// A number that those of one family share; `None` without a definition.

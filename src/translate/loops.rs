@@ -9,6 +9,7 @@ use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Options;
+use super::obstacles::Obstacles;
 use super::serial::Families;
 use crate::analysis::facts::Facts;
 use crate::analysis::sites::{self, Site};
@@ -58,7 +59,7 @@ pub struct Context<'a, 'p> {
     pub options: &'a Options,
     given_up: FxHashMap<NodeId, Diagnostic>,
     /// What keeps every loop as it is.
-    obstacle: Option<Diagnostic>,
+    obstacle: Obstacles,
     run_by_destructors: FxHashSet<FunctionId>,
 }
 
@@ -74,8 +75,7 @@ impl<'p> Loops<'p> {
         let (sources, has_groups) = (units.sources, !tries_in_place);
         let planner =
             Planner { facts, threads: &threads, sources, tuning, has_groups, tries_in_place };
-        let obstacle = super::premises::unfollowed(facts.program, units)
-            .or_else(|| super::targets::obstacle(facts.program, units, options.target));
+        let obstacle = Obstacles::find(facts, units, options.target);
         let (given_up, run_by_destructors) = (FxHashMap::default(), run_by_destructors(facts));
         let mut context =
             Context { planner, units, options, given_up, obstacle, run_by_destructors };
@@ -264,7 +264,7 @@ impl<'p> Context<'_, 'p> {
             refuse(&codes::SKIPPED, "it is marked to stay on the CPU")
         } else if let Some(reason) = self.given_up.get(&site.stmt.id) {
             Err(Box::new(reason.clone()))
-        } else if let Some(obstacle) = &self.obstacle {
+        } else if let Some(obstacle) = self.obstacle.of(self.planner.facts, self.unit_of(site)) {
             Err(Box::new(Diagnostic { span: pragma, ..obstacle.clone() }))
         } else if !self.units.is_editable(pragma.file) {
             refuse(&codes::NOT_EDITABLE, "its file is not part of the output")

@@ -2,11 +2,11 @@
 
 mod in_place;
 mod loops;
+mod obstacles;
 pub mod origins;
 mod premises;
 mod result;
 mod serial;
-mod targets;
 
 use itertools::Itertools;
 use rayon::prelude::*;

@@ -4,21 +4,9 @@ use std::collections::BTreeMap;
 
 use super::loops::Loops;
 use super::origins::{Origins, Part};
-use crate::diagnostic::{Diagnostic, codes};
 use crate::emit::guards::Premises;
-use crate::emit::units::Units;
 use crate::sema::ir::{Expr, ExprKind, IntType, Node, Number, Program, Type, UnitId};
-use crate::source::{Language, Span};
-
-/// A flag that kernels cannot follow keeps all loops on the CPU, as its file was misread too.
-pub fn unfollowed(program: &Program, units: &Units) -> Option<Diagnostic> {
-    program.units.iter().find_map(|unit| {
-        let how = unit.semantics.unfollowed.as_ref()?;
-        let message = format!("`{}` is compiled {how}", units.file_name(unit.file));
-        let start = Span { file: unit.file, start: 0, end: 0 };
-        Some(Diagnostic::warning(&codes::preprocess::UNFOLLOWED_FLAG, start, message))
-    })
-}
+use crate::source::Language;
 
 pub fn collect(program: &Program, loops: &Loops, origins: &Origins) -> BTreeMap<UnitId, Premises> {
     let mut all = BTreeMap::<UnitId, Premises>::new();

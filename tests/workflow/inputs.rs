@@ -78,6 +78,14 @@ fn a_listed_source_is_a_unit_also_if_another_includes_it() {
 }
 
 #[test]
+fn an_obstacle_concerns_only_its_own_program() {
+    let variant = "int fast(void);\n#pragma omp declare variant(fast) match(construct={parallel})\n\
+                   int slow(void);\n";
+    let scratch = Scratch::with(&[("a.c", SQUARES), ("b.c", &format!("{variant}{SQUARES}"))]);
+    assert_eq!(scratch.statuses("."), ["device", "device", "host", "host"]);
+}
+
+#[test]
 fn the_last_flag_for_a_macro_wins() {
     let scratch = Scratch::with(&[("a.c", SWITCHED)]);
     assert_eq!(scratch.statuses("a.c -UWANTED -D WANTED=2").len(), 1);
