@@ -70,6 +70,13 @@ void omp2gpu_close_at_exit(void);
 /* That code has returned, so the entry points that are called next need not hand data back. */
 void omp2gpu_resume(void);
 
+/* Stands first in the function of a thread that the program starts. Until the thread ends, no loop
+ * is launched on an allocation that it has announced; or with `claims_everything`, on any. */
+void omp2gpu_thread_begins(int claims_everything);
+
+/* Stands first in `main` if there are such threads. */
+void omp2gpu_expect_threads(void);
+
 /* Stands first in a function that unseen code may call: when it returns there, all data is back. */
 #define OMP2GPU_ENTRY_POINT \
     int omp2gpu_entry_ __attribute__((cleanup(omp2gpu_leave), unused)) = omp2gpu_enter()
@@ -81,6 +88,20 @@ void omp2gpu_resume(void);
 /* The place that is given, announced as soon as its address is known. */
 #define OMP2GPU_READING(...) OMP2GPU_PLACE_(OMP2GPU_READ, __VA_ARGS__)
 #define OMP2GPU_WRITING(...) OMP2GPU_PLACE_(OMP2GPU_WRITE, __VA_ARGS__)
+
+/* The pointer that is given, with its allocation announced. */
+#define OMP2GPU_READING_ALL(...) OMP2GPU_POINTER_(OMP2GPU_READ, __VA_ARGS__)
+#define OMP2GPU_WRITING_ALL(...) OMP2GPU_POINTER_(OMP2GPU_WRITE, __VA_ARGS__)
+
+/* The C library's functions, which announce just the bytes that they use. */
+#define omp2gpu_host_memset(...) omp2gpu_set_bytes(__VA_ARGS__, 0, OMP2GPU_HERE_)
+#define omp2gpu_host_memcpy(...) omp2gpu_copy_bytes(__VA_ARGS__, 0, OMP2GPU_HERE_)
+#define omp2gpu_host_memmove omp2gpu_host_memcpy
+
+/* The same on the side that has the data. As after a kernel, earlier calls then no longer hold. */
+#define omp2gpu_memset(...) omp2gpu_set_bytes(__VA_ARGS__, 1, OMP2GPU_HERE_)
+#define omp2gpu_memcpy(...) omp2gpu_copy_bytes(__VA_ARGS__, 1, OMP2GPU_HERE_)
+#define omp2gpu_memmove omp2gpu_memcpy
 
 /* Waits for running kernels and for the device's start-up, so that a clock tells the truth. */
 void omp2gpu_wait(void);
@@ -137,6 +158,10 @@ void omp2gpu_host_range(enum omp2gpu_access access, const volatile void *first, 
 void omp2gpu_host_block(enum omp2gpu_access access, const volatile void *pointer, int shifted,
                         const char *file, int line) OMP2GPU_ADDRESS(2);
 void omp2gpu_host_everything(enum omp2gpu_access access, const char *file, int line);
+void *omp2gpu_set_bytes(void *to, int value, __SIZE_TYPE__ bytes, int may_launch, const char *file,
+                        int line);
+void *omp2gpu_copy_bytes(void *to, const void *from, __SIZE_TYPE__ bytes, int may_launch,
+                         const char *file, int line);
 void omp2gpu_leave_for_unseen(const char *file, int line);
 void omp2gpu_leave_scope(const char **file);
 void omp2gpu_use_stream(void *stream, const char *file, int line);
@@ -164,11 +189,23 @@ OMP2GPU_SIGN_(omp2gpu_relaxed_fp);
 
 #define OMP2GPU_TEXT_(...) #__VA_ARGS__
 #define OMP2GPU_HERE_ __FILE__, __LINE__
-#define OMP2GPU_HOST_(access, first, count, rows, pitch)                            \
-    omp2gpu_host_range(access, first, (long)(count) * (long)sizeof *(first), rows, \
-                       (long)(pitch) * (long)sizeof *(first), OMP2GPU_HERE_)
+/* While the device holds nothing, a call costs one load. */
+extern int omp2gpu_needs_calls;
+static __inline__ int omp2gpu_is_needed(void) {
+    return __atomic_load_n(&omp2gpu_needs_calls, __ATOMIC_ACQUIRE);
+}
+#define OMP2GPU_IF_NEEDED_(call) (omp2gpu_is_needed() ? call : (void)0)
+#define OMP2GPU_HOST_(access, first, count, rows, pitch)                                             \
+    OMP2GPU_IF_NEEDED_(omp2gpu_host_range(access, first, (long)(count) * (long)sizeof *(first), rows, \
+                                          (long)(pitch) * (long)sizeof *(first), OMP2GPU_HERE_))
 #define OMP2GPU_BLOCK_(access, pointer, shifted) \
-    omp2gpu_host_block(access, pointer, shifted, OMP2GPU_HERE_)
+    OMP2GPU_IF_NEEDED_(omp2gpu_host_block(access, pointer, shifted, OMP2GPU_HERE_))
+#define OMP2GPU_POINTER_(access, ...)                                            \
+    __extension__({                                                              \
+        __typeof__(1 ? (__VA_ARGS__) : 0) omp2gpu_pointer_ = (__VA_ARGS__); \
+        OMP2GPU_BLOCK_(access, omp2gpu_pointer_, 0);                             \
+        omp2gpu_pointer_;                                                        \
+    })
 #define OMP2GPU_PLACE_(access, ...)                                 \
     (*__extension__({                                               \
         __typeof__(&(__VA_ARGS__)) omp2gpu_place_ = &(__VA_ARGS__); \

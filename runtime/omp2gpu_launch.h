@@ -85,7 +85,9 @@ enum {
     /* Each thread of the team may have its own, so the threads' memory is not compared. */
     OMP2GPU_PER_THREAD = 32,
     /* The value that is read is a pointer. */
-    OMP2GPU_IS_POINTER = 64
+    OMP2GPU_IS_POINTER = 64,
+    /* The loop writes to it, and so may threads of code outside the input. */
+    OMP2GPU_ESCAPED = 128
 };
 
 /* A pointer that the kernels receive. `flags` are those above, but for SURE and IS_POINTER. */

@@ -12,7 +12,7 @@ use support::{Finished, command, files_ending_in, finish, nvcc, repository, succ
 use tempfile::tempdir;
 
 const MOCK_SOURCES: &[&str] =
-    &["check.c", "mock.c", "memory.c", "tables.c", "model.c", "control.c"];
+    &["check.c", "mock.c", "memory.c", "tables.c", "model.c", "control.c", "timing.c", "beside.c"];
 const DEVICE_SOURCES: &[&str] = &["check.c", "device.c"];
 
 static MOCK: LazyLock<PathBuf> = LazyLock::new(|| {
@@ -26,7 +26,7 @@ static OPENCL: LazyLock<PathBuf> =
 fn core_cases_pass_under_asan_and_ubsan() {
     let cases = succeed(&mut command(&*MOCK, repository())).unwrap();
     assert!(cases.lines().count() > 20);
-    for name in cases.lines().filter(|name| !name.starts_with("fails_")) {
+    for name in cases.lines().filter(|name| !name.contains("fails_")) {
         let mode = if name.starts_with("auto_") { "auto" } else { "always" };
         assert_eq!(succeed(case(&MOCK, name).env("OMP2GPU_OFFLOAD", mode)).unwrap(), "");
     }
@@ -58,6 +58,13 @@ fn a_fallback_warns_once_and_shows_the_annotation() {
     let (stats, stderr) = measure(&mut case(&MOCK, "unknown_extent"));
     assert_eq!(stats["host_fallbacks"], 2);
     assert_eq!(stderr.matches("#pragma omp2gpu extent(values[0:length])").count(), 1);
+}
+
+#[test]
+fn auto_names_the_line_for_which_it_left_the_device() {
+    let (_, stderr) = measure(case(&MOCK, "auto_fails_to_gain").env("OMP2GPU_OFFLOAD", "auto"));
+    assert_eq!(stderr.lines().count(), 1, "{stderr}");
+    assert!(stderr.contains("loop.c:7: most loops ran on the CPU"), "{stderr}");
 }
 
 #[test]
@@ -210,6 +217,7 @@ fn build(name: &str, folders: &[&str], sources: &[&str], flags: &[&str]) -> Path
     let lists = folders.iter().chain(&["."]).map(|it| runtime.join(it).join("wrapped.txt"));
     compile.args(lists.filter(|list| list.exists()).map(|list| format!("-Wl,@{}", list.display())));
     compile.args(folders.iter().flat_map(|folder| files_ending_in("c", &runtime.join(folder))));
+    compile.args(sources.contains(&"mock.c").then_some("-Wl,--wrap=omp2gpu_seconds"));
     succeed(compile.args(sources).args(flags)).unwrap();
     program
 }

@@ -13,6 +13,9 @@ enum {
     FIRST_WINDOW_BITS = 8,
     LAST_WINDOW_BITS = 48,
     LARGEST_ELEMENT = 64,
+    /* Copying this much takes about as long as asking for it. */
+    LARGEST_SCATTERED_WINDOW = 256 * OMP2GPU_KIB,
+    WHOLE_FETCHES = 32,
     WATCHED_FAMILIES = 16
 };
 
@@ -29,6 +32,19 @@ static omp2gpu_misses *misses_of(omp2gpu_block *block, bool writes) {
 static long window_bytes(long score) {
     long bits = FIRST_WINDOW_BITS + (score - SCORE_ALLOWANCE) / SCORE_PER_DOUBLING;
     return score < SCORE_ALLOWANCE ? 1 : 1L << omp2gpu_min(bits, LAST_WINDOW_BITS);
+}
+
+/* Once its misses have cost as much as a copy of all of it, a block comes whole for a while. */
+static bool is_better_whole(omp2gpu_block *block, const omp2gpu_misses *misses) {
+    if (block->family || misses->count == 1) {
+        return !block->family && block->whole_fetches_left > 0 && block->whole_fetches_left--;
+    }
+    if (misses->scattered > SCORE_ALLOWANCE &&
+        misses->scattered > omp2gpu_length(block->node.span) / LARGEST_SCATTERED_WINDOW) {
+        block->whole_fetches_left = WHOLE_FETCHES;
+        return true;
+    }
+    return false;
 }
 
 /* `window` holds offsets in the slab. */
@@ -70,7 +86,11 @@ void omp2gpu_look_ahead(omp2gpu_block *block, int access, const omp2gpu_shape *s
     omp2gpu_span near = {place.low - LARGEST_ELEMENT, place.high + LARGEST_ELEMENT};
     bool continues = omp2gpu_is_solid(shape) && omp2gpu_overlap(near, misses->last);
     misses->score += continues ? SCORE_PER_DOUBLING : 1;
+    misses->count++;
+    misses->scattered += !continues;
     long unit = window_bytes(misses->score);
+    unit = continues ? unit : omp2gpu_min(unit, LARGEST_SCATTERED_WINDOW);
+    unit = is_better_whole(block, misses) ? 1L << LAST_WINDOW_BITS : unit;
     misses->last = (omp2gpu_span){place.low / unit * unit, omp2gpu_round_up(place.high, unit)};
     if (unit == 1 || unit < shape->pitch) {
         return;

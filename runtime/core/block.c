@@ -7,6 +7,7 @@
  */
 #include "block.h"
 
+#include "baseline.h"
 #include "copy.h"
 #include "slab.h"
 #include "slots.h"
@@ -46,6 +47,7 @@ static OMP2GPU_LIST(unsent_bytes) unsent;
 
 omp2gpu_block *omp2gpu_block_of(const omp2gpu_allocation *allocation, const char *name) {
     if (allocation->block) {
+        allocation->block->name = *allocation->block->name ? allocation->block->name : name;
         return allocation->block;
     }
     omp2gpu_block *block = omp2gpu_new(sizeof *block);
@@ -74,6 +76,7 @@ void omp2gpu_block_drop(omp2gpu_block *block) {
     omp2gpu_delete(block->slots.at);
     omp2gpu_delete(block->memo);
     omp2gpu_delete(block->shadow);
+    omp2gpu_delete(block->baseline);
     omp2gpu_delete(block);
 }
 
@@ -110,6 +113,7 @@ void omp2gpu_block_kernel_writes(omp2gpu_block *block, omp2gpu_view bytes) {
         if (omp2gpu_spans_remove(&block->device_stale, bytes, &to_copy)) {
             OMP2GPU_EACH(span, to_copy) {
                 OMP2GPU_PUSH(unsent, (unsent_bytes){block, *span});
+                omp2gpu_baseline_set(block, *span, (const char *)span->low);
             }
         }
         omp2gpu_slab_holds(block->slab, OMP2GPU_WRITE);

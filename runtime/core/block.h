@@ -18,7 +18,7 @@ typedef struct {
 /* The host's accesses since the last launch that needed something done. */
 typedef struct {
     unsigned long epoch;
-    long score;
+    long score, count, scattered;
     omp2gpu_span last;
 } omp2gpu_misses;
 
@@ -41,10 +41,17 @@ typedef struct omp2gpu_block {
     /* For an unannounced block: what the host held, and the launch that last looked. */
     char *shadow;
     unsigned long refreshed;
+    /* See baseline.h. */
+    char *baseline;
 
     omp2gpu_misses misses[2];
+    int whole_fetches_left;
+    /* A loop of the group that uses it. */
+    struct omp2gpu_loop_state *user;
     /* The loop that pays for bringing its data home. */
     struct omp2gpu_loop_state *writer;
+    /* The part that it pays for, since an arena holds the results of many loops. */
+    omp2gpu_span written;
     /* The loop that wrote it last, if that ran on the CPU. It pays for the next upload. */
     struct omp2gpu_loop_state *host_writer;
 } omp2gpu_block;

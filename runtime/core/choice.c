@@ -5,8 +5,9 @@
  * data the host keeps taking back is retried rarely.
  *
  * Loops that each choose well can still lose together, by holding one another's data on the device.
- * So an audit compares all gains with all copies. After a loss, only loops that could pay for a
- * round trip of their data use the device, until the loss is a small share of the time since.
+ * So loops that share data form a group, whose gains an audit compares with its copies. After a
+ * loss, only those that could pay for a round trip of their data use the device, until the loss is a
+ * small share of the time since. All of this rests on estimates; timing.c measures the outcome.
  *
  * SPDX-License-Identifier: 0BSD
  */
@@ -15,6 +16,7 @@
 #include <omp.h>
 
 #include "closure.h"
+#include "timing.h"
 
 enum { TRIAL_RUNS = 3, EXPECTED_REPEATS = 64, CHEAP_RUNS_PER_TRIAL = 4, AUDITED_TRIPS = 32 };
 
@@ -26,24 +28,14 @@ static const double copy_latency = 10e-6, copy_rate = 15e9, row_latency = 100e-9
 /* The share of the time lost on the CPU that may be spent on retrying. */
 static const double retry_share = 0.05;
 
-static struct {
-    omp2gpu_counts at_start;
-    long downloads_seen;
-    /* The runs on the device that followed a download, and what all runs there have gained. */
-    int trips;
-    double gain;
-    /* The CPU time that must pass before trials resume. */
-    double retreat;
-} audit;
-
-static double cpu_seconds(double work) {
+double omp2gpu_cpu_seconds(double work) {
     static long cores;
     cores = cores ? cores : omp_get_num_procs();
     return team_latency + work / ((double)omp2gpu_min(omp_get_max_threads(), cores) * core_rate);
 }
 
 static double seconds_saved(double work) {
-    return cpu_seconds(work) - launch_latency - work / device_rate;
+    return omp2gpu_cpu_seconds(work) - launch_latency - work / device_rate;
 }
 
 bool omp2gpu_is_tiny(double work) { return seconds_saved(work) <= 0; }
@@ -170,33 +162,56 @@ static void need_whole_arrays(omp2gpu_launch *launch) {
     }
 }
 
-static double audited_seconds(omp2gpu_direction direction) {
-    long copies = omp2gpu_totals.copies[direction] - audit.at_start.copies[direction];
-    long bytes = omp2gpu_totals.bytes[direction] - audit.at_start.bytes[direction];
-    long rows = omp2gpu_totals.rows[direction] - audit.at_start.rows[direction];
-    return (double)copies * launch_latency + (double)rows * row_latency + (double)bytes / copy_rate;
+static omp2gpu_loop_state *head_of(omp2gpu_loop_state *loop) {
+    return loop->group ? loop->group = head_of(loop->group) : loop;
+}
+
+static omp2gpu_audit *join_group(omp2gpu_launch *launch) {
+    omp2gpu_loop_state *head = head_of(launch->loop);
+    OMP2GPU_EACH(need, launch->needs) {
+        omp2gpu_loop_state *other = need->block->user ? head_of(need->block->user) : head;
+        if (other != head) {
+            head = head->group = other;
+        }
+        need->block->user = head;
+    }
+    return &head->audit;
+}
+
+void omp2gpu_note_copies(omp2gpu_site site, omp2gpu_direction direction, omp2gpu_block *block,
+                         const omp2gpu_counts *before) {
+    long copies = omp2gpu_totals.copies[direction] - before->copies[direction];
+    long bytes = omp2gpu_totals.bytes[direction] - before->bytes[direction];
+    long rows = omp2gpu_totals.rows[direction] - before->rows[direction];
+    double seconds =
+        (double)copies * launch_latency + (double)rows * row_latency + (double)bytes / copy_rate;
+    omp2gpu_timing_note_copies(site, seconds);
+    omp2gpu_loop_state *user = block->user ? block->user : block->writer;
+    if (user) {
+        omp2gpu_audit *audit = &head_of(user)->audit;
+        audit->copy_seconds[direction] += seconds;
+        audit->has_download |= direction == OMP2GPU_TO_HOST;
+    }
 }
 
 /* Uploads beyond the downloads may be first ones, which are an investment. */
-static void record_in_audit(double gain) {
-    audit.gain += gain;
-    audit.trips += audit.downloads_seen != omp2gpu_totals.copies[OMP2GPU_TO_HOST];
-    audit.downloads_seen = omp2gpu_totals.copies[OMP2GPU_TO_HOST];
-    if (audit.trips == AUDITED_TRIPS) {
-        double down = audited_seconds(OMP2GPU_TO_HOST), up = audited_seconds(OMP2GPU_TO_DEVICE);
-        double loss = down + (up < down ? up : down) - audit.gain;
-        audit.retreat = loss / retry_share;
-        audit.at_start = omp2gpu_totals;
-        audit.gain = audit.trips = 0;
+static void record_in_audit(omp2gpu_audit *audit, double gain) {
+    audit->gain += gain;
+    audit->trips += audit->has_download;
+    audit->has_download = false;
+    if (audit->trips == AUDITED_TRIPS) {
+        double down = audit->copy_seconds[OMP2GPU_TO_HOST];
+        double up = audit->copy_seconds[OMP2GPU_TO_DEVICE];
+        double loss = down + (up < down ? up : down) - audit->gain;
+        *audit = (omp2gpu_audit){.retreat = loss / retry_share};
     }
 }
 
 bool omp2gpu_device_pays(omp2gpu_launch *launch) {
-    double saved = seconds_saved(launch->work);
-    double gain = saved - (has_results(launch) ? wait_latency : 0);
-    if (audit.retreat > 0) {
-        audit.retreat -= cpu_seconds(launch->work);
-        audit.at_start = omp2gpu_totals;
+    double gain = seconds_saved(launch->work) - (has_results(launch) ? wait_latency : 0);
+    omp2gpu_audit *audit = join_group(launch);
+    if (audit->retreat > 0) {
+        *audit = (omp2gpu_audit){.retreat = audit->retreat - omp2gpu_cpu_seconds(launch->work)};
         if (pays_for_round_trip(launch, gain)) {
             return true;
         }
@@ -205,7 +220,7 @@ bool omp2gpu_device_pays(omp2gpu_launch *launch) {
     }
     bool pays = pays_alone(launch, gain);
     if (pays) {
-        record_in_audit(saved);
+        record_in_audit(audit, gain);
     }
     return pays;
 }

@@ -6,10 +6,16 @@
 
 #include "launch.h"
 
+double omp2gpu_cpu_seconds(double work);
+
 /* Whether the CPU finishes this much work before the device could. */
 bool omp2gpu_is_tiny(double work);
 
 /* Whether a resolved launch should go to the device. It learns from each answer. */
 bool omp2gpu_device_pays(omp2gpu_launch *launch);
+
+/* Charges the copies since `before` to the loops that use `block`. */
+void omp2gpu_note_copies(omp2gpu_site site, omp2gpu_direction direction, omp2gpu_block *block,
+                         const omp2gpu_counts *before);
 
 #endif

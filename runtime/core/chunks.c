@@ -47,7 +47,7 @@ static void give_up(omp2gpu_loop *loop) {
 
 /* A thread's value of the input that the leader keeps in `variable`. */
 static long value_in(size_t thread, const long *variable) {
-    const omp2gpu_member *members = omp2gpu_led_meeting->members.at;
+    const omp2gpu_attendee *members = omp2gpu_led_meeting->members.at;
     size_t at = 0;
     while (members[0].inputs[at].value != variable) {
         at++;

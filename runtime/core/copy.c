@@ -5,6 +5,7 @@
  */
 #include "copy.h"
 
+#include "choice.h"
 #include "report.h"
 #include "slab.h"
 #include "staging.h"
@@ -149,6 +150,8 @@ static const char *submit(omp2gpu_direction direction, const run *rows, long cou
 }
 
 static const char *submit_queue(omp2gpu_direction direction, omp2gpu_site site) {
+    omp2gpu_counts before = omp2gpu_totals;
+    omp2gpu_block *block = NULL;
     form_runs(direction);
     for (size_t index = 0; index < runs.count;) {
         long count;
@@ -159,7 +162,11 @@ static const char *submit_queue(omp2gpu_direction direction, omp2gpu_site site) 
         index += (size_t)count * period;
     }
     OMP2GPU_EACH(part, queues[direction]) {
-        omp2gpu_count_copy(site, direction, part->block, omp2gpu_length(part->host));
+        omp2gpu_count_copy(site, direction, part->block, part->host);
+        block = part->block ? part->block : block;
+    }
+    if (block) {
+        omp2gpu_note_copies(site, direction, block, &before);
     }
     queues[direction].count = 0;
     return NULL;

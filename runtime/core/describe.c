@@ -21,6 +21,7 @@ omp2gpu_array *omp2gpu_new_array(omp2gpu_launch *launch, omp2gpu_role role, cons
 static omp2gpu_array *with_flags(omp2gpu_array *array, int flags) {
     array->shifted = flags & OMP2GPU_SHIFTED;
     array->may_be_end = flags & OMP2GPU_MAY_BE_END;
+    array->has_escaped = flags & OMP2GPU_ESCAPED;
     array->is_raw = flags & OMP2GPU_RAW;
     array->is_per_thread = flags & OMP2GPU_PER_THREAD;
     return array;

@@ -55,7 +55,9 @@ typedef struct {
 /* These do not wait. */
 const char *omp2gpu_device_write(omp2gpu_rectangle to, const void *pinned);
 const char *omp2gpu_device_read(omp2gpu_rectangle from, void *pinned);
-const char *omp2gpu_device_zero(void *buffer, long offset, long bytes);
+const char *omp2gpu_device_fill(void *buffer, long offset, long bytes, unsigned char value);
+/* The two ranges do not overlap. */
+const char *omp2gpu_device_copy(void *to, long to_offset, void *from, long from_offset, long bytes);
 
 /* A value, or if `bytes` is 0 the pointer `offset` bytes from a buffer, which may be null. */
 typedef struct {

@@ -6,6 +6,8 @@
 
 #include <stdlib.h>
 
+#include "baseline.h"
+#include "claims.h"
 #include "closure.h"
 #include "copy.h"
 #include "held.h"
@@ -22,9 +24,11 @@ static void mark_writes(omp2gpu_launch *launch);
 
 const char *omp2gpu_hand_to_device(omp2gpu_launch *launch) {
     OMP2GPU_TRY(is_closed ? "the program is ending" : omp2gpu_holds_problem(launch));
+    OMP2GPU_TRY(omp2gpu_claims_problem(launch));
     omp2gpu_epoch++;
     OMP2GPU_TRY(place_all(launch));
     OMP2GPU_TRY(omp2gpu_raw_problem(launch));
+    omp2gpu_baselines_begin(launch);
     send_reads(launch);
     OMP2GPU_TRY(omp2gpu_flush_to_device(launch->loop->site));
     mark_writes(launch);
@@ -101,6 +105,7 @@ static void mark_reached(void *loop, omp2gpu_block *block, omp2gpu_view reads,
     if (writes.count > 0) {
         omp2gpu_block_kernel_writes(block, writes);
         block->writer = loop;
+        block->written = block->node.span;
         block->host_writer = NULL;
     }
 }
@@ -118,7 +123,13 @@ static void mark_write(omp2gpu_block *block, omp2gpu_shape shape) {
 static void mark_writes(omp2gpu_launch *launch) {
     OMP2GPU_EACH(need, launch->needs) {
         if (need->access & OMP2GPU_OVERWRITE) {
+            need->block->written = (omp2gpu_span){0, 0};
+        }
+    }
+    OMP2GPU_EACH(need, launch->needs) {
+        if (need->access & OMP2GPU_OVERWRITE) {
             need->block->writer = launch->loop;
+            need->block->written = omp2gpu_hull(need->block->written, need->shape.hull);
             need->block->host_writer = NULL;
             if (!omp2gpu_block_is_settled(need->block, &need->shape, OMP2GPU_WRITE)) {
                 mark_write(need->block, need->shape);

@@ -10,10 +10,12 @@
 #include <errno.h>
 #include <stdio.h>
 
+#include "claims.h"
 #include "companions.h"
 #include "copy.h"
 #include "held.h"
 #include "slab.h"
+#include "team.h"
 
 enum { REMEMBERED_STRETCHES = 16 };
 
@@ -35,6 +37,13 @@ static _Thread_local struct {
 /* The thread is in converted code that converted code called. */
 static _Thread_local int is_inside;
 static _Thread_local int open_entry_points;
+
+static bool is_idle(void) { return !omp2gpu_placed_blocks && !omp2gpu_own_claims; }
+
+/* Gives the part of `around` for which the thread need make no further claim. */
+static omp2gpu_span claim(omp2gpu_span bytes, omp2gpu_span around) {
+    return omp2gpu_own_claims ? omp2gpu_common(around, omp2gpu_claim(bytes)) : around;
+}
 
 static bool is_ready(stretch wanted) {
     if (ready.epoch != omp2gpu_epoch) {
@@ -107,7 +116,7 @@ static omp2gpu_span ready_around(long address, bool writes) {
 
 void omp2gpu_host_range(enum omp2gpu_access access, const volatile void *first, long bytes,
                         long rows, long pitch_bytes, const char *file, int line) {
-    if (!omp2gpu_placed_blocks || bytes < 1 || rows < 1) {
+    if (is_idle() || bytes < 1 || rows < 1) {
         return;
     }
     omp2gpu_range range = OMP2GPU_ROWS(0, bytes, rows, pitch_bytes);
@@ -124,7 +133,7 @@ void omp2gpu_host_range(enum omp2gpu_access access, const volatile void *first, 
     for (omp2gpu_block *block = omp2gpu_block_first(hull); block; block = next_block(block, hull)) {
         access_shape(block, access, omp2gpu_shape_of(range, base, block->node.span), site);
     }
-    remember((stretch){ready_around(hull.low, writes), OF_BYTES, writes});
+    remember((stretch){claim(hull, ready_around(hull.low, writes)), OF_BYTES, writes});
     end_access(error, site);
 }
 
@@ -140,7 +149,7 @@ static omp2gpu_span pointers_like(long pointer) {
 void omp2gpu_host_block(enum omp2gpu_access access, const volatile void *pointer, int shifted,
                         const char *file, int line) {
     long address = (long)pointer;
-    if (!omp2gpu_placed_blocks || !pointer || address >= OMP2GPU_FAR || address <= -OMP2GPU_FAR) {
+    if (is_idle() || !pointer || address >= OMP2GPU_FAR || address <= -OMP2GPU_FAR) {
         return;
     }
     stretch wanted = {{address, address + 1},
@@ -164,11 +173,17 @@ void omp2gpu_host_block(enum omp2gpu_access access, const volatile void *pointer
     for (omp2gpu_block *block = omp2gpu_block_first(near); block; block = next_block(block, near)) {
         access_shape(block, access | OMP2GPU_READ, omp2gpu_solid(block->node.span), site);
     }
+    wanted.span = claim(near, wanted.span);
     remember(wanted);
     end_access(error, site);
 }
 
 void omp2gpu_host_everything(enum omp2gpu_access access, const char *file, int line) {
+    if (omp2gpu_own_claims) {
+        omp2gpu_lock();
+        omp2gpu_claim(OMP2GPU_EVERYWHERE);
+        omp2gpu_unlock();
+    }
     int holds = omp2gpu_placed_blocks ? omp2gpu_device_holds : 0;
     if (access == OMP2GPU_READ ? holds == OMP2GPU_WRITE : holds != 0) {
         omp2gpu_site site = {file, line};
@@ -179,6 +194,9 @@ void omp2gpu_host_everything(enum omp2gpu_access access, const char *file, int l
 }
 
 int omp2gpu_enter(void) {
+    if (!omp2gpu_teams_may_overlap) {
+        omp2gpu_teams_may_overlap = true;
+    }
     int was_inside = is_inside;
     is_inside = 1;
     open_entry_points++;
@@ -221,6 +239,9 @@ size_t omp2gpu_fread(void *into, size_t size, size_t count, void *stream) {
     size_t wanted;
     if (__builtin_mul_overflow(size, count, &wanted) || wanted == 0) {
         return fread(into, size, count, stream);
+    }
+    if (omp2gpu_own_claims) {
+        omp2gpu_host_range(OMP2GPU_WRITE, into, (long)wanted, 1, 0, "fread", 0);
     }
     size_t bytes = fread(into, 1, wanted, stream);
     omp2gpu_host_range(OMP2GPU_OVERWRITE, into, (long)bytes, 1, 0, "fread", 0);

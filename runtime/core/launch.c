@@ -4,6 +4,7 @@
 #include "launch.h"
 
 #include "choice.h"
+#include "claims.h"
 #include "companions.h"
 #include "copy.h"
 #include "fp_state.h"
@@ -16,6 +17,7 @@
 #include "staging.h"
 #include "startup.h"
 #include "team.h"
+#include "timing.h"
 #include "uniformity.h"
 #include "verify.h"
 
@@ -39,16 +41,29 @@ omp2gpu_launch *omp2gpu_begin(omp2gpu_loop *loop, double work) {
     launch->is_serial = launch->has_run = false;
     launch->array_count = 0;
     const char *problem = omp2gpu_team_problem();
+    problem = problem ? problem : omp2gpu_claim_on_everything();
+    const void *key = omp2gpu_team_loop_key();
+    launch->is_timed = is_auto() && !problem && !omp2gpu_is_child;
+    if (launch->is_timed) {
+        omp2gpu_team_stop_passing();
+        omp2gpu_timing_arrive(key ? key : launch->loop, launch);
+    }
     omp2gpu_estimate(launch, work);
     decline_if(launch, problem ? problem : fp_problem);
     omp2gpu_match_inputs(launch);
     return launch;
 }
 
+static bool is_declined_by_auto(omp2gpu_launch *launch) {
+    return launch->work != OMP2GPU_WORK_FOLLOWS &&
+           ((launch->is_timed && !omp2gpu_timing_admits(launch)) ||
+            (!omp2gpu_placed_blocks && omp2gpu_is_tiny(launch->work)));
+}
+
 void omp2gpu_estimate(omp2gpu_launch *launch, double work) {
     launch->work = work;
     if (omp2gpu_settings()->offload == OMP2GPU_OFFLOAD_NEVER || omp2gpu_is_rerunning() ||
-        (is_auto() && !omp2gpu_placed_blocks && omp2gpu_is_tiny(work))) {
+        (is_auto() && is_declined_by_auto(launch))) {
         omp2gpu_decline(launch, NULL);
     }
 }
@@ -104,6 +119,7 @@ static const char *try_device(omp2gpu_launch *launch) {
         return NULL;
     }
     launch->verified = omp2gpu_verify_chooses(launch);
+    omp2gpu_timing_begin_run(launch);
     return hand_over(launch);
 }
 
@@ -229,13 +245,18 @@ int omp2gpu_end(omp2gpu_launch *launch) {
     omp2gpu_flush_to_host(launch->loop->site);
     omp2gpu_scratch_collect_results(launch);
     omp2gpu_verify_poison(launch);
+    omp2gpu_timing_end_run(launch);
     finish(launch);
     return 1;
 }
 
 /* A signal handler that has interrupted the runtime cannot wait. */
 void omp2gpu_wait(void) {
-    if (!omp2gpu_depth && !omp2gpu_await_device() && omp2gpu_device_is_busy) {
+    if (omp2gpu_depth || omp2gpu_is_child) {
+        return;
+    }
+    omp2gpu_await_opening_for_clock();
+    if (omp2gpu_device_is_busy) {
         omp2gpu_lock();
         omp2gpu_await_kernels(only_launch.loop->site);
         omp2gpu_unlock();

@@ -30,7 +30,7 @@ struct omp2gpu_array {
     const char *name;
     /* For a result, where it goes. */
     long pointer;
-    bool shifted, may_be_end, is_raw, is_per_thread;
+    bool shifted, may_be_end, is_raw, is_per_thread, has_escaped;
     OMP2GPU_LIST(omp2gpu_use) uses;
 
     /* Relative to the pointer: what omp2gpu_extent promised, and the hulls of the uses. */
@@ -68,6 +68,8 @@ struct omp2gpu_launch {
     bool declined, acquired, has_run;
     /* Its loop has no pragma; see serial.c. */
     bool is_serial;
+    /* It has begun an interval of timing.c. */
+    bool is_timed;
     /* The loop runs on the CPU as well, to be compared with its kernels. */
     bool verified;
     /* A value that the description depends on could not be read. */

@@ -9,6 +9,7 @@
 #include <pthread.h>
 #include <sched.h>
 
+#include "baseline.h"
 #include "threads.h"
 
 enum { GRAIN_BYTES = 128 * OMP2GPU_KIB, LEAST_SHARED_BYTES = 512 * OMP2GPU_KIB, MOST_MOVERS = 12 };
@@ -35,8 +36,13 @@ static struct {
 /* Equal bytes are not stored, because what a kernel only may write can be read-only memory. */
 static void move_part(cursor from, long bytes, omp2gpu_direction direction) {
     char *host = (char *)from.move->host.low + from.done, *staged = from.move->staged + from.done;
+    const omp2gpu_block *block = from.move->block;
+    omp2gpu_span part = {(long)host, (long)host + bytes};
     if (direction == OMP2GPU_TO_DEVICE) {
         memcpy(staged, host, (size_t)bytes);
+        omp2gpu_baseline_set(block, part, staged);
+    } else if (block && block->baseline) {
+        omp2gpu_baseline_merge(block, part, staged);
     } else if (memcmp(host, staged, (size_t)bytes) != 0) {
         memcpy(host, staged, (size_t)bytes);
     }

@@ -16,6 +16,7 @@
 #include "staging.h"
 #include "startup.h"
 #include "threads.h"
+#include "timing.h"
 #include "verify.h"
 
 typedef void (*handler)(void *);
@@ -47,7 +48,8 @@ static void *wait_for_device(void *unused) {
  * the waiting, since the driver's thread-local objects in this one are already destroyed. */
 static void settle(void *unused) {
     pthread_t waiter;
-    if (!omp2gpu_await_device() && omp2gpu_device_is_busy && !omp2gpu_depth &&
+    omp2gpu_end_opening();
+    if (omp2gpu_device_is_busy && !omp2gpu_is_child && !omp2gpu_depth &&
         pthread_create(&waiter, NULL, wait_for_device, unused) == 0) {
         pthread_join(waiter, NULL);
     }
@@ -104,6 +106,7 @@ void __wrap_exit(int status) {
 
 static void write_reports(void) {
     if (!omp2gpu_is_child) {
+        omp2gpu_timing_report();
         omp2gpu_write_reports();
         omp2gpu_verify_write_tallies();
     }
@@ -134,7 +137,7 @@ void __wrap_quick_exit(int status) {
 /* This is no fork handler, because drivers fork too, from threads that the runtime waits for. */
 pid_t __wrap_fork(void) {
     if (!omp2gpu_depth) {
-        omp2gpu_await_device();
+        omp2gpu_await_opening(OMP2GPU_FOREVER);
         omp2gpu_host_everything(OMP2GPU_READ, "fork", 0);
     }
     return __real_fork();

@@ -42,9 +42,11 @@ static traffic *traffic_of(omp2gpu_site site, const char *array) {
 }
 
 void omp2gpu_count_copy(omp2gpu_site site, omp2gpu_direction direction, const omp2gpu_block *block,
-                        long bytes) {
+                        omp2gpu_span host) {
+    long bytes = omp2gpu_length(host);
     if (direction == OMP2GPU_TO_HOST && block && block->writer) {
-        block->writer->bytes_fetched += bytes;
+        omp2gpu_span results = omp2gpu_common(host, block->written);
+        block->writer->bytes_fetched += omp2gpu_max(omp2gpu_length(results), 0);
     }
     if (direction == OMP2GPU_TO_DEVICE && block && block->host_writer) {
         block->host_writer->bytes_sent += bytes;
@@ -110,7 +112,7 @@ static void end_row(omp2gpu_site site) {
 
 static void write_profile(const omp2gpu_environment *settings) {
     fprintf(stderr, "omp2gpu profile of rank %ld on %s\n", settings->rank,
-            omp2gpu_await_device() ? "no device" : omp2gpu_facts.name);
+            !omp2gpu_has_opened() || omp2gpu_await_device() ? "no device" : omp2gpu_facts.name);
     fprintf(stderr, "%14s %14s %14s  %s\n", "device ms", "device runs", "CPU runs", "loop");
     OMP2GPU_SORT(loops, slowest_first);
     OMP2GPU_EACH(loop, loops) {

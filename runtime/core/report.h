@@ -20,6 +20,16 @@ typedef struct {
     int trust, trusted_runs;
 } omp2gpu_habit;
 
+/* The gains and copies of loops that share data. See choice.c. */
+typedef struct {
+    /* The runs on the device that followed a download. */
+    int trips;
+    bool has_download;
+    double gain, copy_seconds[2];
+    /* The CPU time that must pass before their trials resume. */
+    double retreat;
+} omp2gpu_audit;
+
 typedef struct omp2gpu_loop_state {
     omp2gpu_site site;
     long device_runs, host_runs;
@@ -30,11 +40,16 @@ typedef struct omp2gpu_loop_state {
     long bytes_fetched;
     /* What other loops uploaded of the results of its last run on the CPU. */
     long bytes_sent;
+    /* Leads to the loop that keeps the audit of its group, or is null in that one. */
+    struct omp2gpu_loop_state *group;
+    omp2gpu_audit audit;
+    /* The last trial of timing.c in which it ran on the device. */
+    int trial;
     omp2gpu_habit habit;
     /* What serial.c has learnt. */
     struct {
-        bool was_on_device, has_uploaded;
-        int wasted_runs;
+        bool was_on_device;
+        long wasted_runs, tries;
     } serial;
     /* What closure.c remembers, most recently used first. */
     OMP2GPU_LIST(struct omp2gpu_closure *) closures;
@@ -44,7 +59,7 @@ omp2gpu_loop_state *omp2gpu_state_of(omp2gpu_loop *loop);
 
 /* Attributes bytes of a block, or of scratch if that is null, to the line that needed them. */
 void omp2gpu_count_copy(omp2gpu_site site, omp2gpu_direction direction, const omp2gpu_block *block,
-                        long bytes);
+                        omp2gpu_span host);
 
 /* Counts a loop that had to run on the CPU, and warns if the reason is new. */
 void omp2gpu_count_fallback(omp2gpu_site site, const char *reason);

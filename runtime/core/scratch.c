@@ -58,7 +58,7 @@ const char *omp2gpu_scratch_open(void) {
         return NULL;
     }
     OMP2GPU_TRY(omp2gpu_device_allocate(SCRATCH_ALIGNMENT, &tickets));
-    return omp2gpu_device_zero(tickets, 0, SCRATCH_ALIGNMENT);
+    return omp2gpu_device_fill(tickets, 0, SCRATCH_ALIGNMENT, 0);
 }
 
 omp2gpu_array *omp2gpu_ticket(omp2gpu_launch *launch) {
@@ -117,7 +117,7 @@ const char *omp2gpu_scratch_place(omp2gpu_launch *launch) {
         }
     }
     return zeroed_end > zeroed_start
-               ? omp2gpu_device_zero(buffer.handle, zeroed_start, zeroed_end - zeroed_start)
+               ? omp2gpu_device_fill(buffer.handle, zeroed_start, zeroed_end - zeroed_start, 0)
                : NULL;
 }
 
@@ -132,7 +132,7 @@ static void read_mailbox(long offset, omp2gpu_span host, omp2gpu_site site) {
     memcpy((void *)host.low, (char *)mailbox + offset, (size_t)omp2gpu_length(host));
     omp2gpu_totals.bytes[OMP2GPU_TO_HOST] += omp2gpu_length(host);
     omp2gpu_totals.copies[OMP2GPU_TO_HOST]++;
-    omp2gpu_count_copy(site, OMP2GPU_TO_HOST, NULL, omp2gpu_length(host));
+    omp2gpu_count_copy(site, OMP2GPU_TO_HOST, NULL, host);
 }
 
 static omp2gpu_span home_of(const omp2gpu_array *result) {

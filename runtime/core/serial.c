@@ -14,7 +14,7 @@
 #include "settings.h"
 
 /* One fetch may be a snapshot now and then, so it takes two in a row. */
-enum { WASTED_RUNS = 2, FIRST_RETRY = 32 };
+enum { WASTED_RUNS = 2, FIRST_RETRY = 32, LARGER_INPUT = 4, TRIES = 1 };
 
 typedef struct {
     int access;
@@ -78,18 +78,32 @@ static long only_on_device(omp2gpu_launch *launch, int access) {
     return stale_bytes(used_bytes(launch, access, OMP2GPU_ALL_BLOCKS), OMP2GPU_TO_HOST);
 }
 
+/* What only this loop's runs on the CPU have changed need be uploaded just once. */
+static long own_state(omp2gpu_launch *launch) {
+    long bytes = 0;
+    OMP2GPU_EACH(need, launch->needs) {
+        if (need->block->host_writer == launch->loop && (need->access & OMP2GPU_READ)) {
+            bytes += omp2gpu_min(omp2gpu_spans_bytes_in(&need->block->device_stale, need->shape.hull),
+                                 omp2gpu_shape_bytes(&need->shape));
+        }
+    }
+    return bytes;
+}
+
 static bool saves_copies(omp2gpu_launch *launch, long upload) {
-    const omp2gpu_loop_state *loop = launch->loop;
+    omp2gpu_loop_state *loop = launch->loop;
     if (upload == 0) {
         return loop->serial.was_on_device || loop->bytes_sent > 0 ||
                only_on_device(launch, OMP2GPU_WRITE) > 0;
     }
-    /* Breaking even is worth one try, since what it uploads may never change again. */
+    /* Nearly breaking even is worth a try: what it uploads may never change again, or the loop that
+     * makes it may follow. */
     long saved = only_on_device(launch, OMP2GPU_READ) + loop->bytes_sent;
-    return saved > upload || (saved == upload && !loop->serial.has_uploaded);
+    long lasting = upload - upload / 4 - own_state(launch);
+    return saved > upload || (saved > 0 && saved >= lasting && loop->serial.tries++ < TRIES);
 }
 
-/* Whether the host has fetched most of what the last run wrote. */
+/* Whether the host has fetched most of what the last run wrote, and its input is not far larger. */
 static bool was_wasted(omp2gpu_launch *launch) {
     long fetched = launch->loop->bytes_fetched, written = 0;
     if (fetched == 0) {
@@ -99,7 +113,7 @@ static bool was_wasted(omp2gpu_launch *launch) {
     OMP2GPU_EACH(span, results) {
         written += omp2gpu_length(*span);
     }
-    return 2 * fetched >= written;
+    return 2 * fetched >= written && only_on_device(launch, OMP2GPU_READ) <= LARGER_INPUT * fetched;
 }
 
 /* Under `auto` it may have been a converted loop that fetched them, before it moved itself. */
@@ -137,7 +151,6 @@ bool omp2gpu_serial_follows_data(omp2gpu_launch *launch) {
         return false;
     }
     loop->serial.was_on_device = true;
-    loop->serial.has_uploaded |= upload > 0;
     loop->bytes_fetched = 0;
     return true;
 }

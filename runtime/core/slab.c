@@ -4,6 +4,7 @@
  */
 #include "slab.h"
 
+#include "claims.h"
 #include "copy.h"
 #include "startup.h"
 
@@ -13,9 +14,15 @@ enum { LARGEST_SMALL_BLOCK = 256 * OMP2GPU_KIB, BEST_ALIGNMENT = 256, LEAST_ALIG
 enum { FOR_ARRAYS, FOR_ROWS, FOR_UNANNOUNCED, SLAB_PURPOSES };
 
 atomic_int omp2gpu_device_holds;
+int omp2gpu_needs_calls;
 
 static OMP2GPU_LIST(omp2gpu_slab *) slabs;
 static omp2gpu_slab *spare_slabs, *open_slabs[SLAB_PURPOSES];
+
+void omp2gpu_update_need_of_calls(void) {
+    bool is_needed = omp2gpu_placed_blocks || omp2gpu_has_claimants();
+    __atomic_store_n(&omp2gpu_needs_calls, is_needed, __ATOMIC_RELEASE);
+}
 
 static long filled(const omp2gpu_slab *slab) {
     return slab->members.count ? slab->members.at[slab->members.count - 1].end : 0;
@@ -76,6 +83,7 @@ const char *omp2gpu_slab_place(omp2gpu_block *block, unsigned long launch, omp2g
     OMP2GPU_PUSH(slab->members,
                  (omp2gpu_member){block, block->offset + omp2gpu_length(block->node.span)});
     omp2gpu_placed_blocks++;
+    omp2gpu_update_need_of_calls();
     return NULL;
 }
 
@@ -106,6 +114,7 @@ void omp2gpu_slab_leave(omp2gpu_block *block) {
         close_slab(slab);
     }
     omp2gpu_placed_blocks--;
+    omp2gpu_update_need_of_calls();
 }
 
 static void for_members(omp2gpu_slab *slab, void (*action)(omp2gpu_block *, omp2gpu_view)) {
@@ -142,6 +151,11 @@ static bool evict_oldest(unsigned long launch, omp2gpu_site site) {
         }
     }
     return oldest != NULL;
+}
+
+void omp2gpu_slabs_evict(unsigned long launch, omp2gpu_site site) {
+    while (evict_oldest(launch, site)) {
+    }
 }
 
 const char *omp2gpu_make_room(long bytes, unsigned long launch, omp2gpu_site site,

@@ -32,9 +32,15 @@ typedef struct omp2gpu_slab {
 /* The same as `holds`, for all slabs. It may be read without the lock. */
 extern atomic_int omp2gpu_device_holds;
 
+/* Sets what omp2gpu_is_needed returns. */
+void omp2gpu_update_need_of_calls(void);
+
 /* Gives a block a place on the device, evicting slabs that `launch` does not use. */
 const char *omp2gpu_slab_place(omp2gpu_block *block, unsigned long launch, omp2gpu_site site);
 void omp2gpu_slab_leave(omp2gpu_block *block);
+
+/* Evicts all slabs that `launch` does not use. */
+void omp2gpu_slabs_evict(unsigned long launch, omp2gpu_site site);
 
 /* Takes a buffer from the pool, evicting likewise. */
 const char *omp2gpu_make_room(long bytes, unsigned long launch, omp2gpu_site site,

@@ -8,6 +8,7 @@
 #include <limits.h>
 #include <linux/futex.h>
 #include <sys/syscall.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "pool.h"
@@ -32,11 +33,22 @@ static struct {
     atomic_int busy;
     OMP2GPU_LIST(omp2gpu_module *) modules;
     size_t prepared;
-    bool opened;
+    /* Under `auto` the modules wait until the device is wanted, which it never is after `exit`. */
+    atomic_bool is_wanted, is_too_late, opened;
     const char *problem;
+    atomic_long clocks_wait_until;
 } startup = {.mutex = PTHREAD_MUTEX_INITIALIZER};
 
-static void start_thread(void);
+enum { MUCH_DATA = 64 * OMP2GPU_MIB, USUAL_OPENING_MS = 500 };
+
+/* This runs outside the lock, where floating point would set the program's flags. */
+static long milliseconds(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return now.tv_sec * 1000 + now.tv_nsec / 1000000;
+}
+
+static void unlock_and_prepare(bool is_wanted);
 
 static char **copy_environment(void) {
     size_t count = 0;
@@ -61,15 +73,25 @@ void omp2gpu_register(omp2gpu_module *module) {
     if (!omp2gpu_has_started()) {
         omp2gpu_first_environment = copy_environment();
     }
-    bool needs_thread = false;
     if (!module->state) {
         module->state = omp2gpu_new(sizeof(module_state));
         OMP2GPU_PUSH(startup.modules, module);
-        needs_thread = !atomic_exchange(&startup.busy, true);
     }
-    pthread_mutex_unlock(&startup.mutex);
-    if (needs_thread) {
-        start_thread();
+    unlock_and_prepare(startup.is_wanted || omp2gpu_settings()->offload == OMP2GPU_OFFLOAD_ALWAYS);
+}
+
+void omp2gpu_open_device(void) {
+    if (!startup.is_wanted && !startup.is_too_late && !omp2gpu_is_child) {
+        pthread_mutex_lock(&startup.mutex);
+        unlock_and_prepare(true);
+    }
+}
+
+void omp2gpu_note_size(long bytes) {
+    static atomic_long total;
+    if (bytes >= OMP2GPU_MIB && total < MUCH_DATA && (total += bytes) >= MUCH_DATA) {
+        startup.clocks_wait_until = milliseconds() + USUAL_OPENING_MS;
+        omp2gpu_open_device();
     }
 }
 
@@ -123,25 +145,51 @@ static void *prepare_modules(void *unused) {
     return unused;
 }
 
-static void start_thread(void) {
-    if (!omp2gpu_spawn(prepare_modules)) {
+/* A thread that finds the device wanted must also find it busy, or ready. */
+static void unlock_and_prepare(bool is_wanted) {
+    bool needs_thread = is_wanted && startup.prepared < startup.modules.count &&
+                        !atomic_exchange(&startup.busy, true);
+    startup.is_wanted = is_wanted;
+    pthread_mutex_unlock(&startup.mutex);
+    int error = errno;
+    if (needs_thread && !omp2gpu_spawn(prepare_modules)) {
         prepare_modules(NULL);
+    }
+    errno = error;
+}
+
+bool omp2gpu_is_opening(void) { return startup.busy; }
+bool omp2gpu_has_opened(void) { return startup.opened && !startup.busy; }
+
+void omp2gpu_await_opening(long ms) {
+    int error = errno;
+    long deadline = startup.busy ? milliseconds() + ms : 0;
+    while (startup.busy && !omp2gpu_is_child && (ms = deadline - milliseconds()) > 0) {
+        struct timespec step = {ms / 1000, ms % 1000 * 1000000};
+        syscall(SYS_futex, &startup.busy, FUTEX_WAIT_PRIVATE, true, &step, NULL, 0);
+    }
+    errno = error;
+}
+
+void omp2gpu_await_opening_for_clock(void) {
+    if (startup.busy) {
+        bool is_auto = omp2gpu_settings()->offload == OMP2GPU_OFFLOAD_AUTO;
+        omp2gpu_await_opening(is_auto ? startup.clocks_wait_until - milliseconds()
+                                      : OMP2GPU_FOREVER);
     }
 }
 
-static void join(void) {
-    while (startup.busy) {
-        int error = errno;
-        syscall(SYS_futex, &startup.busy, FUTEX_WAIT_PRIVATE, true, NULL, NULL, 0);
-        errno = error;
-    }
+void omp2gpu_end_opening(void) {
+    startup.is_too_late = true;
+    omp2gpu_await_opening(OMP2GPU_FOREVER);
 }
 
 const char *omp2gpu_await_device(void) {
     if (omp2gpu_is_child) {
         return "a forked process cannot use its parent's device";
     }
-    join();
+    omp2gpu_open_device();
+    omp2gpu_await_opening(OMP2GPU_FOREVER);
     return startup.opened ? startup.problem : "no kernels were registered";
 }
 

@@ -17,7 +17,23 @@ extern char **omp2gpu_first_environment;
 
 bool omp2gpu_has_started(void);
 
-/* Waits for the start-up, and says why there is no device, if so. */
+/* Begins the start-up, if it has not begun. Under `auto` nothing else does. */
+void omp2gpu_open_device(void);
+
+/* The program has an allocation of this size. With much data it is likely to want the device. */
+void omp2gpu_note_size(long bytes);
+
+bool omp2gpu_is_opening(void);
+/* Also if that has failed. */
+bool omp2gpu_has_opened(void);
+
+/* These wait only for a start-up that has begun. After the last, none will. */
+#define OMP2GPU_FOREVER (1L << 40)
+void omp2gpu_await_opening(long ms);
+void omp2gpu_await_opening_for_clock(void);
+void omp2gpu_end_opening(void);
+
+/* Begins the start-up and waits for it, and says why there is no device, if so. */
 const char *omp2gpu_await_device(void);
 
 typedef struct {

@@ -1,4 +1,9 @@
 /* A team meets at a barrier, its master launches, and a second barrier spreads the answer.
+ *
+ * During a pause of `auto` the answer is known, so the master lets the team pass a number of loops
+ * without meeting. Each thread counts them down for itself. All threads of a team reach the same
+ * loops, so their counts agree as long as no two teams run at once.
+ *
  * SPDX-License-Identifier: 0BSD
  */
 #include "team.h"
@@ -7,9 +12,55 @@
 #include <sched.h>
 
 #include "fp_state.h"
+#include "timing.h"
 
 _Thread_local const omp2gpu_meeting *omp2gpu_led_meeting;
 static _Thread_local bool works_alone;
+static _Thread_local const void *loop_key;
+
+atomic_bool omp2gpu_teams_may_overlap;
+
+/* A cache line each, with the neighbour that a prefetch takes along. */
+typedef struct {
+    long left;
+    char padding[128 - sizeof(long)];
+} pass_count;
+
+/* By thread. It is for teams of exactly this size, and changes only while no team is at work. */
+static OMP2GPU_LIST(pass_count) passes;
+
+static bool is_only_team(void) {
+    return !omp2gpu_teams_may_overlap && omp_get_active_level() == 1 && omp_get_num_teams() == 1;
+}
+
+static bool passes_loop(size_t threads, int number) {
+    if (!is_only_team() || passes.count != threads || passes.at[number].left == 0) {
+        return false;
+    }
+    passes.at[number].left--;
+    return true;
+}
+
+static void grant_passes(size_t threads) {
+    omp2gpu_lock();
+    long count = is_only_team() && !omp_get_cancellation() ? omp2gpu_timing_passes() : 0;
+    omp2gpu_unlock();
+    if (count > 0) {
+        OMP2GPU_RESERVE(passes, threads);
+        passes.count = threads;
+        OMP2GPU_EACH(own, passes) {
+            own->left = count;
+        }
+    }
+}
+
+void omp2gpu_team_stop_passing(void) { passes.count = 0; }
+
+const void *omp2gpu_team_loop_key(void) {
+    const void *key = loop_key;
+    loop_key = NULL;
+    return key;
+}
 
 /* Threads read an answer before they reach the next meeting, so one place serves them all. A
  * nested team always declines, and so writes no answer that could clash with the outer team's. */
@@ -31,9 +82,15 @@ omp2gpu_team omp2gpu_team_meet(const omp2gpu_input *inputs, size_t count) {
     if (threads == 1) {
         return (omp2gpu_team){1, NULL};
     }
-    omp2gpu_meeting *meeting = share_place(threads);
     int number = omp_get_thread_num();
-    meeting->members.at[number] = (omp2gpu_member){inputs, count, omp2gpu_fp_problem()};
+    if (passes_loop(threads, number)) {
+        if (number == 0) {
+            omp2gpu_timing_pass(__builtin_return_address(0));
+        }
+        return (omp2gpu_team){0, NULL};
+    }
+    omp2gpu_meeting *meeting = share_place(threads);
+    meeting->members.at[number] = (omp2gpu_attendee){inputs, count, omp2gpu_fp_problem()};
     atomic_fetch_add(&meeting->arrived, 1);
     if (number == 0) {
         /* All have passed the barrier, so this is far shorter than another one. */
@@ -41,6 +98,7 @@ omp2gpu_team omp2gpu_team_meet(const omp2gpu_input *inputs, size_t count) {
             sched_yield();
         }
         omp2gpu_led_meeting = meeting;
+        loop_key = __builtin_return_address(0);
     }
     return (omp2gpu_team){number == 0, meeting};
 }
@@ -52,8 +110,10 @@ int omp2gpu_team_agree(omp2gpu_team team, int launched) {
     bool is_nested = omp_get_active_level() > 1;
     if (team.leads && !is_nested) {
         team.meeting->answer = launched;
+        grant_passes(team.meeting->members.count);
     }
     omp2gpu_led_meeting = NULL;
+    loop_key = NULL;
 #pragma omp barrier
     return is_nested ? 0 : team.meeting->answer;
 }

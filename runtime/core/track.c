@@ -3,6 +3,8 @@
  */
 #include "track.h"
 
+#include "startup.h"
+
 /* An empty allocation still has an address of its own. */
 static omp2gpu_span span_of(long address, size_t bytes) {
     return (omp2gpu_span){address, address + omp2gpu_max((long)bytes, 1)};
@@ -11,6 +13,7 @@ static omp2gpu_span span_of(long address, size_t bytes) {
 void *omp2gpu_note_allocated(void *memory, size_t bytes) {
     if (memory && !omp2gpu_depth) {
         omp2gpu_registry_add(span_of((long)memory, bytes), OMP2GPU_HEAP, NULL);
+        omp2gpu_note_size((long)bytes);
     }
     return memory;
 }
@@ -36,6 +39,7 @@ void *omp2gpu_track_scoped(const volatile void *object, size_t bytes, int reside
     }
     omp2gpu_kind kind = resident ? OMP2GPU_OBJECT : OMP2GPU_UNANNOUNCED;
     omp2gpu_registry_add(span_of((long)object, bytes), kind, name);
+    omp2gpu_note_size((long)bytes);
     return (void *)object;
 }
 

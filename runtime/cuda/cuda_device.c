@@ -175,8 +175,13 @@ const char *omp2gpu_device_read(omp2gpu_rectangle from, void *pinned) {
                 cudaMemcpyDeviceToHost);
 }
 
-const char *omp2gpu_device_zero(void *buffer, long offset, long bytes) {
-    return OMP2GPU_ON_DEVICE(cudaMemsetAsync, (char *)buffer + offset, 0, (size_t)bytes, stream);
+const char *omp2gpu_device_fill(void *buffer, long offset, long bytes, unsigned char value) {
+    return OMP2GPU_ON_DEVICE(cudaMemsetAsync, (char *)buffer + offset, value, (size_t)bytes, stream);
+}
+
+const char *omp2gpu_device_copy(void *to, long to_offset, void *from, long from_offset, long bytes) {
+    return OMP2GPU_ON_DEVICE(cudaMemcpyAsync, (char *)to + to_offset, (char *)from + from_offset,
+                             (size_t)bytes, cudaMemcpyDeviceToDevice, stream);
 }
 
 const char *omp2gpu_device_launch(void *kernel, const omp2gpu_grid *grid,

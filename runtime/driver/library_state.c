@@ -72,7 +72,8 @@ OMP2GPU_INTERPOSED void srand(unsigned seed) {
 
 /* A program that closes a standard descriptor counts on getting it from its next open or dup. */
 OMP2GPU_INTERPOSED int close(int descriptor) {
-    if (descriptor >= STDIN_FILENO && descriptor <= STDERR_FILENO) {
+    if (descriptor >= STDIN_FILENO && descriptor <= STDERR_FILENO && !omp2gpu_depth) {
+        omp2gpu_await_device();
         omp2gpu_wait();
     }
     return next_close()(descriptor);

@@ -22,9 +22,21 @@ OMP2GPU_DEFINE_NEXT(posix_spawn)
 OMP2GPU_DEFINE_NEXT(waitpid)
 OMP2GPU_DEFINE_NEXT(wait4)
 
+atomic_bool omp2gpu_has_foreign_threads;
+
+static bool is_of_openmp(void *(*work)(void *)) {
+    Dl_info own, openmp;
+    void *routine = dlsym(RTLD_NEXT, "omp_get_thread_num");
+    return routine && dladdr((void *)work, &own) && dladdr(routine, &openmp) &&
+           own.dli_fbase == openmp.dli_fbase;
+}
+
 OMP2GPU_INTERPOSED int pthread_create(pthread_t *thread, const pthread_attr_t *attributes,
                                       void *(*work)(void *), void *argument) {
     omp2gpu_thread_creator *create = next_pthread_create();
+    if (!omp2gpu_depth && !omp2gpu_has_foreign_threads && !is_of_openmp(work)) {
+        omp2gpu_has_foreign_threads = true;
+    }
     return omp2gpu_depth ? omp2gpu_create_own_thread(create, thread, attributes, work, argument)
                          : create(thread, attributes, work, argument);
 }

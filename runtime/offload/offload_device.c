@@ -110,11 +110,17 @@ const char *omp2gpu_device_read(omp2gpu_rectangle from, void *pinned) {
     return copy(from, pinned, false);
 }
 
-const char *omp2gpu_device_zero(void *buffer, long offset, long bytes) {
+const char *omp2gpu_device_copy(void *to, long to_offset, void *from, long from_offset, long bytes) {
+    int failed = omp_target_memcpy(to, from, (size_t)bytes, (size_t)to_offset, (size_t)from_offset,
+                                   device, device);
+    return failed ? "omp_target_memcpy failed" : NULL;
+}
+
+const char *omp2gpu_device_fill(void *buffer, long offset, long bytes, unsigned char value) {
     char *first = (char *)buffer + offset;
 #pragma omp target teams distribute parallel for device(device) is_device_ptr(first)
     for (long at = 0; at < bytes; at++) {
-        first[at] = 0;
+        first[at] = (char)value;
     }
     return NULL;
 }

@@ -124,7 +124,7 @@ const char *omp2gpu_device_allocate(long bytes, void **buffer) {
     *buffer =
         clCreateBuffer(omp2gpu_opencl.context, CL_MEM_READ_WRITE, (size_t)bytes, NULL, &error);
     OMP2GPU_TRY(omp2gpu_opencl_failure("clCreateBuffer", error));
-    const char *problem = omp2gpu_device_zero(*buffer, 0, sizeof(cl_uint));
+    const char *problem = omp2gpu_device_fill(*buffer, 0, sizeof(cl_uint), 0);
     if (problem) {
         clReleaseMemObject(*buffer);
     }
@@ -195,10 +195,16 @@ const char *omp2gpu_device_read(omp2gpu_rectangle from, void *pinned) {
     return copy_rectangle(from, pinned, false);
 }
 
-const char *omp2gpu_device_zero(void *buffer, long offset, long bytes) {
-    static const cl_uint zero;
-    return OMP2GPU_CALL(clEnqueueFillBuffer, omp2gpu_opencl.queue, buffer, &zero, sizeof zero,
+const char *omp2gpu_device_fill(void *buffer, long offset, long bytes, unsigned char value) {
+    cl_uint pattern = value * 0x01010101u;
+    size_t width = (offset | bytes) % (long)sizeof pattern ? 1 : sizeof pattern;
+    return OMP2GPU_CALL(clEnqueueFillBuffer, omp2gpu_opencl.queue, buffer, &pattern, width,
                         (size_t)offset, (size_t)bytes, 0, NULL, NULL);
+}
+
+const char *omp2gpu_device_copy(void *to, long to_offset, void *from, long from_offset, long bytes) {
+    return OMP2GPU_CALL(clEnqueueCopyBuffer, omp2gpu_opencl.queue, from, to, (size_t)from_offset,
+                        (size_t)to_offset, (size_t)bytes, 0, NULL, NULL);
 }
 
 static const char *set_arguments(cl_kernel kernel, const omp2gpu_device_arg *args, size_t count) {

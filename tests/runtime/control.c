@@ -188,6 +188,7 @@ CASE(auto_follows_the_data) {
     static omp2gpu_loop tiny, hot, contested;
     long count = 1 << 18, *values = counting(count), contested_runs = 0;
     omp_set_num_threads(1);
+    mock_open();
     CHECK(!runs_on_device(&tiny, 100, values, 10));
     CHECK(runs_on_device(&hot, 3e5, values, count));
     CHECK(runs_on_device(&tiny, 100, values, 10));
@@ -202,6 +203,7 @@ CASE(auto_moves_a_small_loop_that_feeds_a_kernel) {
     static omp2gpu_loop clear, hot;
     long count = 1 << 14, runs = 0;
     omp_set_num_threads(1);
+    mock_open();
     CHECK(runs_on_device(&hot, 1e7, counting(count), count));
     for (int step = 0; step < 20; step++) {
         long *fresh = counting(count);
@@ -221,6 +223,7 @@ CASE(auto_gathers_data_from_both_sides) {
     static omp2gpu_loop small, hot;
     long count = 1 << 10, *shared = counting(count), *own = counting(count), runs = 0;
     omp_set_num_threads(1);
+    mock_open();
     for (int step = 0; step < 20; step++) {
         CHECK(runs_on_device(&hot, 1e7, shared, count));
         omp2gpu_launch *launch = omp2gpu_begin(&small, 100);
@@ -239,6 +242,7 @@ CASE(auto_retreats_from_a_steady_loss) {
     enum { PIECES = 40, PITCH = 1000 };
     long *values = counting(PIECES * PITCH), runs = 0;
     omp_set_num_threads(1);
+    mock_open();
     for (int step = 0; step < 1000; step++) {
         omp2gpu_launch *launch = omp2gpu_begin(&loop, 9e4);
         omp2gpu_grid_for(launch, &mock_kernel, (omp2gpu_wish){.x = PIECES});

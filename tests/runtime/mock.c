@@ -1,6 +1,6 @@
 #include "mock.h"
 
-#include "core/device.h"
+#include "core/startup.h"
 
 typedef struct {
     long bytes;
@@ -8,7 +8,7 @@ typedef struct {
 } buffer;
 
 typedef struct {
-    enum { WRITES, READS, ZEROES, LAUNCHES } kind;
+    enum { WRITES, READS, FILLS, LAUNCHES } kind;
     omp2gpu_rectangle place;
     char *pinned;
     long args[8];
@@ -22,6 +22,13 @@ omp2gpu_kernel mock_kernel = {.module = &module, .name = "any"};
 static OMP2GPU_LIST(command) commands;
 static size_t commands_done, fences[OMP2GPU_FENCES];
 
+double __wrap_omp2gpu_seconds(void) { return mock.seconds; }
+
+void mock_open(void) {
+    omp2gpu_register(&module);
+    CHECK(!omp2gpu_await_device());
+}
+
 static bool fails(int *countdown) { return *countdown > 0 && --*countdown == 0; }
 
 static void execute(const command *next) {
@@ -32,8 +39,8 @@ static void execute(const command *next) {
     omp2gpu_rectangle place = next->place;
     for (long row = 0; row < place.rows; row++) {
         char *device = ((buffer *)place.buffer)->memory + place.offset + row * place.pitch;
-        if (next->kind == ZEROES) {
-            memset(device, 0, place.bytes);
+        if (next->kind == FILLS) {
+            memset(device, (int)next->args[0], place.bytes);
         } else if (next->kind == WRITES) {
             memcpy(device, next->pinned + row * place.bytes, place.bytes);
         } else {
@@ -50,6 +57,7 @@ const char *omp2gpu_device_open(omp2gpu_device_facts *facts) {
                                     .warp = 32,
                                     .max_group = {1024, 1024, 64},
                                     .max_groups = {INT32_MAX, 65535, 65535}};
+    mock.is_open = true;
     return getenv("MOCK_ABSENT") ? "the mock is absent" : NULL;
 }
 
@@ -112,8 +120,14 @@ const char *omp2gpu_device_read(omp2gpu_rectangle from, void *pinned) {
     return copy((command){READS, from, pinned, {0}}, &mock.failing_read);
 }
 
-const char *omp2gpu_device_zero(void *filled, long offset, long bytes) {
-    OMP2GPU_PUSH(commands, (command){ZEROES, {filled, offset, bytes, 1, 0}, NULL, {0}});
+const char *omp2gpu_device_fill(void *filled, long offset, long bytes, unsigned char value) {
+    OMP2GPU_PUSH(commands, (command){FILLS, {filled, offset, bytes, 1, 0}, NULL, {value}});
+    return NULL;
+}
+
+const char *omp2gpu_device_copy(void *to, long to_offset, void *from, long from_offset, long bytes) {
+    char *source = ((buffer *)from)->memory + from_offset;
+    OMP2GPU_PUSH(commands, (command){WRITES, {to, to_offset, bytes, 1, 0}, source, {0}});
     return NULL;
 }
 

@@ -14,9 +14,15 @@ extern struct mock {
     int failing_allocation, failing_write, failing_read;
     /* Every launch is refused. */
     bool refuses;
+    bool is_open;
+    /* The runtime's clock, which only a case advances. */
+    double seconds;
 } mock;
 
 extern omp2gpu_kernel mock_kernel;
+
+/* Opens the device, which `auto` would put off. */
+void mock_open(void);
 
 omp2gpu_launch *mock_begin(void);
 

@@ -1,0 +1,79 @@
+/* What `auto` makes of the time that loops take, on a clock that the cases advance themselves. */
+#include "mock.h"
+
+#include <omp.h>
+
+#include "omp2gpu_team.h"
+
+enum { COUNT = 1 << 10, STEPS = 3000 };
+
+/* By the estimate, a core takes a millisecond. */
+static const double work = 4e6;
+
+static int launches(omp2gpu_loop *loop, double operations, long *values) {
+    omp2gpu_register(mock_kernel.module);
+    omp2gpu_launch *launch = omp2gpu_begin(loop, operations);
+    omp2gpu_grid_for(launch, &mock_kernel, (omp2gpu_wish){.x = COUNT});
+    long count = COUNT;
+    omp2gpu_array *array = omp2gpu_pointer(launch, "values", values, 0);
+    omp2gpu_uses(array, SURE_WRITE, OMP2GPU_SPAN(0, LONGS(COUNT)));
+    return RUN(launch, add_one, OMP2GPU_ARRAY(array), OMP2GPU_VALUE(count));
+}
+
+/* Returns the time of all steps, each of which takes so long on either side. */
+static double run_steps(double on_cpu, double on_device) {
+    static omp2gpu_loop loop = {"loop.c", 7, 0};
+    long *values = counting(COUNT);
+    omp_set_num_threads(1);
+    mock_open();
+    for (int step = 0; step < STEPS; step++) {
+        bool was_launched = launches(&loop, work, values);
+        for (long index = 0; !was_launched && index < COUNT; index++) {
+            values[index]++;
+        }
+        mock.seconds += was_launched ? on_device : on_cpu;
+    }
+    CHECK(counts_from(values, COUNT, STEPS) && FALLBACKS == 0);
+    return mock.seconds;
+}
+
+CASE(auto_keeps_a_device_that_beats_the_estimate) {
+    CHECK(run_steps(1e-3, 1e-4) < 1.001 * STEPS * 1e-4);
+}
+
+CASE(auto_measures_a_loop_that_was_underestimated) {
+    CHECK(run_steps(1, 0.01) < STEPS * 0.01 + 2);
+}
+
+CASE(auto_fails_to_gain) {
+    CHECK(run_steps(2e-3, 3e-3) < 1.05 * STEPS * 2e-3);
+}
+
+CASE(auto_opens_no_device_for_tiny_loops) {
+    static omp2gpu_loop loop;
+    long *values = counting(COUNT);
+    for (int step = 0; step < STEPS; step++) {
+        CHECK(!launches(&loop, 100, values));
+        mock.seconds += 1e-3;
+        omp2gpu_wait();
+    }
+    CHECK(!mock.is_open);
+}
+
+/* The teams differ in size, and a thread that counted wrongly would wait for ever. */
+CASE(auto_lets_teams_pass_while_it_pauses) {
+    static omp2gpu_loop loop;
+    long *values = counting(COUNT), meetings = 0;
+    for (int region = 0; region < 6; region++) {
+#pragma omp parallel num_threads(2 + region / 2)
+        for (int step = 0; step < 500; step++) {
+            omp2gpu_team team = omp2gpu_team_meet(0, 0);
+            if (team.leads) {
+                meetings++;
+                mock.seconds += 1e-6;
+            }
+            CHECK(!omp2gpu_team_agree(team, team.leads && launches(&loop, 100, values)));
+        }
+    }
+    CHECK(meetings < 30);
+}
