@@ -8,6 +8,7 @@ mod models;
 
 use format::printed_strings;
 use models::BUILT_IN;
+pub use models::{Models, install};
 use serde::Deserialize;
 
 use crate::sema::ir::{Expr, ExprKind, Function, IntType, Program, Type};
@@ -42,6 +43,10 @@ pub struct Summary {
     /// What it reads may leave the program and what it writes may come from outside, addresses too.
     pub passes_data: bool,
     pub role: Role,
+    /// The object that it returns holds these pointers.
+    pub holds: Vec<usize>,
+    /// Its name is so common that it may as well be a function of the user's outside the input.
+    needs_header: bool,
 }
 
 /// The memory that a function uses through one argument.
@@ -181,7 +186,11 @@ pub enum Role {
 
 /// `None` for a function of the program, and for an unseen one.
 pub fn summary_of(function: &Function) -> Option<&'static Summary> {
-    if function.is_system { summary(&function.name) } else { None }
+    if function.is_system {
+        return summary(&function.name);
+    }
+    let summary = function.definition.is_none().then(|| models::find(&function.name))??;
+    (function.is_from_library || !summary.needs_header).then_some(summary)
 }
 
 pub fn summary(name: &str) -> Option<&'static Summary> {

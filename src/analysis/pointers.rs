@@ -10,6 +10,7 @@
 mod calls;
 mod constraints;
 mod data;
+mod fields;
 mod graph;
 mod locations;
 mod offsets;

@@ -140,6 +140,9 @@ pub struct Inputs {
     /// Leave every loop without a pragma on the CPU, even if that costs copies
     #[arg(long)]
     pub keep_serial_loops: bool,
+    /// A file that says what functions outside the input do with their arguments
+    #[arg(long = "model", value_name = "FILE")]
+    pub models: Vec<PathBuf>,
     /// Exit with status 1 if a loop stays on the CPU
     #[arg(long)]
     pub strict: bool,

@@ -40,6 +40,7 @@ impl Inputs {
             database: self.database.clone(),
             target: self.to,
             fp: self.fp,
+            models: self.models.clone(),
             keeps_serial_loops: self.keep_serial_loops,
             libraries: self.libraries.clone(),
             ..Request::default()

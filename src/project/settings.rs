@@ -8,6 +8,7 @@ use serde::de::DeserializeOwned;
 
 use super::error::{Result, at, check_version, invalid};
 use super::{database, layout};
+use crate::analysis::library::{self, Models};
 use crate::emit::Target;
 use crate::source::Language;
 use crate::toolchain::{CompileCommand, Defaults, Flags, MacroFlag};
@@ -39,6 +40,8 @@ pub struct Request {
     pub target: Option<Target>,
     pub fp: Option<FloatingPoint>,
     pub keeps_serial_loops: bool,
+    /// Files that say what outside functions do.
+    pub models: Vec<PathBuf>,
     /// Names for `-l`.
     pub libraries: Vec<String>,
     /// The inputs were named by relative paths, and so are files in messages.
@@ -70,6 +73,7 @@ struct Settings {
     to: Option<Target>,
     fp: Option<FloatingPoint>,
     keep_serial_loops: bool,
+    models: Vec<PathBuf>,
     include: Vec<PathBuf>,
     define: Vec<String>,
     undefine: Vec<String>,
@@ -100,6 +104,13 @@ impl Request {
         let root = layout::root_of(&self.paths);
         if let Some(folder) = root.ancestors().find(|folder| folder.join(FILE_NAME).is_file()) {
             self.add(read_toml(&folder.join(FILE_NAME), VERSION)?, folder)?;
+        }
+        let mut models = Models::default();
+        for path in &self.models {
+            models.read(&fs::read(path).map_err(at(path))?).map_err(invalid(path))?;
+        }
+        if !self.models.is_empty() {
+            library::install(models);
         }
         Ok(self)
     }
@@ -142,6 +153,7 @@ impl Request {
         let undefines = settings.undefine.into_iter().map(MacroFlag::Undefine);
         self.flags.macros.splice(..0, defines.chain(undefines));
         self.flags.include_dirs.extend(settings.include.into_iter().map(resolve));
+        self.models.splice(..0, settings.models.into_iter().map(resolve));
         self.excludes.extend(settings.exclude);
         self.libraries.extend(settings.libraries);
         self.database = self.database.take().or(settings.compile_commands.map(resolve));

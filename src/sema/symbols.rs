@@ -85,11 +85,13 @@ impl Typer<'_, '_> {
         span: Span,
     ) -> FunctionId {
         let is_system = matches!(self.origin, Origin::System(_));
+        let is_from_library = self.unit.tree.unit.library_headers.contains(&span.file);
         self.shared.program.functions.push(Function {
             name: name.clone(),
             signature,
             is_static: false,
             is_system,
+            is_from_library,
             runs_unbidden: false,
             is_destructor: false,
             is_templated: false,

@@ -1,6 +1,6 @@
 //! Reads the files in `models/`, whose format `docs/models.md` describes.
 
-use std::sync::LazyLock;
+use std::sync::{LazyLock, OnceLock};
 
 use include_dir::{Dir, include_dir};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -13,16 +13,27 @@ static FILES: Dir = include_dir!("$CARGO_MANIFEST_DIR/models");
 pub(super) static BUILT_IN: LazyLock<Models> = LazyLock::new(|| {
     let mut models = Models::default();
     for file in FILES.files() {
-        let added = toml::from_slice(file.contents()).map(|it| models.add(it));
+        let added = models.read(file.contents());
         added.unwrap_or_else(|error| panic!("models/{}: {error}", file.path().display()));
     }
     models
 });
 
+static USERS: OnceLock<Models> = OnceLock::new();
+
+/// Adds the user's models, for the rest of the process. They win over the built-in ones.
+pub fn install(models: Models) {
+    USERS.get_or_init(|| models);
+}
+
+pub(super) fn find(name: &str) -> Option<&'static Summary> {
+    USERS.get().into_iter().chain([&*BUILT_IN]).find_map(|models| models.functions.get(name))
+}
+
 #[derive(Default)]
-pub(super) struct Models {
-    pub functions: FxHashMap<String, Summary>,
-    pub inert_classes: FxHashSet<String>,
+pub struct Models {
+    pub(super) functions: FxHashMap<String, Summary>,
+    pub(super) inert_classes: FxHashSet<String>,
 }
 
 #[derive(Deserialize)]
@@ -31,6 +42,8 @@ struct File {
     #[serde(default)]
     inert_classes: String,
     #[serde(default)]
+    needs_header: bool,
+    #[serde(default)]
     function: Vec<Entry>,
 }
 
@@ -38,6 +51,8 @@ struct File {
 #[serde(deny_unknown_fields)]
 struct Entry {
     names: String,
+    #[serde(default)]
+    prefixes: Vec<String>,
     #[serde(default)]
     suffixes: Vec<String>,
     role: Option<Role>,
@@ -56,6 +71,8 @@ struct Entry {
     calls: Option<Callback>,
     #[serde(default)]
     follows: Vec<usize>,
+    #[serde(default)]
+    holds: Vec<usize>,
     remembers: Option<usize>,
     #[serde(default)]
     keeps: Vec<usize>,
@@ -80,19 +97,26 @@ enum Memory {
 }
 
 impl Models {
-    fn add(&mut self, file: File) {
+    pub fn read(&mut self, text: &[u8]) -> Result<(), toml::de::Error> {
+        let file: File = toml::from_slice(text)?;
         self.inert_classes.extend(file.inert_classes.split_whitespace().map(String::from));
         for entry in file.function {
-            let summary = entry.summary();
-            for name in entry.names.split_whitespace() {
-                let forms = entry.suffixes.iter().map(|suffix| format!("{name}{suffix}"));
-                self.functions.extend(forms.chain([name.into()]).map(|it| (it, summary.clone())));
-            }
+            let summary = Summary { needs_header: file.needs_header, ..entry.summary() };
+            self.functions.extend(entry.all_names().map(|name| (name, summary.clone())));
         }
+        Ok(())
     }
 }
 
 impl Entry {
+    fn all_names(&self) -> impl Iterator<Item = String> {
+        let none = self.prefixes.is_empty().then_some("");
+        let prefixes = self.prefixes.iter().map(String::as_str).chain(none);
+        let suffixes = self.suffixes.iter().map(String::as_str).chain([""]);
+        itertools::iproduct!(prefixes, self.names.split_whitespace(), suffixes)
+            .map(|(prefix, name, suffix)| [prefix, name, suffix].concat())
+    }
+
     /// What is not stated is the worst that a function can do while it runs.
     fn summary(&self) -> Summary {
         let role = self.role.unwrap_or(Role::Ordinary);
@@ -123,6 +147,8 @@ impl Entry {
             request: self.request,
             passes_data: self.passes_data.unwrap_or(true),
             role,
+            holds: self.holds.clone(),
+            needs_header: false,
         }
     }
 }
@@ -149,7 +175,7 @@ mod tests {
     fn no_function_has_two_models() {
         let files = FILES.files().map(|file| toml::from_slice::<File>(file.contents()).unwrap());
         let entries = files.flat_map(|file| file.function).collect_vec();
-        let names = entries.iter().flat_map(|entry| entry.names.split_whitespace());
+        let names = entries.iter().flat_map(Entry::all_names);
         assert_eq!(names.duplicates().collect_vec(), [""; 0]);
     }
 

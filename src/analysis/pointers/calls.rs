@@ -175,6 +175,7 @@ impl<'p> Builder<'p> {
         let is_number = self.program[id].signature.result.is_arithmetic();
         let result = if is_number { self.forged() } else { self.source(site, summary.result) };
         self.graph.flow(result, site.result);
+        summary.holds.iter().for_each(|&at| self.store(result, None, site.arg(at)));
         if let Some(stores) = summary.stores {
             let value = self.source(site, stores.pointer);
             self.store(site.arg(stores.at), None, value);

@@ -6,7 +6,8 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::calls::Reported;
-use super::graph::{Graph, Key, Slot, Watch};
+use super::fields::{Field, record_in};
+use super::graph::{Graph, Key, Slot, Via, Watch};
 use super::locations::Location;
 use super::offsets::{Offset, Offsets};
 use super::set::Object;
@@ -47,6 +48,11 @@ pub(super) struct Builder<'p> {
     /// The call that stands for all blocks which the library's objects own.
     pub first_owner: Option<NodeId>,
     pub values: FxHashMap<NodeId, Vec<Slot>>,
+    /// Equal loads and unions share one slot.
+    loads: FxHashMap<(Slot, Key), Slot>,
+    members: FxHashMap<(Slot, Field), Slot>,
+    unions: FxHashMap<(Slot, Slot), Slot>,
+    stores: FxHashSet<(Slot, Key, Slot)>,
     offsets: Offsets,
     locations: FxHashMap<(Object, u32), Location>,
 }
@@ -55,7 +61,7 @@ pub(super) fn solve<'p>(program: &'p Program, survey: &'p Survey) -> Builder<'p>
     let mut builder = Builder {
         program,
         survey,
-        graph: Graph::new(),
+        graph: Graph::new(program),
         context: Context::SHARED,
         context_count: 0,
         result: Slot::EMPTY,
@@ -67,6 +73,10 @@ pub(super) fn solve<'p>(program: &'p Program, survey: &'p Survey) -> Builder<'p>
         casts: Vec::new(),
         distances: Vec::new(),
         first_owner: None,
+        loads: FxHashMap::default(),
+        members: FxHashMap::default(),
+        unions: FxHashMap::default(),
+        stores: FxHashSet::default(),
         offsets: Offsets::new(program, survey),
         locations: FxHashMap::default(),
         values: FxHashMap::default(),
@@ -196,6 +206,7 @@ impl<'p> Builder<'p> {
             }
             Init::List(items) => items,
         };
+        self.displace(ty.element());
         for (index, item) in items {
             if let Type::Record(record) = ty
                 && let Some(field) = self.program[*record].fields.get(*index as usize)
@@ -231,6 +242,7 @@ impl<'p> Builder<'p> {
             ExprKind::Function(id) => self.object(Object::Function(*id)),
             ExprKind::AddressOf(place) | ExprKind::Decay(place) => {
                 let (address, _) = self.address(place);
+                let address = self.member_address(place, address);
                 self.moved(self.offset_in(place), address)
             }
             ExprKind::Named(_, value) | ExprKind::Unary(_, value) => self.value(value),
@@ -322,6 +334,9 @@ impl<'p> Builder<'p> {
             ExprKind::Deref(pointer) => self.value(pointer),
             ExprKind::Index(pointer, index) => {
                 self.value(index);
+                self.displace(
+                    Some(&place.ty).filter(|_| self.program.constant_int(index) != Some(0)),
+                );
                 self.value(pointer)
             }
             ExprKind::Member { base, record, .. } => {
@@ -359,6 +374,11 @@ impl<'p> Builder<'p> {
         (self.either(address, referred), self.key_at(place))
     }
 
+    /// Notes that values of this type are the elements of an array.
+    fn displace(&mut self, element: Option<&Type>) {
+        element.and_then(record_in).inspect(|&record| self.graph.displace(self.program, record));
+    }
+
     fn pun_in_union(&mut self, address: Slot, record: RecordId, member: &Type) {
         let Record { is_union, fields, .. } = &self.program[record];
         if *is_union
@@ -382,12 +402,47 @@ impl<'p> Builder<'p> {
         self.offset(BinaryOp::Add, index)
     }
 
+    /// The address of `place`, which lies in the objects at `whole`. A member that can hold a
+    /// pointer gets a location of its own, so that `f(&s->member)` leaves the others alone.
+    fn member_address(&mut self, place: &Expr, whole: Slot) -> Slot {
+        let (ExprKind::Member { .. }, inner) = (&place.kind, place.ty.innermost()) else {
+            return whole;
+        };
+        let mark = if self.is_later_member(place) {
+            self.graph.address(Location::MEMBER)
+        } else {
+            Slot::EMPTY
+        };
+        match self.key_at(place) {
+            Some(Via::Field(field)) if inner.is_scalar() && self.carries(inner) => {
+                *self.members.entry((whole, field)).or_insert_with(|| {
+                    let member = self.graph.new_slot();
+                    self.graph.watch(whole, Watch::Member(field, member));
+                    member
+                })
+            }
+            Some(_) | None => self.either(whole, mark),
+        }
+    }
+
+    fn is_later_member(&self, place: &Expr) -> bool {
+        matches!(&place.kind, ExprKind::Member { base, field, .. } if *field > 0 || self.is_later_member(base))
+    }
+
     pub fn key_at(&self, place: &Expr) -> Key {
-        nearest_field(place).and_then(|(record, field)| self.key(record, field))
+        if let Some((record, field)) = nearest_field(place) {
+            self.key(record, field)
+        } else if !place.ty.is_scalar() {
+            None
+        } else if let ExprKind::Deref(_) = place.kind {
+            Some(Via::Scalar)
+        } else {
+            matches!(place.kind, ExprKind::Index(..)).then_some(Via::Elements)
+        }
     }
 
     fn key(&self, record: RecordId, field: usize) -> Key {
-        (!self.program[record].is_union).then_some((record, field))
+        (!self.program[record].is_union).then_some(Via::Field((record, field)))
     }
 
     fn read(&mut self, address: Slot, key: Key, ty: &Type) -> Slot {
@@ -442,13 +497,15 @@ impl<'p> Builder<'p> {
     }
 
     pub fn load(&mut self, address: Slot, key: Key) -> Slot {
-        let value = self.graph.new_slot();
-        self.graph.watch(address, Watch::Load(key, value));
-        value
+        *self.loads.entry((address, key)).or_insert_with(|| {
+            let value = self.graph.new_slot();
+            self.graph.watch(address, Watch::Load(key, value));
+            value
+        })
     }
 
     pub fn store(&mut self, address: Slot, key: Key, value: Slot) {
-        if value != Slot::EMPTY {
+        if value != Slot::EMPTY && self.stores.insert((address, key, value)) {
             self.graph.watch(address, Watch::Store(key, value));
         }
     }
@@ -457,10 +514,12 @@ impl<'p> Builder<'p> {
         if first == Slot::EMPTY || second == Slot::EMPTY || first == second {
             return if first == Slot::EMPTY { second } else { first };
         }
-        let both = self.graph.new_slot();
-        self.graph.flow(first, both);
-        self.graph.flow(second, both);
-        both
+        *self.unions.entry((first, second)).or_insert_with(|| {
+            let both = self.graph.new_slot();
+            self.graph.flow(first, both);
+            self.graph.flow(second, both);
+            both
+        })
     }
 
     pub fn moved(&mut self, offset: Offset, pointer: Slot) -> Slot {

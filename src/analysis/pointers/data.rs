@@ -3,8 +3,10 @@
 //! Integers of one and of eight bytes are followed like pointers. An address that goes any other way
 //! is *exposed*, and a value that comes any other way is *forged*: it may be any exposed address.
 
+use rustc_hash::FxHashSet;
+
 use super::constraints::Builder;
-use super::graph::{Key, Slot};
+use super::graph::{Key, Slot, Via};
 use super::locations::Location;
 use super::offsets::Offset;
 use super::puns;
@@ -37,13 +39,21 @@ impl<'p> Builder<'p> {
     /// The distance between two objects lets a pointer to one reach the other, as Fortran code does.
     pub fn bridge_objects(&mut self) {
         for [target, base] in std::mem::take(&mut self.distances) {
-            let objects = |slot| self.graph.members(slot).iter().filter(|it| it.is_object());
-            let is_unseen = self.graph.has(target, Location::UNKNOWN);
-            let is_shared = |it| is_unseen || it == Location::UNKNOWN || self.graph.has(target, it);
-            if objects(target).next().is_none() || objects(base).any(is_shared) {
+            let objects = |slot| -> FxHashSet<Location> {
+                let members = self.graph.members(slot).iter().filter(|it| it.is_object());
+                members.map(|it| self.graph.whole(it)).collect()
+            };
+            let (targets, bases) = (objects(target), objects(base));
+            let is_shared = |it: &Location| {
+                *it == Location::UNKNOWN || targets.contains(it) || self.graph.has(target, *it)
+            };
+            if targets.is_empty()
+                || self.graph.has(target, Location::UNKNOWN)
+                || bases.iter().any(is_shared)
+            {
                 continue;
             }
-            for address in objects(base).map(|it| self.graph.address(it)).collect::<Vec<_>>() {
+            for address in bases.iter().map(|&it| self.graph.address(it)).collect::<Vec<_>>() {
                 let reached = self.moved(Offset::Any, target);
                 self.graph.flow(reached, address);
             }
@@ -158,6 +168,7 @@ impl<'p> Builder<'p> {
         else {
             return None;
         };
-        self.key_at(place).filter(|_| place.ty.innermost().is_scalar())
+        self.key_at(place)
+            .filter(|via| matches!(via, Via::Field(_)) && place.ty.innermost().is_scalar())
     }
 }

@@ -1,25 +1,44 @@
 //! Solves subset constraints between sets of locations, by propagating only what is new.
+//!
+//! That takes cubic time at worst. So once the steps exceed a multiple of the program's size, a set
+//! that is already large takes no more objects: they escape, and it holds the unknown one instead.
 
 use std::collections::VecDeque;
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::fields::{self, Displaced, Field};
 use super::locations::{Location, Locations};
 use super::set::{Object, Part};
-use crate::sema::ir::{Program, RecordId, Type};
+use crate::sema::ir::{Program, RecordId};
+
+const FREE_STEPS: usize = 200_000;
+const STEPS_PER_SLOT: usize = 8;
+const LARGE_SET: usize = 16;
 
 /// A set of locations: the possible values of an expression or of a cell of memory.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) struct Slot(u32);
 
-/// The field through which memory is used, if it is known.
-pub(super) type Key = Option<(RecordId, usize)>;
+/// How memory is used, if that is known. Otherwise any part of the object may be meant.
+pub(super) type Key = Option<Via>;
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) enum Via {
+    Field(Field),
+    /// The one scalar at the address.
+    Scalar,
+    /// Scalars at any subscript.
+    Elements,
+}
 
 /// What is done with each location that a slot gains.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) enum Watch {
     Load(Key, Slot),
     Store(Key, Slot),
+    /// The location of this field goes there.
+    Member(Field, Slot),
     /// Reported by [`Graph::next_report`], under this number.
     Report(usize),
 }
@@ -57,21 +76,47 @@ struct Cells {
     loose: Slot,
     /// What is stored anywhere in the object.
     all: Slot,
-    fields: Vec<((RecordId, usize), Slot)>,
+    fields: Vec<(Field, Slot)>,
+    /// The structs as which it is used.
+    records: Vec<RecordId>,
+    /// `loose` stands for every field.
+    is_collapsed: bool,
+    /// Set if it stands for just this field of another location, and has no cells of its own.
+    member_of: Option<(Location, Field)>,
 }
 
-#[derive(Default)]
 pub(super) struct Graph {
+    displaced: Displaced,
+    /// The objects that are used as each struct.
+    instances: FxHashMap<RecordId, Vec<Location>>,
+    member_locations: FxHashMap<(Location, Field), Location>,
     slots: Vec<Members>,
     cells: Vec<Cells>,
     edges: FxHashSet<(Slot, Slot)>,
     changed: VecDeque<Slot>,
     due: Vec<(Watch, Location)>,
+    steps: usize,
+    /// The locations in variables and on the heap.
+    data: Locations,
 }
 
 impl Graph {
-    pub fn new() -> Self {
-        let mut graph = Graph::default();
+    pub fn new(program: &Program) -> Self {
+        let (instances, member_locations, slots, cells, edges, changed, due, steps, data) =
+            Default::default();
+        let displaced = Displaced::new(program);
+        let mut graph = Graph {
+            displaced,
+            instances,
+            member_locations,
+            slots,
+            cells,
+            edges,
+            changed,
+            due,
+            steps,
+            data,
+        };
         graph.slots.resize_with(Slot::RESERVED, Members::default);
         (0..=Location::UNKNOWN.0).for_each(|_| _ = graph.new_location((Object::Unknown, 0)));
         graph.new_location((Object::Literal, 0));
@@ -95,9 +140,21 @@ impl Graph {
     pub fn new_location(&mut self, part: Part) -> Location {
         let location = Location(self.cells.len() as u32);
         let (address, loose, all) = (self.new_slot(), self.new_slot(), self.new_slot());
-        self.cells.push(Cells { part, address, loose, all, fields: Vec::new() });
+        self.cells.push(Cells {
+            part,
+            address,
+            loose,
+            all,
+            fields: Vec::new(),
+            records: Vec::new(),
+            is_collapsed: false,
+            member_of: None,
+        });
         self.add(address, &Locations::of(location));
         self.flow(loose, all);
+        if let Object::Var(_) | Object::Heap(_) = part.0 {
+            self.data.extend(&Locations::of(location));
+        }
         location
     }
 
@@ -110,8 +167,13 @@ impl Graph {
         if location == Location::UNKNOWN {
             self.address(location)
         } else {
-            self.cells(location).all
+            self.cells(self.whole(location)).all
         }
+    }
+
+    /// The location of the object in which `location` lies.
+    pub fn whole(&self, location: Location) -> Location {
+        self.cells(location).member_of.map_or(location, |(whole, _)| whole)
     }
 
     pub fn part(&self, location: Location) -> Part {
@@ -154,34 +216,105 @@ impl Graph {
         if slot != Slot::EMPTY {
             let members = &mut self.slots[slot.index()];
             members.watches.push(watch);
+            if members.all.has_move() {
+                self.widen(slot, watch);
+            }
+            let members = &self.slots[slot.index()];
             self.due.extend(members.all.iter().map(|member| (watch, member)));
+        }
+    }
+
+    /// Through a pointer that has been moved, one scalar is as good as a subscript.
+    fn widen(&mut self, slot: Slot, watch: Watch) {
+        match watch {
+            Watch::Load(Some(Via::Scalar), into) => {
+                self.watch(slot, Watch::Load(Some(Via::Elements), into))
+            }
+            Watch::Store(Some(Via::Scalar), value) => {
+                self.watch(slot, Watch::Store(Some(Via::Elements), value))
+            }
+            Watch::Load(..) | Watch::Store(..) | Watch::Member(..) | Watch::Report(_) => {}
         }
     }
 
     /// Propagates until a [`Watch::Report`] sees a location, or nothing changes any more.
     pub fn next_report(&mut self, program: &Program) -> Option<(usize, Object)> {
         loop {
-            match self.due.pop() {
-                Some((_, Location::SHIFTED | Location::STRAY | Location::MOVED)) => {}
-                Some((watch, Location::FORGED)) => self.watch(Slot::EXPOSED, watch),
-                Some((Watch::Report(number), at)) => return Some((number, self.part(at).0)),
-                Some((Watch::Load(key, into), at)) => {
-                    let cell = self.field(program, at, key).unwrap_or(self.contents(at));
+            let Some((watch, at)) = self.due.pop() else {
+                let slot = self.changed.pop_front()?;
+                self.propagate(slot);
+                continue;
+            };
+            self.steps += 1;
+            match watch {
+                _ if at == Location::FORGED => self.watch(Slot::EXPOSED, watch),
+                _ if !at.is_object() => self.see_mark(program, watch, at),
+                Watch::Report(number) => return Some((number, self.part(at).0)),
+                Watch::Load(key, into) => {
+                    let cell = self.cell(program, at, key).unwrap_or(self.contents(at));
                     self.flow(cell, into);
                 }
-                Some((Watch::Store(_, value), Location::UNKNOWN)) => {
+                Watch::Store(_, value) if at == Location::UNKNOWN => {
                     self.flow(value, Slot::ESCAPED)
                 }
-                Some((Watch::Store(key, value), at)) => {
-                    let cell = self.field(program, at, key).unwrap_or(self.cells(at).loose);
-                    self.flow(value, cell);
+                Watch::Store(key, value) => {
+                    let cell = self.cell(program, at, key);
+                    self.flow(value, cell.unwrap_or(self.cells(self.whole(at)).loose));
                 }
-                None => {
-                    let slot = self.changed.pop_front()?;
-                    self.propagate(slot);
+                Watch::Member(field, into) => {
+                    let member = self.member(program, at, field);
+                    self.add(into, &Locations::of(member));
                 }
             }
         }
+    }
+
+    /// An address that has been moved may lead to a struct anywhere in its object.
+    fn see_mark(&mut self, program: &Program, watch: Watch, mark: Location) {
+        match watch {
+            Watch::Load(Some(Via::Field((record, _))), _)
+            | Watch::Store(Some(Via::Field((record, _))), _) => self.displace(program, record),
+            Watch::Member((record, _), into) => {
+                self.displace(program, record);
+                self.add(into, &Locations::of(mark));
+            }
+            Watch::Load(..) | Watch::Store(..) | Watch::Report(_) => {}
+        }
+    }
+
+    fn member(&mut self, program: &Program, at: Location, field: Field) -> Location {
+        if !matches!(self.part(at).0, Object::Var(_) | Object::Heap(_)) {
+            return at;
+        }
+        let whole = self.whole_as(program, at, field);
+        if let Some(&known) = self.member_locations.get(&(whole, field)) {
+            return known;
+        }
+        let location = self.new_location(self.part(whole));
+        self.cells[location.0 as usize].member_of = Some((whole, field));
+        self.member_locations.insert((whole, field), location);
+        location
+    }
+
+    /// The object in which `at` lies, which is now used as the struct that has `field`.
+    fn whole_as(&mut self, program: &Program, at: Location, field: Field) -> Location {
+        if self.cells(at).member_of.is_some_and(|(_, own)| own != field) {
+            self.displace(program, field.0);
+        }
+        self.whole(at)
+    }
+
+    /// The only cell that this use of `at` can mean, if there is one.
+    fn cell(&mut self, program: &Program, at: Location, key: Key) -> Option<Slot> {
+        let (whole, field) = match key.filter(|_| at != Location::UNKNOWN)? {
+            Via::Field(field) => (self.whole_as(program, at, field), field),
+            Via::Scalar => self.cells(at).member_of?,
+            Via::Elements => self
+                .cells(at)
+                .member_of
+                .filter(|(_, (record, index))| program[*record].fields[*index].ty.is_array())?,
+        };
+        Some(self.field(program, whole, field))
     }
 
     fn propagate(&mut self, slot: Slot) {
@@ -190,14 +323,20 @@ impl Graph {
         for &watch in &members.watches {
             self.due.extend(new.iter().map(|member| (watch, member)));
         }
-        for to in members.flows_to.clone() {
+        let (flows_to, watches) =
+            (members.flows_to.clone(), new.has_move().then(|| members.watches.clone()));
+        watches.into_iter().flatten().for_each(|watch| self.widen(slot, watch));
+        for to in flows_to {
             self.add(to, &new);
         }
     }
 
     fn add(&mut self, slot: Slot, locations: &Locations) {
+        let mut fresh = locations.without(self.members(slot));
+        if !fresh.is_empty() && self.is_full(slot, &fresh) {
+            fresh = self.let_escape(&fresh).without(self.members(slot));
+        }
         let members = &mut self.slots[slot.index()];
-        let mut fresh = locations.without(&members.all);
         // Nearly every number is forged, and few are addresses that unseen code goes on to use.
         if matches!(slot, Slot::ESCAPED | Slot::EXPOSED) && fresh.contains(Location::FORGED) {
             fresh = fresh.without(&Locations::of(Location::FORGED));
@@ -209,36 +348,70 @@ impl Graph {
         }
     }
 
-    /// The cell of one field. It shares its values with the fields of any unrelated struct as
-    /// which the object is used too, since those may lie at the same place.
-    fn field(&mut self, program: &Program, at: Location, key: Key) -> Option<Slot> {
-        let key = key.filter(|_| at != Location::UNKNOWN)?;
-        if let Some(&(_, cell)) = self.cells(at).fields.iter().find(|field| field.0 == key) {
-            return Some(cell);
+    fn is_full(&self, slot: Slot, fresh: &Locations) -> bool {
+        self.steps > FREE_STEPS + STEPS_PER_SLOT * self.slots.len()
+            && !matches!(slot, Slot::ESCAPED | Slot::WRITTEN | Slot::RETAINED)
+            && self.members(slot).len() + fresh.len() > LARGE_SET
+    }
+
+    /// Gives what then stands for `locations`.
+    fn let_escape(&mut self, locations: &Locations) -> Locations {
+        let mut rest = locations.without(&self.data);
+        let data = locations.without(&rest);
+        if !data.is_empty() {
+            self.add(Slot::ESCAPED, &data);
+            rest.extend(&Locations::of(Location::UNKNOWN));
         }
-        let cell = self.new_slot();
-        let Cells { loose, all, ref fields, .. } = *self.cells(at);
-        let related = |other| embeds(program, key.0, other) || embeds(program, other, key.0);
-        let punned: Vec<Slot> =
-            fields.iter().filter(|field| !related(field.0.0)).map(|field| field.1).collect();
+        rest
+    }
+
+    /// The cell of one field. It shares its values with the fields of any unrelated struct as
+    /// which the object is used too, if those may lie at the same place.
+    fn field(&mut self, program: &Program, at: Location, key: Field) -> Slot {
+        if !self.cells(at).is_collapsed && !self.cells(at).records.contains(&key.0) {
+            self.instances.entry(key.0).or_default().push(at);
+            self.cells[at.0 as usize].records.push(key.0);
+            self.collapse_if_confused(program, at, key.0);
+        }
+        let Cells { loose, all, ref fields, is_collapsed, .. } = *self.cells(at);
+        if is_collapsed {
+            return loose;
+        }
+        if let Some(&(_, cell)) = fields.iter().find(|field| field.0 == key) {
+            return cell;
+        }
+        let others = fields.iter().filter(|other| fields::coincide(program, key, other.0));
+        let (others, cell) = (others.map(|other| other.1).collect::<Vec<_>>(), self.new_slot());
         self.cells[at.0 as usize].fields.push((key, cell));
         self.flow(loose, cell);
         self.flow(cell, all);
-        for other in punned {
+        for other in others {
             self.flow(other, cell);
             self.flow(cell, other);
         }
-        Some(cell)
+        cell
+    }
+
+    /// Gives up an object's fields if it is not known where unrelated structs meet in it.
+    fn collapse_if_confused(&mut self, program: &Program, at: Location, record: RecordId) {
+        let Cells { loose, all, ref records, .. } = *self.cells(at);
+        if records.iter().any(|&other| self.displaced.may_meet_anywhere(program, record, other)) {
+            self.cells[at.0 as usize].is_collapsed = true;
+            self.flow(all, loose);
+        }
+    }
+
+    /// Notes that a struct may lie elsewhere than at the start of an object.
+    pub fn displace(&mut self, program: &Program, record: RecordId) {
+        if !self.displaced.add(record) {
+            return;
+        }
+        for at in self.instances.get(&record).cloned().unwrap_or_default() {
+            self.collapse_if_confused(program, at, record);
+        }
     }
 
     fn cells(&self, location: Location) -> &Cells {
         &self.cells[location.0 as usize]
     }
-}
-
-fn embeds(program: &Program, outer: RecordId, inner: RecordId) -> bool {
-    outer == inner
-        || program[outer].fields.iter().any(|field| {
-            matches!(field.ty.innermost(), Type::Record(member) if embeds(program, *member, inner))
-        })
 }

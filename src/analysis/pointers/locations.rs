@@ -15,8 +15,10 @@ impl Location {
     pub const FORGED: Location = Location(2);
     /// It marks values that may differ from the start of their object.
     pub const MOVED: Location = Location(3);
-    pub const UNKNOWN: Location = Location(4);
-    pub const LITERAL: Location = Location(5);
+    /// It marks the addresses of members that do not start their struct.
+    pub const MEMBER: Location = Location(4);
+    pub const UNKNOWN: Location = Location(5);
+    pub const LITERAL: Location = Location(6);
 
     pub fn is_object(self) -> bool {
         self.0 >= Location::UNKNOWN.0
@@ -40,9 +42,19 @@ impl Locations {
         self.0.is_none()
     }
 
+    pub fn len(&self) -> usize {
+        self.words().iter().map(|word| word.1.count_ones() as usize).sum()
+    }
+
     pub fn contains(&self, location: Location) -> bool {
         let found = self.words().binary_search_by_key(&(location.0 / 64), |word| word.0);
         found.is_ok_and(|at| self.words()[at].1 >> (location.0 % 64) & 1 == 1)
+    }
+
+    /// Whether arithmetic may have moved a value. Who forges one may have done so too.
+    pub fn has_move(&self) -> bool {
+        let marks = [Location::SHIFTED, Location::STRAY, Location::FORGED, Location::MOVED];
+        marks.into_iter().any(|mark| self.contains(mark))
     }
 
     pub fn iter(&self) -> impl Iterator<Item = Location> + '_ {

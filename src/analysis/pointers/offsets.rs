@@ -229,7 +229,9 @@ impl<'p> Assignments<'p> {
         let Some((callee, args)) = expr.as_call() else { return };
         let params = program[callee].definition.iter().flat_map(|it| &it.params);
         self.values.extend(params.map(|&param| Holder::Var(param)).zip(args));
-        if library::summary_of(&program[callee]).is_some_and(|summary| summary.allocates()) {
+        if library::summary_of(&program[callee])
+            .is_some_and(|it| it.allocates() && it.holds.is_empty())
+        {
             self.sizes.extend(args.iter().filter(|arg| arg.ty.is_integer()));
         }
     }

@@ -3,6 +3,8 @@
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::puns;
+use crate::analysis::calls::reduction_code;
 use crate::analysis::library::{self, Mode};
 use crate::sema::ir::*;
 use crate::source::Language;
@@ -12,6 +14,7 @@ const MOST_COPIED_NODES: usize = 600;
 /// Sets grow with each copy, so past this many only the smallest wrappers are still copied.
 const MOST_COPIES: u32 = 2000;
 const ALWAYS_COPIED_NODES: usize = 30;
+const ALLOCATOR_NODES: usize = 200;
 
 #[derive(Default)]
 pub(super) struct Survey {
@@ -32,17 +35,22 @@ pub(super) struct Survey {
 struct Wrapper {
     nodes: usize,
     allocates: bool,
+    /// It returns untyped memory, so sharing it would merge objects of all types.
+    is_allocator: bool,
 }
 
 impl Survey {
     pub fn new(program: &Program) -> Self {
         let mut survey = Survey::default();
         let mut calling_unseen = FxHashSet::default();
+        let dead = dead_functions(program);
         for (id, function) in program.all_functions() {
             let Some(definition) = &function.definition else { continue };
             survey.wrapper(program, id, 0);
             survey.note_addresses(program, Node::Stmt(&definition.body));
-            if mentions_unseen(program, definition.unit, Node::Stmt(&definition.body)) {
+            if !dead.contains(&id)
+                && mentions_unseen(program, definition.unit, Node::Stmt(&definition.body))
+            {
                 calling_unseen.insert(definition.unit);
             }
         }
@@ -73,7 +81,10 @@ impl Survey {
     /// Whether to analyse `function` anew, after so many `copies` of functions and allocations.
     pub fn is_wrapper(&self, function: FunctionId, copies: u32) -> bool {
         let wrapper = self.wrappers.get(&function).copied().flatten();
-        wrapper.is_some_and(|wrapper| copies < MOST_COPIES || wrapper.nodes <= ALWAYS_COPIED_NODES)
+        wrapper.is_some_and(|wrapper| {
+            let most = if wrapper.is_allocator { ALLOCATOR_NODES } else { ALWAYS_COPIED_NODES };
+            copies < MOST_COPIES || wrapper.nodes <= most
+        })
     }
 
     fn note_addresses(&mut self, program: &Program, code: Node) {
@@ -120,7 +131,7 @@ impl Survey {
         self.wrappers.insert(id, None);
         let function = &program[id];
         let definition = function.definition.as_ref().filter(|_| depth < 32)?;
-        let mut found = Wrapper { nodes: 0, allocates: false };
+        let mut found = Wrapper { nodes: 0, allocates: false, is_allocator: false };
         Node::Stmt(&definition.body).each_expr(|expr| {
             found.nodes += 1;
             let Some((callee, _)) = expr.as_call() else { return };
@@ -131,6 +142,8 @@ impl Survey {
                 found.allocates |= inner.allocates;
             }
         });
+        let result = &function.signature.result;
+        found.is_allocator = found.allocates && result.is_pointer() && puns::view(result).is_none();
         let hands_out = program.holds_pointer(&function.signature.result)
             || (found.allocates && definition.params.iter().any(|&at| program[at].ty.is_pointer()));
         let wrapper = (hands_out && found.nodes <= MOST_COPIED_NODES).then_some(found);
@@ -148,6 +161,43 @@ pub(super) fn nearest_field(place: &Expr) -> Option<(RecordId, usize)> {
     }
     let ExprKind::Member { record, field, .. } = place.kind else { return None };
     Some((record, field))
+}
+
+/// The functions of a C program that cannot run unless unseen code already does.
+fn dead_functions(program: &Program) -> FxHashSet<FunctionId> {
+    let note = |code: Node, named: &mut Vec<FunctionId>| {
+        code.walk(&mut |node| {
+            if let Node::Expr(Expr { kind: ExprKind::Function(id), .. }) = node {
+                named.push(*id);
+            }
+            named.extend(node.as_opaque().iter().flat_map(|opaque| &opaque.functions));
+            true
+        });
+    };
+    // Cleanup functions and declared reductions are called where no expression shows it.
+    let mut is_plain = program.units.iter().all(|unit| unit.language == Language::C)
+        && !program.vars.iter().any(|var| var.ty.has_cleanup());
+    for definition in program.functions.iter().flat_map(|it| &it.definition) {
+        Node::Stmt(&definition.body).each_stmt(|stmt| {
+            is_plain &= stmt.as_construct().is_none_or(|it| reduction_code(it).is_empty())
+        });
+    }
+    let starts =
+        program.all_functions().filter(|(id, it)| program.is_main(*id) || it.runs_unbidden);
+    let unparsed = program.units.iter().flat_map(|unit| &unit.unparsed);
+    let mut named =
+        starts.map(|(id, _)| id).chain(unparsed.flat_map(|it| it.functions.clone())).collect_vec();
+    for init in program.vars.iter().flat_map(|var| &var.init) {
+        init.each_value(&mut |value| note(Node::Expr(value), &mut named));
+    }
+    let mut dead: FxHashSet<_> =
+        program.all_functions().map(|(id, _)| id).filter(|_| is_plain).collect();
+    while let Some(id) = named.pop() {
+        if let Some(definition) = program[id].definition.as_ref().filter(|_| dead.remove(&id)) {
+            note(Node::Stmt(&definition.body), &mut named);
+        }
+    }
+    dead
 }
 
 fn mentions_unseen(program: &Program, unit: UnitId, code: Node) -> bool {

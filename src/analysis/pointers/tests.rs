@@ -70,6 +70,40 @@ fn follows_pointers_through_other_types() {
 }
 
 #[test]
+fn keeps_fields_apart_behind_their_addresses_and_under_a_common_head() {
+    check(
+        "struct base { char name[4]; double *u; };
+        struct derived { char name[4]; double *u, *v; };
+        struct spread { double *u, *v; };
+        static void set(double **slot) { *slot = b; }
+        static void set_next(double **slot) { *++slot = b; }
+        int main(void) {
+            struct pair s = {a, a};
+            struct spread t = {a, a};
+            struct derived d = {\"\", a, b};
+            set(&s.u); same(s.u, b); apart(s.v, b);
+            set_next(&t.u); same(t.v, b);
+            same(((struct base *)&d)->u, a); apart(((struct base *)&d)->u, b);
+        }",
+    );
+}
+
+#[test]
+fn follows_a_struct_that_is_laid_over_the_middle_of_another() {
+    check(
+        "struct tail { double *w; };
+        struct moved { double *w; };
+        struct row { double *w; };
+        int main(void) {
+            struct pair s = {a, b}, t = {a, b}, r = {a, b};
+            same(((struct tail *)&s.v)->w, b);
+            same(((struct moved *)((char *)&t + 8))->w, b);
+            same(((struct row *)&r)[1].w, b);
+        }",
+    );
+}
+
+#[test]
 fn gives_each_call_of_a_wrapper_its_own_objects() {
     check(
         "static void *checked(void *p) { if (!p) exit(1); return p; }

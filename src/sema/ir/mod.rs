@@ -199,6 +199,8 @@ pub struct Function {
     pub is_static: bool,
     /// Belongs to libc, libm, OpenMP or MPI, and is not defined by the input.
     pub is_system: bool,
+    /// The header of an installed library declares it.
+    pub is_from_library: bool,
     /// Runs without being called, by `__attribute__((constructor))` or `destructor`.
     pub runs_unbidden: bool,
     /// A C++ destructor, whose calls the program does not show.

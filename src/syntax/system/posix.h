@@ -58,6 +58,16 @@ int mkdir(const char *, mode_t), ftruncate(int, off_t), dup(int), dup2(int, int)
 int stat(const char *, struct stat *), fstat(int, struct stat *);
 ssize_t read(int, void *, size_t), write(int, const void *, size_t), lseek(int, off_t, int);
 ssize_t pread(int, void *, size_t, off_t), pwrite(int, const void *, size_t, off_t);
+struct dirent {
+    unsigned long d_ino;
+    long d_off;
+    unsigned short d_reclen;
+    unsigned char d_type;
+    char d_name[256];
+};
+struct dirent *readdir(DIR *);
+DIR *opendir(const char *);
+int closedir(DIR *);
 char *getcwd(char *, size_t), *basename(char *), *dirname(char *);
 void *mmap(void *, size_t, int, int, int, off_t);
 int munmap(void *, size_t), madvise(void *, size_t, int), msync(void *, size_t, int);
@@ -67,6 +77,7 @@ int pthread_join(pthread_t, void **), pthread_mutex_init(pthread_mutex_t *, cons
 int pthread_mutex_lock(pthread_mutex_t *), pthread_mutex_unlock(pthread_mutex_t *);
 int pthread_mutex_destroy(pthread_mutex_t *);
 pthread_t pthread_self(void);
+int pthread_detach(pthread_t);
 int pthread_mutex_trylock(pthread_mutex_t *), pthread_cond_init(pthread_cond_t *, const void *);
 int pthread_cond_wait(pthread_cond_t *, pthread_mutex_t *), pthread_cond_signal(pthread_cond_t *);
 int pthread_cond_broadcast(pthread_cond_t *), pthread_cond_destroy(pthread_cond_t *);
