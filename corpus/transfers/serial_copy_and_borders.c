@@ -1,6 +1,6 @@
 /* Loops without a pragma set the borders and copy the grid in each step. They follow the data, while
- * the initialisation and the checksum stay. The host looks at one snapshot.
- * serial: 3
+ * the initialisation stays. The host looks at one snapshot.
+ * serial: 4
  * launches: 80
  * to-device: 240000
  * to-host: 480000

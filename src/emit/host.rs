@@ -115,8 +115,11 @@ impl Printer<'_, '_> {
                 ("OMP2GPU_THEN(".to_owned(), format!(", ({}))", expression()))
             }
             Anchor::Behind(_) => ("OMP2GPU_THEN(".to_owned(), format!(", {})", expression())),
-            Anchor::Place(_) => (format!("{}(", expression()), ")".to_owned()),
-            Anchor::Fread(_) => ("omp2gpu_".to_owned(), String::new()),
+            Anchor::Place(_) | Anchor::Pointer(_) => (format!("{}(", expression()), ")".to_owned()),
+            Anchor::Callee(_) if calls[0].action == Action::ItsBytes => {
+                ("omp2gpu_host_".to_owned(), String::new())
+            }
+            Anchor::Callee(_) => ("omp2gpu_".to_owned(), String::new()),
         };
         inserter.surround(anchor.span(), (opening, closing), Purpose::Transfer);
     }
@@ -157,6 +160,11 @@ impl Printer<'_, '_> {
             }
             Action::Itself(Mode::Read) => "OMP2GPU_READING".to_owned(),
             Action::Itself(_) => "OMP2GPU_WRITING".to_owned(),
+            Action::ItsAllocation(Mode::Read) => "OMP2GPU_READING_ALL".to_owned(),
+            Action::ItsAllocation(_) => "OMP2GPU_WRITING_ALL".to_owned(),
+            Action::ItsBytes | Action::FollowsData => String::new(),
+            Action::ThreadBegins(all) => format!("omp2gpu_thread_begins({})", u8::from(*all)),
+            Action::ExpectThreads => "omp2gpu_expect_threads()".to_owned(),
             Action::Unseen => "omp2gpu_call_unseen()".to_owned(),
             Action::UnseenAtEndOf(var) => {
                 format!("OMP2GPU_UNSEEN_AT_END_OF({})", self.program[*var].name)
@@ -281,6 +289,12 @@ impl Printer<'_, '_> {
                 (*mode, self.program[*var].name.to_string(), "all of it".to_owned())
             }
             Action::Itself(mode) => (*mode, sources.text(call.cause), "just this".to_owned()),
+            Action::ItsAllocation(mode) => {
+                (*mode, sources.text(self.site.anchor.span()), "the whole allocation".to_owned())
+            }
+            Action::ItsBytes => {
+                (Mode::Write, sources.text(call.cause), "just its bytes".to_owned())
+            }
             Action::Anything(mode) => {
                 (*mode, "all data".to_owned(), "memory that cannot be named here".to_owned())
             }
@@ -290,6 +304,9 @@ impl Printer<'_, '_> {
                 "any memory, in code outside the input".to_owned(),
             ),
             Action::Assumes(_)
+            | Action::FollowsData
+            | Action::ThreadBegins(_)
+            | Action::ExpectThreads
             | Action::Stream
             | Action::CloseAtExit
             | Action::Resume

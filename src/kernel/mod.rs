@@ -106,7 +106,7 @@ fn plan_nest(
     checks::check_trace(nest, &trace)?;
     let memory = Memory::plan(nest, &roles, &trace, &probes)?;
     if let Some(serial) = nest.site.serial {
-        return serial::plan(memory, serial, name, builder);
+        return serial::plan(memory, serial, planner.tuning, name, builder);
     }
     let log = deferred::measure(nest, &memory)?;
     let follows_order = !roles

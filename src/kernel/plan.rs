@@ -130,6 +130,8 @@ pub struct Array {
     pub may_be_end: bool,
     /// Kernels use as plain bytes what may hold pointers.
     pub is_raw: bool,
+    /// It is written, and unseen code may reach it.
+    pub has_escaped: bool,
     /// Each thread of the team may have its own, with other contents.
     pub is_per_thread: bool,
     /// Its offset and size in bytes, where a declaration or an annotation gives them.

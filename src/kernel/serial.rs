@@ -13,11 +13,12 @@ use super::roles::{Role, Roles};
 use super::team::Team;
 use super::{Refusal, assemble, deferred};
 use crate::analysis::library;
+use crate::analysis::pointers::Position;
 use crate::analysis::poly::Poly;
 use crate::analysis::sites::Serial;
-use crate::analysis::symbolic::{Loop, Trace};
+use crate::analysis::symbolic::{Loop, Root, Trace};
 use crate::diagnostic::codes::loops as codes;
-use crate::sema::ir::{Node, Stmt};
+use crate::sema::ir::{Node, ReductionOp, Stmt, Type};
 
 /// So few iterations are not worth a launch, nor a thread each.
 const FEW_TRIPS: i128 = 16;
@@ -25,10 +26,11 @@ const FEW_TRIPS: i128 = 16;
 pub fn plan(
     mut memory: Memory,
     serial: Serial,
+    tuning: Tuning,
     name: &str,
     builder: &mut ModuleBuilder,
 ) -> Result<Plan, Refusal> {
-    prove(&mut memory)?;
+    prove(&mut memory, tuning)?;
     let (log, caches) = (deferred::measure(memory.nest, &memory)?, Caches::plan(&memory, false));
     let mapping = mapping::choose(&memory, false, Tuning::Nothing, &caches);
     check_element_wise(&memory, &mapping)?;
@@ -39,10 +41,11 @@ pub fn plan(
 }
 
 /// Adds to `memory` what the launcher must check.
-fn prove(memory: &mut Memory) -> Result<(), Refusal> {
+fn prove(memory: &mut Memory, tuning: Tuning) -> Result<(), Refusal> {
     memory.sharing.independence = Independence::Proven;
     let Memory { nest, roles, trace, .. } = *memory;
-    let is_plain = is_plain_code(nest, trace) && has_plain_variables(nest, roles);
+    let is_plain = is_plain_code(nest, trace) && has_plain_variables(nest, roles, tuning);
+    let is_plain = is_plain && has_result(memory);
     let proof = (is_plain && has_plain_memory(memory)).then(|| independence(memory)).flatten();
     let message = "it has no pragma, and could not be proven parallel";
     memory
@@ -58,8 +61,15 @@ fn check_element_wise(memory: &Memory, mapping: &Mapping) -> Result<(), Refusal>
     let is_spread = |each: &Loop| mapping.axes.contains_key(&each.stmt.id);
     let loops = &memory.trace.loops;
     let total = loops.iter().try_fold(1, |all: i128, each| all.checked_mul(trips(each)?));
-    let fills_grid =
-        mapping.threads.len() == 3 || loops.iter().all(|it| is_spread(it) || is_short(it));
+    let is_sequential = |each: &Loop| !is_spread(each) && !is_short(each);
+    let is_nested =
+        |each: &Loop| each.outer.is_some_and(|outer| is_sequential(&memory.trace[outer]));
+    // Two levels of threads are enough for a loop over each row, as in a normalisation.
+    let fills_grid = match mapping.threads.len() {
+        3 => true,
+        2 => !loops.iter().any(|it| is_sequential(it) && (is_nested(it) || it.trips.is_none())),
+        _ => !loops.iter().any(is_sequential),
+    };
     if fills_grid && total.is_none_or(|total| total > FEW_TRIPS) {
         return Ok(());
     }
@@ -78,15 +88,29 @@ fn is_plain_code(nest: &Nest, trace: &Trace) -> bool {
         && trace.calls.iter().all(|call| library::is_pure(&nest.program[call.function].name))
 }
 
-/// Nothing is folded, and no scalar that it sets is read afterwards.
-fn has_plain_variables(nest: &Nest, roles: &Roles) -> bool {
+fn has_result(memory: &Memory) -> bool {
+    memory.regions.iter().any(|region| region.is_written())
+        || memory.roles.vars.keys().any(|&var| memory.roles.is_folded(var))
+}
+
+/// Another order changes a `double` sum as it does in an inner loop. A long `float` sum owes its
+/// leading digits to its order.
+fn may_reorder(op: &ReductionOp, ty: &Type, nest: &Nest, tuning: Tuning) -> bool {
+    let rounds = matches!(op, ReductionOp::Add | ReductionOp::Mul) && matches!(ty, Type::Float(_));
+    let is_double_sum = matches!(op, ReductionOp::Add) && nest.program.size_of(ty) == Some(8);
+    !rounds || is_double_sum && tuning == Tuning::TilesAndLanes
+}
+
+/// Apart from sums and extremes, no scalar that it sets is read afterwards.
+fn has_plain_variables(nest: &Nest, roles: &Roles, tuning: Tuning) -> bool {
     let is_in_team = nest.site.serial.is_some_and(|serial| serial.team_waits);
     roles.vars.iter().all(|(&var, variable)| {
         let declared = &nest.program[var];
-        let is_plain = match variable.role {
+        let is_plain = match &variable.role {
+            Role::Reduced(op) => may_reorder(op, &declared.ty, nest, tuning),
             Role::Value | Role::Table | Role::Private => !variable.is_last,
             Role::Memory => !declared.ty.is_scalar() || !nest.effects.assigned.contains(&var),
-            Role::Linear(_) | Role::Reduced(_) | Role::Scanned(_) | Role::Selected => false,
+            Role::Linear(_) | Role::Scanned(_) | Role::Selected => false,
         };
         // A team's `private` clause would make two variables of that global.
         let may_be_two = is_in_team && variable.is_named && variable.in_callees;
@@ -106,5 +130,15 @@ fn independence(memory: &Memory) -> Option<Requirements> {
     // The original tests its bound in each iteration, and may leave early.
     let trips = memory.trace[id].trips.as_ref().filter(|_| memory.trace[id].completes)?;
     (!trips.mentions(&|atom| memory.is_late(atom))).then_some(())?;
-    memory.prove_independent()
+    memory.prove_independent().filter(|proof| !looks_into_own_arena(memory, proof))
+}
+
+/// Unbounded subscripts take in a whole allocation. If that is cut into arrays, the check at launch
+/// is likely to fail, and all of it would then be fetched.
+fn looks_into_own_arena(memory: &Memory, proof: &Requirements) -> bool {
+    let is_carved = |root: &Root| matches!(root, Root::Pointer(var) if memory.nest.facts.pointers.var_position(*var) > Position::Start);
+    proof.apart.iter().flat_map(|&(a, b)| [&memory.regions[a], &memory.regions[b]]).any(|region| {
+        region.usages.iter().any(|usage| usage.range.is_none())
+            && region.roots.iter().any(is_carved)
+    })
 }

@@ -18,6 +18,15 @@ use crate::analysis::symbolic::{
 };
 use crate::sema::ir::*;
 
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Code {
+    Any,
+    /// One thread runs it, and its accesses can get calls of their own.
+    Serial,
+    /// A place that is only evaluated here, and used as the need says.
+    Place,
+}
+
 impl<'a, 'p> Placer<'a, '_, 'p> {
     /// Settles at `anchor` the needs of `code`, which launches nothing, that can be described there.
     pub fn settle(&mut self, code: Node<'p>, anchor: Anchor<'p>) {
@@ -26,17 +35,23 @@ impl<'a, 'p> Placer<'a, '_, 'p> {
 
     pub fn settle_in_turn(&mut self, code: &[Node<'p>], anchor: Anchor<'p>) {
         let needs: Vec<Need> = code.iter().flat_map(|&part| self.open_in(part)).collect();
-        self.describe(code, &needs, anchor, false).iter().for_each(|need| self.close(need));
+        self.describe(code, &needs, anchor, Code::Any).iter().for_each(|need| self.close(need));
     }
 
-    /// Adds the calls for those of `needs` that can be described, and returns them. With `is_place`,
-    /// `code` is a place that is only evaluated here, and used as the need says.
+    /// The same for code that one thread runs, which may announce some accesses as it goes.
+    pub fn settle_most(&mut self, code: Node<'p>, anchor: Anchor<'p>) {
+        let (needs, mut kind) = (self.open_in(code), Code::Serial);
+        code.each_stmt(|it| kind = if it.as_construct().is_some() { Code::Any } else { kind });
+        self.describe(&[code], &needs, anchor, kind).iter().for_each(|need| self.close(need));
+    }
+
+    /// Adds the calls for those of `needs` that can be described, and returns them.
     pub fn describe(
         &mut self,
         code: &[Node<'p>],
         needs: &[Need<'a, 'p>],
         anchor: Anchor<'p>,
-        is_place: bool,
+        kind: Code,
     ) -> Vec<Need<'a, 'p>> {
         let is_precise =
             |need: &Need| matches!(need.touch.kind, Kind::Place(_) | Kind::Argument { .. });
@@ -44,7 +59,13 @@ impl<'a, 'p> Placer<'a, '_, 'p> {
             return Vec::new();
         }
         let skims_calls = needs.iter().all(|need| need.via.is_none());
-        let setting = Setting { tests: Tests::OfRanges, skims_calls, ..Setting::default() };
+        let follows_inductions = kind == Code::Serial;
+        let setting = Setting {
+            tests: Tests::OfRanges,
+            skims_calls,
+            follows_inductions,
+            ..Setting::default()
+        };
         let untestable = |trace: &Trace<'p>| {
             Cover::new(self.flow, &self.scope, trace, anchor.span()).untestable()
         };
@@ -54,7 +75,13 @@ impl<'a, 'p> Placer<'a, '_, 'p> {
         let mut uses = Vec::new();
         for need in needs {
             let is_traced = need.via.is_none() || trace.gaps.is_empty();
-            match cover.accesses(need.touch, &need.before).filter(|_| is_traced) {
+            let is_left = |accesses: &Vec<(usize, Access)>| {
+                kind == Code::Serial
+                    && matches!(need.touch.kind, Kind::Place(_))
+                    && self.in_passing(need).is_some()
+                    && accesses.iter().any(|(_, access)| cover.is_better_inside(access))
+            };
+            match cover.accesses(need.touch, &need.before).filter(|it| is_traced && !is_left(it)) {
                 Some(accesses) => {
                     described.push(need.clone());
                     uses.extend(accesses.into_iter().map(|(at, access)| (at, access, need)));
@@ -65,7 +92,7 @@ impl<'a, 'p> Placer<'a, '_, 'p> {
                 None => others.extend(&need.touch.objects),
             }
         }
-        for (_, access, need) in uses.iter_mut().filter(|_| is_place) {
+        for (_, access, need) in uses.iter_mut().filter(|_| kind == Code::Place) {
             (access.writes, access.context.sure) = (need.touch.mode != Mode::Read, false);
         }
         let mut announced = self.announced.clone();

@@ -110,6 +110,32 @@ impl<'a, 'p> Cover<'a, 'p> {
 
     /// What accesses through one root, in the order of execution, need.
     pub fn requests(&self, root: &Root, accesses: &[&Access]) -> Vec<Request> {
+        let plain = |it: Request| {
+            if self.is_whole_object(&it) { Request::whole(it.mode, it.root) } else { it }
+        };
+        self.ranges(root, accesses).into_iter().map(plain).collect()
+    }
+
+    /// Whether calls inside the loops are likely to move far less than one before them could.
+    pub fn is_better_inside(&self, access: &Access) -> bool {
+        let root = &access.address.root;
+        let is_data = |atom: &Atom| {
+            matches!(atom, Atom::Load(..) | Atom::Unknown(_)) && atom.mentions(&Atom::varies)
+        };
+        let position =
+            if let Root::Object(_) = root { Position::Start } else { self.position(root) };
+        let is_worth_it = match position {
+            // A single loop may well gather just a few elements.
+            _ if access.context.loops.len() <= 1 => true,
+            Position::Start => false,
+            // The allocation may be an arena that holds many arrays.
+            Position::Inside | Position::Below => !access.address.offset.mentions(&is_data),
+            Position::Anywhere => true,
+        };
+        is_worth_it && self.ranges(root, &[access]).iter().any(|it| it.shape.is_none())
+    }
+
+    fn ranges(&self, root: &Root, accesses: &[&Access]) -> Vec<Request> {
         let bounds = Bounds { trace: self.trace, is_free: &|atom| self.is_free(atom) };
         let is_plain = |access: &Access| {
             let usage = usages(&[access], &bounds).pop();
@@ -128,8 +154,7 @@ impl<'a, 'p> Cover<'a, 'p> {
         let readable = |request: Request| {
             let is_named =
                 request.polys().all(|it| bounds.is_fixed(it) && it.weight() <= MOST_ATOMS);
-            let keeps_range = is_named && !self.is_whole_object(&request);
-            if keeps_range { request } else { Request::whole(request.mode, request.root) }
+            if is_named { request } else { Request::whole(request.mode, request.root) }
         };
         blocks.into_iter().map(|block| block.request(root)).chain(requests).map(readable).collect()
     }

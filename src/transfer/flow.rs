@@ -77,7 +77,12 @@ impl<'a, 'p> Flow<'a, 'p> {
             input,
             resident,
             touches: Touches::default(),
-            indices: input.launches.iter().enumerate().map(|(at, it)| (it.stmt, at)).collect(),
+            indices: input
+                .launches
+                .iter()
+                .enumerate()
+                .map(|(at, it)| (it.call.unwrap_or(it.stmt), at))
+                .collect(),
             statements: FxHashMap::default(),
             by_family: HashMap::new(),
             summaries: vec![Summary::default(); count],
@@ -118,7 +123,8 @@ impl<'a, 'p> Flow<'a, 'p> {
 
     /// Whether `expr` is a call whose callee may launch.
     pub fn is_launching_call(&self, expr: &Expr) -> bool {
-        self.entered(expr).any(|callee| !self.summary(callee).launches.is_empty())
+        self.input.bulk_calls.contains(&expr.id)
+            || self.entered(expr).any(|callee| !self.summary(callee).launches.is_empty())
     }
 
     pub fn statement(&self, launch: usize) -> &'p Stmt {
@@ -372,7 +378,10 @@ impl<'a, 'p> Flow<'a, 'p> {
             }
             _ => node.each_child(&mut |child| launches |= self.mark(child)),
         }
-        if let Node::Expr(expr) = node {
+        if let Node::Stmt(stmt @ Stmt { kind: StmtKind::Expr(expr), .. }) = node {
+            self.statements
+                .extend(self.indices.get(&expr.without_casts().id).map(|&at| (at, stmt)));
+        } else if let Node::Expr(expr) = node {
             launches |= self.is_launching_call(expr);
             let direct = expr.as_call().map(|call| call.0);
             self.indirect.extend(self.entered(expr).filter(|&callee| Some(callee) != direct));

@@ -3,12 +3,14 @@
 //! C leaves the order of operands open. So an access that shares an expression with a call that
 //! launches is announced before the expression and again as soon as that call has returned.
 
+use super::announce::Code;
 use super::place::{Around, Need, Placer};
 use super::request::Announced;
 use super::touch::Kind;
 use super::{Action, Anchor};
 use crate::analysis::effects::{assigned_in, is_pure};
 use crate::analysis::library::Mode;
+use crate::analysis::serial::is_bulk_call;
 use crate::analysis::symbolic::{Root, Setting, evaluate};
 use crate::sema::ir::*;
 
@@ -23,7 +25,7 @@ impl<'a, 'p> Placer<'a, '_, 'p> {
         let anchor = anchor.or(self.has_room(expr).then_some(Anchor::Ahead(expr)));
         if !self.flow.launches_in(expr.id) {
             if let Some(anchor) = anchor.filter(|_| !around.in_team) {
-                self.settle(Node::Expr(expr), anchor);
+                self.settle_most(Node::Expr(expr), anchor);
             }
             self.inside(expr, around);
             if let Some(anchor) = anchor.filter(|_| !around.defers()) {
@@ -65,16 +67,13 @@ impl<'a, 'p> Placer<'a, '_, 'p> {
             return;
         }
         for need in self.open_at(expr.id) {
-            if let (Kind::Place(place), None) = (&need.touch.kind, need.via)
-                && self.has_room(place)
-                && self.has_address(place)
-                // It need not be a place in a template's other instances.
-                && self.flow.program()[self.result.function].instance.is_none()
-            {
-                let call = self.call(Action::Itself(need.touch.mode.min(Mode::Write)), &need);
-                self.add(Anchor::Place(place), vec![call], Default::default());
-                self.close(&need);
+            let Some((anchor, action)) = self.in_passing(&need) else { continue };
+            let is_made =
+                self.result.sites.last().is_some_and(|it| it.anchor.coincides_with(anchor));
+            if action != Action::ItsBytes || !is_made {
+                self.add(anchor, vec![self.call(action, &need)], Default::default());
             }
+            self.close(&need);
         }
         self.aside(|this| {
             // An operand may run after any other, and so with other values of the variables.
@@ -84,6 +83,36 @@ impl<'a, 'p> Placer<'a, '_, 'p> {
                 Node::Stmt(body) => this.aside(|this| this.block(body.as_list(), around)),
             });
         });
+    }
+
+    /// How the access itself can give its address to the runtime.
+    pub(super) fn in_passing(&self, need: &Need<'a, 'p>) -> Option<(Anchor<'p>, Action)> {
+        let (facts, mode) = (self.flow.input.facts, need.touch.mode.min(Mode::Write));
+        // It need not be the same kind of access in a template's other instances.
+        if need.via.is_some() || facts.program[self.result.function].instance.is_some() {
+            return None;
+        }
+        if let Kind::Place(place) = need.touch.kind {
+            let is_possible = self.has_room(place) && self.has_address(place);
+            return is_possible.then_some((Anchor::Place(place), Action::Itself(mode)));
+        }
+        let Kind::Argument { call, args, used } = need.touch.kind else { return None };
+        let (callee, pointer) = (self.spelled_callee(call)?, &args[used.argument]);
+        if is_bulk_call(facts.program, call) {
+            return Some((Anchor::Callee(callee), Action::ItsBytes));
+        }
+        let is_possible = self.has_room(pointer) && !facts.pointers.may_be_shifted(pointer);
+        is_possible.then_some((Anchor::Pointer(pointer), Action::ItsAllocation(mode)))
+    }
+
+    /// The function's name in a call, if it is written there as it is.
+    fn spelled_callee(&self, call: &'p Expr) -> Option<&'p Expr> {
+        let (ExprKind::Call(callee, _), (id, _)) = (&call.kind, call.as_call()?) else {
+            return None;
+        };
+        let is_spelled =
+            self.flow.input.sources.text(callee.span()) == *self.flow.program()[id].name;
+        (self.has_room(callee) && is_spelled).then_some(callee)
     }
 
     /// An expression whose operands, which may run in any order, hold calls that launch.
@@ -149,7 +178,7 @@ impl<'a, 'p> Placer<'a, '_, 'p> {
             && if let Kind::Place(place) = need.touch.kind {
                 is_pure(self.flow.program(), place)
                     && is_steady(place)
-                    && !self.describe(&[Node::Expr(place)], needs, anchor, true).is_empty()
+                    && !self.describe(&[Node::Expr(place)], needs, anchor, Code::Place).is_empty()
             } else if let Kind::Argument { args, used, .. } = need.touch.kind {
                 let root = named_root(&args[used.argument]).filter(|_| is_orderless(whole));
                 root.is_some_and(|root| self.announce_whole(need, root, anchor))
@@ -165,13 +194,11 @@ impl<'a, 'p> Placer<'a, '_, 'p> {
     pub(super) fn replace_freads(&mut self) {
         for need in self.open_in(Node::Stmt(self.body)) {
             if let (Kind::Argument { call, .. }, None) = (&need.touch.kind, need.via)
-                && let ExprKind::Call(callee, _) = &call.kind
-                && call.as_call().is_some_and(|(id, _)| &*self.flow.program()[id].name == "fread")
-                && self.has_room(callee)
+                && let Some(callee) = self.spelled_callee(call)
                 && self.flow.input.sources.text(callee.span()) == "fread"
             {
                 let call = self.call(Action::Itself(Mode::Overwrite), &need);
-                self.add(Anchor::Fread(callee), vec![call], Default::default());
+                self.add(Anchor::Callee(callee), vec![call], Default::default());
                 self.close(&need);
             }
         }

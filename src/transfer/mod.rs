@@ -5,7 +5,7 @@
 //! `place` walks each function from the outside in, and at each statement that launches nothing
 //! asks `cover` which of the accesses inside can be described before it. Whatever is left gets a
 //! coarser call, so the result is right however little was understood. `unseen` and `anytime` deal
-//! with code that runs where no call stands, `overlap` and `pending` with what runs beside a launch.
+//! with code that runs where no call stands, `overlap`, `threads` and `pending` with what runs beside a launch.
 
 #![deny(clippy::wildcard_enum_match_arm)]
 
@@ -24,6 +24,7 @@ mod place;
 mod plan;
 mod request;
 mod scope;
+mod threads;
 mod touch;
 mod tracking;
 mod unseen;
@@ -44,7 +45,7 @@ use crate::analysis::facts::Facts;
 use crate::analysis::library::Mode;
 use crate::analysis::pointers::ObjectSet;
 use crate::diagnostic::{Diagnostic, codes::transfer as codes};
-use crate::sema::ir::{FunctionId, Node, NodeId, Stmt};
+use crate::sema::ir::{ExprKind, FunctionId, Node, NodeId, Stmt};
 use crate::source::{FileId, SourceMap};
 use flow::Flow;
 use place::Placement;
@@ -57,6 +58,8 @@ const SMALL_FUNCTION: usize = 200;
 #[derive(Clone, Debug)]
 pub struct Launch {
     pub stmt: NodeId,
+    /// Set if the statement is a call of `memset` or its kin, whose arguments are the host's code.
+    pub call: Option<NodeId>,
     pub function: FunctionId,
     /// The memory that its kernels use.
     pub reads: ObjectSet,
@@ -71,6 +74,7 @@ struct Input<'a, 'p> {
     sources: &'a SourceMap,
     launches: &'a [Launch],
     launched: FxHashSet<NodeId>,
+    bulk_calls: FxHashSet<NodeId>,
     editable: &'a (dyn Fn(FileId) -> bool + Sync),
 }
 
@@ -93,14 +97,17 @@ pub fn plan<'p>(
     if launches.is_empty() {
         return plan;
     }
-    let launched = launches.iter().map(|launch| launch.stmt).collect();
-    let input = Input { facts, sources, launches, launched, editable };
+    let launched = launches.iter().filter(|it| it.call.is_none()).map(|it| it.stmt).collect();
+    let bulk_calls = launches.iter().filter_map(|it| it.call).collect();
+    let input = Input { facts, sources, launches, launched, bulk_calls, editable };
     let resident = tracking::declare(&input, &mut plan);
     let flow = Flow::new(&input, resident);
     let placements;
     (plan.given_up, placements) =
         rayon::join(|| overlap::concurrent_launches(&flow), || place_all(&flow));
     plan.messages = flow.messages();
+    threads::mark(&flow, &mut plan);
+    rename_bulk_calls(&flow, &mut plan);
     unseen::mark_entry_points(&flow, &mut plan);
     unseen::mark_scope_ends(&flow, &mut plan);
     for placement in placements {
@@ -111,6 +118,17 @@ pub fn plan<'p>(
     let files = plan.sites.iter().map(|site| site.anchor.span().file);
     plan.files = files.chain(plan.globals.iter().map(|globals| globals.file)).unique().collect();
     plan
+}
+
+fn rename_bulk_calls<'p>(flow: &Flow<'_, 'p>, plan: &mut HostPlan<'p>) {
+    for (index, launch) in flow.input.launches.iter().enumerate() {
+        Node::Stmt(flow.statement(index)).each_expr(|expr| {
+            if let (ExprKind::Call(callee, _), true) = (&expr.kind, launch.call == Some(expr.id)) {
+                let calls = vec![Call::plain(Action::FollowsData, expr.span())];
+                plan.sites.push(Site::new(launch.function, Anchor::Callee(callee), calls));
+            }
+        });
+    }
 }
 
 /// Repeats the placement wherever a function below has changed sides, until none does.

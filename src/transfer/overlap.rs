@@ -4,7 +4,6 @@
 //! no other thread may be at work on that memory.
 
 use super::flow::{Flow, starts_team};
-use crate::analysis::library::{self, When};
 use crate::analysis::pointers::ObjectSet;
 use crate::diagnostic::{Diagnostic, codes::transfer as codes};
 use crate::sema::ir::*;
@@ -19,8 +18,7 @@ pub(super) fn concurrent_launches(flow: &Flow) -> Refusals {
             Node::Stmt(stmt) if flow.launches_in(stmt.id) => {
                 refusals.extend(beside_team(flow, stmt))
             }
-            Node::Stmt(_) => {}
-            Node::Expr(expr) => refusals.extend(beside_thread(flow, expr)),
+            Node::Stmt(_) | Node::Expr(_) => {}
         });
     }
     refusals.extend(super::pending::launches_during_transfers(flow));
@@ -45,20 +43,7 @@ fn beside_team<'p>(flow: &Flow<'_, 'p>, stmt: &'p Stmt) -> Refusals {
     refuse(flow, using(flow, summary.solo.into_iter(), &touched), construct.pragma)
 }
 
-fn beside_thread(flow: &Flow, call: &Expr) -> Refusals {
-    let program = flow.program();
-    let calls = &flow.input.facts.calls;
-    let models = calls.targets(call).iter().filter_map(|&it| library::summary_of(&program[it]));
-    let starts_thread = models.flat_map(|it| &it.callback).any(|it| it.when == When::Thread);
-    let threads = calls.callbacks(call).iter().filter(|_| starts_thread);
-    let launches = threads.flat_map(|&thread| {
-        let others = using(flow, 0..flow.input.launches.len(), flow.touched_by(thread));
-        flow.summary(thread).launches.iter().copied().chain(others)
-    });
-    refuse(flow, launches, call.span())
-}
-
-fn refuse(flow: &Flow, launches: impl Iterator<Item = usize>, cause: Span) -> Refusals {
+pub(super) fn refuse(flow: &Flow, launches: impl Iterator<Item = usize>, cause: Span) -> Refusals {
     let message = "other threads may use this loop's arrays while it runs";
     launches.map(|it| flow.refusal(it, &codes::CONCURRENT_HOST, message.into(), cause)).collect()
 }

@@ -261,7 +261,7 @@ impl<'a, 'p> Placer<'a, '_, 'p> {
     fn plain(&mut self, stmt: &'p Stmt, anchor: Option<Anchor<'p>>, around: Around) {
         let is_free = !self.flow.launches_in(stmt.id);
         if let Some(anchor) = anchor.filter(|_| is_free && !around.in_team) {
-            self.settle(Node::Stmt(stmt), anchor);
+            self.settle_most(Node::Stmt(stmt), anchor);
         }
         let mut values = Vec::new();
         Node::Stmt(stmt).each_child(&mut |child| values.push(child));
@@ -291,7 +291,10 @@ impl<'a, 'p> Placer<'a, '_, 'p> {
         if let Some(anchor) =
             hoists_to.filter(|_| !self.flow.summarise(Node::Stmt(stmt)).synchronises)
         {
-            self.settle(Node::Stmt(stmt), anchor);
+            match around.in_team {
+                true => self.settle(Node::Stmt(stmt), anchor),
+                false => self.settle_most(Node::Stmt(stmt), anchor),
+            }
         }
         let in_loop = hoists_to.is_some() || around.in_loop;
         let inner = Around { in_block: false, is_bound: false, in_loop, ..around };

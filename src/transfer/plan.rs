@@ -61,8 +61,10 @@ pub enum Anchor<'p> {
     Behind(&'p Expr),
     /// Once the address of this place is known. The only call is [`Action::Itself`].
     Place(&'p Expr),
-    /// This name of `fread` becomes that of the runtime's version.
-    Fread(&'p Expr),
+    /// Once the value of this pointer is known. The only call is [`Action::ItsAllocation`].
+    Pointer(&'p Expr),
+    /// This name of a library function becomes that of the runtime's version.
+    Callee(&'p Expr),
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -96,6 +98,14 @@ pub enum Action {
     Assumes(Poly),
     /// What the anchor itself uses.
     Itself(Mode),
+    ItsAllocation(Mode),
+    /// The bytes of the `memset` or `memcpy` that is its anchor.
+    ItsBytes,
+    /// The same call runs on the side that has the data.
+    FollowsData,
+    /// With whether the thread claims all memory.
+    ThreadBegins(bool),
+    ExpectThreads,
     Unseen,
     /// The same just before this variable's life ends.
     UnseenAtEndOf(VarId),
@@ -132,7 +142,8 @@ impl Anchor<'_> {
             Anchor::Ahead(expr)
             | Anchor::Behind(expr)
             | Anchor::Place(expr)
-            | Anchor::Fread(expr) => expr.span(),
+            | Anchor::Pointer(expr)
+            | Anchor::Callee(expr) => expr.span(),
         }
     }
 }

@@ -135,6 +135,7 @@ impl<'p> Collector<'_, 'p> {
             ExprKind::Update { target, .. } | ExprKind::Step { target, .. } => {
                 self.write(target, Mode::Write);
             }
+            ExprKind::Call(..) if self.input.bulk_calls.contains(&expr.id) => {}
             ExprKind::Call(_, args) => self.call(expr, args),
             ExprKind::Opaque(opaque, operands) => self.opaque(opaque, operands, expr.span()),
             ExprKind::SizeOf(_) | ExprKind::Cast { .. } => self.lengths_in(expr),

@@ -12,6 +12,8 @@ use super::Options;
 use super::obstacles::Obstacles;
 use super::serial::Families;
 use crate::analysis::facts::Facts;
+use crate::analysis::pointers::ObjectSet;
+use crate::analysis::serial::Bulk;
 use crate::analysis::sites::{self, Site};
 use crate::analysis::threads::Threads;
 use crate::diagnostic::Diagnostic;
@@ -31,6 +33,8 @@ pub struct Loops<'p> {
     pub decisions: Vec<Decision<'p>>,
     /// The loops without a pragma that move too. All are planned.
     pub serial: Vec<Decision<'p>>,
+    /// So do these calls.
+    pub bulks: Vec<Bulk<'p>>,
     pub modules: BTreeMap<UnitId, Module>,
 }
 
@@ -55,12 +59,12 @@ pub enum Verdict {
 
 pub struct Context<'a, 'p> {
     pub planner: Planner<'a, 'p>,
-    units: &'a Units<'a>,
+    pub units: &'a Units<'a>,
     pub options: &'a Options,
     given_up: FxHashMap<NodeId, Diagnostic>,
     /// What keeps every loop as it is.
     obstacle: Obstacles,
-    run_by_destructors: FxHashSet<FunctionId>,
+    pub run_by_destructors: FxHashSet<FunctionId>,
 }
 
 impl<'p> Loops<'p> {
@@ -79,8 +83,12 @@ impl<'p> Loops<'p> {
         let (given_up, run_by_destructors) = (FxHashMap::default(), run_by_destructors(facts));
         let mut context =
             Context { planner, units, options, given_up, obstacle, run_by_destructors };
-        let mut loops =
-            Loops { decisions: context.undecided(), serial: Vec::new(), modules: BTreeMap::new() };
+        let mut loops = Loops {
+            decisions: context.undecided(),
+            serial: Vec::new(),
+            bulks: Vec::new(),
+            modules: BTreeMap::new(),
+        };
         let users = module::user_names(facts.program);
         let mut spared = Families::default();
         loop {
@@ -98,7 +106,8 @@ impl<'p> Loops<'p> {
                 .collect();
             let mut conflicts = context.header_conflicts(&loops);
             if conflicts.is_empty() {
-                loops.serial = context.plan_serial(&loops, &spared, &mut builders, &users);
+                (loops.serial, loops.bulks) =
+                    context.plan_serial(&loops, &spared, &mut builders, &users);
                 let mut host = transfer::plan(facts, units.sources, &loops.launches(), &|file| {
                     units.is_editable(file)
                 });
@@ -141,13 +150,22 @@ impl<'p> Loops<'p> {
             let used = plan.memory.clone();
             Launch {
                 stmt: site.stmt.id,
+                call: None,
                 function: site.function,
                 reads: used.reads,
                 writes: used.writes,
                 peeks: used.peeks,
             }
         };
-        self.launched().map(launch).collect()
+        let bulk = |it: &Bulk| Launch {
+            stmt: it.stmt.id,
+            call: Some(it.call.id),
+            function: it.function,
+            reads: ObjectSet::union([&it.source, &it.target].into_iter()),
+            writes: it.target.clone(),
+            peeks: ObjectSet::default(),
+        };
+        self.launched().map(launch).chain(self.bulks.iter().map(bulk)).collect()
     }
 }
 

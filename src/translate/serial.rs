@@ -10,13 +10,14 @@ use rustc_hash::FxHashSet;
 
 use super::loops::{Context, Decision, Loops, Verdict};
 use crate::analysis::pointers::ObjectSet;
-use crate::analysis::serial::{self, Candidate, Launch};
+use crate::analysis::serial::{self, Bulk, Candidate, Launch};
 use crate::analysis::sites::Site;
 use crate::emit::Target;
 use crate::kernel::module::ModuleBuilder;
 use crate::kernel::names::Namer;
 use crate::kernel::plan::Plan;
-use crate::sema::ir::{NodeId, UnitId};
+use crate::sema::ir::{Extent, FunctionId, NodeId, UnitId};
+use crate::source::Span;
 use crate::transfer::HostPlan;
 
 /// Programs, by their number in [`crate::analysis::families`].
@@ -30,13 +31,13 @@ impl<'p> Context<'_, 'p> {
         spared: &Families,
         builders: &mut BTreeMap<UnitId, ModuleBuilder>,
         users: &Arc<Namer>,
-    ) -> Vec<Decision<'p>> {
+    ) -> (Vec<Decision<'p>>, Vec<Bulk<'p>>) {
         if self.options.keeps_serial_loops {
-            return Vec::new();
+            return Default::default();
         }
-        let sites = self.worth_moving(loops, spared, users);
+        let (sites, bulks) = self.worth_moving(loops, spared, users);
         if sites.is_empty() {
-            return Vec::new();
+            return (Vec::new(), bulks);
         }
         let mut names = self.taken_names();
         loops.decisions.iter().for_each(|decision| names.reserve(decision.name.clone()));
@@ -51,24 +52,33 @@ impl<'p> Context<'_, 'p> {
             let (call_name, captures) = (name.clone(), Vec::new());
             Some(Decision { site, unit, call_name, name, verdict, captures })
         };
-        sites.into_iter().filter_map(decide).collect()
+        (sites.into_iter().filter_map(decide).collect(), bulks)
     }
 
     /// The families whose serial loops may have made a loop give up, or copy all data each time.
-    pub fn troubled_by_serial(&self, loops: &Loops, host: &HostPlan) -> Families {
-        let family = |it: &Decision| self.planner.facts.families.of(it.site.function);
+    pub fn troubled_by_serial(&self, loops: &Loops<'p>, host: &HostPlan) -> Families {
+        let family = |function| self.planner.facts.families.of(function);
         let given_up: FxHashSet<_> = host.given_up.iter().map(|(id, _)| *id).collect();
         let copying: FxHashSet<_> = host.diagnostics.iter().map(|warning| warning.span).collect();
-        let is_troubled = |it: &&Decision| {
-            given_up.contains(&it.site.stmt.id) || copying.contains(&it.site.stmt.span())
-        };
-        let with_serial: Families = loops.serial.iter().map(family).collect();
-        let suspects =
-            loops.launched().map(|(it, _)| it).filter(|it| with_serial.contains(&family(it)));
-        suspects.filter(is_troubled).map(family).collect()
+        let of_site = |it: &Decision<'p>| (it.site.function, it.site.stmt);
+        let bulks = || loops.bulks.iter().map(|it| (it.function, it.stmt));
+        let moved = loops.serial.iter().map(of_site).chain(bulks());
+        let with_serial: Families = moved.map(|(function, _)| family(function)).collect();
+        let all = loops.launched().map(|(it, _)| of_site(it)).chain(bulks());
+        let troubled =
+            all.filter(|(_, stmt)| given_up.contains(&stmt.id) || copying.contains(&stmt.span()));
+        troubled
+            .map(|(function, _)| family(function))
+            .filter(|it| with_serial.contains(it))
+            .collect()
     }
 
-    fn worth_moving(&self, loops: &Loops, spared: &Families, users: &Arc<Namer>) -> Vec<Site<'p>> {
+    fn worth_moving(
+        &self,
+        loops: &Loops,
+        spared: &Families,
+        users: &Arc<Namer>,
+    ) -> (Vec<Site<'p>>, Vec<Bulk<'p>>) {
         let facts = self.planner.facts;
         let launch = |(decision, plan): (&Decision, &Plan)| Launch {
             stmt: decision.site.stmt.id,
@@ -77,18 +87,36 @@ impl<'p> Context<'_, 'p> {
         };
         let launches = loops.planned().map(launch);
         let launches = launches.filter(|it| !spared.contains(&facts.families.of(it.function)));
-        let candidates = serial::find(facts, &launches.collect_vec()).into_par_iter();
-        let movable = candidates.filter(|it| self.can_move(&it.site, users)).collect();
+        let (candidates, mut bulks) = serial::find(facts, &launches.collect_vec());
+        bulks.retain(|it| self.can_rename(it));
+        let movable =
+            candidates.into_par_iter().filter(|it| self.can_move(&it.site, users)).collect();
         let sites = without_followed(movable).into_iter().map(|it| it.site);
-        sites.sorted_by_key(|site| (self.unit_of(site), site.stmt.span().start)).collect()
+        (sites.sorted_by_key(|site| (self.unit_of(site), site.stmt.span().start)).collect(), bulks)
+    }
+
+    fn can_rename(&self, bulk: &Bulk) -> bool {
+        let program = self.planner.facts.program;
+        let Extent { span, opens, closes } = bulk.callee.extent;
+        let is_spelled =
+            |(id, _): (FunctionId, _)| self.planner.sources.text(span) == *program[id].name;
+        self.has_own_text(bulk.function, span)
+            && self.units.is_editable(span.file)
+            && !self.run_by_destructors.contains(&bulk.function)
+            && (opens && closes)
+            && bulk.call.as_call().is_some_and(is_spelled)
+    }
+
+    /// Text in a header or a template would have to suit its other users too.
+    fn has_own_text(&self, function: FunctionId, span: Span) -> bool {
+        let program = self.planner.facts.program;
+        let function = &program[function];
+        function.definition.as_ref().is_some_and(|it| program[it.unit].file == span.file)
+            && !function.is_templated
+            && function.instance.is_none()
     }
 
     fn can_move(&self, site: &Site<'p>, users: &Arc<Namer>) -> bool {
-        let program = self.planner.facts.program;
-        // Text in a header or a template would have to suit its other users too.
-        let has_own_text = site.stmt.span().file == program[self.unit_of(site)].file
-            && !program[site.function].is_templated
-            && program[site.function].instance.is_none();
         // LLVM's host device loses count of a team's `single` constructs if one of them launches.
         let upsets_team = self.options.target == Target::OmpOffload
             && site.serial.is_some_and(|serial| serial.team_waits);
@@ -99,7 +127,7 @@ impl<'p> Context<'_, 'p> {
                 &mut ModuleBuilder::new(users.clone(), self.options.rounding),
             )
         };
-        has_own_text
+        self.has_own_text(site.function, site.stmt.span())
             && !upsets_team
             && self.captures_in(site).is_empty()
             && self

@@ -1,4 +1,5 @@
 /* What every generated program starts with. Any two vectors are the same or do not overlap. */
+#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -11,10 +12,13 @@
 
 typedef unsigned long word;
 struct box { int count; word *front, *back; };
+struct __attribute__((may_alias)) head { int count; word *front; };
+struct __attribute__((may_alias)) tail { word *last; };
+struct errand { word *data; int from; };
 struct pair { word left, right; };
 struct link { word *data; struct link *next; };
 
-static word first[N], second[N], *shared, *rows[3], digest, turn;
+static word first[N], second[N], apart[N], *shared, *rows[3], digest, turn;
 static struct box box, *boxed = &box;
 static struct link chain[2];
 static FILE *spool;
@@ -40,6 +44,14 @@ static void look(word *v)
 {
     for (const word *end = v + N; v < end;)
         note(*v++);
+}
+
+static void *run_errand(void *given)
+{
+    struct errand *job = given;
+    for (int i = job->from; i < N; i++)
+        job->data[i] += i;
+    return NULL;
 }
 
 static void spoil(word *v) { v[turn % N] += 5; }

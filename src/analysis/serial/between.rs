@@ -1,10 +1,12 @@
-//! Finds the host loops that use the memory of an earlier kernel and write only that of later ones.
+//! Finds the host loops that use the memory of an earlier kernel and write that of a later one, or
+//! only a sum.
 //!
 //! This decides only what is worth a plan, so it may be coarse: it ignores jumps, and all calls of
 //! a function share their surroundings.
 
 use rustc_hash::FxHashMap;
 
+use super::bulk::Bulk;
 use super::kernels::Kernels;
 use super::touched::{Touched, with_callees};
 use crate::analysis::canonical::Canonical;
@@ -32,11 +34,12 @@ struct Finder<'a, 'p> {
     function: FunctionId,
     entries: FxHashMap<FunctionId, Around>,
     found: Vec<Loop<'p>>,
+    bulks: Vec<Bulk<'p>>,
 }
 
-pub fn find<'p>(facts: &Facts<'p>, kernels: &Kernels) -> Vec<Loop<'p>> {
-    let (entries, found) = Default::default();
-    let mut finder = Finder { facts, kernels, function: FunctionId(0), entries, found };
+pub fn find<'p>(facts: &Facts<'p>, kernels: &Kernels) -> (Vec<Loop<'p>>, Vec<Bulk<'p>>) {
+    let (entries, found, bulks) = Default::default();
+    let mut finder = Finder { facts, kernels, function: FunctionId(0), entries, found, bulks };
     for &id in facts.calls.components().iter().rev().flatten() {
         let entry = finder.entries.remove(&id).or(kernels.launches(id).then(Around::default));
         if let Some((definition, entry)) = facts.program[id].definition.as_ref().zip(entry) {
@@ -46,7 +49,7 @@ pub fn find<'p>(facts: &Facts<'p>, kernels: &Kernels) -> Vec<Loop<'p>> {
             finder.statement(&definition.body, &around, &[]);
         }
     }
-    finder.found
+    (finder.found, finder.bulks)
 }
 
 impl Around {
@@ -71,6 +74,11 @@ impl<'p> Finder<'_, 'p> {
         }
         if self.kernels.is_host_loop(stmt) {
             self.consider(stmt, around, rest);
+        } else if let Some(bulk) = Bulk::of(self.facts, self.function, stmt) {
+            let data = if bulk.source.is_empty() { &bulk.target } else { &bulk.source };
+            let is_between =
+                data.may_overlap(&around.before) && bulk.target.may_overlap(&around.after);
+            self.bulks.extend(is_between.then_some(bulk));
         } else if let StmtKind::Block(stmts) = &stmt.kind {
             self.block(stmts, around);
         } else {
@@ -128,13 +136,16 @@ impl<'p> Finder<'_, 'p> {
     fn consider(&mut self, stmt: &'p Stmt, around: &Around, rest: &'p [Stmt]) {
         let Some(form) = Canonical::of(stmt) else { return };
         let touched = Touched::of(self.facts, stmt);
-        if touched.stores.is_empty()
-            || !touched.stores.iter().all(|store| store.may_overlap(&around.after))
-            || !touched.all.may_overlap(&around.before)
+        let feeds_kernel = touched.stores.iter().any(|store| store.may_overlap(&around.after));
+        if !(feeds_kernel || touched.stores.is_empty()) || !touched.all.may_overlap(&around.before)
         {
             return;
         }
-        let results = ObjectSet::union(touched.stores.iter());
+        // A loop that only sums saves nothing if the next one fetches the same data.
+        let results = match &touched.stores[..] {
+            [] => touched.all.clone(),
+            stores => ObjectSet::union(stores.iter()),
+        };
         // A loop over a border takes little back. One that only fills has no download to save.
         let takes_results = |other: &&Stmt| {
             let is_as_long = Canonical::of(other).is_some_and(|it| same(it.bound, form.bound));

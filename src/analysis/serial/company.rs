@@ -3,6 +3,7 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::barriers::{ends_in_barrier, is_quiet_after, is_quiet_inside};
+use super::bulk;
 use super::kernels::Kernels;
 use super::touched::with_callees;
 use crate::analysis::facts::Facts;
@@ -101,7 +102,9 @@ impl<'p> Walker<'_, 'p> {
         }
         if self.kernels.is_launched(stmt) {
             inner.runner = Runner::Busy;
-        } else if self.kernels.is_host_loop(stmt) {
+        } else if self.kernels.is_host_loop(stmt)
+            || bulk::call_in(self.facts.program, stmt).is_some()
+        {
             let known = self.loops.entry(stmt.id).or_insert(place.runner);
             (*known, inner.runner) = (place.runner.max(*known), Runner::Busy);
         } else if let Some(construct) = stmt.as_construct() {

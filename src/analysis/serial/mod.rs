@@ -3,14 +3,16 @@
 //! `kernels` sums up the memory that the kernels of each statement use, and `between` finds the
 //! loops that share it with kernels on both sides, by what they have `touched`. `company` drops
 //! those that other threads may run beside, with the help of `barriers`. Whether a loop's
-//! iterations are independent is left to its plan.
+//! iterations are independent is left to its plan. `bulk` does the same for `memset` and its kin.
 
 mod barriers;
 mod between;
+mod bulk;
 mod company;
 mod kernels;
 mod touched;
 
+pub use bulk::{Bulk, is_bulk_call};
 pub use kernels::Launch;
 
 use super::facts::Facts;
@@ -23,14 +25,16 @@ pub struct Candidate<'p> {
     pub followers: Vec<NodeId>,
 }
 
-pub fn find<'p>(facts: &Facts<'p>, launches: &[Launch]) -> Vec<Candidate<'p>> {
+pub fn find<'p>(facts: &Facts<'p>, launches: &[Launch]) -> (Vec<Candidate<'p>>, Vec<Bulk<'p>>) {
     let kernels = kernels::Kernels::new(facts, launches);
-    let found = between::find(facts, &kernels);
-    let company = company::Company::new(facts, &kernels, found.iter().map(|it| it.function));
+    let (found, mut bulks) = between::find(facts, &kernels);
+    let functions = found.iter().map(|it| it.function).chain(bulks.iter().map(|it| it.function));
+    let company = company::Company::new(facts, &kernels, functions);
+    bulks.retain(|it| company.of(it.stmt).is_some_and(|serial| !serial.team_waits));
     let candidate = |between::Loop { function, stmt, followers }| {
         let serial = Some(company.of(stmt)?);
         let site = Site { function, stmt, construct: None, enclosing: Vec::new(), serial };
         Some(Candidate { site, followers })
     };
-    found.into_iter().filter_map(candidate).collect()
+    (found.into_iter().filter_map(candidate).collect(), bulks)
 }

@@ -62,6 +62,8 @@ pub struct Setting {
     pub probes: Vec<Expr>,
     /// The accesses of callees are of no interest, so only small ones are followed.
     pub skims_calls: bool,
+    /// One thread runs every loop, so a variable that each iteration steps has a known value.
+    pub follows_inductions: bool,
 }
 
 /// Which [`Trace::assumptions`] the caller will test before the code runs.

@@ -3,7 +3,7 @@
 use super::wrapping::Evidence;
 use super::{Comparison, Counting, Evaluator, Gap, Loop, LoopId, Value};
 use crate::analysis::canonical::Canonical;
-use crate::analysis::effects::assigned_in;
+use crate::analysis::effects::{assigned_in, declared_in};
 use crate::analysis::poly::{Atom, Poly};
 use crate::sema::ir::{
     BinaryOp, Construct, Expr, ExprKind, For, Label, LeafKind, Node, Stmt, StmtKind, Type, VarId,
@@ -239,7 +239,8 @@ impl<'p> Evaluator<'_, 'p> {
             |atom: &Atom| matches!(atom, Atom::Load(from, _) if from.mentions(&Atom::varies));
         let may_skip =
             counting == Counting::AtMost && trips.iter().all(|it| !it.mentions(&is_loaded));
-        let linear = self.linear_starts();
+        let mut linear = self.linear_starts();
+        linear.extend(self.inductions(stmt, form.body));
         self.guards += u32::from(may_skip);
         self.run_loop(stmt, (trips, counting), |this, id| {
             let done = Poly::atom(Atom::Counter(id));
@@ -287,6 +288,48 @@ impl<'p> Evaluator<'_, 'p> {
             (*var, self.read_register(*var), by)
         };
         linear.into_iter().map(start).collect()
+    }
+
+    /// The integers that each iteration steps once by the same amount, with their starts and steps.
+    fn inductions(&mut self, whole: &'p Stmt, body: &'p Stmt) -> Vec<(VarId, Value, Poly)> {
+        let (mut writes, mut may_skip) = (Vec::new(), !self.setting.follows_inductions);
+        if !may_skip {
+            Node::Stmt(whole).walk(&mut |node| {
+                may_skip |= node.as_opaque().is_some();
+                match node {
+                    Node::Stmt(it) => may_skip |= matches!(it.kind, StmtKind::Continue),
+                    Node::Expr(it) => writes.extend(it.written_place().and_then(Expr::as_var)),
+                }
+                true
+            });
+            writes.extend(declared_in(Node::Stmt(whole)));
+        }
+        let mut induction = |stmt: &'p Stmt| {
+            let StmtKind::Expr(update) = &stmt.kind else { return None };
+            let var = update.written_place()?.as_var()?;
+            let is_signed = matches!(self.program[var].ty, Type::Int(int) if !self.wraps(int));
+            let is_only_write = writes.iter().filter(|it| **it == var).count() == 1;
+            (is_signed && is_only_write && self.is_register(var)).then_some(())?;
+            let by = self.steady_step(update, &self.program[var].ty, &writes)?;
+            Some((var, self.read_register(var), by))
+        };
+        body.as_list().iter().filter(|_| !may_skip).filter_map(&mut induction).collect()
+    }
+
+    fn steady_step(&mut self, update: &'p Expr, ty: &Type, changed: &[VarId]) -> Option<Poly> {
+        if let ExprKind::Step { by, .. } = update.kind {
+            return Some(Poly::constant(by.into()));
+        }
+        let ExprKind::Update { op: op @ (BinaryOp::Add | BinaryOp::Sub), value, .. } = &update.kind
+        else {
+            return None;
+        };
+        let is_steady = match value.without_implicit_casts().as_var() {
+            Some(var) => !changed.contains(&var) && self.is_register(var),
+            None => self.program.constant_int(value).is_some(),
+        };
+        let by = (is_steady && value.ty == *ty).then(|| self.poly_of(value))??;
+        Some(if *op == BinaryOp::Sub { -&by } else { by })
     }
 
     fn step_of(&mut self, form: &Canonical<'p>) -> Poly {

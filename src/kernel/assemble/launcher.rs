@@ -197,6 +197,7 @@ impl Assembler<'_, '_> {
                 pointer: (!region.is_set).then(|| self.pointer_input(root)).transpose()?,
                 shifted: memory.may_be_shifted(region),
                 may_be_end: memory.may_be_end(region),
+                has_escaped: memory.has_escaped(region),
                 is_raw: memory.is_raw(region),
                 is_per_thread: region.is_per_thread && nest.site.arrival() != Arrival::Alone,
                 extent: region.extent.clone().filter(|_| !region.is_set),

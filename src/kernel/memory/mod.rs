@@ -303,6 +303,15 @@ impl<'a, 'p> Memory<'a, 'p> {
         self.trace.accesses.iter().find(loads).map(|access| access.expr)
     }
 
+    /// Whether the loop writes to memory that unseen code may reach.
+    pub fn has_escaped(&self, region: &Region) -> bool {
+        let (program, pointers) = (self.nest.program, &self.nest.facts.pointers);
+        let definition = program[self.nest.site.function].definition.as_ref();
+        region.is_written()
+            && definition.is_some_and(|it| pointers.is_open(it.unit))
+            && self.objects(region).may_overlap(pointers.escaped())
+    }
+
     pub fn may_be_shifted(&self, region: &Region) -> bool {
         let pointers = &self.nest.facts.pointers;
         region.roots.iter().any(|root| match root {

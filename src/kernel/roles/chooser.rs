@@ -333,6 +333,11 @@ impl<'p> Chooser<'_, 'p> {
         if let Some(role) = self.roles.merges.role_of(nest, var) {
             return Ok(role);
         }
+        if nest.site.serial.is_some()
+            && let Some(op) = idioms::reduction_of(nest.program, nest.outer(), var)
+        {
+            return Ok(Role::Reduced(op));
+        }
         let Some(read) = first_read(nest.outer(), var).filter(|_| !is_stop_flag(nest, var)) else {
             return Ok(Role::Memory);
         };

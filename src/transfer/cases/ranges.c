@@ -56,9 +56,8 @@ int main(int n, char **argv)
 +        omp2gpu_host_overwrites(v, n);
         memset(v, 0, n * sizeof *v);
 +    }
-+    omp2gpu_host_reads_all(v);
     for (i = 0; i < n; i++)
-        sum += v[rand()];
+        sum += «OMP2GPU_READING(»v[rand()]«)»;
     «omp2gpu_»fread(v, sizeof *v, n, stdin);
     free(v);
     return sum > 0;
