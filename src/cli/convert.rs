@@ -8,7 +8,7 @@ use super::arguments::{Convert, Undo};
 use super::load::target_name;
 use super::{Error, Result, Status, console};
 use crate::emit::Target;
-use crate::project::{self, MAKEFILE, Output, Placement, Project, WRAP, Written};
+use crate::project::{self, CMAKE_FILE, MAKEFILE, Output, Placement, Project, WRAP, Written};
 use crate::report::style::{self, PLAIN, count, paint, shell_word};
 use crate::report::{Report, check};
 
@@ -56,8 +56,6 @@ fn default_folder(project: &Project, target: Target) -> PathBuf {
 
 fn summary(output: &Output, written: &Written, folder: &Path, project: &Project) -> String {
     let placement = project.layout.placement;
-    let mut folders = project.layout.root().ancestors().take(2);
-    let has_makefile = folders.any(|folder| MAKEFILES.iter().any(|it| folder.join(it).is_file()));
     let word = shell_word(folder);
     let mut lines = vec![match (placement, written.is_update, written.changed) {
         (Placement::InPlace, ..) => format!("Converted in place; `omp2gpu undo {word}` goes back."),
@@ -74,10 +72,25 @@ fn summary(output: &Output, written: &Written, folder: &Path, project: &Project)
         (None, programs) => format!("Build its {} with:", count(programs.len(), "program")),
     });
     lines.push(format!("    make -C {word} -f {MAKEFILE}"));
-    if has_makefile {
-        lines.push("Or build it by your own Makefile, after removing its objects:".into());
-        let wrap = std::path::absolute(folder).unwrap_or(folder.into()).clean().join(WRAP);
-        lines.push(format!("    {} make", shell_word(&wrap)));
-    }
+    lines.extend(by_own_build(folder, project).into_iter().flatten());
     lines.join("\n") + "\n"
+}
+
+fn by_own_build(folder: &Path, project: &Project) -> Option<[String; 2]> {
+    let tops = || project.layout.root().ancestors().take(2);
+    let has = |name: &str| tops().any(|top| top.join(name).is_file());
+    let absolute = std::path::absolute(folder).ok()?.clean();
+    if has("CMakeLists.txt") {
+        return Some([
+            "Or add this to your CMakeLists.txt, and `omp2gpu_convert(TARGET)` for each target:"
+                .into(),
+            format!("    include(\"{}\")", absolute.join(CMAKE_FILE).display()),
+        ]);
+    }
+    MAKEFILES.into_iter().any(has).then(|| {
+        [
+            "Or build it by your own Makefile, after removing its objects:".into(),
+            format!("    {} make", shell_word(&absolute.join(WRAP))),
+        ]
+    })
 }

@@ -22,7 +22,7 @@ use std::path::PathBuf;
 
 use itertools::Itertools;
 
-pub use build::{MAKEFILE, WRAP, is_nameable};
+pub use build::{CMAKE_FILE, MAKEFILE, WRAP, is_nameable};
 pub use choices::{Choices, Decision};
 pub use error::{Error, Result, at};
 pub use front::{Observer, SourceUnit};
