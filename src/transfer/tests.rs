@@ -51,9 +51,9 @@ fn launch(facts: &Facts, function: FunctionId, stmt: &Stmt) -> Option<Launch> {
     let StmtKind::Omp(construct) = &stmt.kind else { return None };
     let stays = construct.clauses().any(|clause| matches!(clause, Clause::Schedule { .. }));
     let (mut reads, mut writes) = (ObjectSet::default(), ObjectSet::default());
-    let objects = |place: &Expr| match place.kind {
-        ExprKind::Var(_) => ObjectSet::default(),
-        _ => facts.pointers.objects_of(place),
+    let objects = |place: &Expr| {
+        let is_variable = matches!(place.kind, ExprKind::Var(_));
+        if is_variable { ObjectSet::default() } else { facts.pointers.objects_of(place) }
     };
     Node::Stmt(stmt).each_expr(|expr| {
         reads.extend(&objects(expr));
