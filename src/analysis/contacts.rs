@@ -10,7 +10,7 @@ use super::pointers::{Object, ObjectSet};
 use crate::sema::ir::{ExprKind, FunctionId, Node, Program, Stmt};
 
 /// For each function, once it has been asked for.
-pub(super) struct Contacts(Vec<OnceLock<Contact>>);
+pub struct Contacts(Vec<OnceLock<Contact>>);
 
 struct Contact {
     /// What its places and its arguments may lie in.

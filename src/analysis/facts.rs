@@ -1,12 +1,14 @@
 //! What is known of the whole program before any loop is looked at.
 
+use itertools::Itertools;
+
 use super::calls::CallGraph;
 use super::contacts::Contacts;
 use super::effects::{self, OwnEffects};
 use super::families::Families;
-use super::pointers::PointsTo;
+use super::pointers::{Object, ObjectSet, PointsTo};
 use super::status::Status;
-use crate::sema::ir::Program;
+use crate::sema::ir::{FunctionId, Program};
 
 pub struct Facts<'p> {
     pub program: &'p Program,
@@ -15,13 +17,13 @@ pub struct Facts<'p> {
     pub families: Families,
     pub status: Status,
     pub(super) effects: OwnEffects,
-    pub(super) contacts: Contacts,
+    pub contacts: Contacts,
     /// Code may still look at the data after `exit` or `abort`.
     pub has_exit_handlers: bool,
     /// A destructor may change more than its own object.
     pub(super) has_active_destructors: bool,
     /// The compiler assumes that unseen code hands in no memory as two types.
-    pub(super) has_strict_aliasing: bool,
+    pub has_strict_aliasing: bool,
 }
 
 impl<'p> Facts<'p> {
@@ -44,6 +46,20 @@ impl<'p> Facts<'p> {
             has_active_destructors,
             has_strict_aliasing: program.units.iter().all(|it| it.semantics.strict_aliasing),
         }
+    }
+
+    /// Whether code that runs after `exit` or `abort` may look at `objects`.
+    pub fn may_be_read_at_exit(&self, objects: &ObjectSet) -> bool {
+        let (calls, program) = (&self.calls, self.program);
+        let is_handler = |id: &FunctionId| calls.is_deferred(*id) || calls.is_exposed(*id);
+        let handlers =
+            || program.all_functions().map(|(id, _)| id).filter(is_handler).collect_vec();
+        let meets = |id: &FunctionId| self.contacts.may_meet(self, *id, objects);
+        self.has_exit_handlers
+            && (objects.contains(Object::Unknown)
+                || objects.may_overlap(self.pointers.escaped())
+                || program.units.iter().any(|unit| unit.unread_destructor.is_some())
+                || calls.with_all_callees(&handlers()).iter().any(meets))
     }
 }
 

@@ -93,7 +93,11 @@ impl<'p> Update<'p> {
 
     /// The reduction that a series of such updates is.
     pub fn reduction(&self) -> Option<ReductionOp> {
-        let truncates = self.target.ty.is_integer() && !self.in_type.is_integer();
+        let adds = matches!(self.combine, Combine::Op(BinaryOp::Add | BinaryOp::BitXor));
+        let may_toggle = self.target.ty == Type::Bool
+            && (self.combine == Combine::Op(BinaryOp::Sub)
+                || (adds && !self.operand.is_none_or(is_truth)));
+        let truncates = may_toggle || (self.target.ty.is_integer() && !self.in_type.is_integer());
         Some(match self.combine {
             Combine::Min | Combine::Max | Combine::Fmin | Combine::Fmax if !self.keeps_order() => {
                 return None;
@@ -128,8 +132,13 @@ impl<'p> Update<'p> {
     }
 }
 
+pub fn is_truth(value: &Expr) -> bool {
+    let value = value.without_implicit_casts();
+    value.ty == Type::Bool || matches!(value.kind, ExprKind::Binary(op, ..) if op.is_comparison())
+}
+
 /// Whether `wide` has every value of `narrow`.
-fn holds(wide: &Type, narrow: &Type) -> bool {
+pub fn holds(wide: &Type, narrow: &Type) -> bool {
     match (wide, narrow) {
         (Type::Int(wide), Type::Int(narrow)) => {
             wide == narrow || (wide.bytes > narrow.bytes && (wide.signed || !narrow.signed))

@@ -7,12 +7,12 @@ use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
 use super::coverage::Coverage;
-use super::effects::Effects;
 use super::facts::Facts;
 use super::library::{self, Mode};
 use super::pointers::{Object, ObjectSet};
 use super::poly::{Atom, Poly};
 use super::sites::Site;
+use super::steady::stays;
 use super::stretches::{self, Stretch, calls_any, leads_into, lies_in};
 use super::symbolic::{self, Access, Call, Root, Setting, Trace};
 use crate::sema::ir::{
@@ -89,7 +89,7 @@ impl Outside {
     }
 }
 
-fn in_sight<'p>(
+pub(super) fn in_sight<'p>(
     facts: &Facts<'p>,
     site: &Site<'p>,
     objects: &ObjectSet,
@@ -97,23 +97,6 @@ fn in_sight<'p>(
     let has_escaped =
         objects.contains(Object::Unknown) || objects.may_overlap(facts.pointers.escaped());
     (!has_escaped).then(|| stretches::around(facts, site, objects))?
-}
-
-/// Whether an atom is a global's value that no code changes once the loop has run.
-fn stays<'p>(facts: &Facts<'p>, site: &Site<'p>, atom: &Atom) -> bool {
-    let var = if let Atom::Load(from, _) = atom {
-        let Root::Object(var) = from.root else { return false };
-        from.offset.as_constant().map(|_| var)
-    } else {
-        if let Atom::Var(var) = atom { Some(*var) } else { None }
-    };
-    let is_global = |var: &VarId| !facts.program[*var].storage.is_automatic();
-    let Some(var) = var.filter(is_global) else { return matches!(atom, Atom::Constant(..)) };
-    in_sight(facts, site, &facts.pointers.of_var(var)).is_some_and(|stretches| {
-        let later = stretches.into_iter().filter(|it| it.follows).flat_map(|it| it.code);
-        let effects = Effects::of(facts, &later.chain([Node::Stmt(site.stmt)]).collect_vec());
-        !effects.assigned.contains(&var) && !effects.may_write_through_pointer(facts, var)
-    })
 }
 
 struct Scan<'a, 'p> {

@@ -20,7 +20,7 @@ use crate::sema::ir::{
 };
 
 /// The proof that one thread may be given the parts of all.
-pub struct Merged(());
+pub struct Merged(pub(super) ());
 
 /// `op` is `None` for parts that several operators make, which then must never be read.
 pub fn are_merged<'p>(

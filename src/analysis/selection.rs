@@ -3,7 +3,7 @@
 use itertools::Itertools;
 
 use super::effects::only_reads;
-use super::idioms::{operands, same};
+use super::idioms::{holds, operands, same};
 use crate::sema::ir::{BinaryOp, Expr, ExprKind, Node, Program, Stmt, StmtKind, VarId};
 
 /// `if (test) { best = value; where = i; ... }`: keeps the best candidate, with what belongs to it.
@@ -64,35 +64,50 @@ impl<'p> Selection<'p> {
         self.parts.iter().find(|(_, value)| same(value, expr)).map(|(place, _)| *place)
     }
 
-    /// Whether `test` uses the kept variables only to compare them with a candidate.
+    /// Whether `test` uses the kept variables only to rank a candidate, in a total order.
     pub fn is_ranked_by(&self, program: &Program, test: &Expr, is_steady: IsSteady) -> bool {
+        let ranking =
+            conjuncts(test).into_iter().filter(|part| self.is_used_in(part)).collect_vec();
         only_reads(program, test)
-            && conjuncts(test)
-                .iter()
-                .all(|part| !self.is_used_in(part) || self.ranks(part, is_steady))
+            && ranking.len() <= 1
+            && ranking.iter().all(|part| self.ranks(part, is_steady))
     }
 
     fn is_used_in(&self, expr: &Expr) -> bool {
         Node::Expr(expr).any_expr(|part| part.as_var().is_some_and(|var| self.keeps(var)))
     }
 
+    /// One comparison, or a strict one whose ties are broken by another ranking.
     fn ranks(&self, test: &Expr, is_steady: IsSteady) -> bool {
-        let is_fixed = |side: &Expr| !Node::Expr(side).any_expr(|part| !is_steady(part));
-        let filters = |a: &Expr, b: &Expr| self.candidate(a).is_some() && is_fixed(b);
-        let pairs = |a, b| self.is_used_in(b) && self.mirrors(a, b, is_steady);
-        let ExprKind::Binary(op, a, b) = &test.without_implicit_casts().kind else { return false };
-        if matches!(op, BinaryOp::And | BinaryOp::Or) {
-            return self.ranks(a, is_steady) && self.ranks(b, is_steady);
-        }
-        (op.is_comparison() && *op != BinaryOp::Ne)
-            && (pairs(a, b) || pairs(b, a) || filters(a, b) || filters(b, a))
+        let ExprKind::Binary(BinaryOp::Or, a, b) = &test.without_implicit_casts().kind else {
+            return self.comparison(test, is_steady).is_some_and(|(_, op)| op != BinaryOp::Eq);
+        };
+        let breaks_ties = |first: &Expr, ties: &Expr| {
+            let Some((key, BinaryOp::Lt | BinaryOp::Gt)) = self.comparison(first, is_steady) else {
+                return false;
+            };
+            let is_tie = |it| matches!(self.comparison(it, is_steady), Some((other, BinaryOp::Eq)) if same(key, other));
+            matches!(conjuncts(ties)[..], [x, y]
+                if (is_tie(x) && self.ranks(y, is_steady)) || (is_tie(y) && self.ranks(x, is_steady)))
+        };
+        breaks_ties(a, b) || breaks_ties(b, a)
+    }
+
+    /// The candidate's side of a comparison with the kept values, and its relation to them.
+    fn comparison<'e>(&self, test: &'e Expr, is_steady: IsSteady) -> Option<(&'e Expr, BinaryOp)> {
+        let ExprKind::Binary(op, a, b) = &test.without_implicit_casts().kind else { return None };
+        let pairs = |new, old| self.is_used_in(old) && self.mirrors(new, old, false, is_steady);
+        (op.is_comparison() && *op != BinaryOp::Ne).then_some(())?;
+        pairs(a, b).then_some((&**a, *op)).or_else(|| pairs(b, a).then(|| (&**b, op.mirrored())))
     }
 
     /// Whether `old` is to the kept values what `new` is to the candidate, as `a[best]` to `a[i]`.
-    fn mirrors(&self, new: &Expr, old: &Expr, is_steady: IsSteady) -> bool {
+    fn mirrors(&self, new: &Expr, old: &Expr, is_subscript: bool, is_steady: IsSteady) -> bool {
         let (new, old) = (new.without_implicit_casts(), old.without_implicit_casts());
         if let Some(place) = self.candidate(new) {
-            return same(place, old);
+            // A kept value that was rounded or cut does not compare as its candidate did.
+            let is_exact = place.ty == new.ty || holds(&place.ty, &new.ty);
+            return same(place, old) && (is_exact || is_subscript);
         }
         let is_alike = match (&new.kind, &old.kind) {
             (ExprKind::Index(..), ExprKind::Index(..))
@@ -102,11 +117,15 @@ impl<'p> Selection<'p> {
             (ExprKind::Member { field: a, .. }, ExprKind::Member { field: b, .. }) => a == b,
             _ => same(new, old),
         };
+        let is_subscript = is_subscript || matches!(new.kind, ExprKind::Index(..));
         let (left, right) = (operands(new), operands(old));
         is_alike
             && is_steady(new)
             && left.len() == right.len()
-            && left.iter().zip(right).all(|(new, old)| self.mirrors(new, old, is_steady))
+            && left
+                .iter()
+                .zip(right)
+                .all(|(new, old)| self.mirrors(new, old, is_subscript, is_steady))
     }
 }
 

@@ -1,17 +1,22 @@
 //! Whether a program can know where a static schedule cuts a loop.
 //!
 //! One that cannot must be right for any cut, so its iterations are independent. One can if the size
-//! of the team is a constant, or if an integer that the loop uses is computed from that size.
+//! of the team is a constant, or if a number that the loop uses is computed from that size. The size
+//! comes from a routine, from the environment, or from what every thread of a team does to a variable.
 
 use std::sync::OnceLock;
 
 use rustc_hash::FxHashSet;
 
+use super::effects::declared_in;
 use super::facts::Facts;
+use super::idioms::Update;
 use super::pointers::ObjectSet;
-use super::sites::{Arrival, Site, shares_a_loop};
+use super::sites::{Arrival, Site, owns, shares_a_loop};
+use super::threads::is_thread_number;
 use crate::sema::ir::{
-    Clause, Construct, Expr, ExprKind, FunctionId, Node, Program, RecordId, Stmt, StmtKind, VarId,
+    Clause, Construct, Expr, ExprKind, FunctionId, LeafKind, Node, Program, RecordId, Stmt,
+    StmtKind, VarId,
 };
 
 const QUERIES: [&str; 4] =
@@ -38,6 +43,16 @@ enum Target<'p> {
     Var(VarId),
     Result(FunctionId),
     Place(&'p Expr),
+}
+
+impl Target<'_> {
+    fn var(&self) -> Option<VarId> {
+        match self {
+            Target::Var(var) => Some(*var),
+            Target::Place(place) => place.as_var(),
+            Target::Result(_) => None,
+        }
+    }
 }
 
 impl TeamSize {
@@ -80,12 +95,14 @@ impl Knowledge {
             if let Some(definition) = &declared.definition {
                 Node::Stmt(&definition.body).walk(&mut |node| {
                     known.note_settings(facts, function, node);
+                    known.note_counts(facts, function, node);
                     add_flows(facts, function, node, &mut flows);
                     true
                 });
             }
         }
-        while !known.observers.is_empty() {
+        known.note_owners(facts, &flows);
+        while !known.observers.is_empty() || !known.memory.is_empty() {
             let reached =
                 flows.extract_if(.., |(_, value)| known.reaches(facts, Node::Expr(value)));
             let reached: Vec<_> = reached.collect();
@@ -106,7 +123,7 @@ impl Knowledge {
             Node::Expr(expr) => {
                 let Some((callee, args)) = expr.as_call() else { return };
                 let name = &*facts.program[callee].name;
-                if QUERIES.contains(&name) || name == "omp_in_parallel" {
+                if QUERIES.contains(&name) || name == "omp_in_parallel" || reads_setting(expr) {
                     self.observers.push(function);
                 }
                 (args.first().filter(|_| name == "omp_set_num_threads"), Some(&mut self.fix_all))
@@ -116,6 +133,60 @@ impl Knowledge {
         fixers.filter(|_| is_constant(facts, size)).into_iter().for_each(|it| it.push(function));
         self.observers.push(function);
         self.add(facts, Target::Place(size.without_casts()));
+    }
+
+    /// Notes the arrays in which threads enter their numbers, and so mark where their shares end.
+    fn note_owners(&mut self, facts: &Facts, flows: &[(Target, &Expr)]) {
+        fn given(value: &Expr) -> &Expr {
+            if let ExprKind::Assign(_, it) = &value.kind { it } else { value }.without_casts()
+        }
+        let asks = |it: &Expr| {
+            it.as_call().is_some_and(|(callee, _)| is_thread_number(&facts.program[callee]))
+        };
+        let numbers = flows.iter().filter(|(_, value)| asks(given(value)));
+        let numbers: FxHashSet<_> = numbers.filter_map(|(target, _)| target.var()).collect();
+        for (target, value) in flows.iter().map(|(target, value)| (target, given(value))) {
+            if let Target::Place(place @ Expr { kind: ExprKind::Index(..), .. }) = target
+                && (asks(value) || value.as_var().is_some_and(|it| numbers.contains(&it)))
+            {
+                self.add(facts, Target::Place(place));
+            }
+        }
+    }
+
+    /// Notes what all threads of a region count up, or raise to their numbers.
+    fn note_counts(&mut self, facts: &Facts, function: FunctionId, node: Node) {
+        let Node::Stmt(stmt) = node else { return };
+        if !stmt.as_construct().is_some_and(|it| it.has(LeafKind::Parallel) && !shares_a_loop(it)) {
+            return;
+        }
+        let (own, mut numbers) = (declared_in(node), FxHashSet::default());
+        let is_number = |expr: &Expr, numbers: &FxHashSet<VarId>| {
+            expr.as_call().is_some_and(|(callee, _)| is_thread_number(&facts.program[callee]))
+                || expr.as_var().is_some_and(|var| numbers.contains(&var))
+        };
+        let mut flows = Vec::new();
+        node.walk(&mut |node| {
+            add_flows(facts, function, node, &mut flows);
+            let Node::Stmt(stmt) = node else { return true };
+            let is_lock = |it: &Construct| it.has(LeafKind::Critical) || it.has(LeafKind::Atomic);
+            let is_region = |it: &Construct| it.has(LeafKind::Parallel) && !shares_a_loop(it);
+            !stmt.is_loop() && stmt.as_construct().is_none_or(|it| is_lock(it) || is_region(it))
+        });
+        for (target, value) in flows {
+            let Some(var) = target.var() else { continue };
+            let has_number = Node::Expr(value).any_expr(|it| is_number(it, &numbers));
+            let step = Update::of_expr(facts.program, value).map(|it| it.operand);
+            let counts = step.is_some_and(|by| by.is_none_or(|it| is_constant(facts, it)));
+            numbers.extend(has_number.then_some(var));
+            let is_private = |it: &Construct| owns(facts.program, it, var) && !is_reduced(it, var);
+            let is_shared = !own.contains(&var) && !stmt.as_construct().is_some_and(is_private);
+            let is_named_here = !matches!(target, Target::Var(_));
+            if (counts || has_number) && is_shared && is_named_here {
+                self.vars.insert(var);
+                self.observers.push(function);
+            }
+        }
     }
 
     fn add(&mut self, facts: &Facts, target: Target) {
@@ -138,7 +209,7 @@ impl Knowledge {
         let mut found = false;
         code.walk(&mut |node| match node {
             Node::Expr(expr) => {
-                found |= expr.ty.is_arithmetic() && self.holds(facts, expr);
+                found |= reads_setting(expr) || self.holds(facts, expr);
                 !found && !is_constant_test(facts.program, expr) && !is_allocation(expr)
             }
             Node::Stmt(_) => !found,
@@ -149,11 +220,10 @@ impl Knowledge {
     fn holds(&self, facts: &Facts, expr: &Expr) -> bool {
         let is_named = expr.as_var().is_some_and(|var| self.vars.contains(&var))
             || matches!(expr.kind, ExprKind::Member { record, field, .. } if self.fields.contains(&(record, field)));
-        let is_place = expr.as_var().is_some() || expr.is_in_memory();
+        let is_place = expr.ty.is_arithmetic() && (expr.as_var().is_some() || expr.is_in_memory());
         is_named
             || facts.calls.targets(expr).iter().any(|callee| self.results.contains(callee))
             || (is_place
-                && expr.ty.is_integer()
                 && !self.memory.is_empty()
                 && facts.pointers.objects_of(expr).may_overlap(&self.memory))
     }
@@ -169,29 +239,44 @@ fn add_flows<'p>(
     match node {
         Node::Stmt(Stmt { kind: StmtKind::Decl(vars), .. }) => {
             for (var, init) in vars.iter().filter_map(|it| Some((it.var, it.init.as_ref()?))) {
-                init.each_value(&mut |value| flows.extend(integer(Target::Var(var), value)));
+                init.each_value(&mut |value| flows.extend(number(Target::Var(var), value)));
             }
         }
         Node::Stmt(Stmt { kind: StmtKind::Return(Some(value)), .. }) => {
-            flows.extend(integer(Target::Result(function), value));
+            flows.extend(number(Target::Result(function), value));
         }
         Node::Stmt(_) => {}
         Node::Expr(expr @ Expr { kind: ExprKind::Call(_, args), .. }) => {
             let callees = facts.calls.targets(expr).iter();
             for definition in callees.filter_map(|callee| program[*callee].definition.as_ref()) {
                 let params = definition.params.iter().zip(args);
-                flows.extend(params.filter_map(|(param, arg)| integer(Target::Var(*param), arg)));
+                flows.extend(params.filter_map(|(param, arg)| number(Target::Var(*param), arg)));
             }
         }
-        // The whole assignment is the source, since a subscript decides where a value goes.
+        // An integer may be a bound, and then the subscript that decides where it goes matters too.
         Node::Expr(expr) => {
-            flows.extend(expr.written_place().and_then(|it| integer(Target::Place(it), expr)));
+            let given = if let ExprKind::Assign(_, value) = &expr.kind { value } else { expr };
+            let value = if expr.ty.is_integer() { expr } else { given };
+            flows.extend(expr.written_place().and_then(|it| number(Target::Place(it), value)));
         }
     }
 }
 
-fn integer<'p>(target: Target<'p>, value: &'p Expr) -> Option<(Target<'p>, &'p Expr)> {
-    value.ty.is_integer().then_some((target, value))
+fn number<'p>(target: Target<'p>, value: &'p Expr) -> Option<(Target<'p>, &'p Expr)> {
+    (value.ty.is_arithmetic() || reads_setting(value.without_casts())).then_some((target, value))
+}
+
+/// A call such as `getenv("OMP_NUM_THREADS")`.
+fn reads_setting(expr: &Expr) -> bool {
+    let is_name =
+        |it: &Expr| matches!(&it.kind, ExprKind::String(it) if it.starts_with(b"OMP_NUM_THREADS"));
+    expr.ty.is_pointer() && expr.arguments().iter().any(|arg| Node::Expr(arg).any_expr(is_name))
+}
+
+fn is_reduced(construct: &Construct, var: VarId) -> bool {
+    construct
+        .clauses()
+        .any(|it| matches!(it, Clause::Reduction { .. }) && it.privatised().contains(&var))
 }
 
 fn requested_size(construct: &Construct) -> Option<&Expr> {
@@ -223,12 +308,7 @@ fn has_constant_value(facts: &Facts, var: VarId) -> bool {
                     true
                 });
             }
-            let is_target = |target: &Target| match target {
-                Target::Var(other) => *other == var,
-                Target::Place(place) => place.as_var() == Some(var),
-                Target::Result(_) => false,
-            };
-            for (_, value) in flows.iter().filter(|(target, _)| is_target(target)) {
+            for (_, value) in flows.iter().filter(|(target, _)| target.var() == Some(var)) {
                 let value = if let ExprKind::Assign(_, it) = &value.kind { it } else { *value };
                 is_constant &= program.constant_int(value).is_some();
             }

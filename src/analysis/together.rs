@@ -124,7 +124,7 @@ fn is_meeting(stmt: &Stmt) -> bool {
 }
 
 /// Whether control may enter or leave a statement other than at its ends.
-pub(super) fn parts_ways(stmt: &Stmt) -> bool {
+pub fn parts_ways(stmt: &Stmt) -> bool {
     let mut found = stmt.holds_label();
     Node::Stmt(stmt).each_stmt(|inner| {
         found |=

@@ -31,6 +31,7 @@ mod roles;
 mod serial;
 mod target;
 pub mod team;
+mod team_state;
 mod thread_number;
 mod tracing;
 
@@ -77,6 +78,7 @@ impl<'p> Planner<'_, 'p> {
         target::check_site(self.facts.program, site)?;
         let nest = Nest::new(self.facts, self.threads, self.sources, site)?;
         checks::check_code(&nest)?;
+        team_state::check(&nest)?;
         target::check_queries(&nest)?;
         let mut attempt =
             |placement| builder.attempt(|builder| plan_nest(&nest, name, placement, self, builder));

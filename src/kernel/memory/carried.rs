@@ -10,7 +10,8 @@ use crate::analysis::dependence::Level;
 use crate::analysis::effects::declared_in;
 use crate::analysis::liveness::Liveness;
 use crate::analysis::outside::{Contents, Outside};
-use crate::analysis::poly::Atom;
+use crate::analysis::poly::{Atom, Poly};
+use crate::analysis::steady::is_steady;
 use crate::analysis::symbolic::{Access, LoopId, Root};
 use crate::diagnostic::codes::loops as codes;
 use crate::kernel::Refusal;
@@ -49,6 +50,12 @@ impl<'p> Memory<'_, 'p> {
             let is_unused = accesses.iter().all(|it| accumulations.contains_key(&it.expr.id));
             let is_original = |read: &Access| is_unused || self.sees_no_later_write(read, accesses);
             let or_original = self.covered(accesses, &is_original).filter(is_sure);
+            // A later run that failed the conditions would read, on the CPU, what this one drops.
+            let is_steady = |it: &Poly| is_steady(self.nest.facts, self.nest.site, it);
+            let covered = covered.filter(|it| {
+                self.is_new_at_each_launch(&region.roots[0])
+                    || it.conditions().iter().all(is_steady)
+            });
             covered.map(Afresh::Covered).or(or_original.map(|_| Afresh::OrOriginal))
         }
     }
@@ -188,10 +195,21 @@ impl<'p> Memory<'_, 'p> {
             };
             let stays_ahead =
                 matches!(inner, [id] if read.context.loops.contains(id) && is_ahead(id));
-            (self.is_alike(write) && (is_over || stays_ahead))
-                || level.disjoint(write, read).is_some_and(|it| it.is_empty())
+            let is_apart = || level.disjoint(write, read).is_some_and(|it| it.is_empty());
+            self.is_same_in_every_run(write)
+                && ((self.is_alike(write) && (is_over || stays_ahead))
+                    || (is_apart() && self.is_same_in_every_run(read)))
         };
         accesses.iter().enumerate().filter(|(_, access)| access.writes).all(is_harmless)
+    }
+
+    /// Otherwise a run might read, as original, what an earlier one wrote to its copies.
+    fn is_same_in_every_run(&self, access: &Access) -> bool {
+        let inner = access.context.loops.iter().skip(self.nest.loops.len());
+        let trips = inner.filter_map(|id| self.trace[*id].trips.as_ref());
+        let mut shape = trips.chain([&access.address.offset, &access.bytes]);
+        self.is_new_at_each_launch(&access.address.root)
+            || shape.all(|it| is_steady(self.nest.facts, self.nest.site, it))
     }
 
     /// Whether the memory behind a root cannot have been used by an earlier run of the loop.

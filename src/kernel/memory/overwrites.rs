@@ -14,9 +14,9 @@ impl Memory<'_, '_> {
     /// `None` unless `accesses`, which share a root, are all such writes under one condition.
     pub(super) fn overwrites(&self, accesses: &[&Access], bounds: &Bounds) -> Option<Vec<Usage>> {
         let is_plain = |it: &&Access| it.writes && it.exact && it.context.sure_in_branch;
-        if !accesses.iter().all(is_plain)
-            || (self.trace.may_end && self.nest.facts.has_exit_handlers)
-        {
+        let facts = self.nest.facts;
+        let is_seen = |it: &&Access| facts.may_be_read_at_exit(&facts.pointers.objects_of(it.expr));
+        if !accesses.iter().all(is_plain) || (self.trace.may_end && accesses.iter().any(is_seen)) {
             return None;
         }
         let branches = accesses.iter().map(|it| &it.context.branches).all_equal_value().ok()?;

@@ -16,7 +16,7 @@ use crate::diagnostic::codes::loops as codes;
 use crate::kernel::Refusal;
 use crate::kernel::checks::refuse;
 use crate::kernel::roles::is_stop_flag;
-use crate::sema::ir::{Node, NodeId};
+use crate::sema::ir::{Expr, ExprKind, Node, NodeId};
 
 /// What is left to check at launch.
 #[derive(Clone, Debug, Default)]
@@ -99,7 +99,7 @@ impl<'a, 'p> Memory<'a, 'p> {
     }
 
     /// Without its lock, a critical section may only accumulate.
-    pub(super) fn check_exclusion(&self) -> Result<(), Refusal> {
+    pub(super) fn check_exclusion(&mut self) -> Result<(), Refusal> {
         let mut places = self.all_atomic_places();
         for (into, _) in self.atomics.values().filter_map(|atomic| atomic.capture) {
             places.insert(into.id);
@@ -123,6 +123,16 @@ impl<'a, 'p> Memory<'a, 'p> {
                     ));
                 }
             }
+        }
+        let under_lock = |at: usize| self.regions[at].accesses.iter().filter(|it| it.exclusive);
+        let sees = |a, b| {
+            under_lock(a).any(|it| it.writes)
+                && under_lock(b).any(|it| !places.contains(&it.expr.id))
+        };
+        if (0..self.regions.len()).any(|at| under_lock(at).any(|it| it.writes)) {
+            let mut pairs = self.possible_overlaps();
+            pairs.retain(|&(a, b)| sees(a, b) || sees(b, a));
+            self.required.extend(Requirements::of_apart(pairs));
         }
         Ok(())
     }
@@ -330,17 +340,25 @@ impl<'a, 'p> Memory<'a, 'p> {
         pairs.map(|[(a, ..), (b, ..)]| (*a, *b)).collect()
     }
 
-    /// A table of pointers cannot be an array of numbers.
+    /// C lets no memory be both floats and integers or pointers, except as bytes or in a union.
     fn hold_alike(&self, a: &Region, b: &Region) -> bool {
+        let program = self.nest.program;
+        let is_typed = |place: &Expr| {
+            let in_union = |it: &Expr| matches!(it.kind, ExprKind::Member { record, .. } if program[record].is_union);
+            let mut arguments = self.trace.calls.iter().flat_map(|call| call.expr.arguments());
+            !Node::Expr(place).any_expr(in_union)
+                && !(place.ty.is_pointer() && arguments.any(|it| it.id == place.id))
+        };
         let all = |region: &Region, test: fn(&crate::sema::ir::Type) -> bool| {
             region.accesses.iter().all(|access| {
                 test(&access.expr.ty)
+                    && is_typed(access.expr)
                     && access.bytes.as_constant().is_some_and(|bytes| (2..=8).contains(&bytes))
             })
         };
         let is_float = |ty: &crate::sema::ir::Type| matches!(ty, crate::sema::ir::Type::Float(_));
         let differs = |a, b| all(a, is_float) && all(b, |ty| ty.is_pointer() || ty.is_integer());
-        !(differs(a, b) || differs(b, a))
+        !(self.nest.facts.has_strict_aliasing && (differs(a, b) || differs(b, a)))
     }
 }
 

@@ -7,11 +7,12 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::copies::{owner_for, whole};
 use super::{Copy, Memory, Region, Size, Start};
-use crate::analysis::effects::only_reads;
+use crate::analysis::effects::{declared_in, only_reads};
 use crate::analysis::footprint::Mode;
-use crate::analysis::idioms::{self, Update, same};
+use crate::analysis::idioms::{self, Combine, Update, same};
 use crate::analysis::partials::are_alike;
 use crate::analysis::symbolic::{Access, Root};
+use crate::analysis::together::parts_ways;
 use crate::diagnostic::codes::loops as codes;
 use crate::kernel::Refusal;
 use crate::kernel::checks::refuse;
@@ -19,7 +20,7 @@ use crate::kernel::merges::Atomic;
 use crate::kernel::roles::Role;
 use crate::sema::ir::{
     BinaryOp, Expr, ExprKind, Item, Node, NodeId, Number, Program, ReductionOp, Stmt, StmtKind,
-    VarId,
+    Type, VarId,
 };
 
 /// The accumulating statement that each place belongs to.
@@ -69,7 +70,9 @@ impl<'a, 'p> Memory<'a, 'p> {
             .ok_or_else(refusal)?;
         let element = item.base.ty.element().ok_or_else(refusal)?.innermost().clone();
         self.check_uses(op, &region.accesses.iter().map(|access| access.expr).collect_vec())?;
-        let is_plain = accumulated(&region.accesses, accumulations).is_some();
+        // The last merge makes a truth value also of the elements that no iteration updates.
+        let is_logical = matches!(op, ReductionOp::And | ReductionOp::Or) && element != Type::Bool;
+        let is_plain = !is_logical && accumulated(&region.accesses, accumulations).is_some();
         self.regions[index].usages = vec![whole(Mode::Write, &offset, &bytes)];
         if is_plain {
             self.make_atomic(index, accumulations);
@@ -81,14 +84,11 @@ impl<'a, 'p> Memory<'a, 'p> {
         Ok(())
     }
 
-    /// A declared reduction is the user's word that its updates can be merged.
     pub(super) fn check_reduced_variables(&self) -> Result<(), Refusal> {
         self.roles.vars.iter().try_for_each(|(&var, variable)| match &variable.role {
-            Role::Reduced(op) if !matches!(op, ReductionOp::Declared(_)) => {
-                self.check_uses(op, &self.uses_of(var))
-            }
-            Role::Reduced(_)
-            | Role::Value
+            Role::Reduced(ReductionOp::Declared(_)) => self.check_contained(var),
+            Role::Reduced(op) => self.check_uses(op, &self.uses_of(var)),
+            Role::Value
             | Role::Memory
             | Role::Table
             | Role::Private
@@ -96,6 +96,35 @@ impl<'a, 'p> Memory<'a, 'p> {
             | Role::Scanned(_)
             | Role::Selected => Ok(()),
         })
+    }
+
+    /// A declared reduction is the user's word that its updates can be merged, but a thread's part
+    /// of it must reach nothing else that outlives the iteration.
+    fn check_contained(&self, reduced: VarId) -> Result<(), Refusal> {
+        let (mut carriers, mut known) = (FxHashSet::from_iter([reduced]), 0);
+        let is_local = |var: &VarId| {
+            let role = self.roles.vars.get(var);
+            *var == reduced || role.is_none_or(|it| matches!(it.role, Role::Private) && !it.is_last)
+        };
+        while known < carriers.len() {
+            known = carriers.len();
+            for stmt in led_by(self.nest.body(), &carriers) {
+                let mut places = Vec::new();
+                Node::Stmt(stmt).each_expr(|it| places.extend(it.written_place()));
+                for place in places {
+                    let var = place.enclosing_var().filter(is_local);
+                    carriers.insert(var.ok_or_else(|| self.part_shows(reduced, place))?);
+                }
+                carriers.extend(declared_in(Node::Stmt(stmt)));
+            }
+        }
+        Ok(())
+    }
+
+    fn part_shows(&self, reduced: VarId, place: &Expr) -> Refusal {
+        let name = &self.nest.program[reduced].name;
+        let message = format!("`{name}` is reduced, but each thread's own part of it shows here");
+        refuse(&codes::CARRIED_STATE, place.span(), message)
     }
 
     /// The places that name a scalar, or reach it through a pointer.
@@ -133,6 +162,19 @@ impl<'a, 'p> Memory<'a, 'p> {
         let message = format!("`{text}` is reduced, but here each thread's own part of it shows");
         Err(refuse(&codes::CARRIED_STATE, first.span(), message))
     }
+}
+
+/// The statements whose own expressions use one of `vars`. One that may jump stands for all `code`.
+fn led_by<'p>(code: &'p Stmt, vars: &FxHashSet<VarId>) -> Vec<&'p Stmt> {
+    let is_use = |expr: &Expr| expr.as_var().is_some_and(|var| vars.contains(&var));
+    let mut found = Vec::new();
+    Node::Stmt(code).each_stmt(|stmt| {
+        let mut is_led = false;
+        Node::Stmt(stmt)
+            .each_child(&mut |it| is_led |= matches!(it, Node::Expr(_) if it.any_expr(is_use)));
+        found.extend(is_led.then(|| if parts_ways(stmt) { code } else { stmt }));
+    });
+    found
 }
 
 /// The reduction that all of these accesses make up.
@@ -231,11 +273,15 @@ fn chain<'p>(expr: &'p Expr, op: &ReductionOp) -> Option<&'p Expr> {
                 && !(matches!(joins, And | Or) && has_call(value))
         }
         (ExprKind::Update { op, value, .. }, 1) => {
-            updates.contains(op) && (!matches!(joins, And | Or) || is_truth(value))
+            updates.contains(op) && (!matches!(joins, And | Or) || idioms::is_truth(value))
         }
         (_, _) => false,
     };
-    is_chain.then_some(target)
+    // An integer that takes a fraction is cut, and a truth value is, unless the operator is logical.
+    let is_whole = matches!(&expr.kind, ExprKind::Update { in_type, .. } if in_type.is_integer())
+        || matches!(&expr.kind, ExprKind::Assign(_, it) if it.without_implicit_casts().ty.is_integer());
+    let is_cut = target.ty == Type::Bool || (target.ty.is_integer() && !is_whole);
+    (is_chain && (!is_cut || matches!(joins, And | Or))).then_some(target)
 }
 
 /// The place of `if (test && value > place) place = value;`, and its kin.
@@ -254,15 +300,19 @@ fn guarded_extreme<'p>(program: &Program, stmt: &'p Stmt, op: &ReductionOp) -> O
     let is_better = |part: &Expr| {
         let ExprKind::Binary(relation, a, b) = &part.kind else { return false };
         let is_value = |side: &Expr| same(side.without_casts(), value.without_casts());
-        let relation = if is_value(a) && same(b, target) {
-            *relation
+        let (operand, relation) = if is_value(a) && same(b, target) {
+            (a, *relation)
         } else if is_value(b) && same(a, target) {
-            relation.mirrored()
+            (b, relation.mirrored())
         } else {
             return false;
         };
-        (matches!(relation, BinaryOp::Gt | BinaryOp::Ge) && are_alike(op, &ReductionOp::Max))
-            || (matches!(relation, BinaryOp::Lt | BinaryOp::Le) && are_alike(op, &ReductionOp::Min))
+        let is_max = matches!(relation, BinaryOp::Gt | BinaryOp::Ge);
+        let combine = if is_max { Combine::Max } else { Combine::Min };
+        let in_type = operand.ty.clone();
+        let update = Update { target, combine, operand: Some(operand), in_type, takes_nan: false };
+        (is_max || matches!(relation, BinaryOp::Lt | BinaryOp::Le))
+            && update.reduction().is_some_and(|it| are_alike(&it, op))
     };
     let is_plain = idioms::count_uses(Node::Stmt(stmt), target) == 2 && only_reads(program, test);
     (is_plain && conjuncts(test).into_iter().any(is_better)).then_some(target)
@@ -271,10 +321,4 @@ fn guarded_extreme<'p>(program: &Program, stmt: &'p Stmt, op: &ReductionOp) -> O
 /// What `&&` skips must have no effect.
 fn has_call(value: &Expr) -> bool {
     Node::Expr(value).any_expr(|part| part.as_call().is_some() || part.written_place().is_some())
-}
-
-fn is_truth(value: &Expr) -> bool {
-    let value = value.without_implicit_casts();
-    value.ty == crate::sema::ir::Type::Bool
-        || matches!(value.kind, ExprKind::Binary(op, ..) if op.is_comparison())
 }

@@ -6,16 +6,17 @@
 use super::per_thread::only_accumulates;
 use super::{Memory, Peek, Region, Requirements};
 use crate::analysis::footprint::{Mode, Usage};
-use crate::analysis::partials::are_merged;
+use crate::analysis::partials::{Merged, are_merged};
 use crate::analysis::poly::Atom;
 use crate::analysis::schedule::Schedule;
 use crate::analysis::sites::Arrival;
+use crate::analysis::slots::Slots;
 use crate::analysis::symbolic::Access;
 use crate::diagnostic::codes::loops as codes;
 use crate::kernel::checks::refuse;
 use crate::kernel::roles::Role;
 use crate::kernel::{Refusal, thread_number};
-use crate::sema::ir::{Clause, Expr};
+use crate::sema::ir::{Clause, Expr, ReductionOp, VarId};
 use crate::source::Span;
 
 #[derive(Clone, Debug)]
@@ -67,7 +68,7 @@ impl<'p> Memory<'_, 'p> {
         let mut proof = self.prove_independent();
         if proof.as_ref().is_some_and(Requirements::is_empty) {
             self.sharing.independence = Independence::Proven;
-            return Ok(());
+            return self.check_kept_order();
         }
         let doubt = self.doubt_of_promise();
         // Chunks that run in order need no atomics, and keep the order of their sums.
@@ -147,9 +148,18 @@ impl<'p> Memory<'_, 'p> {
         let mut shown = own.filter(|(var, variable)| {
             let op = if let Role::Reduced(op) = &variable.role { Some(op) } else { None };
             are_merged(nest.facts, nest.threads, site, &nest.facts.pointers.of_var(**var), op)
+                .or_else(|| self.merged_through_slots(**var, op))
                 .is_none()
         });
         shown.next().map(|(_, variable)| variable.span)
+    }
+
+    fn merged_through_slots(&self, var: VarId, op: Option<&ReductionOp>) -> Option<Merged> {
+        let slots = Slots::around(self.nest.facts, self.nest.threads, self.nest.site)?;
+        match op {
+            Some(op) => slots.merge_reduction(var, op),
+            None => slots.merge_selection(self.roles.folded_selections().find(|it| it.keeps(var))?),
+        }
     }
 
     /// A share uses only a part of what the whole loop would. Without shares, the other threads' slots
@@ -239,6 +249,13 @@ impl<'p> Memory<'_, 'p> {
         })
     }
 
+    fn own_extreme_takes_nan(&self) -> bool {
+        let (nest, site) = (self.nest, self.nest.site);
+        let is_own = |var| self.roles.is_folded(var) && site.is_thread_owned(nest.program, var);
+        let updates = self.accumulations().into_values().map(|(_, update)| update);
+        updates.filter(|it| it.takes_nan).any(|it| it.target.as_var().is_some_and(is_own))
+    }
+
     fn obstacle_to_order(&self) -> Option<&'static str> {
         let is_scan = !self.roles.with_role(|role| matches!(role, Role::Scanned(_))).is_empty();
         let is_collapsed = self.nest.site.clauses().any(|it| matches!(it, Clause::Collapse(2..)));
@@ -258,6 +275,8 @@ impl<'p> Memory<'_, 'p> {
             obstacle
         } else if sharing.by_thread.is_some() && sharing.ordered_chunk.is_some() {
             "chunks that use both the thread's number and their own order"
+        } else if sharing.by_thread.is_some() && self.own_extreme_takes_nan() {
+            "a minimum or maximum that takes a NaN and drops it again"
         } else if is_cyclic && self.roles.vars.iter().any(is_shared_last) {
             "last values under chunks"
         } else {
