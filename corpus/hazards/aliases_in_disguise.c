@@ -25,6 +25,20 @@ static void under_a_lock(int *count, const int *seen, int *total)
     }
 }
 
+static int named_and_pointed_at(void)
+{
+    int count = 0, total = 0, *seen = &count;
+#pragma omp parallel for
+    for (int i = 0; i < 100; i++) {
+#pragma omp critical
+        {
+            count++;
+            total += *seen;
+        }
+    }
+    return total;
+}
+
 static void as_bytes(double *to, const double *from)
 {
 #pragma omp parallel for
@@ -57,6 +71,6 @@ int main(void)
     for (int i = 0; i < 100; i++)
         holds[i % 2] = holds[i % 2] && i + 1;
     printf("%d %.0f %.0f\n", total, reals[LENGTH - 1], cells[LENGTH - 1].real);
-    printf("%d %d\n", holds[0], holds[3]);
+    printf("%d %d %d\n", holds[0], holds[3], named_and_pointed_at());
     return 0;
 }

@@ -16,6 +16,8 @@ typedef struct {
 static int x[N], y[N];
 static double real[N];
 
+static void set(int *to, int value) { *to = value; }
+
 static void values_are_cut(void)
 {
     int sum = 0;
@@ -40,6 +42,31 @@ static void part_is_read(void)
         place[i] = all.count++;
     }
     printf("%d\n", place[N - 1]);
+}
+
+static void copies_show(void)
+{
+    int last = 4, running[40][8], kept[40];
+#pragma omp parallel for firstprivate(last) lastprivate(last) num_threads(4)
+    for (int i = 0; i < N; i++)
+        if (i == 7)
+            last = i;
+#pragma omp parallel for
+    for (int i = 0; i < 40; i++) {
+        int sum = 100;
+#pragma omp parallel for reduction(+ : sum) num_threads(1)
+        for (int j = 0; j < 8; j++)
+            running[i][j] = sum += j;
+    }
+#pragma omp parallel for
+    for (int i = 0; i < 40; i++) {
+        int value = 100;
+#pragma omp parallel for private(value)
+        for (int j = 0; j < 8; j++)
+            set(&value, j);
+        kept[i] = value;
+    }
+    printf("%d %d %d\n", last, running[3][7], kept[3]);
 }
 
 static void each_thread_keeps_its_own(void)
@@ -82,6 +109,7 @@ int main(void)
         x[i] = i * 37 % 101, y[i] = i * 53 % 97, real[i] = 0.1 + i % 10;
     values_are_cut();
     part_is_read();
+    copies_show();
     each_thread_keeps_its_own();
     return 0;
 }

@@ -4,7 +4,8 @@ use super::Refusal;
 use super::math;
 use super::nest::Nest;
 use crate::analysis::canonical::Canonical;
-use crate::analysis::effects::assigned_in;
+use crate::analysis::effects::{Effects, assigned_in};
+use crate::analysis::idioms::mentions;
 use crate::analysis::library;
 use crate::analysis::liveness::Liveness;
 use crate::analysis::sites::{Arrival, Site, shares_a_loop};
@@ -12,7 +13,8 @@ use crate::analysis::symbolic::{Access, Gap, Root, Trace};
 use crate::diagnostic::codes::loops as codes;
 use crate::diagnostic::{Code, Diagnostic};
 use crate::sema::ir::{
-    Clause, Construct, Expr, ExprKind, FunctionId, LeafKind, Node, NodeId, Program, Stmt, StmtKind,
+    Clause, Construct, DefaultSharing, Expr, ExprKind, FunctionId, LeafKind, Node, NodeId, Program,
+    Stmt, StmtKind, VarId,
 };
 use crate::source::Span;
 
@@ -392,11 +394,27 @@ fn check_inner_privates(nest: &Nest, stmt: &Stmt, scope: &Stmt) -> Result<(), Re
         .map(|form| form.var)
         .filter(|_| !construct.has(LeafKind::Simd));
     let assigned = assigned_in(Node::Stmt(stmt));
-    match listed
-        .copied()
-        .chain(counter)
-        .find(|var| assigned.contains(var) && Liveness::of(*var).is_live_after(stmt, scope))
-    {
+    let may_change = |var: VarId| {
+        let declared = &nest.program[var];
+        let is_in_memory = declared.ty.is_array() || nest.facts.pointers.is_address_taken(var);
+        assigned.contains(&var)
+            || (is_in_memory
+                && Effects::of(nest.facts, &[Node::Stmt(stmt)])
+                    .may_write_through_pointer(nest.facts, var))
+    };
+    let is_used_later = |var: VarId| {
+        Liveness::of(var).is_live_after(stmt, scope)
+            || (nest.facts.pointers.is_address_taken(var)
+                && mentions(scope, var) > mentions(stmt, var))
+    };
+    let copies_all = |it: &Clause| {
+        matches!(it, Clause::Default(DefaultSharing::Private | DefaultSharing::Firstprivate))
+    };
+    if stmt.id != nest.site.stmt.id && construct.clauses().any(copies_all) {
+        let message = "this `default` clause is not translated inside a kernel";
+        return Err(refuse(&codes::UNSUPPORTED, construct.pragma, message));
+    }
+    match listed.copied().chain(counter).find(|var| may_change(*var) && is_used_later(*var)) {
         Some(var) => Err(refuse(
             &codes::UNSUPPORTED,
             construct.pragma,

@@ -19,8 +19,8 @@ use crate::kernel::checks::refuse;
 use crate::kernel::merges::Atomic;
 use crate::kernel::roles::Role;
 use crate::sema::ir::{
-    BinaryOp, Expr, ExprKind, Item, Node, NodeId, Number, Program, ReductionOp, Stmt, StmtKind,
-    Type, VarId,
+    BinaryOp, Clause, Expr, ExprKind, Item, Node, NodeId, Number, Program, ReductionOp, Stmt,
+    StmtKind, Type, VarId,
 };
 
 /// The accumulating statement that each place belongs to.
@@ -85,6 +85,7 @@ impl<'a, 'p> Memory<'a, 'p> {
     }
 
     pub(super) fn check_reduced_variables(&self) -> Result<(), Refusal> {
+        self.check_inner_reductions()?;
         self.roles.vars.iter().try_for_each(|(&var, variable)| match &variable.role {
             Role::Reduced(ReductionOp::Declared(_)) => self.check_contained(var),
             Role::Reduced(op) => self.check_uses(op, &self.uses_of(var)),
@@ -96,6 +97,47 @@ impl<'a, 'p> Memory<'a, 'p> {
             | Role::Scanned(_)
             | Role::Selected => Ok(()),
         })
+    }
+
+    /// A directive inside a kernel is dropped, so its loop works on the original and not on a copy.
+    fn check_inner_reductions(&self) -> Result<(), Refusal> {
+        let (nest, mut reduced) = (self.nest, Vec::new());
+        for code in nest.all_code() {
+            Node::Stmt(code).each_stmt(|stmt| {
+                let inner = stmt.as_construct().filter(|_| stmt.id != nest.site.stmt.id);
+                for clause in inner.into_iter().flat_map(|it| it.clauses()) {
+                    let Clause::Reduction { op, inscan: false, .. } = clause else { continue };
+                    reduced.extend(clause.privatised().into_iter().map(|var| (stmt, op, var)));
+                }
+            });
+        }
+        for (stmt, op, var) in
+            reduced.into_iter().filter(|it| !matches!(it.1, ReductionOp::Declared(_)))
+        {
+            let mut merging = FxHashSet::default();
+            let mut merges = |code: Node| code.each_expr(|it| merging.extend([it.id]));
+            for (update, target) in updates(nest.program, stmt, op) {
+                update.each_expr(|it| {
+                    if same(it, target) {
+                        merges(Node::Expr(it))
+                    }
+                });
+            }
+            Node::Stmt(stmt).each_stmt(|inner| {
+                let store = constant_store(nest.program, inner);
+                if store.is_some_and(|(_, value)| raise_a_flag(op, &[&value], false)) {
+                    merges(Node::Stmt(inner));
+                }
+            });
+            let body = stmt.as_construct().and_then(|it| it.body.as_ref()).unwrap_or(stmt);
+            let mut other = None;
+            Node::Stmt(body).each_expr(|it| {
+                other =
+                    other.or((it.as_var() == Some(var) && !merging.contains(&it.id)).then_some(it))
+            });
+            other.map_or(Ok(()), |place| Err(self.part_shows(var, place)))?;
+        }
+        Ok(())
     }
 
     /// A declared reduction is the user's word that its updates can be merged, but a thread's part
@@ -297,6 +339,8 @@ fn guarded_extreme<'p>(program: &Program, stmt: &'p Stmt, op: &ReductionOp) -> O
     else {
         return None;
     };
+    // A written cast says that the value fits.
+    let is_cast = matches!(value.kind, ExprKind::Cast { written: true, .. });
     let is_better = |part: &Expr| {
         let ExprKind::Binary(relation, a, b) = &part.kind else { return false };
         let is_value = |side: &Expr| same(side.without_casts(), value.without_casts());
@@ -312,7 +356,8 @@ fn guarded_extreme<'p>(program: &Program, stmt: &'p Stmt, op: &ReductionOp) -> O
         let in_type = operand.ty.clone();
         let update = Update { target, combine, operand: Some(operand), in_type, takes_nan: false };
         (is_max || matches!(relation, BinaryOp::Lt | BinaryOp::Le))
-            && update.reduction().is_some_and(|it| are_alike(&it, op))
+            && are_alike(op, if is_max { &ReductionOp::Max } else { &ReductionOp::Min })
+            && (is_cast || update.reduction().is_some())
     };
     let is_plain = idioms::count_uses(Node::Stmt(stmt), target) == 2 && only_reads(program, test);
     (is_plain && conjuncts(test).into_iter().any(is_better)).then_some(target)

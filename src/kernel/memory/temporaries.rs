@@ -6,6 +6,7 @@ use super::Memory;
 use super::carried::Afresh;
 use crate::analysis::conflict::is_common;
 use crate::analysis::outside::Outside;
+use crate::analysis::poly::Atom;
 use crate::analysis::symbolic::{Access, LoopId};
 use crate::diagnostic::Diagnostic;
 use crate::diagnostic::codes::loops as codes;
@@ -61,8 +62,11 @@ impl<'a, 'p> Memory<'a, 'p> {
 /// Whether `read` follows `write` in its branch, and is not to another fixed place.
 fn may_use(write: &Access, read: &Access) -> bool {
     let start = (&read.address.offset - &write.address.offset).as_constant();
-    let is_apart =
-        start.zip(write.bytes.as_constant()).is_some_and(|(at, bytes)| !(0..bytes).contains(&at));
+    let is_fixed = !write.address.offset.mentions(&|atom| matches!(atom, Atom::Unknown(_)));
+    let is_apart = is_fixed
+        && start
+            .zip(write.bytes.as_constant())
+            .is_some_and(|(at, bytes)| !(0..bytes).contains(&at));
     read.address.root == write.address.root
         && read.context.branches.starts_with(&write.context.branches)
         && !is_apart

@@ -244,9 +244,12 @@ impl<'p> Chooser<'_, 'p> {
             true => Liveness::of(self.var).is_always_set_in(self.nest.body()),
             false => !variable.is_copied,
         };
+        // A copy that starts with a value ends as the last thread's, whatever others have set.
+        let is_conditional = |it: &Clause| matches!(it, Clause::Lastprivate { vars, conditional: true } if vars.contains(&self.var));
+        let keeps_latest = !variable.is_copied || self.nest.site.clauses().any(is_conditional);
         match is_set {
             true => Ok(Role::Private),
-            false => self.latest(variable).ok_or_else(|| {
+            false => keeps_latest.then(|| self.latest(variable)).flatten().ok_or_else(|| {
                 self.refusal(
                     &codes::CARRIED_STATE,
                     variable,
