@@ -25,10 +25,13 @@ prepare_link() {
     fi
 }
 
-# Code that takes the place of a converted source would not fetch its data. What a shared library
-# holds cannot be told for sure.
+# Code that takes the place of a converted source would not fetch its data. A converted shared
+# library may bring others along, which the command does not name.
 refuse_substitutes() {
-    case $linkage$NL$objects in shared* | *.so"$NL"* | *.so.*) return ;; esac
+    [ $linkage != shared ] || return 0
+    for file in $objects; do
+        case $file in *.so | *.so.*) has_traces "$file" && return ;; esac
+    done
     missing=$(printf '%s\n' "$symbols" | ask missing "$units" | paste -s -d ' ' -)
     [ -z "$missing" ] ||
         fail "the program was converted with $missing, which this link lacks; convert the files of this build"
@@ -49,8 +52,10 @@ holds_converted_code() {
     [ -z "$units" ] || return 0
     printf '%s\n' "$symbols" | grep -v omp2gpu_unit_other | grep -q ' omp2gpu_' && return
     # nm shows nothing of a stripped library, nor of another compiler's bitcode.
-    [ -n "$objects" ] && grep -qs -e libomp2gpu -e omp2gpu_unit_c -- $objects
+    [ -n "$objects" ] && has_traces $objects
 }
+
+has_traces() { grep -qs -e libomp2gpu -e omp2gpu_unit_c -- "$@"; }
 
 add_runtime() {
     (build_runtime "$1") >&2 || fail "cannot build the kernels and the runtime in $top"
