@@ -27,9 +27,33 @@ const RESERVED: &str = "
 
 /// Macros that dialects define, in families.
 const RESERVED_PREFIXES: &[&str] = &[
-    "M_", "FLT_", "DBL_", "LDBL_", "CHAR_", "SCHAR_", "UCHAR_", "SHRT_", "USHRT_", "INT_", "UINT_",
-    "LONG_", "ULONG_", "LLONG_", "ULLONG_", "FP_", "CL_", "CLK_", "CUDA", "HIP_", "OMP2GPU_",
+    "M_",
+    "FLT_",
+    "DBL_",
+    "LDBL_",
+    "CHAR_",
+    "SCHAR_",
+    "UCHAR_",
+    "SHRT_",
+    "USHRT_",
+    "INT_",
+    "UINT_",
+    "LONG_",
+    "ULONG_",
+    "LLONG_",
+    "ULLONG_",
+    "FP_",
+    "CL_",
+    "CLK_",
+    "CUDA",
+    "HIP_",
+    "OMP2GPU_",
     "omp2gpu_",
+    "cl_khr_",
+    "cl_ext_",
+    "cl_nv_",
+    "cl_amd_",
+    "cl_intel_",
 ];
 
 static WORDS: LazyLock<FxHashSet<&str>> = LazyLock::new(|| RESERVED.split_whitespace().collect());

@@ -9,7 +9,7 @@ use crate::kernel::lower::{Symbol, identity};
 use crate::kernel::memory::{Copy, INTERLEAVED_THREADS, Owner, Size, Start};
 use crate::kernel::plan::{Arg, Buffer, BufferSize, Derived};
 use crate::kernel::roles::Role;
-use crate::sema::ir::{BinaryOp, VarId};
+use crate::sema::ir::{BinaryOp, ReductionOp, VarId};
 
 /// Device memory of which each thread has a share.
 #[derive(Clone)]
@@ -313,7 +313,10 @@ impl Assembler<'_, '_> {
         parts.prologue.push(for_each(mine.clone().set(neutral.clone())));
         let merge =
             self.lowerer.merge_atomically(op, &copy.element, theirs.address(), mine.clone())?;
-        parts.epilogue.push(for_each(Stmt::when(mine.op(BinaryOp::Ne, neutral), vec![merge])));
+        // Even the identity of a logical operator changes an element, to 0 or 1.
+        let is_logical = matches!(op, ReductionOp::And | ReductionOp::Or);
+        let if_changed = Stmt::when(mine.op(BinaryOp::Ne, neutral), vec![merge.clone()]);
+        parts.epilogue.push(for_each(if is_logical { merge } else { if_changed }));
         Ok(())
     }
 
