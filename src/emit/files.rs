@@ -81,7 +81,7 @@ impl Files<'_> {
         let (exports, units) = (self.exports, self.exports.units);
         let print = |entry: &Entry| {
             let place = (&*units.file_name(entry.pragma.file), units.sources.line(entry.pragma));
-            launcher::Printer { plan: entry.plan, exports, place }.print()
+            launcher::Printer { plan: entry.plan, exports, place, overflows: false.into() }.print()
         };
         let accessors = entries
             .iter()

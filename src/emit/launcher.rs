@@ -1,6 +1,9 @@
 //! Prints a launcher from its plan. The text is the same for every target.
 
+mod grid;
 mod team;
+
+use std::cell::Cell;
 
 use itertools::Itertools;
 use serde::Serialize;
@@ -9,13 +12,12 @@ use super::exports::Exports;
 use super::poly;
 use super::text::{self, BREAK, list, string_literal};
 use crate::analysis::footprint::{Dim, Mode, Range, Usage};
-use crate::analysis::poly::{Op, Poly};
+use crate::analysis::poly::Poly;
 use crate::kernel::ir::Ty;
 use crate::kernel::plan::{
-    Arg, Array, BufferSize, Check, CrewRun, DeferredArg, DeferredCall, Derived, Input, LaneWish,
-    Length, Link, Log, Peek, Plan, Run, Threads, Tuned,
+    Arg, Array, BufferSize, Check, DeferredArg, DeferredCall, Derived, Input, Link, Log, Peek,
+    Plan, Run,
 };
-use crate::sema::ir::BinaryOp;
 
 #[derive(Serialize)]
 pub struct Launcher {
@@ -31,6 +33,8 @@ pub struct Printer<'a> {
     pub exports: &'a Exports<'a>,
     /// The file and line of the pragma.
     pub place: (&'a str, u32),
+    /// Set once a value is met that 64 bits cannot hold. The launcher then always declines.
+    pub overflows: Cell<bool>,
 }
 
 pub fn prototype(plan: &Plan, name: &str) -> String {
@@ -47,8 +51,9 @@ impl Printer<'_> {
     pub fn print(&self) -> Launcher {
         let (plan, (file, line)) = (self.plan, self.place);
         let head = self.inner_head().unwrap_or_else(|| prototype(plan, &plan.name));
-        let paragraphs =
-            [self.statics(), self.beginning(), self.memory(), self.resources(), self.running()];
+        let all =
+            || [self.statics(), self.beginning(), self.memory(), self.resources(), self.running()];
+        let paragraphs = Some(all()).filter(|_| !self.overflows.get()).unwrap_or_else(all);
         Launcher {
             comment: text::in_comment(&format!("{file}:{line}")),
             head: text::wrap(&head, 0),
@@ -100,6 +105,7 @@ impl Printer<'_> {
             true => Vec::new(),
             false => self.begin((!work_follows).then(|| self.poly(&plan.work))),
         };
+        lines.extend(self.overflows.get().then(|| "return omp2gpu_may_wrap(launch);".into()));
         lines.extend(self.peeks(0..plan.early_peeks, true));
         lines.extend(self.share());
         lines.extend(self.skip_if_empty());
@@ -341,147 +347,6 @@ impl Printer<'_> {
         lines
     }
 
-    fn grid(&self, run: &Run, is_first: bool) -> Vec<String> {
-        let (grid, plain) = (&run.grid, self.wish(run, is_first, None));
-        let flag = if self.plan.unaliased.apart.is_empty() { "independent" } else { "unaliased" };
-        let kernel = match &run.overlapping {
-            Some(overlapping) => format!("{flag} ? &{} : &{overlapping}", run.kernel),
-            None => format!("&{}", run.kernel),
-        };
-        if !has_variants(run) {
-            return vec![format!(
-                "omp2gpu_grid {grid} = omp2gpu_grid_for(launch,{BREAK}{kernel},{BREAK}(omp2gpu_wish){plain});"
-            )];
-        }
-        let mut lines = vec![
-            format!("omp2gpu_kernel *kernel = {kernel};"),
-            format!("omp2gpu_wish wish = {plain};"),
-        ];
-        for tuned in &run.tuned {
-            let needs = self.check(&Check { conditions: tuned.needs.clone(), ..Check::default() });
-            let test = self
-                .check(&self.plan.tuned)
-                .map(|_| flag.into())
-                .into_iter()
-                .chain(needs)
-                .chain(self.group_tests(tuned))
-                .join(&format!(" &&{BREAK}"));
-            lines.extend([
-                format!("if ({test}) {{"),
-                format!("    kernel = &{};", tuned.kernel),
-                format!("    wish = (omp2gpu_wish){};", self.wish(run, is_first, Some(tuned))),
-                "}".into(),
-            ]);
-        }
-        lines.extend(run.crews.iter().flat_map(|crews| self.crews(crews)));
-        lines.push(format!("omp2gpu_grid {grid} = omp2gpu_grid_for(launch, kernel, wish);"));
-        lines
-    }
-
-    fn crews(&self, crews: &CrewRun) -> [String; 4] {
-        let (gains, length) = (&crews.gains, self.poly(&crews.gains.length));
-        let kind = match (gains.is_partly_serial, gains.walks_rows) {
-            (true, _) => "OMP2GPU_PARTLY_SERIAL",
-            (_, true) => "OMP2GPU_ALONG_ROWS",
-            _ => "OMP2GPU_ACROSS_ROWS",
-        };
-        let args = list(["launch".into(), self.poly(&gains.threads), length.clone(), kind.into()]);
-        let tests =
-            [format!("omp2gpu_crews_pay({args})")].into_iter().chain(self.check(&crews.check));
-        let axes = crews.threads.iter().map(|threads| self.axis(threads));
-        let extras = [
-            crews.few_groups.then(|| ".few_groups = 1".into()),
-            self.plan.team.most_threads.as_ref().map(|limit| format!(".most_threads = {limit}")),
-            Some(".crews = 1".into()),
-            crews.folds.then(|| ".folds = 1".into()),
-            (!crews.pitches.is_empty())
-                .then(|| format!(".bytes_per_crew = {}", crews.pitches.join(" + "))),
-        ];
-        let fields =
-            [format!(".x = {length}")].into_iter().chain(axes).chain(extras.into_iter().flatten());
-        [
-            format!("if ({}) {{", tests.format(&format!(" &&{BREAK}"))),
-            format!("    kernel = &{};", crews.kernel),
-            format!("    wish = (omp2gpu_wish){{{}}};", list(fields)),
-            "}".into(),
-        ]
-    }
-
-    fn axis(&self, threads: &Threads) -> String {
-        let (axis, count) = (["x", "y", "z"][threads.axis as usize], self.poly(&threads.count));
-        if threads.is_conditional {
-            format!(".{axis} = independent ? {count} : 1")
-        } else {
-            format!(".{axis} = {count}")
-        }
-    }
-
-    fn group_tests(&self, tuned: &Tuned) -> Vec<String> {
-        let Some(size) = tuned.group.map(|[width, height]| width * height) else {
-            return Vec::new();
-        };
-        let all = tuned.threads.iter().fold(Poly::constant(1), |all, each| &all * &each.count);
-        let groups = Poly::op(Op::C(BinaryOp::Div), all, Poly::constant(size));
-        let fits = format!("omp2gpu_fits(launch, &{}, {size})", tuned.kernel);
-        let busy = || format!("omp2gpu_keeps_units_busy({})", self.poly(&groups));
-        let exists = tuned.reads_ahead.iter().map(|(array, offset, bytes)| {
-            format!("omp2gpu_holds({array}, {}, {})", self.poly(offset), self.poly(bytes))
-        });
-        exists.chain([fits]).chain(tuned.fills_a_unit.then(busy)).collect()
-    }
-
-    fn wish(&self, run: &Run, is_first: bool, tuned: Option<&Tuned>) -> String {
-        let (threads, lanes) =
-            tuned.map_or((&run.threads, &run.lanes), |tuned| (&tuned.threads, &tuned.lanes));
-        let axes = threads.iter().map(|threads| {
-            let scheduled = is_first.then(|| self.scheduled_axis(threads)).flatten();
-            scheduled.unwrap_or_else(|| self.axis(threads))
-        });
-        let pools = self
-            .plan
-            .buffers
-            .iter()
-            .filter_map(|buffer| {
-                if let BufferSize::PerThread { bytes, .. } = &buffer.size {
-                    Some(bytes)
-                } else {
-                    None
-                }
-            })
-            .join(" + ");
-        let extras = [
-            match (tuned.and_then(|tuned| tuned.group), lanes) {
-                (Some([x, y]), Some(_)) => {
-                    Some(format!(".group = {{omp2gpu_lanes_up_to({x}), {y}}}"))
-                }
-                (Some([x, y]), None) => Some(format!(".group = {{{x}, {y}}}")),
-                (None, lanes) => lanes.as_ref().map(|it| format!(".lanes = {}", self.lanes(it))),
-            },
-            run.shape.few_groups.then(|| ".few_groups = 1".into()),
-            self.plan.team.most_threads.as_ref().map(|limit| format!(".most_threads = {limit}")),
-            run.shape.one_group.then(|| ".one_group = 1".into()),
-            (is_first && !pools.is_empty()).then(|| match self.plan.team.shares {
-                Some(_) => format!(".bytes_per_thread = team_size * ({pools})"),
-                None => format!(".bytes_per_thread = {pools}"),
-            }),
-        ];
-        format!("{{{}}}", list(axes.chain(extras.into_iter().flatten())))
-    }
-
-    fn lanes(&self, lanes: &LaneWish) -> String {
-        let rows = self.poly(&lanes.rows);
-        let length = match &lanes.length {
-            Length::Known(length) => self.poly(length),
-            Length::Packed(array, bytes) => {
-                format!("omp2gpu_div(omp2gpu_size_of({array}) / {bytes}, {rows})")
-            }
-        };
-        format!(
-            "omp2gpu_lanes({})",
-            list(["launch".into(), rows, length, (lanes.walks_rows as i32).to_string()])
-        )
-    }
-
     fn running(&self) -> Vec<String> {
         let arg = |arg: &Arg| match arg {
             Arg::Value(name) => format!("OMP2GPU_VALUE({name})"),
@@ -559,8 +424,9 @@ impl Printer<'_> {
                 if *needs_cast { format!("(long){name}") } else { name.clone() }
             })
         };
-        // Only a size beyond 64 bits cannot be printed, and no memory has that.
-        poly::print(value, &name).unwrap_or_else(|| "OMP2GPU_TOO_LARGE".into())
+        let printed = poly::print(value, &name);
+        self.overflows.set(self.overflows.get() || printed.is_none());
+        printed.unwrap_or_else(|| "OMP2GPU_TOO_LARGE".into())
     }
 }
 

@@ -10,7 +10,7 @@ mod support;
 
 use std::path::Path;
 
-use support::seeded::{build_converted, build_original, check_seeds, compare, read};
+use support::seeded::{build_converted, build_original, check_seeds, compare};
 use support::{Random, command};
 
 const PROGRAMS: usize = 50;
@@ -31,9 +31,6 @@ fn check(seed: u64, folder: &Path) -> Result<usize, String> {
     let flags = ["-fsanitize=undefined", "-fsanitize-undefined-trap-on-error"];
     build_original(folder, &source(seed), &flags)?;
     build_converted(folder, &["--keep-serial-loops"])?;
-    if read(folder, "out/random_launch.c")?.contains("OMP2GPU_TOO_LARGE") {
-        return Err("a launcher has a value that it cannot compute".into());
-    }
     let counts = compare(folder, command("out/random", folder), "3")?;
     Ok(counts.launches.saturating_sub(SHARED_LAUNCHES))
 }
