@@ -174,9 +174,9 @@ void *omp2gpu_track_scoped(const volatile void *object, __SIZE_TYPE__ bytes, int
 void omp2gpu_untrack(void **object);
 
 /* Defines a symbol that tells the runtime something by being there. */
-#define OMP2GPU_SIGN_(name) \
-    extern const char name; \
-    __attribute__((weak, used, visibility("default"))) const char name = 1
+#define OMP2GPU_SIGN_(name)                                                    \
+    extern __attribute__((weak, visibility("default"))) const char name; \
+    __attribute__((used)) const char name = 1
 
 /* Stands in the file of `main`. Kernels that rely on having seen all their callers ask for it. */
 #define OMP2GPU_HAS_MAIN OMP2GPU_SIGN_(omp2gpu_has_main)

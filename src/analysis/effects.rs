@@ -319,7 +319,7 @@ pub(super) fn has_active_destructors(program: &Program, calls: &CallGraph) -> bo
         });
         found
     };
-    program.units.iter().any(|unit| unit.unread_destructor.is_some())
+    program.vars.iter().any(|var| var.ends_unseen && !var.ty.has_cleanup())
         || calls.with_all_callees(&destructors).into_iter().any(is_active)
 }
 

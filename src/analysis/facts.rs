@@ -58,14 +58,11 @@ impl<'p> Facts<'p> {
         self.has_exit_handlers
             && (objects.contains(Object::Unknown)
                 || objects.may_overlap(self.pointers.escaped())
-                || program.units.iter().any(|unit| unit.unread_destructor.is_some())
                 || calls.with_all_callees(&handlers()).iter().any(meets))
     }
 }
 
 fn has_exit_handlers(program: &Program, pointers: &PointsTo, calls: &CallGraph) -> bool {
     program.all_functions().any(|(id, _)| calls.is_deferred(id) || calls.is_exposed(id))
-        || program
-            .all_units()
-            .any(|(id, it)| pointers.is_open(id) || it.unread_destructor.is_some())
+        || program.all_units().any(|(id, _)| pointers.is_open(id))
 }

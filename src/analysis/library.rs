@@ -87,8 +87,7 @@ pub enum Rest {
     Written,
     /// Those after the `printf` format at this position are printed.
     Printed(usize),
-    /// They are read if they are strings, and else printed as addresses.
-    Streamed,
+
     /// A `va_list` stands for arguments that are used so.
     Listed(Mode),
 }
@@ -238,12 +237,6 @@ pub fn is_mpi(function: &Function) -> bool {
     function.is_system && function.name.starts_with("MPI_")
 }
 
-/// Whether the destructor of a class of the C++ library does no more than end its elements.
-pub fn is_inert_class(name: &str) -> bool {
-    let is_std = name.trim_start_matches(':').starts_with("std::") || !name.contains("::");
-    is_std && name.rsplit(':').next().is_some_and(|last| BUILT_IN.inert_classes.contains(last))
-}
-
 impl Summary {
     pub fn allocates(&self) -> bool {
         let is_new =
@@ -280,7 +273,7 @@ impl Summary {
         let whole = |mode| move |argument| Use { argument, mode, size: Size::Unknown };
         match self.rest {
             Rest::Unused | Rest::Listed(_) => {}
-            Rest::Read | Rest::Streamed => uses.extend(unlisted.map(whole(Mode::Read))),
+            Rest::Read => uses.extend(unlisted.map(whole(Mode::Read))),
             Rest::Written => uses.extend(unlisted.map(whole(Mode::Write))),
             Rest::Printed(at) => {
                 uses.extend((at < count).then_some(at).map(whole(Mode::Read)));

@@ -10,6 +10,7 @@ use super::{Result, Status, console};
 use crate::project::at;
 use crate::report::style::{BAD, BOLD, GOOD, PLAIN, paint};
 use crate::source::Language;
+use crate::syntax::clang;
 use crate::toolchain::Defaults;
 
 const OPENMP_PROBE: &str =
@@ -61,6 +62,11 @@ fn host(scratch: &Path) -> Vec<Finding> {
             subject: "C++ with OpenMP",
             found: with_openmp("CXX", "g++", "c++"),
             remedy: "for C++ programs, install g++ or set CXX",
+        },
+        Finding {
+            subject: "libclang",
+            found: clang::library().map(|path| path.display().to_string()),
+            remedy: clang::HOW_TO_INSTALL,
         },
         Finding {
             subject: "MPI",

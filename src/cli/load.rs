@@ -9,6 +9,7 @@ use crate::emit::Target;
 use crate::preprocess::{Flags, Unit};
 use crate::project::{self, CompilerOptions, Observer, Placement, Project, Request};
 use crate::report::{Report, diagnostics};
+use crate::source::Language;
 
 /// Fewer files are read before anyone could look at a bar.
 const UNITS_WORTH_A_BAR: usize = 16;
@@ -84,7 +85,11 @@ impl Observer for ProgressBar {
         }
     }
 
-    fn preprocessed(&self, _unit: &Unit) {
+    fn preprocessed(&self, unit: &Unit) {
+        // clang takes seconds for a file.
+        if unit.language == Language::Cxx && self.length() > Some(1) && self.is_hidden() {
+            self.set_draw_target(ProgressDrawTarget::stderr());
+        }
         self.inc(1);
     }
 }

@@ -120,7 +120,10 @@ fn members<'p>(
     let fields = record.fields.iter().filter(|field| !field.is_bit_field);
     let each = |field: &'p Field| match (&field.name, &field.ty) {
         (Some(name), ty) => vec![(name, ty, start + field.offset)],
-        (None, &Type::Record(inner)) => members(program, &program[inner], start + field.offset),
+        // A base has guards of its own.
+        (None, &Type::Record(inner)) if program[inner].name.is_none() => {
+            members(program, &program[inner], start + field.offset)
+        }
         (None, _) => Vec::new(),
     };
     fields.flat_map(each).collect()

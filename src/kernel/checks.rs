@@ -241,6 +241,7 @@ fn holds_only_constructs(body: &Stmt) -> bool {
 
 /// Checks every statement and call that would run on the device.
 pub fn check_code(nest: &Nest) -> Result<(), Refusal> {
+    check_constructed(nest)?;
     let (mut refusals, mut dropped) = (Vec::new(), Vec::new());
     for code in nest.all_code() {
         nest.walk_live(Node::Stmt(code), &mut |node| {
@@ -260,7 +261,28 @@ pub fn check_code(nest: &Nest) -> Result<(), Refusal> {
     }
     // A specific reason tells more than a vague one.
     let vague = [&codes::UNSUPPORTED, &codes::HOST_LIBRARY];
-    refusals.into_iter().min_by_key(|refusal| vague.contains(&refusal.code)).map_or(Ok(()), Err)
+    let rank = |it: &Refusal| (it.message.starts_with("`__omp2gpu_"), vague.contains(&it.code));
+    refusals.into_iter().min_by_key(rank).map_or(Ok(()), Err)
+}
+
+/// A kernel runs no constructor for a private copy, so the loop must set all of it first.
+fn check_constructed(nest: &Nest) -> Result<(), Refusal> {
+    let constructs = nest.site.construct.into_iter().chain(nest.site.enclosing_constructs());
+    let mut privates = constructs.flat_map(Construct::clauses).flat_map(|clause| {
+        if let Clause::Private(vars) | Clause::Lastprivate { vars, .. } = clause {
+            &vars[..]
+        } else {
+            &[]
+        }
+    });
+    let body = nest.site.construct.and_then(|it| it.body.as_ref()).unwrap_or(nest.site.stmt);
+    let is_read = |var: &&VarId| {
+        nest.program[**var].is_constructed && Liveness::of(**var).is_exposed_in(body)
+    };
+    privates.find(is_read).map_or(Ok(()), |&var| {
+        let message = format!("`{}` may be read as its constructor left it", nest.name(var));
+        Err(refuse(&codes::UNSUPPORTED, nest.site.pragma(), message))
+    })
 }
 
 fn check_stmt(stmt: &Stmt, is_dropped: bool) -> Result<(), Refusal> {
@@ -316,6 +338,19 @@ fn check_library_call(
     span: Span,
 ) -> Result<(), Refusal> {
     let name = &*program[callee].name;
+    if let Some(ExprKind::Decay(label)) = args.first().map(|it| &it.without_casts().kind)
+        && let ("__omp2gpu_reads", ExprKind::String(bytes)) = (name, &label.kind)
+    {
+        let label = String::from_utf8_lossy(&bytes[..bytes.len() - 1]);
+        return Err(match label.strip_prefix("virtual ") {
+            Some(function) => refuse(
+                &codes::INDIRECT_CALL,
+                span,
+                format!("the virtual `{function}` has several overrides"),
+            ),
+            None => refuse(&codes::HOST_LIBRARY, span, format!("`{label}` has no device form")),
+        });
+    }
     let is_terminal =
         |arg: &Expr| arg.without_casts().as_var().is_some_and(|var| program[var].is_system);
     let takes_file = name.starts_with('f')

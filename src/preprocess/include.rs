@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::definition::Author;
 use super::directives::{Directive, Test};
 use super::driver::{Preprocessor, Step};
 use super::lexer::{Fault, Lexed, Lexeme, lex, spell};
@@ -116,6 +117,12 @@ impl Preprocessor<'_> {
         }
         let name = self.header_name(operands)?;
         let Some(found) = self.find_header(&name, directive == Directive::IncludeNext) else {
+            // Without a compiler to ask, clang looks in its own folders.
+            if name.path.to_str().and_then(system::header).is_some()
+                || self.compiler.program.is_none() && !name.is_quoted
+            {
+                self.note_foreign(&name.path);
+            }
             self.include_stand_in(&name);
             return Ok(());
         };
@@ -196,10 +203,11 @@ impl Preprocessor<'_> {
             self.flags.include_dirs.iter().filter(|_| !is_on_system_path).cloned().collect();
         let header =
             &if is_on_system_path { name.path.clone() } else { self.loader.absolute(&found.path) };
+        self.note_foreign(header);
         let Some(survey) = self.survey(header, folders) else { return self.include_stand_in(name) };
         let own = (found.kind == Kind::Standard).then(|| name.path.to_string_lossy().into());
-        if own.is_none() {
-            let what = "is of a C++ library, which is not read";
+        if own.is_none() && self.loader.is_input(&found.path) {
+            let what = "is of a C++ library, whose own loops are not converted";
             self.note_missing(name, &codes::UNREAD_HEADER, what);
         }
         for header in own.iter().chain(&survey.headers) {
@@ -211,6 +219,29 @@ impl Preprocessor<'_> {
                 None => {}
             }
         }
+    }
+
+    /// Leaves a header for clang to read. MPI's is replaced by the built-in one.
+    fn note_foreign(&mut self, header: &std::path::Path) {
+        let directive = format!("#include <{}>\n", header.display());
+        let is_known = self.unit.foreign_headers.iter().any(|it| it.lines.contains(&directive));
+        if self.unit.language == Language::C || is_known || header.ends_with("mpi.h") {
+            return;
+        }
+        let (mut lines, mut undoing) = (String::new(), String::new());
+        for (symbol, entry) in self.macros.entries() {
+            let definition = entry
+                .definition
+                .as_ref()
+                .filter(|it| matches!(it.author, Author::User | Author::Library));
+            if let Some(body) = definition.and_then(|it| it.plain_body()) {
+                let (name, body) = (self.symbols.name(symbol), spell(&body, &self.symbols));
+                lines += &format!("#define {name} {}\n", String::from_utf8_lossy(&body));
+                undoing += &format!("#undef {name}\n");
+            }
+        }
+        let (before, lines) = (self.unit.tokens.len(), lines + &directive + &undoing);
+        self.unit.foreign_headers.push(super::ForeignHeader { before, lines });
     }
 
     /// These put overloads in C++'s global namespace, so it matters whether they are included.

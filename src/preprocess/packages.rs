@@ -1,6 +1,6 @@
 //! Tells a large C++ library from the user's own headers where `-I` names both alike.
 //!
-//! Reading Eigen or Boost takes minutes and yields nothing that a kernel could use. So templates are
+//! Eigen and Boost have no code to edit, and clang alone reads them much faster. So templates are
 //! counted by the folder that they come from, and the unit starts again without one that has too many.
 
 use std::path::{Component, Path, PathBuf};

@@ -46,7 +46,7 @@ pub enum Kind {
     User(FileId),
     /// That of a C library other than the standard one. It is read, but never edited or copied.
     Library(FileId),
-    /// That of a C++ library. Only its macros are known.
+    /// That of a C++ library. Only its macros are taken, and clang reads the rest.
     Unread,
     /// That of the compiler, a standard library or MPI. Later stages have models of these.
     Standard,

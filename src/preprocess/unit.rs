@@ -122,6 +122,15 @@ pub struct Inclusion {
     pub file: FileId,
 }
 
+/// An `#include` of a header that only a compiler reads.
+#[derive(Clone, Debug, Serialize)]
+pub struct ForeignHeader {
+    /// The index of the token that follows it in the unit.
+    pub before: usize,
+    /// The directive, between lines that define and undefine the user's macros.
+    pub lines: String,
+}
+
 /// One translation unit after preprocessing.
 #[derive(Debug, Serialize)]
 pub struct Unit {
@@ -152,6 +161,8 @@ pub struct Unit {
     pub lacks_mpi: bool,
     /// The standard headers that it includes, and `mpi.h`.
     pub system_headers: Vec<Arc<str>>,
+    /// For C++, those and the headers of large libraries, as clang is to include them.
+    pub foreign_headers: Vec<ForeignHeader>,
     /// Headers that were not found or not read, so that names may be missing.
     pub missing_headers: Vec<Arc<str>>,
     /// An error here means that the unit cannot be converted.
@@ -178,6 +189,7 @@ impl Unit {
             library_headers: Vec::new(),
             lacks_mpi: false,
             system_headers: Vec::new(),
+            foreign_headers: Vec::new(),
             missing_headers: Vec::new(),
             diagnostics: Vec::new(),
         }

@@ -52,7 +52,7 @@ pub struct Front {
 
 struct Parsed {
     unit: SourceUnit,
-    /// `None` if the preprocessor found an error.
+    /// `None` if the preprocessor or clang found an error.
     tree: Option<Tree>,
     diagnostics: Vec<Diagnostic>,
 }
@@ -141,7 +141,9 @@ fn read(
         skipped: choices::skipped_by_comments(&unit, disk.sources, &mut diagnostics),
     };
     let is_sound = diagnostics.iter().all(|finding| finding.severity != Severity::Error);
-    Ok(Parsed { unit: summary, tree: is_sound.then(|| syntax::parse(unit)), diagnostics })
+    let parsed = is_sound.then(|| syntax::parse(unit, &summary.flags, &summary.compiler));
+    let tree = parsed.and_then(|it| it.map_err(|errors| diagnostics.extend(errors)).ok());
+    Ok(Parsed { unit: summary, tree, diagnostics })
 }
 
 /// Converted code includes the runtime's header, and generated ones that it may have lost.

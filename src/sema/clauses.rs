@@ -52,9 +52,8 @@ impl<'a, 't> Typer<'a, 't> {
         }
         let outcome = self.resolve(index, |resolver| match &parsed.subject {
             Subject::Items(items) if is_threadprivate => resolver.threadprivate(items),
-            Subject::Reduction(declared) => {
-                declared.types.iter().try_for_each(|ty| resolver.declare_reduction(declared, ty))
-            }
+            Subject::Reduction(declared) => (0..declared.types.len())
+                .try_for_each(|at| resolver.declare_reduction(declared, at)),
             _ => Ok(()),
         });
         self.shared.diagnostics.extend(outcome.err());
@@ -156,12 +155,10 @@ impl<'a, 't> Resolver<'_, 'a, 't> {
 
     /// Refuses a private copy that C++ makes with a constructor.
     fn check_copies(&mut self, kind: ClauseKind, item: &directive::Item) -> Resolved<()> {
-        let Some(&Binding::Var(var)) = self.typer.declared(&self.spelling(&item.base)) else {
-            return Ok(());
-        };
-        let ty = &self.typer.program()[var].ty;
         let starts_anew = matches!(kind, ClauseKind::Private | ClauseKind::Lastprivate);
-        if self.typer.is_managed(ty) || starts_anew && self.typer.is_constructed(ty) {
+        if self.typer.is_cxx()
+            && !self.typer.is_copied_plainly(&item.base, starts_anew, kind != ClauseKind::Private)
+        {
             return Err(self.problem(&item.base, "needs a constructor for each thread's copy"));
         }
         Ok(())
@@ -185,26 +182,31 @@ impl<'a, 't> Resolver<'_, 'a, 't> {
     }
 
     fn depth(&mut self, tokens: &TokenRange) -> Resolved<u32> {
-        let written = self.parse(tokens, |it| it.expression())?;
-        let depth = self.typer.required_int(&written).and_then(|it| u32::try_from(it).ok());
+        let depth = if self.typer.is_cxx() {
+            self.typer.probed_int(tokens)
+        } else {
+            let written = self.parse(tokens, |it| it.expression())?;
+            self.typer.required_int(&written)
+        };
+        let depth = depth.and_then(|it| u32::try_from(it).ok());
         depth.filter(|&it| it > 0).ok_or_else(|| self.problem(tokens, "is not a positive constant"))
     }
 
-    /// With `may_be_reference` false, the clause would copy what a reference refers to.
-    fn vars(&mut self, items: &[directive::Item], may_be_reference: bool) -> Resolved<Vec<VarId>> {
-        let var = |item: &directive::Item| match self
-            .typer
-            .lookup(&self.spelling(&item.base), self.pragma.site)
-        {
-            Some(Binding::Var(var))
-                if may_be_reference || !self.typer.program()[var].is_reference =>
-            {
-                Ok(var)
+    /// With `is_shared` false, the clause copies them, which for a reference means its target.
+    fn vars(&mut self, items: &[directive::Item], is_shared: bool) -> Resolved<Vec<VarId>> {
+        let var = |item: &directive::Item| {
+            let named = self.cached(&item.base, Typer::expr).ok();
+            let is_constant = |it: &Expr| self.typer.program().constant_value(it).is_some();
+            match named.as_ref().map(|it| (&it.kind, it)) {
+                Some((&ExprKind::Var(var), _)) => Ok(Some(var)),
+                Some((ExprKind::Deref(pointer), _)) if is_shared => Ok(pointer.as_var()),
+                Some((ExprKind::Member { .. }, _)) if is_shared => Ok(None),
+                Some((_, it)) if self.typer.is_cxx() && is_constant(it) => Ok(None),
+                Some((ExprKind::Deref(_), _)) => Err(self.problem(&item.base, "is a reference")),
+                _ => Err(self.problem(&item.base, "is not a known variable")),
             }
-            Some(Binding::Var(_)) => Err(self.problem(&item.base, "is a reference")),
-            _ => Err(self.problem(&item.base, "is not a known variable")),
         };
-        items.iter().map(var).collect()
+        items.iter().map(var).flatten_ok().collect()
     }
 
     fn items(&mut self, items: &[directive::Item]) -> Resolved<Vec<Item>> {
@@ -299,8 +301,16 @@ impl<'a, 't> Resolver<'_, 'a, 't> {
     fn declare_reduction(
         &mut self,
         written: &directive::DeclareReduction,
-        ty: &TokenRange,
+        at: usize,
     ) -> Resolved<()> {
+        let ty = &written.types[at];
+        if self.typer.is_cxx() {
+            let found = self.typer.probed_reduction(at, self.reduction_name(&written.identifier).0);
+            let (ty, declared) =
+                found.ok_or_else(|| self.problem(&written.combiner, "is not understood"))?;
+            self.typer.innermost_scope().reductions.push((ty, Arc::new(declared)));
+            return Ok(());
+        }
         let name = self.parse(ty, |it| it.type_name())?;
         let ty = self.typer.type_name(&name).ty;
         self.typer.unit.scopes.push(Default::default());
@@ -331,9 +341,6 @@ impl<'a, 't> Resolver<'_, 'a, 't> {
         let combiner = self.value(&written.combiner)?;
         let initializer = match &written.initializer {
             Some(tokens) => self.reduction_initializer(tokens, ty)?,
-            None if self.typer.is_constructed(ty) => {
-                Initializer::Value(Init::Value(self.typer.default_object(ty, self.pragma.site)))
-            }
             None => Initializer::Zero,
         };
         let name = self.reduction_name(&written.identifier).0;
@@ -354,7 +361,8 @@ impl<'a, 't> Resolver<'_, 'a, 't> {
     }
 
     fn value(&mut self, tokens: &TokenRange) -> Resolved<Expr> {
-        self.cached(tokens, Typer::value)
+        let value = self.cached(tokens, Typer::value)?;
+        Ok(self.typer.decay(value))
     }
 
     fn cached(
@@ -365,8 +373,14 @@ impl<'a, 't> Resolver<'_, 'a, 't> {
         if let Some(known) = self.typed.get(tokens) {
             return Ok(known.clone());
         }
-        let written = self.parse(tokens, |it| it.expression())?;
-        let expr = how(self.typer, &written);
+        let expr = if self.typer.is_cxx() {
+            self.typer
+                .probed_expr(tokens)
+                .ok_or_else(|| self.problem(tokens, "is not understood"))?
+        } else {
+            let written = self.parse(tokens, |it| it.expression())?;
+            how(self.typer, &written)
+        };
         self.typed.insert(tokens.clone(), expr.clone());
         Ok(expr)
     }
@@ -378,7 +392,7 @@ impl<'a, 't> Resolver<'_, 'a, 't> {
     ) -> Resolved<T> {
         let fragment = Fragment {
             tokens: &self.pragma.tokens[tokens.clone()],
-            language: self.typer.unit.tree.unit.language,
+
             meaning: &|name| self.typer.meaning(name),
         };
         read(fragment).ok_or_else(|| self.problem(tokens, "is not understood"))

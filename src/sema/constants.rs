@@ -5,11 +5,10 @@ use std::collections::BTreeSet;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
-use super::cxx::{Marks, SpaceId};
 use super::ir::*;
 use super::records::is_packed;
 use super::scope::Binding;
-use super::types::{Qualified, unknown};
+use super::types::unknown;
 use super::{Origin, Typer, unwritten};
 use crate::preprocess::{self, Assumption, MacroState};
 use crate::syntax::ast;
@@ -79,24 +78,20 @@ impl Typer<'_, '_> {
         id
     }
 
-    fn new_constant(&mut self, constant: Constant, sources: BTreeSet<usize>) -> ConstantId {
+    pub(super) fn new_constant(
+        &mut self,
+        constant: Constant,
+        sources: BTreeSet<usize>,
+    ) -> ConstantId {
         let id = ConstantId(self.program().constants.len() as u32);
         self.shared.program.constants.push(constant);
         self.unit.constants.sources.insert(id, sources);
         id
     }
 
-    /// Types an expression where the language wants a constant.
-    pub(super) fn constant_expr(&mut self, written: &ast::Expr) -> Expr {
-        let before = std::mem::replace(&mut self.folds_consts, true);
-        let expr = self.value(written);
-        self.folds_consts = before;
-        expr
-    }
-
     /// The value of an integer constant that will be used as a plain number.
     pub(super) fn required_int(&mut self, written: &ast::Expr) -> Option<i128> {
-        let expr = self.constant_expr(written);
+        let expr = self.value(written);
         self.rely_on(&expr);
         self.program().constant_int(&expr)
     }
@@ -129,28 +124,7 @@ impl Typer<'_, '_> {
         self.own_unit().closing_assumptions.extend(assumptions);
     }
 
-    pub(super) fn enum_type(&mut self, enumeration: &ast::Enum) -> Qualified {
-        if !self.is_cxx() {
-            return self.enum_values(enumeration).into();
-        }
-        let tag = enumeration.tag.as_ref();
-        if let (None, Some(Binding::Type(known))) =
-            (&enumeration.enumerators, tag.and_then(|it| self.declared(it)))
-        {
-            return known.clone();
-        }
-        let names: Vec<&Name> =
-            enumeration.enumerators.iter().flatten().filter_map(|it| it.name.as_ref()).collect();
-        let declare =
-            |typer: &mut Self| (typer.enum_values(enumeration), typer.enumerator_space(&names));
-        let (ty, space) = if enumeration.is_scoped { self.scoped(declare) } else { declare(self) };
-        let marks = Marks { enumerators: Some(space), ..Marks::default() };
-        let declared = Qualified { marks, ..ty.into() };
-        tag.inspect(|tag| self.bind(tag, Binding::Type(declared.clone())));
-        declared
-    }
-
-    fn enum_values(&mut self, enumeration: &ast::Enum) -> Type {
+    pub(super) fn enum_type(&mut self, enumeration: &ast::Enum) -> Type {
         let underlying = enumeration.underlying.as_ref().map(|it| self.base_type(it, false).ty);
         let Some(enumerators) = &enumeration.enumerators else {
             let tag = enumeration.tag.as_deref().unwrap_or_default();
@@ -159,10 +133,8 @@ impl Typer<'_, '_> {
         };
         let values = self.enumerators(enumerators, underlying.as_ref());
         self.own_unit().has_enums |= underlying.is_none();
-        let is_packed = is_packed(&enumeration.attributes)
-            || self.semantics().short_enums && !enumeration.is_scoped;
-        let natural =
-            values.map(|values| Type::Int(fitting_type(&values, is_packed, self.is_cxx())));
+        let is_packed = is_packed(&enumeration.attributes) || self.semantics().short_enums;
+        let natural = values.map(|values| Type::Int(fitting_type(&values, is_packed, false)));
         let ty = underlying.or(natural).unwrap_or_else(|| unknown("enum"));
         if let Some(tag) = &enumeration.tag {
             self.bind_tag(tag, ty.clone());
@@ -179,7 +151,7 @@ impl Typer<'_, '_> {
         let (mut next, mut sources, mut values) = (Some(0), BTreeSet::new(), Vec::new());
         for enumerator in list {
             if let Some(ast::Initializer::Expr(written)) = &enumerator.init {
-                let value = self.constant_expr(written);
+                let value = self.value(written);
                 next = self.program().constant_int(&value);
                 sources = self.tunable_sources(&named_in(&value));
             }
@@ -205,7 +177,7 @@ impl Typer<'_, '_> {
         place: ast::Place,
         sources: &BTreeSet<usize>,
     ) -> ConstantId {
-        let lasts = self.at_file_scope() && self.declaring_space().is_none();
+        let lasts = self.at_file_scope();
         if !lasts {
             // Generated code cannot name it, so it cannot follow its macros.
             self.unit.constants.relied_on.extend(sources);
@@ -224,14 +196,7 @@ impl Typer<'_, '_> {
     pub(super) fn enumerator(&mut self, enumerator: Enumerator, extent: Extent) -> Expr {
         let ty = Type::Int(enumerator.ty);
         let value = self.node(ExprKind::Int(enumerator.value), ty.clone(), unwritten(extent.span));
-        // Only a global one is sure to go by its plain name.
-        let value = if self.is_cxx() && !self.program()[enumerator.constant].lasts {
-            Expr { extent, ..value }
-        } else {
-            self.node(ExprKind::Named(enumerator.constant, Box::new(value)), ty.clone(), extent)
-        };
-        let marks = Marks { enumerators: Some(SpaceId::GLOBAL), ..Marks::default() };
-        self.marked(value, Qualified { marks, ..ty.into() })
+        self.node(ExprKind::Named(enumerator.constant, Box::new(value)), ty, extent)
     }
 }
 

@@ -2,13 +2,12 @@
 
 use std::sync::Arc;
 
-use super::cxx::Marks;
 use super::ir::*;
 use super::scope::Binding;
 use super::types::{Qualified, unknown};
 use super::{Origin, Typer, unwritten};
 use crate::preprocess::Token;
-use crate::syntax::ast::{self, Attribute, Base, Derived, Initializer, StorageClass};
+use crate::syntax::ast::{self, Attribute, Base, Initializer, StorageClass};
 
 /// One variable of a declaration.
 struct Variable<'s> {
@@ -40,17 +39,6 @@ impl Typer<'_, '_> {
         into: &mut Vec<Declared>,
     ) {
         let Some(name) = &declarator.name else { return };
-        if self.is_cxx()
-            && specifiers.class != StorageClass::Typedef
-            && declarator.parameters().is_some()
-        {
-            self.declare_callable(specifiers, declarator);
-            return;
-        }
-        if declarator.owner.is_some() {
-            let end = declarator.init.as_ref().map_or(declarator.name_place, Initializer::place);
-            return self.leave_unread(declarator.name_place, end);
-        }
         let mut declared = self.derive(base, declarator);
         if specifiers.class == StorageClass::Typedef {
             let attributes = specifiers.attributes.iter().chain(&declarator.attributes);
@@ -65,12 +53,9 @@ impl Typer<'_, '_> {
         let is_deduced = matches!(specifiers.base, Base::Deduced);
         let mut deduced = None;
         if let (true, Some(Initializer::Expr(value))) = (is_deduced, &declarator.init) {
-            let is_plain = specifiers.class == StorageClass::None && declarator.derived.is_empty();
-            if is_plain && self.dissolve_lambda(name, value, into).is_some() {
-                return;
-            }
-            let value = self.expr(value);
-            deduced = Some(self.deduce_type(&mut declared, declarator, value));
+            let value = self.value(value);
+            declared.ty = value.ty.clone();
+            deduced = Some(value);
         }
         if cleanup(specifiers, declarator).is_some() {
             declared.ty = unknown(CLEANED_UP);
@@ -94,8 +79,7 @@ impl Typer<'_, '_> {
         let is_library = |file| unit.library_headers.contains(&file);
         let names_it =
             |token: &Token| *token.text == *name.as_bytes() && !is_library(token.site.file);
-        let is_global =
-            self.origin == Origin::Unit && self.at_file_scope() && self.declaring_space().is_none();
+        let is_global = self.origin == Origin::Unit && self.at_file_scope();
         if is_global && is_library(place.span.file) && unit.tokens.iter().any(names_it) {
             self.own_unit().library_types.push((name.clone(), ty.clone()));
         }
@@ -111,70 +95,11 @@ impl Typer<'_, '_> {
         self.bind(name, Binding::Type(declared));
     }
 
-    /// Gives a variable the type of its initial value, and returns that value.
-    fn deduce_type(
-        &mut self,
-        declared: &mut Qualified,
-        declarator: &ast::Declarator,
-        value: Expr,
-    ) -> Expr {
-        let given = self.qualified(&value);
-        let (asks_const, marks) = (declared.marks.consts & 1, given.marks);
-        match declarator.derived[..] {
-            [] | [Derived::Pointer(_)] => {
-                let copy = given.decayed();
-                (declared.ty, declared.marks) =
-                    (copy.ty, Marks { consts: copy.marks.consts | asks_const, ..marks });
-            }
-            [Derived::Reference { .. }] => {
-                let pointer = given.pointer_to();
-                (declared.ty, declared.marks) =
-                    (pointer.ty, Marks { consts: pointer.marks.consts | asks_const, ..marks });
-            }
-            _ => declared.ty = unknown("auto"),
-        }
-        self.passed(value, declared)
-    }
-
-    /// The initial value of something of this type.
-    pub(super) fn passed(&mut self, value: Expr, to: &Qualified) -> Expr {
-        if to.is_reference {
-            self.bind_reference(value, &to.ty)
-        } else {
-            self.assigned(value, &to.ty)
-        }
-    }
-
-    /// Declares a local variable whose initial value is given.
-    pub(super) fn declare_with(
-        &mut self,
-        specifiers: &ast::Specifiers,
-        declarator: &ast::Declarator,
-        value: Expr,
-    ) -> Vec<Declared> {
-        let (base, mut into) = (self.base_type(specifiers, false), Vec::new());
-        let mut declared = self.derive(&base, declarator);
-        let value = match specifiers.base {
-            Base::Deduced => self.deduce_type(&mut declared, declarator, value),
-            _ => self.passed(value, &declared),
-        };
-        let name = &declarator.name.clone().unwrap_or_default();
-        self.local(
-            Variable { name, declared, specifiers, declarator, deduced: Some(value) },
-            &mut into,
-        );
-        into
-    }
-
     fn global(&mut self, variable: Variable) -> VarId {
         let Variable { name, ref declared, specifiers, declarator, deduced } = variable;
         let class = specifiers.class;
         let span = self.span(declarator.name_place);
-        let is_internal = self.is_cxx()
-            && (declared.is_const && class != StorageClass::Extern
-                || self.is_in_unnamed_namespace());
-        let var =
-            self.linked_var(name, declared, class == StorageClass::Static || is_internal, span);
+        let var = self.linked_var(name, declared, class == StorageClass::Static, span);
         self.bind(name, Binding::Var(var));
         let defines = class != StorageClass::Extern || declarator.init.is_some();
         let is_ours = defines && self.program()[var].unit == Some(self.unit.id);
@@ -186,7 +111,8 @@ impl Typer<'_, '_> {
         known.is_volatile |= declared.is_volatile;
         if is_ours && known.init.is_none() {
             (known.span, known.is_const) = (span, declared.is_const);
-            self.var_mut(var).init = self.static_value(var, declarator, deduced);
+            self.var_mut(var).init =
+                deduced.map(Init::Value).or_else(|| self.initial_value(var, declarator));
         }
         var
     }
@@ -196,21 +122,13 @@ impl Typer<'_, '_> {
         let is_static = specifiers.class == StorageClass::Static || specifiers.is_thread_local;
         let storage = self.function.filter(|_| is_static).map(Storage::LocalStatic);
         let span = self.span(declarator.name_place);
-        let mut var =
+        let var =
             self.new_var(name.clone(), declared, storage.unwrap_or(self.local_storage()), span);
-        if is_static && self.is_cxx() {
-            var = self.shared_static(var);
-        }
+
         self.var_mut(var).ty = self.capture_lengths(&declared.ty, Some(var), 0, into);
         self.var_mut(var).is_register |= specifiers.class == StorageClass::Register;
         self.bind(name, Binding::Var(var));
-        if is_static && self.is_cxx() {
-            return self.local_static(var, declarator, deduced, into);
-        }
-        if deduced.is_none() && self.is_constructed(&declared.ty) {
-            self.construct_variable(var, declarator.init.as_ref(), into);
-            return var;
-        }
+
         let mut init = deduced.map(Init::Value).or_else(|| self.initial_value(var, declarator));
         if let Some(function) = cleanup(specifiers, declarator) {
             init = Some(Init::Value(self.cleaned_up(var, function, init)));
@@ -222,116 +140,12 @@ impl Typer<'_, '_> {
         var
     }
 
-    /// All the units' copies of an inline function share its static variables.
-    fn shared_static(&mut self, var: VarId) -> VarId {
-        let Var { span, ref name, is_const, .. } = self.program()[var];
-        let key = (span, name.clone(), self.instance_name());
-        if is_const || self.is_in_static_function() {
-            var
-        } else {
-            *self.shared.cxx.statics.entry(key).or_insert(var)
-        }
-    }
-
-    /// C++ runs an initialiser that is no constant when control first reaches it.
-    fn local_static(
-        &mut self,
-        var: VarId,
-        declarator: &ast::Declarator,
-        deduced: Option<Expr>,
-        into: &mut Vec<Declared>,
-    ) -> VarId {
-        let init = self.static_value(var, declarator, deduced);
-        into.push(Declared { var, init: None });
-        if let Some(Init::Value(Expr { kind: ExprKind::Opaque(..), .. })) = init {
-            let first_use = Expr { ty: Type::INT, ..self.late_initializer(var, declarator) };
-            self.hidden_var("constructed", first_use, Hidden::Temporary, into);
-        }
-        self.var_mut(var).init = init;
-        var
-    }
-
-    fn static_value(
-        &mut self,
-        var: VarId,
-        declarator: &ast::Declarator,
-        deduced: Option<Expr>,
-    ) -> Option<Init> {
-        let ty = self.program()[var].ty.clone();
-        if self.is_constructed(&ty) {
-            let starts_empty = declarator.init.is_none() && self.starts_empty(&ty);
-            return (!starts_empty).then(|| Init::Value(self.late_initializer(var, declarator)));
-        }
-        let init = deduced.map(Init::Value).or_else(|| self.initial_value(var, declarator))?;
-        let mut runs_code = false;
-        init.each_value(&mut |value| {
-            runs_code |= Node::Expr(value).any_expr(|it| match &it.kind {
-                ExprKind::Call(..) => {
-                    !it.as_call().is_some_and(|(callee, _)| self.is_pure_math(callee))
-                }
-                ExprKind::Var(var) => self.program()[*var].storage.is_automatic(),
-                kind => matches!(kind, ExprKind::Deref(_) | ExprKind::Block(_)),
-            });
-        });
-        let constant = self.unit.const_ints.get(&var).cloned().filter(|_| runs_code);
-        Some(match constant {
-            Some(value) => Init::Value(value),
-            None if runs_code && self.is_cxx() => {
-                Init::Value(self.late_initializer(var, declarator))
-            }
-            None => init,
-        })
-    }
-
     /// Types a variable's initialiser, which may complete its type.
     fn initial_value(&mut self, var: VarId, declarator: &ast::Declarator) -> Option<Init> {
-        let Var { ref ty, is_reference, is_const, span, .. } = self.program()[var];
-        let mut ty = ty.clone();
-        let Some(written) = &declarator.init else {
-            let may_be_constructed = self.is_cxx() && self.may_be_class(&ty);
-            return may_be_constructed.then(|| Init::Value(self.constructed(ty, unwritten(span))));
-        };
-        if is_reference {
-            return Some(Init::Value(self.reference_value(written, &ty)));
-        }
-        if self.is_cxx() && is_const && ty.is_integer() {
-            self.remember_const(var, written, &ty);
-        }
-        let init = self.initializer(&mut ty, written);
+        let mut ty = self.program()[var].ty.clone();
+        let init = self.initializer(&mut ty, declarator.init.as_ref()?);
         self.var_mut(var).ty = ty;
         Some(init)
-    }
-
-    fn reference_value(&mut self, written: &Initializer, ty: &Type) -> Expr {
-        let target = match written {
-            Initializer::Expr(target) => self.expr(target),
-            Initializer::Arguments(_, args) if args.len() == 1 => self.expr(&args[0]),
-            other => return self.opaque_tokens("this initialiser", other.place(), ty.clone()),
-        };
-        self.bind_reference(target, ty)
-    }
-
-    fn remember_const(&mut self, var: VarId, written: &Initializer, ty: &Type) {
-        let Initializer::Expr(written) = written else { return };
-        let value = self.constant_expr(written);
-        let value = self.convert(value, ty);
-        if self.program().constant_int(&value).is_some() {
-            self.unit.const_ints.insert(var, value);
-        }
-    }
-
-    /// Whether C++ may run constructors and operators for a value of this type.
-    pub(super) fn may_be_class(&self, ty: &Type) -> bool {
-        match ty.innermost() {
-            Type::Unknown(name) => crate::syntax::system::find(name).is_none(),
-            Type::Record(record) => {
-                let fields = &self.program()[*record].fields;
-                self.is_managed(ty)
-                    || self.program()[*record].layout.is_none()
-                        && (fields.is_empty() || fields.iter().any(|it| self.may_be_class(&it.ty)))
-            }
-            _ => false,
-        }
     }
 
     /// Makes each variable length in a type read a hidden variable, declared in `into`.
@@ -379,10 +193,7 @@ impl Typer<'_, '_> {
         into: &mut Vec<Declared>,
     ) -> VarId {
         let declared = Qualified { is_const: true, ..value.ty.clone().into() };
-        let declared = Qualified {
-            marks: Marks { is_iterator: false, ..self.qualified(&value).marks },
-            ..declared
-        };
+
         let var = self.new_var(name.into(), &declared, self.local_storage(), value.span());
         self.var_mut(var).hidden = Some(hidden);
         into.push(Declared { var, init: Some(Init::Value(value)) });

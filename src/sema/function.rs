@@ -63,23 +63,11 @@ impl<'t> Typer<'_, 't> {
         parameters: &Parameters,
         old_style: &[ast::Declaration],
     ) -> Vec<Type> {
-        self.declared_parameters(parameters, old_style).into_iter().map(|it| it.ty).collect()
-    }
-
-    pub(super) fn qualified_parameters(&mut self, parameters: &Parameters) -> Vec<Qualified> {
-        self.declared_parameters(parameters, &[])
-    }
-
-    fn declared_parameters(
-        &mut self,
-        parameters: &Parameters,
-        old_style: &[ast::Declaration],
-    ) -> Vec<Qualified> {
         let before = std::mem::replace(&mut self.in_prototype, true);
         let types = self.scoped(|typer| {
             typer.each_parameter(parameters, old_style, |typer, parameter| {
                 parameter.name.inspect(|name| typer.bind(name, Binding::Unknown));
-                parameter.declared
+                parameter.declared.ty
             })
         });
         self.in_prototype = before;
@@ -137,7 +125,9 @@ impl<'t> Typer<'_, 't> {
         let base = self.base_type(specifiers, false);
         let mut declared = self.derive(&base, declarator);
         match declared.ty {
-            Type::Array(..) => declared = declared.decayed(),
+            Type::Array(element, _) => {
+                (declared.ty, declared.is_const) = (Type::Pointer(element), false)
+            }
             Type::Function(_) => declared.ty = declared.ty.pointer_to(),
             _ => {}
         }
@@ -152,34 +142,27 @@ impl<'t> Typer<'_, 't> {
 
     pub(super) fn function_body(&mut self, id: FunctionId, written: &ast::Function) {
         self.function = Some(id);
-        let definition = self.scoped(|typer| typer.definition(id, written, |_| Vec::new()));
+        let definition = self.scoped(|typer| typer.definition(id, written));
         self.function = None;
         self.function_mut(id).definition = definition;
     }
 
-    /// `prologue` makes the statements that run before the written ones.
-    pub(super) fn definition(
-        &mut self,
-        id: FunctionId,
-        written: &ast::Function,
-        prologue: impl FnOnce(&mut Self) -> Vec<Stmt>,
-    ) -> Option<Definition> {
+    fn definition(&mut self, id: FunctionId, written: &ast::Function) -> Option<Definition> {
         let (parameters, mut lengths) = (written.declarator.parameters()?, Vec::new());
-        self.reach(written.body.place);
+
         let params = self.each_parameter(parameters, &written.old_style, |typer, parameter| {
             typer.declare_parameter(id, parameter, &mut lengths)
         });
-        let prologue = prologue(self);
+
         let body = self.statement(&written.body);
         let mut extent = self.extent(written.place);
         // An attribute may stand before the place.
-        extent.opens &=
-            written.specifiers.attributes.iter().all(|it| matches!(it, Attribute::Inline));
+        extent.opens &= written.specifiers.attributes.is_empty();
         Some(Definition {
             extent,
             unit: self.unit.id,
             params,
-            body: self.with_lengths(body, lengths, prologue),
+            body: self.with_lengths(body, lengths),
         })
     }
 
@@ -198,13 +181,13 @@ impl<'t> Typer<'_, 't> {
     }
 
     /// Makes a body a block that starts with its parameters' hidden lengths.
-    fn with_lengths(&mut self, body: Stmt, lengths: Vec<Declared>, prologue: Vec<Stmt>) -> Stmt {
+    fn with_lengths(&mut self, body: Stmt, lengths: Vec<Declared>) -> Stmt {
         let extent = body.extent;
         let mut stmts = match body.kind {
             StmtKind::Block(stmts) => stmts,
             _ => vec![Stmt { extent: unwritten(extent.span), ..body }],
         };
-        stmts.splice(..0, prologue);
+
         if !lengths.is_empty() {
             let start = crate::source::Span { end: extent.span.start, ..extent.span };
             stmts.insert(0, self.stmt(StmtKind::Decl(lengths), unwritten(start)));

@@ -37,21 +37,6 @@ impl Typer<'_, '_> {
 
     fn resolved(&mut self, ty: &Type, written: &Initializer) -> Option<Init> {
         match written {
-            _ if self.is_constructed(ty) => {
-                let extent = unwritten(self.span(written.place()));
-                Some(match self.temporary(ty.clone(), written, extent) {
-                    Expr { kind: ExprKind::Compound(list), .. } if ty.is_array() => *list,
-                    value => Init::Value(value),
-                })
-            }
-            Initializer::Arguments(place, args) => match &args[..] {
-                [] => self.braced(ty, *place, &[]),
-                [only] => {
-                    let value = self.expr(only);
-                    Some(self.whole_value(value, ty))
-                }
-                _ => None,
-            },
             Initializer::Expr(value) => {
                 let value = self.expr(value);
                 Some(self.whole_value(value, ty))
@@ -71,9 +56,7 @@ impl Typer<'_, '_> {
                 Some(self.whole_value(zero, ty))
             }
             (_, [(_, only)]) if ty.is_scalar() => self.resolved(ty, only),
-            (Type::Array(..) | Type::Record(_), _) if !(self.is_cxx() && self.may_be_class(ty)) => {
-                self.aggregate(ty, entries)
-            }
+            (Type::Array(..) | Type::Record(_), _) => self.aggregate(ty, entries),
             _ => None,
         }
     }

@@ -5,7 +5,7 @@ use super::ir::{Field, Layout, Length, Name, Program, Record, Type};
 pub struct Member {
     pub name: Option<Name>,
     pub ty: Type,
-    pub qualified: super::types::Qualified,
+    pub mpi_handle_bytes: Option<u8>,
     pub width: Option<u64>,
     /// The alignment that a typedef gave its type.
     pub type_align: Option<u64>,

@@ -6,7 +6,7 @@ use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::ir::UnitId;
-use crate::source::{Language, SourceMap};
+use crate::source::SourceMap;
 use crate::syntax::ast::{Declaration, Item, StorageClass};
 use crate::syntax::{Tree, system};
 
@@ -53,22 +53,6 @@ impl<'t> Links<'t> {
         Some(self.merged.get(&(name, found)).copied().unwrap_or(found))
     }
 
-    /// The same, where the input holds several programs that may each have their own.
-    pub fn rival_definer(&self, name: &str, unit: UnitId) -> Option<UnitId> {
-        self.definer(name, unit).filter(|_| self.mains.len() > 1)
-    }
-
-    /// How many functions of this name and class are defined outside the class.
-    pub fn member_definitions(&self, class: &[u8], name: &[u8]) -> usize {
-        let is_member = |item: &&Item| {
-            let Item::Function(function) = item else { return false };
-            let owner = function.declarator.owner.as_ref().and_then(|path| path.last());
-            owner.is_some_and(|owner| owner.0.as_bytes() == class)
-                && function.declarator.name.as_ref().is_some_and(|own| own.as_bytes() == name)
-        };
-        self.trees.iter().map(|tree| tree.items.iter().filter(is_member).count()).sum()
-    }
-
     /// Whether a unit that could be linked with `unit` defines `name`.
     pub fn is_defined_for(&self, name: &str, unit: UnitId) -> bool {
         self.candidates(name, unit).next().is_some()
@@ -80,6 +64,9 @@ impl<'t> Links<'t> {
 
     fn collect(&mut self, unit: UnitId) {
         let tree = &self.trees[unit.0 as usize];
+        for (symbol, is_instance) in tree.cxx.iter().flat_map(|it| &it.symbols) {
+            self.add(symbol, StorageClass::None, Definer { unit, is_tentative: *is_instance });
+        }
         for item in &tree.items {
             match item {
                 Item::Function(function) => {
@@ -91,14 +78,14 @@ impl<'t> Links<'t> {
                     );
                 }
                 Item::Declaration(declaration) => {
-                    self.collect_declared(declaration, unit, tree.unit.language);
+                    self.collect_declared(declaration, unit);
                 }
                 _ => {}
             }
         }
     }
 
-    fn collect_declared(&mut self, declaration: &'t Declaration, unit: UnitId, language: Language) {
+    fn collect_declared(&mut self, declaration: &'t Declaration, unit: UnitId) {
         let class = declaration.specifiers.class;
         for declarator in &declaration.declarators {
             let Some(name) = declarator.name.as_deref() else { continue };
@@ -107,7 +94,7 @@ impl<'t> Links<'t> {
             if class == StorageClass::Static
                 || class != StorageClass::Typedef && (has_value || is_object)
             {
-                let is_tentative = !has_value && language == Language::C;
+                let is_tentative = !has_value;
                 self.add(name, class, Definer { unit, is_tentative });
             }
         }

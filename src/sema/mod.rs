@@ -28,13 +28,13 @@ pub mod testing;
 mod tests;
 mod types;
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashSet;
 
 use crate::diagnostic::Diagnostic;
 use crate::source::{Language, SourceMap, Span};
 use crate::syntax::{Tree, ast};
 use crate::toolchain::Semantics;
-use ir::{Extent, FunctionId, Name, NodeId, Program, UnitId, VarId};
+use ir::{Extent, FunctionId, Name, NodeId, Program, UnitId};
 
 pub fn analyse(trees: Vec<Tree>, sources: &SourceMap) -> (Program, Vec<Diagnostic>) {
     let links = link::Links::new(&trees, sources);
@@ -68,11 +68,19 @@ fn type_all<'t>(
         }
         unshared = shared.records.unshared;
     };
+    shared.cxx.habits = cxx::Habits::of(trees);
+    // C++ comes second, so that it finds the structs which it shares with C.
+    for unit in units.iter_mut().filter(|it| it.tree.cxx.is_some()) {
+        Typer::new(&mut shared, unit).cxx_declarations();
+    }
     for unit in &mut units {
         Typer::new(&mut shared, unit).bodies();
     }
     shared.tell_instances_apart();
     shared.program.executables = shared.executables();
+    for unit in &mut units {
+        Typer::new(&mut shared, unit).link_cxx();
+    }
     shared
 }
 
@@ -96,17 +104,12 @@ struct UnitState<'t> {
     scopes: Vec<scope::Scope>,
     constants: constants::Constants,
     pragmas: pragmas::Pragmas,
-    std_names: expr::StdNames,
+
     /// The definitions whose bodies are still to be typed.
     bodies: Vec<(FunctionId, &'t ast::Function)>,
-    cxx: cxx::Unit,
-    /// Code that was parsed but is not understood, and the names in such types.
-    unread: Vec<ast::Place>,
-    unread_names: Vec<Name>,
-    /// Functions that code which was not read may overload.
+    cxx: cxx::Unit<'t>,
+    /// Functions that code which was not read may define.
     maybe_overloaded: FxHashSet<Name>,
-    /// C++'s `const` integers, which may stand in constant expressions.
-    const_ints: FxHashMap<VarId, ir::Expr>,
 }
 
 /// Types the code of one unit.
@@ -115,8 +118,6 @@ struct Typer<'a, 't> {
     unit: &'a mut UnitState<'t>,
     function: Option<FunctionId>,
     origin: Origin,
-    /// A constant is wanted, so C++'s `const` integers stand for their values.
-    folds_consts: bool,
     in_prototype: bool,
 }
 
@@ -153,13 +154,11 @@ impl<'t> UnitState<'t> {
             scopes: vec![scope::Scope::default()],
             constants: constants::Constants::new(&tree.unit),
             pragmas: pragmas::Pragmas::new(&tree.unit),
-            std_names: expr::StdNames::new(&tree.unit),
+
             bodies: Vec::new(),
             cxx: cxx::Unit::default(),
-            unread: Vec::new(),
-            unread_names: Vec::new(),
+
             maybe_overloaded: FxHashSet::default(),
-            const_ints: FxHashMap::default(),
         }
     }
 }
@@ -167,7 +166,7 @@ impl<'t> UnitState<'t> {
 impl<'a, 't> Typer<'a, 't> {
     fn new(shared: &'a mut Shared<'t>, unit: &'a mut UnitState<'t>) -> Self {
         let (function, origin) = (None, Origin::Unit);
-        Typer { shared, unit, function, origin, folds_consts: false, in_prototype: false }
+        Typer { shared, unit, function, origin, in_prototype: false }
     }
 
     fn file_scope(&mut self) {
@@ -190,7 +189,7 @@ impl<'a, 't> Typer<'a, 't> {
             unread_loops: Vec::new(),
             context_selector: None,
             knows_all_callees: false,
-            unread_destructor: None,
+
             mpi_handle_bytes: None,
         });
         for item in &tree.items {
@@ -198,51 +197,16 @@ impl<'a, 't> Typer<'a, 't> {
                 self.declare_unparsed(unparsed);
             }
         }
-        self.unit.cxx.position = 0;
         for item in &tree.items {
-            let place = item.place().filter(|it| (it.first as usize) < tree.written);
-            place.inspect(|&place| self.reach(place));
             match item {
-                ast::Item::Function(function) if !self.is_cxx() => self.function_head(function),
-                other => self.item(other),
-            }
-        }
-        self.unit.cxx.position = usize::MAX;
-    }
-
-    fn item(&mut self, item: &ast::Item) {
-        match item {
-            ast::Item::Declaration(declaration) => drop(self.declaration(declaration)),
-            ast::Item::Function(function) => self.define_callable(function),
-            ast::Item::Enter(name) => self.enter_namespace(name.as_ref()),
-            ast::Item::Leave => self.leave_namespace(),
-            ast::Item::Using(using, _) => self.using(using),
-            ast::Item::Template(template) => self.declare_template(template),
-            ast::Item::Unparsed(_) => {}
-        }
-    }
-
-    /// Unread code may use functions whose bodies then turn out to hold more of it.
-    fn unread_code(&mut self) {
-        loop {
-            self.callable_bodies();
-            let (places, names) = (
-                std::mem::take(&mut self.unit.unread),
-                std::mem::take(&mut self.unit.unread_names),
-            );
-            if places.is_empty() && names.is_empty() {
-                return;
-            }
-            let mut opaque = ir::Opaque::new("this C++", true);
-            let tokens = places.iter().flat_map(|&place| self.names_at(place));
-            self.mention_all(&tokens.chain(names).collect::<Vec<_>>(), &mut opaque);
-            if !opaque.vars.is_empty() || !opaque.functions.is_empty() {
-                self.shared.program.units[self.unit.id.0 as usize].unparsed.push(opaque);
+                ast::Item::Function(function) => self.function_head(function),
+                ast::Item::Declaration(declaration) => drop(self.declaration(declaration)),
+                _ => {}
             }
         }
     }
 
-    fn bodies(&mut self) {
+    fn c_bodies(&mut self) {
         self.file_scope_pragmas();
         for (id, function) in std::mem::take(&mut self.unit.bodies) {
             self.function_body(id, function);
@@ -250,16 +214,18 @@ impl<'a, 't> Typer<'a, 't> {
         for item in &self.unit.tree.items {
             if let ast::Item::Unparsed(unparsed) = item {
                 let opaque = self.unparsed(unparsed);
-                self.shared.program.units[self.unit.id.0 as usize].unparsed.push(opaque);
+                self.own_unit().unparsed.push(opaque);
             }
         }
-        self.unread_code();
-        self.shared.program.units[self.unit.id.0 as usize].knows_all_callees =
-            self.knows_all_callees();
-        self.shared.program.units[self.unit.id.0 as usize].unread_destructor =
-            self.unread_destructor();
-        self.own_unit().thread_start = self.thread_start();
-        self.report_unread_pragmas();
+    }
+
+    fn bodies(&mut self) {
+        if self.is_cxx() {
+            self.cxx_bodies()
+        } else {
+            self.c_bodies()
+        }
+
         self.guard_relied_constants();
     }
 

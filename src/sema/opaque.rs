@@ -25,7 +25,7 @@ impl Opaque {
 }
 
 impl Typer<'_, '_> {
-    /// An operation that only reads its operands, unless C++ gives it a meaning of its own.
+    /// An operation that only reads its operands.
     pub(super) fn opaque(
         &mut self,
         what: impl Into<String>,
@@ -52,9 +52,6 @@ impl Typer<'_, '_> {
         written: usize,
         extent: Extent,
     ) -> Expr {
-        if self.is_cxx() && operands.iter().any(|operand| self.may_overload(&operand.ty)) {
-            return self.opaque_call(what, operands, extent);
-        }
         let vars = self.reachable_vars(&operands[..operands.len().min(written)]);
         self.opaque_node(Opaque { vars, ..Opaque::new(what, false) }, operands, extent)
     }
@@ -89,17 +86,11 @@ impl Typer<'_, '_> {
 
     pub(super) fn unknown_name(&mut self, name: &str, extent: Extent) -> Expr {
         let may_be_macro = !self.unit.tree.unit.missing_headers.is_empty();
-        // Unread code may have declared it as a reference, or as an object with conversions.
-        let may_be_object = self.is_cxx() && !name.trim_start_matches(':').starts_with("std::");
-        let opaque = Opaque::new(format!("the name `{name}`"), may_be_macro || may_be_object);
-        let unknown = self.opaque_node(opaque, Vec::new(), extent);
-        self.mentioning(name, unknown)
-    }
-
-    /// The value of a C++ object declared without an initialiser.
-    pub(super) fn constructed(&mut self, ty: Type, extent: Extent) -> Expr {
-        let made = self.opaque_call("a constructor", Vec::new(), extent);
-        Expr { ty: ty.clone(), ..self.exposing(&ty, made) }
+        self.opaque_node(
+            Opaque::new(format!("the name `{name}`"), may_be_macro),
+            Vec::new(),
+            extent,
+        )
     }
 
     /// The initial value of a variable that is passed to `function` when its scope ends.
@@ -114,7 +105,7 @@ impl Typer<'_, '_> {
     /// Stands for some tokens, of which only the names are looked at.
     pub(super) fn opaque_tokens(&mut self, what: &str, place: ast::Place, ty: Type) -> Expr {
         let tree = self.unit.tree;
-        let mut opaque = Opaque::new(what, self.is_cxx() || !tree.unit.missing_headers.is_empty());
+        let mut opaque = Opaque::new(what, !tree.unit.missing_headers.is_empty());
         self.mention_all(&self.names_at(place), &mut opaque);
         Expr { ty, ..self.opaque_node(opaque, Vec::new(), self.extent(place)) }
     }
@@ -156,9 +147,6 @@ impl Typer<'_, '_> {
 
     pub(super) fn mention_all(&mut self, names: &[Name], opaque: &mut Opaque) {
         names.iter().for_each(|name| self.mention(name, opaque));
-        if self.is_cxx() {
-            self.expose(&[names, &["this".into()]].concat(), &[], opaque);
-        }
     }
 
     /// Lists all that a name may mean, since unread code may qualify it or declare it anew.
@@ -175,10 +163,6 @@ impl Typer<'_, '_> {
         }
     }
 
-    fn may_overload(&self, ty: &Type) -> bool {
-        matches!(ty, Type::Record(_)) || !ty.is_array() && self.may_be_class(ty)
-    }
-
     /// The variables that some operands are part of or may lead to.
     fn reachable_vars(&self, operands: &[Expr]) -> Vec<VarId> {
         let mut vars: Vec<VarId> = operands.iter().filter_map(Expr::enclosing_var).collect();
@@ -192,11 +176,6 @@ impl Typer<'_, '_> {
                 }
                 Node::Expr(expr) => {
                     vars.extend(expr.as_var().filter(|_| !expr.ty.is_arithmetic()));
-                    let arms = match &expr.kind {
-                        ExprKind::Conditional(_, a, b) if self.is_cxx() => vec![a, b],
-                        _ => Vec::new(),
-                    };
-                    vars.extend(arms.into_iter().filter_map(|arm| arm.enclosing_var()));
                     true
                 }
                 Node::Stmt(_) => true,
@@ -205,10 +184,7 @@ impl Typer<'_, '_> {
         vars.into_iter().unique().collect()
     }
 
-    fn opaque_node(&mut self, mut opaque: Opaque, operands: Vec<Expr>, extent: Extent) -> Expr {
-        if self.is_cxx() && opaque.calls_unknown {
-            self.expose(&[], &operands.iter().map(|it| &it.ty).collect_vec(), &mut opaque);
-        }
+    fn opaque_node(&mut self, opaque: Opaque, operands: Vec<Expr>, extent: Extent) -> Expr {
         self.node(ExprKind::Opaque(Box::new(opaque), operands), unknown("?"), extent)
     }
 }

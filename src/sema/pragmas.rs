@@ -8,11 +8,18 @@ use super::{Origin, Typer};
 use crate::diagnostic::{Diagnostic, codes};
 use crate::directive::{self, Association, Directive};
 use crate::preprocess::{self, Pragma};
-use crate::source::Language;
 use crate::syntax::ast;
+use crate::syntax::clang::{Cursor, Kind};
+
+/// A statement that is still to be typed.
+#[derive(Clone, Copy)]
+pub enum Written<'s, 't> {
+    C(&'s ast::Stmt),
+    Cxx(Cursor<'t>),
+}
 
 pub struct Pragmas {
-    is_attached: Vec<bool>,
+    pub is_attached: Vec<bool>,
     /// From which token on each `#pragma pack` limit holds.
     packs: Vec<(usize, Option<u64>)>,
 }
@@ -42,7 +49,11 @@ impl Pragmas {
 
 impl<'t> Typer<'_, 't> {
     /// The statements made of the pragmas before a token, and of the statement that starts there.
-    pub(super) fn with_pragmas(&mut self, token: usize, written: Option<&ast::Stmt>) -> Vec<Stmt> {
+    pub(super) fn with_pragmas(
+        &mut self,
+        token: usize,
+        written: Option<Written<'_, 't>>,
+    ) -> Vec<Stmt> {
         let pragmas = &self.unit.tree.unit.pragmas;
         let first = pragmas.partition_point(|pragma| pragma.before < token);
         let count = pragmas[first..].iter().take_while(|pragma| pragma.before == token).count();
@@ -52,9 +63,12 @@ impl<'t> Typer<'_, 't> {
         self.attach(first..first + count, written)
     }
 
-    fn attach(&mut self, mut pending: Range<usize>, written: Option<&ast::Stmt>) -> Vec<Stmt> {
+    fn attach(&mut self, mut pending: Range<usize>, written: Option<Written<'_, 't>>) -> Vec<Stmt> {
         let Some(index) = pending.next() else {
-            return written.map(|it| self.bare_statement(it)).into_iter().collect();
+            return Vec::from_iter(written.map(|it| match it {
+                Written::C(stmt) => self.bare_statement(stmt),
+                Written::Cxx(stmt) => self.bare_cxx_statement(stmt),
+            }));
         };
         let pragma = self.pragma(index);
         self.unit.pragmas.is_attached[index] = true;
@@ -75,24 +89,25 @@ impl<'t> Typer<'_, 't> {
         &mut self,
         index: usize,
         rest: Range<usize>,
-        written: Option<&ast::Stmt>,
+        written: Option<Written<'_, 't>>,
     ) -> Vec<Stmt> {
         let pragma = self.pragma(index);
-        let counter = written.and_then(counter_of).map(|name| name.as_bytes());
-        let (construct, association) = match directive::parse(pragma, counter) {
-            Ok(parsed) if word(pragma, 0) == b"omp2gpu" => {
-                return self.extents(index, &parsed, rest, written);
-            }
-            Ok(parsed) if is_declarative(parsed.association) => {
-                self.declarative(index, &parsed);
-                return self.attach(rest, written);
-            }
-            Ok(parsed) => (self.construct(index, &parsed), parsed.association),
-            Err(problem) => match self.guessed(pragma, problem) {
-                Some(guessed) => guessed,
-                None => return self.attach(rest, written),
-            },
-        };
+        let counter = written.and_then(counter_of);
+        let (construct, association) =
+            match directive::parse(pragma, counter.as_deref().map(str::as_bytes)) {
+                Ok(parsed) if word(pragma, 0) == b"omp2gpu" => {
+                    return self.extents(index, &parsed, rest, written);
+                }
+                Ok(parsed) if is_declarative(parsed.association) => {
+                    self.declarative(index, &parsed);
+                    return self.attach(rest, written);
+                }
+                Ok(parsed) => (self.construct(index, &parsed), parsed.association),
+                Err(problem) => match self.guessed(pragma, problem) {
+                    Some(guessed) => guessed,
+                    None => return self.attach(rest, written),
+                },
+            };
         let after = self.attach(rest, written);
         self.enclose(construct, association, extent_of(pragma), after)
     }
@@ -106,8 +121,7 @@ impl<'t> Typer<'_, 't> {
         mut after: Vec<Stmt>,
     ) -> Vec<Stmt> {
         if self.unit.cxx.is_sealed {
-            let message =
-                "it stands in a template whose instances are not all known, or are too much alike";
+            let message = "it stands in a template whose instances are too much alike";
             let problem =
                 Diagnostic::warning(&codes::syntax::SHARED_TEMPLATE, extent.span, message);
             construct.problem.get_or_insert(problem);
@@ -154,7 +168,7 @@ impl<'t> Typer<'_, 't> {
         index: usize,
         parsed: &Directive,
         rest: Range<usize>,
-        written: Option<&ast::Stmt>,
+        written: Option<Written<'_, 't>>,
     ) -> Vec<Stmt> {
         let items = self.subject_items(index, parsed);
         let mut after = self.attach(rest, written);
@@ -172,12 +186,9 @@ impl<'t> Typer<'_, 't> {
         let code = tree.items.iter().filter_map(|item| match item {
             ast::Item::Function(function) => Some(function.body.place.tokens()),
             ast::Item::Unparsed(unparsed) => Some(unparsed.place.tokens()),
-            other => other
-                .place()
-                .map(ast::Place::tokens)
-                .filter(|_| tree.unit.language == Language::Cxx),
+            ast::Item::Declaration(_) => None,
         });
-        let mut code = code.filter(|tokens| tokens.start < tree.written).peekable();
+        let mut code = code.peekable();
         for (index, pragma) in tree.unit.pragmas.iter().enumerate() {
             while code.next_if(|tokens| tokens.end <= pragma.before).is_some() {}
             let is_inside = code.peek().is_some_and(|tokens| tokens.start < pragma.before);
@@ -187,7 +198,7 @@ impl<'t> Typer<'_, 't> {
         }
     }
 
-    fn file_scope_directive(&mut self, index: usize) {
+    pub(super) fn file_scope_directive(&mut self, index: usize) {
         match directive::parse(self.pragma(index), None) {
             Ok(parsed) if is_declarative(parsed.association) => self.declarative(index, &parsed),
             Ok(_) => return,
@@ -256,11 +267,18 @@ fn mark_skipped(stmt: &mut Stmt) {
 }
 
 /// The counter of a loop that assigns it instead of declaring it.
-fn counter_of(stmt: &ast::Stmt) -> Option<&ast::Name> {
+fn counter_of(written: Written) -> Option<ast::Name> {
+    let stmt = match written {
+        Written::C(stmt) => stmt,
+        Written::Cxx(stmt) => {
+            let init = stmt.children().into_iter().next().filter(|it| it.kind() == Kind::Binary)?;
+            return Some(init.operands().first()?.name().into());
+        }
+    };
     let ast::StmtKind::For(header) = &stmt.kind else { return None };
     match &header.init.kind {
         ast::StmtKind::Expr(ast::Expr { kind: ast::ExprKind::Assign(_, target, _), .. }) => {
-            target.as_name()
+            target.as_name().cloned()
         }
         _ => None,
     }

@@ -7,10 +7,9 @@
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::cxx::last_part;
 use super::ir::{Field, Name, Record, RecordId, RecordKind, Type, UnitId};
 use super::layout::{Member, Packing, Placed};
-use super::scope::Binding;
+
 use super::types::unknown;
 use super::{Origin, Typer};
 use crate::source::Span;
@@ -29,7 +28,7 @@ pub struct Records {
     by_site: FxHashMap<(Site, Option<UnitId>), RecordId>,
     untagged_at: FxHashMap<(UnitId, Span), usize>,
     defined: FxHashSet<RecordId>,
-    volatile: FxHashSet<RecordId>,
+    pub volatile: FxHashSet<RecordId>,
     pub bit_widths: FxHashMap<(RecordId, usize), u64>,
 }
 
@@ -37,16 +36,10 @@ impl Records {
     pub fn new(trees: &[Tree], unshared: FxHashSet<(UnitId, Site)>) -> Self {
         let mut records = Records { unshared, ..Records::default() };
         for (unit, tree) in (0..).map(UnitId).zip(trees) {
-            let mut namespaces: Vec<String> = Vec::new();
             for item in &tree.items {
-                let prefix: &String = &namespaces.concat();
                 match item {
-                    Item::Declaration(it) => records.survey(unit, prefix, &it.specifiers),
-                    Item::Function(function) => records.survey(unit, prefix, &function.specifiers),
-                    Item::Enter(name) => {
-                        namespaces.push(name.as_ref().map_or(String::new(), |it| format!("{it}::")))
-                    }
-                    Item::Leave => _ = namespaces.pop(),
+                    Item::Declaration(it) => records.survey(unit, &it.specifiers),
+                    Item::Function(function) => records.survey(unit, &function.specifiers),
                     _ => {}
                 }
             }
@@ -54,20 +47,17 @@ impl Records {
         records
     }
 
-    fn survey(&mut self, unit: UnitId, prefix: &str, specifiers: &ast::Specifiers) {
+    fn survey(&mut self, unit: UnitId, specifiers: &ast::Specifiers) {
         let Base::Record(record) = &specifiers.base else { return };
         let members = match &record.members {
             Members::Listed(members) => &members[..],
-            Members::Class(_) => &[],
+
             Members::Absent | Members::Unparsed => return,
         };
         if let Some(tag) = &record.tag {
-            self.definitions
-                .entry(format!("{prefix}{tag}").into())
-                .or_default()
-                .insert(unit, record.place.span);
+            self.definitions.entry(tag.clone()).or_default().insert(unit, record.place.span);
         }
-        members.iter().for_each(|member| self.survey(unit, prefix, &member.specifiers));
+        members.iter().for_each(|member| self.survey(unit, &member.specifiers));
     }
 
     /// Whether a member of this type, or of what it points to, is volatile.
@@ -90,25 +80,6 @@ impl Records {
 impl Typer<'_, '_> {
     pub(super) fn record_type(&mut self, record: &ast::Record, stands_alone: bool) -> Type {
         let is_mention = matches!(record.members, Members::Absent) && !stands_alone;
-        if self.is_cxx()
-            && let Some(tag) = &record.tag
-        {
-            if let (true, Some(Binding::Type(known))) = (is_mention, self.declared(tag)) {
-                return known.ty.clone();
-            }
-            if matches!(record.members, Members::Class(_)) && !self.at_file_scope() {
-                self.unit.unread_names.extend(self.names_at(record.place));
-                self.bind_tag(tag, unknown(tag));
-                return unknown(tag);
-            }
-        }
-        let qualified = record.tag.as_ref().filter(|_| self.declaring_space().is_some());
-        let qualified =
-            qualified.map(|tag| ast::Record { tag: Some(self.qualify(tag)), ..record.clone() });
-        self.tagged_type(qualified.as_ref().unwrap_or(record), is_mention)
-    }
-
-    fn tagged_type(&mut self, record: &ast::Record, is_mention: bool) -> Type {
         let visible = if is_mention { 0 } else { self.unit.scopes.len() - 1 };
         let mut scopes = self.unit.scopes[visible..].iter().rev();
         let known = record.tag.as_ref().and_then(|it| scopes.find_map(|scope| scope.tags.get(it)));
@@ -116,25 +87,18 @@ impl Typer<'_, '_> {
             (Members::Absent, Some(known)) => return known,
             (Members::Absent, None) => (self.first_mention(record), None),
             (Members::Unparsed, _) => (unknown(record.tag.as_deref().unwrap_or("struct")), None),
-            (Members::Listed(_) | Members::Class(_), known) => self.record_to_define(record, known),
+            (Members::Listed(_), known) => self.record_to_define(record, known),
         };
         if let Some(tag) = &record.tag {
             self.bind_tag(tag, ty.clone());
         }
-        if let (Members::Listed(_) | Members::Class(_), &Type::Record(id)) = (&record.members, &ty)
-        {
+        if let (Members::Listed(_), &Type::Record(id)) = (&record.members, &ty) {
             self.define_record(id, site, record);
         }
         ty
     }
 
     pub(super) fn bind_tag(&mut self, tag: &Name, ty: Type) {
-        let name = Name::from(last_part(tag));
-        let local = self.unit.scopes[1..].last().map(|scope| scope.names.get(&name));
-        let here = local.unwrap_or_else(|| self.own_name(self.unit.cxx.space, &name));
-        if self.is_cxx() && here.is_none_or(|it| matches!(it, Binding::Type(_))) {
-            self.bind(&name, Binding::Type(ty.clone().into()));
-        }
         self.innermost_scope().tags.insert(tag.clone(), ty);
     }
 
@@ -171,8 +135,7 @@ impl Typer<'_, '_> {
             let count = self.shared.records.untagged_at.entry(key).or_default();
             (ordinal, *count) = (*count, *count + 1);
         }
-        let is_written = (record.place.first as usize) < self.unit.tree.written;
-        let site = (is_written.then_some(record.place.span), record.tag.clone(), ordinal);
+        let site = (Some(record.place.span), record.tag.clone(), ordinal);
         (Type::Record(self.record_at(site.clone(), record)), Some(site))
     }
 
@@ -189,11 +152,10 @@ impl Typer<'_, '_> {
 
     fn new_record(&mut self, record: &ast::Record) -> RecordId {
         let keyword = if record.is_union { "union" } else { "struct" };
-        let tag =
-            record.tag.as_ref().filter(|_| self.function.is_none() && self.declares_in_public());
+        let tag = record.tag.as_ref().filter(|_| self.function.is_none());
         let span = self.span(record.place);
         self.shared.program.records.push(Record {
-            name: record.tag.as_deref().map(|tag| last_part(tag).into()),
+            name: record.tag.clone(),
             spelling: tag.map(|tag| format!("{keyword} {tag}").into()),
             unit: self.unit.id,
             span,
@@ -208,8 +170,7 @@ impl Typer<'_, '_> {
 
     /// Lets a record without a tag go by its first typedef name.
     pub(super) fn name_record(&mut self, id: RecordId, name: &Name) {
-        let spelling =
-            (self.at_file_scope() && self.declares_in_public()).then(|| self.qualify(name));
+        let spelling = self.at_file_scope().then(|| name.clone());
         let record = &mut self.shared.program.records[id.0 as usize];
         if record.name.is_none() {
             record.name = Some(name.clone());
@@ -218,22 +179,15 @@ impl Typer<'_, '_> {
     }
 
     fn define_record(&mut self, id: RecordId, site: Option<Site>, record: &ast::Record) {
-        let declare = |typer: &mut Self| match &record.members {
-            Members::Listed(all) => all.iter().flat_map(|it| typer.members(it, id)).collect_vec(),
-            Members::Class(items) => typer.class_members(id, items),
-            Members::Absent | Members::Unparsed => Vec::new(),
+        let members = match &record.members {
+            Members::Listed(all) => all.iter().flat_map(|it| self.members(it, id)).collect_vec(),
+            _ => Vec::new(),
         };
-        let members = if self.is_cxx() { self.in_class(id, declare) } else { declare(self) };
         let mut held = members.iter().filter(|it| !it.ty.is_pointer());
         let assumed = &mut self.shared.program.units[self.unit.id.0 as usize].mpi_handle_bytes;
-        *assumed = assumed.or(held.find_map(|it| it.qualified.marks.mpi_handle_bytes));
+        *assumed = assumed.or(held.find_map(|it| it.mpi_handle_bytes));
         let packing = self.packing(record);
-        let mut placed = packing.place(self.program(), &members);
-        if self.is_cxx()
-            && let Some(layout) = &mut placed.layout
-        {
-            layout.size = layout.size.max(layout.align);
-        }
+        let placed = packing.place(self.program(), &members);
         if self.shared.records.defined.insert(id) {
             self.fill_record(id, self.span(record.place), &members, placed);
         } else if let Some(site) = site.filter(|_| !placed.describes(&self.program()[id])) {
@@ -250,8 +204,7 @@ impl Typer<'_, '_> {
     ) {
         let widths = members.iter().enumerate().filter_map(|(at, it)| Some(((id, at), it.width?)));
         self.shared.records.bit_widths.extend(widths);
-        let qualified = members.iter().enumerate().map(|(at, it)| ((id, at), it.qualified.clone()));
-        self.shared.cxx.fields.extend(qualified);
+
         let record = &mut self.shared.program.records[id.0 as usize];
         (record.unit, record.span) = (self.unit.id, span);
         (record.fields, record.layout) = (placed.fields, placed.layout);
@@ -293,11 +246,10 @@ impl Typer<'_, '_> {
                 self.shared.records.volatile.insert(owner);
             }
             let width = declarator.init.as_ref().map(|width| self.bit_width(width));
-            let is_modelled =
-                !declared.is_reference && !declared.marks.is_iterator && width != Some(None);
+            let is_modelled = width != Some(None);
             members.push(Member {
                 name: declarator.name.clone(),
-                qualified: declared.clone(),
+                mpi_handle_bytes: declared.mpi_handle_bytes,
                 ty: if is_modelled { declared.ty } else { unknown("member") },
                 width: width.flatten(),
                 type_align: declared.align,

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use super::constants::Enumerator;
-use super::cxx::{CallableId, SpaceId};
-use super::ir::{DeclaredReduction, Expr, FunctionId, Name, RecordId, Type, VarId};
+
+use super::ir::{DeclaredReduction, FunctionId, Name, Type, VarId};
 use super::types::Qualified;
 use super::{Origin, Typer};
 use crate::source::Span;
@@ -17,8 +17,6 @@ pub struct Scope {
     pub names: FxHashMap<Name, Binding>,
     pub tags: FxHashMap<Name, Type>,
     pub reductions: Vec<(Type, Arc<DeclaredReduction>)>,
-    /// The namespaces of its `using namespace` directives.
-    pub opened: Vec<SpaceId>,
 }
 
 #[derive(Clone)]
@@ -27,25 +25,13 @@ pub enum Binding {
     Function(FunctionId),
     Type(Qualified),
     Enumerator(Enumerator),
-    /// C++'s functions and function templates of one name.
-    Functions(Vec<CallableId>),
-    Namespace(SpaceId),
-    /// A class template.
-    Template(usize),
-    /// A data member of this class.
-    Field(RecordId),
-    /// A constant without storage.
-    Value(Box<Expr>),
     /// A prototype's parameter, or an enumerator whose value is not known.
     Unknown,
 }
 
 impl Typer<'_, '_> {
     pub(super) fn bind(&mut self, name: &Name, binding: Binding) {
-        if self.is_cxx() && self.at_file_scope() {
-            return self.bind_in(self.unit.cxx.space, name, binding);
-        }
-        let is_object = matches!(binding, Binding::Var(_) | Binding::Field(_));
+        let is_object = matches!(binding, Binding::Var(_));
         if self.function.is_some() && !self.at_file_scope() && !is_object {
             self.own_unit().block_names.insert(name.clone());
         }
@@ -70,29 +56,11 @@ impl Typer<'_, '_> {
 
     /// What the user's own declarations make of a name.
     pub(super) fn declared(&self, name: &str) -> Option<&Binding> {
-        static AMBIGUOUS: Binding = Binding::Unknown;
-        if !self.is_cxx() {
-            return self.unit.scopes.iter().rev().find_map(|scope| scope.names.get(name));
-        }
-        let found = self.meanings(name);
-        let are_functions = found.iter().all(|it| matches!(it, Binding::Functions(_)));
-        if found.len() > 1 && !are_functions { Some(&AMBIGUOUS) } else { found.first().copied() }
+        self.unit.scopes.iter().rev().find_map(|scope| scope.names.get(name))
     }
 
     pub(super) fn lookup(&mut self, name: &str, at: Span) -> Option<Binding> {
-        let declared = self.declared(name).cloned().or_else(|| self.library_name(name, at));
-        declared.or_else(|| self.import(without_std(name), at))
-    }
-
-    fn library_name(&mut self, name: &str, at: Span) -> Option<Binding> {
-        match name.rsplit_once("::").and_then(|(owner, last)| Some((self.declared(owner)?, last))) {
-            Some((owner, last)) => self.member_binding(owner, last),
-            None if self.is_cxx() && system::find(name).is_none() => {
-                let ty = self.library_type(name, Vec::new()).or_else(|| self.import_tag(name, at));
-                ty.map(|ty| Binding::Type(ty.into()))
-            }
-            None => None,
-        }
+        self.declared(name).cloned().or_else(|| self.import(name, at))
     }
 
     pub(super) fn meaning(&self, name: &str) -> Option<Meaning> {
@@ -113,7 +81,7 @@ impl Typer<'_, '_> {
             }
             let mut binding = typer.declared(name).cloned();
             if let Some(Binding::Type(ty)) = &mut binding {
-                ty.marks.mpi_handle_bytes = system::mpi_handle_bytes(name);
+                ty.mpi_handle_bytes = system::mpi_handle_bytes(name);
             }
             binding
         })
@@ -146,10 +114,4 @@ impl Typer<'_, '_> {
         }
         outcome
     }
-}
-
-/// A name without a leading `::` or `std::`.
-pub fn without_std(name: &str) -> &str {
-    let name = name.strip_prefix("::").unwrap_or(name);
-    name.strip_prefix("std::").unwrap_or(name)
 }

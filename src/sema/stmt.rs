@@ -1,6 +1,7 @@
 //! Types statements.
 
 use super::ir::*;
+use super::pragmas::Written;
 use super::{Typer, unwritten};
 use crate::syntax::ast;
 
@@ -11,7 +12,7 @@ impl Typer<'_, '_> {
 
     /// Types a statement with the pragmas before it, where only one statement may stand.
     pub(super) fn statement(&mut self, written: &ast::Stmt) -> Stmt {
-        let stmts = self.with_pragmas(written.place.first as usize, Some(written));
+        let stmts = self.with_pragmas(written.place.first as usize, Some(Written::C(written)));
         self.as_one(stmts, written.place.span)
     }
 
@@ -29,12 +30,8 @@ impl Typer<'_, '_> {
     /// Types a statement without looking at the pragmas before it.
     pub(super) fn bare_statement(&mut self, written: &ast::Stmt) -> Stmt {
         use ast::StmtKind as Written;
-        self.reach(written.place);
+
         let kind = match &written.kind {
-            Written::Using(using) => {
-                self.using(using);
-                StmtKind::Empty
-            }
             Written::Empty => StmtKind::Empty,
             Written::Expr(expr) => StmtKind::Expr(self.value(expr)),
             Written::Declaration(declaration) => StmtKind::Decl(self.declaration(declaration)),
@@ -44,9 +41,7 @@ impl Typer<'_, '_> {
                 then: self.body(then),
                 otherwise: otherwise.as_ref().map(|it| self.body(it)),
             },
-            Written::For(header) => self.scoped(|typer| {
-                typer.range_loop(header).unwrap_or_else(|| StmtKind::For(typer.for_loop(header)))
-            }),
+            Written::For(header) => StmtKind::For(self.scoped(|typer| typer.for_loop(header))),
             Written::While(test, body) => {
                 StmtKind::While { test: self.condition(test), body: self.body(body) }
             }
@@ -73,7 +68,7 @@ impl Typer<'_, '_> {
         self.scoped(|typer| {
             let mut stmts = Vec::with_capacity(written.len());
             for one in written {
-                stmts.extend(typer.with_pragmas(one.place.first as usize, Some(one)));
+                stmts.extend(typer.with_pragmas(one.place.first as usize, Some(Written::C(one))));
             }
             stmts.extend(typer.with_pragmas(place.end as usize - 1, None));
             stmts
@@ -97,7 +92,7 @@ impl Typer<'_, '_> {
     }
 
     fn case(&mut self, written: &ast::Expr) -> Expr {
-        let value = self.constant_expr(written);
+        let value = self.value(written);
         if matches!(written.kind, ast::ExprKind::Comma(..)) {
             let extent = value.extent;
             return Expr { ty: Type::INT, ..self.opaque("a range of cases", vec![value], extent) };
@@ -106,28 +101,10 @@ impl Typer<'_, '_> {
     }
 
     fn returned(&mut self, written: &ast::Expr) -> Expr {
-        if self.is_cxx() {
-            return self.returned_in_cxx(written);
-        }
         let value = self.expr(written);
         let result =
             self.function.map(|function| self.program()[function].signature.result.clone());
         self.assigned(value, &result.unwrap_or(Type::Void))
-    }
-
-    fn returned_in_cxx(&mut self, written: &ast::Expr) -> Expr {
-        let stated = self.unit.cxx.result.clone();
-        let value = match &stated {
-            Some(result) => self.expr_for(written, &result.referred().ty),
-            None => self.expr(written),
-        };
-        let result = stated.unwrap_or_else(|| self.qualified(&value).decayed());
-        self.unit.cxx.result = Some(result.clone());
-        if result.is_reference {
-            self.passed(value, &result)
-        } else {
-            self.returned_object(value, &result.ty)
-        }
     }
 
     fn unread(&mut self, unparsed: &ast::Unparsed) -> Opaque {

@@ -13,8 +13,8 @@ use crate::source::Span;
 #[derive(Default)]
 pub struct Symbols {
     /// By name and defining unit.
-    functions: FxHashMap<(Name, Option<UnitId>), FunctionId>,
-    vars: FxHashMap<(Name, Option<UnitId>), VarId>,
+    pub functions: FxHashMap<(Name, Option<UnitId>), FunctionId>,
+    pub vars: FxHashMap<(Name, Option<UnitId>), VarId>,
     /// The functions whose definition has been met.
     pub defined: FxHashSet<FunctionId>,
     /// All the definitions of each function that has several.
@@ -48,7 +48,7 @@ impl Typer<'_, '_> {
         span: Span,
     ) -> VarId {
         let is_system = matches!(self.origin, Origin::System(_));
-        let is_this = &*name == "this";
+
         let is_volatile = declared.is_volatile || self.shared.records.is_volatile(&declared.ty);
         self.shared.program.vars.push(Var {
             name,
@@ -59,18 +59,16 @@ impl Typer<'_, '_> {
             is_system,
             is_const: declared.is_const,
             is_volatile,
-            is_register: declared.is_reference || self.is_cxx() && is_this,
+            is_register: declared.is_reference,
             is_reference: declared.is_reference,
-            is_iterator: declared.marks.is_iterator,
+            is_iterator: false,
+            is_constructed: false,
+            ends_unseen: declared.ty.has_cleanup(),
             is_thread_local: false,
             init: None,
             hidden: None,
         });
-        let var = VarId(self.program().vars.len() as u32 - 1);
-        if self.is_cxx() {
-            self.shared.cxx.vars.insert(var, declared.clone());
-        }
-        var
+        VarId(self.program().vars.len() as u32 - 1)
     }
 
     /// The storage of an automatic variable declared here.
@@ -111,14 +109,10 @@ impl Typer<'_, '_> {
         is_static: bool,
         span: Span,
     ) -> VarId {
-        let earlier = match self.declaring_space() {
-            Some(space) => self.own_name(space, name),
-            None => self.unit.scopes[0].names.get(name),
-        };
-        if let Some(&Binding::Var(earlier)) = earlier {
+        if let Some(&Binding::Var(earlier)) = self.unit.scopes[0].names.get(name) {
             return earlier;
         }
-        let (plain, name) = (name, &self.qualify(name));
+
         if is_static || matches!(self.origin, Origin::System(_)) {
             let storage = if is_static { Storage::FileStatic } else { Storage::Extern };
             return self.new_var(name.clone(), declared, storage, span);
@@ -126,7 +120,7 @@ impl Typer<'_, '_> {
         if let Some(Binding::Var(system)) = self.unless_defined(name, span) {
             return system;
         }
-        let key = (name.clone(), self.shared.links.definer(plain, self.unit.id));
+        let key = (name.clone(), self.shared.links.definer(name, self.unit.id));
         let fits =
             |var: &VarId| key.1.is_some() || compatible(&self.program()[*var].ty, &declared.ty);
         if let Some(known) = self.shared.symbols.vars.get(&key).copied().filter(fits) {
@@ -181,6 +175,20 @@ impl Typer<'_, '_> {
             return known;
         }
         let function = self.new_function(name, signature.clone(), span);
+        self.shared.symbols.functions.insert(key, function);
+        function
+    }
+
+    /// The function of a symbol that this unit defines, whether or not others do too.
+    pub(super) fn defined_function(
+        &mut self,
+        symbol: &Name,
+        signature: &Arc<Signature>,
+        span: Span,
+    ) -> FunctionId {
+        let key = (symbol.clone(), Some(self.unit.id));
+        let known = self.shared.symbols.functions.get(&key).copied();
+        let function = known.unwrap_or_else(|| self.new_function(symbol, signature.clone(), span));
         self.shared.symbols.functions.insert(key, function);
         function
     }

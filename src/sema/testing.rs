@@ -23,14 +23,10 @@ pub fn analysed(files: &[(&str, &str)]) -> (Program, SourceMap, Vec<Diagnostic>)
             Some("cpp") => Language::Cxx,
             _ => return None,
         };
-        Some(crate::syntax::parse(preprocess(
-            file,
-            language,
-            &Flags::default(),
-            &crate::toolchain::Compiler::assumed(language, &Flags::default()),
-            &sources,
-            &sources,
-        )))
+        let flags = Flags::default();
+        let compiler = crate::toolchain::Compiler::assumed(language, &flags);
+        let unit = preprocess(file, language, &flags, &compiler, &sources, &sources);
+        Some(crate::syntax::parse(unit, &flags, &compiler).expect("clang accepts it"))
     });
     let (program, diagnostics) = super::analyse(trees.collect(), &sources);
     (program, sources, diagnostics)

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::Typer;
-use super::cxx::Marks;
+
 use super::ir::{FloatType, IntType, Length, Name, Signature, Type};
 use super::scope::Binding;
 use crate::syntax::ast::{self, Attribute, Base, Derived, Parameters};
@@ -19,7 +19,8 @@ pub struct Qualified {
     pub is_reference: bool,
     /// Set by an attribute of a typedef.
     pub align: Option<u64>,
-    pub marks: Marks,
+    /// If it is built from a type that differs between MPI libraries: the handle's size assumed.
+    pub mpi_handle_bytes: Option<u8>,
 }
 
 impl From<Type> for Qualified {
@@ -30,7 +31,7 @@ impl From<Type> for Qualified {
             is_volatile: false,
             is_reference: false,
             align: None,
-            marks: Marks::default(),
+            mpi_handle_bytes: None,
         }
     }
 }
@@ -59,9 +60,9 @@ impl Typer<'_, '_> {
             }
             Base::LongDouble => Type::Float(FloatType::LongDouble).into(),
             Base::Named(name) => self.named_type(name),
-            Base::Template(path) => self.template_type(path),
+
             Base::Record(record) => self.record_type(record, stands_alone).into(),
-            Base::Enum(enumeration) => self.enum_type(enumeration),
+            Base::Enum(enumeration) => self.enum_type(enumeration).into(),
             Base::TypeOf(operand) => self.type_of(operand),
             Base::Deduced => unknown("auto").into(),
             Base::Unmodelled(name) => unknown(name).into(),
@@ -113,41 +114,26 @@ impl Typer<'_, '_> {
 
     fn derive_once(&mut self, inner: Qualified, step: &Derived) -> Qualified {
         match step {
-            Derived::Pointer(_) | Derived::Array(_) if inner.marks.is_iterator => {
-                unknown("iterator").into()
-            }
             Derived::Pointer(qualifiers) => Qualified {
                 is_const: qualifiers.is_const,
                 is_volatile: inner.is_volatile || qualifiers.is_volatile,
-                ..inner.pointer_to()
+                mpi_handle_bytes: inner.mpi_handle_bytes,
+                ..inner.ty.pointer_to().into()
             },
-            Derived::Reference { .. } if inner.is_reference => inner,
-            &Derived::Reference { is_rvalue } => {
-                let pointer = inner.pointer_to();
-                let marks = Marks { is_rvalue, ..pointer.marks };
-                Qualified { is_const: true, is_reference: true, marks, ..pointer }
-            }
+
             Derived::Array(length) => {
                 let length = length.as_ref().map_or(Length::Incomplete, |it| self.length(it));
                 Qualified { ty: Type::Array(Arc::new(inner.ty), length), ..inner }
             }
             Derived::Function(parameters) => {
-                let is_unusual = inner.is_reference || self.takes_reference(parameters);
-                if is_unusual && self.is_cxx() {
-                    return unknown("function with references").into();
-                }
                 let result = inner.ty;
                 Type::Function(Arc::new(self.signature(result, parameters))).into()
             }
         }
     }
 
-    fn takes_reference(&mut self, parameters: &Parameters) -> bool {
-        self.is_cxx() && self.qualified_parameters(parameters).iter().any(|it| it.is_reference)
-    }
-
     fn length(&mut self, written: &ast::Expr) -> Length {
-        let length = self.constant_expr(written);
+        let length = self.value(written);
         match self.program().constant_int(&length).and_then(|value| u64::try_from(value).ok()) {
             Some(value) => {
                 let is_named = !super::constants::named_in(&length).is_empty();

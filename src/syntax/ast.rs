@@ -3,6 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use crate::preprocess::Token;
 use crate::source::Span;
 
 pub type Name = Arc<str>;
@@ -19,6 +20,20 @@ pub struct Place {
 }
 
 impl Place {
+    /// The place of some tokens, of which there is at least one.
+    pub fn of(all: &[Token], tokens: Range<usize>) -> Place {
+        let token = |index: usize| &all[index.min(all.len() - 1)];
+        let (first, last) = (token(tokens.start), token(tokens.end.max(1) - 1));
+        let whole = first.site.file == last.site.file && first.site.start <= last.site.start;
+        Place {
+            first: tokens.start as u32,
+            end: tokens.end as u32,
+            span: first.site.to(last.site),
+            opens: first.opens_site,
+            closes: last.closes_site && whole,
+        }
+    }
+
     pub fn tokens(self) -> Range<usize> {
         self.first as usize..self.end as usize
     }
@@ -27,62 +42,8 @@ impl Place {
 #[derive(Clone, Debug)]
 pub enum Item {
     Declaration(Declaration),
-    Function(Arc<Function>),
+    Function(Box<Function>),
     Unparsed(Unparsed),
-    /// The start of a namespace, which may have no name.
-    Enter(Option<Name>),
-    /// The end of a namespace.
-    Leave,
-    Using(Using, Place),
-    Template(Arc<Template>),
-}
-
-#[derive(Clone, Debug)]
-pub enum Using {
-    Namespace(Name),
-    Name(Name),
-    /// `namespace alias = target;`
-    Alias(Name, Name),
-}
-
-#[derive(Clone, Debug)]
-pub struct Template {
-    pub place: Place,
-    pub parameters: Vec<TemplateParameter>,
-    pub item: Item,
-}
-
-#[derive(Clone, Debug)]
-pub struct TemplateParameter {
-    pub name: Name,
-    /// `None` if it stands for a type.
-    pub ty: Option<TypeName>,
-    pub default: Option<Expr>,
-}
-
-/// The parts of a qualified name, each with its template arguments.
-pub type Path = Arc<[(Name, Option<Vec<Expr>>)]>;
-
-#[derive(Clone, Debug)]
-pub struct Lambda {
-    pub captures: Vec<Capture>,
-    /// The captures with their brackets.
-    pub list: Place,
-    pub function: Arc<Function>,
-}
-
-#[derive(Clone, Debug)]
-pub struct Capture {
-    /// `None` for the default.
-    pub name: Option<Name>,
-    pub by_reference: bool,
-}
-
-#[derive(Clone, Debug)]
-pub struct New {
-    pub ty: TypeName,
-    pub count: Option<Expr>,
-    pub init: Option<Initializer>,
 }
 
 #[derive(Clone, Debug)]
@@ -90,7 +51,7 @@ pub struct Function {
     pub place: Place,
     pub specifiers: Specifiers,
     pub declarator: Declarator,
-    /// The declarations of an old-style definition's parameters, or a constructor's initialisers.
+    /// The declarations of an old-style definition's parameters.
     pub old_style: Vec<Declaration>,
     pub body: Stmt,
 }
@@ -111,7 +72,6 @@ pub struct Unparsed {
 
 #[derive(Clone, Debug)]
 pub struct Declaration {
-    pub place: Place,
     pub specifiers: Specifiers,
     /// One without a name stands for none.
     pub declarators: Vec<Declarator>,
@@ -157,14 +117,12 @@ pub enum Base {
     Float,
     Double,
     LongDouble,
-    /// In C++ it may be qualified and have template arguments.
     Named(Name),
-    Template(Path),
     Record(Box<Record>),
     Enum(Box<Enum>),
     /// The operand may be an [`ExprKind::Type`].
     TypeOf(Box<Expr>),
-    /// `auto` and `__auto_type`.
+    /// `__auto_type`.
     Deduced,
     Unmodelled(Name),
 }
@@ -183,8 +141,6 @@ pub enum Members {
     Absent,
     /// A bit-field's width is its declarator's initialiser.
     Listed(Vec<Declaration>),
-    /// Those of a C++ class that is more than a C struct.
-    Class(Arc<[Item]>),
     /// The tree has an [`Item::Unparsed`] for them.
     Unparsed,
 }
@@ -192,7 +148,7 @@ pub enum Members {
 #[derive(Clone, Debug)]
 pub struct Enum {
     pub tag: Option<Name>,
-    pub is_scoped: bool,
+
     pub underlying: Option<Specifiers>,
     pub enumerators: Option<Vec<Declarator>>,
     pub attributes: Vec<Attribute>,
@@ -207,18 +163,6 @@ pub enum Attribute {
     /// `constructor` or `destructor`.
     RunsUnbidden,
     Cleanup(Name),
-    /// `constexpr` too.
-    Inline,
-    Explicit,
-    Friend,
-    ConstThis,
-    Returns(Box<TypeName>),
-    Deleted,
-    Defaulted,
-    /// The arguments after the name of a specialisation.
-    Specialises(Vec<Expr>),
-    /// The variable of a range-based `for`, whose initialiser is the range.
-    Ranges,
     /// It makes the type or the symbol something else, as `vector_size` and `alias` do.
     Unmodelled(Name),
 }
@@ -226,8 +170,6 @@ pub enum Attribute {
 #[derive(Clone, Debug)]
 pub struct Declarator {
     pub name: Option<Name>,
-    /// What qualifies the name.
-    pub owner: Option<Path>,
     pub name_place: Place,
     /// In the order in which they apply to the base type.
     pub derived: Vec<Derived>,
@@ -238,7 +180,7 @@ pub struct Declarator {
 #[derive(Clone, Debug)]
 pub enum Derived {
     Pointer(Qualifiers),
-    Reference { is_rvalue: bool },
+
     Array(Option<Expr>),
     Function(Parameters),
 }
@@ -264,8 +206,6 @@ pub struct TypeName {
 pub enum Initializer {
     Expr(Expr),
     List(Place, Vec<(Vec<Designator>, Initializer)>),
-    /// C++'s list in parentheses.
-    Arguments(Place, Vec<Expr>),
 }
 
 #[derive(Clone, Debug)]
@@ -300,7 +240,7 @@ pub enum StmtKind {
     Break,
     Continue,
     Return(Option<Expr>),
-    Using(Using),
+
     Unparsed(Box<Unparsed>),
 }
 
@@ -320,13 +260,7 @@ pub struct Expr {
 
 #[derive(Clone, Debug)]
 pub enum ExprKind {
-    /// In C++ it may be qualified and have template arguments.
     Name(Name),
-    Template(Path),
-    Lambda(Arc<Lambda>),
-    New(Box<New>),
-    /// A list in braces whose type comes from its use.
-    Braced(Box<Initializer>),
     Number(Spelling),
     Character(Spelling),
     Strings(Vec<Spelling>),
@@ -344,7 +278,7 @@ pub enum ExprKind {
     Cast(Box<TypeName>, Box<Expr>),
     Compound(Box<TypeName>, Box<Initializer>),
     SizeOf(Box<Expr>),
-    /// Also `_Alignof(type)`, `_Generic(value, type, choice, ...)` and `delete(pointer)`,
+    /// Also `_Alignof(type)` and `_Generic(value, type, choice, ...)`,
     /// whose keyword is the callee's name.
     Call(Box<Expr>, Vec<Expr>),
     Index(Box<Expr>, Box<Expr>),
@@ -375,63 +309,7 @@ impl Initializer {
     pub fn place(&self) -> Place {
         match self {
             Initializer::Expr(expr) => expr.place,
-            Initializer::List(place, _) | Initializer::Arguments(place, _) => *place,
-        }
-    }
-}
-
-impl Item {
-    /// A place in it that precedes its body.
-    pub fn place(&self) -> Option<Place> {
-        match self {
-            Item::Declaration(declaration) => Some(declaration.place),
-            Item::Function(function) => Some(function.declarator.name_place),
-            Item::Unparsed(unparsed) => Some(unparsed.place),
-            Item::Using(_, place) => Some(*place),
-            Item::Template(template) => Some(template.place),
-            Item::Enter(_) | Item::Leave => None,
-        }
-    }
-}
-
-impl Template {
-    /// The specifiers and declarator, if it is a function's.
-    pub fn head(&self) -> Option<(&Specifiers, &Declarator)> {
-        let head = match &self.item {
-            Item::Function(function) => (&function.specifiers, &function.declarator),
-            Item::Declaration(it) => (&it.specifiers, it.declarators.first()?),
-            _ => return None,
-        };
-        head.1.parameters().map(|_| head)
-    }
-
-    pub fn record(&self) -> Option<&Record> {
-        let Item::Declaration(declaration) = &self.item else { return None };
-        let Base::Record(record) = &declaration.specifiers.base else { return None };
-        declaration.declarators.iter().all(|it| it.name.is_none()).then_some(record)
-    }
-
-    pub fn is_specialisation(&self) -> bool {
-        self.parameters.is_empty() || self.patterns().is_some()
-    }
-
-    /// The arguments after its name.
-    pub fn patterns(&self) -> Option<&[Expr]> {
-        let attributes = match self.record() {
-            Some(record) => &record.attributes,
-            None => &self.head()?.1.attributes,
-        };
-        attributes.iter().find_map(|it| match it {
-            Attribute::Specialises(patterns) => Some(&patterns[..]),
-            _ => None,
-        })
-    }
-
-    pub fn name(&self) -> Option<&Name> {
-        match self.record() {
-            Some(Record { members: Members::Unparsed, .. }) => None,
-            Some(record) => record.tag.as_ref(),
-            None => self.head()?.1.name.as_ref(),
+            Initializer::List(place, _) => *place,
         }
     }
 }

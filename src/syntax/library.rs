@@ -11,7 +11,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::ast::Name;
 use super::words::Word;
 use crate::preprocess::{Token, TokenKind, Unit};
-use crate::source::{FileId, Language};
+use crate::source::FileId;
 
 /// A file-scope declaration or definition that lies wholly in libraries' headers.
 struct Item {
@@ -22,7 +22,7 @@ struct Item {
 
 struct Text<'u> {
     tokens: &'u [Token],
-    language: Language,
+
     libraries: FxHashSet<FileId>,
 }
 
@@ -32,7 +32,7 @@ pub fn prune(unit: &mut Unit) -> Vec<Name> {
         return Vec::new();
     }
     let libraries = unit.library_headers.iter().copied().collect();
-    let text = Text { tokens: &unit.tokens, language: unit.language, libraries };
+    let text = Text { tokens: &unit.tokens, libraries };
     let directives = unit.pragmas.iter().filter(|it| it.tokens.first().is_some_and(is_openmp));
     let items = text.items(&directives.map(|pragma| pragma.before).collect_vec());
     let mut is_kept = vec![true; unit.tokens.len()];
@@ -40,10 +40,7 @@ pub fn prune(unit: &mut Unit) -> Vec<Name> {
     let own = unit.tokens.iter().zip(&is_kept).filter(|(_, is_kept)| **is_kept).map(|(it, _)| it);
     let needed = text.needed(&items, own.chain(unit.pragmas.iter().flat_map(|it| &it.tokens)));
     let reached = text.reached_from_dropped_bodies(&items);
-    let libraries = text.libraries;
-    unit.pragmas.retain(|pragma| {
-        !(libraries.contains(&pragma.site.file) && pragma.tokens.first().is_some_and(is_openmp))
-    });
+    drop_directives(unit);
     for item in needed {
         is_kept[item.kept()].fill(true);
         if let Some(brace) = item.dropped_body {
@@ -52,6 +49,14 @@ pub fn prune(unit: &mut Unit) -> Vec<Name> {
     }
     remove_tokens(unit, &is_kept);
     reached
+}
+
+/// A library's loops are not the user's to convert.
+pub fn drop_directives(unit: &mut Unit) {
+    let libraries = &unit.library_headers;
+    unit.pragmas.retain(|pragma| {
+        !(libraries.contains(&pragma.site.file) && pragma.tokens.first().is_some_and(is_openmp))
+    });
 }
 
 fn is_openmp(first: &Token) -> bool {
@@ -89,7 +94,7 @@ impl<'u> Text<'u> {
     }
 
     fn word(&self, at: usize) -> Option<Word> {
-        Word::of(self.text(at), self.language)
+        Word::of(self.text(at))
     }
 
     fn is_name(&self, at: usize) -> bool {
@@ -114,9 +119,7 @@ impl<'u> Text<'u> {
     fn items(&self, directives: &[usize]) -> Vec<Item> {
         let (mut items, mut at) = (Vec::new(), 0);
         while at < self.tokens.len() {
-            if self.text(at) == b"extern" && self.text(at + 2) == b"{" && !self.is_name(at + 1) {
-                at += 3;
-            } else if self.text(at) == b"}" {
+            if self.text(at) == b"}" {
                 at += 1;
             } else {
                 let (tokens, body) = self.item_at(at);

@@ -7,6 +7,7 @@
 //! spelling as it turns tree-sitter's nodes into those of [`ast`].
 
 pub mod ast;
+pub mod clang;
 mod guide;
 mod library;
 mod lower;
@@ -19,6 +20,7 @@ use rustc_hash::FxHashSet;
 use crate::diagnostic::{Diagnostic, codes};
 use crate::preprocess::{Token, Unit};
 use crate::source::Language;
+use crate::toolchain::{Compiler, Flags};
 pub use guide::Meaning;
 use guide::Parser;
 
@@ -29,34 +31,40 @@ pub const NESTING_LIMIT: usize = 2000;
 pub struct Tree {
     /// Its diagnostics include the parser's.
     pub unit: Unit,
-    /// How many of its tokens are the user's; the others model the library.
-    pub written: usize,
+    /// For C++, what clang has made of it. `items` is then empty.
+    pub cxx: Option<clang::Parsed>,
     pub items: Vec<ast::Item>,
     /// The names in expressions that no local declaration explains.
     pub mentions: FxHashSet<ast::Name>,
 }
 
-pub fn parse(mut unit: Unit) -> Tree {
+/// Fails with the errors of C++ that does not compile.
+pub fn parse(mut unit: Unit, flags: &Flags, compiler: &Compiler) -> Result<Tree, Vec<Diagnostic>> {
+    if unit.language == Language::C {
+        return Ok(parse_c(unit));
+    }
+    library::drop_directives(&mut unit);
+    let parsed = clang::parse(&unit, flags, compiler)?;
+    let mentions = parsed.needs().into_iter().map(ast::Name::from).collect();
+    Ok(Tree { unit, cxx: Some(parsed), items: Vec::new(), mentions })
+}
+
+fn parse_c(mut unit: Unit) -> Tree {
     let reached = library::prune(&mut unit);
-    // The models come last among the tokens, whose numbers are in use, and first among the items.
-    let written = unit.tokens.len();
-    unit.tokens.extend(system::models(&unit));
-    match Parser::new(&unit.tokens, unit.language, &system::meaning) {
+    let (items, mentions) = match Parser::new(&unit.tokens, &system::meaning) {
         Ok(parser) => {
             let (mut items, mentions) = parser.unit();
-            let is_model = |item: &ast::Item| matches!(item, ast::Item::Enter(Some(name)) if &**name == system::MODELS);
-            let models = items.iter().position(is_model).unwrap_or_default();
-            items.rotate_left(models);
             items.extend(library_code(&unit, reached));
-            Tree { unit, written, items, mentions }
+            (items, mentions)
         }
         Err(bracket) => {
             let message = format!("this `{}` has no partner", bracket.text.escape_ascii());
             let error = Diagnostic::error(&codes::syntax::MALFORMED, bracket.site, message);
             unit.diagnostics.push(error);
-            Tree { unit, written, items: Vec::new(), mentions: FxHashSet::default() }
+            Default::default()
         }
-    }
+    };
+    Tree { unit, cxx: None, items, mentions }
 }
 
 /// Stands for the code in libraries' headers that was dropped, if it uses these names of the user's.
@@ -76,7 +84,7 @@ fn library_code(unit: &Unit, names: Vec<ast::Name>) -> Option<ast::Item> {
 #[derive(Clone, Copy)]
 pub struct Fragment<'t> {
     pub tokens: &'t [Token],
-    pub language: Language,
+
     pub meaning: &'t dyn Fn(&str) -> Option<Meaning>,
 }
 
@@ -96,7 +104,7 @@ impl Fragment<'_> {
 
 impl<'t> Fragment<'t> {
     fn parse<T>(self, read: fn(&mut Parser<'t>) -> guide::Parsed<T>) -> Option<T> {
-        let mut parser = Parser::new(self.tokens, self.language, self.meaning).ok()?;
+        let mut parser = Parser::new(self.tokens, self.meaning).ok()?;
         read(&mut parser).ok().filter(|_| parser.is_done())
     }
 }

@@ -3,8 +3,6 @@
 use std::cell::RefCell;
 use std::ops::Range;
 
-use crate::source::Language;
-
 #[derive(Debug, Default)]
 pub struct Rendering {
     text: Vec<u8>,
@@ -42,23 +40,19 @@ impl Rendering {
     }
 
     /// `None` if the text has a syntax error.
-    pub fn parse(&self, language: Language) -> Option<tree_sitter::Tree> {
-        parse(&self.text, language)
+    pub fn parse(&self) -> Option<tree_sitter::Tree> {
+        parse(&self.text)
     }
 
     /// Whether the text from byte `start` on is a valid statement.
-    pub fn ends_in_statement(&self, start: usize, language: Language) -> bool {
-        parse(&[b"int x(){", &self.text[start..], b"}"].concat(), language).is_some()
+    pub fn ends_in_statement(&self, start: usize) -> bool {
+        parse(&[b"int x(){", &self.text[start..], b"}"].concat()).is_some()
     }
 }
 
-fn parse(text: &[u8], language: Language) -> Option<tree_sitter::Tree> {
-    let grammar = match language {
-        Language::C => tree_sitter_c::LANGUAGE,
-        Language::Cxx => tree_sitter_cpp::LANGUAGE,
-    };
+fn parse(text: &[u8]) -> Option<tree_sitter::Tree> {
     let tree = PARSER.with_borrow_mut(|parser| {
-        parser.set_language(&grammar.into()).ok()?;
+        parser.set_language(&tree_sitter_c::LANGUAGE.into()).ok()?;
         parser.parse(text, None)
     })?;
     (!tree.root_node().has_error()).then_some(tree)

@@ -10,8 +10,8 @@ use rustc_hash::FxHashMap;
 
 use super::ast::{Base, Declaration, Declarator, Item, Members, Record, StorageClass};
 use super::guide::{Meaning, Parser};
-use crate::preprocess::{Token, TokenKind, Unit};
-use crate::source::{FileId, Language, Span};
+use crate::preprocess::{Token, TokenKind};
+use crate::source::{FileId, Span};
 
 const TEXTS: [&str; 5] = [
     include_str!("system/libc.h"),
@@ -23,7 +23,7 @@ const TEXTS: [&str; 5] = [
 
 static ITEMS: LazyLock<Vec<Item>> = LazyLock::new(|| {
     let tokens: Vec<Token> = TEXTS.into_iter().flat_map(tokens_of).collect();
-    Parser::new(&tokens, Language::C, &|_| None).map_or(Vec::new(), |parser| parser.unit().0)
+    Parser::new(&tokens, &|_| None).map_or(Vec::new(), |parser| parser.unit().0)
 });
 
 static NAMES: LazyLock<FxHashMap<&str, (&Declaration, &Declarator)>> = LazyLock::new(|| {
@@ -55,15 +55,11 @@ pub fn find_tag(tag: &str) -> Option<&'static Record> {
     })
 }
 
-/// The namespace in which parts of C++'s library are modelled.
-pub const MODELS: &str = "__std";
-
-/// The models that a unit needs, as tokens around which no text can be put.
-pub fn models(unit: &Unit) -> Vec<Token> {
-    let is_needed = unit.system_headers.iter().any(|header| &**header == "complex");
-    let tokens = tokens_of(if is_needed { include_str!("system/complex.hpp") } else { "" });
-    let site = Span { file: unit.file, start: 0, end: 0 };
-    tokens.into_iter().map(|token| Token { site, ..token }).collect()
+/// The typedefs of `mpi.h`, and the functions that its macros use.
+pub fn mpi_types() -> String {
+    let code = TEXTS[4].lines().filter(|line| !line.starts_with("//")).join("\n");
+    let statements = code.split_inclusive(";\n").map(str::trim_start);
+    statements.filter(|it| it.starts_with("typedef") || it.contains("omp2gpu_")).collect()
 }
 
 pub fn meaning(name: &str) -> Option<Meaning> {
@@ -81,10 +77,7 @@ fn declarations() -> impl Iterator<Item = &'static Declaration> {
 fn tokens_of(text: &str) -> Vec<Token> {
     let in_word = |byte: &u8| byte.is_ascii_alphanumeric() || *byte == b'_';
     let lines = text.lines().filter(|line| !line.trim_start().starts_with("//"));
-    let joins = |a: &u8, b: &u8| {
-        in_word(a) && in_word(b)
-            || matches!((a, b), (b'.', b'.') | (b'+' | b'-' | b'*' | b'/', b'='))
-    };
+    let joins = |a: &u8, b: &u8| in_word(a) && in_word(b) || (a, b) == (&b'.', &b'.');
     let pieces = lines.flat_map(|line| line.as_bytes().chunk_by(joins));
     let token = |text: &[u8]| Token {
         kind: match text[0] {

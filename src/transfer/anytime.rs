@@ -30,9 +30,6 @@ pub(super) fn settle<'p>(flow: &Flow<'_, 'p>, plan: &mut HostPlan<'p>) {
         for span in program.units.iter().filter_map(|unit| unit.thread_start) {
             refuse_writers(flow, &flow.unnamed(flow.hidden().clone(), span, function), plan);
         }
-        for span in program.units.iter().filter_map(|unit| unit.unread_destructor) {
-            copy_eagerly(flow, &flow.unnamed(flow.hidden().clone(), span, function), plan);
-        }
     }
 }
 

@@ -11,7 +11,7 @@ use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::touch::{self, Kind, Touch, Touches};
-use super::{Action, Call, Input, id_of, scope, tracking, unseen};
+use super::{Action, Call, Input, id_of, scope, tracking};
 use crate::analysis::facts::Facts;
 use crate::analysis::library::{self, Mode, Role};
 use crate::analysis::pointers::ObjectSet;
@@ -340,8 +340,7 @@ impl<'a, 'p> Flow<'a, 'p> {
         let is_called_back = !self.hidden.is_empty();
         self.hidden.extend(pointers.escaped());
         self.hidden.retain(|object| touch::may_be_resident(object, &self.resident));
-        let ends_unseen =
-            |var: &Var| !var.storage.is_automatic() && unseen::ends_unseen(program, var);
+        let ends_unseen = |var: &Var| !var.storage.is_automatic() && var.ends_unseen;
         self.exits_to_unread_code = all.concerns(Mode::Write, &self.hidden)
             && (is_called_back || program.vars.iter().any(ends_unseen));
     }

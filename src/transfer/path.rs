@@ -4,7 +4,7 @@ use super::scope::Scope;
 use crate::analysis::facts::Facts;
 use crate::analysis::poly::Poly;
 use crate::analysis::symbolic::{Setting, evaluate};
-use crate::sema::ir::{Length, Name, Node, RecordId, Type, VarId};
+use crate::sema::ir::{Length, Name, Node, Program, RecordId, Type, VarId};
 
 /// A place, as a variable with subscripts and members.
 #[derive(Clone, Debug, PartialEq)]
@@ -92,10 +92,28 @@ impl Finder<'_, '_> {
             // An anonymous member has no name to stop at.
             match (&field.name, &field.ty) {
                 (Some(_), _) if is_inside => self.find(&member, &rest, wanted),
-                (None, Type::Record(inner)) => self.find_member(start, *inner, &rest, wanted),
+                (None, Type::Record(inner)) if !self.hides_member(record, *inner) => {
+                    self.find_member(start, *inner, &rest, wanted)
+                }
                 _ => None,
             }
         })
+    }
+
+    /// Whether a member of a base goes by a name that means something else in the derived class.
+    fn hides_member(&self, derived: RecordId, base: RecordId) -> bool {
+        fn names(program: &Program, record: RecordId) -> Vec<&Name> {
+            let each =
+                program[record].fields.iter().flat_map(|field| match (&field.name, &field.ty) {
+                    (None, &Type::Record(inner)) => names(program, inner),
+                    (name, _) => Vec::from_iter(name),
+                });
+            each.collect()
+        }
+        let all = names(self.facts.program, derived);
+        names(self.facts.program, base)
+            .iter()
+            .any(|name| all.iter().filter(|it| *it == name).count() > 1)
     }
 
     /// In the terms that symbolic evaluation uses; `None` if `sizeof` would not compile here.

@@ -85,14 +85,17 @@ impl<'p> Scope<'p> {
     }
 
     pub fn names_field(&self, record: RecordId, field: usize) -> bool {
-        let Record { kind, fields, .. } = &self.program[record];
+        let Record { kind, fields, span, .. } = &self.program[record];
         let is_call = fields[field].name.as_ref().is_some_and(|name| name.ends_with(')'));
         let is_public = *kind == RecordKind::Struct;
         let macros = &self.program[self.definition.unit].object_macros;
         let is_macro = fields[field].name.as_ref().is_some_and(|name| macros.contains(name));
         let is_known =
             self.fields.contains(&(record, field)) || (is_public && self.is_complete(record));
-        is_call || is_known && !is_macro
+        // A library's classes stand in no file, and keep such names to themselves.
+        let is_reserved = span.range().is_empty()
+            && fields[field].name.as_ref().is_some_and(|name| name.starts_with('_'));
+        is_call || is_known && !is_macro && !is_reserved
     }
 
     /// C++ has more ways to hide a name than a local variable.

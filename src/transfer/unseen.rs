@@ -5,10 +5,9 @@
 
 use super::flow::Flow;
 use super::{Action, Anchor, Call, HostPlan, Site, copy_eagerly, scope};
-use crate::analysis::library::{self, Mode};
+use crate::analysis::library::Mode;
 use crate::diagnostic::codes::transfer as codes;
 use crate::sema::ir::*;
-use crate::source::Language;
 
 /// Makes unseen code find its data current when one of the program's functions returns to it.
 pub(super) fn mark_entry_points<'p>(flow: &Flow<'_, 'p>, plan: &mut HostPlan<'p>) {
@@ -99,7 +98,7 @@ fn mark_scope_end<'p>(
         Node::Stmt(declaration).as_opaque().map_or(Vec::new(), |opaque| opaque.vars.clone())
     };
     let is_own = |var: &Var| var.storage.is_automatic() && stmt.span().contains(var.span);
-    let ends = |&var: &VarId| is_own(&program[var]) && ends_unseen(program, &program[var]);
+    let ends = |&var: &VarId| is_own(&program[var]) && program[var].ends_unseen;
     let Some(var) = declared.into_iter().find(ends) else { return };
     let launches = stmts.iter().flat_map(|it| flow.summarise(Node::Stmt(it)).launches);
     if is_in_block && !flow.usage(launches).concerns(Mode::Write, flow.hidden()) {
@@ -118,20 +117,6 @@ fn mark_scope_end<'p>(
     } else {
         copy_eagerly(flow, &flow.unnamed(flow.hidden().clone(), stmt.span(), function), plan);
     }
-}
-
-/// Whether code that was not read may run when the variable's life ends.
-pub(super) fn ends_unseen(program: &Program, var: &Var) -> bool {
-    fn holds_unread(program: &Program, ty: &Type) -> bool {
-        if let Type::Record(id) = ty.innermost() {
-            let Record { fields, layout, .. } = &program[*id];
-            return fields.iter().any(|it| holds_unread(program, &it.ty))
-                || fields.is_empty() && layout.is_none();
-        }
-        matches!(ty.innermost(), unread @ Type::Unknown(name) if unread.is_unread_class() && !library::is_inert_class(name))
-    }
-    let is_cxx = var.unit.is_some_and(|unit| program[unit].language == Language::Cxx);
-    var.ty.has_cleanup() || is_cxx && holds_unread(program, &var.ty)
 }
 
 /// Spares the entry points that `function` calls a copy. One that is left out costs only time.

@@ -177,13 +177,12 @@ fn code_in_a_librarys_header_sees_current_data() {
 }
 
 #[test]
-fn a_cxx_library_stays_unread_but_its_includes_count() {
+fn the_includes_of_a_cxx_library_count() {
     let scratch = Scratch::with(&[
         ("src/a.c", &summing("#include <cmath>\n#include <big/all.hpp>", "", "abs(i * -0.001)")),
         ("lib/big/all.hpp", "#include <stdlib.h>\ntemplate <class T> struct Big {};\n"),
     ]);
     scratch.follows("g++ -isystem lib");
-    assert_has(&scratch.ok("check -p compile_commands.json"), "OG110");
 }
 
 #[test]
@@ -231,7 +230,7 @@ fn without_a_compiler_check_says_what_it_assumes() {
 }
 
 #[test]
-fn a_large_cxx_library_stays_unread_wherever_it_lies() {
+fn a_large_cxx_library_is_used_but_not_edited_wherever_it_lies() {
     let templates = (0..2100).map(|number| format!("template <class T> struct S{number} {{}};\n"));
     let program = summing("#include \"own.h\"", "", "twice(i) * BIG_VERSION");
     let scratch = Scratch::with(&[
@@ -241,6 +240,29 @@ fn a_large_cxx_library_stays_unread_wherever_it_lies() {
         ("vendor/big/detail/core.h", &templates.collect::<String>()),
     ]);
     assert_has(&scratch.ok("check a.cpp -I vendor --strict"), "`big/all` is of a C++ library");
+}
+
+#[test]
+fn cxx_that_does_not_compile_gets_the_error_of_clang() {
+    let scratch = Scratch::with(&[(
+        "a.cpp",
+        &summing("#include <vector>", "std::vector<int> v;", "v.length()"),
+    )]);
+    let done = finish(support::omp2gpu(&scratch.path("")).args(["check", "a.cpp"]));
+    assert_eq!(done.status, Some(2));
+    assert_has(&(done.stdout + &done.stderr), "no member named 'length'");
+}
+
+#[test]
+fn only_cxx_needs_libclang() {
+    let scratch = Scratch::with(&[("a.c", SQUARES), ("b.cpp", &summing("", "", "i"))]);
+    let run = |args: &[&str]| {
+        finish(support::omp2gpu(&scratch.path("")).env("LIBCLANG_PATH", "absent").args(args))
+    };
+    assert_eq!(run(&["check", "a.c"]).status, Some(0));
+    let done = run(&["check", "b.cpp"]);
+    assert_eq!(done.status, Some(2));
+    assert_has(&(done.stdout + &done.stderr), "apt install libclang");
 }
 
 #[test]

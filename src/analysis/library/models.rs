@@ -3,7 +3,7 @@
 use std::sync::{LazyLock, OnceLock};
 
 use include_dir::{Dir, include_dir};
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 use serde::Deserialize;
 
 use super::{Callback, Copies, Mode, Rest, Role, Size, Source, Stores, Summary, Use};
@@ -33,14 +33,11 @@ pub(super) fn find(name: &str) -> Option<&'static Summary> {
 #[derive(Default)]
 pub struct Models {
     pub(super) functions: FxHashMap<String, Summary>,
-    pub(super) inert_classes: FxHashSet<String>,
 }
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct File {
-    #[serde(default)]
-    inert_classes: String,
     #[serde(default)]
     needs_header: bool,
     #[serde(default)]
@@ -99,7 +96,6 @@ enum Memory {
 impl Models {
     pub fn read(&mut self, text: &[u8]) -> Result<(), toml::de::Error> {
         let file: File = toml::from_slice(text)?;
-        self.inert_classes.extend(file.inert_classes.split_whitespace().map(String::from));
         for entry in file.function {
             let summary = Summary { needs_header: file.needs_header, ..entry.summary() };
             self.functions.extend(entry.all_names().map(|name| (name, summary.clone())));

@@ -241,9 +241,7 @@ impl<'p> Builder<'p> {
             Source::Escaped => self.unknown(),
             Source::Owned => {
                 let first = *self.first_owner.get_or_insert(site.id);
-                let all = self.object(Object::Heap(first));
-                self.graph.flow(all, Slot::ESCAPED);
-                all
+                self.object(Object::Heap(first))
             }
             Source::Argument(at) => site.arg(at),
             Source::Variadic => {

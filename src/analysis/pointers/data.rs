@@ -100,7 +100,7 @@ impl<'p> Builder<'p> {
 
     /// Notes what may leave the program or enter it during a call of the library.
     pub fn pass_data(&mut self, summary: &Summary, slots: &[Slot], args: Option<&[Expr]>) {
-        let prints = matches!(summary.rest, Rest::Printed(_) | Rest::Streamed);
+        let prints = matches!(summary.rest, Rest::Printed(_));
         let Some(args) = args else {
             slots.iter().filter(|_| summary.passes_data).for_each(|&slot| self.pun(slot));
             return slots.iter().filter(|_| prints).for_each(|&slot| self.print(slot));
@@ -126,7 +126,7 @@ impl<'p> Builder<'p> {
         match summary.rest {
             Rest::Listed(Mode::Read) => self.graph.flow(Slot::VARIADIC, Slot::EXPOSED),
             Rest::Listed(_) => self.store(Slot::VARIADIC, None, self.forged()),
-            Rest::Unused | Rest::Read | Rest::Written | Rest::Printed(_) | Rest::Streamed => {}
+            Rest::Unused | Rest::Read | Rest::Written | Rest::Printed(_) => {}
         }
     }
 

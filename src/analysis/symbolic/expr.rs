@@ -5,7 +5,9 @@ use super::wrapping::Evidence;
 use super::{Address, Evaluator, Gap, Root, Value, WEIGHT_LIMIT};
 use crate::analysis::effects::assigned_in;
 use crate::analysis::poly::{Atom, Op, Poly};
-use crate::sema::ir::{BinaryOp, Expr, ExprKind, IntType, Length, Node, StmtKind, Type, UnaryOp};
+use crate::sema::ir::{
+    BinaryOp, Expr, ExprKind, Init, IntType, Length, Node, StmtKind, Type, UnaryOp,
+};
 
 const FAR_SHIFT: i128 = 16;
 
@@ -35,6 +37,11 @@ impl<'p> Evaluator<'_, 'p> {
             ExprKind::Int(_) if expr.ty.is_pointer() => Value::Pointer(Vec::new()),
             ExprKind::Int(_) | ExprKind::SizeOf(_) | ExprKind::Float { .. } => Value::Other,
             ExprKind::Function(_) => Value::pointer_to(Root::Literal),
+            ExprKind::Compound(init) if is_copy(init, &expr.ty) => {
+                let mut copied = Value::Other;
+                init.each_value(&mut |it| copied = self.value(it));
+                copied
+            }
             ExprKind::Var(_)
             | ExprKind::String(_)
             | ExprKind::Deref(_)
@@ -349,4 +356,9 @@ impl<'p> Evaluator<'_, 'p> {
             Some(_) | None => Poly::op(Op::C(op), a, b),
         })
     }
+}
+
+/// Whether a temporary is a struct with the value of another.
+fn is_copy(init: &Init, ty: &Type) -> bool {
+    matches!((init, ty), (Init::Value(_), Type::Record(_)))
 }

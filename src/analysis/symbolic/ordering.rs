@@ -46,16 +46,19 @@ impl<'p> Evaluator<'_, 'p> {
     }
 
     fn disturbs(&self, whole: &Expr, writer: &Operand, other: &Operand) -> bool {
-        let prints = |operand: &Operand| {
+        let prints = |operand: &Operand, with_assertions: bool| {
             let mut calls = self.trace.calls[operand.calls.clone()].iter();
             calls.any(|call| {
                 let name = &self.program[call.function].name;
-                !library::is_pure(name) && !call.is_modelled
+                // Which of two assertions fails first matters to no result.
+                !library::is_pure(name)
+                    && !call.is_modelled
+                    && (with_assertions || &**name != "__omp2gpu_assert")
             })
         };
         (writer.writes
             && (self.assigns_for(writer, other) || self.stores_for(whole, writer, other)))
-            || (prints(writer) && prints(other))
+            || (prints(writer, false) && prints(other, true))
     }
 
     /// Whether `writer` itself assigns a variable that `other` names.

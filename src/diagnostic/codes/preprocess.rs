@@ -36,9 +36,9 @@ codes! {
          changes or pastes into another name. A build that takes the other branch would go unnoticed."
         => "Convert with the compiler and on the system that build the output.";
     UNREAD_HEADER "OG110" "header of a C++ library":
-        "Of an installed or large C++ library, such as Eigen or Boost, only the macros are read. Loops that \
-         use its types or functions stay on the CPU."
-        => "Take a plain pointer to the data before the loop, and use that inside it.";
+        "A large C++ library lies among the inputs. Your loops may use its types and functions, but \
+         its own text is never edited, so the loops in it stay on the CPU."
+        => "Nothing is needed, unless the library's own loops take the time.";
     UNFOLLOWED_FLAG "OG111" "compiler flag that kernels cannot follow":
         "The flag or the target gives code another meaning than the one that kernels have, so the \
          program's loops stay on the CPU."

@@ -193,6 +193,15 @@ impl Lowerer<'_, '_> {
             ExprKind::Call(..) => {
                 return Err(unsupported(place, "the address of a temporary"));
             }
+            &ExprKind::Var(var)
+                if place.ty.is_pointer()
+                    && self.var_space(var).is_some_and(|it| it != Space::Global) =>
+            {
+                return Err(unsupported(
+                    place,
+                    "the address of a pointer to a thread's own memory",
+                ));
+            }
             ExprKind::Deref(pointer) if is_flat => self.expr(pointer)?,
             ExprKind::Index(pointer, index) if is_flat => {
                 let (base, count) = (self.expr(pointer)?, self.expr(index)?);

@@ -174,7 +174,7 @@ impl Lowerer<'_, '_> {
     fn length_name(&self, var: VarId) -> String {
         match self.program[var].hidden {
             Some(Hidden::Length { of, depth }) => format!("{}_dim{depth}", self.nest.name(of)),
-            _ => "length".into(),
+            _ => self.program[var].name.to_string(),
         }
     }
 

@@ -53,7 +53,7 @@ pub fn header(name: &str) -> Option<(&'static str, Arc<Lexed>)> {
 pub fn model(name: &str, language: Language) -> Option<&'static str> {
     static MODELS: LazyLock<MacroTable> =
         LazyLock::new(|| MacroTable::parse(include_str!("models.h")));
-    if (name, language) == ("NULL", Language::Cxx) { Some(" nullptr") } else { MODELS.body(name) }
+    if (name, language) == ("NULL", Language::Cxx) { Some(" __null") } else { MODELS.body(name) }
 }
 
 /// Whether the built-in header is read even where the system has its own.

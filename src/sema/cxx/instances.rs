@@ -5,25 +5,157 @@
 
 use itertools::Itertools;
 
-use super::Argument;
-use crate::sema::Shared;
+use super::bases::template_of;
+use super::types::is_closure;
 use crate::sema::ir::*;
-use crate::sema::types::Qualified;
+use crate::sema::{Shared, Typer};
+use crate::source::Span;
+use crate::syntax::clang::{Cursor, CxxType, Kind, TemplateArgument, TypeKind};
 
 const DEPTH_LIMIT: usize = 3;
 
 /// One instance of a written function.
-pub struct Typed {
-    pub name: Name,
-    /// The parameters of the templates around it.
-    pub arguments: Vec<(Name, Argument)>,
-    /// Those of all units, and the lambdas in them.
-    pub functions: Vec<FunctionId>,
+pub struct Lowered {
+    symbol: String,
+    /// The parameters of the templates around it, and the types of its own.
+    arguments: Vec<(Name, Argument)>,
+    /// Those of all units.
+    functions: Vec<FunctionId>,
+}
+
+enum Argument {
+    Value(i128),
+    /// A type and those that it is built from, as far as the compiler's are certain to be the same.
+    Type(Vec<Level>),
+}
+
+struct Level {
+    form: Form,
+    is_const: bool,
+    size: Option<u64>,
+}
+
+#[derive(PartialEq)]
+enum Form {
+    Arithmetic(Type),
+    Named(Name),
+    Closure(RecordId),
+    Enum,
+    /// A pointer, or an instance of a class template.
+    Composite,
+}
+
+impl<'t> Typer<'_, 't> {
+    /// Whether the function is written in a template.
+    pub(super) fn note_instance(
+        &mut self,
+        id: FunctionId,
+        written: Cursor<'t>,
+        body: Span,
+    ) -> bool {
+        let functions = std::iter::once(written)
+            .chain(written.parents().filter(|it| it.is_function()))
+            .collect_vec();
+        let is_instance = |it: &Cursor| {
+            template_of(*it).is_some_and(|template| template.is_declared_at(*it))
+                || it.pattern().is_some() && it.parent().is_some_and(is_closure)
+        };
+        if !functions.iter().any(is_instance) {
+            return false;
+        }
+        self.function_mut(id).is_templated = true;
+        let outermost = functions.last().map(|it| it.symbol()).unwrap_or_default();
+        let symbol =
+            functions.iter().rev().skip(1).fold(outermost, |all, it| all + &it.ty().spelling());
+        let named = functions.iter().flat_map(|&it| template_arguments(it)).collect_vec();
+        let typed =
+            written.arguments().into_iter().zip(written.ty().parameters()).filter(|(it, _)| {
+                !it.name().is_empty()
+                    && !it.text()[1].windows(3).any(|it| it == b"...")
+                    && it.ty().kind() != TypeKind::Array
+            });
+        let typed = typed.map(|(it, ty)| {
+            (
+                format!("__typeof__({})", it.name()),
+                TemplateArgument::Type(if ty.is_reference() { ty.referred() } else { it.ty() }),
+            )
+        });
+        let arguments = named
+            .into_iter()
+            .chain(typed)
+            .filter_map(|(name, it)| Some((name.into(), self.instance_argument(it)?)));
+        let arguments = arguments.collect();
+        let all = self.shared.cxx.instances.entry(body).or_default();
+        match all.iter_mut().find(|it| it.symbol == symbol) {
+            Some(known) => known.functions.push(id),
+            None => all.push(Lowered { symbol, arguments, functions: vec![id] }),
+        }
+        true
+    }
+
+    fn instance_argument(&mut self, argument: TemplateArgument<'t>) -> Option<Argument> {
+        let ty = match argument {
+            TemplateArgument::Int(value) => return Some(Argument::Value(value)),
+            TemplateArgument::Type(ty) => ty,
+            TemplateArgument::Other => return None,
+        };
+        let below = |ty: &CxxType<'t>| match ty.class().map(Cursor::template_arguments) {
+            Some(all) if all.iter().all(|it| matches!(it, TemplateArgument::Type(_))) => {
+                ty.type_arguments().first().copied()
+            }
+            _ => ty.element().filter(|_| ty.kind() == TypeKind::Pointer),
+        };
+        let levels = std::iter::successors(Some(ty), below).take(DEPTH_LIMIT).map_while(|ty| {
+            let form = match (ty.kind(), ty.class()) {
+                (TypeKind::Enum, _) => Form::Enum,
+                (_, Some(class)) if is_closure(class) => Form::Closure(self.record_for(class)),
+                (_, Some(class)) if class.pattern().is_none() && !class.is_anonymous() => {
+                    Form::Named(class.name().into())
+                }
+                (TypeKind::Class | TypeKind::Pointer, _) => Form::Composite,
+                _ => Form::Arithmetic(Some(self.type_for(ty)).filter(Type::is_arithmetic)?),
+            };
+            let size = ty.size().filter(|_| !matches!(form, Form::Closure(_)));
+            Some(Level { form, is_const: ty.is_const(), size })
+        });
+        Some(Argument::Type(levels.collect()))
+    }
+}
+
+/// The arguments of a function and of its class, by the names that its definition gives them.
+fn template_arguments(function: Cursor<'_>) -> Vec<(String, TemplateArgument<'_>)> {
+    let names = |template: Option<Cursor>| {
+        let parameters = template
+            .into_iter()
+            .flat_map(Cursor::children)
+            .filter(|it| it.kind() == Kind::TemplateParameter);
+        parameters.map(Cursor::name).collect_vec()
+    };
+    let (mut own_names, own) = (names(template_of(function)), function.template_arguments());
+    let outer_names = own_names.split_off(own.len().min(own_names.len()));
+    let mut all = own_names.into_iter().zip(own).collect_vec();
+    let classes = function.parents().take_while(|it| it.is_class());
+    let instances =
+        classes.filter(|it| template_of(*it).is_some_and(|it| it.kind() == Kind::ClassTemplate));
+    for class in instances {
+        let arguments = class.template_arguments();
+        let names =
+            if outer_names.is_empty() { names(template_of(class)) } else { outer_names.clone() };
+        all.extend(
+            names
+                .iter()
+                .cloned()
+                .zip(arguments.iter().copied())
+                .filter(|_| names.len() == arguments.len()),
+        );
+    }
+    all.retain(|it| !it.0.is_empty() && !it.0.starts_with("auto") && !it.0.contains(':'));
+    all
 }
 
 impl Shared<'_> {
     pub(in crate::sema) fn tell_instances_apart(&mut self) {
-        for (body, instances) in std::mem::take(&mut self.cxx.typed_for) {
+        for (body, instances) in std::mem::take(&mut self.cxx.instances) {
             if instances.len() < 2 || self.cxx.sealed.iter().any(|it| it.contains(body)) {
                 continue;
             }
@@ -31,33 +163,33 @@ impl Shared<'_> {
                 self.cxx.sealed.insert(body);
                 continue;
             };
-            for (ordinal, (typed, answers)) in instances.iter().zip(all).enumerate() {
+            for (ordinal, (lowered, answers)) in instances.iter().zip(all).enumerate() {
                 let instance = Instance { answers, ordinal, count: instances.len() };
-                for function in &typed.functions {
+                for function in &lowered.functions {
                     self.program.functions[function.0 as usize].instance = Some(instance.clone());
                 }
             }
         }
     }
 
-    fn answers(&self, instances: &[Typed]) -> Option<Vec<Vec<(Question, bool)>>> {
-        let arguments = || instances.iter().flat_map(|it| &it.arguments);
-        // What is declared with such a type is another thing in each instance.
-        if arguments().any(|it| it.1.as_type().is_some_and(|ty| ty.is_reference)) {
-            return None;
-        }
-        // `sizeof` must compile for every instance.
-        let is_sized = |question: &Question| {
-            !matches!(question.property, Property::HasSize(_))
-                || instances.iter().all(|it| self.answer(question, it).is_some())
+    fn answers(&self, instances: &[Lowered]) -> Option<Vec<Vec<(Question, bool)>>> {
+        // A question must compile for every instance.
+        let is_valid = |question: &Question| {
+            let first = Question { depth: 0, ..question.clone() };
+            instances
+                .iter()
+                .all(|it| self.answer(&first, it).is_some() || self.answer(question, it).is_some())
         };
-        let questions = arguments().flat_map(|(name, it)| self.questions(name, it));
-        let questions = questions.filter(is_sized).collect_vec();
-        let of_one = |own: &Typed| {
+        let arguments = instances.iter().flat_map(|it| &it.arguments);
+        let questions = arguments
+            .flat_map(|(name, it)| self.questions(name, it))
+            .filter(is_valid)
+            .collect_vec();
+        let of_one = |own: &Lowered| {
             let answered = questions.iter().filter_map(|it| Some((it, self.answer(it, own)?)));
             let answered = answered.sorted_by_key(|it| !it.1).collect_vec();
             let mut chosen = Vec::new();
-            for other in instances.iter().filter(|it| it.name != own.name) {
+            for other in instances.iter().filter(|it| it.symbol != own.symbol) {
                 let separates = |it: &(&Question, bool)| self.answer(it.0, other) == Some(!it.1);
                 if !chosen.iter().any(separates) {
                     chosen.push(answered.iter().copied().find(separates)?);
@@ -71,66 +203,42 @@ impl Shared<'_> {
     /// Questions to which an argument may answer yes.
     fn questions(&self, parameter: &Name, argument: &Argument) -> Vec<Question> {
         let ask = |depth, property| Question { parameter: parameter.clone(), depth, property };
-        let ty = match argument {
+        let levels = match argument {
             Argument::Value(value) => return vec![ask(0, Property::Equals(*value))],
-            Argument::Type(ty) => ty,
+            Argument::Type(levels) => levels,
         };
         let mut questions = Vec::new();
-        for (depth, level) in self.levels(ty).enumerate() {
-            let own = match level.ty {
-                Type::Record(id) => match self.cxx.closures.get(&id) {
-                    Some(place) => place.map(Property::IsLambda),
-                    None => self.plain_name(id).cloned().map(Property::IsNamed),
-                },
-                _ => level.ty.is_arithmetic().then(|| Property::Is(level.ty.clone())),
+        for (depth, level) in levels.iter().enumerate() {
+            let own = match &level.form {
+                Form::Arithmetic(ty) => Some(Property::Is(ty.clone())),
+                Form::Named(name) => Some(Property::IsNamed(name.clone())),
+                Form::Closure(id) => self.cxx.tags.get(id).copied().map(Property::IsLambda),
+                Form::Enum | Form::Composite => None,
             };
             questions.extend(own.into_iter().chain([Property::IsConst]).map(|it| ask(depth, it)));
         }
-        questions.extend(self.program.size_of(&ty.ty).map(|it| ask(0, Property::HasSize(it))));
+        questions
+            .extend(levels.first().and_then(|it| it.size).map(|it| ask(0, Property::HasSize(it))));
         questions
     }
 
     /// What the compiler will say, if that is certain.
-    fn answer(&self, question: &Question, instance: &Typed) -> Option<bool> {
+    fn answer(&self, question: &Question, instance: &Lowered) -> Option<bool> {
         let (_, argument) = instance.arguments.iter().find(|it| it.0 == question.parameter)?;
-        let ty = match argument {
+        let Level { form, is_const, size } = match argument {
             Argument::Value(value) => return Some(question.property == Property::Equals(*value)),
-            Argument::Type(ty) => self.levels(ty).nth(question.depth)?,
+            Argument::Type(levels) => levels.get(question.depth)?,
         };
-        match (&question.property, &ty.ty) {
-            (_, Type::Unknown(_) | Type::Array(..) | Type::Function(_)) => None,
-            (Property::IsConst, _) => Some(ty.is_const),
-            (Property::Is(wanted), _) => Some(ty.ty == *wanted && !ty.is_enum()),
-            (Property::IsNamed(name), &Type::Record(id)) => Some(self.plain_name(id) == Some(name)),
-            (Property::IsNamed(_), _) => (!ty.is_enum()).then_some(false),
-            (Property::IsLambda(asked), _) => Some(self.tag(&ty.ty) == Some(asked.start)),
-            (Property::HasSize(_), Type::Record(id)) if self.cxx.closures.contains_key(id) => None,
-            (Property::HasSize(size), _) => Some(self.program.size_of(&ty.ty)? == *size),
-            (Property::Equals(_), _) => None,
-        }
-    }
-
-    fn tag(&self, ty: &Type) -> Option<u32> {
-        let Type::Record(id) = ty else { return None };
-        Some((*self.cxx.closures.get(id)?)?.start)
-    }
-
-    fn plain_name(&self, id: RecordId) -> Option<&Name> {
-        let is_plain =
-            !self.cxx.instances.contains_key(&id) && !self.cxx.closures.contains_key(&id);
-        self.program[id].name.as_ref().filter(|_| is_plain)
-    }
-
-    /// A type and those that it is built from, as far as the compiler's are certain to be the same.
-    fn levels(&self, ty: &Qualified) -> impl Iterator<Item = Qualified> {
-        let below = |ty: &Qualified| match &ty.ty {
-            Type::Pointer(_) if !ty.marks.is_iterator => Some(ty.target()),
-            Type::Record(id) => {
-                let arguments = self.cxx.instances.get(id)?.1.iter().map(Argument::as_type);
-                arguments.collect::<Option<Vec<_>>>()?.first().copied().cloned()
+        match (&question.property, form) {
+            (Property::IsConst, _) => Some(*is_const),
+            (Property::Is(wanted), _) => Some(*form == Form::Arithmetic(wanted.clone())),
+            (Property::IsNamed(_), Form::Enum) | (Property::Equals(_), _) => None,
+            (Property::IsNamed(name), _) => Some(*form == Form::Named(name.clone())),
+            (Property::IsLambda(asked), Form::Closure(id)) => {
+                Some(self.cxx.tags.get(id) == Some(asked))
             }
-            _ => None,
-        };
-        std::iter::successors(Some(ty.clone()), below).take(DEPTH_LIMIT)
+            (Property::IsLambda(_), _) => Some(false),
+            (Property::HasSize(wanted), _) => Some((*size)? == *wanted),
+        }
     }
 }

@@ -1,423 +1,397 @@
-//! The library's types as structs with the layout of libstdc++, and its small functions.
-//!
-//! Each field is named by the call that yields it, so that inserted text can spell it.
+//! Decides what stands for a function of a library.
 
 use itertools::Itertools;
+use rustc_hash::FxHashSet;
 
-use super::class::Traits;
-use super::{Argument, Marks};
-use crate::sema::expr::is_place;
+use super::calls::{Attempt, Call};
+use super::functions::scopes_of;
+use super::special::Special;
+use super::types::bytes;
+use crate::sema::Typer;
 use crate::sema::ir::*;
-use crate::sema::layout::{Member, Packing};
-use crate::sema::scope::{Binding, without_std};
-use crate::sema::types::Qualified;
-use crate::sema::{Typer, unwritten};
-use crate::syntax::ast;
-use crate::syntax::system::MODELS;
+use crate::source::Span;
+use crate::syntax::clang::{Cursor, CxxType, Kind, TypeKind};
+use crate::syntax::{Tree, system};
 
-/// What a member does, or else the object and the arguments back.
-pub type Attempt = Result<Expr, Box<(Expr, Vec<Expr>)>>;
+/// The classes of the standard library that are not taken from their source.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Model {
+    Vector,
+    Array,
+    /// `unique_ptr` and `shared_ptr`.
+    Pointer,
+    /// That of a vector or a string, which is a pointer here.
+    Iterator,
+    Complex,
+    /// So many bytes that only the library reads.
+    Sealed,
+}
 
-type Fields = Vec<(Name, Qualified)>;
+pub const SEALED: &str =
+    "basic_string basic_ios ios_base basic_ostream basic_istream basic_iostream
+    basic_ofstream basic_ifstream basic_fstream basic_ostringstream basic_istringstream
+    basic_stringstream map multimap set multiset unordered_map unordered_multimap unordered_set
+    unordered_multiset list forward_list deque queue stack _Rb_tree_iterator _Rb_tree_const_iterator
+    _Node_iterator _Node_const_iterator _Node_iterator_base _List_iterator _List_const_iterator
+    _Deque_iterator mersenne_twister_engine random_device exception runtime_error logic_error
+    invalid_argument out_of_range length_error domain_error range_error overflow_error bad_alloc";
 
-impl Typer<'_, '_> {
-    /// Whether a name that the program does not declare is the library's.
-    pub(in crate::sema) fn is_std(&self, name: &str) -> bool {
-        let is_plain = !name.contains("::") && !self.unit.maybe_overloaded.contains(name);
-        let is_unrivalled = is_plain && self.unit.tree.unit.missing_headers.is_empty();
-        self.is_cxx() && (name.trim_start_matches(':').starts_with("std::") || is_unrivalled)
-    }
+/// The other classes that are flat if their arguments are.
+const FLAT: &str = "pair tuple array complex initializer_list allocator char_traits less greater
+    equal_to hash duration time_point ratio system_clock steady_clock fpos bitset _Setw _Setfill
+    _Setprecision _Setbase _Setiosflags _Resetiosflags linear_congruential_engine
+    uniform_int_distribution uniform_real_distribution normal_distribution exponential_distribution
+    bernoulli_distribution poisson_distribution __mbstate_t";
 
-    /// The name under which the unit has a model of a part of the library.
-    pub(super) fn model_of(&self, name: &str) -> Option<Name> {
-        let model = format!("{MODELS}::{}", without_std(name));
-        (self.is_std(name) && self.declared(&model).is_some()).then(|| model.into())
-    }
+/// Their destructors only end their elements and free memory.
+const INERT: &str = "valarray vector _Bvector_base _Vector_base priority_queue optional variant";
 
-    pub(super) fn is_model(&self, space: super::SpaceId) -> bool {
-        self.space(space).prefix.starts_with(MODELS)
-    }
+/// What any unit of the input does, as its tokens show.
+#[derive(Default)]
+pub struct Habits {
+    pub catches: bool,
+    pub has_tuple_protocol: bool,
+    /// It may change how `cerr` prints, or where to.
+    pub formats_streams: bool,
+    /// The units with an explicit instantiation.
+    pub instantiating: FxHashSet<UnitId>,
+}
 
-    pub(in crate::sema) fn library_type(
-        &mut self,
-        name: &str,
-        arguments: Vec<Argument>,
-    ) -> Option<Type> {
-        let name = Some(without_std(name)).filter(|_| self.is_std(name))?;
-        let key = format!("{name}<{}>", arguments.iter().map(Argument::key).join(","));
-        if let Some(&known) = self.shared.cxx.library.get(&key) {
-            return Some(Type::Record(known));
+impl Habits {
+    pub fn of(trees: &[Tree]) -> Habits {
+        let mut habits = Habits::default();
+        for (id, tree) in (0..).map(UnitId).zip(trees).filter(|it| it.1.cxx.is_some()) {
+            let mut prints_errors = false;
+            for (before, token, after) in
+                tree.unit.tokens.iter().map(|it| &*it.text).tuple_windows()
+            {
+                habits.catches |= token == b"catch";
+                habits.has_tuple_protocol |= token == b"tuple_size";
+                prints_errors = token == b"cerr" || prints_errors && token != b";";
+                let formats = token.starts_with(b"set")
+                    || matches!(
+                        token,
+                        b"scientific" | b"fixed" | b"hex" | b"showpos" | b"boolalpha"
+                    );
+                habits.formats_streams |=
+                    prints_errors && formats || token == b"cerr" && !matches!(after, b"<<" | b";");
+                let is_explicit = token == b"template"
+                    && after != b"<"
+                    && !matches!(before, b"." | b"->" | b"::" | b"extern");
+                habits.instantiating.extend(is_explicit.then_some(id));
+            }
         }
-        let (fields, spelling) = self.library_fields(name, &arguments)?;
-        let id = self.library_record(name, &fields, spelling);
-        self.shared.cxx.classes.insert(id, Traits { owns: name != "array", ..Traits::default() });
-        self.shared.cxx.instances.insert(id, (name.into(), arguments));
-        self.shared.cxx.library.insert(key, id);
-        Some(Type::Record(id))
+        habits
     }
+}
 
-    /// The fields, and a type of the same size that a guard can name.
-    fn library_fields(
-        &self,
-        name: &str,
-        arguments: &[Argument],
-    ) -> Option<(Fields, Option<&'static str>)> {
-        let is_storable =
-            |it: &Qualified| !it.marks.is_iterator && !matches!(it.ty, Type::Unknown(_));
-        let named = |names: &[&str], ty: Qualified| {
-            names.iter().map(|&it| (it.into(), ty.clone())).collect()
-        };
-        Some(match (name, arguments) {
-            ("vector", [Argument::Type(it)]) if is_storable(it) && it.ty != Type::Bool => (
-                named(&["data()", "end().base()", "limit"], it.clone().pointer_to()),
-                Some("std::vector<char>"),
-            ),
-            ("unique_ptr", [Argument::Type(it)]) if is_storable(it) => {
-                let element = if it.ty.is_array() { it.target() } else { it.clone() };
-                (named(&["get()"], element.pointer_to()), None)
+pub fn is_listed(list: &str, name: &str) -> bool {
+    list.split_whitespace().any(|it| it == name)
+}
+
+pub fn is_iterator(ty: CxxType) -> bool {
+    ty.class().is_some_and(|it| matches!(&*it.name(), "__normal_iterator" | "__wrap_iter"))
+        && ty.type_arguments().first().is_some_and(|it| it.kind() == TypeKind::Pointer)
+}
+
+pub fn is_standard(declaration: Cursor) -> bool {
+    let outermost = declaration.parents().filter(|it| it.kind() == Kind::Namespace).last();
+    outermost.is_some_and(|it| matches!(&*it.name(), "std" | "__gnu_cxx"))
+}
+
+impl<'t> Typer<'_, 't> {
+    pub(super) fn model(&self, ty: CxxType<'t>) -> Option<Model> {
+        let class = ty.class().filter(|&it| self.is_library(it) && is_standard(it))?;
+        let (arguments, size) = (ty.type_arguments(), ty.size());
+        let first = arguments.first().map(|it| it.kind());
+        Some(match &*class.name() {
+            "vector"
+                if first != Some(TypeKind::Bool)
+                    && size.is_none_or(|it| it == 24)
+                    && !scopes_of(class).iter().any(|it| it == "__debug") =>
+            {
+                Model::Vector
             }
-            ("array", [Argument::Type(it), Argument::Value(count @ 1..)]) if is_storable(it) => {
-                self.program().layout(&it.ty)?;
-                let length = Length::Fixed { value: u64::try_from(*count).ok()?, spelled: None };
-                (
-                    named(
-                        &["data()"],
-                        Qualified { ty: Type::Array(it.ty.clone().into(), length), ..it.clone() },
-                    ),
-                    None,
-                )
+            "array" => Model::Array,
+            "unique_ptr" if arguments.get(1)?.spelling().starts_with("std::default_delete<") => {
+                Model::Pointer
             }
-            ("string", []) => {
-                (named(&["text", "length", "short0", "short1"], Type::SIZE.into()), None)
+            "shared_ptr" | "__shared_ptr" | "__shared_ptr_access" => Model::Pointer,
+            _ if is_iterator(ty) => Model::Iterator,
+            "complex" if matches!(first, Some(TypeKind::Float | TypeKind::Double)) => {
+                Model::Complex
             }
+            name if is_listed(SEALED, name) => Model::Sealed,
             _ => return None,
         })
     }
 
-    pub(super) fn library_record(
-        &mut self,
-        name: &str,
-        fields: &[(Name, Qualified)],
-        spelling: Option<&str>,
-    ) -> RecordId {
-        let (id, span) = (RecordId(self.program().records.len() as u32), self.unit_start());
-        self.shared.program.records.push(Record {
-            name: Some(name.into()),
-            spelling: spelling.map(Name::from),
-            unit: self.unit.id,
-            span,
-            is_union: false,
-            kind: RecordKind::Class,
-            fields: Vec::new(),
-            layout: None,
-            is_repacked: false,
-        });
-        self.fill_library_record(id, fields);
-        id
-    }
-
-    pub(super) fn fill_library_record(&mut self, id: RecordId, fields: &[(Name, Qualified)]) {
-        let members = fields.iter().map(|(name, declared)| Member {
-            name: Some(name.clone()),
-            ty: declared.ty.clone(),
-            qualified: declared.clone(),
-            width: None,
-            type_align: None,
-            align: None,
-            is_packed: false,
-        });
-        let members = members.collect_vec();
-        let packing = Packing {
-            is_union: false,
-            is_packed: false,
-            align: None,
-            limit: None,
-            is_modelled: true,
+    /// The fields of a model. Each is named by the call that yields it, so that text can spell it.
+    pub(super) fn model_fields(&mut self, ty: CxxType<'t>) -> Option<Vec<Field>> {
+        let (model, element) = (self.model(ty)?, ty.type_arguments().first().copied());
+        let target = |typer: &mut Self| element.map_or(Type::Void, |it| typer.type_for(it));
+        let fields = match model {
+            Model::Vector => {
+                let pointer = target(self).pointer_to();
+                ["data()", "end().base()", "limit"].map(|name| (Some(name), pointer.clone())).into()
+            }
+            Model::Array => vec![(Some("data()"), self.type_for(ty.fields().first()?.ty()))],
+            Model::Pointer => {
+                let target = target(self);
+                let pointer = (
+                    Some("get()"),
+                    if let Type::Array(it, _) = target {
+                        Type::Pointer(it)
+                    } else {
+                        target.pointer_to()
+                    },
+                );
+                [pointer]
+                    .into_iter()
+                    .chain((ty.size() == Some(16)).then_some((None, Type::SIZE)))
+                    .collect()
+            }
+            Model::Iterator | Model::Complex | Model::Sealed => vec![(None, bytes(ty))],
         };
-        let placed = packing.place(self.program(), &members);
-        self.fill_record(id, self.unit_start(), &members, placed);
-    }
-
-    /// The name and the arguments of one of the library's types.
-    pub(super) fn library_instance(&self, ty: &Type) -> Option<(&str, &[Argument])> {
-        let Type::Record(id) = ty else { return None };
-        let instance = self
-            .shared
-            .cxx
-            .instances
-            .get(id)
-            .filter(|_| !self.unit.cxx.classes.contains_key(id))?;
-        self.shared.cxx.library.values().contains(id).then_some((&instance.0, &instance.1))
-    }
-
-    pub(super) fn vector_element(&self, id: RecordId) -> Option<&Qualified> {
-        self.library_instance(&Type::Record(id)).filter(|it| it.0 == "vector")?.1.first()?.as_type()
-    }
-
-    /// It has no copies, so that making one from another is a move.
-    pub(super) fn is_owning_pointer(&self, ty: &Type) -> bool {
-        self.library_instance(ty).is_some_and(|it| it.0 == "unique_ptr")
-    }
-
-    pub(super) fn library_member_type(&self, owner: &Binding, name: &str) -> Option<Qualified> {
-        let Binding::Type(owner) = owner else { return None };
-        let (kind @ ("vector" | "array"), [Argument::Type(element), ..]) =
-            self.library_instance(&owner.ty)?
-        else {
-            return None;
+        let field = |(at, (name, ty)): (u64, (Option<&str>, Type))| Field {
+            name: name.map(Name::from),
+            ty,
+            offset: 8 * at,
+            is_bit_field: false,
         };
-        let iterator = |is_const| {
-            let pointer = Qualified { is_const, ..element.clone() }.pointer_to();
-            Qualified { marks: Marks { is_iterator: kind == "vector", ..pointer.marks }, ..pointer }
-        };
-        match name {
-            "value_type" => Some(element.clone()),
-            "size_type" => Some(Type::SIZE.into()),
-            "difference_type" => Some(Type::LONG.into()),
-            "iterator" | "const_iterator" => Some(iterator(name != "iterator")),
-            _ => None,
+        Some((0..).zip(fields).map(field).collect())
+    }
+
+    pub(super) fn is_flat(&self, ty: CxxType<'t>) -> bool {
+        self.is_flat_but_for(ty, false)
+    }
+
+    /// With `pointers`, it may hold pointers to data, which the library keeps and does not follow.
+    pub(super) fn is_flat_but_for(&self, ty: CxxType<'t>, pointers: bool) -> bool {
+        let ty = ty.innermost();
+        if pointers && ty.kind() == TypeKind::Pointer {
+            return ty.element().is_some_and(|it| it.kind() != TypeKind::Function);
         }
-    }
-
-    /// A member function or operator of the library's, or else the operands back.
-    pub(in crate::sema) fn library_member(
-        &mut self,
-        name: &str,
-        object: Expr,
-        args: Vec<Expr>,
-        extent: Extent,
-    ) -> Attempt {
-        let (Type::Record(id), Some((kind, _))) =
-            (object.ty.clone(), self.library_instance(&object.ty))
-        else {
-            return Err(Box::new((object, args)));
+        let Some(class) = ty.class() else {
+            return !matches!(
+                ty.kind(),
+                TypeKind::Pointer | TypeKind::Reference | TypeKind::Function | TypeKind::Other
+            );
         };
-        let done = match kind {
-            _ if !is_place(&object) => Err(Box::new((object, args))),
-            "vector" | "array" => self.container_member(id, name, object, args),
-            "unique_ptr" => self.pointer_member(id, name, object, args),
-            _ if matches!(name, "c_str" | "data") => {
-                let text = self.library_call("__omp2gpu_text", Vec::new(), extent.span);
-                let (object, text) = (self.address_of(object, unwritten(extent.span)), text);
-                let text = self.sequence(object, text);
-                Ok(self.marked(
-                    text,
-                    Qualified { is_const: true, ..self.char_type().into() }.pointer_to(),
-                ))
-            }
-            _ => Err(Box::new((object, args))),
-        };
-        done.map(|it| Expr { extent, ..it })
+        let name = class.name();
+        let is_iterator = name.contains("iterator");
+        self.is_library(class)
+            && (is_listed(SEALED, &name) || is_listed(FLAT, &name))
+            && ty
+                .type_arguments()
+                .into_iter()
+                .take(if is_iterator { 1 } else { usize::MAX })
+                .all(|it| self.is_flat_but_for(it, pointers))
     }
 
-    fn pointer_member(
-        &mut self,
-        id: RecordId,
-        name: &str,
-        object: Expr,
-        mut args: Vec<Expr>,
-    ) -> Attempt {
-        let implied = unwritten(object.span());
-        let is_understood = match (name, &args[..]) {
-            ("get" | "operator*" | "operator->" | "reset", []) => true,
-            ("operator[]", [index]) => index.ty.is_integer(),
-            ("reset", [new]) => new.ty == self.program()[id].fields[0].ty,
-            ("operator=", [other]) => other.ty == object.ty,
-            _ => false,
-        };
-        if !is_understood {
-            return Err(Box::new((object, args)));
+    /// Whether an object's destructor may run code that the program does not show.
+    pub(super) fn ends_unseen(&mut self, ty: CxxType<'t>) -> bool {
+        let Some(class) = ty.innermost().class() else { return false };
+        if self.is_trivial(ty, Special::Destroy) {
+            return false;
         }
-        let held = self.field(object, id, 0);
-        Ok(match (name, args.pop()) {
-            ("operator*", _) => self.deref(held, implied),
-            ("operator[]", Some(index)) => self.index_of(held, index, implied),
-            ("operator=" | "reset", new) => {
-                let new = match new {
-                    Some(other) if name == "operator=" => self.field(other, id, 0),
-                    new => new.unwrap_or_else(|| self.zero(&held.ty, implied.span)),
-                };
-                let stored = self.store(held, new);
-                let stored = self.discarded(stored);
-                self.on_host(stored)
-            }
-            _ => self.as_value(held),
-        })
-    }
-
-    /// Keeps out of kernels an operation whose freeing and clearing are not spelled out.
-    fn on_host(&mut self, operation: Expr) -> Expr {
-        let call = self.library_call("__omp2gpu_text", Vec::new(), operation.span());
-        self.sequence(call, operation)
-    }
-
-    /// A field's value where the source has a call, which is no place.
-    pub(super) fn as_value(&mut self, held: Expr) -> Expr {
-        let (qualified, ty, extent) =
-            (self.qualified(&held).decayed(), held.ty.clone(), held.extent);
-        let value = self.node(ExprKind::Cast { value: Box::new(held), written: false }, ty, extent);
-        self.marked(value, qualified)
-    }
-
-    pub(super) fn construct_library(
-        &mut self,
-        id: RecordId,
-        place: Expr,
-        mut args: Vec<Expr>,
-    ) -> Expr {
-        let span = place.span();
-        let char_type = self.char_type();
-        let is_text = |it: &Expr| it.ty.element() == Some(&char_type);
-        match (self.library_instance(&place.ty).map(|it| it.0), &args[..]) {
-            (Some("vector"), _) => self.construct_vector(id, place, args),
-            (Some("string"), [] | [_]) if args.iter().all(is_text) => {
-                self.library_call("__omp2gpu_text", args, span)
-            }
-            (Some("unique_ptr"), [] | [_])
-                if args.iter().all(|it| it.ty == self.program()[id].fields[0].ty) =>
-            {
-                let held = self.field(place, id, 0);
-                let value = args.pop().unwrap_or_else(|| self.zero(&held.ty, span));
-                self.store(held, value)
-            }
-            _ => self.unknown_constructor(place, args),
+        let arguments = class.ty().type_arguments();
+        if self.is_library(class)
+            && (self.model(class.ty()).is_some() || is_listed(INERT, &class.name()))
+        {
+            let is_held = |it: &CxxType| it.class().is_none_or(|it| !it.name().contains("alloc"));
+            return arguments
+                .into_iter()
+                .filter(is_held)
+                .any(|it| self.is_library_type(it) && self.ends_unseen(it));
         }
+        let has_own = self.is_library(class)
+            && super::bases::declarations(class)
+                .iter()
+                .any(|it| it.kind() == Kind::Destructor && !it.is_defaulted());
+        let may_act = is_standard(class) || arguments.iter().any(|it| !self.is_library_type(*it));
+        let shape = self.shape(class);
+        has_own && may_act
+            || shape.has_unknown_base && !self.is_library(class)
+            || shape.parts.iter().any(|it| self.ends_unseen(it.ty))
     }
 
-    /// A function of the library's that is understood for these arguments, or else they come back.
-    pub(in crate::sema) fn library_function(
-        &mut self,
-        name: &str,
-        mut args: Vec<Expr>,
-        extent: Extent,
-    ) -> Result<Expr, Vec<Expr>> {
-        let is_complex =
-            args.iter().any(|it| matches!(it.ty, Type::Record(_))) || name.ends_with("polar");
-        if let Some(model) = self.model_of(name).filter(|_| is_complex) {
-            return self.call_overloaded(&model, None, args, false, extent);
-        }
-        let is_swappable = |it: &Expr| {
-            let is_library = self.library_instance(&it.ty).is_some_and(|it| it.0 != "array");
-            is_place(it) && !it.ty.is_array() && (is_library || !self.may_be_class(&it.ty))
-        };
-        match (without_std(name), &args[..]) {
-            _ if !self.is_std(name) => Err(args),
-            ("swap", [a, b]) if a.ty == b.ty && is_swappable(a) && is_swappable(b) => {
-                let [a, b] = <[Expr; 2]>::try_from(args)?;
-                Ok(Expr { extent, ..self.swap(a, b) })
-            }
-            ("move", [only]) if self.is_owning_pointer(&only.ty) => {
-                args.pop().map(|it| self.on_host(it)).ok_or(args)
-            }
-            _ => Err(args),
-        }
+    fn is_library_type(&self, ty: CxxType<'t>) -> bool {
+        ty.innermost().class().is_none_or(|it| self.is_library(it))
     }
 
-    pub(super) fn swap(&mut self, a: Expr, b: Expr) -> Expr {
-        let (implied, mut temporaries) = (unwritten(a.span()), Vec::new());
-        let (a, b) = (self.pinned(a, &mut temporaries), self.pinned(b, &mut temporaries));
-        let (old, other) = (self.again(&a), self.again(&b));
-        let old = self.hidden_var("old", old, Hidden::Temporary, &mut temporaries);
-        let old = self.var_expr(old, implied);
-        let (first, second) = (self.store(a, other), self.store(b, old));
-        let kinds = vec![
-            StmtKind::Decl(temporaries),
-            StmtKind::Expr(first),
-            StmtKind::Expr(second),
-            StmtKind::Empty,
+    /// Whether a library's variable is one of those whose meaning is known, as `stdout` and `cout` are.
+    pub(super) fn is_system_object(&self, variable: Cursor<'t>) -> bool {
+        self.model(variable.ty()) == Some(Model::Sealed)
+            || system::find(&variable.symbol()).is_some()
+            || variable.definition().is_none() && !is_standard(variable)
+    }
+
+    pub(super) fn library_function(&mut self, call: Call<'t>) -> Expr {
+        let attempts: [fn(&mut Self, Call<'t>) -> Attempt<'t>; 7] = [
+            Self::numeric_function,
+            Self::built_in_function,
+            Self::container_function,
+            Self::pointer_function,
+            Self::source_function,
+            Self::flat_function,
+            Self::keeping_function,
         ];
-        self.block_of(kinds, implied)
+        let mut call = call;
+        for attempt in attempts {
+            match attempt(self, call) {
+                Ok(done) => return done,
+                Err(back) => call = *back,
+            }
+        }
+        self.unknown_call(call)
     }
 
-    /// A call whose callee has template arguments.
-    pub(in crate::sema) fn call_template(
-        &mut self,
-        path: &ast::Path,
-        args: &[ast::Expr],
-        place: ast::Place,
-    ) -> Expr {
-        let (extent, name) =
-            (self.extent(place), Name::from(path.iter().map(|it| &it.0).join("::")));
-        let given = path.iter().positions(|it| it.1.is_some()).exactly_one().ok();
-        let explicit = given.and_then(|at| self.template_arguments(path[at].1.as_ref()?));
-        let is_std = self.declared(&name).is_none() && self.is_std(&name);
-        let call = match (without_std(&name).split_once("::"), explicit.as_deref(), args) {
-            (Some(("numeric_limits", limit)), Some([Argument::Type(ty)]), []) if is_std => {
-                self.numeric_limit(limit, &ty.ty, extent)
+    /// The system's function that a declaration with C's linkage means.
+    pub(super) fn c_function(&mut self, function: Cursor<'t>, span: Span) -> Option<FunctionId> {
+        let (name, symbol) = (function.name(), function.symbol());
+        let is_in_c = symbol == name
+            || scopes_of(function).is_empty()
+                && system::find(&name).is_some()
+                && !self.is_overloaded_math(&name);
+        if !is_in_c {
+            return None;
+        }
+        let is_defined = self.shared.links.is_defined_for(&symbol, self.unit.id);
+        let system = self.system_function(&name, span).filter(|_| !is_defined);
+        let is_declared =
+            !name.starts_with("__") && (is_defined || function.definition().is_none());
+        let is_of_c_library = self.parsed().author(function)
+            == crate::syntax::clang::Author::CLibrary
+            || name.starts_with("MPI_");
+        system.or_else(|| {
+            (is_declared && (is_defined || is_of_c_library)).then(|| self.function_for(function))
+        })
+    }
+
+    /// The functions of C, of the compiler, and those of `std` that only cast.
+    fn built_in_function(&mut self, mut call: Call<'t>) -> Attempt<'t> {
+        let (span, result) = (call.span, call.function.ty().result());
+        let is_free = call.object.is_none()
+            && (is_standard(call.function)
+                || call.name.starts_with("__builtin_")
+                || call.name.starts_with("operator "));
+        let value = match (call.name.trim_start_matches("__builtin_"), call.args.len()) {
+            _ if !is_free => None,
+            (
+                "move" | "forward" | "as_const" | "move_if_noexcept" | "launder" | "__niter_base",
+                1,
+            ) if call.name != "__niter_base" || call.args[0].ty.is_pointer() => {
+                let value = call.args.remove(0);
+                Some(if result.is_reference() {
+                    self.as_place(value)
+                } else {
+                    self.as_value(value)
+                })
             }
-            (None, Some([Argument::Type(made)]), [count])
-                if is_std && without_std(&name) == "make_unique" =>
-            {
-                self.make_unique(made, count, extent)
+            ("addressof" | "__addressof", 1) => Some(self.reference_to(call.args.remove(0))),
+            ("expect" | "assume_aligned", 1..) => Some(self.converted(call.args.remove(0), result)),
+            (
+                "is_constant_evaluated"
+                | "__is_constant_evaluated"
+                | "constant_p"
+                | "unreachable"
+                | "prefetch",
+                _,
+            ) => {
+                let ty = self.type_for(result);
+                Some(self.zero(&ty, span))
             }
-            (_, Some(explicit), _) if given == Some(path.len() - 1) => {
-                let args = args.iter().map(|it| self.expr(it)).collect();
-                self.call_overloaded(
-                    &name,
-                    Some(explicit),
-                    args,
-                    self.sees_std(&name, place),
-                    extent,
-                )
-                .ok()
+            ("operator new" | "operator new[]", 1) => {
+                Some(self.library_call("__omp2gpu_new", std::mem::take(&mut call.args), span))
             }
-            _ if !is_std => self.call_static_member(path, args, extent),
+            ("operator delete" | "operator delete[]", 1..) => {
+                Some(self.library_call("__omp2gpu_delete", vec![call.args.remove(0)], span))
+            }
+            ("terminate" | "trap", 0) => Some(self.library_call("abort", Vec::new(), span)),
+            (name, _) if name.starts_with("__throw_") && !self.shared.cxx.habits.catches => {
+                Some(self.library_call("abort", Vec::new(), span))
+            }
+            ("va_start" | "va_end" | "va_copy", _) => return Ok(self.unknown_call(call)),
             _ => None,
         };
-        call.unwrap_or_else(|| {
-            self.opaque_tokens(
-                &format!("this use of `{name}`"),
-                place,
-                crate::sema::types::unknown("?"),
-            )
-        })
+        if let Some(value) = value {
+            return Ok(value);
+        }
+        let is_atomic = call.name.starts_with("__sync_") || call.name.starts_with("__atomic_");
+        if is_atomic && call.args.iter().all(|it| it.ty.element().unwrap_or(&it.ty).is_arithmetic())
+        {
+            let ((written, read), ty) =
+                (call.args.into_iter().partition(|it| it.ty.is_pointer()), self.type_for(result));
+            return Ok(self.flat_value(&call.name, written, read, ty, span));
+        }
+        let Some(id) = self.c_function(call.function, span) else { return Err(Box::new(call)) };
+        let is_system = self.program()[id].is_system;
+        let made = self.invoke(id, call);
+        let is_scalar = made.ty.is_scalar() && self.type_for(result).is_scalar();
+        Ok(if is_system && is_scalar { self.converted(made, result) } else { made })
     }
 
-    fn make_unique(&mut self, made: &Qualified, count: &ast::Expr, extent: Extent) -> Option<Expr> {
-        self.program().layout(made.ty.element().filter(|_| made.ty.is_array())?)?;
-        let ty = self.library_type("std::unique_ptr", vec![Argument::Type(made.clone())])?;
-        let cleared = ast::Initializer::Arguments(count.place, Vec::new());
-        let count = self.value(count);
-        let memory = self.allocate(made.target(), Some(count), Some(&cleared), extent.span);
-        let init = Init::List(vec![(0, Init::Value(memory))]);
-        Some(self.node(ExprKind::Compound(Box::new(init)), ty, extent))
+    fn source_function(&mut self, call: Call<'t>) -> Attempt<'t> {
+        let class = call.function.parent().map(Cursor::ty);
+        let mut types =
+            call.function.ty().parameters().into_iter().map(CxxType::referred).chain(class);
+        let is_closed = types.any(|it| self.model(it) == Some(Model::Sealed))
+            || class.and_then(|it| self.model(it)).is_some_and(|it| it != Model::Array);
+        match (!is_closed).then(|| self.function_from_source(call.function, call.span)).flatten() {
+            // Threads that set different bits of one word would undo each other's work.
+            Some(id)
+                if class.is_some_and(|it| it.spelling() == "std::_Bit_reference")
+                    && call.name != "operator bool" =>
+            {
+                let work = self.on_host("a change of a std::vector<bool>", Vec::new(), call.span);
+                let made = self.invoke(id, call);
+                Ok(if super::build::is_lvalue(&made) {
+                    self.yielding(Vec::new(), work, made)
+                } else {
+                    self.sequence(work, made)
+                })
+            }
+            Some(id) => Ok(self.invoke(id, call)),
+            None => Err(Box::new(call)),
+        }
     }
 
-    fn numeric_limit(&mut self, limit: &str, ty: &Type, extent: Extent) -> Option<Expr> {
-        let of_float = |max: f64, min: f64, epsilon: f64| {
-            let value = match limit {
-                "max" => max,
-                "lowest" => -max,
-                "min" => min,
-                "epsilon" => epsilon,
-                _ => return None,
-            };
-            Some(ExprKind::Float {
-                value: value.abs(),
-                digits: format!("{:e}", value.abs()).into(),
-            })
-        };
-        let kind = match (ty, limit) {
-            (Type::Float(FloatType::Double), _) => {
-                of_float(f64::MAX, f64::MIN_POSITIVE, f64::EPSILON)?
+    pub(super) fn special_by_model(
+        &mut self,
+        model: Model,
+        which: Special,
+        ty: CxxType<'t>,
+        place: Expr,
+        source: Option<Expr>,
+    ) -> Expr {
+        let (span, label) = (place.span(), ty.class().map_or(String::new(), label_of));
+        match (model, source) {
+            (Model::Sealed, None) => self.flat_call(&label, vec![place], Vec::new(), span),
+            (Model::Sealed, Some(source)) if !self.is_flat_but_for(ty, true) => {
+                self.unknown_special(ty, place, Some(source))
             }
-            (Type::Float(FloatType::Float), _) => {
-                of_float(f32::MAX.into(), f32::MIN_POSITIVE.into(), f32::EPSILON.into())?
+            (Model::Sealed, Some(source)) if which.moves() => {
+                self.flat_call(&label, vec![place, source], Vec::new(), span)
             }
-            (Type::Int(int), "max") => {
-                ExprKind::Int((1 << (8 * int.bytes - u8::from(int.signed))) - 1)
+            (Model::Sealed, Some(source)) => {
+                self.flat_call(&label, vec![place], vec![source], span)
             }
-            (Type::Int(int), "min" | "lowest") => {
-                ExprKind::Int(-(i128::from(int.signed) << (8 * int.bytes - 1)))
+            (_, None) => {
+                let zero = self.zero(&place.ty, span);
+                self.store(place, zero)
             }
-            _ => return None,
-        };
-        let value = self.node(kind, ty.clone(), extent);
-        Some(match (ty, limit) {
-            (Type::Float(_), "lowest") => {
-                self.node(ExprKind::Unary(UnaryOp::Negate, Box::new(value)), ty.clone(), extent)
+            (Model::Vector, Some(source)) if !which.moves() => {
+                self.copy_vector(ty, place, source, which.assigns())
             }
-            _ => value,
-        })
+            (_, Some(source)) => self.take_over(&label, place, source, which.moves()),
+        }
     }
+}
+
+/// What a message calls a function or a class.
+pub fn label_of(declaration: Cursor) -> String {
+    let scopes = scopes_of(declaration).into_iter().filter(|it| !it.starts_with('_'));
+    let own = (declaration.kind() != Kind::Constructor).then(|| declaration.name());
+    scopes.chain(own).join("::").replace("::basic_", "::")
 }

@@ -1,210 +1,211 @@
-//! Lowers C++ to the form that C has.
+//! Lowers C++, as clang has resolved it, to the form that C has.
 //!
-//! A reference is a pointer, a member function takes `this` first, and a constructor fills an
-//! object through its address. Overloads are resolved and templates instantiated here, and the
-//! library's containers become plain structs. Whatever is not certain stays opaque, and `expose`
-//! lists the functions that such code may call without naming them.
+//! A reference is a pointer, a member function takes `this` first, a base is a member without a
+//! name, and a constructor fills an object through its address. All the user's functions are
+//! lowered, with each instance. A library's function is lowered when a call reaches it: by a model
+//! (`containers`, `pointers`, `numeric`), from its source, or by what its types allow it to do
+//! (`flat`). The rest is opaque (`unknown`).
 
-mod callable;
-mod capture;
-mod class;
-mod closed;
-mod construct;
-mod deduce;
-mod endings;
-mod expose;
+mod bases;
+mod build;
+mod calls;
+mod containers;
+mod expr;
+mod flat;
+mod functions;
 mod instances;
 mod lambda;
 mod library;
-mod marks;
-mod operators;
-mod overload;
+mod lists;
+mod numeric;
+mod objects;
+mod pointers;
+mod probes;
 mod range;
-mod space;
-mod specialise;
-mod template;
-mod vector;
+mod scratch;
+mod shape;
+mod special;
+mod statics;
+mod stmt;
+mod types;
+mod unknown;
+mod variables;
+mod virtuals;
 
-use std::sync::Arc;
+use std::rc::Rc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-pub use callable::CallableId;
-pub use marks::Marks;
-pub use space::{SpaceId, last_part};
-pub use template::Argument;
+pub use library::Habits;
 
 use super::ir::*;
-use super::types::Qualified;
 use super::{Typer, unwritten};
 use crate::source::Span;
-use crate::syntax::ast;
+use crate::syntax::ast::Place;
+use crate::syntax::clang::{Author, Cursor, Lineage, Parsed};
 
 /// What all units share.
 #[derive(Default)]
 pub struct Program {
-    pub vars: FxHashMap<VarId, Qualified>,
-    pub fields: FxHashMap<(RecordId, usize), Qualified>,
-    /// The expressions whose qualifiers do not follow from their operands.
-    pub nodes: FxHashMap<NodeId, Qualified>,
-    /// By qualified name, parameters and defining unit.
-    functions: FxHashMap<(String, Option<UnitId>), FunctionId>,
-    /// The static variables of inline functions.
-    pub statics: FxHashMap<(Span, Name, Name), VarId>,
-    classes: FxHashMap<RecordId, class::Traits>,
-    library: FxHashMap<String, RecordId>,
-    /// The template and arguments of each instance of a class template.
-    instances: FxHashMap<RecordId, (Name, Vec<Argument>)>,
-    /// The instances for which each body in a template was typed.
-    typed_for: FxHashMap<Span, Vec<instances::Typed>>,
-    /// With the lambda's place, if a tag can be put around it.
-    closures: FxHashMap<RecordId, Option<Span>>,
-    /// Templates whose instances are not all known or cannot be told apart, so they take no edits.
+    /// By symbol. Several programs in one input may each have a class of one name.
+    records: FxHashMap<String, Vec<RecordId>>,
+    /// The variables that each unit may define: inline ones, and the statics of inline functions.
+    inline_vars: FxHashMap<(Span, String), VarId>,
+    virtuals: virtuals::Table,
+    /// The functions that give static variables their first values.
+    initialisers: FxHashMap<UnitId, FunctionId>,
+    /// The instances for which each body in a template was lowered.
+    instances: FxHashMap<Span, Vec<instances::Lowered>>,
+    /// The place of each closure's lambda, if a tag can be put around it.
+    tags: FxHashMap<RecordId, Span>,
+    /// Templates whose instances cannot be told apart, so that they take no edits.
     pub sealed: FxHashSet<Span>,
+    /// The pragmas that some unit has used.
+    used_pragmas: FxHashSet<Span>,
+    pub habits: library::Habits,
 }
 
-/// What one unit has declared, and where its typing stands.
-pub struct Unit {
-    spaces: Vec<space::Space>,
-    pub space: SpaceId,
-    /// Declarations after this token are not seen yet.
-    pub position: usize,
-    callables: Vec<callable::Callable>,
-    /// The functions whose bodies are still to be typed.
-    pending: Vec<CallableId>,
-    classes: FxHashMap<RecordId, class::Class>,
-    templates: Vec<template::ClassTemplate>,
-    /// The members of class templates that are defined outside them.
-    outside_members: Vec<Arc<ast::Template>>,
-    specialisations: Vec<template::ClassTemplate>,
-    instances: FxHashMap<Name, SpaceId>,
-    /// The names of the hidden variables that take the place of a closure.
-    dissolved: FxHashMap<RecordId, Vec<Name>>,
-    /// How many instantiations or constant calls are in progress.
-    depth: usize,
-    /// The result type of the function in progress, unless a `return` is still to decide it.
-    pub result: Option<Qualified>,
+/// What one unit has lowered so far.
+#[derive(Default)]
+pub struct Unit<'t> {
+    lineage: Option<Rc<Lineage<'t>>>,
+    shapes: FxHashMap<Cursor<'t>, Rc<shape::Shape<'t>>>,
+    methods: FxHashMap<Cursor<'t>, Rc<[Cursor<'t>]>>,
+    records: FxHashMap<Cursor<'t>, RecordId>,
+    functions: FxHashMap<Cursor<'t>, FunctionId>,
+    /// `None` for a function that cannot be lowered from its source, or that is in progress.
+    from_source: FxHashMap<Cursor<'t>, Option<(FunctionId, u32)>>,
+    supplied: FxHashMap<(RecordId, special::Special), FunctionId>,
+    /// The definitions whose bodies are still to be lowered.
+    pending: std::collections::VecDeque<(FunctionId, Cursor<'t>)>,
+    statics: FxHashMap<Cursor<'t>, VarId>,
+    enumerators: FxHashMap<Cursor<'t>, ConstantId>,
+    closures: FxHashMap<Cursor<'t>, Rc<lambda::Closure<'t>>>,
+    /// For each library function, the user's functions that it calls by name.
+    callbacks: FxHashMap<Cursor<'t>, Rc<[Cursor<'t>]>>,
+    /// Those that may run at a time which the program does not show.
+    exposed: Vec<FunctionId>,
+    /// The probes that were met for each pragma.
+    probes: FxHashMap<usize, Vec<Cursor<'t>>>,
+    /// Code that is not followed gets a string or a map, and so the memory that those own.
+    shares_owned: bool,
+    /// The tokens of opaque code.
+    unread: Vec<std::ops::Range<usize>>,
+    /// The statements that run before `main`.
+    startup: Vec<Stmt>,
+    /// The constant variables with their values, and the tokens at which one was read as a variable.
+    constants: Vec<(VarId, Expr)>,
+    variable_tokens: FxHashSet<usize>,
+    frame: Frame<'t>,
     /// No text may be put into the code in progress.
     pub is_sealed: bool,
-    has_enum_operator: bool,
 }
 
-impl Default for Unit {
-    fn default() -> Self {
-        Unit {
-            spaces: vec![space::Space::default()],
-            space: SpaceId::GLOBAL,
-            position: usize::MAX,
-            callables: Vec::new(),
-            pending: Vec::new(),
-            classes: FxHashMap::default(),
-            templates: Vec::new(),
-            outside_members: Vec::new(),
-            specialisations: Vec::new(),
-            instances: FxHashMap::default(),
-            dissolved: FxHashMap::default(),
-            depth: 0,
-            result: None,
-            is_sealed: false,
-            has_enum_operator: false,
-        }
-    }
+/// The function in progress.
+#[derive(Default)]
+struct Frame<'t> {
+    definition: Option<Cursor<'t>>,
+    locals: FxHashMap<Cursor<'t>, variables::Local>,
+    this: Option<VarId>,
+    /// Stands for the place of code that has none in the user's files.
+    span: Option<Span>,
+    /// Set in a library's function: how many of those are in progress.
+    library_depth: usize,
+    /// It holds opaque code.
+    is_incomplete: bool,
+    /// The nodes of the library's functions that it calls.
+    callee_nodes: u32,
+    /// A constant expression may call it, and so rely on the values of its macros.
+    is_constexpr: bool,
 }
 
-impl Typer<'_, '_> {
-    /// A copy with nodes of its own, if evaluating it again has no effect.
-    pub(super) fn duplicate(&mut self, expr: &Expr) -> Option<Expr> {
-        use ExprKind::*;
-        let mut copy = |part: &Expr| self.duplicate(part).map(Box::new);
-        let kind = match &expr.kind {
-            Int(_) | Float { .. } | SizeOf(_) | Var(_) => expr.kind.clone(),
-            Named(constant, value) => Named(*constant, copy(value)?),
-            Deref(pointer) => Deref(copy(pointer)?),
-            AddressOf(place) => AddressOf(copy(place)?),
-            Decay(array) => Decay(copy(array)?),
-            Index(base, index) => Index(copy(base)?, copy(index)?),
-            &Member { ref base, record, field } => Member { base: copy(base)?, record, field },
-            &Cast { ref value, written } => Cast { value: copy(value)?, written },
-            Unary(op, operand) => Unary(*op, copy(operand)?),
-            Binary(op, left, right) => Binary(*op, copy(left)?, copy(right)?),
-            _ => return None,
-        };
-        let copy = self.node(kind, expr.ty.clone(), unwritten(expr.span()));
-        let qualified = self.shared.cxx.nodes.get(&expr.id).cloned();
-        self.shared.cxx.nodes.extend(qualified.map(|it| (copy.id, it)));
-        Some(copy)
-    }
-
-    /// Another mention of a place that [`Self::pinned`] gave.
-    fn again(&mut self, place: &Expr) -> Expr {
-        self.duplicate(place).unwrap_or_else(|| place.clone())
-    }
-
-    /// The place in a form that may be repeated, through a hidden pointer if need be.
-    fn pinned(&mut self, place: Expr, temporaries: &mut Vec<Declared>) -> Expr {
-        if self.is_fixed_place(&place) {
-            return place;
-        }
-        let (pointer, implied) = (place.ty.clone().pointer_to(), unwritten(place.span()));
-        let qualified = self.qualified(&place);
-        let address = self.bind_reference(place, &pointer);
-        let var = self.hidden_var("object", address, Hidden::Temporary, temporaries);
-        let address = self.var_expr(var, implied);
-        let place = self.deref(address, implied);
-        self.marked(place, qualified)
-    }
-
-    /// Whether nothing can make this expression name another place.
-    fn is_fixed_place(&self, place: &Expr) -> bool {
-        match &place.kind {
-            ExprKind::Var(_) => true,
-            ExprKind::Member { base, .. } => self.is_fixed_place(base),
-            ExprKind::Deref(pointer) => {
-                pointer.as_var().is_some_and(|it| self.program()[it].is_const)
-            }
-            _ => false,
+impl<'t> Typer<'_, 't> {
+    /// Gives the unit's functions their identities, so that those of other units can call them.
+    pub(super) fn cxx_declarations(&mut self) {
+        let survey = self.parsed().survey();
+        survey.functions.iter().for_each(|&function| _ = self.function_for(function));
+        survey.variables.iter().for_each(|&variable| _ = self.static_for(variable));
+        for &class in survey.classes.iter().filter(|it| it.is_external()) {
+            self.record_for(class);
         }
     }
 
-    fn field(&mut self, base: Expr, record: RecordId, field: usize) -> Expr {
-        let (ty, implied) =
-            (self.program()[record].fields[field].ty.clone(), unwritten(base.span()));
-        self.node(ExprKind::Member { base: Box::new(base), record, field }, ty, implied)
+    pub(super) fn cxx_bodies(&mut self) {
+        let survey = self.parsed().survey();
+        survey.probes.iter().for_each(|&probe| _ = self.note_probe(probe));
+        self.outer_pragmas();
+        survey.variables.iter().for_each(|&variable| self.define_static(variable));
+        self.pending_bodies();
+        self.finish_startup();
+        self.note_used_pragmas();
+        self.note_library_typedefs();
+        self.rely_on_folded_variables();
+        let mut hidden = Opaque::new("a library's code", true);
+        hidden.functions = std::mem::take(&mut self.unit.cxx.exposed);
+        let thread_start = self.thread_start();
+        let unit = self.own_unit();
+        unit.unparsed.extend((!hidden.functions.is_empty()).then_some(hidden));
+        (unit.knows_all_callees, unit.thread_start) = (true, thread_start);
     }
 
-    fn store(&mut self, target: Expr, value: Expr) -> Expr {
-        let (ty, implied) = (target.ty.clone(), unwritten(value.span()));
-        self.node(ExprKind::Assign(Box::new(target), Box::new(value)), ty, implied)
-    }
-
-    fn sequence(&mut self, first: Expr, last: Expr) -> Expr {
-        let (ty, implied) = (last.ty.clone(), unwritten(first.span()));
-        self.node(ExprKind::Comma(Box::new(first), Box::new(last)), ty, implied)
-    }
-
-    fn discarded(&mut self, value: Expr) -> Expr {
-        self.convert(value, &Type::Void)
-    }
-
-    fn integer(&mut self, value: i128, span: Span) -> Expr {
-        self.node(ExprKind::Int(value), Type::INT, unwritten(span))
-    }
-
-    fn zero(&mut self, ty: &Type, span: Span) -> Expr {
-        if ty.is_scalar() {
-            let zero = self.integer(0, span);
-            return self.convert(zero, ty);
+    /// What needs the bodies of all units.
+    pub(super) fn link_cxx(&mut self) {
+        self.define_dispatchers();
+        self.start_executable();
+        if self.is_cxx() {
+            self.excuse_unused_pragmas();
         }
-        self.node(ExprKind::Compound(Box::new(Init::List(Vec::new()))), ty.clone(), unwritten(span))
+        self.report_unread_pragmas();
     }
 
-    /// A call of one of the functions that describe the library's work.
-    fn library_call(&mut self, name: &str, args: Vec<Expr>, span: Span) -> Expr {
-        let call = self.system_call(name, args, unwritten(span));
-        call.unwrap_or_else(|| self.unknown_name(name, unwritten(span)))
+    fn parsed(&self) -> &'t Parsed {
+        self.unit.tree.cxx.as_ref().expect("only C++ has cursors")
     }
 
-    fn implied_stmt(&mut self, kind: StmtKind, span: Span) -> Stmt {
-        self.stmt(kind, unwritten(span))
+    fn is_library(&self, declaration: Cursor<'t>) -> bool {
+        self.parsed().author(declaration) != Author::User
+    }
+
+    fn in_library(&self) -> bool {
+        self.unit.cxx.frame.library_depth > 0
+    }
+
+    fn place_of(&self, code: Cursor<'t>) -> Option<Place> {
+        self.parsed().place(&self.unit.tree.unit, code).filter(|_| !self.in_library())
+    }
+
+    fn extent_of(&self, code: Cursor<'t>) -> Extent {
+        self.place_of(code).map_or(unwritten(self.nearest_span()), |place| self.extent(place))
+    }
+
+    fn span_of(&self, code: Cursor<'t>) -> Span {
+        self.extent_of(code).span
+    }
+
+    fn name_span(&self, declaration: Cursor<'t>) -> Span {
+        let place = self.parsed().name_place(&self.unit.tree.unit, declaration);
+        place.filter(|_| !self.is_library(declaration)).map_or(self.nearest_span(), |it| it.span)
+    }
+
+    fn nearest_span(&self) -> Span {
+        self.unit.cxx.frame.span.unwrap_or(self.unit_start())
+    }
+
+    /// Lowers code that is written in one place and runs in others, as a default argument does.
+    fn sealed<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> T {
+        let before = std::mem::replace(&mut self.unit.cxx.is_sealed, true);
+        let outcome = work(self);
+        self.unit.cxx.is_sealed = before;
+        outcome
+    }
+
+    /// Threads are objects of the library's, so they are started only by code that names one.
+    fn thread_start(&self) -> Option<Span> {
+        let unit = &self.unit.tree.unit;
+        let has_threads = unit.system_headers.iter().any(|it| matches!(&**it, "thread" | "future"));
+        let starts = unit.tokens.windows(2).filter(|_| has_threads).find(|pair| {
+            matches!(&*pair[0].text, b"thread" | b"jthread" | b"async") && *pair[1].text != *b"::"
+        });
+        starts.map(|pair| pair[0].site)
     }
 }

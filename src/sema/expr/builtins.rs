@@ -30,7 +30,6 @@ impl Typer<'_, '_> {
             ("assume_aligned", [pointer, ..]) if is_prefixed => {
                 Some(self.passed_through(pointer, &Type::Void.pointer_to()))
             }
-            _ if self.is_cxx() => self.cxx_built_in(name, args, place)?,
             _ => return None,
         };
         Some(match understood {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use crate::sema::ir::*;
 use crate::sema::opaque::describe;
-use crate::sema::scope::{Binding, without_std};
+use crate::sema::scope::Binding;
 use crate::sema::{Typer, unwritten};
 use crate::syntax::{ast, system};
 
@@ -16,17 +16,7 @@ impl Typer<'_, '_> {
         place: ast::Place,
     ) -> Expr {
         let extent = self.extent(place);
-        match &callee.kind {
-            ast::ExprKind::Template(path) => return self.call_template(path, args, place),
-            ast::ExprKind::Member { base, arrow, field } if self.is_cxx() => {
-                let (object, args) = (self.object(base, *arrow), self.arguments(args));
-                return self.call_member(object, field, args, extent);
-            }
-            _ => {}
-        }
-        let is_direct = |name: &&Name| {
-            !matches!(self.declared(name), Some(Binding::Var(_) | Binding::Field(_)))
-        };
+        let is_direct = |name: &&Name| !matches!(self.declared(name), Some(Binding::Var(_)));
         let Some(name) = callee.as_name().filter(is_direct) else {
             let (callee, args) = (self.value(callee), self.arguments(args));
             return self.call_value(callee, args, extent);
@@ -36,34 +26,15 @@ impl Typer<'_, '_> {
         {
             return built_in;
         }
-        let mut args = self.arguments(args);
-        if self.is_cxx() {
-            let own = self.call_overloaded(name, None, args, self.sees_std(name, place), extent);
-            match own.or_else(|args| self.library_function(name, args, extent)) {
-                Ok(call) => return call,
-                Err(unused) => args = unused,
-            }
-        }
+        let args = self.arguments(args);
         match self.function_called(name, &args, callee.place) {
-            Some(function) if self.is_certain(function, &args) => {
+            Some(function) if self.is_certain(function) => {
                 let callee = self.function_expr(function, self.extent(callee.place));
-                let call = self.call_value(callee, args, extent);
-                let is_test = self.is_cxx() && self.is_test_of_number(function);
-                if is_test { self.convert(call, &Type::Bool) } else { call }
+                self.call_value(callee, args, extent)
             }
             Some(function) => self.opaque_overload(function, args, extent),
-            None => {
-                let call =
-                    self.opaque_call(format!("the undeclared function `{name}`"), args, extent);
-                self.mentioning(name, call)
-            }
+            None => self.opaque_call(format!("the undeclared function `{name}`"), args, extent),
         }
-    }
-
-    /// C's macros give any number for true, and `isinf` even the sign. C++ has functions instead.
-    fn is_test_of_number(&self, function: FunctionId) -> bool {
-        let Function { name, is_system, signature, .. } = &self.program()[function];
-        *is_system && signature.params.is_none() && (name.starts_with("is") || &**name == "signbit")
     }
 
     fn arguments(&mut self, written: &[ast::Expr]) -> Vec<Expr> {
@@ -79,9 +50,6 @@ impl Typer<'_, '_> {
         let span = self.span(place);
         let function = match self.declared(name) {
             Some(&Binding::Function(declared)) => declared,
-            None | Some(Binding::Functions(_)) if self.is_cxx() => {
-                self.system_function(without_std(name), span)?
-            }
             Some(_) => return None,
             None => self.undeclared_function(name, span)?,
         };
@@ -108,7 +76,11 @@ impl Typer<'_, '_> {
         Some(self.linked_function(name, &signature, false, span))
     }
 
-    fn system_function(&mut self, name: &str, span: crate::source::Span) -> Option<FunctionId> {
+    pub(in crate::sema) fn system_function(
+        &mut self,
+        name: &str,
+        span: crate::source::Span,
+    ) -> Option<FunctionId> {
         let plain = name.strip_prefix("__builtin_").filter(|_| system::find(name).is_none());
         match self.import(plain.unwrap_or(name), span)? {
             Binding::Function(function) => Some(function),
@@ -128,17 +100,9 @@ impl Typer<'_, '_> {
         Some(self.call_value(callee, args, extent))
     }
 
-    /// The form of a math function that `<tgmath.h>` or C++ picks for these arguments.
+    /// The form of a math function that `<tgmath.h>`  picks for these arguments.
     fn math_form(&mut self, name: &str, args: &[Expr], place: ast::Place) -> Option<String> {
-        let is_generic =
-            if self.is_cxx() { self.sees_std(name, place) } else { self.includes("tgmath.h") };
-        let name = without_std(name);
-        if !is_generic {
-            return None;
-        }
-        if name == "abs" && self.is_cxx() {
-            return Some(abs_form(&args.first()?.ty)?.to_owned());
-        }
+        self.unit.tree.unit.system_headers.iter().find(|it| &***it == "tgmath.h")?;
         system::find(&format!("{name}l"))?;
         let function = self.system_function(name, self.span(place))?;
         let params = self.program()[function].signature.params.as_ref()?;
@@ -151,10 +115,6 @@ impl Typer<'_, '_> {
         }
     }
 
-    pub(super) fn includes(&self, header: &str) -> bool {
-        self.unit.tree.unit.system_headers.iter().any(|included| **included == *header)
-    }
-
     /// Whether a function is the system's and computes a number from numbers alone.
     pub(in crate::sema) fn is_pure_math(&self, function: FunctionId) -> bool {
         let Function { is_system, signature, name, .. } = &self.program()[function];
@@ -165,15 +125,9 @@ impl Typer<'_, '_> {
     }
 
     /// Whether no other function of the same name could be meant.
-    fn is_certain(&self, function: FunctionId, args: &[Expr]) -> bool {
-        let name = &self.program()[function].name;
-        let is_class = |arg: &Expr| {
-            self.is_cxx() && (self.may_be_class(&arg.ty) || matches!(arg.ty, Type::Record(_)))
-        };
-        let has_overloads = system::find(&format!("{name}f")).is_some() || &**name == "abs";
-        let is_contested = self.unit.maybe_overloaded.contains(name);
+    fn is_certain(&self, function: FunctionId) -> bool {
         self.has_plain_address(function)
-            && !(is_contested || has_overloads && args.iter().any(is_class))
+            && !self.unit.maybe_overloaded.contains(&self.program()[function].name)
     }
 
     /// Whether a pointer to a function can be called like any other.
@@ -187,9 +141,6 @@ impl Typer<'_, '_> {
         args: Vec<Expr>,
         extent: Extent,
     ) -> Expr {
-        if self.is_cxx() && matches!(callee.ty, Type::Record(_)) {
-            return self.class_operator("()", callee, args, extent);
-        }
         let Some(Type::Function(signature)) = callee.ty.element().cloned() else {
             let what = describe("a call", &[&callee]);
             return self.opaque_call(what, [vec![callee], args].concat(), extent);
@@ -226,15 +177,5 @@ impl Typer<'_, '_> {
                 self.promote_argument(value)
             }
         }
-    }
-}
-
-fn abs_form(argument: &Type) -> Option<&'static str> {
-    match argument {
-        Type::Float(FloatType::Float) => Some("fabsf"),
-        Type::Float(FloatType::Double) => Some("fabs"),
-        Type::Float(FloatType::LongDouble) => Some("fabsl"),
-        Type::Int(IntType::LONG) => Some("labs"),
-        _ => None,
     }
 }

@@ -20,20 +20,8 @@ impl Typer<'_, '_> {
 
     pub(in crate::sema) fn convert(&mut self, value: Expr, to: &Type) -> Expr {
         let extent = value.extent;
-        if self.is_constructed(to) && !to.is_array() {
-            return self.convert_to_class(value, to);
-        }
-        let may_construct = self.is_cxx() && self.may_be_class(to);
-        if matches!((&value.kind, &value.ty), (ExprKind::Opaque(..), Type::Unknown(_)))
-            && !may_construct
-        {
+        if matches!((&value.kind, &value.ty), (ExprKind::Opaque(..), Type::Unknown(_))) {
             return Expr { ty: to.clone(), ..value };
-        }
-        if may_construct {
-            return Expr {
-                ty: to.clone(),
-                ..self.opaque_call("a constructor", vec![value], extent)
-            };
         }
         if compatible(&value.ty, to) {
             return value;

@@ -7,7 +7,7 @@ use crate::sema::ir::*;
 use crate::syntax::ast::Spelling;
 
 impl Typer<'_, '_> {
-    pub(super) fn number(&mut self, spelling: &[u8], extent: Extent) -> Expr {
+    pub(in crate::sema) fn number(&mut self, spelling: &[u8], extent: Extent) -> Expr {
         let text = String::from_utf8_lossy(spelling).replace('\'', "");
         let int = integer(&text).map(|(value, ty)| (ExprKind::Int(value), Type::Int(ty)));
         let is_single = self.semantics().single_precision_constants;
@@ -17,11 +17,11 @@ impl Typer<'_, '_> {
         }
     }
 
-    pub(super) fn character(&mut self, spelling: &[u8], extent: Extent) -> Expr {
+    pub(in crate::sema) fn character(&mut self, spelling: &[u8], extent: Extent) -> Expr {
         let (value, ty) = match (spelling.first(), unescape(spelling).as_deref()) {
             (Some(b'\''), Some(&[only])) => {
                 let plain = IntType { bytes: 1, signed: self.semantics().char_is_signed };
-                (plain.wrap(only.into()), if self.is_cxx() { Type::Int(plain) } else { Type::INT })
+                (plain.wrap(only.into()), Type::INT)
             }
             (Some(b'\''), Some(several @ [_, ..])) => {
                 let joined = several.iter().fold(0, |all: i128, &byte| all << 8 | i128::from(byte));
@@ -33,7 +33,7 @@ impl Typer<'_, '_> {
         self.node(ExprKind::Int(value), ty, extent)
     }
 
-    pub(super) fn strings(&mut self, parts: &[Spelling], extent: Extent) -> Expr {
+    pub(in crate::sema) fn strings(&mut self, parts: &[Spelling], extent: Extent) -> Expr {
         let narrow = |part: &Spelling| {
             let part = part.strip_prefix(b"u8").unwrap_or(part);
             unescape(part).filter(|_| part.starts_with(b"\""))
@@ -44,7 +44,7 @@ impl Typer<'_, '_> {
         }
     }
 
-    pub(super) fn string(&mut self, mut bytes: Vec<u8>, extent: Extent) -> Expr {
+    pub(in crate::sema) fn string(&mut self, mut bytes: Vec<u8>, extent: Extent) -> Expr {
         bytes.push(0);
         let length = Length::Fixed { value: bytes.len() as u64, spelled: None };
         self.node(

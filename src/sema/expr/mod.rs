@@ -3,12 +3,12 @@
 mod builtins;
 mod calls;
 mod convert;
-mod cxx;
+
 mod literals;
 mod operators;
 
-pub use cxx::{StdNames, is_std_function};
 pub use literals::signed_integer;
+pub use operators::{REPEAT_LIMIT, binary_op};
 
 use super::ir::*;
 use super::opaque::describe;
@@ -24,13 +24,6 @@ impl Typer<'_, '_> {
         let extent = self.extent(written.place);
         let expr = match &written.kind {
             Written::Name(name) => self.name(name, extent),
-            Written::Template(path) => match self.resolve_path(path) {
-                Some(Binding::Value(value)) => self.constant(&value, extent),
-                _ => self.opaque_tokens("this template", written.place, unknown("?")),
-            },
-            Written::Lambda(lambda) => self.lambda(lambda, written.place),
-            Written::New(new) => self.new_object(new, written.place),
-            Written::Braced(_) => self.opaque_tokens("this list", written.place, unknown("?")),
             Written::Number(text) => self.number(text, extent),
             Written::Character(text) => self.character(text, extent),
             Written::Strings(parts) => self.strings(parts, extent),
@@ -42,12 +35,8 @@ impl Typer<'_, '_> {
             }
             Written::Prefix(symbol, operand) => self.prefix(symbol, operand, extent),
             Written::Postfix(symbol, operand) => self.step(symbol, operand, true, extent),
-            Written::Binary("<<", ..) if self.is_printing(written) => self.print(written, extent),
             Written::Binary(symbol, left, right) => {
                 let (left, right) = (self.value(left), self.value(right));
-                if self.may_be_overloaded(&[&left, &right]) && !matches!(*symbol, "&&" | "||") {
-                    return self.class_operator(symbol, left, vec![right], extent);
-                }
                 self.binary(operators::binary_op(symbol), left, right, extent)
             }
             Written::Assign(symbol, target, value) => {
@@ -62,9 +51,6 @@ impl Typer<'_, '_> {
                 self.node(ExprKind::Comma(Box::new(left), Box::new(right)), ty, extent)
             }
             Written::Cast(name, value) => self.cast(name, value, extent),
-            Written::Compound(name, list) if self.is_cxx() => {
-                self.functional_cast(name, list, extent)
-            }
             Written::Compound(name, list) => {
                 let mut ty = self.type_name(name).ty;
                 let init = self.initializer(&mut ty, list);
@@ -97,13 +83,10 @@ impl Typer<'_, '_> {
     }
 
     fn name(&mut self, name: &Name, extent: Extent) -> Expr {
-        let is_undeclared_c = !self.is_cxx() && self.declared(name).is_none();
-        let own = if is_undeclared_c { self.defined_elsewhere(name) } else { None };
+        let is_undeclared = self.declared(name).is_none();
+        let own = if is_undeclared { self.defined_elsewhere(name) } else { None };
         match own.map(Binding::Function).or_else(|| self.lookup(name, extent.span)) {
-            Some(Binding::Var(var)) if self.goes_by_name(var) => self.variable(var, extent),
-            Some(Binding::Functions(_)) => self.callable_address(name, extent),
-            Some(Binding::Field(class)) => self.own_member(class, name, extent),
-            Some(Binding::Value(value)) => self.constant(&value, extent),
+            Some(Binding::Var(var)) => self.variable(var, extent),
             Some(Binding::Enumerator(enumerator)) => self.enumerator(enumerator, extent),
             Some(Binding::Function(function)) if self.has_plain_address(function) => {
                 self.function_expr(function, extent)
@@ -114,66 +97,16 @@ impl Typer<'_, '_> {
         }
     }
 
-    /// Whether inserted text can use the variable's name here, where C++ may have hidden it.
-    fn goes_by_name(&self, var: VarId) -> bool {
-        let named = self.declared(&self.program()[var].name).filter(|_| self.is_cxx());
-        named.is_none_or(|it| matches!(it, Binding::Var(found) if *found == var))
-    }
-
-    fn constant(&mut self, value: &Expr, extent: Extent) -> Expr {
-        let copy = self.duplicate(value).unwrap_or_else(|| self.unknown_name("?", extent));
-        Expr { extent, ..copy }
-    }
-
-    fn functional_cast(
-        &mut self,
-        name: &ast::TypeName,
-        list: &ast::Initializer,
-        extent: Extent,
-    ) -> Expr {
-        let to = self.type_name(name);
-        let made = match list {
-            ast::Initializer::Arguments(_, args) if args.len() == 1 && to.ty.is_scalar() => {
-                return self.cast(name, &args[0], extent);
-            }
-            _ => self.temporary(to.ty.clone(), list, extent),
-        };
-        // A copy is no place, whatever it was made from.
-        let made = if is_place(&made) {
-            self.node(ExprKind::Compound(Box::new(Init::Value(made))), to.ty.clone(), extent)
-        } else {
-            made
-        };
-        self.marked(made, to)
-    }
-
     fn predefined(&mut self, name: &str, extent: Extent) -> Expr {
         match (name, self.function) {
-            ("__func__" | "__FUNCTION__", Some(function)) => {
+            ("__func__" | "__FUNCTION__" | "__PRETTY_FUNCTION__", Some(function)) => {
                 self.string(self.program()[function].name.as_bytes().to_vec(), extent)
-            }
-            ("__PRETTY_FUNCTION__", Some(_)) if !self.is_cxx() => {
-                self.predefined("__func__", extent)
-            }
-            ("true" | "false", _) if self.is_cxx() => {
-                self.node(ExprKind::Int((name == "true").into()), Type::Bool, extent)
-            }
-            ("nullptr" | "__null", _) if self.is_cxx() => {
-                let zero = self.node(ExprKind::Int(0), Type::INT, extent);
-                self.convert(zero, &Type::Void.pointer_to())
             }
             _ => self.unknown_name(name, extent),
         }
     }
 
     pub(in crate::sema) fn variable(&mut self, var: VarId, extent: Extent) -> Expr {
-        if self.folds_consts
-            && let Some(constant) = self.unit.const_ints.get(&var).cloned()
-            && let Some(value) = self.program().constant_int(&constant)
-        {
-            self.rely_on(&constant);
-            return self.node(ExprKind::Int(value), constant.ty, extent);
-        }
         if !self.program()[var].is_reference {
             return self.var_expr(var, extent);
         }
@@ -204,37 +137,26 @@ impl Typer<'_, '_> {
     }
 
     fn cast(&mut self, name: &ast::TypeName, value: &ast::Expr, extent: Extent) -> Expr {
-        let to = self.type_name(name);
-        let value = self.value(value);
-        if to.is_reference {
-            return self.opaque_write("a cast to a reference".into(), vec![value], extent);
-        }
+        let (to, value) = (self.type_name(name).ty, self.value(value));
+        self.cast_value(value, to, extent)
+    }
+
+    pub(in crate::sema) fn cast_value(&mut self, value: Expr, to: Type, extent: Extent) -> Expr {
         // The system's handles, such as a null `locale_t`, may be casts of numbers.
-        let is_handle = matches!(to.ty, Type::Unknown(_))
-            && !self.may_be_class(&to.ty)
-            && matches!(value.kind, ExprKind::Int(_));
-        if to.ty != Type::Void && !is_handle && !(to.ty.is_scalar() && value.ty.is_scalar()) {
-            return Expr { extent, ..self.convert(value, &to.ty) };
+        let is_handle = matches!(to, Type::Unknown(_)) && matches!(value.kind, ExprKind::Int(_));
+        if to != Type::Void && !is_handle && !(to.is_scalar() && value.ty.is_scalar()) {
+            return Expr { extent, ..self.convert(value, &to) };
         }
-        let cast = self.node(
-            ExprKind::Cast { value: Box::new(value), written: true },
-            to.ty.clone(),
-            extent,
-        );
-        self.marked(cast, to)
+        self.node(ExprKind::Cast { value: Box::new(value), written: true }, to, extent)
     }
 
     fn size_of(&mut self, operand: &ast::Expr, extent: Extent) -> Expr {
         let measured = self.type_of(operand);
-        let referred = measured.ty.element().filter(|_| measured.is_reference).cloned();
-        self.node(ExprKind::SizeOf(referred.unwrap_or(measured.ty)), Type::SIZE, extent)
+        self.node(ExprKind::SizeOf(measured.ty), Type::SIZE, extent)
     }
 
     pub(in crate::sema) fn deref(&mut self, pointer: Expr, extent: Extent) -> Expr {
         match pointer.ty.element().cloned() {
-            None if self.may_be_overloaded(&[&pointer]) => {
-                self.class_operator("*", pointer, Vec::new(), extent)
-            }
             Some(Type::Function(_)) => Expr { extent, ..pointer },
             Some(target) => self.node(ExprKind::Deref(Box::new(pointer)), target, extent),
             None => self.opaque_write(describe("`*`", &[&pointer]), vec![pointer], extent),
@@ -254,9 +176,6 @@ impl Typer<'_, '_> {
 
     fn subscript(&mut self, base: &ast::Expr, index: &ast::Expr, extent: Extent) -> Expr {
         let (base, index) = (self.value(base), self.value(index));
-        if self.is_cxx() && matches!(base.ty, Type::Record(_)) {
-            return self.class_operator("[]", base, vec![index], extent);
-        }
         self.index_of(base, index, extent)
     }
 
@@ -284,25 +203,18 @@ impl Typer<'_, '_> {
         if !arrow {
             return base;
         }
-        let (implied, mut pointer) = (unwritten(base.span()), self.decay(base));
-        if self.is_cxx() && matches!(pointer.ty, Type::Record(_)) {
-            pointer = self.class_operator("->", pointer, Vec::new(), implied);
-        }
+        let (implied, pointer) = (unwritten(base.span()), self.decay(base));
         self.deref(pointer, implied)
     }
 
     pub(in crate::sema) fn member_of(&mut self, base: Expr, name: &str, extent: Extent) -> Expr {
         let path = match base.ty {
-            Type::Record(record) if self.is_cxx() && self.program()[record].layout.is_none() => {
-                None
-            }
             Type::Record(record) => self.field_path(record, name),
             _ => None,
         };
         let Some(path) = path else {
             let what = describe(&format!("the member `{name}`"), &[&base]);
-            let unknown = self.opaque_write(what, vec![base], extent);
-            return self.mentioning(name, unknown);
+            return self.opaque_write(what, vec![base], extent);
         };
         let member = path.into_iter().fold(base, |base, (record, field)| {
             let ty = self.program()[record].fields[field].ty.clone();

@@ -7,7 +7,7 @@ use crate::sema::{Typer, unwritten};
 use crate::syntax::ast;
 
 /// The most nodes of an operand that is typed twice instead of being kept in a temporary.
-const REPEAT_LIMIT: usize = 48;
+pub const REPEAT_LIMIT: usize = 48;
 
 /// The types to which a binary operator converts its operands, and that of its result.
 struct Typing {
@@ -46,12 +46,13 @@ impl Typer<'_, '_> {
             return self.step(symbol, written, false, extent);
         }
         let operand = if symbol == "&" { self.expr(written) } else { self.value(written) };
+        self.unary(symbol, operand, extent)
+    }
+
+    pub(in crate::sema) fn unary(&mut self, symbol: &str, operand: Expr, extent: Extent) -> Expr {
         let (op, operand, ty) = match (symbol, &operand.ty) {
             ("&", _) => return self.address_of(operand, extent),
             ("*", _) => return self.deref(operand, extent),
-            _ if self.may_be_overloaded(&[&operand]) => {
-                return self.class_operator(symbol, operand, Vec::new(), extent);
-            }
             ("+", ty) if ty.is_arithmetic() => return Expr { extent, ..self.promote(operand) },
             ("!", ty) if ty.is_scalar() => (UnaryOp::Not, operand, Some(self.truth_type())),
             ("-", ty) if ty.is_arithmetic() => (UnaryOp::Negate, self.promote(operand), None),
@@ -73,16 +74,21 @@ impl Typer<'_, '_> {
         extent: Extent,
     ) -> Expr {
         let target = self.expr(written);
-        if self.may_be_overloaded(&[&target]) {
-            let rest =
-                postfix.then(|| self.node(ExprKind::Int(0), Type::INT, unwritten(extent.span)));
-            return self.class_operator(symbol, target, rest.into_iter().collect(), extent);
-        }
+        self.stepped(target, if symbol == "++" { 1 } else { -1 }, postfix, extent)
+    }
+
+    pub(in crate::sema) fn stepped(
+        &mut self,
+        target: Expr,
+        by: i8,
+        postfix: bool,
+        extent: Extent,
+    ) -> Expr {
         if !is_place(&target) || !target.ty.is_scalar() {
-            let what = describe(&format!("`{symbol}`"), &[&target]);
+            let what = describe(if by > 0 { "`++`" } else { "`--`" }, &[&target]);
             return self.opaque_write(what, vec![target], extent);
         }
-        let (ty, by) = (target.ty.clone(), if symbol == "++" { 1 } else { -1 });
+        let ty = target.ty.clone();
         self.node(ExprKind::Step { target: Box::new(target), by, postfix }, ty, extent)
     }
 
@@ -142,13 +148,19 @@ impl Typer<'_, '_> {
         extent: Extent,
     ) -> Expr {
         let target = self.expr(target);
-        let value = self.expr_for(value, &target.ty);
-        let value = self.decay(value);
-        if self.may_be_overloaded(&[&target, &value]) && (symbol != "=" || !target.ty.is_scalar()) {
-            return self.class_operator(symbol, target, vec![value], extent);
-        }
+        let value = self.value(value);
+        self.assign(symbol, target, value, extent)
+    }
+
+    pub(in crate::sema) fn assign(
+        &mut self,
+        symbol: &str,
+        target: Expr,
+        value: Expr,
+        extent: Extent,
+    ) -> Expr {
         let (ty, op) = (target.ty.clone(), binary_op(symbol));
-        let is_plain = is_place(&target) && !(self.is_cxx() && self.may_be_class(&ty));
+        let is_plain = is_place(&target);
         let kind = match self.typing(op, &target, &value) {
             _ if is_plain && symbol == "=" => {
                 ExprKind::Assign(Box::new(target), Box::new(self.convert(value, &ty)))
@@ -182,7 +194,7 @@ impl Typer<'_, '_> {
         self.with_temporaries(temporaries, choice)
     }
 
-    pub(super) fn choice(
+    pub(in crate::sema) fn choice(
         &mut self,
         test: Expr,
         then: Expr,

@@ -121,8 +121,6 @@ pub struct Unit {
     /// Its opaque code can call only the library and the functions that it lists, as C++ calls
     /// nothing undeclared and the input defines all that unread code declares.
     pub knows_all_callees: bool,
-    /// A destructor that was not understood, and may use escaped memory at the end of any scope.
-    pub unread_destructor: Option<Span>,
     /// The size of an MPI handle, if the layout of a struct depends on it.
     pub mpi_handle_bytes: Option<u8>,
 }
@@ -157,6 +155,10 @@ pub struct Var {
     pub is_reference: bool,
     /// A vector's iterator, lowered to a pointer: the source spells its value `name.base()`.
     pub is_iterator: bool,
+    /// A constructor gives each private copy of it values, which a kernel's copy lacks.
+    pub is_constructed: bool,
+    /// Code that the program does not show may run when its life ends.
+    pub ends_unseen: bool,
     /// `threadprivate` or `_Thread_local`.
     pub is_thread_local: bool,
     /// The initialiser of a variable with static storage. Others have theirs in [`StmtKind::Decl`].

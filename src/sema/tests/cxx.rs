@@ -2,81 +2,60 @@
 
 use super::*;
 
-#[test]
-fn plain_cxx_is_lowered() {
-    let cases = [
-        ("", "std::sqrt(x);", "sqrtf(x);"),
-        ("", "sqrt(x);", "sqrt(((double)x));"),
-        ("#include <math.h>", "sqrt(x);", "sqrtf(x);"),
-        ("using namespace std;", "abs(x) + sqrt(n);", "(((double)fabsf(x)) + sqrt(((double)n)));"),
-        ("", "std::max(n, 2);", "((n < 2) ? 2 : n);"),
-        ("", "n < 1 || n > (2);", "((n < 1) || (n > 2));"),
-        ("", "sizeof('a') + sizeof(n < 1);", "(1ul + 1ul);"),
-        ("", "static_cast<int>(x) + (double(n));", "(((double)((int)x)) + ((double)n));"),
-        (
-            "",
-            "int **p = new int *[n];",
-            "int * * p = ((int * *)__omp2gpu_new((((unsigned long)n) * 8ul)));",
-        ),
-        ("int *p;", "delete[] p;", "__omp2gpu_delete(((void *)p));"),
-        ("", "std::cout << n << std::endl;", "__omp2gpu_print(\"\", n);"),
-        ("struct s { bool b; };", "s v{true}; v.b;", "v.b;"),
-        ("const int k = 2;", "double a[k * 2]; sizeof a;", "32ul;"),
-        ("", "int m(3), &r = m; r++;", "((*r)++);"),
-        (
-            "extern \"C\" { void g(int &, const double &); }",
-            "g(n, 1);",
-            "g((&n), (&((double){ ((double)1) })));",
-        ),
-        (
-            "",
-            "for (auto i = 0u; i < 1; ++i) ;",
-            "{ unsigned int i = ((unsigned int)0ul); for (; (i < ((unsigned int)1)); (++i)) ; }",
-        ),
-    ];
-    for (before, code, expected) in cases {
-        let source = format!("#include <cmath>\n{before}\nvoid f(float x, int n) {{ {code} }}");
-        assert_eq!(last_statement("a.cpp", &source), expected);
-    }
+fn lowered(before: &str, code: &str) -> String {
+    let (program, ..) =
+        analysed(&[("a.cpp", &format!("{before}\nvoid f(float x, int n) {{ {code} }}"))]);
+    let last = definition(&program, "f").body.as_list().last().unwrap();
+    printer::Printer { program: &program }.stmt(last).unwrap_or_else(|| "opaque".to_owned())
 }
 
 #[test]
-fn overloads_are_resolved() {
+fn the_language_is_lowered() {
     let cases = [
+        ("", "static_cast<int>(x) + (double(n));", "(((double)((int)x)) + ((double)n));"),
+        ("int *p;", "delete[] p;", "__omp2gpu_delete(((void *)p));"),
+        ("", "int m(3), &r = m; r++;", "((*r)++);"),
+        ("", "(n ? n : n) = 1;", "((*(n ? (&n) : (&n))) = 1);"),
         ("int g(int); int g(double);", "g(x);", "g(((double)x));"),
-        ("int g(int); template <class T> T g(T) {}", "g(x);", "g(x);"),
-        ("namespace a { int g(float); } using namespace a; int g(int);", "g(x);", "a_g(x);"),
         ("namespace a { struct s {}; int g(s, int); } a::s v;", "g(v, n);", "a_g(v, n);"),
         ("int g(int, int = 2);", "g(n);", "g(n, 2);"),
-        ("struct s { int get(); };", "s v; v.get();", "s_get((&v));"),
-        ("struct s { int v; }; s operator+(s, s);", "s a; a + a;", "operator(a, a);"),
-        ("", "std::vector<std::vector<double>> v(n); v[0][1];", "v.data()[0].data()[1];"),
-        ("typedef int T;", "using T = float; T y; y + 1;", "(y + ((float)1));"),
+        ("struct s { operator int(); };", "s v; v + 1;", "(s_operator((&v)) + 1);"),
+        ("struct s { virtual int get(); };", "s *v; v->get();", "s_get_virtual(v);"),
+        ("struct s { virtual int get(); };", "s v; v.get();", "s_get((&v));"),
         ("constexpr int sq(int v) { return v * v; }", "char a[sq(3)]; sizeof a;", "9ul;"),
     ];
     for (before, code, expected) in cases {
-        let source = format!("{before}\nvoid f(float x, int n) {{ {code} }}");
-        assert_eq!(last_statement("a.cpp", &source), expected);
+        assert_eq!(lowered(before, code), expected);
     }
 }
 
 #[test]
-fn what_is_not_certain_is_opaque() {
+fn the_library_is_lowered() {
     let cases = [
-        ("int g(long) {} int g(long long) {}", "g(n);"),
-        ("int g(double); template <class... T> int g(T...) {}", "g(x);"),
-        ("template <class T> T g(T) {} template <> long g<long>(long) {}", "g(1LL);"),
-        ("enum e { k }; int g(e); int g(double);", "g(n);"),
-        ("struct s { virtual int get(); };", "s v; v.get();"),
-        ("struct s { operator int(); };", "s v; v + 1;"),
-        ("", "std::vector<bool> v(n); v[0] = x;"),
-        ("", "auto g = [n](int i) mutable { return i + n++; };"),
-        ("", "try { n++; } catch (...) { n--; }"),
-        ("", "(n ? n : n) = 1;"),
-        ("int y;", "decltype(x) y; y++;"),
+        (
+            "#include <cmath>",
+            "std::sqrt(x) + sqrt(x);",
+            "(((double)sqrtf(x)) + sqrt(((double)x)));",
+        ),
+        (
+            "#include <vector>\nstd::vector<std::vector<int>> v;",
+            "v[0][n];",
+            "v.data()[0].data()[n];",
+        ),
+    ];
+    for (before, code, expected) in cases {
+        assert_eq!(lowered(before, code), expected);
+    }
+}
+
+#[test]
+fn what_stays_hidden_is_opaque() {
+    let cases = [
+        ("struct s { int m; } v; int s::*p;", "v.*p;"),
+        ("struct s { unsigned m : 2; } v;", "v.m;"),
+        ("struct b { int m; }; struct s : virtual b {} v;", "v.m;"),
     ];
     for (before, code) in cases {
-        let source = format!("{before}\nvoid f(float x, int n) {{ {code} }}");
-        assert_eq!(last_statement("a.cpp", &source), "opaque", "{before} {code}");
+        assert_eq!(lowered(before, code), "opaque", "{before} {code}");
     }
 }

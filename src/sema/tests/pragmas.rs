@@ -80,7 +80,14 @@ fn a_faulty_directive_keeps_its_place() {
 
 #[test]
 fn a_directive_in_unread_code_is_reported() {
-    let source = "template <class T> void g(T n) {\n#pragma omp for\nfor (;;); }";
+    let source = "void g(int n) { while (int k = n) {\n#pragma omp for\nfor (;;); } }";
     let (program, ..) = analysed(&[("a.cpp", source)]);
     assert_eq!(program.units[0].unread_loops.len(), 1);
+}
+
+#[test]
+fn a_loop_in_a_template_without_instances_is_only_noted() {
+    let source = "template <class T> void g(T n) {\n#pragma omp for\nfor (;;); }";
+    let (program, _, diagnostics) = analysed(&[("a.cpp", source)]);
+    assert_eq!((program.units[0].unread_loops.len(), diagnostics[0].code.id), (0, "OG157"));
 }

@@ -87,9 +87,9 @@ fn deep_nesting_is_refused() {
 fn damaged_programs_never_panic() {
     let source = include_str!("programs/features.c");
     let words = source[source.find("enum").unwrap()..].split(' ').collect_vec();
-    for (index, path) in (0..words.len()).step_by(5).zip(["a.c", "a.cpp"].into_iter().cycle()) {
+    for index in (0..words.len()).step_by(5) {
         let mut damaged = words.clone();
         damaged.swap(index, index * 31 % words.len());
-        assert_eq!(analysed(&[(path, &damaged.join(" "))]).0.units.len(), 1);
+        assert_eq!(analysed(&[("a.c", &damaged.join(" "))]).0.units.len(), 1);
     }
 }

@@ -13,8 +13,7 @@ pub(super) enum Context {
     File,
     Block,
     Member,
-    /// A member of a C++ class.
-    Class,
+
     Parameter,
     /// A cast or the like, which declares no name.
     Abstract,
@@ -34,27 +33,18 @@ struct Found {
 
 impl Parser<'_> {
     pub(super) fn declaration(&mut self, context: Context) -> Parsed<()> {
-        let class = if self.is_cxx() && self.special_specifiers(context) {
-            StorageClass::None
-        } else {
-            self.specifiers(context == Context::Member)?
-        };
+        let class = self.specifiers(context == Context::Member)?;
         if context == Context::Member && class != StorageClass::None {
             return Err(self.unsupported("a C++ class"));
         }
         let meaning = match (class, context) {
             (StorageClass::Typedef, _) => Meaning::Type,
-            (StorageClass::Extern, _) | (_, Context::File | Context::Class) => Meaning::Global,
+            (StorageClass::Extern, _) | (_, Context::File) => Meaning::Global,
             _ => Meaning::Local,
         };
         loop {
             let mut found = self.declarator(context)?;
-            let is_plain = !self.notes.names.contains_key(&found.anchor);
-            if found.is_named
-                && is_plain
-                && context != Context::Member
-                && !self.is_constructor(&found)
-            {
+            if found.is_named && context != Context::Member {
                 let is_function = found.parameters.is_some() && meaning == Meaning::Local;
                 self.declare(found.anchor, if is_function { Meaning::Global } else { meaning });
             }
@@ -66,9 +56,6 @@ impl Parser<'_> {
                     self.notes.attributes.insert(found.anchor, found.attributes);
                     return self.function_body(names, context);
                 }
-                None if context == Context::Block && self.is_cxx() && self.is(":") => {
-                    return self.range(found.anchor);
-                }
                 _ => self.declarator_value(context)?,
             }
             self.attributes(&mut found.attributes)?;
@@ -79,19 +66,6 @@ impl Parser<'_> {
                 return self.expect(";");
             }
         }
-    }
-
-    fn is_constructor(&self, found: &Found) -> bool {
-        self.class.is_some_and(|class| self.text(class) == self.text(found.anchor))
-    }
-
-    /// Renders the rest of a range-based `for`'s header as an initialiser and an empty test.
-    fn range(&mut self, variable: usize) -> Parsed<()> {
-        self.notes.attributes.insert(variable, vec![Attribute::Ranges]);
-        self.take("= (");
-        self.expression(Until::Closer)?;
-        self.append(") ; ;");
-        Ok(())
     }
 
     /// Renders a declarator's initialiser or a bit-field's width, if there is one.
@@ -106,25 +80,17 @@ impl Parser<'_> {
                 self.take("=");
                 self.initializer()
             }
-            (_, b"(" | b"{") if self.is_cxx() => {
-                self.insert("=");
-                self.constructor_arguments()
-            }
             _ => Ok(()),
         }
     }
 
     /// Renders the old-style declarations and the body together in one more pair of braces.
     pub(super) fn function_body(&mut self, parameters: &[usize], context: Context) -> Parsed<()> {
-        let has_prelude = if self.is_cxx() {
-            self.is(":")
-        } else {
-            self.starts_type(self.at, Position::Statement)
-        };
+        let has_prelude = self.starts_type(self.at, Position::Statement);
         if !self.is("{") && !has_prelude {
             return Err(self.malformed());
         }
-        if !matches!(context, Context::File | Context::Class) {
+        if context != Context::File {
             let is_nested = self.is("{");
             return Err(if is_nested {
                 self.unsupported("a nested function")
@@ -135,7 +101,7 @@ impl Parser<'_> {
         self.insert("{");
         self.scoped(|parser| {
             parameters.iter().for_each(|&name| parser.declare(name, Meaning::Local));
-            parser.member_initializers()?;
+
             while !parser.is("{") {
                 parser.declaration(Context::Block)?;
             }
@@ -179,17 +145,17 @@ impl Parser<'_> {
         } else {
             self.declared_name(context, found)?;
         }
-        self.declarator_suffixes(context, found)?;
+        self.declarator_suffixes(found)?;
         found.is_derived |= is_pointer;
         Ok(())
     }
 
-    /// Renders any `*` and `&` with their qualifiers, and says whether there was one.
+    /// Renders any `*`  with their qualifiers, and says whether there was one.
     pub(super) fn pointers(&mut self) -> bool {
         let start = self.at;
-        while self.is("*") || self.is_cxx() && (self.is("&") || self.is("&&")) {
+        while self.is("*") {
             let star = self.at;
-            self.take(if self.is("*") { "*" } else { "&" });
+            self.take("*");
             let qualifiers = self.qualifiers();
             if qualifiers.is_const || qualifiers.is_volatile {
                 self.notes.pointers.insert(star, qualifiers);
@@ -214,8 +180,8 @@ impl Parser<'_> {
     fn opens_inner_declarator(&self, context: Context) -> bool {
         let next = self.at + 1;
         match context {
-            Context::File | Context::Block | Context::Member | Context::Class => true,
-            _ if matches!(self.text(next), b"*" | b"&" | b"(" | b"[") => true,
+            Context::File | Context::Block | Context::Member => true,
+            _ if matches!(self.text(next), b"*" | b"(" | b"[") => true,
             _ => context == Context::Parameter && self.is_name(next) && !self.is_type_name(next),
         }
     }
@@ -226,24 +192,7 @@ impl Parser<'_> {
 
     fn declared_name(&mut self, context: Context, found: &mut Found) -> Parsed<()> {
         found.anchor = self.at;
-        if self.is_cxx()
-            && matches!(context, Context::File | Context::Class)
-            && self.compound_name()?
-        {
-            found.is_named = true;
-            return Ok(());
-        }
         found.is_named = context != Context::Abstract && self.is_name(self.at);
-        if found.is_named
-            && context == Context::File
-            && self.scopes.len() > 1
-            && let Some(patterns) = self.specialised_name()
-        {
-            found.attributes.push(patterns);
-            self.notes.names.insert(found.anchor, (self.name(found.anchor), None));
-            self.out.push("xx", found.anchor, self.at - 1);
-            return Ok(());
-        }
         if found.is_named {
             self.take("x");
             return if self.is("::") { Err(self.unsupported("a C++ class")) } else { Ok(()) };
@@ -252,44 +201,25 @@ impl Parser<'_> {
             Context::Abstract => return Ok(()),
             Context::Parameter => true,
             Context::Member => self.is(";") || self.is(":"),
-            Context::File | Context::Block | Context::Class => self.is(";"),
+            Context::File | Context::Block => self.is(";"),
         };
         self.insert("x");
         if may_be_nameless { Ok(()) } else { Err(self.malformed()) }
     }
 
-    fn declarator_suffixes(&mut self, context: Context, found: &mut Found) -> Parsed<()> {
+    fn declarator_suffixes(&mut self, found: &mut Found) -> Parsed<()> {
         loop {
             if self.is("[") && !self.sees(1, "[") {
                 self.array_suffix()?;
-            } else if self.is("(") && (found.is_derived || !self.opens_constructor(context)) {
+            } else if self.is("(") {
                 let names = self.nested(|parser| parser.scoped(Self::parameters))?;
                 if !found.is_derived {
                     found.parameters = Some(names);
-                }
-                if self.is_cxx() {
-                    self.function_traits(&mut found.attributes)?;
                 }
             } else {
                 return Ok(());
             }
             found.is_derived = true;
-        }
-    }
-
-    fn opens_constructor(&self, context: Context) -> bool {
-        let next = self.at + 1;
-        let is_undeclared = |_| self.meaning_of(next).is_none();
-        let holds_parameters = matches!(self.text(next), b")" | b"...")
-            || self.starts_type(next, Position::Statement)
-                && !(context == Context::Block && self.is_functional_cast(next))
-            || context == Context::File && self.name_end(next).is_some_and(is_undeclared);
-        self.is_cxx() && matches!(context, Context::File | Context::Block) && !holds_parameters
-    }
-
-    pub(super) fn skip_exception_list(&mut self) {
-        if self.is_cxx() && (self.is("noexcept") || self.is("throw")) {
-            self.at = if self.sees(1, "(") { self.after(self.at + 1) } else { self.at + 1 };
         }
     }
 
@@ -329,7 +259,7 @@ impl Parser<'_> {
             let is_separated = name + 1 == close || self.text(name + 1) == b",";
             is_separated && self.is_name(name) && !self.is_type_name(name)
         };
-        if self.is_cxx() || !names.iter().all(is_listed) {
+        if !names.iter().all(is_listed) {
             return None;
         }
         let noted = names.iter().map(|&name| (self.name(name), self.place(name..name + 1)));
@@ -349,11 +279,7 @@ impl Parser<'_> {
         if found.is_named {
             self.declare(found.anchor, Meaning::Local);
         }
-        if self.is_cxx() && self.is("=") {
-            self.at += 1;
-            let default = self.lone_operand(|parser| parser.expression(Until::Comma))?;
-            self.notes.defaults.insert(start, default);
-        }
+
         Ok(found.is_named.then_some(found.anchor))
     }
 }

@@ -37,8 +37,6 @@ impl Parser<'_> {
         loop {
             if let Some(symbol) = words::prefix(self.text(self.at)) {
                 self.take(symbol);
-            } else if self.is_cxx() && self.is("not") {
-                self.take("!");
             } else if self.is("__extension__") {
                 self.at += 1;
             } else if self.is("sizeof") && !self.opens_lone_type(self.at + 1) {
@@ -60,9 +58,7 @@ impl Parser<'_> {
 
     /// Whether a type in parentheses starts at `open`.
     fn opens_type(&self, open: usize) -> bool {
-        self.text(open) == b"("
-            && self.starts_type(open + 1, Position::Cast)
-            && !self.is_functional_cast(open + 1)
+        self.text(open) == b"(" && self.starts_type(open + 1, Position::Cast)
     }
 
     /// Whether a type in parentheses starts at `open`, and is not that of a compound literal.
@@ -70,23 +66,8 @@ impl Parser<'_> {
         self.opens_type(open) && self.text(self.after(open)) != b"{"
     }
 
-    /// Whether C++'s `type(value)` starts at `token`.
-    pub(super) fn is_functional_cast(&self, token: usize) -> bool {
-        let end = match self.name_end(token) {
-            Some(end) if self.meaning_of(token) == Some(Meaning::Type) => end,
-            _ if self.word(token) == Some(Word::Basic) => token + 1,
-            _ => return false,
-        };
-        let is_declarator =
-            self.text(end + 1) == b"*" && matches!(self.text(self.after(end)), b"(" | b"[");
-        self.is_cxx() && matches!(self.text(end), b"(" | b"{") && !is_declarator
-    }
-
     fn primary(&mut self) -> Parsed<()> {
         let start = self.at;
-        if self.is_cxx() && self.cxx_operand()? {
-            return Ok(());
-        }
         match self.text(start) {
             b"(" => return self.parenthesised(),
             b"&&" => return Err(self.unsupported("the address of a label")),
@@ -98,7 +79,8 @@ impl Parser<'_> {
             Some(TokenKind::String) => {
                 (start..).find(|&it| self.kind(it) != Some(TokenKind::String)).unwrap_or(start)
             }
-            _ => self.name_end(start).ok_or_else(|| self.malformed())?,
+            _ if self.is_name(start) => start + 1,
+            _ => return Err(self.malformed()),
         };
         if self.is_name(self.at - 1) && self.meaning(self.at - 1) != Some(Meaning::Local) {
             self.mentions.insert(self.text(self.at - 1));
@@ -130,7 +112,6 @@ impl Parser<'_> {
                 b"." | b"->" if self.is_name(self.at + 1) => {
                     self.take(if self.is(".") { "." } else { "->" });
                     self.take("x");
-                    self.mentions.extend(self.is_cxx().then(|| self.text(self.at - 1)));
                 }
                 _ => return Ok(()),
             }
@@ -164,7 +145,7 @@ impl Parser<'_> {
     }
 
     pub(super) fn argument(&mut self) -> Parsed<()> {
-        if self.starts_type(self.at, Position::Argument) && !self.is_functional_cast(self.at) {
+        if self.starts_type(self.at, Position::Argument) {
             self.type_argument()
         } else {
             self.expression(Until::Comma)
@@ -182,8 +163,6 @@ impl Parser<'_> {
     fn keyword_operator(&mut self) -> Parsed<()> {
         match self.text(self.at) {
             b"_Generic" => self.generic_selection(),
-            b"delete" => self.delete_expression(),
-            text if text.ends_with(b"_cast") => self.named_cast(),
             _ => {
                 self.take("1");
                 self.arguments()
@@ -206,33 +185,6 @@ impl Parser<'_> {
             self.expression(Until::Comma)?;
         }
         self.expect(")")
-    }
-
-    fn named_cast(&mut self) -> Parsed<()> {
-        self.take("( (");
-        self.pass("<")?;
-        self.type_name()?;
-        self.pass(">")?;
-        self.cast_operand()
-    }
-
-    fn cast_operand(&mut self) -> Parsed<()> {
-        self.append(")");
-        self.expect("(")?;
-        self.expression(Until::Comma)?;
-        self.pass(")").map_err(|_| self.unsupported("a constructor"))?;
-        self.append(") )");
-        Ok(())
-    }
-
-    fn delete_expression(&mut self) -> Parsed<()> {
-        self.take("1 (");
-        if self.is("[") {
-            self.at = self.after(self.at);
-        }
-        self.nested(Self::operand)?;
-        self.append(")");
-        Ok(())
     }
 
     pub(super) fn initializer(&mut self) -> Parsed<()> {

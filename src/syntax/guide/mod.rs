@@ -4,12 +4,11 @@
 //! under the token that stands in for it. Code nested in those, such as a struct's members, goes
 //! through tree-sitter as a fragment of its own.
 
-mod class;
 mod declaration;
 mod expression;
-mod items;
+
 mod names;
-mod operands;
+
 mod recovery;
 mod specifiers;
 mod statement;
@@ -22,7 +21,7 @@ use super::lower;
 use super::rendering::Rendering;
 use super::words::Word;
 use crate::preprocess::{Token, TokenKind};
-use crate::source::Language;
+
 use declaration::Context;
 use expression::Until;
 
@@ -31,8 +30,6 @@ pub enum Meaning {
     Type,
     Local,
     Global,
-    /// A function template.
-    Template,
 }
 
 /// Why some tokens were not read.
@@ -70,25 +67,13 @@ pub struct Notes {
     /// By the opening parenthesis.
     pub old_style: FxHashMap<usize, Vec<(Name, Place)>>,
     pub unparsed: FxHashMap<usize, ast::Unparsed>,
-    /// A declared name that is more than an identifier, and what qualifies it.
-    pub names: FxHashMap<usize, (Name, Option<ast::Path>)>,
-    pub operands: FxHashMap<usize, ast::ExprKind>,
-    /// By the first token of the parameter.
-    pub defaults: FxHashMap<usize, ast::Expr>,
-    pub usings: FxHashMap<usize, ast::StmtKind>,
 }
 
 pub struct Parser<'t> {
     pub tokens: &'t [Token],
-    pub language: Language,
+
     pub notes: Notes,
     at: usize,
-    /// The tokens from this one on are not seen.
-    limit: usize,
-    /// The closing braces of the namespaces in progress.
-    namespace_ends: Vec<usize>,
-    /// The tag of the class in progress.
-    class: Option<usize>,
     /// For each opening bracket, the one that closes it.
     partners: Vec<usize>,
     scopes: Vec<FxHashMap<&'t [u8], Meaning>>,
@@ -107,17 +92,14 @@ impl<'t> Parser<'t> {
     /// Fails with a bracket that has no partner.
     pub fn new(
         tokens: &'t [Token],
-        language: Language,
+
         outer: &'t dyn Fn(&str) -> Option<Meaning>,
     ) -> Result<Self, &'t Token> {
         Ok(Parser {
             tokens,
-            language,
             notes: Notes::default(),
             at: 0,
-            limit: tokens.len(),
-            namespace_ends: Vec::new(),
-            class: None,
+
             partners: pair_brackets(tokens)?,
             scopes: vec![FxHashMap::default()],
             outer,
@@ -133,10 +115,6 @@ impl<'t> Parser<'t> {
     pub fn unit(mut self) -> (Vec<Item>, FxHashSet<Name>) {
         let mut items = Vec::new();
         while !self.is_done() {
-            if let Some(bound) = self.namespace_bound() {
-                items.push(bound);
-                continue;
-            }
             if self.skip_non_item() {
                 continue;
             }
@@ -152,9 +130,6 @@ impl<'t> Parser<'t> {
     }
 
     fn item(&mut self) -> Parsed<Vec<Item>> {
-        if self.is_cxx() {
-            return self.cxx_item(Context::File);
-        }
         self.fragment(|parser| parser.declaration(Context::File))
     }
 
@@ -167,16 +142,9 @@ impl<'t> Parser<'t> {
         item
     }
 
-    /// Passes over what declares nothing, such as either end of `extern "C" { ... }`.
+    /// Passes over what declares nothing.
     fn skip_non_item(&mut self) -> bool {
-        let opens_linkage = self.is("extern")
-            && self.kind(self.at + 1) == Some(TokenKind::String)
-            && self.sees(2, "{");
-        if opens_linkage || self.is(";") || self.is("}") {
-            self.at += if opens_linkage { 3 } else { 1 };
-            return true;
-        }
-        self.skip_inert_declaration()
+        self.pass(";").is_ok() || self.skip_static_assertion()
     }
 
     pub fn lone_expression(&mut self) -> Parsed<ast::Expr> {
@@ -236,7 +204,7 @@ impl<'t> Parser<'t> {
         let outcome = self.nested(read);
         let out = std::mem::replace(&mut self.out, around);
         outcome?;
-        let tree = out.parse(self.language).ok_or(Refusal::malformed(start))?;
+        let tree = out.parse().ok_or(Refusal::malformed(start))?;
         Ok((start, tree, out))
     }
 
@@ -268,7 +236,7 @@ impl<'t> Parser<'t> {
     }
 
     fn token(&self, token: usize) -> Option<&'t Token> {
-        self.tokens[..self.limit].get(token)
+        self.tokens.get(token)
     }
 
     pub fn name(&self, token: usize) -> Name {
@@ -284,27 +252,13 @@ impl<'t> Parser<'t> {
         self.kind(token) == Some(TokenKind::Identifier) && self.word(token).is_none()
     }
 
-    /// The place of some tokens, of which there is at least one.
     pub fn place(&self, tokens: std::ops::Range<usize>) -> Place {
-        let token = |index: usize| &self.tokens[index.min(self.tokens.len() - 1)];
-        let (first, last) = (token(tokens.start), token(tokens.end.max(1) - 1));
-        let whole = first.site.file == last.site.file && first.site.start <= last.site.start;
-        Place {
-            first: tokens.start as u32,
-            end: tokens.end as u32,
-            span: first.site.to(last.site),
-            opens: first.opens_site,
-            closes: last.closes_site && whole,
-        }
+        Place::of(self.tokens, tokens)
     }
 
     fn word(&self, token: usize) -> Option<Word> {
         let token = self.token(token).filter(|token| token.kind == TokenKind::Identifier)?;
-        Word::of(&token.text, self.language)
-    }
-
-    fn is_cxx(&self) -> bool {
-        self.language == Language::Cxx
+        Word::of(&token.text)
     }
 
     fn is(&self, text: &str) -> bool {

@@ -33,9 +33,6 @@ impl Parser<'_> {
         refusal: Refusal,
         declared: usize,
     ) -> Unparsed {
-        if self.is_cxx() && self.text(tokens.start) == b"using" {
-            self.declare_using(&tokens);
-        }
         let mut unparsed = self.describe(tokens.clone(), refusal);
         unparsed.declares = self.declared[declared..].iter().map(|&it| self.name(it)).collect();
         for token in tokens {
@@ -46,19 +43,10 @@ impl Parser<'_> {
         unparsed
     }
 
-    /// Declares the name in `using name = type;` or `using space::name;`, which hides outer ones.
-    fn declare_using(&mut self, tokens: &Range<usize>) {
-        if self.text(tokens.start + 2) == b"=" {
-            self.declare(tokens.start + 1, Meaning::Type);
-        } else if self.text(tokens.start + 1) != b"namespace" && tokens.len() > 2 {
-            self.declare(tokens.end - 2, Meaning::Global);
-        }
-    }
-
     pub fn describe(&self, tokens: Range<usize>, refusal: Refusal) -> Unparsed {
         let names = tokens.clone().filter(|&token| self.is_name(token));
         // An undeclared name may be a macro of a header that is not modelled.
-        let is_excused = self.is_cxx() || names.clone().any(|token| self.is_mysterious(token));
+        let is_excused = names.clone().any(|token| self.is_mysterious(token));
         let fault = refusal.at.clamp(tokens.start, tokens.end - 1);
         Unparsed {
             place: self.place(tokens.clone()),
@@ -88,33 +76,15 @@ impl Parser<'_> {
         is_label
             || matches!(
                 self.text(token),
-                b"return" | b"goto" | b"break" | b"continue" | b"throw" | b"case" | b"default"
+                b"return" | b"goto" | b"break" | b"continue" | b"case" | b"default"
             )
     }
 
-    /// The names of functions and specialised templates, outside all braces but those of namespaces.
+    /// The names of functions, outside all brackets.
     fn function_names(&self, tokens: Range<usize>) -> Vec<Name> {
-        let mut names = Vec::new();
-        let mut token = tokens.start;
-        while token < tokens.end {
-            let is_template = self.text(tokens.start) == b"template";
-            let is_member = self.text(token.wrapping_sub(1)) == b"::" && !is_template;
-            let is_specialised = is_template
-                && self.text(token + 1) == b"<"
-                && self
-                    .name_end(token)
-                    .is_some_and(|end| matches!(self.text(end), b"(" | b"{" | b":" | b";"));
-            if self.is_name(token) && (self.text(token + 1) == b"(" && !is_member || is_specialised)
-            {
-                names.push(self.name(token));
-            } else if self.text(token) == b"operator" && !is_member {
-                names.push(self.joined(token..self.after(token + 1)));
-            }
-            let opens_namespace =
-                (1..=2).any(|back| self.text(token.wrapping_sub(back)) == b"namespace");
-            token = if opens_namespace { token + 1 } else { self.after(token) };
-        }
-        names
+        let outermost = std::iter::successors(Some(tokens.start), |&it| Some(self.after(it)));
+        let names = outermost.take_while(|it| *it < tokens.end).filter(|&it| self.is_name(it));
+        names.filter(|it| self.text(it + 1) == b"(").map(|it| self.name(it)).collect()
     }
 
     fn item_end(&self, start: usize) -> usize {
@@ -128,11 +98,7 @@ impl Parser<'_> {
                 b"{" if !needs_semicolon && !matches!(self.text(next), b"," | b"{" | b";") => {
                     return next;
                 }
-                b"<" if self.text(token.wrapping_sub(1)) == b"template" => {
-                    token = self.template_end(token).map_or(next, |(_, end)| end);
-                    continue;
-                }
-                b"=" | b"struct" | b"union" | b"enum" | b"class" => needs_semicolon = true,
+                b"=" | b"struct" | b"union" | b"enum" => needs_semicolon = true,
                 b"(" if self.word(token.wrapping_sub(1)) != Some(Word::Attribute) => {
                     needs_semicolon = false;
                 }
@@ -148,12 +114,12 @@ impl Parser<'_> {
         let mut token = start;
         loop {
             let text = self.text(token);
-            if matches!(text, b"if" | b"do" | b"try") {
+            if matches!(text, b"if" | b"do") {
                 open.push(text);
             }
             match text {
                 b"if" | b"for" | b"while" | b"switch" => token = self.after(token + 1),
-                b"do" | b"try" => token += 1,
+                b"do" => token += 1,
                 _ => match self.close_statements(self.simple_end(token), &mut open) {
                     Ok(end) => return end.min(self.tokens.len()),
                     Err(resumes) => token = resumes,
@@ -168,10 +134,6 @@ impl Parser<'_> {
             match (keyword, self.text(end)) {
                 (b"if", b"else") => return Err(end + 1),
                 (b"do", b"while") => end = self.simple_end(end),
-                (b"try", b"catch") => {
-                    open.push(b"try");
-                    return Err(self.after(end + 1));
-                }
                 _ => {}
             }
         }

@@ -36,14 +36,11 @@ impl<'t> Parser<'t> {
             self.attributes(&mut gathered.specifiers.attributes)?;
             let has_type =
                 gathered.base.is_some() || !gathered.basic.is_empty() || gathered.exotic.is_some();
-            match (self.word(self.at), self.name_end(self.at)) {
-                (Some(word), _) if word.is_specifier() => self.specifier(word, &mut gathered)?,
-                (_, Some(end)) if !has_type && self.names_type(needs_type) => {
-                    let name = self.joined(self.at..end);
-                    self.mentions.extend(self.is_cxx().then(|| self.text(end - 1)));
-                    gathered.base =
-                        Some(self.template_path().map_or(Base::Named(name), Base::Template));
-                    self.at = end;
+            match self.word(self.at) {
+                Some(word) if word.is_specifier() => self.specifier(word, &mut gathered)?,
+                _ if self.is_name(self.at) && !has_type && self.names_type(needs_type) => {
+                    gathered.base = Some(Base::Named(self.name(self.at)));
+                    self.at += 1;
                 }
                 _ => break,
             }
@@ -57,27 +54,18 @@ impl<'t> Parser<'t> {
     }
 
     fn names_type(&self, needs_type: bool) -> bool {
-        let is_undeclared = || self.is_cxx() || self.meaning(self.at).is_none();
         self.starts_type(self.at, Position::Statement)
-            || (needs_type || self.is_cxx()) && is_undeclared()
+            || needs_type && self.meaning(self.at).is_none()
     }
 
     fn specifier(&mut self, word: Word, gathered: &mut Gathered<'t>) -> Parsed<()> {
         let (token, specifiers) = (self.at, &mut gathered.specifiers);
         self.at += 1;
-        specifiers.attributes.extend(self.function_word(token));
+
         match word {
             Word::Basic => gathered.basic.push(self.text(token)),
-            Word::Exotic => {
-                gathered.exotic = Some(token);
-                if self.text(token) == b"decltype" {
-                    self.at = self.after(self.at);
-                }
-            }
-            Word::Class(class) => {
-                specifiers.class = class;
-                self.at += usize::from(self.kind(self.at) == Some(TokenKind::String));
-            }
+            Word::Exotic => gathered.exotic = Some(token),
+            Word::Class(class) => specifiers.class = class,
             Word::ThreadLocal => specifiers.is_thread_local = true,
             Word::Const => specifiers.qualifiers.is_const = true,
             Word::Volatile => {
@@ -103,13 +91,8 @@ impl<'t> Parser<'t> {
         Ok(argument)
     }
 
-    /// Reads a tag, which C++ also makes the name of a type.
     fn tag(&mut self) -> Option<crate::syntax::ast::Name> {
         let tag = self.is_name(self.at).then_some(self.at)?;
-        if self.is_cxx() && (self.sees(1, "{") || self.sees(1, ":") || self.meaning(tag).is_none())
-        {
-            self.declare(tag, Meaning::Type);
-        }
         self.at += 1;
         Some(self.name(tag))
     }
@@ -117,19 +100,8 @@ impl<'t> Parser<'t> {
     fn record(&mut self, keyword: usize) -> Parsed<Base> {
         let mut attributes = Vec::new();
         self.attributes(&mut attributes)?;
-        let (start, tag) = (self.at, self.tag());
-        if self.is_cxx() && self.is("<") && self.text(keyword.wrapping_sub(1)) == b">" {
-            self.at = start;
-            attributes.push(self.specialised_name().ok_or_else(|| self.malformed())?);
-        }
-        if self.is_cxx() && matches!(self.text(self.at), b":" | b"::" | b"<" | b"final") {
-            return Err(self.unsupported("a derived or specialised class"));
-        }
-        let members = if self.is("{") {
-            self.members(keyword, tag.as_ref().map(|_| start))
-        } else {
-            Members::Absent
-        };
+        let tag = self.tag();
+        let members = if self.is("{") { self.members(keyword) } else { Members::Absent };
         let place = self.place(keyword..self.at);
         match members {
             Members::Absent if tag.is_none() => return Err(self.malformed()),
@@ -140,36 +112,21 @@ impl<'t> Parser<'t> {
         Ok(Base::Record(Box::new(Record { place, is_union, tag, members, attributes })))
     }
 
-    fn members(&mut self, keyword: usize, tag: Option<usize>) -> Members {
+    fn members(&mut self, keyword: usize) -> Members {
         let end = self.after(self.at);
-        let (open, unparsed) = (self.at, self.unparsed_members.len());
+
         self.at += 1;
         let listed = self.fragment(|parser| {
-            if parser.text(keyword) == b"class" {
-                return Err(parser.unsupported("a C++ class"));
-            }
             while parser.at < end - 1 {
-                if parser.pass(";").is_err() && !parser.skip_inert_declaration() {
+                if parser.pass(";").is_err() && !parser.skip_static_assertion() {
                     parser.declaration(Context::Member)?;
                 }
             }
             Ok(())
         });
-        let class = tag.filter(|_| self.is_cxx() && self.text(keyword) != b"union");
-        let members = match (listed, class) {
-            (Ok(items), _) => {
-                Ok(Members::Listed(items.into_iter().filter_map(declaration_of).collect()))
-            }
-            (Err(_), Some(tag)) => {
-                self.at = open + 1;
-                self.unparsed_members.truncate(unparsed);
-                self.class_members(tag, end - 1).map(|items| Members::Class(items.into()))
-            }
-            (Err(refusal), None) => Err(refusal),
-        };
         self.at = end;
-        match members {
-            Ok(members) => members,
+        match listed {
+            Ok(items) => Members::Listed(items.into_iter().filter_map(declaration_of).collect()),
             Err(refusal) => {
                 let unparsed = self.unparsed(keyword..end, refusal, self.declared.len());
                 self.unparsed_members.push(unparsed);
@@ -179,8 +136,6 @@ impl<'t> Parser<'t> {
     }
 
     fn enumeration(&mut self) -> Parsed<Base> {
-        let is_scoped = self.word(self.at) == Some(Word::Tag);
-        self.at += usize::from(is_scoped);
         let mut attributes = Vec::new();
         self.attributes(&mut attributes)?;
         let tag = self.tag();
@@ -194,7 +149,7 @@ impl<'t> Parser<'t> {
             enumerators = Some(self.enumerators()?);
             self.attributes(&mut attributes)?;
         }
-        Ok(Base::Enum(Box::new(Enum { tag, is_scoped, underlying, enumerators, attributes })))
+        Ok(Base::Enum(Box::new(Enum { tag, underlying, enumerators, attributes })))
     }
 
     /// Renders each enumerator as a declaration.
@@ -227,7 +182,7 @@ impl<'t> Parser<'t> {
                 return Ok(());
             }
             let end = self.after(self.at + usize::from(!is_bracketed));
-            if self.is("_Alignas") || self.is("alignas") {
+            if self.is("_Alignas") {
                 self.at += 1;
                 into.push(Attribute::Aligned(Some(self.enclosed_argument()?)));
             } else {
@@ -279,7 +234,7 @@ fn basic_type(words: &[&[u8]]) -> Base {
     let sized = |bytes| Base::Sized { bytes, signed: !has("unsigned") };
     match () {
         () if has("void") => Base::Void,
-        () if has("_Bool") || has("bool") => Base::Bool,
+        () if has("_Bool") => Base::Bool,
         () if has("float") => Base::Float,
         () if has("double") && has("long") => Base::LongDouble,
         () if has("double") => Base::Double,

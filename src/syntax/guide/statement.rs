@@ -10,7 +10,7 @@ impl Parser<'_> {
     pub(super) fn statement(&mut self) {
         let (start, rendered, declared) = (self.at, self.out.len(), self.declared.len());
         let outcome = self.nested(Self::any_statement).and_then(|()| {
-            let is_valid = !self.careful || self.out.ends_in_statement(rendered, self.language);
+            let is_valid = !self.careful || self.out.ends_in_statement(rendered);
             if is_valid { Ok(()) } else { Err(Refusal::malformed(start)) }
         });
         if let Err(refusal) = outcome {
@@ -21,13 +21,12 @@ impl Parser<'_> {
 
     fn any_statement(&mut self) -> Parsed<()> {
         let start = self.at;
-        if self.skip_inert_declaration() {
+        if self.skip_static_assertion() {
             self.out.push("int x;", start, self.at - 1);
             return Ok(());
         }
         match self.text(self.at) {
             b"{" => self.block(),
-            b"using" if self.is_cxx() => self.using_statement(),
             b"if" => self.if_statement(),
             b"for" => self.scoped(Self::for_statement),
             // tree-sitter wants a block after `switch`, and puts several statements under a `case`.
@@ -120,10 +119,7 @@ impl Parser<'_> {
         self.take("for");
         self.expect("(")?;
         self.declaration_or_expression()?;
-        let is_ranged = self.is(")") && self.text(self.at - 1) != b";";
-        if !is_ranged {
-            self.optional_expression(";")?;
-        }
+        self.optional_expression(";")?;
         self.optional_expression(")")?;
         self.body()
     }
@@ -157,14 +153,11 @@ impl Parser<'_> {
         self.expect(closer)
     }
 
-    /// Passes over a static assertion, or a `using` that opens `std`, whose names are always seen.
-    pub(super) fn skip_inert_declaration(&mut self) -> bool {
+    pub(super) fn skip_static_assertion(&mut self) -> bool {
         let is_assertion = self.is("_Static_assert") || self.is("static_assert");
-        let opens_std = self.sees(1, "std") || self.sees(1, "namespace") && self.sees(2, "std");
-        let is_inert = is_assertion || self.is_cxx() && self.is("using") && opens_std;
-        if is_inert {
+        if is_assertion {
             self.at = self.simple_end(self.at);
         }
-        is_inert
+        is_assertion
     }
 }

@@ -71,15 +71,12 @@ impl Lowering<'_, '_> {
 
     fn leaf(&mut self, node: Node) -> ExprKind {
         let tokens = self.tokens(node);
-        if let Some(noted) = self.parser.notes.operands.remove(&tokens.start) {
-            return noted;
-        }
         let spelling = |token: usize| self.parser.tokens[token].text.clone();
         match self.parser.kind(tokens.start) {
             Some(TokenKind::Number) => ExprKind::Number(spelling(tokens.start)),
             Some(TokenKind::Character) => ExprKind::Character(spelling(tokens.start)),
             Some(TokenKind::String) => ExprKind::Strings(tokens.map(spelling).collect()),
-            _ => ExprKind::Name(self.parser.joined(tokens)),
+            _ => ExprKind::Name(self.parser.name(tokens.start)),
         }
     }
 
@@ -114,10 +111,8 @@ impl Lowering<'_, '_> {
     }
 
     fn subscript(&mut self, node: Node) -> Parsed<ExprKind> {
-        let in_cxx = || node.child_by_field_name("indices")?.named_child(0);
-        let index = node.child_by_field_name("index").or_else(in_cxx);
-        let index = self.expr(index.ok_or_else(|| self.unexpected(node))?)?;
-        Ok(ExprKind::Index(self.operand(node, "argument")?, Box::new(index)))
+        let index = self.operand(node, "index")?;
+        Ok(ExprKind::Index(self.operand(node, "argument")?, index))
     }
 
     fn parenthesised(&mut self, node: Node) -> Parsed<ExprKind> {

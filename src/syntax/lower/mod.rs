@@ -4,7 +4,6 @@ mod expression;
 mod statement;
 
 use std::ops::Range;
-use std::sync::Arc;
 
 use tree_sitter::{Node, Tree};
 
@@ -16,7 +15,7 @@ use super::rendering::Rendering;
 pub fn items(parser: &mut Parser, out: &Rendering, tree: &Tree) -> Parsed<Vec<Item>> {
     let mut lowering = Lowering { parser, out, depth: 0 };
     let item = |node: Node| match node.kind() {
-        "function_definition" => Ok(Item::Function(Arc::new(lowering.function(node)?))),
+        "function_definition" => Ok(Item::Function(Box::new(lowering.function(node)?))),
         _ => lowering.declaration(node).map(Item::Declaration),
     };
     children(tree.root_node()).into_iter().map(item).collect()
@@ -58,11 +57,7 @@ impl Lowering<'_, '_> {
         let specifiers = self.specifiers(node);
         let declarators = children(node).into_iter().skip(1);
         let declarators = declarators.map(|it| self.declarator(node, Some(it)));
-        Ok(Declaration {
-            declarators: declarators.collect::<Parsed<_>>()?,
-            specifiers,
-            place: self.place(node),
-        })
+        Ok(Declaration { declarators: declarators.collect::<Parsed<_>>()?, specifiers })
     }
 
     fn specifiers(&mut self, node: Node) -> Specifiers {
@@ -78,7 +73,7 @@ impl Lowering<'_, '_> {
     fn declarator(&mut self, owner: Node, mut next: Option<Node>) -> Parsed<Declarator> {
         let mut declarator = Declarator {
             name: None,
-            owner: None,
+
             name_place: self.place(owner),
             derived: Vec::new(),
             attributes: Vec::new(),
@@ -103,9 +98,6 @@ impl Lowering<'_, '_> {
         match node.kind().trim_start_matches("abstract_") {
             "identifier" => {
                 into.name = self.parser.is_name(token).then(|| self.parser.name(token));
-                if let Some((name, owner)) = self.parser.notes.names.remove(&token) {
-                    (into.name, into.owner) = (Some(name), owner);
-                }
                 into.name_place = self.place(node);
                 into.attributes = self.parser.notes.attributes.remove(&token).unwrap_or_default();
             }
@@ -121,11 +113,7 @@ impl Lowering<'_, '_> {
                 let parameters = self.parameters(self.field(node, "parameters")?)?;
                 into.derived.push(Derived::Function(parameters));
             }
-            "reference_declarator" => {
-                into.derived
-                    .push(Derived::Reference { is_rvalue: self.parser.text(token) == b"&&" });
-                return Ok(node.named_child(0));
-            }
+
             "parenthesized_declarator" => return Ok(node.named_child(0)),
             _ => return Err(self.unexpected(node)),
         }
@@ -138,26 +126,15 @@ impl Lowering<'_, '_> {
             return Ok(Parameters::Names(names));
         }
         let typed = children(node).into_iter().filter(|it| it.kind() != "variadic_parameter");
-        let list = typed.map(|it| self.parameter(it)).collect::<Parsed<_>>()?;
+        let list = typed.map(|it| self.type_name(it)).collect::<Parsed<_>>()?;
         Ok(Parameters::Typed { list, variadic: self.parser.text(tokens.end - 2) == b"..." })
-    }
-
-    /// A default argument becomes its declarator's initialiser.
-    fn parameter(&mut self, node: Node) -> Parsed<TypeName> {
-        let mut parameter = self.type_name(node)?;
-        let default = self.parser.notes.defaults.remove(&self.tokens(node).start);
-        parameter.declarator.init = default.map(Initializer::Expr);
-        Ok(parameter)
     }
 
     fn initializer(&mut self, node: Node) -> Parsed<Initializer> {
         if node.kind() != "initializer_list" {
             return self.expr(node).map(Initializer::Expr);
         }
-        if self.parser.text(self.tokens(node).start) == b"(" {
-            let args = children(node).into_iter().map(|it| self.expr(it)).collect::<Parsed<_>>()?;
-            return Ok(Initializer::Arguments(self.place(node), args));
-        }
+
         let entries = children(node).into_iter().map(|entry| {
             if entry.kind() != "initializer_pair" {
                 return Ok((Vec::new(), self.initializer(entry)?));

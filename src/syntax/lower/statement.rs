@@ -32,9 +32,7 @@ impl Lowering<'_, '_> {
                     None => StmtKind::Empty,
                 },
             },
-            ("declaration", b"using" | b"static_assert" | b"_Static_assert") => {
-                self.parser.notes.usings.remove(&first).unwrap_or(StmtKind::Empty)
-            }
+            ("declaration", b"static_assert" | b"_Static_assert") => StmtKind::Empty,
             ("declaration", _) => StmtKind::Declaration(Box::new(self.declaration(node)?)),
             ("if_statement", _) => self.if_statement(node)?,
             ("for_statement", _) => StmtKind::For(Box::new(self.for_statement(node)?)),

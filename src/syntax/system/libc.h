@@ -26,7 +26,9 @@ void *__omp2gpu_fill(void *, ...);
 void *__omp2gpu_regrow(void *, ...);
 void *__omp2gpu_within(void *);
 char *__omp2gpu_text(...);
-void __omp2gpu_print(const char *, ...);
+void *__omp2gpu_library(void *, ...);
+int __omp2gpu_reads(const char *, ...);
+long __omp2gpu_number(void);
 void __builtin_va_start(void *), __builtin_va_end(void *), __builtin_va_copy(void *, void *);
 void *__builtin_va_arg(void *);
 
