@@ -346,8 +346,8 @@ impl<'a, 'p> Memory<'a, 'p> {
         let is_typed = |place: &Expr| {
             let in_union = |it: &Expr| matches!(it.kind, ExprKind::Member { record, .. } if program[record].is_union);
             let mut arguments = self.trace.calls.iter().flat_map(|call| call.expr.arguments());
-            !Node::Expr(place).any_expr(in_union)
-                && !(place.ty.is_pointer() && arguments.any(|it| it.id == place.id))
+            let is_passed = place.ty.is_pointer() && arguments.any(|it| it.id == place.id);
+            !is_passed && !Node::Expr(place).any_expr(in_union)
         };
         let all = |region: &Region, test: fn(&crate::sema::ir::Type) -> bool| {
             region.accesses.iter().all(|access| {
