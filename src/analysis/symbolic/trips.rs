@@ -88,8 +88,10 @@ impl<'p> Evaluator<'_, 'p> {
             return if self.proves(low) { Counting::Exact } else { Counting::Circular };
         }
         let starts_right = !sign_matters || self.establishes(low);
-        let ends_right =
-            !sign_matters || self.proves(high) || (is_short && *must_end) || self.establishes(high);
+        // On its way down, a signed counter may meet an unsigned bound below zero.
+        let may_pass_zero = changes_sign && !form.ascends();
+        let is_too_far = !may_pass_zero && is_short && *must_end;
+        let ends_right = !sign_matters || self.proves(high) || is_too_far || self.establishes(high);
         let stays_inside = wrapping.is_none_or(|int| {
             // With such a step it would come back to the same values for ever.
             let cycles = stride.as_constant().is_some_and(|it| it.count_ones() == 1);
@@ -98,10 +100,19 @@ impl<'p> Evaluator<'_, 'p> {
         });
         let meets_bound = !is_open
             || (starts_right
-                && ((wrapping.is_none() && *must_end) || self.establishes(&(high - low))));
+                && ((wrapping.is_none() && !may_pass_zero && *must_end)
+                    || self.establishes(&(high - low))));
+        // A loop that a jump may end need not stop where its unsigned test would wrap.
+        let stops_at_zero = !is_unsigned
+            || form.ascends()
+            || *must_end
+            || self.establishes(&room(form, limits, IntType::SIZE));
         let is_bounded =
             !(self.is_wide(high) || self.is_wide(low)) || *must_end || self.is_near(low, high);
-        match (ends_right && stays_inside && meets_bound && is_bounded, starts_right) {
+        match (
+            ends_right && stays_inside && meets_bound && stops_at_zero && is_bounded,
+            starts_right,
+        ) {
             (false, _) => Counting::Unknown,
             (true, false) => Counting::AtMost,
             (true, true) => Counting::Exact,
