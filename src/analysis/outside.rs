@@ -189,6 +189,12 @@ impl<'p> Scan<'_, 'p> {
     }
 
     fn stretch(&mut self, Stretch { code, follows }: &Stretch<'p>) {
+        // The worst is known already, and large programs take long to evaluate.
+        if self.found.contents == Contents::Anything
+            && (!follows || self.found.dead_after.is_none())
+        {
+            return;
+        }
         let meeting = code.iter().positions(|node| self.meets(*node)).collect_vec();
         let (Some(&first), Some(&last)) = (meeting.first(), meeting.last()) else { return };
         // Most statements are judged alone, which keeps those between them out of it.

@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use indexmap::IndexSet;
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use super::Counting;
 use crate::analysis::poly::{Atom, Op, Poly, gcd};
@@ -353,21 +354,20 @@ impl<'p> Trace<'p> {
 
     /// The addresses that flow into a carrier, and a stride of which every later move is a multiple.
     fn sources_of(&self, start: Carrier) -> (Vec<Address>, i128) {
-        let (mut reached, mut values, mut stride) = (vec![start], Vec::new(), 0);
-        let mut next = 0;
-        while let Some(carrier) = reached.get(next).copied() {
+        let mut reached = IndexSet::<_, FxBuildHasher>::from_iter([start]);
+        let mut values = IndexSet::<_, FxBuildHasher>::default();
+        let (mut next, mut stride) = (0, 0);
+        while let Some(carrier) = reached.get_index(next).copied() {
             for address in self.carried.get(&carrier).into_iter().flatten() {
                 if let Root::Carried(other) = address.root {
                     stride = gcd(stride, address.offset.common_factor());
-                    if !reached.contains(&other) {
-                        reached.push(other);
-                    }
-                } else if !values.contains(address) {
-                    values.push(address.clone());
+                    reached.insert(other);
+                } else {
+                    values.insert(address);
                 }
             }
             next += 1;
         }
-        (values, stride)
+        (values.into_iter().cloned().collect(), stride)
     }
 }
