@@ -46,6 +46,22 @@ static long sum_of_half(void)
     return total;
 }
 
+static long first_less_the_others(void)
+{
+    long slots[TEAM];
+#pragma omp parallel num_threads(TEAM)
+    {
+        long own = 0;
+#pragma omp for
+        for (int i = 0; i < N; i++)
+            own += value[i];
+        slots[omp_get_thread_num()] = own;
+    }
+    for (int t = 1; t < TEAM; t++)
+        slots[0] -= slots[t];
+    return slots[0];
+}
+
 static int first_least(int limit)
 {
     const int threads = omp_get_max_threads();
@@ -99,6 +115,7 @@ int main(void)
         value[i] = (i + 40) * 7 % 101;
     printf("%ld\n", sum());
     printf("%ld\n", sum_of_half());
+    printf("%ld\n", first_less_the_others());
     printf("%d\n", first_least(1000));
     printf("%d\n", first_least_of_last_thread());
     return 0;

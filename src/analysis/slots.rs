@@ -1,10 +1,12 @@
 //! Proves that partial results only pass through an array of slots, one for each thread, on their
 //! way to a serial loop that merges them all. One thread may then be given the parts of all.
 
+use itertools::Itertools;
+
 use super::canonical::Canonical;
 use super::effects::{assigned_in, declared_in};
 use super::facts::Facts;
-use super::idioms::{Update, mentions, same};
+use super::idioms::{Combine, Update, mentions, same};
 use super::partials::{Merged, are_alike};
 use super::schedule::Schedule;
 use super::selection::Selection;
@@ -63,6 +65,7 @@ impl<'a, 'p> Slots<'a, 'p> {
         // A slot that holds its own thread's sum need not hold that of all.
         let is_right = update.reduction().is_some_and(|it| are_alike(op, &it))
             && !update.takes_nan
+            && !(merge.is_in_place && update.combine == Combine::Op(BinaryOp::Sub))
             && (!part.ty.is_integer() || part.ty == update.target.ty)
             && self.moves(&merge, slots, update.target, part);
         is_right.then_some(Merged(()))
@@ -84,7 +87,8 @@ impl<'a, 'p> Slots<'a, 'p> {
         let (ranked, merged_by) = strict_rank(test, &parts)?;
         let is_right = matches!(Schedule::of(self.site), Schedule::Static { chunk: None })
             && selection.tests.len() == 1
-            && parts.iter().all(|part| moved(part).is_some())
+            && parts.iter().map(moved).sorted().eq((0..kept.len()).map(Some))
+            && parts.iter().array_combinations().all(|[a, b]| !same(a.0, b.0))
             && (moved(&parts[ranked]), merged_by) == (Some(best), relation)
             && self.starts_alike(selection.parts[best].0.as_var()?);
         is_right.then_some(Merged(()))

@@ -70,9 +70,11 @@ impl<'p> Steady<'_, 'p> {
     }
 
     fn expr(&self, value: &Expr, depth: u32) -> bool {
-        use ExprKind::{Block, Call, Deref, Index, Opaque};
+        use ExprKind::{Block, Call, Deref, Index, Opaque, SizeOf};
         !Node::Expr(value).any_expr(|part| {
             matches!(part.kind, Block(_) | Call(..) | Deref(_) | Index(..) | Opaque(..))
+                || (matches!(part.kind, SizeOf(_))
+                    && self.facts.program.constant_int(part).is_none())
                 || part.as_var().is_some_and(|var| !self.var(var, depth))
         })
     }

@@ -132,7 +132,11 @@ impl Knowledge {
         let Some(size) = size else { return };
         fixers.filter(|_| is_constant(facts, size)).into_iter().for_each(|it| it.push(function));
         self.observers.push(function);
-        self.add(facts, Target::Place(size.without_casts()));
+        Node::Expr(size).each_expr(|part| {
+            if part.ty.is_arithmetic() {
+                self.add(facts, Target::Place(part));
+            }
+        });
     }
 
     /// Notes the arrays in which threads enter their numbers, and so mark where their shares end.
@@ -174,8 +178,13 @@ impl Knowledge {
             !stmt.is_loop() && stmt.as_construct().is_none_or(|it| is_lock(it) || is_region(it))
         });
         for (target, value) in flows {
-            let Some(var) = target.var() else { continue };
             let has_number = Node::Expr(value).any_expr(|it| is_number(it, &numbers));
+            let Some(var) = target.var() else {
+                if has_number && is_mark(facts.program, value) {
+                    self.add(facts, target);
+                }
+                continue;
+            };
             let step = Update::of_expr(facts.program, value).map(|it| it.operand);
             let counts = step.is_some_and(|by| by.is_none_or(|it| is_constant(facts, it)));
             numbers.extend(has_number.then_some(var));
@@ -271,6 +280,11 @@ fn reads_setting(expr: &Expr) -> bool {
     let is_name =
         |it: &Expr| matches!(&it.kind, ExprKind::String(it) if it.starts_with(b"OMP_NUM_THREADS"));
     expr.ty.is_pointer() && expr.arguments().iter().any(|arg| Node::Expr(arg).any_expr(is_name))
+}
+
+/// `used[thread] = 1`, from which threads can be counted.
+fn is_mark(program: &Program, store: &Expr) -> bool {
+    matches!(&store.kind, ExprKind::Assign(_, it) if program.constant_int(it).is_some_and(|it| it != 0))
 }
 
 fn is_reduced(construct: &Construct, var: VarId) -> bool {

@@ -445,8 +445,14 @@ fn check_inner_privates(nest: &Nest, stmt: &Stmt, scope: &Stmt) -> Result<(), Re
     let copies_all = |it: &Clause| {
         matches!(it, Clause::Default(DefaultSharing::Private | DefaultSharing::Firstprivate))
     };
-    if stmt.id != nest.site.stmt.id && construct.clauses().any(copies_all) {
-        let message = "this `default` clause is not translated inside a kernel";
+    let hides_original = |it: &Clause| {
+        matches!(it, Clause::Lastprivate { .. } | Clause::Linear { .. })
+            && it.privatised().into_iter().any(|var| nest.facts.pointers.is_address_taken(var))
+    };
+    if stmt.id != nest.site.stmt.id
+        && construct.clauses().any(|it| copies_all(it) || hides_original(it))
+    {
+        let message = "the copies that this directive makes are not translated inside a kernel";
         return Err(refuse(&codes::UNSUPPORTED, construct.pragma, message));
     }
     match listed.copied().chain(counter).find(|var| may_change(*var) && is_used_later(*var)) {

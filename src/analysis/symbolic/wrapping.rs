@@ -185,7 +185,11 @@ impl Evaluator<'_, '_> {
             };
             side.atoms().any(is_unsigned) || i64::try_from(side.constant_term()).is_err()
         };
-        match (exceeds_long(&a), exceeds_long(&b)) {
+        // A product that is shifted or scaled down again may pass the range of a `long` on the way.
+        let is_scaled = a.terms().any(|(_, factor)| factor.unsigned_abs() > LARGEST_STRIDE)
+            || (op == Op::C(BinaryOp::Shr) && a.degree() > 1);
+        let overflows = matches!(op, Op::C(_)) && is_scaled && !self.fits(&a, IntType::LONG);
+        match (exceeds_long(&a) || overflows, exceeds_long(&b)) {
             (false, false) => Poly::op(op, a, b),
             (true, false) if op == Op::C(BinaryOp::Rem) && !b.mentions(&Atom::varies) => {
                 self.trace.unknown(Some((Poly::default(), &b + -1)))

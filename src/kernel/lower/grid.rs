@@ -125,8 +125,12 @@ impl Lowerer<'_, '_> {
             self.program.constant_int(part).is_some_and(|value| value.abs() >= 1 << 40)
         };
         let Type::Int(int) = self.program[form.var].ty else { return false };
+        let first = form.first.without_implicit_casts();
+        let starts_anywhere = self.program.size_of(&first.ty) == Some(8)
+            && self.program.constant_int(first).is_none();
         let is_wide = int == IntType::LONG
-            && form.header_exprs().any(|expr| sema::Node::Expr(expr).any_expr(is_huge));
+            && (starts_anywhere
+                || form.header_exprs().any(|expr| sema::Node::Expr(expr).any_expr(is_huge)));
         int != IntType::SIZE && !is_wide && form.compares_as_signed(self.program)
     }
 

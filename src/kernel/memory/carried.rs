@@ -8,6 +8,7 @@ use super::{Memory, Region};
 use crate::analysis::coverage::{Coverage, Covered};
 use crate::analysis::dependence::Level;
 use crate::analysis::effects::declared_in;
+use crate::analysis::library::{self, Source};
 use crate::analysis::liveness::Liveness;
 use crate::analysis::outside::{Contents, Outside};
 use crate::analysis::poly::{Atom, Poly};
@@ -268,7 +269,8 @@ impl<'p> Memory<'_, 'p> {
             while let ExprKind::Binary(_, pointer, _) = &base.kind {
                 base = pointer.without_casts();
             }
-            base.as_call().is_some_and(|(callee, _)| facts.program[callee].is_system)
+            let source = library::called(facts.program, base).map(|(summary, _)| summary.result);
+            matches!(source, Some(Source::Fresh | Source::Uninitialised))
                 || facts.program.constant_int(base) == Some(0)
                 || base.as_var().is_some_and(|it| self.holds_new_memory(it, body, depth + 1))
         };

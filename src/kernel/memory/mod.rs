@@ -314,13 +314,14 @@ impl<'a, 'p> Memory<'a, 'p> {
 
     pub fn may_be_shifted(&self, region: &Region) -> bool {
         let pointers = &self.nest.facts.pointers;
-        region.roots.iter().any(|root| match root {
-            Root::Object(_) | Root::Literal | Root::Allocated(_) => false,
-            Root::Pointer(var) => pointers.var_may_be_shifted(*var),
-            Root::Loaded { .. } | Root::Carried(_) | Root::Unknown => {
-                self.load_of(root).is_none_or(|load| pointers.may_be_shifted(load))
-            }
-        })
+        !region.accesses.iter().all(|access| starts_at_pointer(access, region))
+            && region.roots.iter().any(|root| match root {
+                Root::Object(_) | Root::Literal | Root::Allocated(_) => false,
+                Root::Pointer(var) => pointers.var_may_be_shifted(*var),
+                Root::Loaded { .. } | Root::Carried(_) | Root::Unknown => {
+                    self.load_of(root).is_none_or(|load| pointers.may_be_shifted(load))
+                }
+            })
     }
 
     pub fn memory_use(&self) -> MemoryUse {
@@ -348,4 +349,20 @@ impl<'a, 'p> Memory<'a, 'p> {
         }
         used
     }
+}
+
+/// Whether an access is only made after one to the element that its pointer points to, as in a loop
+/// over a row. That pointer then lies inside its allocation, or is not used.
+fn starts_at_pointer(access: &Access, region: &Region) -> bool {
+    let is_counter = |atom: &Atom| matches!(atom, Atom::Counter(_));
+    let is_first = |first: &&Access| {
+        let (own, other) = (&first.context, &access.context);
+        first.exact
+            && first.address.root == access.address.root
+            && first.address.offset.terms().all(|(atoms, _)| atoms.iter().any(is_counter))
+            && own.loops == other.loops
+            && own.sure_in_branch
+            && own.branches.is_empty()
+    };
+    region.accesses.iter().any(is_first)
 }

@@ -8,6 +8,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::copies::{owner_for, whole};
 use super::{Copy, Memory, Region, Size, Start};
 use crate::analysis::effects::{declared_in, only_reads};
+use crate::analysis::facts::Facts;
 use crate::analysis::footprint::Mode;
 use crate::analysis::idioms::{self, Combine, Update, same};
 use crate::analysis::partials::are_alike;
@@ -101,43 +102,54 @@ impl<'a, 'p> Memory<'a, 'p> {
 
     /// A directive inside a kernel is dropped, so its loop works on the original and not on a copy.
     fn check_inner_reductions(&self) -> Result<(), Refusal> {
-        let (nest, mut reduced) = (self.nest, Vec::new());
+        let (nest, mut inner) = (self.nest, Vec::new());
         for code in nest.all_code() {
             Node::Stmt(code).each_stmt(|stmt| {
-                let inner = stmt.as_construct().filter(|_| stmt.id != nest.site.stmt.id);
-                for clause in inner.into_iter().flat_map(|it| it.clauses()) {
-                    let Clause::Reduction { op, inscan: false, .. } = clause else { continue };
-                    reduced.extend(clause.privatised().into_iter().map(|var| (stmt, op, var)));
-                }
+                inner.extend(stmt.as_construct().filter(|_| stmt.id != nest.site.stmt.id))
             });
         }
-        for (stmt, op, var) in
-            reduced.into_iter().filter(|it| !matches!(it.1, ReductionOp::Declared(_)))
-        {
-            let mut merging = FxHashSet::default();
-            let mut merges = |code: Node| code.each_expr(|it| merging.extend([it.id]));
-            for (update, target) in updates(nest.program, stmt, op) {
-                update.each_expr(|it| {
-                    if same(it, target) {
-                        merges(Node::Expr(it))
-                    }
-                });
-            }
-            Node::Stmt(stmt).each_stmt(|inner| {
-                let store = constant_store(nest.program, inner);
-                if store.is_some_and(|(_, value)| raise_a_flag(op, &[&value], false)) {
-                    merges(Node::Stmt(inner));
+        for construct in inner {
+            for clause in construct.clauses() {
+                let Clause::Reduction { op, inscan, .. } = clause else { continue };
+                let needs_copy = |var: &VarId| {
+                    *inscan
+                        || construct
+                            .body
+                            .as_ref()
+                            .is_none_or(|it| !self.needs_no_copy(it, op, *var))
+                };
+                if let Some(var) = clause.privatised().into_iter().find(needs_copy) {
+                    let message =
+                        format!("this inner reduction needs its own copy of `{}`", nest.name(var));
+                    return Err(refuse(&codes::UNSUPPORTED, construct.pragma, message));
                 }
-            });
-            let body = stmt.as_construct().and_then(|it| it.body.as_ref()).unwrap_or(stmt);
-            let mut other = None;
-            Node::Stmt(body).each_expr(|it| {
-                other =
-                    other.or((it.as_var() == Some(var) && !merging.contains(&it.id)).then_some(it))
-            });
-            other.map_or(Ok(()), |place| Err(self.part_shows(var, place)))?;
+            }
         }
         Ok(())
+    }
+
+    /// Whether `code` only merges values into `var`, so that a last merge would change nothing.
+    fn needs_no_copy(&self, code: &Stmt, op: &ReductionOp, var: VarId) -> bool {
+        let (Facts { program, pointers, .. }, mut merging) =
+            (self.nest.facts, FxHashSet::default());
+        for (update, target) in updates(program, code, op) {
+            update.each_expr(|place| {
+                Node::Expr(place)
+                    .each_expr(|it| merging.extend(same(place, target).then_some(it.id)))
+            });
+        }
+        let objects = pointers.of_var(var);
+        let is_other_use = |it: &Expr| match it.as_var() {
+            Some(used) => used == var && !merging.contains(&it.id),
+            None => {
+                program[var].ty.is_scalar()
+                    && it.is_in_memory()
+                    && pointers.objects_of(it).may_overlap(&objects)
+                    && pointers.is_address_taken(var)
+            }
+        };
+        let is_logical = matches!(op, ReductionOp::And | ReductionOp::Or);
+        !Node::Stmt(code).any_expr(is_other_use) && (!is_logical || program[var].ty == Type::Bool)
     }
 
     /// A declared reduction is the user's word that its updates can be merged, but a thread's part

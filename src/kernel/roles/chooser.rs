@@ -355,6 +355,10 @@ impl<'p> Chooser<'_, 'p> {
                 .into());
         }
         variable.is_last = self.is_live_after();
+        if variable.is_last && is_private_further_in(nest.outer(), var) {
+            let what = "is private further in, and its old value is used after the loop";
+            return Err(self.refusal(&codes::UNSUPPORTED, variable, what));
+        }
         let role = match variable.is_last && !Liveness::of(var).is_always_set_in(body) {
             true => self.latest(variable).ok_or_else(|| {
                 self.refusal(
