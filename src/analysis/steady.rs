@@ -1,5 +1,7 @@
 //! Proves that a value is the same in every run of a loop.
 
+use std::cell::LazyCell;
+
 use itertools::Itertools;
 
 use super::effects::{Effects, assigned_in, declared_in};
@@ -57,7 +59,9 @@ impl<'p> Steady<'_, 'p> {
                 let sources = self.sources(var, function).filter(|_| depth < DEEPEST);
                 sources.is_some_and(|values| {
                     values.iter().tuple_windows().all(|(a, b)| same(a, b))
-                        && values.first().is_some_and(|value| self.expr(value, depth + 1))
+                        && values.first().is_some_and(|value| {
+                            self.expr(value, depth + 1) && !self.sets_part(function, value)
+                        })
                 })
             }
             Storage::Local(_)
@@ -77,6 +81,20 @@ impl<'p> Steady<'_, 'p> {
                     && self.facts.program.constant_int(part).is_none())
                 || part.as_var().is_some_and(|var| !self.var(var, depth))
         })
+    }
+
+    /// Whether `function` may change a global of `value` while it holds the old one.
+    fn sets_part(&self, function: FunctionId, value: &Expr) -> bool {
+        let facts = self.facts;
+        let body = facts.program[function].definition.iter().map(|it| Node::Stmt(&it.body));
+        let effects = LazyCell::new(|| Effects::of(facts, &body.collect_vec()));
+        let is_set = |var: VarId| {
+            (!facts.program[var].storage.is_automatic() && effects.assigned.contains(&var))
+                || (facts.pointers.is_address_taken(var)
+                    && effects.may_write_through_pointer(facts, var))
+        };
+        facts.calls.is_recursive(function)
+            || Node::Expr(value).any_expr(|it| it.as_var().is_some_and(is_set))
     }
 
     /// The initialiser or the arguments that give a variable its only value.
@@ -101,14 +119,7 @@ impl<'p> Steady<'_, 'p> {
             });
             return values.into_iter().collect();
         };
-        for caller in calls.callers(function).iter().flat_map(|it| &program[*it].definition) {
-            Node::Stmt(&caller.body).each_expr(|call| {
-                values.extend(calls.callbacks(call).contains(&function).then_some(None));
-                if calls.targets(call).contains(&function) {
-                    values.push(call.arguments().get(position));
-                }
-            });
-        }
+        values.extend(arguments(self.facts, function, position));
         values.into_iter().collect::<Option<_>>().filter(|_| !calls.is_exposed(function))
     }
 
@@ -125,4 +136,22 @@ impl<'p> Steady<'_, 'p> {
                 && !effects.may_write_through_pointer(facts, var)
         })
     }
+}
+
+/// What each call passes for one parameter; `None` where that is not in sight.
+pub(super) fn arguments<'p>(
+    facts: &Facts<'p>,
+    function: FunctionId,
+    position: usize,
+) -> Vec<Option<&'p Expr>> {
+    let (Facts { program, calls, .. }, mut values) = (facts, Vec::new());
+    for caller in calls.callers(function).iter().flat_map(|it| &program[*it].definition) {
+        Node::Stmt(&caller.body).each_expr(|call| {
+            values.extend(calls.callbacks(call).contains(&function).then_some(None));
+            if calls.targets(call).contains(&function) {
+                values.push(call.arguments().get(position));
+            }
+        });
+    }
+    values
 }

@@ -6,6 +6,7 @@
 
 use std::sync::OnceLock;
 
+use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
 use super::effects::declared_in;
@@ -13,6 +14,7 @@ use super::facts::Facts;
 use super::idioms::Update;
 use super::pointers::ObjectSet;
 use super::sites::{Arrival, Site, owns, shares_a_loop};
+use super::steady::arguments;
 use super::threads::is_thread_number;
 use crate::sema::ir::{
     Clause, Construct, Expr, ExprKind, FunctionId, LeafKind, Node, Program, RecordId, Stmt,
@@ -331,7 +333,14 @@ fn has_constant_value(facts: &Facts, var: VarId) -> bool {
         Storage::Extern | Storage::FileStatic | Storage::LocalStatic(_) => {
             is_constant && !facts.pointers.is_ever_written(var)
         }
-        Storage::Param(_) | Storage::Placeholder => false,
+        Storage::Param(function) => {
+            let params = program[function].definition.iter().flat_map(|it| &it.params);
+            let given =
+                params.positions(|it| *it == var).flat_map(|at| arguments(facts, function, at));
+            facts.calls.is_recursive(function)
+                || given.flatten().any(|it| self::is_constant(facts, it))
+        }
+        Storage::Placeholder => false,
     }
 }
 

@@ -51,14 +51,15 @@ impl<'p> Memory<'_, 'p> {
             let is_unused = accesses.iter().all(|it| accumulations.contains_key(&it.expr.id));
             let is_original = |read: &Access| is_unused || self.sees_no_later_write(read, accesses);
             let or_original = self.covered(accesses, &is_original).filter(is_sure);
-            // A later run that failed the conditions would read, on the CPU, what this one drops.
-            let is_steady = |it: &Poly| is_steady(self.nest.facts, self.nest.site, it);
-            let covered = covered.filter(|it| {
-                self.is_new_at_each_launch(&region.roots[0])
-                    || it.conditions().iter().all(is_steady)
-            });
+            let covered = covered.filter(|it| self.holds_in_every_run(it, region));
             covered.map(Afresh::Covered).or(or_original.map(|_| Afresh::OrOriginal))
         }
+    }
+
+    /// A later run that failed the conditions would read, on the CPU, what an earlier one dropped.
+    pub(super) fn holds_in_every_run(&self, covered: &Covered, region: &Region) -> bool {
+        let is_steady = |it: &Poly| is_steady(self.nest.facts, self.nest.site, it);
+        covered.conditions().iter().all(is_steady) || self.is_new_at_each_launch(&region.roots[0])
     }
 
     pub(super) fn covered(

@@ -27,9 +27,11 @@ impl<'a, 'p> Memory<'a, 'p> {
         }
         let outside =
             Outside::of(nest.facts, &self.objects(region), nest.site, &FxHashSet::default());
-        let (Some(covered), Some(dead_after)) =
-            (self.covered(&region.accesses, &|_| false), self.testable(outside.dead_after))
-        else {
+        let (Some(covered), Some(dead_after)) = (
+            self.covered(&region.accesses, &|_| false)
+                .filter(|it| self.holds_in_every_run(it, region)),
+            self.testable(outside.dead_after),
+        ) else {
             return Ok(());
         };
         let label = nest.sources.text(region.span);
