@@ -193,11 +193,16 @@ fn check_reachable(nest: &Nest, var: VarId, variable: &Variable) -> Result<(), R
     let problem = match declared.hidden {
         _ if !is_needed => return Ok(()),
         Some(crate::sema::ir::Hidden::Temporary) => "has no name in the source",
+        Some(crate::sema::ir::Hidden::Private) if !variable.is_named => {
+            "is private, and the loop does not name it itself"
+        }
         _ if declared.is_register && needs_address => "is declared `register`",
         _ if !variable.is_named && !is_global => {
             "is a static local, or is defined outside the input"
         }
-        Some(crate::sema::ir::Hidden::Length { .. }) | None => return Ok(()),
+        Some(crate::sema::ir::Hidden::Length { .. } | crate::sema::ir::Hidden::Private) | None => {
+            return Ok(());
+        }
     };
     Err(refuse(
         &codes::UNREACHABLE_VARIABLE,

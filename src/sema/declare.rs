@@ -178,7 +178,7 @@ impl Typer<'_, '_> {
         let value = self.convert(value, &Type::LONG);
         let name = match hidden {
             Hidden::Length { of, depth } => format!("{}_length{depth}", self.program()[of].name),
-            Hidden::Temporary => "length".to_owned(),
+            Hidden::Temporary | Hidden::Private => "length".to_owned(),
         };
         let extent = unwritten(value.span());
         let var = self.hidden_var(&name, value, hidden, into);

@@ -92,6 +92,7 @@ impl Typer<'_, '_> {
             is_from_library,
             runs_unbidden: false,
             is_destructor: false,
+            makes_whole_objects: false,
             is_templated: false,
             instance: None,
             captures: None,

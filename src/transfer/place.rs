@@ -75,7 +75,9 @@ pub(super) fn function<'a, 'p>(
     function: FunctionId,
 ) -> Option<Placement<'a, 'p>> {
     let definition = flow.program()[function].definition.as_ref()?;
-    let open = Some(needs(flow, delegated, function)).filter(|open| !open.is_empty())?;
+    let mut open = needs(flow, delegated, function);
+    drop_first_stores(flow, function, definition, &mut open);
+    let open = Some(open).filter(|open| !open.is_empty())?;
     let mut placer = Placer {
         flow,
         delegated,
@@ -119,6 +121,36 @@ fn needs<'a, 'p>(
         }
     });
     open
+}
+
+/// No kernel has seen a new object while its members are initialised, and no call fits there.
+fn drop_first_stores<'p>(
+    flow: &Flow<'_, 'p>,
+    function: FunctionId,
+    definition: &'p Definition,
+    open: &mut FxHashMap<NodeId, Vec<Need>>,
+) {
+    let facts = flow.input.facts;
+    if !facts.program[function].makes_whole_objects || facts.calls.is_exposed(function) {
+        return;
+    }
+    let reached = |var: &VarId| facts.pointers.contents(&facts.pointers.of_var(*var));
+    let mut objects = definition.params.iter().map(reached);
+    let Some(own) = objects.next().filter(|own| objects.all(|other| !other.may_overlap(own)))
+    else {
+        return;
+    };
+    let is_initialiser =
+        |it: &&Stmt| it.span().start < definition.body.span().start && !flow.launches_in(it.id);
+    for stmt in definition.body.as_list().iter().take_while(is_initialiser) {
+        flow.input.each_host_node(Node::Stmt(stmt), |node| {
+            let is_own = |need: &Need| {
+                matches!(need.touch.kind, Kind::Place(_) | Kind::Argument { .. })
+                    && need.touch.objects.iter().all(|it| own.contains(it))
+            };
+            open.entry(id_of(node)).and_modify(|needs| needs.retain(|need| !is_own(need)));
+        });
+    }
 }
 
 /// The touches of a function that does not announce its own, and of such functions below it.

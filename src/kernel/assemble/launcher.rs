@@ -186,7 +186,10 @@ impl Assembler<'_, '_> {
             .filter(|(index, region)| region.is_shared() || is_holder(*index))
         {
             let root = &region.roots[0];
-            let label = match (memory.load_of(root), root.origin()) {
+            let label = match (
+                memory.load_of(root).filter(|it| !it.span().range().is_empty()),
+                root.origin(),
+            ) {
                 (Some(load), _) => nest.sources.text(load.span()).split_whitespace().join(" "),
                 (None, origin) => origin.map_or("data", |var| nest.name(var)).into(),
             };

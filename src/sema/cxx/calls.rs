@@ -263,6 +263,13 @@ impl<'t> Typer<'_, 't> {
         // A constructor may keep the address of an argument in its object.
         let is_constructor = function.kind() == Kind::Constructor;
         let object = object.map(|it| self.reference_to(it));
+        if let (true, Some(address)) = (is_constructor, &object) {
+            let is_whole = match &address.kind {
+                ExprKind::AddressOf(place) => place.as_var().is_some(),
+                _ => address.as_var().is_some_and(|it| self.shared.cxx.fresh.contains(&it)),
+            };
+            *self.shared.cxx.constructors.entry(id).or_insert(true) &= is_whole;
+        }
         let kept =
             object.as_ref().filter(|_| is_constructor).and_then(|it| it.ty.element().cloned());
         let args = if self.program()[id].is_system { args } else { self.bound(function, args) };
@@ -281,30 +288,23 @@ impl<'t> Typer<'_, 't> {
     /// ends with the call, so the result must not be able to lead into it.
     fn with_named_temporary(
         &mut self,
-        arg: Expr,
+        mut arg: Expr,
         result: &Type,
         temporaries: &mut Vec<Declared>,
     ) -> Expr {
-        let ExprKind::AddressOf(made) = &arg.kind else { return arg };
-        let (program, implied) = (self.program(), unwritten(arg.span()));
-        let is_object = matches!(
-            (&made.kind, &made.ty),
-            (ExprKind::Compound(_), Type::Record(_) | Type::Pointer(_))
-        );
-        let within = parts_of(program, &made.ty);
+        let ExprKind::AddressOf(place) = &mut arg.kind else { return arg };
+        let made = whole_of(place);
+        let (program, within) = (self.program(), parts_of(self.program(), &made.ty));
         let may_last = parts_of(program, result).into_iter().any(|it| {
             matches!(it, Type::Pointer(target) if **target == Type::Void || within.contains(&target.innermost()))
         });
-        if !is_object || !program.holds_pointer(&made.ty) || may_last {
-            return arg;
+        if let (ExprKind::Compound(init), false) =
+            (&made.kind, may_last || made.ty.is_array() || !program.holds_pointer(&made.ty))
+        {
+            let value = self.value_from((**init).clone(), made.ty.clone(), made.span());
+            *made = self.held(value, temporaries);
         }
-        let ExprKind::AddressOf(made) = arg.kind else { return arg };
-        let value = match made.kind {
-            ExprKind::Compound(init) => self.value_from(*init, made.ty, implied.span),
-            _ => *made,
-        };
-        let place = self.held(value, temporaries);
-        self.address_of(place, implied)
+        arg
     }
 
     /// The arguments as the parameters take them.
@@ -374,4 +374,12 @@ fn parts_of<'p>(program: &'p Program, ty: &'p Type) -> Vec<&'p Type> {
     let Type::Record(id) = ty.innermost() else { return vec![ty.innermost()] };
     let fields = program[*id].fields.iter().flat_map(|it| parts_of(program, &it.ty));
     fields.chain([ty.innermost()]).collect()
+}
+
+/// The object of which a place is a member, or else that place.
+fn whole_of(place: &mut Expr) -> &mut Expr {
+    match place.kind {
+        ExprKind::Member { ref mut base, .. } => whole_of(base),
+        _ => place,
+    }
 }

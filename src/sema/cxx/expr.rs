@@ -1,7 +1,5 @@
 //! Lowers expressions. An lvalue becomes a place, or an operator whose result C++ makes one.
 
-use itertools::Itertools;
-
 use super::build::is_lvalue;
 use super::objects::is_construction;
 use super::shape::Part;
@@ -10,7 +8,7 @@ use crate::sema::expr::{binary_op, is_place};
 use crate::sema::ir::*;
 use crate::sema::scope::Binding;
 use crate::sema::{Typer, unwritten};
-use crate::syntax::clang::{Cursor, CxxType, Kind, TypeKind, Value};
+use crate::syntax::clang::{Cursor, Kind, TypeKind, Value};
 
 impl<'t> Typer<'_, 't> {
     pub(super) fn lowered(&mut self, written: Cursor<'t>) -> Expr {
@@ -137,7 +135,14 @@ impl<'t> Typer<'_, 't> {
                 None if operands.len() == 1 && operands[0].kind() == Kind::String => {
                     Some(self.lowered(operands[0]))
                 }
-                None => self.rewritten_comparison(written, operands),
+                // C++20 reads `a != b` as `!(a == b)`.
+                None if operands.len() == 1
+                    && operands[0].kind() == Kind::Unary
+                    && operands[0].operator() == "!"
+                    && !is_question =>
+                {
+                    Some(self.inequality(operands[0], extent))
+                }
                 folded => folded,
             };
         };
@@ -155,85 +160,18 @@ impl<'t> Typer<'_, 't> {
         })
     }
 
-    /// C++20 reads `a != b` as `!(a == b)`, and shows only the operands.
-    fn rewritten_comparison(
-        &mut self,
-        written: Cursor<'t>,
-        operands: &[Cursor<'t>],
-    ) -> Option<Expr> {
-        let &[left, right] = operands else { return None };
-        let between = &left.text()[2]
-            [..left.text()[2].len().checked_sub(right.text()[1].len() + right.text()[2].len())?];
-        let symbol = std::str::from_utf8(between.trim_ascii()).ok()?;
-        let are_iterators = [left, right]
-            .iter()
-            .all(|it| self.model(it.ty()) == Some(super::library::Model::Iterator));
-        (are_iterators && ["!=", "==", "<", ">", "<=", ">="].contains(&symbol)).then_some(())?;
-        let (left, right) = (self.lowered(left), self.lowered(right));
-        Some(self.binary(binary_op(symbol), left, right, self.extent_of(written)))
-    }
-
-    /// The value as a `ty`, which for a class may be a base or a derived class.
-    pub(super) fn converted(&mut self, value: Expr, ty: CxxType<'t>) -> Expr {
-        let to = self.value_type(ty);
-        match (&value.ty, ty.element().filter(|it| it.class().is_some()), &to) {
-            (from, ..) if *from == to => value,
-            (Type::Record(_), _, Type::Record(_)) => self.as_class(value, ty),
-            (Type::Pointer(from), Some(class), Type::Pointer(target))
-                if matches!((&**from, &**target), (Type::Record(_), Type::Record(_))) =>
-            {
-                self.related_pointer(value, class, to)
-            }
-            // The lengths of a variable-length array are those of the operand.
-            (Type::Pointer(from) | Type::Array(from, _), _, Type::Pointer(target))
-                if from.is_array() && crate::sema::types::compatible(from, target) =>
-            {
-                self.decay(value)
-            }
-            _ => self.assigned(value, &to),
+    fn inequality(&mut self, negation: Cursor<'t>, extent: Extent) -> Expr {
+        let lowered = self.lowered(negation);
+        if let ExprKind::Unary(UnaryOp::Not, test) = &lowered.kind
+            && let ExprKind::Binary(BinaryOp::Eq, left, right) = &test.kind
+        {
+            return self.node(
+                ExprKind::Binary(BinaryOp::Ne, left.clone(), right.clone()),
+                Type::Bool,
+                extent,
+            );
         }
-    }
-
-    fn related_pointer(&mut self, pointer: Expr, class: CxxType<'t>, to: Type) -> Expr {
-        let (implied, mut temporaries) = (unwritten(pointer.span()), Vec::new());
-        let (Some(from), Some(target)) = (pointer.ty.element(), to.element()) else {
-            return pointer;
-        };
-        let moves = self
-            .base_offset(from, target)
-            .or(self.base_offset(target, from))
-            .is_some_and(|it| it > 0);
-        let may_be_null = moves
-            && pointer.as_var() != self.unit.cxx.frame.this
-            && !matches!(pointer.kind, ExprKind::AddressOf(_));
-        let pointer =
-            if may_be_null { self.repeatable(pointer, &mut temporaries) } else { pointer };
-        let test = may_be_null.then(|| self.again(&pointer));
-        let object = self.deref(pointer, implied);
-        let object = self.as_class(object, class);
-        let mut address = self.reference_to(object);
-        if let Some(test) = test {
-            let null = self.zero(&to, implied.span);
-            address = self.choice(test, address, null, implied);
-        }
-        self.with_temporaries(temporaries, address)
-    }
-
-    /// The initial value of a parameter, a result or a variable of this type.
-    pub(super) fn passed(&mut self, value: Expr, ty: CxxType<'t>) -> Expr {
-        if !ty.is_reference() {
-            // Passing a value copies it anyway.
-            let value = match value.kind {
-                ExprKind::Compound(init) if matches!(*init, Init::Value(_)) => {
-                    self.value_from(*init, value.ty, value.extent.span)
-                }
-                _ => value,
-            };
-            return self.converted(value, ty);
-        }
-        let is_whole = matches!(ty.referred().kind(), TypeKind::Array | TypeKind::Function);
-        let value = if is_whole { value } else { self.converted(value, ty.referred()) };
-        self.reference_to(value)
+        Expr { extent, ..lowered }
     }
 
     /// The value that clang finds for an arithmetic expression.
@@ -540,67 +478,5 @@ impl<'t> Typer<'_, 't> {
             None => (then, otherwise),
         };
         self.choice(test, then, otherwise, extent)
-    }
-
-    fn cxx_cast(&mut self, written: Cursor<'t>, operand: Cursor<'t>, extent: Extent) -> Expr {
-        let (ty, reinterprets) = (written.ty(), written.kind() == Kind::Reinterpretation);
-        let value = if ty.kind() == TypeKind::Void {
-            self.discarded(operand)
-        } else {
-            self.lowered(operand)
-        };
-        let model = written
-            .operands()
-            .into_iter()
-            .next()
-            .filter(|_| written.text()[1].starts_with(b"( __typeof__("));
-        let to = match model
-            .map(|it| self.lowered(it).ty)
-            .unwrap_or_else(|| self.with_written_lengths(ty, written, Some(operand)))
-        {
-            Type::Array(element, _) if !value.ty.is_array() => Type::Pointer(element),
-            other => other,
-        };
-        // Only a cast to a reference has an lvalue as its operand, with no node that reads it.
-        let inner = std::iter::successors(Some(operand), |it| {
-            it.operands().pop().filter(|_| it.kind() == Kind::Parentheses)
-        });
-        let is_reference = is_lvalue(&value)
-            && to != Type::Void
-            && !matches!(
-                inner.collect_vec().pop().map(Cursor::kind),
-                Some(Kind::Implicit | Kind::List)
-            );
-        let is_related = |typer: &mut Self, from: Option<&Type>, to: Option<&Type>| {
-            let is_static = !written.text()[1].starts_with(b"(");
-            !reinterprets
-                && from.zip(to).is_some_and(|(from, to)| {
-                    matches!((from, to), (Type::Record(_), Type::Record(_)))
-                        && (is_static
-                            || typer
-                                .base_offset(from, to)
-                                .or(typer.base_offset(to, from))
-                                .is_some())
-                })
-        };
-        match () {
-            () if value.ty == to && (is_reference || !to.is_scalar()) => value,
-            () if is_related(self, Some(&value.ty), Some(&to)) => self.converted(value, ty),
-            () if is_reference => {
-                let address = self.reference_to(value);
-                self.target_as(address, to)
-            }
-            () if value.ty != to && is_related(self, value.ty.element(), to.element()) => {
-                self.converted(value, ty)
-            }
-            () => {
-                // clang converts the operand first, which the written cast then stands for.
-                let value = match value.kind {
-                    ExprKind::Cast { value: inner, written: false } if value.ty == to => *inner,
-                    _ => self.decay(value),
-                };
-                self.cast_value(value, to, extent)
-            }
-        }
     }
 }

@@ -122,7 +122,9 @@ impl<'t> Typer<'_, 't> {
         declaration: Cursor<'t>,
         at: Span,
     ) -> Option<FunctionId> {
-        let written = declaration.definition().filter(|&it| body_of(it).is_some())?;
+        let written = declaration
+            .definition()
+            .filter(|&it| body_of(it).is_some() && !super::calls::is_implicit(it))?;
         let depth = self.unit.cxx.frame.library_depth + 1;
         if !self.unit.cxx.from_source.contains_key(&written) && depth <= LIBRARY_DEPTH {
             self.unit.cxx.from_source.insert(written, None);
@@ -206,9 +208,17 @@ impl<'t> Typer<'_, 't> {
                 .flat_map(|it| self.before_body(it, written, &params))
                 .map(StmtKind::Expr),
         );
-        let body = match body_of(written).filter(|_| !written.is_defaulted()) {
+        let body = match body_of(written) {
+            _ if written.is_defaulted() && Special::of(written).is_some() => {
+                self.implied_stmt(StmtKind::Empty, span)
+            }
+            // clang writes the body of a comparison that is `= default`.
+            Some(body) if written.is_defaulted() => self.sealed(|typer| typer.cxx_statement(body)),
             Some(body) => self.cxx_statement(body),
-            None => self.implied_stmt(StmtKind::Empty, span),
+            None => {
+                let opaque = self.unknown_code("this function", written);
+                self.implied_stmt(StmtKind::Opaque(Box::new(opaque)), span)
+            }
         };
         let (extent, start) = (body.extent, before(body.span()));
         let mut stmts = prologue.into_iter().map(|it| self.implied_stmt(it, start)).collect_vec();

@@ -240,7 +240,10 @@ impl<'t> Typer<'_, 't> {
         class: Cursor<'t>,
         prologue: &mut Vec<StmtKind>,
     ) -> Vec<VarId> {
-        let (span, record) = (self.nearest_span(), self.record_for(class));
+        let (span, record) = (
+            Span { end: self.nearest_span().start, ..self.nearest_span() },
+            self.record_for(class),
+        );
         let closure = self.unit.cxx.closures.get(&class).cloned();
         if let Some(closure) = closure.as_ref().filter(|it| it.is_dissolved) {
             let each = closure

@@ -10,6 +10,7 @@ mod bases;
 mod build;
 mod calls;
 mod containers;
+mod convert;
 mod expr;
 mod flat;
 mod functions;
@@ -60,6 +61,10 @@ pub struct Program {
     tags: FxHashMap<RecordId, Span>,
     /// Templates whose instances cannot be told apart, so that they take no edits.
     pub sealed: FxHashSet<Span>,
+    /// The constructors that are called, each with whether every call makes a whole object.
+    constructors: FxHashMap<FunctionId, bool>,
+    /// The hidden variables that point to what one `new` has just allocated.
+    fresh: FxHashSet<VarId>,
     /// The pragmas that some unit has used.
     used_pragmas: FxHashSet<Span>,
     pub habits: library::Habits,
@@ -151,6 +156,9 @@ impl<'t> Typer<'_, 't> {
     /// What needs the bodies of all units.
     pub(super) fn link_cxx(&mut self) {
         self.define_dispatchers();
+        for (id, are_whole) in std::mem::take(&mut self.shared.cxx.constructors) {
+            self.function_mut(id).makes_whole_objects = are_whole;
+        }
         self.start_executable();
         if self.is_cxx() {
             self.excuse_unused_pragmas();

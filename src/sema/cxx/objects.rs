@@ -179,7 +179,9 @@ impl<'t> Typer<'_, 't> {
                 .get(..it.text()[2].len().saturating_sub(after.len()))
                 .unwrap_or_default();
             it.is_unwritten()
-                || matches!(rest.trim_ascii(), b"" | b")") && !is_placement(it)
+                || rest.iter().filter(|byte| !b" .\t\n".contains(byte)).all(|byte| *byte == b')')
+                    && rest.iter().filter(|it| **it == b')').count() <= 1
+                    && !is_placement(it)
                 || construction(*it).is_some() && it.ty().innermost().is_like(made.innermost())
         };
         let mut operands = written.operands();
@@ -200,6 +202,10 @@ impl<'t> Typer<'_, 't> {
                 || it.operands().is_empty() && it.kind() != Kind::Name && it.kind() != Kind::Number
         };
         let is_cleared = matches!(text, [.., b')' | b'}']);
+        // An initialiser that was not found must not be lost. In a macro, none can be.
+        if is_cleared && init.is_none() || !text.windows(3).any(|it| it == b"new") {
+            return None;
+        }
         let (source, count) = match (count, init) {
             (None, Some(init)) => (self.source(made, init), None),
             (_, Some(init)) if construction(init).is_none() && !is_empty(&init) => return None,
@@ -231,6 +237,7 @@ impl<'t> Typer<'_, 't> {
             !matches!(source, Source::Default(false)) || !self.is_trivial(made, Special::Default);
         let count = count.map(|it| if needs_code { self.held(it, &mut temporaries) } else { it });
         let kept = count.as_ref().filter(|_| needs_code).map(|it| self.again(it));
+        let is_fresh = memory.is_none() && kept.is_none();
         let memory = memory.unwrap_or_else(|| {
             let each = self.node(ExprKind::SizeOf(ty.clone()), Type::SIZE, implied);
             let size = count
@@ -245,6 +252,7 @@ impl<'t> Typer<'_, 't> {
             return memory;
         }
         let result = self.held(memory, &mut temporaries);
+        self.shared.cxx.fresh.extend(result.as_var().filter(|_| is_fresh));
         let first = self.again(&result);
         let code = match kept {
             Some(count) => self.each_element(vec![first], count, |typer, mut it| {

@@ -126,6 +126,7 @@ impl<'t> Typer<'_, 't> {
                 let memory = self.library_call("__omp2gpu_new", vec![size], span);
                 let memory = self.convert(memory, &each.pointer_to());
                 let pointer = self.held(memory, &mut temporaries);
+                self.shared.cxx.fresh.extend(pointer.as_var());
                 let first = self.again(&pointer);
                 let place = self.deref(first, unwritten(span));
                 let (built, pointer) =

@@ -263,7 +263,11 @@ impl<'t> Typer<'_, 't> {
                 let function = self.function_for(destructor);
                 let args =
                     vec![self.function_expr(function, unwritten(span)), self.reference_to(place)];
-                Some(self.library_call("__omp2gpu_at_end", args, span))
+                let (label, tie) = (
+                    self.on_host(&format!("~{}", class.name()), Vec::new(), span),
+                    self.library_call("__omp2gpu_at_end", args, span),
+                );
+                Some(self.sequence(label, tie))
             }
             _ if self.is_library(class) => {
                 Some(self.on_host(&format!("~{}", class.name()), Vec::new(), span))

@@ -65,14 +65,13 @@ impl<'t> Typer<'_, 't> {
             self.is_library(written),
         );
         // Text at the end of the unit must be able to name it.
-        let is_hidden = is_instance
-            || std::iter::once(written.canonical())
-                .chain(written.parents())
-                .any(|it| !it.is_public());
+        let is_private =
+            std::iter::once(written.canonical()).chain(written.parents()).any(|it| !it.is_public());
         let made = self.var_mut(var);
         made.name = scopes_of(written).into_iter().chain([written.name()]).join("::").into();
         (made.unit, made.is_system) = (unit, is_system);
-        made.hidden = is_hidden.then_some(Hidden::Temporary);
+        made.hidden =
+            is_instance.then_some(Hidden::Temporary).or(is_private.then_some(Hidden::Private));
         match () {
             () if is_own => {}
             () if is_inline => _ = self.shared.cxx.inline_vars.insert(inline_key, var),

@@ -171,7 +171,8 @@ impl<'t> Typer<'_, 't> {
             }));
             if !self.is_library(class) {
                 let runs_unnamed = |it: &Cursor| {
-                    Special::of(*it).is_some_and(|it| it != Special::Destroy)
+                    it.kind() == Kind::Constructor
+                        || Special::of(*it).is_some_and(Special::assigns)
                         || it.is_virtual() && it.kind() != Kind::Destructor
                         || is_closure(class)
                         || matches!(&*it.name(), "begin" | "end" | "operator++" | "operator!=")

@@ -23,7 +23,8 @@ impl<'t> Typer<'_, 't> {
         let is_final = |it: Cursor| it.children().iter().any(|it| it.kind() == Kind::Final);
         let class = function.parent().filter(|it| object.ty == self.type_for(it.ty()));
         let is_whole = match &object.kind {
-            ExprKind::Var(_) | ExprKind::Index(..) => true,
+            ExprKind::Var(_) => true,
+            ExprKind::Index(array, _) => matches!(array.kind, ExprKind::Decay(_)),
             &ExprKind::Member { record, field, .. } => {
                 self.program()[record].fields[field].name.is_some()
             }

@@ -192,6 +192,8 @@ pub enum Hidden {
         depth: u32,
     },
     Temporary,
+    /// A static member that only its own class can name.
+    Private,
 }
 
 #[derive(Debug, Serialize)]
@@ -207,6 +209,8 @@ pub struct Function {
     pub runs_unbidden: bool,
     /// A C++ destructor, whose calls the program does not show.
     pub is_destructor: bool,
+    /// A constructor that is only ever given new memory, and no part of a larger object or array.
+    pub makes_whole_objects: bool,
     /// It is written in a template.
     pub is_templated: bool,
     /// Set if its text is also that of other instances.

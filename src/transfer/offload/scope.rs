@@ -324,7 +324,7 @@ impl<'i, 'a, 'p> Finder<'i, 'a, 'p> {
         let is_named = |atom: &Atom| match atom {
             Atom::Var(var) => match program[*var].hidden {
                 Some(Hidden::Length { of, depth }) => depth > 0 && is_in_sight(of),
-                Some(Hidden::Temporary) => false,
+                Some(Hidden::Temporary | Hidden::Private) => false,
                 None => is_in_sight(*var) && self.is_fixed(*var),
             },
             Atom::Constant(id, _) => {
