@@ -118,9 +118,9 @@ impl Preprocessor<'_> {
         let name = self.header_name(operands)?;
         let Some(found) = self.find_header(&name, directive == Directive::IncludeNext) else {
             // Without a compiler to ask, clang looks in its own folders.
-            if name.path.to_str().and_then(system::header).is_some()
-                || self.compiler.program.is_none() && !name.is_quoted
-            {
+            let may_exist = name.path.to_str().and_then(system::header).is_some()
+                || self.compiler.program.is_none() && !name.is_quoted;
+            if may_exist && !matches!(self.frame.provider, Provider::System) {
                 self.note_foreign(&name.path);
             }
             self.include_stand_in(&name);

@@ -22,7 +22,11 @@ fn the_language_is_lowered() {
         ("struct s { operator int(); };", "s v; v + 1;", "(s_operator((&v)) + 1);"),
         ("struct s { virtual int get(); };", "s *v; v->get();", "s_get_virtual(v);"),
         ("struct s { virtual int get(); };", "s v; v.get();", "s_get((&v));"),
-        ("constexpr int sq(int v) { return v * v; }", "char a[sq(3)]; sizeof a;", "9ul;"),
+        (
+            "constexpr int sq(int v) { return v * v; }",
+            "char a[sq(3)]; sizeof a;",
+            "((unsigned long)9ul);",
+        ),
     ];
     for (before, code, expected) in cases {
         assert_eq!(lowered(before, code), expected);
