@@ -2,6 +2,7 @@
  * SPDX-License-Identifier: 0BSD
  */
 #include "launch.h"
+#include "timing.h"
 #include "uniformity.h"
 
 omp2gpu_array *omp2gpu_new_array(omp2gpu_launch *launch, omp2gpu_role role, const char *name) {
@@ -69,6 +70,15 @@ void omp2gpu_uses(omp2gpu_array *array, int access, omp2gpu_range range) {
 
 void omp2gpu_link(omp2gpu_array *from, omp2gpu_range slots, omp2gpu_array *to) {
     add_use(from, (omp2gpu_use){slots, OMP2GPU_READ, false, to});
+    double pointers = omp2gpu_range_is_bounded(slots) && from != to
+                          ? (double)omp2gpu_length(hull_of(slots)) / sizeof(void *)
+                          : OMP2GPU_FAR;
+    double rows = pointers * (from->role == OMP2GPU_POINTER_SET ? from->rows : 1);
+    to->rows = rows > to->rows ? rows : to->rows;
+    if (!from->launch->declined && from->launch->is_timed &&
+        !omp2gpu_timing_admits_rows(from->launch, rows)) {
+        omp2gpu_decline(from->launch, NULL);
+    }
 }
 
 static void decline_unknown(omp2gpu_launch *launch) {

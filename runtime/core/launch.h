@@ -37,6 +37,9 @@ struct omp2gpu_array {
     omp2gpu_span extent, sure, bounded;
     bool has_extent, has_unbounded;
 
+    /* For a set: about how many pointers it has at most. */
+    double rows;
+
     /* Where a single pointer was found: its block, if any, and the part that it may reach. */
     omp2gpu_block *block;
     omp2gpu_span window;

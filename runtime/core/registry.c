@@ -20,6 +20,7 @@ typedef struct {
 typedef struct {
     _Alignas(64) pthread_mutex_t mutex;
     omp2gpu_node *root, *spare;
+    long count;
 } shard;
 
 __extension__ static shard shards[SHARD_COUNT] = {
@@ -51,6 +52,7 @@ static void insert(shard *owner, omp2gpu_allocation allocation) {
     owner->spare = fresh->node.above;
     *fresh = (entry){{.span = allocation.span}, allocation};
     omp2gpu_tree_insert(&owner->root, &fresh->node);
+    owner->count++;
 }
 
 static entry *starting_at(shard *owner, long start) {
@@ -67,9 +69,20 @@ static omp2gpu_allocation take(long start, long index) {
         taken = found->allocation;
         omp2gpu_tree_remove(&owner->root, &found->node);
         recycle(owner, &found->node);
+        owner->count--;
     }
     pthread_mutex_unlock(&owner->mutex);
     return taken;
+}
+
+long omp2gpu_registry_count(void) {
+    long count = 0;
+    for (long index = 0; index < SHARD_COUNT; index++) {
+        shard *owner = lock_shard((omp2gpu_span){0, 0}, index);
+        count += owner->count;
+        pthread_mutex_unlock(&owner->mutex);
+    }
+    return count;
 }
 
 void omp2gpu_registry_remove(long start) {

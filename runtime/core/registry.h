@@ -44,6 +44,9 @@ static inline bool omp2gpu_registry_just_above(long address, omp2gpu_allocation 
     return omp2gpu_registry_first(gap, found) && found->span.low >= address;
 }
 
+/* One that is very large may count several times. */
+long omp2gpu_registry_count(void);
+
 void omp2gpu_registry_set_block(omp2gpu_span span, struct omp2gpu_block *block);
 
 /* Held across a fork. */

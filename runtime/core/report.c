@@ -8,6 +8,7 @@
 
 #include "settings.h"
 #include "startup.h"
+#include "timing.h"
 
 typedef struct {
     omp2gpu_site site;
@@ -113,6 +114,7 @@ static void end_row(omp2gpu_site site) {
 static void write_profile(const omp2gpu_environment *settings) {
     fprintf(stderr, "omp2gpu profile of rank %ld on %s\n", settings->rank,
             !omp2gpu_has_opened() || omp2gpu_await_device() ? "no device" : omp2gpu_facts.name);
+    omp2gpu_timing_write_profile();
     fprintf(stderr, "%14s %14s %14s  %s\n", "device ms", "device runs", "CPU runs", "loop");
     OMP2GPU_SORT(loops, slowest_first);
     OMP2GPU_EACH(loop, loops) {

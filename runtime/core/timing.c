@@ -11,6 +11,8 @@
  */
 #include "timing.h"
 
+#include <stdio.h>
+
 #include "choice.h"
 #include "copy.h"
 #include "fp_state.h"
@@ -18,7 +20,7 @@
 #include "slab.h"
 #include "startup.h"
 
-enum { INTERVAL_SLOTS = 4096, RECURRING_RUNS = 4, MOST_PASSES = 1024, FIRST_PAUSE_FACTOR = 16 };
+enum { INTERVAL_SLOTS = 4096, RECURRING_RUNS = 4, MOST_PASSES = 1 << 16, PAUSE_GROWTH = 4 };
 
 /* Loops that could gain open the device once they have taken this long. */
 static const double seconds_before_opening = 0.1;
@@ -27,7 +29,10 @@ static const double long_loop = 0.01, patience_per_estimate = 50;
 /* Estimates assume cores that never wait for memory. */
 static const double estimate_factor = 2;
 static const double tolerated_seconds = 0.03, tolerated_share = 0.02;
-static const double shortest_pause = 0.02, seconds_between_meetings = 2e-3;
+/* Each row that is an allocation is looked up and recorded by every loop that uses it. */
+static const double seconds_per_row = 20e-6, seconds_free_for_rows = 0.2, share_for_rows = 0.2;
+/* A meeting drains a pipeline of `nowait` loops, so it may cost far more than its barriers. */
+static const double shortest_pause = 0.02, longest_between_meetings = 0.25;
 
 typedef struct {
     long runs;
@@ -46,7 +51,7 @@ typedef struct {
     double estimate;
 } interval;
 
-typedef enum { OPENING, TRIAL, MEASURING, LOST } phase;
+typedef enum { OPENING, TRIAL, MEASURING, LOST, PHASES } phase;
 
 static interval *slots[INTERVAL_SLOTS];
 static OMP2GPU_LIST(interval *) intervals;
@@ -67,7 +72,8 @@ static struct {
 } now;
 
 static struct {
-    int number, losses;
+    int number;
+    double pause_factor;
     /* What first runs have taken, and waits that belong to no interval. */
     double investment, waits;
     double copy_seconds, next_check;
@@ -78,7 +84,7 @@ static struct {
 } trial;
 
 static struct {
-    double first_arrival, gainful_seconds, paused_seconds;
+    double first_arrival, gainful_seconds, admitted_rows, seconds[PHASES];
     omp2gpu_site blamed;
     bool blames_copies;
 } history;
@@ -144,7 +150,7 @@ static void begin_interval(const void *key) {
 
 static void enter(phase next) {
     double time = omp2gpu_seconds();
-    history.paused_seconds += now.phase == LOST ? time - now.start : 0;
+    history.seconds[now.phase] += time - now.start;
     now = (__typeof__(now)){.phase = next, .start = time};
     current.start = time;
 }
@@ -154,7 +160,7 @@ static void begin_trial(void) {
         (*each)->trial = (samples){0};
         (*each)->estimate = 0;
     }
-    trial = (__typeof__(trial)){.number = trial.number + 1, .losses = trial.losses};
+    trial = (__typeof__(trial)){.number = trial.number + 1, .pause_factor = trial.pause_factor};
     enter(TRIAL);
 }
 
@@ -189,7 +195,7 @@ static balance balance_of_trial(void) {
 }
 
 static bool has_lost(const balance *sum) {
-    return sum->loss > tolerated_seconds + tolerated_share * sum->seconds;
+    return sum->loss > tolerated_seconds + tolerated_share * sum->seconds + trial.investment / 4;
 }
 
 static bool is_measured(const balance *sum) { return sum->unmeasured_seconds <= sum->seconds / 10; }
@@ -198,8 +204,9 @@ static void pause_after_loss(const balance *sum) {
     history.blames_copies = trial.copy_seconds > sum->loss / 4;
     history.blamed = history.blames_copies ? trial.copier : sum->worst->site;
     enter(LOST);
-    long factor = (long)FIRST_PAUSE_FACTOR << omp2gpu_min(trial.losses++, 16);
-    now.end = now.start + (double)factor * (sum->loss + trial.investment);
+    /* The first is short, since choice.c may only have been learning. */
+    trial.pause_factor = PAUSE_GROWTH * (trial.pause_factor ? trial.pause_factor : 1);
+    now.end = now.start + trial.pause_factor * (sum->loss + trial.investment);
 }
 
 static void await_kernels(omp2gpu_site site, double *account) {
@@ -301,6 +308,24 @@ bool omp2gpu_timing_admits(omp2gpu_launch *launch) {
     return now.phase == TRIAL;
 }
 
+bool omp2gpu_timing_admits_rows(omp2gpu_launch *launch, double rows) {
+    if (rows <= history.admitted_rows || rows * seconds_per_row <= seconds_free_for_rows) {
+        return true;
+    }
+    double allocations = (double)omp2gpu_registry_count();
+    double cost = (rows < allocations ? rows : allocations) * seconds_per_row;
+    double gain = launch->is_serial ? 0 : estimate_factor * omp2gpu_cpu_seconds(launch->work);
+    double due = history.first_arrival + (cost - seconds_free_for_rows - gain) / share_for_rows;
+    if (current.start >= due) {
+        history.admitted_rows = rows;
+        return true;
+    }
+    omp2gpu_slabs_evict(launch->serial, launch->loop->site);
+    enter(LOST);
+    now.end = due;
+    return false;
+}
+
 /* A loop's first run in a trial loads its kernels and data, and says nothing of the later ones. */
 void omp2gpu_timing_begin_run(omp2gpu_launch *launch) {
     if (now.phase == TRIAL && launch->loop->trial != trial.number) {
@@ -341,17 +366,27 @@ long omp2gpu_timing_passes(void) {
     if (now.phase == TRIAL || current.start <= now.start) {
         return 0;
     }
-    double passes = seconds_between_meetings * (double)now.arrivals / (current.start - now.start);
-    return omp2gpu_min(passes < MOST_PASSES ? (long)passes : MOST_PASSES, now.arrivals);
+    double seconds = now.phase == LOST ? now.end - current.start : shortest_pause;
+    seconds = seconds < longest_between_meetings ? seconds : longest_between_meetings;
+    double passes = seconds * (double)now.arrivals / (current.start - now.start);
+    return omp2gpu_min(passes < MOST_PASSES ? omp2gpu_max((long)passes, 0) : MOST_PASSES, now.arrivals);
+}
+
+static double seconds_in(phase wanted) {
+    return history.seconds[wanted] + (now.phase == wanted ? omp2gpu_seconds() - now.start : 0);
+}
+
+void omp2gpu_timing_write_profile(void) {
+    if (current.key) {
+        fprintf(stderr, "auto: %.3f s before the device was open, %.3f s in %d trials, %.3f s paused\n",
+                seconds_in(OPENING), seconds_in(TRIAL), trial.number,
+                seconds_in(MEASURING) + seconds_in(LOST));
+    }
 }
 
 void omp2gpu_timing_report(void) {
-    if (!history.blamed.file || !omp2gpu_totals.launches) {
-        return;
-    }
-    double time = omp2gpu_seconds();
-    double paused = history.paused_seconds + (now.phase == LOST ? time - now.start : 0);
-    if (paused > (time - history.first_arrival) / 2) {
+    if (history.blamed.file && omp2gpu_totals.launches &&
+        seconds_in(LOST) > (omp2gpu_seconds() - history.first_arrival) / 2) {
         omp2gpu_warn("%s:%d: most loops ran on the CPU, since the device was slower; %s",
                      history.blamed.file, history.blamed.line,
                      history.blames_copies ? "this line needed the most copies"

@@ -17,6 +17,9 @@ void omp2gpu_timing_pass(const void *key);
 /* Whether the launch, whose work is now known, may use the device. This may end a pause. */
 bool omp2gpu_timing_admits(omp2gpu_launch *launch);
 
+/* Whether the program has run long enough to afford a table of so many rows. If not, it pauses. */
+bool omp2gpu_timing_admits_rows(omp2gpu_launch *launch, double rows);
+
 /* These enclose the part of a launch that uses the device. */
 void omp2gpu_timing_begin_run(omp2gpu_launch *launch);
 void omp2gpu_timing_end_run(omp2gpu_launch *launch);
@@ -28,5 +31,8 @@ long omp2gpu_timing_passes(void);
 
 /* Warns if the program has mostly paused because the device was slower. */
 void omp2gpu_timing_report(void);
+
+/* A line of OMP2GPU_PROFILE. */
+void omp2gpu_timing_write_profile(void);
 
 #endif

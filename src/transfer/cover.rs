@@ -28,6 +28,8 @@ use crate::source::Span;
 
 /// Nobody could maintain a longer formula, so the call names the whole allocation instead.
 const MOST_ATOMS: usize = 24;
+/// A call for each shorter row would be felt.
+const SHORTEST_ROW: i128 = 16;
 
 pub(super) struct Cover<'a, 'p> {
     flow: &'a Flow<'a, 'p>,
@@ -119,20 +121,34 @@ impl<'a, 'p> Cover<'a, 'p> {
     /// Whether calls inside the loops are likely to move far less than one before them could.
     pub fn is_better_inside(&self, access: &Access) -> bool {
         let root = &access.address.root;
-        let is_data = |atom: &Atom| {
-            matches!(atom, Atom::Load(..) | Atom::Unknown(_)) && atom.mentions(&Atom::varies)
-        };
         let position =
             if let Root::Object(_) = root { Position::Start } else { self.position(root) };
         let is_worth_it = match position {
             // A single loop may well gather just a few elements.
             _ if access.context.loops.len() <= 1 => true,
+            _ if self.gathers_rows(access) => true,
             Position::Start => false,
             // The allocation may be an arena that holds many arrays.
             Position::Inside | Position::Below => !access.address.offset.mentions(&is_data),
             Position::Anywhere => true,
         };
         is_worth_it && self.ranges(root, &[access]).iter().any(|it| it.shape.is_none())
+    }
+
+    /// Whether data chooses where the innermost loop starts, and that loop then walks along a row.
+    fn gathers_rows(&self, access: &Access) -> bool {
+        let Some(&inner) = access.context.loops.last() else { return false };
+        let (offset, each) = (&access.address.offset, &self.trace[inner]);
+        let changes = |atom: &Atom| {
+            *atom == Atom::Counter(inner)
+                || matches!(atom, Atom::Unknown(id) if each.unknowns.contains(id))
+        };
+        let is_long = |trips: &Poly| trips.as_constant().is_none_or(|it| it >= SHORTEST_ROW);
+        let is_row = |(step, start): (Poly, Poly)| {
+            step == access.bytes && !start.mentions(&changes) && start.mentions(&is_data)
+        };
+        each.trips.as_ref().is_some_and(is_long)
+            && offset.linear_in(&Atom::Counter(inner)).is_some_and(is_row)
     }
 
     fn ranges(&self, root: &Root, accesses: &[&Access]) -> Vec<Request> {
@@ -363,6 +379,10 @@ impl<'a, 'p> Cover<'a, 'p> {
             });
         Some(accesses.collect())
     }
+}
+
+fn is_data(atom: &Atom) -> bool {
+    matches!(atom, Atom::Load(..) | Atom::Unknown(_)) && atom.mentions(&Atom::varies)
 }
 
 /// The addresses that must be read to evaluate `request`, other than those read to find them.

@@ -102,9 +102,11 @@ pub fn plan<'p>(
     let input = Input { facts, sources, launches, launched, bulk_calls, editable };
     let resident = tracking::declare(&input, &mut plan);
     let flow = Flow::new(&input, resident);
-    let placements;
-    (plan.given_up, placements) =
-        rayon::join(|| overlap::concurrent_launches(&flow), || place_all(&flow));
+    plan.given_up = refusals(&flow);
+    if !plan.given_up.is_empty() {
+        return plan;
+    }
+    let placements = place_all(&flow);
     plan.messages = flow.messages();
     threads::mark(&flow, &mut plan);
     rename_bulk_calls(&flow, &mut plan);
@@ -118,6 +120,16 @@ pub fn plan<'p>(
     let files = plan.sites.iter().map(|site| site.anchor.span().file);
     plan.files = files.chain(plan.globals.iter().map(|globals| globals.file)).unique().collect();
     plan
+}
+
+/// These come first, since any of them makes the costly placement void.
+fn refusals(flow: &Flow) -> overlap::Refusals {
+    let mut trial =
+        HostPlan { given_up: overlap::concurrent_launches(flow), ..HostPlan::default() };
+    threads::mark(flow, &mut trial);
+    unseen::mark_entry_points(flow, &mut trial);
+    anytime::settle(flow, &mut trial);
+    trial.given_up
 }
 
 fn rename_bulk_calls<'p>(flow: &Flow<'_, 'p>, plan: &mut HostPlan<'p>) {
@@ -141,7 +153,7 @@ fn place_all<'a, 'p>(flow: &'a Flow<'a, 'p>) -> Vec<Placement<'a, 'p>> {
             |id| (!delegated.contains(id)).then(|| place::function(flow, &delegated, id))?;
         placements.par_extend(due.into_par_iter().map(|id| (id, place(id))));
         let changed = delegated.revise(flow, placements.values().flatten());
-        due = flow.input.facts.calls.with_all_callers(&changed);
+        due = delegated.affected_by(flow, changed);
     }
     placements.into_values().flatten().collect()
 }
@@ -203,6 +215,16 @@ fn copy_eagerly<'p>(flow: &Flow<'_, 'p>, touch: &Touch, plan: &mut HostPlan<'p>)
 impl Delegated {
     fn contains(&self, function: FunctionId) -> bool {
         self.by_choice.contains(&function) || self.by_force.contains(&function)
+    }
+
+    /// Those that changed sides and their callers, and the callers of any that pass accesses on.
+    fn affected_by(&self, flow: &Flow, mut changed: Vec<FunctionId>) -> Vec<FunctionId> {
+        let mut affected: BTreeSet<_> = changed.iter().copied().collect();
+        while let Some(function) = changed.pop() {
+            let callers = flow.input.facts.calls.callers(function).iter().copied();
+            changed.extend(callers.filter(|&it| affected.insert(it) && self.contains(it)));
+        }
+        affected.into_iter().collect()
     }
 
     /// Learns from `placements`, and returns the functions that it treats differently now.

@@ -60,6 +60,26 @@ CASE(auto_opens_no_device_for_tiny_loops) {
     CHECK(!mock.is_open);
 }
 
+CASE(auto_puts_off_a_table_of_many_allocations) {
+    static omp2gpu_loop loop;
+    enum { ROWS = 20000 };
+    long **table = malloc(ROWS * sizeof *table), first_launch = -1;
+    for (long row = 0; row < ROWS; row++) {
+        table[row] = counting(1);
+    }
+    omp_set_num_threads(1);
+    mock_open();
+    for (int step = 0; step < 20 && first_launch < 0; step++) {
+        omp2gpu_launch *launch = omp2gpu_begin(&loop, work);
+        omp2gpu_array *rows = omp2gpu_pointer_set(launch, "rows", 0);
+        omp2gpu_uses(rows, SURE_READ, OMP2GPU_SPAN(0, LONGS(1)));
+        omp2gpu_link(omp2gpu_pointer(launch, "table", table, 0), OMP2GPU_SPAN(0, LONGS(ROWS)), rows);
+        first_launch = omp2gpu_acquire(launch) && omp2gpu_end(launch) ? step : -1;
+        mock.seconds += 0.1;
+    }
+    CHECK(first_launch >= 9 && first_launch <= 11);
+}
+
 /* The teams differ in size, and a thread that counted wrongly would wait for ever. */
 CASE(auto_lets_teams_pass_while_it_pauses) {
     static omp2gpu_loop loop;

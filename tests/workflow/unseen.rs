@@ -1,6 +1,6 @@
 //! A converted file, linked with code that omp2gpu never saw.
 
-use crate::scratch::Scratch;
+use crate::scratch::{Scratch, assert_has};
 
 /// It keeps a pointer, shares a global, calls out, and is called back.
 const LIBRARY: &str = r#"#define N 5000
@@ -158,4 +158,36 @@ fn a_shared_library_may_keep_watch_and_move_an_array() {
     // The runtime has forgotten the block that the library moved, and so leaves the last loop alone.
     let stats: serde_json::Value = serde_json::from_str(&scratch.read("stats.json")).unwrap();
     assert_eq!((&stats["launches"], &stats["host_fallbacks"]), (&2.into(), &1.into()));
+}
+
+const MODELLED: &str = r#"void log_step(double *, long);
+void daxpy_(int *, double *, double *, int *, double *, int *);
+static double x[5000], y[5000];
+int main(void)
+{
+    int n = 5000, one = 1;
+    double a = 2;
+#pragma omp parallel for
+    for (int i = 0; i < n; i++)
+        x[i] = y[i] = i;
+    log_step(x, 80);
+    daxpy_(&n, &a, x, &one, y, &one);
+}
+"#;
+
+#[test]
+fn a_model_says_what_an_outside_function_uses() {
+    let model = "[[function]]\nnames = 'log_step'\nreads = [{ at = 0, bytes = [1] }]\n";
+    let scratch =
+        Scratch::with(&[("a.c", MODELLED), ("log.toml", model), ("bad.toml", "raeds = 1")]);
+    scratch.ok("convert a.c --to opencl -o plain");
+    assert_has(&scratch.read("plain/a.c"), "omp2gpu_call_unseen();");
+
+    scratch.ok("convert a.c --to opencl -o out --model log.toml");
+    let converted = scratch.read("out/a.c");
+    assert!(!converted.contains("unseen"), "{converted}");
+    for call in ["host_reads(x, 10)", "host_reads_object(x)", "host_writes_object(y)"] {
+        assert_has(&converted, call);
+    }
+    assert_has(&scratch.expect(2, "check a.c --model bad.toml").stderr, "bad.toml");
 }

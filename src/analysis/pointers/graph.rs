@@ -1,7 +1,7 @@
 //! Solves subset constraints between sets of locations, by propagating only what is new.
 //!
-//! That takes cubic time at worst. So once the steps exceed a multiple of the program's size, a set
-//! that is already large takes no more objects: they escape, and it holds the unknown one instead.
+//! That takes cubic time at worst. So once the steps exceed a multiple of the program's size, the
+//! objects of each large set escape, and it holds the unknown one instead.
 
 use std::collections::VecDeque;
 
@@ -12,8 +12,8 @@ use super::locations::{Location, Locations};
 use super::set::{Object, Part};
 use crate::sema::ir::{Program, RecordId};
 
-const FREE_STEPS: usize = 200_000;
-const STEPS_PER_SLOT: usize = 8;
+const FREE_STEPS: usize = 2_000_000;
+const STEPS_PER_SLOT: usize = 32;
 const LARGE_SET: usize = 16;
 
 /// A set of locations: the possible values of an expression or of a cell of memory.
@@ -96,14 +96,25 @@ pub(super) struct Graph {
     changed: VecDeque<Slot>,
     due: Vec<(Watch, Location)>,
     steps: usize,
+    limits_sets: bool,
     /// The locations in variables and on the heap.
     data: Locations,
 }
 
 impl Graph {
     pub fn new(program: &Program) -> Self {
-        let (instances, member_locations, slots, cells, edges, changed, due, steps, data) =
-            Default::default();
+        let (
+            instances,
+            member_locations,
+            slots,
+            cells,
+            edges,
+            changed,
+            due,
+            steps,
+            limits_sets,
+            data,
+        ) = Default::default();
         let displaced = Displaced::new(program);
         let mut graph = Graph {
             displaced,
@@ -115,6 +126,7 @@ impl Graph {
             changed,
             due,
             steps,
+            limits_sets,
             data,
         };
         graph.slots.resize_with(Slot::RESERVED, Members::default);
@@ -246,6 +258,9 @@ impl Graph {
                 continue;
             };
             self.steps += 1;
+            if !self.limits_sets && self.steps > FREE_STEPS + STEPS_PER_SLOT * self.slots.len() {
+                self.limit_sets();
+            }
             match watch {
                 _ if at == Location::FORGED => self.watch(Slot::EXPOSED, watch),
                 _ if !at.is_object() => self.see_mark(program, watch, at),
@@ -332,6 +347,7 @@ impl Graph {
     }
 
     fn add(&mut self, slot: Slot, locations: &Locations) {
+        self.steps += locations.word_count();
         let mut fresh = locations.without(self.members(slot));
         if !fresh.is_empty() && self.is_full(slot, &fresh) {
             fresh = self.let_escape(&fresh).without(self.members(slot));
@@ -348,8 +364,22 @@ impl Graph {
         }
     }
 
+    /// What a set has passed on already stays true, so it need only pass on what it gains.
+    fn limit_sets(&mut self) {
+        self.limits_sets = true;
+        for slot in (0..self.slots.len() as u32).map(Slot) {
+            if self.is_full(slot, &Locations::default()) {
+                let all = self.members(slot).clone();
+                let rest = self.let_escape(&all);
+                let members = &mut self.slots[slot.index()];
+                self.changed.extend(members.new.is_empty().then_some(slot));
+                (members.all, members.new) = (rest.clone(), rest);
+            }
+        }
+    }
+
     fn is_full(&self, slot: Slot, fresh: &Locations) -> bool {
-        self.steps > FREE_STEPS + STEPS_PER_SLOT * self.slots.len()
+        self.limits_sets
             && !matches!(slot, Slot::ESCAPED | Slot::WRITTEN | Slot::RETAINED)
             && self.members(slot).len() + fresh.len() > LARGE_SET
     }

@@ -46,6 +46,10 @@ impl Locations {
         self.words().iter().map(|word| word.1.count_ones() as usize).sum()
     }
 
+    pub fn word_count(&self) -> usize {
+        self.words().len()
+    }
+
     pub fn contains(&self, location: Location) -> bool {
         let found = self.words().binary_search_by_key(&(location.0 / 64), |word| word.0);
         found.is_ok_and(|at| self.words()[at].1 >> (location.0 % 64) & 1 == 1)

@@ -1,5 +1,7 @@
 //! Which memory the program uses as more than one type. Only there do types say nothing of aliasing.
 
+use std::sync::{Arc, Mutex, PoisonError};
+
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
@@ -14,7 +16,13 @@ pub(super) struct Cast {
 }
 
 #[derive(Default)]
-pub struct Puns(Vec<Cast>);
+pub struct Puns {
+    casts: Vec<Cast>,
+    /// For the pairs of types that have been asked about, the casts that join them.
+    joining: Mutex<Vec<([Type; 2], Indices)>>,
+}
+
+type Indices = Arc<[usize]>;
 
 impl Puns {
     pub(super) fn new(casts: Vec<Cast>, single: impl Fn(Part) -> ObjectSet) -> Self {
@@ -35,17 +43,38 @@ impl Puns {
             .collect_vec();
         let is_direct = |it: &Cast| it.views.len() > 1 && it.objects.contains(Object::Unknown);
         punned.extend(casts.into_iter().filter(is_direct));
-        Puns(punned)
+        Puns { casts: punned, joining: Mutex::default() }
     }
 
     /// Whether a store and a load, each a type and its objects, may meet in memory that has both types.
     pub fn may_meet(&self, program: &Program, sides: [(&Type, &ObjectSet); 2]) -> bool {
-        self.0.iter().any(|Cast { views, objects }| {
+        let joining = self.joining(program, sides.map(|side| side.0));
+        joining
+            .iter()
+            .any(|&at| sides.iter().all(|side| side.1.may_overlap(&self.casts[at].objects)))
+    }
+
+    fn joining(&self, program: &Program, types: [&Type; 2]) -> Indices {
+        let mut known = self.joining.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some((_, found)) = known.iter().find(|(pair, _)| pair.each_ref() == types) {
+            return Arc::clone(found);
+        }
+        let mut views = Vec::new();
+        for view in self.casts.iter().flat_map(|cast| &cast.views) {
+            views.extend((!views.contains(&view)).then_some(view));
+        }
+        let holders = types.map(|ty| -> Vec<&Type> {
+            views.iter().copied().filter(|view| holds(program, view, ty)).collect()
+        });
+        let joins = |Cast { views, .. }: &Cast| {
+            let holders = &holders;
             let holding =
-                |side: usize| views.iter().positions(move |it| holds(program, it, sides[side].0));
-            sides.iter().all(|side| side.1.may_overlap(objects))
-                && holding(0).any(|first| holding(1).any(|second| first != second))
-        })
+                |side: usize| views.iter().positions(move |it| holders[side].contains(&it));
+            holding(0).any(|first| holding(1).any(|second| first != second))
+        };
+        let found: Indices = self.casts.iter().positions(joins).collect();
+        known.push((types.map(Type::clone), Arc::clone(&found)));
+        found
     }
 }
 
