@@ -250,12 +250,13 @@ impl Typer<'_, '_> {
     pub(super) fn filled(
         &mut self,
         ty: Type,
+        init: Option<Init>,
         span: Span,
         fill: impl FnOnce(&mut Self, Expr) -> Expr,
     ) -> Expr {
         let var = self.blank("made", ty, span);
         let [place, value] = [(); 2].map(|()| self.var_expr(var, unwritten(span)));
-        let (declared, fill) = (vec![Declared { var, init: None }], fill(self, place));
+        let (declared, fill) = (vec![Declared { var, init }], fill(self, place));
         self.block_of(
             vec![StmtKind::Decl(declared), StmtKind::Expr(fill), StmtKind::Expr(value)],
             span,

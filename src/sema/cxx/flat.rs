@@ -156,7 +156,7 @@ impl<'t> Typer<'_, 't> {
         span: Span,
     ) -> Expr {
         if let Type::Record(_) = ty {
-            return self.filled(ty, span, |typer, place| {
+            return self.filled(ty, None, span, |typer, place| {
                 written.push(place);
                 typer.flat_call(label, written, read, span)
             });

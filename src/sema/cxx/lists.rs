@@ -148,14 +148,19 @@ impl<'t> Typer<'_, 't> {
         if destructor.is_some_and(|it| !it.is_defaulted()) && !self.is_trivial(ty, Special::Destroy)
         {
             let value = self.value_from(Init::List(items), Type::Record(record), span);
-            return Some(Init::Value(self.filled(Type::Record(record), span, |typer, place| {
-                let again = typer.again(&place);
-                let steps = [typer.store(place, value)]
-                    .into_iter()
-                    .chain(typer.ending(class, again))
-                    .collect();
-                typer.steps(steps, span)
-            })));
+            return Some(Init::Value(self.filled(
+                Type::Record(record),
+                None,
+                span,
+                |typer, place| {
+                    let again = typer.again(&place);
+                    let steps = [typer.store(place, value)]
+                        .into_iter()
+                        .chain(typer.ending(class, again))
+                        .collect();
+                    typer.steps(steps, span)
+                },
+            )));
         }
         Some(Init::List(items.into_iter().sorted_by_key(|it| it.0).collect()))
     }
@@ -231,7 +236,7 @@ impl<'t> Typer<'_, 't> {
                         || matches!(it.kind, ExprKind::Decay(_))
                 }) =>
             {
-                self.filled(lowered, span, |typer, place| {
+                self.filled(lowered, None, span, |typer, place| {
                     typer.flat_call(&ty.spelling(), vec![place], args, span)
                 })
             }

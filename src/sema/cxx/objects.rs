@@ -147,7 +147,13 @@ impl<'t> Typer<'_, 't> {
             Source::Default(_) if self.is_trivial(ty, Special::Default) => {
                 self.zero(&lowered, span)
             }
-            source => self.filled(lowered, span, |typer, place| typer.build(place, ty, source)),
+            Source::Default(true) if self.model(ty).is_none() && !self.is_empty_class(ty) => self
+                .filled(lowered, Some(Init::List(Vec::new())), span, |typer, place| {
+                    typer.build(place, ty, Source::Default(false))
+                }),
+            source => {
+                self.filled(lowered, None, span, |typer, place| typer.build(place, ty, source))
+            }
         }
     }
 
@@ -157,7 +163,7 @@ impl<'t> Typer<'_, 't> {
             return value;
         }
         let (lowered, span) = (value.ty.clone(), value.span());
-        self.filled(lowered, span, |typer, place| {
+        self.filled(lowered, None, span, |typer, place| {
             typer.special(Special::Copy, ty, place, Some(value))
         })
     }
