@@ -39,6 +39,21 @@ static int named_and_pointed_at(void)
     return total;
 }
 
+/* The second loop has no pragma, and reads its own running sum. */
+static long running_sums(void)
+{
+    static long values[1000], sums[1000];
+    long total = 0, *so_far = &total;
+#pragma omp parallel for
+    for (int i = 0; i < 1000; i++)
+        values[i] = sums[i] = i;
+    for (int i = 0; i < 1000; i++) {
+        total += values[i];
+        sums[i] = *so_far;
+    }
+    return sums[999];
+}
+
 static void as_bytes(double *to, const double *from)
 {
 #pragma omp parallel for
@@ -72,5 +87,6 @@ int main(void)
         holds[i % 2] = holds[i % 2] && i + 1;
     printf("%d %.0f %.0f\n", total, reals[LENGTH - 1], cells[LENGTH - 1].real);
     printf("%d %d %d\n", holds[0], holds[3], named_and_pointed_at());
+    printf("%ld\n", running_sums());
     return 0;
 }

@@ -129,15 +129,7 @@ impl<'p> Merges<'p> {
         {
             return None;
         }
-        let objects = nest.facts.pointers.of_var(var);
-        let is_alias = |it: &Expr| {
-            it.is_in_memory()
-                && it.enclosing_var().is_none()
-                && nest.facts.pointers.objects_of(it).may_overlap(&objects)
-        };
-        if nest.facts.pointers.is_address_taken(var)
-            && nest.all_code().any(|it| Node::Stmt(it).any_expr(is_alias))
-        {
+        if nest.has_alias_of(var) {
             return Some(Role::Memory);
         }
         if self.selections.iter().any(|selection| selection.keeps(var)) {

@@ -94,6 +94,18 @@ impl<'a, 'p> Nest<'a, 'p> {
         std::iter::once(self.outer()).chain(self.callee_bodies())
     }
 
+    /// Whether the code may also reach a variable through a pointer.
+    pub fn has_alias_of(&self, var: VarId) -> bool {
+        let pointers = &self.facts.pointers;
+        let is_alias = |it: &Expr| {
+            it.is_in_memory()
+                && it.enclosing_var().is_none()
+                && pointers.objects_of(it).may_overlap(&pointers.of_var(var))
+        };
+        pointers.is_address_taken(var)
+            && self.all_code().any(|it| Node::Stmt(it).any_expr(is_alias))
+    }
+
     /// Visits the nodes of `code` that run on the device: not the given bounds, nor dead branches.
     pub fn walk_live(&self, code: Node<'p>, visit: &mut dyn FnMut(Node<'p>)) {
         if matches!(code, Node::Expr(expr) if self.is_given(expr.id)) {

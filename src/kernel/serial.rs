@@ -107,7 +107,9 @@ fn has_plain_variables(nest: &Nest, roles: &Roles, tuning: Tuning) -> bool {
     roles.vars.iter().all(|(&var, variable)| {
         let declared = &nest.program[var];
         let is_plain = match &variable.role {
-            Role::Reduced(op) => may_reorder(op, &declared.ty, nest, tuning),
+            Role::Reduced(op) => {
+                may_reorder(op, &declared.ty, nest, tuning) && !nest.has_alias_of(var)
+            }
             Role::Value | Role::Table | Role::Private => !variable.is_last,
             Role::Memory => !declared.ty.is_scalar() || !nest.effects.assigned.contains(&var),
             Role::Linear(_) | Role::Scanned(_) | Role::Selected => false,

@@ -8,7 +8,6 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::copies::{owner_for, whole};
 use super::{Copy, Memory, Region, Size, Start};
 use crate::analysis::effects::{declared_in, only_reads};
-use crate::analysis::facts::Facts;
 use crate::analysis::footprint::Mode;
 use crate::analysis::idioms::{self, Combine, Update, same};
 use crate::analysis::partials::are_alike;
@@ -130,26 +129,19 @@ impl<'a, 'p> Memory<'a, 'p> {
 
     /// Whether `code` only merges values into `var`, so that a last merge would change nothing.
     fn needs_no_copy(&self, code: &Stmt, op: &ReductionOp, var: VarId) -> bool {
-        let (Facts { program, pointers, .. }, mut merging) =
-            (self.nest.facts, FxHashSet::default());
+        let (program, mut merging) = (self.nest.program, FxHashSet::default());
         for (update, target) in updates(program, code, op) {
             update.each_expr(|place| {
                 Node::Expr(place)
                     .each_expr(|it| merging.extend(same(place, target).then_some(it.id)))
             });
         }
-        let objects = pointers.of_var(var);
-        let is_other_use = |it: &Expr| match it.as_var() {
-            Some(used) => used == var && !merging.contains(&it.id),
-            None => {
-                program[var].ty.is_scalar()
-                    && it.is_in_memory()
-                    && pointers.objects_of(it).may_overlap(&objects)
-                    && pointers.is_address_taken(var)
-            }
-        };
+        let is_other_use = |it: &Expr| it.as_var() == Some(var) && !merging.contains(&it.id);
+        let is_aliased = program[var].ty.is_scalar() && self.nest.has_alias_of(var);
         let is_logical = matches!(op, ReductionOp::And | ReductionOp::Or);
-        !Node::Stmt(code).any_expr(is_other_use) && (!is_logical || program[var].ty == Type::Bool)
+        !is_aliased
+            && !Node::Stmt(code).any_expr(is_other_use)
+            && (!is_logical || program[var].ty == Type::Bool)
     }
 
     /// A declared reduction is the user's word that its updates can be merged, but a thread's part
