@@ -161,6 +161,10 @@ impl<'a, 'p> Flow<'a, 'p> {
         }
     }
 
+    pub fn is_resident(&self, var: VarId) -> bool {
+        self.resident.contains(&var)
+    }
+
     pub fn hidden(&self) -> &ObjectSet {
         &self.hidden
     }

@@ -381,6 +381,9 @@ impl<'p> Builder<'p> {
 
     fn pun_in_union(&mut self, address: Slot, record: RecordId, member: &Type) {
         let Record { is_union, fields, .. } = &self.program[record];
+        if *is_union && record_in(member).is_some() {
+            self.graph.watch(address, Watch::Collapse);
+        }
         if *is_union
             && self.is_unfollowed(member)
             && !fields.iter().all(|it| self.is_unfollowed(&it.ty))
@@ -432,12 +435,9 @@ impl<'p> Builder<'p> {
     pub fn key_at(&self, place: &Expr) -> Key {
         if let Some((record, field)) = nearest_field(place) {
             self.key(record, field)
-        } else if !place.ty.is_scalar() {
-            None
-        } else if let ExprKind::Deref(_) = place.kind {
-            Some(Via::Scalar)
         } else {
-            matches!(place.kind, ExprKind::Index(..)).then_some(Via::Elements)
+            (matches!(place.kind, ExprKind::Deref(_)) && place.ty.is_scalar())
+                .then_some(Via::Scalar)
         }
     }
 

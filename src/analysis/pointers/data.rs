@@ -10,7 +10,7 @@ use super::graph::{Key, Slot, Via};
 use super::locations::Location;
 use super::offsets::Offset;
 use super::puns;
-use crate::analysis::library::{Mode, Rest, Summary, Use, is_text};
+use crate::analysis::library::{self, Mode, Rest, Summary, Use, is_text};
 use crate::sema::ir::*;
 
 impl<'p> Builder<'p> {
@@ -19,6 +19,12 @@ impl<'p> Builder<'p> {
         if self.program.constant_int(value).is_some() {
             slot
         } else if from.is_pointer() && to.is_pointer() {
+            if let Some(&Type::Record(record)) = to.element()
+                && from != to
+                && !self.is_fresh(value)
+            {
+                self.graph.overlay(record);
+            }
             self.reinterpret(slot, from, to);
             slot
         } else if to.is_pointer() {
@@ -34,6 +40,10 @@ impl<'p> Builder<'p> {
         } else {
             self.forged()
         }
+    }
+
+    fn is_fresh(&self, pointer: &Expr) -> bool {
+        library::called(self.program, pointer).is_some_and(|(summary, _)| summary.allocates())
     }
 
     /// The distance between two objects lets a pointer to one reach the other, as Fortran code does.

@@ -30,8 +30,13 @@ impl Displaced {
     }
 }
 
-/// Whether the fields overlap, if their structs are unrelated and start at the same place.
-pub(super) fn coincide(program: &Program, a: Field, b: Field) -> bool {
+/// Whether the fields overlap, if their structs may start at the same place.
+pub(super) fn coincide(
+    program: &Program,
+    overlaid: &FxHashSet<RecordId>,
+    a: Field,
+    b: Field,
+) -> bool {
     let bytes = |(record, index): Field| {
         let field = &program[record].fields[index];
         // Old code lets an array run on past the end of its struct.
@@ -42,7 +47,9 @@ pub(super) fn coincide(program: &Program, a: Field, b: Field) -> bool {
     a.0 != b.0
         && bytes(a).start < bytes(b).end
         && bytes(b).start < bytes(a).end
-        && are_unrelated(program, a.0, b.0)
+        && [(a.0, b.0), (b.0, a.0)]
+            .iter()
+            .all(|(outer, inner)| overlaid.contains(inner) || !embeds(program, *outer, *inner))
 }
 
 fn are_unrelated(program: &Program, a: RecordId, b: RecordId) -> bool {

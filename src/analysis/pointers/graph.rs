@@ -28,8 +28,6 @@ pub(super) enum Via {
     Field(Field),
     /// The one scalar at the address.
     Scalar,
-    /// Scalars at any subscript.
-    Elements,
 }
 
 /// What is done with each location that a slot gains.
@@ -39,6 +37,8 @@ pub(super) enum Watch {
     Store(Key, Slot),
     /// The location of this field goes there.
     Member(Field, Slot),
+    /// Its fields are no longer told apart.
+    Collapse,
     /// Reported by [`Graph::next_report`], under this number.
     Report(usize),
 }
@@ -81,12 +81,16 @@ struct Cells {
     records: Vec<RecordId>,
     /// `loose` stands for every field.
     is_collapsed: bool,
+    /// The cell of every field of the `confused` structs.
+    merged: Option<Slot>,
+    confused: Vec<RecordId>,
     /// Set if it stands for just this field of another location, and has no cells of its own.
     member_of: Option<(Location, Field)>,
 }
 
 pub(super) struct Graph {
     displaced: Displaced,
+    overlaid: FxHashSet<RecordId>,
     /// The objects that are used as each struct.
     instances: FxHashMap<RecordId, Vec<Location>>,
     member_locations: FxHashMap<(Location, Field), Location>,
@@ -118,6 +122,7 @@ impl Graph {
         let displaced = Displaced::new(program);
         let mut graph = Graph {
             displaced,
+            overlaid: FxHashSet::default(),
             instances,
             member_locations,
             slots,
@@ -160,6 +165,8 @@ impl Graph {
             fields: Vec::new(),
             records: Vec::new(),
             is_collapsed: false,
+            merged: None,
+            confused: Vec::new(),
             member_of: None,
         });
         self.add(address, &Locations::of(location));
@@ -236,16 +243,16 @@ impl Graph {
         }
     }
 
-    /// Through a pointer that has been moved, one scalar is as good as a subscript.
+    /// Through a pointer that has been moved, a scalar may lie in any field.
     fn widen(&mut self, slot: Slot, watch: Watch) {
         match watch {
-            Watch::Load(Some(Via::Scalar), into) => {
-                self.watch(slot, Watch::Load(Some(Via::Elements), into))
-            }
-            Watch::Store(Some(Via::Scalar), value) => {
-                self.watch(slot, Watch::Store(Some(Via::Elements), value))
-            }
-            Watch::Load(..) | Watch::Store(..) | Watch::Member(..) | Watch::Report(_) => {}
+            Watch::Load(Some(Via::Scalar), into) => self.watch(slot, Watch::Load(None, into)),
+            Watch::Store(Some(Via::Scalar), value) => self.watch(slot, Watch::Store(None, value)),
+            Watch::Load(..)
+            | Watch::Store(..)
+            | Watch::Member(..)
+            | Watch::Collapse
+            | Watch::Report(_) => {}
         }
     }
 
@@ -276,6 +283,7 @@ impl Graph {
                     let cell = self.cell(program, at, key);
                     self.flow(value, cell.unwrap_or(self.cells(self.whole(at)).loose));
                 }
+                Watch::Collapse => self.collapse(self.whole(at)),
                 Watch::Member(field, into) => {
                     let member = self.member(program, at, field);
                     self.add(into, &Locations::of(member));
@@ -293,7 +301,7 @@ impl Graph {
                 self.displace(program, record);
                 self.add(into, &Locations::of(mark));
             }
-            Watch::Load(..) | Watch::Store(..) | Watch::Report(_) => {}
+            Watch::Load(..) | Watch::Store(..) | Watch::Collapse | Watch::Report(_) => {}
         }
     }
 
@@ -324,10 +332,6 @@ impl Graph {
         let (whole, field) = match key.filter(|_| at != Location::UNKNOWN)? {
             Via::Field(field) => (self.whole_as(program, at, field), field),
             Via::Scalar => self.cells(at).member_of?,
-            Via::Elements => self
-                .cells(at)
-                .member_of
-                .filter(|(_, (record, index))| program[*record].fields[*index].ty.is_array())?,
         };
         Some(self.field(program, whole, field))
     }
@@ -401,7 +405,7 @@ impl Graph {
         if !self.cells(at).is_collapsed && !self.cells(at).records.contains(&key.0) {
             self.instances.entry(key.0).or_default().push(at);
             self.cells[at.0 as usize].records.push(key.0);
-            self.collapse_if_confused(program, at, key.0);
+            self.merge_if_confused(program, at, key.0);
         }
         let Cells { loose, all, ref fields, is_collapsed, .. } = *self.cells(at);
         if is_collapsed {
@@ -410,8 +414,10 @@ impl Graph {
         if let Some(&(_, cell)) = fields.iter().find(|field| field.0 == key) {
             return cell;
         }
-        let others = fields.iter().filter(|other| fields::coincide(program, key, other.0));
-        let (others, cell) = (others.map(|other| other.1).collect::<Vec<_>>(), self.new_slot());
+        let others =
+            fields.iter().filter(|other| fields::coincide(program, &self.overlaid, key, other.0));
+        let (others, cell) =
+            (others.map(|other| other.1).collect::<Vec<_>>(), self.cell_for(at, key.0));
         self.cells[at.0 as usize].fields.push((key, cell));
         self.flow(loose, cell);
         self.flow(cell, all);
@@ -422,13 +428,43 @@ impl Graph {
         cell
     }
 
-    /// Gives up an object's fields if it is not known where unrelated structs meet in it.
-    fn collapse_if_confused(&mut self, program: &Program, at: Location, record: RecordId) {
-        let Cells { loose, all, ref records, .. } = *self.cells(at);
-        if records.iter().any(|&other| self.displaced.may_meet_anywhere(program, record, other)) {
-            self.cells[at.0 as usize].is_collapsed = true;
-            self.flow(all, loose);
+    fn cell_for(&mut self, at: Location, record: RecordId) -> Slot {
+        let Cells { merged, ref confused, .. } = *self.cells(at);
+        merged.filter(|_| confused.contains(&record)).unwrap_or_else(|| self.new_slot())
+    }
+
+    /// Gives one cell to all fields of the unrelated structs that may meet anywhere in an object.
+    fn merge_if_confused(&mut self, program: &Program, at: Location, record: RecordId) {
+        let meets = |other: &RecordId| self.displaced.may_meet_anywhere(program, record, *other);
+        let mut confused: Vec<_> = self.cells(at).records.iter().copied().filter(meets).collect();
+        if confused.is_empty() {
+            return;
         }
+        confused.push(record);
+        let Cells { loose, all, merged, .. } = *self.cells(at);
+        let merged = merged.unwrap_or_else(|| self.new_slot());
+        let cells = &mut self.cells[at.0 as usize];
+        confused.retain(|it| !cells.confused.contains(it));
+        cells.confused.extend(&confused);
+        cells.merged = Some(merged);
+        let fields = cells.fields.iter().filter(|field| confused.contains(&field.0.0));
+        for cell in fields.map(|field| field.1).collect::<Vec<_>>() {
+            self.flow(cell, merged);
+            self.flow(merged, cell);
+        }
+        self.flow(loose, merged);
+        self.flow(merged, all);
+    }
+
+    fn collapse(&mut self, at: Location) {
+        let Cells { loose, all, .. } = *self.cells(at);
+        self.cells[at.0 as usize].is_collapsed = true;
+        self.flow(all, loose);
+    }
+
+    /// Notes that a cast may lay a struct over the start of one that also embeds it.
+    pub fn overlay(&mut self, record: RecordId) {
+        self.overlaid.insert(record);
     }
 
     /// Notes that a struct may lie elsewhere than at the start of an object.
@@ -437,7 +473,7 @@ impl Graph {
             return;
         }
         for at in self.instances.get(&record).cloned().unwrap_or_default() {
-            self.collapse_if_confused(program, at, record);
+            self.merge_if_confused(program, at, record);
         }
     }
 

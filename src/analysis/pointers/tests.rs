@@ -104,6 +104,38 @@ fn follows_a_struct_that_is_laid_over_the_middle_of_another() {
 }
 
 #[test]
+fn follows_pointers_through_unions_of_structs_and_past_array_members() {
+    for snippet in [
+        "struct wide { double *x; struct pair in; };
+        union both { struct pair p; struct wide w; } s;
+        int main(void) { s.p.u = a; s.p.v = b; same(s.w.x, a); same(s.w.in.u, b); }",
+        "struct wide { double *x; struct pair in; } w = {a};
+        int main(void) { void *any = &w; same(((struct pair *)any)->u, a); }",
+        "struct head { double *aux; char data[8]; } h = {a};
+        int main(void) { char *data = h.data; same(*(double **)(data - 8), a); }",
+        "struct tagged { char tag[8]; double *p; } x = {\"\", a}, y;
+        int main(void) {
+            char *from = x.tag, *to = y.tag;
+            for (int i = 0; i < 16; i++) to[i] = from[i];
+            same(y.p, a);
+        }",
+        "static int order(const void *p, const void *q) { return 0; }
+        int main(void) { struct pair s = {a, b}; qsort(&s, 2, 8, order); same(s.v, a); }",
+    ] {
+        check(snippet);
+    }
+}
+
+#[test]
+fn members_of_two_struct_types_leave_those_of_their_owner_apart() {
+    check(
+        "struct other { double *w; };
+        struct owner { struct pair p; struct other o; double *own; } s;
+        int main(void) { s.p.u = s.o.w = a; s.own = b; apart(s.own, a); apart(s.p.u, b); }",
+    );
+}
+
+#[test]
 fn gives_each_call_of_a_wrapper_its_own_objects() {
     check(
         "static void *checked(void *p) { if (!p) exit(1); return p; }
