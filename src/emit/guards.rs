@@ -102,13 +102,22 @@ pub fn of_record(program: &Program, record: &Record, uses_char: bool) -> Vec<Str
     // The fields of the C++ library's classes are models, which stand in no file.
     let members =
         if record.span.range().is_empty() { Vec::new() } else { members(program, record, 0) };
+    let guard = |fact: String| format!("OMP2GPU_RELIES_ON_LAYOUT({fact});");
     let facts = members.into_iter().map(|(name, ty, offset)| {
         let place = format!("__builtin_offsetof({owner}, {name}) == {offset}");
         let ty = type_fact(&format!("(({owner} *)0)->{name}"), ty, uses_char);
-        std::iter::once(place).chain(ty).join(" &&\n    ")
+        let guard = guard(std::iter::once(place).chain(ty).join(" &&\n    "));
+        if program[record.unit].object_macros.contains(name) {
+            without_macro(name, &guard)
+        } else {
+            guard
+        }
     });
-    let facts = facts.chain([format!("sizeof({owner}) == {}", layout.size)]);
-    facts.map(|fact| format!("OMP2GPU_RELIES_ON_LAYOUT({fact});")).collect()
+    facts.chain([guard(format!("sizeof({owner}) == {}", layout.size))]).collect()
+}
+
+fn without_macro(name: &str, code: &str) -> String {
+    format!("#pragma push_macro(\"{name}\")\n#undef {name}\n{code}\n#pragma pop_macro(\"{name}\")")
 }
 
 /// The members that have an offset, with those of anonymous structs and unions.
