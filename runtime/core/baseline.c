@@ -6,6 +6,7 @@
 #include "closure.h"
 #include "copy.h"
 #include "findings.h"
+#include "shared.h"
 
 static char *baseline_at(const omp2gpu_block *block, long address) {
     return block->baseline + (address - block->node.span.low);
@@ -28,11 +29,28 @@ static void begin_in_set(void *set, omp2gpu_block *block, omp2gpu_view reads, om
     }
 }
 
+/* No thread announces or claims such a block. A shared one has a merge of its own. */
+static void begin_if_unannounced(void *launch, omp2gpu_block *block, omp2gpu_view reads,
+                                 omp2gpu_view writes) {
+    (void)reads;
+    if (writes.count > 0 && !omp2gpu_is_announced(block) && !omp2gpu_is_shared(block)) {
+        begin(block, ((omp2gpu_launch *)launch)->loop->site);
+    }
+}
+
 /* `verify` poisons the host's stale bytes, so they are no longer what the device was given. */
 void omp2gpu_baselines_begin(omp2gpu_launch *launch) {
-    bool may_be_watched = !&omp2gpu_has_foreign_threads || omp2gpu_has_foreign_threads;
+    if ((&omp2gpu_has_foreign_threads && !omp2gpu_has_foreign_threads) ||
+        omp2gpu_verify_request()->file) {
+        return;
+    }
+    OMP2GPU_EACH(need, launch->needs) {
+        omp2gpu_view writes = {&need->shape.hull, need->access & OMP2GPU_OVERWRITE ? 1 : 0};
+        begin_if_unannounced(launch, need->block, (omp2gpu_view){0}, writes);
+    }
+    omp2gpu_closure_visit(launch, OMP2GPU_UNANNOUNCED_BLOCKS, begin_if_unannounced, launch);
     OMP2GPU_EACH_ARRAY(array, launch) {
-        if (!array->has_escaped || !may_be_watched || omp2gpu_verify_request()->file) {
+        if (!array->has_escaped) {
             continue;
         }
         if (array->block) {

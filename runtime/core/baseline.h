@@ -1,4 +1,4 @@
-/* A library's thread may write to one part of an array while a loop writes to another, and a loop's
+/* A thread that makes no claim may write to one part of an array while a loop writes to another, and a loop's
  * ranges may hold more than it writes. So such an array keeps a baseline, a copy of what the device
  * was given, and only the bits that differ from it go back.
  * SPDX-License-Identifier: 0BSD

@@ -161,10 +161,6 @@ impl<'a, 'p> Flow<'a, 'p> {
         }
     }
 
-    pub fn is_resident(&self, var: VarId) -> bool {
-        self.resident.contains(&var)
-    }
-
     pub fn hidden(&self) -> &ObjectSet {
         &self.hidden
     }

@@ -10,7 +10,6 @@ use super::flow::{Flow, starts_team};
 use super::overlap::{refuse, using};
 use super::{Action, Anchor, Call, HostPlan, Site};
 use crate::analysis::library::{self, When};
-use crate::analysis::pointers::{Object, ObjectSet};
 use crate::sema::ir::*;
 use crate::source::Span;
 
@@ -22,7 +21,6 @@ pub(super) fn mark<'p>(flow: &Flow<'_, 'p>, plan: &mut HostPlan<'p>) {
     }
     let (unthreaded, mut prepared) = (run_without_threads(flow), FxHashSet::default());
     for (thread, cause) in threads {
-        plan.given_up.extend(refuse(flow, copying_over(flow, thread).into_iter(), cause));
         let own = flow.summary(thread).launches.iter().copied();
         let others = using(flow, 0..launches.len(), flow.touched_by(thread));
         let concerned = own.clone().chain(others).collect_vec();
@@ -39,29 +37,6 @@ pub(super) fn mark<'p>(flow: &Flow<'_, 'p>, plan: &mut HostPlan<'p>) {
         plan.given_up.extend(refuse(flow, concerned.into_iter().filter(is_lost), cause));
         plan.sites.extend(sites.into_iter().flatten());
     }
-}
-
-/// The launches that write a variable which is copied back at once, and which `thread` may write
-/// too. Accesses to those are not announced, so the thread has no claim on them.
-fn copying_over(flow: &Flow, thread: FunctionId) -> Vec<usize> {
-    let (facts, mut written) = (flow.input.facts, Vec::new());
-    for function in facts.calls.with_all_callees(&[thread]) {
-        let Some(definition) = &facts.program[function].definition else { continue };
-        Node::Stmt(&definition.body).each_expr(|expr| {
-            written.extend(expr.written_place().map(|place| facts.pointers.objects_of(place)));
-            let is_library = |id: &FunctionId| facts.program[*id].definition.is_none();
-            if facts.calls.targets(expr).iter().any(is_library) {
-                let pointers = expr.arguments().iter().filter(|arg| arg.ty.is_pointer());
-                written.extend(pointers.map(|arg| facts.pointers.targets(arg)));
-            }
-        });
-    }
-    let mut written = ObjectSet::union(written.iter());
-    if written.contains(Object::Unknown) {
-        written.extend(facts.pointers.escaped());
-    }
-    written.retain(|object| matches!(object, Object::Var(var) if !flow.is_resident(var)));
-    flow.input.launches.iter().positions(|launch| launch.writes.may_overlap(&written)).collect()
 }
 
 fn at_start<'p>(
