@@ -208,7 +208,8 @@ static __inline__ int omp2gpu_is_needed(void) {
     })
 #define OMP2GPU_PLACE_(access, ...)                                 \
     (*__extension__({                                               \
-        __typeof__(&(__VA_ARGS__)) omp2gpu_place_ = &(__VA_ARGS__); \
+        __typeof__(&(__VA_ARGS__)) omp2gpu_place_ =                 \
+            (__typeof__(&(__VA_ARGS__)))&(__VA_ARGS__);             \
         OMP2GPU_HOST_(access, omp2gpu_place_, 1, 1, 0);             \
         omp2gpu_place_;                                             \
     }))

@@ -37,7 +37,7 @@ impl<'t> Typer<'_, 't> {
             .or(self.base_offset(target, from))
             .is_some_and(|it| it > 0);
         let may_be_null = moves
-            && pointer.as_var() != self.unit.cxx.frame.this
+            && pointer.as_var().is_none_or(|var| Some(var) != self.unit.cxx.frame.this)
             && !matches!(pointer.kind, ExprKind::AddressOf(_));
         let pointer =
             if may_be_null { self.repeatable(pointer, &mut temporaries) } else { pointer };
@@ -135,4 +135,12 @@ impl<'t> Typer<'_, 't> {
             }
         }
     }
+}
+
+/// A conversion as if it were written, for one that C would not make at that place.
+pub(super) fn spelled_out(mut converted: Expr) -> Expr {
+    if let ExprKind::Cast { value, written } = &mut converted.kind {
+        *written |= value.ty != converted.ty;
+    }
+    converted
 }

@@ -1,6 +1,7 @@
 //! Lowers expressions. An lvalue becomes a place, or an operator whose result C++ makes one.
 
 use super::build::is_lvalue;
+use super::convert::spelled_out;
 use super::objects::is_construction;
 use super::shape::Part;
 use super::variables::Local;
@@ -156,6 +157,8 @@ impl<'t> Typer<'_, 't> {
             }
             // A function of the compiler's has no type of its own.
             TypeKind::Other if ty.is_like(operand.ty()) => value,
+            // C would not promote an enumeration's unsigned type to `int` by itself.
+            _ if operand.ty().kind() == TypeKind::Enum => spelled_out(self.converted(value, ty)),
             _ => self.converted(value, ty),
         })
     }
@@ -251,7 +254,9 @@ impl<'t> Typer<'_, 't> {
                 return self.folded(written, extent).filter(|_| is_constant);
             }
             None => {
+                let has_arguments = written.text()[1].trim_ascii_end().ends_with(b">");
                 let is_plain = !self.is_library(named)
+                    && !has_arguments
                     && named.pattern().is_none()
                     && named.parents().all(|it| !it.is_class() && !it.is_function());
                 if let Some(value) =
@@ -263,7 +268,8 @@ impl<'t> Typer<'_, 't> {
                     let ty = self.type_for(named.ty());
                     return self.is_empty_class(named.ty()).then(|| self.zero(&ty, extent.span));
                 }
-                self.visible_static(written, named)?
+                // A launcher could not name the instance of a variable template.
+                self.visible_static(written, named).filter(|_| !has_arguments)?
             }
         };
         let tokens = self.parsed().tokens(written).filter(|it| it.0.is_none());

@@ -6,6 +6,7 @@ use std::collections::VecDeque;
 use itertools::Itertools;
 
 use super::bases::declarations;
+use super::numeric::chosen_place;
 use super::objects::Source;
 use super::special::{Special, default_of};
 use crate::sema::Typer;
@@ -33,6 +34,9 @@ impl<'t> Typer<'_, 't> {
                     *list
                 }
                 _ if ty.kind() == TypeKind::Array && value.ty.is_array() => Init::Value(value),
+                _ if ty.is_reference() => {
+                    Init::Value(self.passed(chosen_place(written, value), ty))
+                }
                 _ => Init::Value(self.passed(value, ty)),
             };
         };

@@ -1,11 +1,12 @@
 //! The library's functions of numbers: those of `<cmath>`, the extremes, and `std::complex`.
 
 use super::calls::{Attempt, Call};
+use super::convert::spelled_out;
 use super::library::{Model, is_standard};
 use crate::sema::expr::REPEAT_LIMIT;
 use crate::sema::ir::*;
 use crate::sema::{Typer, unwritten};
-use crate::syntax::clang::{Cursor, CxxType, TypeKind};
+use crate::syntax::clang::{Cursor, CxxType, Kind, TypeKind};
 use crate::syntax::system;
 
 /// The class template in `complex.hpp`.
@@ -71,7 +72,7 @@ impl<'t> Typer<'_, 't> {
     /// `std::min` is `b < a ? b : a`, and `std::max` is `a < b ? b : a`.
     fn extremum(&mut self, a: Expr, b: Expr, is_min: bool) -> Expr {
         let (implied, mut temporaries) = (unwritten(a.span()), Vec::new());
-        let [a, b] = [a, b].map(|it| {
+        let [a, b] = [a, b].map(spelled_out).map(|it| {
             let mut nodes = 0;
             let is_stable = !Node::Expr(&it).any_expr(|part| {
                 nodes += 1;
@@ -160,5 +161,19 @@ impl<'t> Typer<'_, 't> {
         };
         let args = if takes_number { call.args } else { vec![self.complex_from(ty, call.args)] };
         Ok(self.invoke(id, Call { function, args, ..call }))
+    }
+}
+
+/// The place that `std::min` or its kin has chosen, for a reference that outlives the call.
+pub(super) fn chosen_place(call: Cursor, value: Expr) -> Expr {
+    let is_extremum =
+        |it: Cursor| is_standard(it) && matches!(&*it.name(), "min" | "max" | "clamp");
+    let is_chosen =
+        call.bare().kind() == Kind::Call && call.bare().referenced().is_some_and(is_extremum);
+    match value.kind {
+        ExprKind::Cast { value: place, written: false } if is_chosen && place.ty == value.ty => {
+            *place
+        }
+        _ => value,
     }
 }
