@@ -110,7 +110,7 @@ impl Lowerer<'_, '_> {
             ExprKind::Step { target, by, postfix } => self.step(target, *by, *postfix)?,
             ExprKind::Conditional(test, then, otherwise) => {
                 self.check_same_space(then, otherwise)?;
-                self.condition(test)?.choose(self.expr(then)?, self.expr(otherwise)?)
+                self.condition(test)?.choose(self.arm(then)?, self.arm(otherwise)?)
             }
             ExprKind::Comma(first, second) => {
                 Expr::Comma(boxed(self.expr(first)?), boxed(self.expr(second)?))
@@ -142,6 +142,15 @@ impl Lowerer<'_, '_> {
             (Expr::Int(..) | Expr::Float { .. }, Some(value)) => number(value, &expr.ty),
             _ => lowered.cast(self.ty(&expr.ty, Space::Global, expr.span())?),
         })
+    }
+
+    /// C only widens the arms of `?:`, while C++ may narrow the result of a conversion operator.
+    fn arm(&mut self, arm: &sema::Expr) -> Lowered<Expr> {
+        let own = &arm.without_implicit_casts().ty;
+        let narrows = self.program.size_of(own) > self.program.size_of(&arm.ty)
+            && own.is_integer() == arm.ty.is_integer();
+        let is_cut = arm.ty.is_integer() && !own.is_integer();
+        if narrows || is_cut { self.typed(arm) } else { self.expr(arm) }
     }
 
     fn int_literal(&self, value: i128, expr: &sema::Expr) -> Expr {

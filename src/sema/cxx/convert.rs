@@ -1,6 +1,7 @@
 //! Conversions and casts. clang does not tell their kinds, so those follow from the types.
 
 use super::build::is_lvalue;
+use super::expr::is_implied_conversion;
 use crate::sema::ir::*;
 use crate::sema::{Typer, unwritten};
 use crate::syntax::clang::{Cursor, CxxType, Kind, TypeKind};
@@ -90,7 +91,7 @@ impl<'t> Typer<'_, 't> {
             .map(|it| self.lowered(it).ty)
             .unwrap_or_else(|| self.with_written_lengths(ty, written, Some(operand)))
         {
-            Type::Array(element, _) if !value.ty.is_array() => Type::Pointer(element),
+            Type::Array(element, _) if value.ty.is_pointer() => Type::Pointer(element),
             other => other,
         };
         // Only a cast to a reference has an lvalue as its operand, with no node that reads it.
@@ -99,6 +100,15 @@ impl<'t> Typer<'_, 't> {
         });
         let is_value = |it: Cursor| match it.kind() {
             Kind::Call => it.referenced().is_some_and(|it| !it.ty().result().is_reference()),
+            // A conversion operator may give a reference.
+            Kind::Implicit
+                if it.operands().pop().is_some_and(|it| {
+                    is_implied_conversion(it)
+                        && it.referenced().is_some_and(|it| it.ty().result().is_reference())
+                }) =>
+            {
+                false
+            }
             kind => matches!(kind, Kind::Implicit | Kind::List | Kind::This),
         };
         let is_reference =

@@ -23,6 +23,10 @@ impl<'t> Typer<'_, 't> {
         {
             return expr;
         }
+        // The text of an implicit conversion is that of its object, and not of its result.
+        if is_implied_conversion(written) {
+            return Expr { extent: unwritten(extent.span), ..expr };
+        }
         let expr = Expr { extent, ..expr };
         let may_be_macro = !matches!(kind, Kind::Name | Kind::Member | Kind::Call)
             && !self.unit.cxx.frame.is_constexpr;
@@ -485,4 +489,11 @@ impl<'t> Typer<'_, 't> {
         };
         self.choice(test, then, otherwise, extent)
     }
+}
+
+pub(super) fn is_implied_conversion(call: Cursor) -> bool {
+    let converts = |it: Cursor| it.has_object() && it.name().starts_with("operator ");
+    call.kind() == Kind::Call
+        && call.referenced().is_some_and(converts)
+        && !call.text()[1].windows(8).any(|it| it == b"operator")
 }

@@ -109,9 +109,11 @@ impl<'t> Typer<'_, 't> {
             });
             let head = &written.text()[1]
                 [..written.text()[1].iter().position(|it| *it == b'(').unwrap_or(0)];
-            typer.unit.cxx.is_sealed = is_templated && is_sealed;
             typer.unit.cxx.frame.is_constexpr =
                 head.split(|it| *it == b' ').any(|it| matches!(it, b"constexpr" | b"consteval"));
+            // No call of the runtime may stand in a `constexpr` function.
+            typer.unit.cxx.is_sealed =
+                is_templated && is_sealed || typer.unit.cxx.frame.is_constexpr;
             typer.cxx_definition(id, written)
         });
     }

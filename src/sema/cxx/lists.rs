@@ -6,7 +6,6 @@ use std::collections::VecDeque;
 use itertools::Itertools;
 
 use super::bases::declarations;
-use super::numeric::chosen_place;
 use super::objects::Source;
 use super::special::{Special, default_of};
 use crate::sema::Typer;
@@ -35,7 +34,8 @@ impl<'t> Typer<'_, 't> {
                 }
                 _ if ty.kind() == TypeKind::Array && value.ty.is_array() => Init::Value(value),
                 _ if ty.is_reference() => {
-                    Init::Value(self.passed(chosen_place(written, value), ty))
+                    let place = self.lasting_place(written, value);
+                    Init::Value(self.passed(place, ty))
                 }
                 _ => Init::Value(self.passed(value, ty)),
             };

@@ -96,6 +96,26 @@ impl<'t> Typer<'_, 't> {
         self.with_temporaries(temporaries, choice)
     }
 
+    /// What a reference that outlives `written` is bound to: for `std::min` and its kin, the operand.
+    pub(super) fn lasting_place(&mut self, written: Cursor<'t>, value: Expr) -> Expr {
+        let is_extremum = |it: Cursor| {
+            is_standard(it)
+                && matches!(&*it.name(), "min" | "max" | "clamp")
+                && it.ty().result().is_reference()
+        };
+        let (call, ty) = (written.bare(), value.ty.clone());
+        match value.kind {
+            _ if call.kind() != Kind::Call
+                || !call.referenced().is_some_and(is_extremum)
+                || !ty.is_arithmetic() =>
+            {
+                value
+            }
+            ExprKind::Cast { value: place, written: false } if place.ty == ty => *place,
+            _ => self.unknown_use("a reference to this result", vec![value], ty),
+        }
+    }
+
     /// The class that stands for `std::complex` of this type.
     pub(super) fn complex_model(&self, part: CxxType<'t>) -> Option<Cursor<'t>> {
         let classes = self.parsed().survey().instantiated.keys().filter(|it| it.name() == COMPLEX);
@@ -161,19 +181,5 @@ impl<'t> Typer<'_, 't> {
         };
         let args = if takes_number { call.args } else { vec![self.complex_from(ty, call.args)] };
         Ok(self.invoke(id, Call { function, args, ..call }))
-    }
-}
-
-/// The place that `std::min` or its kin has chosen, for a reference that outlives the call.
-pub(super) fn chosen_place(call: Cursor, value: Expr) -> Expr {
-    let is_extremum =
-        |it: Cursor| is_standard(it) && matches!(&*it.name(), "min" | "max" | "clamp");
-    let is_chosen =
-        call.bare().kind() == Kind::Call && call.bare().referenced().is_some_and(is_extremum);
-    match value.kind {
-        ExprKind::Cast { value: place, written: false } if is_chosen && place.ty == value.ty => {
-            *place
-        }
-        _ => value,
     }
 }
