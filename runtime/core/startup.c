@@ -34,12 +34,12 @@ static struct {
     OMP2GPU_LIST(omp2gpu_module *) modules;
     size_t prepared;
     /* Under `auto` the modules wait until the device is wanted, which it never is after `exit`. */
-    atomic_bool is_wanted, is_too_late, opened;
+    atomic_bool is_wanted, is_too_late, opened, has_read_clock;
     const char *problem;
     atomic_long clocks_wait_until;
 } startup = {.mutex = PTHREAD_MUTEX_INITIALIZER};
 
-enum { MUCH_DATA = 64 * OMP2GPU_MIB, USUAL_OPENING_MS = 500 };
+enum { MUCH_DATA = 64 * OMP2GPU_MIB, LONGEST_OPENING_MS = 2000 };
 
 /* This runs outside the lock, where floating point would set the program's flags. */
 static long milliseconds(void) {
@@ -90,7 +90,6 @@ void omp2gpu_open_device(void) {
 void omp2gpu_note_size(long bytes) {
     static atomic_long total;
     if (bytes >= OMP2GPU_MIB && total < MUCH_DATA && (total += bytes) >= MUCH_DATA) {
-        startup.clocks_wait_until = milliseconds() + USUAL_OPENING_MS;
         omp2gpu_open_device();
     }
 }
@@ -171,7 +170,12 @@ void omp2gpu_await_opening(long ms) {
     errno = error;
 }
 
+/* A program that times itself would otherwise count the opening as part of its work. */
 void omp2gpu_await_opening_for_clock(void) {
+    if (omp2gpu_has_started() && !atomic_exchange(&startup.has_read_clock, true)) {
+        startup.clocks_wait_until = milliseconds() + LONGEST_OPENING_MS;
+        omp2gpu_open_device();
+    }
     if (startup.busy) {
         bool is_auto = omp2gpu_settings()->offload == OMP2GPU_OFFLOAD_AUTO;
         omp2gpu_await_opening(is_auto ? startup.clocks_wait_until - milliseconds()

@@ -84,8 +84,10 @@ impl Level<'_, '_> {
             (Some(step), _) | (_, Some(step)) => step,
             (None, None) => return Some(Vec::new()),
         };
-        let strides =
-            [&first, &second].into_iter().flat_map(|split| self.strides(&split.rest)).unique();
+        // Constant subscripts of an outer dimension, as in `u[0][i]` and `u[1][i]`, differ by its pitch.
+        let planes = (&first.rest - &second.rest).as_constant().filter(|it| *it != 0);
+        let strides = [&first, &second].into_iter().flat_map(|split| self.strides(&split.rest));
+        let strides = strides.chain(planes.map(|it| Poly::constant(it.abs()))).unique();
         let mut proofs = Vec::new();
         for stride in [None].into_iter().chain(strides.map(Some)) {
             match self.prove(step, [&first, &second], stride) {

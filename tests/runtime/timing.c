@@ -55,9 +55,15 @@ CASE(auto_opens_no_device_for_tiny_loops) {
     for (int step = 0; step < STEPS; step++) {
         CHECK(!launches(&loop, 100, values));
         mock.seconds += 1e-3;
-        omp2gpu_wait();
     }
     CHECK(!mock.is_open);
+}
+
+CASE(auto_opens_the_device_before_a_timer_starts) {
+    omp2gpu_register(mock_kernel.module);
+    CHECK(!mock.is_open);
+    omp2gpu_wait();
+    CHECK(mock.is_open);
 }
 
 CASE(auto_puts_off_a_table_of_many_allocations) {
