@@ -110,10 +110,21 @@ const char *omp2gpu_device_read(omp2gpu_rectangle from, void *pinned) {
     return copy(from, pinned, false);
 }
 
+/* By a kernel, since omp_target_memcpy may take the bytes through the host. */
 const char *omp2gpu_device_copy(void *to, long to_offset, void *from, long from_offset, long bytes) {
-    int failed = omp_target_memcpy(to, from, (size_t)bytes, (size_t)to_offset, (size_t)from_offset,
-                                   device, device);
-    return failed ? "omp_target_memcpy failed" : NULL;
+    typedef uint64_t __attribute__((may_alias)) word;
+    char *target = (char *)to + to_offset, *source = (char *)from + from_offset;
+    bool is_aligned = ((uintptr_t)target | (uintptr_t)source | (uintptr_t)bytes) % sizeof(word) == 0;
+    long count = is_aligned ? bytes / (long)sizeof(word) : bytes;
+#pragma omp target teams distribute parallel for device(device) is_device_ptr(target, source)
+    for (long at = 0; at < count; at++) {
+        if (is_aligned) {
+            ((word *)target)[at] = ((word *)source)[at];
+        } else {
+            target[at] = source[at];
+        }
+    }
+    return NULL;
 }
 
 const char *omp2gpu_device_fill(void *buffer, long offset, long bytes, unsigned char value) {
