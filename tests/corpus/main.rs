@@ -23,6 +23,10 @@ use warnings::Warnings;
 /// More threads than cores, and a count that divides few trip counts.
 const TEAM: &str = "5";
 
+/// HIP shares CUDA's printer, so it compiles only the programs that are about the kernels' form.
+const HIP_FOLDERS: [&str; 7] =
+    ["bench/", "cpp/", "loops/", "pointers/", "regions/", "target/", "tuning/"];
+
 type Check = fn(&Case, &Path) -> Result<(), Failed>;
 
 fn main() -> ExitCode {
@@ -30,7 +34,8 @@ fn main() -> ExitCode {
         [("opencl", runs_on_opencl), ("cuda", compiles_as_cuda), ("hip", compiles_as_hip)];
     let mut trials = Vec::new();
     for case in Case::all_in(&support::repository().join("corpus")) {
-        for (target, check) in checks {
+        let tries_hip = HIP_FOLDERS.iter().any(|folder| case.name.starts_with(folder));
+        for (target, check) in checks.into_iter().filter(|it| tries_hip || it.0 != "hip") {
             let case = case.clone();
             let name = format!("{target}::{}", case.name);
             trials.push(Trial::test(name, move || in_scratch_folder(&case, check)));
