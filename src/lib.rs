@@ -6,15 +6,9 @@ mod source;
 
 mod diagnostic;
 
-mod toolchain;
+mod ir;
 
-mod preprocess;
-
-mod directive;
-
-mod syntax;
-
-mod sema;
+mod front;
 
 // A new kind of node must not pass an analysis as harmless.
 #[deny(clippy::wildcard_enum_match_arm)]
@@ -25,7 +19,7 @@ mod kernel;
 
 mod transfer;
 
-mod emit;
+mod back;
 
 mod translate;
 

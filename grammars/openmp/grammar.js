@@ -1,6 +1,6 @@
 // The shape of an OpenMP directive: what follows `#pragma`, after macro expansion.
 //
-// OpenMP reserves no word, so the grammar knows none: the tables in src/directive say which words
+// OpenMP reserves no word, so the grammar knows none: the tables in src/front/directive say which words
 // make the name and what each clause takes. Expressions stay runs of atoms for the C front end.
 //
 // To regenerate src/parser.c, run `tree-sitter generate --abi 14` in this folder.

@@ -6,7 +6,7 @@
 
 use super::poly::{Atom, Op, Poly};
 use super::symbolic::Trace;
-use crate::sema::ir::BinaryOp;
+use crate::ir::BinaryOp;
 
 const DEPTH_LIMIT: u32 = 12;
 const WEIGHT_LIMIT: usize = 96;

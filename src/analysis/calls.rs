@@ -5,7 +5,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::library::{self, When};
 use super::may::May;
 use super::pointers::{Object, ObjectSet, PointsTo};
-use crate::sema::ir::*;
+use crate::ir::*;
 
 pub struct CallGraph {
     functions: Vec<Calls>,

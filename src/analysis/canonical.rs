@@ -1,6 +1,6 @@
 //! Recognises the `for` loops that count: OpenMP's canonical form.
 
-use crate::sema::ir::{
+use crate::ir::{
     BinaryOp, Declared, Expr, ExprKind, For, Init, Program, Stmt, StmtKind, Type, VarId,
 };
 

@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 
 use super::poly::{Atom, Poly};
 use super::symbolic::{Access, Comparison, LoopId, Trace};
-use crate::sema::ir::BinaryOp;
+use crate::ir::BinaryOp;
 
 /// The iteration of each loop around an access.
 type Point = Vec<(LoopId, i128)>;

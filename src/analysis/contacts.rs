@@ -7,7 +7,7 @@ use rustc_hash::FxHashSet;
 use super::effects::declared_in;
 use super::facts::Facts;
 use super::pointers::{Object, ObjectSet};
-use crate::sema::ir::{ExprKind, FunctionId, Node, Program, Stmt};
+use crate::ir::{ExprKind, FunctionId, Node, Program, Stmt};
 
 /// For each function, once it has been asked for.
 pub struct Contacts(Vec<OnceLock<Contact>>);

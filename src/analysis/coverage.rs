@@ -14,7 +14,7 @@ use super::dependence::Level;
 use super::facts::Facts;
 use super::poly::{Atom, Poly};
 use super::symbolic::{Access, Address, LoopId, Root, Trace};
-use crate::sema::ir::Node;
+use crate::ir::Node;
 use dominance::Dominance;
 
 /// Longer chains are not searched for.

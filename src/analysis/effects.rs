@@ -15,7 +15,7 @@ use super::facts::Facts;
 use super::library::{self, Mode, Rest, Role, Source, Summary};
 use super::may::May;
 use super::pointers::{Object, ObjectSet};
-use crate::sema::ir::*;
+use crate::ir::*;
 
 pub struct Effects {
     /// Variables assigned by name, whole or in part.

@@ -8,7 +8,7 @@ use super::effects::{self, OwnEffects};
 use super::families::Families;
 use super::pointers::{Object, ObjectSet, PointsTo};
 use super::status::Status;
-use crate::sema::ir::{FunctionId, Program};
+use crate::ir::{FunctionId, Program};
 
 pub struct Facts<'p> {
     pub program: &'p Program,

@@ -5,7 +5,7 @@ use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use super::calls::CallGraph;
-use crate::sema::ir::{FunctionId, Program, UnitId};
+use crate::ir::{FunctionId, Program, UnitId};
 
 pub struct Families {
     /// For each function with a definition, an index into `members`.

@@ -1,7 +1,7 @@
 //! Recognises statements that accumulate into a place, whatever the order in which they run.
 
 use super::effects::only_reads;
-use crate::sema::ir::{
+use crate::ir::{
     BinaryOp, Expr, ExprKind, FunctionId, Node, Program, ReductionOp, Stmt, StmtKind, Type, VarId,
 };
 

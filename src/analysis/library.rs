@@ -11,7 +11,7 @@ use models::BUILT_IN;
 pub use models::{Models, install};
 use serde::Deserialize;
 
-use crate::sema::ir::{Expr, ExprKind, Function, IntType, Program, Type};
+use crate::ir::{Expr, ExprKind, Function, IntType, Program, Type};
 
 /// One function's model. Numbers are positions of arguments.
 #[derive(Clone, Debug)]

@@ -5,7 +5,7 @@
 
 use rustc_hash::FxHashSet;
 
-use crate::sema::ir::{
+use crate::ir::{
     BinaryOp, Clause, Construct, Expr, ExprKind, FunctionId, Label, Name, Node, NodeId, Stmt,
     StmtKind, VarId,
 };

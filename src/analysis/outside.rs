@@ -15,7 +15,7 @@ use super::sites::Site;
 use super::steady::stays;
 use super::stretches::{self, Stretch, calls_any, leads_into, lies_in};
 use super::symbolic::{self, Access, Call, Root, Setting, Trace};
-use crate::sema::ir::{
+use crate::ir::{
     Clause, Expr, ExprKind, FunctionId, Init, Node, NodeId, Stmt, StmtKind, Storage, VarId,
 };
 

@@ -14,7 +14,7 @@ use super::outside::Outside;
 use super::pointers::{Object, ObjectSet};
 use super::sites::Site;
 use super::threads::Threads;
-use crate::sema::ir::{
+use crate::ir::{
     AtomicClause, Clause, Construct, Expr, ExprKind, LeafKind, Node, NodeId, ReductionOp, Stmt,
     StmtKind, VarId,
 };

@@ -24,7 +24,7 @@ use rustc_hash::FxHashMap;
 
 pub use set::{Object, ObjectSet};
 
-use crate::sema::ir::{Expr, ExprKind, FunctionId, NodeId, Program, RecordId, UnitId, VarId};
+use crate::ir::{Expr, ExprKind, FunctionId, NodeId, Program, RecordId, UnitId, VarId};
 use graph::{Graph, Slot};
 use locations::{Location, Locations};
 use puns::{Cast, Puns};

@@ -4,7 +4,7 @@ use std::ops::{Add, Mul, Neg, Sub};
 use std::sync::Arc;
 
 use super::symbolic::{Address, LoopId, Root};
-use crate::sema::ir::{BinaryOp, ConstantId, IntType, NodeId, VarId};
+use crate::ir::{BinaryOp, ConstantId, IntType, NodeId, VarId};
 
 /// A value that a polynomial does not look into.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]

@@ -1,7 +1,7 @@
 //! How a construct divides its iterations among threads, as far as a program can rely on that.
 
 use super::sites::{Arrival, Site};
-use crate::sema::ir::{Clause, Construct, Expr, LeafKind, Program, ScheduleKind};
+use crate::ir::{Clause, Construct, Expr, LeafKind, Program, ScheduleKind};
 
 #[derive(Clone, Copy, Debug)]
 pub enum Schedule<'p> {

@@ -4,7 +4,7 @@ use itertools::Itertools;
 
 use super::effects::only_reads;
 use super::idioms::{holds, operands, same};
-use crate::sema::ir::{BinaryOp, Expr, ExprKind, Node, Program, Stmt, StmtKind, VarId};
+use crate::ir::{BinaryOp, Expr, ExprKind, Node, Program, Stmt, StmtKind, VarId};
 
 /// `if (test) { best = value; where = i; ... }`: keeps the best candidate, with what belongs to it.
 #[derive(Clone, Debug)]

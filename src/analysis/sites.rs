@@ -3,7 +3,7 @@
 use super::canonical::Canonical;
 use super::effects::declared_in;
 use super::threads::Threads;
-use crate::sema::ir::{
+use crate::ir::{
     Clause, Construct, DefaultSharing, FunctionId, LeafKind, Node, Program, Stmt, StmtKind, VarId,
 };
 use crate::source::Span;

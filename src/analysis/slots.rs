@@ -12,7 +12,7 @@ use super::schedule::Schedule;
 use super::selection::Selection;
 use super::sites::Site;
 use super::threads::{Threads, is_thread_number};
-use crate::sema::ir::{
+use crate::ir::{
     BinaryOp, Expr, ExprKind, Init, Length, Node, ReductionOp, Stmt, StmtKind, Type, VarId,
 };
 

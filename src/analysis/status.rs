@@ -4,7 +4,7 @@
 use rustc_hash::FxHashSet;
 
 use super::calls::CallGraph;
-use crate::sema::ir::{Expr, ExprKind, FunctionId, Node, NodeId, Program, Stmt, StmtKind};
+use crate::ir::{Expr, ExprKind, FunctionId, Node, NodeId, Program, Stmt, StmtKind};
 
 const FLAG_READERS: [&str; 2] = ["fetestexcept", "fegetexceptflag"];
 

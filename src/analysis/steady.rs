@@ -11,7 +11,7 @@ use super::outside::in_sight;
 use super::poly::{Atom, Poly};
 use super::sites::Site;
 use super::symbolic::Root;
-use crate::sema::ir::{Expr, ExprKind, FunctionId, Init, Node, StmtKind, Storage, VarId};
+use crate::ir::{Expr, ExprKind, FunctionId, Init, Node, StmtKind, Storage, VarId};
 
 /// How many variables and parameters a value is followed through.
 const DEEPEST: u32 = 8;

@@ -6,7 +6,7 @@ use rustc_hash::FxHashSet;
 use super::facts::Facts;
 use super::pointers::{Object, ObjectSet};
 use super::sites::{Site, owns, shares_a_loop};
-use crate::sema::ir::{Expr, ExprKind, FunctionId, Node, Stmt, StmtKind, Storage, VarId};
+use crate::ir::{Expr, ExprKind, FunctionId, Node, Stmt, StmtKind, Storage, VarId};
 
 pub struct Stretch<'p> {
     pub code: Vec<Node<'p>>,

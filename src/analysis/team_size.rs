@@ -16,7 +16,7 @@ use super::pointers::ObjectSet;
 use super::sites::{Arrival, Site, owns, shares_a_loop};
 use super::steady::arguments;
 use super::threads::is_thread_number;
-use crate::sema::ir::{
+use crate::ir::{
     Clause, Construct, Expr, ExprKind, FunctionId, LeafKind, Node, Program, RecordId, Stmt,
     StmtKind, VarId,
 };
@@ -312,7 +312,7 @@ fn is_constant(facts: &Facts, size: &Expr) -> bool {
 }
 
 fn has_constant_value(facts: &Facts, var: VarId) -> bool {
-    use crate::sema::ir::Storage;
+    use crate::ir::Storage;
     let program = facts.program;
     let mut is_constant = !facts.pointers.is_address_taken(var);
     match program[var].storage {

@@ -13,7 +13,7 @@ use super::liveness::Liveness;
 use super::pointers::{Object, ObjectSet};
 use super::sites::owns;
 use super::team_size::TeamSize;
-use crate::sema::ir::{
+use crate::ir::{
     AtomicClause, Clause, Construct, Expr, ExprKind, Function, FunctionId, LeafKind, Node, NodeId,
     Program, RecordId, Stmt, StmtKind, VarId,
 };

@@ -7,7 +7,7 @@
 use rustc_hash::FxHashSet;
 
 use super::facts::Facts;
-use crate::sema::ir::{ExprKind, FunctionId, LeafKind, Node, NodeId, Stmt, StmtKind};
+use crate::ir::{ExprKind, FunctionId, LeafKind, Node, NodeId, Stmt, StmtKind};
 
 pub fn find(facts: &Facts) -> FxHashSet<NodeId> {
     let mut collective = FxHashSet::default();
@@ -98,7 +98,7 @@ impl Found {
         if functions.is_empty() {
             return functions;
         }
-        let mut check = |expr: &crate::sema::ir::Expr| {
+        let mut check = |expr: &crate::ir::Expr| {
             if let (ExprKind::Function(function), false) =
                 (&expr.kind, self.callees.contains(&expr.id))
             {

@@ -7,8 +7,8 @@ use std::path::PathBuf;
 use clap::{ArgMatches, Args, CommandFactory, Parser, Subcommand, ValueEnum};
 use itertools::Itertools;
 
-use crate::emit::Target;
-use crate::preprocess::MacroFlag;
+use crate::back::Target;
+use crate::front::preprocess::MacroFlag;
 use crate::project::FloatingPoint;
 
 /// Moves C and C++ programs with OpenMP pragmas onto GPUs

@@ -7,7 +7,7 @@ use path_clean::PathClean;
 use super::arguments::{Convert, Undo};
 use super::load::target_name;
 use super::{Error, Result, Status, console};
-use crate::emit::Target;
+use crate::back::Target;
 use crate::project::{self, CMAKE_FILE, MAKEFILE, Output, Placement, Project, WRAP, Written};
 use crate::report::style::{self, PLAIN, count, paint, shell_word};
 use crate::report::{Report, check};

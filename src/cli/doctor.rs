@@ -7,11 +7,11 @@ use itertools::Itertools;
 use tempfile::TempDir;
 
 use super::{Result, Status, console};
+use crate::front::syntax::clang;
+use crate::front::toolchain::Defaults;
 use crate::project::at;
 use crate::report::style::{BAD, BOLD, GOOD, PLAIN, paint};
 use crate::source::Language;
-use crate::syntax::clang;
-use crate::toolchain::Defaults;
 
 const OPENMP_PROBE: &str =
     "#include <omp.h>\nint main(void) { return omp_get_max_threads() < 1; }\n";

@@ -6,7 +6,7 @@ use itertools::Itertools;
 use super::arguments::{Cli, Explain, Format};
 use super::{Error, Result, Status, console};
 use crate::diagnostic::codes;
-use crate::directive;
+use crate::front::directive;
 use crate::report::{diagnostics, explain};
 use crate::source::SourceMap;
 

@@ -7,8 +7,8 @@ use serde_json::{Value, json};
 
 use super::arguments::{Check, CheckFormat, Diff, Stage};
 use super::{Result, Status, console, load};
-use crate::emit::Target;
-use crate::preprocess::Unit;
+use crate::back::Target;
+use crate::front::preprocess::Unit;
 use crate::project::{self, Observer, Output, Placement, Project, Request};
 use crate::report::{self, Report, check, json, patch, sarif, style};
 use crate::source::FileId;

@@ -5,8 +5,8 @@ use indicatif::{ProgressBar, ProgressDrawTarget, ProgressFinish};
 
 use super::arguments::{Inputs, quoted};
 use super::{Error, Result, Status, console};
-use crate::emit::Target;
-use crate::preprocess::{Flags, Unit};
+use crate::back::Target;
+use crate::front::preprocess::{Flags, Unit};
 use crate::project::{self, CompilerOptions, Observer, Placement, Project, Request};
 use crate::report::{Report, diagnostics};
 use crate::source::Language;

@@ -14,7 +14,7 @@ use crate::analysis::footprint::{Mode, Usage};
 use crate::analysis::idioms;
 use crate::analysis::poly::Poly;
 use crate::analysis::symbolic::{Access, LoopId};
-use crate::sema::ir::{NodeId, ReductionOp, Type};
+use crate::ir::{NodeId, ReductionOp, Type};
 
 /// The most that all caches of a kernel take.
 const BUDGET: i128 = 20 * 1024;

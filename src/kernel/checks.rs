@@ -12,7 +12,7 @@ use crate::analysis::sites::{Arrival, Site, shares_a_loop};
 use crate::analysis::symbolic::{Access, Gap, Root, Trace};
 use crate::diagnostic::codes::loops as codes;
 use crate::diagnostic::{Code, Diagnostic};
-use crate::sema::ir::{
+use crate::ir::{
     Clause, Construct, DefaultSharing, Expr, ExprKind, FunctionId, LeafKind, Node, NodeId, Program,
     Stmt, StmtKind, VarId,
 };
@@ -355,7 +355,7 @@ fn check_library_call(
         |arg: &Expr| arg.without_casts().as_var().is_some_and(|var| program[var].is_system);
     let takes_file = name.starts_with('f')
         && args.iter().any(|arg| {
-            arg.ty.element().is_some_and(|ty| matches!(ty, crate::sema::ir::Type::Unknown(_)))
+            arg.ty.element().is_some_and(|ty| matches!(ty, crate::ir::Type::Unknown(_)))
         });
     let (code, what) = if !program[callee].is_system {
         (&codes::UNSEEN_CALLEE, "is not defined in the input")

@@ -10,7 +10,7 @@ use crate::analysis::library;
 use crate::analysis::poly::{Op, Poly};
 use crate::analysis::symbolic::LoopId;
 use crate::diagnostic::codes::loops as codes;
-use crate::sema::ir::{Expr, FunctionId, Node, Program, Stmt, StmtKind};
+use crate::ir::{Expr, FunctionId, Node, Program, Stmt, StmtKind};
 
 /// A record starts with the iteration's number and the call's.
 pub const HEADER: usize = 2;
@@ -85,7 +85,7 @@ fn is_followed_by_break(the_loop: &Stmt, call: &Expr) -> bool {
 }
 
 /// The calls that lead straight to an `exit`.
-fn last_words(nest: &Nest) -> FxHashSet<crate::sema::ir::NodeId> {
+fn last_words(nest: &Nest) -> FxHashSet<crate::ir::NodeId> {
     let is_exit = |call: &Expr| {
         call.as_call().is_some_and(|(callee, _)| library::ends_program(&nest.program[callee]))
     };

@@ -13,7 +13,7 @@ use crate::analysis::footprint::{self, Mode};
 use crate::analysis::poly::Atom;
 use crate::analysis::symbolic::{self, Access, Root, Setting, Trace};
 use crate::diagnostic::codes::loops as codes;
-use crate::sema::ir::{
+use crate::ir::{
     Definition, Expr, ExprKind, Hidden, Node, NodeId, Program, StmtKind, Storage, Type,
 };
 

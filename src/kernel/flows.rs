@@ -5,7 +5,7 @@ use rustc_hash::FxHashSet;
 use super::nest::Nest;
 use crate::analysis::effects::declared_in;
 use crate::analysis::threads::is_thread_number;
-use crate::sema::ir::{Expr, ExprKind, FunctionId, Node, Program, Stmt, StmtKind, VarId};
+use crate::ir::{Expr, ExprKind, FunctionId, Node, Program, Stmt, StmtKind, VarId};
 
 /// The variables and the functions' results that are computed from some variables.
 pub struct Taint {
@@ -32,7 +32,7 @@ impl Taint {
         vars.extend(
             nest.site
                 .clauses()
-                .filter(|it| matches!(it, crate::sema::ir::Clause::Linear { .. }))
+                .filter(|it| matches!(it, crate::ir::Clause::Linear { .. }))
                 .flat_map(|it| it.privatised()),
         );
         Taint { vars, follows_thread: false }.spread(nest)

@@ -15,7 +15,7 @@ use crate::analysis::liveness::Liveness;
 use crate::analysis::pointers::ObjectSet;
 use crate::analysis::poly::Poly;
 use crate::analysis::symbolic::{Access, Counting, LoopId, Root};
-use crate::sema::ir::{Expr, ExprKind, FunctionId, LeafKind, Node, ReductionOp, Stmt, VarId};
+use crate::ir::{Expr, ExprKind, FunctionId, LeafKind, Node, ReductionOp, Stmt, VarId};
 use crate::source::Span;
 
 #[derive(Clone, Debug, Default)]
@@ -152,8 +152,7 @@ impl InPlace {
     /// A callee reaches the device's own copy, so only what no loop changes will do.
     fn add_global(&mut self, nest: &Nest, var: VarId, variable: &Variable) -> Option<()> {
         let declared = &nest.program[var];
-        let is_inside_function =
-            matches!(declared.storage, crate::sema::ir::Storage::LocalStatic(_));
+        let is_inside_function = matches!(declared.storage, crate::ir::Storage::LocalStatic(_));
         match variable.role {
             Role::Table if is_inside_function => variable.in_callees.then_some(()),
             Role::Table | Role::Value if !is_inside_function && !declared.ty.is_pointer() => {

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde::Serialize;
 
-use crate::sema::ir::{BinaryOp, IntType, UnaryOp};
+use crate::ir::{BinaryOp, IntType, UnaryOp};
 
 /// The device code for one source file.
 #[derive(Clone, Debug, Default, Serialize)]

@@ -14,7 +14,7 @@ use crate::analysis::idioms::{self, Combine, Update, same};
 use crate::analysis::liveness::Liveness;
 use crate::analysis::selection::Selection;
 use crate::diagnostic::codes::loops as codes;
-use crate::sema::ir::{
+use crate::ir::{
     AtomicClause, Clause, Construct, Expr, ExprKind, LeafKind, Node, NodeId, Program, Stmt,
     StmtKind, VarId,
 };

@@ -6,7 +6,7 @@ use indexmap::{IndexMap, IndexSet};
 
 use super::ir::{Expr, Function, Module, Rounding, Ty};
 use super::names::{self, Namer};
-use crate::sema::ir::{Program, RecordId, VarId};
+use crate::ir::{Program, RecordId, VarId};
 
 /// All of it only grows, and in order, so that an attempt can be undone by cutting it back.
 #[derive(Default)]

@@ -10,7 +10,7 @@ use crate::analysis::sites::{Arrival, Site};
 use crate::analysis::threads::Threads;
 use crate::diagnostic::Diagnostic;
 use crate::diagnostic::codes::loops as codes;
-use crate::sema::ir::{
+use crate::ir::{
     Clause, Expr, ExprKind, FunctionId, Length, Node, NodeId, Program, Stmt, StmtKind, Type, VarId,
 };
 use crate::source::SourceMap;

@@ -6,7 +6,7 @@ use super::memory::{Memory, Region};
 use super::merges::Atomic;
 use super::roles::Role;
 use crate::analysis::symbolic::Root;
-use crate::sema::ir::{FloatType, IntType, Program, Type, VarId};
+use crate::ir::{FloatType, IntType, Program, Type, VarId};
 
 /// Arrays of structs within a struct are listed element by element, up to this many.
 const MOST_REPEATS: u64 = 64;
@@ -115,7 +115,7 @@ fn members(program: &Program, ty: &Type) -> Vec<Member> {
         }
         Type::Record(id) if !program[*id].is_union => {
             let fields = program[*id].fields.iter().filter(|field| !field.is_bit_field);
-            let within = |field: &crate::sema::ir::Field| {
+            let within = |field: &crate::ir::Field| {
                 let name = field.name.as_ref().map_or(String::new(), |name| format!(".{name}"));
                 let moved = |member: Member| Member {
                     path: format!("{name}{}", member.path),

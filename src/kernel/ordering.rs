@@ -8,9 +8,9 @@ use super::nest::Nest;
 use crate::analysis::idioms::{operands, same};
 use crate::analysis::symbolic::Trace;
 use crate::diagnostic::codes::loops as codes;
-use crate::sema::ir::{BinaryOp, Expr, ExprKind, Node, Type, UnaryOp, Unit};
+use crate::front::toolchain::{Family, Order};
+use crate::ir::{BinaryOp, Expr, ExprKind, Node, Type, UnaryOp, Unit};
 use crate::source::Language;
-use crate::toolchain::{Family, Order};
 
 pub fn check(nest: &Nest, trace: &Trace) -> Result<(), Refusal> {
     let open = trace.unordered.values().map(|(expr, _)| *expr);

@@ -10,7 +10,7 @@ use crate::analysis::pointers::ObjectSet;
 use crate::analysis::poly::{Atom, Poly};
 use crate::analysis::sites::Arrival;
 use crate::diagnostic::Diagnostic;
-use crate::sema::ir::{ConstantId, VarId};
+use crate::ir::{ConstantId, VarId};
 use crate::source::Span;
 
 #[derive(Clone, Debug)]
@@ -311,8 +311,8 @@ pub struct MemoryUse {
 /// Something of the user's code that is built into the kernels.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Reliance {
-    Constant(ConstantId, crate::sema::ir::Number, crate::sema::ir::Type),
+    Constant(ConstantId, crate::ir::Number, crate::ir::Type),
     /// Only the type of a constant whose value is passed at run time.
-    ConstantType(ConstantId, crate::sema::ir::Type),
-    Layout(crate::sema::ir::RecordId),
+    ConstantType(ConstantId, crate::ir::Type),
+    Layout(crate::ir::RecordId),
 }

@@ -15,7 +15,7 @@ use crate::analysis::effects::{assigned_in, declared_in};
 use crate::analysis::selection::Selection;
 use crate::diagnostic::Diagnostic;
 use crate::diagnostic::codes::loops as codes;
-use crate::sema::ir::{Clause, Expr, Item, Node, ReductionOp, Storage, VarId};
+use crate::ir::{Clause, Expr, Item, Node, ReductionOp, Storage, VarId};
 use crate::source::Span;
 use chooser::Chooser;
 pub use chooser::is_stop_flag;
@@ -192,15 +192,15 @@ fn check_reachable(nest: &Nest, var: VarId, variable: &Variable) -> Result<(), R
         && declared.unit.is_some();
     let problem = match declared.hidden {
         _ if !is_needed => return Ok(()),
-        Some(crate::sema::ir::Hidden::Temporary) => "has no name in the source",
-        Some(crate::sema::ir::Hidden::Private) if !variable.is_named => {
+        Some(crate::ir::Hidden::Temporary) => "has no name in the source",
+        Some(crate::ir::Hidden::Private) if !variable.is_named => {
             "is private, and the loop does not name it itself"
         }
         _ if declared.is_register && needs_address => "is declared `register`",
         _ if !variable.is_named && !is_global => {
             "is a static local, or is defined outside the input"
         }
-        Some(crate::sema::ir::Hidden::Length { .. } | crate::sema::ir::Hidden::Private) | None => {
+        Some(crate::ir::Hidden::Length { .. } | crate::ir::Hidden::Private) | None => {
             return Ok(());
         }
     };

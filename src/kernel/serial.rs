@@ -18,7 +18,7 @@ use crate::analysis::poly::Poly;
 use crate::analysis::sites::Serial;
 use crate::analysis::symbolic::{Loop, Root, Trace};
 use crate::diagnostic::codes::loops as codes;
-use crate::sema::ir::{Node, ReductionOp, Stmt, Type};
+use crate::ir::{Node, ReductionOp, Stmt, Type};
 
 /// So few iterations are not worth a launch, nor a thread each.
 const FEW_TRIPS: i128 = 16;

@@ -12,7 +12,7 @@ use super::ir::{self, Axis, prelude};
 use super::nest::Nest;
 use crate::analysis::sites::{Site, shares_a_loop};
 use crate::diagnostic::codes::loops as codes;
-use crate::sema::ir::{Clause, Construct, Expr, ExprKind, Item, LeafKind, Node, Program, VarId};
+use crate::ir::{Clause, Construct, Expr, ExprKind, Item, LeafKind, Node, Program, VarId};
 
 const TEAM_QUERIES: [&str; 5] = [
     "omp_get_team_num",

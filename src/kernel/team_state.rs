@@ -6,7 +6,7 @@ use super::nest::Nest;
 use crate::analysis::facts::Facts;
 use crate::analysis::sites::Arrival;
 use crate::diagnostic::codes::loops as codes;
-use crate::sema::ir::{Clause, Construct, FunctionId, LeafKind, Node, Stmt, VarId};
+use crate::ir::{Clause, Construct, FunctionId, LeafKind, Node, Stmt, VarId};
 
 /// The queries that answer for the innermost team.
 const QUERIES: [&str; 2] = ["omp_get_thread_num", "omp_get_num_threads"];

@@ -7,7 +7,7 @@ use super::flows::{Taint, flows, returns_number};
 use super::nest::Nest;
 use super::roles::{Role, Roles};
 use crate::analysis::sites::Arrival;
-use crate::sema::ir::{Clause, Expr, ExprKind, Node, NodeId, VarId};
+use crate::ir::{Clause, Expr, ExprKind, Node, NodeId, VarId};
 use crate::source::Span;
 
 pub fn varying(nest: &Nest, roles: &Roles) -> Taint {
@@ -76,7 +76,7 @@ fn allow_operands(expr: &Expr, allowed: &mut FxHashSet<NodeId>) {
 }
 
 fn is_bytes(pointer: &Expr) -> bool {
-    pointer.ty.element() == Some(&crate::sema::ir::Type::Void)
+    pointer.ty.element() == Some(&crate::ir::Type::Void)
 }
 
 /// Allows the operands of plain arithmetic.

@@ -11,7 +11,7 @@ use crate::analysis::canonical::Canonical;
 use crate::analysis::poly::{Atom, Poly};
 use crate::analysis::symbolic::{self, Call, Counting, Root, Setting, Trace, Value};
 use crate::diagnostic::codes::loops as codes;
-use crate::sema::ir::{Expr, Node, Stmt, Type};
+use crate::ir::{Expr, Node, Stmt, Type};
 
 pub fn evaluate<'p>(
     nest: &Nest<'_, 'p>,

@@ -8,8 +8,8 @@ use serde::{Deserialize, Serialize};
 use super::error::{Result, invalid};
 use super::{Project, manifest, settings, write};
 use crate::diagnostic::{Diagnostic, codes};
-use crate::preprocess::{Pragma, Unit};
-use crate::sema::ir::Node;
+use crate::front::preprocess::{Pragma, Unit};
+use crate::ir::Node;
 use crate::source::{SourceMap, Span};
 use crate::translate::LoopReport;
 

@@ -8,9 +8,9 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use super::Request;
 use super::error::Result;
-use crate::emit::Target;
+use crate::back::Target;
+use crate::front::toolchain::{CompileCommand, Compiler, Compilers, Defaults, Failure, Flags};
 use crate::source::Language;
-use crate::toolchain::{CompileCommand, Compiler, Compilers, Defaults, Failure, Flags};
 
 pub struct Configuration {
     pub language: Language,

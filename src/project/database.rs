@@ -8,8 +8,8 @@ use serde::Deserialize;
 
 use super::discover::{Kind, kind_of};
 use super::error::{Result, at, invalid};
+use crate::front::toolchain::CompileCommand;
 use crate::source::resolve;
-use crate::toolchain::CompileCommand;
 
 /// The distinct commands of each C or C++ file, in the database's order.
 pub type Database = BTreeMap<PathBuf, Vec<CompileCommand>>;

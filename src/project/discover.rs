@@ -9,8 +9,8 @@ use walkdir::WalkDir;
 use super::database::Database;
 use super::error::{Error, Result};
 use super::{Layout, Request, manifest};
+use crate::front::toolchain::CompileCommand;
 use crate::source::Language;
-use crate::toolchain::CompileCommand;
 
 #[derive(Default)]
 pub struct Found {

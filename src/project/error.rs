@@ -40,9 +40,9 @@ pub enum Error {
     #[error("{path}: this is version {found} of the format, and omp2gpu reads version {known}")]
     Version { path: PathBuf, found: u32, known: u32 },
     #[error(transparent)]
-    Command(#[from] crate::toolchain::BadCommand),
+    Command(#[from] crate::front::toolchain::BadCommand),
     #[error(transparent)]
-    Compiler(#[from] crate::toolchain::Failure),
+    Compiler(#[from] crate::front::toolchain::Failure),
     #[error("bad pattern to exclude: {0}")]
     Pattern(#[from] globset::Error),
     #[error("{0}: the output needs this name, and an input has it; rename or --exclude that input")]

@@ -11,10 +11,10 @@ use super::error::{Error, Result};
 use super::read::Disk;
 use super::{Layout, choices};
 use crate::diagnostic::{Diagnostic, Severity, codes};
-use crate::preprocess::{self, Flags, Inclusion, Unit};
+use crate::front::preprocess::{self, Flags, Inclusion, Unit};
+use crate::front::syntax::{self, Tree};
+use crate::front::toolchain::Compiler;
 use crate::source::{FileId, Language, SourceMap, Span};
-use crate::syntax::{self, Tree};
-use crate::toolchain::Compiler;
 
 /// Watches the front end at work.
 pub trait Observer: Sync {

@@ -12,8 +12,8 @@ use path_clean::PathClean;
 
 use super::layout::{relative, stays_inside};
 use super::{Placement, Project, SourceUnit};
-use crate::emit::{Edit, Purpose};
-use crate::preprocess::Inclusion;
+use crate::back::{Edit, Purpose};
+use crate::front::preprocess::Inclusion;
 
 impl Project {
     pub(super) fn include_edits(&self) -> Vec<Edit> {

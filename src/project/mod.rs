@@ -31,10 +31,10 @@ pub use output::{Content, Output};
 pub use settings::{CompilerOptions, FloatingPoint, Request};
 pub use write::{Written, replace, undo, undo_if_interrupted, write};
 
+use crate::back::Target;
 use crate::diagnostic::{Diagnostic, Severity};
-use crate::emit::Target;
+use crate::ir::Program;
 use crate::kernel::ir::Rounding;
-use crate::sema::ir::Program;
 use crate::source::{FileId, SourceMap};
 use crate::translate::{self, Translation};
 
@@ -65,7 +65,7 @@ impl Project {
         let configurator = compilers::Configurator::new(&request, &layout.absolute(".".as_ref()))?;
         let front = front::read_all(&found.candidates, &configurator, &layout, &sources, observer)?;
         found.notices.extend(configurator.into_notices());
-        let (program, findings) = crate::sema::analyse(front.trees, &sources);
+        let (program, findings) = crate::front::sema::analyse(front.trees, &sources);
         Ok(Project {
             choices: Choices::load(layout.root())?,
             layout: layout.holding(&front.units, &sources),

@@ -12,7 +12,7 @@ use super::error::{Error, Result, at};
 use super::layout::stays_inside;
 use super::manifest::{self, Manifest};
 use super::{Placement, Project, SourceUnit};
-use crate::emit::Target;
+use crate::back::Target;
 use crate::translate::Translation;
 
 pub struct Output {

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use super::error::{Error, Result, at};
 use super::layout::{self, Layout};
-use crate::preprocess::{Loader, MAX_FILE_BYTES};
+use crate::front::preprocess::{Loader, MAX_FILE_BYTES};
 use crate::source::{FileId, SourceMap};
 
 pub struct Disk<'p> {
@@ -43,7 +43,7 @@ impl Loader for Disk<'_> {
     }
 
     fn is_modelled(&self, name: &str) -> bool {
-        crate::syntax::system::find(name).is_some()
+        crate::front::syntax::system::find(name).is_some()
     }
 }
 

@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use include_dir::{Dir, File, include_dir};
 
 use super::layout::OWN_FOLDER;
-use crate::emit::Target;
-use crate::emit::dialect::Dialect;
+use crate::back::Target;
+use crate::back::dialect::Dialect;
 
 static RUNTIME: Dir = include_dir!("$CARGO_MANIFEST_DIR/runtime");
 

@@ -9,9 +9,9 @@ use serde::de::DeserializeOwned;
 use super::error::{Result, at, check_version, invalid};
 use super::{database, layout};
 use crate::analysis::library::{self, Models};
-use crate::emit::Target;
+use crate::back::Target;
+use crate::front::toolchain::{CompileCommand, Defaults, Flags, MacroFlag};
 use crate::source::Language;
-use crate::toolchain::{CompileCommand, Defaults, Flags, MacroFlag};
 
 const FILE_NAME: &str = "omp2gpu.toml";
 const VERSION: u32 = 1;

@@ -10,7 +10,7 @@ use similar::{Algorithm, DiffTag};
 use super::rows::{LoopRow, Report};
 use super::style::{BAD, BOLD, DIM, GOOD, PLAIN, paint};
 use super::{check, patch};
-use crate::emit::{self, Edit};
+use crate::back::{self, Edit};
 use crate::source::{FileId, SourceMap, Span};
 
 const CONTEXT_LINES: usize = 2;

@@ -4,7 +4,7 @@ use itertools::Itertools;
 
 use super::style::{BOLD, DIM, PLAIN, paint};
 use crate::diagnostic::{Code, codes};
-use crate::directive::{ExplainedLeaf, Explanation};
+use crate::front::directive::{ExplainedLeaf, Explanation};
 
 pub fn code(code: &Code) -> String {
     let heading = paint(BOLD, format!("{}: {}", code.id, code.title));

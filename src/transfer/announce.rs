@@ -16,7 +16,7 @@ use crate::analysis::poly::{Atom, Poly};
 use crate::analysis::symbolic::{
     Access, Address, Root, Setting, Tests, Trace, evaluate_with_tests,
 };
-use crate::sema::ir::*;
+use crate::ir::*;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Code {

@@ -12,7 +12,7 @@ use super::{HostPlan, copy_eagerly, id_of};
 use crate::analysis::library::{self, Mode, When};
 use crate::analysis::pointers::Object;
 use crate::diagnostic::codes::transfer as codes;
-use crate::sema::ir::*;
+use crate::ir::*;
 use crate::source::{Language, Span};
 
 pub(super) fn settle<'p>(flow: &Flow<'_, 'p>, plan: &mut HostPlan<'p>) {

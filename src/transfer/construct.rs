@@ -7,7 +7,7 @@ use super::touch::Kind;
 use super::{Anchor, id_of, scope};
 use crate::analysis::effects::declared_in;
 use crate::analysis::library::Mode;
-use crate::sema::ir::*;
+use crate::ir::*;
 
 impl<'p> Placer<'_, '_, 'p> {
     pub(super) fn construct(

@@ -23,7 +23,7 @@ use crate::analysis::library::{Mode, Size, Use};
 use crate::analysis::pointers::Position;
 use crate::analysis::poly::{Atom, Poly};
 use crate::analysis::symbolic::{self, Access, Address, Root, Trace, Value};
-use crate::sema::ir::{Expr, ExprKind, NodeId, Program, RecordId, Type, VarId};
+use crate::ir::{Expr, ExprKind, NodeId, Program, RecordId, Type, VarId};
 use crate::source::Span;
 
 /// Nobody could maintain a longer formula, so the call names the whole allocation instead.

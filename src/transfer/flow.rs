@@ -16,7 +16,7 @@ use crate::analysis::facts::Facts;
 use crate::analysis::library::{self, Mode, Role};
 use crate::analysis::pointers::ObjectSet;
 use crate::diagnostic::{Code, Diagnostic};
-use crate::sema::ir::*;
+use crate::ir::*;
 use crate::source::Span;
 
 pub(super) struct Flow<'a, 'p> {

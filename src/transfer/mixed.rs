@@ -12,7 +12,7 @@ use crate::analysis::effects::{assigned_in, is_pure};
 use crate::analysis::library::Mode;
 use crate::analysis::serial::is_bulk_call;
 use crate::analysis::symbolic::{Root, Setting, evaluate};
-use crate::sema::ir::*;
+use crate::ir::*;
 
 impl<'a, 'p> Placer<'a, '_, 'p> {
     /// Settles the needs of a whole expression. `anchor` is a place just before it, if there is one.

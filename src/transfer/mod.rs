@@ -45,7 +45,7 @@ use crate::analysis::facts::Facts;
 use crate::analysis::library::Mode;
 use crate::analysis::pointers::ObjectSet;
 use crate::diagnostic::{Diagnostic, codes::transfer as codes};
-use crate::sema::ir::{ExprKind, FunctionId, Node, NodeId, Stmt};
+use crate::ir::{ExprKind, FunctionId, Node, NodeId, Stmt};
 use crate::source::{FileId, SourceMap};
 use flow::Flow;
 use place::Placement;

@@ -6,7 +6,7 @@
 use super::flow::{Flow, starts_team};
 use crate::analysis::pointers::ObjectSet;
 use crate::diagnostic::{Diagnostic, codes::transfer as codes};
-use crate::sema::ir::*;
+use crate::ir::*;
 use crate::source::Span;
 
 pub(super) type Refusals = Vec<(NodeId, Diagnostic)>;

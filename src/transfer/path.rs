@@ -4,7 +4,7 @@ use super::scope::Scope;
 use crate::analysis::facts::Facts;
 use crate::analysis::poly::Poly;
 use crate::analysis::symbolic::{Setting, evaluate};
-use crate::sema::ir::{Length, Name, Node, Program, RecordId, Type, VarId};
+use crate::ir::{Length, Name, Node, Program, RecordId, Type, VarId};
 
 /// A place, as a variable with subscripts and members.
 #[derive(Clone, Debug, PartialEq)]

@@ -14,7 +14,7 @@ use crate::analysis::idioms::same;
 use crate::analysis::library::{self, Mode, Role};
 use crate::analysis::pointers::{Object, ObjectSet};
 use crate::diagnostic::codes::transfer as codes;
-use crate::sema::ir::*;
+use crate::ir::*;
 use crate::source::Span;
 
 /// A call that starts or may complete a transfer.

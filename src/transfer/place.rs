@@ -15,7 +15,7 @@ use super::scope::{self, Scope};
 use super::touch::{Kind, Touch};
 use super::{Action, Anchor, Delegated, Site, id_of};
 use crate::analysis::effects::{Effects, declared_in};
-use crate::sema::ir::*;
+use crate::ir::*;
 
 pub(super) struct Placement<'a, 'p> {
     pub function: FunctionId,

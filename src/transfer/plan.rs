@@ -8,7 +8,7 @@ use crate::analysis::library::Mode;
 use crate::analysis::poly::Poly;
 use crate::analysis::symbolic::Address;
 use crate::diagnostic::Diagnostic;
-use crate::sema::ir::{Expr, FunctionId, NodeId, Stmt, VarId};
+use crate::ir::{Expr, FunctionId, NodeId, Stmt, VarId};
 use crate::source::{FileId, Span};
 
 #[derive(Debug, Default)]

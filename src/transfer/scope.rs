@@ -2,7 +2,7 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::sema::ir::*;
+use crate::ir::*;
 use crate::source::{Language, Span};
 
 /// The names in force at one point of a function.

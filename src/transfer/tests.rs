@@ -7,9 +7,9 @@ use std::path::Path;
 use super::{Launch, plan};
 use crate::analysis::facts::Facts;
 use crate::analysis::pointers::ObjectSet;
-use crate::emit::{self, insert::Inserter};
-use crate::sema::ir::*;
-use crate::sema::testing;
+use crate::back::{self, insert::Inserter};
+use crate::front::sema::testing;
+use crate::ir::*;
 
 #[test]
 fn inserts_the_marked_text() {

@@ -10,7 +10,7 @@ use super::flow::{Flow, starts_team};
 use super::overlap::{refuse, using};
 use super::{Action, Anchor, Call, HostPlan, Site};
 use crate::analysis::library::{self, When};
-use crate::sema::ir::*;
+use crate::ir::*;
 use crate::source::Span;
 
 pub(super) fn mark<'p>(flow: &Flow<'_, 'p>, plan: &mut HostPlan<'p>) {

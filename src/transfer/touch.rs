@@ -11,7 +11,7 @@ use crate::analysis::facts::Facts;
 use crate::analysis::library::{self, Mode, Rest, Role, Size, Summary, Use};
 use crate::analysis::pointers::{Object, ObjectSet};
 use crate::analysis::symbolic::Root;
-use crate::sema::ir::*;
+use crate::ir::*;
 use crate::source::Span;
 
 #[derive(Debug)]

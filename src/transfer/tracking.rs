@@ -9,7 +9,7 @@ use rustc_hash::FxHashSet;
 use super::{Action, Anchor, Call, Globals, HostPlan, Input, Site, Tracked, scope};
 use crate::analysis::library::{self, Role};
 use crate::analysis::pointers::{Object, ObjectSet};
-use crate::sema::ir::*;
+use crate::ir::*;
 
 /// The host uses a struct up to this size too often for it to stay on the device.
 const SMALL_STRUCT_BYTES: u64 = 4096;

@@ -7,7 +7,7 @@ use super::flow::Flow;
 use super::{Action, Anchor, Call, HostPlan, Site, copy_eagerly, scope};
 use crate::analysis::library::Mode;
 use crate::diagnostic::codes::transfer as codes;
-use crate::sema::ir::*;
+use crate::ir::*;
 
 /// Makes unseen code find its data current when one of the program's functions returns to it.
 pub(super) fn mark_entry_points<'p>(flow: &Flow<'_, 'p>, plan: &mut HostPlan<'p>) {

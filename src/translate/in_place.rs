@@ -6,9 +6,9 @@ use rustc_hash::FxHashMap;
 use super::loops::{Loops, Verdict};
 use super::{Outcome, Translation};
 use crate::analysis::facts::Facts;
-use crate::emit::insert::Inserter;
-use crate::emit::offload::directives::Writer;
-use crate::emit::units::Units;
+use crate::back::insert::Inserter;
+use crate::back::offload::directives::Writer;
+use crate::back::units::Units;
 use crate::source::Span;
 use crate::transfer::offload::{self, Loop};
 

@@ -16,17 +16,17 @@ use crate::analysis::pointers::ObjectSet;
 use crate::analysis::serial::Bulk;
 use crate::analysis::sites::{self, Site};
 use crate::analysis::threads::Threads;
+use crate::back::call;
+use crate::back::insert::Inserter;
+use crate::back::units::Units;
 use crate::diagnostic::Diagnostic;
 use crate::diagnostic::codes::loops as codes;
-use crate::emit::call;
-use crate::emit::insert::Inserter;
-use crate::emit::units::Units;
+use crate::ir::{CaptureList, FunctionId, Node, NodeId, UnitId};
 use crate::kernel::ir::{Module, Rounding};
 use crate::kernel::module::{self, ModuleBuilder};
 use crate::kernel::names::Namer;
 use crate::kernel::plan::{Plan, Source};
 use crate::kernel::{Planner, Refusal, Tuning};
-use crate::sema::ir::{CaptureList, FunctionId, Node, NodeId, UnitId};
 use crate::transfer::{self, HostPlan, Launch};
 
 pub struct Loops<'p> {
@@ -75,7 +75,7 @@ impl<'p> Loops<'p> {
         } else {
             Tuning::TilesAndLanes
         };
-        let tries_in_place = options.target == crate::emit::Target::OmpOffload;
+        let tries_in_place = options.target == crate::back::Target::OmpOffload;
         let (sources, has_groups) = (units.sources, !tries_in_place);
         let planner =
             Planner { facts, threads: &threads, sources, tuning, has_groups, tries_in_place };

@@ -3,13 +3,13 @@
 use rustc_hash::FxHashMap;
 
 use crate::analysis::facts::Facts;
+use crate::back::Target;
+use crate::back::insert::Inserter;
+use crate::back::offload::waits;
+use crate::back::units::Units;
 use crate::diagnostic::codes::loops as codes;
 use crate::diagnostic::{Diagnostic, codes::preprocess};
-use crate::emit::Target;
-use crate::emit::insert::Inserter;
-use crate::emit::offload::waits;
-use crate::emit::units::Units;
-use crate::sema::ir::{Construct, LeafKind, Node, Program, Unit, UnitId};
+use crate::ir::{Construct, LeafKind, Node, Program, Unit, UnitId};
 use crate::source::Span;
 
 pub struct Obstacles {

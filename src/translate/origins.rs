@@ -7,8 +7,8 @@ use itertools::Itertools;
 use super::loops::Loops;
 use crate::analysis::calls::reduction_code;
 use crate::analysis::facts::Facts;
+use crate::ir::{ExprKind, FunctionId, Node, Program, RecordId, Type, UnitId, VarId};
 use crate::kernel::plan::Source;
-use crate::sema::ir::{ExprKind, FunctionId, Node, Program, RecordId, Type, UnitId, VarId};
 use crate::source::{FileId, Span};
 
 #[derive(Debug, Default)]

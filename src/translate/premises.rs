@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use super::loops::Loops;
 use super::origins::{Origins, Part};
-use crate::emit::guards::Premises;
-use crate::sema::ir::{Expr, ExprKind, IntType, Node, Number, Program, Type, UnitId};
+use crate::back::guards::Premises;
+use crate::ir::{Expr, ExprKind, IntType, Node, Number, Program, Type, UnitId};
 use crate::source::Language;
 
 pub fn collect(program: &Program, loops: &Loops, origins: &Origins) -> BTreeMap<UnitId, Premises> {

@@ -5,9 +5,9 @@ use std::path::PathBuf;
 
 use serde::Serialize;
 
+use crate::back::{Edit, Target};
+pub use crate::back::{GeneratedFile, Movement, Role};
 use crate::diagnostic::Diagnostic;
-use crate::emit::{Edit, Target};
-pub use crate::emit::{GeneratedFile, Movement, Role};
 use crate::kernel::ir::Rounding;
 use crate::source::{FileId, Span};
 

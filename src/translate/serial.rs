@@ -12,11 +12,11 @@ use super::loops::{Context, Decision, Loops, Verdict};
 use crate::analysis::pointers::ObjectSet;
 use crate::analysis::serial::{self, Bulk, Candidate, Launch};
 use crate::analysis::sites::Site;
-use crate::emit::Target;
+use crate::back::Target;
+use crate::ir::{Extent, FunctionId, NodeId, UnitId};
 use crate::kernel::module::ModuleBuilder;
 use crate::kernel::names::Namer;
 use crate::kernel::plan::Plan;
-use crate::sema::ir::{Extent, FunctionId, NodeId, UnitId};
 use crate::source::Span;
 use crate::transfer::HostPlan;
 

@@ -8,7 +8,7 @@ use rustc_hash::FxHashSet;
 use crate::analysis::effects::Effects;
 use crate::analysis::facts::Facts;
 use crate::analysis::symbolic::{Access, Trace};
-use crate::sema::ir::{ExprKind, Node, NodeId, Stmt, StmtKind};
+use crate::ir::{ExprKind, Node, NodeId, Stmt, StmtKind};
 
 pub(super) struct Dominance {
     /// The loops in which a `break` or `continue` stands; `None` if there are other jumps too.

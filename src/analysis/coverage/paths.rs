@@ -10,7 +10,7 @@ use rustc_hash::FxHashSet;
 use crate::analysis::canonical::Canonical;
 use crate::analysis::facts::Facts;
 use crate::analysis::sites::shares_a_loop;
-use crate::sema::ir::{
+use crate::ir::{
     BinaryOp, Declared, Expr, ExprKind, Init, Node, NodeId, Stmt, StmtKind, Type, UnaryOp, VarId,
 };
 

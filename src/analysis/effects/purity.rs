@@ -1,7 +1,7 @@
 //! Whether code can be repeated or left out unnoticed.
 
 use crate::analysis::library::{self, Role};
-use crate::sema::ir::*;
+use crate::ir::*;
 
 const DEEPEST_CALL: u32 = 3;
 

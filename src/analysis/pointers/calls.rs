@@ -5,7 +5,7 @@ use super::graph::{Slot, Watch};
 use super::locations::Location;
 use super::set::Object;
 use crate::analysis::library::{self, Mode, Rest, Role, Source, Summary, When};
-use crate::sema::ir::*;
+use crate::ir::*;
 
 /// A call whose callees turn up while the constraints are solved.
 #[derive(Clone)]

@@ -12,7 +12,7 @@ use super::locations::Location;
 use super::offsets::{Offset, Offsets};
 use super::set::Object;
 use super::survey::{Survey, nearest_field};
-use crate::sema::ir::*;
+use crate::ir::*;
 
 /// One analysis of a function: the one that all callers share, or a wrapper's for one call.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]

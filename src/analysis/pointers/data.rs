@@ -11,7 +11,7 @@ use super::locations::Location;
 use super::offsets::Offset;
 use super::puns;
 use crate::analysis::library::{self, Mode, Rest, Summary, Use, is_text};
-use crate::sema::ir::*;
+use crate::ir::*;
 
 impl<'p> Builder<'p> {
     pub fn cast(&mut self, value: &'p Expr, to: &Type) -> Slot {

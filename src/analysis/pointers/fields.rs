@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashSet;
 
-use crate::sema::ir::{Program, RecordId, Type};
+use crate::ir::{Program, RecordId, Type};
 
 pub(super) type Field = (RecordId, usize);
 

@@ -10,7 +10,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::fields::{self, Displaced, Field};
 use super::locations::{Location, Locations};
 use super::set::{Object, Part};
-use crate::sema::ir::{Program, RecordId};
+use crate::ir::{Program, RecordId};
 
 const FREE_STEPS: usize = 2_000_000;
 const STEPS_PER_SLOT: usize = 32;

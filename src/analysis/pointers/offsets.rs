@@ -5,7 +5,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::survey::{Survey, nearest_field};
 use crate::analysis::canonical::Canonical;
 use crate::analysis::library::{self, Source};
-use crate::sema::ir::*;
+use crate::ir::*;
 
 /// The runtime finds an allocation from a pointer that lies this many elements below it.
 const NEAR: i128 = 2;

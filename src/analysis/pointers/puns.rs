@@ -6,7 +6,7 @@ use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use super::set::{Object, ObjectSet, Part};
-use crate::sema::ir::{Program, Type};
+use crate::ir::{Program, Type};
 
 /// A cast between pointers, with the objects that pass through it.
 pub(super) struct Cast {
@@ -83,7 +83,7 @@ pub(super) fn view(pointer: &Type) -> Option<Type> {
     match pointer.element()?.innermost() {
         Type::Void | Type::Function(_) | Type::Array(..) => None,
         Type::Int(int) if int.bytes == 1 => None,
-        Type::Int(int) => Some(Type::Int(crate::sema::ir::IntType { signed: true, ..*int })),
+        Type::Int(int) => Some(Type::Int(crate::ir::IntType { signed: true, ..*int })),
         Type::Pointer(_) => Some(Type::Void.pointer_to()),
         other @ (Type::Bool | Type::Float(_) | Type::Record(_) | Type::Unknown(_)) => {
             Some(other.clone())

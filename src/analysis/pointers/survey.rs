@@ -6,7 +6,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::puns;
 use crate::analysis::calls::reduction_code;
 use crate::analysis::library::{self, Mode};
-use crate::sema::ir::*;
+use crate::ir::*;
 use crate::source::Language;
 
 /// A function is analysed anew at each call if, with those that it calls so, it has no more nodes.

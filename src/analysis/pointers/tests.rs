@@ -2,8 +2,8 @@
 //! and `shifted(p)` or `inside(p)` for those that may or may not lie below their object.
 
 use crate::analysis::facts::Facts;
-use crate::sema::ir::Node;
-use crate::sema::testing;
+use crate::front::sema::testing;
+use crate::ir::Node;
 
 const PRELUDE: &str = "
 #include <stdarg.h>

@@ -1,7 +1,7 @@
 //! Where a team is *quiet*: no thread has used memory since its last barrier, or since its start.
 
 use crate::analysis::effects::hidden_lengths;
-use crate::sema::ir::{Clause, Construct, ExprKind, LeafKind, Node, Stmt, StmtKind};
+use crate::ir::{Clause, Construct, ExprKind, LeafKind, Node, Stmt, StmtKind};
 
 /// Whether the team is quiet after `stmt`, given whether it was before.
 pub fn is_quiet_after(stmt: &Stmt, is_quiet: bool) -> bool {

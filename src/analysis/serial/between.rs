@@ -13,7 +13,7 @@ use crate::analysis::canonical::Canonical;
 use crate::analysis::facts::Facts;
 use crate::analysis::idioms::same;
 use crate::analysis::pointers::{Object, ObjectSet};
-use crate::sema::ir::{Expr, FunctionId, Node, NodeId, Stmt, StmtKind};
+use crate::ir::{Expr, FunctionId, Node, NodeId, Stmt, StmtKind};
 
 pub struct Loop<'p> {
     pub function: FunctionId,

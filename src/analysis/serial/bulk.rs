@@ -3,7 +3,7 @@
 use crate::analysis::effects::is_pure;
 use crate::analysis::facts::Facts;
 use crate::analysis::pointers::ObjectSet;
-use crate::sema::ir::{Expr, ExprKind, FunctionId, Program, Stmt, StmtKind};
+use crate::ir::{Expr, ExprKind, FunctionId, Program, Stmt, StmtKind};
 
 /// A statement that is one such call.
 pub struct Bulk<'p> {

@@ -8,7 +8,7 @@ use super::kernels::Kernels;
 use super::touched::with_callees;
 use crate::analysis::facts::Facts;
 use crate::analysis::sites::Serial;
-use crate::sema::ir::{Construct, FunctionId, LeafKind, Node, NodeId, Stmt, StmtKind};
+use crate::ir::{Construct, FunctionId, LeafKind, Node, NodeId, Stmt, StmtKind};
 
 /// In ascending order of difficulty.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]

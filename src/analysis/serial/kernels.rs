@@ -4,7 +4,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::analysis::facts::Facts;
 use crate::analysis::pointers::ObjectSet;
-use crate::sema::ir::{FunctionId, Node, NodeId, Stmt};
+use crate::ir::{FunctionId, Node, NodeId, Stmt};
 
 /// A statement that runs on the device.
 pub struct Launch {

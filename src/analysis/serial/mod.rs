@@ -17,7 +17,7 @@ pub use kernels::Launch;
 
 use super::facts::Facts;
 use super::sites::Site;
-use crate::sema::ir::NodeId;
+use crate::ir::NodeId;
 
 pub struct Candidate<'p> {
     pub site: Site<'p>,

@@ -3,7 +3,7 @@
 use crate::analysis::effects::declared_in;
 use crate::analysis::facts::Facts;
 use crate::analysis::pointers::ObjectSet;
-use crate::sema::ir::{Expr, ExprKind, Node, Stmt};
+use crate::ir::{Expr, ExprKind, Node, Stmt};
 
 pub struct Touched {
     pub all: ObjectSet,

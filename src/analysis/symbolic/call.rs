@@ -5,7 +5,7 @@ use super::{Address, Call, Evaluator, Frame, Gap, Root, Value};
 use crate::analysis::effects::assigned_in;
 use crate::analysis::library::{self, Role};
 use crate::analysis::poly::{Atom, Poly};
-use crate::sema::ir::{Definition, Expr, ExprKind, FunctionId, Node};
+use crate::ir::{Definition, Expr, ExprKind, FunctionId, Node};
 
 impl<'p> Evaluator<'_, 'p> {
     pub(super) fn call(&mut self, expr: &'p Expr, callee: &'p Expr, args: &'p [Expr]) -> Value {

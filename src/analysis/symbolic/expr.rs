@@ -5,9 +5,7 @@ use super::wrapping::Evidence;
 use super::{Address, Evaluator, Gap, Root, Value, WEIGHT_LIMIT};
 use crate::analysis::effects::assigned_in;
 use crate::analysis::poly::{Atom, Op, Poly};
-use crate::sema::ir::{
-    BinaryOp, Expr, ExprKind, Init, IntType, Length, Node, StmtKind, Type, UnaryOp,
-};
+use crate::ir::{BinaryOp, Expr, ExprKind, Init, IntType, Length, Node, StmtKind, Type, UnaryOp};
 
 const FAR_SHIFT: i128 = 16;
 

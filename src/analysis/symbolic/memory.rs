@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::{Access, Address, Carrier, Evaluator, Root, Value};
 use crate::analysis::poly::{Atom, Poly};
-use crate::sema::ir::{Declared, Expr, ExprKind, Init, Program, Type, VarId};
+use crate::ir::{Declared, Expr, ExprKind, Init, Program, Type, VarId};
 
 pub(super) enum Place {
     Register(VarId),

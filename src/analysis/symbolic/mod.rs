@@ -27,7 +27,7 @@ use self::wrapping::Evidence;
 use super::effects::Effects;
 use super::facts::Facts;
 use super::poly::{Atom, Poly};
-use crate::sema::ir::{Expr, FunctionId, Node, NodeId, Program, Type, VarId};
+use crate::ir::{Expr, FunctionId, Node, NodeId, Program, Type, VarId};
 
 /// Past this many nodes, calls are no longer entered.
 const STEP_LIMIT: usize = 400_000;

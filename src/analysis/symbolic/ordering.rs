@@ -7,7 +7,7 @@ use itertools::Itertools;
 use super::{Access, Evaluator, Root};
 use crate::analysis::effects::assigned_in;
 use crate::analysis::library;
-use crate::sema::ir::{BinaryOp, Expr, ExprKind, Node, Storage};
+use crate::ir::{BinaryOp, Expr, ExprKind, Node, Storage};
 
 /// What the evaluation of one operand has added to the trace.
 pub(super) struct Operand<'p> {

@@ -3,7 +3,7 @@
 
 use super::Evaluator;
 use crate::analysis::poly::{Atom, Op, Poly};
-use crate::sema::ir::{BinaryOp, Expr, ExprKind, IntType, Node, Type, UnaryOp};
+use crate::ir::{BinaryOp, Expr, ExprKind, IntType, Node, Type, UnaryOp};
 
 /// No program runs so many iterations, and no address is so high.
 const BEYOND_REACH: i128 = 1 << 56;

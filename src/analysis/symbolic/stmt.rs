@@ -5,7 +5,7 @@ use super::{Comparison, Counting, Evaluator, Gap, Loop, LoopId, Value};
 use crate::analysis::canonical::Canonical;
 use crate::analysis::effects::{assigned_in, declared_in};
 use crate::analysis::poly::{Atom, Poly};
-use crate::sema::ir::{
+use crate::ir::{
     BinaryOp, Construct, Expr, ExprKind, For, Label, LeafKind, Node, Stmt, StmtKind, Type, VarId,
 };
 

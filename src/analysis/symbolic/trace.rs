@@ -8,7 +8,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use super::Counting;
 use crate::analysis::poly::{Atom, Op, Poly, gcd};
-use crate::sema::ir::{BinaryOp, Expr, ExprKind, FunctionId, NodeId, Stmt, VarId};
+use crate::ir::{BinaryOp, Expr, ExprKind, FunctionId, NodeId, Stmt, VarId};
 use crate::source::Span;
 
 #[derive(Debug, Default)]

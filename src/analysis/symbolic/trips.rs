@@ -8,7 +8,7 @@ use super::{Evaluator, Value};
 use crate::analysis::canonical::Canonical;
 use crate::analysis::library::{self, Role};
 use crate::analysis::poly::{Op, Poly};
-use crate::sema::ir::{BinaryOp, Expr, ExprKind, IntType, Node, Program, Stmt, StmtKind, Type};
+use crate::ir::{BinaryOp, Expr, ExprKind, IntType, Node, Program, Stmt, StmtKind, Type};
 
 /// Callees further down than this count as ones that may not return.
 const CALL_DEPTH: u32 = 3;

@@ -14,7 +14,7 @@ use super::ranges::Interval;
 use super::{Assumption, Evaluator, Tests};
 use crate::analysis::bounds::Bounds;
 use crate::analysis::poly::{Atom, Op, Poly};
-use crate::sema::ir::{BinaryOp, IntType, Type};
+use crate::ir::{BinaryOp, IntType, Type};
 
 /// A larger factor belongs to a hash, or stands for a negative one.
 const LARGEST_STRIDE: u128 = 1 << 30;

@@ -4,13 +4,13 @@
 use super::provide::Pool;
 use super::{Assembled, Assembler, Parts};
 use crate::analysis::symbolic::Root;
+use crate::ir::VarId;
 use crate::kernel::ir::{Axis, Decl, Expr, Function, Init, Space, Stmt, Ty, prelude};
 use crate::kernel::lower::Symbol;
 use crate::kernel::mapping::{Crew, Mapping};
 use crate::kernel::memory::Own;
 use crate::kernel::plan::CrewRun;
 use crate::kernel::roles::Role;
-use crate::sema::ir::VarId;
 
 impl<'a, 'p> Assembler<'a, 'p> {
     /// `parts` are those of the plain kernel, but for the body. No pointer is `restrict`, which would

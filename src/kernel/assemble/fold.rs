@@ -6,13 +6,13 @@ use super::{Assembled, Assembler, Parts};
 use crate::analysis::poly::Poly;
 use crate::analysis::selection::Selection;
 use crate::diagnostic::codes::loops as codes;
+use crate::ir::{BinaryOp, Initializer, ReductionOp, VarId};
 use crate::kernel::caches::FULL_GROUP;
 use crate::kernel::checks::refuse;
 use crate::kernel::ir::{Axis, Decl, Expr, Init, Space, Stmt, Ty, prelude};
 use crate::kernel::lower::{Symbol, combine, identity};
 use crate::kernel::plan::{Arg, Buffer, BufferSize, Shape, Threads};
 use crate::kernel::roles::Role;
-use crate::sema::ir::{BinaryOp, Initializer, ReductionOp, VarId};
 
 pub(super) enum Fold<'a, 'p> {
     Reduction(VarId, &'a ReductionOp),

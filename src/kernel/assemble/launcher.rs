@@ -7,6 +7,7 @@ use crate::analysis::footprint::Range;
 use crate::analysis::poly::{Atom, Poly};
 use crate::analysis::sites::Arrival;
 use crate::analysis::symbolic::Root;
+use crate::ir::VarId;
 use crate::kernel::ir::{Feature, Space, Ty};
 use crate::kernel::lower::Symbol;
 use crate::kernel::memory::Requirements;
@@ -15,7 +16,6 @@ use crate::kernel::plan::{
     Array, BufferSize, Check, Derived, Input, Length, Link, Log, Peek, Plan, Source,
 };
 use crate::kernel::roles::Role;
-use crate::sema::ir::VarId;
 
 impl Assembler<'_, '_> {
     pub(super) fn launcher(mut self) -> Assembled<Plan> {

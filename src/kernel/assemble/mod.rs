@@ -22,7 +22,7 @@ use super::plan::{Arg, Buffer, BufferSize, Derived, Input, Plan, Run, Shape, Thr
 use super::roles::Role;
 use crate::analysis::poly::{Atom, Poly};
 use crate::diagnostic::codes::loops as codes;
-use crate::sema::ir::{BinaryOp, Node, VarId};
+use crate::ir::{BinaryOp, Node, VarId};
 
 type Assembled<T> = Result<T, Refusal>;
 
@@ -266,8 +266,8 @@ impl Assembler<'_, '_> {
     }
 
     /// The arithmetic in one iteration of a loop, apart from its inner loops.
-    fn operations_in(&self, stmt: &crate::sema::ir::Stmt) -> i128 {
-        use crate::sema::ir::ExprKind::{Binary, Call, Index, Update};
+    fn operations_in(&self, stmt: &crate::ir::Stmt) -> i128 {
+        use crate::ir::ExprKind::{Binary, Call, Index, Update};
         let mut count = 0;
         Node::Stmt(stmt).walk(&mut |node| match node {
             Node::Expr(expr) => {

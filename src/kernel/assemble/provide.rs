@@ -3,13 +3,13 @@
 use super::{Assembled, Assembler, Parts};
 use crate::analysis::poly::{Atom, Poly};
 use crate::analysis::symbolic::Root;
+use crate::ir::{BinaryOp, ReductionOp, VarId};
 use crate::kernel::caches::Table;
 use crate::kernel::ir::{Expr, Space, Stmt, Ty, prelude};
 use crate::kernel::lower::{Symbol, identity};
 use crate::kernel::memory::{Copy, INTERLEAVED_THREADS, Owner, Size, Start};
 use crate::kernel::plan::{Arg, Buffer, BufferSize, Derived};
 use crate::kernel::roles::Role;
-use crate::sema::ir::{BinaryOp, ReductionOp, VarId};
 
 /// Device memory of which each thread has a share.
 #[derive(Clone)]

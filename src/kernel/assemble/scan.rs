@@ -5,12 +5,12 @@ use super::{Assembled, Assembler, Parts};
 use crate::analysis::effects::{assigned_in, declared_in};
 use crate::analysis::poly::{Op, Poly};
 use crate::diagnostic::codes::loops as codes;
+use crate::ir::{self as sema, BinaryOp, Clause, LeafKind, Node, ReductionOp, VarId};
 use crate::kernel::checks::refuse;
 use crate::kernel::ir::{Axis, Expr, Space, Stmt, Ty, prelude};
 use crate::kernel::lower::Symbol;
 use crate::kernel::plan::{Arg, Buffer, BufferSize, Derived, Shape, Threads};
 use crate::kernel::roles::Role;
-use crate::sema::ir::{self as sema, BinaryOp, Clause, LeafKind, Node, ReductionOp, VarId};
 
 const CHUNKS: i128 = 2048;
 

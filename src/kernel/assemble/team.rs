@@ -5,6 +5,7 @@ use crate::analysis::schedule::Schedule;
 use crate::analysis::sites::Arrival;
 use crate::analysis::symbolic::Root;
 use crate::diagnostic::codes::loops as codes;
+use crate::ir::{Clause, Expr, LeafKind, VarId};
 use crate::kernel::checks::{can_repeat, is_lone_worker, refuse};
 use crate::kernel::ir::Ty;
 use crate::kernel::lower::Symbol;
@@ -12,7 +13,6 @@ use crate::kernel::memory::Independence;
 use crate::kernel::plan::{Input, Source};
 use crate::kernel::target;
 use crate::kernel::team::{Chunk, InputKind, Promise, Share, Shares, Size, Team};
-use crate::sema::ir::{Clause, Expr, LeafKind, VarId};
 
 impl<'p> Assembler<'_, 'p> {
     pub(super) fn team(&mut self) -> Assembled<Team> {
@@ -88,9 +88,8 @@ impl<'p> Assembler<'_, 'p> {
         for count in asked.chain(target::thread_count(site).filter(|_| is_needed)) {
             threads = self.clause_input(count, "threads", is_needed)?;
         }
-        let starts_team = |it: &crate::sema::ir::Construct| {
-            it.has(LeafKind::Parallel) || it.has(LeafKind::Target)
-        };
+        let starts_team =
+            |it: &crate::ir::Construct| it.has(LeafKind::Parallel) || it.has(LeafKind::Target);
         Ok(Size { is_new: site.construct.is_some_and(starts_team), condition, threads })
     }
 

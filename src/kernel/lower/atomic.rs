@@ -4,12 +4,12 @@ use super::helpers::{beats, step_of};
 use super::{Lowered, Lowerer};
 use crate::analysis::idioms::{Combine, same};
 use crate::diagnostic::codes::loops as codes;
+use crate::ir::{self as sema, BinaryOp, IntType, ReductionOp, Type, UnaryOp};
 use crate::kernel::checks::refuse;
 use crate::kernel::ir::{
     Expr, Feature, Function, FunctionKind, Param, Radix, Space, Stmt, Ty, prelude,
 };
 use crate::kernel::merges::Atomic;
-use crate::sema::ir::{self as sema, BinaryOp, IntType, ReductionOp, Type, UnaryOp};
 
 const WORD: IntType = IntType { bytes: 4, signed: false };
 

@@ -2,8 +2,8 @@
 
 use super::helpers::{combine, identity};
 use super::{Lowered, Lowerer, Symbol};
+use crate::ir::{BinaryOp, Type};
 use crate::kernel::ir::{Expr, Space, Stmt, Ty, prelude};
-use crate::sema::ir::{BinaryOp, Type};
 
 impl Lowerer<'_, '_> {
     /// `update` makes the atomic call, given an address and its space.

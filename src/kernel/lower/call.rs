@@ -4,11 +4,11 @@ use super::expr::float_literal;
 use super::{Frame, Lowered, Lowerer, Symbol};
 use crate::analysis::sites::Arrival;
 use crate::diagnostic::codes::loops as codes;
+use crate::ir::{self as sema, BinaryOp, Definition, FloatType, FunctionId, Type};
 use crate::kernel::checks::refuse;
 use crate::kernel::ir::{Expr, Function, Param, Space, Stmt, Ty};
 use crate::kernel::math;
 use crate::kernel::memory::Own;
-use crate::sema::ir::{self as sema, BinaryOp, Definition, FloatType, FunctionId, Type};
 
 #[derive(Clone)]
 pub(super) struct Instance {

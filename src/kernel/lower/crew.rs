@@ -7,9 +7,9 @@ use super::helpers::{combine, identity, shares_its_start};
 use super::{Lowered, Lowerer, Symbol};
 use crate::analysis::canonical::Canonical;
 use crate::analysis::symbolic::Root;
+use crate::ir::{self as sema, BinaryOp};
 use crate::kernel::ir::{Axis, Expr, Feature, Function, Param, Space, Stmt, Ty, prelude};
 use crate::kernel::mapping::{Crew, Phase, Store, Sum};
-use crate::sema::ir::{self as sema, BinaryOp};
 
 impl<'a, 'p> Lowerer<'a, 'p> {
     fn crew(&self) -> Option<&'a Crew<'p>> {

@@ -2,14 +2,12 @@
 
 use super::{Lowered, Lowerer, Symbol};
 use crate::diagnostic::codes::loops as codes;
+use crate::ir::{self as sema, BinaryOp, ExprKind, FloatType, IntType, Node, Number, Type, VarId};
 use crate::kernel::checks::refuse;
 use crate::kernel::ir::{Expr, Init, Radix, Space, Stmt, Ty, prelude};
 use crate::kernel::memory::Own;
 use crate::kernel::ordering;
 use crate::kernel::roles::Role;
-use crate::sema::ir::{
-    self as sema, BinaryOp, ExprKind, FloatType, IntType, Node, Number, Type, VarId,
-};
 
 impl Lowerer<'_, '_> {
     pub fn expr(&mut self, expr: &sema::Expr) -> Lowered<Expr> {

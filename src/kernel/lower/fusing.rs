@@ -4,11 +4,11 @@ use super::{Lowered, Lowerer};
 use crate::analysis::effects::is_pure;
 use crate::analysis::idioms::{Combine, Update};
 use crate::analysis::symbolic::Loop;
+use crate::ir::{self as sema, BinaryOp, ExprKind, FloatType, ReductionOp, Type, UnaryOp};
 use crate::kernel::ir::{Expr, Rounding};
 use crate::kernel::mapping::{Store, Sum};
 use crate::kernel::memory::Start;
 use crate::kernel::roles::Role;
-use crate::sema::ir::{self as sema, BinaryOp, ExprKind, FloatType, ReductionOp, Type, UnaryOp};
 
 impl Lowerer<'_, '_> {
     /// Lowers an expression whose value is not used.

@@ -4,10 +4,10 @@ use super::stmt::scoped_after;
 use super::{Lowered, Lowerer, Symbol};
 use crate::analysis::canonical::Canonical;
 use crate::diagnostic::codes::loops as codes;
+use crate::ir::{self as sema, BinaryOp, IntType, Type, UnaryOp};
 use crate::kernel::checks::refuse;
 use crate::kernel::ir::{Axis, Expr, Stmt, Ty, prelude};
 use crate::kernel::roles::Role;
-use crate::sema::ir::{self as sema, BinaryOp, IntType, Type, UnaryOp};
 
 /// How a thread goes through its share of a loop: `for (index = start; index relation end; ...)`.
 pub(super) struct Stride {

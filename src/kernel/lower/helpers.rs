@@ -3,8 +3,8 @@
 use super::Lowerer;
 use super::expr::{float_literal, number};
 use crate::analysis::idioms::Combine;
+use crate::ir::{BinaryOp, IntType, Number, ReductionOp, Type, UnaryOp};
 use crate::kernel::ir::{Expr, Function, Param, Space, Stmt, Ty};
-use crate::sema::ir::{BinaryOp, IntType, Number, ReductionOp, Type, UnaryOp};
 
 fn name(name: &str) -> Expr {
     Expr::name(name)

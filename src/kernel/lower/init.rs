@@ -2,10 +2,10 @@
 
 use super::{Lowered, Lowerer};
 use crate::diagnostic::codes::loops as codes;
+use crate::ir::{self as sema, ExprKind, IntType, Program, Type, VarId};
 use crate::kernel::checks::refuse;
 use crate::kernel::ir::{Decl, Expr, Init, Space, Stmt};
 use crate::kernel::memory::PRIVATE_BYTES;
-use crate::sema::ir::{self as sema, ExprKind, IntType, Program, Type, VarId};
 use crate::source::Span;
 
 /// The most elements that are spelled out before a designated one.

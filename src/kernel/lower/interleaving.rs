@@ -2,9 +2,9 @@
 
 use super::{Lowered, Lowerer, Symbol};
 use crate::analysis::symbolic::Root;
+use crate::ir::{self as sema, BinaryOp};
 use crate::kernel::ir::{Expr, Space, Ty};
 use crate::kernel::memory::INTERLEAVED_THREADS;
-use crate::sema::ir::{self as sema, BinaryOp};
 
 impl Lowerer<'_, '_> {
     /// The size of an element, if the threads' copies of `root` are interleaved.

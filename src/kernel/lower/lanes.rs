@@ -5,9 +5,9 @@ use super::helpers::{combine, identity, shares_its_start};
 use super::stmt::scoped_after;
 use super::{Lowered, Lowerer};
 use crate::analysis::canonical::Canonical;
+use crate::ir::{self as sema, BinaryOp};
 use crate::kernel::ir::{Axis, Expr, Feature, Space, Stmt, Ty, prelude};
 use crate::kernel::mapping::{Batches, Store, Sum};
-use crate::sema::ir::{self as sema, BinaryOp};
 
 const LONG_BATCH: i128 = 4;
 const SHORT_BATCH: i128 = 2;

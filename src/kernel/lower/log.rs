@@ -2,11 +2,11 @@
 
 use super::{Lowered, Lowerer, Symbol};
 use crate::diagnostic::codes::loops as codes;
+use crate::ir::{self as sema, ExprKind, Type, UnaryOp};
 use crate::kernel::checks::{DEFERRED, refuse};
 use crate::kernel::deferred::{self, HEADER};
 use crate::kernel::ir::{Expr, Init, Space, Stmt, Ty, prelude};
 use crate::kernel::plan::{DeferredArg, DeferredCall};
-use crate::sema::ir::{self as sema, ExprKind, Type, UnaryOp};
 
 impl Lowerer<'_, '_> {
     /// `None` if the call is not one for the host.

@@ -46,7 +46,7 @@ use super::names::Namer;
 use super::nest::Nest;
 use super::plan::{DeferredCall, Reliance};
 use super::roles::Roles;
-use crate::sema::ir::{self as sema, FunctionId, Node, NodeId, Program, RecordId, Type, VarId};
+use crate::ir::{self as sema, FunctionId, Node, NodeId, Program, RecordId, Type, VarId};
 use crate::source::Span;
 
 type Lowered<T> = Result<T, Refusal>;

@@ -1,8 +1,8 @@
 //! Under `-fwrapv` a signed sum or product wraps. No dialect has that, so it is computed as unsigned.
 
 use super::{Lowered, Lowerer};
+use crate::ir::{self as sema, BinaryOp, ExprKind, IntType, Type, UnaryOp};
 use crate::kernel::ir::{Expr, Ty};
-use crate::sema::ir::{self as sema, BinaryOp, ExprKind, IntType, Type, UnaryOp};
 
 impl Lowerer<'_, '_> {
     /// `None` unless `expr` is a signed operation whose overflow the host's compiler defines.

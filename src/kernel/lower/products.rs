@@ -3,9 +3,9 @@
 
 use super::tiles::{Side, whole_or_rest};
 use super::{Lowered, Lowerer};
+use crate::ir::{self as sema, BinaryOp, NodeId};
 use crate::kernel::ir::{Axis, Decl, Expr, Function, Init, Param, Space, Stmt, Ty, prelude};
 use crate::kernel::mapping::{Operand, Product, Store};
-use crate::sema::ir::{self as sema, BinaryOp, NodeId};
 
 /// The shape of a group's block of cells, and the names by which its code moves in it.
 struct Block {

@@ -4,8 +4,8 @@ use super::stmt::scoped_after;
 use super::{Lowered, Lowerer, Symbol};
 use crate::analysis::canonical::Canonical;
 use crate::analysis::schedule::Schedule;
+use crate::ir::BinaryOp;
 use crate::kernel::ir::{Expr, Stmt, Ty};
-use crate::sema::ir::BinaryOp;
 
 impl Lowerer<'_, '_> {
     /// A thread that divides a loop by hand passes its own bounds, so its kernel is the usual one.

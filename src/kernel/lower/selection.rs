@@ -5,8 +5,8 @@ use itertools::Itertools;
 
 use super::{Lowered, Lowerer, Symbol};
 use crate::analysis::selection::Selection;
+use crate::ir::{self as sema, BinaryOp, ExprKind, Node};
 use crate::kernel::ir::{Expr, Stmt};
-use crate::sema::ir::{self as sema, BinaryOp, ExprKind, Node};
 
 impl Lowerer<'_, '_> {
     /// The variable that holds that iteration.

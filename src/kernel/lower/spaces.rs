@@ -6,11 +6,11 @@ use rustc_hash::FxHashMap;
 use super::{Lowered, Lowerer};
 use crate::analysis::symbolic::Root;
 use crate::diagnostic::codes::loops as codes;
+use crate::ir::{Expr, ExprKind, Init, Node, Stmt, StmtKind, VarId};
 use crate::kernel::checks::refuse;
 use crate::kernel::ir::Space;
 use crate::kernel::memory::{Own, Owner};
 use crate::kernel::roles::Role;
-use crate::sema::ir::{Expr, ExprKind, Init, Node, Stmt, StmtKind, VarId};
 
 #[derive(Clone, Default)]
 pub struct Spaces {

@@ -4,9 +4,9 @@
 use super::{Lowered, Lowerer, Symbol};
 use crate::analysis::canonical::Canonical;
 use crate::analysis::poly::{Atom, Poly};
+use crate::ir::{self as sema, BinaryOp, IntType, NodeId, StmtKind};
 use crate::kernel::ir::{Axis, Decl, Expr, Function, Init, Param, Radix, Space, Stmt, Ty, prelude};
 use crate::kernel::mapping::{Stage, Staging};
-use crate::sema::ir::{self as sema, BinaryOp, IntType, NodeId, StmtKind};
 
 const MASK: Ty = Ty::Int(IntType { bytes: 4, signed: false });
 

@@ -1,10 +1,10 @@
 //! Lowers statements, keeping the user's comments and blank lines.
 
 use super::{Lowered, Lowerer};
+use crate::ir::{self as sema, BinaryOp, Label, Node, StmtKind};
 use crate::kernel::deferred;
 use crate::kernel::ir::{Axis, Expr, Stmt};
 use crate::kernel::mapping::Staging;
-use crate::sema::ir::{self as sema, BinaryOp, Label, Node, StmtKind};
 use crate::source::Span;
 
 impl Lowerer<'_, '_> {

@@ -3,9 +3,9 @@
 
 use super::{Lowered, Lowerer, Symbol};
 use crate::analysis::canonical::Canonical;
+use crate::ir::{self as sema, BinaryOp};
 use crate::kernel::ir::{Axis, Expr, Stmt, Ty, prelude};
 use crate::kernel::mapping::{PIECE, Stage, Staging};
-use crate::sema::ir::{self as sema, BinaryOp};
 use crate::source::Span;
 
 impl Lowerer<'_, '_> {

@@ -4,13 +4,13 @@ use super::{Lowered, Lowerer};
 use crate::analysis::effects::declared_in;
 use crate::analysis::poly::Atom;
 use crate::analysis::symbolic::Root;
+use crate::ir::{self as sema, ConstantId, ExprKind, Hidden, Node, NodeId, Type, VarId};
 use crate::kernel::ir::{Expr, Space, Ty};
 use crate::kernel::mapping::Mapping;
 use crate::kernel::memory::Own;
 use crate::kernel::names::Namer;
 use crate::kernel::plan::Reliance;
 use crate::kernel::roles::Role;
-use crate::sema::ir::{self as sema, ConstantId, ExprKind, Hidden, Node, NodeId, Type, VarId};
 
 /// Something that exists once in a kernel, and under the same name in its launcher.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

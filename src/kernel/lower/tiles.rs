@@ -3,9 +3,9 @@
 
 use super::{Lowered, Lowerer};
 use crate::analysis::canonical::Canonical;
+use crate::ir::{self as sema, BinaryOp, StmtKind};
 use crate::kernel::ir::{Axis, Expr, Stmt, Ty, prelude};
 use crate::kernel::mapping::{Tile, Work};
-use crate::sema::ir::{self as sema, BinaryOp, StmtKind};
 
 /// A loop of a tile.
 pub(super) struct Side {

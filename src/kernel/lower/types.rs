@@ -3,10 +3,10 @@
 
 use super::{Lowered, Lowerer};
 use crate::diagnostic::codes::loops as codes;
+use crate::ir::{BinaryOp, FloatType, IntType, Length, Node, RecordId, Type, VarId};
 use crate::kernel::checks::refuse;
 use crate::kernel::ir::{Expr, Radix, Record, Space, Ty};
 use crate::kernel::plan::Reliance;
-use crate::sema::ir::{BinaryOp, FloatType, IntType, Length, Node, RecordId, Type, VarId};
 use crate::source::Span;
 
 const BOOL: Ty = Ty::Int(IntType { bytes: 1, signed: false });

@@ -8,9 +8,9 @@ use rustc_hash::FxHashMap;
 use super::{Level, Mapper, Mapping, Sum, Sums, sums_in};
 use crate::analysis::poly::{Atom, Poly};
 use crate::analysis::symbolic::{Access, LoopId};
+use crate::ir::{Expr, Node, NodeId, Stmt, StmtKind};
 use crate::kernel::ir::Axis;
 use crate::kernel::memory::Requirements;
-use crate::sema::ir::{Expr, Node, NodeId, Stmt, StmtKind};
 
 #[derive(Clone, Debug)]
 pub struct Lanes {

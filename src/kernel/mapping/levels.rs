@@ -2,8 +2,8 @@
 
 use super::{Level, Mapper, Sums};
 use crate::analysis::canonical::Canonical;
+use crate::ir::Stmt;
 use crate::kernel::memory::Requirements;
-use crate::sema::ir::Stmt;
 
 const AXES: usize = 3;
 /// A nest is searched no deeper.

@@ -38,7 +38,7 @@ use crate::analysis::effects::is_pure;
 use crate::analysis::idioms;
 use crate::analysis::poly::{Atom, Op, Poly};
 use crate::analysis::symbolic::{Access, LoopId};
-use crate::sema::ir::{Construct, IntType, LeafKind, Node, NodeId, Stmt, StmtKind, VarId};
+use crate::ir::{Construct, IntType, LeafKind, Node, NodeId, Stmt, StmtKind, VarId};
 
 /// A loop this short is better unrolled in one thread.
 const TINY_TRIPS: i128 = 12;

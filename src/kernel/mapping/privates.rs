@@ -11,8 +11,8 @@ use crate::analysis::footprint;
 use crate::analysis::liveness::Liveness;
 use crate::analysis::poly::Atom;
 use crate::analysis::symbolic::{Access, LoopId, Root};
+use crate::ir::{Node, Stmt, VarId};
 use crate::kernel::roles::Role;
-use crate::sema::ir::{Node, Stmt, VarId};
 
 impl<'p> Mapper<'_, 'p> {
     /// Whether the private scalars that `piece` sets are of no concern to other iterations or later code.

@@ -13,7 +13,7 @@ use crate::analysis::idioms::same;
 use crate::analysis::liveness::Liveness;
 use crate::analysis::poly::Atom;
 use crate::analysis::symbolic::{Access, LoopId};
-use crate::sema::ir::{Expr, Node, NodeId, Stmt, StmtKind, VarId};
+use crate::ir::{Expr, Node, NodeId, Stmt, StmtKind, VarId};
 
 /// The threads along each side of a group.
 const SIDE: i128 = 16;

@@ -12,9 +12,9 @@ use crate::analysis::canonical::Canonical;
 use crate::analysis::effects::{declared_in, is_pure};
 use crate::analysis::poly::{Atom, Poly};
 use crate::analysis::symbolic::{Access, LoopId};
+use crate::ir::{Node, NodeId, Stmt, Type, VarId};
 use crate::kernel::ir::Axis;
 use crate::kernel::memory::Region;
-use crate::sema::ir::{Node, NodeId, Stmt, Type, VarId};
 
 /// Shorter records lose little as they are.
 const LEAST_BYTES: i128 = 24;

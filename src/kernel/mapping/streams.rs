@@ -10,8 +10,8 @@ use crate::analysis::canonical::Canonical;
 use crate::analysis::dependence::are_other_fields;
 use crate::analysis::poly::{Atom, Poly};
 use crate::analysis::symbolic::{Access, LoopId};
+use crate::ir::{Node, NodeId, Stmt, StmtKind};
 use crate::kernel::ir::Axis;
-use crate::sema::ir::{Node, NodeId, Stmt, StmtKind};
 
 /// The lanes of a row, and the rows of a group.
 const GROUP: [i128; 2] = [8, 32];

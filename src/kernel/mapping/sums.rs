@@ -8,8 +8,8 @@ use crate::analysis::effects::{assigned_in, declared_in, is_pure};
 use crate::analysis::idioms::{self, Update};
 use crate::analysis::liveness::Liveness;
 use crate::analysis::symbolic::{Access, Root};
+use crate::ir::{Expr, Length, Node, NodeId, ReductionOp, Stmt, Type, VarId};
 use crate::kernel::roles::Role;
-use crate::sema::ir::{Expr, Length, Node, NodeId, ReductionOp, Stmt, Type, VarId};
 
 /// The most elements of a private array that count as separate sums.
 const MOST_ELEMENTS: u64 = 16;

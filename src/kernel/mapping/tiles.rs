@@ -11,9 +11,9 @@ use crate::analysis::effects::{assigned_in, declared_in};
 use crate::analysis::liveness::Liveness;
 use crate::analysis::poly::{Atom, Op, Poly};
 use crate::analysis::symbolic::{Access, Address, Root};
+use crate::ir::{BinaryOp, Node, Stmt, StmtKind, VarId};
 use crate::kernel::ir::Axis;
 use crate::kernel::roles::Role;
-use crate::sema::ir::{BinaryOp, Node, Stmt, StmtKind, VarId};
 
 const STENCIL: [i128; 2] = [4, 1];
 /// The iterations from which a stencil's blocks still fill a device.
@@ -130,7 +130,7 @@ impl<'p> Mapper<'_, 'p> {
     }
 
     fn only_names_values(&self, stmt: &Stmt) -> bool {
-        let acts = |expr: &crate::sema::ir::Expr| {
+        let acts = |expr: &crate::ir::Expr| {
             expr.as_call().is_some() || expr.as_var().is_some_and(|var| self.roles.is_folded(var))
         };
         matches!(stmt.kind, StmtKind::Decl(_) | StmtKind::Expr(_) | StmtKind::Empty)

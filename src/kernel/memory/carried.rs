@@ -15,10 +15,10 @@ use crate::analysis::poly::{Atom, Poly};
 use crate::analysis::steady::is_steady;
 use crate::analysis::symbolic::{Access, LoopId, Root};
 use crate::diagnostic::codes::loops as codes;
+use crate::ir::{Clause, Expr, ExprKind, Init, Node, Stmt, StmtKind, Storage, VarId};
 use crate::kernel::Refusal;
 use crate::kernel::checks::refuse;
 use crate::kernel::roles::{Role, Variable};
-use crate::sema::ir::{Clause, Expr, ExprKind, Init, Node, Stmt, StmtKind, Storage, VarId};
 
 /// Why every iteration starts afresh in some memory.
 pub(super) enum Afresh {

@@ -9,10 +9,10 @@ use crate::analysis::outside::DeadAfter;
 use crate::analysis::poly::{Atom, Op, Poly};
 use crate::analysis::symbolic::{Access, LoopId, Root};
 use crate::diagnostic::codes::loops as codes;
+use crate::ir::{ReductionOp, Type};
 use crate::kernel::Refusal;
 use crate::kernel::checks::refuse;
 use crate::kernel::roles::{Placement, Role};
-use crate::sema::ir::{ReductionOp, Type};
 
 /// The most that one array takes of a thread's private memory.
 pub const PRIVATE_BYTES: i128 = 4096;
@@ -149,7 +149,7 @@ impl<'p> Memory<'_, 'p> {
         };
         let element = declared
             .or_else(|| only_type(region))
-            .unwrap_or(Type::Int(crate::sema::ir::IntType { bytes: 1, signed: true }));
+            .unwrap_or(Type::Int(crate::ir::IntType { bytes: 1, signed: true }));
         (self.regions[index].usages, self.regions[index].copy) =
             (usages, Some(Copy { owner, offset, size, element, start }));
         Ok(())

@@ -9,10 +9,10 @@ use crate::analysis::pointers::Position;
 use crate::analysis::poly::Poly;
 use crate::analysis::symbolic::{Access, Call, Root};
 use crate::diagnostic::codes::loops as codes;
+use crate::ir::{ExprKind, IntType, Program, Type};
 use crate::kernel::Refusal;
 use crate::kernel::checks::refuse;
 use crate::kernel::roles::Role;
-use crate::sema::ir::{ExprKind, IntType, Program, Type};
 
 /// What an access takes memory for.
 enum View {

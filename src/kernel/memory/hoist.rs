@@ -7,10 +7,10 @@ use rustc_hash::FxHashMap;
 
 use crate::analysis::poly::Atom;
 use crate::analysis::symbolic::{Access, Address, LoopId, Root, Trace};
+use crate::ir::{Expr, ExprKind, FloatType, NodeId, Type, VarId};
 use crate::kernel::checks::can_repeat;
 use crate::kernel::nest::Nest;
 use crate::kernel::roles::{Role, Roles};
-use crate::sema::ir::{Expr, ExprKind, FloatType, NodeId, Type, VarId};
 
 /// Kernels take only so many bytes of arguments.
 const MOST_PASSED: usize = 40;

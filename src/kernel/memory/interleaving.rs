@@ -7,7 +7,7 @@ use rustc_hash::FxHashSet;
 
 use super::{Memory, Own, Owner};
 use crate::analysis::symbolic::{Access, Root, Value};
-use crate::sema::ir::{Node, NodeId, StmtKind, Type, VarId};
+use crate::ir::{Node, NodeId, StmtKind, Type, VarId};
 
 /// This many threads share a stretch of the pool.
 pub const INTERLEAVED_THREADS: i128 = 16;

@@ -45,7 +45,7 @@ use crate::analysis::schedule::Schedule;
 use crate::analysis::symbolic::{Access, LoopId, Root, Trace};
 use crate::diagnostic::Diagnostic;
 use crate::diagnostic::codes::loops as codes;
-use crate::sema::ir::{NodeId, VarId};
+use crate::ir::{NodeId, VarId};
 use crate::source::Span;
 
 pub struct Memory<'a, 'p> {
@@ -294,7 +294,7 @@ impl<'a, 'p> Memory<'a, 'p> {
     }
 
     /// An expression that loads this pointer.
-    pub fn load_of(&self, root: &Root) -> Option<&'p crate::sema::ir::Expr> {
+    pub fn load_of(&self, root: &Root) -> Option<&'p crate::ir::Expr> {
         let Root::Loaded { from, .. } = root else { return None };
         let sources = self.trace.resolve(from);
         let loads = |access: &&Access| {

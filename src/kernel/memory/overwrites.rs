@@ -8,7 +8,7 @@ use crate::analysis::bounds::Bounds;
 use crate::analysis::footprint::{self, Mode, Usage};
 use crate::analysis::poly::Poly;
 use crate::analysis::symbolic::{Access, Comparison};
-use crate::sema::ir::BinaryOp;
+use crate::ir::BinaryOp;
 
 impl Memory<'_, '_> {
     /// `None` unless `accesses`, which share a root, are all such writes under one condition.

@@ -13,9 +13,9 @@ use crate::analysis::poly::Atom;
 use crate::analysis::sites::Arrival;
 use crate::analysis::symbolic::{Access, Root};
 use crate::diagnostic::codes::loops as codes;
+use crate::ir::ExprKind;
 use crate::kernel::Refusal;
 use crate::kernel::checks::refuse;
-use crate::sema::ir::ExprKind;
 
 impl<'p> Memory<'_, 'p> {
     /// A prediction. The launch checks it for all that the threads pass.

@@ -8,10 +8,10 @@ use crate::analysis::canonical::Canonical;
 use crate::analysis::poly::{Op, Poly};
 use crate::analysis::symbolic::{LoopId, Root, Value};
 use crate::diagnostic::codes::loops as codes;
+use crate::ir::{Storage, VarId};
 use crate::kernel::Refusal;
 use crate::kernel::checks::refuse;
 use crate::kernel::roles::{Placement, Role};
-use crate::sema::ir::{Storage, VarId};
 
 impl Memory<'_, '_> {
     pub(super) fn plan_scratch(&mut self, parallel: &[LoopId]) -> Result<(), Refusal> {

@@ -2,9 +2,9 @@
 
 use crate::analysis::poly::Poly;
 use crate::analysis::symbolic::{Root, Trace};
+use crate::ir::{Expr, ExprKind, Item, Node, StmtKind, Type, VarId};
 use crate::kernel::nest::Nest;
 use crate::kernel::roles::{Role, Roles};
-use crate::sema::ir::{Expr, ExprKind, Item, Node, StmtKind, Type, VarId};
 
 /// Where in `Trace::probes` each answer will be.
 #[derive(Default)]

@@ -13,10 +13,10 @@ use crate::analysis::sites::Arrival;
 use crate::analysis::symbolic::{Access, LoopId, Root};
 use crate::diagnostic::Diagnostic;
 use crate::diagnostic::codes::loops as codes;
+use crate::ir::{Expr, ExprKind, Node, NodeId};
 use crate::kernel::Refusal;
 use crate::kernel::checks::refuse;
 use crate::kernel::roles::is_stop_flag;
-use crate::sema::ir::{Expr, ExprKind, Node, NodeId};
 
 /// What is left to check at launch.
 #[derive(Clone, Debug, Default)]
@@ -349,14 +349,14 @@ impl<'a, 'p> Memory<'a, 'p> {
             let is_passed = place.ty.is_pointer() && arguments.any(|it| it.id == place.id);
             !is_passed && !Node::Expr(place).any_expr(in_union)
         };
-        let all = |region: &Region, test: fn(&crate::sema::ir::Type) -> bool| {
+        let all = |region: &Region, test: fn(&crate::ir::Type) -> bool| {
             region.accesses.iter().all(|access| {
                 test(&access.expr.ty)
                     && is_typed(access.expr)
                     && access.bytes.as_constant().is_some_and(|bytes| (2..=8).contains(&bytes))
             })
         };
-        let is_float = |ty: &crate::sema::ir::Type| matches!(ty, crate::sema::ir::Type::Float(_));
+        let is_float = |ty: &crate::ir::Type| matches!(ty, crate::ir::Type::Float(_));
         let differs = |a, b| all(a, is_float) && all(b, |ty| ty.is_pointer() || ty.is_integer());
         !(self.nest.facts.has_strict_aliasing && (differs(a, b) || differs(b, a)))
     }

@@ -14,14 +14,14 @@ use crate::analysis::partials::are_alike;
 use crate::analysis::symbolic::{Access, Root};
 use crate::analysis::together::parts_ways;
 use crate::diagnostic::codes::loops as codes;
+use crate::ir::{
+    BinaryOp, Clause, Expr, ExprKind, Item, Node, NodeId, Number, Program, ReductionOp, Stmt,
+    StmtKind, Type, VarId,
+};
 use crate::kernel::Refusal;
 use crate::kernel::checks::refuse;
 use crate::kernel::merges::Atomic;
 use crate::kernel::roles::Role;
-use crate::sema::ir::{
-    BinaryOp, Clause, Expr, ExprKind, Item, Node, NodeId, Number, Program, ReductionOp, Stmt,
-    StmtKind, Type, VarId,
-};
 
 /// The accumulating statement that each place belongs to.
 pub(super) type Accumulations<'p> = FxHashMap<NodeId, (NodeId, Update<'p>)>;

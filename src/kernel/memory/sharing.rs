@@ -13,10 +13,10 @@ use crate::analysis::sites::Arrival;
 use crate::analysis::slots::Slots;
 use crate::analysis::symbolic::Access;
 use crate::diagnostic::codes::loops as codes;
+use crate::ir::{Clause, Expr, ReductionOp, VarId};
 use crate::kernel::checks::refuse;
 use crate::kernel::roles::Role;
 use crate::kernel::{Refusal, thread_number};
-use crate::sema::ir::{Clause, Expr, ReductionOp, VarId};
 use crate::source::Span;
 
 #[derive(Clone, Debug)]

@@ -9,13 +9,13 @@ use crate::analysis::selection::Selection;
 use crate::analysis::sites::Arrival;
 use crate::diagnostic::Diagnostic;
 use crate::diagnostic::codes::loops as codes;
-use crate::kernel::checks::refuse;
-use crate::kernel::nest::Nest;
-use crate::kernel::{Refusal, merges, target};
-use crate::sema::ir::{
+use crate::ir::{
     Clause, DefaultSharing, Expr, ExprKind, LeafKind, Node, ReductionOp, Stmt, StmtKind, Storage,
     Type, VarId,
 };
+use crate::kernel::checks::refuse;
+use crate::kernel::nest::Nest;
+use crate::kernel::{Refusal, merges, target};
 use crate::source::Span;
 
 /// The largest constant table that is built into the kernels.
@@ -224,7 +224,7 @@ impl<'p> Chooser<'_, 'p> {
         let taken = |code: &Stmt| {
             let mut count = 0;
             Node::Stmt(code).each_expr(|expr| {
-                use crate::sema::ir::ExprKind::{AddressOf, Decay};
+                use crate::ir::ExprKind::{AddressOf, Decay};
                 count += usize::from(matches!(&expr.kind, AddressOf(place) | Decay(place) if place.enclosing_var() == Some(self.var)));
             });
             count

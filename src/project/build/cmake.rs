@@ -4,7 +4,7 @@ use itertools::Itertools;
 use serde::Serialize;
 
 use super::{Build, Unit, folder_of, render};
-use crate::emit::Target;
+use crate::back::Target;
 use crate::project::Result;
 
 const TEMPLATE: &str = include_str!("../../../templates/build/omp2gpu.cmake.tera");

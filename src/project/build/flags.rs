@@ -5,11 +5,11 @@ use std::path::{Path, PathBuf};
 use itertools::Itertools;
 
 use super::spell;
+use crate::front::toolchain::MacroFlag;
 use crate::project::discover::{Kind, kind_of};
 use crate::project::layout::stays_inside;
 use crate::project::{Placement, Project, Result, SourceUnit};
 use crate::source::Language;
-use crate::toolchain::MacroFlag;
 
 /// The options that omp2gpu's own code must share with the program, to link with it.
 const SHARED_OPTIONS: [&str; 8] = [

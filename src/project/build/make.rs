@@ -11,7 +11,7 @@ use serde::Serialize;
 use super::flags::{Flags, Macro, is_plain};
 use super::wrappers::shell_word;
 use super::{Build, Program, Unit, folder_of, plain_name, render};
-use crate::emit::Target;
+use crate::back::Target;
 use crate::project::Result;
 use crate::source::Language;
 use crate::translate::Role;

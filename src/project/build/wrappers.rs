@@ -6,7 +6,7 @@ use include_dir::{Dir, include_dir};
 use serde::Serialize;
 
 use super::{Build, render};
-use crate::emit::Target;
+use crate::back::Target;
 use crate::project::Result;
 use crate::project::layout::OWN_FOLDER;
 

@@ -8,7 +8,7 @@ use rustc_hash::FxHashSet;
 use super::estimate::Estimator;
 use super::host::HostUse;
 use super::{Input, Map, Scope};
-use crate::sema::ir::*;
+use crate::ir::*;
 
 /// Copying this much takes about as long as a launch.
 const SMALL_BYTES: i128 = 64 << 10;

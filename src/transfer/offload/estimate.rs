@@ -7,7 +7,7 @@ use super::section::current;
 use crate::analysis::library;
 use crate::analysis::pointers::Object;
 use crate::analysis::poly::{Atom, Poly};
-use crate::sema::ir::*;
+use crate::ir::*;
 
 /// How many definitions an estimate follows.
 const DEPTH: u32 = 8;

@@ -6,7 +6,7 @@ use itertools::Itertools;
 
 use super::Input;
 use crate::analysis::effects::assigned_in;
-use crate::sema::ir::*;
+use crate::ir::*;
 use crate::source::FileId;
 
 #[derive(Default)]

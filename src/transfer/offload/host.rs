@@ -6,7 +6,7 @@ use super::{Input, Loop};
 use crate::analysis::effects::hidden_lengths;
 use crate::analysis::library::{self, Mode, Rest, Role};
 use crate::analysis::pointers::{Object, ObjectSet};
-use crate::sema::ir::*;
+use crate::ir::*;
 
 #[derive(Default)]
 pub(super) struct HostUse<'a, 'p> {

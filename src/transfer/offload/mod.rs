@@ -22,8 +22,8 @@ use crate::analysis::facts::Facts;
 use crate::analysis::library::{self, Role, When};
 use crate::analysis::pointers::ObjectSet;
 use crate::analysis::sites::{Arrival, Site};
+use crate::ir::*;
 use crate::kernel::in_place::InPlace;
-use crate::sema::ir::*;
 use crate::source::{FileId, Language, SourceMap};
 
 pub struct Loop<'a, 'p> {

@@ -12,8 +12,8 @@ use crate::analysis::effects::{Effects, declared_in};
 use crate::analysis::footprint::{Mode, Usage};
 use crate::analysis::pointers::Object;
 use crate::analysis::poly::{Atom, Poly};
+use crate::ir::*;
 use crate::kernel::in_place::Data;
-use crate::sema::ir::*;
 
 /// Bounds the search, which tries every run of statements.
 const MOST_LAUNCHING_STATEMENTS: usize = 24;

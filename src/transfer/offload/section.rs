@@ -6,7 +6,7 @@ use super::Input;
 use crate::analysis::footprint::{Range, Usage};
 use crate::analysis::library;
 use crate::analysis::poly::{Atom, Op, Poly};
-use crate::sema::ir::*;
+use crate::ir::*;
 
 /// Elements of what a variable points to, or holds.
 #[derive(Clone, Debug, PartialEq)]

@@ -7,8 +7,8 @@ use itertools::{Itertools, iproduct};
 
 use super::{Foreman, Phase};
 use crate::analysis::symbolic::{Access, Root};
+use crate::ir::{Node, StmtKind};
 use crate::kernel::memory::Requirements;
-use crate::sema::ir::{Node, StmtKind};
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 enum Place {

@@ -6,9 +6,9 @@ use super::proofs::is_tiny;
 use super::{Foreman, Phase};
 use crate::analysis::poly::{Op, Poly};
 use crate::analysis::symbolic::{Access, LoopId};
+use crate::ir::Stmt;
 use crate::kernel::ir::Axis;
 use crate::kernel::mapping::{GUESSED_TRIPS, Mapping};
-use crate::sema::ir::Stmt;
 
 /// With so many threads, the plain kernel fills any device.
 const PLENTY: i128 = 1 << 16;

@@ -22,12 +22,12 @@ use super::{Level, Mapper, Mapping, Sum, Tuning};
 use crate::analysis::canonical::Canonical;
 use crate::analysis::idioms::reduction_of;
 use crate::analysis::symbolic::{Root, Trace};
+use crate::ir::{NodeId, Stmt, Type, VarId};
 use crate::kernel::caches::Caches;
 use crate::kernel::ir::Axis;
 use crate::kernel::memory::{Memory, Requirements, Start};
 use crate::kernel::plan::Threads;
 use crate::kernel::roles::{Role, Variable};
-use crate::sema::ir::{NodeId, Stmt, Type, VarId};
 
 #[derive(Clone, Default)]
 pub struct Crew<'p> {

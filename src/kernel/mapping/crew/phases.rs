@@ -11,10 +11,10 @@ use crate::analysis::canonical::Canonical;
 use crate::analysis::effects::{assigned_in, declared_in};
 use crate::analysis::idioms::mentions;
 use crate::analysis::symbolic::{Access, Root};
+use crate::ir::{BinaryOp, Definition, Expr, ExprKind, Node, Stmt, StmtKind, VarId};
 use crate::kernel::checks::DEFERRED;
 use crate::kernel::mapping::{Store, Sum, jumps_out};
 use crate::kernel::memory::Requirements;
-use crate::sema::ir::{BinaryOp, Definition, Expr, ExprKind, Node, Stmt, StmtKind, VarId};
 
 const MOST_LEVELS: usize = 3;
 

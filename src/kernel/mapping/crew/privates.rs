@@ -12,10 +12,10 @@ use crate::analysis::coverage;
 use crate::analysis::effects::{assigned_in, declared_in};
 use crate::analysis::liveness::Liveness;
 use crate::analysis::symbolic::{Access, LoopId, Root};
+use crate::ir::{Node, Stmt, Type, VarId};
 use crate::kernel::mapping::Sum;
 use crate::kernel::memory::Requirements;
 use crate::kernel::roles::Role;
-use crate::sema::ir::{Node, Stmt, Type, VarId};
 
 impl<'p> Foreman<'_, 'p> {
     /// Whether no scalar or field that `piece` sets is read later, or by another iteration of `form`.

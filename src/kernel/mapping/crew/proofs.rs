@@ -9,9 +9,9 @@ use crate::analysis::canonical::Canonical;
 use crate::analysis::effects::is_pure;
 use crate::analysis::poly::Poly;
 use crate::analysis::symbolic::{Access, Loop, LoopId};
+use crate::ir::Stmt;
 use crate::kernel::mapping::{Sum, TINY_TRIPS};
 use crate::kernel::memory::Requirements;
-use crate::sema::ir::Stmt;
 
 /// Who would share a loop.
 #[derive(Clone, Copy)]

@@ -6,9 +6,9 @@ use rustc_hash::FxHashSet;
 use super::{Foreman, Phase};
 use crate::analysis::poly::Poly;
 use crate::analysis::symbolic::Root;
+use crate::ir::{Node, Stmt, StmtKind, Storage};
 use crate::kernel::memory::{Memory, Own, Owner, Requirements, Size};
 use crate::kernel::roles::Role;
-use crate::sema::ir::{Node, Stmt, StmtKind, Storage};
 
 /// An array up to this size is better off in each thread's registers.
 const TINY_BYTES: i128 = 96;
@@ -98,7 +98,7 @@ impl<'p> Foreman<'_, 'p> {
     /// The variables and allocations that begin their life in `stmt`.
     fn made_by(&self, stmt: &'p Stmt) -> FxHashSet<Root> {
         let is_inside = |call: &Root| {
-            let is_call = |expr: &crate::sema::ir::Expr| Root::Allocated(expr.id) == *call;
+            let is_call = |expr: &crate::ir::Expr| Root::Allocated(expr.id) == *call;
             self.with_callees(stmt).any(|code| Node::Stmt(code).any_expr(is_call))
         };
         let allocations = self.work.iter().filter(|root| matches!(root, Root::Allocated(_)));

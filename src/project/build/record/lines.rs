@@ -4,7 +4,7 @@ use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
 use super::outline::{self, Outline};
-use crate::emit::Edit;
+use crate::back::Edit;
 use crate::source::{SourceFile, Span};
 
 /// What expands to its own line and file, beside the macros that use these.

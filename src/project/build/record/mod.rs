@@ -16,10 +16,10 @@ use itertools::Itertools;
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
-use crate::emit::{self, Edit};
+use crate::back::{self, Edit};
+use crate::ir::UnitId;
 use crate::project::layout::{relative, stays_inside};
 use crate::project::{Project, SourceUnit, manifest};
-use crate::sema::ir::UnitId;
 use crate::source::{FileId, Language, Span};
 use crate::translate::{Role, Translation};
 use lines::Observers;

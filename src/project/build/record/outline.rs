@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 
-use crate::preprocess::{self, Token, TokenKind};
+use crate::front::preprocess::{self, Token, TokenKind};
 use crate::source::{FileId, SourceMap, Span};
 
 const TAGS: [&str; 4] = ["struct", "union", "class", "enum"];

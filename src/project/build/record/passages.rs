@@ -9,8 +9,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Outlines;
 use super::outline::{self, Outline};
+use crate::ir::{FunctionId, Program, Storage, UnitId, VarId};
 use crate::project::SourceUnit;
-use crate::sema::ir::{FunctionId, Program, Storage, UnitId, VarId};
 use crate::source::{FileId, Language, Span};
 use crate::translate::origins::{Origins, Part};
 
@@ -142,7 +142,7 @@ impl<'a> Search<'a> {
         &mut self,
         lambda: FunctionId,
         span: Span,
-        tokens: &[crate::preprocess::Token],
+        tokens: &[crate::front::preprocess::Token],
     ) {
         let program = self.index.program;
         let is_captured = |&var: &VarId| {

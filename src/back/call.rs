@@ -1,0 +1,99 @@
+//! Puts a launcher's call before its loop, which stays as the CPU's path.
+
+use itertools::Itertools;
+
+use super::Purpose;
+use super::insert::Inserter;
+use super::{instance, launcher, text};
+use crate::analysis::sites::Site;
+use crate::ir::{CaptureList, Hidden, Program, UnitId, VarId};
+use crate::kernel::plan::{Input, Plan, Source};
+use crate::source::{SourceMap, Span};
+
+pub fn insert(site: &Site, plan: &Plan, name: &str, program: &Program, inserter: &mut Inserter) {
+    let (purpose, sources) = (Purpose::Launch(site.pragma()), inserter.sources());
+    for input in &plan.inputs {
+        if let (Source::Once(span), Some(ty)) = (&input.source, &input.ty) {
+            let variable = format!("{name}_{}", input.name);
+            let declaration = format!(
+                "const {} {variable} = {};",
+                text::scalar_type(ty),
+                as_argument(sources, *span)
+            );
+            inserter.before(site.stmt, site.function, declaration, purpose);
+            inserter.replace(*span, variable, purpose);
+        }
+    }
+    let function = &program[site.function];
+    let mut call = format!("{name}({})", arguments(plan, name, program, sources));
+    if let Some(own) = &function.instance {
+        instance::prepare(own, inserter);
+        call = format!("OMP2GPU_LAUNCH_IF({}, {call})", instance::test(own));
+    }
+    inserter.guard(site.stmt, site.function, format!("if (!{call})"), purpose);
+    let file = site.pragma().file;
+    if program[function.definition.as_ref().map_or(UnitId(0), |it| it.unit)].file != file {
+        // A header may be precompiled, and a unit that includes a template need not have this instance.
+        inserter.at_start_of(file, "#include \"omp2gpu.h\"");
+        // The parentheses keep it from the macro that `verify` gives its name.
+        inserter.at_start_of(file, declaration(plan, &format!("({name})")) + ";");
+    }
+}
+
+/// The launcher as the user's files see it, without the semicolon.
+pub fn declaration(plan: &Plan, name: &str) -> String {
+    let addresses = plan.parameters().positions(|input| input.ty.is_none());
+    let addresses = addresses.map(|at| format!("{}OMP2GPU_ADDRESS({})", text::BREAK, at + 1));
+    let prototype = launcher::prototype(plan, name);
+    text::wrap(&format!("OMP2GPU_LINKAGE {prototype}{}", addresses.format("")), 0)
+}
+
+/// Writes out what a lambda captures by default, which fixes the layout of its closure.
+pub fn list_captures(list: &CaptureList, inserter: &mut Inserter) {
+    let entry = |(name, by_reference): &(_, bool)| {
+        format!("{}{name}", if *by_reference { "&" } else { "" })
+    };
+    let text = format!("[{}]", list.names.iter().map(entry).join(", "));
+    inserter.replace(list.span, text, Purpose::Support);
+}
+
+pub fn arguments(plan: &Plan, name: &str, program: &Program, sources: &SourceMap) -> String {
+    let argument = |input: &Input| match input.source {
+        Source::Value(var) => qualified(program, var, value(program, var), input),
+        Source::Address(var) if program[var].ty.is_array() => {
+            qualified(program, var, program[var].name.to_string(), input)
+        }
+        Source::Address(var) => qualified(program, var, format!("&{}", program[var].name), input),
+        Source::Text(span) => as_argument(sources, span),
+        _ => format!("{name}_{}", input.name),
+    };
+    plan.parameters().map(argument).join(", ")
+}
+
+/// A variable's value, also if it is a length that the source cannot name.
+pub fn value(program: &Program, var: VarId) -> String {
+    let declared = &program[var];
+    match declared.hidden {
+        Some(Hidden::Length { of, depth }) => {
+            let array = format!("{}{}", program[of].name, "[0]".repeat(depth as usize));
+            format!("sizeof {array} / sizeof {array}[0]")
+        }
+        _ if declared.is_reference => format!("&{}", declared.name),
+        _ if declared.is_iterator => format!("{}.base()", declared.name),
+        _ => declared.name.to_string(),
+    }
+}
+
+fn qualified(program: &Program, var: VarId, text: String, input: &Input) -> String {
+    if program[var].is_volatile && input.ty.is_none() {
+        format!("(const void *){text}")
+    } else {
+        text
+    }
+}
+
+/// The user's own text, as one argument.
+fn as_argument(sources: &SourceMap, span: Span) -> String {
+    let text = sources.text(span);
+    if text.contains(',') { format!("({text})") } else { text }
+}
