@@ -72,7 +72,7 @@ impl Comparison {
     pub fn new(file: FileId, edits: &[Edit], sources: &SourceMap) -> Self {
         let source = sources.file(file);
         let edits = edits.iter().filter(|edit| edit.span.file == file).cloned().collect_vec();
-        let edited = emit::apply(&source.bytes, &edits);
+        let edited = back::apply(&source.bytes, &edits);
         let (old, new) = (patch::lines(&source.bytes), patch::lines(&edited));
         let mut pairs = Vec::new();
         for step in similar::capture_diff_slices(Algorithm::Patience, &old, &new) {

@@ -34,8 +34,8 @@ fn convert(text: &str) -> String {
     let facts = Facts::new(&program);
     let plan = plan(&facts, &sources, &launches(&facts), &|_| true);
     let mut inserter = Inserter::new(&program, &sources);
-    emit::host::insert(&plan, &program, &mut inserter);
-    String::from_utf8(emit::apply(text.as_bytes(), &inserter.finish())).unwrap()
+    back::host::insert(&plan, &program, &mut inserter);
+    String::from_utf8(back::apply(text.as_bytes(), &inserter.finish())).unwrap()
 }
 
 fn launches(facts: &Facts) -> Vec<Launch> {

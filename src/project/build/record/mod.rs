@@ -58,7 +58,7 @@ impl<'a> Sources<'a> {
             if let Some(outline) = outlines.get(&id) {
                 lines::keep_numbers(edits, &of_lines.uses(outline), &file, outline);
             }
-            (id, emit::apply(&file.bytes, edits))
+            (id, back::apply(&file.bytes, edits))
         });
         let edited = edited.collect();
         let named = files.into_par_iter().filter(|file| !of_files.uses(&outlines[file]).is_empty());
