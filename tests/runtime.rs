@@ -19,8 +19,41 @@ static MOCK: LazyLock<PathBuf> = LazyLock::new(|| {
     let flags = ["-fsanitize=address,undefined", "-fno-sanitize-recover=all"];
     build("mock", &["core"], MOCK_SOURCES, &flags)
 });
-static OPENCL: LazyLock<PathBuf> =
-    LazyLock::new(|| build("opencl", &["core", "driver", "opencl"], DEVICE_SOURCES, &["-lOpenCL"]));
+static OPENCL: LazyLock<PathBuf> = LazyLock::new(|| {
+    build("opencl", &["core", "devices/driver", "devices/opencl"], DEVICE_SOURCES, &["-lOpenCL"])
+});
+
+/// Lowest first.
+const LAYERS: [&str; 8] =
+    ["base", "memory", "coherence", "tables", "launch", "policy", "verify", "api"];
+
+/// The public headers declare functions of every layer, so includes alone would not show this.
+#[test]
+fn each_layer_uses_only_those_below_it() {
+    let core = repository().join("runtime/core");
+    assert_eq!(fs::read_dir(&core).unwrap().count(), LAYERS.len());
+    let texts = |layer: &str| {
+        let files = ["c", "h"].map(|extension| files_ending_in(extension, &core.join(layer)));
+        let read = |path: PathBuf| (fs::read_to_string(&path).unwrap(), path);
+        files.concat().into_iter().map(read).collect::<Vec<_>>()
+    };
+    for (height, upper) in LAYERS.iter().enumerate() {
+        let mut names = vec![format!("../{upper}/")];
+        let sources = texts(upper).into_iter().filter(|it| it.1.extension().unwrap() == "c");
+        sources.for_each(|(text, _)| names.extend(text.lines().filter_map(call_of_definition)));
+        for (text, path) in LAYERS[..height].iter().flat_map(|lower| texts(lower)) {
+            let used = names.iter().find(|name| text.contains(*name));
+            assert_eq!(used, None, "{} uses the layer `{upper}`", path.display());
+        }
+    }
+}
+
+/// `name(`, if the line begins the definition of a function with external linkage.
+fn call_of_definition(line: &str) -> Option<String> {
+    let is_external = line.starts_with(char::is_alphabetic) && !line.starts_with("static");
+    let name = line.split_once('(')?.0.rsplit([' ', '*']).next()?;
+    (is_external && name.starts_with("omp2gpu_")).then(|| format!("{name}("))
+}
 
 #[test]
 fn core_cases_pass_under_asan_and_ubsan() {
@@ -197,7 +230,8 @@ fn cuda_builds_and_falls_back_without_a_gpu() {
         [format!("-isystem{root}/include"), format!("-L{root}/lib"), format!("-L{root}/lib64")];
     let mut flags = vec![kernels.to_str().unwrap(), "-lcudart_static", "-ldl", "-lrt", "-lstdc++"];
     flags.extend(folders.iter().map(String::as_str));
-    let program = build("cuda", &["core", "driver", "cuda"], DEVICE_SOURCES, &flags);
+    let program =
+        build("cuda", &["core", "devices/driver", "devices/cuda"], DEVICE_SOURCES, &flags);
     let (stats, stderr) = measure(case(&program, "compute").env("CUDA_VISIBLE_DEVICES", ""));
     assert_eq!(stats["host_fallbacks"], 5);
     assert_eq!(stderr.matches("no CUDA device").count(), 1, "{stderr}");

@@ -5,7 +5,7 @@
 
 #include <limits.h>
 
-#include "../core/copy.h"
+#include "../core/coherence/copy.h"
 
 /* A datatype that spans more than this, as one of absolute addresses may, counts as a whole. */
 #define LARGEST_PROBED (8192 * OMP2GPU_MIB)

@@ -5,7 +5,7 @@
 #ifndef OMP2GPU_MPI_BUFFER_H
 #define OMP2GPU_MPI_BUFFER_H
 
-#include "../core/held.h"
+#include "../core/coherence/held.h"
 
 #include <mpi.h>
 

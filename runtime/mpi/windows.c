@@ -4,17 +4,17 @@
  */
 #include "buffer.h"
 
-#include "../core/shared.h"
+#include "../core/coherence/shared.h"
 
 static void share_bytes(const char *call, const void *start, MPI_Aint bytes) {
-    omp2gpu_share((omp2gpu_span){(long)start, (long)start + bytes}, call);
+    omp2gpu_share_bytes((omp2gpu_span){(long)start, (long)start + bytes}, call);
 }
 
 static void share(const char *call, const void *buffer, int count, MPI_Datatype type) {
     omp2gpu_message message = {0};
     omp2gpu_message_add(&message, buffer, 0, count, type);
     OMP2GPU_EACH(span, message.bytes) {
-        omp2gpu_share(*span, call);
+        omp2gpu_share_bytes(*span, call);
     }
     omp2gpu_delete(message.bytes.at);
 }

@@ -25,7 +25,7 @@ pub fn definition(plan: &Plan, is_instance: bool) -> String {
     )
 }
 
-/// As `runtime/core/values.h` describes it.
+/// As `runtime/core/verify/values.h` describes it.
 fn line(array: usize, numbers: &Numbers, member: &Member) -> String {
     let Member { path, kind, bytes, offset, count, pitch } = member;
     let kind = match kind {

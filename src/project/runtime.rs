@@ -20,9 +20,10 @@ pub struct Runtime(Vec<&'static File<'static>>);
 
 impl Runtime {
     pub fn new(target: Target, uses_mpi: bool) -> Self {
-        let layer = Dialect::of(target).runtime_folders.iter().copied();
-        let names = ["core"].into_iter().chain(layer).chain(uses_mpi.then_some("mpi"));
-        let folders = names.filter_map(|name| RUNTIME.get_dir(name));
+        let layers = RUNTIME.get_dir("core").into_iter().flat_map(Dir::dirs);
+        let devices = Dialect::of(target).runtime_folders.iter().map(|it| format!("devices/{it}"));
+        let names = devices.chain(uses_mpi.then(|| "mpi".to_owned()));
+        let folders = layers.chain(names.filter_map(|name| RUNTIME.get_dir(name)));
         Runtime(RUNTIME.files().chain(folders.flat_map(Dir::files)).collect())
     }
 

@@ -12,7 +12,7 @@ use super::style::{self, GOOD, count, paint};
 
 const LOOPS_SHOWN: usize = 10;
 
-/// The lines that `runtime/core/findings.c` writes, from all ranks.
+/// The lines that `runtime/core/verify/findings.c` writes, from all ranks.
 pub struct Findings(Vec<Line>);
 
 #[derive(Deserialize)]

@@ -2,7 +2,7 @@
 #ifndef CHECK_H
 #define CHECK_H
 
-#include "core/report.h"
+#include "core/coherence/accounts.h"
 
 #include <stdio.h>
 

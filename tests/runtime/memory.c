@@ -3,7 +3,7 @@
 
 #include <sys/mman.h>
 
-#include "core/registry.h"
+#include "core/memory/registry.h"
 
 enum { COUNT = 100000, SIDE = 300 };
 

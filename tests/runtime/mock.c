@@ -1,6 +1,6 @@
 #include "mock.h"
 
-#include "core/startup.h"
+#include "core/launch/startup.h"
 
 typedef struct {
     long bytes;

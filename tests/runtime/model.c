@@ -14,7 +14,7 @@ enum {
 typedef struct {
     unsigned long *host, *mirror;
     long count;
-    bool announced, tracked;
+    bool resident, tracked;
 } array;
 
 /* Elements, not bytes. */
@@ -148,9 +148,9 @@ static void table_kernel(job *work, const array *from) {
 }
 
 static void host_access(array *used, int access, pattern shape) {
-    if (used->announced && below(20) == 0) {
+    if (used->resident && below(20) == 0) {
         omp2gpu_host_block(access | OMP2GPU_READ, used->host + below(used->count), below(2), "", 0);
-    } else if (used->announced) {
+    } else if (used->resident) {
         omp2gpu_host_range(access, used->host + shape.first, LONGS(shape.run), shape.rows,
                            LONGS(shape.pitch), __FILE__, __LINE__);
     }
@@ -200,7 +200,7 @@ static void resize(int index, bool keeps) {
         changed->host[element] = changed->mirror[element] = state + element;
     }
     changed->count = count;
-    changed->announced = changed->tracked = true;
+    changed->resident = changed->tracked = true;
     for (int row = 0; row < TABLE_ROWS; row++) {
         if (rows_of_table[row] == index) {
             point_row(row, index);
@@ -256,7 +256,7 @@ static void take_step(job *work) {
     }
 }
 
-/* After the heap's come a resident object, an unannounced one and one that is not tracked. */
+/* After the heap's come a resident object, a nonresident one and one that is not tracked. */
 static void set_up(void) {
     static unsigned long statics[3][STATIC_COUNT + 8], mirrors[3][STATIC_COUNT];
     table = calloc(TABLE_ROWS, sizeof *table);

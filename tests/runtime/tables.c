@@ -1,7 +1,7 @@
 /* Pointers that kernels load from memory. */
 #include "mock.h"
 
-#include "core/launch.h"
+#include "core/tables/description.h"
 
 enum { ROWS = 3000, COLUMNS = 24 };
 
@@ -22,7 +22,7 @@ static void copy_plus_one(const long *args) {
     }
 }
 
-static const void *last_closure;
+static const void *last_reachable;
 static bool last_were_apart;
 
 static int step(long **to, long **from, long rows) {
@@ -36,7 +36,7 @@ static int step(long **to, long **from, long rows) {
     omp2gpu_uses(written, SURE_OVERWRITE, OMP2GPU_SPAN(0, LONGS(COLUMNS)));
     omp2gpu_uses(read, SURE_READ, OMP2GPU_SPAN(0, LONGS(COLUMNS)));
     last_were_apart = omp2gpu_apart(written, read) && omp2gpu_apart(written, source);
-    last_closure = launch->closure;
+    last_reachable = launch->reachable;
     return RUN(launch, copy_plus_one, OMP2GPU_ARRAY(target), OMP2GPU_ARRAY(source),
                OMP2GPU_VALUE(rows));
 }
@@ -44,11 +44,11 @@ static int step(long **to, long **from, long rows) {
 CASE(rows_travel_together_and_once) {
     long **even = new_table(ROWS), **odd = new_table(ROWS);
     CHECK(step(odd, even, ROWS) && last_were_apart);
-    const void *first_closure = last_closure;
+    const void *first_reachable = last_reachable;
     for (int pair = 0; pair < 5; pair++) {
-        CHECK(step(even, odd, ROWS) && step(odd, even, ROWS) && last_closure == first_closure);
+        CHECK(step(even, odd, ROWS) && step(odd, even, ROWS) && last_reachable == first_reachable);
     }
-    CHECK(step(odd, even, ROWS / 2) && last_closure == first_closure);
+    CHECK(step(odd, even, ROWS / 2) && last_reachable == first_reachable);
     CHECK(mock.copies <= 3 && UP < 1.02 * LONGS(ROWS * (COLUMNS + 2)));
     for (long row = 0; row < ROWS; row++) {
         CHECK(counts_from(odd[row], COLUMNS, 11));
@@ -159,8 +159,8 @@ static bool answers_are(long ***to, long ***from, answers wanted) {
         agree &= omp2gpu_rows_apart(written) == wanted.rows_apart &&
                  omp2gpu_apart(written, read) == wanted.apart &&
                  omp2gpu_apart_or_same(written, read) == wanted.apart_or_same;
-        CHECK(round == 0 || launch->closure == last_closure);
-        last_closure = launch->closure;
+        CHECK(round == 0 || launch->reachable == last_reachable);
+        last_reachable = launch->reachable;
         CHECK(RUN(launch, do_nothing, OMP2GPU_VALUE(round)));
     }
     return agree;
@@ -239,7 +239,7 @@ static long sum_of(long **rows, long count, bool on_device) {
     omp2gpu_link(table, OMP2GPU_SPAN(0, LONGS(count)), set);
     omp2gpu_uses(set, OMP2GPU_READ, OMP2GPU_WHOLE);
     last_size = omp2gpu_size_of(set);
-    last_closure = launch->closure;
+    last_reachable = launch->reachable;
     if (!on_device) {
         omp2gpu_decline(launch, NULL);
     }
@@ -269,8 +269,8 @@ CASE(pointers_into_one_block_are_kept_as_runs) {
 CASE(a_table_that_stays_on_the_host_is_walked_once) {
     long **rows = new_table(4), *spare = counting(COLUMNS);
     CHECK(sum_of(rows, 4, false) == 0);
-    const void *first_closure = last_closure;
-    CHECK(sum_of(rows, 4, false) == 0 && last_closure == first_closure);
+    const void *first_reachable = last_reachable;
+    CHECK(sum_of(rows, 4, false) == 0 && last_reachable == first_reachable);
     rows[1] = spare + 5;
     CHECK(sum_of(rows, 4, false) == 5);
     free(rows[2]);
@@ -279,6 +279,6 @@ CASE(a_table_that_stays_on_the_host_is_walked_once) {
     CHECK(sum_of(rows, 4, false) == 6);
     increment(spare, COLUMNS);
     CHECK(sum_of(rows, 4, false) == 7);
-    const void *latest = last_closure;
-    CHECK(sum_of(rows, 4, true) == 7 && last_closure == latest);
+    const void *latest = last_reachable;
+    CHECK(sum_of(rows, 4, true) == 7 && last_reachable == latest);
 }

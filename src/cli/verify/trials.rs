@@ -1,4 +1,4 @@
-//! Runs the two programs for `verify`, each time under the libraries of `runtime/verify`.
+//! Runs the two programs for `verify`, each time under the libraries of `runtime/preload`.
 
 use std::ffi::{OsStr, OsString};
 use std::fs::{self, File};
@@ -15,10 +15,10 @@ use crate::report::kernels::Findings;
 use crate::report::verdict::{Statistics, Trial};
 
 const SOURCES: [(&str, &str); 4] = [
-    ("preload.h", include_str!("../../../runtime/verify/preload.h")),
-    ("ranks.h", include_str!("../../../runtime/core/ranks.h")),
-    ("trial.c", include_str!("../../../runtime/verify/trial.c")),
-    ("rounding.c", include_str!("../../../runtime/verify/rounding.c")),
+    ("preload.h", include_str!("../../../runtime/preload/preload.h")),
+    ("ranks.h", include_str!("../../../runtime/core/base/ranks.h")),
+    ("trial.c", include_str!("../../../runtime/preload/trial.c")),
+    ("rounding.c", include_str!("../../../runtime/preload/rounding.c")),
 ];
 const STATISTICS: &str = "statistics.json";
 const FINDINGS: &str = "findings.jsonl";
@@ -95,7 +95,7 @@ impl Trials<'_> {
     fn with_findings(&self, command: &mut Command) -> Result<(Trial, Findings)> {
         let path = self.scratch().join(FINDINGS);
         fs::write(&path, "").map_err(at(&path))?;
-        // As `runtime/core/findings.c` reads it.
+        // As `runtime/core/verify/findings.c` reads it.
         let (tolerance, every_run) =
             (self.arguments.tolerance, self.arguments.kernels == Kernels::All);
         let mut request =

@@ -1,0 +1,107 @@
+/* The calls by which a launcher says what memory its loop uses. They only take notes.
+ * SPDX-License-Identifier: 0BSD
+ */
+#include "../launch/uniformity.h"
+#include "../policy/timing.h"
+#include "../tables/description.h"
+
+static omp2gpu_array *with_flags(omp2gpu_array *array, int flags) {
+    array->shifted = flags & OMP2GPU_SHIFTED;
+    array->may_be_end = flags & OMP2GPU_MAY_BE_END;
+    array->has_escaped = flags & OMP2GPU_ESCAPED;
+    array->is_raw = flags & OMP2GPU_RAW;
+    array->is_per_thread = flags & OMP2GPU_PER_THREAD;
+    return array;
+}
+
+omp2gpu_array *omp2gpu_pointer(omp2gpu_launch *launch, const char *name, const void *pointer,
+                               int flags) {
+    omp2gpu_array *array = omp2gpu_new_array(launch, OMP2GPU_ONE_POINTER, name);
+    array->pointer = (long)pointer;
+    return with_flags(array, flags);
+}
+
+omp2gpu_array *omp2gpu_pointer_set(omp2gpu_launch *launch, const char *name, int flags) {
+    return with_flags(omp2gpu_new_array(launch, OMP2GPU_POINTER_SET, name), flags);
+}
+
+static omp2gpu_span hull_of(omp2gpu_range range) {
+    return omp2gpu_shape_of(range, 0, OMP2GPU_EVERYWHERE).hull;
+}
+
+void omp2gpu_extent(omp2gpu_array *array, long offset, long bytes) {
+    array->has_extent = true;
+    array->extent = hull_of(OMP2GPU_SPAN(offset, bytes));
+    array->launch->resolved = false;
+}
+
+static void add_use(omp2gpu_array *array, omp2gpu_use use) {
+    if (omp2gpu_range_is_empty(use.range)) {
+        return;
+    }
+    if (omp2gpu_range_is_bounded(use.range)) {
+        omp2gpu_span hull = hull_of(use.range);
+        array->bounded = omp2gpu_hull(array->bounded, hull);
+        array->sure = use.sure ? omp2gpu_hull(array->sure, hull) : array->sure;
+    } else {
+        array->has_unbounded = true;
+    }
+    OMP2GPU_PUSH(array->uses, use);
+    array->launch->resolved = false;
+}
+
+void omp2gpu_uses(omp2gpu_array *array, int access, omp2gpu_range range) {
+    add_use(array, (omp2gpu_use){range, access & OMP2GPU_WRITE, access & OMP2GPU_SURE, NULL});
+}
+
+void omp2gpu_link(omp2gpu_array *from, omp2gpu_range slots, omp2gpu_array *to) {
+    add_use(from, (omp2gpu_use){slots, OMP2GPU_READ, false, to});
+    double pointers = omp2gpu_range_is_bounded(slots) && from != to
+                          ? (double)omp2gpu_length(hull_of(slots)) / sizeof(void *)
+                          : OMP2GPU_FAR;
+    double rows = pointers * (from->role == OMP2GPU_POINTER_SET ? from->rows : 1);
+    to->rows = rows > to->rows ? rows : to->rows;
+    if (!from->launch->declined && from->launch->is_timed &&
+        !omp2gpu_timing_admits_rows(from->launch, rows)) {
+        omp2gpu_decline(from->launch, NULL);
+    }
+}
+
+static void decline_unknown(omp2gpu_launch *launch) {
+    launch->incomplete = true;
+    omp2gpu_decline(launch, "it may read through a pointer into memory of unknown size");
+}
+
+int omp2gpu_may_wrap(omp2gpu_launch *launch) {
+    launch->incomplete = true;
+    omp2gpu_decline(launch, "an integer in its bounds or subscripts may wrap around");
+    return omp2gpu_acquire(launch);
+}
+
+void omp2gpu_peek(omp2gpu_launch *launch, void *into, size_t bytes, const void *base, long offset,
+                  int flags) {
+    long address = (long)((unsigned long)base + (unsigned long)offset);
+    omp2gpu_allocation found;
+    if (!base) {
+        memset(into, 0, bytes);
+    } else if ((flags & OMP2GPU_SURE) ||
+               (omp2gpu_registry_at(address, &found) && (long)bytes <= found.span.high - address)) {
+        omp2gpu_host_range(OMP2GPU_READ, (void *)address, (long)bytes, 1, 0,
+                           launch->loop->site.file, launch->loop->site.line);
+        memcpy(into, (void *)address, bytes);
+        omp2gpu_match_peek(launch, base, offset, (long)bytes, flags);
+        launch->resolved = false;
+    } else {
+        memset(into, 0, bytes);
+        decline_unknown(launch);
+    }
+}
+
+long omp2gpu_bytes_from(omp2gpu_launch *launch, const void *pointer) {
+    omp2gpu_allocation found;
+    if (omp2gpu_registry_at((long)pointer, &found)) {
+        return found.span.high - (long)pointer;
+    }
+    decline_unknown(launch);
+    return 0;
+}

@@ -1,0 +1,263 @@
+/* The course of a launch, from omp2gpu_begin to omp2gpu_end.
+ * SPDX-License-Identifier: 0BSD
+ */
+#include "../tables/description.h"
+
+#include "../base/fp_state.h"
+#include "../base/settings.h"
+#include "../coherence/copy.h"
+#include "../coherence/prefetch.h"
+#include "../coherence/staging.h"
+#include "../launch/conflicts.h"
+#include "../launch/handover.h"
+#include "../launch/resolve.h"
+#include "../launch/scratch.h"
+#include "../launch/startup.h"
+#include "../launch/uniformity.h"
+#include "../policy/choice.h"
+#include "../policy/serial.h"
+#include "../policy/timing.h"
+#include "../verify/reruns.h"
+#include "../verify/verify.h"
+#include "process.h"
+#include "team.h"
+
+static bool is_auto(void) { return omp2gpu_settings()->offload == OMP2GPU_OFFLOAD_AUTO; }
+
+static void decline_if(omp2gpu_launch *launch, const char *problem) {
+    if (problem) {
+        omp2gpu_decline(launch, problem);
+    }
+}
+
+omp2gpu_launch *omp2gpu_begin(omp2gpu_loop *loop, double work) {
+    const char *fp_problem = omp2gpu_fp_problem();
+    omp2gpu_lock();
+    omp2gpu_launch *launch = &omp2gpu_only_launch;
+    if (launch->serial++ == 0) {
+        omp2gpu_watch_process();
+        omp2gpu_observe_copies(omp2gpu_note_copies);
+    }
+    launch->loop = omp2gpu_state_of(loop);
+    launch->declined = launch->acquired = launch->incomplete = launch->verified = false;
+    launch->is_serial = launch->has_run = false;
+    launch->array_count = 0;
+    const char *problem = omp2gpu_team_problem();
+    problem = problem ? problem : omp2gpu_conflict_for_all();
+    const void *key = omp2gpu_team_loop_key();
+    launch->is_timed = is_auto() && !problem && !omp2gpu_is_child;
+    if (launch->is_timed) {
+        omp2gpu_team_stop_passing();
+        omp2gpu_timing_arrive(key ? key : launch->loop, launch);
+    }
+    omp2gpu_estimate(launch, work);
+    decline_if(launch, problem ? problem : fp_problem);
+    omp2gpu_match_inputs(launch);
+    return launch;
+}
+
+omp2gpu_launch *omp2gpu_begin_serial(omp2gpu_loop *loop) {
+    omp2gpu_launch *launch = omp2gpu_begin(loop, OMP2GPU_WORK_FOLLOWS);
+    launch->is_serial = true;
+    if (!omp2gpu_placed_blocks) {
+        omp2gpu_decline(launch, NULL);
+    }
+    return launch;
+}
+
+static bool is_declined_by_auto(omp2gpu_launch *launch) {
+    return launch->work != OMP2GPU_WORK_FOLLOWS &&
+           ((launch->is_timed && !omp2gpu_timing_admits(launch)) ||
+            (!omp2gpu_placed_blocks && omp2gpu_is_tiny(launch->work)));
+}
+
+void omp2gpu_estimate(omp2gpu_launch *launch, double work) {
+    launch->work = work;
+    if (omp2gpu_settings()->offload == OMP2GPU_OFFLOAD_NEVER || omp2gpu_is_rerunning() ||
+        (is_auto() && is_declined_by_auto(launch))) {
+        omp2gpu_decline(launch, NULL);
+    }
+}
+
+int omp2gpu_skip(omp2gpu_launch *launch) {
+    omp2gpu_decline(launch, NULL);
+    return omp2gpu_acquire(launch);
+}
+
+static void finish(omp2gpu_launch *launch) {
+    omp2gpu_scratch_release(launch);
+    omp2gpu_unresolve(launch);
+    omp2gpu_unlock();
+}
+
+static bool is_unused_pointer(const omp2gpu_array *array) {
+    return array->role == OMP2GPU_ONE_POINTER && array->pointer && !array->block;
+}
+
+/* A kernel may test a pointer that it does not follow, so only a null one may arrive as null. */
+static const char *hand_over(omp2gpu_launch *launch) {
+    bool has_unused = false;
+    OMP2GPU_EACH_ARRAY(array, launch) {
+        has_unused |= is_unused_pointer(array);
+    }
+    omp2gpu_array *stand_in = has_unused ? omp2gpu_scratch(launch, 1) : NULL;
+    OMP2GPU_TRY(omp2gpu_resolve(launch));
+    omp2gpu_blocks_commit_writes();
+    OMP2GPU_TRY(omp2gpu_hand_to_device(launch));
+    OMP2GPU_EACH_ARRAY(array, launch) {
+        if (is_unused_pointer(array)) {
+            array->buffer = stand_in->buffer;
+            array->offset = stand_in->offset;
+        }
+    }
+    return NULL;
+}
+
+static const char *try_device(omp2gpu_launch *launch) {
+    OMP2GPU_TRY(omp2gpu_await_device());
+    OMP2GPU_TRY(omp2gpu_resolve(launch));
+    if (launch->is_serial ? !omp2gpu_serial_follows_data(launch)
+                          : is_auto() && !omp2gpu_device_pays(launch)) {
+        omp2gpu_decline(launch, NULL);
+        return NULL;
+    }
+    launch->verified = omp2gpu_verify_chooses(launch);
+    omp2gpu_timing_begin_run(launch);
+    return hand_over(launch);
+}
+
+static void leave_to_host(omp2gpu_launch *launch) {
+    omp2gpu_hand_others_to_host(launch);
+    (launch->is_serial ? omp2gpu_serial_hand_to_host : omp2gpu_hand_to_host)(launch);
+    launch->loop->host_runs++;
+    if (launch->reason[0] && !launch->is_serial) {
+        omp2gpu_count_fallback(launch->loop->site, launch->reason);
+    }
+    finish(launch);
+}
+
+int omp2gpu_acquire(omp2gpu_launch *launch) {
+    omp2gpu_match_arrays(launch);
+    if (!launch->declined) {
+        decline_if(launch, try_device(launch));
+    }
+    if (launch->declined) {
+        leave_to_host(launch);
+        return 0;
+    }
+    launch->acquired = true;
+    launch->loop->device_runs++;
+    if (launch->verified) {
+        omp2gpu_verify_inputs(launch);
+    }
+    if (omp2gpu_settings()->profile) {
+        omp2gpu_await_kernels(launch->loop->site);
+        launch->started = omp2gpu_seconds();
+    }
+    return 1;
+}
+
+static const char *start(omp2gpu_kernel *kernel, const omp2gpu_grid *grid, const omp2gpu_arg *args,
+                         size_t count) {
+    static OMP2GPU_LIST(omp2gpu_device_arg) passed;
+    OMP2GPU_RESERVE(passed, count);
+    for (size_t index = 0; index < count; index++) {
+        const omp2gpu_array *array = args[index].bytes ? NULL : args[index].value;
+        passed.at[index] =
+            (omp2gpu_device_arg){args[index].value, args[index].bytes, array ? array->buffer : NULL,
+                                 array ? array->offset : 0};
+    }
+    const omp2gpu_loaded_kernel *loaded = kernel->state;
+    return omp2gpu_device_launch(loaded->handle, grid, passed.at, count);
+}
+
+/* Rows are reached without being passed. */
+static bool has_changed_data(omp2gpu_launch *launch) {
+    OMP2GPU_EACH_ARRAY(array, launch) {
+        bool was_reached = array->role == OMP2GPU_POINTER_SET || array->passed_in == launch->serial;
+        if (launch->has_run && was_reached && omp2gpu_is_written(array)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* The kernel is not tried again, so that its data is not sent again in vain. */
+static void give_up(omp2gpu_launch *launch, omp2gpu_kernel *kernel, const char *problem) {
+    problem = omp2gpu_problem("kernel %s did not start: %s", kernel->name, problem);
+    if (has_changed_data(launch)) {
+        omp2gpu_fatal(launch->loop->site, "%s", problem);
+    }
+    omp2gpu_decline(launch, problem);
+    if (kernel->state && !((omp2gpu_loaded_kernel *)kernel->state)->problem) {
+        ((omp2gpu_loaded_kernel *)kernel->state)->problem = omp2gpu_copy_text(problem);
+    }
+}
+
+void omp2gpu_run(omp2gpu_launch *launch, omp2gpu_kernel *kernel, omp2gpu_grid grid,
+                 const omp2gpu_arg *args, size_t count) {
+    if (launch->declined) {
+        return;
+    }
+    const char *problem = omp2gpu_load_kernel(kernel);
+    if (!problem && start(kernel, &grid, args, count)) {
+        /* What it lacks may be held by work that is still queued. */
+        omp2gpu_await_kernels(launch->loop->site);
+        problem = start(kernel, &grid, args, count);
+    }
+    if (problem) {
+        give_up(launch, kernel, problem);
+        return;
+    }
+    for (size_t index = 0; index < count; index++) {
+        if (!args[index].bytes && args[index].value) {
+            ((omp2gpu_array *)args[index].value)->passed_in = launch->serial;
+        }
+    }
+    omp2gpu_device_is_busy = launch->has_run = true;
+    omp2gpu_totals.launches++;
+}
+
+/* For a launch that was acquired, but whose kernels have changed none of the program's data. */
+static void roll_back(omp2gpu_launch *launch) {
+    if (launch->verified) {
+        omp2gpu_verify_abandon();
+    }
+    omp2gpu_blocks_roll_back_writes();
+    launch->loop->device_runs--;
+    leave_to_host(launch);
+}
+
+static void offer_for_prefetch(omp2gpu_launch *launch) {
+    omp2gpu_prefetch_begin(launch->loop);
+    OMP2GPU_EACH_ARRAY(array, launch) {
+        if (array->block && array->block->writer == launch->loop) {
+            omp2gpu_prefetch_offer(array->index, array->window);
+        }
+    }
+}
+
+int omp2gpu_end(omp2gpu_launch *launch) {
+    if (launch->declined) {
+        roll_back(launch);
+        return 0;
+    }
+    if (omp2gpu_settings()->profile) {
+        omp2gpu_await_kernels(launch->loop->site);
+        launch->loop->device_seconds += omp2gpu_seconds() - launch->started;
+    }
+    if (launch->verified) {
+        omp2gpu_verify_outputs(launch);
+        finish(launch);
+        return 0;
+    }
+    offer_for_prefetch(launch);
+    omp2gpu_scratch_queue_results(launch);
+    omp2gpu_queue_nonresident(launch);
+    omp2gpu_flush_to_host(launch->loop->site);
+    omp2gpu_scratch_collect_results(launch);
+    omp2gpu_verify_poison(launch);
+    omp2gpu_timing_end_run(launch);
+    finish(launch);
+    return 1;
+}

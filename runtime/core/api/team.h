@@ -1,0 +1,18 @@
+/* Launches from inside a team of threads.
+ * SPDX-License-Identifier: 0BSD
+ */
+#ifndef OMP2GPU_TEAM_H
+#define OMP2GPU_TEAM_H
+
+#include "../launch/meeting.h"
+
+/* What stands for the loop at which this thread's team has met; or null. It is given only once. */
+const void *omp2gpu_team_loop_key(void);
+
+/* Makes teams meet at their next loop. No other thread of the program may be at work. */
+void omp2gpu_team_stop_passing(void);
+
+/* Why this thread cannot launch now, while others may be using the same memory; or null. */
+const char *omp2gpu_team_problem(void);
+
+#endif

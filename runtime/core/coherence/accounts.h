@@ -1,0 +1,79 @@
+/* What is counted and learnt about each loop. It needs the lock.
+ * SPDX-License-Identifier: 0BSD
+ */
+#ifndef OMP2GPU_ACCOUNTS_H
+#define OMP2GPU_ACCOUNTS_H
+
+#include "copy_threads.h"
+
+typedef struct {
+    long launches, host_fallbacks;
+    /* By direction. */
+    long bytes[2], copies[2], rows[2];
+} omp2gpu_counts;
+
+extern omp2gpu_counts omp2gpu_totals;
+
+/* The arrays that the host reads after a loop, by their index. See prefetch.c. */
+typedef struct {
+    unsigned arrays;
+    int trust, trusted_runs;
+} omp2gpu_prefetch_set;
+
+/* The gains and copies of loops that share data. See choice.c. */
+typedef struct {
+    /* The runs on the device that followed a download. */
+    int trips;
+    bool has_download;
+    double gain, copy_seconds[2];
+    /* The CPU time that must pass before their trials resume. */
+    double retreat;
+} omp2gpu_audit;
+
+typedef struct omp2gpu_loop_state {
+    omp2gpu_site site;
+    long device_runs, host_runs;
+    double device_seconds;
+    /* What choice.c has learnt. */
+    double credit;
+    int trials_used, cheap_runs;
+    long bytes_fetched;
+    /* What other loops uploaded of the results of its last run on the CPU. */
+    long bytes_sent;
+    /* Leads to the loop that keeps the audit of its group, or is null in that one. */
+    struct omp2gpu_loop_state *group;
+    omp2gpu_audit audit;
+    /* The last trial of timing.c in which it ran on the device. */
+    int trial;
+    omp2gpu_prefetch_set prefetch;
+    /* What serial.c has learnt. */
+    struct {
+        bool was_on_device;
+        long wasted_runs, tries;
+    } serial;
+    /* What reachable.c remembers, most recently used first. */
+    OMP2GPU_LIST(struct omp2gpu_reachable *) walks;
+} omp2gpu_loop_state;
+
+/* The bytes of an array that one line has needed, by direction. Only a profile counts them. */
+typedef struct {
+    omp2gpu_site site;
+    const char *array;
+    long bytes[2];
+} omp2gpu_traffic;
+
+typedef OMP2GPU_LIST(omp2gpu_loop_state *) omp2gpu_loop_list;
+typedef OMP2GPU_LIST(omp2gpu_traffic) omp2gpu_traffic_list;
+extern omp2gpu_loop_list omp2gpu_loops;
+extern omp2gpu_traffic_list omp2gpu_traffics;
+
+omp2gpu_loop_state *omp2gpu_state_of(omp2gpu_loop *loop);
+
+/* Attributes bytes of a block, or of scratch if that is null, to the line that needed them. */
+void omp2gpu_count_copy(omp2gpu_site site, omp2gpu_direction direction, const omp2gpu_block *block,
+                        omp2gpu_span host);
+
+/* Counts a loop that had to run on the CPU, and warns if the reason is new. */
+void omp2gpu_count_fallback(omp2gpu_site site, const char *reason);
+
+#endif

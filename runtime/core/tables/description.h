@@ -1,0 +1,115 @@
+/* The launch in progress. There is only one, since the lock is held from its beginning to its end.
+ * SPDX-License-Identifier: 0BSD
+ */
+#ifndef OMP2GPU_DESCRIPTION_H
+#define OMP2GPU_DESCRIPTION_H
+
+#include "../base/device.h"
+#include "../coherence/accounts.h"
+#include "../coherence/block.h"
+#include "../memory/pool.h"
+
+/* A range that is not empty, relative to a pointer. */
+typedef struct {
+    omp2gpu_range range;
+    int access;
+    bool sure;
+    /* The set that the pointers in the range belong to, or null if it holds data. */
+    omp2gpu_array *to;
+} omp2gpu_use;
+
+typedef enum { OMP2GPU_ONE_POINTER, OMP2GPU_POINTER_SET, OMP2GPU_SCRATCH } omp2gpu_role;
+
+/* Scratch is laid out in this order, so that one copy or fill serves all of a kind. */
+typedef enum { OMP2GPU_RESULT, OMP2GPU_ZEROED, OMP2GPU_UNDEFINED } omp2gpu_contents;
+
+struct omp2gpu_array {
+    omp2gpu_launch *launch;
+    size_t index;
+    omp2gpu_role role;
+    const char *name;
+    /* For a result, where it goes. */
+    long pointer;
+    bool shifted, may_be_end, is_raw, is_per_thread, has_escaped;
+    OMP2GPU_LIST(omp2gpu_use) uses;
+
+    /* Relative to the pointer: what omp2gpu_extent promised, and the hulls of the uses. */
+    omp2gpu_span extent, sure, bounded;
+    bool has_extent, has_unbounded;
+
+    /* For a set: about how many pointers it has at most. */
+    double rows;
+
+    /* Where a single pointer was found: its block, if any, and the part that it may reach. */
+    omp2gpu_block *block;
+    omp2gpu_span window;
+
+    omp2gpu_contents contents;
+    long bytes;
+
+    /* What kernels receive, once the launch is acquired. */
+    void *buffer;
+    long offset;
+    /* The last launch in which a kernel did. */
+    unsigned long passed_in;
+};
+
+/* An access to bytes of a block. */
+typedef struct {
+    omp2gpu_block *block;
+    omp2gpu_shape shape;
+    int access;
+} omp2gpu_need;
+
+typedef OMP2GPU_LIST(omp2gpu_need) omp2gpu_needs;
+
+struct omp2gpu_launch {
+    unsigned long serial;
+    omp2gpu_loop_state *loop;
+    double work, started;
+    /* It may still be declined once it is acquired, if the device refuses a kernel. */
+    bool declined, acquired, has_run;
+    /* Its loop has no pragma; see serial.c. */
+    bool is_serial;
+    /* It has begun an interval of timing.c. */
+    bool is_timed;
+    /* The loop runs on the CPU as well, to be compared with its kernels. */
+    bool verified;
+    /* A value that the description depends on could not be read. */
+    bool incomplete;
+    /* Empty if declining was a choice. */
+    char reason[512];
+
+    /* The records beyond `array_count` are kept for later launches. */
+    OMP2GPU_LIST(omp2gpu_array *) arrays;
+    size_t array_count;
+
+    /* Worked out by omp2gpu_resolve. */
+    bool resolved;
+    omp2gpu_needs needs;
+    OMP2GPU_LIST(omp2gpu_block *) temporaries;
+    struct omp2gpu_reachable *reachable;
+
+    OMP2GPU_LIST(omp2gpu_buffer) scratch;
+};
+
+extern omp2gpu_launch omp2gpu_only_launch;
+
+#define OMP2GPU_EACH_ARRAY(array, launch)                                                         \
+    for (omp2gpu_array * array, **array##_cursor = (launch)->arrays.at;                           \
+         (launch)->array_count && array##_cursor < (launch)->arrays.at + (launch)->array_count && \
+         (array = *array##_cursor);                                                               \
+         array##_cursor++)
+
+omp2gpu_array *omp2gpu_new_array(omp2gpu_launch *launch, omp2gpu_role role, const char *name);
+
+static inline bool omp2gpu_is_written(const omp2gpu_array *array) {
+    OMP2GPU_EACH(use, array->uses) {
+        if (use->access & OMP2GPU_OVERWRITE) {
+            return true;
+        }
+    }
+    return false;
+}
+
+#endif

@@ -1,0 +1,94 @@
+/* From a pointer and its uses to an allocation and its bytes.
+ * SPDX-License-Identifier: 0BSD
+ */
+#include "locate.h"
+
+/* Finds an allocation that holds most of `span`, while others have at most a fringe of it. */
+static bool holds_most(omp2gpu_span span, omp2gpu_allocation *best) {
+    long most = 0, all = 0;
+    omp2gpu_allocation next;
+    for (omp2gpu_span rest = span; !omp2gpu_is_empty(rest) && omp2gpu_registry_first(rest, &next);
+         rest.low = next.span.high) {
+        long bytes = omp2gpu_length(omp2gpu_common(rest, next.span));
+        all += bytes;
+        if (bytes > most) {
+            most = bytes;
+            *best = next;
+        }
+    }
+    return most > 0 && all - most <= most / 8;
+}
+
+/* Whether one allocation ends at `pointer` and another starts, and the uses could lie in either. */
+static bool is_between_two(const omp2gpu_array *array, long pointer) {
+    bool may_lie_below = array->has_unbounded || array->bounded.low < 0;
+    bool may_lie_above = array->has_unbounded || array->bounded.high > 0;
+    omp2gpu_allocation below, above;
+    return array->may_be_end && may_lie_below && may_lie_above &&
+           omp2gpu_registry_at(pointer - 1, &below) && below.span.high == pointer &&
+           omp2gpu_registry_at(pointer, &above);
+}
+
+bool omp2gpu_locate(const omp2gpu_array *array, long pointer, omp2gpu_allocation *found) {
+    if (!omp2gpu_is_plausible(pointer)) {
+        return false;
+    }
+    if (!omp2gpu_is_empty(array->sure)) {
+        return omp2gpu_registry_at(pointer + array->sure.low, found);
+    }
+    if (!omp2gpu_is_empty(array->extent)) {
+        return omp2gpu_registry_at(pointer + array->extent.low, found);
+    }
+    if (is_between_two(array, pointer)) {
+        return false;
+    }
+    bool has_bounded = !omp2gpu_is_empty(array->bounded);
+    if (array->shifted) {
+        return (has_bounded && holds_most(omp2gpu_from_pointer(array->bounded, pointer), found)) ||
+               omp2gpu_registry_just_above(pointer, found);
+    }
+    if (has_bounded && !array->has_unbounded && array->bounded.high <= 0) {
+        return omp2gpu_registry_at(pointer - 1, found);
+    }
+    return omp2gpu_registry_at(pointer, found) ||
+           (omp2gpu_registry_at(pointer - 1, found) && found->kind == OMP2GPU_HEAP);
+}
+
+const char *omp2gpu_window_of(const omp2gpu_array *array, long pointer, omp2gpu_span allocation,
+                              omp2gpu_span *window) {
+    if (!omp2gpu_is_empty(array->sure) &&
+        !omp2gpu_includes(allocation, omp2gpu_from_pointer(array->sure, pointer))) {
+        return omp2gpu_problem("it uses `%s` beyond the end of its allocation", array->name);
+    }
+    *window = allocation;
+    if (!omp2gpu_is_empty(array->extent)) {
+        omp2gpu_span promised = omp2gpu_hull(array->extent, array->sure);
+        *window = omp2gpu_common(allocation, omp2gpu_from_pointer(promised, pointer));
+    }
+    return NULL;
+}
+
+void omp2gpu_append_needs(const omp2gpu_use *use, long pointer, omp2gpu_block *block,
+                          omp2gpu_span window, omp2gpu_needs *needs) {
+    if (omp2gpu_block_is_cheaper_whole(block)) {
+        OMP2GPU_PUSH(*needs,
+                     (omp2gpu_need){block, omp2gpu_solid(window), use->access | OMP2GPU_READ});
+        return;
+    }
+    omp2gpu_need need = {block, omp2gpu_shape_of(use->range, pointer, window), use->access};
+    if (need.shape.clipped || omp2gpu_is_empty(need.shape.hull)) {
+        need.access |= OMP2GPU_READ;
+    }
+    if (omp2gpu_is_empty(need.shape.hull)) {
+        need.shape = omp2gpu_solid(window);
+    }
+    if (!omp2gpu_is_resident(block) && (need.access & OMP2GPU_OVERWRITE)) {
+        /* Other threads may own the gaps, so only the written bytes go back. */
+        OMP2GPU_PUSH(*needs, (omp2gpu_need){block, need.shape, OMP2GPU_OVERWRITE});
+        need.access &= OMP2GPU_READ;
+    }
+    if (need.access) {
+        need.access = omp2gpu_shape_widen(&need.shape, need.access);
+        OMP2GPU_PUSH(*needs, need);
+    }
+}

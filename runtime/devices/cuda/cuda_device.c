@@ -1,0 +1,208 @@
+/* The device layer on the runtime API of CUDA, or HIP's twin of it. All work goes to one stream.
+ * SPDX-License-Identifier: 0BSD
+ */
+#include "../../core/base/device.h"
+
+#include <stdio.h>
+#include <time.h>
+
+#ifdef __HIP_PLATFORM_AMD__
+#include "../hip/cuda_names.h"
+#else
+#include <cuda_runtime_api.h>
+#define OMP2GPU_PLATFORM "CUDA"
+#define OMP2GPU_MOST_THREADS (1L << 62)
+#endif
+
+#include "../../core/base/settings.h"
+
+static int ordinal;
+static size_t most_shared_bytes;
+static cudaStream_t stream;
+static cudaEvent_t fences[OMP2GPU_FENCES];
+static atomic_bool library_is_constructed;
+
+/* The error is also cleared, so that the program's own CUDA calls do not find it. */
+static const char *failure(const char *call, cudaError_t error) {
+    if (error == cudaSuccess) {
+        return NULL;
+    }
+    (void)cudaGetLastError();
+    return omp2gpu_problem("%s: %s", call, cudaGetErrorString(error));
+}
+
+#define OMP2GPU_CALL(function, ...) failure(OMP2GPU_TEXT_(function), function(__VA_ARGS__))
+
+/* The current device belongs to the thread, and any thread may launch. */
+static const char *select_device(void) {
+    static _Thread_local bool is_selected;
+    if (!is_selected) {
+        OMP2GPU_TRY(OMP2GPU_CALL(cudaSetDevice, ordinal));
+        is_selected = true;
+    }
+    return NULL;
+}
+
+#define OMP2GPU_ON_DEVICE(function, ...) \
+    (__extension__(select_device() ?: OMP2GPU_CALL(function, __VA_ARGS__)))
+
+/* A statically linked CUDA library sets itself up in a constructor of high priority, which this
+ * one follows. The wait is bounded since the program's constructors may launch before either. */
+__attribute__((constructor)) static void note_library(void) { library_is_constructed = true; }
+
+static void await_library(void) {
+    for (int naps = 0; !library_is_constructed && naps < 200; naps++) {
+        nanosleep(&(struct timespec){.tv_nsec = 500000}, NULL);
+    }
+}
+
+static const char *try_device(int candidate, omp2gpu_device_facts *facts) {
+    struct cudaDeviceProp card;
+    OMP2GPU_TRY(OMP2GPU_CALL(cudaGetDeviceProperties, &card, candidate));
+    if (!omp2gpu_device_is_wanted(candidate, "gpu", card.name)) {
+        return omp2gpu_problem("no device matches OMP2GPU_DEVICE=%s", omp2gpu_settings()->device);
+    }
+    OMP2GPU_TRY(OMP2GPU_CALL(cudaSetDevice, candidate));
+    OMP2GPU_TRY(OMP2GPU_CALL(cudaStreamCreateWithFlags, &stream, cudaStreamNonBlocking));
+    ordinal = candidate;
+    most_shared_bytes = card.sharedMemPerBlock;
+    *facts = (omp2gpu_device_facts){.is_gpu = true,
+                                    .has_lanes = true,
+                                    .is_coherent = true,
+                                    .reaches_pinned = card.canMapHostMemory,
+                                    .memory_bytes = (long)card.totalGlobalMem,
+                                    .compute_units = card.multiProcessorCount,
+                                    .warp = card.warpSize};
+    snprintf(facts->name, sizeof facts->name, "%s", card.name);
+    for (int axis = 0; axis < 3; axis++) {
+        facts->max_group[axis] = card.maxThreadsDim[axis];
+        facts->max_groups[axis] =
+            omp2gpu_min(card.maxGridSize[axis], OMP2GPU_MOST_THREADS / card.maxThreadsDim[axis]);
+    }
+    return NULL;
+}
+
+/* Ranks start at different devices, and move on from one that is busy or not wanted. */
+static const char *choose_device(omp2gpu_device_facts *facts) {
+    int count = 0;
+    const char *problem = OMP2GPU_CALL(cudaGetDeviceCount, &count);
+    if (problem || count == 0) {
+        return omp2gpu_problem("no %s device: %s", OMP2GPU_PLATFORM,
+                               problem ? problem : "none is visible");
+    }
+    const omp2gpu_environment *settings = omp2gpu_settings();
+    if (settings->device_index >= 0 && settings->device_index < count) {
+        return try_device((int)settings->device_index, facts);
+    }
+    for (int tried = 0; tried < count; tried++) {
+        if (!(problem = try_device((int)((settings->local_rank + tried) % count), facts))) {
+            break;
+        }
+    }
+    return problem;
+}
+
+const char *omp2gpu_device_open(omp2gpu_device_facts *facts) {
+    await_library();
+    OMP2GPU_TRY(choose_device(facts));
+    for (int fence = 0; fence < OMP2GPU_FENCES; fence++) {
+        OMP2GPU_TRY(OMP2GPU_CALL(cudaEventCreateWithFlags, &fences[fence], cudaEventDisableTiming));
+    }
+    return NULL;
+}
+
+/* Asking about a kernel loads it. It may not be registered yet, so failures are left for later. */
+const char *omp2gpu_device_load_module(const omp2gpu_module *module, void **program) {
+    if (!module->entries) {
+        return omp2gpu_problem("%s has no compiled kernels", module->file);
+    }
+    for (const omp2gpu_entry *entry = module->entries; entry->name; entry++) {
+        struct cudaFuncAttributes attributes;
+        (void)OMP2GPU_ON_DEVICE(cudaFuncGetAttributes, &attributes, entry->function);
+    }
+    *program = (void *)module->entries;
+    return NULL;
+}
+
+const char *omp2gpu_device_load_kernel(void *program, const char *name, void **kernel,
+                                       long *max_threads) {
+    const omp2gpu_entry *entry = program;
+    while (entry->name && strcmp(entry->name, name) != 0) {
+        entry++;
+    }
+    if (!entry->name) {
+        return omp2gpu_problem("there is no kernel %s", name);
+    }
+    struct cudaFuncAttributes attributes;
+    OMP2GPU_TRY(OMP2GPU_ON_DEVICE(cudaFuncGetAttributes, &attributes, entry->function));
+    *kernel = (void *)entry->function;
+    *max_threads = attributes.maxThreadsPerBlock;
+    return omp2gpu_limit_problem("shared memory", attributes.sharedSizeBytes, most_shared_bytes);
+}
+
+const char *omp2gpu_device_allocate(long bytes, void **buffer) {
+    return OMP2GPU_ON_DEVICE(cudaMalloc, buffer, (size_t)bytes);
+}
+
+/* This waits for running kernels. Their errors are sticky, so the next call reports them. */
+void omp2gpu_device_release(void *buffer) { (void)OMP2GPU_ON_DEVICE(cudaFree, buffer); }
+
+const char *omp2gpu_device_address(void *buffer, uint64_t *address) {
+    *address = (uint64_t)buffer;
+    return NULL;
+}
+
+const char *omp2gpu_device_pin(long bytes, void **memory) {
+    return OMP2GPU_ON_DEVICE(cudaHostAlloc, memory, (size_t)bytes, cudaHostAllocDefault);
+}
+
+static const char *copy(void *to, long to_pitch, const void *from, long from_pitch,
+                        omp2gpu_rectangle shape, enum cudaMemcpyKind kind) {
+    if (shape.rows == 1) {
+        return OMP2GPU_ON_DEVICE(cudaMemcpyAsync, to, from, (size_t)shape.bytes, kind, stream);
+    }
+    return OMP2GPU_ON_DEVICE(cudaMemcpy2DAsync, to, (size_t)to_pitch, from, (size_t)from_pitch,
+                             (size_t)shape.bytes, (size_t)shape.rows, kind, stream);
+}
+
+const char *omp2gpu_device_write(omp2gpu_rectangle to, const void *pinned) {
+    return copy((char *)to.buffer + to.offset, to.pitch, pinned, to.bytes, to,
+                cudaMemcpyHostToDevice);
+}
+
+const char *omp2gpu_device_read(omp2gpu_rectangle from, void *pinned) {
+    return copy(pinned, from.bytes, (char *)from.buffer + from.offset, from.pitch, from,
+                cudaMemcpyDeviceToHost);
+}
+
+const char *omp2gpu_device_fill(void *buffer, long offset, long bytes, unsigned char value) {
+    return OMP2GPU_ON_DEVICE(cudaMemsetAsync, (char *)buffer + offset, value, (size_t)bytes, stream);
+}
+
+const char *omp2gpu_device_copy(void *to, long to_offset, void *from, long from_offset, long bytes) {
+    return OMP2GPU_ON_DEVICE(cudaMemcpyAsync, (char *)to + to_offset, (char *)from + from_offset,
+                             (size_t)bytes, cudaMemcpyDeviceToDevice, stream);
+}
+
+const char *omp2gpu_device_launch(void *kernel, const omp2gpu_grid *grid,
+                                  const omp2gpu_device_arg *args, size_t count) {
+    uintptr_t pointers[count + 1];
+    void *values[count + 1];
+    for (size_t index = 0; index < count; index++) {
+        pointers[index] = (uintptr_t)args[index].buffer + (uintptr_t)args[index].offset;
+        values[index] = args[index].bytes ? (void *)args[index].value : &pointers[index];
+    }
+    dim3 groups = {grid->groups[0], grid->groups[1], grid->groups[2]};
+    dim3 group = {grid->group[0], grid->group[1], grid->group[2]};
+    return OMP2GPU_ON_DEVICE(cudaLaunchKernel, kernel, groups, group, values, 0, stream);
+}
+
+const char *omp2gpu_device_set_fence(int fence) {
+    return OMP2GPU_ON_DEVICE(cudaEventRecord, fences[fence], stream);
+}
+
+const char *omp2gpu_device_await_fence(int fence) {
+    return OMP2GPU_ON_DEVICE(cudaEventSynchronize, fences[fence]);
+}
+
+const char *omp2gpu_device_finish(void) { return OMP2GPU_ON_DEVICE(cudaStreamSynchronize, stream); }

@@ -1,0 +1,107 @@
+/* Building OpenCL programs, from the cache where possible.
+ * SPDX-License-Identifier: 0BSD
+ */
+#include "opencl.h"
+
+#include "../../core/base/settings.h"
+#include "opencl_cache.h"
+
+static omp2gpu_bytes key_for(const char *source);
+static cl_program load_binary(const char *folder, const omp2gpu_bytes *key);
+static const char *compile(const char *source, const char *file, cl_program *program);
+static void store_binary(const char *folder, const omp2gpu_bytes *key, cl_program program);
+
+const char *omp2gpu_opencl_build(const char *source, const char *file, cl_program *program) {
+    const char *folder = omp2gpu_settings()->cache_folder;
+    if (!folder) {
+        return compile(source, file, program);
+    }
+    const char *problem = NULL;
+    omp2gpu_bytes key = key_for(source);
+    if (!(*program = load_binary(folder, &key)) && !(problem = compile(source, file, program))) {
+        store_binary(folder, &key, *program);
+    }
+    omp2gpu_delete(key.at);
+    return problem;
+}
+
+static void append_text(omp2gpu_bytes *key, const char *text) {
+    size_t bytes = strlen(text) + 1;
+    OMP2GPU_RESERVE(*key, key->count + bytes);
+    memcpy(key->at + key->count, text, bytes);
+    key->count += bytes;
+}
+
+static omp2gpu_bytes key_for(const char *source) {
+    static const cl_platform_info of_platform[] = {CL_PLATFORM_NAME, CL_PLATFORM_VERSION};
+    static const cl_device_info of_device[] = {CL_DEVICE_NAME, CL_DEVICE_VERSION,
+                                               CL_DRIVER_VERSION};
+    omp2gpu_bytes key = {0};
+    for (size_t index = 0; index < OMP2GPU_COUNT(of_platform); index++) {
+        char text[1024] = "";
+        clGetPlatformInfo(omp2gpu_opencl.platform, of_platform[index], sizeof text, text, NULL);
+        append_text(&key, text);
+    }
+    for (size_t index = 0; index < OMP2GPU_COUNT(of_device); index++) {
+        append_text(&key, omp2gpu_opencl_describe(omp2gpu_opencl.device, of_device[index]).text);
+    }
+    append_text(&key, omp2gpu_opencl.options);
+    append_text(&key, source);
+    return key;
+}
+
+static cl_int build(cl_program program) {
+    return clBuildProgram(program, 1, &omp2gpu_opencl.device, omp2gpu_opencl.options, NULL, NULL);
+}
+
+static cl_program load_binary(const char *folder, const omp2gpu_bytes *key) {
+    omp2gpu_bytes binary = {0};
+    cl_program program = NULL;
+    if (omp2gpu_cache_load(folder, key, &binary)) {
+        const unsigned char *data = binary.at;
+        program = clCreateProgramWithBinary(omp2gpu_opencl.context, 1, &omp2gpu_opencl.device,
+                                            &binary.count, &data, NULL, NULL);
+    }
+    if (program && build(program) != CL_SUCCESS) {
+        clReleaseProgram(program);
+        program = NULL;
+    }
+    omp2gpu_delete(binary.at);
+    return program;
+}
+
+static void store_binary(const char *folder, const omp2gpu_bytes *key, cl_program program) {
+    omp2gpu_bytes binary = {0};
+    if (!clGetProgramInfo(program, CL_PROGRAM_BINARY_SIZES, sizeof binary.count, &binary.count,
+                          NULL) &&
+        binary.count > 0) {
+        binary.at = omp2gpu_new(binary.count);
+        if (!clGetProgramInfo(program, CL_PROGRAM_BINARIES, sizeof binary.at, &binary.at, NULL)) {
+            omp2gpu_cache_store(folder, key, &binary);
+        }
+    }
+    omp2gpu_delete(binary.at);
+}
+
+/* A problem holds only the beginning of a long log. */
+static const char *with_log(cl_program program, const char *file, const char *problem) {
+    size_t bytes = 0;
+    clGetProgramBuildInfo(program, omp2gpu_opencl.device, CL_PROGRAM_BUILD_LOG, 0, NULL, &bytes);
+    char *log = omp2gpu_new(bytes + 1);
+    clGetProgramBuildInfo(program, omp2gpu_opencl.device, CL_PROGRAM_BUILD_LOG, bytes, log, NULL);
+    problem = omp2gpu_problem("the kernels of %s do not build: %s\n%s", file, problem, log);
+    omp2gpu_delete(log);
+    return problem;
+}
+
+static const char *compile(const char *source, const char *file, cl_program *program) {
+    cl_int error;
+    *program = clCreateProgramWithSource(omp2gpu_opencl.context, 1, &source, NULL, &error);
+    OMP2GPU_TRY(omp2gpu_opencl_failure("clCreateProgramWithSource", error));
+    const char *problem = omp2gpu_opencl_failure("clBuildProgram", build(*program));
+    if (problem) {
+        problem = with_log(*program, file, problem);
+        clReleaseProgram(*program);
+    }
+    return problem;
+}
