@@ -15,6 +15,9 @@ mod front;
 mod analysis;
 
 #[deny(clippy::wildcard_enum_match_arm)]
+mod passes;
+
+#[deny(clippy::wildcard_enum_match_arm)]
 mod kernel;
 
 mod transfer;

@@ -97,7 +97,7 @@ impl CallGraph {
 
     /// The functions that `call` may enter, apart from those that only unseen code could supply.
     pub fn targets(&self, call: &Expr) -> &[FunctionId] {
-        self.sites.get(&call.id).map_or(&[], |site| &site.targets)
+        self.sites.get(&call.id.original()).map_or(&[], |site| &site.targets)
     }
 
     /// All that `call` may enter.
@@ -107,12 +107,12 @@ impl CallGraph {
 
     /// The functions that `call` hands to the system to be called.
     pub fn callbacks(&self, call: &Expr) -> &[FunctionId] {
-        self.sites.get(&call.id).map_or(&[], |site| &site.callbacks)
+        self.sites.get(&call.id.original()).map_or(&[], |site| &site.callbacks)
     }
 
     /// Whether `call` may run code that is neither defined nor modelled.
     pub fn reaches_unseen(&self, call: &Expr) -> bool {
-        self.sites.get(&call.id).is_none_or(|site| site.reaches_unseen)
+        self.sites.get(&call.id.original()).is_none_or(|site| site.reaches_unseen)
     }
 
     pub fn is_recursive(&self, function: FunctionId) -> bool {

@@ -93,7 +93,7 @@ impl PointsTo {
 
     /// The objects into which the value of `pointer` may point.
     pub fn targets(&self, pointer: &Expr) -> ObjectSet {
-        match self.values.get(&pointer.id) {
+        match self.values.get(&pointer.id.original()) {
             Some((slots, all)) => all.get_or_init(|| self.set_of(slots.iter().copied())).clone(),
             None => self.everything(),
         }
@@ -106,7 +106,7 @@ impl PointsTo {
             ExprKind::Deref(pointer) | ExprKind::Index(pointer, _) => self.targets(pointer),
             ExprKind::Member { base, .. } => self.objects_of(base),
             ExprKind::String(_) => self.single(Object::Literal),
-            ExprKind::Compound(_) => self.single(Object::Heap(place.id)),
+            ExprKind::Compound(_) => self.single(Object::Heap(place.id.original())),
             // In C++ these may be places.
             ExprKind::Conditional(_, then, otherwise) => {
                 ObjectSet::union([then, otherwise].map(|arm| self.objects_of(arm)).iter())
@@ -203,7 +203,7 @@ impl PointsTo {
     }
 
     pub fn position(&self, pointer: &Expr) -> Position {
-        let slots = self.values.get(&pointer.id);
+        let slots = self.values.get(&pointer.id.original());
         slots.map_or(Position::Anywhere, |(slots, _)| self.position_of(slots.iter().copied()))
     }
 

@@ -4,7 +4,8 @@ use super::canonical::Canonical;
 use super::effects::declared_in;
 use super::threads::Threads;
 use crate::ir::{
-    Clause, Construct, DefaultSharing, FunctionId, LeafKind, Node, Program, Stmt, StmtKind, VarId,
+    Clause, Construct, DefaultSharing, FunctionId, LeafKind, Node, Program, Stmt, StmtKind, Valid,
+    VarId,
 };
 use crate::source::Span;
 
@@ -19,6 +20,8 @@ pub struct Site<'p> {
     pub enclosing: Vec<&'p Stmt>,
     /// Set for a loop that one thread runs as it is written. No construct around it counts.
     pub serial: Option<Serial>,
+    /// What the device runs instead of the loop as it is written.
+    pub form: Option<Valid<'p>>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -82,6 +85,7 @@ impl<'p> Finder<'_, 'p> {
             construct,
             enclosing: self.enclosing.clone(),
             serial: None,
+            form: None,
         });
     }
 
@@ -122,7 +126,20 @@ impl<'p> Site<'p> {
 
     /// The outermost loop, if there is a statement at all.
     pub fn code(&self) -> Option<&'p Stmt> {
-        self.construct.map_or(Some(self.stmt), |construct| construct.body.as_ref())
+        let written = self.construct.map_or(Some(self.stmt), |construct| construct.body.as_ref());
+        self.form.map(|form| &form.get().code).or(written)
+    }
+
+    /// How many nested loops are to run in parallel.
+    pub fn depth(&self) -> usize {
+        let collapsed =
+            |it: &Clause| if let Clause::Collapse(depth) = it { Some(*depth) } else { None };
+        let written = self.clauses().find_map(collapsed).unwrap_or(1) as usize;
+        self.form.map_or(written, |form| form.get().depth)
+    }
+
+    pub fn with_form(&self, form: Valid<'p>) -> Site<'p> {
+        Site { form: Some(form), ..self.clone() }
     }
 
     pub fn clauses(&self) -> impl Iterator<Item = &'p Clause> + use<'p> {

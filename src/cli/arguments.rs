@@ -311,6 +311,8 @@ pub enum Stage {
     Preprocess,
     /// The typed and linked program
     Sema,
+    /// Each rewritten loop after each of its passes, as text
+    Passes,
     /// Verdicts, kernels, edits and data movements
     Translate,
 }

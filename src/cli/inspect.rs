@@ -62,6 +62,7 @@ fn dump(request: Request, target: Target, stage: Stage) -> Result<Status> {
     let result = match stage {
         Stage::Preprocess => recorder.into_units(),
         Stage::Sema => serde_json::to_value(&project.program)?,
+        Stage::Passes => return dump_passes(&project, target),
         Stage::Translate => serde_json::to_value(project.translate(target)?)?,
     };
     let name = |file: FileId| (file.0, project.sources.file(file).path.display().to_string());
@@ -90,4 +91,16 @@ impl Observer for Recorder {
             units.extend(serde_json::to_value(unit));
         }
     }
+}
+
+fn dump_passes(project: &Project, target: Target) -> Result<Status> {
+    for report in project.translate(target)?.loops {
+        let crate::translate::Outcome::Device(device) = report.outcome else { continue };
+        let file = project.sources.file(report.pragma.file);
+        let place = format!("{}:{}", file.path.display(), file.line(report.pragma.start));
+        for (pass, text) in device.rewrites {
+            console::print(&format!("== {place} after {pass}\n{text}\n"))?;
+        }
+    }
+    Ok(if project.has_bad_input() { Status::BadInput } else { Status::Done })
 }

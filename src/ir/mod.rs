@@ -3,12 +3,17 @@
 //! Names are resolved to ids, conversions are explicit, and whatever the front end did not
 //! understand is an `Opaque` node that lists what it mentions. C++ is lowered to this same form.
 
+mod build;
 mod constant;
+mod drafts;
+mod edit;
 mod expr;
 mod instance;
 mod omp;
 mod stmt;
+mod text;
 mod types;
+mod validate;
 mod walk;
 
 use std::collections::BTreeSet;
@@ -17,12 +22,16 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
+pub use build::Builder;
 pub use constant::*;
+pub use drafts::{Form, Order};
+pub use edit::NodeMut;
 pub use expr::*;
 pub use instance::*;
 pub use omp::*;
 pub use stmt::*;
 pub use types::*;
+pub use validate::Valid;
 pub use walk::*;
 
 use crate::front::preprocess::Assumption;
@@ -54,15 +63,17 @@ macro_rules! tables {
 
 tables! {
     UnitId indexes units of Unit, listed by all_units;
-    VarId indexes vars of Var, listed by all_vars;
     FunctionId indexes functions of Function, listed by all_functions;
     RecordId indexes records of Record;
     ConstantId indexes constants of Constant;
 }
 
-/// Identifies an expression or a statement. Unique within a program.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize)]
-pub struct NodeId(pub u32);
+pub struct VarId(pub u32);
+
+/// Identifies an expression or a statement. Unique within a program. The high half numbers its copies.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize)]
+pub struct NodeId(pub u64);
 
 /// All the input, linked. It may hold several executables and code that none of them uses.
 #[derive(Debug, Default, Serialize)]
@@ -74,9 +85,15 @@ pub struct Program {
     pub constants: Vec<Constant>,
     /// In the order of the units that define their `main`.
     pub executables: Vec<Executable>,
+    #[serde(skip)]
+    drafts: drafts::Drafts,
 }
 
 impl Program {
+    pub fn all_vars(&self) -> impl Iterator<Item = (VarId, &Var)> {
+        (0..).map(VarId).zip(&self.vars)
+    }
+
     pub fn executable_of(&self, main: FunctionId) -> Option<&Executable> {
         let unit = self[main].definition.as_ref()?.unit;
         let at = self.executables.binary_search_by_key(&unit, |it| it.units[0]).ok()?;

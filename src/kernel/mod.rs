@@ -36,7 +36,12 @@ mod thread_number;
 mod tracing;
 
 pub use lower::number;
-pub use mapping::Tuning;
+pub use mapping::{Rank, Tuning};
+
+use std::cell::LazyCell;
+use std::cmp::Reverse;
+
+use itertools::Itertools;
 
 use crate::analysis::facts::Facts;
 use crate::analysis::sites::Site;
@@ -44,6 +49,7 @@ use crate::analysis::symbolic::{Setting, Tests};
 use crate::analysis::threads::Threads;
 use crate::diagnostic::Diagnostic;
 use crate::diagnostic::codes::loops as codes;
+use crate::passes;
 use crate::source::SourceMap;
 use mapping::Mapping;
 use memory::{Memory, Probes};
@@ -74,14 +80,70 @@ impl<'p> Planner<'_, 'p> {
         name: &str,
         builder: &mut ModuleBuilder,
     ) -> Result<Plan, Refusal> {
+        let refusal = match self.plan_best(site, name, builder) {
+            Err(refusal) if site.serial.is_none() => refusal,
+            outcome => return outcome,
+        };
+        let enabled = passes::Context::new(self.facts, self.threads, site).run(passes::ENABLING);
+        let plan = enabled.and_then(|it| self.plan_best(&site.with_form(it), name, builder).ok());
+        plan.ok_or(refusal)
+    }
+
+    /// Plans the site as it is, unless a rewritten form of it maps better.
+    fn plan_best(
+        &self,
+        site: &Site<'p>,
+        name: &str,
+        builder: &mut ModuleBuilder,
+    ) -> Result<Plan, Refusal> {
+        // Directives on the user's own loops are worth more than a faster form.
+        let may_rewrite = site.serial.is_none() && !self.tries_in_place;
+        let context = passes::Context::new(self.facts, self.threads, site);
+        let recipes = passes::NORMALISING.iter().filter(|_| may_rewrite);
+        let forms = recipes.filter_map(|passes| context.run(passes));
+        let own = LazyCell::new(|| self.rank(site));
+        let ranked = forms.map(|form| site.with_form(form)).filter_map(|other| {
+            let own = (*own)?;
+            Some((self.rank(&other).filter(|rank| *rank > own)?, other))
+        });
+        let mut better = ranked.sorted_by_key(|(rank, _)| Reverse(*rank));
+        let plan = better.find_map(|(_, other)| self.plan_as_it_is(&other, name, builder).ok());
+        plan.map_or_else(|| self.plan_as_it_is(site, name, builder), Ok)
+    }
+
+    /// `None` if it is refused, or if the order of its iterations shows.
+    pub fn rank(&self, site: &Site<'p>) -> Option<Rank> {
+        let nest = self.nest(site).ok()?;
+        let rank = |memory: Memory| {
+            let caches = caches::Caches::plan(&memory, self.has_groups);
+            let mapping = || mapping::choose(&memory, false, self.tuning, &caches);
+            Ok((!memory.shows_order()).then(|| Rank::of(&memory, &mapping())))
+        };
+        with_memory(&nest, Placement::Global, rank).ok()?
+    }
+
+    fn nest<'s>(&'s self, site: &'s Site<'p>) -> Result<Nest<'s, 'p>, Refusal> {
         checks::check_site(site)?;
         target::check_site(self.facts.program, site)?;
         let nest = Nest::new(self.facts, self.threads, self.sources, site)?;
         checks::check_code(&nest)?;
         team_state::check(&nest)?;
         target::check_queries(&nest)?;
-        let mut attempt =
-            |placement| builder.attempt(|builder| plan_nest(&nest, name, placement, self, builder));
+        Ok(nest)
+    }
+
+    fn plan_as_it_is(
+        &self,
+        site: &Site<'p>,
+        name: &str,
+        builder: &mut ModuleBuilder,
+    ) -> Result<Plan, Refusal> {
+        let nest = self.nest(site)?;
+        let mut attempt = |placement| {
+            builder.attempt(|builder| {
+                with_memory(&nest, placement, |memory| plan_kernels(memory, name, self, builder))
+            })
+        };
         // A pointer cannot lead into two kinds of memory, so each attempt has fewer kinds.
         [Placement::NoTables, Placement::Global].into_iter().fold(
             attempt(Placement::Fastest),
@@ -94,19 +156,26 @@ impl<'p> Planner<'_, 'p> {
     }
 }
 
-fn plan_nest(
+fn with_memory<T>(
     nest: &Nest,
-    name: &str,
     placement: Placement,
-    planner: &Planner,
-    builder: &mut ModuleBuilder,
-) -> Result<Plan, Refusal> {
+    then: impl FnOnce(Memory) -> Result<T, Refusal>,
+) -> Result<T, Refusal> {
     let roles = roles::assign(nest, placement)?;
     checks::check_reduction_code(nest, &roles)?;
     let probes = Probes::new(nest, &roles);
     let trace = tracing::evaluate(nest, &roles, setting(nest, &roles, &probes))?;
     checks::check_trace(nest, &trace)?;
-    let memory = Memory::plan(nest, &roles, &trace, &probes)?;
+    then(Memory::plan(nest, &roles, &trace, &probes)?)
+}
+
+fn plan_kernels(
+    memory: Memory,
+    name: &str,
+    planner: &Planner,
+    builder: &mut ModuleBuilder,
+) -> Result<Plan, Refusal> {
+    let Memory { nest, roles, .. } = memory;
     if let Some(serial) = nest.site.serial {
         return serial::plan(memory, serial, planner.tuning, name, builder);
     }
@@ -116,7 +185,7 @@ fn plan_nest(
         .is_empty()
         || target::asks_about_teams(nest);
     let in_order = follows_order || !log.ongoing.is_zero() || memory.sharing.keeps_order();
-    checks::check_last_values(nest, &roles, in_order)?;
+    checks::check_last_values(nest, roles, in_order)?;
     let tuning = if log.width > 0 { Tuning::Nothing } else { planner.tuning };
     let mut caches = caches::Caches::plan(&memory, planner.has_groups);
     let mapping = mapping::choose(&memory, in_order, tuning, &caches);
@@ -132,7 +201,8 @@ fn plan_nest(
         builder.attempt(|builder| assemble(&mapping, builder)).ok()
     });
     let plan = with_crews.map_or_else(|| assemble(&mapping, builder), Ok)?;
-    let in_place = planner.tries_in_place.then(|| plan_in_place(&plan, &memory)).flatten();
+    let is_as_written = planner.tries_in_place && nest.site.form.is_none();
+    let in_place = is_as_written.then(|| plan_in_place(&plan, &memory)).flatten();
     Ok(Plan { in_place, ..plan })
 }
 

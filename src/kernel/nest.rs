@@ -11,7 +11,7 @@ use crate::analysis::threads::Threads;
 use crate::diagnostic::Diagnostic;
 use crate::diagnostic::codes::loops as codes;
 use crate::ir::{
-    Clause, Expr, ExprKind, FunctionId, Length, Node, NodeId, Program, Stmt, StmtKind, Type, VarId,
+    Expr, ExprKind, FunctionId, Length, Node, NodeId, Program, Stmt, StmtKind, Type, VarId,
 };
 use crate::source::SourceMap;
 
@@ -180,12 +180,9 @@ fn associated_loops<'p>(site: &Site<'p>) -> Result<Vec<(&'p Stmt, Canonical<'p>)
     }
     let form = Canonical::of(outer)
         .ok_or_else(|| refuse(outer.span(), "this is not a loop that counts"))?;
-    let collapse = site
-        .clauses()
-        .find_map(|clause| if let Clause::Collapse(depth) = clause { Some(*depth) } else { None });
     let mut loops = vec![(outer, form)];
     // With code between the loops, the inner one is left to the dependence test.
-    while loops.len() < collapse.unwrap_or(1) as usize {
+    while loops.len() < site.depth() {
         let inner = loops[loops.len() - 1].1.body.unwrapped();
         let Some(form) = Canonical::of(inner) else { break };
         loops.push((inner, form));

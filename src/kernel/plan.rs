@@ -46,6 +46,8 @@ pub struct Plan {
     pub warnings: Vec<Diagnostic>,
     /// How iterations are laid on threads, in words.
     pub mapping: String,
+    /// The passes that rewrote the loop, each with the text of its result.
+    pub rewrites: Vec<(&'static str, String)>,
     /// How the loop can run on an OpenMP device without any of the above.
     pub in_place: Option<super::in_place::InPlace>,
 }

@@ -95,6 +95,7 @@ pub fn assign<'p>(nest: &Nest<'_, 'p>, placement: Placement) -> Result<Roles<'p>
         nest.callee_bodies().flat_map(|body| nest.free_variables(Node::Stmt(body))).collect();
     far.extend(nest.extras.iter().flat_map(|expr| nest.free_variables(Node::Expr(expr))));
     far.retain(|(var, _)| !nest.program[*var].storage.is_automatic());
+    far.extend(only_from_callees(nest, &mut named));
     let assigned = assigned_in(Node::Stmt(nest.outer()));
     let declared = declared_in(Node::Stmt(nest.outer()));
     for &(var, span) in named.iter().chain(&far) {
@@ -130,6 +131,16 @@ pub fn assign<'p>(nest: &Nest<'_, 'p>, placement: Placement) -> Result<Roles<'p>
         ));
     }
     Ok(roles)
+}
+
+/// Takes out the globals that a rewrite has brought into the loop. Its text may be unable to name them.
+fn only_from_callees(nest: &Nest, named: &mut Vec<(VarId, Span)>) -> Vec<(VarId, Span)> {
+    let is_foreign = |var: VarId| {
+        nest.site.form.is_some()
+            && !nest.program[var].storage.is_automatic()
+            && crate::analysis::idioms::mentions(nest.site.stmt, var) == 0
+    };
+    named.extract_if(.., |(var, _)| is_foreign(*var)).collect()
 }
 
 impl<'p> Roles<'p> {

@@ -72,7 +72,7 @@ fn check_status(nest: &Nest, trace: &Trace) -> Result<(), Refusal> {
     let status = &nest.facts.status;
     let is_math = |call: &&Call| math::find(&nest.program[call.function].name).is_some();
     if let Some(call) = trace.calls.iter().find(is_math)
-        && status.reads_errno_after(nest.outer(), nest.site.function)
+        && status.reads_errno_after(nest.site.stmt, nest.site.function)
     {
         let message = "the program reads `errno` afterwards, which this call may set";
         return Err(refuse(&codes::HOST_LIBRARY, call.expr.span(), message));

@@ -173,6 +173,7 @@ fn report(decision: &Decision, loops: &Loops, program: &Program, dialect: &Diale
             Outcome::Device(DeviceLoop {
                 launcher: decision.call_name.clone(),
                 mapping: plan.mapping.clone(),
+                rewrites: plan.rewrites.clone(),
                 kernel_text: code,
                 data,
             })
@@ -182,6 +183,7 @@ fn report(decision: &Decision, loops: &Loops, program: &Program, dialect: &Diale
             Outcome::Device(DeviceLoop {
                 launcher: launcher.clone(),
                 mapping,
+                rewrites: Vec::new(),
                 kernel_text: String::new(),
                 data: Vec::new(),
             })

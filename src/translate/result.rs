@@ -71,6 +71,8 @@ pub struct DeviceLoop {
     pub launcher: String,
     /// How iterations are laid on threads, such as `j on x, i on y`.
     pub mapping: String,
+    /// The passes that rewrote the loop, each with the text of its result.
+    pub rewrites: Vec<(&'static str, String)>,
     pub kernel_text: String,
     pub data: Vec<Movement>,
 }

@@ -33,7 +33,8 @@ pub fn find<'p>(facts: &Facts<'p>, launches: &[Launch]) -> (Vec<Candidate<'p>>, 
     bulks.retain(|it| company.of(it.stmt).is_some_and(|serial| !serial.team_waits));
     let candidate = |between::Loop { function, stmt, followers }| {
         let serial = Some(company.of(stmt)?);
-        let site = Site { function, stmt, construct: None, enclosing: Vec::new(), serial };
+        let site =
+            Site { form: None, function, stmt, construct: None, enclosing: Vec::new(), serial };
         Some(Candidate { site, followers })
     };
     (found.into_iter().filter_map(candidate).collect(), bulks)

@@ -247,7 +247,7 @@ impl<'a, 't> Typer<'a, 't> {
 
     fn node_id(&mut self) -> NodeId {
         self.shared.next_node += 1;
-        NodeId(self.shared.next_node - 1)
+        NodeId((self.shared.next_node - 1).into())
     }
 
     fn extent(&self, place: ast::Place) -> Extent {

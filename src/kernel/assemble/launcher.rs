@@ -51,6 +51,7 @@ impl Assembler<'_, '_> {
             memory: memory.memory_use(),
             warnings: memory.warnings.clone(),
             mapping: format!("{}{}", best.description, memory.sharing.description()),
+            rewrites: nest.site.form.map(|it| it.get().history.clone()).unwrap_or_default(),
             in_place: None,
             inputs: Vec::new(),
             atoms: Default::default(),

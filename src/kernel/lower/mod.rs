@@ -29,7 +29,7 @@ mod types;
 
 use std::collections::BTreeSet;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 pub use expr::number;
 pub use helpers::{combine, identity};
@@ -72,6 +72,8 @@ pub struct Lowerer<'a, 'p> {
     names: Namer,
     /// What the loop and its callees declare.
     locals: Vec<VarId>,
+    /// Those of them whose names a rewrite has brought into conflict.
+    hiding: FxHashSet<VarId>,
     frame: Frame,
     instances: FxHashMap<(FunctionId, Vec<Space>), call::Instance>,
     pending_records: Vec<RecordId>,
@@ -123,6 +125,11 @@ impl<'a, 'p> Lowerer<'a, 'p> {
             group_arrays: Vec::new(),
             names: Namer::default(),
             locals: memory.trace.locals.iter().copied().collect(),
+            hiding: nest
+                .site
+                .form
+                .map(|_| nest.program.hiding_variables(nest.outer()))
+                .unwrap_or_default(),
             frame: Frame::default(),
             instances: FxHashMap::default(),
             pending_records: Vec::new(),

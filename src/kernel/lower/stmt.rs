@@ -61,6 +61,9 @@ impl Lowerer<'_, '_> {
             .filter(|span| gap.contains(**span))
             .map(comment)
             .collect();
+        if self.nest.site.form.is_some() && self.holds_code(gap, definition.unit) {
+            return Vec::new();
+        }
         let lines: Vec<&[u8]> = file.bytes[gap.range()].split(|byte| *byte == b'\n').collect();
         if follows_code
             && lines.len() > 2
@@ -75,6 +78,14 @@ impl Lowerer<'_, '_> {
             );
         }
         found
+    }
+
+    /// After a rewrite, statements that follow one another may have stood far apart.
+    fn holds_code(&self, gap: Span, unit: sema::UnitId) -> bool {
+        let bytes = &self.nest.sources.file(gap.file).bytes;
+        let comments = || self.program[unit].comments.iter().filter(|it| it.file == gap.file);
+        let is_code = |at: &usize| !comments().any(|it| it.range().contains(at));
+        gap.range().filter(|at| bytes[*at] == b';').any(|at| is_code(&at))
     }
 
     pub fn stmt(&mut self, stmt: &sema::Stmt) -> Lowered<Vec<Stmt>> {

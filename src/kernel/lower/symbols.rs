@@ -200,7 +200,7 @@ impl Lowerer<'_, '_> {
 
     /// The name of a variable that the function being lowered declares.
     pub fn local_name(&mut self, var: VarId) -> String {
-        if self.program[var].hidden.is_none() {
+        if self.program[var].hidden.is_none() && !self.hiding.contains(&var) {
             return self.builder.user_name(self.nest.name(var));
         }
         if !self.frame.lengths.contains_key(&var) {

@@ -69,7 +69,7 @@ impl<'p> Mapper<'_, 'p> {
         let ids = self.ids(&level.loops);
         let is_in_level = |access: &&Access| access.context.loops.iter().any(|id| ids.contains(id));
         let is_near = |access: &Access, loops: &[LoopId]| {
-            self.step_of(access, loops).is_some_and(|step| step != 0 && step.abs() <= 16)
+            super::step_of(access, loops).is_some_and(|step| step != 0 && step.abs() <= 16)
         };
         // What all rows read alike costs little either way.
         let is_row_s_own = |access: &Access| {

@@ -11,6 +11,7 @@ mod lanes;
 mod levels;
 mod privates;
 mod products;
+mod rank;
 mod stages;
 mod streams;
 mod sums;
@@ -22,6 +23,7 @@ use rustc_hash::FxHashMap;
 pub use crew::{Crew, Phase};
 pub use lanes::{Batches, Lanes, RowLength};
 pub use products::{Operand, Product};
+pub use rank::Rank;
 pub use stages::{Stage, Staging};
 pub use streams::PIECE;
 pub use sums::{Store, Sum};
@@ -337,18 +339,11 @@ impl<'a, 'p> Mapper<'a, 'p> {
         forms.map(|form| self.nest.name(form.var)).unique().join(" and ")
     }
 
-    /// By how many bytes an access moves, as a rule, from one iteration of `loops` to the next.
-    fn step_of(&self, access: &Access, loops: &[LoopId]) -> Option<i128> {
-        let counter = Atom::Counter(*access.context.loops.iter().find(|id| loops.contains(id))?);
-        let step = access.address.offset.modulo(IntType::INT).linear_in(&counter)?.0.as_constant();
-        step.filter(|_| !access.address.root.mentions(&|atom| *atom == counter))
-    }
-
     /// How many accesses would be coalesced, weighted by how often they run.
     fn nearness(&self, level: &Level) -> i64 {
         let ids = self.ids(&level.loops);
         let score = |access: &Access| {
-            let near = self.step_of(access, &ids).filter(|step| *step != 0)?;
+            let near = step_of(access, &ids).filter(|step| *step != 0)?;
             Some(
                 (1 << 20) / near.abs().max(8) as i64
                     * (1 << (2 * access.context.loops.len().min(8))),
@@ -374,6 +369,13 @@ impl<'a, 'p> Mapper<'a, 'p> {
             .unique()
             .reduce(|a, b| Poly::op(Op::Max, a, b))
     }
+}
+
+/// By how many bytes an access moves, as a rule, from one iteration of `loops` to the next.
+fn step_of(access: &Access, loops: &[LoopId]) -> Option<i128> {
+    let counter = Atom::Counter(*access.context.loops.iter().find(|id| loops.contains(id))?);
+    let step = access.address.offset.modulo(IntType::INT).linear_in(&counter)?.0.as_constant();
+    step.filter(|_| !access.address.root.mentions(&|atom| *atom == counter))
 }
 
 fn sums_in<'a, 'p>(sums: &'a Sums<'p>, stmt: &Stmt) -> &'a [Sum<'p>] {

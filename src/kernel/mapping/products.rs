@@ -254,7 +254,7 @@ impl<'p> Mapper<'_, 'p> {
                 expr: read.expr,
                 nodes: alike.map(|other| other.expr.id).collect(),
                 side: usize::from(moves(read, sides[1])),
-                lies_along_depth: self.step_of(read, &depth).is_some_and(|step| step.abs() <= 16),
+                lies_along_depth: super::step_of(read, &depth).is_some_and(|step| step.abs() <= 16),
             }
         };
         distinct.map(operand).take(MOST_OPERANDS).collect()

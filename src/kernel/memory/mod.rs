@@ -7,6 +7,7 @@ mod edges;
 mod hoist;
 mod interleaving;
 mod links;
+mod obligations;
 mod overwrites;
 mod per_thread;
 mod pool;
@@ -157,6 +158,7 @@ impl<'a, 'p> Memory<'a, 'p> {
         if nest.site.serial.is_none() {
             memory.plan_sharing()?;
         }
+        memory.discharge_rewrites()?;
         Ok(memory)
     }
 

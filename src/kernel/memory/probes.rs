@@ -12,6 +12,7 @@ pub struct Probes {
     pub exprs: Vec<Expr>,
     sizes: Vec<(VarId, usize)>,
     sections: Vec<Section>,
+    guards: Vec<usize>,
 }
 
 struct Section {
@@ -39,13 +40,19 @@ impl Probes {
         body.for_each(|body| {
             body.each_stmt(|stmt| {
                 if let (StmtKind::Extents(items, _), true) =
-                    (&stmt.kind, stmt.span().contains(nest.outer().span()))
+                    (&stmt.kind, stmt.span().contains(nest.site.stmt.span()))
                 {
                     items.iter().for_each(|item| probes.section(nest, item, true));
                 }
             })
         });
+        let guards = nest.site.form.iter().flat_map(|form| &form.get().guards);
+        probes.guards = guards.map(|guard| probes.add(guard.clone())).collect();
         probes
+    }
+
+    pub fn guards<'t>(&self, trace: &'t Trace) -> impl Iterator<Item = &'t Poly> {
+        self.guards.iter().map(|at| &trace.probes[*at])
     }
 
     pub fn size(&self, trace: &Trace, var: VarId) -> Option<Poly> {

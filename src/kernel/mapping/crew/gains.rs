@@ -55,7 +55,7 @@ impl<'p> Foreman<'_, 'p> {
     pub(super) fn nearness(&self, level: &Stmt) -> i64 {
         let ids = self.trace.loops_of(level).collect_vec();
         let is_near = |access: &&Access| {
-            self.mapper.step_of(access, &ids).is_some_and(|step| step != 0 && step.abs() <= 16)
+            super::super::step_of(access, &ids).is_some_and(|step| step != 0 && step.abs() <= 16)
         };
         let near = self.accesses(level).filter(|access| self.is_common(access)).filter(is_near);
         let weight = |access: &Access| if self.shared_region(access).is_some() { 2 } else { 1 };

@@ -1,0 +1,165 @@
+//! Makes new nodes, with their types and conversions.
+
+use super::*;
+
+#[derive(Clone, Copy)]
+pub struct Builder<'p> {
+    pub program: &'p Program,
+    function: FunctionId,
+    /// New nodes have no text, and are blamed on this place.
+    extent: Extent,
+}
+
+impl<'p> Builder<'p> {
+    /// For code that stands for what `function` has at `span`.
+    pub fn new(program: &'p Program, function: FunctionId, span: Span) -> Self {
+        let extent = Extent { span: Span { end: span.start, ..span }, opens: false, closes: false };
+        Builder { program, function, extent }
+    }
+
+    pub fn expr(self, kind: ExprKind, ty: Type) -> Expr {
+        Expr { id: self.program.new_node(), kind, ty, extent: self.extent }
+    }
+
+    pub fn stmt(self, kind: StmtKind) -> Stmt {
+        Stmt { id: self.program.new_node(), kind, extent: self.extent }
+    }
+
+    pub fn copy(self, expr: &Expr) -> Expr {
+        let mut copy = expr.clone();
+        NodeMut::Expr(&mut copy).renumber(self.program);
+        copy
+    }
+
+    pub fn copy_stmt(self, stmt: &Stmt) -> Stmt {
+        let mut copy = stmt.clone();
+        NodeMut::Stmt(&mut copy).renumber(self.program);
+        copy
+    }
+
+    /// A local variable with a name of our own, which is printed so that it hides no other.
+    pub fn temporary(self, name: &str, ty: Type) -> VarId {
+        self.program.add_var(Var { hidden: Some(Hidden::Temporary), ..self.local(name, ty) })
+    }
+
+    /// A local variable that takes the place of the user's `var`, and its name.
+    pub fn namesake(self, var: VarId, ty: Type) -> VarId {
+        let Var { name, span, hidden, .. } = &self.program[var];
+        let hidden = hidden.map(|_| Hidden::Temporary);
+        self.program.add_var(Var { span: *span, hidden, ..self.local(name, ty) })
+    }
+
+    fn local(self, name: &str, ty: Type) -> Var {
+        Var {
+            name: name.into(),
+            ty,
+            storage: Storage::Local(self.function),
+            span: self.extent.span,
+            unit: self.program[self.function].definition.as_ref().map(|it| it.unit),
+            is_system: false,
+            is_const: false,
+            is_volatile: false,
+            is_register: false,
+            is_reference: false,
+            is_iterator: false,
+            is_constructed: false,
+            ends_unseen: false,
+            is_thread_local: false,
+            init: None,
+            hidden: None,
+        }
+    }
+
+    pub fn int(self, value: i128) -> Expr {
+        let ty = if i32::try_from(value).is_ok() { Type::INT } else { Type::LONG };
+        self.expr(ExprKind::Int(value), ty)
+    }
+
+    pub fn var(self, var: VarId) -> Expr {
+        self.expr(ExprKind::Var(var), self.program[var].ty.clone())
+    }
+
+    /// A conversion that C makes by itself where the value is used.
+    pub fn convert(self, value: Expr, ty: &Type) -> Expr {
+        self.conversion(value, ty, false)
+    }
+
+    /// One that must be written out.
+    pub fn cast(self, value: Expr, ty: &Type) -> Expr {
+        self.conversion(value, ty, true)
+    }
+
+    fn conversion(self, value: Expr, ty: &Type, written: bool) -> Expr {
+        if value.ty == *ty && (!written || value.without_implicit_casts().ty == *ty) {
+            return value;
+        }
+        self.expr(ExprKind::Cast { value: Box::new(value), written }, ty.clone())
+    }
+
+    /// For numbers, which get C's usual conversions. It does not serve shifts.
+    pub fn binary(self, op: BinaryOp, left: Expr, right: Expr) -> Expr {
+        if matches!(op, BinaryOp::And | BinaryOp::Or) {
+            return self.expr(ExprKind::Binary(op, Box::new(left), Box::new(right)), Type::INT);
+        }
+        let common = common_type(&left.ty, &right.ty);
+        let [left, right] = [left, right].map(|side| Box::new(self.convert(side, &common)));
+        let ty = if op.is_comparison() { Type::INT } else { common };
+        self.expr(ExprKind::Binary(op, left, right), ty)
+    }
+
+    pub fn choose(self, test: Expr, then: Expr, otherwise: Expr) -> Expr {
+        let ty = common_type(&then.ty, &otherwise.ty);
+        let [then, otherwise] = [then, otherwise].map(|arm| Box::new(self.convert(arm, &ty)));
+        self.expr(ExprKind::Conditional(Box::new(test), then, otherwise), ty)
+    }
+
+    pub fn evaluate(self, expr: Expr) -> Stmt {
+        self.stmt(StmtKind::Expr(expr))
+    }
+
+    pub fn assign(self, target: Expr, value: Expr) -> Stmt {
+        let (ty, value) = (target.ty.clone(), self.convert(value, &target.ty));
+        self.evaluate(self.expr(ExprKind::Assign(Box::new(target), Box::new(value)), ty))
+    }
+
+    pub fn declare(self, var: VarId, value: Option<Expr>) -> Stmt {
+        let init = value.map(|value| Init::Value(self.convert(value, &self.program[var].ty)));
+        self.stmt(StmtKind::Decl(vec![Declared { var, init }]))
+    }
+
+    pub fn block(self, stmts: Vec<Stmt>) -> Stmt {
+        self.stmt(StmtKind::Block(stmts))
+    }
+
+    pub fn when(self, test: Expr, then: Stmt) -> Stmt {
+        self.stmt(StmtKind::If { test, then: Box::new(then), otherwise: None })
+    }
+
+    /// `for (T counter = first; counter < end; counter++) body`
+    pub fn count(self, counter: VarId, [first, end]: [Expr; 2], body: Stmt) -> Stmt {
+        let step = ExprKind::Step { target: Box::new(self.var(counter)), by: 1, postfix: true };
+        self.stmt(StmtKind::For(Box::new(For {
+            init: self.declare(counter, Some(first)),
+            test: Some(self.binary(BinaryOp::Lt, self.var(counter), end)),
+            next: Some(self.expr(step, self.program[counter].ty.clone())),
+            body,
+        })))
+    }
+}
+
+/// The result of the usual arithmetic conversions.
+fn common_type(a: &Type, b: &Type) -> Type {
+    let promoted = |ty: &Type| match ty {
+        Type::Int(int) if int.bytes >= 4 => (int.bytes, !int.signed),
+        _ => (4, false),
+    };
+    match (a, b) {
+        (Type::Float(a), Type::Float(b)) => Type::Float(*a.max(b)),
+        (Type::Float(_), _) => a.clone(),
+        (_, Type::Float(_)) => b.clone(),
+        _ => {
+            let (bytes, is_unsigned) = promoted(a).max(promoted(b));
+            Type::Int(IntType { bytes, signed: !is_unsigned })
+        }
+    }
+}

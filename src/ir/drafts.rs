@@ -1,0 +1,85 @@
+//! What rewrites add to a program that is otherwise fixed.
+//!
+//! The user's code stays as it is, since it is the CPU's path. A rewritten loop is a [`Form`] beside
+//! it. Its nodes are copies, which share what is known of their originals.
+
+use std::sync::atomic::{AtomicU32, Ordering};
+
+use super::{Construct, Expr, NodeId, Program, Stmt, Var, VarId};
+
+/// A loop nest as the device is to run it.
+#[derive(Clone, Debug)]
+pub struct Form {
+    /// The outermost loop.
+    pub code: Stmt,
+    /// This many perfectly nested loops are to run in parallel.
+    pub depth: usize,
+    pub order: Order,
+    /// Integers that must not be negative at the launch.
+    pub guards: Vec<Expr>,
+    /// No two of its pointers may lead to the same memory, if one of them is written.
+    pub needs_no_alias: bool,
+    /// The passes that made it, each with the text of its result.
+    pub history: Vec<(&'static str, String)>,
+}
+
+/// Why the iterations of a form's parallel loops may run in any order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Order {
+    /// They are those of the directive, which promises it.
+    Promised,
+    /// A rewrite has moved them, and is right only if the dependence test proves it.
+    ToProve,
+    /// They depend on one another, and those whose numbers have the same sum must be proven not to.
+    Wavefront,
+}
+
+/// All of it only grows, so that threads can add to it while they read the program.
+#[derive(Debug, Default)]
+pub struct Drafts {
+    pub(super) vars: boxcar::Vec<Var>,
+    forms: boxcar::Vec<Form>,
+    constructs: boxcar::Vec<Construct>,
+    copies: AtomicU32,
+}
+
+impl NodeId {
+    /// The node of the user's code of which this one is a copy.
+    pub fn original(self) -> NodeId {
+        NodeId(self.0 & u64::from(u32::MAX))
+    }
+}
+
+impl Program {
+    pub fn copy_of(&self, node: NodeId) -> NodeId {
+        let copy = self.drafts.copies.fetch_add(1, Ordering::Relaxed) + 1;
+        NodeId(u64::from(copy) << 32 | node.original().0)
+    }
+
+    /// Nothing is known of its original, so every analysis assumes the worst of it.
+    pub fn new_node(&self) -> NodeId {
+        self.copy_of(NodeId(u32::MAX.into()))
+    }
+
+    /// Whole-program analyses do not see it, so code must not take its address.
+    pub fn add_var(&self, var: Var) -> VarId {
+        VarId((self.vars.len() + self.drafts.vars.push(var)) as u32)
+    }
+
+    pub fn keep_form(&self, form: Form) -> &Form {
+        &self.drafts.forms[self.drafts.forms.push(form)]
+    }
+
+    pub fn keep_construct(&self, construct: Construct) -> &Construct {
+        &self.drafts.constructs[self.drafts.constructs.push(construct)]
+    }
+}
+
+impl std::ops::Index<VarId> for Program {
+    type Output = Var;
+
+    fn index(&self, id: VarId) -> &Var {
+        let at = id.0 as usize;
+        self.vars.get(at).unwrap_or_else(|| &self.drafts.vars[at - self.vars.len()])
+    }
+}

@@ -1,0 +1,46 @@
+//! Compares the mappings of two forms of one loop.
+
+use super::{Mapping, Work};
+use crate::analysis::poly::Poly;
+use crate::kernel::ir::Axis;
+use crate::kernel::memory::Memory;
+
+/// A level with fewer iterations adds little to a grid.
+const LEAST_TRIPS: i128 = 16;
+
+/// The greater is better, by the first field that differs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Rank {
+    is_product: bool,
+    /// Two levels of any length fill a device.
+    fills_device: bool,
+    /// Some threads side by side use adjacent memory, or work on a row together.
+    is_coalesced: bool,
+    is_tuned: bool,
+    /// Fewer loops are left for each thread to run by itself.
+    serial_depth: std::cmp::Reverse<usize>,
+}
+
+impl Rank {
+    pub fn of(memory: &Memory, plain: &Mapping) -> Rank {
+        let (best, trace) = (plain.tuned.last().unwrap_or(plain), memory.trace);
+        let is_long = |trips: Option<&Poly>| {
+            trips.and_then(Poly::as_constant).is_none_or(|trips| trips >= LEAST_TRIPS)
+        };
+        let levels = plain.threads.iter().filter(|it| is_long(Some(&it.count))).count();
+        let axis = |id| best.axes.get(&trace[id].stmt.id).copied();
+        let along: Vec<_> = trace.loop_ids().filter(|id| axis(*id) == Some(Axis::X)).collect();
+        let accesses = || memory.regions.iter().flat_map(|region| &region.accesses);
+        let is_near =
+            |it| super::step_of(it, &along).is_some_and(|step| (1..=64).contains(&step.abs()));
+        let is_serial = |id: &&_| axis(**id).is_none() && is_long(trace[**id].trips.as_ref());
+        let depths = accesses().map(|it| it.context.loops.iter().filter(is_serial).count());
+        Rank {
+            is_product: best.tile.as_ref().is_some_and(|it| matches!(it.work, Work::Product(_))),
+            fills_device: levels + usize::from(best.lanes.is_some()) >= 2,
+            is_coalesced: accesses().any(|it| is_near(it)),
+            is_tuned: !plain.tuned.is_empty(),
+            serial_depth: std::cmp::Reverse(depths.max().unwrap_or(0)),
+        }
+    }
+}

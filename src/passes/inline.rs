@@ -1,0 +1,206 @@
+//! Puts a callee's body in the place of its call, so that its loops become part of the nest.
+
+use rustc_hash::FxHashSet;
+
+use super::shape::{any_stmt, expand_stmts, size};
+use super::{Context, Pass, Rewritten, require};
+use crate::analysis::effects::{assigned_in, declared_in, only_reads};
+use crate::analysis::idioms::mentions;
+use crate::ir::*;
+
+/// Inlines the small functions that hold a loop.
+pub const LOOPS: Pass = Pass { name: "inline", run: inline_loops };
+
+const LARGEST_CALLEE: usize = 400;
+const DEEPEST_CALL: usize = 4;
+
+fn inline_loops(cx: &Context, form: &Form) -> Rewritten {
+    let has_loop = |function: FunctionId| {
+        let reached = cx.facts.calls.with_all_callees(&[function]).into_iter();
+        let bodies: Vec<_> = reached.flat_map(|it| &cx.program[it].definition).collect();
+        bodies.iter().map(|it| size(&it.body)).sum::<usize>() <= LARGEST_CALLEE
+            && bodies.iter().any(|it| any_stmt(&it.body, Stmt::is_loop))
+    };
+    inline(cx, form, &has_loop)
+}
+
+pub(super) fn inline(
+    cx: &Context,
+    form: &Form,
+    is_wanted: &dyn Fn(FunctionId) -> bool,
+) -> Rewritten {
+    let has_call = |expr: &Expr| expr.as_call().is_some_and(|(callee, _)| is_wanted(callee));
+    require(Node::Stmt(&form.code).any_expr(has_call), "it calls no such function")?;
+    require(!form.code.holds_named_label(), "it holds a label")?;
+    let (mut form, mut inlined) = (form.clone(), FxHashSet::default());
+    for _ in 0..DEEPEST_CALL {
+        expand_stmts(cx.build, &mut form.code, &mut |stmt| {
+            let call = Call::find(cx, stmt, is_wanted)?;
+            let is_first = inlined.insert(call.function);
+            Some(call.expand(cx, stmt, is_first))
+        });
+    }
+    require(!inlined.is_empty(), "no call stands where its callee's body could")?;
+    Ok(form)
+}
+
+/// A call that can be made before the rest of its statement.
+struct Call<'a> {
+    expr: &'a Expr,
+    function: FunctionId,
+    callee: &'a Definition,
+}
+
+impl<'a> Call<'a> {
+    fn find(
+        cx: &Context<'_, 'a>,
+        stmt: &'a Stmt,
+        is_wanted: &dyn Fn(FunctionId) -> bool,
+    ) -> Option<Self> {
+        let program = cx.program;
+        let (whole, target) = operands_of(stmt)?;
+        let expr =
+            surely_evaluated(whole, &|it| it.as_call().is_some_and(|(id, _)| is_wanted(id)))?;
+        let (function, args) = expr.as_call()?;
+        let callee = program[function].definition.as_ref()?;
+        let is_alone = expr.id == whole.without_casts().id && target.is_none();
+        let reads = |expr: &Expr| only_reads(program, expr);
+        let is_in_any_order = if is_alone {
+            args.iter().all(reads)
+        } else {
+            reads(whole) && target.is_none_or(reads)
+        };
+        let fits = callee.params.len() == args.len() && !cx.facts.calls.is_recursive(function);
+        (is_in_any_order
+            && fits
+            && is_plain(cx, callee)
+            && (expr.ty.is_scalar() || expr.ty == Type::Void))
+            .then_some(Call { expr, function, callee })
+    }
+
+    /// The callee keeps its variables, and with them all that is known of them.
+    fn expand(&self, cx: &Context, stmt: &Stmt, is_first: bool) -> Vec<Stmt> {
+        let build = cx.build;
+        let (mut stmts, mut body) = (Vec::new(), build.copy_stmt(&self.callee.body));
+        for (&param, arg) in self.callee.params.iter().zip(self.expr.arguments()) {
+            if self.can_substitute(cx, param, arg) {
+                body.edit_exprs(|it| {
+                    if it.as_var() == Some(param) {
+                        *it = build.copy(arg);
+                    }
+                });
+            } else {
+                stmts.push(build.declare(param, Some(arg.clone())));
+            }
+        }
+        stmts.extend_from_slice(body.as_list());
+        let last = stmts.pop_if(|last| matches!(last.kind, StmtKind::Return(_)));
+        let value =
+            last.and_then(|it| if let StmtKind::Return(value) = it.kind { value } else { None });
+        // A second copy would declare the same variables again.
+        let scoped = |stmts| if is_first { stmts } else { vec![build.block(stmts)] };
+        let Some(value) = value else { return scoped(stmts) };
+        let result = build
+            .temporary(&format!("{}_result", cx.program[self.function].name), value.ty.clone());
+        let mut rest = stmt.clone();
+        rest.edit_exprs(|it| {
+            if it.id == self.expr.id {
+                it.kind = ExprKind::Var(result);
+            }
+        });
+        if is_first {
+            return [stmts, vec![build.declare(result, Some(value)), rest]].concat();
+        }
+        stmts.push(build.assign(build.var(result), value));
+        vec![build.declare(result, None), build.block(stmts), rest]
+    }
+
+    /// Whether the parameter always holds what its argument names.
+    fn can_substitute(&self, cx: &Context, param: VarId, arg: &Expr) -> bool {
+        let is_own = |var: VarId| {
+            cx.program[var].storage.is_automatic() && !cx.facts.pointers.is_address_taken(var)
+        };
+        let is_steady = if let ExprKind::Decay(array) = &arg.kind {
+            array.as_var().is_some()
+        } else {
+            arg.as_var().is_some_and(is_own)
+                || matches!(arg.kind, ExprKind::Int(_) | ExprKind::Named(..))
+        };
+        is_steady
+            && arg.ty.is_scalar()
+            && arg.ty == cx.program[param].ty
+            && is_own(param)
+            && !assigned_in(Node::Stmt(&self.callee.body)).contains(&param)
+    }
+}
+
+/// The value that a statement computes, and the place that it stores it in unless that is new.
+fn operands_of(stmt: &Stmt) -> Option<(&Expr, Option<&Expr>)> {
+    if let StmtKind::Decl(vars) = &stmt.kind {
+        let [Declared { init: Some(Init::Value(value)), .. }] = &vars[..] else { return None };
+        return Some((value, None));
+    }
+    let StmtKind::Expr(expr) = &stmt.kind else { return None };
+    if let ExprKind::Assign(target, value) | ExprKind::Update { target, value, .. } = &expr.kind {
+        return Some((value, Some(target)));
+    }
+    Some((expr, None))
+}
+
+fn surely_evaluated<'a>(expr: &'a Expr, test: &dyn Fn(&Expr) -> bool) -> Option<&'a Expr> {
+    use ExprKind::{Binary, Block, Conditional, Opaque};
+    if test(expr) {
+        return Some(expr);
+    }
+    let may_skip = matches!(
+        expr.kind,
+        Binary(BinaryOp::And | BinaryOp::Or, ..) | Conditional(..) | Block(_) | Opaque(..)
+    );
+    let operands = crate::analysis::idioms::operands(expr).into_iter();
+    operands.filter(|_| !may_skip).find_map(|operand| surely_evaluated(operand, test))
+}
+
+/// It returns only at its end, and its names mean the same in the loop.
+fn is_plain(cx: &Context, callee: &Definition) -> bool {
+    let (program, body) = (cx.program, &callee.body);
+    let last = body.as_list().last().map(|it| it.id);
+    let returns_early = |it: &Stmt| matches!(it.kind, StmtKind::Return(_)) && Some(it.id) != last;
+    let is_ordinary =
+        |var: &VarId| program[*var].storage.is_automatic() && !program[*var].ends_unseen;
+    let constructs = cx.site.construct.into_iter().chain(cx.site.enclosing_constructs());
+    let mut privates = constructs.flat_map(Construct::clauses).flat_map(Clause::privatised);
+    let changed = assigned_in(Node::Stmt(cx.site.stmt));
+    let has_address = |it: &Expr| matches!(it.kind, ExprKind::Compound(_)) && !it.ty.is_scalar();
+    !any_stmt(body, returns_early)
+        && !body.holds_named_label()
+        && declared_in(Node::Stmt(body)).iter().chain(&callee.params).all(is_ordinary)
+        && callee.params.iter().all(|it| program[*it].ty.is_scalar())
+        && !privates.any(|var| mentions(body, var) > 0)
+        && !changed.iter().any(|var| program[*var].ty.is_scalar() && mentions(body, *var) > 0)
+        && !Node::Stmt(body).any_expr(|it| has_address(it) || asks_openmp(program, it))
+}
+
+fn asks_openmp(program: &Program, expr: &Expr) -> bool {
+    expr.as_call().is_some_and(|(callee, _)| program[callee].name.starts_with("omp_"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::testing::{refusal, rewritten};
+    use super::LOOPS;
+
+    const DOT: &str = "double dot(int n, double *a, double *b) {
+        double s = 0; for (int k = 0; k < n; k++) s += a[k] * b[k]; return s; }";
+
+    #[test]
+    fn a_callee_s_loop_joins_the_nest() {
+        let code = "for (int i = 0; i < n; i++) c[i] = 2 * dot(n, a + i * n, b);";
+        insta::assert_snapshot!(rewritten(&[LOOPS], DOT, code), @"");
+    }
+
+    #[test]
+    fn a_call_that_may_be_skipped_stays() {
+        let code = "for (int i = 0; i < n; i++) c[i] = i ? dot(n, a, b) : 0;";
+        assert_eq!(refusal(&LOOPS, DOT, code), "no call stands where its callee's body could");
+    }
+}

@@ -1,0 +1,84 @@
+//! Rewrites of a loop nest, one to a file. Each takes a [`Form`] and gives another that computes the
+//! same, or says what it could not prove. They know no target, and nothing of kernels.
+//!
+//! A rewrite that moves iterations past one another sets [`Order::ToProve`], and the planner then
+//! drops its result unless the dependence test proves the parallel loops independent. A condition
+//! that only the launch can know goes into the form's guards.
+
+mod inline;
+mod shape;
+#[cfg(test)]
+mod testing;
+
+use crate::analysis::facts::Facts;
+use crate::analysis::sites::Site;
+use crate::analysis::threads::Threads;
+use crate::ir::{Builder, Form, Order, Program, Valid};
+
+/// Gives a device form to loops that have none as they are written. All that apply are run in turn.
+pub const ENABLING: &[Pass] = &[];
+
+/// Brings out parallelism and reuse. Each list makes one candidate, which is taken if it maps better.
+pub const NORMALISING: &[&[Pass]] = &[&[inline::LOOPS]];
+
+pub struct Pass {
+    pub name: &'static str,
+    pub run: fn(&Context, &Form) -> Rewritten,
+}
+
+pub type Rewritten = Result<Form, Unproven>;
+
+/// Completes "the rewrite does not apply, since ...".
+#[derive(Debug, PartialEq, Eq)]
+pub struct Unproven(pub &'static str);
+
+pub struct Context<'a, 'p> {
+    pub program: &'p Program,
+    pub facts: &'a Facts<'p>,
+    pub threads: &'a Threads,
+    pub site: &'a Site<'p>,
+    pub build: Builder<'p>,
+}
+
+impl<'a, 'p> Context<'a, 'p> {
+    pub fn new(facts: &'a Facts<'p>, threads: &'a Threads, site: &'a Site<'p>) -> Self {
+        let build = Builder::new(facts.program, site.function, site.pragma());
+        Context { program: facts.program, facts, threads, site, build }
+    }
+
+    /// The site's code after those of the passes that apply. `None` if none does.
+    pub fn run(&self, passes: &[Pass]) -> Option<Valid<'p>> {
+        let start = self.start()?;
+        let mut latest: Option<Valid> = None;
+        for pass in passes {
+            let result = self.apply(pass, latest.map_or(&start, Valid::get));
+            latest = result.ok().or(latest);
+        }
+        latest
+    }
+
+    fn start(&self) -> Option<Form> {
+        if let Some(form) = self.site.form {
+            return Some(form.get().clone());
+        }
+        Some(Form {
+            code: self.site.code()?.unwrapped().clone(),
+            depth: self.site.depth(),
+            order: Order::Promised,
+            guards: Vec::new(),
+            needs_no_alias: false,
+            history: Vec::new(),
+        })
+    }
+
+    fn apply(&self, pass: &Pass, form: &Form) -> Result<Valid<'p>, Unproven> {
+        let mut form = (pass.run)(self, form)?;
+        form.history.push((pass.name, self.program.text_of(&form.code)));
+        self.program.validate(form, self.site.stmt).map_err(Unproven)
+    }
+}
+
+/// Ends a rewrite with `reason` unless a condition holds.
+fn require(holds: bool, reason: &'static str) -> Result<(), Unproven> {
+    if holds { Ok(()) } else { Err(Unproven(reason)) }
+}
