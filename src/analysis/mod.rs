@@ -31,4 +31,6 @@ mod stretches;
 pub mod symbolic;
 mod team_size;
 pub mod threads;
+pub mod time_loops;
 pub mod together;
+pub mod workload;

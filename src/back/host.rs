@@ -6,7 +6,7 @@ use super::insert::Inserter;
 use super::{Purpose, instance, poly};
 use crate::analysis::library::Mode;
 use crate::analysis::poly::{Atom, Poly};
-use crate::back::Movement;
+use crate::back::{HostAccess, Movement, Part};
 use crate::ir::{Hidden, Instance, Program, Type, VarId};
 use crate::source::{SourceMap, Span};
 use crate::transfer::{Action, Anchor, Call, HostPlan, Path, Pointer, Site, Step, Tracked};
@@ -24,14 +24,20 @@ pub fn insert(plan: &HostPlan, program: &Program, inserter: &mut Inserter) -> Ve
     let sources = inserter.sources();
     movements.extend(plan.messages.iter().filter_map(|call| {
         let Action::Itself(mode) = call.action else { return None };
-        Some(movement(call, mode, (sources.text(call.cause), "just the message".into()), sources))
+        Some(movement(
+            call,
+            mode,
+            (sources.text(call.cause), "just the message".into()),
+            None,
+            sources,
+        ))
     }));
     for globals in &plan.globals {
         let lines = globals.objects.iter().map(|it| format!("    {};\n", tracking(program, *it)));
         let text = format!("OMP2GPU_AT_START({})\n{{\n{}}}", globals.function, lines.format(""));
         inserter.at_end_of(globals.file, text);
     }
-    movements.into_iter().unique_by(|it| (it.span, it.array.clone(), it.detail.clone())).collect()
+    movements
 }
 
 /// The instance of a template to which a site's calls must be confined, unless all make the same.
@@ -314,7 +320,7 @@ impl Printer<'_, '_> {
             | Action::EntryPoint
             | Action::Track(_) => return None,
         };
-        Some(movement(call, mode, (array, part), sources))
+        Some(movement(call, mode, (array, part), Some(self.site.anchor), sources))
     }
 
     fn array_name(&self, path: &Path) -> Option<String> {
@@ -327,12 +333,31 @@ fn movement(
     call: &Call,
     mode: Mode,
     (array, part): (String, String),
+    anchor: Option<Anchor>,
     sources: &SourceMap,
 ) -> Movement {
     let reason = call.launch.map(|launch| why(mode, launch, sources)).unwrap_or_default();
     let detail = format!("the host {} {part}{reason}", verb(mode));
     let (reads, writes) = (mode != Mode::Overwrite, mode != Mode::Read);
-    Movement { span: call.cause, array, reads, writes, detail }
+    let host = Some(HostAccess {
+        anchor: anchor.map_or(call.cause, Anchor::span),
+        is_before_loop: matches!(anchor, Some(Anchor::Before(stmt)) if stmt.is_loop()),
+        objects: call.objects.clone(),
+        part: size_of(&call.action),
+    });
+    Movement { span: call.cause, array, reads, writes, detail, host }
+}
+
+fn size_of(action: &Action) -> Part {
+    let is_few = |count: &Poly| count.as_constant().is_some_and(|count| count <= 512);
+    match action {
+        Action::Range { count, rows: None, .. } if is_few(count) => Part::Elements,
+        Action::Itself(_) => Part::Elements,
+        Action::Range { .. } | Action::ItsBytes => Part::Range,
+        Action::Anything(_) => Part::Everything,
+        Action::Unseen | Action::UnseenAtEndOf(_) => Part::Unseen,
+        _ => Part::Allocation,
+    }
 }
 
 fn why(mode: Mode, launch: Span, sources: &SourceMap) -> String {

@@ -19,7 +19,7 @@ pub mod units;
 mod verified;
 
 pub use edit::{Edit, Purpose, apply};
-pub use output::{GeneratedFile, Movement, Role};
+pub use output::{GeneratedFile, HostAccess, Movement, Part, Role};
 
 use serde::Serialize;
 

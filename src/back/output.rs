@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use serde::Serialize;
 
+use crate::analysis::pointers::ObjectSet;
 use crate::source::{FileId, Span};
 
 /// Data that must be current on one side at some place; it is copied only if it is not.
@@ -15,6 +16,29 @@ pub struct Movement {
     pub writes: bool,
     /// The part concerned and the reason, as a phrase for the user.
     pub detail: String,
+    /// `None` for a kernel's data.
+    #[serde(skip)]
+    pub host: Option<HostAccess>,
+}
+
+#[derive(Debug)]
+pub struct HostAccess {
+    /// The code at which the data is fetched. It may be a call that leads to the access.
+    pub anchor: Span,
+    pub is_before_loop: bool,
+    pub objects: ObjectSet,
+    pub part: Part,
+}
+
+/// How much a host access may make move, from the least to the most.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Part {
+    Elements,
+    Range,
+    Allocation,
+    Everything,
+    /// Everything, for code outside the input.
+    Unseen,
 }
 
 #[derive(Debug, Serialize)]

@@ -24,7 +24,7 @@ Examples:
 
 Exit status:
   0  done, also when some loops stay on the CPU
-  1  verify found a difference, or --strict a loop on the CPU
+  1  verify found a difference, or --strict parallel work on the CPU
   2  bad usage or input"
 )]
 pub struct Cli {
@@ -34,7 +34,7 @@ pub struct Cli {
 
 #[derive(Subcommand)]
 pub enum Command {
-    /// Say for each loop whether it can move to the GPU, and which data moves where
+    /// Say how much can move to the GPU, whether its data stays there, and what is in the way
     #[command(after_help = "\
 Examples:
   omp2gpu check src/ -I include -DN=4096
@@ -143,7 +143,7 @@ pub struct Inputs {
     /// A file that says what functions outside the input do with their arguments
     #[arg(long = "model", value_name = "FILE")]
     pub models: Vec<PathBuf>,
-    /// Exit with status 1 if a loop stays on the CPU
+    /// Exit with status 1 if a loop, or other parallel work, stays on the CPU
     #[arg(long)]
     pub strict: bool,
     /// How many files to work on at once [default: one per core]
@@ -155,6 +155,9 @@ pub struct Inputs {
 pub struct Check {
     #[arg(long, default_value = "text")]
     pub format: CheckFormat,
+    /// Also print each loop with its data, every diagnostic, and every host access
+    #[arg(short, long)]
+    pub verbose: bool,
     /// Print the result of one stage as JSON instead; its form may change between versions
     #[arg(long, value_name = "STAGE", conflicts_with = "format")]
     pub dump: Option<Stage>,

@@ -23,7 +23,8 @@ pub fn check(arguments: &Check) -> Result<Status> {
     let translation = project.translate(target)?;
     let report = Report::new(&project, &translation);
     match arguments.format {
-        CheckFormat::Text => console::print(&check::text(&report))?,
+        CheckFormat::Text if arguments.verbose => console::print(&check::details(&report))?,
+        CheckFormat::Text => console::print(&check::overview(&report))?,
         CheckFormat::Json => console::print_json(&json::check(&report))?,
         CheckFormat::Sarif => console::print_json(&sarif::check(&report))?,
     }
@@ -40,7 +41,9 @@ pub fn diff(arguments: &Diff) -> Result<Status> {
         let output = Output::converted(&project, &translation, target)?;
         console::print_bytes(&patch::render(&output, project.layout.root())?)?;
     } else if let Some(path) = &arguments.html {
-        project::replace(path, report::html::page(&report)?.as_bytes())?;
+        let root = project.layout.name(project.layout.root());
+        let page = report::html::page(&Report::seen_from(&root, &project, &translation))?;
+        project::replace(path, page.as_bytes())?;
         console::print(&format!(
             "{}\nWrote {}.\n",
             check::headline(&report),

@@ -216,6 +216,8 @@ pub enum Hidden {
 #[derive(Debug, Serialize)]
 pub struct Function {
     pub name: Name,
+    /// How C++ names it, with its classes and namespaces.
+    pub qualified: Option<Name>,
     pub signature: Arc<Signature>,
     pub is_static: bool,
     /// Belongs to libc, libm, OpenMP or MPI, and is not defined by the input.
@@ -236,6 +238,13 @@ pub struct Function {
     pub captures: Option<CaptureList>,
     pub span: Span,
     pub definition: Option<Definition>,
+}
+
+impl Function {
+    /// Its name as the user knows it.
+    pub fn shown(&self) -> &str {
+        self.qualified.as_ref().unwrap_or(&self.name)
+    }
 }
 
 /// What a lambda's list of captures must become.

@@ -3,6 +3,7 @@
 use super::Refusal;
 use super::math;
 use super::nest::Nest;
+use super::wording;
 use crate::analysis::canonical::Canonical;
 use crate::analysis::effects::{Effects, assigned_in};
 use crate::analysis::idioms::mentions;
@@ -70,7 +71,7 @@ pub fn refuse(code: &'static Code, span: Span, message: impl Into<String>) -> Re
 }
 
 pub fn not_understood(span: Span, what: &str) -> Refusal {
-    refuse(&codes::NOT_UNDERSTOOD, span, format!("the front end does not understand {what}"))
+    refuse(&codes::NOT_UNDERSTOOD, span, format!("omp2gpu does not understand {what}"))
 }
 
 /// Whether a system function may be called once more without harm.
@@ -261,7 +262,7 @@ pub fn check_code(nest: &Nest) -> Result<(), Refusal> {
     }
     // A specific reason tells more than a vague one.
     let vague = [&codes::UNSUPPORTED, &codes::HOST_LIBRARY];
-    let rank = |it: &Refusal| (it.message.starts_with("`__omp2gpu_"), vague.contains(&it.code));
+    let rank = |it: &Refusal| (wording::is_implied(it), vague.contains(&it.code));
     refusals.into_iter().min_by_key(rank).map_or(Ok(()), Err)
 }
 
@@ -325,7 +326,7 @@ fn check_expr(program: &Program, expr: &Expr) -> Result<(), Refusal> {
         (_, Some((callee, _))) if program[callee].signature.variadic => Err(refuse(
             &codes::UNSUPPORTED,
             span,
-            format!("`{}` takes a variable number of arguments", program[callee].name),
+            format!("`{}` takes a variable number of arguments", program[callee].shown()),
         )),
         _ => Ok(()),
     }
@@ -348,7 +349,14 @@ fn check_library_call(
                 span,
                 format!("the virtual `{function}` has several overrides"),
             ),
-            None => refuse(&codes::HOST_LIBRARY, span, format!("`{label}` has no device form")),
+            None => Box::new(Diagnostic {
+                help: wording::remedy(&label),
+                ..Diagnostic::warning(
+                    &codes::HOST_LIBRARY,
+                    span,
+                    format!("`{label}` has no device form"),
+                )
+            }),
         });
     }
     let is_terminal =
@@ -364,7 +372,7 @@ fn check_library_call(
         || ON_DEVICE.split_whitespace().any(|each| each == name)
     {
         return Ok(());
-    } else if name.contains("rand") {
+    } else if name.contains("rand") && args.iter().all(|arg| !arg.ty.is_pointer()) {
         (&codes::RANDOM_NUMBERS, "keeps its state on the host")
     } else if name.contains("_lock") || name.contains("_mutex_") {
         (&codes::LOCKS, "takes or releases a lock")
@@ -376,7 +384,9 @@ fn check_library_call(
     } else {
         (&codes::HOST_LIBRARY, "has no device form")
     };
-    Err(refuse(code, span, format!("`{name}` {what}")))
+    let refusal = Diagnostic::warning(code, span, format!("{} {what}", wording::call(name)));
+    let help = wording::remedy(name).filter(|_| code == &codes::HOST_LIBRARY);
+    Err(Box::new(Diagnostic { help, ..refusal }))
 }
 
 /// The code of a declared reduction runs outside the loop, where no memory is described.
@@ -491,7 +501,7 @@ pub fn check_trace(nest: &Nest, trace: &Trace) -> Result<(), Refusal> {
             Gap::Recursion(function) => refuse(
                 &codes::RECURSION,
                 *span,
-                format!("`{}` calls itself", nest.program[*function].name),
+                format!("`{}` calls itself", nest.program[*function].shown()),
             ),
             Gap::Opaque(what) => not_understood(*span, what),
             Gap::IndirectCall | Gap::TooLarge => refuse(

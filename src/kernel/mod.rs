@@ -34,6 +34,7 @@ pub mod team;
 mod team_state;
 mod thread_number;
 mod tracing;
+mod wording;
 
 pub use lower::number;
 pub use mapping::{Rank, Tuning};

@@ -63,7 +63,8 @@ fn check_calls(nest: &Nest, trace: &Trace) -> Result<(), Refusal> {
         !call.is_modelled && !DEFERRED.contains(&name(call)) && call.args.iter().any(reaches_memory)
     };
     trace.calls.iter().find(is_unknown).map_or(Ok(()), |call| {
-        let message = format!("it is not known what memory `{}` uses", name(call));
+        let message =
+            format!("it is not known what memory {} uses", super::wording::call(name(call)));
         Err(refuse(&codes::HOST_LIBRARY, call.expr.span(), message))
     })
 }

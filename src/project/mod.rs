@@ -1,6 +1,7 @@
 //! Reads source trees, runs the translator over them, and writes the result.
 
 mod build;
+mod causes;
 mod choices;
 mod compilers;
 mod database;
@@ -89,7 +90,9 @@ impl Project {
             skipped: self.skipped(),
             keeps_serial_loops: self.request.keeps_serial_loops,
         };
-        Ok(translate::translate(&self.program, &self.sources, &options)?)
+        let mut translation = translate::translate(&self.program, &self.sources, &options)?;
+        self.blame_missing_headers(&mut translation);
+        Ok(translation)
     }
 
     fn rounding(&self) -> Rounding {

@@ -1,6 +1,7 @@
 //! A diagnostic with the lines that it points at.
 
 use std::ops::Range;
+use std::path::Path;
 
 use annotate_snippets::{Annotation, AnnotationKind, Level, Renderer, Snippet};
 use itertools::Itertools;
@@ -16,6 +17,11 @@ struct Mark<'d> {
 }
 
 pub fn render(diagnostic: &Diagnostic, sources: &SourceMap) -> String {
+    render_from(Path::new(""), diagnostic, sources)
+}
+
+/// With `base` left off the start of file names.
+pub fn render_from(base: &Path, diagnostic: &Diagnostic, sources: &SourceMap) -> String {
     let level = match diagnostic.severity {
         Severity::Note => Level::NOTE,
         Severity::Warning => Level::WARNING,
@@ -27,7 +33,7 @@ pub fn render(diagnostic: &Diagnostic, sources: &SourceMap) -> String {
         std::iter::once(Mark { span: diagnostic.span, label: None }).chain(related).collect_vec();
     let snippets = marks.iter().map(|mark| mark.span.file).unique().map(|file| {
         let marks = marks.iter().filter(|mark| mark.span.file == file).collect_vec();
-        snippet(&sources.file(file), &marks)
+        snippet(&sources.file(file), base, &marks)
     });
     let title = level.primary_title(&diagnostic.message).id(diagnostic.code.id);
     let help = Level::HELP.message(paint(PLAIN, diagnostic.remedy()));
@@ -35,7 +41,7 @@ pub fn render(diagnostic: &Diagnostic, sources: &SourceMap) -> String {
 }
 
 /// A mark is cut at the end of its first line: a whole underlined loop would hide the point.
-fn snippet<'d>(file: &SourceFile, marks: &[&Mark<'d>]) -> Snippet<'d, Annotation<'d>> {
+fn snippet<'d>(file: &SourceFile, base: &Path, marks: &[&Mark<'d>]) -> Snippet<'d, Annotation<'d>> {
     let starts = || marks.iter().map(|mark| mark.span.start);
     let first = file.line_start(starts().min().unwrap_or_default());
     let window = &file.bytes[first as usize..line_end(file, starts().max().unwrap_or_default())];
@@ -48,7 +54,7 @@ fn snippet<'d>(file: &SourceFile, marks: &[&Mark<'d>]) -> Snippet<'d, Annotation
         kind.span(text_range(window, &text, bytes)).label(mark.label)
     });
     let annotations = annotations.collect_vec();
-    let path = file.path.display().to_string();
+    let path = file.path.strip_prefix(base).unwrap_or(&file.path).display().to_string();
     Snippet::source(text).line_start(file.line(first) as usize).path(path).annotations(annotations)
 }
 

@@ -2,18 +2,19 @@
 
 use serde_json::{Value, json};
 
-use super::rows::{LoopRow, Place, Report};
+use super::rows::{LoopRow, Report};
+use super::summary::Summary;
 use crate::diagnostic::{Diagnostic, Severity};
-use crate::source::SourceMap;
 
 const VERSION: u32 = 1;
 
 pub fn check(report: &Report) -> Value {
     let project = report.project;
-    let findings = report.findings.iter().map(|finding| diagnostic(finding, &project.sources));
+    let findings = report.findings.iter().map(|finding| diagnostic(finding, report));
     let reasons = report.totals_by_reason().into_iter();
     json!({
         "version": VERSION,
+        "summary": Summary::new(report),
         "loops": Value::from_iter(report.loops.iter().map(verdict)),
         "serial_loops": Value::from_iter(report.serial_loops.iter().map(verdict)),
         "host_accesses": report.host_accesses,
@@ -42,6 +43,7 @@ fn verdict(row: &LoopRow) -> Value {
         "file": row.place.file,
         "line": row.place.line,
         "function": row.report.function,
+        "is_loop": row.is_loop,
         "status": row.status(),
         "code": refusal.map(|refusal| refusal.code.id),
         "reason": refusal.map(|refusal| &refusal.message),
@@ -51,8 +53,8 @@ fn verdict(row: &LoopRow) -> Value {
     })
 }
 
-fn diagnostic(finding: &Diagnostic, sources: &SourceMap) -> Value {
-    let place = Place::of(finding.span, sources);
+fn diagnostic(finding: &Diagnostic, report: &Report) -> Value {
+    let place = report.place(finding.span);
     json!({
         "file": place.file,
         "line": place.line,

@@ -13,6 +13,7 @@ pub mod patch;
 mod rows;
 pub mod sarif;
 pub mod style;
+mod summary;
 pub mod verdict;
 
 pub use rows::Report;

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
+use std::path::Path;
 
 use itertools::Itertools;
 use serde::Serialize;
@@ -14,12 +15,15 @@ use crate::translate::{LoopReport, Movement, Outcome, Translation};
 pub struct Report<'t> {
     pub project: &'t Project,
     pub translation: &'t Translation,
+    /// With the other constructs that hold parallel work.
     pub loops: Vec<LoopRow<'t>>,
     /// Those without a pragma that move. No total counts them.
     pub serial_loops: Vec<LoopRow<'t>>,
     /// Everything but the refusals in `loops`.
     pub findings: Vec<&'t Diagnostic>,
     pub host_accesses: Vec<MovementRow>,
+    /// What is left off the start of file names.
+    pub base: &'t Path,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
@@ -31,6 +35,8 @@ pub struct Place {
 pub struct LoopRow<'t> {
     pub place: Place,
     pub report: &'t LoopReport,
+    /// False for a task, sections or a bare region.
+    pub is_loop: bool,
     pub data: Vec<MovementRow>,
 }
 
@@ -52,23 +58,33 @@ pub struct Totals {
 
 impl<'t> Report<'t> {
     pub fn new(project: &'t Project, translation: &'t Translation) -> Self {
-        let sources = &project.sources;
-        let loops = translation.loops.iter().map(|report| LoopRow::new(report, sources));
-        let serial = translation.serial_loops.iter().map(|report| LoopRow::new(report, sources));
+        Report::seen_from(Path::new(""), project, translation)
+    }
+
+    pub fn seen_from(base: &'t Path, project: &'t Project, translation: &'t Translation) -> Self {
+        let place = |span| Place::of(span, &project.sources, base);
+        let loops = translation.loops.iter().map(|report| LoopRow::new(report, place));
+        let others = translation.constructs.iter();
+        let loops =
+            loops.chain(others.map(|it| LoopRow { is_loop: false, ..LoopRow::new(it, place) }));
+        let serial = translation.serial_loops.iter().map(|report| LoopRow::new(report, place));
         let refusals = loops.clone().filter_map(|row| row.refusal()).into_group_map_by(|d| d.span);
         let is_refusal = |d: &&Diagnostic| refusals.get(&d.span).is_some_and(|all| all.contains(d));
         let findings = project.diagnostics.iter().chain(&translation.diagnostics);
+        let losses = translation.forecast.losses.iter().filter(|loss| loss.culprit.is_none());
+        let findings = findings.chain(losses.map(|loss| &loss.diagnostic));
         let findings =
             findings.unique_by(|finding| (finding.span, finding.code.id, &finding.message));
-        let accesses = translation.host_accesses.iter().map(|each| MovementRow::new(each, sources));
+        let accesses = translation.host_accesses.iter().map(|each| MovementRow::new(each, place));
         Report {
+            base,
             project,
             translation,
             loops: loops.sorted_by_key(|row| row.place.clone()).collect(),
             serial_loops: serial.sorted_by_key(|row| row.place.clone()).collect(),
             findings: findings
                 .filter(|finding| !is_refusal(finding))
-                .sorted_by_cached_key(|finding| Place::of(finding.span, sources))
+                .sorted_by_cached_key(|finding| place(finding.span))
                 .collect(),
             host_accesses: accesses.unique().sorted_by_key(|row| row.place.clone()).collect(),
         }
@@ -77,6 +93,15 @@ impl<'t> Report<'t> {
     /// Loops with and without a pragma, in the order of the source.
     pub fn all_loops(&self) -> impl Iterator<Item = &LoopRow<'t>> {
         self.loops.iter().merge_by(&self.serial_loops, |a, b| a.place <= b.place)
+    }
+
+    pub fn place(&self, span: Span) -> Place {
+        Place::of(span, &self.project.sources, self.base)
+    }
+
+    /// The estimated operations of a loop in a whole run.
+    pub fn work(&self, row: &LoopRow) -> f64 {
+        self.translation.forecast.work.get(&row.report.pragma).copied().unwrap_or_default()
     }
 
     pub fn refusals(&self) -> impl Iterator<Item = &'t Diagnostic> {
@@ -107,13 +132,13 @@ impl<'t> Report<'t> {
 }
 
 impl<'t> LoopRow<'t> {
-    fn new(report: &'t LoopReport, sources: &SourceMap) -> Self {
+    fn new(report: &'t LoopReport, place: impl Fn(Span) -> Place + Copy) -> Self {
         let data = match &report.outcome {
             Outcome::Device(device) => &device.data[..],
             Outcome::Host(_) => &[],
         };
-        let data = data.iter().map(|movement| MovementRow::new(movement, sources)).collect();
-        LoopRow { place: Place::of(report.pragma, sources), report, data }
+        let data = data.iter().map(|movement| MovementRow::new(movement, place)).collect();
+        LoopRow { place: place(report.pragma), report, is_loop: true, data }
     }
 
     pub fn refusal(&self) -> Option<&'t Diagnostic> {
@@ -136,10 +161,10 @@ impl<'t> LoopRow<'t> {
 }
 
 impl MovementRow {
-    fn new(movement: &Movement, sources: &SourceMap) -> Self {
+    fn new(movement: &Movement, place: impl Fn(Span) -> Place) -> Self {
         MovementRow {
-            place: Place::of(movement.span, sources),
-            array: movement.array.clone(),
+            place: place(movement.span),
+            array: movement.array.split_whitespace().join(" "),
             reads: movement.reads,
             writes: movement.writes,
             detail: movement.detail.clone(),
@@ -163,9 +188,10 @@ impl fmt::Display for MovementRow {
 }
 
 impl Place {
-    pub fn of(span: Span, sources: &SourceMap) -> Self {
+    fn of(span: Span, sources: &SourceMap, base: &Path) -> Self {
         let file = sources.file(span.file);
-        Place { file: file.path.display().to_string(), line: file.line(span.start) }
+        let path = file.path.strip_prefix(base).unwrap_or(&file.path);
+        Place { file: path.display().to_string(), line: file.line(span.start) }
     }
 }
 

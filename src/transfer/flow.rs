@@ -192,7 +192,13 @@ impl<'a, 'p> Flow<'a, 'p> {
     pub fn call_for(&self, action: Action, touch: &Touch) -> Call {
         let launch = self.launches_against(touch).next();
         let launch = launch.map(|launch| self.statement(launch).span());
-        Call { action, guards: Vec::new(), cause: touch.span, launch }
+        Call {
+            action,
+            guards: Vec::new(),
+            cause: touch.span,
+            launch,
+            objects: touch.objects.clone(),
+        }
     }
 
     /// What the runtime announces by itself, in the order of the source.

@@ -5,6 +5,7 @@ use std::mem::discriminant;
 
 use super::{Path, Pointer};
 use crate::analysis::library::Mode;
+use crate::analysis::pointers::ObjectSet;
 use crate::analysis::poly::Poly;
 use crate::analysis::symbolic::Address;
 use crate::diagnostic::Diagnostic;
@@ -76,6 +77,8 @@ pub struct Call {
     pub cause: Span,
     /// A loop that may have used the same memory before.
     pub launch: Option<Span>,
+    /// For reports: the memory that the host code uses.
+    pub objects: ObjectSet,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -126,7 +129,7 @@ impl<'p> Site<'p> {
 
 impl Call {
     pub(super) fn plain(action: Action, cause: Span) -> Self {
-        Call { action, guards: Vec::new(), cause, launch: None }
+        Call { action, guards: Vec::new(), cause, launch: None, objects: ObjectSet::default() }
     }
 }
 

@@ -31,8 +31,10 @@ pub(super) fn mark_entry_points<'p>(flow: &Flow<'_, 'p>, plan: &mut HostPlan<'p>
                 plan.sites.insert(0, Site::new(id, Anchor::Before(first), calls));
             }
             None => plan.given_up.extend(launches.iter().map(|&index| {
-                let message =
-                    format!("unseen code may call `{}`, which cannot be edited", function.name);
+                let message = format!(
+                    "code outside the input may call `{}`, which cannot be edited",
+                    function.shown()
+                );
                 flow.refusal(index, &codes::ENTRY_NOT_EDITABLE, message, function.span)
             })),
         }

@@ -1,5 +1,7 @@
 //! Runs the stages from a linked program to its converted form, touching no files.
 
+mod constructs;
+mod forecast;
 mod in_place;
 mod loops;
 mod obstacles;
@@ -83,8 +85,10 @@ pub fn translate(
         files,
         host_accesses,
         origins,
+        ..Translation::default()
     };
     rewritten.into_iter().for_each(|rewritten| rewritten.report(&mut translation));
+    forecast::complete(&mut translation, &facts, &loops);
     Ok(translation)
 }
 
@@ -193,7 +197,7 @@ fn report(decision: &Decision, loops: &Loops, program: &Program, dialect: &Diale
     LoopReport {
         pragma: site.pragma(),
         span: site.stmt.span(),
-        function: program[site.function].name.to_string(),
+        function: program[site.function].shown().to_owned(),
         is_serial: site.serial.is_some(),
         outcome,
     }
@@ -203,7 +207,7 @@ fn report(decision: &Decision, loops: &Loops, program: &Program, dialect: &Diale
 fn unread_loops(loops: &Loops, program: &Program) -> Vec<LoopReport> {
     let read: FxHashSet<Span> = loops.decisions.iter().map(|it| it.site.pragma()).collect();
     let report = |pragma| {
-        let message = "it stands in code that the front end did not read";
+        let message = "it stands in code that omp2gpu could not read";
         let reason = Diagnostic::warning(&codes::syntax::UNREAD_DIRECTIVE, pragma, message);
         LoopReport {
             pragma,
@@ -228,5 +232,6 @@ fn movement(array: &Array) -> Movement {
     };
     let (reads, writes) =
         (has(Mode::Read) || has(Mode::Write), has(Mode::Write) || has(Mode::Overwrite));
-    Movement { span: array.span, array: array.label.clone(), reads, writes, detail: detail.into() }
+    let (span, array, detail) = (array.span, array.label.clone(), detail.into());
+    Movement { span, array, reads, writes, detail, host: None }
 }

@@ -3,9 +3,10 @@
 use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
 
+use rustc_hash::FxHashMap;
 use serde::Serialize;
 
-use crate::back::{Edit, Target};
+use crate::back::{Edit, Part, Target};
 pub use crate::back::{GeneratedFile, Movement, Role};
 use crate::diagnostic::Diagnostic;
 use crate::kernel::ir::Rounding;
@@ -31,6 +32,8 @@ pub struct Translation {
     pub loops: Vec<LoopReport>,
     /// The loops without a pragma that follow their data to the device.
     pub serial_loops: Vec<LoopReport>,
+    /// The tasks, sections and bare regions that hold parallel work. All stay on the CPU.
+    pub constructs: Vec<LoopReport>,
     /// Findings other than the refusals in `loops`.
     pub diagnostics: Vec<Diagnostic>,
     /// False if the edits are OpenMP directives and nothing else.
@@ -41,6 +44,8 @@ pub struct Translation {
     pub host_accesses: Vec<Movement>,
     #[serde(skip)]
     pub origins: super::origins::Origins,
+    #[serde(skip)]
+    pub forecast: Forecast,
 }
 
 impl Translation {
@@ -75,4 +80,35 @@ pub struct DeviceLoop {
     pub rewrites: Vec<(&'static str, String)>,
     pub kernel_text: String,
     pub data: Vec<Movement>,
+}
+
+/// Guesses, from the source alone, at where the converted program spends its time.
+#[derive(Debug, Default)]
+pub struct Forecast {
+    /// The operations of each loop or construct in a whole run, by its pragma.
+    pub work: FxHashMap<Span, f64>,
+    pub time_loops: Vec<Stepping>,
+    pub losses: Vec<Loss>,
+}
+
+/// A host loop that launches kernels, and is inside no other.
+#[derive(Debug)]
+pub struct Stepping {
+    pub span: Span,
+    pub function: String,
+    pub kernels: usize,
+}
+
+/// A copy or a small launch that a time loop repeats.
+#[derive(Debug)]
+pub struct Loss {
+    pub diagnostic: Diagnostic,
+    /// Losses with the same code and subject have one cause.
+    pub subject: String,
+    /// Comparable with [`Forecast::work`].
+    pub weight: f64,
+    pub time_loop: Option<Span>,
+    pub copied: Option<Part>,
+    /// The pragma of the loop that needs this copy because it stays on the CPU.
+    pub culprit: Option<Span>,
 }

@@ -120,6 +120,9 @@ fn check_verdicts(case: &Case, work: &Path) -> Result<(), Failed> {
     let mut check = omp2gpu(work);
     check.arg("check").arg(&case.path).args(case.words("options")).args(["--format", "json"]);
     let report: Value = serde_json::from_str(&succeed(&mut check)?)?;
+    if report.to_string().contains("__omp2gpu") {
+        return Err(format!("an internal name is shown in {report:#}").into());
+    }
     let list = |key: &str| report[key].as_array().into_iter().flatten();
     let unwanted = match case.expect()? {
         Expect::Device => list("loops").find(|each| each["status"] != "device"),

@@ -20,7 +20,7 @@ fn check_gives_a_verdict_for_each_loop() {
     let code = last["code"].as_str().unwrap();
     assert_eq!(report["totals"]["by_code"][code], 1);
 
-    let text = scratch.expect(1, "check src --strict").stdout;
+    let text = scratch.expect(1, "check src --strict --verbose").stdout;
     for part in [
         "src/a.c:12 in main: runs on the device",
         "src/a.c:15 reads a",
@@ -39,6 +39,108 @@ fn check_gives_a_verdict_for_each_loop() {
         result["locations"][0]["physicalLocation"]["artifactLocation"]["uri"],
         "src/b%20%3Ci%3E.c"
     );
+}
+
+const STEPPING: &str = r#"#include <stdio.h>
+#include <stdlib.h>
+static double u[400][400], noise[10], kept[4000];
+static void smooth(void)
+{
+    for (int i = 1; i < 4000; i++) kept[i] = kept[i - 1] + u[i / 10][i % 10];
+}
+int main(int argc, char **argv)
+{
+#pragma omp parallel for
+    for (int i = 0; i < 10; i++) noise[i] = rand();
+    for (int step = 0; step < 100 * argc; step++) {
+#pragma omp parallel for
+        for (int i = 0; i < 400; i++)
+            for (int j = 0; j < 400; j++) u[i][j] += noise[j % 10];
+        WORK;
+    }
+    printf("%g %g\n", u[1][1], kept[9]);
+}
+"#;
+
+#[test]
+fn check_opens_with_the_costliest_obstacle() {
+    let scratch = Scratch::with(&[("a.c", STEPPING)]);
+    let summary =
+        |work| scratch.json(&format!("check a.c '-DWORK={work}' --format json"))["summary"].take();
+    let copying = summary("smooth()");
+    let obstacles = copying["obstacles"].as_array().unwrap();
+    let found: Vec<_> =
+        obstacles.iter().map(|it| (it["code"].as_str(), it["line"].as_u64())).collect();
+    assert_eq!(found, [(Some("OG503"), Some(6)), (Some("OG306"), Some(11))]);
+    assert!(
+        copying["time_loops"][0]["line"] == 12 && copying["time_loops"][0]["is_resident"] == false
+    );
+    assert!(copying["device_share"].as_f64() > Some(0.99), "{copying}");
+    for harmless in ["kept[1]++", "if (step % 50 == 0) smooth()", "kept[0] += u[1][1]"] {
+        assert_eq!(summary(harmless)["time_loops"][0]["is_resident"], true, "{harmless}");
+    }
+    assert_has(
+        &scratch.ok("check a.c -DWORK=smooth()"),
+        "1. host code in `smooth` has `u` copied in every step",
+    );
+}
+
+#[test]
+fn many_loops_with_one_cause_are_one_obstacle() {
+    let each = "#pragma omp parallel for\nfor (int i = 0; i < 9; i++) a[i] = rand();\n";
+    let text =
+        format!("#include <stdlib.h>\nint a[9];\nint main(void) {{\n{}}}\n", each.repeat(40));
+    let said = Scratch::with(&[("a.c", &text)]).ok("check a.c");
+    assert_has(&said, "This keeps 40 loops on the CPU (a.c:4, a.c:6, a.c:8 and 37 more)");
+    assert!(said.lines().count() < 20, "{said}");
+}
+
+#[test]
+fn work_outside_loops_is_listed_and_is_not_strict() {
+    let text = r#"#include <omp.h>
+double a[9000], b[9000];
+int threads;
+static void fill(double *v, int part) { while (part < 9000) v[part] = part, part += threads; }
+int main(void)
+{
+#pragma omp parallel
+    threads = omp_get_num_threads();
+#pragma omp parallel sections
+    {
+        fill(a, 0);
+#pragma omp section
+        fill(b, 0);
+    }
+#pragma omp parallel
+    fill(a, omp_get_thread_num());
+#pragma omp parallel
+#pragma omp single
+#pragma omp task
+    fill(b, 1);
+}
+"#;
+    let scratch = Scratch::with(&[("a.c", text)]);
+    let said = scratch.expect(1, "check a.c --strict --format json").stdout;
+    let report: serde_json::Value = serde_json::from_str(&said).unwrap();
+    let listed = report["loops"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|it| format!("{} {}", it["line"], it["code"]));
+    assert_eq!(listed.collect::<Vec<_>>(), [r#"9 "OG501""#, r#"15 "OG502""#, r#"19 "OG309""#]);
+}
+
+#[test]
+fn a_missing_header_is_blamed_only_if_there_is_one() {
+    let body = "void f(cell *c) {\n#pragma omp parallel for\nfor (int i = 0; i < 9; i++) ACT;\n}\n";
+    let lacking = format!("#include \"cell.h\"\n{}", body.replace("ACT", "c[i].x = 1"));
+    let whole = format!("typedef int cell;\n{}", body.replace("ACT", "__asm__(\"nop\")"));
+    let scratch = Scratch::with(&[("a.c", &lacking), ("b.c", &whole)]);
+    let remedy = |file| {
+        scratch.json(&format!("check {file} --format json"))["loops"][0]["remedy"].to_string()
+    };
+    assert_has(&remedy("a.c"), "the header `cell.h` was not found");
+    assert_has(&remedy("b.c"), "Move that code");
 }
 
 #[test]
@@ -66,16 +168,18 @@ fn diff_shows_the_original_the_result_and_the_kernel() {
 #[test]
 fn the_page_filters_in_a_browser() {
     let scratch = two_files();
-    scratch.ok("diff src --to opencl --html page.html");
+    let absolute = scratch.path("src").display().to_string();
+    scratch.ok(&format!("diff {absolute} --to opencl --html page.html"));
     let page = scratch.read("page.html");
+    assert!(!page.contains(&absolute) && page.contains("Obstacles"), "{page}");
     assert!(!page.contains("<i>") && !page.contains(" src=") && !page.contains("<link"));
     let driver = r#"<script>
         const shown = (selector) => [...document.querySelectorAll(selector)].filter((it) => it.offsetParent);
         const set = (id, value) => {
             Object.assign(document.getElementById(id), { value }).dispatchEvent(new Event("input"));
-            return shown("article:not([data-status=support])").length + "/" + shown("nav a").length;
+            return shown("article:not([data-status=support])").length + "/" + shown("nav .file").length;
         };
-        const arrows = shown(".on-host .arrow").map((arrow) => arrow.textContent);
+        const arrows = [...document.querySelectorAll(".direction")].map((it) => it.textContent);
         document.title = ["seen", arrows, set("kind", ""), set("kind", "host"), set("kind", "device"),
             set("search", "REDUCTION(+:sum"), set("search", "absent"), shown("[id=nothing]").length].join(" ");
     </script>"#;
@@ -90,7 +194,10 @@ fn the_page_filters_in_a_browser() {
     let is_root = scratch.path("").metadata().unwrap().uid() == 0;
     chromium.extend(is_root.then_some("--no-sandbox"));
     chromium.extend(["--dump-dom", "driven.html"]);
-    assert_has(&scratch.run("", &chromium), "<title>seen a 3/2 1/1 2/1 1/1 0/0 1</title>");
+    assert_has(
+        &scratch.run("", &chromium),
+        "<title>seen to the host 3/2 1/1 2/1 1/1 0/0 1</title>",
+    );
 }
 
 #[test]

@@ -13,6 +13,7 @@ use crate::analysis::canonical::Canonical;
 use crate::analysis::facts::Facts;
 use crate::analysis::idioms::same;
 use crate::analysis::pointers::{Object, ObjectSet};
+use crate::analysis::workload::depth;
 use crate::ir::{Expr, FunctionId, Node, NodeId, Stmt, StmtKind};
 
 pub struct Loop<'p> {
@@ -172,14 +173,4 @@ impl<'p> Finder<'_, 'p> {
         }
         loops
     }
-}
-
-fn depth(stmt: &Stmt) -> usize {
-    let mut deepest = 0;
-    Node::Stmt(stmt).each_child(&mut |child| {
-        if let Node::Stmt(part) = child {
-            deepest = deepest.max(depth(part));
-        }
-    });
-    deepest + usize::from(stmt.is_loop())
 }

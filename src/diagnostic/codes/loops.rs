@@ -7,9 +7,9 @@ codes! {
     NOT_CANONICAL "OG302" "loop is not in canonical form":
         "The iterations must be countable before the loop starts, and the body must not change the counter or leave the loop."
         => "Write it as `for (i = first; i < bound; i += step)`, with a bound and a step that have no side effects.";
-    NOT_UNDERSTOOD "OG303" "code that the front end cannot type":
+    NOT_UNDERSTOOD "OG303" "code that omp2gpu cannot read":
         "The loop, or a function that it calls, holds code whose meaning omp2gpu does not know."
-        => "Pass the -I and -D flags that the program is built with, or move that code out of the loop.";
+        => "Move that code out of the loop, and pass its results in plain variables or arrays.";
     UNSEEN_CALLEE "OG304" "call of a function that is not in the input":
         "A kernel needs the source of everything that it calls."
         => "Convert the file that defines the function together with this one.";
@@ -27,7 +27,7 @@ codes! {
         => "Use `#pragma omp atomic` or a reduction.";
     TASKS "OG309" "task construct":
         "Tasks are scheduled by the host's OpenMP runtime."
-        => "Express the work as a worksharing loop.";
+        => "Collect the items in an array, and run one `#pragma omp parallel for` over them.";
     ORDERED "OG310" "ordered loop":
         "`ordered` makes iterations wait for one another."
         => "Move the ordered part into a serial loop of its own.";

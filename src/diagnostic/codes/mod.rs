@@ -15,6 +15,7 @@ macro_rules! codes {
 }
 
 pub mod directive;
+pub mod forecast;
 pub mod loops;
 pub mod preprocess;
 pub mod project;
@@ -22,8 +23,16 @@ pub mod syntax;
 pub mod transfer;
 
 pub fn all() -> impl Iterator<Item = &'static Code> {
-    [project::ALL, preprocess::ALL, syntax::ALL, directive::ALL, loops::ALL, transfer::ALL]
-        .into_iter()
-        .flatten()
-        .copied()
+    [
+        project::ALL,
+        preprocess::ALL,
+        syntax::ALL,
+        directive::ALL,
+        loops::ALL,
+        transfer::ALL,
+        forecast::ALL,
+    ]
+    .into_iter()
+    .flatten()
+    .copied()
 }

@@ -5,7 +5,7 @@ codes! {
         "The file breaks the grammar of its language, so a compiler would reject it too."
         => "Correct the code, or pass the -D and -I flags with which it compiles.";
     UNREAD_DIRECTIVE "OG152" "directive in code that was not read":
-        "The directive stands in code that the front end does not understand, or \
+        "The directive stands in code that omp2gpu does not understand, or \
          where no statement can stand. That code is left as it is, on the CPU."
         => "Move the loop into a plain function that takes pointers and sizes.";
     MISPLACED_DIRECTIVE "OG153" "directive without a statement":

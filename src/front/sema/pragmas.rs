@@ -222,7 +222,7 @@ impl<'t> Typer<'_, 't> {
                 self.shared.program.units[self.unit.id.0 as usize].unread_loops.push(pragma.site);
                 continue;
             }
-            let message = "this directive stands in code that the front end did not read";
+            let message = "this directive stands in code that omp2gpu could not read";
             let warning =
                 Diagnostic::warning(&codes::syntax::UNREAD_DIRECTIVE, pragma.site, message);
             self.shared.diagnostics.push(warning);

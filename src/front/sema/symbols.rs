@@ -86,6 +86,7 @@ impl Typer<'_, '_> {
         let is_from_library = self.unit.tree.unit.library_headers.contains(&span.file);
         self.shared.program.functions.push(Function {
             name: name.clone(),
+            qualified: None,
             signature,
             is_static: false,
             is_system,

@@ -187,13 +187,16 @@ impl Assembler<'_, '_> {
             .filter(|(index, region)| region.is_shared() || is_holder(*index))
         {
             let root = &region.roots[0];
-            let label = match (
-                memory.load_of(root).filter(|it| !it.span().range().is_empty()),
-                root.origin(),
-            ) {
-                (Some(load), _) => nest.sources.text(load.span()).split_whitespace().join(" "),
-                (None, origin) => origin.map_or("data", |var| nest.name(var)).into(),
-            };
+            // What a callee or a cast calls the array tells the loop's reader nothing.
+            let is_own = |span: &crate::source::Span| nest.site.stmt.span().contains(*span);
+            let load = memory.load_of(root).map(|load| load.span()).filter(is_own);
+            let text = load.map(|span| nest.sources.text(span).split_whitespace().join(" "));
+            let label = text
+                .filter(|text| {
+                    text.starts_with(|first: char| first.is_alphabetic() || first == '_')
+                })
+                .or_else(|| crate::kernel::wording::array(nest.program, root))
+                .unwrap_or_else(|| root.origin().map_or("data", |var| nest.name(var)).into());
             arrays.push(Array {
                 handle: self.handle(index)?,
                 numbers: Numbers::of_region(memory, region, &label),

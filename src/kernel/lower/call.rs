@@ -139,8 +139,9 @@ impl<'p> Lowerer<'_, 'p> {
         args: &[sema::Expr],
         result: Ty,
     ) -> Lowered<Expr> {
+        let shown = crate::kernel::wording::call(name);
         let refusal =
-            |what: &str| refuse(&codes::HOST_LIBRARY, call.span(), format!("`{name}` {what}"));
+            |what: &str| refuse(&codes::HOST_LIBRARY, call.span(), format!("{shown} {what}"));
         let (base, single) =
             math::find(name).ok_or_else(|| refusal("must be a statement of its own"))?;
         let real = if single { Type::Float(FloatType::Float) } else { Type::DOUBLE };

@@ -43,6 +43,7 @@ impl<'t> Typer<'_, 't> {
         }
         if !self.program()[id].is_system && !self.shared.symbols.defined.contains(&id) {
             self.function_mut(id).name = identifier(written);
+            self.function_mut(id).qualified = Some(qualified_name(written));
         }
         if definition.is_some() && self.shared.symbols.defined.insert(id) {
             // Code outside the input may call what a unit instantiates for it, and any override.
@@ -133,6 +134,7 @@ impl<'t> Typer<'_, 't> {
             let (signature, span) = (self.signature_of(written), Span { end: at.start, ..at });
             let id = self.new_function(&identifier(written), signature, span);
             self.function_mut(id).is_static = true;
+            self.function_mut(id).qualified = Some(qualified_name(written));
             let frame = self.in_function(id, Some(written), span, |typer| {
                 typer.unit.cxx.frame.library_depth = depth;
                 typer.cxx_definition(id, written)
@@ -329,6 +331,15 @@ pub fn scopes_of(declaration: Cursor) -> Vec<String> {
         named.map(Cursor::name).filter(|it| !it.is_empty() && !it.contains(' ')).collect_vec();
     names.reverse();
     names
+}
+
+fn qualified_name(function: Cursor) -> Name {
+    if function.parent().is_some_and(is_closure) {
+        return "a lambda".into();
+    }
+    let scopes = scopes_of(function);
+    let scopes = scopes.iter().map(|it| it.trim_start_matches("__omp2gpu_"));
+    scopes.filter(|it| !it.starts_with('_')).chain([&*function.name()]).join("::").into()
 }
 
 /// A C identifier that tells the reader which function this is.

@@ -43,6 +43,10 @@ impl Text {
     pub fn new(unit: &Unit) -> Text {
         let mut text = Text::default();
         text.write(PRELUDE);
+        // Much code counts on the library's headers to leak this name, as most versions do.
+        if !unit.foreign_headers.is_empty() {
+            text.write("typedef __SIZE_TYPE__ size_t;\n");
+        }
         if unit.system_headers.iter().any(|it| &**it == "mpi.h") {
             text.write(&mpi_declarations(unit));
         }
