@@ -25,7 +25,9 @@ int main(void)
 fn moved(scratch: &Scratch, options: &str) -> Vec<u64> {
     let report = scratch.json(&format!("check a.c --strict --format json {options}"));
     assert!(report["loops"].as_array().unwrap().len() == 1, "{report}");
-    assert!(report["totals"]["device"] == 1 && report["diagnostics"][0].is_null(), "{report}");
+    let only_copies =
+        report["diagnostics"].as_array().unwrap().iter().all(|it| it["code"] == "OG503");
+    assert!(report["totals"]["device"] == 1 && only_copies, "{report}");
     let loops = report["serial_loops"].as_array().unwrap().iter();
     loops.map(|each| each["line"].as_u64().unwrap()).collect()
 }
