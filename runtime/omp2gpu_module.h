@@ -26,6 +26,8 @@ typedef struct {
     long constant_bytes;
     /* Its results are fetched only where the converted programs need them. */
     int needs_main;
+    /* For reports: the original lines of the calls in host code. It may be null. */
+    const char *lines;
 } omp2gpu_module;
 
 /* Called before main: opens the device and prepares the module, in the background. */

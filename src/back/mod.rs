@@ -14,7 +14,7 @@ pub mod offload;
 mod output;
 pub mod poly;
 mod print;
-mod text;
+pub mod text;
 pub mod units;
 mod verified;
 

@@ -153,3 +153,40 @@ fn doctor_names_what_is_there_and_what_to_install() {
     assert_has(&doctor("CC=cc"), "found   devices");
     assert_has(&doctor("CC=false"), "missing C with OpenMP");
 }
+
+const REPORTING: &str = r#"#include <stdio.h>
+#include "grid/show.h"
+static double v[20000];
+int main(void)
+{
+    for (int step = 0; step < 3; step++) {
+#pragma omp parallel for
+        for (int i = 0; i < 20000; i++) v[i] += i;
+        printf("%d\n", __LINE__);
+        show(v);
+#pragma omp parallel for
+        for (int i = 0; i < 20000; i++) v[i] *= 2;
+        printf("%g\n", v[7]);
+    }
+}
+"#;
+const SHOW: &str = "static void show(const double *v)\n{\n    fwrite(v, 8, 20000, tmpfile());\n}\n";
+
+#[test]
+fn the_profile_and_the_trace_name_the_lines_of_the_original() {
+    let scratch = Scratch::with(&[("src/a.c", REPORTING), ("src/grid/show.h", SHOW)]);
+    scratch.ok("convert src --to opencl -o out");
+    scratch.make("out", &[]);
+    let mut run = crate::support::command(scratch.path("out/a"), &scratch.path(""));
+    run.envs([("OMP2GPU_OFFLOAD", "always"), ("OMP2GPU_PROFILE", "1"), ("OMP2GPU_TRACE", "trace")]);
+    let profile = crate::support::finish(&mut run).stderr;
+    let words = profile.split_whitespace().collect::<Vec<_>>().join(" ");
+    for row in ["1 160000 0 v a.c:7", "3 0 480000 v grid/show.h:3", "v a.c:13", "3 0 a.c:11"] {
+        assert_has(&words, row);
+    }
+    let trace: serde_json::Value = serde_json::from_str(&scratch.read("trace")).unwrap();
+    let events = trace["traceEvents"].as_array().unwrap();
+    let count =
+        |name: &str| events.iter().filter(|it| it["name"] == name && it["ph"] == "X").count();
+    assert_eq!((count("a.c:7"), count("v for grid/show.h:3")), (3, 3), "{trace}");
+}

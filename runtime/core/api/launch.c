@@ -7,6 +7,7 @@
 #include "../base/settings.h"
 #include "../coherence/copy.h"
 #include "../coherence/prefetch.h"
+#include "../coherence/profile.h"
 #include "../coherence/staging.h"
 #include "../launch/conflicts.h"
 #include "../launch/handover.h"
@@ -39,6 +40,7 @@ omp2gpu_launch *omp2gpu_begin(omp2gpu_loop *loop, double work) {
         omp2gpu_observe_copies(omp2gpu_note_copies);
     }
     launch->loop = omp2gpu_state_of(loop);
+    omp2gpu_range_begin("loop", launch->loop->site);
     launch->declined = launch->acquired = launch->incomplete = launch->verified = false;
     launch->is_serial = launch->has_run = false;
     launch->array_count = 0;
@@ -87,6 +89,7 @@ int omp2gpu_skip(omp2gpu_launch *launch) {
 static void finish(omp2gpu_launch *launch) {
     omp2gpu_scratch_release(launch);
     omp2gpu_unresolve(launch);
+    omp2gpu_range_end();
     omp2gpu_unlock();
 }
 
@@ -130,6 +133,9 @@ static void leave_to_host(omp2gpu_launch *launch) {
     omp2gpu_hand_others_to_host(launch);
     (launch->is_serial ? omp2gpu_serial_hand_to_host : omp2gpu_hand_to_host)(launch);
     launch->loop->host_runs++;
+    if (omp2gpu_settings()->measures) {
+        omp2gpu_record_run(OMP2GPU_CPU_RUN, launch->loop->site, omp2gpu_seconds());
+    }
     if (launch->reason[0] && !launch->is_serial) {
         omp2gpu_count_fallback(launch->loop->site, launch->reason);
     }
@@ -150,7 +156,7 @@ int omp2gpu_acquire(omp2gpu_launch *launch) {
     if (launch->verified) {
         omp2gpu_verify_inputs(launch);
     }
-    if (omp2gpu_settings()->profile) {
+    if (omp2gpu_settings()->measures) {
         omp2gpu_await_kernels(launch->loop->site);
         launch->started = omp2gpu_seconds();
     }
@@ -242,9 +248,10 @@ int omp2gpu_end(omp2gpu_launch *launch) {
         roll_back(launch);
         return 0;
     }
-    if (omp2gpu_settings()->profile) {
+    if (omp2gpu_settings()->measures) {
         omp2gpu_await_kernels(launch->loop->site);
         launch->loop->device_seconds += omp2gpu_seconds() - launch->started;
+        omp2gpu_record_run(OMP2GPU_KERNEL, launch->loop->site, launch->started);
     }
     if (launch->verified) {
         omp2gpu_verify_outputs(launch);

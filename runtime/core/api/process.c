@@ -6,6 +6,7 @@
 #include <pthread.h>
 #include <unistd.h>
 
+#include "../base/lines.h"
 #include "../base/threads.h"
 #include "../coherence/block.h"
 #include "../launch/exit.h"
@@ -100,5 +101,8 @@ void omp2gpu_watch_process(void) {
 
 void omp2gpu_register(omp2gpu_module *module) {
     omp2gpu_watch_process();
+    omp2gpu_lock();
+    omp2gpu_add_lines(module->lines);
+    omp2gpu_unlock();
     omp2gpu_add_module(module);
 }

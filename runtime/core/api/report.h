@@ -6,7 +6,7 @@
 
 #include "../base/support.h"
 
-/* What OMP2GPU_STATS and OMP2GPU_PROFILE ask for. */
+/* What OMP2GPU_STATS, OMP2GPU_PROFILE and OMP2GPU_TRACE ask for. */
 void omp2gpu_write_reports(void);
 
 #endif

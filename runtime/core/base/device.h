@@ -69,6 +69,9 @@ typedef struct {
 const char *omp2gpu_device_launch(void *kernel, const omp2gpu_grid *grid,
                                   const omp2gpu_device_arg *args, size_t count);
 
+/* Optional: opens a range in the vendor's profiler, or closes the last one if `name` is null. */
+void omp2gpu_device_mark(const char *name);
+
 /* Awaiting a fence waits for the work that was submitted before it was last set. */
 #define OMP2GPU_FENCES 4
 const char *omp2gpu_device_set_fence(int fence);

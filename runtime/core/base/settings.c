@@ -99,6 +99,9 @@ static void read_settings(void) {
     settings.device = omp2gpu_copy_text(variable("OMP2GPU_DEVICE"));
     settings.device_index = number(settings.device);
     settings.stats_file = absolute(variable("OMP2GPU_STATS"));
+    settings.trace_file = absolute(variable("OMP2GPU_TRACE"));
+    settings.measures = settings.profile || settings.trace_file;
+    settings.marks_ranges = variable("NVTX_INJECTION64_PATH");
     settings.cache_folder = cache_folder();
     settings.rank = first_number(ranks);
     settings.local_rank = first_number(local_ranks);

@@ -9,8 +9,12 @@
 typedef struct {
     enum { OMP2GPU_OFFLOAD_AUTO, OMP2GPU_OFFLOAD_ALWAYS, OMP2GPU_OFFLOAD_NEVER } offload;
     bool profile;
+    /* For a profile or a trace, every kernel and copy is waited for and timed. */
+    bool measures;
+    /* A profiler that takes NVTX ranges is attached. */
+    bool marks_ranges;
     /* Null when unset, or for the cache when it is off. */
-    const char *device, *stats_file, *cache_folder;
+    const char *device, *stats_file, *trace_file, *cache_folder;
     /* OMP2GPU_DEVICE as a number, or -1. */
     long device_index;
     /* This process among those of its MPI job, and of its node. Both are 0 without MPI. */

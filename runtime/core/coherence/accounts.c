@@ -3,33 +3,21 @@
  */
 #include "accounts.h"
 
-#include "../base/settings.h"
+#include "profile.h"
 
 omp2gpu_counts omp2gpu_totals;
 
 omp2gpu_loop_list omp2gpu_loops;
-omp2gpu_traffic_list omp2gpu_traffics;
 
 static OMP2GPU_LIST(char *) reasons;
 
 omp2gpu_loop_state *omp2gpu_state_of(omp2gpu_loop *loop) {
     if (!loop->state) {
         loop->state = omp2gpu_new(sizeof *loop->state);
-        loop->state->site = (omp2gpu_site){loop->file, loop->line};
+        loop->state->site = (omp2gpu_site){omp2gpu_copy_text(loop->file), loop->line};
         OMP2GPU_PUSH(omp2gpu_loops, loop->state);
     }
     return loop->state;
-}
-
-static omp2gpu_traffic *traffic_of(omp2gpu_site site, const char *array) {
-    OMP2GPU_EACH(known, omp2gpu_traffics) {
-        if (known->site.line == site.line && strcmp(known->array, array) == 0 &&
-            strcmp(known->site.file, site.file) == 0) {
-            return known;
-        }
-    }
-    OMP2GPU_PUSH(omp2gpu_traffics, (omp2gpu_traffic){.site = site, .array = array});
-    return &omp2gpu_traffics.at[omp2gpu_traffics.count - 1];
 }
 
 void omp2gpu_count_copy(omp2gpu_site site, omp2gpu_direction direction, const omp2gpu_block *block,
@@ -42,9 +30,7 @@ void omp2gpu_count_copy(omp2gpu_site site, omp2gpu_direction direction, const om
     if (direction == OMP2GPU_TO_DEVICE && block && block->host_writer) {
         block->host_writer->bytes_sent += bytes;
     }
-    if (omp2gpu_settings()->profile) {
-        traffic_of(site, block ? block->name : "(results)")->bytes[direction] += bytes;
-    }
+    omp2gpu_batch_add(site, direction, block ? block->name : "(results)", bytes);
 }
 
 void omp2gpu_count_fallback(omp2gpu_site site, const char *reason) {

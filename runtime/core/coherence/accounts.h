@@ -31,6 +31,7 @@ typedef struct {
 } omp2gpu_audit;
 
 typedef struct omp2gpu_loop_state {
+    /* No other site has the same pointer as its `file`. */
     omp2gpu_site site;
     long device_runs, host_runs;
     double device_seconds;
@@ -55,17 +56,8 @@ typedef struct omp2gpu_loop_state {
     OMP2GPU_LIST(struct omp2gpu_reachable *) walks;
 } omp2gpu_loop_state;
 
-/* The bytes of an array that one line has needed, by direction. Only a profile counts them. */
-typedef struct {
-    omp2gpu_site site;
-    const char *array;
-    long bytes[2];
-} omp2gpu_traffic;
-
 typedef OMP2GPU_LIST(omp2gpu_loop_state *) omp2gpu_loop_list;
-typedef OMP2GPU_LIST(omp2gpu_traffic) omp2gpu_traffic_list;
 extern omp2gpu_loop_list omp2gpu_loops;
-extern omp2gpu_traffic_list omp2gpu_traffics;
 
 omp2gpu_loop_state *omp2gpu_state_of(omp2gpu_loop *loop);
 

@@ -5,6 +5,8 @@
  */
 #include "copy.h"
 
+#include "../base/settings.h"
+#include "profile.h"
 #include "slab.h"
 #include "staging.h"
 
@@ -175,7 +177,15 @@ static const char *submit_queue(omp2gpu_direction direction, omp2gpu_site site) 
 }
 
 const char *omp2gpu_flush_to_device(omp2gpu_site site) {
+    if (queues[OMP2GPU_TO_DEVICE].count == 0) {
+        return NULL;
+    }
+    omp2gpu_batch_begin(site, OMP2GPU_TO_DEVICE);
     const char *problem = submit_queue(OMP2GPU_TO_DEVICE, site);
+    if (!problem && omp2gpu_settings()->measures) {
+        omp2gpu_await_kernels(site);
+    }
+    omp2gpu_batch_end(OMP2GPU_TO_DEVICE);
     OMP2GPU_EACH(part, queues[OMP2GPU_TO_DEVICE]) {
         omp2gpu_block_host_writes(part->block, OMP2GPU_ONLY(part->host));
     }
@@ -194,8 +204,10 @@ void omp2gpu_flush_to_host(omp2gpu_site site) {
     if (queues[OMP2GPU_TO_HOST].count == 0) {
         return;
     }
+    omp2gpu_batch_begin(site, OMP2GPU_TO_HOST);
     const char *problem = submit_queue(OMP2GPU_TO_HOST, site);
     problem = problem ? problem : omp2gpu_staging_drain();
+    omp2gpu_batch_end(OMP2GPU_TO_HOST);
     if (problem) {
         omp2gpu_fatal(site, "data could not be fetched from the device: %s", problem);
     }

@@ -4,6 +4,7 @@
 #include "scratch.h"
 
 #include "../coherence/copy.h"
+#include "../coherence/profile.h"
 #include "../coherence/slab.h"
 #include "startup.h"
 
@@ -129,10 +130,12 @@ static void claim_for_host(const omp2gpu_launch *launch, long host, long bytes) 
 
 static void read_mailbox(long offset, omp2gpu_span host, omp2gpu_site site) {
     omp2gpu_await_kernels(site);
+    omp2gpu_batch_begin(site, OMP2GPU_TO_HOST);
     memcpy((void *)host.low, (char *)mailbox + offset, (size_t)omp2gpu_length(host));
     omp2gpu_totals.bytes[OMP2GPU_TO_HOST] += omp2gpu_length(host);
     omp2gpu_totals.copies[OMP2GPU_TO_HOST]++;
     omp2gpu_count_copy(site, OMP2GPU_TO_HOST, NULL, host);
+    omp2gpu_batch_end(OMP2GPU_TO_HOST);
 }
 
 static omp2gpu_span home_of(const omp2gpu_array *result) {

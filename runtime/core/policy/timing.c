@@ -17,6 +17,7 @@
 #include "../base/settings.h"
 #include "../coherence/copy.h"
 #include "../coherence/slab.h"
+#include "../coherence/profile.h"
 #include "../launch/startup.h"
 #include "choice.h"
 
@@ -388,7 +389,7 @@ void omp2gpu_timing_report(void) {
     if (history.blamed.file && omp2gpu_totals.launches &&
         seconds_in(LOST) > (omp2gpu_seconds() - history.first_arrival) / 2) {
         omp2gpu_warn("%s:%d: most loops ran on the CPU, since the device was slower; %s",
-                     history.blamed.file, history.blamed.line,
+                     history.blamed.file, omp2gpu_original(history.blamed).line,
                      history.blames_copies ? "this line needed the most copies"
                                            : "this loop lost the most time");
     }

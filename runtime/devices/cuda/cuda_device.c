@@ -16,6 +16,12 @@
 
 #include "../../core/base/settings.h"
 
+#if !defined __HIP_PLATFORM_AMD__ && __has_include(<nvtx3/nvToolsExt.h>)
+#include <nvtx3/nvToolsExt.h>
+
+void omp2gpu_device_mark(const char *name) { (void)(name ? nvtxRangePushA(name) : nvtxRangePop()); }
+#endif
+
 static int ordinal;
 static size_t most_shared_bytes;
 static cudaStream_t stream;

@@ -1,11 +1,12 @@
-//! Puts `#line` after inserted lines, where some code below them can tell its line number.
+//! Puts `#line` after inserted lines, where some code below them can tell its line number, and
+//! lists the original lines of inserted calls for the profile.
 
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
 use super::outline::{self, Outline};
-use crate::back::Edit;
-use crate::source::{SourceFile, Span};
+use crate::back::{Edit, Purpose};
+use crate::source::{SourceFile, Span, line_ends};
 
 /// What expands to its own line and file, beside the macros that use these.
 const LINE: [&str; 5] =
@@ -70,7 +71,7 @@ impl Observers {
 
 /// Extends the last edit that adds or removes lines before each of `uses`.
 pub fn keep_numbers(edits: &mut [Edit], uses: &[u32], file: &SourceFile, outline: &Outline) {
-    let breaks = |text: &[u8]| crate::source::line_ends(text).count();
+    let breaks = |text: &[u8]| line_ends(text).count();
     let shifts = |edit: &Edit| breaks(&edit.text) != breaks(&file.bytes[edit.span.range()]);
     let shifting = edits.iter().positions(shifts).collect_vec();
     let last_before = |&offset: &u32| {
@@ -99,4 +100,33 @@ fn presumed_line(span: Span, file: &SourceFile, outline: &Outline) -> u32 {
         Some((number + file.line(span.end) - file.line(directive.span.end)).saturating_sub(1))
     });
     renumbered.last().unwrap_or(file.line(span.end))
+}
+
+/// For each call that keeps data current: what `__LINE__` is there, and the original's line.
+pub fn of_calls(edits: &[Edit], file: &SourceFile, edited: &[u8]) -> Vec<(u32, u32)> {
+    let starts = std::iter::once(0).chain(line_ends(edited)).map(|at| at as usize).collect_vec();
+    let numbers = starts.iter().scan(1, |next, &start| {
+        let number = *next;
+        *next = renumbering(&edited[start..]).unwrap_or(number + 1);
+        Some(number)
+    });
+    let numbers = numbers.collect_vec();
+    let (mut pairs, mut growth) = (Vec::new(), 0);
+    for edit in edits {
+        let start = (edit.span.start as usize).saturating_add_signed(growth);
+        growth += edit.text.len() as isize - edit.span.range().len() as isize;
+        if edit.purpose == Purpose::Transfer && edit.text.iter().any(u8::is_ascii_alphabetic) {
+            let start = start + edit.text.len() - edit.text.trim_ascii_start().len();
+            let index = starts.partition_point(|&at| at <= start) - 1;
+            pairs.push((numbers[index], file.line(edit.span.start)));
+        }
+    }
+    pairs.into_iter().dedup().collect()
+}
+
+/// The number in the `#line` with which `text` starts.
+fn renumbering(text: &[u8]) -> Option<u32> {
+    let rest = text.strip_prefix(b"#line ")?;
+    let digits = rest.iter().take_while(|byte| byte.is_ascii_digit()).count();
+    str::from_utf8(&rest[..digits]).ok()?.parse().ok()
 }

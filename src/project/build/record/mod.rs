@@ -27,6 +27,7 @@ use outline::Outline;
 use passages::{Index, Kind, Passage, Reliance};
 
 const FOLDER: &str = "omp2gpu/record";
+const LINES: &str = "omp2gpu/omp2gpu_lines.h";
 
 type Outlines = FxHashMap<FileId, Outline>;
 
@@ -74,6 +75,7 @@ impl<'a> Sources<'a> {
     pub fn record(&self, translation: &Translation) -> Vec<(PathBuf, Vec<u8>)> {
         let mut files =
             vec![(Path::new(FOLDER).join("sources.tsv"), self.table(translation).into())];
+        files.extend(translation.needs_runtime.then(|| (LINES.into(), self.line_table().into())));
         for (file, list) in self.passage_lists(translation) {
             let path = |suffix| {
                 let mut name = Path::new(FOLDER).join(self.project.place(file)).into_os_string();
@@ -84,6 +86,23 @@ impl<'a> Sources<'a> {
                 .extend([(path(".converted"), self.bytes(file)), (path(".passages"), list.into())]);
         }
         files
+    }
+
+    /// `runtime/core/base/lines.h` describes it.
+    fn line_table(&self) -> String {
+        let row = |(&id, edits): (&FileId, &Vec<Edit>)| {
+            let pairs = lines::of_calls(edits, &self.project.sources.file(id), &self.edited[&id]);
+            let pairs =
+                pairs.iter().map(|(converted, original)| format!("{converted}:{original} "));
+            let (path, pairs) = (self.project.place(id), pairs.collect::<String>());
+            let path = back::text::string_literal(path.as_os_str().as_encoded_bytes());
+            (!pairs.is_empty()).then(|| format!(" \\\n    {path} \"\\t{pairs}\\n\""))
+        };
+        let rows = self.edits.iter().filter_map(row).sorted().join("");
+        format!(
+            "/* For the profile: the line of each call in a converted file, and that of the original. */\n\
+             #define OMP2GPU_LINES \"\"{rows}\n"
+        )
     }
 
     fn bytes(&self, file: FileId) -> Vec<u8> {
