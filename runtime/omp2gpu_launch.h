@@ -29,6 +29,14 @@ typedef struct {
     void *state; /* the runtime's */
 } omp2gpu_kernel;
 
+#define OMP2GPU_KERNEL(name) static omp2gpu_kernel name = {&module, #name, 0}
+
+/* Defines `module`, the kernels of this file, with the fields that are given. */
+#define OMP2GPU_MODULE(...)                                                  \
+    static omp2gpu_module module;                                            \
+    OMP2GPU_AT_START(omp2gpu_register_module) { omp2gpu_register(&module); } \
+    static omp2gpu_module module = {__VA_ARGS__}
+
 typedef struct omp2gpu_launch omp2gpu_launch;
 
 /* A pointer that kernels use, a set of pointers that they load, or a device-only buffer. */
@@ -68,16 +76,19 @@ int omp2gpu_end(omp2gpu_launch *launch);
 
 /* ---- Describing memory ---- */
 
-/* Reads a loop-invariant value on the host, fetching it first if it is stale. Unless OMP2GPU_SURE,
- * the loop may never read it: a null base then gives zero, and an unknown address declines. */
-void omp2gpu_peek(omp2gpu_launch *launch, void *into, size_t bytes, const void *base, long offset,
-                  int flags);
+/* Reads a loop-invariant value on the host, fetching it first if it is stale. Without
+ * OMP2GPU_MUST_ACCESS, the loop may never read it: a null base then gives zero, and an unknown
+ * address declines. `offset` counts bytes. */
+void omp2gpu_hoisted_load(omp2gpu_launch *launch, void *into, size_t bytes, const void *base,
+                          long offset, int flags);
+#define OMP2GPU_LOAD(launch, variable, base, offset, flags) \
+    omp2gpu_hoisted_load(launch, &variable, sizeof variable, base, offset, flags)
 
 enum {
     /* The pointer may lie below its allocation, and so inside a neighbour. */
     OMP2GPU_SHIFTED = 1,
     /* Exactly this memory is used, if the loop has any iterations: no guard, no widening. */
-    OMP2GPU_SURE = 4,
+    OMP2GPU_MUST_ACCESS = 4,
     /* The pointer may lie just past its allocation, and so at the start of a neighbour. */
     OMP2GPU_MAY_BE_END = 8,
     /* The memory may hold pointers, which the kernels treat as plain bytes or integers. */
@@ -90,37 +101,53 @@ enum {
     OMP2GPU_ESCAPED = 128
 };
 
-/* A pointer that the kernels receive. `flags` are those above, but for SURE and IS_POINTER. */
+/* A pointer that the kernels receive. `flags` are those above, but for MUST_ACCESS and IS_POINTER. */
 omp2gpu_array *omp2gpu_pointer(omp2gpu_launch *launch, const char *name, const void *pointer,
                                int flags);
 
-/* Promises that the `bytes` at `offset` from the pointer exist and hold all that is used. */
-void omp2gpu_extent(omp2gpu_array *array, long offset, long bytes);
+/* Makes the extent and the ranges of an array count elements of this size, rather than bytes. */
+omp2gpu_array *omp2gpu_counted_in(omp2gpu_array *array, size_t element_size);
+#define omp2gpu_elements(launch, name, pointer, element_size, flags) \
+    omp2gpu_counted_in(omp2gpu_pointer(launch, name, pointer, flags), element_size)
 
-/* `bytes` from `offset` on, `rows` times `pitch` apart, all that `planes` times `plane_pitch`
- * apart. Pitches may have any sign and may overlap. A count or size below 1 makes it empty. */
+/* Promises that `count` elements from number `first` on exist, and hold all that is used. */
+void omp2gpu_extent(omp2gpu_array *array, long first, long count);
+
+/* A run of elements from `offset` on, `rows` times `pitch` apart, all that `planes` times
+ * `plane_pitch` apart. Pitches may have any sign and may overlap. A count below 1 makes it empty. */
 typedef struct {
     long offset, bytes, rows, pitch, planes, plane_pitch;
 } omp2gpu_range;
 
-#define OMP2GPU_SPAN(offset, bytes) ((omp2gpu_range){offset, bytes, 1, 0, 1, 0})
-#define OMP2GPU_ROWS(offset, bytes, rows, pitch) ((omp2gpu_range){offset, bytes, rows, pitch, 1, 0})
+#define OMP2GPU_SPAN(first, count) ((omp2gpu_range){first, count, 1, 0, 1, 0})
+#define OMP2GPU_ROWS(first, count, rows, pitch) ((omp2gpu_range){first, count, rows, pitch, 1, 0})
 #define OMP2GPU_BOX(...) ((omp2gpu_range){__VA_ARGS__})
 /* As `rows`: as many as the allocation holds, both upwards and downwards from `offset`. */
 #define OMP2GPU_ANY (-0x7fffffffffffffffL - 1)
 #define OMP2GPU_WHOLE OMP2GPU_ROWS(0, 1, OMP2GPU_ANY, 1)
 
 /* The loop uses `range`, relative to the pointer or to each of a set. `access` is OMP2GPU_READ,
- * OMP2GPU_WRITE or OMP2GPU_OVERWRITE, with OMP2GPU_SURE if its first and last bytes are surely
- * used. An unsure range is clamped to the allocation. What any range reads is uploaded, also where
- * another overwrites it. */
+ * OMP2GPU_WRITE or OMP2GPU_OVERWRITE, with OMP2GPU_MUST_ACCESS if its first and last elements are
+ * surely used. Otherwise it is clamped to the allocation. What any range reads is uploaded, also
+ * where another overwrites it. */
 void omp2gpu_uses(omp2gpu_array *array, int access, omp2gpu_range range);
+
+/* "writes" may leave some elements as they are, and may read them; "overwrites" sets them all. */
+#define omp2gpu_reads(array, range) omp2gpu_uses(array, OMP2GPU_READ | OMP2GPU_MUST_ACCESS, range)
+#define omp2gpu_writes(array, range) omp2gpu_uses(array, OMP2GPU_WRITE | OMP2GPU_MUST_ACCESS, range)
+#define omp2gpu_overwrites(array, range) \
+    omp2gpu_uses(array, OMP2GPU_OVERWRITE | OMP2GPU_MUST_ACCESS, range)
+#define omp2gpu_may_read(array, range) omp2gpu_uses(array, OMP2GPU_READ, range)
+#define omp2gpu_may_write(array, range) omp2gpu_uses(array, OMP2GPU_WRITE, range)
+#define omp2gpu_may_overwrite(array, range) omp2gpu_uses(array, OMP2GPU_OVERWRITE, range)
 
 /* A size that no memory has. */
 #define OMP2GPU_TOO_LARGE 0x7fffffffffffffffL
 
 /* A set of pointers that the kernels load from memory, such as the rows of a table. */
 omp2gpu_array *omp2gpu_pointer_set(omp2gpu_launch *launch, const char *name, int flags);
+#define omp2gpu_rows(launch, name, element_size, flags) \
+    omp2gpu_counted_in(omp2gpu_pointer_set(launch, name, flags), element_size)
 
 /* The pointers at `slots` of `from` belong to the set `to`, which may be `from` itself. The slots
  * count as read. On the device they hold device addresses; kernels never store to them. */
@@ -128,13 +155,13 @@ void omp2gpu_link(omp2gpu_array *from, omp2gpu_range slots, omp2gpu_array *to);
 
 /* Whether nothing that is written through either is used through the other. Valid once both are
  * fully described, before or after omp2gpu_acquire. */
-int omp2gpu_apart(omp2gpu_array *a, omp2gpu_array *b);
+int omp2gpu_no_alias(omp2gpu_array *a, omp2gpu_array *b);
 
 /* Whether different subscripts lead to different memory, in a set and in the tables above it. */
-int omp2gpu_rows_apart(omp2gpu_array *set);
+int omp2gpu_rows_no_alias(omp2gpu_array *set);
 
-/* Whether they are apart, or the same pointer, or the rows of one table, which are apart. */
-int omp2gpu_apart_or_same(omp2gpu_array *a, omp2gpu_array *b);
+/* Whether they do not alias, or are the same pointer, or the same rows that do not alias. */
+int omp2gpu_no_alias_or_same(omp2gpu_array *a, omp2gpu_array *b);
 
 /* The bytes from `pointer` to the end of its allocation. An unknown one declines, and gives 0. */
 long omp2gpu_bytes_from(omp2gpu_launch *launch, const void *pointer);
@@ -149,57 +176,61 @@ static inline long omp2gpu_aligned(long bytes) { return (omp2gpu_max(bytes, 1) +
 /* Scratch that omp2gpu_end copies to `host`. All results of a launch come back in one copy. */
 omp2gpu_array *omp2gpu_result(omp2gpu_launch *launch, void *host, long bytes);
 
-/* An int by which a kernel's groups count themselves. It is zero, and must be left so. Null if a
- * group cannot rely on seeing what those that came before it have stored. */
-omp2gpu_array *omp2gpu_ticket(omp2gpu_launch *launch);
+/* An int by which a kernel's blocks count themselves. It is zero, and must be left so. Null if a
+ * block cannot rely on seeing what those that came before it have stored. */
+omp2gpu_array *omp2gpu_block_counter(omp2gpu_launch *launch);
 
 /* Waits for the launch's kernels so far, and copies part of a scratch buffer to the host. */
 void omp2gpu_fetch(omp2gpu_array *scratch, long offset, long bytes, void *into);
 
 /* ---- Running kernels ---- */
 
-/* Kernels stride over their iterations, so any grid gives the right result. A group has a power
- * of two of threads unless it is a crew, and at most OMP2GPU_MAX_GROUP. */
-#define OMP2GPU_MAX_GROUP 256
+/* Kernels stride over their iterations, so any grid gives the right result. A block (OpenCL's
+ * work-group) has at most OMP2GPU_MAX_BLOCK threads: a power of two, unless it runs one iteration. */
+#define OMP2GPU_MAX_BLOCK 256
 
 typedef struct {
     unsigned group[3], groups[3];
-    long group_count, thread_count;
+    long block_count, thread_count;
 } omp2gpu_grid;
 
-/* What a kernel would like: this many threads along x, y and z. Zero counts as one. */
+/* A launch configuration: this many threads along x, y and z. Zero counts as one. */
 typedef struct {
     long x, y, z;
-    /* Each group has a cost of its own, so use only as many as the device runs at once. */
-    int few_groups;
+    /* Each block has a cost of its own, so use only as many as the device runs at once. */
+    int few_blocks;
     /* Each thread needs this much scratch, so use only as many as memory allows. */
     long bytes_per_thread;
-    /* If set, a group spans exactly this many threads along x, and there is one group along x. */
+    /* If set, a block spans exactly this many threads along x, and there is one block along x. */
     int lanes;
-    int one_group;
+    int one_block;
     /* If set, the grid has at most this many threads. */
     long most_threads;
-    /* If set, a group is exactly this wide and high. Ask omp2gpu_fits first. */
-    int group[2];
-    /* If set, each group is a crew: y and z count groups, and one group shares the loops on x. Its
-     * size is a power of two only if it `folds` values. */
-    int crews, folds;
-    long bytes_per_crew;
-} omp2gpu_wish;
+    /* If set, a block is exactly this wide and high. Ask omp2gpu_fits first. */
+    int block[2];
+    /* If set, y and z count blocks, and the threads of one share the loops on x. Their number is a
+     * power of two only if the block `reduces` values. */
+    int block_per_iteration, reduces;
+    long bytes_per_block;
+} omp2gpu_config;
 
-/* Whether the device is a GPU that can run a kernel in groups of this many threads. */
+/* Whether kernels other than the plain ones may run. OMP2GPU_TUNED=0 forbids them. */
+int omp2gpu_may_tune(void);
+
+/* Whether the device is a GPU that can run a kernel in blocks of this many threads. */
 int omp2gpu_fits(omp2gpu_launch *launch, omp2gpu_kernel *kernel, int threads);
 
-/* Whether this many groups, one to a compute unit at a time, leave few units idle. It may be asked
+/* Whether this many blocks, one to a compute unit at a time, leave few units idle. It may be asked
  * once omp2gpu_fits has said yes. */
-int omp2gpu_keeps_units_busy(long groups);
+int omp2gpu_keeps_units_busy(long blocks);
 
-/* How the threads of a crew would work: on adjacent memory, where the plain kernel's would not; on
- * other memory; or at times not at all, while one of them runs a loop. */
-typedef enum { OMP2GPU_ALONG_ROWS, OMP2GPU_ACROSS_ROWS, OMP2GPU_PARTLY_SERIAL } omp2gpu_crew_work;
+/* How the threads of a block per iteration would work: on adjacent memory, where the plain kernel's
+ * would not; on other memory; or at times not at all, while one of them runs a loop. */
+typedef enum { OMP2GPU_ALONG_ROWS, OMP2GPU_ACROSS_ROWS, OMP2GPU_PARTLY_SERIAL } omp2gpu_block_work;
 
-/* Whether crews that share loops of about `length` iterations beat a kernel of so many `threads`. */
-int omp2gpu_crews_pay(omp2gpu_launch *launch, long threads, long length, omp2gpu_crew_work work);
+/* Whether blocks that share loops of about `length` iterations beat a kernel of so many `threads`. */
+int omp2gpu_block_per_iteration_pays(omp2gpu_launch *launch, long threads, long length,
+                                     omp2gpu_block_work work);
 
 /* How many lanes should share each of `rows` inner loops of about `length` iterations. They
  * `walk_rows` if adjacent iterations use adjacent memory and adjacent rows do not; it is -1 if the
@@ -216,7 +247,7 @@ int omp2gpu_holds(omp2gpu_array *array, long offset, long bytes);
 long omp2gpu_size_of(omp2gpu_array *array);
 
 /* Call it before omp2gpu_acquire for every kernel that may run: it also loads the kernel. */
-omp2gpu_grid omp2gpu_grid_for(omp2gpu_launch *launch, omp2gpu_kernel *kernel, omp2gpu_wish wish);
+omp2gpu_grid omp2gpu_grid_for(omp2gpu_launch *launch, omp2gpu_kernel *kernel, omp2gpu_config config);
 
 /* An OpenCL kernel takes an array as two parameters, a buffer and a `long` offset in bytes. */
 typedef struct {

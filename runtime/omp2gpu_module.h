@@ -33,10 +33,11 @@ typedef struct {
 /* Called before main: opens the device and prepares the module, in the background. */
 void omp2gpu_register(omp2gpu_module *module);
 
-/* Defines `name` as the text of the file `path`, which the assembler finds on the include path. */
-#define OMP2GPU_EMBED(name, path)                                                         \
-    __asm__(".pushsection .rodata\n" #name ":\n.incbin \"" path "\"\n.byte 0\n.popsection"); \
+/* Defines `name` as the text of some files, which the assembler finds on the include path. */
+#define OMP2GPU_EMBED(name, files)                                            \
+    __asm__(".pushsection .rodata\n" #name ":\n" files ".byte 0\n.popsection"); \
     extern const char name[] __attribute__((visibility("hidden")))
+#define OMP2GPU_FILE(path) ".ascii \"\\n#line 1 \\\"" path "\\\"\\n\"\n.incbin \"" path "\"\n"
 
 #ifdef __cplusplus
 }

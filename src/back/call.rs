@@ -42,7 +42,7 @@ pub fn insert(site: &Site, plan: &Plan, name: &str, program: &Program, inserter:
 
 /// The launcher as the user's files see it, without the semicolon.
 pub fn declaration(plan: &Plan, name: &str) -> String {
-    let addresses = plan.parameters().positions(|input| input.ty.is_none());
+    let addresses = plan.parameters().positions(|input| launcher::is_const_pointer(plan, input));
     let addresses = addresses.map(|at| format!("{}OMP2GPU_ADDRESS({})", text::BREAK, at + 1));
     let prototype = launcher::prototype(plan, name);
     text::wrap(&format!("OMP2GPU_LINKAGE {prototype}{}", addresses.format("")), 0)

@@ -1,6 +1,6 @@
 //! Lays out the files that are generated beside a unit.
 
-use std::sync::LazyLock;
+use std::path::{Path, PathBuf};
 
 use itertools::Itertools;
 use serde::Serialize;
@@ -8,13 +8,17 @@ use serde_json::json;
 
 use super::dialect::Dialect;
 use super::exports::{Ending, Exports};
+use super::kernels::Parts;
+use super::templates::{self, Templates};
 use super::text::in_comment;
-use super::{guards, launcher, verified};
-use crate::back::{GeneratedFile, Role};
+use super::{GeneratedFile, Role, Target, guards, launcher, verified};
 use crate::ir::UnitId;
-use crate::kernel::ir::{Feature, FunctionKind, Module, Rounding, Ty};
-use crate::kernel::plan::Plan;
+use crate::kernel::ir::{Feature, Module, Rounding};
+use crate::kernel::plan::{Plan, Run};
 use crate::source::Span;
+
+/// Where the runtime lies in the output. It is on every include path.
+const RUNTIME_FOLDER: &str = "omp2gpu";
 
 /// A launcher of a unit.
 pub struct Entry<'a> {
@@ -28,124 +32,147 @@ pub struct Entry<'a> {
 
 pub struct Files<'a> {
     pub exports: &'a Exports<'a>,
-    pub dialect: &'static Dialect,
+    pub templates: &'a Templates,
+    pub target: Target,
     pub unit: UnitId,
+    pub entries: &'a [Entry<'a>],
+    pub needs_runtime: bool,
 }
 
-type Rendered = Result<GeneratedFile, tera::Error>;
-
-static TEMPLATES: LazyLock<Result<tera::Tera, String>> = LazyLock::new(|| {
-    let dialects = <super::Target as clap::ValueEnum>::value_variants()
-        .iter()
-        .map(|target| Dialect::of(*target));
-    let mut tera = tera::Tera::default();
-    let common = [
-        ("definitions", include_str!("../../templates/kernels/definitions.tera")),
-        ("blocks", include_str!("../../templates/kernels/blocks.tera")),
-        ("launch.c", include_str!("../../templates/launch/launchers.c.tera")),
-        ("gpu.h", include_str!("../../templates/launch/start.h.tera")),
-        ("gpu_end.h", include_str!("../../templates/launch/end.h.tera")),
-    ];
-    let all: Vec<_> = common
-        .into_iter()
-        .chain(dialects.map(|dialect| (dialect.extension, dialect.template)))
-        .collect();
-    tera.add_raw_templates(all).map_err(|error| error.to_string())?;
-    Ok(tera)
-});
+type Rendered<T = GeneratedFile> = Result<T, tera::Error>;
 
 impl Files<'_> {
-    pub fn start_header(&self, entries: &[Entry], needs_runtime: bool) -> Rendered {
+    pub fn first_header(&self) -> Rendered {
         let launcher = |entry: &Entry| {
             let prototype = super::call::declaration(entry.plan, &entry.plan.name);
-            json!({"name": entry.plan.name, "alias": entry.alias, "prototype": prototype, "verified": verified::definition(entry.plan, entry.is_instance)})
+            json!({"name": entry.plan.name, "alias": entry.alias, "prototype": prototype})
         };
         let unit = &self.exports.program[self.unit];
-        let assumptions = guards::opening(unit, self.exports.premises.get(&self.unit));
         let values = json!({
-            "needs_runtime": needs_runtime,
             "shows_main": self.exports.shows_main(self.unit),
-            "assumptions": assumptions,
+            "assumptions": guards::opening(unit, self.exports.premises.get(&self.unit)),
             "has_assertions": guards::has_assertions(unit),
-            "launchers": entries.iter().map(launcher).collect_vec(),
+            "launchers": self.entries.iter().map(launcher).collect_vec(),
+            "verify_file": self.verify_file(),
         });
-        self.render("gpu.h", "gpu.h", Role::Header, &values)
+        self.render("launch/first_header.tera", self.path("gpu.h"), Role::Header, &values)
     }
 
-    pub fn end_header(&self, ending: &Ending, needs_runtime: bool) -> Rendered {
-        let values = json!({"needs_runtime": needs_runtime, "guards": ending.guards, "accessors": ending.accessors});
-        self.render("gpu_end.h", "gpu_end.h", Role::Header, &values)
+    pub fn last_header(&self, ending: &Ending) -> Rendered {
+        let values = json!({"guards": ending.guards, "accessors": ending.accessors});
+        self.render("launch/last_header.tera", self.path("gpu_end.h"), Role::Header, &values)
     }
 
-    pub fn launchers(&self, entries: &[Entry], module: &Module) -> Rendered {
-        let (exports, units) = (self.exports, self.exports.units);
-        let print = |entry: &Entry| {
-            let place = (&*units.file_name(entry.pragma.file), units.sources.line(entry.pragma));
-            launcher::Printer { plan: entry.plan, exports, place, overflows: false.into() }.print()
-        };
-        let accessors = entries
-            .iter()
-            .flat_map(|entry| &entry.plan.inputs)
-            .filter_map(|input| exports.prototype(input));
+    /// The launchers, their kernels, and what `verify` needs to check those.
+    pub fn device_code(&self, module: &Module) -> Rendered<Vec<GeneratedFile>> {
+        let plain = self.runs().map(|run| &*run.kernel);
+        let parts = Parts::new(module, plain, self.runs().flat_map(launcher::tuned_kernels));
+        let tuned =
+            (!parts.tuned.is_empty()).then(|| format!("tuned.{}", self.dialect().part_extension));
+        let mut files = vec![
+            self.launchers(module, tuned.as_deref())?,
+            self.kernels(module, &parts, tuned.as_deref())?,
+            self.verify_header()?,
+        ];
+        if let Some(suffix) = tuned {
+            let definitions = parts.tuned_definitions(self.dialect());
+            files.push(self.render(
+                "kernels/tuned.tera",
+                self.path(&suffix),
+                Role::TunedKernels,
+                &definitions,
+            )?);
+        }
+        Ok(files)
+    }
+
+    fn dialect(&self) -> &'static Dialect {
+        Dialect::of(self.target)
+    }
+
+    fn runs(&self) -> impl Iterator<Item = &Run> {
+        self.entries.iter().flat_map(|entry| launcher::runs_of(entry.plan, self.dialect()))
+    }
+
+    fn launchers(&self, module: &Module, tuned: Option<&str>) -> Rendered {
+        let (exports, dialect) = (self.exports, self.dialect());
+        let inputs = self.entries.iter().flat_map(|entry| &entry.plan.inputs);
+        let own = [self.kernels_suffix()].into_iter().chain(tuned.map(String::from));
+        let headers = dialect.embedded_headers.iter().map(|header| header.to_string());
+        let embedded = headers.chain(own.map(|suffix| self.name(&suffix)));
         let values = json!({
-            "kernels": units.name(self.unit, &self.kernels_suffix()),
-            "symbol": self.symbol(),
-            "is_embedded": self.dialect.is_embedded,
+            "embedded": embedded.filter(|_| dialect.is_embedded()).collect_vec(),
             "constant_bytes": module.constant_bytes(),
             "loads_pointers": module.features.contains(&Feature::LoadedPointers),
-            "replays_calls": entries.iter().any(|entry| entry.plan.log.is_some()),
+            "replays_calls": self.entries.iter().any(|entry| entry.plan.log.is_some()),
             "needs_main": exports.needing_main.contains(&self.unit),
-            "accessors": accessors.unique().collect_vec(),
-            "launchers": entries.iter().map(print).collect_vec(),
+            "accessors": inputs.filter_map(|input| exports.prototype(input)).unique().collect_vec(),
+            "launchers": self.entries.iter().map(|it| launcher::view(it, exports, dialect)).collect_vec(),
         });
-        self.render("launch.c", "launch.c", Role::Launchers, &values)
+        let file =
+            self.render("launch/launchers.tera", self.path("launch.c"), Role::Launchers, &values)?;
+        Ok(GeneratedFile { text: templates::with_short_lines(&file.text), ..file })
     }
 
-    pub fn kernels(&self, module: &Module) -> Rendered {
-        let dialect = self.dialect;
-        let record = |record: &crate::kernel::ir::Record| {
-            let name = if let Ty::Record { name, .. } = &record.ty { name.as_str() } else { "" };
-            json!({"name": name, "type_name": dialect.type_name(&record.ty), "definition": dialect.record(record), "size": record.size})
-        };
-        let values = json!({
-            "launchers": self.exports.units.name(self.unit, "launch.c"),
-            "symbol": self.symbol(),
-            "fuses": module.rounding == Rounding::Fused,
-            "starters": super::offload::starter::starters(module, dialect),
-            "has_crews": module.features.contains(&Feature::Crews),
-            "has_lanes": module.features.contains(&Feature::Lanes),
-            "has_atomics": module.features.contains(&Feature::Atomics),
-            "constants": module.constants.iter().map(|(name, value)| json!({"name": name, "value": dialect.constant(value)})).collect_vec(),
-            "records": module.records.iter().map(record).collect_vec(),
-            "tables": module.tables.iter().map(|table| dialect.table(table)).collect_vec(),
-            "functions": module.functions.iter().map(|function| dialect.function(function)).collect_vec(),
-            "kernels": module.functions.iter().filter(|function| function.kind == FunctionKind::Kernel).map(|kernel| &kernel.name).collect_vec(),
-        });
-        self.render(dialect.extension, &self.kernels_suffix(), Role::Kernels, &values)
+    fn kernels(&self, module: &Module, parts: &Parts, tuned: Option<&str>) -> Rendered {
+        let dialect = self.dialect();
+        let starters =
+            parts.kernels().map(|kernel| super::offload::starter::starter(kernel, dialect));
+        let mut values = json!(parts.plain_definitions(dialect));
+        values["tuned_file"] = json!(tuned.map(|suffix| self.name(suffix)));
+        values["fuses"] = json!(module.rounding == Rounding::Fused);
+        values["starters"] = json!(starters.collect_vec());
+        values["kernels"] = json!(parts.kernels().map(|kernel| &kernel.name).collect_vec());
+        self.render(dialect.template, self.path(&self.kernels_suffix()), Role::Kernels, &values)
+    }
+
+    fn verify_header(&self) -> Rendered {
+        let definitions =
+            self.entries.iter().map(|it| verified::definition(it.plan, it.is_instance));
+        let path = Path::new(RUNTIME_FOLDER).join(self.verify_file());
+        self.render(
+            "launch/verify.tera",
+            path,
+            Role::Header,
+            &json!({"definitions": definitions.collect_vec()}),
+        )
+    }
+
+    fn verify_file(&self) -> String {
+        format!("layouts/{}", self.name("verify.h"))
     }
 
     fn kernels_suffix(&self) -> String {
-        format!("kernels.{}", self.dialect.extension)
+        format!("kernels.{}", self.dialect().extension)
     }
 
-    fn symbol(&self) -> String {
-        format!("omp2gpu_kernels_of_{}", self.exports.units.tag(self.unit))
+    fn name(&self, suffix: &str) -> String {
+        self.exports.units.name(self.unit, suffix)
+    }
+
+    fn path(&self, suffix: &str) -> PathBuf {
+        self.exports.units.path(self.unit, suffix)
     }
 
     fn render(
         &self,
         template: &str,
-        suffix: &str,
+        path: PathBuf,
         role: Role,
         values: &impl Serialize,
     ) -> Rendered {
         let (units, file) = (self.exports.units, self.exports.program[self.unit].file);
         let mut context = tera::Context::from_serialize(values)?;
         context.insert("source", &in_comment(&units.file_name(file)));
-        let text = TEMPLATES.as_ref().map_err(tera::Error::message)?.render(template, &context)?;
+        context.insert("target", &self.target);
+        context.insert("needs_runtime", &self.needs_runtime);
+        context.insert("has_device_pass", &!self.needs_runtime);
+        context.insert("kernels_file", &self.name(&self.kernels_suffix()));
+        context.insert("launchers_file", &self.name("launch.c"));
+        context.insert("symbol", &format!("omp2gpu_kernels_of_{}", units.tag(self.unit)));
         Ok(GeneratedFile {
-            path: units.path(self.unit, suffix),
-            text: format!("{}\n", text.trim_end()),
+            path,
+            text: self.templates.render(template, &context)?,
             role,
             unit: file,
         })

@@ -9,12 +9,15 @@ pub mod guards;
 pub mod host;
 pub mod insert;
 mod instance;
+mod kernels;
 mod launcher;
 pub mod offload;
 mod output;
 pub mod poly;
 mod print;
+pub mod templates;
 pub mod text;
+pub mod tidy;
 pub mod units;
 mod verified;
 

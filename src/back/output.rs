@@ -59,4 +59,6 @@ pub enum Role {
     Launchers,
     /// Built by the target's compiler or, for OpenCL, embedded by the launchers' file.
     Kernels,
+    /// Included by the kernels' file, or embedded after it.
+    TunedKernels,
 }

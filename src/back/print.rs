@@ -2,7 +2,8 @@
 
 use super::dialect::Dialect;
 use super::text::{self, BREAK, list};
-use crate::ir::{BinaryOp, UnaryOp};
+use super::tidy::GridLoop;
+use crate::ir::{BinaryOp, IntType, UnaryOp};
 use crate::kernel::ir::{Decl, Expr, Function, FunctionKind, Init, Param, Record, Space, Stmt, Ty};
 use crate::kernel::{ir::prelude, math};
 
@@ -15,6 +16,9 @@ const POSTFIX: u8 = 14;
 
 impl Dialect {
     pub fn function(&self, function: &Function) -> String {
+        if let Some(line) = self.native_atomic(function) {
+            return line;
+        }
         let mut out = Vec::new();
         out.extend(
             function.comment.iter().map(|comment| format!("/* {} */", text::in_comment(comment))),
@@ -30,37 +34,50 @@ impl Dialect {
         let params = list(place.into_iter().chain(params));
         let params = if params.is_empty() { "void".into() } else { params };
         let head = self.declarator(&function.result, format!("{}({params})", function.name), "");
-        let is_in_group = |param: &Param| matches!(param.ty, Ty::Pointer(_, Space::Group));
-        let extra = if function.params.iter().any(is_in_group) { self.group_helper } else { "" };
+        let is_shared = |param: &Param| matches!(param.ty, Ty::Pointer(_, Space::Group));
+        let extra = if function.params.iter().any(is_shared) { self.shared_helper } else { "" };
         let kind = if is_kernel { self.kernel } else { self.helper };
         let kind = self.batching_kernel.filter(|_| function.batches_loads).unwrap_or(kind);
-        out.push(text::wrap(&format!("{kind}{extra}{head}"), 0));
+        out.extend(format!("{kind}{extra}{head}").lines().map(|line| text::wrap(line, 0)));
         out.push("{".into());
         for Param { name, ty, .. } in function.params.iter().filter(is_buffer) {
-            let line = format!(
-                "{} ={BREAK}({})({name}__buffer + {name}__offset);",
-                self.declarator(ty, name.clone(), ""),
-                self.type_name(ty)
-            );
-            out.push(text::wrap(&line, 4));
+            let pointer = self.declarator(ty, name.clone(), "");
+            out.push(text::wrap(&format!("{pointer} ={BREAK}OMP2GPU_POINTER({name});"), 4));
         }
-        match function.kind {
-            FunctionKind::Atomic(op) if (self.native_atomic)(op, &function.result).is_some() => {
-                out.extend(
-                    (self.native_atomic)(op, &function.result)
-                        .map(|value| format!("    return {value};")),
-                );
-            }
-            FunctionKind::Atomic(op) => {
-                out.extend(
-                    function.params.first().and_then(|target| (self.vendor_atomic)(op, &target.ty)),
-                );
-                self.stmts(&function.body, 4, &mut out);
-            }
-            _ => self.stmts(&function.body, 4, &mut out),
-        }
+        self.stmts(&function.body, 4, &mut out);
         out.push("}".into());
         out.join("\n")
+    }
+
+    /// The line that defines an atomic helper, if the prelude has a body for it.
+    pub fn native_atomic(&self, function: &Function) -> Option<String> {
+        let (FunctionKind::Atomic(op), Ty::Pointer(ty, space)) =
+            (&function.kind, &function.params.first()?.ty)
+        else {
+            return None;
+        };
+        let op = match op {
+            BinaryOp::Add => "add",
+            BinaryOp::Sub => "sub",
+            BinaryOp::BitAnd => "bit_and",
+            BinaryOp::BitOr => "bit_or",
+            BinaryOp::BitXor => "bit_xor",
+            _ => return None,
+        };
+        let kind = match **ty {
+            Ty::Int(IntType { bytes: 4, .. }) => "INT32",
+            Ty::Int(IntType { bytes: 8, .. }) => "INT64",
+            Ty::Float => "FLOAT",
+            Ty::Double => "DOUBLE",
+            _ => return None,
+        };
+        let space = match space {
+            Space::Global => "global",
+            Space::Group => "shared",
+            Space::Private | Space::Constant => return None,
+        };
+        let (name, ty) = (&function.name, self.type_name(ty));
+        Some(format!("OMP2GPU_DEFINE_ATOMIC({name}, {op}, {ty}, {kind}, {space})"))
     }
 
     pub(super) fn param(&self, param: &Param) -> String {
@@ -72,12 +89,7 @@ impl Dialect {
     }
 
     fn buffer_param(&self, param: &Param) -> String {
-        let buffer = Param {
-            name: format!("{}__buffer", param.name),
-            ty: Ty::CHAR.pointer_in(Space::Global),
-            ..param.clone()
-        };
-        format!("{}, long {}__offset", self.param(&buffer), param.name)
+        format!("OMP2GPU_{}BUFFER({})", if param.restrict { "RESTRICT_" } else { "" }, param.name)
     }
 
     pub fn record(&self, record: &Record) -> String {
@@ -105,11 +117,9 @@ impl Dialect {
         match ty {
             Ty::Pointer(target, space) => {
                 let pointer = format!("*{qualifiers}{inner}");
-                let pointer = if matches!(**target, Ty::Array(..)) {
-                    format!("({pointer})")
-                } else {
-                    pointer
-                };
+                let is_array = |ty: &Ty| matches!(ty, Ty::Array(..));
+                let is_row = is_array(target) || matches!(&**target, Ty::Const(ty) if is_array(ty));
+                let pointer = if is_row { format!("({pointer})") } else { pointer };
                 self.declarator(target, pointer, self.pointee(*space))
             }
             Ty::Array(element, length) => {
@@ -118,13 +128,14 @@ impl Dialect {
             Ty::Volatile(target) => {
                 self.declarator(target, inner, &format!("volatile {qualifiers}"))
             }
+            Ty::Const(target) => self.declarator(target, inner, &format!("{qualifiers}const ")),
             Ty::Record { name, is_union } => {
                 format!("{qualifiers}{} {name} {inner}", if *is_union { "union" } else { "struct" })
                     .trim_end()
                     .into()
             }
             // In OpenCL C a plain `char` has a sign everywhere.
-            _ if self.is_embedded && *ty == Ty::CHAR => {
+            _ if self.is_embedded() && *ty == Ty::CHAR => {
                 format!("{qualifiers}char {inner}").trim_end().into()
             }
             _ => format!("{qualifiers}{} {inner}", text::scalar_type(ty)).trim_end().into(),
@@ -151,6 +162,12 @@ impl Dialect {
 
     fn stmts(&self, stmts: &[Stmt], indent: usize, out: &mut Vec<String>) {
         for (at, stmt) in stmts.iter().enumerate() {
+            if let Some(name) = stmts[..at].last().and_then(|last| further_name(last, stmt))
+                && let Some(line) = out.last_mut().filter(|line| line.len() + name.len() < 80)
+            {
+                line.insert_str(line.len() - 1, &format!(", {name}"));
+                continue;
+            }
             // A label must be followed by a statement, and a declaration is none.
             let next = stmts[at + 1..]
                 .iter()
@@ -182,6 +199,9 @@ impl Dialect {
             Stmt::Block(body) => return self.braced(String::new(), body, indent, out),
             Stmt::If(..) => return self.branch(stmt, "", indent, out),
             Stmt::For { init, test, next, body } => {
+                if let Some(head) = self.grid_loop(stmt) {
+                    return self.braced(head, body, indent, out);
+                }
                 let init = init.as_ref().map(|init| self.simple(init)).unwrap_or_default();
                 return self.braced(
                     format!("for ({init};{};{}) ", optional(test), optional(next)),
@@ -204,6 +224,15 @@ impl Dialect {
             _ => self.simple(stmt),
         };
         out.push(text::wrap(&(line + ";"), indent));
+    }
+
+    fn grid_loop(&self, stmt: &Stmt) -> Option<String> {
+        let GridLoop { axis, counter, first, end, .. } =
+            GridLoop::of(stmt).filter(|it| it.declares_counter)?;
+        let [first, end] = [&first, end].map(|value| self.operand(value, ASSIGNMENT));
+        // The commas in braces would divide a macro's argument.
+        let is_plain = !first.contains('{') && !end.contains('{');
+        is_plain.then(|| format!("OMP2GPU_FOR_{axis:?}({counter},{BREAK}{first},{BREAK}{end}) "))
     }
 
     fn simple(&self, stmt: &Stmt) -> String {
@@ -349,6 +378,14 @@ impl Dialect {
         };
         (format!("{} {}{BREAK}{}", side(left, level), op.spelling(), side(right, level + 1)), level)
     }
+}
+
+/// The name that `stmt` declares, if it can join the declaration before it.
+fn further_name<'s>(last: &Stmt, stmt: &'s Stmt) -> Option<&'s str> {
+    let (Stmt::Decl(last), Stmt::Decl(decl)) = (last, stmt) else { return None };
+    let is_number = matches!(decl.ty, Ty::Int(_) | Ty::Float | Ty::Double);
+    let is_alike = (&last.ty, last.space, &last.init) == (&decl.ty, decl.space, &None);
+    (is_number && is_alike && decl.init.is_none()).then_some(&decl.name)
 }
 
 fn comment(text: &str, trails: bool, indent: usize, out: &mut Vec<String>) {

@@ -23,7 +23,7 @@ impl<'a> Units<'a> {
         let mut taken = Namer::default();
         // A generated file must not take the name of one of the user's.
         for stem in paths.values().filter_map(|path| path.file_stem()?.to_str()) {
-            let tags = ["_gpu", "_gpu_end", "_launch", "_kernels"]
+            let tags = ["_gpu", "_gpu_end", "_launch", "_kernels", "_tuned"]
                 .into_iter()
                 .filter_map(|suffix| stem.strip_suffix(suffix));
             tags.for_each(|tag| taken.reserve(tag.into()));

@@ -31,7 +31,7 @@ impl Module {
             Ty::Int(int) => Some(int.bytes.into()),
             Ty::Float => Some(4),
             Ty::Double | Ty::Pointer(..) => Some(8),
-            Ty::Volatile(inner) => self.size_of(inner),
+            Ty::Volatile(inner) | Ty::Const(inner) => self.size_of(inner),
             Ty::Record { .. } => self.records.iter().find(|record| record.ty == *ty)?.size,
             Ty::Array(element, length) => {
                 let is_named = |(name, _): &&(String, Expr)| Expr::name(name) == **length;
@@ -54,12 +54,9 @@ pub enum Rounding {
     Fused,
 }
 
-/// Optional parts of a dialect's prelude.
+/// What the runtime must know of a module.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 pub enum Feature {
-    Atomics,
-    Crews,
-    Lanes,
     LoadedPointers,
 }
 
@@ -87,7 +84,7 @@ pub struct Function {
 pub enum FunctionKind {
     Kernel,
     Helper,
-    /// Atomically combines `*target` with `operand`; a dialect may have a faster body.
+    /// Atomically combines `*target` with `operand`. The prelude has faster bodies for most.
     Atomic(BinaryOp),
 }
 
@@ -116,7 +113,12 @@ pub enum Ty {
     Pointer(Box<Ty>, Space),
     Array(Box<Ty>, Box<Expr>),
     Volatile(Box<Ty>),
-    Record { name: String, is_union: bool },
+    /// Only the back end makes these, once it knows what a function leaves unchanged.
+    Const(Box<Ty>),
+    Record {
+        name: String,
+        is_union: bool,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -216,7 +218,7 @@ pub enum Axis {
     Z,
 }
 
-/// Names that every dialect's prelude defines.
+/// Names that `runtime/omp2gpu_kernel.h` and every target's `primitives.h` define.
 pub mod prelude {
     use super::{Axis, Expr, Stmt};
 
@@ -224,29 +226,29 @@ pub mod prelude {
     pub const THREADS: [&str; 3] = ["THREADS_X", "THREADS_Y", "THREADS_Z"];
     /// A thread's number in the whole grid.
     pub const THREAD_ID: &str = "THREAD_ID";
-    pub const GROUP_ID: &str = "GROUP_ID";
-    pub const ID_IN_GROUP: &str = "ID_IN_GROUP";
-    pub const GROUP_SIZE: &str = "GROUP_SIZE";
-    pub const MAX_GROUP: &str = "MAX_GROUP";
+    pub const GROUP_ID: &str = "BLOCK_ID";
+    pub const ID_IN_GROUP: &str = "THREAD_IN_BLOCK";
+    pub const GROUP_SIZE: &str = "BLOCK_THREADS";
+    pub const MAX_GROUP: &str = "MAX_BLOCK";
     pub const BARRIER: &str = "BARRIER";
     /// A barrier that also orders accesses to global memory.
-    pub const CREW_BARRIER: &str = "CREW_BARRIER";
+    pub const CREW_BARRIER: &str = "GLOBAL_BARRIER";
     pub const FENCE: &str = "FENCE";
     pub const UNROLL: &str = "UNROLL";
     const LANES_UP_TO: &str = "LANES_UP_TO";
-    const ADVANCE: &str = "ADVANCE";
+    pub const ADVANCE: &str = "ADVANCE";
     /// No axis has so many threads that this multiple of their number overflows half an `int`.
     pub const MOST_PER_THREAD: i128 = 16;
     pub const INFINITY: &str = "INFINITY";
     pub const NAN: &str = "NAN";
     /// Compare-and-swap for 32 and 64 bits.
-    pub const SWAP_IF: [&str; 2] = ["SWAP_IF_32", "SWAP_IF_64"];
+    pub const SWAP_IF: [&str; 2] = ["ATOMIC_CAS_32", "ATOMIC_CAS_64"];
     /// Reinterpretations of a float and of a double.
     pub const TO_BITS: [&str; 2] = ["FLOAT_TO_BITS", "DOUBLE_TO_BITS"];
     pub const FROM_BITS: [&str; 2] = ["BITS_TO_FLOAT", "BITS_TO_DOUBLE"];
 
     /// The bits that the lane whose number differs from this one's in the given bits passes.
-    pub const FROM_LANE: [&str; 2] = ["FROM_LANE_32", "FROM_LANE_64"];
+    pub const FROM_LANE: [&str; 2] = ["SHUFFLE_XOR_32", "SHUFFLE_XOR_64"];
 
     pub fn defines(name: &str) -> bool {
         let singles = [
@@ -261,10 +263,12 @@ pub mod prelude {
             ADVANCE,
             UNROLL,
             LANES_UP_TO,
+            "BLOCK_COUNT",
         ];
         [&THREAD[..], &THREADS, &SWAP_IF, &TO_BITS, &FROM_BITS, &FROM_LANE, &singles]
             .concat()
             .contains(&name)
+            || name.starts_with("OMP2GPU_")
     }
 
     pub fn thread(axis: Axis) -> Expr {

@@ -9,6 +9,9 @@ use rustc_hash::{FxBuildHasher, FxHashSet};
 use super::ir::prelude;
 use super::math;
 
+/// Ends the name of a launcher. Its kernels have other endings in its place.
+pub const LAUNCHER_SUFFIX: &str = "_on_gpu";
+
 const RESERVED: &str = "
     global local constant private generic kernel read_only write_only read_write uniform pipe half
     quad uchar ushort uint ulong ulonglong longlong bool true false complex imaginary image1d_t image2d_t image3d_t
@@ -22,7 +25,7 @@ const RESERVED: &str = "
     threadIdx blockIdx blockDim gridDim warpSize dim3 std
     NULL NAN INFINITY MAXFLOAT HUGE_VAL HUGE_VALF HUGE_VALL EOF RAND_MAX BUFSIZ linux unix errno
     stdin stdout stderr assert offsetof CLOCKS_PER_SEC EXIT_SUCCESS EXIT_FAILURE
-    launch loop team module independent unaliased wish replay logged printf fprintf puts putchar fflush
+    launch loop team module independent no_alias launch_config replay logged printf fprintf puts putchar fflush
     exit abort team_size thread_share own_inputs is_open";
 
 /// Macros that dialects define, in families.
@@ -94,6 +97,17 @@ impl Namer {
 
     pub fn fresh_avoiding(&mut self, wish: &str, other: &Namer) -> String {
         self.numbered(legal(wish), other)
+    }
+
+    /// A new name for a launcher: `sweep_on_gpu`, and then `sweep_2_on_gpu`.
+    pub fn fresh_launcher(&mut self, function: &str) -> String {
+        let named = |number: &str| legal(&format!("{function}{number}{LAUNCHER_SUFFIX}"));
+        let named = |number: &str| named(number).trim_end_matches('_').to_owned();
+        let later = (2..).map(|number| named(&format!("_{number}")));
+        let mut candidates = std::iter::once(named("")).chain(later);
+        let name = candidates.find(|name| !self.has(name)).unwrap_or_default();
+        self.0.insert(name.clone());
+        name
     }
 
     /// A new word like `wish`, to be part of identifiers and file names.

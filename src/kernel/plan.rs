@@ -18,6 +18,8 @@ pub struct Plan {
     pub name: String,
     pub arrival: Arrival,
     pub inputs: Vec<Input>,
+    /// What those inputs point to whose type the launcher can spell, with `const` where it only reads.
+    pub pointees: BTreeMap<String, Ty>,
     /// The launcher's name for each atom, and whether that must be cast to `long`.
     pub atoms: BTreeMap<Atom, (String, bool)>,
     pub work: Poly,
@@ -178,7 +180,7 @@ pub enum BufferSize {
     },
     PerGroup(u64),
     /// A count of the groups that have finished, or null where they cannot see one another's stores.
-    Ticket,
+    BlockCounter,
     /// It is copied to this address at the end.
     Result {
         to: String,
@@ -190,14 +192,12 @@ pub enum BufferSize {
 /// One kernel launch.
 #[derive(Clone, Debug)]
 pub struct Run {
+    /// The plain kernel, which is right under all conditions.
     pub kernel: String,
-    /// The same kernel without `restrict`, for arrays that overlap.
-    pub overlapping: Option<String>,
     /// The last of these that applies runs instead.
     pub tuned: Vec<Tuned>,
     pub crews: Option<CrewRun>,
-    pub lanes: Option<LaneWish>,
-    /// It is left out if the launcher has this ticket.
+    /// It is left out if the launcher has this counter of blocks.
     pub unless: Option<String>,
     pub grid: String,
     pub threads: Vec<Threads>,

@@ -89,6 +89,7 @@ impl Project {
             included: front::included_by_others(&self.units),
             skipped: self.skipped(),
             keeps_serial_loops: self.request.keeps_serial_loops,
+            templates: Default::default(),
         };
         let mut translation = translate::translate(&self.program, &self.sources, &options)?;
         self.blame_missing_headers(&mut translation);

@@ -16,9 +16,9 @@ use crate::analysis::pointers::ObjectSet;
 use crate::analysis::serial::Bulk;
 use crate::analysis::sites::{self, Site};
 use crate::analysis::threads::Threads;
-use crate::back::call;
 use crate::back::insert::Inserter;
 use crate::back::units::Units;
+use crate::back::{call, tidy};
 use crate::diagnostic::Diagnostic;
 use crate::diagnostic::codes::loops as codes;
 use crate::ir::{CaptureList, FunctionId, Node, NodeId, UnitId};
@@ -120,6 +120,7 @@ impl<'p> Loops<'p> {
                 conflicts = std::mem::take(&mut host.given_up);
                 if conflicts.is_empty() {
                     loops.modules = builders.into_iter().map(|(id, it)| (id, it.module)).collect();
+                    loops.modules.par_iter_mut().for_each(|(_, module)| tidy::module(module));
                     return (loops, host);
                 }
             }
@@ -213,12 +214,15 @@ impl<'p> Context<'_, 'p> {
         let (program, mut names) = (self.planner.facts.program, Namer::default());
         program.functions.iter().for_each(|function| names.reserve(function.name.to_string()));
         program.vars.iter().for_each(|var| names.reserve(var.name.to_string()));
+        let macros = program.units.iter().flat_map(|unit| &unit.object_macros);
+        macros.for_each(|name| names.reserve(name.to_string()));
         names
     }
 
     pub fn launcher_name(&self, site: &Site, names: &mut Namer) -> String {
         let function = &self.planner.facts.program[site.function].name;
-        names.fresh(&format!("{function}_l{}", self.units.sources.line(site.pragma())))
+        let function = function.replace("::", "_");
+        names.fresh_launcher(&if site.serial.is_some() { function + "_serial" } else { function })
     }
 
     pub fn unit_of(&self, site: &Site) -> UnitId {

@@ -22,6 +22,7 @@ use crate::back::dialect::Dialect;
 use crate::back::exports::Exports;
 use crate::back::files::{Entry, Files};
 use crate::back::insert::Inserter;
+use crate::back::templates::Templates;
 use crate::back::units::Units;
 use crate::back::{Target, call, host, offload};
 use crate::diagnostic::{Diagnostic, codes};
@@ -142,18 +143,23 @@ fn generate(
             inserter.at_end_of(unit.file, include("gpu_end.h"));
         }
     }
+    let templates = Templates::new(&options.templates)?;
     let render = |id: UnitId| {
         let entry = |&(decision, plan)| entry(decision, plan, exports.program);
         let entries = by_unit.get(&id).into_iter().flatten().map(entry).collect_vec();
-        let files = Files { exports, dialect, unit: id };
-        let mut generated = vec![files.start_header(&entries, needs_runtime)];
-        generated.extend(endings.get(&id).map(|ending| files.end_header(ending, needs_runtime)));
+        let (target, entries) = (options.target, &entries[..]);
+        let files =
+            Files { exports, templates: &templates, target, unit: id, entries, needs_runtime };
+        let mut generated = vec![files.first_header()?];
+        generated.extend(endings.get(&id).map(|ending| files.last_header(ending)).transpose()?);
         if let Some(module) = loops.modules.get(&id).filter(|_| !entries.is_empty()) {
-            generated.extend([files.launchers(&entries, module), files.kernels(module)]);
+            generated.extend(files.device_code(module)?);
         }
-        generated
+        Ok(generated)
     };
-    units.par_iter().flat_map_iter(|&(id, _)| render(id)).collect()
+    let files =
+        units.par_iter().map(|&(id, _)| render(id)).collect::<Result<Vec<_>, tera::Error>>()?;
+    Ok(files.into_iter().flatten().collect())
 }
 
 fn entry<'a>(decision: &'a Decision, plan: &'a Plan, program: &Program) -> Entry<'a> {

@@ -1,6 +1,6 @@
 //! What a translation takes and gives.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::PathBuf;
 
 use rustc_hash::FxHashMap;
@@ -24,6 +24,8 @@ pub struct Options {
     pub skipped: HashSet<(FileId, u32)>,
     /// No loop without a pragma moves.
     pub keeps_serial_loops: bool,
+    /// The user's own templates, by the names of those that they replace.
+    pub templates: BTreeMap<String, String>,
 }
 
 #[derive(Debug, Default, Serialize)]

@@ -24,7 +24,7 @@ fn so_are_those_over_tables() {
 fn check(source: &str, folder: &Path) -> Result<(), String> {
     build_original(folder, source, &[])?;
     build_converted(folder, &["--strict"])?;
-    if !read(folder, "out/random_kernels.cl")?.contains("THREAD_Y") {
+    if !read(folder, "out/random_kernels.cl")?.contains("OMP2GPU_FOR_Y") {
         return Err("no inner loop was spread".into());
     }
     if compare(folder, command("out/random", folder), "2")?.fallbacks > 0 {

@@ -19,9 +19,9 @@
 #define FALLBACKS (omp2gpu_totals.host_fallbacks)
 #define LONGS(count) ((long)(count) * (long)sizeof(long))
 
-#define SURE_READ (OMP2GPU_READ | OMP2GPU_SURE)
-#define SURE_WRITE (OMP2GPU_WRITE | OMP2GPU_SURE)
-#define SURE_OVERWRITE (OMP2GPU_OVERWRITE | OMP2GPU_SURE)
+#define SURE_READ (OMP2GPU_READ | OMP2GPU_MUST_ACCESS)
+#define SURE_WRITE (OMP2GPU_WRITE | OMP2GPU_MUST_ACCESS)
+#define SURE_OVERWRITE (OMP2GPU_OVERWRITE | OMP2GPU_MUST_ACCESS)
 
 /* Defines a case. Without an argument the program lists them. */
 #define CASE(name)                                                                       \

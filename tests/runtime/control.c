@@ -151,7 +151,7 @@ static int launch_in_two_passes(long *values, bool first_writes) {
     omp2gpu_array *array = omp2gpu_pointer(launch, "values", values, 0);
     omp2gpu_uses(array, SURE_WRITE, OMP2GPU_SPAN(0, LONGS(COUNT)));
     omp2gpu_array *first = first_writes ? array : omp2gpu_scratch(launch, LONGS(COUNT));
-    omp2gpu_grid grid = omp2gpu_grid_for(launch, &mock_kernel, (omp2gpu_wish){.x = 1});
+    omp2gpu_grid grid = omp2gpu_grid_for(launch, &mock_kernel, (omp2gpu_config){.x = 1});
     CHECK(omp2gpu_acquire(launch));
     OMP2GPU_RUN(launch, &mock_kernel, grid, OMP2GPU_VALUE(body), OMP2GPU_ARRAY(first),
                 OMP2GPU_VALUE(count));
@@ -178,7 +178,7 @@ CASE(any_side) {
 
 static int runs_on_device(omp2gpu_loop *loop, double work, long *values, long count) {
     omp2gpu_launch *launch = omp2gpu_begin(loop, work);
-    omp2gpu_grid_for(launch, &mock_kernel, (omp2gpu_wish){.x = count});
+    omp2gpu_grid_for(launch, &mock_kernel, (omp2gpu_config){.x = count});
     omp2gpu_uses(omp2gpu_pointer(launch, "values", values, 0), SURE_WRITE,
                  OMP2GPU_SPAN(0, LONGS(count)));
     return omp2gpu_acquire(launch) && omp2gpu_end(launch);
@@ -208,7 +208,7 @@ CASE(auto_moves_a_small_loop_that_feeds_a_kernel) {
     for (int step = 0; step < 20; step++) {
         long *fresh = counting(count);
         omp2gpu_launch *launch = omp2gpu_begin(&clear, 100);
-        omp2gpu_grid_for(launch, &mock_kernel, (omp2gpu_wish){.x = count});
+        omp2gpu_grid_for(launch, &mock_kernel, (omp2gpu_config){.x = count});
         omp2gpu_uses(omp2gpu_pointer(launch, "fresh", fresh, 0), SURE_OVERWRITE,
                      OMP2GPU_SPAN(0, LONGS(count)));
         runs += omp2gpu_acquire(launch) && omp2gpu_end(launch);
@@ -228,7 +228,7 @@ CASE(auto_gathers_data_from_both_sides) {
         CHECK(runs_on_device(&hot, 1e7, shared, count));
         omp2gpu_launch *launch = omp2gpu_begin(&small, 100);
         omp2gpu_range all = OMP2GPU_SPAN(0, LONGS(count));
-        omp2gpu_grid_for(launch, &mock_kernel, (omp2gpu_wish){.x = count});
+        omp2gpu_grid_for(launch, &mock_kernel, (omp2gpu_config){.x = count});
         omp2gpu_uses(omp2gpu_pointer(launch, "shared", shared, 0), SURE_READ, all);
         omp2gpu_uses(omp2gpu_pointer(launch, "own", own, 0), SURE_WRITE, all);
         runs += omp2gpu_acquire(launch) && omp2gpu_end(launch);
@@ -245,7 +245,7 @@ CASE(auto_retreats_from_a_steady_loss) {
     mock_open();
     for (int step = 0; step < 1000; step++) {
         omp2gpu_launch *launch = omp2gpu_begin(&loop, 9e4);
-        omp2gpu_grid_for(launch, &mock_kernel, (omp2gpu_wish){.x = PIECES});
+        omp2gpu_grid_for(launch, &mock_kernel, (omp2gpu_config){.x = PIECES});
         omp2gpu_array *array = omp2gpu_pointer(launch, "values", values, 0);
         for (long piece = 0; piece < PIECES; piece++) {
             omp2gpu_uses(array, SURE_OVERWRITE, OMP2GPU_SPAN(LONGS(piece * PITCH), 8 + piece));
@@ -256,36 +256,36 @@ CASE(auto_retreats_from_a_steady_loss) {
     CHECK(runs > 0 && runs < 200 && FALLBACKS == 0);
 }
 
-static omp2gpu_grid grid_for(omp2gpu_wish wish) {
+static omp2gpu_grid grid_for(omp2gpu_config config) {
     omp2gpu_launch *launch = mock_begin();
-    omp2gpu_grid grid = omp2gpu_grid_for(launch, &mock_kernel, wish);
+    omp2gpu_grid grid = omp2gpu_grid_for(launch, &mock_kernel, config);
     CHECK(omp2gpu_acquire(launch) && omp2gpu_end(launch));
     unsigned threads = grid.group[0] * grid.group[1] * grid.group[2];
-    CHECK(threads <= OMP2GPU_MAX_GROUP && (threads & (threads - 1)) == 0 && grid.group[2] <= 64);
-    CHECK(grid.groups[1] <= 65535 && grid.groups[2] <= 65535 && grid.group_count > 0);
-    CHECK(grid.thread_count == grid.group_count * threads);
+    CHECK(threads <= OMP2GPU_MAX_BLOCK && (threads & (threads - 1)) == 0 && grid.group[2] <= 64);
+    CHECK(grid.groups[1] <= 65535 && grid.groups[2] <= 65535 && grid.block_count > 0);
+    CHECK(grid.thread_count == grid.block_count * threads);
     return grid;
 }
 
 CASE(grids_respect_wishes_and_limits) {
     static const long sizes[] = {0, 1, 5, 258, 4096, 1L << 40};
     for (int index = 0; index < 6 * 6 * 6; index++) {
-        omp2gpu_wish wish = {
+        omp2gpu_config config = {
             .x = sizes[index % 6], .y = sizes[index / 6 % 6], .z = sizes[index / 36]};
-        grid_for(wish);
-        wish.few_groups = 1;
-        CHECK(grid_for(wish).group_count <= 800);
-        wish.bytes_per_thread = 1L << 26;
-        CHECK(grid_for(wish).thread_count <= 256);
-        wish.lanes = 32;
-        omp2gpu_grid grid = grid_for(wish);
+        grid_for(config);
+        config.few_blocks = 1;
+        CHECK(grid_for(config).block_count <= 800);
+        config.bytes_per_thread = 1L << 26;
+        CHECK(grid_for(config).thread_count <= 256);
+        config.lanes = 32;
+        omp2gpu_grid grid = grid_for(config);
         CHECK(grid.group[0] == 32 && grid.groups[0] == 1);
-        wish.one_group = 1;
-        CHECK(grid_for(wish).group_count == 1);
+        config.one_block = 1;
+        CHECK(grid_for(config).block_count == 1);
     }
-    CHECK(grid_for((omp2gpu_wish){.x = 1 << 20}).thread_count == 1 << 20);
-    CHECK(grid_for((omp2gpu_wish){.x = 4094, .y = 4094}).thread_count == 4096 * 4094);
-    CHECK(grid_for((omp2gpu_wish){.x = 4094, .y = 4094, .few_groups = 1}).group_count > 700);
-    omp2gpu_grid solid = grid_for((omp2gpu_wish){.x = 222, .y = 52, .z = 198});
+    CHECK(grid_for((omp2gpu_config){.x = 1 << 20}).thread_count == 1 << 20);
+    CHECK(grid_for((omp2gpu_config){.x = 4094, .y = 4094}).thread_count == 4096 * 4094);
+    CHECK(grid_for((omp2gpu_config){.x = 4094, .y = 4094, .few_blocks = 1}).block_count > 700);
+    omp2gpu_grid solid = grid_for((omp2gpu_config){.x = 222, .y = 52, .z = 198});
     CHECK(solid.group[0] == 32 && solid.group[1] == 2 && solid.group[2] == 4);
 }

@@ -3,7 +3,7 @@
 
 enum { SIDE = 1100, ROWS = 500 };
 
-OMP2GPU_EMBED(test_source, "kernels.cl");
+OMP2GPU_EMBED(test_source, OMP2GPU_FILE("kernels.cl"));
 __attribute__((weak)) extern const omp2gpu_entry test_entries[];
 
 static omp2gpu_module module = {
@@ -18,7 +18,7 @@ static void increment(omp2gpu_module *from, long *values, long count) {
     omp2gpu_launch *launch = omp2gpu_begin(&loop, 1e9);
     omp2gpu_array *array = omp2gpu_pointer(launch, "values", values, 0);
     omp2gpu_uses(array, SURE_WRITE, OMP2GPU_SPAN(0, LONGS(count)));
-    omp2gpu_grid grid = omp2gpu_grid_for(launch, &kernel, (omp2gpu_wish){.x = count});
+    omp2gpu_grid grid = omp2gpu_grid_for(launch, &kernel, (omp2gpu_config){.x = count});
     if (omp2gpu_acquire(launch)) {
         omp2gpu_run(launch, &kernel, grid,
                     (omp2gpu_arg[]){OMP2GPU_ARRAY(array), OMP2GPU_VALUE(count)}, 2);
@@ -40,7 +40,7 @@ static long sum_rows(long **table, long count) {
     omp2gpu_array *result = omp2gpu_result(launch, &sum, sizeof sum);
     omp2gpu_link(slots, OMP2GPU_SPAN(0, LONGS(count)), rows);
     omp2gpu_uses(rows, SURE_WRITE, OMP2GPU_SPAN(LONGS(1), LONGS(1)));
-    omp2gpu_grid grid = omp2gpu_grid_for(launch, &kernel, (omp2gpu_wish){.one_group = 1});
+    omp2gpu_grid grid = omp2gpu_grid_for(launch, &kernel, (omp2gpu_config){.one_block = 1});
     if (omp2gpu_acquire(launch)) {
         omp2gpu_arg args[] = {OMP2GPU_ARRAY(slots), OMP2GPU_VALUE(count), OMP2GPU_ARRAY(result)};
         omp2gpu_run(launch, &kernel, grid, args, 3);

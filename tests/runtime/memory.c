@@ -149,7 +149,7 @@ CASE(untracked_aliases_share_a_block) {
     omp2gpu_uses(last, SURE_READ, OMP2GPU_SPAN(0, LONGS(1)));
     omp2gpu_extent(high, 0, LONGS(6));
     omp2gpu_uses(high, OMP2GPU_WRITE, OMP2GPU_WHOLE);
-    CHECK(!omp2gpu_apart(low, high) && omp2gpu_apart(high, last));
+    CHECK(!omp2gpu_no_alias(low, high) && omp2gpu_no_alias(high, last));
     CHECK(RUN(launch, add_through_both, OMP2GPU_ARRAY(low), OMP2GPU_ARRAY(high)));
     CHECK(memcmp(values, (long[]){1, 1, 1, 2, 2, 2, 1, 1, 1, 0}, sizeof values) == 0);
 }
@@ -181,11 +181,11 @@ CASE(peeks_fetch_or_decline) {
     long *values = counting(10), hidden = 3, seen = -1;
     increment(values, 10);
     omp2gpu_launch *launch = mock_begin();
-    omp2gpu_peek(launch, &seen, sizeof seen, values, LONGS(4), 0);
+    omp2gpu_hoisted_load(launch, &seen, sizeof seen, values, LONGS(4), 0);
     CHECK(seen == 5 && omp2gpu_bytes_from(launch, values + 4) == LONGS(6));
-    omp2gpu_peek(launch, &seen, sizeof seen, NULL, 8, 0);
+    omp2gpu_hoisted_load(launch, &seen, sizeof seen, NULL, 8, 0);
     CHECK(seen == 0);
-    omp2gpu_peek(launch, &seen, sizeof seen, &hidden, 0, 0);
+    omp2gpu_hoisted_load(launch, &seen, sizeof seen, &hidden, 0, 0);
     CHECK(!omp2gpu_acquire(launch) && values[9] == 10);
 }
 

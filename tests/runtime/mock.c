@@ -170,7 +170,7 @@ omp2gpu_launch *mock_begin(void) {
 }
 
 int mock_run(omp2gpu_launch *launch, mock_body *body, const omp2gpu_arg *args, size_t count) {
-    omp2gpu_grid grid = omp2gpu_grid_for(launch, &mock_kernel, (omp2gpu_wish){.x = 1});
+    omp2gpu_grid grid = omp2gpu_grid_for(launch, &mock_kernel, (omp2gpu_config){.x = 1});
     if (!omp2gpu_acquire(launch)) {
         return 0;
     }

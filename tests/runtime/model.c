@@ -115,7 +115,7 @@ static void launch_or_run(omp2gpu_launch *launch, mock_body *body, omp2gpu_array
         omp2gpu_decline(launch, NULL);
     }
     if (below(2)) {
-        omp2gpu_apart(target, source);
+        omp2gpu_no_alias(target, source);
     }
     if (!RUN(launch, body, OMP2GPU_ARRAY(target), OMP2GPU_ARRAY(source), OMP2GPU_VALUE(work))) {
         body((long[]){(long)host, (long)from->host, (long)work});

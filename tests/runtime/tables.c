@@ -35,7 +35,7 @@ static int step(long **to, long **from, long rows) {
     omp2gpu_link(source, OMP2GPU_SPAN(0, LONGS(rows)), read);
     omp2gpu_uses(written, SURE_OVERWRITE, OMP2GPU_SPAN(0, LONGS(COLUMNS)));
     omp2gpu_uses(read, SURE_READ, OMP2GPU_SPAN(0, LONGS(COLUMNS)));
-    last_were_apart = omp2gpu_apart(written, read) && omp2gpu_apart(written, source);
+    last_were_apart = omp2gpu_no_alias(written, read) && omp2gpu_no_alias(written, source);
     last_reachable = launch->reachable;
     return RUN(launch, copy_plus_one, OMP2GPU_ARRAY(target), OMP2GPU_ARRAY(source),
                OMP2GPU_VALUE(rows));
@@ -156,9 +156,9 @@ static bool answers_are(long ***to, long ***from, answers wanted) {
         omp2gpu_launch *launch = mock_begin();
         omp2gpu_array *written = cube_rows(launch, to, OMP2GPU_WRITE);
         omp2gpu_array *read = cube_rows(launch, from, OMP2GPU_READ);
-        agree &= omp2gpu_rows_apart(written) == wanted.rows_apart &&
-                 omp2gpu_apart(written, read) == wanted.apart &&
-                 omp2gpu_apart_or_same(written, read) == wanted.apart_or_same;
+        agree &= omp2gpu_rows_no_alias(written) == wanted.rows_apart &&
+                 omp2gpu_no_alias(written, read) == wanted.apart &&
+                 omp2gpu_no_alias_or_same(written, read) == wanted.apart_or_same;
         CHECK(round == 0 || launch->reachable == last_reachable);
         last_reachable = launch->reachable;
         CHECK(RUN(launch, do_nothing, OMP2GPU_VALUE(round)));
@@ -212,10 +212,10 @@ CASE(a_pointer_is_told_from_rows_and_from_its_shifted_self) {
         pointers[index] = omp2gpu_pointer(launch, "one", block + 8 * COLUMNS - index / 2, 0);
         omp2gpu_uses(pointers[index], OMP2GPU_WRITE, OMP2GPU_SPAN(0, LONGS(COLUMNS)));
     }
-    CHECK(omp2gpu_apart(rows, pointers[0]) && !omp2gpu_apart_or_same(pointers[2], rows));
-    CHECK(!omp2gpu_apart(pointers[0], pointers[1]));
-    CHECK(omp2gpu_apart_or_same(pointers[0], pointers[1]));
-    CHECK(!omp2gpu_apart_or_same(pointers[0], pointers[2]));
+    CHECK(omp2gpu_no_alias(rows, pointers[0]) && !omp2gpu_no_alias_or_same(pointers[2], rows));
+    CHECK(!omp2gpu_no_alias(pointers[0], pointers[1]));
+    CHECK(omp2gpu_no_alias_or_same(pointers[0], pointers[1]));
+    CHECK(!omp2gpu_no_alias_or_same(pointers[0], pointers[2]));
     CHECK(RUN(launch, do_nothing, OMP2GPU_VALUE(none)));
 }
 

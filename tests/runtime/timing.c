@@ -13,7 +13,7 @@ static const double work = 4e6;
 static int launches(omp2gpu_loop *loop, double operations, long *values) {
     omp2gpu_register(mock_kernel.module);
     omp2gpu_launch *launch = omp2gpu_begin(loop, operations);
-    omp2gpu_grid_for(launch, &mock_kernel, (omp2gpu_wish){.x = COUNT});
+    omp2gpu_grid_for(launch, &mock_kernel, (omp2gpu_config){.x = COUNT});
     long count = COUNT;
     omp2gpu_array *array = omp2gpu_pointer(launch, "values", values, 0);
     omp2gpu_uses(array, SURE_WRITE, OMP2GPU_SPAN(0, LONGS(COUNT)));

@@ -75,5 +75,5 @@ fn the_runtime_is_told_the_size_of_constant_tables() {
     let source = table.to_owned() + &SQUARES.replace("i * 2.0", "weights[i % 50]");
     let scratch = Scratch::with(&[("a.c", &source)]);
     scratch.ok("convert a.c --to opencl -o out");
-    assert_has(&scratch.read("out/a_launch.c"), ".constant_bytes = 400,");
+    assert_has(&scratch.read("out/a_launch.c"), ".constant_bytes = 400");
 }

@@ -33,7 +33,7 @@ static omp2gpu_launch *begin(const char *file, int line) {
 
 static omp2gpu_array *use(omp2gpu_launch *launch, const void *first, size_t bytes, int access) {
     omp2gpu_array *array = omp2gpu_pointer(launch, "", first, OMP2GPU_RAW);
-    omp2gpu_uses(array, access | OMP2GPU_SURE, OMP2GPU_SPAN(0, (long)bytes));
+    omp2gpu_uses(array, access | OMP2GPU_MUST_ACCESS, OMP2GPU_SPAN(0, (long)bytes));
     return array;
 }
 

@@ -25,13 +25,33 @@ omp2gpu_array *omp2gpu_pointer_set(omp2gpu_launch *launch, const char *name, int
     return with_flags(omp2gpu_new_array(launch, OMP2GPU_POINTER_SET, name), flags);
 }
 
+omp2gpu_array *omp2gpu_counted_in(omp2gpu_array *array, size_t element_size) {
+    array->element_size = (long)element_size;
+    return array;
+}
+
+/* What overflows is more than any memory holds, and stays so. */
+static long bytes_of(const omp2gpu_array *array, long elements) {
+    long bytes;
+    if (__builtin_mul_overflow(elements, array->element_size, &bytes)) {
+        return elements < 0 ? -OMP2GPU_TOO_LARGE : OMP2GPU_TOO_LARGE;
+    }
+    return bytes;
+}
+
+static omp2gpu_range in_bytes(const omp2gpu_array *array, omp2gpu_range range) {
+    return (omp2gpu_range){bytes_of(array, range.offset), bytes_of(array, range.bytes),
+                           range.rows,                    bytes_of(array, range.pitch),
+                           range.planes,                  bytes_of(array, range.plane_pitch)};
+}
+
 static omp2gpu_span hull_of(omp2gpu_range range) {
     return omp2gpu_shape_of(range, 0, OMP2GPU_EVERYWHERE).hull;
 }
 
-void omp2gpu_extent(omp2gpu_array *array, long offset, long bytes) {
+void omp2gpu_extent(omp2gpu_array *array, long first, long count) {
     array->has_extent = true;
-    array->extent = hull_of(OMP2GPU_SPAN(offset, bytes));
+    array->extent = hull_of(in_bytes(array, OMP2GPU_SPAN(first, count)));
     array->launch->resolved = false;
 }
 
@@ -51,10 +71,12 @@ static void add_use(omp2gpu_array *array, omp2gpu_use use) {
 }
 
 void omp2gpu_uses(omp2gpu_array *array, int access, omp2gpu_range range) {
-    add_use(array, (omp2gpu_use){range, access & OMP2GPU_WRITE, access & OMP2GPU_SURE, NULL});
+    range = range.rows == OMP2GPU_ANY ? range : in_bytes(array, range);
+    add_use(array, (omp2gpu_use){range, access & OMP2GPU_WRITE, access & OMP2GPU_MUST_ACCESS, NULL});
 }
 
 void omp2gpu_link(omp2gpu_array *from, omp2gpu_range slots, omp2gpu_array *to) {
+    slots = in_bytes(from, slots);
     add_use(from, (omp2gpu_use){slots, OMP2GPU_READ, false, to});
     double pointers = omp2gpu_range_is_bounded(slots) && from != to
                           ? (double)omp2gpu_length(hull_of(slots)) / sizeof(void *)
@@ -78,13 +100,13 @@ int omp2gpu_may_wrap(omp2gpu_launch *launch) {
     return omp2gpu_acquire(launch);
 }
 
-void omp2gpu_peek(omp2gpu_launch *launch, void *into, size_t bytes, const void *base, long offset,
+void omp2gpu_hoisted_load(omp2gpu_launch *launch, void *into, size_t bytes, const void *base, long offset,
                   int flags) {
     long address = (long)((unsigned long)base + (unsigned long)offset);
     omp2gpu_allocation found;
     if (!base) {
         memset(into, 0, bytes);
-    } else if ((flags & OMP2GPU_SURE) ||
+    } else if ((flags & OMP2GPU_MUST_ACCESS) ||
                (omp2gpu_registry_at(address, &found) && (long)bytes <= found.span.high - address)) {
         omp2gpu_host_range(OMP2GPU_READ, (void *)address, (long)bytes, 1, 0,
                            launch->loop->site.file, launch->loop->site.line);

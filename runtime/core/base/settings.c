@@ -96,6 +96,7 @@ static void read_settings(void) {
     static const char *const local_ranks[] = {OMP2GPU_LOCAL_RANK_VARIABLES, NULL};
     settings.offload = choice("OMP2GPU_OFFLOAD", modes, "auto, always or never");
     settings.profile = choice("OMP2GPU_PROFILE", switches, "0 or 1");
+    settings.is_plain = variable("OMP2GPU_TUNED") && !choice("OMP2GPU_TUNED", switches, "0 or 1");
     settings.device = omp2gpu_copy_text(variable("OMP2GPU_DEVICE"));
     settings.device_index = number(settings.device);
     settings.stats_file = absolute(variable("OMP2GPU_STATS"));

@@ -13,6 +13,8 @@ typedef struct {
     bool measures;
     /* A profiler that takes NVTX ranges is attached. */
     bool marks_ranges;
+    /* No tuned kernel may run. */
+    bool is_plain;
     /* Null when unset, or for the cache when it is off. */
     const char *device, *stats_file, *trace_file, *cache_folder;
     /* OMP2GPU_DEVICE as a number, or -1. */

@@ -60,7 +60,7 @@ static bool is_resolved(omp2gpu_launch *launch) {
     return !launch->declined && !omp2gpu_resolve(launch);
 }
 
-int omp2gpu_apart(omp2gpu_array *a, omp2gpu_array *b) {
+int omp2gpu_no_alias(omp2gpu_array *a, omp2gpu_array *b) {
     if (!has_use(a, OMP2GPU_OVERWRITE) && !has_use(b, OMP2GPU_OVERWRITE)) {
         return 1;
     }
@@ -102,10 +102,10 @@ static bool are_same(const omp2gpu_array *a, const omp2gpu_array *b) {
     return a && b && !is_set(a) && !is_set(b) && a->pointer == b->pointer;
 }
 
-int omp2gpu_rows_apart(omp2gpu_array *set) {
+int omp2gpu_rows_no_alias(omp2gpu_array *set) {
     return is_resolved(set->launch) && are_same(set, set);
 }
 
-int omp2gpu_apart_or_same(omp2gpu_array *a, omp2gpu_array *b) {
-    return omp2gpu_apart(a, b) || (is_resolved(a->launch) && are_same(a, b));
+int omp2gpu_no_alias_or_same(omp2gpu_array *a, omp2gpu_array *b) {
+    return omp2gpu_no_alias(a, b) || (is_resolved(a->launch) && are_same(a, b));
 }

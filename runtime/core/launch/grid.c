@@ -1,6 +1,7 @@
 /* The shape of a kernel's groups, and how many of them run.
  * SPDX-License-Identifier: 0BSD
  */
+#include "../base/settings.h"
 #include "../tables/description.h"
 #include "../tables/reachable.h"
 #include "resolve.h"
@@ -119,74 +120,74 @@ static long threads_that_fit(long bytes_per_thread) {
     return omp2gpu_max(budget / omp2gpu_max(bytes_per_thread, 1), 1);
 }
 
-static long most_groups(omp2gpu_wish wish, long group_threads) {
+static long most_groups(omp2gpu_config config, long group_threads) {
     long units = omp2gpu_facts.compute_units;
     long resident = units * RESIDENT_GROUPS_PER_UNIT;
-    if (wish.one_group) {
+    if (config.one_block) {
         return 1;
     }
-    if (wish.bytes_per_thread > 0) {
-        return omp2gpu_min(omp2gpu_max(threads_that_fit(wish.bytes_per_thread) / group_threads, 1),
+    if (config.bytes_per_thread > 0) {
+        return omp2gpu_min(omp2gpu_max(threads_that_fit(config.bytes_per_thread) / group_threads, 1),
                            resident);
     }
-    if (wish.few_groups) {
+    if (config.few_blocks) {
         return resident;
     }
     /* Rows that are too short for a warp are too little work for a group. */
-    if (wish.lanes > 1 && wish.lanes < omp2gpu_facts.warp) {
+    if (config.lanes > 1 && config.lanes < omp2gpu_facts.warp) {
         return 2 * resident;
     }
     return omp2gpu_facts.is_gpu ? most_groups_in_all : units * CPU_GROUPS_PER_UNIT;
 }
 
-static layout lay_out(omp2gpu_wish wish, long max_threads) {
+static layout lay_out(omp2gpu_config config, long max_threads) {
     layout grid = {
-        .wanted = {omp2gpu_max(wish.x, 1), omp2gpu_max(wish.y, 1), omp2gpu_max(wish.z, 1)}};
-    if (wish.group[0]) {
-        memcpy(grid.group, (long[]){wish.group[0], wish.group[1], 1}, sizeof grid.group);
+        .wanted = {omp2gpu_max(config.x, 1), omp2gpu_max(config.y, 1), omp2gpu_max(config.z, 1)}};
+    if (config.block[0]) {
+        memcpy(grid.group, (long[]){config.block[0], config.block[1], 1}, sizeof grid.group);
         count_groups(&grid);
-        long most = wish.few_groups ? omp2gpu_facts.compute_units * RESIDENT_FULL_GROUPS
-                                    : most_groups(wish, product(grid.group));
+        long most = config.few_blocks ? omp2gpu_facts.compute_units * RESIDENT_FULL_GROUPS
+                                    : most_groups(config, product(grid.group));
         limit_groups(grid.groups, most);
         return grid;
     }
-    long threads = omp2gpu_min(omp2gpu_facts.is_gpu ? OMP2GPU_MAX_GROUP : CPU_GROUP, max_threads);
-    threads = power_at_most(omp2gpu_min(threads, threads_that_fit(wish.bytes_per_thread)));
-    long most_threads = wish.most_threads > 0 ? wish.most_threads : OMP2GPU_TOO_LARGE;
+    long threads = omp2gpu_min(omp2gpu_facts.is_gpu ? OMP2GPU_MAX_BLOCK : CPU_GROUP, max_threads);
+    threads = power_at_most(omp2gpu_min(threads, threads_that_fit(config.bytes_per_thread)));
+    long most_threads = config.most_threads > 0 ? config.most_threads : OMP2GPU_TOO_LARGE;
     threads = power_at_most(omp2gpu_min(threads, most_threads));
-    shape_group(&grid, threads, wish.lanes);
+    shape_group(&grid, threads, config.lanes);
     /* A small loop still reaches every compute unit. */
-    while (omp2gpu_facts.is_gpu && !wish.one_group && threads > SMALLEST_SPREAD_GROUP &&
+    while (omp2gpu_facts.is_gpu && !config.one_block && threads > SMALLEST_SPREAD_GROUP &&
            product(grid.groups) < omp2gpu_facts.compute_units) {
-        shape_group(&grid, threads /= 2, wish.lanes);
+        shape_group(&grid, threads /= 2, config.lanes);
     }
     long size = product(grid.group);
-    limit_groups(grid.groups, omp2gpu_min(most_groups(wish, size), most_threads / size));
+    limit_groups(grid.groups, omp2gpu_min(most_groups(config, size), most_threads / size));
     return grid;
 }
 
 /* As few threads as need no more passes over a loop than the most would. */
-static long crew_size(omp2gpu_wish wish, long most) {
-    long length = omp2gpu_max(wish.x, 1), warp = omp2gpu_facts.warp;
+static long crew_size(omp2gpu_config config, long most) {
+    long length = omp2gpu_max(config.x, 1), warp = omp2gpu_facts.warp;
     /* A CPU runs a group on one core anyway, and PoCL 3.1 miscompiles some barriers in loops. */
     if (!omp2gpu_facts.is_gpu) {
         return 1;
     }
     long size = pieces(pieces(length, pieces(length, most)), warp) * warp;
-    return wish.folds ? power_covering(size, most) : omp2gpu_min(size, most);
+    return config.reduces ? power_covering(size, most) : omp2gpu_min(size, most);
 }
 
-static layout lay_out_crews(omp2gpu_wish wish, long max_threads) {
-    long most_threads = wish.most_threads > 0 ? wish.most_threads : OMP2GPU_TOO_LARGE;
-    long most = omp2gpu_min(OMP2GPU_MAX_GROUP, max_threads);
-    long size = crew_size(wish, power_at_most(omp2gpu_min(most, most_threads)));
-    layout grid = {.wanted = {size, omp2gpu_max(wish.y, 1), omp2gpu_max(wish.z, 1)},
+static layout lay_out_crews(omp2gpu_config config, long max_threads) {
+    long most_threads = config.most_threads > 0 ? config.most_threads : OMP2GPU_TOO_LARGE;
+    long most = omp2gpu_min(OMP2GPU_MAX_BLOCK, max_threads);
+    long size = crew_size(config, power_at_most(omp2gpu_min(most, most_threads)));
+    layout grid = {.wanted = {size, omp2gpu_max(config.y, 1), omp2gpu_max(config.z, 1)},
                    .group = {size, 1, 1}};
     count_groups(&grid);
-    wish.few_groups |= wish.bytes_per_crew > 0;
-    long crews = most_groups(wish, size) * (wish.few_groups ? ROUNDS_OF_CREWS : 1);
-    if (wish.bytes_per_crew > 0) {
-        crews = omp2gpu_min(crews, threads_that_fit(wish.bytes_per_crew));
+    config.few_blocks |= config.bytes_per_block > 0;
+    long crews = most_groups(config, size) * (config.few_blocks ? ROUNDS_OF_CREWS : 1);
+    if (config.bytes_per_block > 0) {
+        crews = omp2gpu_min(crews, threads_that_fit(config.bytes_per_block));
     }
     limit_groups(grid.groups, omp2gpu_min(crews, most_threads / size));
     return grid;
@@ -198,6 +199,8 @@ static const char *threads_allowed(omp2gpu_kernel *kernel, int lanes, long *thre
     *threads = omp2gpu_min(loaded->max_threads, omp2gpu_facts.max_group[0]);
     return lanes > *threads ? "the device's groups are too small for its kernel" : NULL;
 }
+
+int omp2gpu_may_tune(void) { return !omp2gpu_settings()->is_plain; }
 
 int omp2gpu_fits(omp2gpu_launch *launch, omp2gpu_kernel *kernel, int threads) {
     long allowed;
@@ -214,7 +217,7 @@ int omp2gpu_lanes(omp2gpu_launch *launch, long rows, long length, int walk_rows)
     if (launch->declined || omp2gpu_await_device() || !omp2gpu_facts.has_lanes) {
         return 1;
     }
-    long resident = (long)omp2gpu_facts.compute_units * RESIDENT_GROUPS_PER_UNIT * OMP2GPU_MAX_GROUP;
+    long resident = (long)omp2gpu_facts.compute_units * RESIDENT_GROUPS_PER_UNIT * OMP2GPU_MAX_BLOCK;
     /* Lanes that cost no bandwidth are many, so that the last wave of groups is a small share. */
     long threads = walk_rows < 0 ? resident / 2 : resident * WAVES_OF_FREE_LANES;
     long to_fill = omp2gpu_min(threads / omp2gpu_max(rows, 1), length / LEAST_TO_SHARE);
@@ -222,7 +225,7 @@ int omp2gpu_lanes(omp2gpu_launch *launch, long rows, long length, int walk_rows)
     return (int)power_at_most(omp2gpu_min(lanes, omp2gpu_facts.warp));
 }
 
-int omp2gpu_crews_pay(omp2gpu_launch *launch, long threads, long length, omp2gpu_crew_work work) {
+int omp2gpu_block_per_iteration_pays(omp2gpu_launch *launch, long threads, long length, omp2gpu_block_work work) {
     if (launch->declined) {
         return 0;
     }
@@ -251,11 +254,11 @@ long omp2gpu_size_of(omp2gpu_array *array) {
     return is_known ? omp2gpu_length(array->window) : 0;
 }
 
-omp2gpu_grid omp2gpu_grid_for(omp2gpu_launch *launch, omp2gpu_kernel *kernel, omp2gpu_wish wish) {
+omp2gpu_grid omp2gpu_grid_for(omp2gpu_launch *launch, omp2gpu_kernel *kernel, omp2gpu_config config) {
     omp2gpu_grid result = {{1, 1, 1}, {1, 1, 1}, 1, 1};
     long max_threads = 1;
     const char *problem =
-        launch->declined ? NULL : threads_allowed(kernel, wish.lanes, &max_threads);
+        launch->declined ? NULL : threads_allowed(kernel, config.lanes, &max_threads);
     if (problem && launch->acquired) {
         omp2gpu_fatal(launch->loop->site, "%s", problem);
     }
@@ -263,12 +266,12 @@ omp2gpu_grid omp2gpu_grid_for(omp2gpu_launch *launch, omp2gpu_kernel *kernel, om
         omp2gpu_decline(launch, problem);
         return result;
     }
-    layout grid = wish.crews ? lay_out_crews(wish, max_threads) : lay_out(wish, max_threads);
+    layout grid = config.block_per_iteration ? lay_out_crews(config, max_threads) : lay_out(config, max_threads);
     for (int axis = 0; axis < 3; axis++) {
         result.group[axis] = (unsigned)grid.group[axis];
         result.groups[axis] = (unsigned)grid.groups[axis];
     }
-    result.group_count = product(grid.groups);
-    result.thread_count = result.group_count * product(grid.group);
+    result.block_count = product(grid.groups);
+    result.thread_count = result.block_count * product(grid.group);
     return result;
 }

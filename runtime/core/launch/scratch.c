@@ -49,7 +49,7 @@ omp2gpu_array *omp2gpu_result(omp2gpu_launch *launch, void *host, long bytes) {
     return array;
 }
 
-static void *tickets;
+static void *block_counter;
 /* Kernels store their results here if they can, which saves a copy before the wait. */
 static void *mailbox;
 
@@ -58,17 +58,17 @@ const char *omp2gpu_scratch_open(void) {
     if (!omp2gpu_facts.is_coherent) {
         return NULL;
     }
-    OMP2GPU_TRY(omp2gpu_device_allocate(SCRATCH_ALIGNMENT, &tickets));
-    return omp2gpu_device_fill(tickets, 0, SCRATCH_ALIGNMENT, 0);
+    OMP2GPU_TRY(omp2gpu_device_allocate(SCRATCH_ALIGNMENT, &block_counter));
+    return omp2gpu_device_fill(block_counter, 0, SCRATCH_ALIGNMENT, 0);
 }
 
-omp2gpu_array *omp2gpu_ticket(omp2gpu_launch *launch) {
-    if (launch->declined || omp2gpu_await_device() || !tickets) {
+omp2gpu_array *omp2gpu_block_counter(omp2gpu_launch *launch) {
+    if (launch->declined || omp2gpu_await_device() || !block_counter) {
         return NULL;
     }
-    omp2gpu_array *array = omp2gpu_new_array(launch, OMP2GPU_SCRATCH, "ticket");
+    omp2gpu_array *array = omp2gpu_new_array(launch, OMP2GPU_SCRATCH, "block counter");
     array->contents = OMP2GPU_UNDEFINED;
-    array->buffer = tickets;
+    array->buffer = block_counter;
     return array;
 }
 

@@ -14,6 +14,7 @@ omp2gpu_array *omp2gpu_new_array(omp2gpu_launch *launch, omp2gpu_role role, cons
                              .index = launch->array_count++,
                              .role = role,
                              .name = name,
+                             .element_size = 1,
                              .uses = array->uses};
     array->uses.count = 0;
     return array;

@@ -31,6 +31,8 @@ struct omp2gpu_array {
     /* For a result, where it goes. */
     long pointer;
     bool shifted, may_be_end, is_raw, is_per_thread, has_escaped;
+    /* The bytes of one element, in which its launcher counts. */
+    long element_size;
     OMP2GPU_LIST(omp2gpu_use) uses;
 
     /* Relative to the pointer: what omp2gpu_extent promised, and the hulls of the uses. */

@@ -62,7 +62,7 @@ static bool write_key(const omp2gpu_launch *launch, terms *key) {
         bool is_set = array->role == OMP2GPU_POINTER_SET;
         OMP2GPU_EACH(use, array->uses) {
             if (is_set || (use->to && array->block)) {
-                long flags = use->access | use->sure * OMP2GPU_SURE;
+                long flags = use->access | use->sure * OMP2GPU_MUST_ACCESS;
                 OMP2GPU_PUSH(*key, (term){{(long)array->index, use->to ? (long)use->to->index : -1,
                                            2 * flags + array->shifted, array->pointer,
                                            is_set ? array->extent : array->window},

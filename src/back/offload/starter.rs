@@ -5,7 +5,7 @@ use serde::Serialize;
 
 use crate::back::dialect::Dialect;
 use crate::back::text::BREAK;
-use crate::kernel::ir::{Function, FunctionKind, Module, Param, Ty};
+use crate::kernel::ir::{Function, Param, Ty};
 
 #[derive(Serialize)]
 pub struct Starter {
@@ -20,24 +20,20 @@ struct Local {
     declaration: String,
 }
 
-pub fn starters(module: &Module, dialect: &Dialect) -> Vec<Starter> {
-    let kernels = module.functions.iter().filter(|each| each.kind == FunctionKind::Kernel);
-    kernels.map(|kernel| starter(kernel, dialect)).collect()
-}
-
-fn starter(kernel: &Function, dialect: &Dialect) -> Starter {
+pub fn starter(kernel: &Function, dialect: &Dialect) -> Starter {
     let local = |param: &Param| Local {
         name: param.name.clone(),
         declaration: dialect.param(&Param::new(&param.name, param.ty.clone())).replace(BREAK, " "),
     };
     let clause = |word: &str, test: fn(&Ty) -> bool| {
         let names = kernel.params.iter().filter(|it| test(&it.ty)).map(|it| &it.name).join(", ");
-        if names.is_empty() { names } else { format!(" \\\n        {word}{names})") }
+        if names.is_empty() { names } else { format!(" {word}{names})") }
     };
+    let pointers = clause("is_device_ptr(", |ty| matches!(ty, Ty::Pointer(..)));
+    let records = clause("map(to: ", |ty| matches!(ty, Ty::Record { .. }));
     Starter {
         kernel: kernel.name.clone(),
         params: kernel.params.iter().map(local).collect(),
-        clauses: clause("is_device_ptr(", |ty| matches!(ty, Ty::Pointer(..)))
-            + &clause("map(to: ", |ty| matches!(ty, Ty::Record { .. })),
+        clauses: [pointers, records].concat().trim_start().into(),
     }
 }

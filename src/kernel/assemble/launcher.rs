@@ -11,6 +11,7 @@ use crate::ir::VarId;
 use crate::kernel::ir::{Feature, Space, Ty};
 use crate::kernel::lower::Symbol;
 use crate::kernel::memory::Requirements;
+use crate::kernel::names::LAUNCHER_SUFFIX;
 use crate::kernel::numbers::Numbers;
 use crate::kernel::plan::{
     Array, BufferSize, Check, Derived, Input, Length, Link, Log, Peek, Plan, Source,
@@ -26,7 +27,7 @@ impl Assembler<'_, '_> {
             self.unaliased.iter().partition(|pair| tuned.apart_or_same.contains(pair));
         tuned.extend(Requirements::of_apart(apart));
         let mut plan = Plan {
-            name: self.name.clone(),
+            name: format!("{}{LAUNCHER_SUFFIX}", self.name),
             arrival: nest.site.arrival(),
             team: self.team()?,
             work: self.work(),
@@ -54,6 +55,7 @@ impl Assembler<'_, '_> {
             rewrites: nest.site.form.map(|it| it.get().history.clone()).unwrap_or_default(),
             in_place: None,
             inputs: Vec::new(),
+            pointees: Default::default(),
             atoms: Default::default(),
             relies_on: Vec::new(),
         };
@@ -81,6 +83,7 @@ impl Assembler<'_, '_> {
         };
         self.inputs.sort_by_key(order);
         plan.team.own_inputs = self.own_inputs(&plan.team);
+        plan.pointees = self.pointees(&plan);
         Ok(Plan {
             inputs: self.inputs,
             atoms: self.atoms,
@@ -149,7 +152,7 @@ impl Assembler<'_, '_> {
             let wish = match (region.is_set, self.lowerer.memory.load_of(&region.roots[0])) {
                 (true, Some(load)) => format!("{}s", self.lowerer.path_name(load)),
                 (true, None) => "loaded".into(),
-                (false, _) => format!("{}_array", self.pointer_input(&region.roots[0])?),
+                (false, _) => format!("d_{}", self.pointer_input(&region.roots[0])?),
             };
             let handle = self.lowerer.fresh(&wish);
             self.handles.insert(index, handle);
@@ -332,9 +335,7 @@ fn polys(plan: &Plan) -> Vec<&Poly> {
     );
     let ahead = tuned().flat_map(|tuned| &tuned.reads_ahead);
     all.extend(ahead.flat_map(|(_, offset, bytes)| [offset, bytes]));
-    let lanes =
-        tuned().flat_map(|tuned| &tuned.lanes).chain(plan.runs.iter().flat_map(|run| &run.lanes));
-    all.extend(lanes.filter_map(|lanes| {
+    all.extend(tuned().flat_map(|tuned| &tuned.lanes).filter_map(|lanes| {
         if let Length::Known(length) = &lanes.length { Some(length) } else { None }
     }));
     all

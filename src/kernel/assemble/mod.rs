@@ -1,9 +1,10 @@
 //! Puts a loop's kernels together, and with them the plan of their launcher.
 
 mod crew;
-mod fold;
 mod launcher;
+mod pointees;
 mod provide;
+mod reduce;
 mod scan;
 mod team;
 mod variants;
@@ -14,7 +15,7 @@ use rustc_hash::FxHashMap;
 
 use super::Refusal;
 use super::checks::refuse;
-use super::ir::{Decl, Expr, Function, Param, Space, Stmt, Ty};
+use super::ir::{Expr, Function, Param, Space, Stmt, Ty};
 use super::lower::{Lowerer, Symbol};
 use super::mapping::Mapping;
 use super::numbers::Numbers;
@@ -64,7 +65,7 @@ pub fn plan(lowerer: Lowerer, name: &str) -> Assembled<Plan> {
     let mut assembler = Assembler {
         plain: lowerer.mapping,
         lowerer,
-        name: name.into(),
+        name: name.trim_end_matches(super::names::LAUNCHER_SUFFIX).into(),
         inputs,
         atoms,
         handles,
@@ -95,11 +96,8 @@ impl Assembler<'_, '_> {
         let tuned = tuned.map(|mapping| Ok((mapping, self.lowerer.mapped_loop(mapping)?)));
         let tuned = tuned.collect::<Assembled<_>>()?;
         let mut parts = Parts { body: self.lowerer.mapped_loop(self.plain)?, ..Parts::default() };
-        let folds = self.folds();
         self.keep_last_values(&mut parts)?;
-        self.fold_into_parts(&folds, &mut parts)?;
-        self.provide_used(&mut parts)?;
-        let finish = self.finish_folds(&folds, &mut parts)?;
+        let finish = self.reduce(&mut parts)?;
         self.add_variants(parts, tuned)?;
         self.add_finish(finish);
         Ok(())
@@ -183,33 +181,6 @@ impl Assembler<'_, '_> {
             .join(&Stmt::Blank)
     }
 
-    /// Moves the code into a function, so that several kernels can call it.
-    fn outline(&mut self, role: &str, comment: &str, parts: &mut Parts) {
-        let is_groups =
-            |stmt: &Stmt| matches!(stmt, Stmt::Decl(decl) if decl.space == Space::Group);
-        let (groups, own): (Vec<_>, Vec<_>) =
-            std::mem::take(&mut parts.declarations).into_iter().partition(is_groups);
-        let shared = groups.iter().filter_map(|stmt| match stmt {
-            Stmt::Decl(Decl { name, ty: Ty::Array(element, _), .. }) => {
-                Some(Param::new(name, element.clone().pointer_in(Space::Group)))
-            }
-            _ => None,
-        });
-        let params: Vec<Param> =
-            parts.params.iter().map(|(param, _)| param.clone()).chain(shared).collect();
-        let args = params.iter().map(|param| Expr::name(&param.name)).collect();
-        parts.declarations = own;
-        let mut helper = Function::helper(
-            &format!("{}_{role}", self.name),
-            Ty::Void,
-            params,
-            self.code_of(parts),
-        );
-        helper.comment = Some(comment.into());
-        parts.body = vec![Stmt::Expr(Expr::Call(self.lowerer.builder.function(helper), args))];
-        parts.declarations = groups;
-    }
-
     fn add_kernel(
         &mut self,
         role: &str,
@@ -232,11 +203,9 @@ impl Assembler<'_, '_> {
         });
         self.runs.push(Run {
             kernel,
-            overlapping: None,
             tuned: Vec::new(),
             unless: None,
             crews: None,
-            lanes: None,
             grid,
             threads,
             shape,

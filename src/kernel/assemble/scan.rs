@@ -57,7 +57,7 @@ impl<'a, 'p> Assembler<'a, 'p> {
         let is_simple = nest.loops.len() == 1
             && self.known_trips().len() == 1
             && !self.lowerer.has_last()
-            && self.folds().is_empty()
+            && self.reductions().is_empty()
             && memory.scratch.is_empty()
             && memory.regions.iter().all(|region| region.copy.is_none())
             && self.lowerer.log_size.width == 0;

@@ -1,5 +1,5 @@
 //! The kernels that can run one loop. They take the same arguments, and the launcher picks the
-//! fastest whose conditions hold: a tuned one, one with `restrict`, or the plain one.
+//! fastest whose conditions hold: a tuned one, one with `restrict`, or else the plain one.
 
 use super::{Assembled, Assembler, Parts};
 use crate::analysis::poly::Poly;
@@ -20,14 +20,6 @@ impl<'a, 'p> Assembler<'a, 'p> {
         !self.lowerer.memory.trace.compared.is_empty()
     }
 
-    /// Only a condition makes another kernel necessary.
-    fn needs_fallback(&self, tuned: &Mapping) -> bool {
-        !tuned.needs.is_empty()
-            || tuned.group.is_some()
-            || !tuned.requirements.is_empty()
-            || !self.lowerer.memory.possible_overlaps().is_empty()
-    }
-
     pub(super) fn add_variants(
         &mut self,
         parts: Parts,
@@ -44,22 +36,14 @@ impl<'a, 'p> Assembler<'a, 'p> {
             self.runs[0].crews = Some(self.crew_kernel(first, crew, own)?);
             return Ok(());
         }
-        let base = (!self.needs_fallback(first)).then(|| tuned.remove(0).1);
         let kernels = tuned
             .into_iter()
             .map(|(mapping, body)| self.add_tuned(mapping, Parts { body, ..parts.clone() }))
-            .collect::<Assembled<_>>()?;
-        if let Some(body) = base {
-            let mut own = Parts { body, batches_loads: self.is_light_batch(first), ..parts };
-            own.restrict(&[]);
-            self.add_kernel("kernel", self.comment(first), own, unconditional(first), shape);
-            self.runs[0].lanes = self.lane_wish(first)?;
-        } else {
-            self.add_plain(parts, shape, first.moves_accesses());
-            self.unaliased = self.lowerer.memory.possible_overlaps();
-            self.unaliased.retain(|pair| !first.allowed_aliases().contains(pair));
-        }
-        self.runs[0].tuned = kernels;
+            .collect::<Assembled<Vec<_>>>()?;
+        self.add_plain(parts, shape, first.moves_accesses());
+        self.unaliased = self.lowerer.memory.possible_overlaps();
+        self.unaliased.retain(|pair| !first.allowed_aliases().contains(pair));
+        self.runs[0].tuned.extend(kernels);
         Ok(())
     }
 
@@ -116,9 +100,9 @@ impl<'a, 'p> Assembler<'a, 'p> {
     }
 
     /// Its pointers are `restrict` if they cannot overlap. If they only rarely do, and the kernel is
-    /// one that gains, there is a second for when they do.
+    /// one that gains, there is a second for when they do not.
     fn add_plain(&mut self, mut parts: Parts, shape: Shape, may_be_hot: bool) {
-        let (memory, mut comment) = (self.lowerer.memory, self.comment(self.plain));
+        let (memory, comment) = (self.lowerer.memory, self.comment(self.plain));
         let mut overlaps = memory.possible_overlaps();
         // `restrict` says nothing of the pointers that a kernel loads.
         overlaps.retain(|(a, b)| !(memory.regions[*a].is_set && memory.regions[*b].is_set));
@@ -131,28 +115,33 @@ impl<'a, 'p> Assembler<'a, 'p> {
         let has_serial_loop =
             memory.trace.loops.iter().any(|each| !self.plain.axes.contains_key(&each.stmt.id));
         let gains = may_be_hot && (stores > 1 || has_serial_loop || shape.few_groups);
-        let mut overlapping = None;
-        if !self.compares_pointers() && (overlaps.is_empty() || gains) {
-            if !overlaps.is_empty() {
-                self.unaliased = overlaps;
-                overlapping = Some(self.add_overlapping(&comment, &mut parts));
-                comment = "The same, for arrays that lie apart.".into();
-            }
+        let may_restrict = !self.compares_pointers();
+        if may_restrict && overlaps.is_empty() {
             parts.restrict(&[]);
         }
+        let second = (may_restrict && gains && !overlaps.is_empty()).then(|| parts.clone());
         self.add_kernel("kernel", comment, parts, self.plain.threads.clone(), shape);
-        self.runs[0].overlapping = overlapping;
+        if let Some(parts) = second {
+            self.unaliased = overlaps;
+            self.add_restricted(parts);
+        }
     }
 
-    fn add_overlapping(&mut self, comment: &str, parts: &mut Parts) -> String {
-        self.outline("body", comment, parts);
-        let params = parts.params.iter().map(|(param, _)| param.clone()).collect();
-        self.lowerer.builder.function(Function::kernel(
-            &format!("{}_overlapping", self.name),
-            "The same, for arrays that overlap.".into(),
-            params,
-            [&parts.declarations[..], &parts.body].concat(),
-        ))
+    fn add_restricted(&mut self, mut parts: Parts) {
+        parts.restrict(&[]);
+        let code = self.code_of(&mut parts);
+        let params = parts.params.into_iter().map(|(param, _)| param).collect();
+        let comment = format!("{}, for arrays that do not alias.", self.runs[0].kernel);
+        let kernel = Function::kernel(&format!("{}_no_alias", self.name), comment, params, code);
+        self.runs[0].tuned.push(Tuned {
+            kernel: self.lowerer.builder.function(kernel),
+            threads: self.plain.threads.clone(),
+            lanes: None,
+            group: None,
+            reads_ahead: Vec::new(),
+            fills_a_unit: false,
+            needs: Vec::new(),
+        });
     }
 }
 

@@ -6,9 +6,7 @@ use crate::analysis::idioms::{Combine, same};
 use crate::diagnostic::codes::loops as codes;
 use crate::ir::{self as sema, BinaryOp, IntType, ReductionOp, Type, UnaryOp};
 use crate::kernel::checks::refuse;
-use crate::kernel::ir::{
-    Expr, Feature, Function, FunctionKind, Param, Radix, Space, Stmt, Ty, prelude,
-};
+use crate::kernel::ir::{Expr, Function, FunctionKind, Param, Radix, Space, Stmt, Ty, prelude};
 use crate::kernel::merges::Atomic;
 
 const WORD: IntType = IntType { bytes: 4, signed: false };
@@ -89,7 +87,6 @@ impl Lowerer<'_, '_> {
             None => Stmt::Expr(value),
         });
         if atomic.is_ordered {
-            self.builder.module.features.insert(Feature::Atomics);
             stmts = [vec![prelude::fence()], stmts, vec![prelude::fence()]].concat();
         }
         Ok(if stmts.len() > 1 { vec![Stmt::Block(stmts)] } else { stmts })
@@ -187,7 +184,6 @@ impl Lowerer<'_, '_> {
     }
 
     fn atomic_helper(&mut self, operation: &Operation) -> String {
-        self.builder.module.features.insert(Feature::Atomics);
         let Operation { combine, target, space, .. } = operation;
         let verb = match combine {
             Combine::Op(op) => format!("{op:?}"),
@@ -197,7 +193,8 @@ impl Lowerer<'_, '_> {
                 format!("{combine:?}")
             }
         };
-        let name = format!("atomic_{}_{}", verb.to_ascii_lowercase(), target.word());
+        let place = if *space == Space::Group { "shared_" } else { "" };
+        let name = format!("{place}atomic_{}_{}", verb.to_ascii_lowercase(), target.word());
         let mut params = vec![
             Param::new("target", target.clone().pointer_in(*space)),
             Param::new("operand", operation.operand.clone()),
@@ -228,6 +225,7 @@ impl Operation {
             | Ty::Pointer(..)
             | Ty::Array(..)
             | Ty::Volatile(_)
+            | Ty::Const(_)
             | Ty::Record { .. } => Expr::Call(
                 prelude::TO_BITS[usize::from(self.target == Ty::Double)].into(),
                 vec![value],
@@ -290,6 +288,7 @@ impl Operation {
             | Ty::Pointer(..)
             | Ty::Array(..)
             | Ty::Volatile(_)
+            | Ty::Const(_)
             | Ty::Record { .. } => (
                 name("target"),
                 call(prelude::FROM_BITS, vec![name("seen")]),

@@ -8,7 +8,7 @@ use super::{Lowered, Lowerer, Symbol};
 use crate::analysis::canonical::Canonical;
 use crate::analysis::symbolic::Root;
 use crate::ir::{self as sema, BinaryOp};
-use crate::kernel::ir::{Axis, Expr, Feature, Function, Param, Space, Stmt, Ty, prelude};
+use crate::kernel::ir::{Axis, Expr, Function, Param, Space, Stmt, Ty, prelude};
 use crate::kernel::mapping::{Crew, Phase, Store, Sum};
 
 impl<'a, 'p> Lowerer<'a, 'p> {
@@ -54,7 +54,6 @@ impl<'a, 'p> Lowerer<'a, 'p> {
         let Some(phase) = self.crew().and_then(|crew| crew.phases.get(&stmt.id)) else {
             return Ok(code);
         };
-        self.builder.module.features.insert(Feature::Crews);
         if phase.levels.len() > 1 {
             code = vec![self.divided(&phase.levels, code)?];
         }

@@ -137,6 +137,25 @@ pub fn combine(op: &ReductionOp, ty: &Type, into: Expr, other: Expr) -> Stmt {
     }
 }
 
+/// What `OMP2GPU_REDUCTION` calls a built-in operator.
+pub fn operator_name(op: &ReductionOp, ty: &Type) -> Option<&'static str> {
+    Some(match op {
+        ReductionOp::Add if *ty == Type::Bool => "any",
+        ReductionOp::Add => "sum",
+        ReductionOp::Mul => "product",
+        ReductionOp::BitAnd => "bit_and",
+        ReductionOp::BitOr => "bit_or",
+        ReductionOp::BitXor => "bit_xor",
+        ReductionOp::And => "all",
+        ReductionOp::Or => "any",
+        ReductionOp::Min => "min",
+        ReductionOp::Max => "max",
+        ReductionOp::Fmin => "fmin",
+        ReductionOp::Fmax => "fmax",
+        ReductionOp::Declared(_) => return None,
+    })
+}
+
 /// Whether `new` takes the place of `old` as a minimum or maximum.
 pub(super) fn beats(extreme: Combine, new: &Expr, old: &Expr) -> Expr {
     let is_least = matches!(extreme, Combine::Min | Combine::Fmin);

@@ -6,7 +6,7 @@ use super::stmt::scoped_after;
 use super::{Lowered, Lowerer};
 use crate::analysis::canonical::Canonical;
 use crate::ir::{self as sema, BinaryOp};
-use crate::kernel::ir::{Axis, Expr, Feature, Space, Stmt, Ty, prelude};
+use crate::kernel::ir::{Axis, Expr, Space, Stmt, Ty, prelude};
 use crate::kernel::mapping::{Batches, Store, Sum};
 
 const LONG_BATCH: i128 = 4;
@@ -14,7 +14,6 @@ const SHORT_BATCH: i128 = 2;
 
 impl Lowerer<'_, '_> {
     pub(super) fn lane_loop(&mut self, stmt: &sema::Stmt, sums: &[Sum]) -> Lowered<Vec<Stmt>> {
-        self.builder.module.features.extend([Feature::Lanes, Feature::Atomics]);
         let (mut before, mut resets, mut exchanges, mut stores) =
             (Vec::new(), Vec::new(), Vec::new(), Vec::new());
         let mut all = Vec::new();

@@ -131,7 +131,8 @@ impl Lowerer<'_, '_> {
                 | Ty::Double
                 | Ty::Pointer(..)
                 | Ty::Array(..)
-                | Ty::Volatile(_) => Some(Expr::int(0)),
+                | Ty::Volatile(_)
+                | Ty::Const(_) => Some(Expr::int(0)),
             },
         ))
     }

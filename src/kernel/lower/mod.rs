@@ -32,7 +32,7 @@ use std::collections::BTreeSet;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 pub use expr::number;
-pub use helpers::{combine, identity};
+pub use helpers::{combine, identity, operator_name};
 pub use symbols::Symbol;
 
 use super::Refusal;

@@ -70,7 +70,7 @@ impl Build {
         let launchers = unit.launchers.iter().map(|path| Launchers {
             path: escape(path),
             folder: escape(folder_of(path)),
-            needs: kernels.clone(),
+            needs: unit.kernels.iter().chain(&unit.kernel_parts).map(|path| escape(path)).collect(),
         });
         Replacement {
             source: escape(&unit.source),

@@ -137,10 +137,16 @@ impl Build {
         if unit.flags.file_prefix.is_some() {
             objects[0].argument = word(&format!("./{}", unit.source));
         }
-        let generated_headers = unit.headers.iter().chain(&unit.kernels).cloned().collect_vec();
+        let generated_headers = unit
+            .headers
+            .iter()
+            .chain(&unit.kernels)
+            .chain(&unit.kernel_parts)
+            .cloned()
+            .collect_vec();
         for launchers in &unit.launchers {
             let folder = argument(folder_of(launchers));
-            let command = format!("$(COMPILE_SUPPORT) -I{folder} -Wa,-I{folder}");
+            let command = format!("$(COMPILE_SUPPORT) -I{folder} -Wa,-I{folder} -Wa,-Iomp2gpu");
             objects.push(Object::new(
                 Some(Role::Launchers),
                 launchers,
@@ -153,7 +159,7 @@ impl Build {
             objects.push(Object::new(
                 Some(Role::Kernels),
                 kernels,
-                &[],
+                &unit.kernel_parts,
                 "$(COMPILE_KERNELS)".to_owned(),
                 names,
             ));

@@ -67,6 +67,8 @@ struct Unit {
     headers: Vec<String>,
     launchers: Vec<String>,
     kernels: Vec<String>,
+    /// What the kernels' files include.
+    kernel_parts: Vec<String>,
 }
 
 struct Program {
@@ -142,7 +144,7 @@ impl Build {
 
     /// Kernels that the target compiles with the program, rather than when it runs.
     fn compiles_kernels(&self) -> bool {
-        self.target.is_some_and(|target| !Dialect::of(target).is_embedded)
+        self.target.is_some_and(|target| !Dialect::of(target).is_embedded())
     }
 }
 
@@ -169,6 +171,7 @@ impl Unit {
             headers: headers.chain(with_role(Role::Header)).try_collect()?,
             launchers: with_role(Role::Launchers).try_collect()?,
             kernels: with_role(Role::Kernels).try_collect()?,
+            kernel_parts: with_role(Role::TunedKernels).try_collect()?,
         })
     }
 }

@@ -138,7 +138,10 @@ impl<'a> Sources<'a> {
                     &digest[..16]
                 )
             });
-        let compiled = translation.files.iter().filter(|file| file.role != Role::Header);
+        let compiled = translation
+            .files
+            .iter()
+            .filter(|file| matches!(file.role, Role::Launchers | Role::Kernels));
         let compiled = compiled.map(|file| format!("generated\t{}\n", file.path.display()));
         rows.iter().cloned().chain(units).chain(compiled).collect()
     }

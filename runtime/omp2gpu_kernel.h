@@ -1,0 +1,164 @@
+/* What generated kernels share: loops over the grid, reductions and atomics.
+ *
+ * It is written once for all targets, in terms of the `primitives.h` of each, which comes first:
+ *
+ *   THREAD_X, THREADS_X    a thread's place along x in the whole grid, and their number; also Y, Z
+ *   THREAD_IN_BLOCK        its place in its block (OpenCL's work-group), which has BLOCK_THREADS
+ *   BLOCK_ID, BLOCK_COUNT  the block's place in the grid, and their number
+ *   MAX_BLOCK              the most threads that a block may have
+ *   BARRIER()              waits for the block, and orders its accesses to shared memory
+ *   GLOBAL_BARRIER()       the same, also for global memory
+ *   FENCE()                orders this thread's accesses as the whole device sees them
+ *
+ * SPDX-License-Identifier: 0BSD
+ */
+
+/* ---- Loops ---- */
+
+#define THREAD_ID (((long)THREAD_Z * THREADS_Y + THREAD_Y) * THREADS_X + THREAD_X)
+
+/* `at + by`, which stops at the largest int where it would overflow. `by` is below 2^30. */
+OMP2GPU_FUNCTION int ADVANCE(int at, int by)
+{
+    return (at < 0x7fffffff - by ? at : 0x7fffffff - by) + by;
+}
+
+/* The same, but cheaper where `first` is a constant. */
+OMP2GPU_FUNCTION int omp2gpu_first_of_thread(int first, int thread)
+{
+    return first < 0x40000000 ? first + thread : ADVANCE(first, thread);
+}
+
+/* `for (int i = first; i < end; i++)`, shared by the threads along one axis of the grid. Each
+ * strides over the iterations, so any grid gives the same result. */
+#define OMP2GPU_FOR_X(i, first, end) OMP2GPU_FOR_(i, first, end, THREAD_X, THREADS_X)
+#define OMP2GPU_FOR_Y(i, first, end) OMP2GPU_FOR_(i, first, end, THREAD_Y, THREADS_Y)
+#define OMP2GPU_FOR_Z(i, first, end) OMP2GPU_FOR_(i, first, end, THREAD_Z, THREADS_Z)
+#define OMP2GPU_FOR_(i, first, end, thread, threads) \
+    for (int i = omp2gpu_first_of_thread(first, thread); i < (end); i = ADVANCE(i, threads))
+
+/* ---- Reductions ----
+ *
+ * A kernel that reduces `s` and `m` ends with
+ *
+ *     OMP2GPU_REDUCE(finished_blocks, (OMP2GPU_REDUCTION(sum, s, 0), OMP2GPU_REDUCTION(max, m, 0)));
+ *
+ * Each block combines its threads' values in a tree, and the last block to finish does the same
+ * for the blocks' values. The order is fixed, so every run gives the same sum. For `s`, the kernel has
+ *
+ *   s            the thread's own value
+ *   s_shared     an array of MAX_BLOCK elements in shared memory
+ *   s_partials   a parameter: room for one value of each block
+ *   s_before     a parameter: the value before the loop
+ *   s_result     a parameter: where the result goes
+ *
+ * `finished_blocks` points to a counter that is zero between kernels. It is null on a device whose
+ * blocks cannot see one another's stores, and a second kernel then runs OMP2GPU_FINISH_REDUCING.
+ * All threads must reach these macros, in the kernel's outermost scope. */
+
+#define OMP2GPU_REDUCE(finished_blocks, reductions)                      \
+    OMP2GPU_REDUCE_BLOCK_(reductions);                                   \
+    if (THREAD_IN_BLOCK == 0)                                            \
+        OMP2GPU_STEP_(OMP2GPU_STORE_PARTIAL_, 0, reductions);            \
+    long omp2gpu_partials = BLOCK_COUNT;                                 \
+    OMP2GPU_ZERO_UNLESS_LAST_BLOCK(omp2gpu_partials, finished_blocks); \
+    OMP2GPU_FINISH_REDUCING(omp2gpu_partials, reductions)
+
+/* Combines the values of `count` blocks, and stores the results unless there are none. */
+#define OMP2GPU_FINISH_REDUCING(count, reductions)                                                \
+    OMP2GPU_STEP_(OMP2GPU_RESTART_, 0, reductions);                                               \
+    for (long omp2gpu_block = THREAD_IN_BLOCK; omp2gpu_block < count; omp2gpu_block += BLOCK_THREADS) \
+        OMP2GPU_STEP_(OMP2GPU_ADD_PARTIAL_, omp2gpu_block, reductions);                           \
+    OMP2GPU_REDUCE_BLOCK_(reductions);                                                            \
+    if (THREAD_IN_BLOCK == 0 && count > 0)                                                        \
+    OMP2GPU_STEP_(OMP2GPU_STORE_RESULT_, 0, reductions)
+
+/* Counts this block as finished. `count`, the number of blocks, stays so only in the last one. The
+ * others go on with nothing to do, because some compilers mishandle a barrier under a condition. */
+#define OMP2GPU_ZERO_UNLESS_LAST_BLOCK(count, finished_blocks)                          \
+    OMP2GPU_SHARED int omp2gpu_is_last[1];                                              \
+    if (THREAD_IN_BLOCK == 0) {                                                         \
+        FENCE();                                                                        \
+        omp2gpu_is_last[0] =                                                            \
+            finished_blocks && OMP2GPU_FETCH_INT32_(add, finished_blocks, 1) + 1 == count; \
+        if (omp2gpu_is_last[0]) {                                                       \
+            *finished_blocks = 0;                                                       \
+            FENCE();                                                                    \
+        }                                                                               \
+    }                                                                                   \
+    BARRIER();                                                                          \
+    count *= omp2gpu_is_last[0]
+
+/* Leaves the block's value with its first thread. A block has a power of two of threads. */
+#define OMP2GPU_REDUCE_BLOCK_(reductions)                                                    \
+    OMP2GPU_STEP_(OMP2GPU_SHARE_, THREAD_IN_BLOCK, reductions);                              \
+    for (int omp2gpu_width = BLOCK_THREADS / 2; omp2gpu_width > 0; omp2gpu_width /= 2) {     \
+        BARRIER();                                                                           \
+        if (THREAD_IN_BLOCK < omp2gpu_width) {                                               \
+            OMP2GPU_STEP_(OMP2GPU_ADD_SHARED_, THREAD_IN_BLOCK + omp2gpu_width, reductions); \
+            OMP2GPU_STEP_(OMP2GPU_SHARE_, THREAD_IN_BLOCK, reductions);                      \
+        }                                                                                    \
+    }                                                                                        \
+    (void)0
+
+/* All variables take each step together, so that they share its barriers. A reduction is an
+ * expression that does whichever step is current, and the compiler drops the others. */
+enum {
+    OMP2GPU_SHARE_,
+    OMP2GPU_ADD_SHARED_,
+    OMP2GPU_STORE_PARTIAL_,
+    OMP2GPU_RESTART_,
+    OMP2GPU_ADD_PARTIAL_,
+    OMP2GPU_STORE_RESULT_
+};
+#define OMP2GPU_STEP_(step, index, reductions) \
+    do {                                       \
+        const int omp2gpu_step = step;         \
+        const long omp2gpu_at = index;         \
+        reductions;                            \
+    } while (0)
+#define OMP2GPU_REDUCTION(op, s, identity)                                                       \
+    (omp2gpu_step == OMP2GPU_SHARE_           ? (void)(s##_shared[omp2gpu_at] = s)               \
+     : omp2gpu_step == OMP2GPU_ADD_SHARED_    ? (void)OMP2GPU_BY_##op(s, s##_shared[omp2gpu_at]) \
+     : omp2gpu_step == OMP2GPU_STORE_PARTIAL_ ? (void)(s##_partials[BLOCK_ID] = s)               \
+     : omp2gpu_step == OMP2GPU_RESTART_       ? (void)(s = identity)                             \
+     : omp2gpu_step == OMP2GPU_ADD_PARTIAL_   ? (void)OMP2GPU_BY_##op(s, s##_partials[omp2gpu_at]) \
+                                              : (void)(OMP2GPU_BY_##op(s, s##_before), *s##_result = s))
+
+#define OMP2GPU_BY_sum(s, x) (s += x)
+#define OMP2GPU_BY_product(s, x) (s *= x)
+#define OMP2GPU_BY_bit_and(s, x) (s &= x)
+#define OMP2GPU_BY_bit_or(s, x) (s |= x)
+#define OMP2GPU_BY_bit_xor(s, x) (s ^= x)
+#define OMP2GPU_BY_all(s, x) (s = s && x)
+#define OMP2GPU_BY_any(s, x) (s = s || x)
+#define OMP2GPU_BY_min(s, x) (s = x < s ? x : s)
+#define OMP2GPU_BY_max(s, x) (s = x > s ? x : s)
+/* As fmin and fmax do, these prefer any number to a NaN. */
+#define OMP2GPU_BY_fmin(s, x) (s = x < s || s != s ? x : s)
+#define OMP2GPU_BY_fmax(s, x) (s = x > s || s != s ? x : s)
+
+/* ---- Atomics ---- */
+
+#ifndef OMP2GPU_PLACE_PARAMETER_
+#define OMP2GPU_PLACE_PARAMETER_
+#endif
+
+/* Defines `type name(type *target, type operand)`, which applies `op` and returns the old value.
+ * `op` is add, sub, bit_and, bit_or or bit_xor. `kind` is INT32, INT64, FLOAT or DOUBLE, and `space`
+ * is global or shared. */
+#define OMP2GPU_DEFINE_ATOMIC(name, op, type, kind, space)                                    \
+    OMP2GPU_FUNCTION_ON_##space type name(OMP2GPU_PLACE_PARAMETER_ OMP2GPU_IN_##space type *target, \
+                                          type operand)                                       \
+    {                                                                                         \
+        OMP2GPU_APPLY_##op(OMP2GPU_RETURN_##kind##_, OMP2GPU_IN_##space, #space);             \
+    }
+#define OMP2GPU_APPLY_add(perform, qualifier, space) perform(add, operand, qualifier, space)
+#define OMP2GPU_APPLY_sub(perform, qualifier, space) perform(add, -operand, qualifier, space)
+#define OMP2GPU_APPLY_bit_and(perform, qualifier, space) perform(bit_and, operand, qualifier, space)
+#define OMP2GPU_APPLY_bit_or(perform, qualifier, space) perform(bit_or, operand, qualifier, space)
+#define OMP2GPU_APPLY_bit_xor(perform, qualifier, space) perform(bit_xor, operand, qualifier, space)
+#define OMP2GPU_RETURN_INT32_(op, x, qualifier, space) return OMP2GPU_FETCH_INT32_(op, target, x)
+#define OMP2GPU_RETURN_INT64_(op, x, qualifier, space) return OMP2GPU_FETCH_INT64_(op, target, x)
+#define OMP2GPU_RETURN_FLOAT_(op, x, qualifier, space) OMP2GPU_RETURN_FLOAT_SUM_(x, qualifier, space)
+#define OMP2GPU_RETURN_DOUBLE_(op, x, qualifier, space) OMP2GPU_RETURN_DOUBLE_SUM_(x, qualifier, space)

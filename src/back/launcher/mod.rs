@@ -1,0 +1,240 @@
+//! Turns a plan into the view from which `templates/launch` writes a launcher. The view is the
+//! same for every target.
+
+mod memory;
+mod runs;
+mod team;
+mod view;
+
+use std::cell::Cell;
+use std::ops::Range;
+
+use itertools::Itertools;
+
+pub use runs::{runs_of, tuned_kernels};
+
+use super::dialect::Dialect;
+use super::exports::Exports;
+use super::files::Entry;
+use super::poly;
+use super::text::{self, list, string_literal};
+use crate::analysis::poly::Poly;
+use crate::kernel::ir::Ty;
+use crate::kernel::plan::{Check, DeferredArg, DeferredCall, Derived, Input, Peek, Plan};
+use view::{Call, Definition, Flag, Launcher, Log, Named, Step};
+
+struct Viewer<'a> {
+    plan: &'a Plan,
+    exports: &'a Exports<'a>,
+    dialect: &'a Dialect,
+    /// Set once a value is met that 64 bits cannot hold.
+    overflows: Cell<bool>,
+}
+
+pub fn view(entry: &Entry, exports: &Exports, dialect: &Dialect) -> Launcher {
+    let viewer = Viewer { plan: entry.plan, exports, dialect, overflows: false.into() };
+    let units = exports.units;
+    let mut launcher =
+        viewer.launcher(&units.file_name(entry.pragma.file), units.sources.line(entry.pragma));
+    if viewer.overflows.get() {
+        launcher.steps.insert(0, Step::Wraps);
+    }
+    launcher
+}
+
+pub fn prototype(plan: &Plan, name: &str) -> String {
+    signature(name, plan.parameters().map(|input| parameter(plan, input)))
+}
+
+/// Whether a parameter points to `const`, which makes compilers think that it is read at once.
+pub fn is_const_pointer(plan: &Plan, input: &Input) -> bool {
+    input.ty.is_none() && plan.pointees.get(&input.name).is_none_or(|ty| matches!(ty, Ty::Const(_)))
+}
+
+fn signature(name: &str, params: impl Iterator<Item = String>) -> String {
+    format!("int {name}({})", list(params.pad_using(1, |_| "void".into())))
+}
+
+fn parameter(plan: &Plan, Input { name, ty, .. }: &Input) -> String {
+    match plan.pointees.get(name) {
+        Some(Ty::Const(ty)) => format!("const {} *{name}", text::scalar_type(ty)),
+        Some(ty) => format!("{} *{name}", text::scalar_type(ty)),
+        None => declared(ty, name),
+    }
+}
+
+fn declared(ty: &Option<Ty>, name: &str) -> String {
+    ty.as_ref()
+        .map_or(format!("const void *{name}"), |ty| format!("{} {name}", text::scalar_type(ty)))
+}
+
+impl Viewer<'_> {
+    fn launcher(&self, file: &str, line: u32) -> Launcher {
+        let (plan, team) = (self.plan, &self.plan.team);
+        let kernels = runs_of(plan, self.dialect)
+            .flat_map(|run| [&*run.kernel].into_iter().chain(tuned_kernels(run)));
+        let chunk =
+            |(name, value): &(String, String)| Named { name: name.clone(), value: value.clone() };
+        Launcher {
+            place: text::in_comment(&format!("{file}:{line}")),
+            file: string_literal(file.as_bytes()),
+            line,
+            signature: self.inner_signature().unwrap_or_else(|| prototype(plan, &plan.name)),
+            kernels: kernels.map(String::from).collect(),
+            globals: self.globals(plan.inputs.iter().filter(|input| !self.is_own(input))),
+            unused: self.idle_inputs(),
+            thread: team.shares.as_ref().map(|shares| shares.thread.clone()),
+            is_serial: team.is_serial,
+            is_lone_worker: team.is_lone_worker,
+            work: self.work_of_team(),
+            work_follows: !plan.peeks.is_empty() || team.shares.is_some(),
+            steps: self.steps(),
+            only_if: team.only_if.clone(),
+            ordered_chunk: team.ordered_chunk.as_ref().map(chunk),
+            arrays: plan.arrays.iter().map(|array| self.array(array)).collect(),
+            links: plan.links.iter().map(|link| self.link(link)).collect(),
+            promise: self.promise(),
+            required: self.check(&plan.required),
+            flags: self.flags(),
+            sizes: plan.derived.iter().map(|(name, value)| self.size(name, value)).collect(),
+            runs: runs_of(plan, self.dialect)
+                .enumerate()
+                .map(|(at, run)| self.run(run, at == 0))
+                .collect(),
+            buffers: self.buffers(),
+            log: self.log(),
+            team: self.team(),
+        }
+    }
+
+    fn globals<'i>(&self, inputs: impl Iterator<Item = &'i Input>) -> Vec<Definition> {
+        let fetched = |input: &Input| {
+            Some(Definition {
+                declaration: parameter(self.plan, input),
+                value: self.exports.value(input)?,
+            })
+        };
+        inputs.filter_map(fetched).collect()
+    }
+
+    fn steps(&self) -> Vec<Step> {
+        let plan = self.plan;
+        let conditions = match self.static_share() {
+            Some(_) => vec!["thread_share.count <= 0".into()],
+            None => plan.trips.iter().map(|trips| self.at_least_zero(&-trips)).collect_vec(),
+        };
+        let mut steps = self.loads(0..plan.early_peeks, true);
+        steps.extend(self.share());
+        steps.extend((!conditions.is_empty()).then_some(Step::Skip { conditions }));
+        steps.extend(self.loads(plan.early_peeks..plan.peeks.len(), false));
+        steps
+    }
+
+    /// Some of the hoisted loads, and between them the assumptions that are, or are not, `early`.
+    fn loads(&self, which: Range<usize>, early: bool) -> Vec<Step> {
+        let tests = |made: usize| {
+            let assumptions = self.plan.assumptions.iter();
+            let due =
+                assumptions.filter(|it| it.is_early == early && it.peeks.max(which.start) == made);
+            let conditions = due.map(|it| self.at_least_zero(&it.need)).collect_vec();
+            (!conditions.is_empty()).then_some(Step::Assume { conditions })
+        };
+        let each = |at: usize| [self.load(&self.plan.peeks[at])].into_iter().chain(tests(at + 1));
+        tests(which.start).into_iter().chain(which.clone().flat_map(each)).collect()
+    }
+
+    fn load(&self, Peek { name, ty, base, offset, sure }: &Peek) -> Step {
+        Step::Load {
+            declaration: declared(ty, name),
+            name: name.clone(),
+            base: base.clone(),
+            offset: self.poly(offset),
+            flags: bits([
+                sure.then_some("OMP2GPU_MUST_ACCESS"),
+                ty.is_none().then_some("OMP2GPU_IS_POINTER"),
+            ]),
+        }
+    }
+
+    fn flags(&self) -> Vec<Flag> {
+        let (independent, mut no_alias) =
+            (self.check(&self.plan.tuned), self.check(&self.plan.unaliased));
+        if !no_alias.is_empty() {
+            no_alias.insert(0, "independent".into());
+        }
+        let all = [("independent", independent), ("no_alias", no_alias)].into_iter();
+        let all = all.map(|(name, conditions)| Flag { name: name.into(), conditions });
+        all.filter(|flag| !flag.conditions.is_empty()).collect()
+    }
+
+    fn size(&self, name: &str, value: &Derived) -> Named {
+        let value = match value {
+            Derived::Value(poly) => self.poly(poly),
+            Derived::BytesFrom(pointer) => format!("omp2gpu_bytes_from(launch, {pointer})"),
+            Derived::Aligned(bytes) => format!("omp2gpu_aligned({bytes})"),
+        };
+        Named { name: name.into(), value }
+    }
+
+    fn check(&self, check: &Check) -> Vec<String> {
+        let conditions = check.conditions.iter().map(|condition| self.at_least_zero(condition));
+        let apart = check.apart.iter().map(|(a, b)| format!("omp2gpu_no_alias({a}, {b})"));
+        let either = check.apart_or_same.iter().map(|(a, b)| match a == b {
+            true => format!("omp2gpu_rows_no_alias({a})"),
+            false => format!("omp2gpu_no_alias_or_same({a}, {b})"),
+        });
+        conditions.chain(apart).chain(either).collect()
+    }
+
+    fn log(&self) -> Option<Log> {
+        let log = self.plan.log.as_ref()?;
+        let calls = log.calls.iter().map(|call| self.deferred(call)).collect();
+        Some(Log {
+            records: log.records.clone(),
+            count: log.count.clone(),
+            width: log.width,
+            calls,
+        })
+    }
+
+    fn deferred(&self, call: &DeferredCall) -> Call {
+        let mut slots = 2..;
+        let args = call.args.iter().map(|arg| match arg {
+            DeferredArg::Text(bytes) => string_literal(bytes),
+            DeferredArg::Stream(name) => name.clone(),
+            DeferredArg::Value(ty @ Ty::Int(_)) => {
+                format!("({})logged[{}].integer", text::scalar_type(ty), slots.next().unwrap_or(0))
+            }
+            DeferredArg::Value(_) => format!("logged[{}].real", slots.next().unwrap_or(0)),
+        });
+        match call.function.as_str() {
+            "__omp2gpu_assert" => Call {
+                function: "omp2gpu_assertion_failed".into(),
+                arguments: [self.exports.place_of(call.span)].into_iter().chain(args).collect(),
+            },
+            function => Call { function: function.into(), arguments: args.collect() },
+        }
+    }
+
+    /// `value >= 0`, with nothing subtracted on either side and a plain number on the right.
+    fn at_least_zero(&self, value: &Poly) -> String {
+        let (more, less) = value.partition(|_, factor| factor > 0);
+        let is_lower_bound = less.as_constant().is_some();
+        let (more, less) = (self.poly(&more), self.poly(&-&less));
+        if is_lower_bound { format!("{more} >= {less}") } else { format!("{less} <= {more}") }
+    }
+
+    fn poly(&self, value: &Poly) -> String {
+        let name = |atom: &_| {
+            let (name, needs_cast) = self.plan.atoms.get(atom)?;
+            Some(if *needs_cast { format!("(long){name}") } else { name.clone() })
+        };
+        let printed = poly::print(value, &name);
+        self.overflows.set(self.overflows.get() || printed.is_none());
+        printed.unwrap_or_else(|| "OMP2GPU_TOO_LARGE".into())
+    }
+}
+
+fn bits(set: impl IntoIterator<Item = Option<&'static str>>) -> String {
+    set.into_iter().flatten().pad_using(1, |_| "0").join(" | ")
+}

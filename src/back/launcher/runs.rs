@@ -1,0 +1,235 @@
+//! Describes how a launcher chooses among the kernels of one run, and what it gives them.
+
+use itertools::Itertools;
+
+use super::{Viewer, view};
+use crate::analysis::poly::{Op, Poly};
+use crate::back::dialect::Dialect;
+use crate::ir::BinaryOp;
+use crate::kernel::plan::{
+    Arg, Buffer, BufferSize, CrewRun, LaneWish, Length, Plan, Run, Threads, Tuned,
+};
+
+const MAY_TUNE: &str = "omp2gpu_may_tune()";
+
+/// The runs that a target can ever need.
+pub fn runs_of<'a>(plan: &'a Plan, dialect: &Dialect) -> impl Iterator<Item = &'a Run> + use<'a> {
+    let is_coherent = dialect.is_coherent;
+    plan.runs.iter().filter(move |run| !(is_coherent && run.unless.is_some()))
+}
+
+pub fn tuned_kernels(run: &Run) -> impl Iterator<Item = &str> {
+    run.tuned.iter().map(|tuned| &*tuned.kernel).chain(run.crews.iter().map(|crews| &*crews.kernel))
+}
+
+impl Viewer<'_> {
+    pub(super) fn run(&self, run: &Run, is_first: bool) -> view::Run {
+        let config = self.config(run, is_first, None);
+        let tuned = run.tuned.iter().enumerate().map(|(at, tuned)| {
+            let own = self.config(run, is_first, Some(tuned));
+            view::Variant {
+                kernel: tuned.kernel.clone(),
+                conditions: self.conditions(tuned),
+                config: if at == 0 && own == config { Vec::new() } else { own },
+            }
+        });
+        view::Run {
+            kernel: run.kernel.clone(),
+            grid: run.grid.clone(),
+            variants: tuned
+                .chain(run.crews.iter().map(|it| self.block_per_iteration(it)))
+                .collect(),
+            arguments: run.args.iter().map(|arg| self.argument(arg)).collect(),
+            unless: run.unless.clone(),
+            config,
+        }
+    }
+
+    fn argument(&self, arg: &Arg) -> String {
+        match arg {
+            Arg::Value(name) => format!("OMP2GPU_VALUE({name})"),
+            Arg::Array(handle) => format!("OMP2GPU_ARRAY({handle})"),
+            Arg::Contents(address, bytes) => {
+                format!("OMP2GPU_CONTENTS({address}, {})", self.size_at(address, *bytes))
+            }
+            Arg::GroupCount => format!("OMP2GPU_VALUE({}.block_count)", self.plan.runs[0].grid),
+        }
+    }
+
+    /// The size of the whole variable at `address`.
+    fn size_at(&self, address: &str, bytes: u64) -> String {
+        let is_double = |ty: &_| matches!(ty, crate::kernel::ir::Ty::Double);
+        match self.plan.pointees.get(address).map(|ty| if is_double(ty) { 8 } else { 4 }) {
+            Some(each) if each == bytes && !self.is_const(address) => format!("sizeof *{address}"),
+            _ => bytes.to_string(),
+        }
+    }
+
+    fn is_const(&self, pointer: &str) -> bool {
+        self.plan
+            .inputs
+            .iter()
+            .any(|it| it.name == pointer && super::is_const_pointer(self.plan, it))
+    }
+
+    pub(super) fn buffers(&self) -> Vec<view::Buffer> {
+        let grid = &self.plan.runs[0].grid;
+        let buffer = |handle: &String, kind, arguments| view::Buffer {
+            handle: handle.clone(),
+            kind,
+            arguments,
+        };
+        let describe = |Buffer { handle, size }: &Buffer| match size {
+            BufferSize::Bytes(bytes) => buffer(handle, "scratch", vec![self.poly(bytes)]),
+            BufferSize::PerThread { bytes, together } => {
+                let shares = match (shares(&self.plan.runs[0], bytes), together) {
+                    (shares, 1) => shares,
+                    (shares, _) => {
+                        format!("({shares} + {}) / {together} * {together}", together - 1)
+                    }
+                };
+                buffer(handle, "scratch", vec![format!("{shares} * {bytes}")])
+            }
+            BufferSize::PerGroup(bytes) => {
+                buffer(handle, "scratch", vec![format!("{grid}.block_count * {bytes}")])
+            }
+            BufferSize::BlockCounter => buffer(handle, "block_counter", Vec::new()),
+            BufferSize::Result { to, bytes, .. } => {
+                let cast = if self.plan.pointees.contains_key(to) { "" } else { "(void *)" };
+                buffer(handle, "result", vec![format!("{cast}{to}"), self.size_at(to, *bytes)])
+            }
+        };
+        let mut buffers = self.plan.buffers.iter().map(describe).collect_vec();
+        if let Some(log) = &self.plan.log {
+            let records =
+                format!("{} + {} * {grid}.thread_count", self.poly(&log.ongoing), log.per_thread);
+            let bytes = format!("{} * sizeof(omp2gpu_word) * ({records})", log.width);
+            buffers.push(buffer(&log.records, "scratch", vec![bytes]));
+            buffers.push(buffer(&log.count, "zeroed_scratch", vec!["sizeof(long)".into()]));
+        }
+        buffers
+    }
+
+    fn conditions(&self, tuned: &Tuned) -> Vec<String> {
+        let flag = self.flags().pop().map(|flag| flag.name);
+        let needs = tuned.needs.iter().map(|need| self.at_least_zero(need));
+        [MAY_TUNE.into()]
+            .into_iter()
+            .chain(flag)
+            .chain(needs)
+            .chain(self.block_tests(tuned))
+            .collect()
+    }
+
+    fn block_tests(&self, tuned: &Tuned) -> Vec<String> {
+        let Some(size) = tuned.group.map(|[width, height]| width * height) else {
+            return Vec::new();
+        };
+        let all = tuned.threads.iter().fold(Poly::constant(1), |all, each| &all * &each.count);
+        let blocks = Poly::op(Op::C(BinaryOp::Div), all, Poly::constant(size));
+        let fits = format!("omp2gpu_fits(launch, &{}, /* threads */ {size})", tuned.kernel);
+        let busy = || format!("omp2gpu_keeps_units_busy({})", self.poly(&blocks));
+        let exists = tuned.reads_ahead.iter().map(|(array, offset, bytes)| {
+            format!("omp2gpu_holds({array}, {}, {})", self.poly(offset), self.poly(bytes))
+        });
+        exists.chain([fits]).chain(tuned.fills_a_unit.then(busy)).collect()
+    }
+
+    fn block_per_iteration(&self, crews: &CrewRun) -> view::Variant {
+        let (gains, length) = (&crews.gains, self.poly(&crews.gains.length));
+        let kind = match (gains.is_partly_serial, gains.walks_rows) {
+            (true, _) => "OMP2GPU_PARTLY_SERIAL",
+            (_, true) => "OMP2GPU_ALONG_ROWS",
+            _ => "OMP2GPU_ACROSS_ROWS",
+        };
+        let threads = self.poly(&gains.threads);
+        let pays = format!("omp2gpu_block_per_iteration_pays(launch, {threads}, {length}, {kind})");
+        let axes = crews.threads.iter().map(|threads| self.axis(threads));
+        let extras = [
+            crews.few_groups.then(|| ".few_blocks = 1".into()),
+            self.thread_limit(),
+            Some(".block_per_iteration = 1".into()),
+            crews.folds.then(|| ".reduces = 1".into()),
+            (!crews.pitches.is_empty())
+                .then(|| format!(".bytes_per_block = {}", crews.pitches.join(" + "))),
+        ];
+        view::Variant {
+            kernel: crews.kernel.clone(),
+            conditions: [MAY_TUNE.into(), pays]
+                .into_iter()
+                .chain(self.check(&crews.check))
+                .collect(),
+            config: [format!(".x = {length}")]
+                .into_iter()
+                .chain(axes)
+                .chain(extras.into_iter().flatten())
+                .collect(),
+        }
+    }
+
+    fn config(&self, run: &Run, is_first: bool, tuned: Option<&Tuned>) -> Vec<String> {
+        let axes = tuned.map_or(&run.threads, |tuned| &tuned.threads).iter().map(|threads| {
+            let scheduled = is_first.then(|| self.scheduled_axis(threads)).flatten();
+            scheduled.unwrap_or_else(|| self.axis(threads))
+        });
+        let pitch = |buffer: &Buffer| match &buffer.size {
+            BufferSize::PerThread { bytes, .. } => Some(bytes.clone()),
+            _ => None,
+        };
+        let pools = self.plan.buffers.iter().filter_map(pitch).join(" + ");
+        let extras = [
+            tuned.and_then(|tuned| match (tuned.group, &tuned.lanes) {
+                (Some([x, y]), Some(_)) => {
+                    Some(format!(".block = {{omp2gpu_lanes_up_to({x}), {y}}}"))
+                }
+                (Some([x, y]), None) => Some(format!(".block = {{{x}, {y}}}")),
+                (None, lanes) => lanes.as_ref().map(|it| format!(".lanes = {}", self.lanes(it))),
+            }),
+            run.shape.few_groups.then(|| ".few_blocks = 1".into()),
+            self.thread_limit(),
+            run.shape.one_group.then(|| ".one_block = 1".into()),
+            (is_first && !pools.is_empty()).then(|| match self.plan.team.shares {
+                Some(_) => format!(".bytes_per_thread = team_size * ({pools})"),
+                None => format!(".bytes_per_thread = {pools}"),
+            }),
+        ];
+        axes.chain(extras.into_iter().flatten()).collect()
+    }
+
+    fn thread_limit(&self) -> Option<String> {
+        self.plan.team.most_threads.as_ref().map(|limit| format!(".most_threads = {limit}"))
+    }
+
+    fn axis(&self, threads: &Threads) -> String {
+        let (axis, count) = (["x", "y", "z"][threads.axis as usize], self.poly(&threads.count));
+        if threads.is_conditional {
+            format!(".{axis} = independent ? {count} : 1")
+        } else {
+            format!(".{axis} = {count}")
+        }
+    }
+
+    fn lanes(&self, lanes: &LaneWish) -> String {
+        let rows = self.poly(&lanes.rows);
+        let length = match &lanes.length {
+            Length::Known(length) => self.poly(length),
+            Length::Packed(array, bytes) => {
+                format!("omp2gpu_div(omp2gpu_size_of({array}) / {bytes}, {rows})")
+            }
+        };
+        format!(
+            "omp2gpu_lanes(launch, {rows}, {length}, /* walk_rows */ {})",
+            lanes.walks_rows as i32
+        )
+    }
+}
+
+/// How many shares of `pitch` bytes a pool needs.
+fn shares(Run { grid, crews, .. }: &Run, pitch: &String) -> String {
+    let choice = "launch_config.block_per_iteration";
+    match crews.as_ref().map(|crews| crews.pitches.contains(pitch)) {
+        Some(true) => format!("({choice} ? {grid}.block_count : {grid}.thread_count)"),
+        Some(false) => format!("({choice} ? 0 : {grid}.thread_count)"),
+        None => format!("{grid}.thread_count"),
+    }
+}

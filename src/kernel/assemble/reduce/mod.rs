@@ -1,0 +1,211 @@
+//! Reductions. Each block combines its threads' values in a tree. The last block to finish, or else
+//! a second kernel of one block, does the same for the blocks' results. For the built-in operators
+//! that is `OMP2GPU_REDUCE` of `runtime/omp2gpu_kernel.h`; `custom` spells it out for the others.
+
+mod custom;
+
+use super::{Assembled, Assembler, Parts};
+use crate::analysis::poly::Poly;
+use crate::analysis::selection::Selection;
+use crate::ir::{Initializer, ReductionOp, VarId};
+use crate::kernel::caches::FULL_GROUP;
+use crate::kernel::ir::{Axis, Decl, Expr, Init, Space, Stmt, Ty, prelude};
+use crate::kernel::lower::{Symbol, combine, identity, operator_name};
+use crate::kernel::plan::{Arg, Buffer, BufferSize, Shape, Threads};
+use crate::kernel::roles::{Role, Variable};
+
+/// What `OMP2GPU_REDUCTION` appends to a variable's name, to find what belongs to it.
+const SUFFIXES: [&str; 4] = ["shared", "partials", "before", "result"];
+
+pub(super) enum Reduction<'a, 'p> {
+    Variable(VarId, &'a ReductionOp),
+    Selection(&'a Selection<'p>),
+}
+
+/// The kernel of the second stage, and the counter of blocks that makes it needless.
+pub(super) struct Finish {
+    parts: Parts,
+    counter: Option<String>,
+}
+
+struct BuiltIn {
+    var: VarId,
+    operator: &'static str,
+    identity: Expr,
+}
+
+impl<'a, 'p> Assembler<'a, 'p> {
+    pub(super) fn reductions(&self) -> Vec<Reduction<'a, 'p>> {
+        let roles = self.lowerer.roles;
+        let reduction = |(var, variable): (&VarId, &'a Variable<'p>)| match &variable.role {
+            Role::Reduced(op) => Some(Reduction::Variable(*var, op)),
+            _ => None,
+        };
+        let selections = roles.folded_selections().map(Reduction::Selection);
+        roles.vars.iter().filter_map(reduction).chain(selections).collect()
+    }
+
+    /// Adds the loop's reductions to its kernel, and then all the symbols that the kernel uses.
+    pub(super) fn reduce(&mut self, parts: &mut Parts) -> Assembled<Option<Finish>> {
+        let reductions = self.reductions();
+        if reductions.is_empty() {
+            return self.provide_used(parts).map(|()| None);
+        }
+        parts.has_overhead = true;
+        match reductions.iter().map(|it| self.built_in(it)).collect::<Option<Vec<_>>>() {
+            Some(all) => self.reduce_by_macro(&all, parts).map(Some),
+            None => self.reduce_by_hand(&reductions, parts).map(Some),
+        }
+    }
+
+    /// `None` also if the program has taken one of the names that the macro expects.
+    fn built_in(&mut self, reduction: &Reduction) -> Option<BuiltIn> {
+        let &Reduction::Variable(var, op) = reduction else { return None };
+        let (ty, name) = (&self.lowerer.program[var].ty, self.lowerer.name_of(Symbol::Var(var)));
+        let operator = operator_name(op, ty).filter(|_| ty.is_arithmetic())?;
+        let mut wanted = SUFFIXES.iter().map(|suffix| format!("{name}_{suffix}"));
+        let are_free = wanted.all(|wish| self.lowerer.builder.temporary(&wish) == wish);
+        are_free.then(|| BuiltIn { var, operator, identity: identity(op, ty) })
+    }
+
+    fn reduce_by_macro(&mut self, all: &[BuiltIn], first: &mut Parts) -> Assembled<Finish> {
+        let mut second = Parts::default();
+        for each in all {
+            first.prologue.push(self.lowerer.variable(each.var)?.set(each.identity.clone()));
+        }
+        self.provide_used(first)?;
+        let mut entries = Vec::new();
+        for BuiltIn { var, operator, identity } in all {
+            let value = self.lowerer.variable(*var)?;
+            self.add_operands(*var, &mut second)?;
+            let args = vec![Expr::name(operator), value, identity.clone()];
+            entries.push(Expr::Call("OMP2GPU_REDUCTION".into(), args));
+        }
+        first.declarations.extend(second.declarations.iter().cloned());
+        first.params.extend(second.params.iter().cloned());
+        self.provide_used(&mut second)?;
+        let (counter, count) =
+            (self.add_counter(first), self.lowerer.builder.temporary("block_count"));
+        second.param(&count, Ty::LONG, Arg::GroupCount);
+        let list = entries.into_iter().reduce(|a, b| Expr::Comma(Box::new(a), Box::new(b)));
+        let call = |name: &str, by: &str| {
+            Stmt::Expr(Expr::Call(
+                name.into(),
+                [Expr::name(by)].into_iter().chain(list.clone()).collect(),
+            ))
+        };
+        first.epilogue.push(call("OMP2GPU_REDUCE", &counter));
+        second.body.push(call("OMP2GPU_FINISH_REDUCING", &count));
+        Ok(Finish { parts: second, counter: Some(counter) })
+    }
+
+    /// Declares what the macro finds by [`SUFFIXES`].
+    fn add_operands(&mut self, var: VarId, parts: &mut Parts) -> Assembled<()> {
+        let (name, ty) =
+            (self.lowerer.name_of(Symbol::Var(var)), self.lowerer.type_of(Symbol::Var(var))?);
+        let cells = ty.clone().array_of(Expr::name(prelude::MAX_GROUP));
+        parts.declarations.push(Stmt::in_group(&format!("{name}_shared"), cells));
+        let bytes = self.lowerer.program.size_of(&self.lowerer.program[var].ty).unwrap_or(0);
+        self.add_partials(&format!("{name}_partials"), Ty::Volatile(Box::new(ty)), bytes, parts);
+        self.value_before(var, parts)?;
+        self.store_result(var, parts).map(drop)
+    }
+
+    fn add_partials(&mut self, handle: &str, ty: Ty, bytes: u64, parts: &mut Parts) {
+        self.buffers.push(Buffer { handle: handle.into(), size: BufferSize::PerGroup(bytes) });
+        parts.param(handle, ty.pointer_in(Space::Global), Arg::Array(handle.into()));
+    }
+
+    fn add_counter(&mut self, parts: &mut Parts) -> String {
+        let counter = self.lowerer.builder.temporary("finished_blocks");
+        self.buffers.push(Buffer { handle: counter.clone(), size: BufferSize::BlockCounter });
+        parts.param(&counter, Ty::INT.pointer_in(Space::Global), Arg::Array(counter.clone()));
+        counter
+    }
+
+    pub(super) fn add_finish(&mut self, finish: Option<Finish>) {
+        let Some(Finish { parts, counter }) = finish else { return };
+        let count = Poly::constant(FULL_GROUP);
+        let threads = vec![Threads { axis: Axis::X, count, is_conditional: false }];
+        let comment = "Combines the blocks' results, where the loop's own kernel cannot.".into();
+        let shape = Shape { one_group: true, ..Shape::default() };
+        self.add_kernel("finish", comment, parts, threads, shape);
+        self.runs[1].unless = counter;
+    }
+
+    pub(super) fn value_before(&mut self, var: VarId, parts: &mut Parts) -> Assembled<Expr> {
+        let (name, bytes) = (
+            self.lowerer.start_name(var),
+            self.lowerer.program.size_of(&self.lowerer.program[var].ty),
+        );
+        parts.param(
+            &name,
+            self.lowerer.type_of(Symbol::Var(var))?,
+            Arg::Contents(self.address_input(var), bytes.unwrap_or(0)),
+        );
+        Ok(Expr::Name(name))
+    }
+
+    /// Sets a variable to its reduction's identity.
+    pub(super) fn start(
+        &mut self,
+        var: VarId,
+        op: &ReductionOp,
+        parts: &mut Parts,
+    ) -> Assembled<Stmt> {
+        let (value, info) = (self.lowerer.variable(var)?, &self.lowerer.program[var]);
+        let ReductionOp::Declared(declared) = op else {
+            return Ok(value.set(identity(op, &info.ty)));
+        };
+        let (ty, before) =
+            (self.lowerer.type_of(Symbol::Var(var))?, self.value_before(var, parts)?);
+        let init = match &declared.initializer {
+            Initializer::Value(init) => self.lowerer.init(init, &info.ty, info.span)?,
+            _ if info.ty.is_scalar() => Init::Value(Expr::int(0)),
+            _ => Init::List(Vec::new()),
+        };
+        let (own, original) = (
+            self.lowerer.local_name(declared.omp_priv),
+            self.lowerer.local_name(declared.omp_orig),
+        );
+        let mut stmts = vec![
+            Stmt::declare(&original, ty.clone(), Some(before)),
+            Stmt::Decl(Decl { name: own.clone(), ty, space: Space::Private, init: Some(init) }),
+        ];
+        if let Initializer::Call(call) = &declared.initializer {
+            stmts.push(Stmt::Expr(self.lowerer.expr(call)?));
+        }
+        stmts.push(value.set(Expr::Name(own)));
+        Ok(Stmt::Block(stmts))
+    }
+
+    pub(super) fn combine(
+        &mut self,
+        var: VarId,
+        op: &ReductionOp,
+        into: Expr,
+        other: Expr,
+    ) -> Assembled<Stmt> {
+        let ReductionOp::Declared(declared) = op else {
+            return Ok(combine(op, &self.lowerer.program[var].ty, into, other));
+        };
+        let (out, incoming) =
+            (self.lowerer.local_name(declared.omp_out), self.lowerer.local_name(declared.omp_in));
+        let ty = self.lowerer.type_of(Symbol::Var(var))?;
+        Ok(Stmt::Block(vec![
+            Stmt::declare(&out, ty.clone(), Some(into.clone())),
+            Stmt::declare(&incoming, ty, Some(other)),
+            Stmt::Expr(self.lowerer.expr(&declared.combiner)?),
+            into.set(Expr::Name(out)),
+        ]))
+    }
+}
+
+impl Reduction<'_, '_> {
+    fn vars(&self) -> Vec<VarId> {
+        match self {
+            Reduction::Variable(var, _) => vec![*var],
+            Reduction::Selection(selection) => selection.kept.iter().map(|(var, _)| *var).collect(),
+        }
+    }
+}
