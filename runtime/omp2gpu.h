@@ -46,6 +46,17 @@ extern "C" {
 #define omp2gpu_host_reads_anything() omp2gpu_host_everything(OMP2GPU_READ, OMP2GPU_HERE_)
 #define omp2gpu_host_writes_anything() omp2gpu_host_everything(OMP2GPU_WRITE, OMP2GPU_HERE_)
 
+/* The same for the allocations of all pointers that a library holds, as FFTW's plans do. */
+#define omp2gpu_host_writes_held() OMP2GPU_IF_NEEDED_(omp2gpu_host_held(OMP2GPU_HERE_))
+
+/* The pointer that is given, which a library holds from now on. */
+#define OMP2GPU_HOLD(...)                                                \
+    __extension__({                                                      \
+        __typeof__(1 ? (__VA_ARGS__) : 0) omp2gpu_held_ = (__VA_ARGS__); \
+        omp2gpu_note_held(omp2gpu_held_);                                \
+        omp2gpu_held_;                                                   \
+    })
+
 /* The ranges that follow are right only if `fact` holds, for otherwise an integer wraps around. */
 #define omp2gpu_host_assumes(fact) ((fact) ? (void)0 : omp2gpu_host_writes_anything())
 
@@ -55,6 +66,9 @@ extern "C" {
 /* Follows the declaration of a variable whose destructor or cleanup function is such code. */
 #define OMP2GPU_UNSEEN_AT_END_OF(variable) \
     const char *omp2gpu_ends_##variable __attribute__((cleanup(omp2gpu_leave_scope), unused)) = __FILE__
+
+/* Stands first in a function after whose return such code may run. */
+#define OMP2GPU_UNSEEN_AT_RETURN OMP2GPU_UNSEEN_AT_END_OF(its_function)
 
 /* The stream that is given, which such code may have opened on memory. */
 #define OMP2GPU_STREAM(...)                                             \
@@ -158,6 +172,8 @@ void omp2gpu_host_range(enum omp2gpu_access access, const volatile void *first, 
 void omp2gpu_host_block(enum omp2gpu_access access, const volatile void *pointer, int shifted,
                         const char *file, int line) OMP2GPU_ADDRESS(2);
 void omp2gpu_host_everything(enum omp2gpu_access access, const char *file, int line);
+void omp2gpu_note_held(const volatile void *pointer) OMP2GPU_ADDRESS(1);
+void omp2gpu_host_held(const char *file, int line);
 void *omp2gpu_set_bytes(void *to, int value, __SIZE_TYPE__ bytes, int may_launch, const char *file,
                         int line);
 void *omp2gpu_copy_bytes(void *to, const void *from, __SIZE_TYPE__ bytes, int may_launch,

@@ -45,6 +45,8 @@ pub struct Summary {
     pub role: Role,
     /// The object that it returns holds these pointers.
     pub holds: Vec<usize>,
+    /// The pointers that it follows are only such held ones.
+    pub follows_held: bool,
     /// Its name is so common that it may as well be a function of the user's outside the input.
     needs_header: bool,
 }
@@ -104,6 +106,8 @@ pub enum Source {
     Escaped,
     /// A pointer into a block on the program's heap that an object of the library's owns.
     Owned,
+    /// The same for a block that holds only characters.
+    Text,
     Fresh,
     Uninitialised,
     #[serde(rename = "into")]
@@ -231,6 +235,12 @@ pub fn ends_program(function: &Function) -> bool {
 
 pub fn may_end_program(function: &Function) -> bool {
     ends_program(function) || role_of(function) == Some(Role::MayAbort)
+}
+
+/// A user's model may be of a function that takes 1-based vectors. The built-in ones take pointers
+/// that lie in the memory which they use.
+pub fn takes_plain_pointers(function: &Function) -> bool {
+    summary_of(function).zip(summary(&function.name)).is_some_and(|(a, b)| std::ptr::eq(a, b))
 }
 
 pub fn is_mpi(function: &Function) -> bool {

@@ -51,6 +51,7 @@ pub struct PointsTo {
     locations: FxHashMap<Object, Vec<Location>>,
     escaped: ObjectSet,
     written: ObjectSet,
+    text: Option<Object>,
     puns: Puns,
     /// The set of each slot, once it has been asked for. Equal sets share their memory.
     sets: Vec<OnceLock<ObjectSet>>,
@@ -60,7 +61,7 @@ pub struct PointsTo {
 impl PointsTo {
     pub fn new(program: &Program) -> Self {
         let survey = Survey::new(program);
-        let constraints::Builder { graph, values, casts, .. } =
+        let constraints::Builder { graph, values, casts, first_text, .. } =
             constraints::solve(program, &survey);
         let mut locations: FxHashMap<Object, Vec<Location>> = FxHashMap::default();
         for (location, (object, _)) in graph.locations() {
@@ -79,6 +80,7 @@ impl PointsTo {
             locations,
             escaped,
             written,
+            text: first_text.map(Object::Heap),
             puns: Puns::default(),
             sets,
             distinct,
@@ -177,6 +179,11 @@ impl PointsTo {
         &self.escaped
     }
 
+    /// The characters of all the C++ library's strings.
+    pub fn text(&self) -> ObjectSet {
+        self.text.map(|text| self.single(text)).unwrap_or_default()
+    }
+
     /// What the library may write after the call that was given it has returned.
     pub fn retained(&self) -> ObjectSet {
         self.set_of([Slot::RETAINED])
@@ -209,7 +216,13 @@ impl PointsTo {
 
     pub fn var_position(&self, var: VarId) -> Position {
         let locations = self.locations.get(&Object::Var(var)).into_iter().flatten();
-        self.position_of(locations.map(|&location| self.graph.contents(location)))
+        let position = self.position_of(locations.map(|&location| self.graph.contents(location)));
+        // Whoever has bound a reference, it stands for an object.
+        if self.survey.references.contains(&var) {
+            position.min(Position::Inside)
+        } else {
+            position
+        }
     }
 
     fn position_of(&self, slots: impl Iterator<Item = Slot>) -> Position {

@@ -59,7 +59,11 @@ fn own_instance<'p>(site: &Site, plan: &HostPlan, program: &'p Program) -> Optio
 fn is_declaration(call: &Call) -> bool {
     matches!(
         call.action,
-        Action::Track(_) | Action::EntryPoint | Action::Itself(_) | Action::UnseenAtEndOf(_)
+        Action::Track(_)
+            | Action::EntryPoint
+            | Action::Itself(_)
+            | Action::UnseenAtEndOf(_)
+            | Action::UnseenAtReturn
     )
 }
 
@@ -175,6 +179,9 @@ impl Printer<'_, '_> {
             Action::UnseenAtEndOf(var) => {
                 format!("OMP2GPU_UNSEEN_AT_END_OF({})", self.program[*var].name)
             }
+            Action::UnseenAtReturn => "OMP2GPU_UNSEEN_AT_RETURN".to_owned(),
+            Action::Hold => "OMP2GPU_HOLD".to_owned(),
+            Action::Held => "omp2gpu_host_writes_held()".to_owned(),
             Action::Stream => "OMP2GPU_STREAM".to_owned(),
             Action::CloseAtExit => "omp2gpu_close_at_exit()".to_owned(),
             Action::Resume => "omp2gpu_resume()".to_owned(),
@@ -304,12 +311,18 @@ impl Printer<'_, '_> {
             Action::Anything(mode) => {
                 (*mode, "all data".to_owned(), "memory that cannot be named here".to_owned())
             }
-            Action::Unseen | Action::UnseenAtEndOf(_) => (
+            Action::Held => (
+                Mode::Write,
+                "held arrays".to_owned(),
+                "the arrays that the library holds".to_owned(),
+            ),
+            Action::Unseen | Action::UnseenAtEndOf(_) | Action::UnseenAtReturn => (
                 Mode::Write,
                 "all data".to_owned(),
                 "any memory, in code outside the input".to_owned(),
             ),
             Action::Assumes(_)
+            | Action::Hold
             | Action::FollowsData
             | Action::ThreadBegins(_)
             | Action::ExpectThreads

@@ -76,10 +76,14 @@ impl<'a, 'p> Placer<'a, '_, 'p> {
         for need in needs {
             let is_traced = need.via.is_none() || trace.gaps.is_empty();
             let is_left = |accesses: &Vec<(usize, Access)>| {
+                let is_better_inside = |(_, access): &(usize, Access)| {
+                    cover.may_miss_allocation(access)
+                        || (matches!(need.touch.kind, Kind::Place(_))
+                            && cover.is_better_inside(access))
+                };
                 kind == Code::Serial
-                    && matches!(need.touch.kind, Kind::Place(_))
                     && self.in_passing(need).is_some()
-                    && accesses.iter().any(|(_, access)| cover.is_better_inside(access))
+                    && accesses.iter().any(is_better_inside)
             };
             match cover.accesses(need.touch, &need.before).filter(|it| is_traced && !is_left(it)) {
                 Some(accesses) => {
@@ -234,6 +238,7 @@ impl<'a, 'p> Placer<'a, '_, 'p> {
             let action = match need.touch.kind {
                 Kind::Clock => Action::Wait,
                 Kind::Unseen | Kind::Exit => Action::Unseen,
+                Kind::Held => Action::Held,
                 Kind::Place(_)
                 | Kind::Argument { .. }
                 | Kind::Message

@@ -101,7 +101,8 @@ fn handler<'p>(flow: &Flow<'_, 'p>, function: FunctionId, body: &'p Stmt, plan: 
                 | Kind::Argument { .. }
                 | Kind::Message
                 | Kind::Clause(_)
-                | Kind::Indirect => {
+                | Kind::Indirect
+                | Kind::Held => {
                     concurrently(flow, touch, plan);
                 }
             }

@@ -88,6 +88,7 @@ impl<'a, 'p> Cover<'a, 'p> {
             Kind::Message
             | Kind::Clause(_)
             | Kind::Indirect
+            | Kind::Held
             | Kind::Unseen
             | Kind::Notice
             | Kind::Exit
@@ -133,6 +134,14 @@ impl<'a, 'p> Cover<'a, 'p> {
             Position::Anywhere => true,
         };
         is_worth_it && self.ranges(root, &[access]).iter().any(|it| it.shape.is_none())
+    }
+
+    /// Whether a call for the whole allocation of `access` might bring all memory back.
+    pub fn may_miss_allocation(&self, access: &Access) -> bool {
+        let root = &access.address.root;
+        !matches!(root, Root::Object(_))
+            && self.position(root) > Position::Inside
+            && self.ranges(root, &[access]).iter().any(|it| it.shape.is_none())
     }
 
     /// Whether data chooses where the innermost loop starts, and that loop then walks along a row.

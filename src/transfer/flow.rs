@@ -10,6 +10,8 @@ use itertools::Itertools;
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::mixed::sequence;
+use super::resident::Resident;
 use super::touch::{self, Kind, Touch, Touches};
 use super::{Action, Call, Input, id_of, scope, tracking};
 use crate::analysis::facts::Facts;
@@ -21,7 +23,7 @@ use crate::source::Span;
 
 pub(super) struct Flow<'a, 'p> {
     pub input: &'a Input<'a, 'p>,
-    resident: FxHashSet<VarId>,
+    resident: Resident,
     touches: Touches<'p>,
     /// The position of each launch in the input, by its statement.
     indices: FxHashMap<NodeId, usize>,
@@ -41,6 +43,8 @@ pub(super) struct Flow<'a, 'p> {
     hidden: ObjectSet,
     /// Even a closed program may run such code as it exits.
     exits_to_unread_code: bool,
+    /// The program uses `longjmp`.
+    pub may_go_back: bool,
 }
 
 /// Launches that a search can pass over together.
@@ -71,7 +75,7 @@ pub(super) struct Summary {
 }
 
 impl<'a, 'p> Flow<'a, 'p> {
-    pub fn new(input: &'a Input<'a, 'p>, resident: FxHashSet<VarId>) -> Self {
+    pub fn new(input: &'a Input<'a, 'p>, resident: Resident) -> Self {
         let count = input.facts.program.functions.len();
         let mut flow = Flow {
             input,
@@ -93,6 +97,7 @@ impl<'a, 'p> Flow<'a, 'p> {
             has_entry_points: false,
             hidden: ObjectSet::default(),
             exits_to_unread_code: true,
+            may_go_back: tracking::uses_longjmp(input),
         };
         flow.by_family = flow.batches();
         let all = flow.usage(0..input.launches.len());
@@ -157,6 +162,7 @@ impl<'a, 'p> Flow<'a, 'p> {
             | Kind::Message
             | Kind::Clause(_)
             | Kind::Indirect
+            | Kind::Held
             | Kind::Stream(_) => !is_settled && before.concerns(touch.mode, &touch.objects),
         }
     }
@@ -166,15 +172,14 @@ impl<'a, 'p> Flow<'a, 'p> {
     }
 
     /// A use of `objects` that the text does not show.
-    pub fn unnamed(&self, mut objects: ObjectSet, span: Span, function: FunctionId) -> Touch<'p> {
-        objects.retain(|object| touch::may_be_resident(object, &self.resident));
+    pub fn unnamed(&self, objects: ObjectSet, span: Span, function: FunctionId) -> Touch<'p> {
+        let objects = self.resident.among(objects);
         Touch { kind: Kind::Indirect, mode: Mode::Write, objects, span, function }
     }
 
     /// Whether `mode` of `objects` needs a call once the kernels of `before` have run.
-    pub fn is_at_risk(&self, mut objects: ObjectSet, mode: Mode, before: &Usage) -> bool {
-        objects.retain(|object| touch::may_be_resident(object, &self.resident));
-        before.concerns(mode, &objects)
+    pub fn is_at_risk(&self, objects: ObjectSet, mode: Mode, before: &Usage) -> bool {
+        before.concerns(mode, &self.resident.among(objects))
     }
 
     pub fn launches_against(&self, touch: &Touch) -> impl Iterator<Item = usize> {
@@ -262,6 +267,17 @@ impl<'a, 'p> Flow<'a, 'p> {
         walker.node(Node::Stmt(&definition.body));
     }
 
+    /// The nodes of `stmt` that surely run before any launch in it.
+    pub fn before_launches_in(&self, function: FunctionId, stmt: &'p Stmt) -> FxHashSet<NodeId> {
+        let (start, mut found) = (Rc::new(Usage::default()), FxHashSet::default());
+        let visit = &mut |node, state: &Rc<Usage>| {
+            found.extend(Rc::ptr_eq(state, &start).then_some(id_of(node)));
+        };
+        let (state, revisited) = (Rc::clone(&start), scope::targets_of_backward_jumps(stmt));
+        Walker { flow: self, state, revisited, function, visit }.node(Node::Stmt(stmt));
+        found
+    }
+
     pub fn summarise(&self, code: Node<'p>) -> Summary {
         let mut summary = Summary::default();
         code.walk(&mut |node| {
@@ -345,7 +361,7 @@ impl<'a, 'p> Flow<'a, 'p> {
         self.hidden = ObjectSet::union(own.map(|touch| &touch.objects));
         let is_called_back = !self.hidden.is_empty();
         self.hidden.extend(pointers.escaped());
-        self.hidden.retain(|object| touch::may_be_resident(object, &self.resident));
+        self.hidden = self.resident.among(self.hidden.clone());
         let ends_unseen = |var: &Var| !var.storage.is_automatic() && var.ends_unseen;
         self.exits_to_unread_code = all.concerns(Mode::Write, &self.hidden)
             && (is_called_back || program.vars.iter().any(ends_unseen));
@@ -398,13 +414,12 @@ impl<'a, 'p> Flow<'a, 'p> {
     /// Unseen code finds all data on the host, so its calls add nothing.
     fn find_entries(&mut self, all: &Usage) {
         let calls = &self.input.facts.calls;
-        let may_go_back = tracking::uses_longjmp(self.input);
         let functions = (0..self.entries.len() as u32).into_par_iter().map(FunctionId);
         let reached: Vec<_> = functions.map(|id| self.usage_before_calls(id)).collect();
         for component in calls.components().iter().rev() {
             let mut entry = Usage::default();
             for &id in component {
-                let is_anytime = may_go_back || calls.is_deferred(id);
+                let is_anytime = self.may_go_back || calls.is_deferred(id);
                 entry.add(if is_anytime { all } else { &self.entries[id.0 as usize] });
                 if calls.is_recursive(id) {
                     entry.add(&self.usage(self.summary(id).launches.iter().copied()));
@@ -488,22 +503,20 @@ impl<'p> Walker<'_, '_, 'p> {
         node.each_child(&mut |child| self.node(child));
     }
 
-    /// Operands run in any order, but a lone call's arguments and entry precede its kernels.
+    /// Unless C orders the operands, one that launches may run before any other.
     fn launching_expression(&mut self, expr: &'p Expr) {
-        let (flow, before) = (self.flow, Rc::clone(&self.state));
-        self.add(&flow.summarise(Node::Expr(expr)).launches);
-        let mut launchers = Vec::new();
-        Node::Expr(expr).each_expr(|part| {
-            let is_block = matches!(part.kind, ExprKind::Block(_));
-            launchers.extend((is_block || flow.is_launching_call(part)).then_some(part));
-        });
-        let mut early = FxHashSet::default();
-        if let [only @ Expr { kind: ExprKind::Call(..), .. }] = launchers[..] {
-            Node::Expr(only).each_expr(|part| _ = early.insert(part.id));
+        let (flow, mut operands) = (self.flow, Vec::new());
+        Node::Expr(expr).each_child(&mut |operand| operands.push(operand));
+        let launches = |operand: &Node| flow.launches_in(id_of(*operand));
+        if sequence(expr).is_none() {
+            operands.sort_by_key(|operand| !launches(operand));
+            if operands.get(1).is_some_and(launches) {
+                self.add(&flow.summarise(Node::Expr(expr)).launches);
+            }
         }
-        flow.input.each_host_node(Node::Expr(expr), |node| {
-            (self.visit)(node, if early.contains(&id_of(node)) { &before } else { &self.state });
-        });
+        operands.into_iter().for_each(|operand| self.node(operand));
+        (self.visit)(Node::Expr(expr), &self.state);
+        self.add(&flow.summarise(Node::Expr(expr)).launches);
     }
 
     fn add(&mut self, launches: &BTreeSet<usize>) {

@@ -9,7 +9,7 @@ use super::request::Announced;
 use super::touch::Kind;
 use super::{Action, Anchor};
 use crate::analysis::effects::{assigned_in, is_pure};
-use crate::analysis::library::Mode;
+use crate::analysis::library::{self, Mode};
 use crate::analysis::serial::is_bulk_call;
 use crate::analysis::symbolic::{Root, Setting, evaluate};
 use crate::ir::*;
@@ -101,7 +101,9 @@ impl<'a, 'p> Placer<'a, '_, 'p> {
         if is_bulk_call(facts.program, call) {
             return Some((Anchor::Callee(callee), Action::ItsBytes));
         }
-        let is_possible = self.has_room(pointer) && !facts.pointers.may_be_shifted(pointer);
+        let is_inside = !facts.pointers.may_be_shifted(pointer)
+            || library::takes_plain_pointers(&facts.program[call.as_call()?.0]);
+        let is_possible = self.has_room(pointer) && is_inside;
         is_possible.then_some((Anchor::Pointer(pointer), Action::ItsAllocation(mode)))
     }
 
@@ -274,7 +276,7 @@ impl<'a, 'p> Placer<'a, '_, 'p> {
 type Round<'a, 'p> = (Option<Anchor<'p>>, Vec<Need<'a, 'p>>);
 
 /// The operand that is evaluated first, and those that follow it, if C fixes that order.
-fn sequence(expr: &Expr) -> Option<(&Expr, Vec<&Expr>)> {
+pub(super) fn sequence(expr: &Expr) -> Option<(&Expr, Vec<&Expr>)> {
     if let ExprKind::Comma(first, then)
     | ExprKind::Binary(BinaryOp::And | BinaryOp::Or, first, then) = &expr.kind
     {

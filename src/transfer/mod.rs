@@ -4,8 +4,9 @@
 //! accesses to memory that some kernel uses, and `flow` keeps those that such a kernel may precede.
 //! `place` walks each function from the outside in, and at each statement that launches nothing
 //! asks `cover` which of the accesses inside can be described before it. Whatever is left gets a
-//! coarser call, so the result is right however little was understood. `unseen` and `anytime` deal
-//! with code that runs where no call stands, `overlap`, `threads` and `pending` with what runs beside a launch.
+//! coarser call, so the result is right however little was understood; `eager` serves where even that
+//! has no room. `unseen` and `anytime` deal with code that runs where no call stands,
+//! `overlap`, `threads` and `pending` with what runs beside a launch.
 
 #![deny(clippy::wildcard_enum_match_arm)]
 
@@ -14,7 +15,9 @@ mod anytime;
 mod blocks;
 mod construct;
 mod cover;
+mod eager;
 mod flow;
+mod held;
 mod mixed;
 pub mod offload;
 mod overlap;
@@ -23,6 +26,7 @@ mod pending;
 mod place;
 mod plan;
 mod request;
+mod resident;
 mod scope;
 mod threads;
 mod touch;
@@ -42,14 +46,13 @@ pub use path::{Path, Pointer, Step};
 pub use plan::*;
 
 use crate::analysis::facts::Facts;
-use crate::analysis::library::Mode;
 use crate::analysis::pointers::ObjectSet;
-use crate::diagnostic::{Diagnostic, codes::transfer as codes};
 use crate::ir::{ExprKind, FunctionId, Node, NodeId, Stmt};
 use crate::source::{FileId, SourceMap};
+use eager::{Eager, copy_eagerly};
 use flow::Flow;
 use place::Placement;
-use touch::Touch;
+use resident::Resident;
 
 /// A function with more expressions than this announces its own accesses.
 const SMALL_FUNCTION: usize = 200;
@@ -101,7 +104,7 @@ pub fn plan<'p>(
     let bulk_calls = launches.iter().filter_map(|it| it.call).collect();
     let input = Input { facts, sources, launches, launched, bulk_calls, editable };
     let resident = tracking::declare(&input, &mut plan);
-    let flow = Flow::new(&input, resident);
+    let flow = Flow::new(&input, Resident::new(&input, resident));
     plan.given_up = refusals(&flow);
     if !plan.given_up.is_empty() {
         return plan;
@@ -112,10 +115,17 @@ pub fn plan<'p>(
     rename_bulk_calls(&flow, &mut plan);
     unseen::mark_entry_points(&flow, &mut plan);
     unseen::mark_scope_ends(&flow, &mut plan);
+    let mut eager = Eager::new(&flow);
     for placement in placements {
         plan.sites.extend(placement.sites);
-        placement.stuck.iter().for_each(|touch| copy_eagerly(&flow, touch, &mut plan));
+        placement.stuck.iter().for_each(|touch| eager.against(touch));
+        placement
+            .late
+            .iter()
+            .for_each(|(touch, stmt)| eager.within(placement.function, stmt, touch));
     }
+    eager.finish(&mut plan);
+    held::mark(&input, &mut plan);
     anytime::settle(&flow, &mut plan);
     let files = plan.sites.iter().map(|site| site.anchor.span().file);
     plan.files = files.chain(plan.globals.iter().map(|globals| globals.file)).unique().collect();
@@ -189,27 +199,6 @@ fn hot_functions(flow: &Flow) -> BTreeSet<FunctionId> {
         }
     }
     hot
-}
-
-/// The last resort: each loop that concerns `touch` hands all data back to the host at once.
-fn copy_eagerly<'p>(flow: &Flow<'_, 'p>, touch: &Touch, plan: &mut HostPlan<'p>) {
-    let hidden = flow.unnamed(flow.hidden().clone(), touch.span, touch.function);
-    let is_hidden = matches!(touch.kind, touch::Kind::Notice | touch::Kind::Exit);
-    for index in flow.launches_against(if is_hidden { &hidden } else { touch }) {
-        let stmt = flow.statement(index);
-        let message = "all data returns to the host after each run of this loop";
-        if plan.diagnostics.iter().all(|earlier| earlier.span != stmt.span()) {
-            let warning = Diagnostic::warning(&codes::NO_ROOM_FOR_A_CALL, stmt.span(), message);
-            plan.diagnostics
-                .push(warning.with_related(touch.span, "no call can be put before what this does"));
-        }
-        let follows = |site: &Site| matches!(site.anchor, Anchor::After(it) if it.id == stmt.id);
-        if !plan.sites.iter().any(follows) {
-            let calls = vec![Call::plain(Action::Anything(Mode::Write), touch.span)];
-            let function = flow.input.launches[index].function;
-            plan.sites.push(Site::new(function, Anchor::After(stmt), calls));
-        }
-    }
 }
 
 impl Delegated {

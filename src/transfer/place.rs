@@ -22,6 +22,8 @@ pub(super) struct Placement<'a, 'p> {
     pub sites: Vec<Site<'p>>,
     /// Accesses before which no call could be put.
     pub stuck: Vec<&'a Touch<'p>>,
+    /// Those with a call before this statement, which may then launch before it makes them.
+    pub late: Vec<(&'a Touch<'p>, &'p Stmt)>,
     /// Callees whose accesses could not be described here.
     pub undescribed: Vec<FunctionId>,
 }
@@ -88,6 +90,7 @@ pub(super) fn function<'a, 'p>(
             function,
             sites: Vec::new(),
             stuck: Vec::new(),
+            late: Vec::new(),
             undescribed: Vec::new(),
         },
         open,
@@ -242,6 +245,8 @@ impl<'a, 'p> Placer<'a, '_, 'p> {
             self.parts(stmt, anchor, around);
             if let Some(anchor) = anchor.filter(|_| !around.defers() && self.runs_straight(stmt)) {
                 self.settle_coarsely(Node::Stmt(stmt), anchor);
+            } else if let Some(anchor) = anchor.filter(|_| launches && !around.defers()) {
+                self.settle_around_launches(stmt, anchor);
             }
         }
         if let StmtKind::Decl(vars) = &stmt.kind {
@@ -251,6 +256,27 @@ impl<'a, 'p> Placer<'a, '_, 'p> {
             self.announced = Announced::default();
         }
         self.outlive(Node::Stmt(stmt));
+    }
+
+    /// Settles what has no room between the launches of `stmt`. All data comes back before the
+    /// statement, and for those needs that may follow a launch, after each launch too.
+    fn settle_around_launches(&mut self, stmt: &'p Stmt, anchor: Anchor<'p>) {
+        let mut needs = self.open_in(Node::Stmt(stmt));
+        needs.retain(|need| !matches!(need.touch.kind, Kind::Clock | Kind::Message));
+        let summary = self.flow.summarise(Node::Stmt(stmt));
+        if needs.is_empty()
+            || summary.synchronises
+            || scope::is_jumped_into(std::slice::from_ref(stmt), self.body)
+        {
+            return;
+        }
+        let early = self.flow.before_launches_in(self.result.function, stmt);
+        self.announced = Announced::default();
+        self.announce_coarsely(&needs, anchor);
+        for need in needs {
+            self.result.late.extend((!early.contains(&need.node)).then_some((need.touch, stmt)));
+            self.close(&need);
+        }
     }
 
     fn parts(&mut self, stmt: &'p Stmt, anchor: Option<Anchor<'p>>, around: Around) {

@@ -62,7 +62,7 @@ pub enum Anchor<'p> {
     Behind(&'p Expr),
     /// Once the address of this place is known. The only call is [`Action::Itself`].
     Place(&'p Expr),
-    /// Once the value of this pointer is known. The only call is [`Action::ItsAllocation`].
+    /// Once the value of this pointer is known. It has one call, which wraps it.
     Pointer(&'p Expr),
     /// This name of a library function becomes that of the runtime's version.
     Callee(&'p Expr),
@@ -97,6 +97,9 @@ pub enum Action {
     },
     Object(Mode, VarId),
     Anything(Mode),
+    /// The library is to hold the pointer that is its anchor, and is to use all that it holds.
+    Hold,
+    Held,
     /// All memory, if this is negative: the ranges that follow are wrong then.
     Assumes(Poly),
     /// What the anchor itself uses.
@@ -112,6 +115,8 @@ pub enum Action {
     Unseen,
     /// The same just before this variable's life ends.
     UnseenAtEndOf(VarId),
+    /// The same when the function returns.
+    UnseenAtReturn,
     /// The same, if the `FILE` that is its anchor stands for memory.
     Stream,
     CloseAtExit,

@@ -167,7 +167,10 @@ impl Announced {
 
     pub fn covers_action(&self, action: &Action) -> bool {
         self.actions.iter().any(|earlier| match (earlier, action) {
-            (Action::Unseen | Action::Anything(Mode::Write), Action::Anything(_)) => true,
+            (
+                Action::Unseen | Action::Anything(Mode::Write),
+                Action::Anything(_) | Action::Held,
+            ) => true,
             _ => earlier == action,
         })
     }

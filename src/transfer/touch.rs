@@ -4,7 +4,8 @@ use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::flow::Usage;
-use super::{Input, id_of, scope};
+use super::resident::Resident;
+use super::{Input, held, id_of, scope};
 use crate::analysis::calls::reduction_code;
 use crate::analysis::effects::hidden_lengths;
 use crate::analysis::facts::Facts;
@@ -40,6 +41,8 @@ pub(super) enum Kind<'p> {
     Clause(Root),
     /// Through pointers that the code does not show.
     Indirect,
+    /// Through pointers that the library was given to hold.
+    Held,
     Unseen,
     /// By unseen code in another thread, which this may tell to go on.
     Notice,
@@ -53,16 +56,12 @@ pub(super) enum Kind<'p> {
 pub(super) type Touches<'p> = FxHashMap<NodeId, Vec<Touch<'p>>>;
 
 /// The touches of all host code that concern any of the kernels, whose use of memory is `all`.
-pub(super) fn collect<'p>(
-    input: &Input<'_, 'p>,
-    resident: &FxHashSet<VarId>,
-    all: &Usage,
-) -> Touches<'p> {
+pub(super) fn collect<'p>(input: &Input<'_, 'p>, resident: &Resident, all: &Usage) -> Touches<'p> {
     let facts = input.facts;
     // Unseen code reaches whatever the functions that it can call reach.
     let calls_back = facts.program.all_functions().any(|(id, _)| facts.calls.is_exposed(id));
     let unseen = if calls_back { &all.used } else { facts.pointers.escaped() };
-    let signal_flags = signal_flags(facts);
+    let (signal_flags, knows_held) = (signal_flags(facts), held::arguments(input).is_some());
     let of_function = |&(function, definition): &(FunctionId, &'p Definition)| {
         let mut collector = Collector {
             input,
@@ -73,6 +72,7 @@ pub(super) fn collect<'p>(
             node: NodeId(0),
             function,
             has_unseen_code: calls_back || facts.pointers.is_open(definition.unit),
+            knows_held,
             signal_flags: &signal_flags,
             found: Touches::default(),
         };
@@ -100,7 +100,7 @@ fn signal_flags(facts: &Facts) -> FxHashSet<VarId> {
 
 struct Collector<'a, 'p> {
     input: &'a Input<'a, 'p>,
-    resident: &'a FxHashSet<VarId>,
+    resident: &'a Resident,
     all: &'a Usage,
     unseen: &'a ObjectSet,
     /// Places that are only named by the expression above them.
@@ -108,6 +108,7 @@ struct Collector<'a, 'p> {
     node: NodeId,
     function: FunctionId,
     has_unseen_code: bool,
+    knows_held: bool,
     signal_flags: &'a FxHashSet<VarId>,
     found: Touches<'p>,
 }
@@ -167,7 +168,7 @@ impl<'p> Collector<'_, 'p> {
         }
         if pointers.may_be_reference(place) {
             self.add(Kind::Indirect, Mode::Write, pointers.objects_of(place), place.span());
-        } else if place.as_var().is_none_or(|var| self.resident.contains(&var)) {
+        } else if place.as_var().is_none_or(|var| self.resident.vars.contains(&var)) {
             let kind = if has_storage(place) { Kind::Place(place) } else { Kind::Indirect };
             self.add(kind, mode, pointers.objects_of(place), place.span());
         }
@@ -228,8 +229,16 @@ impl<'p> Collector<'_, 'p> {
             self.add(kind, used.mode, pointers.targets(pointer), span);
         }
         for table in summary.follows.iter().filter_map(|&at| args.get(at)) {
-            let objects = pointers.contents(&pointers.targets(table));
-            self.add(Kind::Indirect, Mode::Write, objects, call.span());
+            let holders = pointers.targets(table);
+            let is_held =
+                summary.follows_held && self.knows_held && !holders.contains(Object::Unknown);
+            let objects = pointers.contents(&holders);
+            self.add(
+                if is_held { Kind::Held } else { Kind::Indirect },
+                Mode::Write,
+                objects,
+                call.span(),
+            );
         }
         if let Rest::Listed(mode) = summary.rest {
             self.add(Kind::Indirect, mode, pointers.variadic_targets(), call.span());
@@ -365,12 +374,12 @@ impl<'p> Collector<'_, 'p> {
     }
 
     fn leave(&mut self, span: Span) {
-        let objects = self.kept_on_device(self.unseen.clone());
+        let objects = self.resident.among(self.unseen.clone());
         self.push(Kind::Unseen, Mode::Write, objects, span);
     }
 
     fn add(&mut self, kind: Kind<'p>, mode: Mode, objects: ObjectSet, span: Span) {
-        let objects = self.kept_on_device(objects);
+        let objects = self.resident.among(objects);
         if self.all.concerns(mode, &objects) {
             self.push(kind, mode, objects, span);
         }
@@ -379,11 +388,6 @@ impl<'p> Collector<'_, 'p> {
     fn push(&mut self, kind: Kind<'p>, mode: Mode, objects: ObjectSet, span: Span) {
         let touch = Touch { kind, mode, objects, span, function: self.function };
         self.found.entry(self.node).or_default().push(touch);
-    }
-
-    fn kept_on_device(&self, mut objects: ObjectSet) -> ObjectSet {
-        objects.retain(|object| may_be_resident(object, self.resident));
-        objects
     }
 }
 
@@ -396,12 +400,4 @@ fn has_storage(place: &Expr) -> bool {
         place.kind,
         ExprKind::Var(_) | ExprKind::Deref(_) | ExprKind::Index(..) | ExprKind::Compound(_)
     )
-}
-
-pub(super) fn may_be_resident(object: Object, resident: &FxHashSet<VarId>) -> bool {
-    match object {
-        Object::Var(var) => resident.contains(&var),
-        Object::Heap(_) | Object::Unknown => true,
-        Object::Literal | Object::Function(_) => false,
-    }
 }

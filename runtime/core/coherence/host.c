@@ -193,6 +193,23 @@ void omp2gpu_host_everything(enum omp2gpu_access access, const char *file, int l
     }
 }
 
+static omp2gpu_spans held_pointers;
+
+void omp2gpu_note_held(const volatile void *pointer) {
+    omp2gpu_span byte = {(long)pointer, (long)pointer + 1};
+    omp2gpu_lock();
+    omp2gpu_spans_add(&held_pointers, OMP2GPU_ONLY(byte));
+    omp2gpu_unlock();
+}
+
+void omp2gpu_host_held(const char *file, int line) {
+    omp2gpu_lock();
+    OMP2GPU_EACH(pointers, held_pointers) {
+        omp2gpu_host_block(OMP2GPU_WRITE, (void *)pointers->low, 0, file, line);
+    }
+    omp2gpu_unlock();
+}
+
 int omp2gpu_enter(void) {
     if (!omp2gpu_teams_may_overlap) {
         omp2gpu_teams_may_overlap = true;

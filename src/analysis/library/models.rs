@@ -70,6 +70,8 @@ struct Entry {
     follows: Vec<usize>,
     #[serde(default)]
     holds: Vec<usize>,
+    #[serde(default)]
+    follows_held: bool,
     remembers: Option<usize>,
     #[serde(default)]
     keeps: Vec<usize>,
@@ -144,6 +146,7 @@ impl Entry {
             passes_data: self.passes_data.unwrap_or(true),
             role,
             holds: self.holds.clone(),
+            follows_held: self.follows_held,
             needs_header: false,
         }
     }

@@ -18,6 +18,7 @@ pub(super) enum Reported {
 #[derive(Clone)]
 pub(super) struct Site {
     id: NodeId,
+    callee: NodeId,
     context: Context,
     args: Vec<Slot>,
     result: Slot,
@@ -66,8 +67,8 @@ impl<'p> Builder<'p> {
     pub fn call(&mut self, call: &'p Expr, callee: &'p Expr, args: &'p [Expr]) -> Slot {
         let targets = self.value(callee);
         let args = args.iter().map(|arg| self.value(arg)).collect();
-        let site = Site { id: call.id, context: self.context, args, result: self.graph.new_slot() };
-        let result = site.result;
+        let result = self.graph.new_slot();
+        let site = Site { id: call.id, callee: callee.id, context: self.context, args, result };
         match call.as_call() {
             Some((id, _))
                 if self.survey.is_wrapper(id, self.context_count)
@@ -239,9 +240,11 @@ impl<'p> Builder<'p> {
         match source {
             Source::Library | Source::Count => Slot::LIBRARY,
             Source::Escaped => self.unknown(),
+            Source::Text => self.text(site),
             Source::Owned => {
                 let first = *self.first_owner.get_or_insert(site.id);
-                self.object(Object::Heap(first))
+                let (nodes, text) = (self.object(Object::Heap(first)), self.text(site));
+                self.either(nodes, text)
             }
             Source::Argument(at) => site.arg(at),
             Source::Variadic => {
@@ -258,6 +261,11 @@ impl<'p> Builder<'p> {
                 self.either(fresh, site.arg(at))
             }
         }
+    }
+
+    fn text(&mut self, site: &Site) -> Slot {
+        let first = *self.first_text.get_or_insert(site.callee);
+        self.object(Object::Heap(first))
     }
 
     fn allocation(&mut self, site: &Site) -> Slot {

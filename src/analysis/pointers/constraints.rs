@@ -45,8 +45,9 @@ pub(super) struct Builder<'p> {
     pub casts: Vec<(Vec<Type>, Slot)>,
     /// The operands of each subtraction of one address from another.
     pub distances: Vec<[Slot; 2]>,
-    /// The call that stands for all blocks which the library's objects own.
+    /// The nodes that stand for all blocks which the library's containers own, and its strings.
     pub first_owner: Option<NodeId>,
+    pub first_text: Option<NodeId>,
     pub values: FxHashMap<NodeId, Vec<Slot>>,
     /// Equal loads and unions share one slot.
     loads: FxHashMap<(Slot, Key), Slot>,
@@ -73,6 +74,7 @@ pub(super) fn solve<'p>(program: &'p Program, survey: &'p Survey) -> Builder<'p>
         casts: Vec::new(),
         distances: Vec::new(),
         first_owner: None,
+        first_text: None,
         loads: FxHashMap::default(),
         members: FxHashMap::default(),
         unions: FxHashMap::default(),

@@ -24,6 +24,8 @@ pub(super) struct Survey {
     pub addressed_functions: FxHashSet<FunctionId>,
     /// The fields of structs that the library may fill.
     pub fields_from_input: FxHashSet<(RecordId, usize)>,
+    /// C++ references, and `this`.
+    pub references: FxHashSet<VarId>,
     pub has_cxx: bool,
     /// Units whose external names unseen code may use.
     pub open_units: FxHashSet<UnitId>,
@@ -54,7 +56,9 @@ impl Survey {
                 calling_unseen.insert(definition.unit);
             }
         }
-        for var in &program.vars {
+        for (id, var) in program.all_vars() {
+            let is_this = var.is_register && &*var.name == "this";
+            survey.references.extend((var.is_reference || is_this).then_some(id));
             let Some(init) = &var.init else { continue };
             init.each_value(&mut |value| {
                 survey.note_addresses(program, Node::Expr(value));

@@ -128,7 +128,8 @@ impl<'t> Typer<'_, 't> {
         span: Span,
     ) -> Expr {
         if !returns_first {
-            let (call, owned) = (self.flat_call(label, written, read, span), self.owned(span));
+            let owned = self.owned_by(written.iter().chain(&read), span);
+            let call = self.flat_call(label, written, read, span);
             return self.sequence(call, owned);
         }
         if !written.is_empty() || read.is_empty() {
@@ -178,7 +179,7 @@ impl<'t> Typer<'_, 't> {
     ) -> Expr {
         let [written, read] = [(written, true), (read, false)].map(|(operands, changes)| {
             let is_owner = |it: &Expr| matches!(it.ty, Type::Record(id) if self.owns_memory(id));
-            let owned = operands.iter().any(is_owner).then(|| self.owned(span));
+            let owned = operands.iter().any(is_owner).then(|| self.owned_by(operands.iter(), span));
             let each = operands.into_iter().map(|it| match it.ty {
                 Type::Pointer(_) | Type::Array(..) => self.decay(it),
                 _ if changes || matches!(it.ty, Type::Record(_)) => self.reference_to(it),
@@ -211,7 +212,25 @@ impl<'t> Typer<'_, 't> {
 
     /// A pointer into what strings, maps and their like own.
     pub(super) fn owned(&mut self, span: Span) -> Expr {
-        self.library_call("__omp2gpu_text", Vec::new(), span)
+        self.library_call("__omp2gpu_owned", Vec::new(), span)
+    }
+
+    /// The same, narrowed to characters if the owners among `operands` are all strings.
+    fn owned_by<'e>(&mut self, mut operands: impl Iterator<Item = &'e Expr>, span: Span) -> Expr {
+        match operands.any(|it| self.owns_nodes(&it.ty)) {
+            true => self.owned(span),
+            false => self.library_call("__omp2gpu_text", Vec::new(), span),
+        }
+    }
+
+    fn owns_nodes(&self, ty: &Type) -> bool {
+        let Type::Record(id) = *ty.element().unwrap_or(ty).innermost() else { return false };
+        let Record { name, fields, .. } = &self.program()[id];
+        let members = fields.iter().map(|it| it.ty.innermost()).filter(|it| !it.is_pointer());
+        let holds_owner = |it: &Type| matches!(it, Type::Record(id) if self.owns_memory(*id));
+        let is_owner_itself = self.owns_memory(id) && !members.clone().any(holds_owner);
+        (is_owner_itself && name.as_deref() != Some("basic_string"))
+            || members.into_iter().any(|it| self.owns_nodes(it))
     }
 
     /// Work that no kernel can do, which reads these values and what the pointers among them lead to.

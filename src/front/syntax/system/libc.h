@@ -25,7 +25,7 @@ void __omp2gpu_at_end(void (*)(void *), void *);
 void *__omp2gpu_fill(void *, ...);
 void *__omp2gpu_regrow(void *, ...);
 void *__omp2gpu_within(void *);
-char *__omp2gpu_text(...);
+char *__omp2gpu_text(...), *__omp2gpu_owned(...);
 void *__omp2gpu_library(void *, ...);
 int __omp2gpu_reads(const char *, ...);
 long __omp2gpu_number(void);
