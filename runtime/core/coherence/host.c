@@ -17,7 +17,7 @@
 #include "read_ahead.h"
 #include "slab.h"
 
-enum { REMEMBERED_STRETCHES = 16 };
+enum { REMEMBERED_STRETCHES = 16, CALL_SITES = 64 };
 
 /* What a stretch holds: bytes, or pointers given to the calls for whole allocations. */
 typedef enum { OF_BYTES, OF_POINTERS, OF_SHIFTED_POINTERS } stretch_kind;
@@ -32,6 +32,8 @@ static _Thread_local struct {
     unsigned long epoch;
     unsigned count;
     stretch at[REMEMBERED_STRETCHES];
+    /* For each line, the stretch that served it last. */
+    unsigned char hints[CALL_SITES];
 } ready;
 
 /* The thread is in converted code that converted code called. */
@@ -45,14 +47,23 @@ static omp2gpu_span claim(omp2gpu_span bytes, omp2gpu_span around) {
     return omp2gpu_own_claims ? omp2gpu_common(around, omp2gpu_claim(bytes)) : around;
 }
 
-static bool is_ready(stretch wanted) {
+static inline bool serves(unsigned index, stretch wanted) {
+    const stretch *known = &ready.at[index];
+    return index < ready.count && omp2gpu_includes(known->span, wanted.span) &&
+           known->kind == wanted.kind && known->writable >= wanted.writable;
+}
+
+static inline bool is_ready(stretch wanted, int line) {
+    unsigned char *hint = &ready.hints[(unsigned)line % CALL_SITES];
     if (ready.epoch != omp2gpu_epoch) {
         return false;
     }
-    for (unsigned index = 0; index < ready.count && index < REMEMBERED_STRETCHES; index++) {
-        const stretch *known = &ready.at[index];
-        if (omp2gpu_includes(known->span, wanted.span) && known->kind == wanted.kind &&
-            known->writable >= wanted.writable) {
+    if (serves(*hint, wanted)) {
+        return true;
+    }
+    for (unsigned char index = 0; index < REMEMBERED_STRETCHES; index++) {
+        if (serves(index, wanted)) {
+            *hint = index;
             return true;
         }
     }
@@ -125,7 +136,7 @@ void omp2gpu_host_range(enum omp2gpu_access access, const volatile void *first, 
                             ? (omp2gpu_span){base, base + bytes}
                             : omp2gpu_shape_of(range, base, OMP2GPU_EVERYWHERE).hull;
     bool writes = access != OMP2GPU_READ;
-    if (is_ready((stretch){hull, OF_BYTES, writes})) {
+    if (is_ready((stretch){hull, OF_BYTES, writes}, line)) {
         return;
     }
     omp2gpu_site site = {file, line};
@@ -155,7 +166,7 @@ void omp2gpu_host_block(enum omp2gpu_access access, const volatile void *pointer
     stretch wanted = {{address, address + 1},
                       shifted ? OF_SHIFTED_POINTERS : OF_POINTERS,
                       access != OMP2GPU_READ};
-    if (is_ready(wanted)) {
+    if (is_ready(wanted, line)) {
         return;
     }
     omp2gpu_site site = {file, line};

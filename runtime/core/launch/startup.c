@@ -36,7 +36,7 @@ static struct {
     atomic_long clocks_wait_until;
 } startup = {.mutex = PTHREAD_MUTEX_INITIALIZER};
 
-enum { MUCH_DATA = 64 * OMP2GPU_MIB, LONGEST_OPENING_MS = 2000 };
+enum { SOME_DATA = OMP2GPU_MIB, MUCH_DATA = 64 * OMP2GPU_MIB, LONGEST_OPENING_MS = 2000 };
 
 /* This runs outside the lock, where floating point would set the program's flags. */
 static long milliseconds(void) {
@@ -81,8 +81,14 @@ void omp2gpu_open_device(void) {
     }
 }
 
+/* It stops counting at SOME_DATA. */
+static atomic_long allocated;
+
 void omp2gpu_note_size(long bytes) {
     static atomic_long total;
+    if (allocated < SOME_DATA) {
+        allocated += bytes;
+    }
     if (bytes >= OMP2GPU_MIB && total < MUCH_DATA && (total += bytes) >= MUCH_DATA) {
         omp2gpu_open_device();
     }
@@ -164,9 +170,11 @@ void omp2gpu_await_opening(long ms) {
     errno = error;
 }
 
-/* A program that times itself would otherwise count the opening as part of its work. */
+/* A program that times itself would otherwise count the opening as part of its work. One with so
+ * little data is unlikely to want the device, and is not held up. */
 void omp2gpu_await_opening_for_clock(void) {
-    if (omp2gpu_has_started() && !atomic_exchange(&startup.has_read_clock, true)) {
+    if (allocated >= SOME_DATA && !startup.has_read_clock && omp2gpu_has_started() &&
+        !atomic_exchange(&startup.has_read_clock, true)) {
         startup.clocks_wait_until = milliseconds() + LONGEST_OPENING_MS;
         omp2gpu_open_device();
     }
