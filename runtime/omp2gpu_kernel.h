@@ -75,6 +75,7 @@ OMP2GPU_FUNCTION int omp2gpu_first_of_thread(int first, int thread)
 
 /* Counts this block as finished. `count`, the number of blocks, stays so only in the last one. The
  * others go on with nothing to do, because some compilers mishandle a barrier under a condition. */
+#ifndef OMP2GPU_ZERO_UNLESS_LAST_BLOCK
 #define OMP2GPU_ZERO_UNLESS_LAST_BLOCK(count, finished_blocks)                          \
     OMP2GPU_SHARED int omp2gpu_is_last[1];                                              \
     if (THREAD_IN_BLOCK == 0) {                                                         \
@@ -88,6 +89,7 @@ OMP2GPU_FUNCTION int omp2gpu_first_of_thread(int first, int thread)
     }                                                                                   \
     BARRIER();                                                                          \
     count *= omp2gpu_is_last[0]
+#endif
 
 /* Leaves the block's value with its first thread. A block has a power of two of threads. */
 #define OMP2GPU_REDUCE_BLOCK_(reductions)                                                    \

@@ -35,6 +35,8 @@ pub struct Dialect {
     pub single_suffix: &'static str,
     /// A kernel receives an array as a buffer and an offset.
     pub passes_buffers: bool,
+    /// A kernel receives its arrays in shared memory, and cannot declare them.
+    pub passes_shared: bool,
     /// The type and name of every function's first parameter, where the language cannot tell a
     /// thread its place in the grid.
     pub thread_param: Option<(&'static str, &'static str)>,
@@ -47,6 +49,7 @@ impl Dialect {
             Target::Cuda => &CUDA,
             Target::OmpOffload => &OFFLOAD,
             Target::Hip => &HIP,
+            Target::Sycl => &SYCL,
         }
     }
 
@@ -82,6 +85,7 @@ static OPENCL: Dialect = Dialect {
     storage: ["__constant ", "__local "],
     single_suffix: "",
     passes_buffers: true,
+    passes_shared: false,
     thread_param: None,
 };
 
@@ -103,6 +107,7 @@ const CUDA: Dialect = Dialect {
     storage: ["static __device__ const ", "__shared__ "],
     single_suffix: "f",
     passes_buffers: false,
+    passes_shared: false,
     thread_param: None,
 };
 
@@ -132,5 +137,21 @@ static OFFLOAD: Dialect = Dialect {
     storage: ["static const ", ""],
     single_suffix: "f",
     passes_buffers: false,
+    passes_shared: false,
     thread_param: Some(("omp2gpu_place", "omp2gpu_thread")),
+};
+
+static SYCL: Dialect = Dialect {
+    extension: "cpp",
+    part_extension: "hpp",
+    template: "kernels/sycl.tera",
+    runtime_folders: &["driver", "sycl"],
+    kernel: "static inline ",
+    batching_kernel: None,
+    helper: "static inline ",
+    storage: ["static const ", ""],
+    single_suffix: "",
+    passes_shared: true,
+    thread_param: Some(("sycl::nd_item<3>", "omp2gpu_item")),
+    ..CUDA
 };

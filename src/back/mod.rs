@@ -15,6 +15,7 @@ pub mod offload;
 mod output;
 pub mod poly;
 mod print;
+mod sycl;
 pub mod templates;
 pub mod text;
 pub mod tidy;
@@ -35,4 +36,5 @@ pub enum Target {
     Cuda,
     OmpOffload,
     Hip,
+    Sycl,
 }

@@ -19,6 +19,9 @@ impl Dialect {
         if let Some(line) = self.native_atomic(function) {
             return line;
         }
+        let lifted =
+            self.passes_shared.then(|| super::sycl::with_shared_params(function)).flatten();
+        let function = lifted.as_ref().unwrap_or(function);
         let mut out = Vec::new();
         out.extend(
             function.comment.iter().map(|comment| format!("/* {} */", text::in_comment(comment))),

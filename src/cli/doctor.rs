@@ -31,6 +31,7 @@ pub fn doctor() -> Result<Status> {
         ("--to opencl", opencl(scratch.path())),
         ("--to cuda", cuda()),
         ("--to hip", hip()),
+        ("--to sycl", sycl()),
         ("--to omp-offload", offload(scratch.path())),
     ];
     let describe = |(title, findings): &(&str, Vec<Finding>)| {
@@ -120,6 +121,25 @@ fn hip() -> Vec<Finding> {
             subject: "devices",
             found: Some(gpus).filter(|names| !names.is_empty()),
             remedy: "running needs an AMD GPU and its driver; building does not",
+        },
+    ]
+}
+
+fn sycl() -> Vec<Finding> {
+    let version =
+        |name| Some(output(tool("SYCLCXX", name).arg("--version"))?.lines().next()?.to_owned());
+    let chosen = words_of("SYCLCXX").into_iter().next().unwrap_or_default();
+    let lister = |name| Command::new(Path::new(&chosen).with_file_name(name));
+    vec![
+        Finding {
+            subject: "compiler",
+            found: version("icpx").or_else(|| version("acpp")),
+            remedy: "install oneAPI's icpx or AdaptiveCpp's acpp, and put it on PATH or set SYCLCXX",
+        },
+        Finding {
+            subject: "devices",
+            found: output(&mut lister("sycl-ls")).or_else(|| output(lister("acpp-info").arg("-l"))),
+            remedy: "running needs your GPU's driver, or a CPU device; building does not",
         },
     ]
 }

@@ -29,7 +29,9 @@ impl Runtime {
 
     /// Each with its path in the output folder.
     pub fn files(&self) -> impl Iterator<Item = (PathBuf, Cow<'static, [u8]>)> {
-        let is_code = |path: &Path| path.extension().is_some_and(|end| end == "c" || end == "h");
+        let is_code = |path: &Path| {
+            path.extension().is_some_and(|end| ["c", "h", "cpp", "sh"].iter().any(|it| end == *it))
+        };
         let code = self.0.iter().filter(move |file| is_code(file.path()));
         let code = code.map(|file| (file.path(), Cow::from(file.contents())));
         let options = (!self.0.is_empty()).then(|| String::from_iter(self.linker_options()));

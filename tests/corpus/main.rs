@@ -6,6 +6,7 @@ mod compare;
 mod offload;
 #[path = "../support/mod.rs"]
 mod support;
+mod sycl;
 mod warnings;
 
 use std::fs;
@@ -32,7 +33,7 @@ type Check = fn(&Case, &Path) -> Result<(), Failed>;
 fn main() -> ExitCode {
     let checks: [(&str, Check); 3] =
         [("opencl", runs_on_opencl), ("cuda", compiles_as_cuda), ("hip", compiles_as_hip)];
-    let mut trials = Vec::new();
+    let (mut trials, has_sycl) = (Vec::new(), support::has_sycl());
     for case in Case::all_in(&support::repository().join("corpus")) {
         let tries_hip = HIP_FOLDERS.iter().any(|folder| case.name.starts_with(folder));
         for (target, check) in checks.into_iter().filter(|it| tries_hip || it.0 != "hip") {
@@ -40,6 +41,10 @@ fn main() -> ExitCode {
             let name = format!("{target}::{}", case.name);
             trials.push(Trial::test(name, move || in_scratch_folder(&case, check)));
         }
+        let (name, own) = (format!("sycl::{}", case.name), case.clone());
+        let is_sampled = has_sycl && sycl::SAMPLE.contains(&&*case.name);
+        let on_sycl = Trial::test(name, move || in_scratch_folder(&own, sycl::runs));
+        trials.push(on_sycl.with_ignored_flag(!is_sampled));
         if case.words("offload").next().is_some() {
             let name = format!("omp-offload::{}", case.name);
             trials.push(Trial::test(name, move || in_scratch_folder(&case, offload::runs)));

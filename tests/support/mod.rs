@@ -53,6 +53,12 @@ pub fn nvcc() -> PathBuf {
     std::env::var_os("NVCC").map_or("nvcc".into(), PathBuf::from)
 }
 
+/// Whether `compile.sh` finds a SYCL compiler. `tools/test` says so if it does not.
+pub fn has_sycl() -> bool {
+    let mut script = command("sh", &repository().join("runtime/devices/sycl"));
+    finish(script.args(["compile.sh", "--libraries"])).status == Some(0)
+}
+
 pub fn finish(command: &mut Command) -> Finished {
     let output = command.output().expect("coreutils' timeout should be installed");
     let text = |bytes: &[u8]| bytes.iter().copied().map(char::from).collect();
@@ -75,25 +81,37 @@ pub fn succeed(command: &mut Command) -> Result<String, String> {
 
 /// The variable that makes an OpenCL output's makefile use runtime objects that were built once.
 pub fn prebuilt_runtime(with_mpi: bool) -> Result<String, String> {
-    static OBJECTS: LazyLock<Result<Vec<String>, String>> = LazyLock::new(build_runtime);
-    let mut objects = OBJECTS.clone()?;
+    static OBJECTS: LazyLock<Objects> = LazyLock::new(|| build_runtime("opencl"));
+    runtime_variable(&OBJECTS, with_mpi)
+}
+
+pub fn prebuilt_sycl_runtime(with_mpi: bool) -> Result<String, String> {
+    static OBJECTS: LazyLock<Objects> = LazyLock::new(|| build_runtime("sycl"));
+    runtime_variable(&OBJECTS, with_mpi)
+}
+
+type Objects = Result<Vec<String>, String>;
+
+fn runtime_variable(objects: &Objects, with_mpi: bool) -> Result<String, String> {
+    let mut objects = objects.clone()?;
     objects.retain(|path| with_mpi || !Path::new(path).parent().unwrap().ends_with("mpi"));
     Ok(format!("RUNTIME={}", objects.join(" ")))
 }
 
-fn build_runtime() -> Result<Vec<String>, String> {
-    let work = Path::new(env!("CARGO_TARGET_TMPDIR")).join("runtime-objects");
+fn build_runtime(target: &str) -> Objects {
+    let work = Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("runtime-objects-{target}"));
     std::fs::create_dir_all(&work).unwrap();
     std::fs::write(work.join("empty.c"), "#include <mpi.h>\nint main(void) { return 0; }\n")
         .unwrap();
-    succeed(omp2gpu(&work).args(["convert", "empty.c", "--to", "opencl", "-o", "out", "--force"]))?;
-    succeed(make(&work.join("out")).args(["-j4", "DEVICE_FLAGS=-DOMP2GPU_GROUPS_ON_CPU=1"]))?;
+    succeed(omp2gpu(&work).args(["convert", "empty.c", "--to", target, "-o", "out", "--force"]))?;
+    let flags = ["DEVICE_FLAGS", "SYCLFLAGS"].map(|it| format!("{it}=-DOMP2GPU_GROUPS_ON_CPU=1"));
+    succeed(make(&work.join("out")).arg("-j4").args(flags))?;
     let sources = work.join("out/omp2gpu");
     let object = |source: &PathBuf| {
         let name = source.strip_prefix(&sources).unwrap().with_extension("o");
         sources.join("build/runtime").join(name).display().to_string()
     };
-    Ok(files_ending_in("c", &sources).iter().map(object).collect())
+    Ok(["c", "cpp"].map(|end| files_ending_in(end, &sources)).concat().iter().map(object).collect())
 }
 
 pub fn files_ending_in(extension: &str, folder: &Path) -> Vec<PathBuf> {

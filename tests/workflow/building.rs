@@ -3,6 +3,7 @@
 mod cmake;
 mod edits;
 mod positions;
+mod sycl;
 mod wrappers;
 
 use std::fs;

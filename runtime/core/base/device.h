@@ -15,6 +15,8 @@ typedef struct {
     bool is_gpu;
     /* The threads of a warp can pass one another values. */
     bool has_lanes;
+    /* They can do so only all at once, so a row has a whole warp or one thread. */
+    bool shuffles_whole_warps;
     /* After a fence, a group's stores can be read by another group of the same kernel. */
     bool is_coherent;
     /* Pinned memory can be passed to a kernel as a buffer. */

@@ -8,7 +8,9 @@
 #define _GNU_SOURCE
 #endif
 
+#ifndef __cplusplus /* A device layer may be C++. */
 #include <stdatomic.h>
+#endif
 #include <stdbool.h>
 #include <stdint.h>
 #include <stdlib.h>

@@ -222,6 +222,9 @@ int omp2gpu_lanes(omp2gpu_launch *launch, long rows, long length, int walk_rows)
     long threads = walk_rows < 0 ? resident / 2 : resident * WAVES_OF_FREE_LANES;
     long to_fill = omp2gpu_min(threads / omp2gpu_max(rows, 1), length / LEAST_TO_SHARE);
     long lanes = walk_rows > 0 ? length / LEAST_PER_LANE : to_fill;
+    if (omp2gpu_facts.shuffles_whole_warps) {
+        return lanes >= omp2gpu_facts.warp / 4 ? omp2gpu_facts.warp : 1;
+    }
     return (int)power_at_most(omp2gpu_min(lanes, omp2gpu_facts.warp));
 }
 
@@ -236,7 +239,9 @@ int omp2gpu_block_per_iteration_pays(omp2gpu_launch *launch, long threads, long 
                                   : work == OMP2GPU_ALONG_ROWS && length >= LEAST_TO_SHARE;
 }
 
-int omp2gpu_lanes_up_to(int count) { return omp2gpu_facts.has_lanes ? count : 1; }
+int omp2gpu_lanes_up_to(int count) {
+    return omp2gpu_facts.has_lanes && !omp2gpu_facts.shuffles_whole_warps ? count : 1;
+}
 
 int omp2gpu_holds(omp2gpu_array *array, long offset, long bytes) {
     if (array->launch->declined || omp2gpu_resolve(array->launch)) {

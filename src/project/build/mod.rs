@@ -99,7 +99,7 @@ impl Build {
         let runtime = served.map(|(_, target)| Runtime::new(target, uses_mpi)).unwrap_or_default();
         let paths: Vec<String> = runtime.files().map(|(path, _)| spell(&path)).try_collect()?;
         let (runtime_sources, runtime_headers) =
-            paths.into_iter().partition(|it| it.ends_with(".c"));
+            paths.into_iter().partition(|it| it.ends_with(".c") || it.ends_with(".cpp"));
         let programs = programs(project, &units)?;
         let links = units.iter().map(|unit| &unit.flags.link).chain([&project.request.flags.link]);
         let named = project.request.libraries.iter().map(|name| format!("-l{name}"));

@@ -1,0 +1,77 @@
+//! What SYCL needs beyond a dialect: a kernel's local memory comes from the command group that
+//! submits it.
+
+use serde::Serialize;
+
+use super::dialect::Dialect;
+use super::text::{self, BREAK, list};
+use super::tidy::walk::{self, Node};
+use crate::kernel::ir::{Decl, Expr, Function, Param, Space, Stmt, Ty, prelude};
+
+/// The function that submits a kernel. `kernels/sycl.tera` lays it out.
+#[derive(Serialize)]
+pub struct Submitter {
+    kernel: String,
+    head: String,
+    accessors: Vec<Accessor>,
+    call: String,
+    uses_sub_groups: bool,
+}
+
+#[derive(Serialize)]
+struct Accessor {
+    name: String,
+    element: String,
+    length: String,
+}
+
+pub fn submitter(kernel: &Function, dialect: &Dialect) -> Submitter {
+    let param = |it: &Param| dialect.param(&Param::new(&it.name, it.ty.clone()));
+    let fixed = ["sycl::handler &omp2gpu_handler".into(), "sycl::nd_range<3> omp2gpu_range".into()];
+    let params = list(fixed.into_iter().chain(kernel.params.iter().map(param)));
+    let shared = || kernel.body.iter().filter_map(shared_array);
+    let args = dialect.thread_param.iter().map(|(_, name)| name.to_string());
+    let args = args.chain(kernel.params.iter().map(|param| param.name.clone()));
+    let args = list(args.chain(shared().map(|(name, ..)| format!("&{name}[0]"))));
+    let accessor = |(name, element, length): (&str, &Ty, &Expr)| Accessor {
+        name: name.into(),
+        element: dialect.type_name(element).replace(BREAK, " "),
+        length: dialect.constant(length),
+    };
+    let mut uses_sub_groups = false;
+    walk::each_in(&kernel.body, &mut |node| {
+        uses_sub_groups |= matches!(node, Node::Expr(Expr::Call(name, _)) if prelude::FROM_LANE.contains(&name.as_str()));
+    });
+    Submitter {
+        kernel: kernel.name.clone(),
+        head: text::wrap(&format!("static void submit_{}({params})", kernel.name), 0),
+        accessors: shared().map(accessor).collect(),
+        call: text::wrap(&format!("{}({args});", kernel.name), 8),
+        uses_sub_groups,
+    }
+}
+
+/// The kernel with its arrays in shared memory as further parameters. `None` if it has none.
+pub fn with_shared_params(kernel: &Function) -> Option<Function> {
+    let shared = kernel.body.iter().filter_map(shared_array).map(|(name, element, _)| Param {
+        restrict: false,
+        ..Param::new(name, element.clone().pointer_in(Space::Group))
+    });
+    let params = kernel.params.iter().cloned().chain(shared).collect::<Vec<_>>();
+    let body = kernel.body.iter().filter(|stmt| shared_array(stmt).is_none()).cloned();
+    (params.len() > kernel.params.len()).then(|| Function {
+        params,
+        body: body.collect(),
+        ..kernel.clone()
+    })
+}
+
+/// Its name, element and length. As OpenCL demands, such arrays stand in a kernel's outermost scope.
+fn shared_array(stmt: &Stmt) -> Option<(&str, &Ty, &Expr)> {
+    match stmt {
+        Stmt::Decl(Decl { name, ty: Ty::Array(element, length), space: Space::Group, .. }) => {
+            Some((name, element, length))
+        }
+        _ => None,
+    }
+}
