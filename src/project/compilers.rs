@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
+use std::process::Command;
 use std::slice::from_ref;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
@@ -31,13 +32,25 @@ pub struct Configurator<'r> {
 
 impl<'r> Configurator<'r> {
     pub fn new(request: &'r Request, here: &Path) -> Result<Self> {
-        let environment = |language| Defaults::of_environment(language, here);
+        let mut notices = BTreeSet::new();
+        let mut environment = |language| -> Result<CompileCommand> {
+            let command = Defaults::of_environment(language, here)?;
+            let suspect = command.program.as_ref().filter(|_| request.target == Some(Target::Sycl));
+            let Some(program) = suspect.filter(|program| lacks_openmp(program)) else {
+                return Ok(command);
+            };
+            notices.insert(format!(
+                "`{}` has no OpenMP, so the system's compiler takes its place",
+                program.display()
+            ));
+            Ok(CompileCommand::default())
+        };
         Ok(Configurator {
             request,
             environment: [environment(Language::C)?, environment(Language::Cxx)?],
             usual: Default::default(),
             compilers: Compilers::default(),
-            notices: Mutex::default(),
+            notices: Mutex::new(notices),
         })
     }
 
@@ -134,4 +147,10 @@ impl<'r> Configurator<'r> {
     fn note(&self, notice: Option<String>) {
         self.notices.lock().unwrap_or_else(PoisonError::into_inner).extend(notice);
     }
+}
+
+/// A SYCL environment may set `CC` and `CXX` to compilers that were packaged without OpenMP.
+fn lacks_openmp(program: &Path) -> bool {
+    let words = ["-fopenmp", "-include", "omp.h", "-E", "-x", "c", "/dev/null"];
+    Command::new(program).args(words).output().is_ok_and(|done| !done.status.success())
 }
