@@ -4,6 +4,7 @@ use rustc_hash::FxHashMap;
 
 use super::facts::Facts;
 use super::pointers::ObjectSet;
+use super::sites::shares_a_loop;
 use super::workload::{self, GREATEST_GUESS};
 use crate::ir::{FunctionId, Node, NodeId, Stmt};
 use crate::source::Span;
@@ -37,6 +38,8 @@ pub struct Context {
     pub chance: f64,
     /// A loop that launches nothing stands between it and its time loop.
     pub is_in_serial_loop: bool,
+    /// The outermost parallel loop around it that stays on the CPU.
+    pub parallel_loop: Option<Span>,
 }
 
 pub struct TimeLoops<'p> {
@@ -121,9 +124,15 @@ impl<'p> Finder<'_, 'p> {
         })
     }
 
-    fn visit(&mut self, node: Node<'p>, function: FunctionId, context: Context) {
+    fn visit(&mut self, node: Node<'p>, function: FunctionId, mut context: Context) {
         if self.launches.contains_key(&node.id()) {
             return;
+        }
+        if let Node::Stmt(stmt) = node
+            && stmt.as_construct().is_some_and(shares_a_loop)
+        {
+            context.parallel_loop.get_or_insert(stmt.span());
+            self.found.scopes.push((stmt.span(), context));
         }
         if let Node::Expr(call) = node {
             self.facts.calls.targets(call).iter().for_each(|&callee| self.enter(callee, context));

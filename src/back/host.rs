@@ -338,7 +338,8 @@ impl Printer<'_, '_> {
 
     fn array_name(&self, path: &Path) -> Option<String> {
         let named = path.steps.iter().rposition(|step| matches!(step, Step::Member(_)));
-        self.place(path.var, &path.steps[..named.map_or(0, |at| at + 1)])
+        let own = || Some(self.program[path.var].name.to_string());
+        named.map_or_else(own, |at| self.place(path.var, &path.steps[..=at]))
     }
 }
 

@@ -33,7 +33,9 @@ pub fn check(nest: &Nest) -> Result<(), Refusal> {
         Some((span, _)) => {
             let message =
                 "the compiler may leave out this copy, and its constructor does more than copy";
-            Err(refuse(&codes::UNSUPPORTED, span, message))
+            let help =
+                "Fill an object that the caller passes by reference, instead of returning one.";
+            Err(refuse(&codes::UNSUPPORTED, span, message).with_help(help).into())
         }
         None => Ok(()),
     }

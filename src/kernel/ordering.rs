@@ -17,7 +17,8 @@ pub fn check(nest: &Nest, trace: &Trace) -> Result<(), Refusal> {
     match open.filter(|expr| sequence(nest, trace, expr).is_none()).min_by_key(|it| it.id) {
         Some(expr) => {
             let message = "the result depends on which operand the compiler evaluates first";
-            Err(refuse(&codes::UNSUPPORTED, expr.span(), message))
+            let help = "Store the result of each call in a variable, in a statement of its own.";
+            Err(refuse(&codes::UNSUPPORTED, expr.span(), message).with_help(help).into())
         }
         None => Ok(()),
     }

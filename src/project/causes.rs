@@ -1,8 +1,10 @@
-//! Traces refusals back to what went wrong while the files were read.
+//! Traces refusals back to causes that the stage which made them could not see.
+
+use std::collections::HashSet;
 
 use super::Project;
-use crate::diagnostic::codes::{loops, preprocess, syntax};
-use crate::translate::{Outcome, Translation};
+use crate::diagnostic::codes::{loops, preprocess, syntax, transfer};
+use crate::translate::{LoopReport, Outcome, Translation};
 
 impl Project {
     /// Code that is not understood in a file that lacks a header most likely needs that header.
@@ -26,6 +28,26 @@ impl Project {
                 refusal.help =
                     Some(format!("The likely cause is that {}. {remedy}", cause.message));
             }
+        }
+    }
+}
+
+/// A loop that is called from a parallel loop on the CPU can move once that one is serial.
+pub(super) fn blame_outer_loops(translation: &mut Translation) {
+    let is_refused = |it: &&LoopReport| matches!(it.outcome, Outcome::Host(_));
+    let refused: HashSet<_> =
+        translation.loops.iter().filter(is_refused).map(|it| it.pragma).collect();
+    for report in &mut translation.loops {
+        if let Outcome::Host(refusal) = &mut report.outcome
+            && refusal.code == &transfer::CONCURRENT_HOST
+            && refusal.related.iter().any(|(cause, _)| refused.contains(cause))
+        {
+            refusal.message =
+                "the threads of a parallel loop on the CPU reach this loop at once".into();
+            refusal.help = Some(
+                "Remove the pragma of that outer loop, so that one thread calls the inner one."
+                    .into(),
+            );
         }
     }
 }

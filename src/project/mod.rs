@@ -93,6 +93,7 @@ impl Project {
         };
         let mut translation = translate::translate(&self.program, &self.sources, &options)?;
         self.blame_missing_headers(&mut translation);
+        causes::blame_outer_loops(&mut translation);
         Ok(translation)
     }
 

@@ -192,7 +192,7 @@ impl Group<'_> {
             false => String::new(),
         };
         let copies =
-            if self.losses.is_empty() { "" } else { " Its arrays are then copied in each step." };
+            if self.losses.is_empty() { "" } else { " Arrays are copied for that in each step." };
         format!(
             "This keeps {} on the CPU ({}){share}.{copies}",
             count(kept.len(), noun),

@@ -13,7 +13,7 @@ use crate::analysis::pointers::ObjectSet;
 use crate::analysis::time_loops::{Context, TimeLoops, Usage};
 use crate::analysis::workload::{Workload, depth};
 use crate::back::{HostAccess, Part};
-use crate::diagnostic::{Diagnostic, Severity, codes::forecast as codes};
+use crate::diagnostic::{Diagnostic, Severity, codes::forecast as codes, codes::transfer};
 use crate::ir::{Node, Stmt};
 use crate::source::Span;
 
@@ -129,13 +129,18 @@ impl<'a> Forecaster<'a, '_> {
         let is_refused = |it: &&super::LoopReport| matches!(it.outcome, Outcome::Host(_));
         let mut refused =
             self.translation.loops.iter().chain(&self.translation.constructs).filter(is_refused);
-        let culprit =
-            refused.find(|it| it.span.contains(anchor) || it.span.contains(first.movement.span));
+        let places = [anchor, first.movement.span].into_iter().chain(first.context.parallel_loop);
+        let culprit = refused.find(|it| places.clone().any(|place| it.span.contains(place)));
+        let is_cause = |it: &&Diagnostic| {
+            it.code == &transfer::NO_ROOM_FOR_A_CALL
+                && it.related.iter().any(|(span, _)| *span == first.movement.span)
+        };
         let known = self
             .translation
             .diagnostics
             .iter()
-            .find(|it| it.span == anchor && first.part() >= Part::Everything);
+            .find(is_cause)
+            .filter(|_| first.part() >= Part::Everything);
         let function = first.context.function.map_or("", |id| self.facts.program[id].shown());
         let mut diagnostic = known.cloned().unwrap_or_else(|| describe(trips, function));
         let subject = match first.part() {
@@ -198,6 +203,14 @@ impl<'a> Forecaster<'a, '_> {
 }
 
 impl RoundTrip<'_> {
+    /// Without the subscripts of a single element.
+    fn array(&self) -> String {
+        let name = &self.movement.array;
+        let whole =
+            name.split_once('[').filter(|_| name.ends_with(']') && !name.starts_with(['(', '*']));
+        whole.map_or(&name[..], |(array, _)| array).split_whitespace().join(" ")
+    }
+
     /// Single elements add up in a loop.
     fn part(&self) -> Part {
         match self.access.part {
@@ -212,7 +225,7 @@ fn describe(trips: &[RoundTrip], function: &str) -> Diagnostic {
     let alike = trips
         .iter()
         .filter(|trip| (trip.part() == Part::Elements) == (first.part() == Part::Elements));
-    let arrays = alike.map(|trip| trip.movement.array.split_whitespace().join(" ")).unique();
+    let arrays = alike.map(|trip| trip.array()).unique();
     let arrays = arrays.map(|array| format!("`{array}`")).collect_vec();
     let more =
         if arrays.len() > 3 { format!(" and {} more", arrays.len() - 3) } else { String::new() };

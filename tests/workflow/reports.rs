@@ -131,6 +131,18 @@ int main(void)
 }
 
 #[test]
+fn a_parallel_loop_on_the_cpu_is_blamed_for_the_copies_of_its_callees() {
+    let text = STEPPING.replace(
+        "        WORK;",
+        "#pragma omp parallel for\nfor (int k = 0; k < 9; k++) if (rand()) smooth();",
+    );
+    let report = Scratch::with(&[("a.c", &text)]).json("check a.c --format json");
+    let obstacles = report["summary"]["obstacles"].as_array().unwrap();
+    assert!(obstacles.len() == 1 && obstacles[0]["code"] == "OG306", "{obstacles:?}");
+    assert_has(obstacles[0]["effect"].as_str().unwrap(), "Arrays are copied");
+}
+
+#[test]
 fn a_missing_header_is_blamed_only_if_there_is_one() {
     let body = "void f(cell *c) {\n#pragma omp parallel for\nfor (int i = 0; i < 9; i++) ACT;\n}\n";
     let lacking = format!("#include \"cell.h\"\n{}", body.replace("ACT", "c[i].x = 1"));

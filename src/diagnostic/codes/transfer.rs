@@ -2,11 +2,13 @@
 
 codes! {
     NO_ROOM_FOR_A_CALL "OG401" "host access with no room for a call":
-        "Host code that uses a kernel's data must tell the runtime first. This access stands in a \
-         macro together with a launch, or in a file that is not converted, so the loop hands all \
-         data back each time it has run. Results are right, but the copies may cost more than the \
-         loop."
-        => "Write the macro's statements out, or add the file to the input.";
+        "Host code that uses a kernel's data must tell the runtime first, and no call can be put \
+         before this access. It stands in a macro together with a launch, in a file that is not \
+         converted, or in code that C++ runs by itself, such as a constructor's initialisers or a \
+         destructor. So all data returns to the host earlier, every time. Results are right, but \
+         the copies may cost more than the loop."
+        => "Make the access a statement of its own, in the body of a function of the input and \
+            outside any macro.";
     CONCURRENT_HOST "OG402" "loop that runs beside other threads":
         "One thread reaches this loop while others go on using the same arrays. A copy to or from \
          the device could then undo their writes."

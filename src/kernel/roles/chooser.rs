@@ -352,6 +352,11 @@ impl<'p> Chooser<'_, 'p> {
             );
             return Err(Diagnostic::warning(&codes::DEPENDENCE, read, message)
                 .with_related(write, "written here")
+                .with_help(format!(
+                    "If `{0}` gathers a result, add `reduction(OP:{0})`. If it is a temporary, set it \
+                     first in each iteration and add `private({0})`.",
+                    nest.name(var)
+                ))
                 .into());
         }
         variable.is_last = self.is_live_after();
