@@ -120,6 +120,9 @@ void omp2gpu_expect_threads(void);
 /* Waits for running kernels and for the device's start-up, so that a clock tells the truth. */
 void omp2gpu_wait(void);
 
+/* The first word of the part at `offset` in objects of a C++ class, or -1 if that is in doubt. */
+long omp2gpu_vtable(const void *type_info, long offset);
+
 /* fread, which tells the runtime what it overwrote instead of fetching the old contents. */
 __SIZE_TYPE__ omp2gpu_fread(void *into, __SIZE_TYPE__ size, __SIZE_TYPE__ count, void *stream);
 

@@ -27,6 +27,19 @@ template <int number, bool holds> struct omp2gpu_layout {
     _Pragma("GCC diagnostic ignored \"-Wmismatched-tags\"")  \
     template struct omp2gpu_layout<__COUNTER__, (fact)>;     \
     _Pragma("GCC diagnostic pop") static_assert(true, "")
+/* In the same way, this defines a function that gives the address of a private static member. */
+#define OMP2GPU_REACH(function, ...)                                         \
+    const void *function();                                                  \
+    template <class Pointer, Pointer address> struct function##_friend {     \
+        friend const void *function() { return (const void *)address; }      \
+    };                                                                       \
+    template struct function##_friend<decltype(&__VA_ARGS__), &__VA_ARGS__>;
+#ifdef __GXX_RTTI
+#define OMP2GPU_VTABLE(offset, ...) \
+    ({ static const long found = omp2gpu_vtable(&typeid(__VA_ARGS__), offset); found; })
+#else
+#define OMP2GPU_VTABLE(offset, ...) (-1L)
+#endif
 #else
 /* Whether an object has the size, kind and sign of an arithmetic type. */
 #define OMP2GPU_HAS_TYPE(object, type)                                                   \

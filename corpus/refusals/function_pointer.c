@@ -1,7 +1,8 @@
-/* The body calls through a table of functions.
+/* The body calls through a table of functions, one of which is looked up at run time.
  * expect: host
  * diagnostic: OG312
  */
+#include <dlfcn.h>
 #include <stdio.h>
 
 #define N 1000
@@ -16,6 +17,7 @@ int main(void)
 {
     double checksum = 0.0;
 
+    *(void **)&rules[1] = dlsym(dlopen("libm.so.6", RTLD_NOW), "sqrt");
     for (int i = 0; i < N; i++)
         in[i] = i * 7919 % N;
 

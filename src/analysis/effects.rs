@@ -28,6 +28,10 @@ pub struct Effects {
     pub is_unbounded: bool,
     /// It calls the library, which may change its own variables.
     calls_library: bool,
+    /// It makes a C++ object that has a destructor.
+    ties_destructor: bool,
+    /// It does work that only the host can. That marks each object whose end is not written out.
+    has_host_work: bool,
     stores: Vec<Store>,
 }
 
@@ -67,6 +71,8 @@ impl Effects {
             callees: IndexSet::default(),
             is_unbounded: false,
             calls_library: false,
+            ties_destructor: false,
+            has_host_work: false,
             stores: Vec::new(),
         }
     }
@@ -82,9 +88,12 @@ impl Effects {
             effects.callees.extend(&own.callees);
             effects.is_unbounded |= own.is_unbounded;
             effects.calls_library |= own.calls_library;
+            effects.ties_destructor |= own.ties_destructor;
+            effects.has_host_work |= own.has_host_work;
             stores.extend(&own.stores);
             scanned += 1;
         }
+        effects.is_unbounded |= effects.ties_destructor && effects.has_host_work;
         effects.add_all(stores);
         effects
     }
@@ -148,7 +157,11 @@ impl Effects {
         self.is_unbounded |=
             expr.as_call().is_none() || matches!(facts.calls.all_targets(expr), May::Anything);
         for &callee in facts.calls.targets(expr) {
-            if let Some(summary) = library::summary_of(&facts.program[callee]) {
+            let name = &*facts.program[callee].name;
+            self.has_host_work |= name == "__omp2gpu_reads";
+            if name == "__omp2gpu_at_end" {
+                self.ties_destructor = true;
+            } else if let Some(summary) = library::summary_of(&facts.program[callee]) {
                 self.scan_library_call(facts, summary, args);
             } else if facts.program[callee].definition.is_some() {
                 self.callees.insert(callee);

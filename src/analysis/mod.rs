@@ -12,6 +12,7 @@ pub mod facts;
 pub mod families;
 pub mod footprint;
 pub mod idioms;
+pub mod indirect;
 mod intervals;
 pub mod library;
 pub mod liveness;

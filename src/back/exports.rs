@@ -7,7 +7,7 @@ use super::dialect::Dialect;
 use super::guards::{self, Premises};
 use super::text::{self, string_literal};
 use super::units::Units;
-use crate::ir::{FloatType, Number, Program, Type, UnitId};
+use crate::ir::{FloatType, Number, Program, Spelling, Type, UnitId, VarId};
 use crate::kernel::ir::Ty;
 use crate::kernel::plan::{Input, Plan, Reliance, Source};
 use crate::source::Span;
@@ -32,6 +32,8 @@ struct Accessor {
     name: String,
     result: String,
     value: String,
+    /// What must stand before its definition.
+    prelude: String,
 }
 
 impl Exports<'_> {
@@ -78,12 +80,38 @@ impl Exports<'_> {
         } else {
             format!("(const void *){prefix}{name}")
         };
-        Some(Accessor {
-            unit,
-            name: format!("omp2gpu_{}_{}{suffix}", self.units.tag(unit), name.replace(':', "_")),
-            result,
-            value,
+        let name = format!("omp2gpu_{}_{}{suffix}", self.units.tag(unit), name.replace(':', "_"));
+        let accessor = Accessor { unit, name, result, value, prelude: String::new() };
+        Some(match input.source {
+            Source::ExportedValue(var) | Source::ExportedAddress(var) => {
+                self.spelled(accessor, var, input)
+            }
+            _ => accessor,
         })
+    }
+
+    /// The accessor of a variable that does not go by its own name.
+    fn spelled(&self, plain: Accessor, var: VarId, input: &Input) -> Accessor {
+        let Some(spelling) = self.program.spellings.get(&var) else { return plain };
+        let (name, result) = (format!("{}_{}", plain.name, var.0), plain.result.trim_end());
+        let is_address = matches!(input.source, Source::ExportedAddress(_));
+        let (prelude, value) = match spelling {
+            Spelling::Text(text) => {
+                (String::new(), format!("({result}){}{text}", if is_address { "&" } else { "" }))
+            }
+            Spelling::Private(member) => (
+                format!("OMP2GPU_REACH({name}_member, {member})\n"),
+                if is_address {
+                    format!("{name}_member()")
+                } else {
+                    format!("*({result} const *){name}_member()")
+                },
+            ),
+            Spelling::Vtable { class, offset } => {
+                ("#include <typeinfo>\n".into(), format!("OMP2GPU_VTABLE({offset}, {class})"))
+            }
+        };
+        Accessor { name, prelude, value, ..plain }
     }
 
     pub fn endings<'p>(
@@ -93,11 +121,11 @@ impl Exports<'_> {
     ) -> BTreeMap<UnitId, Ending> {
         let mut endings: BTreeMap<UnitId, Ending> = BTreeMap::new();
         for plan in plans {
-            for Accessor { unit, name, result, value } in
+            for Accessor { unit, name, result, value, prelude } in
                 plan.inputs.iter().filter_map(|input| self.accessor(input))
             {
                 let definition =
-                    format!("OMP2GPU_LINKAGE {result}{name}(void) {{ return {value}; }}");
+                    format!("{prelude}OMP2GPU_LINKAGE {result}{name}(void) {{ return {value}; }}");
                 endings.entry(unit).or_default().accessors.insert(definition);
             }
             for reliance in &plan.relies_on {

@@ -16,7 +16,7 @@ mod types;
 mod validate;
 mod walk;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Index;
 use std::sync::Arc;
 
@@ -87,6 +87,32 @@ pub struct Program {
     pub executables: Vec<Executable>,
     #[serde(skip)]
     drafts: drafts::Drafts,
+    /// The hidden variables that text at the end of their unit can reach.
+    pub spellings: BTreeMap<VarId, Spelling>,
+    /// For the functions whose address is taken and can be spelled, the variable that holds it.
+    pub addresses: BTreeMap<FunctionId, VarId>,
+}
+
+#[derive(Debug, Serialize)]
+pub enum Spelling {
+    Text(Name),
+    /// The name of a static member that is not public.
+    Private(Name),
+    /// The first word of the part at `offset` in objects of a class. It is negative if it is not found.
+    Vtable {
+        class: Name,
+        offset: u64,
+    },
+}
+
+/// Where a call through a pointer may lead.
+pub struct IndirectCall {
+    /// The function that makes it.
+    pub function: FunctionId,
+    pub call: NodeId,
+    pub targets: Vec<FunctionId>,
+    /// It may also lead to code that the input does not hold.
+    pub is_open: bool,
 }
 
 impl Program {
@@ -98,6 +124,12 @@ impl Program {
         let unit = self[main].definition.as_ref()?.unit;
         let at = self.executables.binary_search_by_key(&unit, |it| it.units[0]).ok()?;
         Some(&self.executables[at]).filter(|it| it.main == main)
+    }
+
+    /// The variable that holds the address of the function which `expr` names.
+    pub fn address_in(&self, expr: &Expr) -> Option<VarId> {
+        let ExprKind::Function(function) = expr.kind else { return None };
+        self.addresses.get(&function).copied()
     }
 
     pub fn has_main(&self, unit: UnitId) -> bool {
@@ -182,6 +214,16 @@ pub struct Var {
     pub init: Option<Init>,
     /// Set on a variable that the source cannot name: see [`Length::Variable`].
     pub hidden: Option<Hidden>,
+}
+
+impl Var {
+    /// Whether it is one for all threads, and the end of its unit can read it by its name.
+    pub fn is_plain_global(&self) -> bool {
+        matches!(self.storage, Storage::Extern | Storage::FileStatic)
+            && self.unit.is_some()
+            && self.hidden.is_none()
+            && !(self.is_thread_local || self.is_volatile || self.is_reference)
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]

@@ -185,6 +185,14 @@ impl Program {
         self.layout(ty).map(|layout| layout.size)
     }
 
+    /// Whether a C++ class has virtual functions, and so begins with a word that has no name.
+    pub fn has_vtable(&self, record: RecordId) -> bool {
+        let first = self[record].fields.first().filter(|it| it.name.is_none() && !it.is_bit_field);
+        first.is_some_and(|it| {
+            it.ty == Type::SIZE || matches!(it.ty, Type::Record(base) if self.has_vtable(base))
+        })
+    }
+
     /// Whether a value of this type may hold an address.
     pub fn holds_pointer(&self, ty: &Type) -> bool {
         match ty.innermost() {

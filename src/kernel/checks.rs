@@ -21,7 +21,7 @@ use crate::source::Span;
 
 /// Library functions that lowering knows, beside libm.
 const ON_DEVICE: &str =
-    "abs labs llabs memcpy memmove memset malloc calloc free __omp2gpu_new __omp2gpu_delete
+    "abs labs llabs memcpy memmove memset malloc calloc free __omp2gpu_new __omp2gpu_delete __omp2gpu_at_end
     __builtin_inf __builtin_inff __builtin_huge_val __builtin_huge_valf __builtin_nan __builtin_nanf
     omp_get_thread_num omp_get_num_threads omp_get_max_threads";
 
@@ -317,9 +317,11 @@ fn check_expr(program: &Program, expr: &Expr) -> Result<(), Refusal> {
     let span = expr.span();
     match (&expr.kind, expr.as_call()) {
         (ExprKind::Opaque(opaque, _), _) => Err(not_understood(span, &opaque.what)),
-        (ExprKind::Call(..), None) => {
-            Err(refuse(&codes::INDIRECT_CALL, span, "the loop calls through a function pointer"))
-        }
+        (ExprKind::Call(..), None) => Err(refuse(
+            &codes::INDIRECT_CALL,
+            span,
+            "this pointer may lead to a function that is not known",
+        )),
         (_, Some((callee, args))) if program[callee].definition.is_none() => {
             check_library_call(program, callee, args, span)
         }
@@ -347,7 +349,7 @@ fn check_library_call(
             Some(function) => refuse(
                 &codes::INDIRECT_CALL,
                 span,
-                format!("the virtual `{function}` has several overrides"),
+                format!("the classes that override `{function}` cannot all be named"),
             ),
             None => Box::new(Diagnostic {
                 help: wording::remedy(&label),

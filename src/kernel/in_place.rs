@@ -132,6 +132,7 @@ impl InPlace {
             }
             Role::Value if is_assigned => self.firstprivate.push(var),
             Role::Value => {}
+            Role::Reduced(_) if variable.merged_by.is_some() => return None,
             Role::Reduced(op) => self.reductions.push((spelling(op)?, var)),
             _ if program.holds_pointer(&declared.ty) => return None,
             Role::Memory if variable.is_copied && (is_assigned || declared.ty.is_scalar()) => {
@@ -210,6 +211,10 @@ fn is_portable(nest: &Nest) -> bool {
             let name = &*nest.program[callee].name;
             let is_library = math::is_spelled(name) || ["abs", "labs", "llabs"].contains(&name);
             !(nest.callees.contains(&callee) || nest.program[callee].is_system && is_library)
+        }
+        (ExprKind::Var(var), None) => {
+            nest.program.spellings.contains_key(var)
+                || matches!(expr.ty.element(), Some(crate::ir::Type::Function(_)))
         }
         (kind, None) => matches!(kind, ExprKind::Call(..) | ExprKind::Opaque(..)),
     };

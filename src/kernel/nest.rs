@@ -126,7 +126,8 @@ impl<'a, 'p> Nest<'a, 'p> {
         self.walk_live(code, &mut |node| {
             let Node::Expr(expr) = node else { return };
             let is_new = |var: &VarId| !self.program[*var].is_system && !declared.contains(var);
-            for var in expr.as_var().into_iter().chain(length_variables(expr)).filter(is_new) {
+            let named = expr.as_var().or_else(|| self.program.address_in(expr));
+            for var in named.into_iter().chain(length_variables(expr)).filter(is_new) {
                 if found.iter().all(|(other, _)| *other != var) {
                     found.push((var, expr.span()));
                 }

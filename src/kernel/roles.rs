@@ -50,6 +50,8 @@ pub struct Variable<'p> {
     pub is_last: bool,
     /// The construct gives each thread a copy that ends with the loop.
     pub is_copied: bool,
+    /// The operator of its `reduction` clause, if the loop itself accumulates by another.
+    pub merged_by: Option<ReductionOp>,
 }
 
 /// How many kinds of device memory a loop may use.
@@ -101,7 +103,11 @@ pub fn assign<'p>(nest: &Nest<'_, 'p>, placement: Placement) -> Result<Roles<'p>
     for &(var, span) in named.iter().chain(&far) {
         if !roles.vars.contains_key(&var) {
             let has = |list: &[(VarId, Span)]| list.iter().any(|(other, _)| *other == var);
-            let (is_named, in_callees) = (has(&named) && !declared.contains(&var), has(&far));
+            let has_name = nest.program[var].hidden != Some(crate::ir::Hidden::Temporary);
+            let is_named = has(&named)
+                && !declared.contains(&var)
+                && (has_name || !nest.program.spellings.contains_key(&var));
+            let in_callees = has(&far);
             let mut variable = Variable {
                 role: Role::Value,
                 span,
@@ -109,6 +115,7 @@ pub fn assign<'p>(nest: &Nest<'_, 'p>, placement: Placement) -> Result<Roles<'p>
                 in_callees,
                 is_last: false,
                 is_copied: false,
+                merged_by: None,
             };
             Chooser { nest, var, assigned: &assigned, roles: &mut roles }.choose(&mut variable)?;
             check_reachable(nest, var, &variable)?;
@@ -202,7 +209,7 @@ fn check_reachable(nest: &Nest, var: VarId, variable: &Variable) -> Result<(), R
     let is_global = matches!(declared.storage, Storage::Extern | Storage::FileStatic)
         && declared.unit.is_some();
     let problem = match declared.hidden {
-        _ if !is_needed => return Ok(()),
+        _ if !is_needed || nest.program.spellings.contains_key(&var) => return Ok(()),
         Some(crate::ir::Hidden::Temporary) => "has no name in the source",
         Some(crate::ir::Hidden::Private) if !variable.is_named => {
             "is private, and the loop does not name it itself"

@@ -32,8 +32,10 @@ pub use output::{Content, Output};
 pub use settings::{CompilerOptions, FloatingPoint, Request};
 pub use write::{Written, replace, undo, undo_if_interrupted, write};
 
+use crate::analysis::indirect;
 use crate::back::Target;
 use crate::diagnostic::{Diagnostic, Severity};
+use crate::front::sema;
 use crate::ir::Program;
 use crate::kernel::ir::Rounding;
 use crate::source::{FileId, SourceMap};
@@ -66,7 +68,8 @@ impl Project {
         let configurator = compilers::Configurator::new(&request, &layout.absolute(".".as_ref()))?;
         let front = front::read_all(&found.candidates, &configurator, &layout, &sources, observer)?;
         found.notices.extend(configurator.into_notices());
-        let (program, findings) = crate::front::sema::analyse(front.trees, &sources);
+        let (program, findings) =
+            sema::analyse(front.trees, &sources, indirect::calls_in_constructs);
         Ok(Project {
             choices: Choices::load(layout.root())?,
             layout: layout.holding(&front.units, &sources),

@@ -4,6 +4,10 @@
  */
 #include "walk.h"
 
+#include <errno.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
 #include "../coherence/copy.h"
 #include "../coherence/slots.h"
 #include "locate.h"
@@ -129,13 +133,33 @@ static long pointer_at(long slot) {
     return value;
 }
 
+/* Objects of several classes may have a number where one has a pointer. No loop follows that. */
+static bool is_no_address(const omp2gpu_array *set, long value) {
+    if (set->shifted) {
+        return false;
+    }
+    if (value < 4096 || value >> 57) {
+        return true;
+    }
+    int before = errno;
+    bool is_unmapped = true;
+    for (long near = value - 1; near <= value; near++) {
+        void *page = (void *)(near & -sysconf(_SC_PAGESIZE));
+        is_unmapped &= msync(page, 1, MS_ASYNC) != 0 && errno == ENOMEM;
+    }
+    errno = before;
+    return is_unmapped;
+}
+
 /* A pointer that is never used to reach memory may point anywhere, and gets no target. */
 static const char *enter_set(search *state, const omp2gpu_array *set, long slot,
-                             omp2gpu_block **target) {
+                             const omp2gpu_allocation *known, omp2gpu_block **target) {
     long pointer = pointer_at(slot);
     omp2gpu_allocation found;
-    if (!pointer || !omp2gpu_locate(set, pointer, &found)) {
-        return !pointer || set->uses.count == 0
+    if (known) {
+        found = *known;
+    } else if (!pointer || !omp2gpu_locate(set, pointer, &found)) {
+        return !pointer || set->uses.count == 0 || is_no_address(set, pointer)
                    ? NULL
                    : omp2gpu_problem("a pointer in `%s` leads to memory of unknown size",
                                      set->name);
@@ -200,6 +224,22 @@ static bool holds_device_data(const omp2gpu_block *block, omp2gpu_view bytes) {
     return false;
 }
 
+/* Whether a table rises from the start of an allocation to its very end, as the row starts of a
+ * sparse matrix do. Its pointers have then not been moved out of that. */
+static bool cuts_one_allocation(omp2gpu_span table, omp2gpu_allocation *found) {
+    table = whole_slots(table);
+    long last = table.high - OMP2GPU_SLOT_BYTES;
+    if (last - table.low < 2 * OMP2GPU_SLOT_BYTES || !omp2gpu_is_plausible(pointer_at(table.low)) ||
+        !omp2gpu_registry_at(pointer_at(table.low), found) ||
+        found->span.low != pointer_at(table.low) || found->span.high != pointer_at(last)) {
+        return false;
+    }
+    while (table.low < last && pointer_at(table.low) <= pointer_at(table.low + OMP2GPU_SLOT_BYTES)) {
+        table.low += OMP2GPU_SLOT_BYTES;
+    }
+    return table.low == last;
+}
+
 /* The rows of a sparse matrix may be millions of pointers into one block. */
 static const char *follow_slots(search *state, omp2gpu_block *block, omp2gpu_view slots,
                                 const omp2gpu_array *set) {
@@ -210,6 +250,8 @@ static const char *follow_slots(search *state, omp2gpu_block *block, omp2gpu_vie
     omp2gpu_reach *reach = state->reach;
     bool may_skip = takes_whole_blocks(set);
     omp2gpu_block *entered = NULL;
+    omp2gpu_allocation rows;
+    bool is_cut = set->shifted && cuts_one_allocation(block->node.span, &rows);
     OMP2GPU_EACH(span, slots) {
         for (omp2gpu_span rest = whole_slots(*span); !omp2gpu_is_empty(rest);) {
             long end = may_skip && entered ? skip_pointers_into(entered, rest) : rest.low;
@@ -218,7 +260,7 @@ static const char *follow_slots(search *state, omp2gpu_block *block, omp2gpu_vie
                 reach->overlaps.crossing[omp2gpu_set_number(set)] |= omp2gpu_set_bit(set);
             } else {
                 run = (omp2gpu_followed){block, NULL, {end, end + OMP2GPU_SLOT_BYTES}};
-                OMP2GPU_TRY(enter_set(state, set, end, &run.target));
+                OMP2GPU_TRY(enter_set(state, set, end, is_cut ? &rows : NULL, &run.target));
                 entered = run.target ? run.target : entered;
             }
             if (reach->slots.count == 0 || !joins(&reach->slots.at[reach->slots.count - 1], &run)) {

@@ -102,7 +102,7 @@ impl<'p> Evaluator<'_, 'p> {
             ("malloc" | "calloc" | "__omp2gpu_new", _) => {
                 Value::pointer_to(Root::Allocated(call.id))
             }
-            ("free" | "__omp2gpu_delete", _) => Value::Other,
+            ("free" | "__omp2gpu_delete" | "__omp2gpu_at_end", _) => Value::Other,
             ("memcpy" | "memmove" | "memset", [to, from, Value::Int(bytes)]) => {
                 let bytes = self.offset(bytes);
                 self.through(from, &bytes, &args[1], false);

@@ -314,6 +314,7 @@ impl<'p> Evaluator<'_, 'p> {
 
     fn binary(&mut self, op: BinaryOp, a: Value, b: Value, operand: &Type, result: &Type) -> Value {
         match (op, a, b) {
+            _ if matches!(operand.element(), Some(Type::Function(_))) => self.any(result),
             (_, a @ Value::Pointer(_), b @ Value::Pointer(_)) => {
                 match self.pointer_difference(&a, &b, operand) {
                     Some(difference) if op == BinaryOp::Sub => Value::Int(difference),

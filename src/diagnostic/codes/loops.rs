@@ -35,8 +35,9 @@ codes! {
         "A flush, a barrier or a wait on a shared flag needs all threads to run at once, which a device does not promise."
         => "Split the loop at the wait, so that each part is a loop of its own.";
     INDIRECT_CALL "OG312" "call through a function pointer":
-        "Kernels have no function pointers."
-        => "Choose the function with a `switch` and call it by name.";
+        "A kernel picks among the functions to which a pointer or a virtual call may lead. Here \
+         one of those is not in the input, or the end of its file cannot name it or its class."
+        => "Give omp2gpu all the files of the program, and declare such classes outside functions.";
     RECURSION "OG313" "recursive call":
         "Kernels have no call stack."
         => "Rewrite the function with a loop.";

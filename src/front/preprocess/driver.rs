@@ -215,6 +215,7 @@ impl<'a> Preprocessor<'a> {
             next = self.next_from_macros();
         }
         let site = self.span(&first, &self.frame.lexed.lexemes[self.frame.next - 1]);
+        self.take_pragma_line(&first, &mut made, first_token)?;
         self.record_constants(&made)?;
         self.unit.tokens.extend(tokens_of_site(&made, site, &mut self.symbols));
         self.place_pragmas(first_token, first_pragma, site);

@@ -80,6 +80,30 @@ impl Preprocessor<'_> {
         Ok(())
     }
 
+    /// A macro that stands alone on its line may expand to `#pragma ...`. Such a program is built
+    /// by compiling what `-E` prints, where that line is a pragma.
+    pub fn take_pragma_line(
+        &mut self,
+        first: &Lexeme,
+        made: &mut Vec<Lexeme>,
+        before: usize,
+    ) -> Step {
+        let is_alone = first.starts_line && self.frame.peek().is_none_or(|it| it.starts_line);
+        if !is_alone
+            || !matches!(&made[..], [hash, word, ..] if hash.symbol.is_hash() && self.symbols.text(word.symbol) == b"pragma")
+        {
+            return Ok(());
+        }
+        let place = self.place;
+        let words =
+            made.drain(..).skip(2).map(|it| Lexeme { start: place.start, end: place.end, ..it });
+        let words: Vec<_> = words.collect();
+        let outer = mem::replace(&mut self.expander.purpose, Purpose::Directive);
+        self.pragma(&words, before)?;
+        self.expander.purpose = outer;
+        Ok(())
+    }
+
     /// Expands all but the first of `words`, which are being read alone.
     fn expand_pragma(&mut self, words: &[Lexeme]) -> Step<Vec<Token>> {
         let mut tokens = Vec::from_iter(self.next_unexpanded()?.map(|word| self.own_token(&word)));

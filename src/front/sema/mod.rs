@@ -8,6 +8,7 @@ mod clauses;
 mod constants;
 mod cxx;
 mod declare;
+mod dispatch;
 mod expr;
 mod function;
 mod init;
@@ -28,22 +29,36 @@ pub mod testing;
 mod tests;
 mod types;
 
+use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
 use crate::diagnostic::Diagnostic;
 use crate::front::syntax::{Tree, ast};
 use crate::front::toolchain::Semantics;
-use crate::ir::{Extent, FunctionId, Name, NodeId, Program, UnitId};
+use crate::ir::{Extent, FunctionId, IndirectCall, Name, NodeId, Program, UnitId};
 use crate::source::{Language, SourceMap, Span};
 
-pub fn analyse(trees: Vec<Tree>, sources: &SourceMap) -> (Program, Vec<Diagnostic>) {
+/// The calls that `indirect` finds in the linked program are made direct.
+pub fn analyse(
+    trees: Vec<Tree>,
+    sources: &SourceMap,
+    indirect: fn(&Program) -> Vec<IndirectCall>,
+) -> (Program, Vec<Diagnostic>) {
     let links = link::Links::new(&trees, sources);
     let mut sealed = FxHashSet::default();
     loop {
         // Which templates can take no edits is known only once all their uses are.
         let known = sealed.len();
-        let shared = type_all(&trees, &links, sealed);
+        let (mut shared, mut units) = type_all(&trees, &links, sealed);
         if shared.cxx.sealed.len() == known {
+            let calls = indirect(&shared.program).into_iter().sorted_by_key(|it| it.function);
+            for calls in calls.collect_vec().chunk_by(|a, b| a.function == b.function) {
+                let Some(definition) = &shared.program[calls[0].function].definition else {
+                    continue;
+                };
+                let unit = &mut units[definition.unit.0 as usize];
+                Typer::new(&mut shared, unit).dispatch_calls(calls[0].function, calls);
+            }
             return (shared.program, shared.diagnostics);
         }
         sealed = shared.cxx.sealed;
@@ -54,7 +69,7 @@ fn type_all<'t>(
     trees: &'t [Tree],
     links: &'t link::Links<'t>,
     sealed: FxHashSet<Span>,
-) -> Shared<'t> {
+) -> (Shared<'t>, Vec<UnitState<'t>>) {
     let mut unshared = FxHashSet::default();
     let (mut shared, mut units) = loop {
         // A header's struct may differ between units. Those that find so start again with their own.
@@ -81,7 +96,7 @@ fn type_all<'t>(
     for unit in &mut units {
         Typer::new(&mut shared, unit).link_cxx();
     }
-    shared
+    (shared, units)
 }
 
 /// What all units have in common while they are typed.

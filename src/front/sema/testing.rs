@@ -28,7 +28,7 @@ pub fn analysed(files: &[(&str, &str)]) -> (Program, SourceMap, Vec<Diagnostic>)
         let unit = preprocess(file, language, &flags, &compiler, &sources, &sources);
         Some(crate::front::syntax::parse(unit, &flags, &compiler).expect("clang accepts it"))
     });
-    let (program, diagnostics) = super::analyse(trees.collect(), &sources);
+    let (program, diagnostics) = super::analyse(trees.collect(), &sources, |_| Vec::new());
     (program, sources, diagnostics)
 }
 

@@ -106,7 +106,12 @@ impl Assembler<'_, '_> {
             Symbol::Var(var) if matches!(roles.role(var), Some(Role::Memory)) => {
                 return Ok(self.address_input(var));
             }
-            Symbol::Var(var) if roles.vars.get(&var).is_some_and(|each| !each.is_named) => {
+            Symbol::Var(var)
+                if roles
+                    .vars
+                    .get(&var)
+                    .map_or(nest.program[var].is_plain_global(), |each| !each.is_named) =>
+            {
                 Source::ExportedValue(var)
             }
             Symbol::Var(var) => Source::Value(var),

@@ -105,7 +105,7 @@ impl<'p> Lowerer<'_, 'p> {
                 None => Expr::int(0),
             },
             ("omp_get_num_threads" | "omp_get_max_threads", _) => self.query(call, name)?,
-            ("free" | "__omp2gpu_delete", _) => Expr::int(0).cast(Ty::Void),
+            ("free" | "__omp2gpu_delete" | "__omp2gpu_at_end", _) => Expr::int(0).cast(Ty::Void),
             ("malloc" | "__omp2gpu_new", _) => {
                 self.use_symbol(Symbol::Scratch(Own::Allocation(call.id))).cast(result)
             }

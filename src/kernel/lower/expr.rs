@@ -114,18 +114,25 @@ impl Lowerer<'_, '_> {
                 Expr::Comma(boxed(self.expr(first)?), boxed(self.expr(second)?))
             }
             ExprKind::Call(_, args) => self.call(expr, args)?,
-            ExprKind::Block(body) => Expr::Block(self.block(body)?),
-            ExprKind::Function(_) => {
-                return Err(refuse(
-                    &codes::INDIRECT_CALL,
-                    expr.span(),
-                    "the loop takes a function's address",
-                ));
+            ExprKind::Block(body) => self.statement_value(body, &expr.ty)?,
+            ExprKind::Function(id) => {
+                let name = &self.program[*id].name;
+                let message =
+                    format!("the address of `{name}` cannot be spelled outside its scope");
+                let refusal = || refuse(&codes::INDIRECT_CALL, expr.span(), message);
+                self.variable(self.program.address_in(expr).ok_or_else(refusal)?)?
             }
             ExprKind::Compound(_) | ExprKind::Opaque(..) => {
                 return Err(unsupported(expr, "this compound literal"));
             }
         })
+    }
+
+    /// The statement around it tests whether the thread has stopped, so the value can stay last.
+    fn statement_value(&mut self, body: &sema::Stmt, ty: &Type) -> Lowered<Expr> {
+        let mut stmts = self.block(body)?;
+        stmts.pop_if(|last| *ty != Type::Void && matches!(last, Stmt::If(..)));
+        Ok(Expr::Block(stmts))
     }
 
     /// An expression with its last conversion spelled out, for places where its type matters.

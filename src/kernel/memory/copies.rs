@@ -55,7 +55,7 @@ impl<'p> Memory<'_, 'p> {
             let region = &self.regions[index];
             if let Some((item, op)) = self.reduced_section(region) {
                 self.reduce_section(index, item, op, &accumulations)?;
-            } else if self.is_per_thread(region) {
+            } else if self.is_per_thread(region) && !self.is_reached_alike(region) {
                 self.plan_per_thread(index, &accumulations)?;
             } else {
                 self.plan_temporary(index, parallel)?;
@@ -87,7 +87,10 @@ impl<'p> Memory<'_, 'p> {
     /// The proof, if the launcher has all that its conditions name.
     pub(super) fn testable(&self, dead_after: Option<DeadAfter>) -> Option<DeadAfter> {
         let is_missing = |atom: &Atom| {
-            let is_passed = |var| matches!(self.roles.role(var), Some(Role::Value));
+            let is_passed = |var| match self.roles.role(var) {
+                Some(role) => matches!(role, Role::Value),
+                None => self.nest.program[var].is_plain_global(),
+            };
             self.is_late(atom) || matches!(*atom, Atom::Var(var) if !is_passed(var))
         };
         dead_after.filter(|proof| !proof.conditions().iter().any(|it| it.mentions(&is_missing)))

@@ -123,6 +123,9 @@ impl Memory<'_, '_> {
         }
         while !program.holds_pointer(&place.ty) {
             if let ExprKind::Member { base, record, .. } = &place.kind {
+                if program.has_vtable(*record) {
+                    break;
+                }
                 if program[*record].is_union && program.holds_pointer(&base.ty) {
                     return View::Bytes;
                 }

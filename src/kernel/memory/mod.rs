@@ -149,6 +149,7 @@ impl<'a, 'p> Memory<'a, 'p> {
         for region in 0..memory.regions.len() {
             memory.regions[region].usages = memory.usages(region);
         }
+        memory.require_vtables();
         memory.relate_compared()?;
         memory.check_exclusion()?;
         memory.plan_copies(&parallel)?;
@@ -160,6 +161,15 @@ impl<'a, 'p> Memory<'a, 'p> {
         }
         memory.discharge_rewrites()?;
         Ok(memory)
+    }
+
+    /// Classes can be told apart only if the runtime has found their tables.
+    fn require_vtables(&mut self) {
+        let spellings = &self.nest.program.spellings;
+        let is_vtable =
+            |var: &&VarId| matches!(spellings.get(var), Some(crate::ir::Spelling::Vtable { .. }));
+        let found = self.roles.vars.keys().filter(is_vtable).map(|var| Poly::atom(Atom::Var(*var)));
+        self.required.conditions.extend(found);
     }
 
     /// Whether the loop leaves something in memory or variables of which each thread has its own.

@@ -13,7 +13,7 @@ use crate::analysis::poly::Atom;
 use crate::analysis::sites::Arrival;
 use crate::analysis::symbolic::{Access, Root};
 use crate::diagnostic::codes::loops as codes;
-use crate::ir::ExprKind;
+use crate::ir::{Declared, ExprKind, Init, Node, StmtKind, VarId};
 use crate::kernel::Refusal;
 use crate::kernel::checks::refuse;
 
@@ -29,6 +29,44 @@ impl<'p> Memory<'_, 'p> {
                 && nest.threads.may_be_per_thread(nest.program, &self.objects(region))
         };
         is_own_object || self.is_copied(region) || self.is_chosen_by_number(region) || may_be_own()
+    }
+
+    /// Whether all threads read the region's pointer from one place, so that they share its target.
+    pub(super) fn is_reached_alike(&self, region: &Region) -> bool {
+        let (nest, pointers) = (self.nest, &self.nest.facts.pointers);
+        let load = match region.roots[0] {
+            Root::Pointer(var) => self.only_value(var),
+            Root::Loaded { .. } => self.load_of(&region.roots[0]),
+            Root::Object(_)
+            | Root::Literal
+            | Root::Allocated(_)
+            | Root::Carried(_)
+            | Root::Unknown => None,
+        };
+        let is_common = |load: &crate::ir::Expr| {
+            let holders = pointers.objects_of(load);
+            matches!(&load.kind, ExprKind::Member { base, .. } if !nest.threads.differs_by_thread(base))
+                && !nest.threads.may_be_per_thread(nest.program, &holders)
+        };
+        let has_slots =
+            region.accesses.iter().any(|it| it.address.mentions(&|atom| *atom == Atom::Thread));
+        !has_slots && load.is_some_and(is_common)
+    }
+
+    /// The initial value of a local variable that nothing changes.
+    fn only_value(&self, var: VarId) -> Option<&'p crate::ir::Expr> {
+        let body =
+            Node::Stmt(&self.nest.program[self.nest.site.function].definition.as_ref()?.body);
+        let mut found = None;
+        body.each_stmt(|stmt| {
+            if let StmtKind::Decl(vars) = &stmt.kind
+                && let Some(Declared { init: Some(Init::Value(value)), .. }) =
+                    vars.iter().find(|it| it.var == var)
+            {
+                found = Some(value.without_casts());
+            }
+        });
+        found.filter(|_| !self.nest.facts.pointers.is_ever_written(var))
     }
 
     fn is_copied(&self, region: &Region) -> bool {

@@ -69,7 +69,7 @@ impl Memory<'_, '_> {
                         .loops
                         .iter()
                         .filter(is_inner))
-                    && matches!(&other.args[..], [Value::Pointer(freed)] if freed.iter().all(|each| each.root == own))
+                    && matches!(&other.args[..], [Value::Pointer(freed)] if freed.iter().flat_map(|each| self.trace.resolve(each)).all(|each| each.root == own))
             };
             let bytes = call.args.iter().try_fold(Poly::constant(1), |product, arg| {
                 if let Value::Int(factor) = arg { Some(&product * factor) } else { None }

@@ -106,8 +106,9 @@ impl<'p> Memory<'_, 'p> {
 
     /// Under a dynamic schedule the first thread may as well have run all iterations.
     fn choose_shares(&self) -> Result<Option<Span>, Refusal> {
-        let Some(span) = self.uses_number.or(self.shows_thread).or_else(|| self.kept_variable())
-        else {
+        let merged_otherwise = self.roles.vars.values().find(|it| it.merged_by.is_some());
+        let shown = self.shows_thread.or(merged_otherwise.map(|it| it.span));
+        let Some(span) = self.uses_number.or(shown).or_else(|| self.kept_variable()) else {
             return Ok(None);
         };
         let (nest, roles) = (self.nest, self.roles);
@@ -251,7 +252,11 @@ impl<'p> Memory<'_, 'p> {
 
     fn own_extreme_takes_nan(&self) -> bool {
         let (nest, site) = (self.nest, self.nest.site);
-        let is_own = |var| self.roles.is_folded(var) && site.is_thread_owned(nest.program, var);
+        let is_own = |var| {
+            self.roles.is_folded(var)
+                && (site.is_thread_owned(nest.program, var)
+                    || self.roles.vars[&var].merged_by.is_some())
+        };
         let updates = self.accumulations().into_values().map(|(_, update)| update);
         updates.filter(|it| it.takes_nan).any(|it| it.target.as_var().is_some_and(is_own))
     }

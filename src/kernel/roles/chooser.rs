@@ -5,6 +5,7 @@ use rustc_hash::FxHashSet;
 use super::{Placement, Role, Roles, Variable, is_section};
 use crate::analysis::idioms;
 use crate::analysis::liveness::{Liveness, is_scratch_everywhere};
+use crate::analysis::partials::are_alike;
 use crate::analysis::selection::Selection;
 use crate::analysis::sites::Arrival;
 use crate::diagnostic::Diagnostic;
@@ -76,7 +77,7 @@ impl<'p> Chooser<'_, 'p> {
             }
             (Some((op, true)), _) => Role::Scanned(op),
             (Some(_), _) if self.is_temporary() => Role::Private,
-            (Some((op, false)), _) => Role::Reduced(op),
+            (Some((op, false)), _) => self.reduced(op, variable),
             (None, Some(step)) => {
                 variable.is_last = self.is_live_after();
                 Role::Linear(step)
@@ -185,6 +186,26 @@ impl<'p> Chooser<'_, 'p> {
             && declared.is_thread_local
             && !variable.is_named
             && !program.holds_pointer(&declared.ty)
+    }
+
+    /// A clause's operator only starts and merges the threads' copies. The loop may use another.
+    fn reduced(&self, listed: ReductionOp, variable: &mut Variable) -> Role<'p> {
+        use ReductionOp::{Add, BitAnd, BitOr, BitXor, Mul};
+        let nest = self.nest;
+        let is_plain = matches!(listed, Add | Mul | BitAnd | BitOr | BitXor)
+            && self.ty().is_arithmetic()
+            && *self.ty() != Type::Bool
+            && !self.changes_unseen()
+            && nest.site.construct.is_some_and(|it| {
+                it.has(LeafKind::For) && !it.has(LeafKind::Simd) && !it.has(LeafKind::Teams)
+            });
+        match idioms::reduction_of(nest.program, nest.outer(), self.var) {
+            Some(own) if is_plain && !are_alike(&own, &listed) => {
+                variable.merged_by = Some(listed);
+                Role::Reduced(own)
+            }
+            Some(_) | None => Role::Reduced(listed),
+        }
     }
 
     /// Whether a reduction's variable is set afresh by each iteration, and its result never used.

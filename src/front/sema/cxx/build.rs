@@ -219,7 +219,7 @@ impl Typer<'_, '_> {
         call.unwrap_or_else(|| self.unknown_name(name, unwritten(span)))
     }
 
-    pub(super) fn direct_call(
+    pub(in crate::front::sema) fn direct_call(
         &mut self,
         function: FunctionId,
         args: Vec<Expr>,
@@ -229,7 +229,7 @@ impl Typer<'_, '_> {
         self.call_value(callee, args, unwritten(span))
     }
 
-    pub(super) fn implied_stmt(&mut self, kind: StmtKind, span: Span) -> Stmt {
+    pub(in crate::front::sema) fn implied_stmt(&mut self, kind: StmtKind, span: Span) -> Stmt {
         self.stmt(kind, unwritten(span))
     }
 
@@ -240,7 +240,7 @@ impl Typer<'_, '_> {
     }
 
     /// A hidden variable without a value.
-    pub(super) fn blank(&mut self, name: &str, ty: Type, span: Span) -> VarId {
+    pub(in crate::front::sema) fn blank(&mut self, name: &str, ty: Type, span: Span) -> VarId {
         let var = self.new_var(name.into(), &ty.into(), self.local_storage(), span);
         self.var_mut(var).hidden = Some(Hidden::Temporary);
         var

@@ -298,9 +298,12 @@ impl<'t> Typer<'_, 't> {
         let may_last = parts_of(program, result).into_iter().any(|it| {
             matches!(it, Type::Pointer(target) if **target == Type::Void || within.contains(&target.innermost()))
         });
-        if let (ExprKind::Compound(init), false) =
-            (&made.kind, may_last || made.ty.is_array() || !program.holds_pointer(&made.ty))
-        {
+        // A virtual call on it may seem to reach the pointers of another class.
+        let is_dynamic = matches!(made.ty, Type::Record(id) if program.has_vtable(id));
+        if let (ExprKind::Compound(init), false) = (
+            &made.kind,
+            may_last || made.ty.is_array() || !program.holds_pointer(&made.ty) && !is_dynamic,
+        ) {
             let value = self.value_from((**init).clone(), made.ty.clone(), made.span());
             *made = self.held(value, temporaries);
         }
@@ -349,6 +352,9 @@ impl<'t> Typer<'_, 't> {
                 .c_function(function, extent.span)
                 .or_else(|| self.function_from_source(function, extent.span))?,
         };
+        if let Some(name) = super::names::address_name(function).filter(|_| !self.in_library()) {
+            self.note_address(id, name.into());
+        }
         Some(self.function_expr(id, extent))
     }
 }

@@ -38,8 +38,9 @@ impl<'t> Typer<'_, 't> {
 
     /// An expression whose value is not used.
     pub(super) fn discarded(&mut self, written: Cursor<'t>) -> Expr {
-        if let Some(message) = self.error_message(written) {
-            return message;
+        if let Some(whole) = self.error_message(written).or_else(|| self.assignment_to_tie(written))
+        {
+            return whole;
         }
         let mut expr = self.lowered(written);
         // The reference that a call returns is not read.
@@ -60,6 +61,15 @@ impl<'t> Typer<'_, 't> {
 
     fn expression_of(&mut self, written: Cursor<'t>, extent: Extent) -> Option<Expr> {
         let (operands, span) = (written.operands(), extent.span);
+        let special = match written.kind() {
+            Kind::Call => {
+                self.comparison_of_ties(written).or_else(|| self.extremum_of_list(written))
+            }
+            _ => self.wide_expression(written, &operands),
+        };
+        if special.is_some() {
+            return special;
+        }
         Some(match (written.kind(), &operands[..]) {
             (Kind::Implicit, _) => self.implicit(written, &operands, extent)?,
             (Kind::Parentheses, &[inner]) => self.lowered(inner),
@@ -101,7 +111,14 @@ impl<'t> Typer<'_, 't> {
                 self.value_from(init, ty, span)
             }
             (Kind::StatementValue, _) => {
-                let body = self.bare_cxx_statement(written.children().pop()?);
+                let block = written.children().pop()?;
+                let declared =
+                    block.children().into_iter().filter(|it| it.kind() == Kind::Declarations);
+                declared
+                    .flat_map(Cursor::children)
+                    .all(|it| !self.has_ending(it.ty()))
+                    .then_some(())?;
+                let body = self.bare_cxx_statement(block);
                 self.block_expr(body, extent)
             }
             (Kind::New, _) => self.new_expression(written)?,
@@ -151,6 +168,15 @@ impl<'t> Typer<'_, 't> {
                 folded => folded,
             };
         };
+        // The library writes its constants with more digits than it then keeps.
+        let is_precise =
+            operand.ty().kind() == TypeKind::LongDouble && operand.bare().kind() == Kind::Number;
+        if is_precise
+            && self.in_library()
+            && let Some(constant) = self.folded(written, extent)
+        {
+            return Some(constant);
+        }
         let value = self.lowered(operand);
         Some(match ty.kind() {
             TypeKind::Array | TypeKind::Function => value,

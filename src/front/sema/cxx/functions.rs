@@ -14,7 +14,7 @@ use crate::source::Span;
 
 /// How deep the library's functions are followed, and the most nodes that one has with its callees.
 const LIBRARY_DEPTH: usize = 32;
-const LIBRARY_NODES: u32 = 4000;
+const LIBRARY_NODES: u32 = 20_000;
 
 impl<'t> Typer<'_, 't> {
     /// The function of a declaration of the user's. If this unit defines it, its body will follow.
@@ -128,30 +128,47 @@ impl<'t> Typer<'_, 't> {
         let written = declaration
             .definition()
             .filter(|&it| body_of(it).is_some() && !super::calls::is_implicit(it))?;
-        let depth = self.unit.cxx.frame.library_depth + 1;
-        if !self.unit.cxx.from_source.contains_key(&written) && depth <= LIBRARY_DEPTH {
+        if !self.unit.cxx.from_source.contains_key(&written)
+            && self.unit.cxx.frame.library_depth < LIBRARY_DEPTH
+        {
             self.unit.cxx.from_source.insert(written, None);
-            let (signature, span) = (self.signature_of(written), Span { end: at.start, ..at });
-            let id = self.new_function(&identifier(written), signature, span);
-            self.function_mut(id).is_static = true;
-            self.function_mut(id).qualified = Some(qualified_name(written));
-            let frame = self.in_function(id, Some(written), span, |typer| {
-                typer.unit.cxx.frame.library_depth = depth;
-                typer.cxx_definition(id, written)
-            });
-            let mut nodes = frame.callee_nodes;
-            let body = self.program()[id].definition.iter().map(|it| Node::Stmt(&it.body));
-            body.for_each(|it| it.each_expr(|_| nodes += 1));
-            let is_usable =
-                !frame.is_incomplete && nodes <= LIBRARY_NODES && !self.holds_opaque(id);
-            if !is_usable {
-                self.function_mut(id).definition = None;
-            }
-            self.unit.cxx.from_source.insert(written, is_usable.then_some((id, nodes)));
+            let made = self.copy_from_source(written, at, 0);
+            self.unit.cxx.from_source.insert(written, made);
         }
         let (id, nodes) = (*self.unit.cxx.from_source.get(&written)?)?;
         self.unit.cxx.frame.callee_nodes += nodes;
         Some(id)
+    }
+
+    /// A new function from a library's definition, and the nodes that it has with its callees.
+    pub(super) fn copy_from_source(
+        &mut self,
+        written: Cursor<'t>,
+        at: Span,
+        round: u32,
+    ) -> Option<(FunctionId, u32)> {
+        let (signature, span) = (self.signature_of(written), Span { end: at.start, ..at });
+        let (id, depth) = (
+            self.new_function(&identifier(written), signature, span),
+            self.unit.cxx.frame.library_depth,
+        );
+        self.function_mut(id).is_static = true;
+        self.function_mut(id).qualified = Some(qualified_name(written));
+        let canonical_range = self.canonical_range(written);
+        let frame = self.in_function(id, Some(written), span, |typer| {
+            let frame = &mut typer.unit.cxx.frame;
+            (frame.library_depth, frame.round, frame.canonical_range) =
+                (depth + 1, round, canonical_range);
+            typer.cxx_definition(id, written)
+        });
+        let mut nodes = frame.callee_nodes;
+        let body = self.program()[id].definition.iter().map(|it| Node::Stmt(&it.body));
+        body.for_each(|it| it.each_expr(|_| nodes += 1));
+        let is_usable = !frame.is_incomplete && nodes <= LIBRARY_NODES && !self.holds_opaque(id);
+        if !is_usable {
+            self.function_mut(id).definition = None;
+        }
+        is_usable.then_some((id, nodes))
     }
 
     pub(super) fn holds_opaque(&self, function: FunctionId) -> bool {
@@ -166,7 +183,7 @@ impl<'t> Typer<'_, 't> {
     }
 
     /// Defines a function, also in the middle of another. Returns its frame.
-    pub(super) fn in_function(
+    pub(in crate::front::sema) fn in_function(
         &mut self,
         id: FunctionId,
         written: Option<Cursor<'t>>,

@@ -33,13 +33,14 @@ pub const SEALED: &str =
     basic_stringstream map multimap set multiset unordered_map unordered_multimap unordered_set
     unordered_multiset list forward_list deque queue stack _Rb_tree_iterator _Rb_tree_const_iterator
     _Node_iterator _Node_const_iterator _Node_iterator_base _List_iterator _List_const_iterator
-    _Deque_iterator mersenne_twister_engine random_device exception runtime_error logic_error
+    _Deque_iterator random_device exception runtime_error logic_error
     invalid_argument out_of_range length_error domain_error range_error overflow_error bad_alloc";
 
 /// The other classes that are flat if their arguments are.
 const FLAT: &str = "pair tuple array complex initializer_list allocator char_traits less greater
     equal_to hash duration time_point ratio system_clock steady_clock fpos bitset _Setw _Setfill
-    _Setprecision _Setbase _Setiosflags _Resetiosflags linear_congruential_engine
+    _Setprecision _Setbase _Setiosflags _Resetiosflags mersenne_twister_engine
+    linear_congruential_engine
     uniform_int_distribution uniform_real_distribution normal_distribution exponential_distribution
     bernoulli_distribution poisson_distribution __mbstate_t";
 
@@ -228,11 +229,12 @@ impl<'t> Typer<'_, 't> {
     }
 
     pub(super) fn library_function(&mut self, call: Call<'t>) -> Expr {
-        let attempts: [fn(&mut Self, Call<'t>) -> Attempt<'t>; 7] = [
+        let attempts: [fn(&mut Self, Call<'t>) -> Attempt<'t>; 8] = [
             Self::numeric_function,
             Self::built_in_function,
             Self::container_function,
             Self::pointer_function,
+            Self::recursive_distribution,
             Self::source_function,
             Self::flat_function,
             Self::keeping_function,

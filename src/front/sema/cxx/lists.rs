@@ -162,7 +162,8 @@ impl<'t> Typer<'_, 't> {
                         .into_iter()
                         .chain(typer.ending(class, again))
                         .collect();
-                    typer.steps(steps, span)
+                    let made = typer.steps(steps, span);
+                    typer.without_ending(ty, made)
                 },
             )));
         }

@@ -11,6 +11,7 @@ mod build;
 mod calls;
 mod containers;
 mod convert;
+mod endings;
 mod expr;
 mod flat;
 mod functions;
@@ -18,20 +19,25 @@ mod instances;
 mod lambda;
 mod library;
 mod lists;
+mod names;
 mod numeric;
 mod objects;
 mod pointers;
 mod probes;
+mod random;
 mod range;
 mod scratch;
 mod shape;
 mod special;
 mod statics;
 mod stmt;
+mod tuples;
 mod types;
 mod unknown;
 mod variables;
 mod virtuals;
+mod vtables;
+mod wide;
 
 use std::rc::Rc;
 
@@ -53,6 +59,7 @@ pub struct Program {
     /// The variables that each unit may define: inline ones, and the statics of inline functions.
     inline_vars: FxHashMap<(Span, String), VarId>,
     virtuals: virtuals::Table,
+    classes: vtables::Classes,
     /// The functions that give static variables their first values.
     initialisers: FxHashMap<UnitId, FunctionId>,
     /// The instances for which each body in a template was lowered.
@@ -108,7 +115,7 @@ pub struct Unit<'t> {
 
 /// The function in progress.
 #[derive(Default)]
-struct Frame<'t> {
+pub(super) struct Frame<'t> {
     definition: Option<Cursor<'t>>,
     locals: FxHashMap<Cursor<'t>, variables::Local>,
     this: Option<VarId>,
@@ -122,6 +129,13 @@ struct Frame<'t> {
     callee_nodes: u32,
     /// A constant expression may call it, and so rely on the values of its macros.
     is_constexpr: bool,
+    /// How many calls of this same function of the library's lead here.
+    round: u32,
+    /// Set in `generate_canonical`, where a `long double` then counts as a `double`.
+    canonical_range: Option<f64>,
+    open: Vec<endings::Open<'t>>,
+    /// The variables of the declaration in progress, if that stands directly in a block.
+    block_variables: Vec<Cursor<'t>>,
 }
 
 impl<'t> Typer<'_, 't> {

@@ -70,7 +70,7 @@ impl<'t> Typer<'_, 't> {
     }
 
     /// `std::min` is `b < a ? b : a`, and `std::max` is `a < b ? b : a`.
-    fn extremum(&mut self, a: Expr, b: Expr, is_min: bool) -> Expr {
+    pub(super) fn extremum(&mut self, a: Expr, b: Expr, is_min: bool) -> Expr {
         let (implied, mut temporaries) = (unwritten(a.span()), Vec::new());
         let [a, b] = [a, b].map(spelled_out).map(|it| {
             let mut nodes = 0;

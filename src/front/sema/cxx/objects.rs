@@ -149,11 +149,13 @@ impl<'t> Typer<'_, 't> {
             }
             Source::Default(true) if self.model(ty).is_none() && !self.is_empty_class(ty) => self
                 .filled(lowered, Some(Init::List(Vec::new())), span, |typer, place| {
-                    typer.build(place, ty, Source::Default(false))
+                    let made = typer.build(place, ty, Source::Default(false));
+                    typer.without_ending(ty, made)
                 }),
-            source => {
-                self.filled(lowered, None, span, |typer, place| typer.build(place, ty, source))
-            }
+            source => self.filled(lowered, None, span, |typer, place| {
+                let made = typer.build(place, ty, source);
+                typer.without_ending(ty, made)
+            }),
         }
     }
 
@@ -164,7 +166,8 @@ impl<'t> Typer<'_, 't> {
         }
         let (lowered, span) = (value.ty.clone(), value.span());
         self.filled(lowered, None, span, |typer, place| {
-            typer.special(Special::Copy, ty, place, Some(value))
+            let made = typer.special(Special::Copy, ty, place, Some(value));
+            typer.without_ending(ty, made)
         })
     }
 
@@ -269,7 +272,7 @@ impl<'t> Typer<'_, 't> {
                 self.build(place, made, source)
             }
         };
-        let result = self.as_value(result);
+        let (code, result) = (self.without_ending(made, code), self.as_value(result));
         let made = self.sequence(code, result);
         self.with_temporaries(temporaries, made)
     }

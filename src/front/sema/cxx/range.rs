@@ -29,11 +29,19 @@ impl<'t> Typer<'_, 't> {
     ) -> Option<StmtKind> {
         let iterator = hidden_variable(variable, "__begin").filter(|_| !has_initialiser(whole))?;
         let written = Written { variable, iterator, body, span: self.span_of(variable) };
+        let range = super::tuples::braces(range).unwrap_or(range);
         let (ty, mut declared) = (range.ty(), Vec::new());
         let object = self.lowered(range);
-        let object = match super::build::is_lvalue(&object) || object.ty.is_array() {
-            true => self.pinned(object, &mut declared),
-            false => self.held(object, &mut declared),
+        let object = match object.kind {
+            ExprKind::Compound(init) if object.ty.is_array() => {
+                let var = self.blank("values", object.ty, written.span);
+                declared.push(Declared { var, init: Some(*init) });
+                self.var_expr(var, unwritten(written.span))
+            }
+            _ if super::build::is_lvalue(&object) || object.ty.is_array() => {
+                self.pinned(object, &mut declared)
+            }
+            _ => self.held(object, &mut declared),
         };
         let is_listed =
             ty.length().is_some() || matches!(self.model(ty), Some(Model::Vector | Model::Array));

@@ -23,33 +23,33 @@ const READING: [&str; 11] = [
 impl<'t> Typer<'_, 't> {
     /// Whether it is made from a length and perhaps a value, and no loop after it could be launched.
     pub(super) fn is_scratch_vector(&mut self, variable: Cursor<'t>, args: &[Expr]) -> bool {
-        let (ty, unit) = (variable.ty(), &self.unit.tree.unit);
+        let ty = variable.ty();
         let function =
             self.unit.cxx.frame.definition.filter(|_| self.model(ty) == Some(Model::Vector));
-        let Some((function, own)) = function.zip(self.place_of(variable)) else { return false };
-        let Some(whole) =
-            self.place_of(function).or_else(|| self.place_of(super::functions::body_of(function)?))
-        else {
-            return false;
-        };
-        let mut depth = 0;
-        let end = (own.end as usize..whole.end as usize).find(|&at| {
-            depth += i32::from(*unit.tokens[at].text == *b"{")
-                - i32::from(*unit.tokens[at].text == *b"}");
-            depth < 0
-        });
-        let scope = own.end as usize..end.unwrap_or(whole.end as usize);
-        let is_shared = |it: &crate::front::preprocess::Pragma| {
-            scope.contains(&it.before)
-                && it.tokens.iter().any(|it| matches!(&*it.text, b"for" | b"parallel" | b"target"))
-        };
+        let Some(function) = function else { return false };
         let arguments = ty.type_arguments();
         let are_numbers = matches!(args, [count, rest @ .., _] if count.ty.is_integer() && rest.iter().all(|it| it.ty.is_arithmetic()));
         are_numbers
             && self.type_for(arguments[0]).is_arithmetic()
             && arguments[1].class().is_some_and(|it| it.name() == "allocator")
-            && !unit.pragmas.iter().any(is_shared)
+            && !self.precedes_a_directive(variable)
             && keeps_its_memory(variable, function)
+    }
+
+    /// Whether a loop that could be launched may stand in a local variable's scope.
+    pub(super) fn precedes_a_directive(&self, variable: Cursor<'t>) -> bool {
+        let (unit, mut depth) = (&self.unit.tree.unit, 0);
+        let Some(own) = self.place_of(variable) else { return true };
+        let end = (own.end as usize..unit.tokens.len()).find(|&at| {
+            depth += i32::from(*unit.tokens[at].text == *b"{")
+                - i32::from(*unit.tokens[at].text == *b"}");
+            depth < 0
+        });
+        let scope = own.end as usize..end.unwrap_or(unit.tokens.len());
+        let mut inside = unit.pragmas.iter().filter(|it| scope.contains(&it.before));
+        inside.any(|it| {
+            it.tokens.iter().any(|it| matches!(&*it.text, b"for" | b"parallel" | b"target"))
+        })
     }
 
     /// `args` ends with the allocator.

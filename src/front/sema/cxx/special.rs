@@ -224,6 +224,7 @@ impl<'t> Typer<'_, 't> {
             let (place, source) = (object(self, this), other.map(|it| object(self, it)));
             steps.push(self.unknown_special(class.ty(), place, source));
         }
+        let mut after_bases = steps.len();
         for part in &shape.parts {
             let default = part.member.and_then(default_of).filter(|_| other.is_none());
             let is_idle = other.is_none()
@@ -241,15 +242,22 @@ impl<'t> Typer<'_, 't> {
                     None => self.special(which, part.ty, place, source),
                 }));
             }
+            after_bases = if part.member.is_none() { steps.len() } else { after_bases };
         }
         if !which.assigns() {
-            let place = object(self, this);
-            steps.extend(self.ending(class, place));
+            let [whole, place] = [(); 2].map(|()| object(self, this));
             if shape.is_dynamic {
-                steps.push(self.on_host("an object with virtual functions", Vec::new(), span));
+                steps.insert(after_bases, self.set_vtables(class, whole));
             }
+            steps.extend(self.ending(class, place));
         }
         steps
+    }
+
+    /// The destructor that the user has written, if it does anything.
+    pub(super) fn own_destructor(&mut self, class: Cursor<'t>) -> Option<Cursor<'t>> {
+        let Provider::Function(it) = self.provider(class, Special::Destroy) else { return None };
+        (!has_empty_body(it) && !self.is_library(it)).then_some(it)
     }
 
     /// Ties an object to its class's own destructor, whose calls the program does not show.
@@ -263,11 +271,7 @@ impl<'t> Typer<'_, 't> {
                 let function = self.function_for(destructor);
                 let args =
                     vec![self.function_expr(function, unwritten(span)), self.reference_to(place)];
-                let (label, tie) = (
-                    self.on_host(&format!("~{}", class.name()), Vec::new(), span),
-                    self.library_call("__omp2gpu_at_end", args, span),
-                );
-                Some(self.sequence(label, tie))
+                Some(self.library_call("__omp2gpu_at_end", args, span))
             }
             _ if self.is_library(class) => {
                 Some(self.on_host(&format!("~{}", class.name()), Vec::new(), span))

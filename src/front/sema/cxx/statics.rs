@@ -72,6 +72,16 @@ impl<'t> Typer<'_, 't> {
         (made.unit, made.is_system) = (unit, is_system);
         made.hidden =
             is_instance.then_some(Hidden::Temporary).or(is_private.then_some(Hidden::Private));
+        let name = super::names::full_name(written)
+            .filter(|_| !is_system && !written.is_thread_local() && !written.ty().is_reference());
+        let spelling = name.map(|it| {
+            if is_private { Spelling::Private(it.into()) } else { Spelling::Text(it.into()) }
+        });
+        let is_member = written.parent().is_some_and(Cursor::is_class)
+            && written.pattern().is_none_or(|it| it.kind() == Kind::Variable);
+        self.shared.program.spellings.extend(
+            spelling.filter(|_| is_member && (is_instance || is_private)).map(|it| (var, it)),
+        );
         match () {
             () if is_own => {}
             () if is_inline => _ = self.shared.cxx.inline_vars.insert(inline_key, var),

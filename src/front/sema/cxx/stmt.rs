@@ -2,11 +2,13 @@
 
 use itertools::Itertools;
 
+use super::endings::Open;
 use crate::front::sema::pragmas::Written;
 use crate::front::sema::{Typer, unwritten};
 use crate::front::syntax::ast::Place;
 use crate::front::syntax::clang::{Cursor, Kind, Value};
 use crate::ir::*;
+use crate::source::Span;
 
 impl<'t> Typer<'_, 't> {
     /// A statement with the pragmas before it, where only one statement may stand.
@@ -53,7 +55,15 @@ impl<'t> Typer<'_, 't> {
         let place = self.statement_place(written);
         let extent = place.map_or(unwritten(self.nearest_span()), |it| self.extent(it));
         let outer = self.unit.cxx.frame.span.replace(extent.span);
-        let kind = self.statement_kind(written, place);
+        let kind = match written.kind() {
+            Kind::For | Kind::RangeFor | Kind::While | Kind::Do => {
+                self.as_target(Open::Loop, |typer| typer.statement_kind(written, place))
+            }
+            Kind::Switch => {
+                self.as_target(Open::Switch, |typer| typer.statement_kind(written, place))
+            }
+            _ => self.statement_kind(written, place),
+        };
         let kind = kind.unwrap_or_else(|| {
             StmtKind::Opaque(Box::new(self.unknown_code("this statement", written)))
         });
@@ -73,11 +83,25 @@ impl<'t> Typer<'_, 't> {
             },
             (Kind::Empty, _) => StmtKind::Empty,
             (Kind::Block, _) => StmtKind::Block(self.scoped(|typer| {
-                let mut stmts =
-                    children.iter().flat_map(|&it| typer.cxx_statements(it)).collect_vec();
+                let (outer, mut stmts) = (typer.unit.cxx.frame.open.len(), Vec::new());
+                for &child in &children {
+                    let declares = child.kind() == Kind::Declarations;
+                    typer.unit.cxx.frame.block_variables =
+                        if declares { child.children() } else { Vec::new() };
+                    stmts.extend(typer.cxx_statements(child));
+                }
                 stmts.extend(
                     place.into_iter().flat_map(|it| typer.with_pragmas(it.end as usize - 1, None)),
                 );
+                let span = typer.nearest_span();
+                stmts.extend(typer.close_objects(
+                    outer,
+                    Span {
+                        start: span.end.saturating_sub(1),
+                        end: span.end.saturating_sub(1),
+                        ..span
+                    },
+                ));
                 stmts
             })),
             (Kind::Declarations, _) => StmtKind::Decl(self.local_declarations(&children)),
@@ -112,15 +136,15 @@ impl<'t> Typer<'_, 't> {
                 StmtKind::Labelled(Label::Named(written.name().into()), body(self, inner))
             }
             (Kind::Goto, &[label]) => StmtKind::Goto(label.name().into()),
-            (Kind::Break, _) => StmtKind::Break,
-            (Kind::Continue, _) => StmtKind::Continue,
-            (Kind::Return, []) => StmtKind::Return(None),
+            (Kind::Break, _) => self.leaving(StmtKind::Break),
+            (Kind::Continue, _) => self.leaving(StmtKind::Continue),
+            (Kind::Return, []) => self.leaving(StmtKind::Return(None)),
             (Kind::Return, &[value]) => self.return_statement(value)?,
             (Kind::Try, [inner, handlers @ ..]) => self.try_statement(*inner, handlers),
             (Kind::Attributed, &[inner])
                 if written.text()[1].starts_with(b"[") || inner.kind() == Kind::Empty =>
             {
-                self.statement_kind(inner, self.statement_place(inner))?
+                self.bare_cxx_statement(inner).kind
             }
             (Kind::Assembly, _) => {
                 let opaque = self.unknown_code(crate::front::syntax::ast::ASSEMBLY, written);
@@ -140,9 +164,9 @@ impl<'t> Typer<'_, 't> {
         let ty = self.type_for(result);
         let value = self.value_from(value, ty, span);
         if value.ty != Type::Void {
-            return Some(StmtKind::Return(Some(value)));
+            return Some(self.leaving(StmtKind::Return(Some(value))));
         }
-        let kinds = [StmtKind::Expr(value), StmtKind::Return(None)];
+        let kinds = [StmtKind::Expr(value), self.leaving(StmtKind::Return(None))];
         Some(StmtKind::Block(kinds.map(|it| self.implied_stmt(it, span)).into()))
     }
 

@@ -28,6 +28,10 @@ impl<'t> Typer<'_, 't> {
             TypeKind::WideChar => int(self.semantics().wchar_is_signed),
             TypeKind::Float => Type::Float(FloatType::Float),
             TypeKind::Double => Type::DOUBLE,
+            TypeKind::LongDouble if self.unit.cxx.frame.canonical_range.is_some() => Type::DOUBLE,
+            TypeKind::SignedWide | TypeKind::UnsignedWide => {
+                self.wide_class(ty).map_or(unknown(&ty.spelling()), |it| self.class_type(it))
+            }
             TypeKind::LongDouble if ty.size() == Some(16) => Type::Float(FloatType::LongDouble),
             TypeKind::Null => Type::Void.pointer_to(),
             TypeKind::Pointer | TypeKind::Reference => element(self).pointer_to(),
@@ -130,6 +134,7 @@ impl<'t> Typer<'_, 't> {
             (record.layout, record.unit, record.span) = (layout, unit, span);
             (record.kind, record.spelling) = (kind, spelling);
             self.fill_class(id, class);
+            self.note_class(id, class);
         }
         id
     }

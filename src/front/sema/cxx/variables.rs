@@ -133,7 +133,9 @@ impl<'t> Typer<'_, 't> {
         }
         if self.dissolve_lambda(written, into).is_none() {
             let value = written.initializer();
-            self.local_from(written, into, |typer, ty| value.map(|it| typer.source(ty, it)));
+            self.local_from(written, into, |typer, ty| {
+                typer.canonical_constant(written).or_else(|| value.map(|it| typer.source(ty, it)))
+            });
         }
     }
 
@@ -158,7 +160,7 @@ impl<'t> Typer<'_, 't> {
             {
                 return self.scratch_vector(var, args, into);
             }
-            Some(source) => return self.construct_variable(var, ty, source, into),
+            Some(source) => return self.construct_variable(written, var, source, into),
             None => None,
         };
         if let Some(Init::Value(value)) = &init {
@@ -188,29 +190,21 @@ impl<'t> Typer<'_, 't> {
     /// The call that makes the object initialises a hidden variable after it.
     fn construct_variable(
         &mut self,
+        written: Cursor<'t>,
         var: VarId,
-        ty: CxxType<'t>,
         source: Source<'t>,
         into: &mut Vec<Declared>,
     ) {
-        let span = self.program()[var].span;
+        let (ty, span) = (written.ty(), self.program()[var].span);
         self.var_mut(var).is_const = false;
         let place = self.var_expr(var, unwritten(span));
         let (call, zero) = (self.build(place, ty, source), self.integer(0, span));
+        let call =
+            if self.open_object(written, var) { call } else { self.without_ending(ty, call) };
         let call = self.sequence(call, zero);
         into.push(Declared { var, init: None });
         self.hidden_var("constructed", call, Hidden::Temporary, into);
-        let written = self
-            .unit
-            .cxx
-            .frame
-            .locals
-            .iter()
-            .find(|it| matches!(it.1, Local::Var(own) if *own == var));
-        if let Some(written) = written.map(|it| *it.0).filter(|it| it.kind() == Kind::UnexposedDecl)
-        {
-            self.bind_parts(written, var, into);
-        }
+        self.bind_parts(written, var, into);
     }
 
     /// Declares the names of a structured binding, as references into its hidden object.
@@ -256,7 +250,7 @@ impl<'t> Typer<'_, 't> {
         }
     }
 
-    fn numbered_part(
+    pub(super) fn numbered_part(
         &mut self,
         object: Expr,
         ty: CxxType<'t>,

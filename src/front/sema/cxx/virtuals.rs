@@ -1,5 +1,6 @@
 //! A virtual call goes to a function that picks among all the overrides in the program.
 
+use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use super::calls::Call;
@@ -14,8 +15,16 @@ use crate::source::Span;
 pub struct Table {
     /// By the symbol of the function that is named: its dispatcher, that one's unit, and its label.
     dispatchers: FxHashMap<String, (FunctionId, UnitId, String)>,
-    /// By the same symbol: each override, and where in its object the named class lies.
-    overrides: FxHashMap<String, Vec<(FunctionId, Option<u64>)>>,
+    /// By the same symbol.
+    overrides: FxHashMap<String, Vec<Override>>,
+}
+
+#[derive(Clone, Copy)]
+struct Override {
+    function: FunctionId,
+    class: RecordId,
+    /// Where in its object the named class lies.
+    offset: Option<u64>,
 }
 
 impl<'t> Typer<'_, 't> {
@@ -83,14 +92,19 @@ impl<'t> Typer<'_, 't> {
         else {
             return;
         };
-        let (own, mut pending) = (self.type_for(class.ty()), vec![written]);
+        let (record, mut pending) = (self.record_for(class), vec![written]);
+        let own = Type::Record(record);
         while let Some(overridden) = pending.pop() {
             pending.extend(overridden.overridden());
             self.unit.cxx.exposed.extend(self.is_library(overridden).then_some(id));
             let base = overridden.parent().map(|it| self.type_for(it.ty()));
             let (offset, key) =
                 (base.and_then(|it| self.base_offset(&own, &it)), self.virtual_key(overridden));
-            self.shared.cxx.virtuals.overrides.entry(key).or_default().push((id, offset));
+            self.shared.cxx.virtuals.overrides.entry(key).or_default().push(Override {
+                function: id,
+                class: record,
+                offset,
+            });
         }
     }
 
@@ -120,66 +134,103 @@ impl<'t> Typer<'_, 't> {
                 && program[*id].definition.is_none()
                 && !self.shared.cxx.virtuals.overrides.keys().any(|it| it.ends_with(&*key.0))
         };
-        !program.executables.is_empty() && !symbols.functions.iter().any(is_missing)
+        let loads_code = program.functions.iter().any(|it| it.name.starts_with("dlopen"));
+        !program.executables.is_empty() && !loads_code && !symbols.functions.iter().any(is_missing)
     }
 
     fn dispatch(
         &mut self,
         id: FunctionId,
         label: &str,
-        overrides: &[(FunctionId, Option<u64>)],
+        overrides: &[Override],
         is_closed: bool,
     ) -> Definition {
-        let (signature, span) = (self.program()[id].signature.clone(), self.nearest_span());
-        let params: Vec<VarId> = signature
-            .params
-            .iter()
-            .flatten()
-            .enumerate()
-            .map(|(at, ty)| {
-                let var = self.blank(
-                    &if at == 0 { "object".into() } else { format!("argument{at}") },
-                    ty.clone(),
-                    span,
-                );
-                self.var_mut(var).storage = Storage::Param(id);
-                var
-            })
-            .collect();
-        let args = |typer: &mut Self| {
-            params.iter().map(|&it| typer.var_expr(it, unwritten(span))).collect::<Vec<_>>()
+        let (params, span) = (self.forwarded_parameters(id, "object"), self.nearest_span());
+        let result = self.program()[id].signature.result.clone();
+        // Each unit has its own copy of a function that is defined in its class.
+        let distinct = overrides.iter().copied().unique_by(|it| it.class).collect_vec();
+        let is_one_program = is_closed && self.program().executables.len() == 1;
+        let tests = is_one_program.then(|| self.class_tests(params[0], &distinct)).flatten();
+        let (overrides, is_only) = if is_one_program {
+            (&distinct[..], distinct.len() == 1)
+        } else {
+            (overrides, is_closed && overrides.len() == 1)
         };
-        let mut calls: Vec<Expr> = overrides
-            .iter()
-            .map(|&(target, offset)| {
-                let (mut args, pointer) = (args(self), Type::Void.pointer_to());
-                let object = args.remove(0);
-                args.insert(
-                    0,
-                    match offset {
-                        Some(offset) => self.displaced(object, -i128::from(offset)),
-                        None => self.unknown_use("where this base lies", vec![object], pointer),
-                    },
-                );
-                let call = self.direct_call(target, args, span);
-                self.convert(call, &signature.result)
-            })
-            .collect();
-        if !is_closed || calls.is_empty() {
-            let opaque = Opaque::new(format!("the overrides of `{label}` outside the input"), true);
-            let kind = ExprKind::Opaque(Box::new(opaque), args(self));
-            calls.push(self.node(kind, signature.result.clone(), unwritten(span)));
+        let mut stmts = Vec::new();
+        for (at, target) in overrides.iter().enumerate() {
+            let test = match &tests {
+                _ if is_only => None,
+                Some(tests) => Some(tests[at].clone()),
+                None => Some(self.any_number(&format!("virtual {label}"), span)),
+            };
+            let call = self.call_of_override(target, &params, &result);
+            let taken = self.returning(call, &result);
+            stmts.push(self.only_if(test, taken));
         }
-        let chosen = calls.into_iter().rev().reduce(|otherwise, then| {
-            let test = self.any_number(&format!("virtual {label}"), span);
-            self.choice(test, then, otherwise, unwritten(span))
-        });
-        let kind = match chosen {
-            Some(call) if call.ty == Type::Void => StmtKind::Expr(call),
-            value => StmtKind::Return(value),
+        if !is_closed || overrides.is_empty() {
+            let opaque = Opaque::new(format!("the overrides of `{label}` outside the input"), true);
+            let kind = ExprKind::Opaque(Box::new(opaque), self.values_of(&params, span));
+            let call = self.node(kind, result.clone(), unwritten(span));
+            stmts.push(self.returning(call, &result));
+        } else if !is_only {
+            // Only code that is loaded at run time could bring another class.
+            let text =
+                self.string(b"the object is of a class that was converted".into(), unwritten(span));
+            let args = vec![self.integer(0, span), text];
+            let (stop, zero) =
+                (self.library_call("__omp2gpu_assert", args, span), self.zero(&result, span));
+            stmts.extend([
+                self.implied_stmt(StmtKind::Expr(stop), span),
+                self.returning(zero, &result),
+            ]);
+        }
+        self.definition_of(params, stmts, span)
+    }
+
+    fn call_of_override(&mut self, target: &Override, params: &[VarId], result: &Type) -> Expr {
+        let span = self.nearest_span();
+        let mut args = self.values_of(params, span);
+        let object = args.remove(0);
+        let object = match target.offset {
+            Some(offset) => self.displaced(object, -i128::from(offset)),
+            None => self.unknown_use("where this base lies", vec![object], Type::Void.pointer_to()),
         };
-        let only = self.implied_stmt(kind, span);
-        let body = self.implied_stmt(StmtKind::Block(vec![only]), span);
-        Definition { extent: body.extent, unit: self.unit.id, params, body }
+        args.insert(0, object);
+        let call = self.direct_call(target.function, args, span);
+        match call.ty.element().zip(result.element()).map(|(own, base)| self.base_offset(own, base))
+        {
+            None | Some(Some(0)) => call,
+            Some(_) => {
+                self.unknown_use("where the base of this result lies", vec![call], result.clone())
+            }
+        }
+    }
+
+    /// For each override, whether the object is of a class in which that is the last.
+    fn class_tests(&mut self, object: VarId, overrides: &[Override]) -> Option<Vec<Expr>> {
+        let (implied, classes) =
+            (unwritten(self.nearest_span()), self.shared.cxx.classes.all.clone());
+        let &Type::Record(named) = self.program()[object].ty.element()? else { return None };
+        let mut tests: Vec<Option<Expr>> = vec![None; overrides.len()];
+        for class in &classes {
+            // Each class comes before its bases.
+            let parts = class.parts.as_ref()?;
+            let Some(&(_, offset)) = parts.iter().filter(|it| it.0 == named).at_most_one().ok()?
+            else {
+                continue;
+            };
+            let overrides_in =
+                |part: &(RecordId, u64)| overrides.iter().position(|it| it.class == part.0);
+            let Some(last) = parts.iter().find_map(overrides_in) else { continue };
+            let pointer = self.var_expr(object, implied);
+            let whole = self.deref(pointer, implied);
+            let (own, table) = (self.vtable_pointer(whole)?, self.vtable(class, offset)?);
+            let is_it = self.binary(BinaryOp::Eq, own, table, implied);
+            tests[last] =
+                Some(tests[last].take().into_iter().fold(is_it, |is_it, others| {
+                    self.binary(BinaryOp::Or, others, is_it, implied)
+                }));
+        }
+        tests.into_iter().collect()
     }
 }

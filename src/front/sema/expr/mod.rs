@@ -89,6 +89,10 @@ impl Typer<'_, '_> {
             Some(Binding::Var(var)) => self.variable(var, extent),
             Some(Binding::Enumerator(enumerator)) => self.enumerator(enumerator, extent),
             Some(Binding::Function(function)) if self.has_plain_address(function) => {
+                // What a block declares is out of sight at the end of the unit.
+                if is_undeclared && own.is_none() || self.unit.scopes[0].names.contains_key(name) {
+                    self.note_address(function, name.clone());
+                }
                 self.function_expr(function, extent)
             }
             Some(Binding::Function(function)) => self.opaque_overload(function, Vec::new(), extent),

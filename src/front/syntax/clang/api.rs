@@ -45,6 +45,7 @@ pub struct UnsavedFile {
 }
 
 type ChildVisitor = extern "C" fn(RawCursor, RawCursor, Handle) -> c_int;
+type OperatorKind = extern "C" fn(RawCursor) -> c_int;
 type FieldVisitor = extern "C" fn(RawCursor, Handle) -> c_int;
 
 macro_rules! functions {
@@ -52,6 +53,9 @@ macro_rules! functions {
         #[allow(non_snake_case)]
         pub struct Api {
             $(pub $name: unsafe extern "C" fn($($parameter),*) $(-> $result)?,)*
+            /// These two tell an operator's kind, from libclang 17 on.
+            pub unary_kind: Option<OperatorKind>,
+            pub binary_kind: Option<OperatorKind>,
             pub path: PathBuf,
             _library: libloading::Library,
         }
@@ -64,6 +68,8 @@ macro_rules! functions {
                     let library = libloading::Library::new(path).ok()?;
                     Some(Api {
                         $($name: *library.get(concat!("clang_", stringify!($name)).as_bytes()).ok()?,)*
+                        unary_kind: library.get(b"clang_getCursorUnaryOperatorKind").ok().map(|it| *it),
+                        binary_kind: library.get(b"clang_getCursorBinaryOperatorKind").ok().map(|it| *it),
                         path: path.to_owned(),
                         _library: library,
                     })
@@ -119,8 +125,6 @@ functions! {
     getCursorLinkage(RawCursor) -> c_int;
     getCursorTLSKind(RawCursor) -> c_int;
     getCXXAccessSpecifier(RawCursor) -> c_int;
-    getCursorBinaryOperatorKind(RawCursor) -> c_int;
-    getCursorUnaryOperatorKind(RawCursor) -> c_int;
     getEnumDeclIntegerType(RawCursor) -> RawType;
     Cursor_getTranslationUnit(RawCursor) -> Handle;
     Cursor_getNumArguments(RawCursor) -> c_int;
@@ -146,6 +150,7 @@ functions! {
     CXXMethod_isStatic(RawCursor) -> c_uint;
     CXXMethod_isConst(RawCursor) -> c_uint;
     CXXMethod_isVirtual(RawCursor) -> c_uint;
+    CXXMethod_isPureVirtual(RawCursor) -> c_uint;
     CXXMethod_isDefaulted(RawCursor) -> c_uint;
     CXXMethod_isDeleted(RawCursor) -> c_uint;
     CXXMethod_isCopyAssignmentOperator(RawCursor) -> c_uint;

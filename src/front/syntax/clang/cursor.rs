@@ -73,6 +73,7 @@ impl<'t> Cursor<'t> {
         is_static_method = CXXMethod_isStatic,
         is_const_method = CXXMethod_isConst,
         is_virtual = CXXMethod_isVirtual,
+        is_pure_virtual = CXXMethod_isPureVirtual,
         is_defaulted = CXXMethod_isDefaulted,
         is_deleted = CXXMethod_isDeleted,
         is_copy_assignment = CXXMethod_isCopyAssignmentOperator,
@@ -223,12 +224,34 @@ impl<'t> Cursor<'t> {
         Some(u64::try_from(call!(Cursor_getOffsetOfField(self.0))).ok()? / 8)
     }
 
+    /// Empty if it cannot be told.
     pub fn operator(self) -> &'static str {
-        let found = match self.kind() {
-            Kind::Unary => UNARY.get(call!(getCursorUnaryOperatorKind(self.0)) as usize),
-            _ => BINARY.get(call!(getCursorBinaryOperatorKind(self.0)) as usize),
+        let api = super::api::loaded();
+        let (kind, all) = match self.kind() {
+            Kind::Unary => (api.unary_kind, &UNARY[..]),
+            _ => (api.binary_kind, &BINARY[..]),
+        };
+        let found = match kind {
+            Some(kind) => all.get(kind(self.0) as usize),
+            None => self.written_operator().and_then(|text| all.iter().find(|it| **it == text)),
         };
         found.copied().unwrap_or_default()
+    }
+
+    /// The text beside the operands. A library's macro hides it.
+    fn written_operator(self) -> Option<String> {
+        let ([before, own, _], operands) = (self.text(), self.operands());
+        let [left, right] = [operands.first()?, operands.last()?].map(|it| it.bytes().1);
+        let part = |from: u32, to: u32| {
+            let [from, to] = [from, to].map(|it| (it as usize).checked_sub(before.len()));
+            Some(String::from_utf8_lossy(own.get(from?..to?)?.trim_ascii()).replace("__", ""))
+        };
+        let whole = self.bytes().1;
+        match operands.len() {
+            1 if whole.start < left.start => part(whole.start, left.start),
+            1 => part(left.end, whole.end).map(|it| format!("x{it}")),
+            _ => part(left.end, right.start),
+        }
     }
 
     /// Folds an expression, and passes over its side effects.

@@ -102,6 +102,8 @@ numbered!(TypeKind {
     Unsigned = 4..=11,
     Signed = 13 | 14 | 16..=19,
     WideChar = 15,
+    UnsignedWide = 12,
+    SignedWide = 20,
     Float = 21,
     Double = 22,
     LongDouble = 23,

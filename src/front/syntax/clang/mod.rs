@@ -25,7 +25,7 @@ use crate::front::preprocess::{Token, Unit};
 use crate::front::toolchain::{Compiler, Flags};
 use crate::source::Span;
 
-pub const HOW_TO_INSTALL: &str = "C++ needs libclang 17 or later: `apt install libclang1-19 \
+pub const HOW_TO_INSTALL: &str = "C++ needs libclang 16 or later: `apt install libclang1-19 \
     libclang-common-19-dev`, `conda install libclang` or `pip install libclang`, or set LIBCLANG_PATH";
 
 /// As in a compiler, later errors mostly follow from the first few.

@@ -23,6 +23,10 @@ void __omp2gpu_assert(bool, const char *);
 
 "#;
 
+/// The names of integers of 128 bits, and those of the library's that compute with them.
+const WIDE_INTEGERS: [&str; 6] =
+    ["__int128", "__int128_t", "__uint128_t", "uniform_int_distribution", "shuffle", "sample"];
+
 #[derive(Default)]
 pub struct Text {
     pub bytes: Vec<u8>,
@@ -47,19 +51,31 @@ impl Text {
         if !unit.foreign_headers.is_empty() {
             text.write("typedef __SIZE_TYPE__ size_t;\n");
         }
+        let names = |any: &[&str]| {
+            unit.tokens.iter().any(|it| any.iter().any(|name| *it.text == *name.as_bytes()))
+        };
+        let sort = if names(&["sort"]) { include_str!("sort.hpp") } else { "" };
+        text.write(sort);
         if unit.system_headers.iter().any(|it| &**it == "mpi.h") {
             text.write(&mpi_declarations(unit));
         }
         let mut headers = unit.foreign_headers.iter().peekable();
         let mut pragmas = unit.pragmas.iter().enumerate().peekable();
-        let mut resumes = 0;
+        let (mut resumes, mut depth) = (0, 0);
         for at in 0..=unit.tokens.len() {
             while let Some(header) = headers.next_if(|it| it.before <= at) {
-                text.write(&format!("\n{}", header.lines));
+                let is_outermost = depth == 0;
+                text.write(&format!(
+                    "\n{}\n{}",
+                    header.lines,
+                    if is_outermost { sort } else { "" }
+                ));
             }
             while let Some((index, pragma)) = pragmas.next_if(|it| it.1.before <= at) {
                 text.pragma(index, pragma, unit.tokens.get(at));
             }
+            let token = unit.tokens.get(at).map_or(&b""[..], |it| &it.text);
+            depth += i32::from(token == b"{") - i32::from(token == b"}");
             if let Some((name, close)) = variable_length_cast(&unit.tokens, at) {
                 text.copy(&unit.tokens, at..at + 1, None);
                 text.write(&format!("__typeof__({})", name.text.escape_ascii()));
@@ -70,6 +86,9 @@ impl Text {
         }
         if unit.system_headers.iter().any(|it| matches!(&**it, "complex" | "complex.h")) {
             text.write(include_str!("complex.hpp"));
+        }
+        if names(&WIDE_INTEGERS) {
+            text.write(include_str!("int128.hpp"));
         }
         text.write("\n");
         text

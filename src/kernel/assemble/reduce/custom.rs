@@ -8,7 +8,7 @@ use crate::ir::BinaryOp;
 use crate::kernel::assemble::{Assembled, Assembler, Parts};
 use crate::kernel::checks::refuse;
 use crate::kernel::ir::{Decl, Expr, Function, Param, Space, Stmt, Ty, prelude};
-use crate::kernel::lower::Symbol;
+use crate::kernel::lower::{Symbol, identity};
 use crate::kernel::plan::Arg;
 
 /// One value that takes part in a reduction.
@@ -76,7 +76,12 @@ impl Assembler<'_, '_> {
             if let Reduction::Variable(var, op) = reduction {
                 let (value, before) =
                     (self.lowerer.variable(*var)?, self.value_before(*var, &mut parts)?);
-                stores.push(self.combine(*var, op, value, before)?);
+                let listed = self.lowerer.roles.vars[var].merged_by.as_ref();
+                if let Some(listed) = listed {
+                    let start = identity(listed, &self.lowerer.program[*var].ty);
+                    stores.push(self.combine(*var, op, value.clone(), start)?);
+                }
+                stores.push(self.combine(*var, listed.unwrap_or(op), value, before)?);
             }
             for var in reduction.vars() {
                 stores.push(self.store_result(var, &mut parts)?);

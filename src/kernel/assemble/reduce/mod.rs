@@ -61,6 +61,7 @@ impl<'a, 'p> Assembler<'a, 'p> {
     /// `None` also if the program has taken one of the names that the macro expects.
     fn built_in(&mut self, reduction: &Reduction) -> Option<BuiltIn> {
         let &Reduction::Variable(var, op) = reduction else { return None };
+        self.lowerer.roles.vars[&var].merged_by.is_none().then_some(())?;
         let (ty, name) = (&self.lowerer.program[var].ty, self.lowerer.name_of(Symbol::Var(var)));
         let operator = operator_name(op, ty).filter(|_| ty.is_arithmetic())?;
         let mut wanted = SUFFIXES.iter().map(|suffix| format!("{name}_{suffix}"));
