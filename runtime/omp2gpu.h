@@ -236,6 +236,16 @@ static __inline__ int omp2gpu_is_needed(void) {
     void *omp2gpu_tracks_##object __attribute__((cleanup(omp2gpu_untrack), unused)) = \
         omp2gpu_track_scoped(&(object), sizeof *&(object), resident, #object)
 
+/* A record of what a kernel has left for the host holds its iteration's number, its call's number, and
+ * the call's arguments. */
+typedef union {
+    long integer;
+    double real;
+} omp2gpu_word;
+
+/* The records of this thread's last launch in the order of their iterations, and then null. */
+const omp2gpu_word *omp2gpu_next_record(void);
+
 #ifdef __cplusplus
 #define OMP2GPU_ASSERT_ static_assert
 #define OMP2GPU_LINKAGE extern "C"

@@ -62,6 +62,9 @@ int omp2gpu_skip(omp2gpu_launch *launch);
  * goes to the host. Returns 0. */
 int omp2gpu_may_wrap(omp2gpu_launch *launch);
 
+/* The same, because a flag is set whose branch the kernels lack. */
+int omp2gpu_flag_is_set(omp2gpu_launch *launch);
+
 /* Leaves this run of the loop to the CPU. With a `reason` it counts as a fallback and warns once;
  * with NULL it is the program's own choice, such as a false if() clause. */
 void omp2gpu_decline(omp2gpu_launch *launch, const char *reason);
@@ -267,27 +270,28 @@ void omp2gpu_run(omp2gpu_launch *launch, omp2gpu_kernel *kernel, omp2gpu_grid gr
     omp2gpu_run(launch, kernel, grid, (const omp2gpu_arg[]){__VA_ARGS__}, \
                 sizeof((const omp2gpu_arg[]){__VA_ARGS__}) / sizeof(omp2gpu_arg))
 
+/* ---- Random numbers ---- */
+
+/* A new key for the streams of one launch: from a generator's state, from the state that the C
+ * library keeps, or from the clock. */
+long omp2gpu_stream_key(const void *state, size_t bytes);
+long omp2gpu_stream_key_from_library(void);
+long omp2gpu_stream_key_from_clock(void);
+
 /* ---- Calls that kernels leave for the host ---- */
 
-/* A record holds its iteration's number, its call's number, and the call's arguments. */
-typedef union {
-    long integer;
-    double real;
-} omp2gpu_word;
+enum {
+    /* A kernel may log the call number -1. Its work is then dropped, and the CPU runs the loop. */
+    OMP2GPU_MAY_GIVE_UP = 1,
+    /* The loop has statements for the host, whose memory is not described. */
+    OMP2GPU_REPLAYED = 2
+};
 
-typedef struct {
-    omp2gpu_word *records;
-    const omp2gpu_word **order;
-    long count, done;
-    int launched; /* what omp2gpu_end returned */
-} omp2gpu_log;
-
-/* omp2gpu_end, which also fetches `count` records of `width` words each. */
-omp2gpu_log omp2gpu_end_with_log(omp2gpu_launch *launch, omp2gpu_array *records,
-                                 omp2gpu_array *count, long width);
-
-/* The records in the order of their iterations, and then null. */
-const omp2gpu_word *omp2gpu_next_record(omp2gpu_log *log);
+/* Makes a log for at most `most` records of `width` words, which omp2gpu_end fetches for
+ * omp2gpu_next_record. Returns how many it has room for, beside a spare one. If there are more, the
+ * launch gives up. */
+long omp2gpu_open_log(omp2gpu_launch *launch, omp2gpu_array **records, omp2gpu_array **count,
+                      long most, long width, int flags);
 
 void omp2gpu_assertion_failed(const char *file, int line, const char *text);
 

@@ -1,4 +1,4 @@
-/* The body uses a struct with bit-fields.
+/* The body uses a bit-field that is wider than an int, in whose width gcc computes.
  * expect: host
  * diagnostic: OG314
  */
@@ -9,7 +9,7 @@
 static double in[N], out[N];
 
 static struct cell {
-    unsigned level : 3, kind : 5;
+    unsigned long level : 40, kind : 5;
 } cells[N];
 
 int main(void)

@@ -1,4 +1,4 @@
-/* The body takes a lock.
+/* The body takes a lock in one block and releases it in another.
  * expect: host
  * diagnostic: OG308
  */
@@ -20,7 +20,9 @@ int main(void)
     omp_init_lock(&lock);
 #pragma omp parallel for
     for (int i = 0; i < N; i++) {
-        omp_set_lock(&lock);
+        do
+            omp_set_lock(&lock);
+        while (0);
         out[i % 4] += in[i];
         omp_unset_lock(&lock);
     }

@@ -1,4 +1,4 @@
-/* The body calls a recursive function.
+/* The body calls a function that calls itself in the test of a loop.
  * expect: host
  * diagnostic: OG313
  */
@@ -8,7 +8,13 @@
 
 static double in[N], out[N];
 
-static int digits(int n) { return n < 10 ? 1 : 1 + digits(n / 10); }
+static int digits(int n)
+{
+    int count = 1;
+    while (n > 9 && count <= digits(n / 10))
+        count++;
+    return count;
+}
 
 int main(void)
 {

@@ -1,4 +1,4 @@
-/* Each iteration starts a task.
+/* Each iteration starts a task, which changes its own copy of the counter.
  * expect: host
  * diagnostic: OG309
  */
@@ -17,8 +17,11 @@ int main(void)
 
 #pragma omp parallel for
     for (int i = 0; i < N; i++) {
+        int at = i;
 #pragma omp task
-        out[i] = in[i];
+        out[at++] = in[i];
+#pragma omp taskwait
+        out[at] += 1;
     }
 
     for (int i = 0; i < N; i++)

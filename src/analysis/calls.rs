@@ -9,6 +9,8 @@ use crate::ir::*;
 
 pub struct CallGraph {
     functions: Vec<Calls>,
+    /// What holds for a function that a rewrite has made.
+    drafted: Calls,
     sites: FxHashMap<NodeId, Site>,
     /// Sets of functions that call each other, callees first.
     components: Vec<Vec<FunctionId>>,
@@ -34,8 +36,12 @@ struct Site {
 impl CallGraph {
     pub fn new(program: &Program, pointers: &PointsTo) -> Self {
         let functions = vec![Calls::default(); program.functions.len()];
-        let mut graph =
-            CallGraph { functions, sites: FxHashMap::default(), components: Vec::new() };
+        let mut graph = CallGraph {
+            functions,
+            drafted: Calls::default(),
+            sites: FxHashMap::default(),
+            components: Vec::new(),
+        };
         for (id, function) in program.all_functions() {
             let Some(definition) = &function.definition else { continue };
             let mut callees = graph.scan(program, pointers, Node::Stmt(&definition.body));
@@ -252,7 +258,7 @@ impl CallGraph {
     }
 
     fn at(&self, function: FunctionId) -> &Calls {
-        &self.functions[function.0 as usize]
+        self.functions.get(function.0 as usize).unwrap_or(&self.drafted)
     }
 
     fn at_mut(&mut self, function: FunctionId) -> &mut Calls {

@@ -82,6 +82,12 @@ impl Effects {
         code.iter().for_each(|node| effects.scan(facts, *node, false));
         let (mut scanned, mut stores) = (0, Vec::new());
         while let Some(&callee) = effects.callees.get_index(scanned) {
+            scanned += 1;
+            if facts.program.is_drafted(callee) {
+                let body = facts.program[callee].definition.iter().map(|it| Node::Stmt(&it.body));
+                body.for_each(|body| effects.scan(facts, body, true));
+                continue;
+            }
             let own = facts.effects.of(facts, callee);
             effects.assigned.extend(&own.assigned);
             effects.assigned_in_callees.extend(&own.assigned_in_callees);
@@ -91,7 +97,6 @@ impl Effects {
             effects.ties_destructor |= own.ties_destructor;
             effects.has_host_work |= own.has_host_work;
             stores.extend(&own.stores);
-            scanned += 1;
         }
         effects.is_unbounded |= effects.ties_destructor && effects.has_host_work;
         effects.add_all(stores);
@@ -109,9 +114,10 @@ impl Effects {
             return true;
         }
         let is_stream = matches!(declared.ty.element(), Some(Type::Unknown(_) | Type::Record(_)));
+        let is_library_s = declared.is_system && !declared.storage.is_automatic();
         let object = facts.pointers.of_var(var);
         let mut stores = self.stores.iter().filter(|store| store.through_pointer);
-        (self.calls_library && declared.is_system && !is_stream)
+        (self.calls_library && is_library_s && !is_stream)
             || is_reachable && stores.any(|it| it.may_hit(facts, Some(&declared.ty), None, &object))
     }
 
@@ -120,6 +126,11 @@ impl Effects {
         let objects = facts.pointers.objects_of(place);
         let (ty, field) = (type_of(facts.program, place), field_of(facts, place));
         self.is_unbounded || self.stores.iter().any(|it| it.may_hit(facts, ty, field, &objects))
+    }
+
+    /// Whether any part of `objects` may change.
+    pub fn may_change(&self, objects: &ObjectSet) -> bool {
+        self.is_unbounded || self.stores.iter().any(|it| it.objects.may_overlap(objects))
     }
 
     fn scan<'p>(&mut self, facts: &Facts<'p>, code: Node<'p>, in_callee: bool) {
@@ -154,14 +165,25 @@ impl Effects {
         }
         self.is_unbounded |= hidden_lengths(expr).any(|it| !only_reads(facts.program, it));
         let ExprKind::Call(_, args) = &expr.kind else { return };
-        self.is_unbounded |=
-            expr.as_call().is_none() || matches!(facts.calls.all_targets(expr), May::Anything);
-        for &callee in facts.calls.targets(expr) {
+        // A rewrite names the function, whatever the call that it has copied may reach.
+        let named = expr.as_call().map(|(callee, _)| callee);
+        let named =
+            named.filter(|it| facts.program.is_drafted(*it) || facts.calls.targets(expr) != [*it]);
+        self.is_unbounded |= match named {
+            Some(callee) => library::is_unseen(&facts.program[callee]),
+            None => {
+                expr.as_call().is_none() || matches!(facts.calls.all_targets(expr), May::Anything)
+            }
+        };
+        for &callee in if named.is_some() { named.as_slice() } else { facts.calls.targets(expr) } {
             let name = &*facts.program[callee].name;
             self.has_host_work |= name == "__omp2gpu_reads";
             if name == "__omp2gpu_at_end" {
                 self.ties_destructor = true;
             } else if let Some(summary) = library::summary_of(&facts.program[callee]) {
+                let is_spelled_out = facts.program[callee].definition.is_some();
+                self.is_unbounded |= summary.callback.is_some() && !is_spelled_out;
+                self.callees.extend(facts.calls.callbacks(expr).iter().filter(|_| is_spelled_out));
                 self.scan_library_call(facts, summary, args);
             } else if facts.program[callee].definition.is_some() {
                 self.callees.insert(callee);
@@ -176,8 +198,8 @@ impl Effects {
             .and_then(|it| it.without_casts().ty.element())
             .is_some_and(Type::is_scalar);
         self.calls_library |= summary.role != Role::Pure;
-        self.is_unbounded |= summary.callback.is_some()
-            || summary.role == Role::Destroys && facts.has_active_destructors && !ends_numbers;
+        self.is_unbounded |=
+            summary.role == Role::Destroys && facts.has_active_destructors && !ends_numbers;
         let uses = summary.uses_through(args).into_iter().filter(|used| used.mode != Mode::Read);
         let mut written = uses.map(|used| pointers.targets(&args[used.argument])).collect_vec();
         let tables = summary.follows.iter().filter_map(|&at| args.get(at));

@@ -322,6 +322,14 @@ pub fn accumulations<'p>(program: &Program, code: &'p Stmt) -> Vec<(Node<'p>, Up
     found
 }
 
+pub fn conjuncts(test: &Expr) -> Vec<&Expr> {
+    if let ExprKind::Binary(BinaryOp::And, a, b) = &test.without_implicit_casts().kind {
+        [conjuncts(a), conjuncts(b)].concat()
+    } else {
+        vec![test]
+    }
+}
+
 pub fn comma_parts(expr: &Expr) -> Vec<&Expr> {
     if let ExprKind::Comma(first, second) = &expr.kind {
         [comma_parts(first), comma_parts(second)].concat()

@@ -15,8 +15,8 @@ use super::pointers::{Object, ObjectSet};
 use super::sites::Site;
 use super::threads::Threads;
 use crate::ir::{
-    AtomicClause, Clause, Construct, Expr, ExprKind, LeafKind, Node, NodeId, ReductionOp, Stmt,
-    StmtKind, VarId,
+    AtomicClause, Builder, Clause, Construct, Expr, ExprKind, LeafKind, Node, NodeId, ReductionOp,
+    Stmt, StmtKind, VarId,
 };
 
 /// The proof that one thread may be given the parts of all.
@@ -82,6 +82,8 @@ impl Finder<'_, '_> {
             straight.for_each(|each| self.add_merges(each, lock, counters));
         } else if let Some(construct) = stmt.as_construct().filter(|it| is_lock(it)) {
             construct.body.iter().for_each(|body| self.add_merges(body, Some(body), counters));
+        } else if lock.is_some_and(|lock| self.merges_struct(stmt, lock, counters)) {
+            self.ignore_parts_in(stmt);
         } else if let (Some(lock), Some(update)) = (lock, Update::of_stmt(program, stmt))
             && let Some(part) = update.operand.map(Expr::without_implicit_casts)
             && self.is_merge(&update, part, counters)
@@ -90,6 +92,35 @@ impl Finder<'_, '_> {
         {
             Node::Stmt(stmt).each_expr(|it| self.places.extend(same(it, part).then_some(it.id)));
         }
+    }
+
+    /// Whether `stmt` is `total = plus(total, part)`, member for member.
+    fn merges_struct(&self, stmt: &Stmt, lock: &Stmt, counters: &[VarId]) -> bool {
+        let (program, StmtKind::Expr(assignment)) = (self.facts.program, &stmt.kind) else {
+            return false;
+        };
+        let (build, mut before) =
+            (Builder::new(program, self.site.function, stmt.span()), Vec::new());
+        let Some(pieces) = super::members::updates(build, assignment, &mut before) else {
+            return false;
+        };
+        let is_merge = |piece: &Expr| {
+            Update::of_expr(program, piece).is_some_and(|update| {
+                let part = update.operand.map(Expr::without_implicit_casts);
+                part.is_some_and(|part| self.is_merge(&update, part, counters))
+            })
+        };
+        let uses =
+            |code| assignment.written_place().map(|it| idioms::count_uses(Node::Stmt(code), it));
+        before.is_empty() && pieces.iter().all(is_merge) && uses(lock) == uses(stmt)
+    }
+
+    fn ignore_parts_in(&mut self, stmt: &Stmt) {
+        Node::Stmt(stmt).each_expr(|it| {
+            if self.is_part(it) {
+                self.places.insert(it.id);
+            }
+        });
     }
 
     fn is_merge(&self, update: &Update, part: &Expr, counters: &[VarId]) -> bool {

@@ -97,7 +97,10 @@ impl PointsTo {
     pub fn targets(&self, pointer: &Expr) -> ObjectSet {
         match self.values.get(&pointer.id.original()) {
             Some((slots, all)) => all.get_or_init(|| self.set_of(slots.iter().copied())).clone(),
-            None => self.everything(),
+            None => match &pointer.kind {
+                ExprKind::Decay(place) if place.as_var().is_some() => self.objects_of(place),
+                _ => self.everything(),
+            },
         }
     }
 

@@ -3,8 +3,8 @@
 use itertools::Itertools;
 
 use super::effects::only_reads;
-use super::idioms::{holds, operands, same};
-use crate::ir::{BinaryOp, Expr, ExprKind, Node, Program, Stmt, StmtKind, VarId};
+use super::idioms::{conjuncts, holds, operands, same};
+use crate::ir::{BinaryOp, Expr, ExprKind, Node, Program, Stmt, StmtKind, Type, VarId};
 
 /// `if (test) { best = value; where = i; ... }`: keeps the best candidate, with what belongs to it.
 #[derive(Clone, Debug)]
@@ -36,6 +36,8 @@ impl<'p> Selection<'p> {
             .iter()
             .map(|(place, _)| Some((holder_of(place)?, *place)))
             .collect::<Option<Vec<_>>>()?;
+        let is_cut = |place: &Expr| matches!(place.kind, ExprKind::Member { record, field, .. } if program[record].fields[field].is_bit_field);
+        (!parts.iter().any(|(place, _)| is_cut(place))).then_some(())?;
         let kept = kept.into_iter().unique_by(|(var, _)| *var).collect();
         let mut selection = Selection { stmt, tests: Vec::new(), kept, parts };
         selection.tests =
@@ -103,10 +105,13 @@ impl<'p> Selection<'p> {
 
     /// Whether `old` is to the kept values what `new` is to the candidate, as `a[best]` to `a[i]`.
     fn mirrors(&self, new: &Expr, old: &Expr, is_subscript: bool, is_steady: IsSteady) -> bool {
+        let compared = &old.ty;
         let (new, old) = (new.without_implicit_casts(), old.without_implicit_casts());
         if let Some(place) = self.candidate(new) {
             // A kept value that was rounded or cut does not compare as its candidate did.
-            let is_exact = place.ty == new.ty || holds(&place.ty, &new.ty);
+            let comes_back = *compared == new.ty
+                && matches!((&place.ty, compared), (Type::Int(a), Type::Int(b)) if a.bytes == b.bytes);
+            let is_exact = place.ty == new.ty || holds(&place.ty, &new.ty) || comes_back;
             return same(place, old) && (is_exact || is_subscript);
         }
         let is_alike = match (&new.kind, &old.kind) {
@@ -132,12 +137,4 @@ impl<'p> Selection<'p> {
 /// The variable that `place` is, or is a member of.
 fn holder_of(place: &Expr) -> Option<VarId> {
     if let ExprKind::Member { base, .. } = &place.kind { holder_of(base) } else { place.as_var() }
-}
-
-fn conjuncts(test: &Expr) -> Vec<&Expr> {
-    if let ExprKind::Binary(BinaryOp::And, a, b) = &test.without_implicit_casts().kind {
-        [conjuncts(a), conjuncts(b)].concat()
-    } else {
-        vec![test]
-    }
 }

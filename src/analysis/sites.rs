@@ -46,7 +46,7 @@ pub fn find<'p>(program: &'p Program, threads: &Threads) -> Vec<Site<'p>> {
     let mut sites = Vec::new();
     for (function, declared) in program.all_functions() {
         if let Some(definition) = &declared.definition {
-            Finder { function, threads, enclosing: Vec::new(), sites: &mut sites }
+            Finder { program, function, threads, enclosing: Vec::new(), sites: &mut sites }
                 .visit(Node::Stmt(&definition.body));
         }
     }
@@ -54,6 +54,7 @@ pub fn find<'p>(program: &'p Program, threads: &Threads) -> Vec<Site<'p>> {
 }
 
 struct Finder<'a, 'p> {
+    program: &'p Program,
     function: FunctionId,
     threads: &'a Threads,
     enclosing: Vec<&'p Stmt>,
@@ -66,6 +67,11 @@ impl<'p> Finder<'_, 'p> {
             && self.is_chunked_by_hand(stmt)
         {
             self.add(stmt, None);
+        } else if let Node::Stmt(stmt) = node
+            && let Some(construct) =
+                super::spawning::as_taskloop(self.program, stmt, &self.enclosing)
+        {
+            self.add(stmt, Some(self.program.keep_construct(construct)));
         }
         let Node::Stmt(stmt @ Stmt { kind: StmtKind::Omp(construct), .. }) = node else {
             return node.each_child(&mut |child| self.visit(child));
@@ -90,8 +96,36 @@ impl<'p> Finder<'_, 'p> {
     }
 
     fn is_chunked_by_hand(&self, stmt: &Stmt) -> bool {
-        self.threads.together.contains(&stmt.id)
-            && Canonical::of(stmt).is_some_and(|form| self.threads.differs_by_thread(form.first))
+        let form = Canonical::of(stmt).filter(|_| self.threads.together.contains(&stmt.id));
+        form.is_some_and(|it| self.threads.differs_by_thread(it.first) || self.is_own_work(stmt))
+    }
+
+    /// Whether a loop that every thread runs from the same start is worth a launch for each of them.
+    /// Beside a worksharing loop, a plain one mostly clears or merges a thread's own array.
+    fn is_own_work(&self, stmt: &Stmt) -> bool {
+        const FEW_TRIPS: i128 = 16;
+        let is_long = |it: &Stmt| {
+            let bound = Canonical::of(it).and_then(|form| self.program.constant_int(form.bound));
+            it.is_loop() && bound.is_none_or(|bound| bound > FEW_TRIPS)
+        };
+        let count = |code: &Stmt, test: &dyn Fn(&Stmt) -> bool| {
+            let mut count = 0;
+            Node::Stmt(code).each_stmt(|it| count += usize::from(test(it)));
+            count
+        };
+        let is_shared_out = |it: &Stmt| it.as_construct().is_some_and(shares_a_loop);
+        let is_meeting = |it: &Stmt| {
+            it.as_construct().is_some_and(|it| {
+                !it.has(LeafKind::Atomic)
+                    && !it.has(LeafKind::Critical)
+                    && !it.leaves.iter().all(|it| it.kind == LeafKind::Simd)
+            })
+        };
+        let is_bare =
+            self.enclosing.last().is_some_and(|region| count(region, &is_shared_out) == 0);
+        is_long(stmt)
+            && count(stmt, &is_meeting) == 0
+            && count(stmt, &is_long) > usize::from(!is_bare)
     }
 }
 
@@ -113,6 +147,12 @@ impl<'p> Site<'p> {
             }
             Some(_) => Arrival::Alone,
         }
+    }
+
+    /// Whether it is a loop that every thread runs, and of which nothing says that it divides any work.
+    pub fn is_tentative(&self, threads: &Threads) -> bool {
+        self.arrival() == Arrival::Chunked
+            && Canonical::of(self.stmt).is_some_and(|form| !threads.differs_by_thread(form.first))
     }
 
     pub fn pragma(&self) -> Span {
@@ -146,7 +186,7 @@ impl<'p> Site<'p> {
         self.construct.into_iter().flat_map(Construct::clauses)
     }
 
-    pub fn enclosing_constructs(&self) -> impl DoubleEndedIterator<Item = &'p Construct> {
+    pub fn enclosing_constructs(&self) -> impl DoubleEndedIterator<Item = &'p Construct> + Clone {
         self.enclosing.iter().filter_map(|stmt| stmt.as_construct())
     }
 

@@ -6,13 +6,15 @@
 
 use rustc_hash::FxHashSet;
 
+use super::canonical::Canonical;
+use super::effects::assigned_in;
 use super::facts::Facts;
 use crate::ir::{ExprKind, FunctionId, LeafKind, Node, NodeId, Stmt, StmtKind};
 
 pub fn find(facts: &Facts) -> FxHashSet<NodeId> {
     let mut collective = FxHashSet::default();
     loop {
-        let mut found = Found::default();
+        let mut found = Found::new(facts);
         for (function, body) in bodies(facts) {
             found.block(body, collective.contains(&function));
             found.visit(body, facts.program.is_main(function));
@@ -32,15 +34,30 @@ fn bodies<'p>(facts: &Facts<'p>) -> impl Iterator<Item = (FunctionId, &'p Stmt)>
         .filter_map(|(id, each)| Some((id, &each.definition.as_ref()?.body)))
 }
 
-#[derive(Default)]
-struct Found {
+struct Found<'a, 'p> {
+    facts: &'a Facts<'p>,
     stmts: FxHashSet<NodeId>,
     /// The callees of calls that those statements surely make, and of calls by serial code.
     callees: FxHashSet<NodeId>,
     team_calls: FxHashSet<FunctionId>,
 }
 
-impl Found {
+impl<'a, 'p> Found<'a, 'p> {
+    fn new(facts: &'a Facts<'p>) -> Self {
+        let (stmts, callees, team_calls) = Default::default();
+        Found { facts, stmts, callees, team_calls }
+    }
+
+    /// The body of a loop whose constants make every thread go round equally often.
+    fn uniform_body<'s>(&self, stmt: &'s Stmt) -> Option<&'s Stmt> {
+        let (form, Facts { program, pointers, .. }) = (Canonical::of(stmt)?, self.facts);
+        let is_uniform = form.header_exprs().all(|it| program.constant_int(it).is_some())
+            && program[form.var].storage.is_automatic()
+            && !pointers.is_address_taken(form.var)
+            && !assigned_in(Node::Stmt(form.body)).contains(&form.var);
+        (is_uniform && !parts_ways(form.body)).then_some(form.body)
+    }
+
     fn visit(&mut self, stmt: &Stmt, is_serial: bool) {
         match stmt.as_construct() {
             Some(region) if region.leaves.iter().map(|leaf| leaf.kind).eq([LeafKind::Parallel]) => {
@@ -73,6 +90,9 @@ impl Found {
         self.stmts.insert(stmt.id);
         if let StmtKind::Block(_) = stmt.kind {
             return self.block(stmt, true);
+        }
+        if let Some(body) = self.uniform_body(stmt) {
+            return self.block(body, true);
         }
         let is_simple = matches!(stmt.kind, StmtKind::Expr(_) | StmtKind::Decl(_));
         Node::Stmt(stmt).walk(&mut |node| match node {

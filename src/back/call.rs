@@ -13,6 +13,11 @@ use crate::source::{SourceMap, Span};
 pub fn insert(site: &Site, plan: &Plan, name: &str, program: &Program, inserter: &mut Inserter) {
     let (purpose, sources) = (Purpose::Launch(site.pragma()), inserter.sources());
     for input in &plan.inputs {
+        if let Source::Address(var) = input.source {
+            // C gives a `register` variable no address.
+            let keyword = program[var].register_keyword;
+            keyword.into_iter().for_each(|it| inserter.replace(it, String::new(), purpose));
+        }
         if let (Source::Once(span), Some(ty)) = (&input.source, &input.ty) {
             let variable = format!("{name}_{}", input.name);
             let declaration = format!(
@@ -31,7 +36,8 @@ pub fn insert(site: &Site, plan: &Plan, name: &str, program: &Program, inserter:
         call = format!("OMP2GPU_LAUNCH_IF({}, {call})", instance::test(own));
     }
     inserter.guard(site.stmt, site.function, format!("if (!{call})"), purpose);
-    let file = site.pragma().file;
+    super::replay::insert(site, plan, program, inserter);
+    let file = site.stmt.span().file;
     if program[function.definition.as_ref().map_or(UnitId(0), |it| it.unit)].file != file {
         // A header may be precompiled, and a unit that includes a template need not have this instance.
         inserter.at_start_of(file, "#include \"omp2gpu.h\"");

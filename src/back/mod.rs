@@ -15,6 +15,7 @@ pub mod offload;
 mod output;
 pub mod poly;
 mod print;
+mod replay;
 mod sycl;
 pub mod templates;
 pub mod text;

@@ -140,6 +140,9 @@ pub struct Inputs {
     /// Leave every loop without a pragma on the CPU, even if that costs copies
     #[arg(long)]
     pub keep_serial_loops: bool,
+    /// Give each iteration its own random numbers, where the program's depend on its threads
+    #[arg(long)]
+    pub random_streams: bool,
     /// A file that says what functions outside the input do with their arguments
     #[arg(long = "model", value_name = "FILE")]
     pub models: Vec<PathBuf>,

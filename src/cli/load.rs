@@ -43,6 +43,7 @@ impl Inputs {
             fp: self.fp,
             models: self.models.clone(),
             keeps_serial_loops: self.keep_serial_loops,
+            has_random_streams: self.random_streams,
             libraries: self.libraries.clone(),
             ..Request::default()
         };

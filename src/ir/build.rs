@@ -17,6 +17,11 @@ impl<'p> Builder<'p> {
         Builder { program, function, extent }
     }
 
+    /// One whose nodes are blamed on all of `span`.
+    pub fn at(self, span: Span) -> Self {
+        Builder { extent: Extent { span, ..self.extent }, ..self }
+    }
+
     pub fn expr(self, kind: ExprKind, ty: Type) -> Expr {
         Expr { id: self.program.new_node(), kind, ty, extent: self.extent }
     }
@@ -60,6 +65,7 @@ impl<'p> Builder<'p> {
             is_const: false,
             is_volatile: false,
             is_register: false,
+            register_keyword: None,
             is_reference: false,
             is_iterator: false,
             is_constructed: false,
@@ -111,6 +117,71 @@ impl<'p> Builder<'p> {
         let ty = common_type(&then.ty, &otherwise.ty);
         let [then, otherwise] = [then, otherwise].map(|arm| Box::new(self.convert(arm, &ty)));
         self.expr(ExprKind::Conditional(Box::new(test), then, otherwise), ty)
+    }
+
+    pub fn deref(self, pointer: Expr) -> Expr {
+        let ty = pointer.ty.element().cloned().unwrap_or(Type::Void);
+        match pointer.kind {
+            ExprKind::AddressOf(place) => *place,
+            _ => self.expr(ExprKind::Deref(Box::new(pointer)), ty),
+        }
+    }
+
+    /// A pointer to the first element of an array.
+    pub fn first_of(self, array: VarId) -> Expr {
+        let element = self.program[array].ty.element().cloned().unwrap_or(Type::Void);
+        self.expr(ExprKind::Decay(Box::new(self.var(array))), element.pointer_to())
+    }
+
+    pub fn element(self, array: VarId, index: Expr) -> Expr {
+        let element = self.program[array].ty.element().cloned().unwrap_or(Type::Void);
+        self.expr(ExprKind::Index(Box::new(self.first_of(array)), Box::new(index)), element)
+    }
+
+    /// `base` is a struct.
+    pub fn member(self, base: Expr, field: usize) -> Expr {
+        let Type::Record(record) = base.ty else { return base };
+        let ty = self.program[record].fields[field].ty.clone();
+        self.expr(ExprKind::Member { base: Box::new(base), record, field }, ty)
+    }
+
+    pub fn function(self, function: FunctionId) -> Expr {
+        let ty = Type::Function(self.program[function].signature.clone()).pointer_to();
+        self.expr(ExprKind::Function(function), ty)
+    }
+
+    pub fn call(self, function: FunctionId, args: Vec<Expr>) -> Expr {
+        let Signature { result, params, .. } = &*self.program[function].signature;
+        let convert = |(at, arg): (usize, Expr)| match params.as_ref().and_then(|it| it.get(at)) {
+            Some(ty) => self.convert(arg, ty),
+            None => arg,
+        };
+        let args = args.into_iter().enumerate().map(convert).collect();
+        self.expr(ExprKind::Call(Box::new(self.function(function)), args), result.clone())
+    }
+
+    /// A call of one of the functions that stand for something which kernels do themselves.
+    pub fn system_call(self, name: &str, args: Vec<Expr>, result: Type) -> Expr {
+        let signature = Signature { result, params: None, variadic: false };
+        let function = Function::declared(name.into(), signature.into(), true, self.extent.span);
+        self.call(self.program.add_function(function), args)
+    }
+
+    pub fn construct(self, kind: LeafKind, clauses: Vec<Clause>, body: Stmt) -> Stmt {
+        self.stmt(StmtKind::Omp(Box::new(Construct {
+            pragma: self.extent.span,
+            leaves: vec![Leaf { kind, clauses }],
+            body: Some(body),
+            problem: None,
+            skipped: false,
+        })))
+    }
+
+    /// `target op= value;` for numbers.
+    pub fn update(self, op: BinaryOp, target: Expr, value: Expr) -> Stmt {
+        let (ty, in_type) = (target.ty.clone(), common_type(&target.ty, &value.ty));
+        let (target, value) = (Box::new(target), Box::new(self.convert(value, &in_type)));
+        self.evaluate(self.expr(ExprKind::Update { op, target, value, in_type }, ty))
     }
 
     pub fn evaluate(self, expr: Expr) -> Stmt {

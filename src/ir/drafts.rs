@@ -5,7 +5,7 @@
 
 use std::sync::atomic::{AtomicU32, Ordering};
 
-use super::{Construct, Expr, NodeId, Program, Stmt, Var, VarId};
+use super::*;
 
 /// A loop nest as the device is to run it.
 #[derive(Clone, Debug)]
@@ -19,6 +19,8 @@ pub struct Form {
     pub guards: Vec<Expr>,
     /// No two of its pointers may lead to the same memory, if one of them is written.
     pub needs_no_alias: bool,
+    /// Set if its iterations draw from streams of their own.
+    pub seed: Option<Seed>,
     /// The passes that made it, each with the text of its result.
     pub history: Vec<(&'static str, String)>,
 }
@@ -34,10 +36,21 @@ pub enum Order {
     Wavefront,
 }
 
+/// What the program's own random numbers would have started from.
+#[derive(Clone, Copy, Debug)]
+pub enum Seed {
+    /// The state that the library keeps.
+    Hidden,
+    /// So many bytes, at the address that this text gives before the loop.
+    Held(crate::source::Span, u64),
+    Unknown,
+}
+
 /// All of it only grows, so that threads can add to it while they read the program.
 #[derive(Debug, Default)]
 pub struct Drafts {
     pub(super) vars: boxcar::Vec<Var>,
+    functions: boxcar::Vec<Function>,
     forms: boxcar::Vec<Form>,
     constructs: boxcar::Vec<Construct>,
     copies: AtomicU32,
@@ -66,6 +79,29 @@ impl Program {
         VarId((self.vars.len() + self.drafts.vars.push(var)) as u32)
     }
 
+    /// Only kernels call it.
+    pub fn add_function(&self, function: Function) -> FunctionId {
+        FunctionId((self.functions.len() + self.drafts.functions.push(function)) as u32)
+    }
+
+    /// Another definition of a function, under its name.
+    pub fn add_variant(&self, of: FunctionId, definition: Definition) -> FunctionId {
+        let Function { name, qualified, signature, is_system, span, .. } = &self[of];
+        let params = Some(definition.params.iter().map(|it| self[*it].ty.clone()).collect());
+        let is_variadic = signature.variadic && !is_system;
+        let signature =
+            Signature { result: signature.result.clone(), params, variadic: is_variadic };
+        self.add_function(Function {
+            qualified: qualified.clone(),
+            definition: Some(definition),
+            ..Function::declared(name.clone(), signature.into(), *is_system, *span)
+        })
+    }
+
+    pub fn is_drafted(&self, function: FunctionId) -> bool {
+        function.0 as usize >= self.functions.len()
+    }
+
     pub fn keep_form(&self, form: Form) -> &Form {
         &self.drafts.forms[self.drafts.forms.push(form)]
     }
@@ -81,5 +117,14 @@ impl std::ops::Index<VarId> for Program {
     fn index(&self, id: VarId) -> &Var {
         let at = id.0 as usize;
         self.vars.get(at).unwrap_or_else(|| &self.drafts.vars[at - self.vars.len()])
+    }
+}
+
+impl std::ops::Index<FunctionId> for Program {
+    type Output = Function;
+
+    fn index(&self, id: FunctionId) -> &Function {
+        let at = id.0 as usize;
+        self.functions.get(at).unwrap_or_else(|| &self.drafts.functions[at - self.functions.len()])
     }
 }

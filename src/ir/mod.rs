@@ -24,7 +24,7 @@ use serde::Serialize;
 
 pub use build::Builder;
 pub use constant::*;
-pub use drafts::{Form, Order};
+pub use drafts::{Form, Order, Seed};
 pub use edit::NodeMut;
 pub use expr::*;
 pub use instance::*;
@@ -63,13 +63,15 @@ macro_rules! tables {
 
 tables! {
     UnitId indexes units of Unit, listed by all_units;
-    FunctionId indexes functions of Function, listed by all_functions;
     RecordId indexes records of Record;
     ConstantId indexes constants of Constant;
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize)]
 pub struct VarId(pub u32);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize)]
+pub struct FunctionId(pub u32);
 
 /// Identifies an expression or a statement. Unique within a program. The high half numbers its copies.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize)]
@@ -116,6 +118,19 @@ pub struct IndirectCall {
 }
 
 impl Program {
+    pub fn all_functions(&self) -> impl Iterator<Item = (FunctionId, &Function)> {
+        (0..).map(FunctionId).zip(&self.functions)
+    }
+
+    pub fn stand_in_named(&self, name: &str) -> Option<FunctionId> {
+        let found = self.all_functions().find(|(_, it)| it.stand_in.is_some() && *it.name == *name);
+        found.map(|(id, _)| id)
+    }
+
+    pub fn mentions_function(&self, name: &str) -> bool {
+        self.functions.iter().any(|it| *it.name == *name)
+    }
+
     pub fn all_vars(&self) -> impl Iterator<Item = (VarId, &Var)> {
         (0..).map(VarId).zip(&self.vars)
     }
@@ -158,6 +173,8 @@ pub struct Unit {
     /// Where C++ that was not read may start a thread.
     pub thread_start: Option<Span>,
     pub has_enums: bool,
+    /// Whether one of them is in C++ and not the library's.
+    pub has_own_enums: bool,
     /// The types that it names and that are up to a library or the compiler.
     pub library_types: Vec<(Name, Type)>,
     pub comments: Vec<Span>,
@@ -200,6 +217,8 @@ pub struct Var {
     pub is_volatile: bool,
     /// The source cannot take its address: it is `register`, a reference or `this`.
     pub is_register: bool,
+    /// Where `register` stands, if the word can be taken out.
+    pub register_keyword: Option<Span>,
     /// A C++ reference, lowered to a pointer: the source spells this variable's value `&name`.
     pub is_reference: bool,
     /// A vector's iterator, lowered to a pointer: the source spells its value `name.base()`.
@@ -280,9 +299,36 @@ pub struct Function {
     pub captures: Option<CaptureList>,
     pub span: Span,
     pub definition: Option<Definition>,
+    /// For a function of the system, a definition that kernels may clone. The host has the library's.
+    pub stand_in: Option<Definition>,
 }
 
 impl Function {
+    pub fn declared(
+        name: Name,
+        signature: Arc<Signature>,
+        is_system: bool,
+        span: Span,
+    ) -> Function {
+        Function {
+            name,
+            qualified: None,
+            signature,
+            is_static: false,
+            is_system,
+            is_from_library: false,
+            runs_unbidden: false,
+            is_destructor: false,
+            makes_whole_objects: false,
+            is_templated: false,
+            instance: None,
+            captures: None,
+            span,
+            definition: None,
+            stand_in: None,
+        }
+    }
+
     /// Its name as the user knows it.
     pub fn shown(&self) -> &str {
         self.qualified.as_ref().unwrap_or(&self.name)
@@ -297,7 +343,7 @@ pub struct CaptureList {
     pub names: Vec<(Name, bool)>,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Clone, Debug, Serialize)]
 pub struct Definition {
     /// From its specifiers to its closing brace.
     pub extent: Extent,

@@ -60,6 +60,8 @@ pub enum Clause {
     BindsToThread,
     Nowait,
     Ordered,
+    /// The `atomic` construct stands in a loop that only repeats if another thread has made progress.
+    LockFree,
     Inclusive(Vec<VarId>),
     Exclusive(Vec<VarId>),
     /// `read`, `write`, `update`, `capture` or `compare` on `atomic`.

@@ -91,6 +91,8 @@ pub enum RecordKind {
     Struct,
     /// Its fields may be private. Those of the library's are named by the call that yields them.
     Class,
+    /// C's `double complex` or `float complex`.
+    Complex,
 }
 
 #[derive(Debug, Serialize)]
@@ -101,6 +103,8 @@ pub struct Field {
     /// For a bit-field, the offset of the storage unit of type `ty` that holds it.
     pub offset: u64,
     pub is_bit_field: bool,
+    /// The bits of the record that a bit-field takes, if they are known.
+    pub bits: Option<std::ops::Range<u64>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]

@@ -5,6 +5,8 @@ use super::math;
 use super::nest::Nest;
 use super::wording;
 use crate::analysis::canonical::Canonical;
+pub use crate::analysis::device::DEFERRED;
+use crate::analysis::device::ON_DEVICE;
 use crate::analysis::effects::{Effects, assigned_in};
 use crate::analysis::idioms::mentions;
 use crate::analysis::library;
@@ -18,27 +20,6 @@ use crate::ir::{
     Stmt, StmtKind, VarId,
 };
 use crate::source::Span;
-
-/// Library functions that lowering knows, beside libm.
-const ON_DEVICE: &str =
-    "abs labs llabs memcpy memmove memset malloc calloc free __omp2gpu_new __omp2gpu_delete __omp2gpu_at_end
-    __builtin_inf __builtin_inff __builtin_huge_val __builtin_huge_valf __builtin_nan __builtin_nanf
-    omp_get_thread_num omp_get_num_threads omp_get_max_threads";
-
-/// Library functions that a kernel leaves for the host to call.
-pub const DEFERRED: &[&str] = &[
-    "printf",
-    "fprintf",
-    "puts",
-    "fputs",
-    "putchar",
-    "perror",
-    "fflush",
-    "exit",
-    "abort",
-    "omp2gpu_abort_ranks",
-    "__omp2gpu_assert",
-];
 
 /// The clauses without a form of their own that are hints, or that `target` and `schedule` follow.
 const KNOWN_CLAUSES: &[&str] = &[
@@ -97,7 +78,9 @@ pub fn check_site(site: &Site) -> Result<(), Refusal> {
             return Err(Box::new(problem.clone()));
         }
     }
-    site.clauses().try_for_each(|clause| check_clause(clause, site.pragma()))?;
+    // A rewrite may have taken the ordered part out, and what it has left is checked with the code.
+    let is_checked = |clause: &&Clause| site.form.is_none() || !matches!(clause, Clause::Ordered);
+    site.clauses().filter(is_checked).try_for_each(|clause| check_clause(clause, site.pragma()))?;
     if is_bound_to_thread(site) {
         let message = "each thread runs all iterations of this `loop`";
         return Err(refuse(&codes::UNSUPPORTED, site.pragma(), message));
@@ -139,6 +122,7 @@ fn check_clause(clause: &Clause, pragma: Span) -> Result<(), Refusal> {
         | Clause::Schedule { .. }
         | Clause::BindsToThread
         | Clause::Nowait
+        | Clause::LockFree
         | Clause::Inclusive(_)
         | Clause::Exclusive(_)
         | Clause::Atomic(_)
@@ -161,7 +145,7 @@ fn is_bound_to_thread(site: &Site) -> bool {
         || site.construct.is_some_and(is_unbound)
 }
 
-/// Whether the rest of the team only waits while one thread, with no tasks about, runs the site.
+/// Whether the rest of the team waits, or is in other sections, while one thread runs the site.
 pub fn is_lone_worker(site: &Site) -> bool {
     let is_one =
         |kind: &LeafKind| matches!(kind, LeafKind::Single | LeafKind::Master | LeafKind::Masked);
@@ -171,9 +155,19 @@ pub fn is_lone_worker(site: &Site) -> bool {
         return false;
     };
     let mut has_tasks = false;
-    Node::Stmt(region).each_stmt(|stmt| {
-        has_tasks |= stmt.as_construct().is_some_and(|each| each.has(LeafKind::Task))
+    Node::Stmt(region).walk(&mut |node| {
+        let Node::Stmt(stmt) = node else { return false };
+        has_tasks |= stmt.as_construct().is_some_and(|each| each.has(LeafKind::Task));
+        stmt.id != site.stmt.id
     });
+    // The transfer stage sees to it that the other sections keep to other memory.
+    if kinds
+        .clone()
+        .filter(|it| *it != LeafKind::Section)
+        .eq([LeafKind::Parallel, LeafKind::Sections])
+    {
+        return !has_tasks;
+    }
     let only = region.as_construct().and_then(|region| region.body.as_ref()).map(Stmt::unwrapped);
     let is_whole = site.enclosing.get(1).is_none_or(|inner| {
         only.is_some_and(|only| {

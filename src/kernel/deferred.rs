@@ -2,14 +2,12 @@
 
 use rustc_hash::FxHashSet;
 
-use super::Refusal;
-use super::checks::{DEFERRED, refuse};
+use super::checks::DEFERRED;
 use super::memory::Memory;
 use super::nest::Nest;
 use crate::analysis::library;
 use crate::analysis::poly::{Op, Poly};
 use crate::analysis::symbolic::LoopId;
-use crate::diagnostic::codes::loops as codes;
 use crate::ir::{Expr, FunctionId, Node, Program, Stmt, StmtKind};
 
 /// A record starts with the iteration's number and the call's.
@@ -20,13 +18,21 @@ pub const HEADER: usize = 2;
 pub struct LogSize {
     /// The records of calls after which the program goes on.
     pub ongoing: Poly,
+    /// There are more of those, of which no bound is known.
+    pub is_open: bool,
     /// The records that a thread may add as it stops.
     pub per_thread: usize,
     /// The values in a record; 0 if there is no log.
     pub width: usize,
 }
 
-pub fn measure(nest: &Nest, memory: &Memory) -> Result<LogSize, Refusal> {
+impl LogSize {
+    pub fn goes_on(&self) -> bool {
+        self.is_open || !self.ongoing.is_zero()
+    }
+}
+
+pub fn measure(nest: &Nest, memory: &Memory) -> LogSize {
     let last_words = last_words(nest);
     let mut size = LogSize::default();
     for call in memory
@@ -49,17 +55,12 @@ pub fn measure(nest: &Nest, memory: &Memory) -> Result<LogSize, Refusal> {
                     .with_bounds(|bounds| bounds.highest(memory.trace[*id].trips.as_ref()?))?;
                 Some(&product * &Poly::op(Op::Max, most, Poly::default()))
             });
-        let times = times.filter(|_| !nest.all_code().any(Stmt::holds_named_label));
-        let refusal = || {
-            refuse(
-                &codes::HOST_LIBRARY,
-                call.expr.span(),
-                "it cannot be told beforehand how often this prints",
-            )
-        };
-        size.ongoing = &size.ongoing + &times.ok_or_else(refusal)?;
+        match times.filter(|_| !nest.all_code().any(Stmt::holds_named_label)) {
+            Some(times) => size.ongoing = &size.ongoing + &times,
+            None => size.is_open = true,
+        }
     }
-    Ok(size)
+    size
 }
 
 pub fn stops(program: &Program, function: FunctionId) -> bool {

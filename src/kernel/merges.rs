@@ -36,6 +36,8 @@ pub struct Atomic<'p> {
     /// Where the target's value goes, and whether that is the value after the update.
     pub capture: Option<(&'p Expr, bool)>,
     pub is_ordered: bool,
+    /// A loop around it waits for no other thread.
+    pub is_lock_free: bool,
     /// Code that is tried on a copy of the target, until no other thread has come between.
     pub replayed: Option<&'p Stmt>,
 }
@@ -48,6 +50,7 @@ impl<'p> Atomic<'p> {
             capture: None,
             is_ordered: false,
             replayed: None,
+            is_lock_free: false,
         }
     }
 
@@ -78,6 +81,7 @@ impl<'p> Atomic<'p> {
             capture: None,
             is_ordered: false,
             replayed: Some(body),
+            is_lock_free: false,
         })
     }
 }
@@ -105,7 +109,10 @@ pub fn find<'p>(nest: &Nest<'_, 'p>) -> Result<Merges<'p>, Refusal> {
                 };
                 let atomic =
                     atomic(nest.program, construct, body).or_else(|| Atomic::of_replay(nest, body));
-                merges.atomics.insert(body.id, atomic.ok_or_else(refusal)?);
+                let is_ordered = construct.clauses().any(orders_memory);
+                let is_lock_free = construct.clauses().any(|it| matches!(it, Clause::LockFree));
+                let atomic = Atomic { is_ordered, is_lock_free, ..atomic.ok_or_else(refusal)? };
+                merges.atomics.insert(body.id, atomic);
             } else if construct.has(LeafKind::Critical) {
                 merges.section(nest, body, code.id == nest.outer().id)?;
             } else {
@@ -221,7 +228,9 @@ impl<'p> Merges<'p> {
                 .filter(|each| each.kept.iter().all(is_own))
                 .filter(|each| {
                     each.kept[0].1.as_var().is_none()
-                        || Update::of_stmt(nest.program, stmt).is_none()
+                        || Update::of_stmt(nest.program, stmt)
+                            .and_then(|it| it.reduction())
+                            .is_none()
                 });
             self.selections.extend(selection);
         });
@@ -324,7 +333,6 @@ fn atomic<'p>(program: &Program, construct: &Construct, body: &'p Stmt) -> Optio
     let has = |kind| {
         construct.clauses().any(|clause| matches!(clause, Clause::Atomic(other) if *other == kind))
     };
-    let is_ordered = construct.clauses().any(|clause| matches!(clause, Clause::Other { name, .. } if !matches!(&**name, "relaxed" | "hint")));
     let exprs: Vec<&Expr> = body
         .as_list()
         .iter()
@@ -342,8 +350,9 @@ fn atomic<'p>(program: &Program, construct: &Construct, body: &'p Stmt) -> Optio
                 target,
                 update: None,
                 capture: Some((into, false)),
-                is_ordered,
+                is_ordered: false,
                 replayed: None,
+                is_lock_free: false,
             });
         }
         [only] if has(AtomicClause::Write) => (replacement(only)?, None),
@@ -366,7 +375,11 @@ fn atomic<'p>(program: &Program, construct: &Construct, body: &'p Stmt) -> Optio
         },
         _ => return None,
     };
-    Some(Atomic { capture, is_ordered, ..Atomic::of_update(update) })
+    Some(Atomic { capture, ..Atomic::of_update(update) })
+}
+
+fn orders_memory(clause: &Clause) -> bool {
+    matches!(clause, Clause::Other { name, .. } if !matches!(&**name, "relaxed" | "hint"))
 }
 
 fn assignment(expr: &Expr) -> Option<(&Expr, &Expr)> {

@@ -71,6 +71,8 @@ pub struct Planner<'a, 'p> {
     pub has_groups: bool,
     /// Plans also say whether their loops could run as they are written.
     pub tries_in_place: bool,
+    /// Each iteration may get a stream of random numbers of its own.
+    pub has_random_streams: bool,
 }
 
 impl<'p> Planner<'_, 'p> {
@@ -81,13 +83,20 @@ impl<'p> Planner<'_, 'p> {
         name: &str,
         builder: &mut ModuleBuilder,
     ) -> Result<Plan, Refusal> {
-        let refusal = match self.plan_best(site, name, builder) {
-            Err(refusal) if site.serial.is_none() => refusal,
-            outcome => return outcome,
-        };
-        let enabled = passes::Context::new(self.facts, self.threads, site).run(passes::ENABLING);
-        let plan = enabled.and_then(|it| self.plan_best(&site.with_form(it), name, builder).ok());
-        plan.ok_or(refusal)
+        let (mut outcome, mut latest) = (self.plan_best(site, name, builder), site.clone());
+        for passes in [passes::ENABLING, passes::SPECULATIVE] {
+            if outcome.is_ok() || site.serial.is_some() {
+                break;
+            }
+            let context = passes::Context::new(self.facts, self.threads, &latest);
+            let context =
+                passes::Context { has_random_streams: self.has_random_streams, ..context };
+            if let Some(form) = context.run(passes) {
+                latest = site.with_form(form);
+                outcome = self.plan_best(&latest, name, builder);
+            }
+        }
+        outcome
     }
 
     /// Plans the site as it is, unless a rewritten form of it maps better.
@@ -180,14 +189,18 @@ fn plan_kernels(
     if let Some(serial) = nest.site.serial {
         return serial::plan(memory, serial, planner.tuning, name, builder);
     }
-    let log = deferred::measure(nest, &memory)?;
+    let log = deferred::measure(nest, &memory);
     let follows_order = !roles
         .with_role(|role| matches!(role, Role::Selected | Role::Scanned(_) | Role::Linear(_)))
         .is_empty()
         || target::asks_about_teams(nest);
-    let in_order = follows_order || !log.ongoing.is_zero() || memory.sharing.keeps_order();
+    let in_order = follows_order || log.goes_on() || memory.sharing.keeps_order();
     checks::check_last_values(nest, roles, in_order)?;
-    let tuning = if log.width > 0 { Tuning::Nothing } else { planner.tuning };
+    let tuning = if log.width > 0 || lower::uses_bit_fields(nest) {
+        Tuning::Nothing
+    } else {
+        planner.tuning
+    };
     let mut caches = caches::Caches::plan(&memory, planner.has_groups);
     let mapping = mapping::choose(&memory, in_order, tuning, &caches);
     caches.add_tables(&memory, &mapping);
@@ -195,8 +208,8 @@ fn plan_kernels(
         assemble::plan(lower::Lowerer::new(&memory, mapping, &log, &caches, builder)?, name)
     };
     // A crew's arrays are one more kind of memory, which a pointer may be unable to lead into.
-    let crews =
-        (!in_order).then(|| mapping::crew::choose(&memory, &mapping, &caches, planner.tuning));
+    let crews = (!in_order && tuning != Tuning::Nothing)
+        .then(|| mapping::crew::choose(&memory, &mapping, &caches, planner.tuning));
     let with_crews = crews.flatten().and_then(|crews| {
         let mapping = Mapping { tuned: vec![crews], ..mapping.clone() };
         builder.attempt(|builder| assemble(&mapping, builder)).ok()

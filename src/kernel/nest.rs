@@ -44,7 +44,7 @@ impl<'a, 'p> Nest<'a, 'p> {
         let extras = site.construct.map(crate::analysis::calls::reduction_code).unwrap_or_default();
         let code = [Node::Stmt(loops[0].0)];
         let effects = Effects::of(facts, &code);
-        let given = given_bounds(program, site, &loops[0].1)?;
+        let given = given_bounds(program, site, &loops[0].1, &|it| effects.may_write(facts, it))?;
         let mut nest = Nest {
             facts,
             program,
@@ -224,14 +224,17 @@ fn first_opaque(body: &Stmt) -> Option<(crate::source::Span, &str)> {
 }
 
 /// Bounds that are more than integer arithmetic are best left to the host, if they read no memory.
+/// Those of a thread may read what no kernel writes, which `translate` makes sure of.
 fn given_bounds<'p>(
     program: &Program,
     site: &Site<'p>,
     form: &Canonical<'p>,
+    may_write: &dyn Fn(&Expr) -> bool,
 ) -> Result<Vec<&'p Expr>, Refusal> {
     let can_repeat = |expr: &Expr| {
         let is_foreign = |part: &Expr| {
-            matches!(part.kind, ExprKind::Deref(_) | ExprKind::Index(..))
+            let is_load = matches!(part.kind, ExprKind::Deref(_) | ExprKind::Index(..));
+            is_load && (site.arrival() != Arrival::Chunked || may_write(part))
                 || part.arguments().iter().any(|arg| !arg.ty.is_arithmetic())
         };
         expr.ty.is_integer()
@@ -247,7 +250,7 @@ fn given_bounds<'p>(
             Diagnostic::warning(
                 &codes::NOT_CANONICAL,
                 site.pragma(),
-                "each thread's bounds must be plain variables",
+                "each thread's bounds must stay as they are during the loop",
             )
         };
         return header

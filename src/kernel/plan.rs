@@ -109,6 +109,8 @@ pub struct Assumption {
     pub peeks: usize,
     /// The trip counts rest on it.
     pub is_early: bool,
+    /// Unless it holds, the loop may take a branch that kernels lack.
+    pub is_of_flag: bool,
 }
 
 /// A loop-invariant value in memory, read once on the host.
@@ -161,6 +163,12 @@ pub enum Derived {
     BytesFrom(String),
     /// Rounded up, so that every thread's scratch is aligned.
     Aligned(String),
+    /// The key of the iterations' random streams, from so many bytes at an input. With none, the
+    /// library's state serves if the seed is known, and else the clock.
+    StreamKey {
+        state: Option<(String, u64)>,
+        is_known: bool,
+    },
 }
 
 /// Device memory for the time of a launch.
@@ -279,8 +287,10 @@ pub enum Arg {
 pub struct Log {
     pub records: String,
     pub count: String,
-    /// It holds at most this many records, and `per_thread` more for each thread.
-    pub ongoing: Poly,
+    /// The name of how many records it has room for.
+    pub room: String,
+    /// It gets at most this many records if that is known, and `per_thread` more for each thread.
+    pub ongoing: Option<Poly>,
     pub per_thread: usize,
     /// The values in each record.
     pub width: usize,
@@ -300,6 +310,8 @@ pub enum DeferredArg {
     Stream(String),
     /// The next value of the record.
     Value(Ty),
+    /// The same, which a statement that the host replays has in a variable or at a place in its text.
+    Captured(crate::ir::Type, Option<VarId>, Span),
 }
 
 /// The objects that a launch may use, for the transfer stage.

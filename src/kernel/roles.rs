@@ -214,7 +214,9 @@ fn check_reachable(nest: &Nest, var: VarId, variable: &Variable) -> Result<(), R
         Some(crate::ir::Hidden::Private) if !variable.is_named => {
             "is private, and the loop does not name it itself"
         }
-        _ if declared.is_register && needs_address => "is declared `register`",
+        _ if declared.is_register && needs_address && declared.register_keyword.is_none() => {
+            "is declared `register`"
+        }
         _ if !variable.is_named && !is_global => {
             "is a static local, or is defined outside the input"
         }

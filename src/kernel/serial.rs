@@ -31,7 +31,7 @@ pub fn plan(
     builder: &mut ModuleBuilder,
 ) -> Result<Plan, Refusal> {
     prove(&mut memory, tuning)?;
-    let (log, caches) = (deferred::measure(memory.nest, &memory)?, Caches::plan(&memory, false));
+    let (log, caches) = (deferred::measure(memory.nest, &memory), Caches::plan(&memory, false));
     let mapping = mapping::choose(&memory, false, Tuning::Nothing, &caches);
     check_element_wise(&memory, &mapping)?;
     let plan = assemble::plan(Lowerer::new(&memory, &mapping, &log, &caches, builder)?, name)?;

@@ -7,6 +7,8 @@ use crate::analysis::poly::Poly;
 #[derive(Clone, Debug, Default)]
 pub struct Team {
     pub size: Size,
+    /// The kernels' name for it, if they ask.
+    pub size_name: Option<String>,
     /// A `target` construct's `if` and `num_teams` clauses.
     pub only_if: Option<String>,
     pub most_threads: Option<String>,

@@ -6,6 +6,8 @@ use rustc_hash::FxHashSet;
 use super::flows::{Taint, flows, returns_number};
 use super::nest::Nest;
 use super::roles::{Role, Roles};
+use crate::analysis::device::DEFERRED;
+use crate::analysis::schedule::Schedule;
 use crate::analysis::sites::Arrival;
 use crate::ir::{Clause, Expr, ExprKind, Node, NodeId, VarId};
 use crate::source::Span;
@@ -43,11 +45,17 @@ pub fn find_use(nest: &Nest, roles: &Roles, varying: &Taint) -> Option<Span> {
     for (_, value) in flows(nest).into_iter().filter(|(var, _)| is_private(*var)) {
         allow(value, &mut allowed);
     }
+    // The first thread may as well run all iterations, and say so.
+    let is_any_thread = matches!(Schedule::of(nest.site), Schedule::Dynamic { .. });
     let mut found = None;
     for code in nest.all_code().filter(|code| !returns_number(nest.program, code)) {
         nest.walk_live(Node::Stmt(code), &mut |node| {
             let Node::Expr(expr) = node else { return };
             allow_operands(expr, &mut allowed);
+            let name = expr.as_call().map_or("", |(callee, _)| &nest.program[callee].name);
+            if is_any_thread && DEFERRED.contains(&name) {
+                expr.arguments().iter().for_each(|arg| allow(arg, &mut allowed));
+            }
             let is_object =
                 expr.as_var().is_some_and(|var| matches!(roles.role(var), Some(Role::Memory)));
             let is_use = varying.is_source(nest, expr) && !is_object && !allowed.contains(&expr.id);

@@ -1,5 +1,7 @@
 //! Evaluates a loop on symbols, assuming of its integers only what its launcher can test.
 
+use itertools::Itertools;
+
 use super::Refusal;
 use super::checks::{DEFERRED, refuse};
 use super::math;
@@ -87,6 +89,22 @@ fn check_status(nest: &Nest, trace: &Trace) -> Result<(), Refusal> {
     Ok(())
 }
 
+/// A branch may be left out only if the launcher can test its flag.
+pub fn check_flags(memory: &Memory) -> Result<(), Refusal> {
+    let is_testable = |need: &Poly| {
+        !need.mentions(&|atom| memory.is_late(atom) || *atom == Atom::Thread)
+            && need.as_constant().is_none_or(|it| it >= 0)
+    };
+    let mut flags = memory.trace.requirements.iter();
+    flags.find(|(_, needs)| !needs.as_ref().is_some_and(|it| it.iter().all(is_testable))).map_or(
+        Ok(()),
+        |(span, _)| {
+            let message = "this branch needs the host, and the launcher cannot rule it out";
+            Err(refuse(&codes::HOST_LIBRARY, *span, message))
+        },
+    )
+}
+
 /// The trace's assumptions, each with its place among the launcher's peeks.
 pub fn assumptions(memory: &Memory) -> Vec<Assumption> {
     let all = &memory.trace.assumptions;
@@ -103,7 +121,12 @@ pub fn assumptions(memory: &Memory) -> Vec<Assumption> {
             })
         };
         let peeks = memory.hoists.peeks.iter().rposition(reads).map_or(0, |last| last + 1);
-        Assumption { need: it.need.clone(), peeks, is_early: is_early(it) }
+        Assumption { need: it.need.clone(), peeks, is_early: is_early(it), is_of_flag: false }
     };
-    all.iter().filter(|it| !is_implied(it)).map(place).collect()
+    let flags = memory.trace.requirements.iter().flat_map(|(_, needs)| needs.iter().flatten());
+    let flags = flags.filter(|need| need.as_constant().is_none()).unique().map(|need| {
+        let assumed = symbolic::Assumption { need: need.clone(), depth: memory.nest.loops.len() };
+        Assumption { is_of_flag: true, ..place(&assumed) }
+    });
+    all.iter().filter(|it| !is_implied(it)).map(place).chain(flags).collect()
 }

@@ -5,8 +5,18 @@
 //! drops its result unless the dependence test proves the parallel loops independent. A condition
 //! that only the launch can know goes into the form's guards.
 
+mod atomics;
+mod callees;
+mod flags;
 mod inline;
+mod library;
+mod recursion;
+mod replay;
+mod scratch;
 mod shape;
+mod streams;
+mod struct_sums;
+mod tasks;
 #[cfg(test)]
 mod testing;
 
@@ -16,7 +26,22 @@ use crate::analysis::threads::Threads;
 use crate::ir::{Builder, Form, Order, Program, Valid};
 
 /// Gives a device form to loops that have none as they are written. All that apply are run in turn.
-pub const ENABLING: &[Pass] = &[];
+pub const ENABLING: &[Pass] = &[
+    recursion::AS_JUMPS,
+    tasks::UNDEFERRED,
+    streams::PER_ITERATION,
+    struct_sums::BY_MEMBER,
+    library::STAND_INS,
+    atomics::BUILT_INS,
+    atomics::LOCKS,
+    flags::UNSET,
+    replay::ON_HOST,
+    scratch::CARVED,
+    scratch::PAIRED_COUNTERS,
+];
+
+/// These may leave a run to the CPU that would have done without them, so they are tried last.
+pub const SPECULATIVE: &[Pass] = &[scratch::BOUNDED];
 
 /// Brings out parallelism and reuse. Each list makes one candidate, which is taken if it maps better.
 pub const NORMALISING: &[&[Pass]] = &[&[inline::LOOPS]];
@@ -38,12 +63,14 @@ pub struct Context<'a, 'p> {
     pub threads: &'a Threads,
     pub site: &'a Site<'p>,
     pub build: Builder<'p>,
+    /// The user allows other random numbers than the program's.
+    pub has_random_streams: bool,
 }
 
 impl<'a, 'p> Context<'a, 'p> {
     pub fn new(facts: &'a Facts<'p>, threads: &'a Threads, site: &'a Site<'p>) -> Self {
         let build = Builder::new(facts.program, site.function, site.pragma());
-        Context { program: facts.program, facts, threads, site, build }
+        Context { program: facts.program, facts, threads, site, build, has_random_streams: false }
     }
 
     /// The site's code after those of the passes that apply. `None` if none does.
@@ -67,6 +94,7 @@ impl<'a, 'p> Context<'a, 'p> {
             order: Order::Promised,
             guards: Vec::new(),
             needs_no_alias: false,
+            seed: None,
             history: Vec::new(),
         })
     }

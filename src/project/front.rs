@@ -135,7 +135,7 @@ fn read(
         flags,
         compiler,
         headers: unit.headers.clone(),
-        inclusions: std::mem::take(&mut unit.inclusions),
+        inclusions: unit.inclusions.clone(),
         uses_mpi: unit.system_headers.iter().any(|header| &**header == "mpi.h"),
         pragmas: unit.pragmas.iter().map(|pragma| pragma.site).collect(),
         skipped: choices::skipped_by_comments(&unit, disk.sources, &mut diagnostics),

@@ -93,6 +93,7 @@ impl Project {
             skipped: self.skipped(),
             keeps_serial_loops: self.request.keeps_serial_loops,
             templates: Default::default(),
+            has_random_streams: self.request.has_random_streams,
         };
         let mut translation = translate::translate(&self.program, &self.sources, &options)?;
         self.blame_missing_headers(&mut translation);

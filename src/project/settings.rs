@@ -40,6 +40,7 @@ pub struct Request {
     pub target: Option<Target>,
     pub fp: Option<FloatingPoint>,
     pub keeps_serial_loops: bool,
+    pub has_random_streams: bool,
     /// Files that say what outside functions do.
     pub models: Vec<PathBuf>,
     /// Names for `-l`.
@@ -73,6 +74,8 @@ struct Settings {
     to: Option<Target>,
     fp: Option<FloatingPoint>,
     keep_serial_loops: bool,
+    #[serde(default)]
+    random_streams: bool,
     models: Vec<PathBuf>,
     include: Vec<PathBuf>,
     define: Vec<String>,
@@ -160,6 +163,7 @@ impl Request {
         self.target = self.target.or(settings.to);
         self.fp = self.fp.or(settings.fp);
         self.keeps_serial_loops |= settings.keep_serial_loops;
+        self.has_random_streams |= settings.random_streams;
         let library_dirs = settings.library_dirs.into_iter().map(resolve);
         self.flags.link.extend(library_dirs.map(|folder| format!("-L{}", folder.display())));
         let [flags, cflags, cxxflags, ldflags] =

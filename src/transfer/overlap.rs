@@ -3,6 +3,8 @@
 //! A call holds only until the next launch, and a kernel may take a whole allocation with it. So
 //! no other thread may be at work on that memory.
 
+use itertools::Itertools;
+
 use super::flow::{Flow, starts_team};
 use crate::analysis::pointers::ObjectSet;
 use crate::diagnostic::{Diagnostic, codes::transfer as codes};
@@ -40,7 +42,28 @@ fn beside_team<'p>(flow: &Flow<'_, 'p>, stmt: &'p Stmt) -> Refusals {
         return Vec::new();
     }
     let touched = flow.touched_in(Node::Stmt(body));
-    refuse(flow, using(flow, summary.solo.into_iter(), &touched), construct.pragma)
+    let beside_host = using(flow, summary.solo.iter().copied(), &touched);
+    refuse(flow, beside_host.chain(in_rival_sections(flow, stmt)), construct.pragma)
+}
+
+/// The launches that share memory with one in another section, which one of the two writes.
+fn in_rival_sections<'p>(flow: &Flow<'_, 'p>, region: &'p Stmt) -> Vec<usize> {
+    let mut sections = Vec::new();
+    Node::Stmt(region).each_stmt(|stmt| {
+        let body = stmt
+            .as_construct()
+            .filter(|it| it.has(LeafKind::Sections))
+            .and_then(|it| it.body.as_ref());
+        let parts = body.into_iter().flat_map(Stmt::as_list);
+        sections.extend(parts.map(|part| flow.summarise(Node::Stmt(part)).launches));
+    });
+    let meets = |a: usize, b: usize| {
+        let [a, b] = [a, b].map(|at| &flow.input.launches[at]);
+        [&b.reads, &b.writes, &b.peeks].iter().any(|used| a.writes.may_overlap(used))
+    };
+    let pairs =
+        sections.iter().array_combinations().flat_map(|[a, b]| a.iter().cartesian_product(b));
+    pairs.filter(|(a, b)| meets(**a, **b) || meets(**b, **a)).flat_map(|(a, b)| [*a, *b]).collect()
 }
 
 pub(super) fn refuse(flow: &Flow, launches: impl Iterator<Item = usize>, cause: Span) -> Refusals {

@@ -321,6 +321,7 @@ impl<'p> Collector<'_, 'p> {
                 | Clause::Schedule { .. }
                 | Clause::Nowait
                 | Clause::Ordered
+                | Clause::LockFree
                 | Clause::Inclusive(_)
                 | Clause::Exclusive(_)
                 | Clause::Atomic(_)

@@ -11,17 +11,18 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::Options;
 use super::obstacles::Obstacles;
 use super::serial::Families;
+use crate::analysis::canonical::Canonical;
 use crate::analysis::facts::Facts;
 use crate::analysis::pointers::ObjectSet;
 use crate::analysis::serial::Bulk;
-use crate::analysis::sites::{self, Site};
+use crate::analysis::sites::{self, Arrival, Site};
 use crate::analysis::threads::Threads;
 use crate::back::insert::Inserter;
 use crate::back::units::Units;
 use crate::back::{call, tidy};
 use crate::diagnostic::Diagnostic;
 use crate::diagnostic::codes::loops as codes;
-use crate::ir::{CaptureList, FunctionId, Node, NodeId, UnitId};
+use crate::ir::{CaptureList, Expr, FunctionId, Node, NodeId, UnitId};
 use crate::kernel::ir::{Module, Rounding};
 use crate::kernel::module::{self, ModuleBuilder};
 use crate::kernel::names::Namer;
@@ -77,8 +78,15 @@ impl<'p> Loops<'p> {
         };
         let tries_in_place = options.target == crate::back::Target::OmpOffload;
         let (sources, has_groups) = (units.sources, !tries_in_place);
-        let planner =
-            Planner { facts, threads: &threads, sources, tuning, has_groups, tries_in_place };
+        let planner = Planner {
+            facts,
+            threads: &threads,
+            sources,
+            tuning,
+            has_groups,
+            has_random_streams: options.has_random_streams,
+            tries_in_place,
+        };
         let obstacle = Obstacles::find(facts, units, options.target);
         let (given_up, run_by_destructors) = (FxHashMap::default(), run_by_destructors(facts));
         let mut context =
@@ -111,6 +119,7 @@ impl<'p> Loops<'p> {
                 let mut host = transfer::plan(facts, units.sources, &loops.launches(), &|file| {
                     units.is_editable(file)
                 });
+                host.given_up.extend(loops.with_stale_bounds(facts));
                 // A serial loop must never cost a converted one its place.
                 let troubled = context.troubled_by_serial(&loops, &host);
                 if !troubled.is_empty() {
@@ -121,6 +130,10 @@ impl<'p> Loops<'p> {
                 if conflicts.is_empty() {
                     loops.modules = builders.into_iter().map(|(id, it)| (id, it.module)).collect();
                     loops.modules.par_iter_mut().for_each(|(_, module)| tidy::module(module));
+                    let is_refused = |it: &Decision| matches!(it.verdict, Verdict::Refused(_));
+                    loops
+                        .decisions
+                        .retain(|it| !(is_refused(it) && it.site.is_tentative(&threads)));
                     return (loops, host);
                 }
             }
@@ -144,6 +157,22 @@ impl<'p> Loops<'p> {
         let refused: FxHashMap<_, _> = refused.rev().map(|it| (it.site.pragma_key(), it)).collect();
         let first = self.decisions.iter().unique_by(|it| it.site.pragma_key());
         first.map(move |it| refused.get(&it.site.pragma_key()).copied().unwrap_or(it))
+    }
+
+    /// Each thread reads its own bounds for the launcher, where no call announces that.
+    fn with_stale_bounds(&self, facts: &Facts) -> Vec<(NodeId, Diagnostic)> {
+        let launches = self.launches();
+        let is_written = |place: &Expr| {
+            let objects = || facts.pointers.objects_of(place);
+            place.is_in_memory() && launches.iter().any(|it| it.writes.may_overlap(&objects()))
+        };
+        let stale = |(Decision { site, .. }, _): (&Decision, &Plan)| {
+            let form = Canonical::of(site.stmt).filter(|_| site.arrival() == Arrival::Chunked)?;
+            let bound = form.header_exprs().find(|it| Node::Expr(it).any_expr(is_written))?;
+            let message = "a kernel may write the table that holds each thread's bounds";
+            Some((site.stmt.id, Diagnostic::warning(&codes::NOT_CANONICAL, bound.span(), message)))
+        };
+        self.planned().filter_map(stale).collect()
     }
 
     fn launches(&self) -> Vec<Launch> {

@@ -44,7 +44,8 @@ pub fn collect(facts: &Facts, loops: &Loops) -> Origins {
             (decision.call_name.clone(), site.stmt.span(), site.function);
         collector.add(unit, Part::Loop { launcher, span, function });
         collector.scan(Node::Stmt(site.stmt), span, unit, function);
-        for construct in site.enclosing_constructs() {
+        let included = site.construct.filter(|it| it.pragma.file != span.file);
+        for construct in site.enclosing_constructs().chain(included) {
             collector.add(unit, Part::Code(construct.pragma, function));
         }
         for code in site.enclosing_constructs().chain(site.construct).flat_map(reduction_code) {

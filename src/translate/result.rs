@@ -26,6 +26,7 @@ pub struct Options {
     pub keeps_serial_loops: bool,
     /// The user's own templates, by the names of those that they replace.
     pub templates: BTreeMap<String, String>,
+    pub has_random_streams: bool,
 }
 
 #[derive(Debug, Default, Serialize)]

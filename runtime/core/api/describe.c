@@ -100,6 +100,12 @@ int omp2gpu_may_wrap(omp2gpu_launch *launch) {
     return omp2gpu_acquire(launch);
 }
 
+int omp2gpu_flag_is_set(omp2gpu_launch *launch) {
+    launch->incomplete = true;
+    omp2gpu_decline(launch, "a flag is set whose branch only the CPU can run");
+    return omp2gpu_acquire(launch);
+}
+
 void omp2gpu_hoisted_load(omp2gpu_launch *launch, void *into, size_t bytes, const void *base, long offset,
                   int flags) {
     long address = (long)((unsigned long)base + (unsigned long)offset);

@@ -20,6 +20,7 @@
 #include "../policy/timing.h"
 #include "../verify/reruns.h"
 #include "../verify/verify.h"
+#include "log.h"
 #include "process.h"
 #include "team.h"
 
@@ -42,7 +43,8 @@ omp2gpu_launch *omp2gpu_begin(omp2gpu_loop *loop, double work) {
     launch->loop = omp2gpu_state_of(loop);
     omp2gpu_range_begin("loop", launch->loop->site);
     launch->declined = launch->acquired = launch->incomplete = launch->verified = false;
-    launch->is_serial = launch->has_run = false;
+    launch->is_serial = launch->has_run = launch->may_give_up = launch->has_undescribed_code = false;
+    omp2gpu_log_forget();
     launch->array_count = 0;
     const char *problem = omp2gpu_team_problem();
     problem = problem ? problem : omp2gpu_conflict_for_all();
@@ -125,6 +127,9 @@ static const char *try_device(omp2gpu_launch *launch) {
         return NULL;
     }
     launch->verified = omp2gpu_verify_chooses(launch);
+    if (launch->may_give_up) {
+        omp2gpu_keep_overwritten(launch);
+    }
     omp2gpu_timing_begin_run(launch);
     return hand_over(launch);
 }
@@ -224,7 +229,7 @@ void omp2gpu_run(omp2gpu_launch *launch, omp2gpu_kernel *kernel, omp2gpu_grid gr
     omp2gpu_totals.launches++;
 }
 
-/* For a launch that was acquired, but whose kernels have changed none of the program's data. */
+/* For a launch that was acquired, but whose kernels have changed no data that the host lacks. */
 static void roll_back(omp2gpu_launch *launch) {
     if (launch->verified) {
         omp2gpu_verify_abandon();
@@ -244,6 +249,7 @@ static void offer_for_prefetch(omp2gpu_launch *launch) {
 }
 
 int omp2gpu_end(omp2gpu_launch *launch) {
+    omp2gpu_log_collect(launch);
     if (launch->declined) {
         roll_back(launch);
         return 0;
@@ -264,6 +270,7 @@ int omp2gpu_end(omp2gpu_launch *launch) {
     omp2gpu_flush_to_host(launch->loop->site);
     omp2gpu_scratch_collect_results(launch);
     omp2gpu_verify_poison(launch);
+    omp2gpu_log_prepare_replay(launch);
     omp2gpu_timing_end_run(launch);
     finish(launch);
     return 1;

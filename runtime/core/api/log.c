@@ -1,9 +1,55 @@
 /* Fetches the calls that kernels have left for the host, in the order of their iterations.
  * SPDX-License-Identifier: 0BSD
  */
-#include "../base/support.h"
+#include "log.h"
 
 #include <stdio.h>
+
+#include "../coherence/slab.h"
+
+/* A log takes no more than this, and less if nothing is known of its length. */
+enum { MOST_BYTES = 256 * OMP2GPU_MIB, GUESSED_BYTES = 32 * OMP2GPU_MIB, GIVE_UP = -1 };
+
+typedef struct {
+    omp2gpu_array *records, *count;
+    long room, used;
+} device_log;
+
+/* Each thread's share of a loop has its own. */
+static OMP2GPU_LIST(device_log) logs;
+static long width;
+static bool is_replayed;
+
+/* The thread that has launched reads these once it has let go of the lock. */
+static _Thread_local struct {
+    omp2gpu_word *records;
+    const omp2gpu_word **order;
+    long count, done;
+} pending;
+
+long omp2gpu_open_log(omp2gpu_launch *launch, omp2gpu_array **records, omp2gpu_array **count, long most,
+                      long words, int flags) {
+    long bytes = words * (long)sizeof(omp2gpu_word);
+    long room = omp2gpu_min(most, (most == OMP2GPU_TOO_LARGE ? GUESSED_BYTES : MOST_BYTES) / bytes);
+    *records = omp2gpu_scratch(launch, (room + 1) * bytes);
+    *count = omp2gpu_zeroed_scratch(launch, sizeof(long));
+    OMP2GPU_PUSH(logs, (device_log){*records, *count, room, 0});
+    width = words;
+    is_replayed = flags & OMP2GPU_REPLAYED;
+    launch->may_give_up |= room < most || (flags & OMP2GPU_MAY_GIVE_UP);
+    launch->has_undescribed_code = is_replayed;
+    return room;
+}
+
+void omp2gpu_log_forget(void) {
+    logs.count = 0;
+}
+
+static void drop_pending(void) {
+    omp2gpu_delete(pending.records);
+    omp2gpu_delete(pending.order);
+    memset(&pending, 0, sizeof pending);
+}
 
 /* One thread runs an iteration, so its records already lie in order. */
 static int by_iteration(const void *one, const void *other) {
@@ -11,30 +57,60 @@ static int by_iteration(const void *one, const void *other) {
     return a->integer != b->integer ? omp2gpu_order(a->integer, b->integer) : (a > b) - (a < b);
 }
 
-omp2gpu_log omp2gpu_end_with_log(omp2gpu_launch *launch, omp2gpu_array *records,
-                                 omp2gpu_array *count, long width) {
-    omp2gpu_log log = {0};
-    omp2gpu_fetch(count, 0, sizeof log.count, &log.count);
-    if (log.count > 0) {
-        long bytes = log.count * width * (long)sizeof *log.records;
-        log.records = omp2gpu_new((size_t)bytes);
-        log.order = omp2gpu_new((size_t)log.count * sizeof *log.order);
-        omp2gpu_fetch(records, 0, bytes, log.records);
-        for (long index = 0; index < log.count; index++) {
-            log.order[index] = log.records + index * width;
+/* False if one of the records says that its kernel has given up. */
+static bool fetch_records(long count) {
+    pending.count = count;
+    pending.records = omp2gpu_new((size_t)(count * width) * sizeof *pending.records);
+    pending.order = omp2gpu_new((size_t)count * sizeof *pending.order);
+    omp2gpu_word *next = pending.records;
+    OMP2GPU_EACH(log, logs) {
+        if (log->used > 0) {
+            omp2gpu_fetch(log->records, 0, log->used * width * (long)sizeof *next, next);
+            next += log->used * width;
         }
-        omp2gpu_sort(log.order, (size_t)log.count, sizeof *log.order, by_iteration);
     }
-    log.launched = omp2gpu_end(launch);
-    return log;
+    for (long index = 0; index < count; index++) {
+        pending.order[index] = pending.records + index * width;
+        if (pending.order[index][1].integer == GIVE_UP) {
+            return false;
+        }
+    }
+    omp2gpu_sort(pending.order, (size_t)count, sizeof *pending.order, by_iteration);
+    return true;
 }
 
-const omp2gpu_word *omp2gpu_next_record(omp2gpu_log *log) {
-    if (log->launched && log->done < log->count) {
-        return log->order[log->done++];
+void omp2gpu_log_collect(omp2gpu_launch *launch) {
+    long count = 0;
+    OMP2GPU_EACH(log, logs) {
+        if (!launch->declined) {
+            omp2gpu_fetch(log->count, 0, sizeof log->used, &log->used);
+            count += log->used;
+        }
+        if (log->used > log->room) {
+            omp2gpu_decline(launch, "it leaves too much for the host to print or to run");
+        }
     }
-    omp2gpu_delete(log->records);
-    omp2gpu_delete(log->order);
+    if (count > 0 && !launch->declined && !fetch_records(count)) {
+        omp2gpu_decline(launch, "its recursion went too deep for a kernel, or a local array was too long");
+    }
+    if (count > 0 && (launch->declined || launch->verified)) {
+        drop_pending();
+    }
+}
+
+void omp2gpu_log_prepare_replay(omp2gpu_launch *launch) {
+    if (logs.count > 0 && is_replayed && pending.count > 0) {
+        omp2gpu_slabs_host_access(OMP2GPU_WRITE, launch->loop->site);
+    }
+}
+
+const omp2gpu_word *omp2gpu_next_record(void) {
+    if (pending.done < pending.count) {
+        return pending.order[pending.done++];
+    }
+    if (pending.records) {
+        drop_pending();
+    }
     return NULL;
 }
 

@@ -163,7 +163,7 @@ void omp2gpu_hand_to_host(omp2gpu_launch *launch) {
     if (!omp2gpu_placed_blocks) {
         return;
     }
-    if (launch->incomplete || omp2gpu_resolve(launch)) {
+    if (launch->incomplete || launch->has_undescribed_code || omp2gpu_resolve(launch)) {
         omp2gpu_slabs_host_access(OMP2GPU_WRITE, site);
         return;
     }
@@ -176,6 +176,21 @@ void omp2gpu_hand_to_host(omp2gpu_launch *launch) {
     launch->loop->bytes_sent = 0;
     omp2gpu_reachable_visit(launch, OMP2GPU_ALL_BLOCKS, reclaim_reached, launch->loop);
     omp2gpu_flush_to_host(site);
+}
+
+static void fetch_written(void *unused, omp2gpu_block *block, omp2gpu_view reads, omp2gpu_view writes) {
+    (void)unused, (void)reads;
+    omp2gpu_block_fetch(block, writes);
+}
+
+void omp2gpu_keep_overwritten(omp2gpu_launch *launch) {
+    OMP2GPU_EACH(need, launch->needs) {
+        if (need->access & OMP2GPU_OVERWRITE) {
+            omp2gpu_block_fetch(need->block, omp2gpu_shape_view(&need->shape));
+        }
+    }
+    omp2gpu_reachable_visit(launch, OMP2GPU_ALL_BLOCKS, fetch_written, NULL);
+    omp2gpu_flush_to_host(launch->loop->site);
 }
 
 static void fetch_all(omp2gpu_block *block) {

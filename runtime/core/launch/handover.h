@@ -14,4 +14,7 @@ void omp2gpu_hand_to_host(omp2gpu_launch *launch);
 /* Queues the copies of what kernels wrote to memory whose use the host does not announce. */
 void omp2gpu_queue_nonresident(omp2gpu_launch *launch);
 
+/* Brings to the host what the kernels of a resolved launch may overwrite. */
+void omp2gpu_keep_overwritten(omp2gpu_launch *launch);
+
 #endif

@@ -79,6 +79,10 @@ struct omp2gpu_launch {
     bool verified;
     /* A value that the description depends on could not be read. */
     bool incomplete;
+    /* Its kernels may be dropped after they have run, so the host keeps what they overwrite. */
+    bool may_give_up;
+    /* The loop has statements for the host, which may use any memory. */
+    bool has_undescribed_code;
     /* Empty if declining was a choice. */
     char reason[512];
 

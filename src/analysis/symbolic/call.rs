@@ -2,10 +2,11 @@
 
 use super::wrapping::Evidence;
 use super::{Address, Call, Evaluator, Frame, Gap, Root, Value};
-use crate::analysis::effects::assigned_in;
+use crate::analysis::device::REQUIRE;
+use crate::analysis::effects::{assigned_in, declared_in};
 use crate::analysis::library::{self, Role};
-use crate::analysis::poly::{Atom, Poly};
-use crate::ir::{Definition, Expr, ExprKind, FunctionId, Node};
+use crate::analysis::poly::{Atom, Op, Poly};
+use crate::ir::{BinaryOp, Definition, Expr, ExprKind, FunctionId, Node};
 
 impl<'p> Evaluator<'_, 'p> {
     pub(super) fn call(&mut self, expr: &'p Expr, callee: &'p Expr, args: &'p [Expr]) -> Value {
@@ -43,7 +44,10 @@ impl<'p> Evaluator<'_, 'p> {
         let outer = self.env.clone();
         self.note_locals(Node::Stmt(&definition.body));
         self.stack.push(function);
-        self.entered.insert(function);
+        let own = declared_in(Node::Stmt(&definition.body))
+            .into_iter()
+            .chain(definition.params.iter().copied());
+        self.owners.extend(own.map(|var| (var, function)));
         self.guards += is_guarded;
         let mut args = args.into_iter();
         for &param in &definition.params {
@@ -103,6 +107,13 @@ impl<'p> Evaluator<'_, 'p> {
                 Value::pointer_to(Root::Allocated(call.id))
             }
             ("free" | "__omp2gpu_delete" | "__omp2gpu_at_end", _) => Value::Other,
+            ("__omp2gpu_below", [_, Value::Int(count)]) => {
+                Value::Int(self.trace.unknown(Some((Poly::default(), count + -1))))
+            }
+            (REQUIRE, [Value::Int(relation), value, Value::Int(limit)]) => {
+                self.trace.requirements.push((call.span(), needs(relation, value, limit)));
+                Value::Other
+            }
             ("memcpy" | "memmove" | "memset", [to, from, Value::Int(bytes)]) => {
                 let bytes = self.offset(bytes);
                 self.through(from, &bytes, &args[1], false);
@@ -131,4 +142,29 @@ impl<'p> Evaluator<'_, 'p> {
             Value::Int(_) | Value::Copy(_) | Value::Other => {}
         }
     }
+}
+
+/// What must not be negative for `value` to stand in a relation to `limit`.
+fn needs(relation: &Poly, value: &Value, limit: &Poly) -> Option<Vec<Poly>> {
+    use BinaryOp::{Eq, Ge, Gt, Le, Lt, Ne};
+    let value = match value {
+        Value::Int(number) => number.clone(),
+        Value::Pointer(addresses) => {
+            let [only] = &addresses[..] else { return None };
+            only.root
+                .is_definite()
+                .then(|| &Poly::atom(Atom::Base(only.root.clone())) + &only.offset)?
+        }
+        Value::Copy(_) | Value::Other => return None,
+    };
+    let (over, under) = (&value - limit, limit - &value);
+    let cases = [
+        (Eq, vec![over.clone(), under.clone()]),
+        (Ne, vec![&Poly::op(Op::Max, over.clone(), under.clone()) + -1]),
+        (Lt, vec![&under + -1]),
+        (Gt, vec![&over + -1]),
+        (Le, vec![under]),
+        (Ge, vec![over]),
+    ];
+    cases.into_iter().find(|(op, _)| relation.as_constant() == Some(*op as i128)).map(|it| it.1)
 }

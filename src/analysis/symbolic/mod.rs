@@ -125,7 +125,7 @@ pub fn evaluate_in_turn<'p>(facts: &Facts<'p>, code: &[Node<'p>], setting: &Sett
         in_exclusion: false,
         steps: 0,
         registers: FxHashMap::default(),
-        entered: FxHashSet::default(),
+        owners: FxHashMap::default(),
         writes: 0,
         known: Vec::new(),
         intervals: FxHashMap::default(),
@@ -168,7 +168,8 @@ struct Evaluator<'a, 'p> {
     in_exclusion: bool,
     steps: usize,
     registers: FxHashMap<VarId, bool>,
-    entered: FxHashSet<FunctionId>,
+    /// The function, among those entered, to which each variable belongs.
+    owners: FxHashMap<VarId, FunctionId>,
     /// How many variables and places have been written.
     writes: usize,
     /// Values that are not negative at the current point.

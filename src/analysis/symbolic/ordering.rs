@@ -7,7 +7,7 @@ use itertools::Itertools;
 use super::{Access, Evaluator, Root};
 use crate::analysis::effects::assigned_in;
 use crate::analysis::library;
-use crate::ir::{BinaryOp, Expr, ExprKind, Node, Storage};
+use crate::ir::{BinaryOp, Expr, ExprKind, Node};
 
 /// What the evaluation of one operand has added to the trace.
 pub(super) struct Operand<'p> {
@@ -83,9 +83,9 @@ impl<'p> Evaluator<'_, 'p> {
     /// Each call has local variables and allocations of its own.
     fn outlasts_call(&self, access: &Access) -> bool {
         if let Root::Object(var) = access.address.root
-            && let Storage::Local(function) | Storage::Param(function) = self.program[var].storage
+            && self.program[var].storage.is_automatic()
         {
-            return !self.entered.contains(&function) || self.stack.contains(&function);
+            return self.owners.get(&var).is_none_or(|function| self.stack.contains(function));
         }
         !access.stable && access.address.root != Root::Literal
     }
@@ -102,6 +102,11 @@ impl<'p> Evaluator<'_, 'p> {
             return false;
         }
         let objects = |access: &Access| {
+            if let Root::Object(var) = access.address.root {
+                return self.facts.pointers.of_var(var);
+            } else if let Root::Pointer(var) = access.address.root {
+                return self.facts.pointers.var_targets(var);
+            }
             let mut all = self.facts.pointers.objects_of(access.expr);
             if access.expr.ty.is_pointer() {
                 all.extend(&self.facts.pointers.targets(access.expr));

@@ -22,6 +22,8 @@ pub struct Trace<'p> {
     pub unknowns: Vec<Option<(Poly, Poly)>>,
     /// All else in the trace holds only if these do. There are none unless the setting allows tests.
     pub assumptions: Vec<Assumption>,
+    /// For each flag whose branch a rewrite has left out, what must not be negative if that is known.
+    pub requirements: Vec<(Span, Option<Vec<Poly>>)>,
     /// What leads into each branch, as far as it compares integers.
     pub branches: Vec<Option<Vec<Comparison>>>,
     /// What was not followed. With any of these, the lists above are incomplete.

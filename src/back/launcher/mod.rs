@@ -18,6 +18,7 @@ use super::exports::Exports;
 use super::files::Entry;
 use super::poly;
 use super::text::{self, list, string_literal};
+use crate::analysis::device::{GIVE_UP, REPLAY};
 use crate::analysis::poly::Poly;
 use crate::kernel::ir::Ty;
 use crate::kernel::plan::{Check, DeferredArg, DeferredCall, Derived, Input, Peek, Plan};
@@ -91,6 +92,10 @@ impl Viewer<'_> {
             steps: self.steps(),
             only_if: team.only_if.clone(),
             ordered_chunk: team.ordered_chunk.as_ref().map(chunk),
+            thread_count: team.size_name.clone().map(|name| Named {
+                name,
+                value: if team.shares.is_some() { "team_size".into() } else { self.team_size() },
+            }),
             arrays: plan.arrays.iter().map(|array| self.array(array)).collect(),
             links: plan.links.iter().map(|link| self.link(link)).collect(),
             promise: self.promise(),
@@ -134,13 +139,16 @@ impl Viewer<'_> {
     fn loads(&self, which: Range<usize>, early: bool) -> Vec<Step> {
         let tests = |made: usize| {
             let assumptions = self.plan.assumptions.iter();
-            let due =
-                assumptions.filter(|it| it.is_early == early && it.peeks.max(which.start) == made);
-            let conditions = due.map(|it| self.at_least_zero(&it.need)).collect_vec();
-            (!conditions.is_empty()).then_some(Step::Assume { conditions })
+            let due = assumptions
+                .filter(move |it| it.is_early == early && it.peeks.max(which.start) == made);
+            [false, true].into_iter().filter_map(move |is_of_flag| {
+                let own = due.clone().filter(|it| it.is_of_flag == is_of_flag);
+                let conditions = own.map(|it| self.at_least_zero(&it.need)).collect_vec();
+                (!conditions.is_empty()).then_some(Step::Assume { conditions, is_of_flag })
+            })
         };
         let each = |at: usize| [self.load(&self.plan.peeks[at])].into_iter().chain(tests(at + 1));
-        tests(which.start).into_iter().chain(which.clone().flat_map(each)).collect()
+        tests(which.start).chain(which.clone().flat_map(each)).collect()
     }
 
     fn load(&self, Peek { name, ty, base, offset, sure }: &Peek) -> Step {
@@ -172,6 +180,11 @@ impl Viewer<'_> {
             Derived::Value(poly) => self.poly(poly),
             Derived::BytesFrom(pointer) => format!("omp2gpu_bytes_from(launch, {pointer})"),
             Derived::Aligned(bytes) => format!("omp2gpu_aligned({bytes})"),
+            Derived::StreamKey { state: Some((state, bytes)), .. } => {
+                format!("omp2gpu_stream_key({state}, {bytes})")
+            }
+            Derived::StreamKey { is_known: true, .. } => "omp2gpu_stream_key_from_library()".into(),
+            Derived::StreamKey { .. } => "omp2gpu_stream_key_from_clock()".into(),
         };
         Named { name: name.into(), value }
     }
@@ -188,16 +201,28 @@ impl Viewer<'_> {
 
     fn log(&self) -> Option<Log> {
         let log = self.plan.log.as_ref()?;
-        let calls = log.calls.iter().map(|call| self.deferred(call)).collect();
+        let (grid, has) =
+            (&self.plan.runs[0].grid, |name| log.calls.iter().any(|it| it.function == name));
+        let most = log.ongoing.as_ref().map_or("OMP2GPU_TOO_LARGE".into(), |ongoing| {
+            format!("{} + {} * {grid}.thread_count", self.poly(ongoing), log.per_thread)
+        });
+        let calls = log.calls.iter().enumerate();
+        let calls = calls.filter(|(_, call)| ![GIVE_UP, REPLAY].contains(&&*call.function));
         Some(Log {
             records: log.records.clone(),
             count: log.count.clone(),
+            room: log.room.clone(),
+            most,
             width: log.width,
-            calls,
+            flags: bits([
+                has(GIVE_UP).then_some("OMP2GPU_MAY_GIVE_UP"),
+                has(REPLAY).then_some("OMP2GPU_REPLAYED"),
+            ]),
+            calls: calls.map(|(number, call)| self.deferred(number, call)).collect(),
         })
     }
 
-    fn deferred(&self, call: &DeferredCall) -> Call {
+    fn deferred(&self, number: usize, call: &DeferredCall) -> Call {
         let mut slots = 2..;
         let args = call.args.iter().map(|arg| match arg {
             DeferredArg::Text(bytes) => string_literal(bytes),
@@ -205,14 +230,17 @@ impl Viewer<'_> {
             DeferredArg::Value(ty @ Ty::Int(_)) => {
                 format!("({})logged[{}].integer", text::scalar_type(ty), slots.next().unwrap_or(0))
             }
-            DeferredArg::Value(_) => format!("logged[{}].real", slots.next().unwrap_or(0)),
+            DeferredArg::Value(_) | DeferredArg::Captured(..) => {
+                format!("logged[{}].real", slots.next().unwrap_or(0))
+            }
         });
         match call.function.as_str() {
             "__omp2gpu_assert" => Call {
+                number,
                 function: "omp2gpu_assertion_failed".into(),
                 arguments: [self.exports.place_of(call.span)].into_iter().chain(args).collect(),
             },
-            function => Call { function: function.into(), arguments: args.collect() },
+            function => Call { number, function: function.into(), arguments: args.collect() },
         }
     }
 

@@ -99,15 +99,7 @@ impl Viewer<'_> {
                 buffer(handle, "result", vec![format!("{cast}{to}"), self.size_at(to, *bytes)])
             }
         };
-        let mut buffers = self.plan.buffers.iter().map(describe).collect_vec();
-        if let Some(log) = &self.plan.log {
-            let records =
-                format!("{} + {} * {grid}.thread_count", self.poly(&log.ongoing), log.per_thread);
-            let bytes = format!("{} * sizeof(omp2gpu_word) * ({records})", log.width);
-            buffers.push(buffer(&log.records, "scratch", vec![bytes]));
-            buffers.push(buffer(&log.count, "zeroed_scratch", vec!["sizeof(long)".into()]));
-        }
-        buffers
+        self.plan.buffers.iter().map(describe).collect_vec()
     }
 
     fn conditions(&self, tuned: &Tuned) -> Vec<String> {

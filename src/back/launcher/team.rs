@@ -71,7 +71,8 @@ impl Viewer<'_> {
         let team = &self.plan.team;
         let size = [&team.size.condition, &team.size.threads].into_iter().flatten().collect_vec();
         let chunk = self.static_share().and_then(|share| share.chunk.as_ref());
-        let used = (size.iter().copied().filter(|_| team.promise.is_some()))
+        let is_asked = team.promise.is_some() || team.size_name.is_some() && team.shares.is_none();
+        let used = (size.iter().copied().filter(|_| is_asked))
             .chain(team.only_if.iter().chain(&team.most_threads).chain(chunk))
             .chain(team.ordered_chunk.iter().map(|(_, given)| given))
             .collect_vec();
@@ -82,7 +83,7 @@ impl Viewer<'_> {
         idle.map(|input| &input.name).chain(thread).cloned().collect()
     }
 
-    fn team_size(&self) -> String {
+    pub(super) fn team_size(&self) -> String {
         let Size { is_new, condition, threads } = &self.plan.team.size;
         let size = match is_new {
             true => format!("omp2gpu_next_team_size({})", threads.as_deref().unwrap_or("0")),

@@ -27,6 +27,8 @@ pub struct Launcher {
     /// The `if` clause of a `target` construct.
     pub only_if: Option<String>,
     pub ordered_chunk: Option<Named>,
+    /// The size of the team, if the kernels ask for it.
+    pub thread_count: Option<Named>,
     pub arrays: Vec<Array>,
     pub links: Vec<Link>,
     pub promise: Option<Promise>,
@@ -61,6 +63,7 @@ pub enum Step {
     Wraps,
     /// Unless these hold, an integer may wrap.
     Assume {
+        is_of_flag: bool,
         conditions: Vec<String>,
     },
     Load {
@@ -161,12 +164,18 @@ pub struct Buffer {
 pub struct Log {
     pub records: String,
     pub count: String,
+    /// The variable that says how many records fit, and how many there may be.
+    pub room: String,
+    pub most: String,
     pub width: usize,
+    pub flags: String,
+    /// Those that the launcher makes.
     pub calls: Vec<Call>,
 }
 
 #[derive(Serialize)]
 pub struct Call {
+    pub number: usize,
     pub function: String,
     pub arguments: Vec<String>,
 }

@@ -285,7 +285,13 @@ impl Preprocessor<'_> {
         let Some(includer) = self.frame.file() else { return };
         let operand = operands.iter().map(|lexeme| lexeme.span(includer)).reduce(Span::to);
         let HeaderName { path: name, is_quoted } = name;
-        let inclusion = operand.map(|operand| super::Inclusion { operand, name, is_quoted, file });
+        let inclusion = operand.map(|operand| {
+            let lexemes = &self.frame.lexed.lexemes;
+            let earlier = &lexemes[..lexemes.partition_point(|it| it.start < operand.start)];
+            let start =
+                earlier.iter().rfind(|it| it.starts_line).map_or(operand.start, |it| it.start);
+            super::Inclusion { operand, line: Span { start, ..operand }, name, is_quoted, file }
+        });
         self.unit.inclusions.extend(inclusion);
     }
 

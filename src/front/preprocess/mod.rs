@@ -63,6 +63,14 @@ pub fn tokenize(file: FileId, sources: &SourceMap) -> Vec<Token> {
     tokenize_lines(file, sources).concat()
 }
 
+/// The tokens of a text that is part of omp2gpu. Their places mean nothing.
+pub fn tokenize_built_in(text: &str) -> Vec<Token> {
+    let mut symbols = symbol::Symbols::default();
+    let lexed = lexer::lex(text.as_bytes(), Language::C, &mut symbols);
+    let nowhere = crate::source::Span { file: FileId(0), start: 0, end: 0 };
+    lexed.lexemes.iter().map(|it| it.token(nowhere, &mut symbols)).collect()
+}
+
 /// The same tokens, by logical line.
 pub fn tokenize_lines(file: FileId, sources: &SourceMap) -> Vec<Vec<Token>> {
     let mut symbols = symbol::Symbols::default();

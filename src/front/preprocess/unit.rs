@@ -117,6 +117,8 @@ pub enum MacroState {
 pub struct Inclusion {
     /// What follows the word `include`.
     pub operand: Span,
+    /// From its `#` to the end of that.
+    pub line: Span,
     pub name: PathBuf,
     pub is_quoted: bool,
     pub file: FileId,

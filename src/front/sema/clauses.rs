@@ -252,7 +252,9 @@ impl<'a, 't> Resolver<'_, 'a, 't> {
         inscan: bool,
     ) -> Resolved<Vec<Clause>> {
         let (name, built_in) = self.reduction_name(identifier);
-        let items = self.items(written)?.into_iter().zip(written);
+        let items = self.items(written)?;
+        items.iter().for_each(|item| self.declare_if_complex(&name, item));
+        let items = items.into_iter().zip(written);
         let runs =
             items.chunk_by(|(item, _)| self.declared_reduction(&name, item).map(Arc::as_ptr));
         let clause = |(_, run): (_, itertools::Group<_, _, _>)| {
@@ -263,6 +265,14 @@ impl<'a, 't> Resolver<'_, 'a, 't> {
             Ok(Clause::Reduction { op: op.ok_or_else(fault)?, items, inscan })
         };
         runs.into_iter().map(clause).collect()
+    }
+
+    fn declare_if_complex(&mut self, name: &Name, item: &Item) {
+        let is_complex = self.typer.complex_part(&item.base.ty).is_some();
+        if is_complex && matches!(&**name, "+" | "-") {
+            let declared = Arc::new(self.typer.complex_sum(name.clone(), &item.base));
+            self.typer.innermost_scope().reductions.push((item.base.ty.clone(), declared));
+        }
     }
 
     fn declared_reduction(&self, name: &str, item: &Item) -> Option<&Arc<DeclaredReduction>> {

@@ -127,6 +127,7 @@ impl Typer<'_, '_> {
 
         self.var_mut(var).ty = self.capture_lengths(&declared.ty, Some(var), 0, into);
         self.var_mut(var).is_register |= specifiers.class == StorageClass::Register;
+        self.var_mut(var).register_keyword = register_keyword(specifiers);
         self.bind(name, Binding::Var(var));
 
         let mut init = deduced.map(Init::Value).or_else(|| self.initial_value(var, declarator));
@@ -217,6 +218,12 @@ impl Typer<'_, '_> {
             }
         }
     }
+}
+
+pub(super) fn register_keyword(specifiers: &ast::Specifiers) -> Option<crate::source::Span> {
+    let place = specifiers.class_place.filter(|_| specifiers.class == StorageClass::Register)?;
+    let is_spelled = place.opens && place.closes && place.span.range().len() == "register".len();
+    is_spelled.then_some(place.span)
 }
 
 fn cleanup<'s>(

@@ -14,6 +14,7 @@ struct Parameter<'s> {
     place: ast::Place,
     declared: Qualified,
     is_register: bool,
+    register_keyword: Option<crate::source::Span>,
 }
 
 impl<'t> Typer<'_, 't> {
@@ -113,6 +114,7 @@ impl<'t> Typer<'_, 't> {
                 place,
                 declared: Type::INT.into(),
                 is_register: false,
+                register_keyword: None,
             },
         }
     }
@@ -137,6 +139,7 @@ impl<'t> Typer<'_, 't> {
             place: declarator.name_place,
             declared,
             is_register,
+            register_keyword: super::declare::register_keyword(specifiers),
         }
     }
 
@@ -145,6 +148,17 @@ impl<'t> Typer<'_, 't> {
         let definition = self.scoped(|typer| typer.definition(id, written));
         self.function = None;
         self.function_mut(id).definition = definition;
+    }
+
+    /// Declares a function of the system, if it is not yet, and types the definition that it has.
+    pub(super) fn stand_in(&mut self, written: &ast::Function) {
+        let base = self.base_type(&written.specifiers, false);
+        let Type::Function(signature) = self.derive(&base, &written.declarator).ty else { return };
+        let id = self.declare_function(&written.specifiers, &written.declarator, &signature);
+        self.function = Some(id);
+        let definition = self.scoped(|typer| typer.definition(id, written));
+        self.function = None;
+        self.function_mut(id).stand_in = definition;
     }
 
     fn definition(&mut self, id: FunctionId, written: &ast::Function) -> Option<Definition> {
@@ -176,6 +190,7 @@ impl<'t> Typer<'_, 't> {
         let var = self.new_var(name, &parameter.declared, Storage::Param(of), parameter.place.span);
         self.var_mut(var).ty = self.capture_lengths(&parameter.declared.ty, Some(var), 0, lengths);
         self.var_mut(var).is_register |= parameter.is_register;
+        self.var_mut(var).register_keyword = parameter.register_keyword;
         parameter.name.inspect(|name| self.bind(name, Binding::Var(var)));
         var
     }

@@ -51,14 +51,18 @@ impl Typer<'_, '_> {
 
     fn braced(&mut self, ty: &Type, place: ast::Place, entries: &[Entry]) -> Option<Init> {
         match (ty, entries) {
-            (_, []) if ty.is_scalar() => {
+            (_, []) if self.is_one_value(ty) => {
                 let zero = self.node(ExprKind::Int(0), Type::INT, unwritten(self.span(place)));
                 Some(self.whole_value(zero, ty))
             }
-            (_, [(_, only)]) if ty.is_scalar() => self.resolved(ty, only),
+            (_, [(_, only)]) if self.is_one_value(ty) => self.resolved(ty, only),
             (Type::Array(..) | Type::Record(_), _) => self.aggregate(ty, entries),
             _ => None,
         }
+    }
+
+    fn is_one_value(&self, ty: &Type) -> bool {
+        ty.is_scalar() || self.complex_part(ty).is_some()
     }
 
     fn aggregate(&mut self, ty: &Type, entries: &[Entry]) -> Option<Init> {
@@ -92,7 +96,8 @@ impl Typer<'_, '_> {
         }
         loop {
             let target = self.target(cursor)?;
-            if !matches!(target, Type::Array(..) | Type::Record(_)) || fills(&value, &target) {
+            let is_aggregate = matches!(target, Type::Array(..) | Type::Record(_));
+            if !is_aggregate || self.is_one_value(&target) || fills(&value, &target) {
                 return Some(self.whole_value(value, &target));
             }
             if matches!(value.ty, Type::Unknown(_)) {

@@ -30,6 +30,13 @@ pub struct Placed {
     pub is_repacked: bool,
 }
 
+#[derive(PartialEq)]
+struct Start {
+    bit: u64,
+    /// For a bit-field, that of its storage unit.
+    byte: u64,
+}
+
 impl Packing {
     pub fn place(self, program: &Program, members: &[Member]) -> Placed {
         let real = self.offsets(program, members, true).filter(|_| self.is_modelled);
@@ -38,7 +45,11 @@ impl Packing {
         let field = |(index, member): (usize, &Member)| Field {
             name: member.name.clone(),
             ty: member.ty.clone(),
-            offset: real.as_ref().map_or(0, |(offsets, _)| offsets[index]),
+            offset: real.as_ref().map_or(0, |(starts, _)| starts[index].byte),
+            bits: real
+                .as_ref()
+                .zip(member.width)
+                .map(|((starts, _), width)| starts[index].bit..starts[index].bit + width),
             is_bit_field: member.width.is_some(),
         };
         let fields = members.iter().enumerate().map(field).collect();
@@ -50,7 +61,7 @@ impl Packing {
         program: &Program,
         members: &[Member],
         with_attributes: bool,
-    ) -> Option<(Vec<u64>, Layout)> {
+    ) -> Option<(Vec<Start>, Layout)> {
         let (mut end, mut record_align) = (0u64, self.align.unwrap_or(1));
         let mut offsets = Vec::new();
         for member in members {
@@ -70,7 +81,7 @@ impl Packing {
                 record_align = record_align.max(align);
             }
             let unit = if member.width.is_some() { natural.size } else { 1 };
-            offsets.push(start / 8 - (start / 8).checked_rem(unit)?);
+            offsets.push(Start { bit: start, byte: start / 8 - (start / 8).checked_rem(unit)? });
         }
         let size = end.div_ceil(8).checked_next_multiple_of(record_align)?;
         (self.align != Some(0)).then_some((offsets, Layout { size, align: record_align }))

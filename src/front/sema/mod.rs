@@ -198,6 +198,7 @@ impl<'a, 't> Typer<'a, 't> {
             block_names: Default::default(),
             thread_start: None,
             has_enums: false,
+            has_own_enums: false,
             library_types: Vec::new(),
             comments: tree.unit.comments.clone(),
             unparsed: Vec::new(),

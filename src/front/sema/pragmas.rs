@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use itertools::Itertools;
+
 use super::stmt::join;
 use super::{Origin, Typer};
 use crate::diagnostic::{Diagnostic, codes};
@@ -10,6 +12,7 @@ use crate::front::preprocess::{self, Pragma};
 use crate::front::syntax::ast;
 use crate::front::syntax::clang::{Cursor, Kind};
 use crate::ir::{Construct, Extent, Leaf, LeafKind, Stmt, StmtKind};
+use crate::source::Span;
 
 /// A statement that is still to be typed.
 #[derive(Clone, Copy)]
@@ -54,7 +57,8 @@ impl<'t> Typer<'_, 't> {
         token: usize,
         written: Option<Written<'_, 't>>,
     ) -> Vec<Stmt> {
-        let pragmas = &self.unit.tree.unit.pragmas;
+        let is_users = !matches!(self.origin, Origin::System(_));
+        let pragmas = if is_users { &self.unit.tree.unit.pragmas[..] } else { &[] };
         let first = pragmas.partition_point(|pragma| pragma.before < token);
         let count = pragmas[first..].iter().take_while(|pragma| pragma.before == token).count();
         // Attaching recurses, and those left out are reported.
@@ -112,10 +116,28 @@ impl<'t> Typer<'_, 't> {
                 },
             };
         let after = self.attach(rest, written);
-        self.enclose(construct, association, extent_of(pragma), after)
+        let extent = self.inclusion_of(pragma).unwrap_or(extent_of(pragma));
+        self.enclose(construct, association, extent, after)
     }
 
     /// Puts a construct around the first of the statements after it, or before them all.
+    /// The `#include` line of a header that gives nothing but this pragma.
+    fn inclusion_of(&self, pragma: &Pragma) -> Option<Extent> {
+        let unit = &self.unit.tree.unit;
+        let before = unit.tokens.get(pragma.before.checked_sub(1)?)?;
+        let (previous, next) = (before.site, unit.tokens.get(pragma.before)?.site);
+        let is_alone = unit.pragmas.iter().filter(|it| it.before == pragma.before).count() == 1;
+        let gap = Span { start: previous.end, end: next.start, ..next };
+        (is_alone && previous.file == next.file && next.file != pragma.site.file).then_some(())?;
+        let found =
+            unit.inclusions.iter().filter(|it| gap.start <= gap.end && gap.contains(it.line));
+        Some(Extent {
+            span: found.unique_by(|it| it.line).exactly_one().ok()?.line,
+            opens: true,
+            closes: true,
+        })
+    }
+
     fn enclose(
         &mut self,
         mut construct: Construct,

@@ -176,6 +176,11 @@ impl Typer<'_, '_> {
             record.name = Some(name.clone());
             record.spelling = spelling;
         }
+        if let Some(suffix) = name.strip_prefix("__omp2gpu_complex") {
+            let name = if suffix.is_empty() { "double_complex" } else { "float_complex" };
+            (record.name, record.spelling) = (Some(name.into()), None);
+            record.kind = RecordKind::Complex;
+        }
     }
 
     fn define_record(&mut self, id: RecordId, site: Option<Site>, record: &ast::Record) {

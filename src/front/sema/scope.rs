@@ -32,7 +32,8 @@ pub enum Binding {
 impl Typer<'_, '_> {
     pub(super) fn bind(&mut self, name: &Name, binding: Binding) {
         let is_object = matches!(binding, Binding::Var(_));
-        if self.function.is_some() && !self.at_file_scope() && !is_object {
+        let is_users = !matches!(self.origin, Origin::System(_));
+        if self.function.is_some() && !self.at_file_scope() && !is_object && is_users {
             self.own_unit().block_names.insert(name.clone());
         }
         self.innermost_scope().names.insert(name.clone(), binding);
@@ -73,11 +74,16 @@ impl Typer<'_, '_> {
 
     /// What the system's headers make of a name.
     pub(super) fn import(&mut self, name: &str, at: Span) -> Option<Binding> {
-        let (declaration, declarator) = system::find(name)?;
+        let (declared, defined) = (system::find(name), system::definition(name));
+        (declared.is_some() || defined.is_some()).then_some(())?;
         self.in_system(at, |typer| {
             if typer.declared(name).is_none() {
-                let base = typer.base_type(&declaration.specifiers, false);
-                typer.declarator(&declaration.specifiers, &base, declarator, &mut Vec::new());
+                if let Some((declaration, declarator)) = declared {
+                    let base = typer.base_type(&declaration.specifiers, false);
+                    typer.declarator(&declaration.specifiers, &base, declarator, &mut Vec::new());
+                }
+                defined.inspect(|written| typer.stand_in(written));
+                system::companions(name).iter().for_each(|other| drop(typer.import(other, at)));
             }
             let mut binding = typer.declared(name).cloned();
             if let Some(Binding::Type(ty)) = &mut binding {

@@ -60,6 +60,7 @@ impl Typer<'_, '_> {
             is_const: declared.is_const,
             is_volatile,
             is_register: declared.is_reference,
+            register_keyword: None,
             is_reference: declared.is_reference,
             is_iterator: false,
             is_constructed: false,
@@ -85,20 +86,8 @@ impl Typer<'_, '_> {
         let is_system = matches!(self.origin, Origin::System(_));
         let is_from_library = self.unit.tree.unit.library_headers.contains(&span.file);
         self.shared.program.functions.push(Function {
-            name: name.clone(),
-            qualified: None,
-            signature,
-            is_static: false,
-            is_system,
             is_from_library,
-            runs_unbidden: false,
-            is_destructor: false,
-            makes_whole_objects: false,
-            is_templated: false,
-            instance: None,
-            captures: None,
-            span,
-            definition: None,
+            ..Function::declared(name.clone(), signature, is_system, span)
         });
         FunctionId(self.program().functions.len() as u32 - 1)
     }

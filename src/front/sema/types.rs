@@ -59,6 +59,11 @@ impl Typer<'_, '_> {
                 unknown("long double").into()
             }
             Base::LongDouble => Type::Float(FloatType::LongDouble).into(),
+            Base::Complex(part) => match **part {
+                Base::Float => self.complex_type(FloatType::Float).into(),
+                Base::Double => self.complex_type(FloatType::Double).into(),
+                _ => unknown("_Complex").into(),
+            },
             Base::Named(name) => self.named_type(name),
 
             Base::Record(record) => self.record_type(record, stands_alone).into(),

@@ -81,6 +81,8 @@ pub struct Declaration {
 pub struct Specifiers {
     pub base: Base,
     pub class: StorageClass,
+    /// `None` also if that word stands for an implicit `int`.
+    pub class_place: Option<Place>,
     pub qualifiers: Qualifiers,
     pub is_thread_local: bool,
     pub attributes: Vec<Attribute>,
@@ -117,6 +119,7 @@ pub enum Base {
     Float,
     Double,
     LongDouble,
+    Complex(Box<Base>),
     Named(Name),
     Record(Box<Record>),
     Enum(Box<Enum>),

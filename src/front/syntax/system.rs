@@ -1,28 +1,31 @@
 //! The declarations of the system's headers, parsed once and found by name.
 //!
-//! The texts use no macros, strings or operators of more than one byte, so they need no
-//! preprocessor. A type is spelled out only where its layout is that of glibc on 64-bit Linux.
+//! Some functions also have a definition, which stands in for the library's on a device. The texts
+//! use no macros, so they need no preprocessor. A type is spelled out only where its layout is that of glibc on 64-bit Linux.
 
 use std::sync::LazyLock;
 
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
-use super::ast::{Base, Declaration, Declarator, Item, Members, Record, StorageClass};
+use super::ast::{Base, Declaration, Declarator, Function, Item, Members, Record, StorageClass};
 use super::guide::{Meaning, Parser};
-use crate::front::preprocess::{Token, TokenKind};
-use crate::source::{FileId, Span};
+use crate::front::preprocess::{Token, tokenize_built_in};
 
-const TEXTS: [&str; 5] = [
+const TEXTS: [&str; 6] = [
     include_str!("system/libc.h"),
     include_str!("system/libm.h"),
     include_str!("system/posix.h"),
     include_str!("system/omp.h"),
     include_str!("system/mpi.h"),
+    include_str!("system/stand_ins.c"),
 ];
+const COMPLEX: &str = include_str!("system/complex.c");
 
 static ITEMS: LazyLock<Vec<Item>> = LazyLock::new(|| {
-    let tokens: Vec<Token> = TEXTS.into_iter().flat_map(tokens_of).collect();
+    let plain = TEXTS.into_iter().flat_map(tokenize_built_in);
+    let complex = [("double", ""), ("float", "f")].into_iter().flat_map(complex_tokens);
+    let tokens: Vec<Token> = plain.chain(complex).collect();
     Parser::new(&tokens, &|_| None).map_or(Vec::new(), |parser| parser.unit().0)
 });
 
@@ -30,6 +33,33 @@ static NAMES: LazyLock<FxHashMap<&str, (&Declaration, &Declarator)>> = LazyLock:
     let declarators = declarations().flat_map(|it| it.declarators.iter().map(move |one| (it, one)));
     declarators.filter_map(|found| Some((found.1.name.as_deref()?, found))).collect()
 });
+
+static DEFINITIONS: LazyLock<FxHashMap<&str, &Function>> = LazyLock::new(|| {
+    let named = |item: &'static Item| match item {
+        Item::Function(function) => Some((function.declarator.name.as_deref()?, &**function)),
+        _ => None,
+    };
+    ITEMS.iter().filter_map(named).collect()
+});
+
+pub fn definition(name: &str) -> Option<&'static Function> {
+    DEFINITIONS.get(name).copied()
+}
+
+/// The functions that rewrites may need in the place of `name`.
+pub fn companions(name: &str) -> &'static [&'static str] {
+    match name {
+        "qsort" | "__omp2gpu_sort" => &["__omp2gpu_sort_by"],
+        "bsearch" => &["__omp2gpu_search"],
+        "rand" | "random" | "rand_r" | "drand48" | "lrand48" | "mrand48" | "__omp2gpu_next48" => &[
+            "__omp2gpu_stream_of",
+            "__omp2gpu_draw_natural",
+            "__omp2gpu_draw_signed",
+            "__omp2gpu_draw_fraction",
+        ],
+        _ => &[],
+    }
+}
 
 /// The declaration of a typedef, function or variable. Its places mean nothing.
 pub fn find(name: &str) -> Option<(&'static Declaration, &'static Declarator)> {
@@ -63,6 +93,9 @@ pub fn mpi_types() -> String {
 }
 
 pub fn meaning(name: &str) -> Option<Meaning> {
+    if definition(name).is_some() {
+        return Some(Meaning::Global);
+    }
     let is_type = find(name)?.0.specifiers.class == StorageClass::Typedef;
     Some(if is_type { Meaning::Type } else { Meaning::Global })
 }
@@ -74,23 +107,16 @@ fn declarations() -> impl Iterator<Item = &'static Declaration> {
     })
 }
 
-fn tokens_of(text: &str) -> Vec<Token> {
-    let in_word = |byte: &u8| byte.is_ascii_alphanumeric() || *byte == b'_';
-    let lines = text.lines().filter(|line| !line.trim_start().starts_with("//"));
-    let joins = |a: &u8, b: &u8| in_word(a) && in_word(b) || (a, b) == (&b'.', &b'.');
-    let pieces = lines.flat_map(|line| line.as_bytes().chunk_by(joins));
-    let token = |text: &[u8]| Token {
-        kind: match text[0] {
-            b'0'..=b'9' => TokenKind::Number,
-            b'_' | b'a'..=b'z' | b'A'..=b'Z' => TokenKind::Identifier,
-            _ => TokenKind::Punctuator,
-        },
-        text: text.into(),
-        site: Span { file: FileId(0), start: 0, end: 0 },
-        opens_site: false,
-        closes_site: false,
-    };
-    pieces.filter(|piece| *piece != b" ").map(token).collect_vec()
+fn complex_tokens((real, suffix): (&str, &str)) -> Vec<Token> {
+    let mut tokens = tokenize_built_in(COMPLEX);
+    for token in &mut tokens {
+        if *token.text == *b"real" {
+            token.text = real.as_bytes().into();
+        } else if let Some(stem) = token.text.strip_suffix(b"_") {
+            token.text = [stem, suffix.as_bytes()].concat().into();
+        }
+    }
+    tokens
 }
 
 #[cfg(test)]
@@ -100,6 +126,6 @@ mod tests {
     #[test]
     fn every_declaration_parses() {
         assert!(ITEMS.len() > 100);
-        assert_eq!(declarations().count(), ITEMS.len());
+        assert_eq!(declarations().count() + DEFINITIONS.len(), ITEMS.len());
     }
 }

@@ -260,7 +260,9 @@ impl Assembler<'_, '_> {
         (!self.lowerer.deferred.is_empty()).then(|| Log {
             records: self.lowerer.name_of(Symbol::Log),
             count: self.lowerer.name_of(Symbol::LogCount),
-            ongoing: size.ongoing.clone(),
+            room: self.lowerer.name_of(Symbol::LogRoom),
+            ongoing: (!size.is_open).then(|| size.ongoing.clone()),
+
             per_thread: size.per_thread,
             width: size.width,
             calls: self.lowerer.deferred.clone(),
@@ -301,7 +303,10 @@ fn polys(plan: &Plan) -> Vec<&Poly> {
     all.extend(plan.team.shares.iter().flat_map(|it| &it.share).map(|share| &share.trips));
     all.extend(plan.trips.iter().chain(&plan.required.conditions).chain(&plan.tuned.conditions));
     all.extend(
-        plan.peeks.iter().map(|peek| &peek.offset).chain(plan.log.iter().map(|log| &log.ongoing)),
+        plan.peeks
+            .iter()
+            .map(|peek| &peek.offset)
+            .chain(plan.log.iter().flat_map(|log| &log.ongoing)),
     );
     all.extend(
         plan.arrays

@@ -3,12 +3,12 @@
 use super::{Assembled, Assembler, Parts};
 use crate::analysis::poly::{Atom, Poly};
 use crate::analysis::symbolic::Root;
-use crate::ir::{BinaryOp, ReductionOp, VarId};
+use crate::ir::{BinaryOp, ReductionOp, Seed, VarId};
 use crate::kernel::caches::Table;
 use crate::kernel::ir::{Expr, Space, Stmt, Ty, prelude};
 use crate::kernel::lower::{Symbol, identity};
 use crate::kernel::memory::{Copy, INTERLEAVED_THREADS, Owner, Size, Start};
-use crate::kernel::plan::{Arg, Buffer, BufferSize, Derived};
+use crate::kernel::plan::{Arg, Buffer, BufferSize, Derived, Input, Source};
 use crate::kernel::roles::Role;
 
 /// Device memory of which each thread has a share.
@@ -59,9 +59,15 @@ impl Assembler<'_, '_> {
                     parts,
                 )?;
             }
-            Symbol::Peek(_) | Symbol::Thread | Symbol::Chunk => {
+            Symbol::StreamKey => {
+                self.derive_stream_key(&name);
                 parts.param(&name, ty, Arg::Value(name.clone()))
             }
+            Symbol::Peek(_)
+            | Symbol::Thread
+            | Symbol::Chunk
+            | Symbol::LogRoom
+            | Symbol::TeamSize => parts.param(&name, ty, Arg::Value(name.clone())),
             Symbol::Share(member) => {
                 parts.param(&name, ty, Arg::Value(format!("thread_share.{member}")))
             }
@@ -109,6 +115,21 @@ impl Assembler<'_, '_> {
             }
         }
         Ok(())
+    }
+
+    fn derive_stream_key(&mut self, name: &str) {
+        let seed = self.lowerer.nest.site.form.and_then(|it| it.get().seed);
+        if self.derived.iter().any(|(other, _)| other == name) {
+            return;
+        }
+        let mut state = None;
+        if let Some(Seed::Held(span, bytes)) = seed {
+            let name = self.lowerer.fresh("random_state");
+            self.inputs.push(Input { name: name.clone(), ty: None, source: Source::Text(span) });
+            state = Some((name, bytes));
+        }
+        let is_known = !matches!(seed, Some(Seed::Unknown));
+        self.derived.push((name.into(), Derived::StreamKey { state, is_known }));
     }
 
     fn provide_variable(

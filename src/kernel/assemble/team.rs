@@ -18,12 +18,15 @@ impl<'p> Assembler<'_, 'p> {
     pub(super) fn team(&mut self) -> Assembled<Team> {
         let (nest, sharing) = (self.lowerer.nest, &self.lowerer.memory.sharing);
         let promise = self.promise()?;
-        let needs_size = promise.is_some() || sharing.by_thread.is_some();
+        let asked = self.lowerer.symbols.iter().find(|(symbol, _)| *symbol == Symbol::TeamSize);
+        let size_name = asked.map(|(_, name)| name.clone());
+        let needs_size = promise.is_some() || size_name.is_some() || sharing.by_thread.is_some();
         let mut team = Team {
             is_lone_worker: is_lone_worker(nest.site),
             chunk: self.chunk()?,
             size: self.size(needs_size)?,
             promise,
+            size_name,
             shares: sharing.by_thread.map(|_| self.shares()).transpose()?,
             ..Team::default()
         };
@@ -101,9 +104,6 @@ impl<'p> Assembler<'_, 'p> {
                 format!("`{}` differs from thread to thread, and {what}", nest.sources.text(span));
             refuse(&codes::THREAD_NUMBER, span, message)
         };
-        if !self.lowerer.deferred.is_empty() {
-            return Err(refusal("the loop prints or may end the program"));
-        }
         let thread = self.lowerer.name_of(Symbol::Thread);
         if !self.lowerer.follows_schedule() {
             return Ok(Shares { thread, share: None });

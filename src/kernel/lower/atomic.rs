@@ -46,7 +46,8 @@ impl Lowerer<'_, '_> {
                 is_bool: false,
                 space,
             };
-            return self.replay(&operation, address, place, body);
+            let stmts = self.replay(&operation, address, place, body)?;
+            return Ok(self.fenced(atomic, stmts));
         }
         let mut stmts = Vec::new();
         let value = match &atomic.update {
@@ -86,10 +87,15 @@ impl Lowerer<'_, '_> {
             Some((into, _)) => self.expr(into)?.set(value),
             None => Stmt::Expr(value),
         });
-        if atomic.is_ordered {
-            stmts = [vec![prelude::fence()], stmts, vec![prelude::fence()]].concat();
-        }
+        let stmts = self.fenced(atomic, stmts);
         Ok(if stmts.len() > 1 { vec![Stmt::Block(stmts)] } else { stmts })
+    }
+
+    fn fenced(&mut self, atomic: &Atomic, stmts: Vec<Stmt>) -> Vec<Stmt> {
+        if !atomic.is_ordered {
+            return stmts;
+        }
+        [vec![prelude::fence()], stmts, vec![prelude::fence()]].concat()
     }
 
     /// Runs `body` on a copy of the place, until the result can be stored over the value it began with.

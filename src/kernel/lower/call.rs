@@ -73,7 +73,10 @@ impl<'p> Lowerer<'_, 'p> {
             params.push(Param::new(&self.name_of(symbol), self.type_of(symbol)?));
         }
         let name = self.builder.function(Function::helper(
-            &format!("dev_{}", declared.name),
+            &format!(
+                "dev_{}",
+                declared.name.trim_start_matches("__omp2gpu_").trim_start_matches("__builtin_")
+            ),
             result,
             params,
             body,
@@ -104,8 +107,15 @@ impl<'p> Lowerer<'_, 'p> {
                 Some(_) => self.use_symbol(Symbol::Thread),
                 None => Expr::int(0),
             },
-            ("omp_get_num_threads" | "omp_get_max_threads", _) => self.query(call, name)?,
-            ("free" | "__omp2gpu_delete" | "__omp2gpu_at_end", _) => Expr::int(0).cast(Ty::Void),
+            ("omp_get_num_threads", _) if self.nest.site.arrival() == Arrival::Alone => {
+                self.use_symbol(Symbol::TeamSize)
+            }
+            ("omp_get_num_threads" | "omp_get_max_threads", _) => self.query(call)?,
+            ("__omp2gpu_below", [value, _]) => self.typed(value)?,
+            ("__omp2gpu_stream_key", _) => self.use_symbol(Symbol::StreamKey),
+            ("free" | "__omp2gpu_delete" | "__omp2gpu_at_end" | "__omp2gpu_require", _) => {
+                Expr::int(0).cast(Ty::Void)
+            }
             ("malloc" | "__omp2gpu_new", _) => {
                 self.use_symbol(Symbol::Scratch(Own::Allocation(call.id))).cast(result)
             }
@@ -175,13 +185,11 @@ impl<'p> Lowerer<'_, 'p> {
         Ok(Expr::Call(self.builder.function(helper), vec![self.expr(value)?]))
     }
 
-    /// The team's size is only known to a launcher that the team calls.
-    fn query(&mut self, call: &sema::Expr, name: &str) -> Lowered<Expr> {
+    /// The call site asks again.
+    fn query(&mut self, call: &sema::Expr) -> Lowered<Expr> {
         let is_repeatable =
             self.frame.function.is_none() && call.extent.opens && call.extent.closes;
-        if !is_repeatable
-            || (name == "omp_get_num_threads" && self.nest.site.arrival() == Arrival::Alone)
-        {
+        if !is_repeatable {
             return Err(refuse(
                 &codes::THREAD_NUMBER,
                 call.span(),

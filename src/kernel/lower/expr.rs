@@ -65,6 +65,9 @@ impl Lowerer<'_, '_> {
         if let Some(wrapping) = self.wrapping_operation(expr)? {
             return Ok(wrapping);
         }
+        if let Some(on_bits) = self.bit_field_operation(expr)? {
+            return Ok(on_bits);
+        }
         let boxed = Box::new;
         Ok(match &expr.kind {
             ExprKind::Int(value) => self.int_literal(*value, expr),
@@ -204,6 +207,9 @@ impl Lowerer<'_, '_> {
         let is_flat = self.is_flat(&place.ty);
         Ok(match &place.kind {
             ExprKind::Compound(init) => self.literal_address(place, init, decays)?,
+            _ if super::bit_fields::is_bit_field(self.program, place) => {
+                return Err(unsupported(place, "an atomic operation on a bit-field"));
+            }
             ExprKind::Call(..) => {
                 return Err(unsupported(place, "the address of a temporary"));
             }

@@ -196,6 +196,9 @@ impl Lowerer<'_, '_> {
                 (_, member) => self.init(item, member, span)?,
             });
         }
+        if let Type::Record(record) = ty {
+            list = self.pack_bit_fields(*record, list);
+        }
         Ok(if ty.is_scalar() { list.pop().unwrap_or(zero(ty)) } else { Init::List(list) })
     }
 }

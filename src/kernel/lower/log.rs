@@ -1,8 +1,9 @@
 //! Lowers `printf`, `exit` and `assert` to records in a log, which the launcher replays.
 
 use super::{Lowered, Lowerer, Symbol};
+use crate::analysis::device::{GIVE_UP, REPLAY};
 use crate::diagnostic::codes::loops as codes;
-use crate::ir::{self as sema, ExprKind, Type, UnaryOp};
+use crate::ir::{self as sema, BinaryOp, ExprKind, Type, UnaryOp};
 use crate::kernel::checks::{DEFERRED, refuse};
 use crate::kernel::deferred::{self, HEADER};
 use crate::kernel::ir::{Expr, Init, Space, Stmt, Ty, prelude};
@@ -53,7 +54,8 @@ impl Lowerer<'_, '_> {
         let slot = |at: usize| Expr::name(&record).at(Expr::int(at as i128));
         let (mut stores, mut kinds) = (Vec::new(), Vec::new());
         for arg in args {
-            let (kind, bits) = self.deferred_arg(arg)?;
+            let (kind, bits) =
+                if function == REPLAY { self.captured(arg)? } else { self.deferred_arg(arg)? };
             stores.extend(bits.map(|bits| slot(HEADER + stores.len()).set(bits)));
             kinds.push(kind);
         }
@@ -64,23 +66,44 @@ impl Lowerer<'_, '_> {
                 self.deferred.len() - 1
             });
         let count = self.use_symbol(Symbol::LogCount);
-        let start = self
-            .fetch_and_add(Ty::ULONG, count, Expr::int(1))
-            .times(Expr::int(self.log_size.width as i128));
+        let (taken, room) = (self.builder.temporary("taken"), self.use_symbol(Symbol::LogRoom));
+        let first_free = self.fetch_and_add(Ty::ULONG, count, Expr::int(1));
+        // Records beyond the room all go to a spare one, and the host then drops the launch.
+        let place =
+            Expr::name(&taken).op(BinaryOp::Lt, room.clone()).choose(Expr::name(&taken), room);
+        let start = place.times(Expr::int(self.log_size.width as i128));
+        let (comment, number) = match function {
+            GIVE_UP => ("The CPU runs the loop instead.".into(), -1),
+            REPLAY => ("The host runs this statement after the loop.".into(), number as i128),
+            _ => (
+                format!(
+                    "The host calls {} after the loop.",
+                    function.trim_start_matches("__omp2gpu_")
+                ),
+                number as i128,
+            ),
+        };
         let header = vec![
-            Stmt::comment(&format!(
-                "The host calls {} after the loop.",
-                function.trim_start_matches("__omp2gpu_")
-            )),
+            Stmt::comment(&comment),
+            Stmt::declare(&taken, Ty::ULONG, Some(first_free)),
             Stmt::declare(
                 &record,
                 Ty::ULONG.pointer_in(Space::Global),
                 Some(self.use_symbol(Symbol::Log).plus(start)),
             ),
             slot(0).set(self.use_symbol(Symbol::Iteration)),
-            slot(1).set(Expr::int(number as i128)),
+            slot(1).set(Expr::int(number)),
         ];
         Ok([header, stores].concat())
+    }
+
+    fn captured(&mut self, arg: &sema::Expr) -> Lowered<(DeferredArg, Option<Expr>)> {
+        let (ty, value) = (self.ty(&arg.ty, Space::Global, arg.span())?, self.typed(arg)?);
+        let bits = match ty {
+            Ty::Int(_) => value.cast(Ty::ULONG),
+            _ => Expr::Call(prelude::TO_BITS[1].into(), vec![value.cast(Ty::Double)]),
+        };
+        Ok((DeferredArg::Captured(arg.ty.clone(), arg.as_var(), arg.span()), Some(bits)))
     }
 
     fn deferred_arg(&mut self, arg: &sema::Expr) -> Lowered<(DeferredArg, Option<Expr>)> {

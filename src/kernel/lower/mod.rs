@@ -4,6 +4,7 @@
 //! first used, and a callee receives those that it uses as extra parameters.
 
 mod atomic;
+mod bit_fields;
 mod caches;
 mod call;
 mod crew;
@@ -31,6 +32,7 @@ use std::collections::BTreeSet;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+pub use bit_fields::uses_bit_fields;
 pub use expr::number;
 pub use helpers::{combine, identity, operator_name};
 pub use symbols::Symbol;

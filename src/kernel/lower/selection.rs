@@ -6,7 +6,7 @@ use itertools::Itertools;
 use super::{Lowered, Lowerer, Symbol};
 use crate::analysis::selection::Selection;
 use crate::ir::{self as sema, BinaryOp, ExprKind, Node};
-use crate::kernel::ir::{Expr, Stmt};
+use crate::kernel::ir::{Expr, Stmt, Ty};
 
 impl Lowerer<'_, '_> {
     /// The variable that holds that iteration.
@@ -43,6 +43,12 @@ impl Lowerer<'_, '_> {
                     .candidate(part)
                     .filter(|_| self.program.constant_value(part).is_none());
                 let value = place.and_then(|place| self.place_among(selection, place, values));
+                let value = match (place, &part.ty) {
+                    (Some(place), sema::Type::Int(int)) if place.ty != part.ty => {
+                        value.map(|it| it.cast(Ty::Int(*int)))
+                    }
+                    _ => value,
+                };
                 self.substitutes.extend(value.map(|value| (part.id, value)));
                 place.is_none()
             });

@@ -31,6 +31,10 @@ pub enum Symbol {
     Marks(usize),
     Log,
     LogCount,
+    LogRoom,
+    StreamKey,
+    /// The size of the team that the loop would have had.
+    TeamSize,
     Iteration,
     /// Points to a flag that is set when the thread has called `exit`.
     Stopped,
@@ -132,6 +136,9 @@ impl Lowerer<'_, '_> {
             Symbol::Marks(at) => format!("{}_written", self.staged_name(at)),
             Symbol::Log => "records".into(),
             Symbol::LogCount => "record_count".into(),
+            Symbol::LogRoom => "log_room".into(),
+            Symbol::StreamKey => "stream_key".into(),
+            Symbol::TeamSize => "thread_count".into(),
             Symbol::Iteration => "iteration".into(),
             Symbol::Stopped => "stopped".into(),
             Symbol::IsLast => "is_last".into(),
@@ -234,6 +241,8 @@ impl Lowerer<'_, '_> {
                 .pointer_in(Space::Group),
             Symbol::Cells(kind) => self.type_of_cells(kind)?,
             Symbol::Stage(_) | Symbol::Marks(_) => self.type_of_staged(symbol)?,
+            Symbol::LogRoom | Symbol::StreamKey => Ty::ULONG,
+            Symbol::TeamSize => Ty::INT,
             Symbol::Stopped => Ty::INT.pointer_in(Space::Private),
         })
     }

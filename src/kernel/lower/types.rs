@@ -1,6 +1,7 @@
 //! Lowers types. An array with a length that is known only at launch is flattened: a pointer to it
 //! points to its elements, and moves by a stride.
 
+use super::bit_fields::{self, Part};
 use super::{Lowered, Lowerer};
 use crate::diagnostic::codes::loops as codes;
 use crate::ir::{BinaryOp, FloatType, IntType, Length, Node, RecordId, Type, VarId};
@@ -49,8 +50,10 @@ impl Lowerer<'_, '_> {
                 };
                 match record.fields.iter().find_map(|field| self.problem(&field.ty)) {
                     Some(what) => Some(named(&what)),
-                    None if record.fields.iter().any(|field| field.is_bit_field) => {
-                        Some(named("bit-fields"))
+                    None if record.layout.is_some()
+                        && bit_fields::parts(self.program, *id).is_none() =>
+                    {
+                        Some(named("bit-fields that are laid out so"))
                     }
                     None if record.is_repacked => Some(named("packed or aligned structs")),
                     None => record
@@ -183,8 +186,13 @@ impl Lowerer<'_, '_> {
         let (ty, record) = (self.record_name(id), &self.program[id]);
         let pending = std::mem::take(&mut self.pending_records);
         let (mut fields, mut pointed_to) = (Vec::new(), pending);
-        for (at, field) in record.fields.iter().enumerate() {
-            fields.push((self.field_name(id, at), self.supported(&field.ty, Space::Global)?));
+        for part in bit_fields::parts(self.program, id).into_iter().flatten() {
+            fields.push(match part {
+                Part::Field(at) => {
+                    (self.field_name(id, at), self.supported(&record.fields[at].ty, Space::Global)?)
+                }
+                Part::Word(word) => (self.word_name(&word), bit_fields::word_type(&word)),
+            });
             // They may hold this record, so they wait until it is complete.
             pointed_to.append(&mut self.pending_records);
         }

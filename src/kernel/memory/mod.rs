@@ -150,10 +150,12 @@ impl<'a, 'p> Memory<'a, 'p> {
             memory.regions[region].usages = memory.usages(region);
         }
         memory.require_vtables();
+        super::tracing::check_flags(&memory)?;
         memory.relate_compared()?;
         memory.check_exclusion()?;
         memory.plan_copies(&parallel)?;
         memory.check_races(&parallel)?;
+        memory.check_publication()?;
         memory.check_reduced_variables()?;
         memory.check_private_variables()?;
         if nest.site.serial.is_none() {

@@ -7,13 +7,13 @@ use super::subscripts::Counted;
 use super::{Memory, Region};
 use crate::analysis::conflict::find_conflict;
 use crate::analysis::dependence::Level;
-use crate::analysis::idioms::{Combine, same};
+use crate::analysis::idioms::{Combine, Update, same};
 use crate::analysis::poly::{Atom, Poly};
 use crate::analysis::sites::Arrival;
 use crate::analysis::symbolic::{Access, LoopId, Root};
 use crate::diagnostic::Diagnostic;
 use crate::diagnostic::codes::loops as codes;
-use crate::ir::{Expr, ExprKind, Node, NodeId};
+use crate::ir::{Expr, ExprKind, Node, NodeId, Stmt};
 use crate::kernel::Refusal;
 use crate::kernel::checks::refuse;
 use crate::kernel::roles::is_stop_flag;
@@ -141,19 +141,42 @@ impl<'a, 'p> Memory<'a, 'p> {
         let is_volatile =
             access.address.root.origin().is_some_and(|var| self.nest.program[var].is_volatile);
         let is_seen = |atomic: &crate::kernel::merges::Atomic| {
-            atomic.target.id == access.expr.id
-                && atomic.update.as_ref().is_none_or(|update| {
-                    update.combine == Combine::Replace && atomic.capture.is_some()
-                })
+            let is_swap = |it: &Update| it.combine == Combine::Replace && atomic.capture.is_some();
+            let is_read = atomic.update.as_ref().is_none_or(is_swap) && !access.writes;
+            let is_tried = atomic.is_ordered && atomic.replayed.is_some();
+            atomic.target.id == access.expr.id && !atomic.is_lock_free && (is_read || is_tried)
         };
-        let polls = is_volatile || self.atomics.values().any(is_seen);
-        polls
-            && !access.writes
-            && access
-                .context
-                .loops
-                .iter()
-                .any(|id| self.trace[*id].trips.is_none() && self.trace[*id].outer.is_some())
+        let is_open =
+            |id: &LoopId| self.trace[*id].trips.is_none() && self.trace[*id].outer.is_some();
+        (is_volatile && !access.writes || self.atomics.values().any(is_seen))
+            && (access.context.loops.iter().any(is_open)
+                || self.nest.all_code().any(Stmt::holds_named_label))
+    }
+
+    /// An iteration that sees another's atomic operation may rely on the plain stores before it, which
+    /// a device need not show.
+    pub(super) fn check_publication(&mut self) -> Result<(), Refusal> {
+        let is_seen =
+            |it: &crate::kernel::merges::Atomic| it.capture.is_some() || it.replayed.is_some();
+        if !self.atomics.values().any(|it| it.is_ordered && is_seen(it)) {
+            return Ok(());
+        }
+        let atomic = self.all_atomic_places();
+        for (index, region) in self.regions.iter().enumerate() {
+            let has = |writes| {
+                region
+                    .accesses
+                    .iter()
+                    .any(|it| it.writes == writes && !atomic.contains(&it.expr.id))
+            };
+            if has(true) && has(false) {
+                let message = "iterations may pass this on to one another, under an atomic flag";
+                let refusal = || refuse(&codes::SPIN_WAIT, region.span, message);
+                let proof = self.prove_parallel(&|other| other == index).ok_or_else(refusal)?;
+                self.required.extend(proof);
+            }
+        }
+        Ok(())
     }
 
     pub(super) fn check_races(&mut self, parallel: &[LoopId]) -> Result<(), Refusal> {

@@ -332,12 +332,6 @@ fn chain<'p>(expr: &'p Expr, op: &ReductionOp) -> Option<&'p Expr> {
 
 /// The place of `if (test && value > place) place = value;`, and its kin.
 fn guarded_extreme<'p>(program: &Program, stmt: &'p Stmt, op: &ReductionOp) -> Option<&'p Expr> {
-    fn conjuncts(test: &Expr) -> Vec<&Expr> {
-        let ExprKind::Binary(BinaryOp::And, a, b) = &test.without_implicit_casts().kind else {
-            return vec![test.without_implicit_casts()];
-        };
-        [conjuncts(a), conjuncts(b)].concat()
-    }
     let StmtKind::If { test, then, otherwise: None } = &stmt.kind else { return None };
     let StmtKind::Expr(Expr { kind: ExprKind::Assign(target, value), .. }) = &then.unwrapped().kind
     else {
@@ -364,7 +358,9 @@ fn guarded_extreme<'p>(program: &Program, stmt: &'p Stmt, op: &ReductionOp) -> O
             && (is_cast || update.reduction().is_some())
     };
     let is_plain = idioms::count_uses(Node::Stmt(stmt), target) == 2 && only_reads(program, test);
-    (is_plain && conjuncts(test).into_iter().any(is_better)).then_some(target)
+    (is_plain
+        && idioms::conjuncts(test).into_iter().map(Expr::without_implicit_casts).any(is_better))
+    .then_some(target)
 }
 
 /// What `&&` skips must have no effect.

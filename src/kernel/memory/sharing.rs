@@ -106,9 +106,12 @@ impl<'p> Memory<'_, 'p> {
 
     /// Under a dynamic schedule the first thread may as well have run all iterations.
     fn choose_shares(&self) -> Result<Option<Span>, Refusal> {
+        let site = self.nest.site;
+        let repeated = site.is_tentative(self.nest.threads).then(|| site.pragma());
         let merged_otherwise = self.roles.vars.values().find(|it| it.merged_by.is_some());
         let shown = self.shows_thread.or(merged_otherwise.map(|it| it.span));
-        let Some(span) = self.uses_number.or(shown).or_else(|| self.kept_variable()) else {
+        let Some(span) = self.uses_number.or(shown).or_else(|| self.kept_variable()).or(repeated)
+        else {
             return Ok(None);
         };
         let (nest, roles) = (self.nest, self.roles);
@@ -198,6 +201,9 @@ impl<'p> Memory<'_, 'p> {
         let nest = self.nest;
         let why = match self.sharing.schedule {
             _ if self.uses_number.is_some() => "they use the thread's number",
+            _ if nest.site.clauses().any(|it| matches!(it, Clause::Ordered)) => {
+                "the loop is `ordered`"
+            }
             Schedule::ByHand => "each thread runs its own in order",
             Schedule::Unknown => "the clauses may keep some of them in order",
             Schedule::Static { .. } if self.knows_team_size() => {

@@ -159,6 +159,7 @@ impl<'t> Typer<'_, 't> {
             ty,
             offset: 8 * at,
             is_bit_field: false,
+            bits: None,
         };
         Some((0..).zip(fields).map(field).collect())
     }

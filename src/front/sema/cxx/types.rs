@@ -41,6 +41,8 @@ impl<'t> Typer<'_, 't> {
             }
             TypeKind::Enum => {
                 self.own_unit().has_enums = true;
+                let is_own = ty.declaration().is_none_or(|it| !self.is_library(it));
+                self.own_unit().has_own_enums |= is_own;
                 ty.underlying().map_or(unknown("enum"), |it| self.type_for(it))
             }
             TypeKind::Function => Type::Function(self.signature_for(ty, None)),
@@ -248,7 +250,8 @@ impl<'t> Typer<'_, 't> {
     /// put one too late.
     fn fields_of(&mut self, class: Cursor<'t>) -> (Vec<Field>, bool) {
         let (shape, size) = (self.shape(class), class.ty().size().unwrap_or(0));
-        let table = Field { name: None, ty: Type::SIZE, offset: 0, is_bit_field: false };
+        let table =
+            Field { name: None, ty: Type::SIZE, offset: 0, is_bit_field: false, bits: None };
         let mut fields = Vec::from_iter(shape.has_own_table.then_some(table));
         let (mut end, mut is_repacked) = (8 * fields.len() as u64, false);
         for part in shape.parts.iter().sorted_by_key(|it| it.offset) {
@@ -288,7 +291,7 @@ impl<'t> Typer<'_, 't> {
         let is_spelled =
             !part.ty.is_reference() && self.model(part.ty.innermost()) != Some(Model::Iterator);
         let name = name.filter(|_| is_spelled).map(Name::from);
-        Field { name, ty, offset: part.offset, is_bit_field: false }
+        Field { name, ty, offset: part.offset, is_bit_field: false, bits: None }
     }
 
     /// The field that is this part. Another unit may have made the record.
@@ -384,7 +387,7 @@ pub fn is_closure(class: Cursor) -> bool {
 
 fn padding(from: u64, to: u64) -> Field {
     let ty = Type::Array(Arc::new(BYTE), Length::Fixed { value: to - from, spelled: None });
-    Field { name: None, ty, offset: from, is_bit_field: false }
+    Field { name: None, ty, offset: from, is_bit_field: false, bits: None }
 }
 
 /// An array of integers with the size of a type, and its alignment up to that of a pointer.

@@ -30,6 +30,19 @@ impl Typer<'_, '_> {
             ("assume_aligned", [pointer, ..]) if is_prefixed => {
                 Some(self.passed_through(pointer, &Type::Void.pointer_to()))
             }
+            _ if Self::is_atomic_builtin(name) && self.is_reserved(name) => {
+                let args: Vec<_> = args.iter().map(|arg| self.value(arg)).collect();
+                let call = self.atomic_builtin(name, args.clone(), extent);
+                let what = format!("this use of `{name}`");
+                Some(call.unwrap_or_else(|| self.opaque_call(what, args, extent)))
+            }
+            ("complex", [re, im]) if is_prefixed => {
+                let parts = vec![self.value(re), self.value(im)];
+                let is_single = parts[0].ty == Type::Float(FloatType::Float);
+                let name = if is_single { "__omp2gpu_cmakef" } else { "__omp2gpu_cmake" };
+                let is_long = parts[0].ty == Type::Float(FloatType::LongDouble);
+                self.system_call(name, parts, extent).filter(|_| !is_long)
+            }
             _ => return None,
         };
         Some(match understood {
@@ -39,6 +52,11 @@ impl Typer<'_, '_> {
                 self.opaque_tokens(&format!("this use of `{name}`"), place, ty)
             }
         })
+    }
+
+    fn is_reserved(&self, name: &str) -> bool {
+        let headers = &self.unit.tree.unit.system_headers;
+        name.starts_with("__") || headers.iter().any(|it| &**it == "stdatomic.h")
     }
 
     fn passed_through(&mut self, written: &ast::Expr, ty: &Type) -> Expr {

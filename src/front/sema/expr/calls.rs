@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use crate::front::sema::opaque::describe;
 use crate::front::sema::scope::Binding;
-use crate::front::sema::{Typer, unwritten};
+use crate::front::sema::{Origin, Typer, unwritten};
 use crate::front::syntax::{ast, system};
 use crate::ir::*;
 
@@ -63,6 +63,9 @@ impl Typer<'_, '_> {
         name: &Name,
         span: crate::source::Span,
     ) -> Option<FunctionId> {
+        if matches!(self.origin, Origin::System(_)) {
+            return self.system_function(name, span);
+        }
         if !self.shared.links.is_defined_for(name, self.unit.id) {
             let may_be_macro = !self.unit.tree.unit.missing_headers.is_empty();
             // Some header's function, of which the table knows nothing, need not return `int`.
@@ -103,6 +106,17 @@ impl Typer<'_, '_> {
     /// The form of a math function that `<tgmath.h>`  picks for these arguments.
     fn math_form(&mut self, name: &str, args: &[Expr], place: ast::Place) -> Option<String> {
         self.unit.tree.unit.system_headers.iter().find(|it| &***it == "tgmath.h")?;
+        (!matches!(self.origin, Origin::System(_))).then_some(())?;
+        let mut parts = args.iter().filter_map(|arg| self.complex_part(&arg.ty)).peekable();
+        if parts.peek().is_some() {
+            let is_single = parts.all(|part| part == FloatType::Float);
+            let name = if name == "fabs" { "abs" } else { name };
+            let is_own = ["creal", "cimag", "carg", "conj"].contains(&name);
+            let is_single = is_single && args.iter().all(|arg| !arg.ty.is_arithmetic());
+            let [c, f] = [(!is_own, "c"), (is_single, "f")].map(|it| if it.0 { it.1 } else { "" });
+            return (is_own || system::find(&format!("{name}l")).is_some() || name == "abs")
+                .then(|| format!("{c}{name}{f}"));
+        }
         system::find(&format!("{name}l"))?;
         let function = self.system_function(name, self.span(place))?;
         let params = self.program()[function].signature.params.as_ref()?;

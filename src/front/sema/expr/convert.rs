@@ -26,6 +26,11 @@ impl Typer<'_, '_> {
         if compatible(&value.ty, to) {
             return value;
         }
+        if self.common_part(&value.ty, to).is_some()
+            && let Some(converted) = self.complex_conversion(value.clone(), to)
+        {
+            return converted;
+        }
         if *to == Type::Void || to.is_scalar() && value.ty.is_scalar() {
             let kind = ExprKind::Cast { value: Box::new(value), written: false };
             return self.node(kind, to.clone(), extent);

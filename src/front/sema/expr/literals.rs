@@ -9,6 +9,11 @@ use crate::ir::*;
 impl Typer<'_, '_> {
     pub(in crate::front::sema) fn number(&mut self, spelling: &[u8], extent: Extent) -> Expr {
         let text = String::from_utf8_lossy(spelling).replace('\'', "");
+        if !self.is_cxx() && text.contains(['i', 'I', 'j', 'J']) {
+            let real = self.number(text.replace(['i', 'I', 'j', 'J'], "").as_bytes(), extent);
+            let what = format!("the number `{text}`");
+            return self.imaginary(real).unwrap_or_else(|| self.opaque(what, Vec::new(), extent));
+        }
         let int = integer(&text).map(|(value, ty)| (ExprKind::Int(value), Type::Int(ty)));
         let is_single = self.semantics().single_precision_constants;
         match int.or_else(|| float(&text, is_single)) {

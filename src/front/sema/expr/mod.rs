@@ -1,7 +1,9 @@
 //! Types expressions, making every conversion explicit.
 
+mod atomics;
 mod builtins;
 mod calls;
+mod complex;
 mod convert;
 
 mod literals;

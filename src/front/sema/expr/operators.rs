@@ -55,6 +55,12 @@ impl Typer<'_, '_> {
         operand: Expr,
         extent: Extent,
     ) -> Expr {
+        if matches!(symbol, "+" | "-" | "~" | "!")
+            && self.complex_part(&operand.ty).is_some()
+            && let Some(result) = self.complex_unary(symbol, operand.clone(), extent)
+        {
+            return result;
+        }
         let (op, operand, ty) = match (symbol, &operand.ty) {
             ("&", _) => return self.address_of(operand, extent),
             ("*", _) => return self.deref(operand, extent),
@@ -93,6 +99,11 @@ impl Typer<'_, '_> {
             let what = describe(if by > 0 { "`++`" } else { "`--`" }, &[&target]);
             return self.opaque_write(what, vec![target], extent);
         }
+        if self.is_atomic_object(&target) {
+            let op = if by > 0 { BinaryOp::Add } else { BinaryOp::Sub };
+            let one = self.node(ExprKind::Int(1), Type::INT, unwritten(extent.span));
+            return self.atomic_update(op, [target, one], postfix, extent);
+        }
         let ty = target.ty.clone();
         self.node(ExprKind::Step { target: Box::new(target), by, postfix }, ty, extent)
     }
@@ -106,6 +117,11 @@ impl Typer<'_, '_> {
     ) -> Expr {
         if op == BinaryOp::Add && right.ty.is_pointer() && left.ty.is_integer() {
             std::mem::swap(&mut left, &mut right);
+        }
+        if self.common_part(&left.ty, &right.ty).is_some()
+            && let Some(result) = self.complex_binary(op, [left.clone(), right.clone()], extent)
+        {
+            return result;
         }
         let Some(typing) = self.typing(op, &left, &right) else {
             let what = describe("arithmetic", &[&left, &right]);
@@ -152,9 +168,17 @@ impl Typer<'_, '_> {
         value: &ast::Expr,
         extent: Extent,
     ) -> Expr {
-        let target = self.expr(target);
-        let value = self.value(value);
-        self.assign(symbol, target, value, extent)
+        let (place, value) = (self.expr(target), self.value(value));
+        if symbol != "=" && is_place(&place) && self.is_atomic_object(&place) {
+            return self.atomic_update(binary_op(symbol), [place, value], false, extent);
+        }
+        let is_complex = self.common_part(&place.ty, &value.ty).is_some();
+        if symbol != "=" && is_complex && self.may_repeat(&place) {
+            let old = Expr { extent: unwritten(place.span()), ..self.expr(target) };
+            let new = self.binary(binary_op(symbol), old, value, unwritten(extent.span));
+            return self.assign("=", place, new, extent);
+        }
+        self.assign(symbol, place, value, extent)
     }
 
     pub(in crate::front::sema) fn assign(
@@ -206,7 +230,10 @@ impl Typer<'_, '_> {
         otherwise: Expr,
         extent: Extent,
     ) -> Expr {
-        let Some(ty) = self.choice_type(&then, &otherwise).filter(|_| test.ty.is_scalar()) else {
+        let complex = self.common_part(&then.ty, &otherwise.ty).map(|it| self.complex_type(it));
+        let Some(ty) =
+            complex.or_else(|| self.choice_type(&then, &otherwise)).filter(|_| test.ty.is_scalar())
+        else {
             let what = describe("`?:`", &[&test, &then, &otherwise]);
             return self.opaque(what, vec![test, then, otherwise], extent);
         };

@@ -17,7 +17,7 @@ fn an_opaque_statement_leaves_its_neighbours_typed() {
         ("__asm__ volatile(\"\" : \"=r\"(a));", "a"),
         ("goto *p;", "p"),
         ("int inner(void) { return a; }", "a inner"),
-        ("_Complex double z; z += a;", "z"),
+        ("__int128 z; z += a;", "z"),
         ("typedef int v __attribute__((vector_size(16))); v x; x[a] = 1;", "x"),
         ("absent_t x; x.field = a;", "x"),
         ("ABSENT_SWAP(a, p[b]);", "a p"),

@@ -45,7 +45,15 @@ impl<'t> Parser<'t> {
                 _ => break,
             }
         }
+        if gathered.base.is_none() && gathered.basic.is_empty() {
+            gathered.specifiers.class_place = None;
+        }
         let base = match (gathered.exotic, gathered.base) {
+            (Some(token), None) if matches!(self.text(token), b"_Complex" | b"__complex__") => {
+                let is_alone = gathered.basic.is_empty();
+                let part = if is_alone { Base::Double } else { basic_type(&gathered.basic) };
+                Base::Complex(Box::new(part))
+            }
             (Some(token), _) => Base::Unmodelled(self.name(token)),
             (None, Some(base)) => base,
             (None, None) => basic_type(&gathered.basic),
@@ -64,8 +72,12 @@ impl<'t> Parser<'t> {
 
         match word {
             Word::Basic => gathered.basic.push(self.text(token)),
+            Word::Exotic if gathered.exotic.is_some() => gathered.base = Some(Base::Deduced),
             Word::Exotic => gathered.exotic = Some(token),
-            Word::Class(class) => specifiers.class = class,
+            Word::Class(class) => {
+                specifiers.class = class;
+                specifiers.class_place = Some(self.place(token..token + 1));
+            }
             Word::ThreadLocal => specifiers.is_thread_local = true,
             Word::Const => specifiers.qualifiers.is_const = true,
             Word::Volatile => {

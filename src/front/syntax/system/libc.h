@@ -31,8 +31,20 @@ int __omp2gpu_reads(const char *, ...);
 long __omp2gpu_number(void);
 void __builtin_va_start(void *), __builtin_va_end(void *), __builtin_va_copy(void *, void *);
 void *__builtin_va_arg(void *);
+void __omp2gpu_sort(void *, long), __omp2gpu_give_up(void);
 
-// The compiler's own.
+// What `stand_ins.c` leaves to the rewrites and to the kernels.
+typedef struct { char byte; } __omp2gpu_element;
+_Bool __omp2gpu_precedes(void *, __omp2gpu_element *, __omp2gpu_element *);
+int __omp2gpu_compare(const void *, __omp2gpu_element *);
+long __omp2gpu_below(long, long);
+
+// The compiler's own. Among the atomic ones, `long` stands for the type of the object.
+long __atomic_load_n(), __atomic_exchange_n(), __sync_val_compare_and_swap();
+long __atomic_fetch_add(), __atomic_fetch_sub(), __atomic_fetch_and(), __atomic_fetch_or(), __atomic_fetch_xor();
+long __atomic_add_fetch(), __atomic_sub_fetch(), __atomic_and_fetch(), __atomic_or_fetch(), __atomic_xor_fetch();
+_Bool __atomic_compare_exchange_n(), __sync_bool_compare_and_swap();
+void __atomic_store_n();
 void __builtin_unreachable(void), __builtin_trap(void), __builtin_prefetch(const void *, ...);
 void __sync_synchronize(void);
 int __builtin_popcount(unsigned), __builtin_clz(unsigned), __builtin_ctz(unsigned);
@@ -116,6 +128,16 @@ size_t strspn(const char *, const char *), strcspn(const char *, const char *);
 int isalnum(int), isalpha(int), isascii(int), isblank(int), iscntrl(int), isdigit(int);
 int isgraph(int), islower(int), isprint(int), ispunct(int), isspace(int), isupper(int);
 int isxdigit(int), tolower(int), toupper(int);
+
+// <stdatomic.h>
+typedef volatile _Bool atomic_bool;
+typedef volatile int atomic_int;
+typedef volatile unsigned atomic_uint;
+typedef volatile long atomic_long, atomic_llong;
+typedef volatile unsigned long atomic_ulong, atomic_ullong, atomic_size_t;
+typedef int memory_order;
+extern const int memory_order_relaxed, memory_order_consume, memory_order_acquire, memory_order_release,
+    memory_order_acq_rel, memory_order_seq_cst;
 
 // <time.h>
 struct tm {

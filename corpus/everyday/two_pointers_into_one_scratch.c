@@ -1,6 +1,5 @@
 /* Each thread fills its work array through one pointer, and reads the upper half through another.
- * expect: host
- * diagnostic: OG319
+ * expect: device
  */
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,0 +1,92 @@
+//! Recognises a loop that makes one task in each iteration, and so is a `taskloop`.
+
+use itertools::Itertools;
+
+use super::canonical::Canonical;
+use super::effects::{assigned_in, declared_in, only_reads};
+use super::sites::owns;
+use crate::ir::*;
+
+/// `enclosing` holds the constructs around `stmt`, outermost first.
+pub fn as_taskloop(program: &Program, stmt: &Stmt, enclosing: &[&Stmt]) -> Option<Construct> {
+    let form = Canonical::of(stmt)?;
+    let (last, before) = form.body.as_list().split_last()?;
+    let task = last.as_construct().filter(|it| it.has(LeafKind::Task) && it.problem.is_none())?;
+    let (region, body) = (enclosing.first()?.as_construct()?, task.body.as_ref()?);
+    let is_setup = |it: &Stmt| {
+        let mut values = Vec::new();
+        Node::Stmt(it).each_child(&mut |child| values.push(child));
+        matches!(it.kind, StmtKind::Decl(_))
+            && values.iter().all(|it| matches!(it, Node::Expr(it) if only_reads(program, it)))
+    };
+    let is_hint = |clause: &Clause| match clause {
+        Clause::Other { name, exprs } => {
+            exprs.is_empty() && matches!(&**name, "untied" | "mergeable")
+        }
+        _ => matches!(
+            clause,
+            Clause::Shared(_)
+                | Clause::Private(_)
+                | Clause::Firstprivate(_)
+                | Clause::Default(DefaultSharing::None)
+        ),
+    };
+    let is_shared = |var: &VarId| {
+        task.clauses().any(|it| matches!(it, Clause::Shared(vars) if vars.contains(var)))
+    };
+    let is_listed = |var: &VarId| task.clauses().any(|it| it.privatised().contains(var));
+    let is_copied = |var: &VarId| {
+        let mut around = enclosing.iter().filter_map(|it| it.as_construct());
+        !is_shared(var) && (is_listed(var) || around.any(|it| owns(program, it, *var)))
+    };
+    // A task's copy starts afresh, while a loop's would go on from the iteration before.
+    let own = declared_in(Node::Stmt(form.body));
+    let is_fresh = |var: &VarId| {
+        own.contains(var)
+            || task.clauses().any(|it| matches!(it, Clause::Private(vars) if vars.contains(var)))
+    };
+    let mut changed = assigned_in(Node::Stmt(body));
+    Node::Stmt(body).each_expr(|it| {
+        if let ExprKind::AddressOf(place) | ExprKind::Decay(place) = &it.kind {
+            changed.extend(place.enclosing_var());
+        }
+    });
+    let is_set_first = |var: &VarId| {
+        program[*var].ty.is_scalar() && !super::liveness::Liveness::of(*var).is_exposed_in(body)
+    };
+    let privates =
+        changed.into_iter().filter(|it| is_copied(it) && !own.contains(it)).sorted().collect_vec();
+    let is_right = region.has(LeafKind::Parallel)
+        && before.iter().all(is_setup)
+        && task.clauses().all(is_hint)
+        && is_copied(&form.var)
+        && !own.iter().any(is_shared)
+        && privates.iter().all(|it| *it != form.var && (is_fresh(it) || is_set_first(it)))
+        && is_awaited(stmt, enclosing.last()?);
+    is_right.then_some(())?;
+
+    let mut code = stmt.clone();
+    let build = |kind| Stmt { kind, ..last.clone() };
+    let stmts = before.iter().cloned().chain([body.clone()]).collect();
+    *code.loop_body_mut()? = Stmt { id: program.copy_of(last.id), ..build(StmtKind::Block(stmts)) };
+    let counter = Clause::Lastprivate { vars: vec![form.var], conditional: false };
+    let clauses =
+        [Clause::Private(privates)].into_iter().chain((!form.declares_var).then_some(counter));
+    let leaves = vec![Leaf { kind: LeafKind::Taskloop, clauses: clauses.collect() }];
+    Some(Construct { leaves, body: Some(code), ..task.clone() })
+}
+
+/// Whether the loop's tasks end before its thread goes on, so that no later launch meets them.
+fn is_awaited(stmt: &Stmt, around: &Stmt) -> bool {
+    let Some(body) = around.as_construct().and_then(|it| it.body.as_ref()) else { return false };
+    let waits = |it: &Stmt| {
+        it.as_construct()
+            .is_some_and(|it| it.has(LeafKind::Taskwait) && it.clauses().next().is_none())
+    };
+    let mut is_followed = false;
+    Node::Stmt(body).each_stmt(|block| {
+        is_followed |=
+            block.as_list().iter().tuple_windows().any(|(a, b)| a.id == stmt.id && waits(b));
+    });
+    is_followed || body.as_list().last().is_some_and(|it| it.id == stmt.id)
+}

@@ -1,0 +1,338 @@
+// Definitions of library functions, which kernels clone as they do the user's own. Each gives what
+// glibc gives. There is no preprocessor here.
+
+// ---- Generators whose state the caller holds ----
+
+int rand_r(unsigned *seed)
+{
+    unsigned first = *seed * 1103515245u + 12345u;
+    unsigned second = first * 1103515245u + 12345u;
+    unsigned third = second * 1103515245u + 12345u;
+    *seed = third;
+    return (int)((first >> 16 & 2047u) << 20 | (second >> 16 & 1023u) << 10 | (third >> 16 & 1023u));
+}
+
+unsigned long __omp2gpu_next48(unsigned short *state)
+{
+    unsigned long x = (unsigned long)state[2] << 32 | (unsigned long)state[1] << 16 | state[0];
+    x = (x * 25214903917ul + 11) & 281474976710655ul;
+    state[0] = (unsigned short)x;
+    state[1] = (unsigned short)(x >> 16);
+    state[2] = (unsigned short)(x >> 32);
+    return x;
+}
+
+double erand48(unsigned short *state) { return __omp2gpu_next48(state) / 281474976710656.0; }
+long nrand48(unsigned short *state) { return (long)(__omp2gpu_next48(state) >> 17); }
+long jrand48(unsigned short *state) { return (int)(unsigned)(__omp2gpu_next48(state) >> 16); }
+
+// ---- A stream for each iteration: SplitMix64, which scrambles a counter ----
+
+unsigned long __omp2gpu_scramble(unsigned long x)
+{
+    x = (x ^ x >> 30) * 13787848793156544929ul;
+    x = (x ^ x >> 27) * 10723151780598845931ul;
+    return x ^ x >> 31;
+}
+
+unsigned long __omp2gpu_stream_of(unsigned long key, long iteration)
+{
+    return __omp2gpu_scramble(key + (unsigned long)iteration * 11400714819323198485ul);
+}
+
+unsigned long __omp2gpu_draw(unsigned long *stream)
+{
+    *stream += 11400714819323198485ul;
+    return __omp2gpu_scramble(*stream);
+}
+
+int __omp2gpu_draw_natural(unsigned long *stream) { return (int)(__omp2gpu_draw(stream) >> 33); }
+int __omp2gpu_draw_signed(unsigned long *stream) { return (int)(unsigned)(__omp2gpu_draw(stream) >> 32); }
+double __omp2gpu_draw_fraction(unsigned long *stream) { return (__omp2gpu_draw(stream) >> 16) / 281474976710656.0; }
+
+// ---- Strings ----
+
+size_t strlen(const char *text)
+{
+    size_t length = 0;
+    while (text[length])
+        length++;
+    return length;
+}
+
+size_t strnlen(const char *text, size_t most)
+{
+    for (size_t length = 0; length < most; length++)
+        if (!text[length])
+            return length;
+    return most;
+}
+
+int strcmp(const char *a, const char *b)
+{
+    long at = 0;
+    while (a[at] && a[at] == b[at])
+        at++;
+    return (unsigned char)a[at] - (unsigned char)b[at];
+}
+
+int strncmp(const char *a, const char *b, size_t most)
+{
+    for (size_t at = 0; at < most; at++)
+        if (!a[at] || a[at] != b[at])
+            return (unsigned char)a[at] - (unsigned char)b[at];
+    return 0;
+}
+
+int strcasecmp(const char *a, const char *b)
+{
+    long at = 0;
+    while (a[at] && tolower((unsigned char)a[at]) == tolower((unsigned char)b[at]))
+        at++;
+    return tolower((unsigned char)a[at]) - tolower((unsigned char)b[at]);
+}
+
+int memcmp(const void *first, const void *second, size_t bytes)
+{
+    const unsigned char *a = first, *b = second;
+    for (size_t at = 0; at < bytes; at++)
+        if (a[at] != b[at])
+            return a[at] - b[at];
+    return 0;
+}
+
+char *strcpy(char *to, const char *from)
+{
+    long at = 0;
+    while ((to[at] = from[at]))
+        at++;
+    return to;
+}
+
+char *strncpy(char *to, const char *from, size_t bytes)
+{
+    size_t length = strnlen(from, bytes);
+    for (size_t at = 0; at < bytes; at++)
+        to[at] = at < length ? from[at] : 0;
+    return to;
+}
+
+char *strcat(char *to, const char *from)
+{
+    strcpy(to + strlen(to), from);
+    return to;
+}
+
+char *strncat(char *to, const char *from, size_t most)
+{
+    size_t end = strlen(to), length = strnlen(from, most);
+    for (size_t at = 0; at < length; at++)
+        to[end + at] = from[at];
+    to[end + length] = 0;
+    return to;
+}
+
+void *memchr(const void *memory, int wanted, size_t bytes)
+{
+    for (size_t at = 0; at < bytes; at++)
+        if (((unsigned char *)memory)[at] == (unsigned char)wanted)
+            return (unsigned char *)memory + at;
+    return 0;
+}
+
+char *strchr(const char *text, int wanted)
+{
+    long at = 0;
+    while (text[at] && text[at] != (char)wanted)
+        at++;
+    return text[at] == (char)wanted ? (char *)text + at : 0;
+}
+
+char *strrchr(const char *text, int wanted)
+{
+    for (long at = (long)strlen(text); at >= 0; at--)
+        if (text[at] == (char)wanted)
+            return (char *)text + at;
+    return 0;
+}
+
+char *strstr(const char *text, const char *part)
+{
+    size_t length = strlen(part);
+    for (long at = 0;; at++) {
+        if (strncmp(text + at, part, length) == 0)
+            return (char *)text + at;
+        if (!text[at])
+            return 0;
+    }
+}
+
+size_t strspn(const char *text, const char *accepted)
+{
+    size_t length = 0;
+    while (text[length] && strchr(accepted, text[length]))
+        length++;
+    return length;
+}
+
+size_t strcspn(const char *text, const char *rejected)
+{
+    size_t length = 0;
+    while (!strchr(rejected, text[length]))
+        length++;
+    return length;
+}
+
+// ---- Characters, in the "C" locale. A class is answered by its bit in glibc's table. ----
+
+int isupper(int c) { return c >= 'A' && c <= 'Z' ? 256 : 0; }
+int islower(int c) { return c >= 'a' && c <= 'z' ? 512 : 0; }
+int isalpha(int c) { return isupper(c) || islower(c) ? 1024 : 0; }
+int isdigit(int c) { return c >= '0' && c <= '9' ? 2048 : 0; }
+int isxdigit(int c) { return isdigit(c) || (c >= 'a' && c <= 'f') || (c >= 'A' && c <= 'F') ? 4096 : 0; }
+int isspace(int c) { return c == ' ' || (c >= 9 && c <= 13) ? 8192 : 0; }
+int isprint(int c) { return c >= ' ' && c <= '~' ? 16384 : 0; }
+int isgraph(int c) { return c > ' ' && c <= '~' ? 32768 : 0; }
+int isblank(int c) { return c == ' ' || c == 9; }
+int iscntrl(int c) { return (c >= 0 && c < ' ') || c == 127 ? 2 : 0; }
+int ispunct(int c) { return isgraph(c) && !isalnum(c) ? 4 : 0; }
+int isalnum(int c) { return isalpha(c) || isdigit(c) ? 8 : 0; }
+int tolower(int c) { return isupper(c) ? c + 32 : c < -1 && c >= -128 ? c + 256 : c; }
+int toupper(int c) { return islower(c) ? c - 32 : c < -1 && c >= -128 ? c + 256 : c; }
+
+// ---- Bits and numbers ----
+
+int __builtin_popcountl(unsigned long x)
+{
+    x -= x >> 1 & 6148914691236517205ul;
+    x = (x & 3689348814741910323ul) + (x >> 2 & 3689348814741910323ul);
+    return (int)(((x + (x >> 4)) & 1085102592571150095ul) * 72340172838076673ul >> 56);
+}
+
+int __builtin_clzl(unsigned long x)
+{
+    for (int shift = 1; shift < 64; shift *= 2)
+        x |= x >> shift;
+    return __builtin_popcountl(~x);
+}
+
+int __builtin_ctzl(unsigned long x) { return __builtin_popcountl(~x & (x - 1)); }
+int __builtin_popcount(unsigned x) { return __builtin_popcountl(x); }
+int __builtin_popcountll(unsigned long x) { return __builtin_popcountl(x); }
+int __builtin_clz(unsigned x) { return __builtin_clzl(x) - 32; }
+int __builtin_clzll(unsigned long x) { return __builtin_clzl(x); }
+int __builtin_ctz(unsigned x) { return __builtin_ctzl(x); }
+int __builtin_ctzll(unsigned long x) { return __builtin_ctzl(x); }
+int ffs(int x) { return x ? __builtin_ctzl((unsigned)x) + 1 : 0; }
+uint16_t __builtin_bswap16(uint16_t x) { return (uint16_t)(x << 8 | x >> 8); }
+
+uint32_t __builtin_bswap32(uint32_t x)
+{
+    return (uint32_t)__builtin_bswap16((uint16_t)x) << 16 | __builtin_bswap16((uint16_t)(x >> 16));
+}
+
+uint64_t __builtin_bswap64(uint64_t x)
+{
+    return (uint64_t)__builtin_bswap32((uint32_t)x) << 32 | __builtin_bswap32((uint32_t)(x >> 32));
+}
+
+void __builtin_prefetch(const void *address) {}
+div_t div(int a, int b) { return (div_t){a / b, a % b}; }
+ldiv_t ldiv(long a, long b) { return (ldiv_t){a / b, a % b}; }
+lldiv_t lldiv(long a, long b) { return (lldiv_t){a / b, a % b}; }
+
+void sincos(double x, double *sine, double *cosine)
+{
+    *sine = sin(x);
+    *cosine = cos(x);
+}
+
+void sincosf(float x, float *sine, float *cosine)
+{
+    *sine = sinf(x);
+    *cosine = cosf(x);
+}
+
+// ---- Sorting and searching ----
+//
+// Each call gets a clone in which `__omp2gpu_element` is its type of element, and in which
+// `__omp2gpu_precedes` and `__omp2gpu_compare` are its comparison. `__omp2gpu_below(x, n)` is `x`,
+// and tells the analysis that it lies from 0 to `n - 1`.
+
+void __omp2gpu_reverse(__omp2gpu_element *items, long count, long low, long high)
+{
+    for (high--; low < high; low++, high--) {
+        __omp2gpu_element kept = items[__omp2gpu_below(low, count)];
+        items[__omp2gpu_below(low, count)] = items[__omp2gpu_below(high, count)];
+        items[__omp2gpu_below(high, count)] = kept;
+    }
+}
+
+// Kim and Kutzner's symmetric merge, which needs no second array.
+void __omp2gpu_merge(__omp2gpu_element *items, long count, long low, long middle, long high, void *context)
+{
+    long middles[40], highs[40];
+    for (int pending = 0;;) {
+        if (low < middle && middle < high) {
+            long half = (low + high) / 2, sum = half + middle;
+            long start = middle > half ? sum - high : low, limit = middle > half ? half : middle;
+            while (start < limit) {
+                long probe = (start + limit) / 2;
+                __omp2gpu_element *left = &items[__omp2gpu_below(probe, count)];
+                __omp2gpu_element *right = &items[__omp2gpu_below(sum - 1 - probe, count)];
+                if (__omp2gpu_precedes(context, right, left))
+                    limit = probe;
+                else
+                    start = probe + 1;
+            }
+            __omp2gpu_reverse(items, count, start, middle);
+            __omp2gpu_reverse(items, count, middle, sum - start);
+            __omp2gpu_reverse(items, count, start, sum - start);
+            middles[pending] = sum - start;
+            highs[pending++] = high;
+            middle = start;
+            high = half;
+        } else if (pending > 0) {
+            low = high;
+            middle = middles[--pending];
+            high = highs[pending];
+        } else {
+            return;
+        }
+    }
+}
+
+// Stable, as glibc's `qsort` is: runs of 32 by insertion, which are then merged.
+void __omp2gpu_sort_by(__omp2gpu_element *items, long count, void *less, void *context)
+{
+    for (long next = 1; next < count; next++) {
+        for (long at = next; at % 32 > 0; at--) {
+            __omp2gpu_element *left = &items[__omp2gpu_below(at - 1, count)];
+            __omp2gpu_element *right = &items[__omp2gpu_below(at, count)];
+            if (!__omp2gpu_precedes(context, right, left))
+                break;
+            __omp2gpu_element kept = *left;
+            *left = *right;
+            *right = kept;
+        }
+    }
+    for (long run = 32; run < count; run *= 2)
+        for (long low = 0; low + run < count; low += 2 * run)
+            __omp2gpu_merge(items, count, low, low + run, low + 2 * run < count ? low + 2 * run : count, context);
+}
+
+void *__omp2gpu_search(const void *key, __omp2gpu_element *items, long count)
+{
+    for (long low = 0, high = count; low < high;) {
+        long middle = (low + high) / 2;
+        __omp2gpu_element *item = &items[__omp2gpu_below(middle, count)];
+        int order = __omp2gpu_compare(key, item);
+        if (order == 0)
+            return item;
+        if (order < 0)
+            high = middle;
+        else
+            low = middle + 1;
+    }
+    return 0;
+}

@@ -1,0 +1,111 @@
+//! Leaves out a branch that needs the host, such as a timer, if a flag guards it. The launcher tests
+//! the flag, and the CPU runs the loop while it is set.
+
+use super::callees::{any_reached, system_call};
+use super::{Context, Pass, Rewritten, require};
+use crate::analysis::device::{REQUIRE, needs_host};
+use crate::analysis::effects::{assigned_in, declared_in, is_pure};
+use crate::analysis::idioms::conjuncts;
+use crate::ir::*;
+
+pub const UNSET: Pass = Pass { name: "flags", run };
+
+fn run(cx: &Context, form: &Form) -> Rewritten {
+    let program = cx.program;
+    let is_guarded = |node: Node| {
+        matches!(node, Node::Stmt(Stmt { kind: StmtKind::If { test, then, .. }, .. })
+            if program.fixed_truth(test).is_none() && is_aside(program, then))
+    };
+    let mut has_changed = false;
+    let form = cx.rewrite_reached(form, &is_guarded, &mut |build, code| {
+        let varying = &assigned_in(Node::Stmt(code)) | &declared_in(Node::Stmt(code));
+        code.edit_stmts(|stmt| {
+            let StmtKind::If { test, otherwise, .. } = &stmt.kind else { return };
+            let is_flag = |it: &Expr| it.as_var().is_none_or(|var| !varying.contains(&var));
+            let build = build.at(test.span());
+            if is_guarded(Node::Stmt(stmt))
+                && !stmt.holds_label()
+                && let Some(tests) = falsity(build, test, &is_flag)
+            {
+                let rest = otherwise.iter().map(|it| (**it).clone());
+                stmt.kind = StmtKind::Block(tests.into_iter().chain(rest).collect());
+                has_changed = true;
+            }
+        });
+        Ok(())
+    })?;
+    require(has_changed, "no flag guards what needs the host")?;
+    Ok(form)
+}
+
+/// Whether a branch needs the host, and looks like something that most runs leave out.
+fn is_aside(program: &Program, branch: &Stmt) -> bool {
+    let draws =
+        |node: Node| system_call(program, node).is_some_and(|(name, _)| name.contains("rand"));
+    let is_work = |node: Node| {
+        let Node::Stmt(stmt) = node else { return false };
+        let is_result = |it: &Expr| it.written_place().is_some_and(Expr::is_in_memory);
+        stmt.is_loop() && node.any_expr(is_result)
+    };
+    let code = Node::Stmt(branch);
+    any_reached(program, code, &|node| needs_host(program, node))
+        && !any_reached(program, code, &|node| draws(node) || is_work(node))
+}
+
+/// What the launcher can test, so that `test` is false without any effect.
+fn falsity(build: Builder, test: &Expr, is_steady: &dyn Fn(&Expr) -> bool) -> Option<Vec<Stmt>> {
+    let program = build.program;
+    let harmless = conjuncts(test).into_iter().take_while(|it| is_pure(program, it));
+    let mut steady = harmless.filter(|it| !Node::Expr(it).any_expr(|part| !is_steady(part)));
+    steady.find_map(|flag| {
+        if let ExprKind::Binary(BinaryOp::Or, a, b) = &flag.without_casts().kind {
+            return Some([falsity(build, a, is_steady)?, falsity(build, b, is_steady)?].concat());
+        }
+        let (op, value, limit) = comparison(program, flag)?;
+        let args = vec![
+            build.int(opposite(op) as i128),
+            value.clone(),
+            limit.cloned().unwrap_or(build.int(0)),
+        ];
+        Some(vec![build.evaluate(build.system_call(REQUIRE, args, Type::Void))])
+    })
+}
+
+/// `setting relation constant`, where no constant means 0.
+fn comparison<'e>(
+    program: &Program,
+    flag: &'e Expr,
+) -> Option<(BinaryOp, &'e Expr, Option<&'e Expr>)> {
+    let flag = match &flag.kind {
+        ExprKind::Cast { value, .. } if flag.ty == Type::Bool => value,
+        _ => flag,
+    };
+    let is_setting = |it: &Expr| {
+        let is_plain = !Node::Expr(it)
+            .any_expr(|it| matches!(it.kind, ExprKind::Index(..) | ExprKind::Call(..)));
+        is_plain && (it.ty.is_integer() || it.ty.is_pointer())
+    };
+    let found = match &flag.kind {
+        ExprKind::Unary(UnaryOp::Not, inner) => {
+            let (op, value, limit) = comparison(program, inner)?;
+            (opposite(op), value, limit)
+        }
+        ExprKind::Binary(op, a, _) if op.is_comparison() && a.ty.is_pointer() => {
+            let [_, other] = crate::analysis::idioms::operands(flag)[..] else { return None };
+            let is_null =
+                !Node::Expr(other).any_expr(|it| it.as_var().is_some() || it.as_call().is_some());
+            (*op, &**a, is_null.then_some(None)?)
+        }
+        ExprKind::Binary(op, a, b) if op.is_comparison() => {
+            (*op, &**a, Some(program.constant_int(b).map(|_| &**b)?))
+        }
+        _ => (BinaryOp::Ne, flag, None),
+    };
+    is_setting(found.1).then_some(found)
+}
+
+fn opposite(relation: BinaryOp) -> BinaryOp {
+    use BinaryOp::*;
+    let pairs = [(Lt, Ge), (Le, Gt), (Eq, Ne)].into_iter().flat_map(|(a, b)| [(a, b), (b, a)]);
+    pairs.into_iter().find(|it| it.0 == relation).map_or(relation, |it| it.1)
+}
