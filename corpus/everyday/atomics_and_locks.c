@@ -1,7 +1,6 @@
 /* Atomic built-ins, _Atomic objects, loops that retry a swap, and locks around updates.
  * expect: device
  * launches: 4
- * races: none
  */
 #include <omp.h>
 #include <stdatomic.h>

@@ -235,6 +235,9 @@ static void roll_back(omp2gpu_launch *launch) {
         omp2gpu_verify_abandon();
     }
     omp2gpu_blocks_roll_back_writes();
+    if (launch->may_give_up) {
+        omp2gpu_drop_overwritten(launch);
+    }
     launch->loop->device_runs--;
     leave_to_host(launch);
 }

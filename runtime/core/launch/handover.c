@@ -183,14 +183,30 @@ static void fetch_written(void *unused, omp2gpu_block *block, omp2gpu_view reads
     omp2gpu_block_fetch(block, writes);
 }
 
-void omp2gpu_keep_overwritten(omp2gpu_launch *launch) {
+static void drop_written(void *unused, omp2gpu_block *block, omp2gpu_view reads,
+                         omp2gpu_view writes) {
+    (void)unused, (void)reads;
+    omp2gpu_block_host_writes(block, writes);
+}
+
+/* It takes whole hulls, since `mark_write` may. */
+static void visit_overwritten(omp2gpu_launch *launch, omp2gpu_visitor *visitor) {
     OMP2GPU_EACH(need, launch->needs) {
         if (need->access & OMP2GPU_OVERWRITE) {
-            omp2gpu_block_fetch(need->block, omp2gpu_shape_view(&need->shape));
+            omp2gpu_view hull = OMP2GPU_ONLY(need->shape.hull);
+            visitor(NULL, need->block, hull, hull);
         }
     }
-    omp2gpu_reachable_visit(launch, OMP2GPU_ALL_BLOCKS, fetch_written, NULL);
+    omp2gpu_reachable_visit(launch, OMP2GPU_ALL_BLOCKS, visitor, NULL);
+}
+
+void omp2gpu_keep_overwritten(omp2gpu_launch *launch) {
+    visit_overwritten(launch, fetch_written);
     omp2gpu_flush_to_host(launch->loop->site);
+}
+
+void omp2gpu_drop_overwritten(omp2gpu_launch *launch) {
+    visit_overwritten(launch, drop_written);
 }
 
 static void fetch_all(omp2gpu_block *block) {

@@ -17,4 +17,7 @@ void omp2gpu_queue_nonresident(omp2gpu_launch *launch);
 /* Brings to the host what the kernels of a resolved launch may overwrite. */
 void omp2gpu_keep_overwritten(omp2gpu_launch *launch);
 
+/* Makes what that has kept the only valid copy, once the kernels have given up. */
+void omp2gpu_drop_overwritten(omp2gpu_launch *launch);
+
 #endif
