@@ -1,6 +1,6 @@
 /* The body uses a bit-field that is wider than an int, in whose width gcc computes.
  * expect: host
- * diagnostic: OG314
+ * diagnostic: OG320
  */
 #include <stdio.h>
 

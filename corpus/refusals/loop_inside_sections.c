@@ -1,6 +1,6 @@
-/* Two sections each start a parallel loop of their own.
+/* Two sections each start a parallel loop of their own, on one array.
  * expect: host
- * diagnostic: OG322
+ * diagnostic: OG402
  */
 #include <stdio.h>
 
