@@ -117,6 +117,16 @@ void omp2gpu_expect_threads(void);
 #define omp2gpu_memcpy(...) omp2gpu_copy_bytes(__VA_ARGS__, 1, OMP2GPU_HERE_)
 #define omp2gpu_memmove omp2gpu_memcpy
 
+/* For OpenMP offload. The launcher of a loop that stays under a directive says where it is to run:
+ * on one thread of the host, on all of them, or on the device, which then has its data. The
+ * directive follows that by OMP2GPU_RUNS_AT, and omp2gpu_end_target comes after the loop. */
+enum { OMP2GPU_IN_ORDER, OMP2GPU_ON_HOST, OMP2GPU_ON_DEVICE };
+#define OMP2GPU_RUNS_AT(place) \
+    if(target: place == OMP2GPU_ON_DEVICE) if(parallel: place != OMP2GPU_IN_ORDER) \
+    device(place == OMP2GPU_ON_DEVICE ? omp2gpu_target_device() : 0)
+int omp2gpu_target_device(void);
+void omp2gpu_end_target(int place);
+
 /* Waits for running kernels and for the device's start-up, so that a clock tells the truth. */
 void omp2gpu_wait(void);
 

@@ -77,6 +77,11 @@ int omp2gpu_acquire(omp2gpu_launch *launch);
  * returns 0 if `omp2gpu verify` wants the original loop to run as well. */
 int omp2gpu_end(omp2gpu_launch *launch);
 
+/* For OpenMP offload: acquires the memory for a loop that runs under a directive, and returns its
+ * place; see omp2gpu.h. Unless its iterations are independent, it runs in order. */
+int omp2gpu_begin_target(omp2gpu_launch *launch, omp2gpu_module *module, int is_independent);
+int omp2gpu_in_order(void);
+
 /* ---- Describing memory ---- */
 
 /* Reads a loop-invariant value on the host, fetching it first if it is stale. Without

@@ -3,7 +3,7 @@
  * launches: 40
  * to-device: 640000 (both fields at most once)
  * to-host: 2000 (the maxima and the probes)
- * offload: runtime
+ * offload: kernels
  */
 #include <stdio.h>
 #include <stdlib.h>

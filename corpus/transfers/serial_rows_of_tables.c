@@ -3,7 +3,7 @@
  * launches: 40
  * to-device: 296000
  * to-host: 224000
- * offload: runtime
+ * offload: kernels
  */
 #include <stdio.h>
 #include <stdlib.h>

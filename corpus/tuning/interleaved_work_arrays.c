@@ -3,7 +3,7 @@
  * and a firstprivate one. One that memset clears keeps its plain layout.
  * expect: device
  * launches: 3
- * offload: runtime
+ * offload: kernels
  */
 #include <stdio.h>
 #include <stdlib.h>

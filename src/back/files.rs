@@ -9,6 +9,7 @@ use serde_json::json;
 use super::dialect::Dialect;
 use super::exports::{Ending, Exports};
 use super::kernels::Parts;
+use super::own::OwnKernels;
 use super::templates::{self, Templates};
 use super::text::in_comment;
 use super::{GeneratedFile, Role, Target, guards, launcher, verified};
@@ -33,13 +34,14 @@ pub struct Entry<'a> {
 pub struct Files<'a> {
     pub exports: &'a Exports<'a>,
     pub templates: &'a Templates,
+    pub own: OwnKernels<'a>,
     pub target: Target,
     pub unit: UnitId,
     pub entries: &'a [Entry<'a>],
     pub needs_runtime: bool,
 }
 
-type Rendered<T = GeneratedFile> = Result<T, tera::Error>;
+type Rendered<T = GeneratedFile> = Result<T, super::Error>;
 
 impl Files<'_> {
     pub fn first_header(&self) -> Rendered {
@@ -65,6 +67,9 @@ impl Files<'_> {
 
     /// The launchers, their kernels, and what `verify` needs to check those.
     pub fn device_code(&self, module: &Module) -> Rendered<Vec<GeneratedFile>> {
+        if self.runs().next().is_none() {
+            return Ok(vec![self.launchers(module, None)?]);
+        }
         let plain = self.runs().map(|run| &*run.kernel);
         let parts = Parts::new(module, plain, self.runs().flat_map(launcher::tuned_kernels));
         let tuned =
@@ -88,6 +93,10 @@ impl Files<'_> {
 
     fn dialect(&self) -> &'static Dialect {
         Dialect::of(self.target)
+    }
+
+    fn has_directives(&self) -> bool {
+        self.entries.iter().any(|entry| entry.plan.directive().is_some())
     }
 
     fn runs(&self) -> impl Iterator<Item = &Run> {
@@ -118,7 +127,7 @@ impl Files<'_> {
         let dialect = self.dialect();
         let starters =
             parts.kernels().map(|kernel| super::offload::starter::starter(kernel, dialect));
-        let mut values = json!(parts.plain_definitions(dialect));
+        let mut values = json!(parts.plain_definitions(dialect, self.own)?);
         values["tuned_file"] = json!(tuned.map(|suffix| self.name(suffix)));
         values["fuses"] = json!(module.rounding == Rounding::Fused);
         values["starters"] = json!(starters.collect_vec());
@@ -130,8 +139,8 @@ impl Files<'_> {
     }
 
     fn verify_header(&self) -> Rendered {
-        let definitions =
-            self.entries.iter().map(|it| verified::definition(it.plan, it.is_instance));
+        let kernels = self.entries.iter().filter(|entry| entry.plan.directive().is_none());
+        let definitions = kernels.map(|it| verified::definition(it.plan, it.is_instance));
         let path = Path::new(RUNTIME_FOLDER).join(self.verify_file());
         self.render(
             "launch/verify.tera",
@@ -169,7 +178,9 @@ impl Files<'_> {
         context.insert("source", &in_comment(&units.file_name(file)));
         context.insert("target", &self.target);
         context.insert("needs_runtime", &self.needs_runtime);
-        context.insert("has_device_pass", &!self.needs_runtime);
+        context.insert("has_device_pass", &(!self.needs_runtime || self.has_directives()));
+        context.insert("has_directives", &self.has_directives());
+        context.insert("has_kernels", &self.runs().next().is_some());
         context.insert("kernels_file", &self.name(&self.kernels_suffix()));
         context.insert("launchers_file", &self.name("launch.c"));
         context.insert("symbol", &format!("omp2gpu_kernels_of_{}", units.tag(self.unit)));

@@ -1,12 +1,19 @@
 //! Divides a module between the file of plain kernels and that of tuned ones, and prints both parts.
 
+use std::collections::BTreeSet;
+
+use indexmap::IndexMap;
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
 use serde::Serialize;
 
 use super::dialect::Dialect;
+use super::own::{Outdated, OwnKernels};
 use super::tidy::walk::{self, Node};
+use super::verbatim::is_kept;
 use crate::kernel::ir::{Expr, Function, FunctionKind, Module, Record, Ty};
+
+type ByName<'m> = IndexMap<&'m str, &'m Function>;
 
 /// What `kernels/definitions.tera` lays out.
 #[derive(Default, Serialize)]
@@ -17,6 +24,9 @@ pub struct Definitions {
     tables: Vec<String>,
     atomics: Vec<String>,
     functions: Vec<String>,
+    /// The user's own C++, and after it the kernels that hold their loops' text.
+    cxx: Vec<String>,
+    source_kernels: Vec<String>,
 }
 
 #[derive(Serialize)]
@@ -36,6 +46,7 @@ struct PrintedRecord {
 /// The functions that some launcher starts, with those that they call. Callees come first.
 pub struct Parts<'m> {
     module: &'m Module,
+    by_name: ByName<'m>,
     plain: Vec<&'m Function>,
     /// Those that only tuned kernels need.
     pub tuned: Vec<&'m Function>,
@@ -47,18 +58,23 @@ impl<'m> Parts<'m> {
         plain: impl Iterator<Item = &'a str>,
         tuned: impl Iterator<Item = &'a str>,
     ) -> Self {
-        let plain = reached(module, plain.collect());
+        let by_name = module.functions.iter().map(|it| (&*it.name, it)).collect();
+        let plain = reached(&by_name, plain);
         let names: FxHashSet<_> = plain.iter().map(|function| &function.name).collect();
-        let mut tuned = reached(module, tuned.collect());
+        let mut tuned = reached(&by_name, tuned);
         tuned.retain(|function| !names.contains(&function.name));
-        Parts { module, plain, tuned }
+        Parts { module, by_name, plain, tuned }
     }
 
     pub fn kernels(&self) -> impl Iterator<Item = &'m Function> {
         self.plain.iter().chain(&self.tuned).copied().filter(|it| it.kind == FunctionKind::Kernel)
     }
 
-    pub fn plain_definitions(&self, dialect: &Dialect) -> Definitions {
+    pub fn plain_definitions(
+        &self,
+        dialect: &Dialect,
+        own: OwnKernels,
+    ) -> Result<Definitions, Outdated> {
         let constant = |(name, value): &(String, Expr)| Constant {
             name: name.clone(),
             value: dialect.constant(value),
@@ -76,22 +92,50 @@ impl<'m> Parts<'m> {
         let forward = records
             .iter()
             .filter(|it| record_name(&it.ty).is_some_and(|it| pointed_to.contains(it)));
-        Definitions {
+        let text = |function: &&Function| match function.kind {
+            FunctionKind::Kernel => {
+                own.text(function, &self.with_callees(function), &self.module.source, dialect)
+            }
+            _ => Ok(dialect.function(function)),
+        };
+        let (kept, lowered): (Vec<_>, Vec<_>) =
+            others(&self.plain, dialect).partition(|it| is_kept(it));
+        Ok(Definitions {
+            atomics: atomics(&self.plain, dialect),
+            functions: lowered.iter().map(text).try_collect()?,
+            cxx: self
+                .module
+                .source
+                .iter()
+                .cloned()
+                .map(Ok)
+                .chain(kept.iter().map(text))
+                .try_collect()?,
+            source_kernels: kept.iter().map(|kernel| kernel.name.clone()).collect(),
             constants: self.module.constants.iter().map(constant).collect(),
             forward_records: forward.map(|record| dialect.type_name(&record.ty)).collect(),
             records: records.iter().map(print).collect(),
             tables: self.module.tables.iter().map(|table| dialect.table(table)).collect(),
-            ..functions(&self.plain, dialect)
-        }
+        })
     }
 
     pub fn tuned_definitions(&self, dialect: &Dialect) -> Definitions {
-        functions(&self.tuned, dialect)
+        let functions = others(&self.tuned, dialect).map(|it| dialect.function(it)).collect();
+        Definitions { atomics: atomics(&self.tuned, dialect), functions, ..Definitions::default() }
+    }
+
+    fn with_callees(&self, kernel: &'m Function) -> Vec<&'m Function> {
+        reached(&self.by_name, [&*kernel.name].into_iter())
     }
 
     /// Those that the code names, and those that these name.
     fn records(&self) -> Vec<&'m Record> {
-        let types = self.plain.iter().chain(&self.tuned).flat_map(|it| walk::types_in(it));
+        let types = self
+            .plain
+            .iter()
+            .chain(&self.tuned)
+            .filter(|it| !is_kept(it))
+            .flat_map(|it| walk::types_in(it));
         let types = types.chain(self.module.tables.iter().map(|table| &table.ty));
         let (mut pending, mut used) =
             (types.filter_map(record_name).collect_vec(), FxHashSet::default());
@@ -109,31 +153,31 @@ impl<'m> Parts<'m> {
     }
 }
 
-fn functions(functions: &[&Function], dialect: &Dialect) -> Definitions {
-    let mut definitions = Definitions::default();
-    for function in functions {
-        match dialect.native_atomic(function) {
-            Some(line) => definitions.atomics.push(line),
-            None => definitions.functions.push(dialect.function(function)),
-        }
-    }
-    definitions
+fn atomics(functions: &[&Function], dialect: &Dialect) -> Vec<String> {
+    functions.iter().filter_map(|function| dialect.native_atomic(function)).collect()
 }
 
-fn reached<'m>(module: &'m Module, roots: FxHashSet<&str>) -> Vec<&'m Function> {
-    let (mut called, mut found) = (FxHashSet::default(), Vec::new());
-    for function in module.functions.iter().rev() {
-        if roots.contains(&*function.name) || called.contains(&function.name) {
-            found.push(function);
-            walk::each_in(&function.body, &mut |node| {
+fn others<'a, 'm>(
+    functions: &'a [&'m Function],
+    dialect: &'a Dialect,
+) -> impl Iterator<Item = &'a &'m Function> {
+    functions.iter().filter(|function| dialect.native_atomic(function).is_none())
+}
+
+/// In the module's order.
+fn reached<'a, 'm>(all: &ByName<'m>, roots: impl Iterator<Item = &'a str>) -> Vec<&'m Function> {
+    let (mut pending, mut found) =
+        (roots.filter_map(|name| all.get_index_of(name)).collect_vec(), BTreeSet::new());
+    while let Some(at) = pending.pop() {
+        if found.insert(at) {
+            walk::each_in(&all[at].body, &mut |node| {
                 if let Node::Expr(Expr::Call(name, _)) = node {
-                    called.insert(name);
+                    pending.extend(all.get_index_of(&**name));
                 }
             });
         }
     }
-    found.reverse();
-    found
+    found.into_iter().map(|at| all[at]).collect()
 }
 
 /// The struct or union that a type is, holds or points to.

@@ -13,6 +13,7 @@ mod kernels;
 mod launcher;
 pub mod offload;
 mod output;
+pub mod own;
 pub mod poly;
 mod print;
 mod replay;
@@ -21,6 +22,7 @@ pub mod templates;
 pub mod text;
 pub mod tidy;
 pub mod units;
+pub mod verbatim;
 mod verified;
 
 pub use edit::{Edit, Purpose, apply};
@@ -38,4 +40,13 @@ pub enum Target {
     OmpOffload,
     Hip,
     Sycl,
+}
+
+/// Why the generated files cannot be written.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("cannot lay out a generated file: {0}")]
+    Template(#[from] tera::Error),
+    #[error(transparent)]
+    Outdated(#[from] own::Outdated),
 }

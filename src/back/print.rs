@@ -198,6 +198,11 @@ impl Dialect {
             Stmt::Comment { text, trails } => return comment(text, *trails, indent, out),
             Stmt::Unroll => return out.push(text::wrap(self.unroll, indent)),
             Stmt::KeepRolled => return out.push(text::wrap("#pragma unroll 1", indent)),
+            Stmt::Source(text) => {
+                return out.extend(
+                    text.lines().map(|line| format!("{:indent$}{line}", "").trim_end().to_owned()),
+                );
+            }
             Stmt::Blank => return out.push(String::new()),
             Stmt::Block(body) => return self.braced(String::new(), body, indent, out),
             Stmt::If(..) => return self.branch(stmt, "", indent, out),

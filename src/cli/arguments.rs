@@ -77,6 +77,11 @@ Examples:
   omp2gpu explain OG001
   omp2gpu explain 'parallel for simd reduction(+:sum) firstprivate(x)'")]
     Explain(Explain),
+    /// Write the templates of the generated files, to edit them and use them with --templates
+    Templates {
+        #[arg(value_name = "DIR")]
+        folder: PathBuf,
+    },
     /// Print a completion script for a shell
     Completions { shell: clap_complete::Shell },
     /// Print the man page
@@ -146,6 +151,9 @@ pub struct Inputs {
     /// A file that says what functions outside the input do with their arguments
     #[arg(long = "model", value_name = "FILE")]
     pub models: Vec<PathBuf>,
+    /// Write the generated files from the templates in this folder, where it has them
+    #[arg(long, value_name = "DIR")]
+    pub templates: Option<PathBuf>,
     /// Exit with status 1 if a loop, or other parallel work, stays on the CPU
     #[arg(long)]
     pub strict: bool,
@@ -173,7 +181,7 @@ pub struct Convert {
     /// Where to write [default: NAME-TARGET, in the current folder]
     #[arg(short, long, value_name = "DIR")]
     pub output: Option<PathBuf>,
-    /// Change the inputs themselves; `omp2gpu undo` restores them
+    /// Change the inputs themselves, again if they have been edited since; `omp2gpu undo` restores them
     #[arg(long, conflicts_with = "output")]
     pub in_place: bool,
     /// Overwrite files that omp2gpu did not write, or that were edited since

@@ -7,7 +7,7 @@ use path_clean::PathClean;
 use super::arguments::{Convert, Undo};
 use super::load::target_name;
 use super::{Error, Result, Status, console};
-use crate::back::Target;
+use crate::back::{Target, own};
 use crate::project::{self, CMAKE_FILE, MAKEFILE, Output, Placement, Project, WRAP, Written};
 use crate::report::style::{self, PLAIN, count, paint, shell_word};
 use crate::report::{Report, check};
@@ -17,10 +17,8 @@ const MAKEFILES: [&str; 3] = ["GNUmakefile", "makefile", "Makefile"];
 pub fn convert(arguments: &Convert) -> Result<Status> {
     let placement = if arguments.in_place { Placement::InPlace } else { Placement::Mirror };
     let (project, target) = match arguments.inputs.load(placement) {
-        Err(Error::Project(project::Error::AlreadyConverted(path)))
-            if arguments.in_place && project::undo_if_interrupted(&path)? =>
-        {
-            console::tell("Took back a conversion that was interrupted.\n");
+        Err(Error::Project(project::Error::AlreadyConverted(path))) if arguments.in_place => {
+            take_back(&path, arguments.force)?;
             arguments.inputs.load(placement)
         }
         loaded => loaded,
@@ -28,6 +26,12 @@ pub fn convert(arguments: &Convert) -> Result<Status> {
     let translation = project.translate(target)?;
     let report = Report::new(&project, &translation);
     console::tell(&check::warnings(&report));
+    for file in &translation.unused_kernels {
+        console::tell(&format!(
+            "warning: {}/{file} is not used, since these inputs have no such kernel\n",
+            own::FOLDER
+        ));
+    }
     let output = Output::converted(&project, &translation, target)?;
     let folder = arguments.output.clone().unwrap_or_else(|| default_folder(&project, target));
     let written = project::write(&output, &folder, arguments.force)?;
@@ -37,6 +41,31 @@ pub fn convert(arguments: &Convert) -> Result<Status> {
         console::tell(&style::error("some files have errors; the others were converted"));
     }
     Ok(arguments.inputs.status(&report))
+}
+
+/// Makes the inputs unconverted sources again, to convert them anew.
+fn take_back(path: &Path, force: bool) -> Result<()> {
+    let path = std::path::absolute(path).map_err(project::at(path))?.clean();
+    if project::undo_if_interrupted(&path)? {
+        console::tell("Took back a conversion that was interrupted.\n");
+    } else if let Some(edited) = project::undo_keeping_edits(&path, force)? {
+        let kept = format!(", and kept your edits of {}", count(edited, "file"));
+        console::tell(&format!(
+            "Took back the earlier conversion{}.\n",
+            if edited > 0 { &kept } else { "" }
+        ));
+    }
+    Ok(())
+}
+
+pub fn templates(folder: &Path) -> Result<Status> {
+    let written = project::write_templates(folder)?;
+    let word = shell_word(folder);
+    console::print(&format!(
+        "Wrote {} to {word}. Delete those that you leave unchanged, and convert with --templates {word}.\n",
+        count(written, "template")
+    ))?;
+    Ok(Status::Done)
 }
 
 pub fn undo(arguments: &Undo) -> Result<Status> {

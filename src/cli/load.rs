@@ -42,6 +42,7 @@ impl Inputs {
             target: self.to,
             fp: self.fp,
             models: self.models.clone(),
+            templates: self.templates.clone(),
             keeps_serial_loops: self.keep_serial_loops,
             has_random_streams: self.random_streams,
             libraries: self.libraries.clone(),

@@ -71,6 +71,7 @@ fn dispatch(command: Command) -> Result<Status> {
         Command::Doctor => doctor::doctor(),
         Command::Explain(arguments) => explain::explain(&arguments),
         Command::Completions { shell } => explain::completions(shell),
+        Command::Templates { folder } => convert::templates(&folder),
         Command::Man => explain::man_page(),
     }
 }

@@ -15,6 +15,8 @@ pub struct Module {
     pub tables: Vec<Decl>,
     /// Callees come before their callers.
     pub functions: Vec<Function>,
+    /// The user's own C++, for the kernels that hold their loops' text. Only the back end adds it.
+    pub source: Vec<String>,
     pub features: BTreeSet<Feature>,
     pub rounding: Rounding,
 }
@@ -186,6 +188,8 @@ pub enum Stmt {
         trails: bool,
     },
     Blank,
+    /// Lines of the user's C++. Only the back end makes these.
+    Source(String),
     /// Asks for the loop that follows to be unrolled.
     Unroll,
     /// Asks for it not to be.
@@ -317,6 +321,16 @@ impl Ty {
 
     pub fn array_of(self, length: Expr) -> Ty {
         Ty::Array(Box::new(self), Box::new(length))
+    }
+
+    pub fn number_bytes(&self) -> Option<u64> {
+        match self {
+            Ty::Int(int) => Some(int.bytes.into()),
+            Ty::Float => Some(4),
+            Ty::Double => Some(8),
+            Ty::Const(inner) => inner.number_bytes(),
+            _ => None,
+        }
     }
 
     /// A short word for the type, for the names of helpers.

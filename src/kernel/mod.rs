@@ -217,7 +217,8 @@ fn plan_kernels(
     let plan = with_crews.map_or_else(|| assemble(&mapping, builder), Ok)?;
     let is_as_written = planner.tries_in_place && nest.site.form.is_none();
     let in_place = is_as_written.then(|| plan_in_place(&plan, &memory)).flatten();
-    Ok(Plan { in_place, ..plan })
+    let guarded = is_as_written.then(|| in_place::guarded::find(&plan, &memory)).flatten();
+    Ok(Plan { in_place, guarded, verbatim: in_place::verbatim::find(&plan, &memory), ..plan })
 }
 
 /// Array sections spell constants by name, so that they stay right when a constant is edited.

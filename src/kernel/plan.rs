@@ -52,6 +52,10 @@ pub struct Plan {
     pub rewrites: Vec<(&'static str, String)>,
     /// How the loop can run on an OpenMP device without any of the above.
     pub in_place: Option<super::in_place::InPlace>,
+    /// How it can do so with the above, but without the kernels.
+    pub guarded: Option<super::in_place::Guarded>,
+    /// Set if the loop's own text can be its plain kernel's body; see `in_place::verbatim`.
+    pub verbatim: Option<Vec<(VarId, bool)>>,
 }
 
 impl Plan {
@@ -131,6 +135,8 @@ pub struct Array {
     pub label: String,
     /// `None` for a set of pointers that kernels load.
     pub pointer: Option<String>,
+    /// Its number among the regions of the analysis.
+    pub region: Option<usize>,
     pub shifted: bool,
     /// It may point just past an array, and so at the start of another.
     pub may_be_end: bool,

@@ -54,10 +54,16 @@ pub enum Error {
         .0.iter().map(|path| path.display()).join("\n  ")
     )]
     Conflicts(Vec<PathBuf>),
+    #[error(
+        "{0}:{1}: nothing was changed, since omp2gpu cannot tell its own text from yours here; remove the call or the directive, or put it back as it was"
+    )]
+    Tangled(PathBuf, usize),
     #[error("{0}: no conversion was made in place here")]
     NothingToUndo(PathBuf),
     #[error("cannot lay out a generated file: {0}")]
     Template(#[from] tera::Error),
+    #[error(transparent)]
+    Generation(#[from] crate::back::Error),
 }
 
 /// Adds the path to an I/O error.

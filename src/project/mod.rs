@@ -12,7 +12,9 @@ mod includes;
 mod layout;
 mod manifest;
 mod output;
+mod overrides;
 mod read;
+mod recover;
 mod runtime;
 mod settings;
 mod write;
@@ -29,8 +31,9 @@ pub use error::{Error, Result, at};
 pub use front::{Observer, SourceUnit};
 pub use layout::{Layout, Placement};
 pub use output::{Content, Output};
+pub use overrides::write_templates;
 pub use settings::{CompilerOptions, FloatingPoint, Request};
-pub use write::{Written, replace, undo, undo_if_interrupted, write};
+pub use write::{Written, replace, undo, undo_if_interrupted, undo_keeping_edits, write};
 
 use crate::analysis::indirect;
 use crate::back::Target;
@@ -92,8 +95,15 @@ impl Project {
             included: front::included_by_others(&self.units),
             skipped: self.skipped(),
             keeps_serial_loops: self.request.keeps_serial_loops,
-            templates: Default::default(),
             has_random_streams: self.request.has_random_streams,
+            templates: self
+                .request
+                .templates
+                .as_deref()
+                .map(overrides::templates)
+                .transpose()?
+                .unwrap_or_default(),
+            own_kernels: overrides::kernels(self.layout.root(), target)?,
         };
         let mut translation = translate::translate(&self.program, &self.sources, &options)?;
         self.blame_missing_headers(&mut translation);

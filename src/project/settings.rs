@@ -43,6 +43,8 @@ pub struct Request {
     pub has_random_streams: bool,
     /// Files that say what outside functions do.
     pub models: Vec<PathBuf>,
+    /// A folder of templates that replace the built-in ones.
+    pub templates: Option<PathBuf>,
     /// Names for `-l`.
     pub libraries: Vec<String>,
     /// The inputs were named by relative paths, and so are files in messages.
@@ -77,6 +79,7 @@ struct Settings {
     #[serde(default)]
     random_streams: bool,
     models: Vec<PathBuf>,
+    templates: Option<PathBuf>,
     include: Vec<PathBuf>,
     define: Vec<String>,
     undefine: Vec<String>,
@@ -160,6 +163,7 @@ impl Request {
         self.excludes.extend(settings.exclude);
         self.libraries.extend(settings.libraries);
         self.database = self.database.take().or(settings.compile_commands.map(resolve));
+        self.templates = self.templates.take().or(settings.templates.map(resolve));
         self.target = self.target.or(settings.to);
         self.fp = self.fp.or(settings.fp);
         self.keeps_serial_loops |= settings.keep_serial_loops;

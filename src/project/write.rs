@@ -18,6 +18,7 @@ use rayon::prelude::*;
 use super::error::{Error, Result, at, invalid};
 use super::manifest::{self, Manifest, backup_of};
 use super::output::{Content, Output};
+use super::{build, recover};
 use steps::{Step, draft_of, exists};
 
 type Files = BTreeMap<PathBuf, Content>;
@@ -49,6 +50,47 @@ pub fn undo(folder: &Path, force: bool) -> Result<usize> {
     };
     steps::take_all(&plan_undo(&manifest, folder, force)?, folder)?;
     Ok(manifest.replaced.len())
+}
+
+/// Undoes the conversion in place that holds `path`, but keeps the edits that have been made to the
+/// user's own files since. Returns how many files had any, or `None` without such a conversion.
+pub fn undo_keeping_edits(path: &Path, force: bool) -> Result<Option<usize>> {
+    let Some(folder) = path.ancestors().find(|it| manifest::is_in(it)) else { return Ok(None) };
+    let Some(mut manifest) = Manifest::load(folder)?.filter(|it| it.in_place) else {
+        return Ok(None);
+    };
+    let mut originals = Files::new();
+    for file in manifest.replaced.clone() {
+        let Some(found) = digest_at(&folder.join(&file))?.filter(|it| !manifest.owns(&file, it))
+        else {
+            continue;
+        };
+        let original =
+            Content::Edited { original: folder.join(&file), bytes: recovered(folder, &file)? };
+        manifest.files.extend([(backup_of(&file), original.digest()?), (file.clone(), found)]);
+        originals.insert(backup_of(&file), original);
+    }
+    let undoing = plan_undo(&manifest, folder, force)?;
+    let kept =
+        originals.iter().flat_map(|(path, it)| [Step::Draft(path, it), Step::Commit(path.clone())]);
+    steps::take_all(&kept.chain(undoing).collect_vec(), folder)?;
+    Ok(Some(originals.len()))
+}
+
+/// An edited file, without what the conversion put into it.
+fn recovered(folder: &Path, file: &Path) -> Result<Vec<u8>> {
+    let (path, record) = (folder.join(file), |suffix| folder.join(build::in_record(file, suffix)));
+    let (Ok(written), Ok(made)) = (fs::read(record(".converted")), fs::read(record(".edits")))
+    else {
+        return Err(Error::Conflicts(vec![path]));
+    };
+    let made: Vec<recover::Made> =
+        serde_json::from_slice(&made).map_err(invalid(&record(".edits")))?;
+    if !made.iter().all(|edit| edit.fits(&written)) {
+        return Err(invalid(&record(".edits"))("it does not match the converted file beside it"));
+    }
+    let present = fs::read(&path).map_err(at(&path))?;
+    recover::without_edits(&written, &made, &present).map_err(|it| Error::Tangled(path, it.0))
 }
 
 /// Undoes the conversion in place that holds `path`, if it or its undoing was interrupted.

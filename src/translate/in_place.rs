@@ -13,7 +13,8 @@ use crate::source::Span;
 use crate::transfer::offload::{self, Loop};
 
 /// Each loop's new directive, and the names of the counters that it spreads.
-pub struct Rewritten(Vec<(Span, String, String)>);
+#[derive(Default)]
+pub struct Rewritten(pub Vec<(Span, String, String)>);
 
 /// Leaves `inserter` as it was if the program needs the runtime.
 pub fn rewrite<'p>(
@@ -50,12 +51,13 @@ pub fn rewrite<'p>(
 impl Rewritten {
     /// Puts the directives in the place of the kernels that were planned.
     pub fn report(self, translation: &mut Translation) {
+        let needs_runtime = translation.needs_runtime;
         let reports = translation.loops.iter_mut().rev().map(|report| (report.pragma, report));
         let mut reports: FxHashMap<_, _> = reports.collect();
         for (pragma, directive, counters) in self.0 {
             let report = reports.get_mut(&pragma);
             if let Some(Outcome::Device(device)) = report.map(|report| &mut report.outcome) {
-                device.launcher = String::new();
+                device.launcher.retain(|_| needs_runtime);
                 device.mapping = format!("{counters} over teams and threads, in place");
                 device.kernel_text = directive;
             }

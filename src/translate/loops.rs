@@ -17,17 +17,19 @@ use crate::analysis::pointers::ObjectSet;
 use crate::analysis::serial::Bulk;
 use crate::analysis::sites::{self, Arrival, Site};
 use crate::analysis::threads::Threads;
+use crate::back::dialect::Dialect;
 use crate::back::insert::Inserter;
 use crate::back::units::Units;
-use crate::back::{call, tidy};
+use crate::back::{call, tidy, verbatim};
 use crate::diagnostic::Diagnostic;
 use crate::diagnostic::codes::loops as codes;
-use crate::ir::{CaptureList, Expr, FunctionId, Node, NodeId, UnitId};
+use crate::ir::{CaptureList, Expr, FunctionId, Node, NodeId, Program, UnitId};
 use crate::kernel::ir::{Module, Rounding};
 use crate::kernel::module::{self, ModuleBuilder};
 use crate::kernel::names::Namer;
 use crate::kernel::plan::{Plan, Source};
 use crate::kernel::{Planner, Refusal, Tuning};
+use crate::source::{Language, SourceMap};
 use crate::transfer::{self, HostPlan, Launch};
 
 pub struct Loops<'p> {
@@ -97,8 +99,9 @@ impl<'p> Loops<'p> {
             bulks: Vec::new(),
             modules: BTreeMap::new(),
         };
+        let dialect = Dialect::of(options.target);
         let users = module::user_names(facts.program);
-        let mut spared = Families::default();
+        let (mut spared, mut needing_kernels) = (Families::default(), FxHashSet::default());
         loop {
             let by_unit = loops.decisions.par_chunk_by_mut(|a, b| a.unit == b.unit);
             let mut builders = by_unit
@@ -114,6 +117,7 @@ impl<'p> Loops<'p> {
                 .collect();
             let mut conflicts = context.header_conflicts(&loops);
             if conflicts.is_empty() {
+                context.choose_directives(&mut loops, &needing_kernels);
                 (loops.serial, loops.bulks) =
                     context.plan_serial(&loops, &spared, &mut builders, &users);
                 let mut host = transfer::plan(facts, units.sources, &loops.launches(), &|file| {
@@ -126,20 +130,44 @@ impl<'p> Loops<'p> {
                     spared.extend(troubled);
                     continue;
                 }
+                let stuck = loops.calling_the_runtime(&host);
+                if !stuck.is_empty() {
+                    needing_kernels.extend(stuck);
+                    continue;
+                }
                 conflicts = std::mem::take(&mut host.given_up);
                 if conflicts.is_empty() {
                     loops.modules = builders.into_iter().map(|(id, it)| (id, it.module)).collect();
-                    loops.modules.par_iter_mut().for_each(|(_, module)| tidy::module(module));
                     let is_refused = |it: &Decision| matches!(it.verdict, Verdict::Refused(_));
                     loops
                         .decisions
                         .retain(|it| !(is_refused(it) && it.site.is_tentative(&threads)));
+                    loops
+                        .modules
+                        .par_iter_mut()
+                        .for_each(|(_, module)| tidy::module(module, dialect));
+                    if dialect.keeps_cxx {
+                        loops.keep_source(facts.program, sources);
+                    }
                     return (loops, host);
                 }
             }
             context.given_up.extend(conflicts);
             spared.clear();
         }
+    }
+
+    fn keep_source(&mut self, program: &Program, sources: &SourceMap) {
+        let mut modules = std::mem::take(&mut self.modules);
+        let by_unit = self.planned().map(|(it, plan)| (it.unit, (&it.site, plan))).into_group_map();
+        modules.par_iter_mut().for_each(|(unit, module)| {
+            if let Some(loops) =
+                by_unit.get(unit).filter(|_| program[*unit].language == Language::Cxx)
+            {
+                verbatim::keep_source(module, loops, program, sources);
+            }
+        });
+        self.modules = modules;
     }
 
     pub fn planned(&self) -> impl Iterator<Item = (&Decision<'p>, &Plan)> {

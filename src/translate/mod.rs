@@ -2,6 +2,7 @@
 
 mod constructs;
 mod forecast;
+mod guarded;
 mod in_place;
 mod loops;
 mod obstacles;
@@ -22,9 +23,10 @@ use crate::back::dialect::Dialect;
 use crate::back::exports::Exports;
 use crate::back::files::{Entry, Files};
 use crate::back::insert::Inserter;
+use crate::back::own::OwnKernels;
 use crate::back::templates::Templates;
 use crate::back::units::Units;
-use crate::back::{Target, call, host, offload};
+use crate::back::{self, Target, call, host, offload};
 use crate::diagnostic::{Diagnostic, codes};
 use crate::ir::{Program, UnitId};
 use crate::kernel::plan::{Array, Plan};
@@ -36,10 +38,11 @@ pub fn translate(
     program: &Program,
     sources: &SourceMap,
     options: &Options,
-) -> Result<Translation, tera::Error> {
+) -> Result<Translation, back::Error> {
     let facts = Facts::new(program);
     let units = Units::new(program, sources, &options.output_paths);
-    let (loops, host_plan) = Loops::plan(&facts, &units, options);
+    let (mut loops, host_plan) = Loops::plan(&facts, &units, options);
+    let unused_kernels = make_room_for_own_kernels(&mut loops, options);
     let mut inserter = Inserter::new(program, sources);
     let rewritten = (options.target == Target::OmpOffload)
         .then(|| in_place::rewrite(&facts, &units, &loops, &mut inserter))
@@ -61,6 +64,8 @@ pub fn translate(
     } else {
         Vec::new()
     };
+    let rewritten =
+        rewritten.unwrap_or_else(|| guarded::insert_directives(&loops, program, &mut inserter));
     let files = generate(&loops, &exports, options, needs_runtime, &mut inserter)?;
     let has_header = files.iter().map(|generated| generated.unit);
     let has_header: FxHashSet<_> = has_header.filter(|it| !options.included.contains(it)).collect();
@@ -79,18 +84,39 @@ pub fn translate(
         .collect();
     let mut translation = Translation {
         needs_runtime,
+        offloading: loops
+            .under_directives()
+            .map(|(it, _)| program[it.unit].file)
+            .filter(|_| needs_runtime)
+            .collect(),
         loops: reports.chain(unread_loops(&loops, program)).collect(),
         serial_loops: serial.map(|decision| report(decision, &loops, program, dialect)).collect(),
         diagnostics,
+        unused_kernels,
         edits: inserter.finish(),
         files,
         host_accesses,
         origins,
         ..Translation::default()
     };
-    rewritten.into_iter().for_each(|rewritten| rewritten.report(&mut translation));
+    rewritten.report(&mut translation);
     forecast::complete(&mut translation, &facts, &loops);
     Ok(translation)
+}
+
+/// No tuned kernel may run in the place of one that its owner has written. Returns the files of
+/// those for which there is no loop.
+fn make_room_for_own_kernels(loops: &mut Loops, options: &Options) -> Vec<String> {
+    let (dialect, mut unused) = (Dialect::of(options.target), options.own_kernels.clone());
+    for decision in loops.decisions.iter_mut().chain(&mut loops.serial) {
+        let Verdict::Planned(plan, _) = &mut decision.verdict else { continue };
+        for run in &mut plan.runs {
+            if unused.remove(&OwnKernels::file_of(&run.kernel, dialect)).is_some() {
+                (run.tuned, run.crews) = (Vec::new(), None);
+            }
+        }
+    }
+    unused.into_keys().collect()
 }
 
 fn insert_calls(
@@ -102,8 +128,9 @@ fn insert_calls(
     if loops.planned().next().is_some() {
         offload::waits::insert(program, inserter);
     }
+    guarded::insert_ends(loops, inserter);
     let host_accesses = host::insert(host_plan, program, inserter);
-    for (decision, plan) in loops.launched() {
+    for (decision, plan) in loops.launched().filter(|(_, plan)| plan.directive().is_none()) {
         call::insert(&decision.site, plan, &decision.call_name, program, inserter);
         decision.captures.iter().for_each(|list| call::list_captures(list, inserter));
     }
@@ -116,7 +143,7 @@ fn generate(
     options: &Options,
     needs_runtime: bool,
     inserter: &mut Inserter,
-) -> Result<Vec<GeneratedFile>, tera::Error> {
+) -> Result<Vec<GeneratedFile>, back::Error> {
     let dialect = Dialect::of(options.target);
     if loops.planned().next().is_none() {
         return Ok(Vec::new());
@@ -148,8 +175,15 @@ fn generate(
         let entry = |&(decision, plan)| entry(decision, plan, exports.program);
         let entries = by_unit.get(&id).into_iter().flatten().map(entry).collect_vec();
         let (target, entries) = (options.target, &entries[..]);
-        let files =
-            Files { exports, templates: &templates, target, unit: id, entries, needs_runtime };
+        let files = Files {
+            exports,
+            own: OwnKernels(&options.own_kernels),
+            templates: &templates,
+            target,
+            unit: id,
+            entries,
+            needs_runtime,
+        };
         let mut generated = vec![files.first_header()?];
         generated.extend(endings.get(&id).map(|ending| files.last_header(ending)).transpose()?);
         if let Some(module) = loops.modules.get(&id).filter(|_| !entries.is_empty()) {
@@ -158,7 +192,7 @@ fn generate(
         Ok(generated)
     };
     let files =
-        units.par_iter().map(|&(id, _)| render(id)).collect::<Result<Vec<_>, tera::Error>>()?;
+        units.par_iter().map(|&(id, _)| render(id)).collect::<Result<Vec<_>, back::Error>>()?;
     Ok(files.into_iter().flatten().collect())
 }
 
@@ -175,10 +209,11 @@ fn report(decision: &Decision, loops: &Loops, program: &Program, dialect: &Diale
     let outcome = match &decision.verdict {
         Verdict::Refused(refusal) => Outcome::Host((**refusal).clone()),
         Verdict::Planned(plan, functions) => {
-            let code = loops.modules[&decision.unit].functions[functions.clone()]
-                .iter()
-                .map(|function| dialect.function(function))
-                .join("\n\n");
+            let functions = &loops.modules[&decision.unit].functions[functions.clone()];
+            let code = match functions.iter().find(|function| back::verbatim::is_kept(function)) {
+                Some(kept) => dialect.function(kept),
+                None => functions.iter().map(|function| dialect.function(function)).join("\n\n"),
+            };
             let data = plan.arrays.iter().map(movement).collect();
             Outcome::Device(DeviceLoop {
                 launcher: decision.call_name.clone(),

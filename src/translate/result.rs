@@ -27,6 +27,8 @@ pub struct Options {
     /// The user's own templates, by the names of those that they replace.
     pub templates: BTreeMap<String, String>,
     pub has_random_streams: bool,
+    /// The kernels that the user has taken over, by the names of their files.
+    pub own_kernels: BTreeMap<String, String>,
 }
 
 #[derive(Debug, Default, Serialize)]
@@ -41,6 +43,11 @@ pub struct Translation {
     pub diagnostics: Vec<Diagnostic>,
     /// False if the edits are OpenMP directives and nothing else.
     pub needs_runtime: bool,
+    /// The units that have `target` directives beside their calls of the runtime.
+    #[serde(skip)]
+    pub offloading: HashSet<FileId>,
+    /// The files of the user's own kernels that replace none.
+    pub unused_kernels: Vec<String>,
     pub edits: Vec<Edit>,
     pub files: Vec<GeneratedFile>,
     /// The places where host code may make data move.

@@ -115,7 +115,15 @@ fn compiles_as_cuda(case: &Case, work: &Path) -> Result<(), Failed> {
 fn compiles_as_hip(case: &Case, work: &Path) -> Result<(), Failed> {
     let folder = convert(case, "hip", work)?;
     for file in files_ending_in("hip", &folder) {
-        let flags = ["--offload-arch=gfx90a", "--cuda-device-only", "-c", "-Iomp2gpu", "-o", "out"];
+        let flags = [
+            "-std=c++17",
+            "--offload-arch=gfx90a",
+            "--cuda-device-only",
+            "-c",
+            "-Iomp2gpu",
+            "-o",
+            "out",
+        ];
         succeed(command("hipcc", &folder).env("HIP_PLATFORM", "amd").args(flags).arg(file))?;
     }
     Ok(())

@@ -7,13 +7,19 @@ use libtest_mimic::Failed;
 use serde_json::{Value, json};
 
 use crate::case::Case;
-use crate::support::{CLANG, finish, make, succeed};
+use crate::support::{CLANG, files_ending_in, finish, make, succeed};
 use crate::{TEAM, build_original, check_counts, compare, convert};
 
 pub fn runs(case: &Case, work: &Path) -> Result<(), Failed> {
     let wanted = succeed(&mut case.run(&build_original(case, work)?.0, work, TEAM))?;
     let folder = convert(case, "omp-offload", work)?;
-    let form = if folder.join("omp2gpu/omp2gpu.h").exists() { "runtime" } else { "directives" };
+    let has_kernels =
+        files_ending_in("c", &folder).iter().any(|it| it.to_string_lossy().ends_with("_kernels.c"));
+    let form = match (folder.join("omp2gpu/omp2gpu.h").exists(), has_kernels) {
+        (false, _) => "directives",
+        (true, false) => "runtime",
+        (true, true) => "kernels",
+    };
     if case.words("offload").next() != Some(form) {
         return Err(format!("the output has the other form: {form}").into());
     }

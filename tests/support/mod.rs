@@ -95,7 +95,7 @@ type Objects = Result<Vec<String>, String>;
 fn runtime_variable(objects: &Objects, with_mpi: bool) -> Result<String, String> {
     let mut objects = objects.clone()?;
     objects.retain(|path| with_mpi || !Path::new(path).parent().unwrap().ends_with("mpi"));
-    Ok(format!("RUNTIME={}", objects.join(" ")))
+    Ok(format!("RUNTIME_OBJECTS={}", objects.join(" ")))
 }
 
 fn build_runtime(target: &str) -> Objects {

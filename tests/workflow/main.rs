@@ -4,6 +4,7 @@ mod building;
 mod compilers;
 mod inputs;
 mod outputs;
+mod owning;
 mod process;
 mod reports;
 mod running;

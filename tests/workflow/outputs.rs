@@ -22,8 +22,8 @@ fn only_kernels_that_batch_their_loads_ask_for_more_registers() {
     let stencil = include_str!("../../corpus/tuning/stencil_rows_and_row_sums.c");
     let scratch = Scratch::with(&[("stencil.c", stencil), ("plain.c", SQUARES)]);
     scratch.ok("convert stencil.c plain.c --to cuda -o out");
-    let bounds = "__launch_bounds__(MAX_GROUP, 4)";
-    assert_has(&scratch.read("out/stencil_kernels.cu"), &format!("{bounds} void smooth_"));
+    let bounds = "__launch_bounds__(MAX_BLOCK, 4)";
+    assert_has(&scratch.read("out/stencil_tuned.cuh"), &format!("{bounds}\nvoid smooth_"));
     assert!(!scratch.read("out/plain_kernels.cu").contains(bounds));
 }
 
@@ -32,7 +32,7 @@ fn all_lanes_start_a_minimum_or_maximum_from_its_own_value() {
     let extremes = include_str!("../../corpus/tuning/extremes_that_start_at_nan.c");
     let scratch = Scratch::with(&[("extremes.c", extremes)]);
     scratch.ok("convert extremes.c --to cuda -o out");
-    let kernels = scratch.read("out/extremes_kernels.cu");
+    let kernels = scratch.read("out/extremes_tuned.cuh");
     assert_has(&kernels, "if (other > most)");
     assert!(!kernels.contains("most = -(double)INFINITY"));
     assert!(!kernels.contains("least = (double)INFINITY"));
@@ -84,7 +84,7 @@ fn a_conversion_in_place_can_be_undone() {
     let scratch = Scratch::with(&[("src/a.c", SQUARES), ("src/notes", "n")]);
     let before = scratch.tree("src");
     scratch.ok("convert src --to opencl --in-place");
-    assert_has(&scratch.expect(2, "convert src --to opencl --in-place").stderr, "undo");
+    assert_has(&scratch.expect(2, "convert src --to opencl -o out").stderr, "undo");
     scratch.write("src/a.c", scratch.read("src/a.c") + "/* edited */\n");
     scratch.make("src", &[]);
     assert_eq!(scratch.run("src", &["./a"]), SQUARES_OUTPUT);

@@ -1,6 +1,7 @@
 /* The overlap checks behind which kernels spread inner loops, and assume that pointers do not
  * alias. SPDX-License-Identifier: 0BSD
  */
+#include "../memory/registry.h"
 #include "../tables/reachable.h"
 #include "resolve.h"
 
@@ -60,12 +61,25 @@ static bool is_resolved(omp2gpu_launch *launch) {
     return !launch->declined && !omp2gpu_resolve(launch);
 }
 
+/* All that a pointer may reach, as far as addresses tell. That serves a loop that runs on the host. */
+static omp2gpu_span bounds_of(const omp2gpu_array *array) {
+    omp2gpu_allocation found;
+    if (array->launch->incomplete || is_set(array)) {
+        return OMP2GPU_EVERYWHERE;
+    }
+    if (!array->has_unbounded) {
+        return (omp2gpu_span){array->pointer + array->bounded.low, array->pointer + array->bounded.high};
+    }
+    bool is_inside = !array->shifted && !array->may_be_end;
+    return is_inside && omp2gpu_registry_at(array->pointer, &found) ? found.span : OMP2GPU_EVERYWHERE;
+}
+
 int omp2gpu_no_alias(omp2gpu_array *a, omp2gpu_array *b) {
     if (!has_use(a, OMP2GPU_OVERWRITE) && !has_use(b, OMP2GPU_OVERWRITE)) {
         return 1;
     }
     if (!is_resolved(a->launch)) {
-        return 0;
+        return !omp2gpu_overlap(bounds_of(a), bounds_of(b));
     }
     if (is_set(a) && is_set(b)) {
         return a != b && !relates(omp2gpu_reachable_overlaps(a->launch)->sharing, a, b);
@@ -107,5 +121,8 @@ int omp2gpu_rows_no_alias(omp2gpu_array *set) {
 }
 
 int omp2gpu_no_alias_or_same(omp2gpu_array *a, omp2gpu_array *b) {
+    if (!a->launch->incomplete && !is_set(a) && !is_set(b) && a->pointer == b->pointer) {
+        return 1;
+    }
     return omp2gpu_no_alias(a, b) || (is_resolved(a->launch) && are_same(a, b));
 }

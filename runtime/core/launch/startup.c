@@ -199,14 +199,18 @@ const char *omp2gpu_await_device(void) {
     return startup.opened ? startup.problem : "no kernels were registered";
 }
 
+const char *omp2gpu_await_module(omp2gpu_module *module) {
+    omp2gpu_add_module(module);
+    OMP2GPU_TRY(omp2gpu_await_device());
+    return ((const module_state *)module->state)->problem;
+}
+
 const char *omp2gpu_load_kernel(omp2gpu_kernel *kernel) {
     if (kernel->state) {
         return ((const omp2gpu_loaded_kernel *)kernel->state)->problem;
     }
-    omp2gpu_add_module(kernel->module);
-    OMP2GPU_TRY(omp2gpu_await_device());
+    OMP2GPU_TRY(omp2gpu_await_module(kernel->module));
     const module_state *module = kernel->module->state;
-    OMP2GPU_TRY(module->problem);
     omp2gpu_loaded_kernel *loaded = kernel->state = omp2gpu_new(sizeof *loaded);
     return loaded->problem = omp2gpu_copy_text(omp2gpu_device_load_kernel(
                module->program, kernel->name, &loaded->handle, &loaded->max_threads));

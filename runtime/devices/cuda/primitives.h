@@ -67,4 +67,13 @@
 
 #include "../../omp2gpu_kernel.h"
 
+/* What the program's own C++ finds in a kernels' file, in the place of templates for the host. */
+namespace omp2gpu_kernels {
+namespace std {
+using namespace ::std;
+template <class T> __device__ constexpr const T &min(const T &a, const T &b) { return b < a ? b : a; }
+template <class T> __device__ constexpr const T &max(const T &a, const T &b) { return a < b ? b : a; }
+} // namespace std
+} // namespace omp2gpu_kernels
+
 #endif

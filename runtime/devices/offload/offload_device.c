@@ -23,6 +23,8 @@ static atomic_bool images_are_registered;
 /* clang registers the device code in constructors of priority 101, which this one follows. */
 __attribute__((constructor(102))) static void note_images(void) { images_are_registered = true; }
 
+int omp2gpu_target_device(void) { return device; }
+
 static void await_images(void) {
     for (int naps = 0; !images_are_registered && naps < 10000; naps++) {
         nanosleep(&(struct timespec){.tv_nsec = 500000}, NULL);

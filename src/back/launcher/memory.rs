@@ -79,12 +79,8 @@ impl Viewer<'_> {
 
     fn candidates(&self, array: &Array) -> Vec<Element> {
         let typed = array.pointer.as_ref().and_then(|pointer| {
-            let ty = self.plan.pointees.get(pointer)?;
-            let is_double = *ty == Ty::Double || *ty == Ty::Const(Box::new(Ty::Double));
-            Some(Element {
-                bytes: if is_double { 8 } else { 4 },
-                spelling: format!("sizeof *{pointer}"),
-            })
+            let bytes = self.plan.pointees.get(pointer)?.number_bytes()?.into();
+            Some(Element { bytes, spelling: format!("sizeof *{pointer}") })
         });
         let numbers = array.numbers.as_ref();
         let member = numbers.and_then(|it| it.members.first()).map(Element::of_number);

@@ -109,6 +109,9 @@ impl Viewer<'_> {
             buffers: self.buffers(),
             log: self.log(),
             team: self.team(),
+            directive: plan
+                .directive()
+                .map(|it| view::Directive { collapses_if: self.check(&it.collapses_if) }),
         }
     }
 

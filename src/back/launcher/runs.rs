@@ -58,22 +58,13 @@ impl Viewer<'_> {
 
     /// The size of the whole variable at `address`.
     fn size_at(&self, address: &str, bytes: u64) -> String {
-        let is_double = |ty: &_| matches!(ty, crate::kernel::ir::Ty::Double);
-        match self.plan.pointees.get(address).map(|ty| if is_double(ty) { 8 } else { 4 }) {
-            Some(each) if each == bytes && !self.is_const(address) => format!("sizeof *{address}"),
-            _ => bytes.to_string(),
-        }
-    }
-
-    fn is_const(&self, pointer: &str) -> bool {
-        self.plan
-            .inputs
-            .iter()
-            .any(|it| it.name == pointer && super::is_const_pointer(self.plan, it))
+        let is_whole =
+            self.plan.pointees.get(address).and_then(|it| it.number_bytes()) == Some(bytes);
+        if is_whole { format!("sizeof *{address}") } else { bytes.to_string() }
     }
 
     pub(super) fn buffers(&self) -> Vec<view::Buffer> {
-        let grid = &self.plan.runs[0].grid;
+        let grid = self.plan.runs.first().map_or("", |run| &run.grid);
         let buffer = |handle: &String, kind, arguments| view::Buffer {
             handle: handle.clone(),
             kind,

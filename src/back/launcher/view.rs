@@ -41,6 +41,14 @@ pub struct Launcher {
     pub log: Option<Log>,
     /// Set if the user's code calls another function, which calls this one.
     pub team: Option<Team>,
+    /// Set if the loop stays under a directive, and has no runs.
+    pub directive: Option<Directive>,
+}
+
+#[derive(Serialize)]
+pub struct Directive {
+    /// Unless these hold, the loops that it collapses must run in order.
+    pub collapses_if: Vec<String>,
 }
 
 #[derive(Serialize)]

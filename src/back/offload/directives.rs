@@ -1,4 +1,4 @@
-//! Writes the directives of a program that needs no runtime.
+//! Writes directives on the user's own loops.
 
 use itertools::Itertools;
 
@@ -47,6 +47,14 @@ impl Writer<'_> {
         }
         self.declare(&placement.globals, inserter);
         written
+    }
+
+    /// Rewrites the pragma of a loop whose launcher brings its data, and gives the new text.
+    pub fn guarded(&self, each: &Loop, place: &str, inserter: &mut Inserter) -> String {
+        let tables = each.form.data.iter().map(|data| data.var).collect_vec();
+        let clauses = self.clause("map(to: ", &tables).into_iter();
+        let clauses = clauses.chain([format!("OMP2GPU_RUNS_AT({place})")]);
+        self.rewrite(each, clauses.collect(), inserter).1
     }
 
     fn rewrite(&self, each: &Loop, maps: Vec<String>, inserter: &mut Inserter) -> (Span, String) {
@@ -194,7 +202,7 @@ impl Writer<'_> {
         }
     }
 
-    fn declare(&self, globals: &Globals, inserter: &mut Inserter) {
+    pub fn declare(&self, globals: &Globals, inserter: &mut Inserter) {
         let line = |at: Span, text: &str| self.with_line_ends(at, text);
         for (definition, vars) in &globals.declared {
             let span = definition.extent.span;

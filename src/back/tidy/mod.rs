@@ -1,21 +1,41 @@
 //! Rewrites device code as a person would have written it, without changing what it does.
 
 mod constness;
+mod simplify;
 pub mod walk;
 
 use rustc_hash::FxHashMap;
 
+use super::dialect::Dialect;
 use crate::ir::BinaryOp;
-use crate::kernel::ir::{Axis, Decl, Expr, Init, Module, Space, Stmt, Ty, prelude};
+use crate::kernel::ir::{
+    Axis, Decl, Expr, Function, FunctionKind, Init, Module, Space, Stmt, Ty, prelude,
+};
 use walk::Node;
 
-pub fn module(module: &mut Module) {
+pub fn module(module: &mut Module, dialect: &Dialect) {
     let mut read_only = FxHashMap::default();
+    let (mut by_text, mut twins) = (FxHashMap::default(), FxHashMap::<String, String>::default());
     for function in &mut module.functions {
-        flatten(&mut function.body, None);
+        walk::change_exprs(&mut function.body, &mut |expr| {
+            if let Expr::Call(name, _) = expr
+                && let Some(first) = twins.get(name)
+            {
+                name.clone_from(first);
+            }
+        });
+        simplify::function(function);
+        flatten(&mut function.body, &Vec::from_iter(function.params.iter().map(|it| &*it.name)));
         declare_counters_in_loops(&mut function.body);
         initialise_at_declarations(&mut function.body);
         constness::infer(function, &module.records, &mut read_only);
+        // A function has a copy for each kind of memory, which not every dialect tells apart.
+        if function.kind == FunctionKind::Helper {
+            let stem = function.name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '_');
+            let text = dialect.function(&Function { name: stem.into(), ..function.clone() });
+            let first = by_text.entry(text).or_insert(function.name.clone());
+            twins.insert(function.name.clone(), first.clone());
+        }
     }
 }
 
@@ -62,20 +82,19 @@ impl<'a> GridLoop<'a> {
     }
 }
 
-/// Drops the braces that confine no declaration. `outer` is what the holder of `stmts` declares,
-/// or `None` for a function, whose parameters are not at hand.
-fn flatten(stmts: &mut Vec<Stmt>, outer: Option<&str>) {
+/// Drops the braces that confine no declaration. `outer` is what the holder of `stmts` declares.
+fn flatten(stmts: &mut Vec<Stmt>, outer: &[&str]) {
     for stmt in stmts.iter_mut() {
         let counter = match stmt {
-            Stmt::For { init: Some(init), .. } => {
-                declared_name(init).unwrap_or_default().to_owned()
-            }
-            _ => String::new(),
+            Stmt::For { init: Some(init), .. } => declared_name(init).map(String::from),
+            _ => None,
         };
-        walk::bodies(stmt).into_iter().for_each(|body| flatten(body, Some(&counter)));
+        walk::bodies(stmt)
+            .into_iter()
+            .for_each(|body| flatten(body, counter.as_deref().as_slice()));
     }
     let is_alone = stmts.len() == 1;
-    let may_join = |name: &str| is_alone && outer.is_some_and(|outer| outer != name);
+    let may_join = |name: &str| is_alone && !outer.contains(&name);
     let opened = std::mem::take(stmts).into_iter().flat_map(|stmt| match stmt {
         Stmt::Block(body) if body.iter().filter_map(declared_name).all(may_join) => body,
         other => vec![other],

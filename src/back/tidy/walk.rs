@@ -83,6 +83,7 @@ fn of_stmt(stmt: &Stmt) -> Vec<Node<'_>> {
         }
         Stmt::Comment { .. }
         | Stmt::Blank
+        | Stmt::Source(_)
         | Stmt::Unroll
         | Stmt::KeepRolled
         | Stmt::Label(_)
@@ -117,5 +118,56 @@ fn of_init(init: &Init) -> Vec<Node<'_>> {
     match init {
         Init::Value(value) => vec![Node::Expr(value)],
         Init::List(items) => items.iter().flat_map(of_init).collect(),
+    }
+}
+
+/// Changes every expression, its operands first.
+pub fn change_exprs(stmts: &mut [Stmt], change: &mut dyn FnMut(&mut Expr)) {
+    for stmt in stmts {
+        match stmt {
+            Stmt::Expr(expr)
+            | Stmt::Return(Some(expr))
+            | Stmt::If(expr, ..)
+            | Stmt::While(expr, _)
+            | Stmt::DoWhile(_, expr)
+            | Stmt::Switch(expr, _) => change_expr(expr, change),
+            Stmt::Decl(Decl { init: Some(init), .. }) => change_init(init, change),
+            Stmt::For { init, test, next, .. } => {
+                init.iter_mut()
+                    .for_each(|it| change_exprs(std::slice::from_mut(&mut **it), change));
+                test.iter_mut().chain(next).for_each(|it| change_expr(it, change));
+            }
+            _ => {}
+        }
+        bodies(stmt).into_iter().for_each(|body| change_exprs(body, change));
+    }
+}
+
+fn change_expr(expr: &mut Expr, change: &mut dyn FnMut(&mut Expr)) {
+    match expr {
+        Expr::Name(_) | Expr::Int(..) | Expr::Float { .. } | Expr::String(_) => {}
+        Expr::Unary(_, only)
+        | Expr::Step { target: only, .. }
+        | Expr::Cast(_, only)
+        | Expr::Deref(only)
+        | Expr::AddressOf(only)
+        | Expr::Member(only, _) => change_expr(only, change),
+        Expr::Binary(_, a, b) | Expr::Assign(_, a, b) | Expr::Comma(a, b) | Expr::Index(a, b) => {
+            [a, b].into_iter().for_each(|it| change_expr(it, change));
+        }
+        Expr::Conditional(a, b, c) => [a, b, c].into_iter().for_each(|it| change_expr(it, change)),
+        Expr::Compound(_, init) => change_init(init, change),
+        Expr::Call(_, args) | Expr::Math { args, .. } => {
+            args.iter_mut().for_each(|it| change_expr(it, change))
+        }
+        Expr::Block(body) => change_exprs(body, change),
+    }
+    change(expr);
+}
+
+fn change_init(init: &mut Init, change: &mut dyn FnMut(&mut Expr)) {
+    match init {
+        Init::Value(value) => change_expr(value, change),
+        Init::List(items) => items.iter_mut().for_each(|item| change_init(item, change)),
     }
 }

@@ -101,7 +101,7 @@ impl Lowerer<'_, '_> {
         init: &sema::Init,
         decays: bool,
     ) -> Lowered<Expr> {
-        let (name, span) = (self.fresh("literal"), literal.span());
+        let (name, span) = (self.fresh_local("literal"), literal.span());
         let (ty, whole) = (self.ty(&literal.ty, Space::Global, span)?, Expr::name(&name));
         self.frame.literals.push(Stmt::declare(&name, ty, None));
         let (stores, address) = match (self.init(init, &literal.ty, span)?, literal.ty.element()) {

@@ -97,6 +97,7 @@ struct Frame {
     /// Declarations for the compound literals of the current statement.
     literals: Vec<super::ir::Stmt>,
     lengths: FxHashMap<VarId, String>,
+    names: Namer,
 }
 
 impl<'a, 'p> Lowerer<'a, 'p> {

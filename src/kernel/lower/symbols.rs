@@ -73,6 +73,16 @@ impl Lowerer<'_, '_> {
         self.names.fresh(&name)
     }
 
+    /// A new name in the function being lowered. A callee's names do not depend on earlier code,
+    /// so that its copies are equal.
+    pub(super) fn fresh_local(&mut self, wish: &str) -> String {
+        if self.frame.function.is_none() {
+            return self.fresh(wish);
+        }
+        let own = self.frame.names.fresh(&format!("tmp_{wish}"));
+        self.builder.temporary(&own)
+    }
+
     pub fn symbol_of(&self, root: &Root) -> Option<Symbol> {
         match root {
             Root::Object(var) | Root::Pointer(var) => Some(Symbol::Var(*var)),
@@ -211,7 +221,7 @@ impl Lowerer<'_, '_> {
             return self.builder.user_name(self.nest.name(var));
         }
         if !self.frame.lengths.contains_key(&var) {
-            let name = self.fresh(&self.length_name(var));
+            let name = self.fresh_local(&self.length_name(var));
             self.frame.lengths.insert(var, name);
         }
         self.frame.lengths[&var].clone()

@@ -14,6 +14,7 @@ const TEMPLATE: &str = include_str!("../../../templates/build/omp2gpu.cmake.tera
 struct Module {
     target: Option<Target>,
     keeps_rounding: bool,
+    has_directives: bool,
     in_place: bool,
     outside: Option<String>,
     fuses: bool,
@@ -52,6 +53,7 @@ impl Build {
         let module = Module {
             target: self.target,
             keeps_rounding: self.keeps_rounding(),
+            has_directives: self.has_directives(),
             in_place: self.in_place,
             outside: self.outside.as_deref().map(escape),
             edits_headers: self.edits_headers,

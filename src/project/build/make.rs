@@ -32,8 +32,7 @@ struct Makefile {
     goal_prefix: &'static str,
     flag_sets: Vec<FlagSet>,
     libraries: Vec<String>,
-    runtime: Vec<String>,
-    runtime_headers: Vec<String>,
+    runtime: bool,
     products: Vec<Product>,
     objects: Vec<Object>,
     launchers: Vec<String>,
@@ -112,8 +111,7 @@ impl Build {
                 .map(|(at, flags)| self.flag_set(at, flags))
                 .collect(),
             libraries: self.libraries.iter().map(|word| value(word)).collect(),
-            runtime: self.runtime_sources.clone(),
-            runtime_headers: self.runtime_headers.clone(),
+            runtime: !self.runtime_sources.is_empty(),
             products: self.make_products(&objects, &flag_sets),
             objects: objects.into_iter().flatten().collect(),
         };
@@ -132,7 +130,8 @@ impl Build {
             Language::Cxx => ("COMPILE_CXX", " -x c++"),
         };
         let language = if unit.flags.names_language { language } else { "" };
-        let command = format!("$(call {compile},{variable}){language}");
+        let offload = if unit.offloads { " $(OFFLOAD_FLAGS)" } else { "" };
+        let command = format!("$(call {compile},{variable}){offload}{language}");
         let mut objects = vec![Object::new(None, &unit.source, &unit.headers, command, names)];
         if unit.flags.file_prefix.is_some() {
             objects[0].argument = word(&format!("./{}", unit.source));

@@ -26,7 +26,7 @@ use crate::translate::{GeneratedFile, Role, Translation};
 use flags::{Compilers, Flags};
 
 pub use make::is_nameable;
-pub use record::Sources;
+pub use record::{Sources, in_record};
 pub use wrappers::WRAP;
 
 pub const MAKEFILE: &str = "omp2gpu.mk";
@@ -53,7 +53,6 @@ pub struct Build {
     library: Option<String>,
     pub runtime: Runtime,
     runtime_sources: Vec<String>,
-    runtime_headers: Vec<String>,
 }
 
 struct Unit {
@@ -62,6 +61,8 @@ struct Unit {
     shows_file_names: bool,
     /// It or one of its headers differs from the original.
     is_edited: bool,
+    /// It has `target` directives, though the program has the runtime.
+    offloads: bool,
     /// If it has a `main`, the sources whose functions that calls.
     needs: Vec<String>,
     headers: Vec<String>,
@@ -89,7 +90,10 @@ impl Build {
         let describe = |unit: &SourceUnit| {
             let generated = by_unit.get(&unit.file).map_or(&[][..], Vec::as_slice);
             let needed = conversion.and_then(|(it, _)| it.origins.needed.get(&unit.file));
-            Unit::new(project, sources, unit, generated, needed.into_iter().flatten())
+            let offloads = conversion.is_some_and(|(it, _)| it.offloading.contains(&unit.file));
+            let described =
+                Unit::new(project, sources, unit, generated, needed.into_iter().flatten());
+            described.map(|described| Unit { offloads, ..described })
         };
         let units = sound_units(project);
         // Another library's header may have included `mpi.h`.
@@ -98,8 +102,8 @@ impl Build {
         let served = conversion.filter(|(translation, _)| translation.needs_runtime);
         let runtime = served.map(|(_, target)| Runtime::new(target, uses_mpi)).unwrap_or_default();
         let paths: Vec<String> = runtime.files().map(|(path, _)| spell(&path)).try_collect()?;
-        let (runtime_sources, runtime_headers) =
-            paths.into_iter().partition(|it| it.ends_with(".c") || it.ends_with(".cpp"));
+        let runtime_sources =
+            paths.into_iter().filter(|it| it.ends_with(".c") || it.ends_with(".cpp")).collect();
         let programs = programs(project, &units)?;
         let links = units.iter().map(|unit| &unit.flags.link).chain([&project.request.flags.link]);
         let named = project.request.libraries.iter().map(|name| format!("-l{name}"));
@@ -127,7 +131,6 @@ impl Build {
             programs,
             runtime,
             runtime_sources,
-            runtime_headers,
         })
     }
 
@@ -140,6 +143,11 @@ impl Build {
     /// Whether the compiler of the user's files must not fuse a multiplication with an addition.
     fn keeps_rounding(&self) -> bool {
         self.strict_fp || (self.target == Some(Target::OmpOffload) && !self.fuses)
+    }
+
+    /// Whether the user's own files hold code for an OpenMP device.
+    fn has_directives(&self) -> bool {
+        self.runtime_sources.is_empty() || self.units.iter().any(|unit| unit.offloads)
     }
 
     /// Kernels that the target compiles with the program, rather than when it runs.
@@ -166,6 +174,7 @@ impl Unit {
             source: spell(project.place(unit.file))?,
             shows_file_names: sources.shows_file_names(unit),
             is_edited: unit.files().any(|file| sources.edited.contains_key(&file)),
+            offloads: false,
             needs: needed.map(|&file| project.place(file)).sorted().map(spell).try_collect()?,
             flags: Flags::new(project, unit, sources.shows_file_names(unit))?,
             headers: headers.chain(with_role(Role::Header)).try_collect()?,

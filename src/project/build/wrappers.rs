@@ -25,6 +25,7 @@ struct Wrapper {
     target: Option<Target>,
     in_place: bool,
     has_runtime: bool,
+    has_directives: bool,
     keeps_rounding: bool,
     outside: String,
 }
@@ -47,6 +48,7 @@ impl Build {
                 target: self.target,
                 in_place: self.in_place,
                 has_runtime: !self.runtime_sources.is_empty(),
+                has_directives: self.has_directives(),
                 keeps_rounding: self.keeps_rounding(),
                 outside: self.outside.as_deref().map(shell_word).unwrap_or_default(),
             };

@@ -107,7 +107,7 @@ fn needs_runtime(function: &Function) -> bool {
 }
 
 /// Whether its directive is a line of its own, and in the unit's own file.
-fn is_rewritable(stmt: &Stmt, sources: &SourceMap) -> bool {
+pub fn is_rewritable(stmt: &Stmt, sources: &SourceMap) -> bool {
     stmt.as_construct().is_some_and(|construct| {
         let pragma = construct.pragma;
         stmt.span().start == pragma.start

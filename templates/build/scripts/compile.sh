@@ -267,7 +267,7 @@ openmp_flags() {
     if [ -z "$offloads" ]; then
         # A `target` construct that is left in the sources runs on the host.
         accepted -foffload=disable
-    elif [ -n "$has_runtime" ] && [ $step != link ]; then
+    elif [ -z "$has_directives" ] && [ $step != link ]; then
         : # Only the kernels have device code.
     elif [ -n "${OFFLOAD_FLAGS+set}" ]; then
         printf '%s\n' "$OFFLOAD_FLAGS" | xargs printf '%s\n'

@@ -25,16 +25,36 @@ prepare_link() {
     fi
 }
 
-# Code that takes the place of a converted source would not fetch its data. A converted shared
-# library may bring others along, which the command does not name.
+# Code that takes the place of a converted source would not fetch its data.
 refuse_substitutes() {
-    [ $linkage != shared ] || return 0
-    for file in $objects; do
-        case $file in *.so | *.so.*) has_traces "$file" && return ;; esac
-    done
-    missing=$(printf '%s\n' "$symbols" | ask missing "$units" | paste -s -d ' ' -)
+    held=$({ printf '%s\n' "$symbols" | ask linked "$units" && marks_in_libraries; } | sort -u)
+    if [ $linkage = shared ]; then
+        add_note
+        return
+    fi
+    missing=$({ printf '%s\n' "$symbols" && printf 'note: T %s\n' $held; } | ask missing "$units" | paste -s -d ' ' -)
     [ -z "$missing" ] ||
         fail "the program was converted with $missing, which this link lacks; convert the files of this build"
+}
+
+marks_in_libraries() {
+    for file in $objects; do
+        case $file in *.so | *.so.*) LC_ALL=C grep -aso 'omp2gpu_unit_cx*_[0-9a-f]\{16\}' -- "$file" ;; esac
+    done
+    return 0
+}
+
+# A shared library names its units, and those of the libraries that it brings along, in a note.
+# Unlike a symbol, that outlasts a version script and `strip`.
+add_note() {
+    note=$top/$BUILD/notes/$(printf '%s\n' "$held" | cksum | tr ' ' -).s
+    mkdir -p "${note%/*}" && {
+        printf '.section .note.GNU-stack,"",%%progbits\n.section .note.omp2gpu,"a",%%note\n'
+        printf '.balign 4\n.long 8, 2f - 1f, 1\n.asciz "omp2gpu"\n1:\n'
+        printf '.asciz "%s"\n' $held
+        printf '2:\n.balign 4\n'
+    } >"$note.$$" && mv "$note.$$" "$note" || fail "cannot write in $top/$BUILD"
+    link_before=-x${NL}assembler$NL$note$NL-x${NL}none$NL
 }
 
 # Adds the project's own libraries to `objects`.
@@ -85,7 +105,7 @@ lock() {
         holder=$(readlink "$1") || [ -w "${1%/*}" ] || exit
         if [ "${holder%:*}" = "${me%:*}" ] && ! kill -0 "${holder##*:}" 2>/dev/null; then rm -f "$1"; else sleep 1; fi
     done
-    held=$PWD/$1
-    trap 'rm -f "$held"' EXIT
+    lock_file=$PWD/$1
+    trap 'rm -f "$lock_file"' EXIT
     trap 'exit 1' HUP INT TERM
 }

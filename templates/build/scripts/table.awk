@@ -24,6 +24,7 @@ NR != FNR { input[++inputs] = $0 }
 END {
     if (question == "identify") identify()
     else if (question == "objects") check_objects()
+    else if (question == "linked") list_linked()
     else if (question == "missing") find_missing()
     else if (question == "copy") find_copy()
     else list(question == "originals" || question == "changed originals" ? "original" : "converted")
@@ -104,9 +105,8 @@ function check_objects(    i, u, count, word, object, has_file, symbols, is_mark
     }
 }
 
-# Reads the same, and prints the sources that the program's main calls and that the link lacks. The
-# subject lists the units that the link compiles itself. An archive may hold the mains of others.
-function find_missing(    i, u, count, word, is_linked, has_file, mains, main, numbers) {
+# Reads the same, and notes the units in the link. The subject lists those that it compiles itself.
+function find_linked(is_linked, has_file,    i, word, numbers) {
     for (i = 1; i <= inputs; i++) {
         if (!match(input[i], /:[0-9a-f ]* [A-Za-z] /)) continue
         word = substr(input[i], RSTART + RLENGTH)
@@ -114,6 +114,20 @@ function find_missing(    i, u, count, word, is_linked, has_file, mains, main, n
         else if (input[i] ~ / a /) has_file[base_name(word)] = 1
     }
     for (i = split(subject, numbers, "\n"); i > 0; i--) is_linked["omp2gpu_unit_" digest[numbers[i]]] = 1
+}
+
+# Prints their marks. One that needed no edit may have been compiled without the wrappers.
+function list_linked(    u, is_linked, has_file) {
+    find_linked(is_linked, has_file)
+    for (u = 1; u <= units; u++)
+        if (("omp2gpu_unit_" digest[u]) in is_linked || (!("omp2gpu_unit_other" in is_linked) && base_name(place[source[u]]) in has_file))
+            print "omp2gpu_unit_" digest[u]
+}
+
+# Prints the sources that the program's main calls and that the link lacks. An archive may hold the
+# mains of others.
+function find_missing(    i, u, count, is_linked, has_file, mains, main, numbers) {
+    find_linked(is_linked, has_file)
     for (u = 1; u <= units; u++) {
         if (!(("omp2gpu_unit_" digest[u]) in is_linked)) continue
         has_file[source[u]] = 1

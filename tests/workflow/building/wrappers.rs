@@ -152,6 +152,18 @@ fn wrap_serves_a_build_that_names_its_compilers() {
     let done = wrap(&["sh", "-c", "gcc @flags main.o lib/field.c substitute.c"]);
     assert_has(&done.stderr, "converted with lib/store.c, which this link lacks");
 
+    let chain = |store: &str| {
+        let script = format!(
+            "gcc @flags -fPIC -shared -s {store} -o libinner.so
+            gcc @flags -fPIC -shared -s lib/field.c ./libinner.so -o libouter.so
+            gcc main.o ./libouter.so -Wl,--allow-shlib-undefined,--copy-dt-needed-entries -o chained"
+        );
+        wrap(&["sh", "-ec", &script])
+    };
+    assert_has(&chain("substitute.c").stderr, "converted with lib/store.c, which this link lacks");
+    let done = chain("lib/store.c");
+    assert!(!done.stderr.contains("which this link lacks"), "{}", done.stderr);
+
     let done = wrap(&["env", "LIBRARY_CC=/usr/bin/gcc", "sh", "-c", script]);
     assert_has(&done.stderr, "build again: ./librelax.so");
     let done = wrap(&["sh", "-c", "/usr/bin/gcc -c lib/field.c; exit 3"]);

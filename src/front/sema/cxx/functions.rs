@@ -359,6 +359,32 @@ fn qualified_name(function: Cursor) -> Name {
     scopes.filter(|it| !it.starts_with('_')).chain([&*function.name()]).join("::").into()
 }
 
+fn operator_word(name: &str) -> &'static str {
+    match name.trim_start_matches("operator").trim() {
+        "+" => "plus",
+        "-" => "minus",
+        "*" => "times",
+        "/" => "divided_by",
+        "=" => "assign",
+        "+=" => "add",
+        "-=" => "subtract",
+        "*=" => "multiply",
+        "/=" => "divide",
+        "++" => "increment",
+        "--" => "decrement",
+        "[]" => "at",
+        "()" => "call",
+        "->" => "arrow",
+        "==" => "equals",
+        "!=" => "differs_from",
+        "<" => "less_than",
+        ">" => "greater_than",
+        "<=" => "at_most",
+        ">=" => "at_least",
+        _ => "operator",
+    }
+}
+
 /// A C identifier that tells the reader which function this is.
 pub fn identifier(function: Cursor) -> Name {
     let name = function.name();
@@ -366,7 +392,9 @@ pub fn identifier(function: Cursor) -> Name {
         Kind::Constructor => "new",
         Kind::Destructor => "delete",
         _ if function.parent().is_some_and(is_closure) => return "lambda".into(),
-        _ if name.contains(|it: char| !it.is_alphanumeric() && !"_$".contains(it)) => "operator",
+        _ if name.contains(|it: char| !it.is_alphanumeric() && !"_$".contains(it)) => {
+            operator_word(&name)
+        }
         _ => &name,
     };
     let scopes = scopes_of(function);

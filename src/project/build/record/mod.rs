@@ -19,7 +19,7 @@ use rustc_hash::FxHashMap;
 use crate::back::{self, Edit};
 use crate::ir::UnitId;
 use crate::project::layout::{relative, stays_inside};
-use crate::project::{Project, SourceUnit, manifest};
+use crate::project::{Placement, Project, SourceUnit, manifest, recover};
 use crate::source::{FileId, Language, Span};
 use crate::translate::{Role, Translation};
 use lines::Observers;
@@ -28,6 +28,13 @@ use passages::{Index, Kind, Passage, Reliance};
 
 const FOLDER: &str = "omp2gpu/record";
 const LINES: &str = "omp2gpu/omp2gpu_lines.h";
+
+/// Where the record has this part of what it knows about a file.
+pub fn in_record(file: &Path, suffix: &str) -> PathBuf {
+    let mut name = Path::new(FOLDER).join(file).into_os_string();
+    name.push(suffix);
+    name.into()
+}
 
 type Outlines = FxHashMap<FileId, Outline>;
 
@@ -76,15 +83,19 @@ impl<'a> Sources<'a> {
         let mut files =
             vec![(Path::new(FOLDER).join("sources.tsv"), self.table(translation).into())];
         files.extend(translation.needs_runtime.then(|| (LINES.into(), self.line_table().into())));
-        for (file, list) in self.passage_lists(translation) {
-            let path = |suffix| {
-                let mut name = Path::new(FOLDER).join(self.project.place(file)).into_os_string();
-                name.push(suffix);
-                PathBuf::from(name)
-            };
-            files
-                .extend([(path(".converted"), self.bytes(file)), (path(".passages"), list.into())]);
-        }
+        let path = |file: FileId, suffix| in_record(&self.project.place(file), suffix);
+        let lists = self.passage_lists(translation);
+        let in_place = self.project.layout.placement == Placement::InPlace;
+        let reversible =
+            self.edits.iter().filter(|(file, _)| in_place && self.outlines.contains_key(file));
+        let copied: BTreeSet<_> =
+            lists.keys().chain(reversible.clone().map(|(file, _)| file)).collect();
+        files.extend(copied.into_iter().map(|&file| (path(file, ".converted"), self.bytes(file))));
+        files.extend(reversible.map(|(&file, edits)| {
+            let made = recover::locate(&self.project.sources.file(file).bytes, edits);
+            (path(file, ".edits"), serde_json::json!(made).to_string().into())
+        }));
+        files.extend(lists.into_iter().map(|(file, list)| (path(file, ".passages"), list.into())));
         files
     }
 

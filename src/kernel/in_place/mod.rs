@@ -1,6 +1,11 @@
 //! Decides whether a loop can run on the device as it is written, and under which clauses.
 
+pub mod guarded;
+pub mod verbatim;
+
 use itertools::Itertools;
+
+pub use guarded::Guarded;
 
 use super::math;
 use super::memory::{Memory, Region, Requirements};
@@ -55,7 +60,7 @@ pub fn find(plan: &Plan, memory: &Memory, named: &Memory) -> Option<InPlace> {
         && memory.scratch.is_empty()
         && memory.atomics.is_empty()
         && memory.trace.compared.is_empty();
-    (is_plain && is_portable(nest)).then_some(())?;
+    (is_plain && is_portable(nest, false)).then_some(())?;
     let once = plan.inputs.iter().filter_map(|input| match input.source {
         Source::Once(span) => Some(span),
         Source::Value(_)
@@ -65,9 +70,10 @@ pub fn find(plan: &Plan, memory: &Memory, named: &Memory) -> Option<InPlace> {
         | Source::ExportedConstant(_)
         | Source::Text(_) => None,
     });
+    // A directive cannot test what the plan assumes.
+    let proving = if memory.trace.assumptions.is_empty() { memory } else { named };
     let mut found = InPlace {
-        // A directive cannot test what the plan assumes.
-        collapsed: collapsed(if memory.trace.assumptions.is_empty() { memory } else { named })?,
+        collapsed: collapsed(proving, &|_| false)?.0,
         callees: nest.callees.clone(),
         effects: once.collect(),
         ..InPlace::default()
@@ -205,7 +211,7 @@ fn spelling(op: &ReductionOp) -> Option<&'static str> {
 }
 
 /// Whether every compiler has a device form of all its text, dead branches included.
-fn is_portable(nest: &Nest) -> bool {
+fn is_portable(nest: &Nest, allows_atomics: bool) -> bool {
     let is_foreign = |expr: &Expr| match (&expr.kind, expr.as_call()) {
         (_, Some((callee, _))) => {
             let name = &*nest.program[callee].name;
@@ -222,7 +228,9 @@ fn is_portable(nest: &Nest) -> bool {
     for code in nest.all_code() {
         is_portable &= !Node::Stmt(code).any_expr(is_foreign);
         Node::Stmt(code).each_stmt(|stmt| {
-            is_portable &= stmt.as_construct().is_none_or(|it| it.leaves[0].kind == LeafKind::Simd);
+            is_portable &= stmt.as_construct().is_none_or(|it| {
+                it.leaves[0].kind == LeafKind::Simd || allows_atomics && it.has(LeafKind::Atomic)
+            });
         });
     }
     is_portable
@@ -243,21 +251,31 @@ fn names_only_live_variables(memory: &Memory) -> bool {
     })
 }
 
-/// The counters of the longest box of perfectly nested loops that are declared or proven parallel.
-fn collapsed(memory: &Memory) -> Option<Vec<VarId>> {
-    let nest = memory.nest;
+/// The counters of the longest box of perfectly nested loops that are declared or proven parallel,
+/// and what is left of the proofs to test. `can_test` says whether a launcher can test that.
+fn collapsed(
+    memory: &Memory,
+    can_test: &dyn Fn(&Requirements) -> bool,
+) -> Option<(Vec<VarId>, Requirements)> {
+    let (nest, mut tests) = (memory.nest, Requirements::default());
     let mut loops = vec![nest.loops[0]];
     while let Some(inner) = loops.last().map(|(_, form)| form.body.unwrapped())
         && let Some(form) = Canonical::of(inner)
         && is_rectangular(nest, &form)
-        && (loops.len() < nest.loops.len() || is_independent(memory, &loops, inner, &form))
     {
+        if loops.len() >= nest.loops.len() {
+            match independence(memory, &loops, inner, &form) {
+                Some(proof) if always_holds(memory, &proof) => {}
+                Some(proof) if can_test(&proof) => tests.extend(proof),
+                _ => break,
+            }
+        }
         loops.push((inner, form));
     }
     let keeps_last = memory.roles.vars.values().any(|variable| variable.is_last);
     let counts = loops.iter().all(|(_, form)| nest.program[form.var].ty.is_integer());
     let is_right = counts && (!keeps_last || loops.len() == nest.loops.len());
-    is_right.then(|| loops.iter().map(|(_, form)| form.var).collect())
+    is_right.then(|| (loops.iter().map(|(_, form)| form.var).collect(), tests))
 }
 
 fn is_rectangular(nest: &Nest, form: &Canonical) -> bool {
@@ -279,15 +297,15 @@ fn is_rectangular(nest: &Nest, form: &Canonical) -> bool {
         && !form.header_exprs().any(|expr| Node::Expr(expr).any_expr(may_vary))
 }
 
-fn is_independent(
+fn independence(
     memory: &Memory,
     outer: &[(&Stmt, Canonical)],
     inner: &Stmt,
     form: &Canonical,
-) -> bool {
+) -> Option<Requirements> {
     let (nest, trace) = (memory.nest, memory.trace);
     let counts = |id: &LoopId| trace[*id].completes && trace[*id].counting == Counting::Exact;
-    let Some(id) = trace.loop_of(inner).filter(counts) else { return false };
+    let id = trace.loop_of(inner).filter(counts)?;
     let is_own = |(var, variable): (&VarId, &Variable)| match variable.role {
         _ if variable.is_last => false,
         Role::Reduced(_) => idioms::reduction_of(nest.program, nest.outer(), *var).is_some(),
@@ -302,10 +320,8 @@ fn is_independent(
     };
     let fixed = outer.iter().filter_map(|(stmt, _)| trace.loop_of(stmt)).collect_vec();
     let is_inside = |access: &Access| !access.context.loops.is_empty();
-    memory.roles.vars.iter().all(is_own)
+    let is_candidate = memory.roles.vars.iter().all(is_own)
         && !assigned_in(Node::Stmt(form.body)).contains(&form.var)
-        && !form.body.holds_named_label()
-        && memory
-            .prove(&[id], &fixed, &|_| true, &is_inside, &|_| false)
-            .is_some_and(|proof| always_holds(memory, &proof))
+        && !form.body.holds_named_label();
+    is_candidate.then(|| memory.prove(&[id], &fixed, &|_| true, &is_inside, &|_| false))?
 }
