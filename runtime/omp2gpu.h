@@ -29,6 +29,11 @@ extern "C" {
 #define omp2gpu_host_overwrites_2d(first, count, rows, pitch) \
     OMP2GPU_HOST_(OMP2GPU_OVERWRITE, first, count, rows, pitch)
 
+/* The same for `planes` of such rows, which start `plane_pitch` elements apart. */
+#define omp2gpu_host_reads_3d(...) OMP2GPU_HOST_BOX_(OMP2GPU_READ, __VA_ARGS__)
+#define omp2gpu_host_writes_3d(...) OMP2GPU_HOST_BOX_(OMP2GPU_WRITE, __VA_ARGS__)
+#define omp2gpu_host_overwrites_3d(...) OMP2GPU_HOST_BOX_(OMP2GPU_OVERWRITE, __VA_ARGS__)
+
 /* The same for the whole allocation that `pointer` points into, or just past. */
 #define omp2gpu_host_reads_all(pointer) OMP2GPU_BLOCK_(OMP2GPU_READ, pointer, 0)
 #define omp2gpu_host_writes_all(pointer) OMP2GPU_BLOCK_(OMP2GPU_WRITE, pointer, 0)
@@ -182,6 +187,9 @@ enum omp2gpu_access { OMP2GPU_READ = 1, OMP2GPU_OVERWRITE = 2, OMP2GPU_WRITE = 3
 
 void omp2gpu_host_range(enum omp2gpu_access access, const volatile void *first, long bytes,
                         long rows, long pitch_bytes, const char *file, int line) OMP2GPU_ADDRESS(2);
+void omp2gpu_host_box(enum omp2gpu_access access, const volatile void *first, long bytes, long rows,
+                      long pitch_bytes, long planes, long plane_pitch_bytes, const char *file,
+                      int line) OMP2GPU_ADDRESS(2);
 void omp2gpu_host_block(enum omp2gpu_access access, const volatile void *pointer, int shifted,
                         const char *file, int line) OMP2GPU_ADDRESS(2);
 void omp2gpu_host_everything(enum omp2gpu_access access, const char *file, int line);
@@ -224,9 +232,34 @@ static __inline__ int omp2gpu_is_needed(void) {
     return __atomic_load_n(&omp2gpu_needs_calls, __ATOMIC_ACQUIRE);
 }
 #define OMP2GPU_IF_NEEDED_(call) (omp2gpu_is_needed() ? call : (void)0)
+
+/* While it holds something, each thread notes for each line the bytes that need nothing more done.
+ * That stays true until a launch changes the epoch. */
+#define OMP2GPU_LINES_ 64
+struct omp2gpu_ready_bytes {
+    unsigned long epoch;
+    long low, high;
+};
+extern unsigned long omp2gpu_epoch;
+extern __thread struct omp2gpu_ready_bytes omp2gpu_ready[2][OMP2GPU_LINES_];
+
+OMP2GPU_ADDRESS(2)
+static __inline__ void omp2gpu_host_rows(enum omp2gpu_access access, const volatile void *first,
+                                         long bytes, long rows, long pitch, const char *file, int line) {
+    const struct omp2gpu_ready_bytes *ready = &omp2gpu_ready[access != OMP2GPU_READ][line % OMP2GPU_LINES_];
+    if (rows != 1 || ready->epoch != __atomic_load_n(&omp2gpu_epoch, __ATOMIC_ACQUIRE) ||
+        (long)first < ready->low || (long)first > ready->high || bytes > ready->high - (long)first) {
+        omp2gpu_host_range(access, first, bytes, rows, pitch, file, line);
+    }
+}
+
 #define OMP2GPU_HOST_(access, first, count, rows, pitch)                                             \
-    OMP2GPU_IF_NEEDED_(omp2gpu_host_range(access, first, (long)(count) * (long)sizeof *(first), rows, \
-                                          (long)(pitch) * (long)sizeof *(first), OMP2GPU_HERE_))
+    OMP2GPU_IF_NEEDED_(omp2gpu_host_rows(access, first, (long)(count) * (long)sizeof *(first), rows,  \
+                                         (long)(pitch) * (long)sizeof *(first), OMP2GPU_HERE_))
+#define OMP2GPU_HOST_BOX_(access, first, count, rows, pitch, planes, plane_pitch)                   \
+    OMP2GPU_IF_NEEDED_(omp2gpu_host_box(access, first, (long)(count) * (long)sizeof *(first), rows, \
+                                        (long)(pitch) * (long)sizeof *(first), planes,              \
+                                        (long)(plane_pitch) * (long)sizeof *(first), OMP2GPU_HERE_))
 #define OMP2GPU_BLOCK_(access, pointer, shifted) \
     OMP2GPU_IF_NEEDED_(omp2gpu_host_block(access, pointer, shifted, OMP2GPU_HERE_))
 #define OMP2GPU_POINTER_(access, ...)                                            \

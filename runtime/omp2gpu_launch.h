@@ -55,6 +55,9 @@ void omp2gpu_estimate(omp2gpu_launch *launch, double work);
  * only if that saves copies. Declining it is never a fallback. */
 omp2gpu_launch *omp2gpu_begin_serial(omp2gpu_loop *loop);
 
+/* Says that one thread is to do the `work` of such a launch, so that it takes time as well. */
+void omp2gpu_one_thread(omp2gpu_launch *launch, double work);
+
 /* Ends the launch of a loop without iterations, before any memory is described. Returns 0. */
 int omp2gpu_skip(omp2gpu_launch *launch);
 

@@ -28,6 +28,8 @@ pub struct Site<'p> {
 pub struct Serial {
     /// That thread may belong to a team, which then waits for it.
     pub team_waits: bool,
+    /// On the device too, one thread runs it. It then need not be a loop.
+    pub has_one_thread: bool,
 }
 
 /// Who reaches a loop.

@@ -145,15 +145,12 @@ impl Printer<'_, '_> {
 
     fn action(&self, action: &Action) -> Option<String> {
         Some(match action {
-            Action::Range { mode, first, count, rows } => {
-                let (verb, first, count) = (verb(*mode), self.pointer(first)?, self.poly(count)?);
-                match rows {
-                    None => format!("omp2gpu_host_{verb}({first}, {count})"),
-                    Some((rows, pitch)) => {
-                        let (rows, pitch) = (self.poly(rows)?, self.poly(pitch)?);
-                        format!("omp2gpu_host_{verb}_2d({first}, {count}, {rows}, {pitch})")
-                    }
-                }
+            Action::Range { mode, first, count, dims } => {
+                let numbers = dims.iter().flat_map(|(count, pitch)| [count, pitch]);
+                let numbers = [count].into_iter().chain(numbers).map(|it| self.poly(it));
+                let numbers = numbers.collect::<Option<Vec<_>>>()?.join(", ");
+                let shape = ["", "_2d", "_3d"].get(dims.len())?;
+                format!("omp2gpu_host_{}{shape}({}, {numbers})", verb(*mode), self.pointer(first)?)
             }
             Action::Allocation { mode, pointer, may_be_shifted } => {
                 let reach = if *may_be_shifted { "near" } else { "all" };
@@ -280,12 +277,14 @@ impl Printer<'_, '_> {
 
     fn movement(&self, call: &Call, sources: &SourceMap) -> Option<Movement> {
         let (mode, array, part) = match &call.action {
-            Action::Range { mode, first, count, rows } => {
+            Action::Range { mode, first, count, dims } => {
                 let (Pointer::To(path) | Pointer::Bytes(path, _)) = first;
                 let unit = if matches!(first, Pointer::To(_)) { "element" } else { "byte" };
                 let plural = if count.as_constant() == Some(1) { "" } else { "s" };
-                let rows = rows.as_ref().and_then(|(rows, _)| self.poly(rows));
-                let rows = rows.map(|rows| format!("{rows} rows of ")).unwrap_or_default();
+                let named = dims.iter().zip(["rows", "planes"]).rev();
+                let named =
+                    named.map(|(dim, name)| Some(format!("{} {name} of ", self.poly(&dim.0)?)));
+                let rows: String = named.collect::<Option<_>>()?;
                 let part = format!(
                     "{rows}{} {unit}{plural} from {}",
                     self.poly(count)?,
@@ -365,7 +364,7 @@ fn movement(
 fn size_of(action: &Action) -> Part {
     let is_few = |count: &Poly| count.as_constant().is_some_and(|count| count <= 512);
     match action {
-        Action::Range { count, rows: None, .. } if is_few(count) => Part::Elements,
+        Action::Range { count, dims, .. } if dims.is_empty() && is_few(count) => Part::Elements,
         Action::Itself(_) => Part::Elements,
         Action::Range { .. } | Action::ItsBytes => Part::Range,
         Action::Anything(_) => Part::Everything,

@@ -25,6 +25,14 @@ pub struct Form {
     pub history: Vec<(&'static str, String)>,
 }
 
+impl Form {
+    /// One parallel loop that no rewrite has touched.
+    pub fn of(code: Stmt) -> Form {
+        let (guards, history) = Default::default();
+        Form { code, depth: 1, order: Order::Promised, guards, needs_no_alias: false, history }
+    }
+}
+
 /// Why the iterations of a form's parallel loops may run in any order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Order {

@@ -189,6 +189,18 @@ impl Expr {
         }
     }
 
+    /// Whether it is an element of an array, or a member of one, rather than a lone object.
+    pub fn is_element(&self) -> bool {
+        match &self.kind {
+            ExprKind::Index(..) => true,
+            ExprKind::Deref(pointer) => {
+                matches!(pointer.without_casts().kind, ExprKind::Binary(..) | ExprKind::Call(..))
+            }
+            ExprKind::Member { base, .. } => base.is_element(),
+            _ => false,
+        }
+    }
+
     pub fn without_casts(&self) -> &Expr {
         match &self.kind {
             ExprKind::Cast { value, .. } => value.without_casts(),

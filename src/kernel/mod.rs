@@ -38,6 +38,7 @@ mod wording;
 
 pub use lower::number;
 pub use mapping::{Rank, Tuning};
+pub use serial::on_one_thread;
 
 use std::cell::LazyCell;
 use std::cmp::Reverse;

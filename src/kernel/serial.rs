@@ -1,5 +1,6 @@
 //! What a loop without a pragma must show in addition: nothing promises that its iterations are
-//! independent, and it must leave exactly what it would have left on the CPU.
+//! independent, and it must leave exactly what it would have left on the CPU. Short code that
+//! is not parallel can run on one thread instead, as the body of a loop with one iteration.
 
 use super::caches::Caches;
 use super::checks::refuse;
@@ -11,14 +12,14 @@ use super::nest::Nest;
 use super::plan::Plan;
 use super::roles::{Role, Roles};
 use super::team::Team;
-use super::{Refusal, assemble, deferred};
+use super::{Refusal, assemble, deferred, target};
 use crate::analysis::library;
 use crate::analysis::pointers::Position;
-use crate::analysis::poly::Poly;
-use crate::analysis::sites::Serial;
-use crate::analysis::symbolic::{Loop, Root, Trace};
+use crate::analysis::poly::{Atom, Poly};
+use crate::analysis::sites::{Serial, Site};
+use crate::analysis::symbolic::{Access, Loop, Root, Trace};
 use crate::diagnostic::codes::loops as codes;
-use crate::ir::{Node, ReductionOp, Stmt, Type};
+use crate::ir::{Builder, Form, Node, Program, ReductionOp, Stmt, StmtKind, Type};
 
 /// So few iterations are not worth a launch, nor a thread each.
 const FEW_TRIPS: i128 = 16;
@@ -30,23 +31,43 @@ pub fn plan(
     name: &str,
     builder: &mut ModuleBuilder,
 ) -> Result<Plan, Refusal> {
-    prove(&mut memory, tuning)?;
+    let Serial { team_waits, has_one_thread } = serial;
+    prove(&mut memory, tuning, has_one_thread)?;
     let (log, caches) = (deferred::measure(memory.nest, &memory), Caches::plan(&memory, false));
-    let mapping = mapping::choose(&memory, false, Tuning::Nothing, &caches);
-    check_element_wise(&memory, &mapping)?;
+    let mut mapping = mapping::choose(&memory, has_one_thread, Tuning::Nothing, &caches);
+    if has_one_thread {
+        check_short(&memory)?;
+        mapping.description = "one thread".into();
+    } else {
+        check_element_wise(&memory, &mapping)?;
+    }
     let plan = assemble::plan(Lowerer::new(&memory, &mapping, &log, &caches, builder)?, name)?;
     // No team would have run the loop, and its temporaries were never meant to be `private`.
-    let team = Team { is_serial: true, is_lone_worker: serial.team_waits, ..Team::default() };
+    let team =
+        Team { is_serial: true, has_one_thread, is_lone_worker: team_waits, ..Team::default() };
     Ok(Plan { team, warnings: Vec::new(), ..plan })
 }
 
+/// The same site for one thread, unless control may leave its statement other than at the end.
+pub fn on_one_thread<'p>(program: &'p Program, site: &Site<'p>) -> Option<Site<'p>> {
+    let build = Builder::new(program, site.function, site.pragma());
+    let (once, bounds) = (build.temporary("once", Type::INT), [build.int(0), build.int(1)]);
+    let is_closed = site.stmt.is_loop() || matches!(site.stmt.kind, StmtKind::Expr(_));
+    let code = build.count(once, bounds, build.copy_stmt(site.stmt));
+    let form = program.validate(Form::of(code), site.stmt).ok().filter(|_| is_closed)?;
+    let serial = Some(Serial { has_one_thread: true, ..site.serial? });
+    Some(Site { serial, ..site.with_form(form) })
+}
+
 /// Adds to `memory` what the launcher must check.
-fn prove(memory: &mut Memory, tuning: Tuning) -> Result<(), Refusal> {
+fn prove(memory: &mut Memory, tuning: Tuning, has_one_thread: bool) -> Result<(), Refusal> {
     memory.sharing.independence = Independence::Proven;
     let Memory { nest, roles, trace, .. } = *memory;
     let is_plain = is_plain_code(nest, trace) && has_plain_variables(nest, roles, tuning);
     let is_plain = is_plain && has_result(memory);
-    let proof = (is_plain && has_plain_memory(memory)).then(|| independence(memory)).flatten();
+    let proof = (is_plain && has_plain_memory(memory))
+        .then(|| if has_one_thread { Some(Requirements::default()) } else { independence(memory) })
+        .flatten();
     let message = "it has no pragma, and could not be proven parallel";
     memory
         .required
@@ -74,6 +95,45 @@ fn check_element_wise(memory: &Memory, mapping: &Mapping) -> Result<(), Refusal>
         return Ok(());
     }
     Err(refuse(&codes::UNSUPPORTED, memory.nest.site.pragma(), "it is tiny, or not element-wise"))
+}
+
+/// One thread beats a copy only if it does little, or picks a few elements from a large array.
+fn check_short(memory: &Memory) -> Result<(), Refusal> {
+    let trips = |each: &Loop| each.trips.as_ref().and_then(Poly::as_constant);
+    let loops = &memory.trace.loops;
+    let total = loops.iter().try_fold(1, |all: i128, each| all.checked_mul(trips(each)?));
+    let long = loops.iter().filter(|it| trips(it).is_none_or(|trips| trips > FEW_TRIPS));
+    let pays = match total {
+        Some(..=FEW_TRIPS) if !keeps_scalars(memory) => true,
+        _ => long.count() <= 2 && loops.iter().all(|it| it.trips.is_some()) && gathers(memory),
+    };
+    let refusal =
+        || refuse(&codes::UNSUPPORTED, memory.nest.site.pragma(), "it is too long for one thread");
+    pays.then_some(()).ok_or_else(refusal)
+}
+
+/// The host would wait for these anyway.
+fn keeps_scalars(memory: &Memory) -> bool {
+    let is_scalar =
+        |root: &Root| matches!(root, Root::Object(var) if !memory.nest.program[*var].ty.is_array());
+    memory.regions.iter().any(|it| it.is_written() && it.roots.iter().any(is_scalar))
+}
+
+/// Whether data chooses single elements of some array, and no rows.
+fn gathers(memory: &Memory) -> bool {
+    let walks_row = |access: &&Access| {
+        let inner = access.context.loops.last().map(|&id| (id, &memory.trace[id]));
+        let is_short = |it: &Loop| {
+            it.trips.as_ref().and_then(Poly::as_constant).is_some_and(|it| it <= FEW_TRIPS)
+        };
+        inner.filter(|(_, it)| !is_short(it)).is_some_and(|(id, _)| {
+            let step = access.address.offset.linear_in(&Atom::Counter(id));
+            step.is_some_and(|(step, _)| step == access.bytes)
+        })
+    };
+    let mut unbounded =
+        memory.regions.iter().filter(|it| it.usages.iter().any(|it| it.range.is_none())).peekable();
+    unbounded.peek().is_some() && !unbounded.any(|it| it.accesses.iter().any(walks_row))
 }
 
 fn is_plain_code(nest: &Nest, trace: &Trace) -> bool {
@@ -111,7 +171,11 @@ fn has_plain_variables(nest: &Nest, roles: &Roles, tuning: Tuning) -> bool {
                 may_reorder(op, &declared.ty, nest, tuning) && !nest.has_alias_of(var)
             }
             Role::Value | Role::Table | Role::Private => !variable.is_last,
-            Role::Memory => !declared.ty.is_scalar() || !nest.effects.assigned.contains(&var),
+            Role::Memory => {
+                !declared.ty.is_scalar()
+                    || !nest.effects.assigned.contains(&var)
+                    || (target::has_one_thread(nest.site) && declared.ty.is_arithmetic())
+            }
             Role::Linear(_) | Role::Scanned(_) | Role::Selected => false,
         };
         // A team's `private` clause would make two variables of that global.
@@ -139,8 +203,11 @@ fn independence(memory: &Memory) -> Option<Requirements> {
 /// is likely to fail, and all of it would then be fetched.
 fn looks_into_own_arena(memory: &Memory, proof: &Requirements) -> bool {
     let is_carved = |root: &Root| matches!(root, Root::Pointer(var) if memory.nest.facts.pointers.var_position(*var) > Position::Start);
-    proof.apart.iter().flat_map(|&(a, b)| [&memory.regions[a], &memory.regions[b]]).any(|region| {
-        region.usages.iter().any(|usage| usage.range.is_none())
-            && region.roots.iter().any(is_carved)
-    })
+    let pairs = proof.apart.iter().map(|&(a, b)| [&memory.regions[a], &memory.regions[b]]);
+    pairs.filter(|[a, b]| memory.objects(a).may_overlap(&memory.objects(b))).flatten().any(
+        |region| {
+            region.usages.iter().any(|usage| usage.range.is_none())
+                && region.roots.iter().any(is_carved)
+        },
+    )
 }

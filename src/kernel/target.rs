@@ -27,7 +27,8 @@ pub fn construct<'p>(site: &Site<'p>) -> Option<&'p Construct> {
 }
 
 pub fn has_one_thread(site: &Site) -> bool {
-    site.clauses().any(|clause| matches!(clause, Clause::OneThread))
+    site.serial.is_some_and(|it| it.has_one_thread)
+        || site.clauses().any(|clause| matches!(clause, Clause::OneThread))
 }
 
 /// Whether a kernel of this site answers the query `name` itself.

@@ -24,6 +24,8 @@ pub struct Team {
     pub is_lone_worker: bool,
     /// There is no pragma, and the loop moves only to save copies.
     pub is_serial: bool,
+    /// Such code runs as it is written, on one thread of the device.
+    pub has_one_thread: bool,
     /// This thread's range of a loop that is divided by hand.
     pub chunk: Option<Chunk>,
 }

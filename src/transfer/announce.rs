@@ -177,7 +177,8 @@ impl<'a, 'p> Placer<'a, '_, 'p> {
     ) -> Vec<Call> {
         let mut calls = Vec::new();
         for assumed in cover.assumptions() {
-            let shape = Some(Shape { offset: assumed.clone(), bytes: Poly::default(), rows: None });
+            let shape =
+                Some(Shape { offset: assumed.clone(), bytes: Poly::default(), dims: Vec::new() });
             let test = Request { shape, ..Request::whole(Mode::Read, Root::Unknown) };
             let mut loads = cover.with_loads(test, &|place| self.is_stale(place, need));
             let guards = loads.pop().map_or(Vec::new(), |test| test.guards);

@@ -51,8 +51,8 @@ impl Block {
     pub fn request(self, root: &Root) -> Request {
         let Block { mode, base, pitch, rows: [top, bottom], columns: [left, right] } = self;
         let offset = &(&base + &(&pitch * &top)) + &left;
-        let rows = Some(Dim { count: &(&bottom - &top) + 1, pitch });
-        let shape = Some(Shape { offset, bytes: &right - &left, rows });
+        let dims = vec![Dim { count: &(&bottom - &top) + 1, pitch }];
+        let shape = Some(Shape { offset, bytes: &right - &left, dims });
         Request { mode, root: root.clone(), shape, guards: Vec::new() }
     }
 }

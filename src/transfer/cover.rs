@@ -194,7 +194,7 @@ impl<'a, 'p> Cover<'a, 'p> {
         for address in loads_in(&request) {
             let Some(load) = self.load(&address) else { continue };
             let bytes = self.finder.size_of(&load.path.ty).unwrap_or(Poly::constant(8));
-            let shape = Some(Shape { offset: address.offset, bytes, rows: None });
+            let shape = Some(Shape { offset: address.offset, bytes, dims: Vec::new() });
             let read = Request { mode: Mode::Read, root: address.root, shape, guards: load.guards };
             let mut chain = self.with_loads(read, is_stale);
             guards.extend(chain.last().into_iter().flat_map(|read| read.guards.clone()));
@@ -217,7 +217,7 @@ impl<'a, 'p> Cover<'a, 'p> {
 
     pub fn action(&self, request: &Request) -> Option<Action> {
         let (mode, start) = (request.mode, self.start_of(&request.root)?);
-        let Some(Shape { offset, bytes, rows }) = &request.shape else {
+        let Some(Shape { offset, bytes, dims }) = &request.shape else {
             if let Root::Object(var) = request.root {
                 return Some(Action::Object(mode, var));
             }
@@ -229,17 +229,16 @@ impl<'a, 'p> Cover<'a, 'p> {
             return Some(Action::Allocation { mode, pointer: Pointer::To(start), may_be_shifted });
         };
         let counted = |size: &Poly| {
-            let pitched = |rows: &Dim| Some((rows.count.clone(), rows.pitch.divided_by(size)?));
-            let rows = rows.as_ref().map_or(Some(None), |rows| pitched(rows).map(Some))?;
-            Some((bytes.divided_by(size)?, rows))
+            let pitched = |dim: &Dim| Some((dim.count.clone(), dim.pitch.divided_by(size)?));
+            Some((bytes.divided_by(size)?, dims.iter().map(pitched).collect::<Option<_>>()?))
         };
         let in_elements = |ty: &Type| counted(&self.finder.size_of(ty)?);
         let element = self.finder.find(&start, offset, &|ty| in_elements(ty).is_some());
-        let ((count, rows), first) = match element {
+        let ((count, dims), first) = match element {
             Some(path) => (in_elements(&path.ty)?, Pointer::To(path)),
             None => (counted(&Poly::constant(1))?, Pointer::Bytes(start, offset.clone())),
         };
-        Some(Action::Range { mode, first, count, rows })
+        Some(Action::Range { mode, first, count, dims })
     }
 
     pub fn named_loads(&self) -> BTreeMap<Address, Path> {
@@ -349,7 +348,7 @@ impl<'a, 'p> Cover<'a, 'p> {
             return false;
         };
         request.mode != Mode::Overwrite
-            && (shape.offset.is_zero() && shape.rows.is_none())
+            && (shape.offset.is_zero() && shape.dims.is_empty())
             && self.finder.size_of(&self.flow.program()[*var].ty).as_ref() == Some(&shape.bytes)
     }
 

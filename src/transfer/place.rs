@@ -263,11 +263,7 @@ impl<'a, 'p> Placer<'a, '_, 'p> {
     fn settle_around_launches(&mut self, stmt: &'p Stmt, anchor: Anchor<'p>) {
         let mut needs = self.open_in(Node::Stmt(stmt));
         needs.retain(|need| !matches!(need.touch.kind, Kind::Clock | Kind::Message));
-        let summary = self.flow.summarise(Node::Stmt(stmt));
-        if needs.is_empty()
-            || summary.synchronises
-            || scope::is_jumped_into(std::slice::from_ref(stmt), self.body)
-        {
+        if needs.is_empty() || scope::is_jumped_into(std::slice::from_ref(stmt), self.body) {
             return;
         }
         let early = self.flow.before_launches_in(self.result.function, stmt);

@@ -83,12 +83,12 @@ pub struct Call {
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Action {
-    /// `count` elements, and with `rows` so many such runs at a pitch.
+    /// `count` elements, repeated in rows and then in planes: each is a count and a pitch.
     Range {
         mode: Mode,
         first: Pointer,
         count: Poly,
-        rows: Option<(Poly, Poly)>,
+        dims: Vec<(Poly, Poly)>,
     },
     Allocation {
         mode: Mode,

@@ -27,7 +27,8 @@ pub(super) struct Request {
 pub(super) struct Shape {
     pub offset: Poly,
     pub bytes: Poly,
-    pub rows: Option<Dim>,
+    /// Its rows, and then the planes of those.
+    pub dims: Vec<Dim>,
 }
 
 /// What has been announced since the last launch, on every path to some point.
@@ -78,8 +79,8 @@ impl Request {
 
     pub fn polys(&self) -> impl Iterator<Item = &Poly> {
         let shape = self.shape.iter().flat_map(|shape| {
-            let rows = shape.rows.iter().flat_map(|rows| [&rows.count, &rows.pitch]);
-            [&shape.offset, &shape.bytes].into_iter().chain(rows)
+            let dims = shape.dims.iter().flat_map(|dim| [&dim.count, &dim.pitch]);
+            [&shape.offset, &shape.bytes].into_iter().chain(dims)
         });
         self.guards.iter().chain(shape)
     }
@@ -120,31 +121,31 @@ impl Shape {
     /// A shape that holds `range`, and whether it holds nothing else.
     fn around(range: &Range) -> Option<(Shape, bool)> {
         let (offset, bytes) = (range.offset.clone(), range.bytes.clone());
-        let (rows, is_exact) = match &range.dims[..] {
-            [] => (None, true),
-            [rows] => (Some(rows.clone()), true),
-            [rows, planes] => (Some(rows_across(rows, planes)?), false),
+        let joined = match &range.dims[..] {
+            [] | [_] => None,
+            [rows, planes] => rows_across(rows, planes),
             _ => return None,
         };
-        let shape = Shape { offset, bytes, rows };
+        let is_exact = joined.is_none();
+        let shape = Shape { offset, bytes, dims: joined.map_or(range.dims.clone(), |it| vec![it]) };
         Some(shape.without_small_gaps().map_or((shape, is_exact), |filled| (filled, false)))
     }
 
     fn without_small_gaps(&self) -> Option<Shape> {
-        let rows = self.rows.as_ref()?;
+        let [rows] = &self.dims[..] else { return None };
         let pitch = rows.pitch.as_constant().filter(|pitch| (1..=SMALL_PITCH).contains(pitch))?;
         let (lead, bytes) =
             (self.offset.constant_term().rem_euclid(pitch), self.bytes.as_constant()?);
         // Whole elements are easier to read than a span from one member to another.
         let (lead, last) = if lead + bytes <= pitch { (lead, pitch) } else { (0, bytes) };
         let bytes = &(&(&rows.count + -1) * pitch) + last;
-        Some(Shape { offset: &self.offset + -lead, bytes, rows: None })
+        Some(Shape { offset: &self.offset + -lead, bytes, dims: Vec::new() })
     }
 
     fn contains(&self, other: &Shape) -> bool {
         let end = |shape: &Shape| &shape.offset + &shape.bytes;
         let is_ordered = |low: &Poly, high: &Poly| is_positive(&(&(high - low) + 1));
-        self.rows == other.rows
+        self.dims == other.dims
             && is_ordered(&self.offset, &other.offset)
             && is_ordered(&end(other), &end(self))
     }

@@ -16,6 +16,7 @@ use crate::back::Target;
 use crate::ir::{Extent, FunctionId, NodeId, UnitId};
 use crate::kernel::module::ModuleBuilder;
 use crate::kernel::names::Namer;
+use crate::kernel::on_one_thread;
 use crate::kernel::plan::Plan;
 use crate::source::Span;
 use crate::transfer::HostPlan;
@@ -89,10 +90,19 @@ impl<'p> Context<'_, 'p> {
         let launches = launches.filter(|it| !spared.contains(&facts.families.of(it.function)));
         let (candidates, mut bulks) = serial::find(facts, &launches.collect_vec());
         bulks.retain(|it| self.can_rename(it));
-        let movable =
-            candidates.into_par_iter().filter(|it| self.can_move(&it.site, users)).collect();
+        let movable = candidates.into_par_iter().filter_map(|it| self.movable(it, users)).collect();
         let sites = without_followed(movable).into_iter().map(|it| it.site);
         (sites.sorted_by_key(|site| (self.unit_of(site), site.stmt.span().start)).collect(), bulks)
+    }
+
+    /// As a parallel loop if it is one, or else on one thread.
+    fn movable(&self, candidate: Candidate<'p>, users: &Arc<Namer>) -> Option<Candidate<'p>> {
+        if candidate.site.stmt.is_loop() && self.can_move(&candidate.site, users) {
+            return Some(candidate);
+        }
+        let program = self.planner.facts.program;
+        let site = candidate.is_repeated.then(|| on_one_thread(program, &candidate.site))??;
+        self.can_move(&site, users).then_some(Candidate { site, ..candidate })
     }
 
     fn can_rename(&self, bulk: &Bulk) -> bool {

@@ -8,6 +8,7 @@
 #define N (SIDE * SIDE)
 #define BUMP(v, at) do { (v)[at] += 3; (v)[0] ^= (v)[at]; } while (0)
 #define TWICE(v) (v)[1]++; note((v)[2])
+#define LATE(v, at) do { (v)[at]++; stir(v); note((v)[at]++); } while (0)
 #define AT(v, row, column) (v)[(row) * SIDE + (column)]
 
 typedef unsigned long word;

@@ -31,7 +31,7 @@ struct omp2gpu_memo {
 };
 
 atomic_long omp2gpu_placed_blocks;
-atomic_ulong omp2gpu_epoch = 1;
+unsigned long omp2gpu_epoch = 1;
 unsigned long omp2gpu_dropped_blocks;
 
 static omp2gpu_node *blocks;

@@ -56,9 +56,8 @@ typedef struct omp2gpu_block {
     struct omp2gpu_loop_state *host_writer;
 } omp2gpu_block;
 
-/* These may be read without the lock. The epoch changes whenever a launch takes memory over. */
+/* It may be read without the lock. */
 extern atomic_long omp2gpu_placed_blocks;
-extern atomic_ulong omp2gpu_epoch;
 
 /* Counts the blocks that are gone, apart from temporary ones. */
 extern unsigned long omp2gpu_dropped_blocks;

@@ -17,7 +17,7 @@
 #include "read_ahead.h"
 #include "slab.h"
 
-enum { REMEMBERED_STRETCHES = 16, CALL_SITES = 64 };
+enum { REMEMBERED_STRETCHES = 16 };
 
 /* What a stretch holds: bytes, or pointers given to the calls for whole allocations. */
 typedef enum { OF_BYTES, OF_POINTERS, OF_SHIFTED_POINTERS } stretch_kind;
@@ -32,9 +32,9 @@ static _Thread_local struct {
     unsigned long epoch;
     unsigned count;
     stretch at[REMEMBERED_STRETCHES];
-    /* For each line, the stretch that served it last. */
-    unsigned char hints[CALL_SITES];
 } ready;
+
+_Thread_local struct omp2gpu_ready_bytes omp2gpu_ready[2][OMP2GPU_LINES_];
 
 /* The thread is in converted code that converted code called. */
 static _Thread_local int is_inside;
@@ -47,27 +47,18 @@ static omp2gpu_span claim(omp2gpu_span bytes, omp2gpu_span around) {
     return omp2gpu_own_claims ? omp2gpu_common(around, omp2gpu_claim(bytes)) : around;
 }
 
-static inline bool serves(unsigned index, stretch wanted) {
-    const stretch *known = &ready.at[index];
-    return index < ready.count && omp2gpu_includes(known->span, wanted.span) &&
-           known->kind == wanted.kind && known->writable >= wanted.writable;
-}
-
-static inline bool is_ready(stretch wanted, int line) {
-    unsigned char *hint = &ready.hints[(unsigned)line % CALL_SITES];
-    if (ready.epoch != omp2gpu_epoch) {
-        return false;
+static const stretch *find_ready(stretch wanted) {
+    if (ready.epoch != __atomic_load_n(&omp2gpu_epoch, __ATOMIC_ACQUIRE)) {
+        return NULL;
     }
-    if (serves(*hint, wanted)) {
-        return true;
-    }
-    for (unsigned char index = 0; index < REMEMBERED_STRETCHES; index++) {
-        if (serves(index, wanted)) {
-            *hint = index;
-            return true;
+    for (unsigned index = 0; index < ready.count && index < REMEMBERED_STRETCHES; index++) {
+        const stretch *known = &ready.at[index];
+        if (omp2gpu_includes(known->span, wanted.span) && known->kind == wanted.kind &&
+            known->writable >= wanted.writable) {
+            return known;
         }
     }
-    return false;
+    return NULL;
 }
 
 static void remember(stretch done) {
@@ -127,16 +118,25 @@ static omp2gpu_span ready_around(long address, bool writes) {
 
 void omp2gpu_host_range(enum omp2gpu_access access, const volatile void *first, long bytes,
                         long rows, long pitch_bytes, const char *file, int line) {
-    if (is_idle() || bytes < 1 || rows < 1) {
+    omp2gpu_host_box(access, first, bytes, rows, pitch_bytes, 1, 0, file, line);
+}
+
+void omp2gpu_host_box(enum omp2gpu_access access, const volatile void *first, long bytes, long rows,
+                      long pitch_bytes, long planes, long plane_pitch_bytes, const char *file,
+                      int line) {
+    if (is_idle() || bytes < 1 || rows < 1 || planes < 1) {
         return;
     }
-    omp2gpu_range range = OMP2GPU_ROWS(0, bytes, rows, pitch_bytes);
+    omp2gpu_range range = {0, bytes, rows, pitch_bytes, planes, plane_pitch_bytes};
     long base = (long)first;
-    omp2gpu_span hull = rows == 1 && bytes < OMP2GPU_FAR && base < OMP2GPU_FAR
+    omp2gpu_span hull = rows == 1 && planes == 1 && bytes < OMP2GPU_FAR && base < OMP2GPU_FAR
                             ? (omp2gpu_span){base, base + bytes}
                             : omp2gpu_shape_of(range, base, OMP2GPU_EVERYWHERE).hull;
     bool writes = access != OMP2GPU_READ;
-    if (is_ready((stretch){hull, OF_BYTES, writes}, line)) {
+    const stretch *known = find_ready((stretch){hull, OF_BYTES, writes});
+    if (known) {
+        omp2gpu_ready[writes][line % OMP2GPU_LINES_] =
+            (struct omp2gpu_ready_bytes){ready.epoch, known->span.low, known->span.high};
         return;
     }
     omp2gpu_site site = {file, line};
@@ -166,7 +166,7 @@ void omp2gpu_host_block(enum omp2gpu_access access, const volatile void *pointer
     stretch wanted = {{address, address + 1},
                       shifted ? OF_SHIFTED_POINTERS : OF_POINTERS,
                       access != OMP2GPU_READ};
-    if (is_ready(wanted, line)) {
+    if (find_ready(wanted)) {
         return;
     }
     omp2gpu_site site = {file, line};

@@ -23,7 +23,7 @@ static void mark_writes(omp2gpu_launch *launch);
 
 const char *omp2gpu_hand_to_device(omp2gpu_launch *launch) {
     OMP2GPU_TRY(is_closed ? "the program is ending" : omp2gpu_conflict_of(launch));
-    omp2gpu_epoch++;
+    __atomic_add_fetch(&omp2gpu_epoch, 1, __ATOMIC_SEQ_CST);
     OMP2GPU_TRY(place_all(launch));
     OMP2GPU_TRY(omp2gpu_raw_problem(launch));
     omp2gpu_begin_baselines(launch);

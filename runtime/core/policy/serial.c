@@ -1,6 +1,7 @@
 /* A serial loop gains nothing from the device but the copies that it would cause on the CPU: the
  * download of what it reads, and the upload of what it writes. It goes there if those exceed the
  * upload that it needs itself, and comes back for good if the host keeps fetching its results.
+ * A kernel of one thread must also be done sooner than those copies, and the wait for them.
  *
  * SPDX-License-Identifier: 0BSD
  */
@@ -124,6 +125,14 @@ static bool writes_nonresident(const omp2gpu_launch *launch) {
     return false;
 }
 
+/* A thread of a GPU waits for each of its loads. */
+static bool one_thread_pays(omp2gpu_launch *launch) {
+    static const double seconds_per_operation = 60e-9, seconds_per_wait = 15e-6, copy_rate = 15e9;
+    double bytes = (double)(only_on_device(launch, OMP2GPU_READ) + launch->loop->bytes_sent);
+    double saved = bytes / copy_rate + (writes_nonresident(launch) ? -1 : 1) * seconds_per_wait;
+    return launch->sequential_work * seconds_per_operation < saved;
+}
+
 bool omp2gpu_serial_follows_data(omp2gpu_launch *launch) {
     omp2gpu_loop_state *loop = launch->loop;
     if (omp2gpu_verify_request()->file) {
@@ -132,7 +141,8 @@ bool omp2gpu_serial_follows_data(omp2gpu_launch *launch) {
     if (loop->serial.was_on_device) {
         loop->serial.wasted_runs = was_wasted(launch) ? loop->serial.wasted_runs + 1 : 0;
     }
-    if (has_given_up(loop) || writes_nonresident(launch)) {
+    if (has_given_up(loop) ||
+        (launch->sequential_work ? !one_thread_pays(launch) : writes_nonresident(launch))) {
         return false;
     }
     long upload =

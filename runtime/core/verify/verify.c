@@ -210,7 +210,7 @@ static void fetch_written(omp2gpu_site site) {
 
 /* Bytes that fail to arrive are stale on the device, as they were. */
 static void send_written(omp2gpu_site site) {
-    omp2gpu_epoch++;
+    __atomic_add_fetch(&omp2gpu_epoch, 1, __ATOMIC_SEQ_CST);
     OMP2GPU_EACH(piece, trial.pieces) {
         omp2gpu_block *block = omp2gpu_block_first(piece->hull);
         if (block && block->slab && omp2gpu_is_resident(block) && piece->is_in_block) {

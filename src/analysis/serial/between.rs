@@ -1,5 +1,5 @@
 //! Finds the host loops that use the memory of an earlier kernel and write that of a later one, or
-//! only a sum.
+//! only a sum or a sample, and the single statements that do so in each step.
 //!
 //! This decides only what is worth a plan, so it may be coarse: it ignores jumps, and all calls of
 //! a function share their surroundings.
@@ -20,6 +20,8 @@ pub struct Loop<'p> {
     pub function: FunctionId,
     pub stmt: &'p Stmt,
     pub followers: Vec<NodeId>,
+    /// A loop that launches runs it again and again.
+    pub is_repeated: bool,
 }
 
 /// The memory of the kernels that may run before and after some code.
@@ -27,6 +29,7 @@ pub struct Loop<'p> {
 struct Around {
     before: ObjectSet,
     after: ObjectSet,
+    is_repeated: bool,
 }
 
 struct Finder<'a, 'p> {
@@ -56,7 +59,7 @@ pub fn find<'p>(facts: &Facts<'p>, kernels: &Kernels) -> (Vec<Loop<'p>>, Vec<Bul
 impl Around {
     /// With kernels that may run on either side.
     fn with(&self, used: Option<&ObjectSet>) -> Around {
-        let mut around = self.clone();
+        let mut around = Around { is_repeated: self.is_repeated || used.is_some(), ..self.clone() };
         used.inspect(|used| around.before.extend(used)).inspect(|used| around.after.extend(used));
         around
     }
@@ -80,13 +83,16 @@ impl<'p> Finder<'_, 'p> {
             let is_between =
                 data.may_overlap(&around.before) && bulk.target.may_overlap(&around.after);
             self.bulks.extend(is_between.then_some(bulk));
+        } else if used.is_none() && around.is_repeated && self.updates_element(stmt, around) {
+            let (function, followers) = (self.function, Vec::new());
+            self.found.push(Loop { function, stmt, followers, is_repeated: true });
         } else if let StmtKind::Block(stmts) = &stmt.kind {
             self.block(stmts, around);
         } else {
             let around = around.with(used.filter(|_| stmt.is_loop()));
             Node::Stmt(stmt).each_child(&mut |child| match child {
-                Node::Stmt(part) => self.statement(part, &around, &[]),
-                Node::Expr(_) => child.each_expr(|expr| self.enter(expr, &around)),
+                Node::Stmt(part) if !is_header(part, stmt) => self.statement(part, &around, &[]),
+                Node::Stmt(_) | Node::Expr(_) => child.each_expr(|expr| self.enter(expr, &around)),
             });
         }
     }
@@ -101,7 +107,11 @@ impl<'p> Finder<'_, 'p> {
         let afters: Vec<_> = stmts.iter().rev().scan(around.after.clone(), add).collect();
         let mut before = around.before.clone();
         for (at, (stmt, after)) in stmts.iter().zip(afters.into_iter().rev()).enumerate() {
-            self.statement(stmt, &Around { before: before.clone(), after }, &stmts[at + 1..]);
+            self.statement(
+                stmt,
+                &Around { before: before.clone(), after, ..*around },
+                &stmts[at + 1..],
+            );
             for fresh in self.created_by(stmt) {
                 before.retain(|object| object != fresh);
             }
@@ -130,15 +140,32 @@ impl<'p> Finder<'_, 'p> {
                 let entry = self.entries.entry(callee).or_default();
                 entry.before.extend(&around.before);
                 entry.after.extend(&around.after);
+                entry.is_repeated |= around.is_repeated;
             }
         }
+    }
+
+    /// A source term or a probe: it loads a kernel's number, and stores just one element.
+    fn updates_element(&self, stmt: &'p Stmt, around: &Around) -> bool {
+        let StmtKind::Expr(expr) = &stmt.kind else { return false };
+        if !expr.written_place().is_some_and(Expr::is_element) {
+            return false;
+        }
+        let (touched, mut has_loop) = (Touched::of(self.facts, stmt), false);
+        for code in with_callees(self.facts, stmt) {
+            Node::Stmt(code).each_stmt(|it| has_loop |= it.is_loop());
+        }
+        !has_loop && touched.stores.len() == 1 && touched.loaded.may_overlap(&around.before)
     }
 
     fn consider(&mut self, stmt: &'p Stmt, around: &Around, rest: &'p [Stmt]) {
         let Some(form) = Canonical::of(stmt) else { return };
         let touched = Touched::of(self.facts, stmt);
         let feeds_kernel = touched.stores.iter().any(|store| store.may_overlap(&around.after));
-        if !(feeds_kernel || touched.stores.is_empty()) || !touched.all.may_overlap(&around.before)
+        let samples =
+            around.is_repeated && touched.gathers && touched.loaded.may_overlap(&around.before);
+        if !(feeds_kernel || samples || touched.stores.is_empty())
+            || !touched.all.may_overlap(&around.before)
         {
             return;
         }
@@ -156,7 +183,12 @@ impl<'p> Finder<'_, 'p> {
         };
         let loops = self.loops_before_next_launch(rest).into_iter();
         let followers = loops.filter(takes_results).map(|other| other.id).collect();
-        self.found.push(Loop { function: self.function, stmt, followers });
+        self.found.push(Loop {
+            function: self.function,
+            stmt,
+            followers,
+            is_repeated: around.is_repeated,
+        });
     }
 
     /// The outermost ones, also in callees, that no condition guards.
@@ -173,4 +205,9 @@ impl<'p> Finder<'_, 'p> {
         }
         loops
     }
+}
+
+/// No text can be put before it.
+fn is_header(part: &Stmt, of: &Stmt) -> bool {
+    matches!(&of.kind, StmtKind::For(header) if header.init.id == part.id)
 }

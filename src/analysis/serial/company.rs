@@ -68,7 +68,8 @@ impl Company {
     /// `None` if the loop must stay as it is.
     pub fn of(&self, stmt: &Stmt) -> Option<Serial> {
         let runner = *self.0.get(&stmt.id)?;
-        (runner <= Runner::Awaited).then_some(Serial { team_waits: runner == Runner::Awaited })
+        (runner <= Runner::Awaited)
+            .then_some(Serial { team_waits: runner == Runner::Awaited, has_one_thread: false })
     }
 }
 
@@ -99,6 +100,10 @@ impl<'p> Walker<'_, 'p> {
         let mut inner = Place::of(place.runner);
         if let StmtKind::Block(stmts) = &stmt.kind {
             return self.block(stmts, place);
+        }
+        if matches!(&stmt.kind, StmtKind::Expr(it) if it.written_place().is_some()) {
+            let known = self.loops.entry(stmt.id).or_insert(place.runner);
+            *known = place.runner.max(*known);
         }
         if self.kernels.is_launched(stmt) {
             inner.runner = Runner::Busy;

@@ -23,6 +23,8 @@ pub struct Candidate<'p> {
     pub site: Site<'p>,
     /// The loops that would bring its results straight back, unless they move too.
     pub followers: Vec<NodeId>,
+    /// It runs in every step, so that even a kernel of one thread is worth its code.
+    pub is_repeated: bool,
 }
 
 pub fn find<'p>(facts: &Facts<'p>, launches: &[Launch]) -> (Vec<Candidate<'p>>, Vec<Bulk<'p>>) {
@@ -31,11 +33,11 @@ pub fn find<'p>(facts: &Facts<'p>, launches: &[Launch]) -> (Vec<Candidate<'p>>, 
     let functions = found.iter().map(|it| it.function).chain(bulks.iter().map(|it| it.function));
     let company = company::Company::new(facts, &kernels, functions);
     bulks.retain(|it| company.of(it.stmt).is_some_and(|serial| !serial.team_waits));
-    let candidate = |between::Loop { function, stmt, followers }| {
+    let candidate = |between::Loop { function, stmt, followers, is_repeated }| {
         let serial = Some(company.of(stmt)?);
         let site =
             Site { form: None, function, stmt, construct: None, enclosing: Vec::new(), serial };
-        Some(Candidate { site, followers })
+        Some(Candidate { site, followers, is_repeated })
     };
     (found.into_iter().filter_map(candidate).collect(), bulks)
 }

@@ -11,12 +11,15 @@ pub struct Touched {
     pub stores: Vec<ObjectSet>,
     /// It loads no number from memory.
     pub only_fills: bool,
+    /// The arrays of which it loads numbers, and whether any of those may serve as a subscript.
+    pub loaded: ObjectSet,
+    pub gathers: bool,
 }
 
 impl Touched {
     pub fn of(facts: &Facts, code: &Stmt) -> Touched {
         let (mut places, mut stores, mut targets) = (Vec::new(), Vec::new(), Vec::new());
-        let mut only_fills = true;
+        let (mut only_fills, mut loaded, mut gathers) = (true, Vec::new(), false);
         for part in with_callees(facts, code) {
             let own = declared_in(Node::Stmt(part));
             let is_memory = |place: &Expr| {
@@ -31,11 +34,17 @@ impl Touched {
                     targets.extend(matches!(expr.kind, ExprKind::Assign(..)).then_some(place.id));
                 } else if is_memory(expr) {
                     places.push(facts.pointers.objects_of(expr));
-                    only_fills &= !expr.ty.is_arithmetic() || targets.contains(&expr.id);
+                    let is_load = expr.ty.is_arithmetic() && !targets.contains(&expr.id);
+                    only_fills &= !is_load;
+                    if is_load && expr.is_element() {
+                        loaded.push(facts.pointers.objects_of(expr));
+                        gathers |= expr.ty.is_integer();
+                    }
                 }
             });
         }
-        Touched { all: ObjectSet::union(places.iter()), stores, only_fills }
+        let [all, loaded] = [places, loaded].map(|sets| ObjectSet::union(sets.iter()));
+        Touched { all, stores, only_fills, loaded, gathers }
     }
 }
 

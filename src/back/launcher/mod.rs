@@ -86,6 +86,7 @@ impl Viewer<'_> {
             unused: self.idle_inputs(),
             thread: team.shares.as_ref().map(|shares| shares.thread.clone()),
             is_serial: team.is_serial,
+            has_one_thread: team.has_one_thread,
             is_lone_worker: team.is_lone_worker,
             work: self.work_of_team(),
             work_follows: !plan.peeks.is_empty() || team.shares.is_some(),

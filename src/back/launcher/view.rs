@@ -19,6 +19,7 @@ pub struct Launcher {
     pub thread: Option<String>,
     /// The loop has no pragma.
     pub is_serial: bool,
+    pub has_one_thread: bool,
     pub is_lone_worker: bool,
     /// An estimate of the loop's operations, and whether that needs the `steps` first.
     pub work: String,

@@ -102,7 +102,9 @@ impl<'p> Hoists<'p> {
         // A number in an array is likely to be the device's own result, which would have to come back.
         let pays = match expr.ty {
             Type::Int(_) | Type::Pointer(_) | Type::Bool => true,
-            Type::Float(FloatType::Float | FloatType::Double) => is_member,
+            Type::Float(FloatType::Float | FloatType::Double) => {
+                is_member && !(nest.site.serial.is_some() && expr.is_element())
+            }
             Type::Void
             | Type::Float(_)
             | Type::Array(..)

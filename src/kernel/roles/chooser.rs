@@ -344,6 +344,11 @@ impl<'p> Chooser<'_, 'p> {
         if self.is_selected(variable) {
             return Ok(Role::Selected);
         }
+        if nest.site.serial.is_some_and(|it| it.has_one_thread)
+            && (is_assigned && !variable.in_callees && self.is_temporary())
+        {
+            return Ok(Role::Private);
+        }
         if !self.ty().is_scalar()
             || self.changes_unseen()
             || nest.program[var].is_volatile
