@@ -243,6 +243,8 @@ struct omp2gpu_ready_bytes {
 extern unsigned long omp2gpu_epoch;
 extern __thread struct omp2gpu_ready_bytes omp2gpu_ready[2][OMP2GPU_LINES_];
 
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Warray-bounds"
 OMP2GPU_ADDRESS(2)
 static __inline__ void omp2gpu_host_rows(enum omp2gpu_access access, const volatile void *first,
                                          long bytes, long rows, long pitch, const char *file, int line) {
@@ -252,6 +254,7 @@ static __inline__ void omp2gpu_host_rows(enum omp2gpu_access access, const volat
         omp2gpu_host_range(access, first, bytes, rows, pitch, file, line);
     }
 }
+#pragma GCC diagnostic pop
 
 #define OMP2GPU_HOST_(access, first, count, rows, pitch)                                             \
     OMP2GPU_IF_NEEDED_(omp2gpu_host_rows(access, first, (long)(count) * (long)sizeof *(first), rows,  \

@@ -1,5 +1,5 @@
 /* Each step copies the new field to the old one, takes its largest value, and probes a few cells.
- * serial: 1
+ * serial: 2
  * launches: 40
  * to-device: 640000 (both fields at most once)
  * to-host: 2000 (the maxima and the probes)

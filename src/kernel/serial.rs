@@ -23,6 +23,8 @@ use crate::ir::{Builder, Form, Node, Program, ReductionOp, Stmt, StmtKind, Type}
 
 /// So few iterations are not worth a launch, nor a thread each.
 const FEW_TRIPS: i128 = 16;
+/// One thread takes about a millisecond for these.
+const MOST_SEQUENTIAL_TRIPS: i128 = 2048;
 
 pub fn plan(
     mut memory: Memory,
@@ -105,6 +107,7 @@ fn check_short(memory: &Memory) -> Result<(), Refusal> {
     let long = loops.iter().filter(|it| trips(it).is_none_or(|trips| trips > FEW_TRIPS));
     let pays = match total {
         Some(..=FEW_TRIPS) if !keeps_scalars(memory) => true,
+        Some(MOST_SEQUENTIAL_TRIPS..) => false,
         _ => long.count() <= 2 && loops.iter().all(|it| it.trips.is_some()) && gathers(memory),
     };
     let refusal =
