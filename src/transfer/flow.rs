@@ -362,6 +362,11 @@ impl<'a, 'p> Flow<'a, 'p> {
         let is_called_back = !self.hidden.is_empty();
         self.hidden.extend(pointers.escaped());
         self.hidden = self.resident.among(self.hidden.clone());
+        for touch in self.touches.values_mut().flatten() {
+            if matches!(touch.kind, Kind::Unseen | Kind::Stream(_)) {
+                touch.objects = self.hidden.clone();
+            }
+        }
         let ends_unseen = |var: &Var| !var.storage.is_automatic() && var.ends_unseen;
         self.exits_to_unread_code = all.concerns(Mode::Write, &self.hidden)
             && (is_called_back || program.vars.iter().any(ends_unseen));

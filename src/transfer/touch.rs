@@ -43,6 +43,7 @@ pub(super) enum Kind<'p> {
     Indirect,
     /// Through pointers that the library was given to hold.
     Held,
+    /// `flow` fills in the objects of this and of a stream, once it knows what such code can call.
     Unseen,
     /// By unseen code in another thread, which this may tell to go on.
     Notice,
@@ -58,16 +59,13 @@ pub(super) type Touches<'p> = FxHashMap<NodeId, Vec<Touch<'p>>>;
 /// The touches of all host code that concern any of the kernels, whose use of memory is `all`.
 pub(super) fn collect<'p>(input: &Input<'_, 'p>, resident: &Resident, all: &Usage) -> Touches<'p> {
     let facts = input.facts;
-    // Unseen code reaches whatever the functions that it can call reach.
     let calls_back = facts.program.all_functions().any(|(id, _)| facts.calls.is_exposed(id));
-    let unseen = if calls_back { &all.used } else { facts.pointers.escaped() };
     let (signal_flags, knows_held) = (signal_flags(facts), held::arguments(input).is_some());
     let of_function = |&(function, definition): &(FunctionId, &'p Definition)| {
         let mut collector = Collector {
             input,
             resident,
             all,
-            unseen,
             not_read: FxHashSet::default(),
             node: NodeId(0),
             function,
@@ -102,7 +100,6 @@ struct Collector<'a, 'p> {
     input: &'a Input<'a, 'p>,
     resident: &'a Resident,
     all: &'a Usage,
-    unseen: &'a ObjectSet,
     /// Places that are only named by the expression above them.
     not_read: FxHashSet<NodeId>,
     node: NodeId,
@@ -247,7 +244,7 @@ impl<'p> Collector<'_, 'p> {
             && !stream.as_var().is_some_and(|var| program[var].is_system)
             && pointers.targets(stream).contains(Object::Unknown)
         {
-            self.add(Kind::Stream(stream), Mode::Write, self.unseen.clone(), call.span());
+            self.push(Kind::Stream(stream), Mode::Write, ObjectSet::default(), call.span());
         }
     }
 
@@ -375,8 +372,7 @@ impl<'p> Collector<'_, 'p> {
     }
 
     fn leave(&mut self, span: Span) {
-        let objects = self.resident.among(self.unseen.clone());
-        self.push(Kind::Unseen, Mode::Write, objects, span);
+        self.push(Kind::Unseen, Mode::Write, ObjectSet::default(), span);
     }
 
     fn add(&mut self, kind: Kind<'p>, mode: Mode, objects: ObjectSet, span: Span) {

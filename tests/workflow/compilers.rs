@@ -162,6 +162,7 @@ fn an_installed_library_needs_no_flag_and_is_not_copied() {
     scratch.make("out", &[]);
     assert_eq!(scratch.run("out", &["./a"]), "256.000\n");
     assert!(scratch.tree("out").keys().all(|path| !path.ends_with("fftw3.h")));
+    assert!(scratch.read("out/a.c").contains("omp2gpu_host_writes_held();"));
 }
 
 #[test]
