@@ -59,8 +59,10 @@ CASE(auto_opens_no_device_for_tiny_loops) {
     CHECK(!mock.is_open);
 }
 
-CASE(auto_opens_the_device_before_a_timer_starts) {
+CASE(auto_opens_the_device_for_a_timer_once_there_is_data) {
     omp2gpu_register(mock_kernel.module);
+    omp2gpu_wait();
+    counting((1 << 20) / sizeof(long));
     CHECK(!mock.is_open);
     omp2gpu_wait();
     CHECK(mock.is_open);
