@@ -37,7 +37,7 @@ fn every_report_shows_a_serial_loop() {
     let scratch = Scratch::with(&[("a.c", STEPS)]);
     assert_eq!(moved(&scratch, ""), [12]);
     assert_has(&scratch.ok("check a.c"), "a.c:12 in main: has no pragma");
-    assert_has(&scratch.ok("diff a.c --to cuda"), "main_l12_kernel");
+    assert_has(&scratch.ok("diff a.c --to cuda"), "The loop at line 12: i on x.");
     scratch.ok("diff a.c --to cuda --html page.html");
     assert_has(&scratch.read("page.html"), "no pragma");
 }
