@@ -28,8 +28,8 @@ pub struct Form {
 impl Form {
     /// One parallel loop that no rewrite has touched.
     pub fn of(code: Stmt) -> Form {
-        let (guards, history) = Default::default();
-        Form { code, depth: 1, order: Order::Promised, guards, needs_no_alias: false, history }
+        let (guards, needs_no_alias, seed, history) = Default::default();
+        Form { code, depth: 1, order: Order::Promised, guards, needs_no_alias, seed, history }
     }
 }
 

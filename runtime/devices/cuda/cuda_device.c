@@ -15,6 +15,7 @@
 #endif
 
 #include "../../core/base/settings.h"
+#include "../driver/interpose.h"
 
 #if !defined __HIP_PLATFORM_AMD__ && __has_include(<nvtx3/nvToolsExt.h>)
 #include <nvtx3/nvToolsExt.h>
@@ -109,6 +110,8 @@ static const char *choose_device(omp2gpu_device_facts *facts) {
 }
 
 const char *omp2gpu_device_open(omp2gpu_device_facts *facts) {
+    /* One stream needs one of the eight queues that CUDA sets up, and each takes about 10 ms. */
+    omp2gpu_set_for_driver("CUDA_DEVICE_MAX_CONNECTIONS", "1", false);
     await_library();
     OMP2GPU_TRY(choose_device(facts));
     for (int fence = 0; fence < OMP2GPU_FENCES; fence++) {

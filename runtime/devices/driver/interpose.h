@@ -13,6 +13,9 @@
 
 #include <dlfcn.h>
 
+/* Sets an environment variable that the program does not see. */
+void omp2gpu_set_for_driver(const char *name, const char *value, bool replaces);
+
 /* The C library comes first if the runtime is a shared library that only another one needs. */
 static inline void *omp2gpu_find_next(const char *name) {
     void *found = dlsym(RTLD_NEXT, name);

@@ -39,16 +39,20 @@ OMP2GPU_INTERPOSED char *getenv(const char *name) {
     return NULL;
 }
 
-OMP2GPU_INTERPOSED int setenv(const char *name, const char *value, int replaces) {
-    if (!omp2gpu_depth) {
-        return next_setenv()(name, value, replaces);
-    }
+void omp2gpu_set_for_driver(const char *name, const char *value, bool replaces) {
     if (replaces || !getenv(name)) {
         variable *own = omp2gpu_new(sizeof *own);
         *own = (variable){omp2gpu_copy_text(name), omp2gpu_copy_text(value), set_by_driver};
         while (!atomic_compare_exchange_weak(&set_by_driver, &own->earlier, own)) {
         }
     }
+}
+
+OMP2GPU_INTERPOSED int setenv(const char *name, const char *value, int replaces) {
+    if (!omp2gpu_depth) {
+        return next_setenv()(name, value, replaces);
+    }
+    omp2gpu_set_for_driver(name, value, replaces);
     return 0;
 }
 
