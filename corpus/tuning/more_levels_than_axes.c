@@ -4,7 +4,7 @@
  * launches: 3
  * mapping: x on x, y on y, image on z
  * mapping: d on x, c on y, a on z
- * mapping: j on x, i on y, top on z
+ * mapping: j on x, i on y, 8 by 8 for each thread
  */
 #include <stdio.h>
 

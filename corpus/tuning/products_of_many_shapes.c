@@ -1,13 +1,13 @@
 /* Products whose operands pass through group memory: with the summing loop around the columns,
  * with rows named beforehand, with both operands along the depth, with wide counters, and large
  * enough for the biggest block. No size is a multiple of a block or a slice. The last two loops
- * pass a value from step to step, or out of the sum, and so get no tiles.
+ * pass a value from step to step, or out of the sum.
  * expect: device
  * launches: 7
  * mapping: j on x, i on y, 8 by 8 for each thread
  * mapping: q on x, p on y, 4 by 4 for each thread
- * mapping: column on x, row on y
- * mapping: s on x, r on y
+ * mapping: column on x, row on y, 4 by 4 for each thread
+ * mapping: s on x, r on y, 4 by 4 for each thread
  * offload: runtime
  */
 #include <stdio.h>

@@ -1,6 +1,7 @@
 /* Loops that were tiled by hand, whose tests name both the tile's end and the array's.
  * launches: 4
- * mapping: j on x, i on y, ii on z
+ * mapping: j on x, i on y, in blocks of 8 by 32
+ * mapping: j on x, i on y, 8 by 8 for each thread
  */
 #include <stdio.h>
 #include <stdlib.h>

@@ -8,7 +8,9 @@
 mod dominance;
 mod paths;
 
+use indexmap::IndexMap;
 use itertools::Itertools;
+use rustc_hash::FxBuildHasher;
 
 use super::dependence::Level;
 use super::facts::Facts;
@@ -162,23 +164,26 @@ impl<'a, 'p> Coverage<'a, 'p> {
 
 /// Makes one write of those that set adjacent bytes together, as to the members of a struct.
 fn merged<'a, 'p: 'a>(writes: impl Iterator<Item = &'a Access<'p>>) -> Vec<Access<'p>> {
-    let mut runs: Vec<Access> = Vec::new();
+    let start = |write: &Access| write.address.offset.constant_term();
+    let mut alike = IndexMap::<_, Vec<&Access>, FxBuildHasher>::default();
     for write in writes {
-        let is_before = |run: &&mut Access| {
-            let [a, b] =
-                [&run.context, &write.context].map(|it| (&it.loops, &it.branches, it.sure));
-            a == b && &run.address.offset + &run.bytes == write.address.offset
-        };
-        match runs.iter_mut().rev().take(4).find(is_before) {
-            Some(run)
-                if write.bytes.as_constant().is_some() && run.bytes.as_constant().is_some() =>
-            {
-                run.bytes = &run.bytes + &write.bytes;
-            }
-            Some(_) | None => runs.push(write.clone()),
-        }
+        let (moving, it) = (&write.address.offset + -start(write), &write.context);
+        alike.entry((moving, &it.loops, &it.branches, it.sure)).or_default().push(write);
     }
-    runs
+    let join = |run: Access<'p>, next: Access<'p>| match run
+        .bytes
+        .as_constant()
+        .zip(next.bytes.as_constant())
+    {
+        Some((a, b)) if start(&next) <= start(&run) + a => {
+            Ok(Access { bytes: Poly::constant(a.max(start(&next) + b - start(&run))), ..run })
+        }
+        Some(_) | None => Err((run, next)),
+    };
+    let runs = |writes: Vec<&'a Access<'p>>| {
+        writes.into_iter().sorted_by_key(|it| start(it)).cloned().coalesce(join)
+    };
+    alike.into_values().flat_map(runs).collect()
 }
 
 /// Values that must not be negative for `write`, which comes earlier, to cover `read` within one

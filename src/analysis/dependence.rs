@@ -55,7 +55,7 @@ impl Level<'_, '_> {
         (a.len() == b.len()).then(|| proofs.min_by_key(|conditions| doubt(conditions)))?
     }
 
-    fn have_one_pointer(&self, a: &Access, b: &Access) -> bool {
+    pub(super) fn have_one_pointer(&self, a: &Access, b: &Access) -> bool {
         let root = &a.address.root;
         a.exact
             && b.exact
@@ -246,7 +246,9 @@ fn is_plausible(condition: &Poly) -> bool {
         return cases.iter().all(holds);
     }
     let top = condition.partition(|atoms, _| atoms.len() == condition.degree()).0;
-    top.terms().any(|(_, factor)| factor > 0) || condition.constant_term() >= LEAST_PLAUSIBLE_SIZE
+    let steepest = top.terms().map(|(_, factor)| factor.abs()).max().unwrap_or(1);
+    top.terms().any(|(_, factor)| factor > 0)
+        || condition.constant_term() / steepest >= LEAST_PLAUSIBLE_SIZE
 }
 
 /// Two conditions that together say the same, if it subtracts a maximum or adds a minimum.
@@ -300,13 +302,13 @@ fn field_of(trace: &Trace, access: &Access) -> Option<(i128, Range<i128>)> {
 }
 
 /// The size of a stride. Sizes are positive as a rule, and a condition fails if one is not.
-fn magnitude(stride: &Poly) -> Poly {
+pub(super) fn magnitude(stride: &Poly) -> Poly {
     let leading = stride.terms().max_by_key(|(atoms, _)| atoms.len());
     if leading.is_some_and(|(_, factor)| factor < 0) { -stride } else { stride.clone() }
 }
 
 /// `offset` less a multiple of `stride`, as near to zero as can be told.
-fn remainder(offset: &Poly, stride: &Poly) -> Poly {
+pub(super) fn remainder(offset: &Poly, stride: &Poly) -> Poly {
     let rest = offset.long_division(stride).1;
     match stride.as_constant().map(i128::abs) {
         Some(size) if size > 0 => {

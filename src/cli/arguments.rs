@@ -325,7 +325,7 @@ pub enum Stage {
     Preprocess,
     /// The typed and linked program
     Sema,
-    /// Each rewritten loop after each of its passes, as text
+    /// The rewrites tried on each loop, with their results or their reasons
     Passes,
     /// Verdicts, kernels, edits and data movements
     Translate,

@@ -97,13 +97,15 @@ impl Observer for Recorder {
 }
 
 fn dump_passes(project: &Project, target: Target) -> Result<Status> {
-    for report in project.translate(target)?.loops {
-        let crate::translate::Outcome::Device(device) = report.outcome else { continue };
-        let file = project.sources.file(report.pragma.file);
-        let place = format!("{}:{}", file.path.display(), file.line(report.pragma.start));
-        for (pass, text) in device.rewrites {
-            console::print(&format!("== {place} after {pass}\n{text}\n"))?;
-        }
+    let log = crate::passes::Log::kept();
+    project.translate_with_log(target, &log)?;
+    for (pragma, note) in log.notes() {
+        let file = project.sources.file(pragma.file);
+        console::print(&format!(
+            "== {}:{}: {note}\n",
+            file.path.display(),
+            file.line(pragma.start)
+        ))?;
     }
     Ok(if project.has_bad_input() { Status::BadInput } else { Status::Done })
 }

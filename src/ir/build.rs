@@ -206,12 +206,34 @@ impl<'p> Builder<'p> {
         self.stmt(StmtKind::If { test, then: Box::new(then), otherwise: None })
     }
 
+    /// An element of an array, or of what a pointer leads to.
+    pub fn index(self, base: Expr, index: Expr) -> Expr {
+        let element = base.ty.element().cloned().unwrap_or(Type::Void);
+        let pointer = match base.ty.is_array() {
+            true => self.expr(ExprKind::Decay(Box::new(base)), element.clone().pointer_to()),
+            false => base,
+        };
+        self.expr(ExprKind::Index(Box::new(pointer), Box::new(index)), element)
+    }
+
     /// `for (T counter = first; counter < end; counter++) body`
-    pub fn count(self, counter: VarId, [first, end]: [Expr; 2], body: Stmt) -> Stmt {
-        let step = ExprKind::Step { target: Box::new(self.var(counter)), by: 1, postfix: true };
+    pub fn count(self, counter: VarId, ends: [Expr; 2], body: Stmt) -> Stmt {
+        self.counting(counter, ends, true, body)
+    }
+
+    /// The same, or with `>` and `--`.
+    pub fn counting(
+        self,
+        counter: VarId,
+        [first, end]: [Expr; 2],
+        ascends: bool,
+        body: Stmt,
+    ) -> Stmt {
+        let (relation, by) = if ascends { (BinaryOp::Lt, 1) } else { (BinaryOp::Gt, -1) };
+        let step = ExprKind::Step { target: Box::new(self.var(counter)), by, postfix: true };
         self.stmt(StmtKind::For(Box::new(For {
             init: self.declare(counter, Some(first)),
-            test: Some(self.binary(BinaryOp::Lt, self.var(counter), end)),
+            test: Some(self.binary(relation, self.var(counter), end)),
             next: Some(self.expr(step, self.program[counter].ty.clone())),
             body,
         })))

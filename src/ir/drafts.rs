@@ -17,12 +17,14 @@ pub struct Form {
     pub order: Order,
     /// Integers that must not be negative at the launch.
     pub guards: Vec<Expr>,
+    /// Variables whose declarations have moved into loops. No read may come before its write there.
+    pub privatised: Vec<VarId>,
     /// No two of its pointers may lead to the same memory, if one of them is written.
     pub needs_no_alias: bool,
     /// Set if its iterations draw from streams of their own.
     pub seed: Option<Seed>,
-    /// The passes that made it, each with the text of its result.
-    pub history: Vec<(&'static str, String)>,
+    /// The passes that made it.
+    pub history: Vec<&'static str>,
 }
 
 impl Form {
@@ -41,6 +43,7 @@ pub enum Order {
     /// A rewrite has moved them, and is right only if the dependence test proves it.
     ToProve,
     /// They depend on one another, and those whose numbers have the same sum must be proven not to.
+    /// Each statement of the body was a nest of its own inside the outermost loop.
     Wavefront,
 }
 

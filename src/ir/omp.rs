@@ -165,6 +165,14 @@ pub enum Initializer {
     Call(Expr),
 }
 
+impl ReductionOp {
+    /// Threads that share such a result can all start from its value. Counting that twice does no
+    /// harm, and they then agree on a NaN there.
+    pub fn is_extreme(&self) -> bool {
+        matches!(self, ReductionOp::Min | ReductionOp::Max | ReductionOp::Fmin | ReductionOp::Fmax)
+    }
+}
+
 impl Clause {
     /// The variables of which it gives each thread a copy.
     pub fn privatised(&self) -> Vec<VarId> {

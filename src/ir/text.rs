@@ -8,11 +8,16 @@ const INDENT: &str = "    ";
 
 impl Program {
     pub fn text_of(&self, stmt: &Stmt) -> String {
-        Text(self).lines(stmt).join("\n")
+        self.annotated_text_of(stmt, &|_| None)
+    }
+
+    /// With what `note` says of each `for` loop.
+    pub fn annotated_text_of(&self, stmt: &Stmt, note: &dyn Fn(&Stmt) -> Option<String>) -> String {
+        Text(self, note).lines(stmt).join("\n")
     }
 }
 
-struct Text<'p>(&'p Program);
+struct Text<'p>(&'p Program, &'p dyn Fn(&Stmt) -> Option<String>);
 
 impl Text<'_> {
     fn lines(&self, stmt: &Stmt) -> Vec<String> {
@@ -27,7 +32,11 @@ impl Text<'_> {
             }
             StmtKind::For(it) => {
                 let [test, next] = [&it.test, &it.next].map(|part| part.iter().map(e).join(""));
-                self.under(format!("for ({}; {test}; {next})", self.simple(&it.init)), &it.body)
+                let note = self.1(stmt).map(|it| format!(" // {it}")).unwrap_or_default();
+                self.under(
+                    format!("for ({}; {test}; {next}){note}", self.simple(&it.init)),
+                    &it.body,
+                )
             }
             StmtKind::While { test, body } => self.under(format!("while ({})", e(test)), body),
             StmtKind::DoWhile { body, test } => self.under(format!("do while ({})", e(test)), body),

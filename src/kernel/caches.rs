@@ -7,7 +7,7 @@
 
 use itertools::Itertools;
 
-use super::mapping::{Mapping, Staging};
+use super::mapping::{Mapping, Recipe};
 use super::memory::{Memory, Region};
 use super::roles::Placement;
 use crate::analysis::footprint::{Mode, Usage};
@@ -63,7 +63,12 @@ impl Caches {
     /// Tables come last, as only the mapping says how often a thread reads them.
     pub fn add_tables(&mut self, memory: &Memory, mapping: &Mapping) {
         let is_possible = self.has_groups && memory.roles.placement == Placement::Fastest;
-        let mut room = if is_possible && mapping.tuned.iter().all(|it| it.tile.is_none()) {
+        let mut room = if is_possible
+            && mapping
+                .tuned
+                .iter()
+                .all(|it| !matches!(it.recipe, Recipe::Stencil | Recipe::Product))
+        {
             TABLE_BUDGET
         } else {
             0
@@ -120,7 +125,6 @@ fn table(memory: &Memory, mapping: &Mapping, index: usize) -> Option<Table> {
             .map(|trips| trips.and_then(Poly::as_constant).unwrap_or(1))
             .fold(1, i128::saturating_mul)
     };
-    let is_staged = |staging: &Staging| staging.stages.iter().any(|stage| stage.region == index);
     let (bytes, size) = (range.bytes.as_constant()?, size_of(memory, element));
     (is_whole
         && element.is_arithmetic()
@@ -131,7 +135,7 @@ fn table(memory: &Memory, mapping: &Mapping, index: usize) -> Option<Table> {
         && memory.regions.iter().all(|other| other.links.iter().all(|link| link.holder != index))
         && region.accesses.iter().all(|access| !access.exclusive)
         && region.accesses.iter().map(repeats).any(|count| count >= LEAST_TABLE_READS)
-        && !mapping.tuned.iter().flat_map(|it| &it.staging).any(is_staged)
+        && !mapping.tuned.iter().any(|it| it.staged.contains(&index))
         && !memory.possible_overlaps().iter().any(|(a, b)| [a, b].contains(&&index)))
     .then(|| Table { region: index, element: element.clone(), count: bytes / size })
 }

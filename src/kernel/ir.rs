@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use serde::Serialize;
 
 use crate::ir::{BinaryOp, IntType, UnaryOp};
+pub use crate::passes::device::Axis;
 
 /// The device code for one source file.
 #[derive(Clone, Debug, Default, Serialize)]
@@ -213,13 +214,6 @@ pub enum Stmt {
     Break,
     Continue,
     Return(Option<Expr>),
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-pub enum Axis {
-    X,
-    Y,
-    Z,
 }
 
 /// Names that `runtime/omp2gpu_kernel.h` and every target's `primitives.h` define.
@@ -471,12 +465,6 @@ impl Stmt {
         let test = Some(Expr::name(counter).op(BinaryOp::Gt, Expr::int(0)));
         let next = Some(Expr::name(counter).assign(Some(BinaryOp::Div), Expr::int(2)));
         Stmt::For { init: Some(Box::new(init)), test, next, body }
-    }
-
-    /// `for (int counter = 0; counter < count; counter++)`, unrolled.
-    pub fn repeat(counter: &str, count: i128, body: Vec<Stmt>) -> Vec<Stmt> {
-        let each = Stmt::count(counter, Expr::int(0), Expr::int(count), Expr::int(1), body);
-        vec![Stmt::Unroll, each]
     }
 
     /// `for (long counter = first; counter < end; counter += stride)`, or `int` if `end` is small.

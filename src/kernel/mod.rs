@@ -51,6 +51,7 @@ use crate::analysis::symbolic::{Setting, Tests};
 use crate::analysis::threads::Threads;
 use crate::diagnostic::Diagnostic;
 use crate::diagnostic::codes::loops as codes;
+use crate::ir::Order;
 use crate::passes;
 use crate::source::SourceMap;
 use mapping::Mapping;
@@ -74,6 +75,7 @@ pub struct Planner<'a, 'p> {
     pub tries_in_place: bool,
     /// Each iteration may get a stream of random numbers of its own.
     pub has_random_streams: bool,
+    pub log: &'p passes::Log,
 }
 
 impl<'p> Planner<'_, 'p> {
@@ -89,10 +91,7 @@ impl<'p> Planner<'_, 'p> {
             if outcome.is_ok() || site.serial.is_some() {
                 break;
             }
-            let context = passes::Context::new(self.facts, self.threads, &latest);
-            let context =
-                passes::Context { has_random_streams: self.has_random_streams, ..context };
-            if let Some(form) = context.run(passes) {
+            if let Some(form) = self.rewriter(&latest).run(passes) {
                 latest = site.with_form(form);
                 outcome = self.plan_best(&latest, name, builder);
             }
@@ -109,34 +108,80 @@ impl<'p> Planner<'_, 'p> {
     ) -> Result<Plan, Refusal> {
         // Directives on the user's own loops are worth more than a faster form.
         let may_rewrite = site.serial.is_none() && !self.tries_in_place;
-        let context = passes::Context::new(self.facts, self.threads, site);
-        let recipes = passes::NORMALISING.iter().filter(|_| may_rewrite);
-        let forms = recipes.filter_map(|passes| context.run(passes));
+        let context = self.rewriter(site);
         let own = LazyCell::new(|| self.rank(site));
-        let ranked = forms.map(|form| site.with_form(form)).filter_map(|other| {
-            let own = (*own)?;
+        let ranked = |form| {
+            let (own, other) = ((*own)?, site.with_form(form));
             Some((self.rank(&other).filter(|rank| *rank > own)?, other))
-        });
-        let mut better = ranked.sorted_by_key(|(rank, _)| Reverse(*rank));
+        };
+        let history = |form: &crate::ir::Valid| form.get().history.clone();
+        let recipes = passes::NORMALISING.iter().filter(|_| may_rewrite);
+        let forms = recipes.filter_map(|it| context.run(it)).unique_by(history).collect_vec();
+        let product = may_rewrite.then(|| context.run(passes::TOWARDS_PRODUCT)).flatten();
+        let product = product.filter(|it| !forms.iter().map(history).contains(&history(it)));
+        let product = product.and_then(ranked).filter(|(rank, _)| rank.is_product);
+        let ranked = forms.iter().copied().filter_map(ranked).chain(product);
+        let passes = |site: &Site| site.form.map(|it| it.get().history.len());
+        let mut better = ranked.sorted_by_key(|(rank, other)| (Reverse(*rank), passes(other)));
         let plan = better.find_map(|(_, other)| self.plan_as_it_is(&other, name, builder).ok());
         plan.map_or_else(|| self.plan_as_it_is(site, name, builder), Ok)
     }
 
+    /// Plans a serial loop together with the `members` inside it, unless they map better alone.
+    pub fn plan_region(
+        &self,
+        site: &Site<'p>,
+        members: &[&Site<'p>],
+        name: &str,
+        builder: &mut ModuleBuilder,
+    ) -> Option<Plan> {
+        let alone = LazyCell::new(|| members.iter().map(|it| self.rank(it)).collect_vec());
+        self.rewriter(site).region_forms().find_map(|form| {
+            let whole = site.with_form(form);
+            let rank = self.rank(&whole)?;
+            let gains = match alone.iter().copied().collect::<Option<Vec<_>>>() {
+                Some(ranks) => {
+                    !self.tries_in_place
+                        && form.get().order != Order::Wavefront
+                        && ranks.iter().all(|it| rank.can_replace(*it))
+                }
+                None => true,
+            };
+            let plan = gains.then(|| self.plan_as_it_is(&whole, name, builder).ok())??;
+            // What the loops share and use in turn was never meant to be `private`.
+            Some(Plan { warnings: Vec::new(), ..plan })
+        })
+    }
+
+    fn rewriter<'s>(&'s self, site: &'s Site<'p>) -> passes::Context<'s, 'p> {
+        let may_reorder_sums = self.tuning == Tuning::TilesAndLanes;
+        passes::Context {
+            may_reorder_sums,
+            has_random_streams: self.has_random_streams,
+            ..passes::Context::new(self.facts, self.threads, site, self.log)
+        }
+    }
+
     /// `None` if it is refused, or if the order of its iterations shows.
     pub fn rank(&self, site: &Site<'p>) -> Option<Rank> {
-        let nest = self.nest(site).ok()?;
         let rank = |memory: Memory| {
             let caches = caches::Caches::plan(&memory, self.has_groups);
             let mapping = || mapping::choose(&memory, false, self.tuning, &caches);
             Ok((!memory.shows_order()).then(|| Rank::of(&memory, &mapping())))
         };
-        with_memory(&nest, Placement::Global, rank).ok()?
+        let outcome = self.nest(site).and_then(|nest| with_memory(&nest, Placement::Fastest, rank));
+        self.log.note(site.pragma(), || match &outcome {
+            Ok(Some(rank)) => format!("{} it has {rank:?}", history(site)),
+            Ok(None) => format!("{} the order of its iterations shows", history(site)),
+            Err(refusal) => format!("{} {}", history(site), refusal.message),
+        });
+        outcome.ok()?
     }
 
     fn nest<'s>(&'s self, site: &'s Site<'p>) -> Result<Nest<'s, 'p>, Refusal> {
         checks::check_site(site)?;
         target::check_site(self.facts.program, site)?;
-        let nest = Nest::new(self.facts, self.threads, self.sources, site)?;
+        let nest = Nest::new(self.facts, self.threads, self.sources, site, self.log)?;
         checks::check_code(&nest)?;
         team_state::check(&nest)?;
         target::check_queries(&nest)?;
@@ -165,6 +210,11 @@ impl<'p> Planner<'_, 'p> {
             },
         )
     }
+}
+
+fn history(site: &Site) -> String {
+    site.form
+        .map_or("as written,".into(), |it| format!("after {},", it.get().history.join(" and ")))
 }
 
 fn with_memory<T>(
@@ -209,13 +259,16 @@ fn plan_kernels(
         assemble::plan(lower::Lowerer::new(&memory, mapping, &log, &caches, builder)?, name)
     };
     // A crew's arrays are one more kind of memory, which a pointer may be unable to lead into.
-    let crews = (!in_order && tuning != Tuning::Nothing)
+    let crews = (!in_order && tuning != Tuning::Nothing && !memory.is_wavefront())
         .then(|| mapping::crew::choose(&memory, &mapping, &caches, planner.tuning));
     let with_crews = crews.flatten().and_then(|crews| {
         let mapping = Mapping { tuned: vec![crews], ..mapping.clone() };
         builder.attempt(|builder| assemble(&mapping, builder)).ok()
     });
     let plan = with_crews.map_or_else(|| assemble(&mapping, builder), Ok)?;
+    planner.log.note(nest.site.pragma(), || {
+        format!("it runs {} with {}", history(nest.site), plan.mapping)
+    });
     let is_as_written = planner.tries_in_place && nest.site.form.is_none();
     let in_place = is_as_written.then(|| plan_in_place(&plan, &memory)).flatten();
     let guarded = is_as_written.then(|| in_place::guarded::find(&plan, &memory)).flatten();

@@ -13,6 +13,7 @@ use crate::diagnostic::codes::loops as codes;
 use crate::ir::{
     Expr, ExprKind, FunctionId, Length, Node, NodeId, Program, Stmt, StmtKind, Type, VarId,
 };
+use crate::passes::Log;
 use crate::source::SourceMap;
 
 pub struct Nest<'a, 'p> {
@@ -30,6 +31,7 @@ pub struct Nest<'a, 'p> {
     pub effects: Effects,
     /// Bounds that the call site evaluates.
     pub given: Vec<&'p Expr>,
+    pub log: &'p Log,
 }
 
 impl<'a, 'p> Nest<'a, 'p> {
@@ -38,6 +40,7 @@ impl<'a, 'p> Nest<'a, 'p> {
         threads: &'a Threads,
         sources: &'a SourceMap,
         site: &'a Site<'p>,
+        log: &'p Log,
     ) -> Result<Self, Refusal> {
         let program = facts.program;
         let loops = associated_loops(site)?;
@@ -56,6 +59,7 @@ impl<'a, 'p> Nest<'a, 'p> {
             extras,
             effects,
             given,
+            log,
         };
         nest.find_callees();
         Ok(nest)
@@ -107,7 +111,7 @@ impl<'a, 'p> Nest<'a, 'p> {
     }
 
     /// Visits the nodes of `code` that run on the device: not the given bounds, nor dead branches.
-    pub fn walk_live(&self, code: Node<'p>, visit: &mut dyn FnMut(Node<'p>)) {
+    pub fn walk_live<'c>(&self, code: Node<'c>, visit: &mut dyn FnMut(Node<'c>)) {
         if matches!(code, Node::Expr(expr) if self.is_given(expr.id)) {
             return;
         }

@@ -48,8 +48,6 @@ pub struct Plan {
     pub warnings: Vec<Diagnostic>,
     /// How iterations are laid on threads, in words.
     pub mapping: String,
-    /// The passes that rewrote the loop, each with the text of its result.
-    pub rewrites: Vec<(&'static str, String)>,
     /// How the loop can run on an OpenMP device without any of the above.
     pub in_place: Option<super::in_place::InPlace>,
     /// How it can do so with the above, but without the kernels.
@@ -213,6 +211,8 @@ pub struct Run {
     pub crews: Option<CrewRun>,
     /// It is left out if the launcher has this counter of blocks.
     pub unless: Option<String>,
+    /// It runs this many times, with a counter of this name among its arguments.
+    pub waves: Option<(String, Poly)>,
     pub grid: String,
     pub threads: Vec<Threads>,
     pub shape: Shape,

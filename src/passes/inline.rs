@@ -4,7 +4,7 @@ use rustc_hash::FxHashSet;
 
 use super::shape::{any_stmt, expand_stmts, size};
 use super::{Context, Pass, Rewritten, require};
-use crate::analysis::effects::{assigned_in, declared_in, only_reads};
+use crate::analysis::effects::{Effects, assigned_in, declared_in, only_reads};
 use crate::analysis::idioms::mentions;
 use crate::ir::*;
 
@@ -120,12 +120,23 @@ impl<'a> Call<'a> {
         let is_own = |var: VarId| {
             cx.program[var].storage.is_automatic() && !cx.facts.pointers.is_address_taken(var)
         };
-        let is_steady = if let ExprKind::Decay(array) = &arg.kind {
-            array.as_var().is_some()
-        } else {
-            arg.as_var().is_some_and(is_own)
-                || matches!(arg.kind, ExprKind::Int(_) | ExprKind::Named(..))
+        let effects = Effects::of(cx.facts, &[Node::Stmt(&self.callee.body)]);
+        let may_change = |part: &Expr| match part.as_var() {
+            Some(var) => {
+                effects.assigned.contains(&var)
+                    || effects.may_write_through_pointer(cx.facts, var)
+                    || cx.program[var].is_volatile
+            }
+            None => part.is_in_memory() && effects.may_write(cx.facts, part),
         };
+        let changing = assigned_in(Node::Stmt(cx.site.stmt));
+        let varies = |part: &Expr| {
+            part.as_var().is_some_and(|var| changing.contains(&var)) || part.as_call().is_some()
+        };
+        let is_short =
+            arg.as_var().is_some() || (arg.ty.is_integer() && !Node::Expr(arg).any_expr(varies));
+        let is_steady = matches!(&arg.kind, ExprKind::Decay(array) if array.as_var().is_some())
+            || (is_short && !Node::Expr(arg).any_expr(may_change));
         is_steady
             && arg.ty.is_scalar()
             && arg.ty == cx.program[param].ty

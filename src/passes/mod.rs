@@ -5,11 +5,24 @@
 //! drops its result unless the dependence test proves the parallel loops independent. A condition
 //! that only the launch can know goes into the form's guards.
 
+mod algebra;
 mod atomics;
 mod callees;
+mod collapse;
+mod contract;
+mod delinearise;
+pub mod device;
+mod erase_team;
 mod flags;
+mod fuse;
+mod handoff;
 mod inline;
+mod interchange;
 mod library;
+mod log;
+mod mask;
+mod ownership;
+mod privatise;
 mod recursion;
 mod replay;
 mod scratch;
@@ -19,6 +32,9 @@ mod struct_sums;
 mod tasks;
 #[cfg(test)]
 mod testing;
+mod untile;
+
+pub use log::Log;
 
 use crate::analysis::facts::Facts;
 use crate::analysis::sites::Site;
@@ -44,7 +60,29 @@ pub const ENABLING: &[Pass] = &[
 pub const SPECULATIVE: &[Pass] = &[scratch::BOUNDED];
 
 /// Brings out parallelism and reuse. Each list makes one candidate, which is taken if it maps better.
-pub const NORMALISING: &[&[Pass]] = &[&[inline::LOOPS]];
+pub const NORMALISING: &[&[Pass]] = &[
+    &[delinearise::PASS, untile::PASS, inline::LOOPS],
+    &[delinearise::PASS, untile::PASS],
+    &[interchange::SLICES, contract::PASS],
+    &[interchange::LINES],
+    &[collapse::LINES],
+];
+
+/// The same for a candidate that pays only if it becomes a tiled product.
+pub const TOWARDS_PRODUCT: &[Pass] =
+    &[delinearise::PASS, untile::PASS, inline::LOOPS, mask::PASS, interchange::SUMS];
+
+/// Those of these that apply come before a region's own passes.
+const GATHERING: &[Pass] = &[erase_team::GATHER, flags::UNSET];
+
+/// Ways to make one kernel of a serial loop around worksharing loops, the best first. All passes of
+/// one must apply.
+const REGIONS: &[&[Pass]] = &[
+    &[erase_team::PASS, collapse::PASS],
+    &[erase_team::PASS],
+    &[erase_team::PASS, interchange::SWEEP],
+    &[handoff::PASS, erase_team::PASS, fuse::PASS],
+];
 
 pub struct Pass {
     pub name: &'static str,
@@ -65,44 +103,76 @@ pub struct Context<'a, 'p> {
     pub build: Builder<'p>,
     /// The user allows other random numbers than the program's.
     pub has_random_streams: bool,
+    pub may_reorder_sums: bool,
+    pub log: &'a Log,
 }
 
 impl<'a, 'p> Context<'a, 'p> {
-    pub fn new(facts: &'a Facts<'p>, threads: &'a Threads, site: &'a Site<'p>) -> Self {
+    pub fn new(
+        facts: &'a Facts<'p>,
+        threads: &'a Threads,
+        site: &'a Site<'p>,
+        log: &'a Log,
+    ) -> Self {
         let build = Builder::new(facts.program, site.function, site.pragma());
-        Context { program: facts.program, facts, threads, site, build, has_random_streams: false }
+        Context {
+            program: facts.program,
+            facts,
+            threads,
+            site,
+            build,
+            may_reorder_sums: false,
+            has_random_streams: false,
+            log,
+        }
     }
 
     /// The site's code after those of the passes that apply. `None` if none does.
     pub fn run(&self, passes: &[Pass]) -> Option<Valid<'p>> {
-        let start = self.start()?;
-        let mut latest: Option<Valid> = None;
-        for pass in passes {
-            let result = self.apply(pass, latest.map_or(&start, Valid::get));
-            latest = result.ok().or(latest);
-        }
-        latest
-    }
-
-    fn start(&self) -> Option<Form> {
-        if let Some(form) = self.site.form {
-            return Some(form.get().clone());
-        }
-        Some(Form {
-            code: self.site.code()?.unwrapped().clone(),
-            depth: self.site.depth(),
-            order: Order::Promised,
-            guards: Vec::new(),
-            needs_no_alias: false,
-            seed: None,
-            history: Vec::new(),
+        let start = self.start();
+        passes.iter().fold(None, |latest: Option<Valid>, pass| {
+            self.apply(pass, latest.map_or(&start, Valid::get)).ok().or(latest)
         })
     }
 
+    /// The forms of a site that is a serial loop around worksharing loops.
+    pub fn region_forms(&self) -> impl Iterator<Item = Valid<'p>> {
+        let gathered = self.run(GATHERING).map_or_else(|| self.start(), |it| it.get().clone());
+        let erased = self.apply(&erase_team::PASS, &gathered).ok();
+        REGIONS.iter().filter_map(move |passes| {
+            let (first, rest) = passes.split_first()?;
+            let is_known = first.name == erase_team::PASS.name;
+            let first = if is_known { erased? } else { self.apply(first, &gathered).ok()? };
+            rest.iter().try_fold(first, |form, pass| self.apply(pass, form.get()).ok())
+        })
+    }
+
+    fn start(&self) -> Form {
+        if let Some(form) = self.site.form {
+            return form.get().clone();
+        }
+        Form {
+            code: self.site.code().unwrap_or(self.site.stmt).unwrapped().clone(),
+            depth: self.site.depth(),
+            order: Order::Promised,
+            guards: Vec::new(),
+            privatised: Vec::new(),
+            needs_no_alias: false,
+            seed: None,
+            history: Vec::new(),
+        }
+    }
+
     fn apply(&self, pass: &Pass, form: &Form) -> Result<Valid<'p>, Unproven> {
-        let mut form = (pass.run)(self, form)?;
-        form.history.push((pass.name, self.program.text_of(&form.code)));
-        self.program.validate(form, self.site.stmt).map_err(Unproven)
+        let result = (pass.run)(self, form).and_then(|mut form| {
+            form.history.push(pass.name);
+            self.program.validate(form, self.site.stmt).map_err(Unproven)
+        });
+        self.log.note(self.site.pragma(), || match &result {
+            Ok(form) => format!("after {}:\n{}", pass.name, self.program.text_of(&form.get().code)),
+            Err(Unproven(reason)) => format!("no {}, since {reason}", pass.name),
+        });
+        result
     }
 }
 

@@ -15,15 +15,18 @@ pub fn rewritten(passes: &[Pass], globals: &str, code: &str) -> String {
 
 /// Why the pass does not apply to it.
 pub fn refusal(pass: &Pass, globals: &str, code: &str) -> &'static str {
-    with_loop(globals, code, |cx| cx.apply(pass, &cx.start().unwrap()).unwrap_err().0)
+    with_loop(globals, code, |cx| cx.apply(pass, &cx.start()).unwrap_err().0)
 }
 
-fn with_loop<T>(globals: &str, code: &str, run: impl FnOnce(&Context) -> T) -> T {
+pub fn with_loop<T>(globals: &str, code: &str, run: impl FnOnce(&Context) -> T) -> T {
     let head = "void f(int n, int m, double *a, double *b, double *c)";
     let (program, _) =
         testing::program(&format!("{globals}\n{head} {{\n#pragma omp parallel for\n{code}\n}}"));
     let facts = Facts::new(&program);
     let threads = Threads::new(&facts);
     let site = sites::find(&program, &threads).pop().expect("there is a loop");
-    run(&Context::new(&facts, &threads, &site))
+    run(&Context {
+        may_reorder_sums: true,
+        ..Context::new(&facts, &threads, &site, &super::Log::default())
+    })
 }

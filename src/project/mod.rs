@@ -41,6 +41,7 @@ use crate::diagnostic::{Diagnostic, Severity};
 use crate::front::sema;
 use crate::ir::Program;
 use crate::kernel::ir::Rounding;
+use crate::passes::Log;
 use crate::source::{FileId, SourceMap};
 use crate::translate::{self, Translation};
 
@@ -88,12 +89,17 @@ impl Project {
     }
 
     pub fn translate(&self, target: Target) -> Result<Translation> {
+        self.translate_with_log(target, &Log::default())
+    }
+
+    pub fn translate_with_log(&self, target: Target, log: &Log) -> Result<Translation> {
         let options = translate::Options {
             target,
             rounding: self.rounding(),
             output_paths: self.output_paths(),
             included: front::included_by_others(&self.units),
             skipped: self.skipped(),
+            log,
             keeps_serial_loops: self.request.keeps_serial_loops,
             has_random_streams: self.request.has_random_streams,
             templates: self

@@ -42,7 +42,9 @@ pub struct Loops<'p> {
 }
 
 pub struct Decision<'p> {
+    /// The loop as it is written, or the region that it stands for.
     pub site: Site<'p>,
+    pub written: Site<'p>,
     pub unit: UnitId,
     pub call_name: String,
     /// The launcher's own name. A loop in a header has one for each unit.
@@ -63,7 +65,7 @@ pub enum Verdict {
 pub struct Context<'a, 'p> {
     pub planner: Planner<'a, 'p>,
     pub units: &'a Units<'a>,
-    pub options: &'a Options,
+    pub options: &'a Options<'p>,
     given_up: FxHashMap<NodeId, Diagnostic>,
     /// What keeps every loop as it is.
     obstacle: Obstacles,
@@ -71,7 +73,11 @@ pub struct Context<'a, 'p> {
 }
 
 impl<'p> Loops<'p> {
-    pub fn plan(facts: &Facts<'p>, units: &Units, options: &Options) -> (Loops<'p>, HostPlan<'p>) {
+    pub fn plan(
+        facts: &Facts<'p>,
+        units: &Units,
+        options: &Options<'p>,
+    ) -> (Loops<'p>, HostPlan<'p>) {
         let threads = Threads::new(facts);
         let tuning = if options.rounding == Rounding::Strict {
             Tuning::Tiles
@@ -88,6 +94,7 @@ impl<'p> Loops<'p> {
             has_groups,
             has_random_streams: options.has_random_streams,
             tries_in_place,
+            log: options.log,
         };
         let obstacle = Obstacles::find(facts, units, options.target);
         let (given_up, run_by_destructors) = (FxHashMap::default(), run_by_destructors(facts));
@@ -258,6 +265,7 @@ impl<'p> Context<'_, 'p> {
             Decision {
                 unit: unit_of(&site),
                 captures: self.captures_in(&site),
+                written: site.clone(),
                 site,
                 call_name,
                 name,
@@ -307,7 +315,8 @@ impl<'p> Context<'_, 'p> {
     ) -> ModuleBuilder {
         // The earlier loops that have not ended yet.
         let mut open: Vec<usize> = Vec::new();
-        for at in 0..decisions.len() {
+        let in_region = self.plan_regions(decisions, &mut builder);
+        for at in (0..decisions.len()).filter(|at| !in_region[*at]) {
             let site = &decisions[at].site;
             open.retain(|&it| decisions[it].site.stmt.span().end >= site.stmt.span().start);
             let holds = |outer: &&Decision| {

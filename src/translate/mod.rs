@@ -8,6 +8,7 @@ mod loops;
 mod obstacles;
 pub mod origins;
 mod premises;
+mod regions;
 mod result;
 mod serial;
 
@@ -218,7 +219,6 @@ fn report(decision: &Decision, loops: &Loops, program: &Program, dialect: &Diale
             Outcome::Device(DeviceLoop {
                 launcher: decision.call_name.clone(),
                 mapping: plan.mapping.clone(),
-                rewrites: plan.rewrites.clone(),
                 kernel_text: code,
                 data,
             })
@@ -228,13 +228,12 @@ fn report(decision: &Decision, loops: &Loops, program: &Program, dialect: &Diale
             Outcome::Device(DeviceLoop {
                 launcher: launcher.clone(),
                 mapping,
-                rewrites: Vec::new(),
                 kernel_text: String::new(),
                 data: Vec::new(),
             })
         }
     };
-    let site = &decision.site;
+    let site = &decision.written;
     LoopReport {
         pragma: site.pragma(),
         span: site.stmt.span(),

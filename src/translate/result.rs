@@ -10,10 +10,11 @@ use crate::back::{Edit, Part, Target};
 pub use crate::back::{GeneratedFile, Movement, Role};
 use crate::diagnostic::Diagnostic;
 use crate::kernel::ir::Rounding;
+use crate::passes::Log;
 use crate::source::{FileId, Span};
 
 #[derive(Debug)]
-pub struct Options {
+pub struct Options<'a> {
     pub target: Target,
     pub rounding: Rounding,
     /// Where each file that may be edited lies in the output folder. Other files stay as they are.
@@ -24,6 +25,7 @@ pub struct Options {
     pub skipped: HashSet<(FileId, u32)>,
     /// No loop without a pragma moves.
     pub keeps_serial_loops: bool,
+    pub log: &'a Log,
     /// The user's own templates, by the names of those that they replace.
     pub templates: BTreeMap<String, String>,
     pub has_random_streams: bool,
@@ -86,8 +88,6 @@ pub struct DeviceLoop {
     pub launcher: String,
     /// How iterations are laid on threads, such as `j on x, i on y`.
     pub mapping: String,
-    /// The passes that rewrote the loop, each with the text of its result.
-    pub rewrites: Vec<(&'static str, String)>,
     pub kernel_text: String,
     pub data: Vec<Movement>,
 }

@@ -51,7 +51,7 @@ impl<'p> Context<'_, 'p> {
             let plan = self.planner.plan(&site, &name, builder).ok()?;
             let verdict = Verdict::Planned(Box::new(plan), first..builder.module.functions.len());
             let (call_name, captures) = (name.clone(), Vec::new());
-            Some(Decision { site, unit, call_name, name, verdict, captures })
+            Some(Decision { written: site.clone(), site, unit, call_name, name, verdict, captures })
         };
         (sites.into_iter().filter_map(decide).collect(), bulks)
     }
@@ -118,7 +118,7 @@ impl<'p> Context<'_, 'p> {
     }
 
     /// Text in a header or a template would have to suit its other users too.
-    fn has_own_text(&self, function: FunctionId, span: Span) -> bool {
+    pub fn has_own_text(&self, function: FunctionId, span: Span) -> bool {
         let program = self.planner.facts.program;
         let function = &program[function];
         function.definition.as_ref().is_some_and(|it| program[it.unit].file == span.file)

@@ -202,11 +202,14 @@ static const char *threads_allowed(omp2gpu_kernel *kernel, int lanes, long *thre
 
 int omp2gpu_may_tune(void) { return !omp2gpu_settings()->is_plain; }
 
+static bool shares_work_in_blocks(const omp2gpu_launch *launch) {
+    return !launch->declined && !omp2gpu_await_device() &&
+           (omp2gpu_facts.is_gpu || OMP2GPU_GROUPS_ON_CPU);
+}
+
 int omp2gpu_fits(omp2gpu_launch *launch, omp2gpu_kernel *kernel, int threads) {
     long allowed;
-    return !launch->declined && !omp2gpu_await_device() &&
-           (omp2gpu_facts.is_gpu || OMP2GPU_GROUPS_ON_CPU) &&
-           !threads_allowed(kernel, threads, &allowed);
+    return shares_work_in_blocks(launch) && !threads_allowed(kernel, threads, &allowed);
 }
 
 int omp2gpu_keeps_units_busy(long groups) {
@@ -229,7 +232,7 @@ int omp2gpu_lanes(omp2gpu_launch *launch, long rows, long length, int walk_rows)
 }
 
 int omp2gpu_block_per_iteration_pays(omp2gpu_launch *launch, long threads, long length, omp2gpu_block_work work) {
-    if (launch->declined) {
+    if (!shares_work_in_blocks(launch)) {
         return 0;
     }
     if (threads <= VERY_FEW_THREADS || work == OMP2GPU_PARTLY_SERIAL) {

@@ -41,6 +41,7 @@ impl Viewer<'_> {
                 .collect(),
             arguments: run.args.iter().map(|arg| self.argument(arg)).collect(),
             unless: run.unless.clone(),
+            waves: run.waves.as_ref().map(|(counter, count)| (counter.clone(), self.poly(count))),
             config,
         }
     }

@@ -148,6 +148,8 @@ pub struct Run {
     /// The last of these whose conditions hold runs instead.
     pub variants: Vec<Variant>,
     pub arguments: Vec<String>,
+    /// The counter and the number of the wavefronts, each of which is a launch.
+    pub waves: Option<(String, String)>,
     /// It is left out if this is not null.
     pub unless: Option<String>,
 }

@@ -27,11 +27,6 @@ impl<'a, 'p> Assembler<'a, 'p> {
                 self.move_to_group(*var, *bytes, &mut parts)?;
             }
         }
-        for symbol in (0..crew.sum_types.len()).map(Symbol::Cells) {
-            let (name, ty) = (self.lowerer.name_of(symbol), self.lowerer.type_of(symbol)?);
-            let cells = target_of(ty).array_of(Expr::name(prelude::MAX_GROUP));
-            parts.declarations.push(Stmt::in_group(&name, cells));
-        }
         self.lowerer.switch_to(self.plain)?;
         let pools = parts.pools.iter().filter(|pool| give_to_group(pool, &mut parts.declarations));
         let pitches = pools.map(|pool| pool.pitch.clone()).collect();

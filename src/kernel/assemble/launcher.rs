@@ -52,7 +52,6 @@ impl Assembler<'_, '_> {
             memory: memory.memory_use(),
             warnings: memory.warnings.clone(),
             mapping: format!("{}{}", best.description, memory.sharing.description()),
-            rewrites: nest.site.form.map(|it| it.get().history.clone()).unwrap_or_default(),
             in_place: None,
             guarded: None,
             verbatim: None,
@@ -334,6 +333,7 @@ fn polys(plan: &Plan) -> Vec<&Poly> {
         if let BufferSize::Bytes(poly) = &buffer.size { Some(poly) } else { None }
     }));
     all.extend(plan.runs.iter().flat_map(|run| &run.threads).map(|threads| &threads.count));
+    all.extend(plan.runs.iter().flat_map(|run| &run.waves).map(|(_, count)| count));
     for crews in plan.runs.iter().flat_map(|run| &run.crews) {
         all.extend(crews.threads.iter().map(|threads| &threads.count));
         all.extend(

@@ -201,7 +201,10 @@ impl Assembler<'_, '_> {
         } else {
             format!("{role}_grid")
         });
+        let waves =
+            self.plain.waves.clone().map(|count| (self.lowerer.name_of(Symbol::Wave), count));
         self.runs.push(Run {
+            waves,
             kernel,
             tuned: Vec::new(),
             unless: None,

@@ -66,6 +66,7 @@ impl Assembler<'_, '_> {
             Symbol::Peek(_)
             | Symbol::Thread
             | Symbol::Chunk
+            | Symbol::Wave
             | Symbol::LogRoom
             | Symbol::TeamSize => parts.param(&name, ty, Arg::Value(name.clone())),
             Symbol::Share(member) => {
@@ -100,7 +101,7 @@ impl Assembler<'_, '_> {
                 parts.epilogue.extend([prelude::barrier(), merge]);
                 parts.has_overhead = true;
             }
-            Symbol::Cells(_) | Symbol::Stage(_) | Symbol::Marks(_) => {}
+            Symbol::Captured(_) => {}
             Symbol::Log | Symbol::LogCount => {
                 parts.has_overhead = true;
                 parts.param(&name, ty, Arg::Array(name.clone()));

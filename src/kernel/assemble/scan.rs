@@ -142,7 +142,11 @@ impl<'a, 'p> Assembler<'a, 'p> {
         body: Vec<Stmt>,
         mut parts: Parts,
     ) -> Assembled<()> {
-        parts.body = self.lowerer.spread_loop(self.lowerer.nest.outer(), Axis::X, Some(body))?;
+        parts.body = self.lowerer.spread_loop(
+            self.lowerer.nest.outer(),
+            [prelude::thread(Axis::X), prelude::threads(Axis::X)],
+            Some(body),
+        )?;
         self.provide_used(&mut parts)?;
         self.add_kernel(
             role,

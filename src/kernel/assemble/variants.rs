@@ -70,7 +70,7 @@ impl<'a, 'p> Assembler<'a, 'p> {
 
     fn is_light_batch(&self, mapping: &Mapping) -> bool {
         let accesses = self.lowerer.memory.regions.iter().map(|region| region.accesses.len());
-        mapping.batches_loads() && accesses.sum::<usize>() <= MOST_LIGHT_ACCESSES
+        mapping.batches_loads && accesses.sum::<usize>() <= MOST_LIGHT_ACCESSES
     }
 
     fn handles_in(&self, pairs: &[(usize, usize)]) -> Vec<&String> {

@@ -20,6 +20,9 @@ pub(super) struct Instance {
 
 impl<'p> Lowerer<'_, 'p> {
     pub(super) fn call(&mut self, call: &sema::Expr, args: &[sema::Expr]) -> Lowered<Expr> {
+        if let Some(value) = self.builtin_call(call)? {
+            return Ok(value);
+        }
         let refusal = |what: &str| refuse(&codes::UNSUPPORTED, call.span(), what);
         let (function, _) =
             call.as_call().ok_or_else(|| refusal("the loop calls through a function pointer"))?;
@@ -50,9 +53,11 @@ impl<'p> Lowerer<'_, 'p> {
         let pointers = definition.params.iter().copied().zip(spaces.iter().copied());
         let pointers: Vec<_> =
             pointers.filter(|(param, _)| self.program[*param].ty.is_pointer()).collect();
+        let code = self.mapping.kernel.callees.get(&function).unwrap_or(&definition.body);
         let frame = Frame {
             function: Some(function),
-            spaces: self.infer_spaces(&definition.body, &pointers)?,
+            spaces: self.infer_spaces(code, &pointers)?,
+            declared: crate::analysis::effects::declared_in(sema::Node::Stmt(code)),
             ..Frame::default()
         };
         let caller = std::mem::replace(&mut self.frame, frame);
@@ -66,7 +71,7 @@ impl<'p> Lowerer<'_, 'p> {
             self.frame.spaces.result.unwrap_or(Space::Global),
             declared.span,
         )?;
-        let body = self.block(&definition.body)?;
+        let body = self.block(code)?;
         let symbols = self.take_used();
         let may_stop = std::mem::replace(&mut self.frame, caller).may_stop;
         for &symbol in &symbols {

@@ -14,8 +14,8 @@ impl Lowerer<'_, '_> {
         if let Some(substitute) = self.substitutes.get(&expr.id) {
             return Ok(substitute.clone());
         }
-        if let Some(place) = self.staged_place(expr.id)? {
-            return Ok(place);
+        if let Some(place) = self.mapping.kernel.redirects.get(&expr.id) {
+            return self.expr(place);
         }
         if let Some(at) = self.memory.hoists.nodes.get(&expr.id) {
             return Ok(self.use_symbol(Symbol::Peek(*at)));
@@ -186,6 +186,9 @@ impl Lowerer<'_, '_> {
     }
 
     pub fn variable(&mut self, var: VarId) -> Lowered<Expr> {
+        if let Some(added) = self.added_variable(var)? {
+            return Ok(added);
+        }
         let pointer = match self.roles.role(var) {
             _ if self.is_scratch(var) => self.use_symbol(Symbol::Scratch(Own::Var(var))),
             Some(Role::Table) => return self.table(var),

@@ -3,10 +3,8 @@
 use super::{Lowered, Lowerer};
 use crate::analysis::effects::is_pure;
 use crate::analysis::idioms::{Combine, Update};
-use crate::analysis::symbolic::Loop;
 use crate::ir::{self as sema, BinaryOp, ExprKind, FloatType, ReductionOp, Type, UnaryOp};
 use crate::kernel::ir::{Expr, Rounding};
-use crate::kernel::mapping::{Store, Sum};
 use crate::kernel::memory::Start;
 use crate::kernel::roles::Role;
 
@@ -38,7 +36,7 @@ impl Lowerer<'_, '_> {
             && product.ty == target.ty
             && !self.memory.trace.unordered.contains_key(&product.id)
             && is_pure(self.program, target)
-            && (self.is_reduced(target) || self.is_shared_out(expr, target));
+            && (self.is_reduced(target) || self.mapping.kernel.reordered.contains(&expr.id));
         fuses.then_some((target, op, [a, b]))
     }
 
@@ -52,23 +50,6 @@ impl Lowerer<'_, '_> {
             let start = region.copy.as_ref().map(|copy| &copy.start);
             matches!(start, Some(Start::Identity(op)) if is_sum(op))
                 && region.accesses.iter().any(|access| access.expr.id == place.id && access.exact)
-        })
-    }
-
-    /// Whether `update` belongs to a sum that the lanes of a row or the threads of a group share.
-    fn is_shared_out(&self, update: &sema::Expr, place: &sema::Expr) -> bool {
-        let phases = self.mapping.crew.iter().flat_map(|crew| &crew.phases);
-        let of_lanes = self.mapping.sums.iter().filter(|_| self.mapping.lanes.is_some());
-        let holds_place = |sum: &Sum| match &sum.store {
-            Store::Scalar(var) | Store::Array(var, _) => place.enclosing_var() == Some(*var),
-            Store::Place(_, nodes) => nodes.contains(&place.id),
-        };
-        of_lanes.chain(phases.map(|(stmt, phase)| (stmt, &phase.sums))).any(|(stmt, sums)| {
-            let holds_update = |each: &Loop| {
-                each.stmt.id == *stmt
-                    && sema::Node::Stmt(each.stmt).any_expr(|part| part.id == update.id)
-            };
-            sums.iter().any(holds_place) && self.memory.trace.loops.iter().any(holds_update)
         })
     }
 }

@@ -6,7 +6,7 @@ use crate::analysis::canonical::Canonical;
 use crate::diagnostic::codes::loops as codes;
 use crate::ir::{self as sema, BinaryOp, IntType, Type, UnaryOp};
 use crate::kernel::checks::refuse;
-use crate::kernel::ir::{Axis, Expr, Stmt, Ty, prelude};
+use crate::kernel::ir::{Expr, Stmt, Ty, prelude};
 use crate::kernel::roles::Role;
 
 /// How a thread goes through its share of a loop: `for (index = start; index relation end; ...)`.
@@ -23,11 +23,11 @@ pub(super) struct Stride {
 }
 
 impl Lowerer<'_, '_> {
-    /// `body` replaces the loop's own.
+    /// The threads have these numbers and this count. `body` replaces the loop's own.
     pub fn spread_loop(
         &mut self,
         stmt: &sema::Stmt,
-        axis: Axis,
+        [thread, threads]: [Expr; 2],
         body: Option<Vec<Stmt>>,
     ) -> Lowered<Vec<Stmt>> {
         let form = Canonical::of(stmt).ok_or_else(|| {
@@ -35,7 +35,6 @@ impl Lowerer<'_, '_> {
         })?;
         let is_numbered = stmt.id == self.nest.outer().id && self.numbers_iterations();
         let body = body.map_or_else(|| self.block(form.body), Ok)?;
-        let [thread, threads] = self.sharers(stmt, axis);
         if stmt.id == self.nest.outer().id && self.follows_schedule() {
             return self.scheduled_loop(&form, [thread, threads], body);
         }

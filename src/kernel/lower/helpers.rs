@@ -166,12 +166,6 @@ pub(super) fn beats(extreme: Combine, new: &Expr, old: &Expr) -> Expr {
     is_better.op(BinaryOp::Or, old.clone().op(BinaryOp::Ne, old.clone()))
 }
 
-/// Threads that share a minimum or maximum all start from its value. Counting that twice does no
-/// harm, and they then agree on a NaN there.
-pub(super) fn shares_its_start(op: &ReductionOp) -> bool {
-    matches!(op, ReductionOp::Min | ReductionOp::Max | ReductionOp::Fmin | ReductionOp::Fmax)
-}
-
 /// How a built-in reduction takes in one more value.
 pub(super) fn step_of(op: &ReductionOp) -> Combine {
     Combine::Op(match op {

@@ -5,27 +5,22 @@
 
 mod atomic;
 mod bit_fields;
+mod builtins;
 mod caches;
 mod call;
-mod crew;
 mod expr;
 mod fusing;
 mod grid;
 mod helpers;
 mod init;
 mod interleaving;
-mod lanes;
 mod log;
 mod overflow;
-mod products;
 mod schedule;
 mod selection;
 mod spaces;
-mod stages;
 mod stmt;
-mod streams;
 mod symbols;
-mod tiles;
 mod types;
 
 use std::collections::BTreeSet;
@@ -68,14 +63,13 @@ pub struct Lowerer<'a, 'p> {
     /// In the order in which they were named.
     pub symbols: Vec<(Symbol, String)>,
     interleaved: Vec<Interleaved>,
-    /// The declarations of group memory that the current mapping has added.
-    group_arrays: Vec<super::ir::Stmt>,
     /// The names of the kernel's outermost scope.
     names: Namer,
     /// What the loop and its callees declare.
     locals: Vec<VarId>,
     /// Those of them whose names a rewrite has brought into conflict.
     hiding: FxHashSet<VarId>,
+    unique_names: FxHashMap<VarId, String>,
     frame: Frame,
     instances: FxHashMap<(FunctionId, Vec<Space>), call::Instance>,
     pending_records: Vec<RecordId>,
@@ -98,6 +92,7 @@ struct Frame {
     literals: Vec<super::ir::Stmt>,
     lengths: FxHashMap<VarId, String>,
     names: Namer,
+    declared: FxHashSet<VarId>,
 }
 
 impl<'a, 'p> Lowerer<'a, 'p> {
@@ -125,21 +120,17 @@ impl<'a, 'p> Lowerer<'a, 'p> {
             queries: Vec::new(),
             symbols: Vec::new(),
             interleaved: if interleaves { memory.interleaved() } else { Vec::new() },
-            group_arrays: Vec::new(),
             names: Namer::default(),
             locals: memory.trace.locals.iter().copied().collect(),
-            hiding: nest
-                .site
-                .form
-                .map(|_| nest.program.hiding_variables(nest.outer()))
-                .unwrap_or_default(),
+            hiding: FxHashSet::default(),
+            unique_names: FxHashMap::default(),
             frame: Frame::default(),
             instances: FxHashMap::default(),
             pending_records: Vec::new(),
             pins_constants: false,
             substitutes: FxHashMap::default(),
         };
-        lowerer.frame.spaces = lowerer.infer_spaces(nest.outer(), &[])?;
+        lowerer.switch_to(mapping)?;
         let code =
             nest.all_code().map(Node::Stmt).chain(memory.probes.exprs.iter().map(Node::Expr));
         code.for_each(|code| code.each_expr(|expr| lowerer.rely_on(expr)));
@@ -149,15 +140,24 @@ impl<'a, 'p> Lowerer<'a, 'p> {
     /// The loop under one of its mappings.
     pub fn mapped_loop(&mut self, mapping: &'a Mapping<'p>) -> Lowered<Vec<super::ir::Stmt>> {
         self.switch_to(mapping)?;
-        let code = self.stmt(self.nest.outer())?;
-        Ok([std::mem::take(&mut self.group_arrays), code].concat())
+        let mut code = Vec::new();
+        for &var in &mapping.kernel.shared {
+            code.push(super::ir::Stmt::in_group(&self.local_name(var), self.declared_type(var)?));
+        }
+        let own = match mapping.kernel.declarations.is_empty() {
+            true => self.stmt(&mapping.kernel.code)?,
+            false => self.stmt(&mapping.kernel.whole())?,
+        };
+        Ok([code, own].concat())
     }
 
     /// Callees, and where pointers lead, differ from mapping to mapping.
     pub fn switch_to(&mut self, mapping: &'a Mapping<'p>) -> Lowered<()> {
         self.mapping = mapping;
         self.instances.clear();
-        self.frame.spaces = self.infer_spaces(self.nest.outer(), &[])?;
+        self.hiding = self.program.hiding_variables(&mapping.kernel.redirected());
+        self.hiding.extend(&mapping.kernel.shared);
+        self.frame.spaces = self.infer_spaces(&mapping.kernel.code, &[])?;
         Ok(())
     }
 

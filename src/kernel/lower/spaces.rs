@@ -24,10 +24,10 @@ enum Sink {
     Memory,
 }
 
-impl<'p> Lowerer<'_, 'p> {
+impl<'a> Lowerer<'a, '_> {
     pub(super) fn infer_spaces(
         &self,
-        body: &'p Stmt,
+        body: &'a Stmt,
         params: &[(VarId, Space)],
     ) -> Lowered<Spaces> {
         let flows = self.pointer_flows(body);
@@ -55,7 +55,7 @@ impl<'p> Lowerer<'_, 'p> {
         }
     }
 
-    fn pointer_flows(&self, body: &'p Stmt) -> Vec<(Sink, &'p Expr)> {
+    fn pointer_flows(&self, body: &'a Stmt) -> Vec<(Sink, &'a Expr)> {
         let sink = |var: Option<VarId>| {
             let is_plain = |var: &VarId| {
                 !matches!(self.roles.role(*var), Some(Role::Memory))
@@ -125,12 +125,20 @@ impl<'p> Lowerer<'_, 'p> {
     /// Where the variable itself lies.
     pub fn object_space(&self, var: VarId) -> Space {
         match self.roles.role(var) {
-            _ if self.is_in_group(&Root::Object(var)) => Space::Group,
+            _ if self.is_in_group(&Root::Object(var))
+                || self.mapping.kernel.shared.contains(&var) =>
+            {
+                Space::Group
+            }
             Some(Role::Table) => Space::Constant,
             Some(Role::Memory) => self.region_space(&Root::Object(var)),
             _ if self.is_scratch(var) => Space::Global,
             _ => Space::Private,
         }
+    }
+
+    fn is_in_group(&self, root: &Root) -> bool {
+        self.mapping.crew.iter().flat_map(|crew| &crew.in_group).any(|(other, _)| other == root)
     }
 
     pub fn is_scratch(&self, var: VarId) -> bool {

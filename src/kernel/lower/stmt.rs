@@ -1,10 +1,9 @@
 //! Lowers statements, keeping the user's comments and blank lines.
 
 use super::{Lowered, Lowerer};
-use crate::ir::{self as sema, BinaryOp, Label, Node, StmtKind};
+use crate::ir::{self as sema, Label, Node, StmtKind};
 use crate::kernel::deferred;
-use crate::kernel::ir::{Axis, Expr, Stmt};
-use crate::kernel::mapping::Staging;
+use crate::kernel::ir::{Expr, Stmt};
 use crate::source::Span;
 
 impl Lowerer<'_, '_> {
@@ -61,7 +60,7 @@ impl Lowerer<'_, '_> {
             .filter(|span| gap.contains(**span))
             .map(comment)
             .collect();
-        if self.nest.site.form.is_some() && self.holds_code(gap, definition.unit) {
+        if self.holds_code(gap, definition.unit) {
             return Vec::new();
         }
         let lines: Vec<&[u8]> = file.bytes[gap.range()].split(|byte| *byte == b'\n').collect();
@@ -90,32 +89,13 @@ impl Lowerer<'_, '_> {
 
     pub fn stmt(&mut self, stmt: &sema::Stmt) -> Lowered<Vec<Stmt>> {
         let outer = std::mem::take(&mut self.frame.literals);
-        let lowered = match (self.memory.atomics.get(&stmt.id), self.mapping.axes.get(&stmt.id)) {
+        let binding = self.mapping.kernel.bindings.get(&stmt.id);
+        let lowered = match (self.memory.atomics.get(&stmt.id), binding) {
             (Some(atomic), _) if self.is_shared_place(atomic.target) => self.atomic(atomic)?,
-            (_, Some(axis)) => self.on_axis(stmt, *axis)?,
+            (_, Some(binding)) => self.bound_loop(stmt, *binding)?,
             _ => self.plain(stmt)?,
         };
-        let lowered = [std::mem::replace(&mut self.frame.literals, outer), lowered].concat();
-        let axes = self.mapping.singles.get(&stmt.id).into_iter().flatten();
-        let is_first =
-            axes.map(|axis| self.is_first_on(*axis)).reduce(|a, b| a.op(BinaryOp::And, b));
-        let lowered = match (is_first, &lowered[..]) {
-            (Some(test), [Stmt::Block(inner)]) => vec![Stmt::when(test, inner.clone())],
-            (Some(test), _) => vec![Stmt::when(test, lowered)],
-            (None, _) => lowered,
-        };
-        self.as_phase(stmt, lowered)
-    }
-
-    fn on_axis(&mut self, stmt: &sema::Stmt, axis: Axis) -> Lowered<Vec<Stmt>> {
-        let mapping = self.mapping;
-        match (&mapping.tile, &mapping.staging, mapping.sums.get(&stmt.id)) {
-            (Some(tile), ..) if tile.outer.id == stmt.id => self.tiled_loops(tile),
-            (.., Some(sums)) if !sums.is_empty() => self.lane_loop(stmt, sums),
-            (_, Some(staging), _) if staging.stmt.id == stmt.id => self.staged_loop(staging),
-            (_, Some(Staging { rows: Some(rows), .. }), _) => self.rows_in_step(rows),
-            _ => self.spread_loop(stmt, axis, None),
-        }
+        Ok([std::mem::replace(&mut self.frame.literals, outer), lowered].concat())
     }
 
     pub(super) fn plain(&mut self, stmt: &sema::Stmt) -> Lowered<Vec<Stmt>> {
@@ -171,7 +151,10 @@ impl Lowerer<'_, '_> {
     }
 
     fn effect(&mut self, expr: &sema::Expr) -> Lowered<Vec<Stmt>> {
-        let mut stmts = Vec::new();
+        let mut stmts = Vec::from_iter(self.builtin_stmt(expr)?);
+        if !stmts.is_empty() {
+            return Ok(stmts);
+        }
         for part in crate::analysis::idioms::comma_parts(expr) {
             match self
                 .memory

@@ -1,12 +1,10 @@
 //! Names and types what a kernel takes from outside, or holds for all its functions.
 
 use super::{Lowered, Lowerer};
-use crate::analysis::effects::declared_in;
 use crate::analysis::poly::Atom;
 use crate::analysis::symbolic::Root;
-use crate::ir::{self as sema, ConstantId, ExprKind, Hidden, Node, NodeId, Type, VarId};
+use crate::ir::{self as sema, ConstantId, ExprKind, Hidden, NodeId, Type, VarId};
 use crate::kernel::ir::{Expr, Space, Ty};
-use crate::kernel::mapping::Mapping;
 use crate::kernel::memory::Own;
 use crate::kernel::names::Namer;
 use crate::kernel::plan::Reliance;
@@ -24,11 +22,9 @@ pub enum Symbol {
     Scratch(Own),
     /// An index into the kernel's caches.
     Cache(usize),
-    /// Where a crew folds its sums of one type.
-    Cells(usize),
-    /// A thread's current record in one of the mapping's stages, and which elements it has written.
-    Stage(usize),
-    Marks(usize),
+    /// A variable that a rewrite has given the kernel, as its callees get it.
+    Captured(VarId),
+    Wave,
     Log,
     LogCount,
     LogRoom,
@@ -141,9 +137,8 @@ impl Lowerer<'_, '_> {
             Symbol::Query(_) => "host_threads".into(),
             Symbol::Scratch(Own::Allocation(_)) => "allocation".into(),
             Symbol::Cache(_) => "cache".into(),
-            Symbol::Cells(_) => "cells".into(),
-            Symbol::Stage(at) => format!("{}_staged", self.staged_name(at)),
-            Symbol::Marks(at) => format!("{}_written", self.staged_name(at)),
+            Symbol::Captured(var) => return self.local_name(var),
+            Symbol::Wave => "wave".into(),
             Symbol::Log => "records".into(),
             Symbol::LogCount => "record_count".into(),
             Symbol::LogRoom => "log_room".into(),
@@ -165,14 +160,8 @@ impl Lowerer<'_, '_> {
         let mut hiding = Namer::default();
         let is_everywhere =
             self.roles.vars.get(&var).is_none_or(|each| each.in_callees) || self.is_a_base(var);
-        let is_moved =
-            self.mapping.tuned.iter().any(Mapping::moves_accesses) || self.mapping.moves_accesses();
-        let own =
-            if is_moved { declared_in(Node::Stmt(self.nest.outer())) } else { Default::default() };
-        self.locals
-            .iter()
-            .filter(|other| **other != var && (is_everywhere || own.contains(other)))
-            .for_each(|other| hiding.reserve(self.nest.name(*other).into()));
+        let locals = self.locals.iter().filter(|other| **other != var && is_everywhere);
+        locals.for_each(|other| hiding.reserve(self.nest.name(*other).into()));
         if hiding.has(&name) || self.names.has(&name) {
             self.fresh(&format!("outer_{name}"))
         } else {
@@ -217,7 +206,15 @@ impl Lowerer<'_, '_> {
 
     /// The name of a variable that the function being lowered declares.
     pub fn local_name(&mut self, var: VarId) -> String {
-        if self.program[var].hidden.is_none() && !self.hiding.contains(&var) {
+        if self.hiding.contains(&var) {
+            let name = self.unique_names.get(&var).cloned();
+            let name = name.unwrap_or_else(|| self.unique_name(var));
+            return self.unique_names.entry(var).or_insert(name).clone();
+        }
+        if self.mapping.kernel.temporaries.contains(&var) {
+            return self.builder.temporary(self.nest.name(var));
+        }
+        if self.program[var].hidden.is_none() {
             return self.builder.user_name(self.nest.name(var));
         }
         if !self.frame.lengths.contains_key(&var) {
@@ -225,6 +222,12 @@ impl Lowerer<'_, '_> {
             self.frame.lengths.insert(var, name);
         }
         self.frame.lengths[&var].clone()
+    }
+
+    fn unique_name(&mut self, var: VarId) -> String {
+        let (name, kernel) = (self.length_name(var), &self.mapping.kernel);
+        let is_alone = kernel.shared.contains(&var) || !kernel.temporaries.contains(&var);
+        self.fresh(&if is_alone { name } else { format!("inner_{name}") })
     }
 
     /// The type under which device code knows a symbol.
@@ -243,14 +246,17 @@ impl Lowerer<'_, '_> {
                 self.ty(&self.constant_type(id), Space::Private, self.nest.site.pragma())?
             }
             Symbol::Scratch(Own::Allocation(_)) => Ty::CHAR.pointer_in(Space::Global),
-            Symbol::Given(_) | Symbol::Iteration | Symbol::Share(_) | Symbol::Chunk => Ty::LONG,
+            Symbol::Given(_)
+            | Symbol::Iteration
+            | Symbol::Share(_)
+            | Symbol::Chunk
+            | Symbol::Wave => Ty::LONG,
             Symbol::Query(_) | Symbol::IsLast | Symbol::Thread => Ty::INT,
             Symbol::Log | Symbol::LogCount => Ty::ULONG.pointer_in(Space::Global),
             Symbol::Cache(at) => self
                 .ty(&self.caches.sums[at].element, Space::Global, self.nest.site.pragma())?
                 .pointer_in(Space::Group),
-            Symbol::Cells(kind) => self.type_of_cells(kind)?,
-            Symbol::Stage(_) | Symbol::Marks(_) => self.type_of_staged(symbol)?,
+            Symbol::Captured(var) => self.type_of_captured(var)?,
             Symbol::LogRoom | Symbol::StreamKey => Ty::ULONG,
             Symbol::TeamSize => Ty::INT,
             Symbol::Stopped => Ty::INT.pointer_in(Space::Private),

@@ -1,16 +1,22 @@
 //! Shares an inner loop that only accumulates among a few adjacent threads, its lanes. That pays
 //! where the loop walks along a row, and where the outer loops alone cannot fill the device.
+//!
+//! The recipe: promote sums in memory, bind the loop to the lanes, rfactor, and unroll it in batches.
 
 use std::cmp::Ordering;
 
-use rustc_hash::FxHashMap;
-
-use super::{Level, Mapper, Mapping, Sum, Sums, sums_in};
+use super::{Level, Mapper, Mapping, Recipe, Store, Sum, sums_in};
+use crate::analysis::canonical::Canonical;
 use crate::analysis::poly::{Atom, Poly};
 use crate::analysis::symbolic::{Access, LoopId};
 use crate::ir::{Expr, Node, NodeId, Stmt, StmtKind};
 use crate::kernel::ir::Axis;
 use crate::kernel::memory::Requirements;
+use crate::passes::device::Kernel;
+use crate::passes::device::batch::{Batches, batch};
+use crate::passes::device::bind::once;
+use crate::passes::device::promote::promote_sum;
+use crate::passes::device::rfactor::{Part, Scope, rfactor};
 
 #[derive(Clone, Debug)]
 pub struct Lanes {
@@ -19,16 +25,6 @@ pub struct Lanes {
     pub walks_rows: Ordering,
     /// In the loops, no row reads memory that the others do not.
     pub shares_all_data: bool,
-    /// The loops of which a lane runs several iterations at a time.
-    pub batches: FxHashMap<NodeId, Batches>,
-}
-
-#[derive(Clone, Copy, Debug)]
-pub enum Batches {
-    /// Whole batches, and then single iterations.
-    ThenTheRest,
-    /// The last batch is filled up with repeats that do not count, which suits short rows.
-    Padded,
 }
 
 #[derive(Clone, Debug)]
@@ -43,7 +39,7 @@ impl<'p> Mapper<'_, 'p> {
         &self,
         outer: &[Level<'p>],
         requirements: &Requirements,
-    ) -> Option<Mapping<'p>> {
+    ) -> Option<Vec<Mapping<'p>>> {
         let loops = self.inner_loops(&outer.last()?.loops);
         let sums: Vec<_> =
             loops.iter().map(|stmt| (stmt.id, self.shareable_sums_of(stmt))).collect();
@@ -56,16 +52,44 @@ impl<'p> Mapper<'_, 'p> {
         let sums = sums.into_iter().collect();
         let (singles, proof) = self.prove(&loops, outer, &sums)?;
         let level = Level { loops, singles, is_conditional: false };
-        let lanes = self.lanes(&level, outer, &sums)?;
+        let lanes = self.lanes(&level, outer)?;
         let mut mapping = self.assign_axes(outer, &[Axis::Y, Axis::Z], requirements.clone());
         self.place_level(&level, Axis::X, &mut mapping);
         mapping.requirements.extend(proof);
         mapping.description =
             format!("{} on lanes, {}", self.counters(&level), mapping.description);
-        Some(Mapping { sums, lanes: Some(lanes), ..mapping })
+        let is_sparse = matches!(lanes.length, RowLength::Packed(..));
+        let mut mapping =
+            Mapping { recipe: Recipe::WarpReduction, lanes: Some(lanes), ..mapping.bound() };
+        let through_shared_memory = self.with_streams(outer, &mapping, &sums);
+        for stmt in level.loops {
+            let own = sums_in(&sums, stmt);
+            let (parts, _) = factor(&mut mapping.kernel, stmt, own);
+            if let Some(batches) = self.batches(stmt, own, is_sparse) {
+                batch(
+                    &mut mapping.kernel,
+                    stmt.id,
+                    batches,
+                    &parts.into_iter().map(|it| it.place).collect::<Vec<_>>(),
+                );
+                mapping.batches_loads |= batches == Batches::ThenTheRest;
+            }
+        }
+        Some([mapping].into_iter().chain(through_shared_memory).collect())
     }
 
-    fn lanes(&self, level: &Level, outer: &[Level], sums: &Sums) -> Option<Lanes> {
+    fn batches(&self, stmt: &Stmt, sums: &[Sum], is_sparse: bool) -> Option<Batches> {
+        let form = Canonical::of(stmt)?;
+        let is_plain = form.step.is_none() && form.counts_up_in_int(self.nest.program);
+        let pads = is_sparse && self.only_sums(stmt, sums);
+        (is_plain && !sums.is_empty() && self.is_short_step(stmt)).then_some(if pads {
+            Batches::Padded
+        } else {
+            Batches::ThenTheRest
+        })
+    }
+
+    fn lanes(&self, level: &Level, outer: &[Level]) -> Option<Lanes> {
         let ids = self.ids(&level.loops);
         let is_in_level = |access: &&Access| access.context.loops.iter().any(|id| ids.contains(id));
         let is_near = |access: &Access, loops: &[LoopId]| {
@@ -107,17 +131,7 @@ impl<'p> Mapper<'_, 'p> {
             access.address.mentions(&|atom| matches!(atom, Atom::Counter(id) if ids.contains(id)))
         };
         let shares_all_data = !own.iter().any(|(_, access)| moves(access));
-        let is_sparse = matches!(length, RowLength::Packed(..));
-        let batches = level.loops.iter().filter(|stmt| self.is_short_step(stmt)).map(|stmt| {
-            let pads = is_sparse && self.only_sums(stmt, sums_in(sums, stmt));
-            (stmt.id, if pads { Batches::Padded } else { Batches::ThenTheRest })
-        });
-        Some(Lanes {
-            length,
-            shares_all_data,
-            walks_rows: along.len().cmp(&across),
-            batches: batches.collect(),
-        })
+        Some(Lanes { length, shares_all_data, walks_rows: along.len().cmp(&across) })
     }
 
     /// Whether an iteration is mostly its loads. In a longer one, a batch only costs registers.
@@ -140,4 +154,26 @@ impl<'p> Mapper<'_, 'p> {
             && !Node::Stmt(stmt).any_expr(acts)
             && writes.all(|write| sums.iter().any(|sum| sum.takes_over(write)))
     }
+}
+
+/// Gives each lane a part of each sum. Returns those, and the statements that add them to memory.
+pub(super) fn factor<'p>(
+    kernel: &mut Kernel<'p>,
+    stmt: &Stmt,
+    sums: &[Sum],
+) -> (Vec<Part<'p>>, Vec<NodeId>) {
+    let (mut parts, mut stores) = (Vec::new(), Vec::new());
+    for sum in sums {
+        parts.extend(sum.parts(kernel));
+        if let Store::Place(place) = &sum.store {
+            let (var, store) = promote_sum(kernel, place, &sum.op, stmt.id);
+            parts.push(Part { place: kernel.var(var), op: sum.op.clone(), has_start: false });
+            stores.push(store);
+        }
+    }
+    if !parts.is_empty() {
+        rfactor(kernel, stmt.id, &parts, Scope::Warp);
+    }
+    once(kernel, &stores.iter().map(|id| (*id, vec![Axis::X])).collect());
+    (parts, stores)
 }

@@ -13,6 +13,7 @@ mod privates;
 mod products;
 mod rank;
 mod stages;
+mod stencils;
 mod streams;
 mod sums;
 mod tiles;
@@ -20,14 +21,10 @@ mod tiles;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
-pub use crew::{Crew, Phase};
-pub use lanes::{Batches, Lanes, RowLength};
-pub use products::{Operand, Product};
+pub use crew::Crew;
+pub use lanes::{Lanes, RowLength};
 pub use rank::Rank;
-pub use stages::{Stage, Staging};
-pub use streams::PIECE;
-pub use sums::{Store, Sum};
-pub use tiles::{Tile, Work};
+use sums::{Store, Sum};
 
 use super::caches::Caches;
 use super::ir::Axis;
@@ -41,6 +38,9 @@ use crate::analysis::idioms;
 use crate::analysis::poly::{Atom, Op, Poly};
 use crate::analysis::symbolic::{Access, LoopId};
 use crate::ir::{Construct, IntType, LeafKind, Node, NodeId, Stmt, StmtKind, VarId};
+use crate::passes::device::bind::{bind, once};
+use crate::passes::device::skew::skew;
+use crate::passes::device::{Binding, Kernel};
 
 /// A loop this short is better unrolled in one thread.
 const TINY_TRIPS: i128 = 12;
@@ -52,20 +52,36 @@ const GROUP_BYTES: i128 = 32 * 1024;
 
 type Sums<'p> = FxHashMap<NodeId, Vec<Sum<'p>>>;
 
-#[derive(Clone, Default)]
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Recipe {
+    Plain,
+    Stencil,
+    Product,
+    WarpReduction,
+    SharedMemory,
+    BlockPerIteration,
+}
+
+#[derive(Clone)]
 pub struct Mapping<'p> {
+    pub recipe: Recipe,
+    /// The nest after the recipe's rewrites.
+    pub kernel: Kernel<'p>,
     pub axes: FxHashMap<NodeId, Axis>,
     /// Statements that only the first thread along these axes runs.
     pub singles: FxHashMap<NodeId, Vec<Axis>>,
     pub threads: Vec<Threads>,
     pub requirements: Requirements,
     pub description: String,
-    /// The loops on x are shared among lanes, and have these sums.
+    /// Set if the loops on x are shared among the lanes of a warp.
     pub lanes: Option<Lanes>,
-    pub sums: Sums<'p>,
-    pub tile: Option<Tile<'p>>,
-    pub crew: Option<Crew<'p>>,
-    pub staging: Option<Staging<'p>>,
+    pub crew: Option<Crew>,
+    /// The regions that pass through shared memory.
+    pub staged: Vec<usize>,
+    /// A thread starts the loads of several iterations at once.
+    pub batches_loads: bool,
+    /// The kernel runs once for each of this many wavefronts.
+    pub waves: Option<Poly>,
     /// None of these may be negative for a tuned mapping to be chosen.
     pub needs: Vec<Poly>,
     /// Bytes that it reads even if the loop would not, and that must exist: a region, an offset
@@ -87,15 +103,14 @@ impl Mapping<'_> {
     }
 
     pub fn moves_accesses(&self) -> bool {
-        self.tile.is_some() || self.staging.is_some()
+        matches!(self.recipe, Recipe::Stencil | Recipe::Product | Recipe::SharedMemory)
     }
 
-    /// Whether a thread starts the loads of several iterations at once.
-    pub fn batches_loads(&self) -> bool {
-        let is_stencil = matches!(self.tile, Some(Tile { work: Work::Stencil(_), .. }));
-        let mut batches = self.lanes.iter().flat_map(|lanes| lanes.batches.values());
-        is_stencil
-            || (self.staging.is_none() && batches.any(|it| matches!(it, Batches::ThenTheRest)))
+    /// Applies the rewrites that `axes` and `singles` call for.
+    fn bound(mut self) -> Self {
+        bind(&mut self.kernel, self.axes.iter().map(|(id, axis)| (*id, Binding::Grid(*axis))));
+        once(&mut self.kernel, &self.singles);
+        self
     }
 
     /// `None` if one of `needs` is surely negative.
@@ -143,6 +158,9 @@ pub fn choose<'p>(
     caches: &Caches,
 ) -> Mapping<'p> {
     let mapper = Mapper::new(memory, caches);
+    if memory.is_wavefront() {
+        return mapper.wavefronts();
+    }
     let can_split = !in_order && mapper.can_split_iterations();
     let (mut levels, requirements) = if can_split {
         mapper.levels()
@@ -150,7 +168,7 @@ pub fn choose<'p>(
         (mapper.declared_levels(), Requirements::default())
     };
     levels.truncate(if in_order { 1 } else { 3 });
-    let plain = mapper.assign_axes(&levels, &[Axis::X, Axis::Y, Axis::Z], requirements);
+    let plain = mapper.assign_axes(&levels, &[Axis::X, Axis::Y, Axis::Z], requirements).bound();
     let is_tuned = can_split && tuning != Tuning::Nothing;
     let tuned = if is_tuned { mapper.tune(&levels, &plain, tuning) } else { Vec::new() };
     Mapping { tuned, ..plain }
@@ -162,19 +180,56 @@ impl<'a, 'p> Mapper<'a, 'p> {
         Mapper { nest: memory.nest, roles: memory.roles, memory, has_groups, group_bytes_taken }
     }
 
+    fn unmapped(&self) -> Mapping<'p> {
+        let build = crate::ir::Builder::new(
+            self.nest.program,
+            self.nest.site.function,
+            self.nest.site.pragma(),
+        );
+        Mapping {
+            recipe: Recipe::Plain,
+            kernel: Kernel::new(build, self.nest.outer(), (self.nest.log, self.nest.site.pragma())),
+            axes: FxHashMap::default(),
+            singles: FxHashMap::default(),
+            threads: Vec::new(),
+            requirements: Requirements::default(),
+            description: String::new(),
+            lanes: None,
+            crew: None,
+            staged: Vec::new(),
+            batches_loads: false,
+            waves: None,
+            needs: Vec::new(),
+            reads_ahead: Vec::new(),
+            group: None,
+            fills_a_unit: false,
+            tuned: Vec::new(),
+        }
+    }
+
+    /// All loops but the innermost are spread, and that one follows from the wave's number.
+    fn wavefronts(&self) -> Mapping<'p> {
+        let mut levels = self.declared_levels();
+        let lengths = levels.iter().filter_map(|level| self.longest(level));
+        let waves = lengths.fold(Poly::constant(1), |all, length| &(&all + &length) + -1);
+        let last = levels.pop().map(|level| self.counters(&level)).unwrap_or_default();
+        let mut mapping = self
+            .assign_axes(&levels, &[Axis::X, Axis::Y, Axis::Z], Requirements::default())
+            .bound();
+        skew(&mut mapping.kernel, &self.nest.loops);
+        let description = format!("{}, {last} by wavefronts", mapping.description);
+        Mapping { waves: Some(waves), description, ..mapping }
+    }
+
     fn tune(&self, levels: &[Level<'p>], plain: &Mapping<'p>, tuning: Tuning) -> Vec<Mapping<'p>> {
         let tiled = self.with_tiles(levels, plain);
         if !tiled.is_empty() {
             return tiled;
         }
         let may_reorder = tuning == Tuning::TilesAndLanes;
-        let with_lanes =
+        let reductions =
             may_reorder.then(|| self.with_lanes(levels, &plain.requirements)).flatten();
-        let Some(with_lanes) = with_lanes else {
-            return self.with_stages(levels, plain).into_iter().collect();
-        };
-        let with_streams = self.with_streams(levels, &with_lanes);
-        [with_lanes].into_iter().chain(with_streams).collect()
+        reductions.unwrap_or_else(|| self.with_stages(levels, plain).into_iter().collect())
     }
 
     fn can_split_iterations(&self) -> bool {
@@ -314,7 +369,7 @@ impl<'a, 'p> Mapper<'a, 'p> {
         let order = (0..levels.len())
             .rev()
             .sorted_by_key(|at| std::cmp::Reverse(self.nearness(&levels[*at])));
-        let mut mapping = Mapping { requirements, ..Mapping::default() };
+        let mut mapping = Mapping { requirements, ..self.unmapped() };
         let mut phrases = Vec::new();
         for (at, &axis) in order.zip(axes) {
             let level = &levels[at];

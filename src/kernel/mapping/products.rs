@@ -1,76 +1,79 @@
-//! Tiles for a sum over what rows and columns read alike, as in a matrix product. A group copies
-//! slices of those operands into its own memory, and each thread keeps a block of sums in registers.
-//! The summing loop may stand inside the loop over columns, or around it.
+//! Tiles a sum over what rows and columns read alike, as in a matrix product.
+//!
+//! The recipe: promote the sums, split both loops, unroll and jam a thread's cells, split the summing
+//! loop, and stage a slice of each operand in shared memory. Every sum keeps its order.
 
 use itertools::Itertools;
+use rustc_hash::FxHashSet;
 
-use super::sums::{Store, Sum};
-use super::tiles::{Tile, Work, names_any};
-use super::{GROUP_BYTES, Mapper, Mapping};
+use super::tiles::{Tile, names_any};
+use super::{GROUP_BYTES, Mapper, Mapping, Recipe};
 use crate::analysis::canonical::Canonical;
 use crate::analysis::effects::only_reads;
-use crate::analysis::idioms::same;
+use crate::analysis::idioms::{reduction_of, same};
 use crate::analysis::liveness::Liveness;
-use crate::analysis::poly::Atom;
+use crate::analysis::poly::{Atom, Poly};
 use crate::analysis::symbolic::{Access, LoopId};
-use crate::ir::{Expr, Node, NodeId, Stmt, StmtKind, VarId};
+use crate::ir::{BinaryOp, Expr, ExprKind, Node, NodeId, Stmt, StmtKind, VarId};
+use crate::kernel::ir::Axis;
+use crate::passes::device::Kernel;
+use crate::passes::device::jam::{Jam, jam};
+use crate::passes::device::predicate::predicate;
+use crate::passes::device::promote::{Place, promote};
+use crate::passes::device::split::{Shape, Tail, interchange, split};
+use crate::passes::device::stage::{self, Operand};
 
-/// The threads along each side of a group.
+/// The threads along each side of a block.
 const SIDE: i128 = 16;
-/// A thread's block, the depth of a slice, and the iterations from which it pays.
-const SMALL: (i128, i128, i128) = (4, 16, 160_000);
-const LARGE: (i128, i128, i128) = (8, 8, 1_000_000);
-const MOST_OPERANDS: usize = 4;
-/// A step with more expressions leaves no registers for the large block.
+const SMALL: Size = Size { cells: 4, depth: 16, least_points: 160_000 };
+const LARGE: Size = Size { cells: 8, depth: 8, least_points: 1_000_000 };
+const MOST_OPERANDS: usize = 6;
+/// More values for each cell would not stay in registers.
+const MOST_EXPANDED: usize = 4;
+/// A step with more expressions leaves no registers for the large tile.
 const LIGHT_STEP: usize = 64;
 
-#[derive(Clone, Debug)]
-pub struct Product<'p> {
-    /// What each cell does before the summing loop, in one of its iterations, and after it.
-    pub before: Vec<&'p Stmt>,
-    pub step: Vec<&'p Stmt>,
-    pub after: Vec<&'p Stmt>,
-    pub summing: &'p Stmt,
-    pub sums: Vec<Sum<'p>>,
-    pub operands: Vec<Operand<'p>>,
-    /// The iterations in a slice.
-    pub depth: i128,
+#[derive(Clone, Copy, PartialEq)]
+struct Size {
+    /// Along each side, for one thread.
+    cells: i128,
+    /// The steps in a slice.
+    depth: i128,
+    /// From so many cells on, it pays.
+    least_points: i128,
 }
 
-/// A value that all cells of one row, or of one column, read in the same step.
-#[derive(Clone, Debug)]
-pub struct Operand<'p> {
-    pub expr: &'p Expr,
-    pub nodes: Vec<NodeId>,
-    /// Which of the tile's loops it depends on.
-    pub side: usize,
-    /// Successive steps read adjacent memory.
-    pub lies_along_depth: bool,
+/// What each cell of the nest does.
+struct Product<'p> {
+    summing: &'p Stmt,
+    step: &'p Stmt,
+    /// The statements beside the summing loop, in its own block.
+    before: &'p [Stmt],
+    after: &'p [Stmt],
+    mask: Option<Mask<'p>>,
+    /// Those before it, here or further out, that only name values.
+    leads: Vec<NodeId>,
+    /// The scalars of which each cell needs its own.
+    expanded: Vec<VarId>,
+    /// The elements that the steps update, each with the statement from which on it is a register.
+    places: Vec<(Place<'p>, NodeId)>,
+    operands: Vec<Operand<'p>>,
+    reads_ahead: Vec<(usize, Poly, Poly)>,
+}
+
+/// The branch in which the summing loop stands.
+struct Mask<'p> {
+    branch: &'p Stmt,
+    before: &'p [Stmt],
+    /// What runs where the branch is not taken.
+    otherwise: Vec<&'p Stmt>,
 }
 
 impl<'p> Mapper<'_, 'p> {
-    /// `rest` is the outer loop's code after its leads, and holds the `inner` loops.
-    pub(super) fn as_products(
-        &self,
-        tile: &Tile<'p>,
-        rest: &'p [Stmt],
-        inner: &[&'p Stmt],
-        plain: &Mapping<'p>,
-    ) -> Vec<Mapping<'p>> {
-        let mut tile = tile.clone();
-        let found = match (rest, inner) {
-            ([only], [inner]) if only.id == inner.id => self.sum_inside(&mut tile, inner),
-            _ => self.sum_around(&mut tile, rest, inner),
-        };
-        let Some(mut product) = found.filter(|product| self.can_tile(&tile, product)) else {
-            return Vec::new();
-        };
-        self.start_in_registers(&mut product);
-        if self.has_groups {
-            product.operands = self.operands(&tile, &product);
-        }
+    pub(super) fn as_products(&self, tile: &Tile<'p>, plain: &Mapping<'p>) -> Vec<Mapping<'p>> {
+        let Some(product) = self.product(tile) else { return Vec::new() };
         let sizes = if self.is_light(&product) { &[SMALL, LARGE][..] } else { &[SMALL] };
-        sizes.iter().filter_map(|size| self.sized(plain, &tile, &product, *size)).collect()
+        sizes.iter().filter_map(|size| self.sized(plain, tile, &product, *size)).collect()
     }
 
     fn sized(
@@ -78,200 +81,390 @@ impl<'p> Mapper<'_, 'p> {
         plain: &Mapping<'p>,
         tile: &Tile<'p>,
         product: &Product<'p>,
-        shape @ (size, mut depth, least_points): (i128, i128, i128),
+        mut size: Size,
     ) -> Option<Mapping<'p>> {
-        let slices = |depth| product.operands.len() as i128 * depth * (size * SIDE + 2) * 8;
-        while slices(depth) > GROUP_BYTES - self.group_bytes_taken {
-            depth /= 2;
+        let fills_a_unit = size == LARGE;
+        let bytes =
+            |size: Size| product.operands.len() as i128 * size.depth * (size.cells * SIDE + 2) * 8;
+        while bytes(size) > GROUP_BYTES - self.group_bytes_taken {
+            size.depth /= 2;
         }
-        (size * depth >= SIDE).then_some(())?;
-        let work = Work::Product(Product { depth, ..product.clone() });
-        let tile = Tile { size: [size; 2], work, ..tile.clone() };
+        (size.cells * size.depth >= SIDE).then_some(())?;
+        let threads = if self.has_groups { SIDE } else { 1 };
         let needs = self.trips_between(product.summing, 1)?.to_vec();
-        let side = if self.has_groups { SIDE } else { 1 };
-        let mapping = self.tiled(plain, tile, side, least_points, needs)?;
-        let group = self.has_groups.then_some([SIDE; 2]);
-        Some(Mapping { group, fills_a_unit: shape == LARGE, ..mapping })
+        let mut mapping =
+            self.tiled(plain, tile, [size.cells; 2], threads, size.least_points, needs)?;
+        self.schedule_product(&mut mapping.kernel, tile, product, size, threads);
+        let (group, reads_ahead) =
+            (self.has_groups.then_some([SIDE; 2]), product.reads_ahead.clone());
+        Some(Mapping { recipe: Recipe::Product, group, fills_a_unit, reads_ahead, ..mapping })
     }
 
-    /// `for j { before; for k step; after }`
-    fn sum_inside(&self, tile: &mut Tile<'p>, inner: &'p Stmt) -> Option<Product<'p>> {
-        let stmts = Canonical::of(inner)?.body.unwrapped().as_list();
-        let at = stmts.iter().position(Stmt::is_loop)?;
-        let (summing, mut before) = (&stmts[at], Vec::new());
-        let sums = self.sums_of(summing);
-        for stmt in &stmts[..at] {
-            let leads = [&tile.leads[..], &[stmt]].concat();
-            match self.are_leads(&leads, tile.outer, &tile.loops) {
-                true => tile.leads = leads,
-                false => before.push(stmt),
-            }
-        }
-        let (step, after) = (vec![Canonical::of(summing)?.body], stmts[at + 1..].iter().collect());
-        Some(Product { before, step, after, summing, sums, operands: Vec::new(), depth: 0 })
-    }
-
-    /// `for j before; for k { leads; for j step } for j after`, where all count alike.
-    fn sum_around(
+    fn schedule_product(
         &self,
-        tile: &mut Tile<'p>,
-        rest: &'p [Stmt],
-        inner: &[&'p Stmt],
-    ) -> Option<Product<'p>> {
-        let is_inner = |stmt: &Stmt| inner.iter().any(|each| each.id == stmt.id);
-        let (at, summing) =
-            rest.iter().enumerate().filter(|(_, it)| !is_inner(it)).exactly_one().ok()?;
-        let (across, leads) = Canonical::of(summing)?.body.unwrapped().as_list().split_last()?;
-        let is_plain = |lead: &Stmt| matches!(lead.kind, StmtKind::Decl(_) | StmtKind::Expr(_));
-        let are_alike = inner.iter().all(|each| self.count_alike(each, across));
-        (is_inner(across) && are_alike && leads.iter().all(is_plain)).then_some(())?;
-        let counter = [Canonical::of(across)?.var].into_iter().collect();
-        (!leads.iter().any(|lead| names_any(Node::Stmt(lead), &counter))).then_some(())?;
-        *tile.loops.iter_mut().find(|each| is_inner(each))? = across;
-        let body = |stmt: &'p Stmt| Canonical::of(stmt).map(|form| form.body);
-        Some(Product {
-            before: rest[..at].iter().filter_map(body).collect(),
-            step: leads.iter().chain(body(across)).collect(),
-            after: rest[at + 1..].iter().filter_map(body).collect(),
+        kernel: &mut Kernel<'p>,
+        tile: &Tile,
+        product: &Product,
+        size: Size,
+        threads: i128,
+    ) {
+        let (summing, mut expanded) = (product.summing.id, product.expanded.clone());
+        expanded.extend(
+            product.places.iter().map(|(place, from)| promote(kernel, place, [*from, summing])),
+        );
+        if let Some(mask) = &product.mask {
+            let kept = self.needed_where_masked(product, mask);
+            expanded.extend(predicate(kernel, mask.branch.id, summing, &product.leads, &kept));
+        }
+        let sides = [(0, Axis::Y, "row"), (1, Axis::X, "column")].map(|(at, axis, name)| {
+            let shape =
+                Shape { axis: Some(axis), threads, cells: (size.cells, name), tail: Tail::Guarded };
+            split(kernel, tile.loops[at].id, shape)
+        });
+        let first = usize::from(tile.loops[0].id != tile.outer.id);
+        interchange(kernel, sides[1 - first].tiles, sides[first].tiles);
+        let cells = Jam { inner: summing, leads: &product.leads, expanded: &expanded };
+        let leads = jam(kernel, [&sides[first], &sides[1 - first]], &cells);
+        if !product.operands.is_empty() {
+            let depth = split(
+                kernel,
+                summing,
+                Shape { axis: None, threads: 1, cells: (size.depth, "level"), tail: Tail::Apart },
+            );
+            stage::slices(kernel, sides.each_ref(), &depth, &leads, &product.operands);
+        }
+    }
+
+    fn product(&self, tile: &Tile<'p>) -> Option<Product<'p>> {
+        let (stmts, mask) = unmasked(Canonical::of(tile.inner)?.body.unwrapped().as_list())?;
+        let at = stmts.iter().position(Stmt::is_loop)?;
+        let (summing, step) = (&stmts[at], Canonical::of(&stmts[at])?.body);
+        let (before, after) = (&stmts[..at], &stmts[at + 1..]);
+        let (leads, expanded, places, operands, reads_ahead) = Default::default();
+        let mut product = Product {
             summing,
-            sums: self.sums_across(summing, across),
-            operands: Vec::new(),
-            depth: 0,
-        })
-    }
-
-    fn count_alike(&self, one: &Stmt, other: &Stmt) -> bool {
-        let (Some(a), Some(b)) = (Canonical::of(one), Canonical::of(other)) else { return false };
-        let (of_a, of_b) = (&self.nest.program[a.var], &self.nest.program[b.var]);
-        let are_namesakes =
-            a.declares_var && b.declares_var && of_a.name == of_b.name && of_a.ty == of_b.ty;
-        (a.var == b.var || are_namesakes)
-            && (a.relation, a.step.is_none(), a.subtracts)
-                == (b.relation, b.step.is_none(), b.subtracts)
-            && same(a.first, b.first)
-            && same(a.bound, b.bound)
-            && self.trips_of(one) == self.trips_of(other)
-    }
-
-    fn can_tile(&self, tile: &Tile<'p>, product: &Product<'p>) -> bool {
-        let (sums, accesses) = (&product.sums, self.memory.trace.accesses_of(product.summing));
-        let (depth, sides) = (self.ids(&[product.summing]), self.ids(&tile.loops));
-        let is_reused = |by: usize| {
-            let alike = |read: &Access| moves(read, sides[by]) && !moves(read, sides[1 - by]);
-            accesses.iter().any(|read| moves(read, depth[0]) && alike(read))
+            step,
+            before,
+            after,
+            mask,
+            leads,
+            expanded,
+            places,
+            operands,
+            reads_ahead,
         };
-        let is_summed = |access: &Access| sums.iter().any(|sum| sum.takes_over(access));
-        let mut jumps = false;
-        Node::Stmt(tile.outer)
-            .each_stmt(|stmt| jumps |= matches!(stmt.kind, StmtKind::Continue | StmtKind::Break));
+        (self.is_fixed_loop(summing, tile.outer)
+            && self.shares_reads(tile, summing)
+            && !jumps(tile.outer))
+        .then_some(())?;
+        let leads = self.leads_of(tile, &product);
+        product.leads = leads.iter().map(|it| it.id).collect();
+        product.places = self.promoted(&product)?;
+        product.expanded = self.expanded(tile, &product, &leads)?;
+        product.operands =
+            if self.has_groups { self.operands(tile, &product, &leads) } else { Vec::new() };
+        product.reads_ahead = self.speculated(&product)?;
+        let count = product.places.len() + product.expanded.len();
+        (1..=MOST_EXPANDED).contains(&count).then_some(product)
+    }
+
+    /// Whether each row reads something that all its cells do, and so does each column.
+    fn shares_reads(&self, tile: &Tile, summing: &Stmt) -> bool {
+        let (depth, sides) = (self.ids(&[summing]), self.ids(&tile.loops));
+        let is_shared = |by: usize| {
+            let alike = |read: &Access| moves(read, sides[by]) && !moves(read, sides[1 - by]);
+            self.memory
+                .trace
+                .accesses_of(summing)
+                .iter()
+                .any(|read| moves(read, depth[0]) && alike(read))
+        };
+        is_shared(0) && is_shared(1)
+    }
+
+    /// Those under the mask will run for all cells, so they may not read memory.
+    fn leads_of(&self, tile: &Tile<'p>, product: &Product<'p>) -> Vec<&'p Stmt> {
+        let is_free =
+            |it: &&Stmt| product.mask.is_none() || self.memory.trace.accesses_of(it).is_empty();
+        let outside = product.mask.iter().flat_map(|mask| mask.before);
+        outside.chain(product.before.iter().filter(is_free)).fold(
+            tile.leads.clone(),
+            |leads, stmt| {
+                let more = [&leads[..], &[stmt]].concat();
+                if self.are_leads(&more, tile.outer, &tile.loops) { more } else { leads }
+            },
+        )
+    }
+
+    /// `None` if the steps write anything that is not one element for each cell.
+    fn promoted(&self, product: &Product<'p>) -> Option<Vec<(Place<'p>, NodeId)>> {
+        let (trace, changing) = (self.memory.trace, self.set_in([product.summing]));
+        let region = |access: &Access| self.memory.region_of(&access.address.root);
+        let (accesses, depth) =
+            (trace.accesses_of(product.summing), trace.loop_of(product.summing)?);
+        let place = |write: &Access<'p>| {
+            let is_alike =
+                |it: &&Access| it.address == write.address && it.exact && same(it.expr, write.expr);
+            let in_steps = accesses.iter().filter(|it| region(it) == region(write));
+            let (own, others): (Vec<_>, Vec<_>) =
+                in_steps.partition(|it| is_alike(it) && names(product.step, it.expr));
+            let is_steady = !write.address.mentions(&|it| {
+                matches!(it, Atom::Unknown(_)) || matches!(it, Atom::Counter(id) if *id >= depth)
+            }) && write.address.root.is_definite()
+                && write.expr.ty.is_arithmetic()
+                && only_reads(self.nest.program, write.expr)
+                && !names_any(Node::Expr(write.expr), &changing);
+            let is_apart = |it: &&Access| self.never_meet(write, it);
+            (is_steady && region(write).is_some() && others.iter().all(is_apart)).then_some(())?;
+            // It can be a register from its first use, if all before the loop name it alike.
+            let uses = |stmt: &Stmt| {
+                trace
+                    .accesses_of(stmt)
+                    .iter()
+                    .filter(|it| region(it) == region(write))
+                    .collect_vec()
+            };
+            let first = product
+                .before
+                .iter()
+                .position(|it| !uses(it).is_empty())
+                .unwrap_or(product.before.len());
+            let early = &product.before[first..];
+            let is_named = |stmt: &Stmt| {
+                uses(stmt)
+                    .iter()
+                    .all(|it| is_alike(it) && names(stmt, it.expr) && it.context.sure_in_branch)
+            };
+            let is_ready = !names_any(Node::Expr(write.expr), &self.set_in(early))
+                && early.iter().all(is_named);
+            let early = if is_ready && early.iter().all(|it| !it.is_loop()) { early } else { &[] };
+            let nodes =
+                own.into_iter().chain(early.iter().flat_map(uses)).map(|it| it.expr.id).collect();
+            Some((Place { expr: write.expr, nodes }, early.first().unwrap_or(product.summing).id))
+        };
+        accesses.iter().filter(|it| it.writes).unique_by(|it| &it.address).map(place).collect()
+    }
+
+    fn never_meet(&self, a: &Access, b: &Access) -> bool {
+        a.exact
+            && b.exact
+            && a.address.root == b.address.root
+            && crate::analysis::dependence::are_other_fields(self.memory.trace, a, b)
+    }
+
+    /// The scalars that pass from one part of a cell's work to another, or from step to step.
+    fn expanded(&self, tile: &Tile, product: &Product<'p>, leads: &[&Stmt]) -> Option<Vec<VarId>> {
+        let (program, outside) =
+            (self.nest.program, product.mask.iter().flat_map(|mask| mask.before));
+        let own = outside.chain(product.before).chain([product.summing]).collect_vec();
+        let later = product
+            .after
+            .iter()
+            .chain(product.mask.iter().flat_map(|it| it.otherwise.iter().copied()))
+            .collect_vec();
+        let counter = Canonical::of(product.summing)?.var;
+        let is_in_step =
+            |var: VarId| var != counter && Liveness::of(var).is_exposed_in(product.step);
+        let is_passed = |var: &VarId| {
+            is_in_step(*var) || later.iter().any(|it| Liveness::of(*var).is_exposed_in(it))
+        };
+        let named: FxHashSet<_> = self.set_in(leads.iter().copied());
+        let set = self.set_in(own.iter().copied());
+        let is_register = |var: &VarId| {
+            program[*var].ty.is_scalar()
+                && !self.roles.is_folded(*var)
+                && !self.nest.facts.pointers.is_address_taken(*var)
+        };
+        let is_private =
+            |it: &Access| it.writes && self.memory.region_of(&it.address.root).is_none();
+        let declared =
+            own.iter().flat_map(|it| crate::analysis::effects::declared_in(Node::Stmt(it)));
+        (set.iter().copied().chain(declared).all(|it| is_register(&it))
+            && !self.memory.trace.accesses_of(tile.inner).iter().any(is_private))
+        .then_some(())?;
+        let expanded = set.difference(&named).copied().filter(is_passed).sorted().collect_vec();
+        // A cell that does not exist has zeros in them, which must lead nowhere.
+        let is_sum = |var: VarId| reduction_of(program, product.summing, var).is_some();
+        let steers = |var: &VarId| is_in_step(*var) && !is_sum(*var);
+        let is_harmless = |var: &VarId| {
+            matches!(program[*var].ty, crate::ir::Type::Float(_)) && self.is_straight(product)
+        };
+        let is_plain = |var: &VarId| {
+            *var != counter
+                && program[*var].ty.is_arithmetic()
+                && (!steers(var) || is_harmless(var))
+        };
+        let are_sums =
+            product.places.iter().all(|(place, _)| accumulates(program, product.step, place));
+        (expanded.iter().all(is_plain) && (are_sums || self.is_straight(product)))
+            .then_some(expanded)
+    }
+
+    /// Whether a step ends and uses the same addresses, whatever values it computes.
+    fn is_straight(&self, product: &Product) -> bool {
+        let (program, trace) = (self.nest.program, self.memory.trace);
+        let may_trap = |expr: &Expr| {
+            let (ExprKind::Binary(op, _, by) | ExprKind::Update { op, value: by, .. }) = &expr.kind
+            else {
+                return expr
+                    .as_call()
+                    .is_some_and(|(callee, _)| program[callee].definition.is_some());
+            };
+            matches!(op, BinaryOp::Div | BinaryOp::Rem)
+                && by.ty.is_integer()
+                && program.constant_int(by).is_none()
+        };
+        let is_computed =
+            |it: &Access| it.address.mentions(&|atom| matches!(atom, Atom::Unknown(_)));
+        !Node::Stmt(product.step).any_expr(may_trap)
+            && !trace.loops.iter().any(|it| it.outer == trace.loop_of(product.summing))
+            && !trace.accesses_of(product.summing).iter().any(is_computed)
+    }
+
+    fn needed_where_masked(&self, product: &Product, mask: &Mask) -> Vec<VarId> {
+        let is_needed =
+            |var: &VarId| mask.otherwise.iter().any(|it| Liveness::of(*var).is_exposed_in(it));
+        self.set_in([product.step]).into_iter().filter(is_needed).sorted().collect()
+    }
+
+    fn operands(
+        &self,
+        tile: &Tile<'p>,
+        product: &Product<'p>,
+        leads: &[&Stmt],
+    ) -> Vec<Operand<'p>> {
+        let (depth, sides) = (self.ids(&[product.summing]), self.ids(&tile.loops));
         let counters =
             tile.loops.iter().chain([&product.summing]).filter_map(|it| Canonical::of(it));
-        !jumps
-            && tile
-                .loops
-                .iter()
-                .chain([&product.summing])
-                .all(|it| self.is_fixed_loop(it, tile.outer))
-            && counters.map(|form| self.nest.name(form.var)).all_unique()
-            && (1..=2).contains(&sums.len())
-            && sums.iter().all(|sum| !matches!(sum.store, Store::Array(..)))
-            && accesses.iter().all(|access| !access.writes || is_summed(access))
-            && is_reused(0)
-            && is_reused(1)
-            && self.passes_only_sums(tile, product)
-    }
-
-    /// Whether nothing but the sums passes from one part of a cell's work to another.
-    fn passes_only_sums(&self, tile: &Tile, product: &Product) -> bool {
-        let Some(summing) = Canonical::of(product.summing) else { return false };
-        let is_counter =
-            |var| tile.loops.iter().any(|it| Canonical::of(it).is_some_and(|it| it.var == var));
-        let is_confined = |var: &VarId| {
-            let is_read_by = |stmt: &&Stmt| Liveness::of(*var).is_exposed_in(stmt);
-            let is_carried = *var != summing.var && is_read_by(&summing.body);
-            self.nest.program[*var].ty.is_scalar()
-                && !self.roles.is_folded(*var)
-                && (is_counter(*var)
-                    || product.sums.iter().any(|sum| sum.is_in(*var))
-                    || !(is_carried || product.after.iter().any(is_read_by)))
-        };
-        let own = product.before.iter().chain([&product.summing]);
-        let has_private_memory = own
-            .clone()
-            .flat_map(|stmt| self.memory.trace.accesses_of(stmt))
-            .any(|access| access.writes && self.memory.region_of(&access.address.root).is_none());
-        !has_private_memory && self.set_in(own.copied()).iter().all(is_confined)
-    }
-
-    /// A sum in memory that is named alike before the loop is kept in its register there too.
-    fn start_in_registers(&self, product: &mut Product<'p>) {
-        let trace = self.memory.trace;
-        let region = |access: &Access| self.memory.region_of(&access.address.root);
-        for sum in &mut product.sums {
-            let summed = trace.accesses_of(product.summing).iter().find(|it| sum.takes_over(it));
-            let (Some(summed), Store::Place(target, nodes)) = (summed, &mut sum.store) else {
-                continue;
-            };
-            let all = product.before.iter().flat_map(|stmt| trace.accesses_of(stmt));
-            let early = all.filter(|access| region(access) == region(summed)).collect_vec();
-            let is_named = |access: &&Access| {
-                same(access.expr, target) && product.before.iter().any(|it| names(it, access.expr))
-            };
-            if early.iter().all(is_named) {
-                nodes.extend(early.iter().map(|access| access.expr.id));
-            }
-        }
-    }
-
-    fn operands(&self, tile: &Tile<'p>, product: &Product<'p>) -> Vec<Operand<'p>> {
-        let (depth, sides) = (self.ids(&[product.summing]), self.ids(&tile.loops));
-        let changing = self.set_in(product.step.iter().copied());
+        let mut changing = &self.set_in([tile.outer]) - &self.set_in(leads.iter().copied());
+        counters.for_each(|form| _ = changing.remove(&form.var));
         let can_be_read_ahead = |access: &&Access<'p>| {
-            let is_unknown = |atom: &Atom| matches!(atom, Atom::Unknown(_));
             self.reads_input(access)
                 && access.exact
-                && access.context.sure
-                && access
-                    .context
-                    .loops
-                    .last()
-                    .is_some_and(|id| depth.contains(id) || sides.contains(id))
+                && (access.context.sure || self.extent_of(access).is_some())
+                && access.context.loops.last() == depth.first()
                 && access.expr.ty.is_arithmetic()
-                && !access.address.mentions(&is_unknown)
+                && !access.address.mentions(&|atom| matches!(atom, Atom::Unknown(_)))
                 && moves(access, depth[0])
                 && moves(access, sides[0]) != moves(access, sides[1])
-                && product.step.iter().any(|stmt| names(stmt, access.expr))
+                && names(product.step, access.expr)
                 && only_reads(self.nest.program, access.expr)
                 && !names_any(Node::Expr(access.expr), &changing)
         };
-        let reads = self.memory.trace.accesses_of(product.summing).iter().filter(can_be_read_ahead);
-        let reads = reads.collect_vec();
-        let distinct = reads.iter().unique_by(|read| (&read.address, &read.bytes));
+        let reads = self
+            .memory
+            .trace
+            .accesses_of(product.summing)
+            .iter()
+            .filter(can_be_read_ahead)
+            .collect_vec();
         let operand = |read: &&Access<'p>| {
             let alike =
                 reads.iter().filter(|it| it.address == read.address && it.expr.ty == read.expr.ty);
             Operand {
+                name: read
+                    .address
+                    .root
+                    .origin()
+                    .map_or("operand", |var| self.nest.name(var))
+                    .into(),
                 expr: read.expr,
                 nodes: alike.map(|other| other.expr.id).collect(),
                 side: usize::from(moves(read, sides[1])),
                 lies_along_depth: super::step_of(read, &depth).is_some_and(|step| step.abs() <= 16),
             }
         };
-        distinct.map(operand).take(MOST_OPERANDS).collect()
+        reads
+            .iter()
+            .unique_by(|read| (&read.address, &read.bytes))
+            .map(operand)
+            .take(MOST_OPERANDS)
+            .collect()
+    }
+
+    /// The bytes that the kernel uses although the loop might not. They must exist.
+    fn speculated(&self, product: &Product<'p>) -> Option<Vec<(usize, Poly, Poly)>> {
+        (product.mask.is_none() || self.is_straight(product)).then_some(())?;
+        let staged = product.operands.iter().map(|it| it.expr);
+        let moved = staged.chain(product.places.iter().map(|(place, _)| place.expr)).collect_vec();
+        let is_moved = |it: &&Access| {
+            product.mask.is_some()
+                || moved
+                    .iter()
+                    .any(|whole| Node::Expr(whole).any_expr(|part| part.id == it.expr.id))
+        };
+        let accesses = self.memory.trace.accesses_of(product.summing).iter();
+        let unsure = accesses
+            .filter(|it| !it.context.sure && !self.memory.hoists.moves(it))
+            .filter(is_moved);
+        let extents = unsure.map(|it| self.extent_of(it)).collect::<Option<Vec<_>>>()?;
+        Some(extents.into_iter().unique().collect())
+    }
+
+    /// The buffer of an access, and the offset and size of all that it may use there.
+    fn extent_of(&self, access: &Access) -> Option<(usize, Poly, Poly)> {
+        let (offset, root) = (&access.address.offset, &access.address.root);
+        let region = self
+            .memory
+            .region_of(root)
+            .filter(|at| self.is_plain_region(&self.memory.regions[*at]))?;
+        let is_affine =
+            offset.atoms().all(|it| matches!(it, Atom::Counter(_)) || !it.mentions(&Atom::varies));
+        let ends = |it: &crate::analysis::bounds::Bounds| {
+            Some((it.lowest(offset)?, it.highest(&(offset + &access.bytes))?))
+        };
+        let (low, high) = self.memory.with_bounds(ends).filter(|_| is_affine && access.exact)?;
+        Some((region, low.clone(), &high - &low))
     }
 
     fn is_light(&self, product: &Product) -> bool {
         let (mut count, mut is_plain) = (0, true);
-        for stmt in &product.step {
-            Node::Stmt(stmt).each_stmt(|inner| is_plain &= !inner.is_loop());
-            Node::Stmt(stmt).each_expr(|expr| {
-                count += 1;
-                is_plain &= expr.as_call().is_none();
-            });
-        }
+        Node::Stmt(product.step).each_stmt(|inner| is_plain &= !inner.is_loop());
+        Node::Stmt(product.step).each_expr(|expr| {
+            count += 1;
+            is_plain &= expr.as_call().is_none();
+        });
         let sides = product.operands.iter().map(|operand| operand.side).sorted().collect_vec();
-        is_plain && count <= LIGHT_STEP && product.sums.len() == 1 && sides == [0, 1]
+        is_plain
+            && count <= LIGHT_STEP
+            && product.places.len() + product.expanded.len() == 1
+            && sides == [0, 1]
     }
+}
+
+/// The statements among which a cell's first loop stands, and the branch around those if there is one.
+fn unmasked(cell: &[Stmt]) -> Option<(&[Stmt], Option<Mask<'_>>)> {
+    let has_loop = |stmt: &Stmt| {
+        let mut found = false;
+        Node::Stmt(stmt).each_stmt(|it| found |= it.is_loop());
+        found
+    };
+    let at = cell.iter().position(has_loop)?;
+    let StmtKind::If { then, otherwise, .. } = &cell[at].kind else {
+        return cell[at].is_loop().then_some((cell, None));
+    };
+    let otherwise = otherwise.as_deref().into_iter().chain(&cell[at + 1..]).collect();
+    Some((
+        then.unwrapped().as_list(),
+        Some(Mask { branch: &cell[at], before: &cell[..at], otherwise }),
+    ))
+}
+
+fn accumulates(program: &crate::ir::Program, step: &Stmt, place: &Place) -> bool {
+    let updates = crate::analysis::idioms::accumulations(program, step);
+    let is_updated = |id: &NodeId| {
+        updates
+            .iter()
+            .any(|(node, it)| same(it.target, place.expr) && node.any_expr(|part| part.id == *id))
+    };
+    place.nodes.iter().filter(|id| Node::Stmt(step).any_expr(|it| it.id == **id)).all(is_updated)
+}
+
+fn jumps(code: &Stmt) -> bool {
+    let mut found = false;
+    Node::Stmt(code)
+        .each_stmt(|stmt| found |= matches!(stmt.kind, StmtKind::Continue | StmtKind::Break));
+    found
 }
 
 fn moves(access: &Access, with: LoopId) -> bool {

@@ -1,6 +1,6 @@
 //! Compares the mappings of two forms of one loop.
 
-use super::{Mapping, Work};
+use super::{Mapping, Recipe};
 use crate::analysis::poly::Poly;
 use crate::kernel::ir::Axis;
 use crate::kernel::memory::Memory;
@@ -11,7 +11,7 @@ const LEAST_TRIPS: i128 = 16;
 /// The greater is better, by the first field that differs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Rank {
-    is_product: bool,
+    pub is_product: bool,
     /// Two levels of any length fill a device.
     fills_device: bool,
     /// Some threads side by side use adjacent memory, or work on a row together.
@@ -22,6 +22,13 @@ pub struct Rank {
 }
 
 impl Rank {
+    /// Whether one launch of this is as good as many of `inner`.
+    pub fn can_replace(self, inner: Rank) -> bool {
+        let spread = |it: Rank| [it.is_product, it.fills_device, it.is_coalesced];
+        spread(self).into_iter().zip(spread(inner)).all(|(own, other)| own >= other)
+            && (self.fills_device || self.is_coalesced)
+    }
+
     pub fn of(memory: &Memory, plain: &Mapping) -> Rank {
         let (best, trace) = (plain.tuned.last().unwrap_or(plain), memory.trace);
         let is_long = |trips: Option<&Poly>| {
@@ -36,7 +43,7 @@ impl Rank {
         let is_serial = |id: &&_| axis(**id).is_none() && is_long(trace[**id].trips.as_ref());
         let depths = accesses().map(|it| it.context.loops.iter().filter(is_serial).count());
         Rank {
-            is_product: best.tile.as_ref().is_some_and(|it| matches!(it.work, Work::Product(_))),
+            is_product: best.recipe == Recipe::Product,
             fills_device: levels + usize::from(best.lanes.is_some()) >= 2,
             is_coalesced: accesses().any(|it| is_near(it)),
             is_tuned: !plain.tuned.is_empty(),

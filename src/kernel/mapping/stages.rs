@@ -1,20 +1,25 @@
 //! Where each iteration on x has a record of its own, as in an array of structs, adjacent threads
 //! touch memory that lies far apart. A group then keeps its records in its own memory, and copies
 //! them in and out together.
+//!
+//! The recipe: split the loop on x among blocks, and stage each tile's records.
 
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::tiles::names_any;
-use super::{GROUP_BYTES, Level, Mapper, Mapping};
+use super::tiles::{MOST_TRIPS, names_any};
+use super::{GROUP_BYTES, Level, Mapper, Mapping, Recipe};
 use crate::analysis::bounds::Bounds;
 use crate::analysis::canonical::Canonical;
 use crate::analysis::effects::{declared_in, is_pure};
 use crate::analysis::poly::{Atom, Poly};
 use crate::analysis::symbolic::{Access, LoopId};
-use crate::ir::{Node, NodeId, Stmt, Type, VarId};
+use crate::ir::{Node, NodeId, Type, VarId};
 use crate::kernel::ir::Axis;
 use crate::kernel::memory::Region;
+use crate::passes::device::split::{Shape, Tail, split};
+use crate::passes::device::stage::{self, Records};
+use crate::passes::device::{Builtin, Kernel, Term};
 
 /// Shorter records lose little as they are.
 const LEAST_BYTES: i128 = 24;
@@ -26,15 +31,6 @@ const WIDTHS: [i128; 3] = [128, 64, 32];
 /// Groups that hold more than this are narrower, so that enough of them run at once.
 const EASY_BYTES: i128 = 20 * 1024;
 
-#[derive(Clone, Debug)]
-pub struct Staging<'p> {
-    /// The loop on x.
-    pub stmt: &'p Stmt,
-    pub stages: Vec<Stage>,
-    /// If the stages are streams, the loop whose iterations share them.
-    pub rows: Option<&'p Stmt>,
-}
-
 /// All lengths and positions are in elements.
 #[derive(Clone, Debug)]
 pub struct Stage {
@@ -44,7 +40,7 @@ pub struct Stage {
     pub start: Poly,
     pub pitch: i128,
     pub length: i128,
-    /// Of a stream, the elements of a record that are staged.
+    /// The elements of a record that are staged.
     pub slots: Vec<i128>,
     pub is_read: bool,
     pub is_written: bool,
@@ -97,18 +93,82 @@ impl<'p> Mapper<'_, 'p> {
         let mut stages = all.sorted_by_key(|stage| !stage.is_written).collect_vec();
         let width = self.fit(&mut stages)?;
         let description = format!("{}, {}", plain.description, self.staged_names(&stages));
-        let along = plain.threads.iter().find(|threads| threads.axis == Axis::X)?;
-        let (staging, group) = (Some(Staging { stmt, stages, rows: None }), Some([width, 1]));
-        Mapping { staging, group, description, ..plain.clone() }
-            .needing(vec![&along.count + -(width / 2)])
+        let longest = self.longest(levels.last()?)?;
+        let staged = stages.iter().map(|it| it.region).collect();
+        let mapping = Mapping {
+            recipe: Recipe::SharedMemory,
+            staged,
+            group: Some([width, 1]),
+            description,
+            ..plain.clone()
+        };
+        let mut mapping =
+            mapping.needing(vec![&longest + -(width / 2), &-&longest + MOST_TRIPS])?;
+        let kernel = &mut mapping.kernel;
+        let tile = split(
+            kernel,
+            stmt.id,
+            Shape { axis: Some(Axis::X), threads: width, cells: (1, "cell"), tail: Tail::Guarded },
+        );
+        let records = stages.iter().map(|it| self.records(kernel, it)).collect_vec();
+        stage::own_records(kernel, &tile, &records);
+        Some(mapping)
+    }
+
+    /// Its accesses may stand in callees.
+    pub(super) fn records(&self, kernel: &mut Kernel<'p>, stage: &Stage) -> Records<'p> {
+        let places = stage
+            .places
+            .iter()
+            .map(|(node, (place, writes))| (*node, self.spelled(kernel, place), *writes));
+        Records {
+            places: places.collect(),
+            name: self.label(stage).into(),
+            buffer: kernel
+                .builtin(Builtin::Buffer(stage.region), stage.element.clone().pointer_to()),
+            start: self.spelled(kernel, &stage.start),
+            pitch: stage.pitch,
+            slots: stage.slots.clone(),
+            is_read: stage.is_read,
+        }
+    }
+
+    /// Terms that hold more than a short loop's counter are computed in `long`.
+    fn spelled(&self, kernel: &mut Kernel<'p>, value: &Poly) -> Term<'p> {
+        let trace = self.memory.trace;
+        let is_short = |atom: &Atom| matches!(atom, Atom::Counter(id) if trace[*id].trips.as_ref().and_then(Poly::as_constant).is_some_and(|it| it < 1 << 16));
+        let mut sum = kernel.int(0);
+        for (atoms, factor) in value.terms() {
+            let is_small = atoms.len() < 2 && factor.abs() < 128 && atoms.iter().all(is_short);
+            let mut term = kernel.int(factor);
+            for atom in atoms {
+                let form = if let Atom::Counter(id) = atom {
+                    Canonical::of(trace[*id].stmt)
+                } else {
+                    None
+                };
+                let value = match form {
+                    Some(form) => kernel.var(form.var) - kernel.term(form.first),
+                    None => kernel.builtin(Builtin::Atom(atom.clone()), Type::INT),
+                };
+                term = term * if is_small { value } else { value.cast(&Type::LONG) };
+            }
+            sum = sum + term;
+        }
+        sum
+    }
+
+    fn label(&self, stage: &Stage) -> &'p str {
+        self.memory.regions[stage.region].roots[0]
+            .origin()
+            .map_or("records", |var| self.nest.name(var))
     }
 
     pub(super) fn staged_names(&self, stages: &[Stage]) -> String {
-        let label = |stage: &Stage| {
-            let origin = self.memory.regions[stage.region].roots[0].origin();
-            origin.map_or("records", |var| self.nest.name(var))
-        };
-        format!("{} through group memory", stages.iter().map(label).unique().join(" and "))
+        format!(
+            "{} through group memory",
+            stages.iter().map(|it| self.label(it)).unique().join(" and ")
+        )
     }
 
     pub(super) fn size_of(&self, element: &Type) -> i128 {
@@ -159,7 +219,7 @@ impl<'p> Mapper<'_, 'p> {
                 start: &start + low,
                 pitch,
                 length,
-                slots: Vec::new(),
+                slots: (0..length).collect(),
                 is_read: uses.iter().any(|each| !each.access.writes),
                 is_written: uses.iter().any(|each| each.access.writes),
                 places: self.places(uses, low)?,

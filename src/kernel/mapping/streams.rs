@@ -1,22 +1,28 @@
 //! Where all rows go through the same data, as in a sum over all pairs, a group reads it once for
 //! its rows: a piece at a time, with only the fields that are used, into its own memory.
+//!
+//! The recipe: split the rows among blocks, rfactor, split the inner loop into pieces, and stage each.
+//! The last block's spare rows help to load, and repeat a real row's private work up to there.
 
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
-use super::stages::{Stage, Staging, Use};
-use super::{GROUP_BYTES, Level, Mapper, Mapping};
+use super::stages::{Stage, Use};
+use super::{GROUP_BYTES, Level, Mapper, Mapping, Recipe, Sum, Sums, sums_in};
 use crate::analysis::canonical::Canonical;
 use crate::analysis::dependence::are_other_fields;
 use crate::analysis::poly::{Atom, Poly};
 use crate::analysis::symbolic::{Access, LoopId};
 use crate::ir::{Node, NodeId, Stmt, StmtKind};
 use crate::kernel::ir::Axis;
+use crate::passes::device::bind::{guard, guard_rest};
+use crate::passes::device::split::{Shape, Tail, split};
+use crate::passes::device::stage;
 
 /// The lanes of a row, and the rows of a group.
 const GROUP: [i128; 2] = [8, 32];
 /// The records of a piece.
-pub const PIECE: i128 = 256;
+const PIECE: i128 = 256;
 const LEAST_ROWS: i128 = 2048;
 const MOST_SLOTS: usize = 16;
 
@@ -26,13 +32,14 @@ impl<'p> Mapper<'_, 'p> {
         &self,
         outer: &[Level<'p>],
         lanes: &Mapping<'p>,
+        sums: &Sums<'p>,
     ) -> Option<Mapping<'p>> {
         let rows = outer.iter().flat_map(|level| &level.loops).exactly_one().ok().copied()?;
         let stmt = self.inner_loops(&[rows]).into_iter().exactly_one().ok()?;
         let is_open = self.has_groups
             && lanes.lanes.as_ref()?.shares_all_data
             && lanes.requirements.apart_or_same.is_empty()
-            && lanes.sums.get(&stmt.id).is_some_and(|sums| !sums.is_empty());
+            && !sums_in(sums, stmt).is_empty();
         (is_open && self.runs_in_step(rows, stmt)).then_some(())?;
         let stages = self.streams_in(self.memory.trace.loop_of(stmt)?);
         let bytes = stages.iter().map(|stage| stage.length * self.size_of(&stage.element) * PIECE);
@@ -41,8 +48,46 @@ impl<'p> Mapper<'_, 'p> {
         let needs = [&self.trips_between(stmt, PIECE)?[..], &[rows_wanted + -LEAST_ROWS]].concat();
         let description = format!("{}, {}", lanes.description, self.staged_names(&stages));
         let reads_ahead = self.reads_ahead(stmt, &stages)?;
-        let (staging, group) = (Some(Staging { stmt, stages, rows: Some(rows) }), Some(GROUP));
-        Mapping { staging, group, reads_ahead, description, ..lanes.clone() }.needing(needs)
+        let staged = stages.iter().map(|it| it.region).collect();
+        let mapping = Mapping {
+            recipe: Recipe::SharedMemory,
+            staged,
+            group: Some(GROUP),
+            reads_ahead,
+            description,
+            ..lanes.clone()
+        };
+        let mut mapping = mapping.needing(needs)?;
+        self.schedule_streams(&mut mapping, [rows, stmt], sums_in(sums, stmt), &stages);
+        Some(mapping)
+    }
+
+    fn schedule_streams(
+        &self,
+        mapping: &mut Mapping<'p>,
+        [rows, stmt]: [&Stmt; 2],
+        sums: &[Sum],
+        stages: &[Stage],
+    ) {
+        let (kernel, [lanes, height]) = (&mut mapping.kernel, GROUP);
+        let is_real = split(
+            kernel,
+            rows.id,
+            Shape { axis: Some(Axis::Y), threads: height, cells: (1, "row"), tail: Tail::Repeated },
+        )
+        .exists();
+        guard_rest(kernel, stmt.id, &is_real);
+        let (_, stores) = super::lanes::factor(kernel, stmt, sums);
+        guard(kernel, &|id| {
+            (stores.contains(&id) || mapping.singles.contains_key(&id)).then(|| is_real.clone())
+        });
+        let piece = split(
+            kernel,
+            stmt.id,
+            Shape { axis: None, threads: 1, cells: (PIECE, "record"), tail: Tail::Lanes(lanes) },
+        );
+        let records = stages.iter().map(|it| self.records(kernel, it)).collect_vec();
+        stage::common_records(kernel, &piece, &records, &is_real);
     }
 
     /// Whether every row reaches the loop, and counts through it alike.

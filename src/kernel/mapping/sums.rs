@@ -8,8 +8,11 @@ use crate::analysis::effects::{assigned_in, declared_in, is_pure};
 use crate::analysis::idioms::{self, Update};
 use crate::analysis::liveness::Liveness;
 use crate::analysis::symbolic::{Access, Root};
-use crate::ir::{Expr, Length, Node, NodeId, ReductionOp, Stmt, Type, VarId};
+use crate::ir::{Expr, Length, Node, ReductionOp, Stmt, Type, VarId};
 use crate::kernel::roles::Role;
+use crate::passes::device::Kernel;
+use crate::passes::device::promote::Place;
+use crate::passes::device::rfactor::Part;
 
 /// The most elements of a private array that count as separate sums.
 const MOST_ELEMENTS: u64 = 16;
@@ -27,7 +30,7 @@ pub enum Store<'p> {
     /// Each element of a small private array.
     Array(VarId, u64),
     /// One place in shared memory, and the expressions in the loop that name it.
-    Place(&'p Expr, Vec<NodeId>),
+    Place(Place<'p>),
 }
 
 impl Sum<'_> {
@@ -35,17 +38,28 @@ impl Sum<'_> {
         matches!(self.store, Store::Scalar(own) | Store::Array(own, _) if own == var)
     }
 
+    /// The registers that hold it, if it is not in memory.
+    pub fn parts<'k>(&self, kernel: &Kernel<'k>) -> Vec<Part<'k>> {
+        let places = match self.store {
+            Store::Scalar(var) => vec![kernel.var(var)],
+            Store::Array(var, count) => {
+                (0..count).map(|at| kernel.var(var).at(i128::from(at))).collect()
+            }
+            Store::Place(_) => Vec::new(),
+        };
+        places
+            .into_iter()
+            .map(|place| Part { place, op: self.op.clone(), has_start: true })
+            .collect()
+    }
+
     pub fn takes_over(&self, access: &Access) -> bool {
-        matches!(&self.store, Store::Place(_, nodes) if nodes.contains(&access.expr.id))
+        matches!(&self.store, Store::Place(place) if place.nodes.contains(&access.expr.id))
     }
 }
 
 impl<'p> Mapper<'_, 'p> {
-    pub(super) fn sums_of(&self, stmt: &'p Stmt) -> Vec<Sum<'p>> {
-        self.sums_across(stmt, stmt)
-    }
-
-    /// Those of them whose parts may be combined in any order.
+    /// The sums of a loop whose parts may be combined in any order.
     pub(super) fn shareable_sums_of(&self, stmt: &'p Stmt) -> Vec<Sum<'p>> {
         let code = self.nest.callee_bodies().chain([stmt]);
         let mut updates = code.flat_map(|code| idioms::accumulations(self.nest.program, code));
@@ -56,15 +70,14 @@ impl<'p> Mapper<'_, 'p> {
         sums
     }
 
-    /// The same as [`Self::sums_of`] for one iteration of a loop `across` that is spread inside `stmt`.
-    pub(super) fn sums_across(&self, stmt: &'p Stmt, across: &Stmt) -> Vec<Sum<'p>> {
+    fn sums_of(&self, stmt: &'p Stmt) -> Vec<Sum<'p>> {
         let accesses = self.memory.trace.accesses_of(stmt);
         let written = accesses
             .iter()
             .filter(|access| access.writes)
             .map(|access| &access.address.root)
             .unique();
-        let in_memory = written.filter_map(|root| self.sum_in(root, stmt, across));
+        let in_memory = written.filter_map(|root| self.sum_in(root, stmt));
         let mut sums: Vec<Sum> = self.scalar_sums(stmt).chain(in_memory).collect();
         sums.retain(|sum| sum.ty != Type::Bool && self.nest.program.size_of(&sum.ty) >= Some(4));
         sums
@@ -90,7 +103,7 @@ impl<'p> Mapper<'_, 'p> {
     }
 
     /// The sum that all the loop's accesses through `root` make up.
-    fn sum_in(&self, root: &Root, stmt: &'p Stmt, across: &Stmt) -> Option<Sum<'p>> {
+    fn sum_in(&self, root: &Root, stmt: &'p Stmt) -> Option<Sum<'p>> {
         let (program, region) = (self.nest.program, self.memory.region_of(root));
         let is_alike = |access: &&Access| {
             access.address.root == *root
@@ -110,7 +123,7 @@ impl<'p> Mapper<'_, 'p> {
         let (op, ty) =
             (idioms::common_reduction(updates.iter().copied())?, updates[0].target.ty.clone());
         let store = match root {
-            _ if region.is_some() => self.place(updates[0].target, &accesses, stmt, across)?,
+            _ if region.is_some() => self.place(updates[0].target, &accesses, stmt)?,
             Root::Object(var)
                 if !declared_in(Node::Stmt(stmt)).contains(var) && self.is_in_loop_itself(*var) =>
             {
@@ -145,17 +158,8 @@ impl<'p> Mapper<'_, 'p> {
     }
 
     /// A place that every iteration updates, and that can be named outside the loop as well.
-    fn place(
-        &self,
-        target: &'p Expr,
-        accesses: &[&Access],
-        stmt: &Stmt,
-        across: &Stmt,
-    ) -> Option<Store<'p>> {
-        let mut changing = &assigned_in(Node::Stmt(stmt)) | &declared_in(Node::Stmt(stmt));
-        if across.id != stmt.id {
-            changing.remove(&Canonical::of(across)?.var);
-        }
+    fn place(&self, target: &'p Expr, accesses: &[&Access], stmt: &Stmt) -> Option<Store<'p>> {
+        let changing = &assigned_in(Node::Stmt(stmt)) | &declared_in(Node::Stmt(stmt));
         let is_object = |var: VarId| matches!(self.roles.role(var), Some(Role::Memory));
         let changes = |part: &Expr| {
             part.as_var().is_some_and(|var| !is_object(var) && changing.contains(&var))
@@ -171,13 +175,18 @@ impl<'p> Mapper<'_, 'p> {
                     .address
                     .mentions(&|atom| matches!(atom, crate::analysis::poly::Atom::Unknown(_)))
         };
-        let is_direct = accesses.iter().all(|access| {
-            access.context.loops.last().copied() == self.memory.trace.loop_of(across)
-        });
+        let is_direct = accesses
+            .iter()
+            .all(|access| access.context.loops.last().copied() == self.memory.trace.loop_of(stmt));
         (is_direct
             && accesses.iter().all(is_steady)
             && is_pure(self.nest.program, target)
             && !Node::Expr(target).any_expr(changes))
-        .then(|| Store::Place(target, accesses.iter().map(|access| access.expr.id).collect()))
+        .then(|| {
+            Store::Place(Place {
+                expr: target,
+                nodes: accesses.iter().map(|it| it.expr.id).collect(),
+            })
+        })
     }
 }

@@ -1,63 +1,47 @@
-//! Gives each thread a small block of two spread loops, so that what neighbouring iterations both
-//! read is loaded once. Every iteration still does its own arithmetic in its own order.
+//! What the recipes that tile two spread loops have in common.
 
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
-use super::products::Product;
 use super::{Level, Mapper, Mapping};
 use crate::analysis::canonical::Canonical;
-use crate::analysis::effects::{assigned_in, declared_in};
+use crate::analysis::effects::assigned_in;
 use crate::analysis::liveness::Liveness;
 use crate::analysis::poly::{Atom, Op, Poly};
-use crate::analysis::symbolic::{Access, Address, Root};
+use crate::analysis::symbolic::Access;
 use crate::ir::{BinaryOp, Node, Stmt, StmtKind, VarId};
 use crate::kernel::ir::Axis;
 use crate::kernel::roles::Role;
 
-const STENCIL: [i128; 2] = [4, 1];
-/// The iterations from which a stencil's blocks still fill a device.
-const LEAST_STENCIL_POINTS: i128 = 1 << 20;
-/// A stencil with more accesses than this has enough loads in flight already.
-const MOST_STENCIL_ACCESSES: usize = 32;
-/// Tiled loops count their iterations in an `int`, and stride past the end.
-const MOST_TRIPS: i128 = 1 << 30;
+/// Split loops count their iterations in an `int`, and stride past the end.
+pub(super) const MOST_TRIPS: i128 = 1 << 30;
 
-#[derive(Clone, Debug)]
-pub struct Tile<'p> {
-    /// The outer of the two loops.
+/// Two loops over a box, with nothing between them but leads.
+pub(super) struct Tile<'p> {
     pub outer: &'p Stmt,
-    /// The loops on y and on x.
+    pub inner: &'p Stmt,
+    /// The same two: those on y and on x.
     pub loops: [&'p Stmt; 2],
-    /// The rows and columns of a thread's block.
-    pub size: [i128; 2],
     /// Statements that only name values, and so can be repeated wherever a cell needs them.
     pub leads: Vec<&'p Stmt>,
-    pub work: Work<'p>,
-}
-
-#[derive(Clone, Debug)]
-pub enum Work<'p> {
-    Stencil(&'p Stmt),
-    Product(Product<'p>),
 }
 
 impl<'p> Mapper<'_, 'p> {
     pub(super) fn with_tiles(&self, levels: &[Level<'p>], plain: &Mapping<'p>) -> Vec<Mapping<'p>> {
-        let Some((tile, rest)) = self.tile_of(levels, plain) else { return Vec::new() };
-        let mut mappings = self.as_products(&tile, rest, &levels[levels.len() - 1].loops, plain);
-        if mappings.is_empty() && rest.len() == 1 && plain.axes.contains_key(&rest[0].id) {
-            mappings.extend(self.as_stencil(tile, plain));
+        let Some(tile) = self.tile_of(levels, plain) else { return Vec::new() };
+        let mut mappings = self.as_products(&tile, plain);
+        if mappings.is_empty() {
+            mappings.extend(
+                self.as_stencil(&tile, plain).or_else(|| self.as_transposition(&tile, plain)),
+            );
         }
         mappings
     }
 
-    /// The last two levels as a stencil, and the outer loop's statements after its leads.
-    fn tile_of(&self, levels: &[Level<'p>], plain: &Mapping) -> Option<(Tile<'p>, &'p [Stmt])> {
+    fn tile_of(&self, levels: &[Level<'p>], plain: &Mapping) -> Option<Tile<'p>> {
         let [.., outer, inner] = levels else { return None };
-        let (&[outer], &[inner, ..]) = (&outer.loops[..], &inner.loops[..]) else { return None };
-        let stmts = Canonical::of(outer)?.body.unwrapped().as_list();
-        let (leads, rest) = stmts.split_at(stmts.iter().position(Stmt::is_loop)?);
+        let (&[outer], &[inner]) = (&outer.loops[..], &inner.loops[..]) else { return None };
+        let (last, leads) = Canonical::of(outer)?.body.unwrapped().as_list().split_last()?;
         let loops = match (plain.axes[&outer.id], plain.axes[&inner.id]) {
             (Axis::Y, Axis::X) => [outer, inner],
             (Axis::X, Axis::Y) => [inner, outer],
@@ -65,12 +49,17 @@ impl<'p> Mapper<'_, 'p> {
         };
         let is_plain = plain.singles.is_empty()
             && self.memory.scratch.is_empty()
-            && self.memory.atomics.is_empty()
-            && self.has_distinct_names(outer);
-        let (leads, work) = (leads.iter().collect_vec(), Work::Stencil(Canonical::of(inner)?.body));
-        let is_box = self.is_fixed_loop(outer, outer) && self.is_fixed_loop(inner, outer);
-        (is_plain && is_box && self.are_leads(&leads, outer, &[outer]))
-            .then_some((Tile { outer, loops, size: STENCIL, leads, work }, rest))
+            && self.memory.atomics.is_empty();
+        let is_box = last.id == inner.id
+            && self.is_fixed_loop(outer, outer)
+            && self.is_fixed_loop(inner, outer);
+        let leads = leads.iter().collect_vec();
+        (is_plain && is_box && self.are_leads(&leads, outer, &[outer])).then_some(Tile {
+            outer,
+            inner,
+            loops,
+            leads,
+        })
     }
 
     /// Whether it counts up by one, and the same way throughout `scope`.
@@ -144,46 +133,12 @@ impl<'p> Mapper<'_, 'p> {
         !access.writes && region.map_or(access.stable, |at| !self.memory.regions[at].is_written())
     }
 
-    /// A tile gathers declarations in one scope, where none may hide another variable. Only the
-    /// counters of loops keep to themselves.
-    fn has_distinct_names(&self, code: &Stmt) -> bool {
-        let (mut vars, mut counters) = (declared_in(Node::Stmt(code)), FxHashSet::default());
-        Node::Stmt(code).each_expr(|expr| vars.extend(expr.as_var()));
-        Node::Stmt(code).each_stmt(|stmt| {
-            counters.extend(Canonical::of(stmt).filter(|it| it.declares_var).map(|it| it.var));
-        });
-        let program = self.nest.program;
-        let named = vars.into_iter().filter(|var| program[*var].hidden.is_none());
-        let by_name = named.into_group_map_by(|var| self.nest.name(*var));
-        by_name
-            .values()
-            .all(|alike| alike.len() == 1 || alike.iter().all(|var| counters.contains(var)))
-    }
-
-    fn as_stencil(&self, tile: Tile<'p>, plain: &Mapping<'p>) -> Option<Mapping<'p>> {
-        let Work::Stencil(body) = tile.work else { return None };
-        let accesses = self.memory.trace.accesses_of(body);
-        let row = Atom::Counter(self.memory.trace.loop_of(tile.loops[0])?);
-        let reads = || accesses.iter().filter(|it| !it.writes && !it.expr.ty.is_pointer());
-        let is_read_again = |read: &Access| {
-            reads().any(|other| is_in_next_row(&read.address, &other.address, &row))
-        };
-        let values = || accesses.iter().filter(|access| !access.expr.ty.is_pointer());
-        let mut has_loop = false;
-        Node::Stmt(body).each_stmt(|stmt| has_loop |= stmt.is_loop());
-        let counters = tile.loops.map(|stmt| Canonical::of(stmt).map(|it| self.nest.name(it.var)));
-        (!has_loop
-            && counters[0] != counters[1]
-            && values().count() <= MOST_STENCIL_ACCESSES
-            && reads().any(is_read_again))
-        .then(|| self.tiled(plain, tile, 1, LEAST_STENCIL_POINTS, Vec::new()))?
-    }
-
-    /// `side` threads along each axis work together. `None` if what it needs cannot hold.
+    /// The grid for these `cells` in each thread, of which `side` along each axis work together. `None` if what it needs cannot hold.
     pub(super) fn tiled(
         &self,
         plain: &Mapping<'p>,
-        tile: Tile<'p>,
+        tile: &Tile<'p>,
+        cells: [i128; 2],
         side: i128,
         least_points: i128,
         mut needs: Vec<Poly>,
@@ -192,34 +147,18 @@ impl<'p> Mapper<'_, 'p> {
         let points = plain.threads.iter().fold(Poly::constant(1), |all, each| &all * &each.count);
         needs.insert(0, &points + -least_points);
         for (at, axis) in [Axis::Y, Axis::X].into_iter().enumerate() {
-            let (trips, span) = (self.trips_of(tile.loops[at])?, tile.size[at] * side);
+            let (trips, span) = (self.trips_of(tile.loops[at])?, cells[at] * side);
             needs.extend(self.trips_between(tile.loops[at], (span / 2).max(1))?);
             let groups = Poly::op(Op::C(BinaryOp::Div), trips + (span - 1), Poly::constant(span));
             mapping.threads.iter_mut().find(|each| each.axis == axis)?.count = &groups * side;
         }
-        mapping.description += &format!(", {} by {} for each thread", tile.size[0], tile.size[1]);
-        Mapping { tile: Some(tile), ..mapping }.needing(needs)
+        mapping.description += &format!(", {} by {} for each thread", cells[0], cells[1]);
+        mapping.needing(needs)
     }
 
     /// That a loop has at least `least` iterations, and no more than an `int` can stride over.
     pub(super) fn trips_between(&self, stmt: &Stmt, least: i128) -> Option<[Poly; 2]> {
         self.trips_of(stmt).map(|trips| [trips + -least, &-trips + MOST_TRIPS])
-    }
-}
-
-/// Whether `next` may be what `address` will be a row or two on. Rows that wrap around are unknown.
-fn is_in_next_row(address: &Address, next: &Address, row: &Atom) -> bool {
-    match (&address.root, &next.root, address.offset.linear_in(row)) {
-        (root, same, Some((step, _))) if root == same => {
-            let distance = &next.offset - &address.offset;
-            let is_computed = |atom: &Atom| matches!(atom, Atom::Unknown(_) | Atom::Op(..));
-            !distance.is_zero()
-                && (distance == step || distance == &step * 2 || distance.atoms().any(is_computed))
-        }
-        (Root::Loaded { from, .. }, Root::Loaded { from: next, .. }, _) => {
-            is_in_next_row(from, next, row)
-        }
-        _ => false,
     }
 }
 

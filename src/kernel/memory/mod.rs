@@ -153,6 +153,11 @@ impl<'a, 'p> Memory<'a, 'p> {
         super::tracing::check_flags(&memory)?;
         memory.relate_compared()?;
         memory.check_exclusion()?;
+        if memory.is_wavefront() {
+            memory.plan_scratch(&parallel)?;
+            memory.discharge_rewrites()?;
+            return Ok(memory);
+        }
         memory.plan_copies(&parallel)?;
         memory.check_races(&parallel)?;
         memory.check_publication()?;

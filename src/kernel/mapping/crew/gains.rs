@@ -47,7 +47,10 @@ impl<'p> Foreman<'_, 'p> {
             is_partly_serial: self.is_partly_serial(&shared),
         };
         let always_helps = gains.walks_rows && !gains.is_partly_serial;
-        (always_helps || gains.threads.as_constant() < Some(PLENTY)).then_some(gains)
+        // Two levels are seldom so short that a mostly idle block would do better.
+        let may_be_few = gains.threads.as_constant() < Some(PLENTY)
+            && !(gains.is_partly_serial && plain.threads.len() > 1);
+        (always_helps || may_be_few).then_some(gains)
     }
 
     /// How many accesses move through memory in small steps along a loop. Those to a work array

@@ -14,24 +14,25 @@ mod proofs;
 mod work;
 
 use itertools::Itertools;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashSet;
 
 pub use gains::Gains;
 
-use super::{Level, Mapper, Mapping, Sum, Tuning};
+use super::{Level, Mapper, Mapping, Recipe, Sum, Tuning};
 use crate::analysis::canonical::Canonical;
 use crate::analysis::idioms::reduction_of;
 use crate::analysis::symbolic::{Root, Trace};
-use crate::ir::{NodeId, Stmt, Type, VarId};
+use crate::ir::{Stmt, Type, VarId};
 use crate::kernel::caches::Caches;
 use crate::kernel::ir::Axis;
 use crate::kernel::memory::{Memory, Requirements, Start};
 use crate::kernel::plan::Threads;
 use crate::kernel::roles::{Role, Variable};
+use crate::passes::device::bind::{divide, fence};
+use crate::passes::device::rfactor::{Scope, rfactor};
 
 #[derive(Clone, Default)]
-pub struct Crew<'p> {
-    pub phases: FxHashMap<NodeId, Phase<'p>>,
+pub struct Crew {
     /// The work arrays that lie in the group's memory, and their bytes. The others lie in a pool.
     pub in_group: Vec<(Root, i128)>,
     /// The types of the phases' sums.
@@ -134,11 +135,38 @@ impl<'p> Foreman<'_, 'p> {
         mapping.crew = Some(Crew {
             in_group: self.place_work(&phases, sum_types.len(), &mut requirements)?,
             gains: self.gains(&phases, plain)?,
-            phases: phases.into_iter().map(|phase| (phase.stmt.id, phase)).collect(),
             sum_types,
             requirements,
         });
-        Some(Mapping { requirements: plain.requirements.clone(), ..mapping })
+        let mapping = Mapping {
+            recipe: Recipe::BlockPerIteration,
+            requirements: plain.requirements.clone(),
+            ..mapping
+        };
+        Some(self.scheduled(mapping, &phases))
+    }
+
+    /// The recipe: put barriers round each phase, rfactor its sums, and bind its loops to the block's threads.
+    fn scheduled(&self, mut mapping: Mapping<'p>, phases: &[Phase<'p>]) -> Mapping<'p> {
+        let nest = self.memory.nest;
+        let bodies = nest
+            .callees
+            .iter()
+            .filter_map(|it| Some((*it, nest.program[*it].definition.as_ref()?.body.clone())));
+        mapping.kernel.callees = bodies.collect();
+        for Phase { stmt, sums, waits_before, waits_after, .. } in phases {
+            // A reduction waits already.
+            fence(&mut mapping.kernel, stmt.id, [*waits_before, *waits_after && sums.is_empty()]);
+            let parts = sums.iter().flat_map(|sum| sum.parts(&mapping.kernel)).collect_vec();
+            if !parts.is_empty() {
+                rfactor(&mut mapping.kernel, stmt.id, &parts, Scope::Block);
+            }
+        }
+        let mut mapping = mapping.bound();
+        for phase in phases.iter().filter(|phase| phase.levels.len() > 1) {
+            divide(&mut mapping.kernel, phase.stmt.id, &phase.levels);
+        }
+        mapping
     }
 
     fn lay_out(&self, outer: &[&'p Stmt], phases: &[Phase<'p>]) -> Mapping<'p> {
@@ -148,7 +176,7 @@ impl<'p> Foreman<'_, 'p> {
             shared.iter().flat_map(|phase| phase.levels.clone()).collect(),
             singles.iter().map(|phase| phase.stmt).collect(),
         );
-        let mut mapping = Mapping::default();
+        let mut mapping = self.mapper.unmapped();
         self.mapper.place_level(&inner, Axis::X, &mut mapping);
         mapping.description = format!("{} in crews", self.mapper.counters(&inner));
         for (stmt, (axis, name)) in outer.iter().rev().zip([(Axis::Y, 'y'), (Axis::Z, 'z')]) {

@@ -1,0 +1,149 @@
+//! Lowers what rewrites have put into a nest: bindings, the device's own values, and the calls by
+//! which threads work together.
+
+use super::helpers::{combine, identity};
+use super::{Lowered, Lowerer, Symbol};
+use crate::ir::{self as sema, BinaryOp, ExprKind, ReductionOp, Type, VarId};
+use crate::kernel::ir::{Axis, Expr, Function, Param, Space, Stmt, Ty, prelude};
+use crate::passes::device::{Binding, Builtin};
+
+impl<'a> Lowerer<'a, '_> {
+    pub(super) fn bound_loop(&mut self, stmt: &sema::Stmt, binding: Binding) -> Lowered<Vec<Stmt>> {
+        match binding {
+            Binding::Grid(axis) => {
+                self.spread_loop(stmt, [prelude::thread(axis), prelude::threads(axis)], None)
+            }
+            Binding::Among(vars) => {
+                let sharers = vars.map(|var| Expr::Name(self.local_name(var)));
+                self.spread_loop(stmt, sharers, None)
+            }
+            Binding::Unrolled => Ok([vec![Stmt::Unroll], self.plain(stmt)?].concat()),
+            Binding::Rolled => Ok([vec![Stmt::KeepRolled], self.plain(stmt)?].concat()),
+        }
+    }
+
+    /// `None` for a variable that the usual rules cover.
+    pub(super) fn added_variable(&mut self, var: VarId) -> Lowered<Option<Expr>> {
+        let kernel = &self.mapping.kernel;
+        if let Some(builtin) = kernel.builtin_of(var) {
+            return self.builtin_value(builtin, &self.program[var].ty).map(Some);
+        }
+        let is_captured = self.frame.function.is_some()
+            && kernel.temporaries.contains(&var)
+            && !self.frame.declared.contains(&var);
+        Ok(is_captured.then(|| self.use_symbol(Symbol::Captured(var))))
+    }
+
+    fn builtin_value(&mut self, builtin: &Builtin, ty: &Type) -> Lowered<Expr> {
+        Ok(match builtin {
+            Builtin::Thread(axis) => prelude::thread(*axis),
+            Builtin::Threads(axis) => prelude::threads(*axis),
+            Builtin::ThreadInBlock => Expr::name(prelude::ID_IN_GROUP),
+            Builtin::BlockThreads => Expr::name(prelude::GROUP_SIZE),
+            Builtin::LanesUpTo(count) => prelude::lanes_up_to(*count),
+            Builtin::Wave => self.use_symbol(Symbol::Wave),
+            Builtin::Atom(atom) => {
+                self.symbol_for(atom).map_or(Expr::int(0), |it| self.use_symbol(it))
+            }
+            Builtin::Buffer(region) => self.elements_of(*region, ty.element().unwrap_or(ty))?,
+            Builtin::Identity(op) => identity(op, ty),
+            Builtin::Advance
+            | Builtin::Combine(_)
+            | Builtin::Barrier { .. }
+            | Builtin::WarpReduce(_)
+            | Builtin::BlockReduce(_) => {
+                unreachable!("functions are only called")
+            }
+        })
+    }
+
+    /// A callee gets the kernel's arrays by their addresses.
+    pub(super) fn type_of_captured(&mut self, var: VarId) -> Lowered<Ty> {
+        Ok(match self.declared_type(var)? {
+            Ty::Array(element, _) => element.pointer_in(self.object_space(var)),
+            scalar => scalar,
+        })
+    }
+
+    fn builtin_callee(&self, call: &sema::Expr) -> Option<&'a Builtin> {
+        let ExprKind::Call(callee, _) = &call.kind else { return None };
+        self.mapping.kernel.builtin_of(callee.as_var()?)
+    }
+
+    /// `None` unless it calls a builtin that gives a value.
+    pub(super) fn builtin_call(&mut self, call: &sema::Expr) -> Lowered<Option<Expr>> {
+        Ok(match (self.builtin_callee(call), call.arguments()) {
+            (Some(Builtin::Advance), [at, by]) => {
+                Some(prelude::advance(self.typed(at)?, self.expr(by)?))
+            }
+            (Some(Builtin::BlockReduce(op)), [part, cells]) => {
+                let function = self.block_reduction(op, part)?;
+                Some(Expr::Call(function, vec![self.expr(part)?, self.expr(cells)?]))
+            }
+            _ => None,
+        })
+    }
+
+    /// `None` unless it calls one that gives none.
+    pub(super) fn builtin_stmt(&mut self, call: &sema::Expr) -> Lowered<Option<Stmt>> {
+        Ok(match (self.builtin_callee(call), call.arguments()) {
+            (Some(Builtin::Barrier { is_global: true }), _) => Some(prelude::crew_barrier()),
+            (Some(Builtin::Barrier { .. }), _) => Some(prelude::barrier()),
+            (Some(Builtin::Combine(op)), [into, value]) => {
+                Some(combine(op, &into.ty, self.expr(into)?, self.expr(value)?))
+            }
+            (Some(Builtin::WarpReduce(ops)), parts) => Some(self.butterfly(ops, parts)?),
+            _ => None,
+        })
+    }
+
+    fn butterfly(&mut self, ops: &[ReductionOp], parts: &[sema::Expr]) -> Lowered<Stmt> {
+        let [other, distance] = ["other", "distance"].map(|it| self.builder.temporary(it));
+        let call = |function: &str, args| Expr::Call(function.into(), args);
+        let mut exchanges = Vec::new();
+        for (op, part) in ops.iter().zip(parts) {
+            let (own, wide) =
+                (self.expr(part)?, usize::from(self.program.size_of(&part.ty) == Some(8)));
+            let shuffled = |bits| call(prelude::FROM_LANE[wide], vec![bits, Expr::name(&distance)]);
+            let value = match part.ty.is_integer() {
+                true => shuffled(own.clone()),
+                false => call(
+                    prelude::FROM_BITS[wide],
+                    vec![shuffled(call(prelude::TO_BITS[wide], vec![own.clone()]))],
+                ),
+            };
+            let declaration =
+                Stmt::declare(&other, self.ty(&part.ty, Space::Global, part.span())?, Some(value));
+            exchanges.push(Stmt::Block(vec![
+                declaration,
+                combine(op, &part.ty, own, Expr::name(&other)),
+            ]));
+        }
+        Ok(Stmt::halving(&distance, prelude::threads(Axis::X), exchanges))
+    }
+
+    fn block_reduction(&mut self, op: &ReductionOp, part: &sema::Expr) -> Lowered<String> {
+        let ty = self.ty(&part.ty, Space::Global, part.span())?;
+        let (me, own) = (|| Expr::name(prelude::ID_IN_GROUP), || Expr::name("part"));
+        let cell = |at: Expr| Expr::name("cells").at(at);
+        let publish = || cell(me()).set(own());
+        let step =
+            vec![combine(op, &part.ty, own(), cell(me().plus(Expr::name("width")))), publish()];
+        let round =
+            vec![prelude::barrier(), Stmt::when(me().op(BinaryOp::Lt, Expr::name("width")), step)];
+        let body = vec![
+            publish(),
+            Stmt::halving("width", Expr::name(prelude::GROUP_SIZE), round),
+            prelude::barrier(),
+            own().set(cell(Expr::int(0))),
+            prelude::crew_barrier(),
+            Stmt::Return(Some(own())),
+        ];
+        let params = vec![
+            Param::new("part", ty.clone()),
+            Param::new("cells", ty.clone().pointer_in(Space::Group)),
+        ];
+        let name = format!("block_reduce_{}", ty.word());
+        Ok(self.builder.function(Function::helper(&name, ty, params, body)))
+    }
+}

@@ -1,0 +1,64 @@
+//! Factors a reduction: each thread along x sums its own iterations, and they then combine their
+//! parts until all hold the whole. This changes the order of the sum.
+
+use super::{Axis, Builtin, Kernel, Term, array_of};
+use crate::ir::*;
+
+/// A block has at most this many threads.
+const LARGEST_BLOCK: i128 = 256;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Scope {
+    Warp,
+    Block,
+}
+
+pub struct Part<'p> {
+    /// A private scalar or element.
+    pub place: Term<'p>,
+    pub op: ReductionOp,
+    /// It holds a value from before the loop, which must count only once.
+    pub has_start: bool,
+}
+
+pub fn rfactor<'p>(kernel: &mut Kernel<'p>, id: NodeId, parts: &[Part<'p>], scope: Scope) {
+    let is_part = |place: &Expr| {
+        parts.iter().any(|it| it.place.expr.enclosing_var() == place.enclosing_var())
+    };
+    Node::Stmt(&kernel.find(id)).each_expr(|it| {
+        kernel.reordered.extend(it.written_place().filter(|it| is_part(it)).map(|_| it.id))
+    });
+    let restarts = parts.iter().filter(|it| it.has_start && !it.op.is_extreme());
+    let restart = |it: &Part| {
+        it.place.set(kernel.builtin(Builtin::Identity(it.op.clone()), it.place.expr.ty.clone()))
+    };
+    let restarts: Vec<_> = restarts.map(restart).collect();
+    let is_helper = kernel.number(Builtin::Thread(Axis::X)).op(BinaryOp::Ne, 0);
+    let before = Vec::from_iter((!restarts.is_empty()).then(|| is_helper.guard(restarts)));
+    let after = match scope {
+        Scope::Warp => {
+            let (ops, places) = parts.iter().map(|it| (it.op.clone(), it.place.clone())).unzip();
+            vec![kernel.call(Builtin::WarpReduce(ops), places, Type::Void).stmt()]
+        }
+        Scope::Block => parts.iter().map(|part| reduce_in_block(kernel, part)).collect(),
+    };
+    let build = kernel.build;
+    kernel.replace(id, |it| build.block([&before[..], &[it], &after].concat()));
+    kernel.record("rfactor");
+}
+
+/// All sums of one type go through the same cells.
+fn reduce_in_block<'p>(kernel: &mut Kernel<'p>, Part { place, op, .. }: &Part<'p>) -> Stmt {
+    let ty = array_of(place.expr.ty.clone(), LARGEST_BLOCK);
+    let known = kernel
+        .shared
+        .iter()
+        .find(|var| kernel.build.program[**var].ty == ty)
+        .map(|var| kernel.var(*var));
+    let cells = known.unwrap_or_else(|| kernel.shared_array("partial_sums", ty));
+    place.set(kernel.call(
+        Builtin::BlockReduce(op.clone()),
+        vec![place.clone(), cells],
+        place.expr.ty.clone(),
+    ))
+}

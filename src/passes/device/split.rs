@@ -1,0 +1,193 @@
+//! Cuts a loop into tiles, and moves loops past one another.
+
+use super::{Axis, Binding, Builtin, Kernel, Term};
+use crate::analysis::canonical::Canonical;
+use crate::ir::*;
+
+/// A tile has `threads * cells` iterations.
+#[derive(Clone, Copy)]
+pub struct Shape {
+    /// The tiles are spread along this axis, or else run in turn.
+    pub axis: Option<Axis>,
+    /// The threads of a block along that axis: a power of two.
+    pub threads: i128,
+    /// The iterations of each thread, and the name of the counter for them.
+    pub cells: (i128, &'static str),
+    pub tail: Tail,
+}
+
+/// What happens in the last tile, which may reach past the end.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Tail {
+    Guarded,
+    /// Threads past the end repeat the last iteration, so that they reach its barriers.
+    Repeated,
+    /// It has a loop of its own, and whole tiles have no tests between their cells.
+    Apart,
+    /// Up to this many lanes share the cells that exist.
+    Lanes(i128),
+}
+
+/// A loop after [`split`]. It counts its iterations from zero, in an `int`.
+pub struct Split<'p> {
+    pub shape: Shape,
+    /// The loop over tiles, and the original body.
+    pub tiles: NodeId,
+    pub body: NodeId,
+    /// The number of the tile's first iteration.
+    pub corner: Term<'p>,
+    pub trips: Term<'p>,
+    /// The thread's place in its block.
+    pub own: Term<'p>,
+    pub cell: VarId,
+    /// The place of the thread's present cell in the tile.
+    pub offset: Term<'p>,
+    counter: Term<'p>,
+    first: Term<'p>,
+}
+
+impl<'p> Split<'p> {
+    pub fn span(&self) -> i128 {
+        self.shape.threads * self.shape.cells.0
+    }
+
+    pub fn number(&self) -> Term<'p> {
+        &self.corner + &self.offset
+    }
+
+    /// Whether the present cell is one of the loop's iterations.
+    pub fn exists(&self) -> Term<'p> {
+        self.number().below(&self.trips)
+    }
+
+    /// How many of the tile's iterations exist.
+    pub fn count(&self) -> Term<'p> {
+        let left = &self.trips - &self.corner;
+        left.below(self.span()).choose(&left, self.span())
+    }
+
+    /// Sets the counter as in the iteration with this number.
+    pub fn enter(&self, number: Term<'p>) -> Stmt {
+        self.counter.set(&self.first + number)
+    }
+
+    /// The same, with the last iteration for all past it.
+    pub fn enter_nearest(&self, number: Term<'p>) -> Stmt {
+        self.enter(number.clamped(&self.trips))
+    }
+}
+
+/// The loop must count up by one, to a bound that stays the same, at most 2^30 times.
+pub fn split<'p>(kernel: &mut Kernel<'p>, id: NodeId, shape: Shape) -> Split<'p> {
+    let stmt = kernel.find(id);
+    let form = Canonical::of(&stmt).expect("only loops that count are split");
+    let name = &kernel.build.program[form.var].name;
+    if form.declares_var {
+        kernel.declare_first(form.var);
+    }
+    let corner = kernel.temporary(&format!("{name}_corner"), Type::INT);
+    let cell = kernel.temporary(shape.cells.1, Type::INT);
+    let (own, [start, stride]) = place_of_block(kernel, name, shape);
+    let (first, body) = (kernel.term(form.first), repeatable(kernel, form.body, shape));
+    let trips =
+        (kernel.term(form.bound) - &first + i128::from(form.includes_bound())).cast(&Type::INT);
+    let mut split = Split {
+        shape,
+        tiles: id,
+        body: body.id,
+        corner: kernel.var(corner),
+        offset: offset(&own, kernel.var(cell), shape),
+        counter: kernel.var(form.var),
+        trips,
+        own,
+        cell,
+        first,
+    };
+    let inside = cells(kernel, &split, body);
+    let tiles = kernel.stride(corner, [start, split.trips.clone(), stride], inside);
+    split.tiles = tiles.id;
+    kernel.bindings.remove(&id);
+    kernel.replace(id, |_| tiles.clone());
+    kernel.record("split");
+    split
+}
+
+/// The thread's place in its block, and the first corner of that block and its stride.
+fn place_of_block<'p>(
+    kernel: &mut Kernel<'p>,
+    name: &str,
+    shape: Shape,
+) -> (Term<'p>, [Term<'p>; 2]) {
+    let Some(axis) = shape.axis else {
+        return (kernel.int(0), [0, shape.cells.0].map(|it| kernel.int(it)));
+    };
+    let [thread, threads] =
+        [Builtin::Thread(axis), Builtin::Threads(axis)].map(|it| kernel.number(it));
+    let mut own = kernel.int(0);
+    if shape.threads > 1 {
+        let declaration;
+        (own, declaration) =
+            kernel.define(&format!("{name}_in_block"), &thread & (shape.threads - 1));
+        kernel.declarations.push(declaration);
+    }
+    (own.clone(), [thread - own, threads].map(|it| it * shape.cells.0))
+}
+
+/// The cells of a block's threads lie in pairs, each of which one load can bring.
+fn offset<'p>(own: &Term<'p>, cell: Term<'p>, shape: Shape) -> Term<'p> {
+    match (shape.threads, shape.cells.0) {
+        (_, 1) => own.clone(),
+        (1, _) => cell,
+        (threads, _) => (&cell / 2 * threads + own) * 2 + &cell % 2,
+    }
+}
+
+/// Without a loop over cells, `continue` needs another to leave.
+fn repeatable(kernel: &Kernel, body: &Stmt, shape: Shape) -> Stmt {
+    let (build, block) = (kernel.build, kernel.build.block(vec![body.clone()]));
+    let is_left = |it: &Stmt| it.is_loop() || matches!(it.kind, StmtKind::Continue);
+    let continues = super::super::shape::outermost(body, is_left).iter().any(|it| !it.is_loop());
+    if shape.cells.0 > 1 || !continues {
+        return block;
+    }
+    build.stmt(StmtKind::DoWhile { body: Box::new(block), test: build.int(0) })
+}
+
+fn cells<'p>(kernel: &mut Kernel<'p>, split: &Split<'p>, body: Stmt) -> Vec<Stmt> {
+    let size = split.shape.cells.0;
+    let run = vec![split.enter(split.number()), body.clone()];
+    let mut each =
+        |stmts| if size == 1 { stmts } else { vec![kernel.unrolled(split.cell, size, stmts)] };
+    match split.shape.tail {
+        Tail::Guarded => each(vec![split.exists().guard(run)]),
+        Tail::Repeated => each(vec![split.enter_nearest(split.number()), body]),
+        Tail::Apart => {
+            let (whole, left) = (each(run.clone()), &split.trips - &split.corner);
+            let rest = kernel.stride(split.cell, [kernel.int(0), left.clone(), kernel.int(1)], run);
+            kernel.bindings.insert(rest.id, Binding::Rolled);
+            let [then, otherwise] = [whole, vec![rest]].map(|it| Box::new(kernel.build.block(it)));
+            let test = left.op(BinaryOp::Ge, size).expr;
+            vec![kernel.build.stmt(StmtKind::If { test, then, otherwise: Some(otherwise) })]
+        }
+        Tail::Lanes(most) => {
+            let (count, declaration) =
+                kernel.define(&format!("{}s", split.shape.cells.1), split.count());
+            let [lane, lanes] =
+                [Builtin::Thread(Axis::X), Builtin::LanesUpTo(most)].map(|it| kernel.number(it));
+            vec![declaration, kernel.stride(split.cell, [lane, count, lanes], run)]
+        }
+    }
+}
+
+/// Moves the loop `inner` out, to stand directly in `outer`. What stood between them runs in each
+/// of its iterations.
+pub fn interchange(kernel: &mut Kernel, inner: NodeId, outer: NodeId) {
+    let header = kernel.find(inner);
+    kernel.replace(inner, |mut it| it.loop_body_mut().map_or(header.clone(), |body| body.clone()));
+    kernel.edit_body(outer, |body| {
+        let mut moved = header.clone();
+        moved.loop_body_mut().into_iter().for_each(|own| *own = body.clone());
+        moved
+    });
+    kernel.record("interchange");
+}

@@ -1,0 +1,81 @@
+use super::super::shape::outermost;
+use super::super::testing::with_loop;
+use super::split::{Shape, Tail, interchange, split};
+use super::*;
+use crate::analysis::canonical::Canonical;
+
+/// The text after `rewrite`, which is given the nest's loops, outermost first.
+fn after(code: &str, rewrite: impl for<'p> FnOnce(&mut Kernel<'p>, &[&'p Stmt])) -> String {
+    with_loop("", code, |cx| {
+        let inner =
+            |it: &&'_ Stmt| outermost(Canonical::of(it)?.body, Stmt::is_loop).pop().map(|it| it.id);
+        let mut loops = vec![cx.site.code().unwrap()];
+        while let Some(id) = inner(loops.last().unwrap()) {
+            loops.extend(outermost(loops[0], |it| it.id == id));
+        }
+        let mut kernel = Kernel::new(cx.build, loops[0], (cx.log, cx.site.pragma()));
+        rewrite(&mut kernel, &loops);
+        kernel.text()
+    })
+}
+
+const ROWS: &str = "for (int i = 1; i < n; i++) for (int j = 0; j < m; j++) c[i] += a[i * m + j];";
+
+#[test]
+fn split_and_interchange_give_each_thread_several_rows() {
+    let text = after(ROWS, |kernel, loops| {
+        let shape = Shape { axis: Some(Axis::Y), threads: 1, cells: (4, "row"), tail: Tail::Apart };
+        let rows = split(kernel, loops[0].id, shape);
+        interchange(kernel, loops[1].id, rows.tiles);
+    });
+    insta::assert_snapshot!(text, @"");
+}
+
+#[test]
+fn a_sum_in_memory_is_promoted_and_factored() {
+    let text = after(ROWS, |kernel, loops| {
+        let StmtKind::Expr(update) = &Canonical::of(loops[1]).unwrap().body.kind else { panic!() };
+        let expr = update.written_place().unwrap();
+        let place = promote::Place { expr, nodes: vec![expr.id] };
+        let (sum, store) = promote::promote_sum(kernel, &place, &ReductionOp::Add, loops[1].id);
+        let part = rfactor::Part { place: kernel.var(sum), op: ReductionOp::Add, has_start: false };
+        rfactor::rfactor(kernel, loops[1].id, &[part], rfactor::Scope::Warp);
+        bind::bind(kernel, [(loops[1].id, Binding::Grid(Axis::X))]);
+        bind::once(kernel, &[(store, vec![Axis::X])].into_iter().collect());
+    });
+    insta::assert_snapshot!(text, @"");
+}
+
+#[test]
+fn cells_go_through_an_inner_loop_together() {
+    let code = "for (int i = 0; i < n; i++) for (int j = 0; j < n; j++) { double s = 0;
+        for (int k = 0; k < m; k++) s += a[i + k] * b[j + k]; c[i * n + j] = s; }";
+    let text = after(code, |kernel, loops| {
+        let shape = |axis, name| Shape {
+            axis: Some(axis),
+            threads: 1,
+            cells: (2, name),
+            tail: Tail::Guarded,
+        };
+        let rows = split(kernel, loops[0].id, shape(Axis::Y, "row"));
+        let columns = split(kernel, loops[1].id, shape(Axis::X, "column"));
+        interchange(kernel, columns.tiles, rows.tiles);
+        let first = &Canonical::of(loops[1]).unwrap().body.as_list()[0];
+        let expanded = [super::super::shape::assignment(first).unwrap().0];
+        jam::jam(
+            kernel,
+            [&rows, &columns],
+            &jam::Jam { inner: loops[2].id, leads: &[], expanded: &expanded },
+        );
+    });
+    insta::assert_snapshot!(text, @"");
+}
+
+#[test]
+fn a_skewed_nest_has_one_point_for_each_row() {
+    let text = after(ROWS, |kernel, loops| {
+        let forms: Vec<_> = loops.iter().map(|it| (*it, Canonical::of(it).unwrap())).collect();
+        skew::skew(kernel, &forms);
+    });
+    insta::assert_snapshot!(text, @"");
+}

@@ -1,0 +1,43 @@
+//! Fuses the nests that a sweep runs for each plane into one, whose points can then run by wavefronts.
+
+use itertools::Itertools;
+
+use super::interchange::bring_out;
+use super::shape::{body_at, outermost};
+use super::{Context, Pass, Rewritten, Unproven, require};
+use crate::analysis::canonical::Canonical;
+use crate::ir::*;
+
+pub const PASS: Pass = Pass { name: "fuse", run };
+
+const MOST_LOOPS: usize = 3;
+
+fn run(cx: &Context, form: &Form) -> Rewritten {
+    let plane = body_at(&form.code, 1).ok_or(Unproven("the loop does not count"))?;
+    let nests = outermost(plane, Stmt::is_loop);
+    require(
+        nests.iter().all(|nest| plane.as_list().iter().any(|it| it.id == nest.id)),
+        "a nest stands under a test",
+    )?;
+    let names = nests.iter().map(|nest| counters(cx, nest)).collect_vec();
+    let common = (0..MOST_LOOPS - 1)
+        .map_while(|at| names.iter().map(|it| it.get(at)).all_equal_value().ok()?);
+    let mut fused = form.clone();
+    for (at, name) in common.enumerate() {
+        fused = bring_out(cx, &fused, at + 1, name)?;
+    }
+    require(fused.depth > 1, "the nests have no loop in common")?;
+    Ok(Form { order: Order::Wavefront, ..fused })
+}
+
+/// The counters of a nest, as far down as each loop holds just one other.
+fn counters<'p>(cx: &Context<'_, 'p>, nest: &Stmt) -> Vec<&'p str> {
+    let inner = |outer: &Canonical<'_>| outermost(outer.body, Stmt::is_loop).len();
+    let mut names = Vec::new();
+    let mut next = Canonical::of(nest);
+    while let Some(form) = next {
+        names.push(&*cx.program[form.var].name);
+        next = form.body.as_list().iter().find_map(Canonical::of).filter(|_| inner(&form) == 1);
+    }
+    names
+}

@@ -1,0 +1,124 @@
+//! Writes random nests that are free of races, whatever their dependences.
+//!
+//! In a pattern, `<a|b>` is one of its alternatives, `$D` a small offset, and `$NAME` one of the
+//! patterns of that name. `@1<a|b>` takes the same alternative wherever `@1` stands in one nest.
+
+use crate::support::Random;
+
+const PRELUDE: &str = "#include <stdio.h>
+#define MIN(a, b) ((a) < (b) ? (a) : (b))
+enum { S = 24, W = 420 };
+static unsigned x[S][S][S], y[S][S][S], plane[S][S], line[S], p[W * W], q[W * W], r[W * W];
+static int flag[S];
+static unsigned dot(int n, const unsigned *a, const unsigned *b, int by)
+{
+    unsigned s = 0;
+    for (int i = 0; i < n; i++)
+        s += a[i] * b[i * by];
+    return s;
+}
+static void show(int nest)
+{
+    unsigned digest = 0, *a = &x[0][0][0], *b = &y[0][0][0];
+    for (int at = 0; at < W * W; at++) {
+        digest = digest * 31 + r[at] + (at < S * S * S ? a[at] * 7 + b[at] : 0);
+        p[at] = at * 5 + 1, q[at] = at ^ 77, r[at] = at % 11;
+        if (at < S * S * S)
+            a[at] = at * 3, b[at] = at ^ 5;
+    }
+    printf(\"nest %d: %u\\n\", nest, digest);
+}
+";
+
+const NESTS: [(&str, usize); 6] =
+    [("SWEEP", 4), ("LINES", 2), ("PIPELINE", 2), ("TILED", 3), ("SLICES", 2), ("PRODUCT", 2)];
+
+const PATTERNS: &[(&str, &str)] = &[
+    ("SWEEP", "int i, j, k, up; unsigned t = 0;\n@1<#pragma omp parallel private(i, j, k, up) firstprivate(t)|>
+        <for (i = 2; i .LT n; i++)|for (i = n; i .GT 1; i--)> { up = i + $D; $STEP <$STEP|> }"),
+    ("STEP", "\n#pragma omp @1<|parallel> for <private(k)|private(k) schedule(static)>
+        for (j = 2; j .LT <n|n|m>; j++) for (k = 2; k .LT m; k++) { $POINT }"),
+    ("POINT", "<x[i][j][k] = x[i][j][k] * 3 + y[up][j + $D][k + $D];|y[i][j][k] += x[up][j][k + $D];
+        |x[i][j][k] += x[i - 1][j + $D][k] * 5;|x[i][j][k] += x[i + 1][j][k - 1] + x[i][j][k - 1];
+        |@1<t = t * 3 + 1; y[i][j][k] += t;|y[i][j][k] *= 7;>>"),
+    ("LINES", "\n#pragma omp parallel\n for (int j = 2; j .LT n; j++) for (int k = 2; k .LT m; k++) {
+        \n#pragma omp for\n for (int i = <0|1|2>; i .LT <S|n>; i++) line[i] = x[i][j + $D][k] <|+ line[i]|+ y[i][j - 1][k]>;
+        \n#pragma omp for\n for (int i = 2; i .LT n - 1; i++) y[i][j][k] = line[i + $D] * 3 + line[i]; }"),
+    ("PIPELINE", "\n#pragma omp parallel\n <for (int k = 2; k .LT n; k++)|for (int k = n; k .GT 1; k--)> {
+        <|\n#pragma omp for\n for (int i = 2; i .LT n; i++) for (int j = 2; j .LT <m|n>; j++) plane[i][j] = <y|x>[i + $D][j + $D][k];>
+        \n#pragma omp for schedule(static)\n for (int i = 2; i .LT n; i++) {
+        if (i != 2) while (flag[i - 1] == 0) {\n#pragma omp flush\n}
+        if (i != n - 1) while (flag[i] == 1) {\n#pragma omp flush\n}
+        for (int j = 2; j .LT m; j++) x[i][j][k] = x[i - 1][j + $D][k] * 3 + x[i][j + $D][k + $D] + plane[i + $D][j];
+        if (i != 2) flag[i - 1] = 0; if (i != n - 1) flag[i] = 1; } }"),
+    ("TILED", "int size = @2<4|6|2 * (n / 4)>;\n#pragma omp parallel for\n for (int ii = 0; ii .LT n; ii += size)
+        <for (int jj = 2; jj .LT m; jj += 5) $ROWS for (int j = jj; j .LT MIN(m, jj + <5|5|4|6>); j++) {
+        |for (int b = 0; b .LT 3; b++) $ROWS for (int j = 2 + b * 7; j .LT MIN(m, 9 + b * 7); j++) {
+        |for (int jj = 2; jj .LT m; jj += 3) $ROWS for (int at = 0; at .LT MIN(3, m - jj); at++) { int j = jj + at;>
+        <x[1][i][j] = x[1][i][j] * 3 + y[2][j][i];|x[1][i][j] += x[1][i ^ 1][j + $D];|x[1][i][j] += x[1][i][j + $D] * 3;
+        |x[1][i][0] = x[1][i][0] * 3 + y[2][i][j];|x[i][j][1] += ii;
+        |for (int kk = 0; kk .LT n; kk += 8) { unsigned s = <0|x[1][i][j]|1>; for (int k = kk; k .LT MIN(n, kk + 8); k++) s += y[i][j][k]; x[1][i][j] <+=|=> s; }> }"),
+    ("ROWS", "for (int i = ii; <i .LT MIN(n, ii + size)|i .LT ii + size && i .LT n|i .LT= MIN(ii + size - 1, n - 1)>; i++)"),
+    ("SLICES", "\n#pragma omp parallel for\n for (int k = 0; k .LT n; k++) { unsigned w[S][S], s = 1, row[S];
+        for (int i = 0; i .LT S; i++) { for (int j = 0; j .LT S; j++) row[j] = y[k][j][i]; for (int j = 0; j .LT S; j++) w[j][i] = row[S - 1 - j]; }
+        for (int j = 1; j .LT m; j++) for (int i = 2; i .LT <n|m>; i++) w[j][i] += w[j - 1][i + $D] * <3|3|(s += 2)|row[j]>;
+        for (int j = 0; j .LT m; j++) { <|s = j;> for (int i = 1; i .LT n; i++) x[k][j][i] = w[j][i] + s; } }"),
+    ("PRODUCT", "n += 385, m -= 12;\n#pragma omp parallel for\n
+        <for (int i = 0; i .LT n; i++) for (int j = <0|i|1>; j <.LT n|.LT n|.LT= i>; j++)|for (int at = 0; at .LT n * n; at++)> {
+        $CELL }"),
+    ("CELL", "<unsigned s = 1, u = 2; <|if (q[i + j] % 3)> $DEPTH { s += $TERM; <|u += p[i * n + k];|u = s * 3;> } r[i * n + j] = s + u;
+        |<|if ((i ^ j) & 2) continue;> <|r[i * n + j] *= 3;> $DEPTH r[i * n + j] <+=|= r[i * n + j] * 3 +> $TERM;
+        |if (j % 5) { unsigned s = j; $DEPTH s += $TERM; r[i * n + j] = s; } else r[i * n + j]++;
+        |r[i * n + j] += dot(m, p + i * n, q + j, n);>"),
+    ("DEPTH", "for (int k = <0|1>; k .LT m; k++) <||if (k != j % 4)>"),
+    ("TERM", "p[i * n + k] * <q[k * n + j]|q[j * n + k]|p[j * n + k]>"),
+];
+
+pub fn program(seed: u64) -> String {
+    let mut random = Random::new(seed);
+    let (mut text, mut calls) = (PRELUDE.to_owned(), String::new());
+    let kinds = NESTS.iter().flat_map(|(kind, count)| std::iter::repeat_n(kind, *count));
+    for (number, kind) in kinds.enumerate() {
+        let fixed = [0, random.below(6), random.below(6)];
+        let mut body = expand(&format!("${kind}"), &mut random, &fixed)
+            .replace(".LT", "<")
+            .replace(".GT", ">");
+        if body.contains("at < n * n") {
+            body = body.replace("at++) {", "at++) { int i = at / n, j = at % n;");
+        }
+        text += &format!("static void nest{number}(int n, int m)\n{{\n{body}\n}}\n");
+        calls += &format!("nest{number}(17 + count, 20 + count);\nshow({number});\n");
+    }
+    text + &format!("int main(int count, char **words)\n{{\nshow(-1);\n{calls}}}\n")
+}
+
+fn expand(pattern: &str, random: &mut Random, fixed: &[usize]) -> String {
+    let Some(at) = pattern.find(['$', '<', '@']) else { return pattern.into() };
+    let (before, rest) = pattern.split_at(at);
+    let (chosen, after) = if let Some(rest) = rest.strip_prefix('$') {
+        let (name, after) =
+            rest.split_at(rest.find(|it: char| !it.is_ascii_uppercase()).unwrap_or(rest.len()));
+        (PATTERNS.iter().find(|it| it.0 == name).map_or("<0|0|0|-1|-1|1>", |it| it.1), after)
+    } else {
+        let (options, after) = alternatives(&rest[rest.find('<').unwrap()..]);
+        let same = rest.strip_prefix('@').map(|it| fixed[it[..1].parse::<usize>().unwrap()]);
+        (options[same.unwrap_or_else(|| random.below(options.len())) % options.len()], after)
+    };
+    [before.into(), expand(chosen, random, fixed), expand(after, random, fixed)].concat()
+}
+
+/// Those of the `<...>` with which `text` starts, and what follows it.
+fn alternatives(text: &str) -> (Vec<&str>, &str) {
+    let (mut depth, mut start, mut options) = (0, 1, Vec::new());
+    for (at, letter) in text.char_indices() {
+        depth += i32::from(letter == '<') - i32::from(letter == '>');
+        if depth == 0 || (depth == 1 && letter == '|') {
+            options.push(&text[start..at]);
+            start = at + 1;
+        }
+        if depth == 0 {
+            break;
+        }
+    }
+    (options, &text[start..])
+}

@@ -1,0 +1,27 @@
+//! Converts generated nests that invite rewrites, about half of which would be wrong, and compares
+//! the results. `REWRITE_SEEDS=FIRST..END` runs other seeds than the usual one.
+
+mod generate;
+#[path = "../support/mod.rs"]
+mod support;
+
+use std::path::Path;
+
+use support::seeded::{build_converted, build_original, check_seeds, compare};
+use support::{command, omp2gpu, succeed};
+
+#[test]
+fn rewritten_nests_compute_the_same() {
+    let counts = check_seeds("REWRITE_SEEDS", 0..1, |seed, it| check(&generate::program(seed), it));
+    let rewritten: usize = counts.iter().sum();
+    println!("{rewritten} nests were rewritten");
+    assert!(rewritten >= counts.len(), "too few nests were rewritten");
+}
+
+fn check(source: &str, folder: &Path) -> Result<usize, String> {
+    build_original(folder, source, &["-fopenmp"])?;
+    build_converted(folder, &[])?;
+    compare(folder, command("out/random", folder), "3")?;
+    let log = succeed(omp2gpu(folder).args(["check", "random.c", "--dump", "passes"]))?;
+    Ok(log.lines().filter(|line| line.contains("runs after")).count())
+}
