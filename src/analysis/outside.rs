@@ -215,8 +215,29 @@ impl<'p> Scan<'_, 'p> {
 
     /// Notes what `code` stores, and returns on what conditions it writes all that it reads.
     fn evaluate(&mut self, code: &[Node<'p>]) -> Option<Vec<Poly>> {
+        self.evaluate_as(code, false)
+            .or_else(|| self.is_shared_throughout().then(|| self.evaluate_as(code, true))?)
+    }
+
+    /// Whether all threads mean the same memory by the objects' names, wherever they stand.
+    fn is_shared_throughout(&self) -> bool {
+        let program = self.facts.program;
+        let is_common =
+            |var: VarId| !program[var].storage.is_automatic() && !program[var].is_thread_local;
+        let mut is_copied = false;
+        for definition in self.concerned.iter().flat_map(|it| &program[*it].definition) {
+            Node::Stmt(&definition.body).each_stmt(|stmt| {
+                let clauses = stmt.as_construct().into_iter().flat_map(|it| it.clauses());
+                is_copied |= clauses.flat_map(Clause::privatised).any(|it| self.vars.contains(&it));
+            });
+        }
+        !is_copied && self.objects.iter().all(|it| as_var(it).is_some_and(is_common))
+    }
+
+    fn evaluate_as(&mut self, code: &[Node<'p>], follows_team: bool) -> Option<Vec<Poly>> {
         let in_memory = self.vars.clone();
-        let setting = Setting { folds_constants: true, in_memory, ..Setting::default() };
+        let setting =
+            Setting { folds_constants: true, in_memory, follows_team, ..Setting::default() };
         let trace = symbolic::evaluate_in_turn(self.facts, code, &setting);
         let private = self.private_accesses(code, &trace);
         let is_concerned = |access: &&Access| {
@@ -233,6 +254,11 @@ impl<'p> Scan<'_, 'p> {
             self.store(Contents::Anything);
         } else if accesses.iter().any(|access| access.writes) {
             self.store(Contents::Zeros);
+        }
+        // Any other value may differ between threads, which would each fill only part of a slice.
+        let is_own = |atom: &Atom| !matches!(atom, Atom::Counter(_) | Atom::Constant(..));
+        if follows_team && accesses.iter().any(|it| it.address.offset.mentions(&is_own)) {
+            return None;
         }
         let coverage = Coverage::new(self.facts, code, &trace, &Atom::varies, 0);
         // An accumulation that is ignored passes on what it finds, so it covers nothing either.

@@ -158,7 +158,7 @@ impl<'p> Planner<'_, 'p> {
         passes::Context {
             may_reorder_sums,
             has_random_streams: self.has_random_streams,
-            ..passes::Context::new(self.facts, self.threads, site, self.log)
+            ..passes::Context::new(self.facts, site, self.log)
         }
     }
 

@@ -1,7 +1,10 @@
 //! Leaves out a branch that needs the host, such as a timer, if a flag guards it. The launcher tests
 //! the flag, and the CPU runs the loop while it is set.
 
+use itertools::Itertools;
+
 use super::callees::{any_reached, system_call};
+use super::shape::{body_at, expand_stmts, outermost, prepend};
 use super::{Context, Pass, Rewritten, require};
 use crate::analysis::device::{REQUIRE, needs_host};
 use crate::analysis::effects::{assigned_in, declared_in, is_pure};
@@ -36,6 +39,35 @@ fn run(cx: &Context, form: &Form) -> Rewritten {
     })?;
     require(has_changed, "no flag guards what needs the host")?;
     Ok(form)
+}
+
+/// Takes the tests of flags out of a form, where they would stand between its loops.
+pub(super) fn take_tests(cx: &Context, form: &mut Form) -> Vec<Stmt> {
+    let is_test = |stmt: &Stmt| {
+        matches!(&stmt.kind, StmtKind::Expr(call)
+            if system_call(cx.program, Node::Expr(call)).is_some_and(|it| it.0 == REQUIRE))
+    };
+    let mut tests = Vec::new();
+    expand_stmts(cx.build, &mut form.code, &mut |stmt| {
+        let parts = stmt.as_list();
+        (!parts.is_empty() && parts.iter().all(is_test)).then(|| {
+            tests.extend(parts.iter().cloned());
+            Vec::new()
+        })
+    });
+    tests.into_iter().unique_by(|it| cx.program.text_of(it)).collect()
+}
+
+/// A flag is the same throughout the nest, so its test can stand anywhere in it.
+pub(super) fn put_tests(cx: &Context, form: &mut Form, tests: &[Stmt]) {
+    let inner = body_at(&form.code, form.depth - 1).filter(|_| form.depth > 1);
+    let innermost = inner.map_or(&form.code, |body| outermost(body, Stmt::is_loop)[0]).id;
+    form.code.edit_stmts(|stmt| {
+        let is_innermost = stmt.id == innermost;
+        if let Some(body) = stmt.loop_body_mut().filter(|_| is_innermost) {
+            prepend(cx.build, body, tests.to_vec());
+        }
+    });
 }
 
 /// Whether a branch needs the host, and looks like something that most runs leave out.

@@ -38,7 +38,6 @@ pub use log::Log;
 
 use crate::analysis::facts::Facts;
 use crate::analysis::sites::Site;
-use crate::analysis::threads::Threads;
 use crate::ir::{Builder, Form, Order, Program, Valid};
 
 /// Gives a device form to loops that have none as they are written. All that apply are run in turn.
@@ -98,7 +97,6 @@ pub struct Unproven(pub &'static str);
 pub struct Context<'a, 'p> {
     pub program: &'p Program,
     pub facts: &'a Facts<'p>,
-    pub threads: &'a Threads,
     pub site: &'a Site<'p>,
     pub build: Builder<'p>,
     /// The user allows other random numbers than the program's.
@@ -108,17 +106,11 @@ pub struct Context<'a, 'p> {
 }
 
 impl<'a, 'p> Context<'a, 'p> {
-    pub fn new(
-        facts: &'a Facts<'p>,
-        threads: &'a Threads,
-        site: &'a Site<'p>,
-        log: &'a Log,
-    ) -> Self {
+    pub fn new(facts: &'a Facts<'p>, site: &'a Site<'p>, log: &'a Log) -> Self {
         let build = Builder::new(facts.program, site.function, site.pragma());
         Context {
             program: facts.program,
             facts,
-            threads,
             site,
             build,
             may_reorder_sums: false,
@@ -137,13 +129,21 @@ impl<'a, 'p> Context<'a, 'p> {
 
     /// The forms of a site that is a serial loop around worksharing loops.
     pub fn region_forms(&self) -> impl Iterator<Item = Valid<'p>> {
-        let gathered = self.run(GATHERING).map_or_else(|| self.start(), |it| it.get().clone());
+        let mut gathered = self.run(GATHERING).map_or_else(|| self.start(), |it| it.get().clone());
+        let tests = flags::take_tests(self, &mut gathered);
         let erased = self.apply(&erase_team::PASS, &gathered).ok();
         REGIONS.iter().filter_map(move |passes| {
             let (first, rest) = passes.split_first()?;
             let is_known = first.name == erase_team::PASS.name;
             let first = if is_known { erased? } else { self.apply(first, &gathered).ok()? };
-            rest.iter().try_fold(first, |form, pass| self.apply(pass, form.get()).ok())
+            let last =
+                rest.iter().try_fold(first, |form, pass| self.apply(pass, form.get()).ok())?;
+            if tests.is_empty() {
+                return Some(last);
+            }
+            let mut form = last.get().clone();
+            flags::put_tests(self, &mut form, &tests);
+            self.program.validate(form, self.site.stmt).ok()
         })
     }
 

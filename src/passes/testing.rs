@@ -25,8 +25,5 @@ pub fn with_loop<T>(globals: &str, code: &str, run: impl FnOnce(&Context) -> T) 
     let facts = Facts::new(&program);
     let threads = Threads::new(&facts);
     let site = sites::find(&program, &threads).pop().expect("there is a loop");
-    run(&Context {
-        may_reorder_sums: true,
-        ..Context::new(&facts, &threads, &site, &super::Log::default())
-    })
+    run(&Context { may_reorder_sums: true, ..Context::new(&facts, &site, &super::Log::default()) })
 }

@@ -64,6 +64,8 @@ pub struct Setting {
     pub skims_calls: bool,
     /// One thread runs every loop, so a variable that each iteration steps has a known value.
     pub follows_inductions: bool,
+    /// The accesses are those of the whole team, which runs every iteration of a worksharing loop.
+    pub follows_team: bool,
 }
 
 /// Which [`Trace::assumptions`] the caller will test before the code runs.

@@ -190,7 +190,11 @@ impl<'p> Evaluator<'_, 'p> {
             if !body.is_loop() && !self.in_exclusion {
                 self.forget(&assigned);
             }
-            self.guarded(|this| this.stmt(body));
+            if self.setting.follows_team && construct.has(LeafKind::For) {
+                self.stmt(body);
+            } else {
+                self.guarded(|this| this.stmt(body));
+            }
             self.forget(&assigned);
         }
         self.in_exclusion = was_exclusive;
