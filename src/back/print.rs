@@ -26,6 +26,7 @@ impl Dialect {
         out.extend(
             function.comment.iter().map(|comment| format!("/* {} */", text::in_comment(comment))),
         );
+        out.extend(self.passes_shared.then(|| super::sycl::template_line(function)).flatten());
         let is_kernel = function.kind == FunctionKind::Kernel;
         let is_buffer = |param: &&Param| {
             is_kernel && self.passes_buffers && matches!(param.ty, Ty::Pointer(..))

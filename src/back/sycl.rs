@@ -15,7 +15,8 @@ pub struct Submitter {
     head: String,
     accessors: Vec<Accessor>,
     call: String,
-    uses_sub_groups: bool,
+    /// For a kernel that shuffles, the call for rows that have a sub-group each.
+    call_with_lanes: Option<String>,
 }
 
 #[derive(Serialize)]
@@ -33,22 +34,32 @@ pub fn submitter(kernel: &Function, dialect: &Dialect) -> Submitter {
     let args = dialect.thread_param.iter().map(|(_, name)| name.to_string());
     let args = args.chain(kernel.params.iter().map(|param| param.name.clone()));
     let args = list(args.chain(shared().map(|(name, ..)| format!("&{name}[0]"))));
+    let call = |variant: &str| text::wrap(&format!("{}{variant}({args});", kernel.name), 8);
     let accessor = |(name, element, length): (&str, &Ty, &Expr)| Accessor {
         name: name.into(),
         element: dialect.type_name(element).replace(BREAK, " "),
         length: dialect.constant(length),
     };
-    let mut uses_sub_groups = false;
-    walk::each_in(&kernel.body, &mut |node| {
-        uses_sub_groups |= matches!(node, Node::Expr(Expr::Call(name, _)) if prelude::FROM_LANE.contains(&name.as_str()));
-    });
     Submitter {
         kernel: kernel.name.clone(),
         head: text::wrap(&format!("static void submit_{}({params})", kernel.name), 0),
         accessors: shared().map(accessor).collect(),
-        call: text::wrap(&format!("{}({args});", kernel.name), 8),
-        uses_sub_groups,
+        call: call(if shuffles(kernel) { "<false>" } else { "" }),
+        call_with_lanes: shuffles(kernel).then(|| call("<true>")),
     }
+}
+
+/// What stands before a kernel that shuffles. A CPU runs its other instance many times as fast.
+pub fn template_line(kernel: &Function) -> Option<String> {
+    shuffles(kernel).then(|| "template <bool omp2gpu_has_lanes>".into())
+}
+
+fn shuffles(kernel: &Function) -> bool {
+    let mut found = false;
+    walk::each_in(&kernel.body, &mut |node| {
+        found |= matches!(node, Node::Expr(Expr::Call(name, _)) if prelude::FROM_LANE.contains(&name.as_str()));
+    });
+    found
 }
 
 /// The kernel with its arrays in shared memory as further parameters. `None` if it has none.

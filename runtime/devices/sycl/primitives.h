@@ -61,7 +61,7 @@
 /* For warp reductions. All of a sub-group must take part in a shuffle, so a row has either a whole
  * sub-group or one work-item. */
 #define LANES_UP_TO(count) 1
-#define SHUFFLE_XOR_32(bits, distance) sycl::permute_group_by_xor(omp2gpu_item.get_sub_group(), bits, distance)
+#define SHUFFLE_XOR_32(bits, distance) omp2gpu_sycl::shuffle<omp2gpu_has_lanes>(omp2gpu_item, bits, distance)
 #define SHUFFLE_XOR_64 SHUFFLE_XOR_32
 #if defined __ADAPTIVECPP__ || defined __AMDGCN__
 #define OMP2GPU_WITH_SUB_GROUPS
@@ -93,6 +93,13 @@ template <class Counter> int finishes_last(sycl::nd_item<3> item, Counter *finis
     }
     sycl::group_barrier(item.get_group(), sycl::memory_scope::device);
     return sycl::group_broadcast(item.get_group(), is_last);
+}
+
+template <bool has_lanes, class Bits> Bits shuffle(sycl::nd_item<3> item, Bits bits, int distance) {
+    if constexpr (has_lanes) {
+        return sycl::permute_group_by_xor(item.get_sub_group(), bits, distance);
+    }
+    return bits;
 }
 
 template <class T> auto own(T *variable) {
