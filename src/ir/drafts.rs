@@ -30,8 +30,17 @@ pub struct Form {
 impl Form {
     /// One parallel loop that no rewrite has touched.
     pub fn of(code: Stmt) -> Form {
-        let (guards, needs_no_alias, seed, history) = Default::default();
-        Form { code, depth: 1, order: Order::Promised, guards, needs_no_alias, seed, history }
+        let (guards, privatised, needs_no_alias, seed, history) = Default::default();
+        Form {
+            code,
+            depth: 1,
+            order: Order::Promised,
+            guards,
+            privatised,
+            needs_no_alias,
+            seed,
+            history,
+        }
     }
 }
 

@@ -166,8 +166,7 @@ impl<'p> Planner<'_, 'p> {
     pub fn rank(&self, site: &Site<'p>) -> Option<Rank> {
         let rank = |memory: Memory| {
             let caches = caches::Caches::plan(&memory, self.has_groups);
-            let mapping = || mapping::choose(&memory, false, self.tuning, &caches);
-            Ok((!memory.shows_order()).then(|| Rank::of(&memory, &mapping())))
+            Ok((!memory.shows_order()).then(|| Rank::of(&memory, self.tuning, &caches)))
         };
         let outcome = self.nest(site).and_then(|nest| with_memory(&nest, Placement::Fastest, rank));
         self.log.note(site.pragma(), || match &outcome {

@@ -151,16 +151,8 @@ impl<'a, 'p> Context<'a, 'p> {
         if let Some(form) = self.site.form {
             return form.get().clone();
         }
-        Form {
-            code: self.site.code().unwrap_or(self.site.stmt).unwrapped().clone(),
-            depth: self.site.depth(),
-            order: Order::Promised,
-            guards: Vec::new(),
-            privatised: Vec::new(),
-            needs_no_alias: false,
-            seed: None,
-            history: Vec::new(),
-        }
+        let code = self.site.code().unwrap_or(self.site.stmt).unwrapped().clone();
+        Form { depth: self.site.depth(), ..Form::of(code) }
     }
 
     fn apply(&self, pass: &Pass, form: &Form) -> Result<Valid<'p>, Unproven> {

@@ -1,7 +1,8 @@
 //! Compares the mappings of two forms of one loop.
 
-use super::{Mapping, Recipe};
+use super::{Recipe, Tuning};
 use crate::analysis::poly::Poly;
+use crate::kernel::caches::Caches;
 use crate::kernel::ir::Axis;
 use crate::kernel::memory::Memory;
 
@@ -29,7 +30,12 @@ impl Rank {
             && (self.fills_device || self.is_coalesced)
     }
 
-    pub fn of(memory: &Memory, plain: &Mapping) -> Rank {
+    pub fn of(memory: &Memory, tuning: Tuning, caches: &Caches) -> Rank {
+        let plain = &super::choose(memory, false, tuning, caches);
+        let walks_rows = || {
+            let blocks = super::crew::choose(memory, plain, caches, tuning);
+            blocks.and_then(|it| it.crew).is_some_and(|it| it.gains.walks_rows)
+        };
         let (best, trace) = (plain.tuned.last().unwrap_or(plain), memory.trace);
         let is_long = |trips: Option<&Poly>| {
             trips.and_then(Poly::as_constant).is_none_or(|trips| trips >= LEAST_TRIPS)
@@ -45,7 +51,8 @@ impl Rank {
         Rank {
             is_product: best.recipe == Recipe::Product,
             fills_device: levels + usize::from(best.lanes.is_some()) >= 2,
-            is_coalesced: accesses().any(|it| is_near(it)),
+            is_coalesced: accesses().any(|it| is_near(it))
+                || (!memory.is_wavefront() && walks_rows()),
             is_tuned: !plain.tuned.is_empty(),
             serial_depth: std::cmp::Reverse(depths.max().unwrap_or(0)),
         }
