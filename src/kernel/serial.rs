@@ -106,7 +106,9 @@ fn check_short(memory: &Memory) -> Result<(), Refusal> {
     let total = loops.iter().try_fold(1, |all: i128, each| all.checked_mul(trips(each)?));
     let long = loops.iter().filter(|it| trips(it).is_none_or(|trips| trips > FEW_TRIPS));
     let pays = match total {
-        Some(..=FEW_TRIPS) if !keeps_scalars(memory) => true,
+        Some(..=FEW_TRIPS) if !keeps(memory, |ty| !ty.is_array()) => true,
+        // It may step its own subscripts, which the host's announcements follow more closely.
+        _ if keeps(memory, Type::is_integer) => false,
         Some(MOST_SEQUENTIAL_TRIPS..) => false,
         _ => long.count() <= 2 && loops.iter().all(|it| it.trips.is_some()) && gathers(memory),
     };
@@ -115,11 +117,11 @@ fn check_short(memory: &Memory) -> Result<(), Refusal> {
     pays.then_some(()).ok_or_else(refusal)
 }
 
-/// The host would wait for these anyway.
-fn keeps_scalars(memory: &Memory) -> bool {
-    let is_scalar =
-        |root: &Root| matches!(root, Root::Object(var) if !memory.nest.program[*var].ty.is_array());
-    memory.regions.iter().any(|it| it.is_written() && it.roots.iter().any(is_scalar))
+/// Whether it writes a variable of such a type. For a scalar the host would wait anyway.
+fn keeps(memory: &Memory, is_such: impl Fn(&Type) -> bool) -> bool {
+    let is_kept =
+        |root: &Root| matches!(root, Root::Object(var) if is_such(&memory.nest.program[*var].ty));
+    memory.regions.iter().any(|it| it.is_written() && it.roots.iter().any(is_kept))
 }
 
 /// Whether data chooses single elements of some array, and no rows.
