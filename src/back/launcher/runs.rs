@@ -3,7 +3,7 @@
 use itertools::Itertools;
 
 use super::{Viewer, view};
-use crate::analysis::poly::{Op, Poly};
+use crate::analysis::poly::{Atom, Op, Poly};
 use crate::back::dialect::Dialect;
 use crate::ir::BinaryOp;
 use crate::kernel::plan::{
@@ -29,6 +29,7 @@ impl Viewer<'_> {
             let own = self.config(run, is_first, Some(tuned));
             view::Variant {
                 kernel: tuned.kernel.clone(),
+                limits: self.limits(tuned),
                 conditions: self.conditions(tuned),
                 config: if at == 0 && own == config { Vec::new() } else { own },
             }
@@ -94,9 +95,27 @@ impl Viewer<'_> {
         self.plan.buffers.iter().map(describe).collect_vec()
     }
 
+    /// The least sizes for which a tuned kernel is worth it, and the most that it can count.
+    fn limits(&self, tuned: &Tuned) -> Vec<view::Flag> {
+        let limit = |need: &Poly| {
+            let (size, bound) = (need + -need.constant_term(), need.constant_term());
+            match size.terms().all(|(_, factor)| factor < 0) {
+                true => ("is_small_enough", format!("{} <= {bound}", self.poly(&-&size))),
+                false => ("is_large_enough", format!("{} >= {}", self.poly(&size), -bound)),
+            }
+        };
+        let limits = tuned.needs.iter().map(limit).into_group_map().into_iter().sorted();
+        limits
+            .map(|(what, conditions)| view::Flag {
+                name: format!("{}_{what}", tuned.kernel),
+                conditions,
+            })
+            .collect()
+    }
+
     fn conditions(&self, tuned: &Tuned) -> Vec<String> {
         let flag = self.flags().pop().map(|flag| flag.name);
-        let needs = tuned.needs.iter().map(|need| self.at_least_zero(need));
+        let needs = self.limits(tuned).into_iter().map(|limit| limit.name);
         [MAY_TUNE.into()]
             .into_iter()
             .chain(flag)
@@ -139,6 +158,7 @@ impl Viewer<'_> {
         ];
         view::Variant {
             kernel: crews.kernel.clone(),
+            limits: Vec::new(),
             conditions: [MAY_TUNE.into(), pays]
                 .into_iter()
                 .chain(self.check(&crews.check))
@@ -186,6 +206,13 @@ impl Viewer<'_> {
 
     fn axis(&self, threads: &Threads) -> String {
         let (axis, count) = (["x", "y", "z"][threads.axis as usize], self.poly(&threads.count));
+        let is_quotient =
+            matches!(threads.count.as_atom(), Some(Atom::Op(Op::C(BinaryOp::Div), ..)));
+        let count = count
+            .strip_prefix('(')
+            .and_then(|it| it.strip_suffix(')'))
+            .filter(|_| is_quotient)
+            .unwrap_or(&count);
         if threads.is_conditional {
             format!(".{axis} = independent ? {count} : 1")
         } else {

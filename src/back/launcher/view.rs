@@ -157,6 +157,8 @@ pub struct Run {
 #[derive(Serialize)]
 pub struct Variant {
     pub kernel: String,
+    /// The limits on its sizes, which `conditions` name.
+    pub limits: Vec<Flag>,
     pub conditions: Vec<String>,
     /// Empty if the plain kernel's will do.
     pub config: Vec<String>,

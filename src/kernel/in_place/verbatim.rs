@@ -23,6 +23,7 @@ pub fn find(plan: &Plan, memory: &Memory) -> Option<Vec<(VarId, bool)>> {
         (is_named && !variable.is_last && !declared.is_volatile && !declared.is_iterator)
             .then_some(())?;
         match variable.role {
+            _ if variable.merged_by.is_some() => None,
             Role::Value => Some((var, declared.is_reference)),
             Role::Memory => (!variable.is_copied).then_some((var, !declared.ty.is_array())),
             Role::Private | Role::Reduced(_) => declared.ty.is_arithmetic().then_some((var, false)),
