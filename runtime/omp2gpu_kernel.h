@@ -134,11 +134,13 @@ enum {
 #define OMP2GPU_BY_bit_xor(s, x) (s ^= x)
 #define OMP2GPU_BY_all(s, x) (s = s && x)
 #define OMP2GPU_BY_any(s, x) (s = s || x)
-#define OMP2GPU_BY_min(s, x) (s = x < s ? x : s)
-#define OMP2GPU_BY_max(s, x) (s = x > s ? x : s)
+#define OMP2GPU_BY_min(s, x) OMP2GPU_TAKE_IF_(x < s, s, x)
+#define OMP2GPU_BY_max(s, x) OMP2GPU_TAKE_IF_(x > s, s, x)
 /* As fmin and fmax do, these prefer any number to a NaN. */
-#define OMP2GPU_BY_fmin(s, x) (s = x < s || s != s ? x : s)
-#define OMP2GPU_BY_fmax(s, x) (s = x > s || s != s ? x : s)
+#define OMP2GPU_BY_fmin(s, x) OMP2GPU_TAKE_IF_(x < s || s != s, s, x)
+#define OMP2GPU_BY_fmax(s, x) OMP2GPU_TAKE_IF_(x > s || s != s, s, x)
+/* In C++, `test ? x : s` would choose between two addresses, and so take `s` out of its register. */
+#define OMP2GPU_TAKE_IF_(test, s, x) (test ? (void)(s = x) : (void)0)
 
 /* ---- Atomics ---- */
 
