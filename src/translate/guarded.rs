@@ -59,7 +59,7 @@ impl Context<'_, '_> {
 
 fn has_labels(program: &Program, function: FunctionId) -> bool {
     let mut found = false;
-    for definition in &program[function].definition {
+    if let Some(definition) = &program[function].definition {
         Node::Stmt(&definition.body)
             .each_stmt(|stmt| found |= matches!(stmt.kind, StmtKind::Labelled(..)));
     }

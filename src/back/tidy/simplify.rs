@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use super::walk::{self, Node};
-use crate::ir::BinaryOp::{Add, Sub};
+use crate::ir::BinaryOp::{Add, BitAnd, Lt, Sub};
 use crate::ir::IntType;
 use crate::kernel::ir::{Decl, Expr, Function, Init, Radix, Stmt, Ty};
 
@@ -37,6 +37,9 @@ fn simpler(expr: &Expr, types: &Types) -> Option<Expr> {
         {
             Some((**value).clone())
         }
+        Expr::Binary(BitAnd, left, mask) if **mask == Expr::int(0) && is_sum_of_names(left) => {
+            (int_type(left, types)? == IntType::INT).then(|| Expr::int(0))
+        }
         Expr::Binary(op @ (Add | Sub), left, right) => {
             let (Expr::Int(last, own, Radix::Decimal), ty) = (&**right, int_type(left, types)?)
             else {
@@ -61,6 +64,25 @@ fn simpler(expr: &Expr, types: &Types) -> Option<Expr> {
         }
         _ => None,
     }
+}
+
+fn is_sum_of_names(expr: &Expr) -> bool {
+    match expr {
+        Expr::Binary(Add, left, right) => is_sum_of_names(left) && is_sum_of_names(right),
+        _ => matches!(expr, Expr::Name(_)),
+    }
+}
+
+/// The one expression of `for (int unused = 0; unused < 1; unused++)`.
+fn run_once(stmt: &Stmt) -> Option<&Stmt> {
+    let Stmt::For { test: Some(Expr::Binary(Lt, counter, _)), body, .. } = stmt else {
+        return None;
+    };
+    let (Expr::Name(counter), [only @ Stmt::Expr(_)]) = (&**counter, &body[..]) else {
+        return None;
+    };
+    let once = Stmt::count(counter, Expr::int(0), Expr::int(1), Expr::int(1), body.clone());
+    (*stmt == once && Node::Stmt(only).mentions(counter) == 0).then_some(only)
 }
 
 fn int_type(expr: &Expr, types: &Types) -> Option<IntType> {
@@ -101,7 +123,12 @@ fn statements(body: &mut Vec<Stmt>) {
                     body[at] = Stmt::Block([before, &[Stmt::Return(Some(value.clone()))]].concat());
                 }
             }
-            _ => {}
+            stmt => {
+                let is_unrolled = at > 0 && matches!(body[at - 1], Stmt::Unroll | Stmt::KeepRolled);
+                if let Some(only) = run_once(stmt).filter(|_| !is_unrolled) {
+                    body[at] = only.clone();
+                }
+            }
         }
     }
 }

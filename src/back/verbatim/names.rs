@@ -75,7 +75,7 @@ impl<'c, 'a, 'p> Names<'c, 'a, 'p> {
         let program = closure.program;
         for function in closure.functions.iter().map(|id| &program[*id]) {
             names.declared.extend(function.shown().rsplit("::").next());
-            for definition in &function.definition {
+            if let Some(definition) = &function.definition {
                 definition.params.iter().for_each(|param| names.declare(*param));
                 names.scan(&definition.body, definition.extent.span, &[]);
             }

@@ -24,7 +24,9 @@ impl Assembler<'_, '_> {
         let knows_int = unit.language == Language::C && !unit.has_enums;
         let typed = |input: &Input| {
             let (var, root, pointee) = match input.source {
-                Source::Value(var) => (var, Root::Pointer(var), program[var].ty.element()?),
+                Source::Value(var) if leads_into_array(plan, input) => {
+                    (var, Root::Pointer(var), program[var].ty.element()?)
+                }
                 Source::Address(var) if program[var].ty.is_array() => {
                     (var, Root::Object(var), program[var].ty.element()?)
                 }
@@ -63,4 +65,10 @@ impl Assembler<'_, '_> {
 fn is_result(plan: &Plan, input: &Input) -> bool {
     let mut sizes = plan.buffers.iter().map(|buffer| &buffer.size);
     sizes.any(|size| matches!(size, BufferSize::Result { to, .. } if *to == input.name))
+}
+
+/// gcc warns of a typed pointer that has no element at its own address.
+fn leads_into_array(plan: &Plan, input: &Input) -> bool {
+    let mut arrays = plan.arrays.iter().filter(|it| it.pointer.as_ref() == Some(&input.name));
+    arrays.any(|array| !array.shifted && !array.may_be_end)
 }
