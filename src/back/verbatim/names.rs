@@ -173,9 +173,7 @@ impl<'c, 'a, 'p> Names<'c, 'a, 'p> {
                         if self.is_library(&file, at)? || is_keyword(&file, at, tokens) => {}
                     TokenKind::Identifier
                         if self.declared.contains(word) || local.contains(word) => {}
-                    TokenKind::Identifier => {
-                        drop(aliases.insert(word.to_owned(), self.alias(word)?))
-                    }
+                    TokenKind::Identifier => _ = aliases.insert(word.to_owned(), self.alias(word)?),
                     TokenKind::Number | TokenKind::Character => {}
                     TokenKind::Punctuator if word != "#" && !opens_lambda(&file, at) => {}
                     _ => return None,
