@@ -222,10 +222,26 @@ impl Level<'_, '_> {
             match least.as_constant() {
                 Some(value) if value < 0 => return None,
                 Some(_) => {}
-                None => open.push(Some(reduced(&least)).filter(is_plausible)?),
+                None => open.push(reduced(&least)),
             }
         }
-        Some(open)
+        open.iter().all(|it| is_plausible(&reduced(&self.in_trip_counts(it)))).then_some(open)
+    }
+
+    /// The condition with `end - first` of any loop as one size, which is as large as any other.
+    fn in_trip_counts(&self, condition: &Poly) -> Poly {
+        let factor = |of: &Poly, atom: &Atom| of.linear_in(atom).and_then(|it| it.0.as_constant());
+        let counts = self.trace.loops.iter().flat_map(|it| &it.trips);
+        counts.fold(condition.clone(), |condition, trips| {
+            let side = |sign| trips.atoms().filter(move |it| factor(trips, it) == Some(sign));
+            let Some((first, end)) = side(-1).zip(side(1)).next() else { return condition };
+            match factor(&condition, first).zip(factor(&condition, end)) {
+                Some((up, down)) if up > 0 && up + down <= 0 => {
+                    condition.substitute(&|atom| (atom == first).then(Poly::default))
+                }
+                Some(_) | None => condition,
+            }
+        })
     }
 }
 

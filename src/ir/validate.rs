@@ -29,6 +29,9 @@ impl Program {
         if !Scopes::of(self, &form.code).free.iter().all(is_outer) {
             fault = Some("a variable is used outside its scope");
         }
+        if form.order != Order::Promised && !runs_every_iteration(&form.code, form.depth) {
+            fault = Some("a jump enters or leaves one of its loops");
+        }
         fault.map_or_else(|| Ok(Valid(self.keep_form(form))), Err)
     }
 
@@ -51,6 +54,19 @@ impl Program {
             _ => true,
         }
     }
+}
+
+/// Whether `depth` nested loops are entered and left only at their heads.
+fn runs_every_iteration(code: &Stmt, depth: usize) -> bool {
+    let (StmtKind::For(header), 1..) = (&code.unwrapped().kind, depth) else { return true };
+    let (body, mut jumps) = (Node::Stmt(&header.body), header.body.holds_label());
+    body.each_stmt(|it| jumps |= matches!(it.kind, StmtKind::Return(_) | StmtKind::Goto(_)));
+    body.walk(&mut |node| {
+        let Node::Stmt(stmt) = node else { return true };
+        jumps |= matches!(stmt.kind, StmtKind::Break);
+        !stmt.is_loop() && !matches!(stmt.kind, StmtKind::Switch { .. })
+    });
+    !jumps && runs_every_iteration(&header.body, depth - 1)
 }
 
 /// Clauses are left out: several leaves share the nodes of one.

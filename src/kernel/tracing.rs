@@ -13,7 +13,7 @@ use crate::analysis::canonical::Canonical;
 use crate::analysis::poly::{Atom, Poly};
 use crate::analysis::symbolic::{self, Call, Counting, Root, Setting, Trace, Value};
 use crate::diagnostic::codes::loops as codes;
-use crate::ir::{Expr, Node, Stmt, Type};
+use crate::ir::{Expr, Node, Order, Stmt, Type};
 
 pub fn evaluate<'p>(
     nest: &Nest<'_, 'p>,
@@ -22,7 +22,9 @@ pub fn evaluate<'p>(
 ) -> Result<Trace<'p>, Refusal> {
     let declared = || nest.loops.iter().map(|(stmt, _)| *stmt);
     setting.finds_order = true;
-    setting.promised = declared().filter(|_| nest.site.serial.is_none()).map(|it| it.id).collect();
+    let is_promised = nest.site.serial.is_none()
+        && nest.site.form.is_none_or(|form| form.get().order == Order::Promised);
+    setting.promised = declared().filter(|_| is_promised).map(|it| it.id).collect();
     let untestable = |trace: &Trace<'p>| -> Vec<Poly> {
         let parallel: Vec<_> = declared().filter_map(|stmt| trace.loop_of(stmt)).collect();
         let hoists = Hoists::find(nest, roles, trace, &parallel);

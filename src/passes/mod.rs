@@ -38,7 +38,7 @@ pub use log::Log;
 
 use crate::analysis::facts::Facts;
 use crate::analysis::sites::Site;
-use crate::ir::{Builder, Form, Order, Program, Valid};
+use crate::ir::{Builder, Form, Program, Valid};
 
 /// Gives a device form to loops that have none as they are written. All that apply are run in turn.
 pub const ENABLING: &[Pass] = &[

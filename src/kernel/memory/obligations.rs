@@ -43,7 +43,8 @@ impl<'p> Memory<'_, 'p> {
             proof.extend(Requirements::of_apart(self.possible_overlaps()));
         }
         if form.order != Order::Promised {
-            (!self.shows_order() && !self.keeps_threads_apart())
+            let is_counted = self.parallel_loops().iter().all(|id| self.trace[*id].trips.is_some());
+            (is_counted && !self.shows_order() && !self.keeps_threads_apart())
                 .then_some(())
                 .ok_or_else(refusal)?;
             let order = if self.is_wavefront() {
