@@ -11,7 +11,7 @@ int main(void)
     int lows = 0;
     for (int i = 0; i < N; i++)
         x[i] = i < 1500 ? -1.0 - i : (i * 7919) % 1013 + 0.001 * i;
-#pragma omp parallel for reduction(+ : peaks, sum, lows)
+#pragma omp parallel for reduction(+ : peaks, sum, lows) num_threads(4)
     for (int i = 0; i < N; i++) {
         sum += x[i];
         if (x[i] > peaks)

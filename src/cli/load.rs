@@ -89,9 +89,13 @@ impl Observer for ProgressBar {
 
     fn preprocessed(&self, unit: &Unit) {
         // clang takes seconds for a file.
-        if unit.language == Language::Cxx && self.length() > Some(1) && self.is_hidden() {
+        if unit.language == Language::Cxx && self.is_hidden() {
             self.set_draw_target(ProgressDrawTarget::stderr());
+            self.tick();
         }
+    }
+
+    fn parsed(&self) {
         self.inc(1);
     }
 }

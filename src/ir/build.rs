@@ -17,6 +17,10 @@ impl<'p> Builder<'p> {
         Builder { program, function, extent }
     }
 
+    pub fn owner(self) -> FunctionId {
+        self.function
+    }
+
     /// One whose nodes are blamed on all of `span`.
     pub fn at(self, span: Span) -> Self {
         Builder { extent: Extent { span, ..self.extent }, ..self }

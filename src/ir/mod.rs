@@ -178,6 +178,8 @@ pub struct Unit {
     /// The types that it names and that are up to a library or the compiler.
     pub library_types: Vec<(Name, Type)>,
     pub comments: Vec<Span>,
+    /// The bodies of macros that are a `#pragma` line, which compilers take only from `-E`.
+    pub pragma_macros: Vec<Span>,
     /// File-scope code that was not understood. It may define functions that use these names.
     pub unparsed: Vec<Opaque>,
     /// The loop directives that stand in code which was not understood.
@@ -404,6 +406,9 @@ impl<'p> Node<'p> {
         }
     }
 }
+
+/// What an opaque statement is that only throws an exception.
+pub const THROW: &str = "this exception";
 
 /// Stands for the type of a variable that has a cleanup attribute.
 pub const CLEANED_UP: &str = "cleanup";

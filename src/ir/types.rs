@@ -189,6 +189,15 @@ impl Program {
         self.layout(ty).map(|layout| layout.size)
     }
 
+    /// Whether it is a `std::vector`, which begins with the addresses of its first element and its end.
+    pub fn is_vector(&self, record: RecordId) -> bool {
+        self[record].fields.get(1).is_some_and(|it| it.name.as_deref() == Some("end().base()"))
+    }
+
+    pub fn holds_vector(&self, ty: &Type) -> bool {
+        matches!(ty, Type::Record(id) if self.is_vector(*id) || self[*id].fields.iter().any(|it| self.holds_vector(&it.ty)))
+    }
+
     /// Whether a C++ class has virtual functions, and so begins with a word that has no name.
     pub fn has_vtable(&self, record: RecordId) -> bool {
         let first = self[record].fields.first().filter(|it| it.name.is_none() && !it.is_bit_field);

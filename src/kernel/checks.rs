@@ -31,6 +31,7 @@ const KNOWN_CLAUSES: &[&str] = &[
     "device",
     "dist_schedule",
     "final",
+    "firstprivate",
     "grainsize",
     "has_device_addr",
     "is_device_ptr",
@@ -450,6 +451,7 @@ fn check_inner_privates(nest: &Nest, stmt: &Stmt, scope: &Stmt) -> Result<(), Re
     };
     let copies_all = |it: &Clause| {
         matches!(it, Clause::Default(DefaultSharing::Private | DefaultSharing::Firstprivate))
+            || matches!(it, Clause::Other { name, .. } if &**name == "firstprivate")
     };
     let hides_original = |it: &Clause| {
         matches!(it, Clause::Lastprivate { .. } | Clause::Linear { .. })

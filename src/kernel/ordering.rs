@@ -35,7 +35,10 @@ pub fn sequence<'e>(nest: &Nest, trace: &Trace, expr: &'e Expr) -> Option<Vec<&'
     {
         return Some(Vec::new());
     }
-    turns.iter().all(|operand| operand.ty.is_arithmetic()).then_some(())?;
+    turns
+        .iter()
+        .all(|it| it.ty.is_arithmetic() || expr.as_call().is_some() && !it.ty.is_array())
+        .then_some(())?;
     let functions = nest.callees.iter().chain([&nest.site.function]);
     let units = functions.filter_map(|it| nest.program[*it].definition.as_ref().map(|it| it.unit));
     let orders = units.unique().map(|unit| order(nest, &nest.program[unit], expr));

@@ -60,6 +60,17 @@ fn run(cx: &Context, form: &Form) -> Rewritten {
     })
 }
 
+/// A clone of a stand-in for one type of element.
+pub(super) fn instance_for(build: Builder, name: &str, element: &Type) -> Option<FunctionId> {
+    let (program, template) = (build.program, build.program.stand_in_named(name)?);
+    let instance = Some(Instance { element: element.clone(), comparison: Comparison::Operator });
+    let span = build.int(0).span();
+    Some(
+        Cloner { program, span, instance, plain: &mut FxHashMap::default() }
+            .function(template, template),
+    )
+}
+
 fn has_stand_in(program: &Program, call: &Expr) -> bool {
     let (Some((name, args)), Some((callee, _))) =
         (system_call(program, Node::Expr(call)), call.as_call())

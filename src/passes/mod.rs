@@ -16,6 +16,7 @@ mod erase_team;
 mod flags;
 mod fuse;
 mod handoff;
+mod heap;
 mod inline;
 mod interchange;
 mod library;
@@ -32,6 +33,7 @@ mod struct_sums;
 mod tasks;
 #[cfg(test)]
 mod testing;
+mod throws;
 mod untile;
 
 pub use log::Log;
@@ -42,6 +44,7 @@ use crate::ir::{Builder, Form, Program, Valid};
 
 /// Gives a device form to loops that have none as they are written. All that apply are run in turn.
 pub const ENABLING: &[Pass] = &[
+    throws::AS_ABORT,
     recursion::AS_JUMPS,
     tasks::UNDEFERRED,
     streams::PER_ITERATION,
@@ -56,7 +59,7 @@ pub const ENABLING: &[Pass] = &[
 ];
 
 /// These may leave a run to the CPU that would have done without them, so they are tried last.
-pub const SPECULATIVE: &[Pass] = &[scratch::BOUNDED];
+pub const SPECULATIVE: &[Pass] = &[scratch::BOUNDED, heap::VECTORS];
 
 /// Brings out parallelism and reuse. Each list makes one candidate, which is taken if it maps better.
 pub const NORMALISING: &[&[Pass]] = &[

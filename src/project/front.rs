@@ -20,6 +20,7 @@ use crate::source::{FileId, Language, SourceMap, Span};
 pub trait Observer: Sync {
     fn start(&self, units: usize);
     fn preprocessed(&self, unit: &Unit);
+    fn parsed(&self) {}
 }
 
 /// What the output needs to know of a translation unit.
@@ -142,6 +143,7 @@ fn read(
     };
     let is_sound = diagnostics.iter().all(|finding| finding.severity != Severity::Error);
     let parsed = is_sound.then(|| syntax::parse(unit, &summary.flags, &summary.compiler));
+    observer.parsed();
     let tree = parsed.and_then(|it| it.map_err(|errors| diagnostics.extend(errors)).ok());
     Ok(Parsed { unit: summary, tree, diagnostics })
 }

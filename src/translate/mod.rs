@@ -45,6 +45,7 @@ pub fn translate(
     let (mut loops, host_plan) = Loops::plan(&facts, &units, options);
     let unused_kernels = make_room_for_own_kernels(&mut loops, options);
     let mut inserter = Inserter::new(program, sources);
+    spell_pragma_operators(program, &units, &mut inserter);
     let rewritten = (options.target == Target::OmpOffload)
         .then(|| in_place::rewrite(&facts, &units, &loops, &mut inserter))
         .flatten();
@@ -118,6 +119,16 @@ fn make_room_for_own_kernels(loops: &mut Loops, options: &Options) -> Vec<String
         }
     }
     unused.into_keys().collect()
+}
+
+/// With `_Pragma` in such a macro, the output compiles in one step.
+fn spell_pragma_operators(program: &Program, units: &Units, inserter: &mut Inserter) {
+    let bodies = program.units.iter().flat_map(|it| it.pragma_macros.iter().copied()).unique();
+    for body in bodies.filter(|it| units.is_editable(it.file)) {
+        let words = units.sources.text(body);
+        let operator = format!("_Pragma(\"{}\")", words.trim_start_matches("#pragma").trim());
+        inserter.replace(body, operator, back::Purpose::Support);
+    }
 }
 
 fn insert_calls(

@@ -136,9 +136,9 @@ static long pointer_at(long slot) {
 /* Objects of several classes may have a number where one has a pointer. No loop follows that. */
 static bool is_no_address(const omp2gpu_array *set, long value) {
     if (set->shifted) {
-        return false;
+        return !omp2gpu_is_plausible(value);
     }
-    if (value < 4096 || value >> 57) {
+    if (value < 4096 || !omp2gpu_is_plausible(value)) {
         return true;
     }
     int before = errno;

@@ -35,6 +35,13 @@ impl<'p> Evaluator<'_, 'p> {
             ExprKind::Int(_) if expr.ty.is_pointer() => Value::Pointer(Vec::new()),
             ExprKind::Int(_) | ExprKind::SizeOf(_) | ExprKind::Float { .. } => Value::Other,
             ExprKind::Function(_) => Value::pointer_to(Root::Literal),
+            // A cleared struct has only null pointers.
+            ExprKind::Compound(init)
+                if matches!(&**init, Init::List(items) if items.is_empty())
+                    && self.program.holds_pointer(&expr.ty) =>
+            {
+                Value::Pointer(Vec::new())
+            }
             ExprKind::Compound(init) if is_copy(init, &expr.ty) => {
                 let mut copied = Value::Other;
                 init.each_value(&mut |it| copied = self.value(it));

@@ -5,6 +5,7 @@ use std::ops::Range;
 use itertools::Itertools;
 
 use super::{Access, Evaluator, Root};
+use crate::analysis::device::GIVE_UP;
 use crate::analysis::effects::assigned_in;
 use crate::analysis::library;
 use crate::ir::{BinaryOp, Expr, ExprKind, Node};
@@ -53,7 +54,8 @@ impl<'p> Evaluator<'_, 'p> {
                 // Which of two assertions fails first matters to no result.
                 !library::is_pure(name)
                     && !call.is_modelled
-                    && (with_assertions || &**name != "__omp2gpu_assert")
+                    && (with_assertions
+                        || !matches!(&**name, "__omp2gpu_assert" | "abort" | GIVE_UP))
             })
         };
         (writer.writes

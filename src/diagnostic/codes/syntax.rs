@@ -20,7 +20,7 @@ codes! {
          it. Here two have arguments that are hard to tell apart, such as classes of the same name."
         => "Give each type a plain function that holds the loop, and call those from the template.";
     NO_LIBCLANG "OG156" "libclang was not found":
-        "What C++ means is taken from libclang, version 17 or later, which is loaded when the first \
+        "What C++ means is taken from libclang, version 16 or later, which is loaded when the first \
          C++ file is read. C needs none, and neither does building the output."
         => "Install it with apt, conda or pip, or name its file or folder in LIBCLANG_PATH.";
     UNUSED_TEMPLATE "OG157" "loop in a template without instances":

@@ -9,6 +9,7 @@ use super::substitute::unquote;
 use super::symbol::Symbol;
 use super::{Pragma, Token, TokenKind};
 use crate::diagnostic::{Diagnostic, codes};
+use crate::source::Span;
 
 /// What keeping a pragma costs, in tokens.
 const PRAGMA_WORK: usize = 16;
@@ -94,6 +95,8 @@ impl Preprocessor<'_> {
         {
             return Ok(());
         }
+        let definition = self.macros.get(first.symbol).and_then(|it| it.definition.as_ref()?.span);
+        self.unit.pragma_macros.extend(definition.and_then(|it| self.pragma_after(it)));
         let place = self.place;
         let words =
             made.drain(..).skip(2).map(|it| Lexeme { start: place.start, end: place.end, ..it });
@@ -102,6 +105,21 @@ impl Preprocessor<'_> {
         self.pragma(&words, before)?;
         self.expander.purpose = outer;
         Ok(())
+    }
+
+    /// The `#pragma ...` of the definition at `span`, if that fills the rest of one plain line.
+    fn pragma_after(&self, span: Span) -> Option<Span> {
+        let file = self.sources.file(span.file);
+        let rest = file.bytes.get(span.start as usize..)?;
+        let line = rest.split(|byte| *byte == b'\n').next()?.trim_ascii_end();
+        let start = line.iter().rposition(|byte| *byte == b'#')?;
+        let is_plain = line[start..].starts_with(b"#pragma")
+            && !line.iter().any(|byte| b"\\/\"".contains(byte));
+        is_plain.then_some(Span {
+            start: span.start + start as u32,
+            end: span.start + line.len() as u32,
+            ..span
+        })
     }
 
     /// Expands all but the first of `words`, which are being read alone.

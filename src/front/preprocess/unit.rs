@@ -154,6 +154,8 @@ pub struct Unit {
     pub object_macros: Vec<Arc<str>>,
     /// The user's comments in active code, in every file of the unit.
     pub comments: Vec<Span>,
+    /// The bodies of the macros that have expanded to a `#pragma` line.
+    pub pragma_macros: Vec<Span>,
     /// The user's headers that it includes.
     pub headers: Vec<FileId>,
     pub inclusions: Vec<Inclusion>,
@@ -186,6 +188,7 @@ impl Unit {
             flag_macros: Vec::new(),
             object_macros: Vec::new(),
             comments: Vec::new(),
+            pragma_macros: Vec::new(),
             headers: Vec::new(),
             inclusions: Vec::new(),
             library_headers: Vec::new(),

@@ -31,11 +31,13 @@ impl<'a, 't> Typer<'a, 't> {
         if parsed.leaves.iter().any(|leaf| selects_code(leaf.kind)) {
             self.note_selection(index);
         }
-        let mut problem = None;
+        let (mut problem, is_loop) = (None, parsed.association == directive::Association::LoopNest);
         let leaves = self.resolve(index, |resolver| {
             let leaves = parsed.leaves.iter().map(|leaf| {
                 let mut all = vec![resolver.subject(parsed)];
-                all.extend(leaf.clauses.iter().map(|placed| resolver.clause(&placed.clause)));
+                all.extend(
+                    leaf.clauses.iter().map(|placed| resolver.clause(&placed.clause, is_loop)),
+                );
                 let (clauses, problems): (Vec<_>, Vec<_>) = all.into_iter().partition_result();
                 problem = problem.take().or(problems.into_iter().next());
                 Leaf { kind: leaf.kind, clauses: clauses.concat() }
@@ -89,15 +91,21 @@ impl<'a, 't> Resolver<'_, 'a, 't> {
         })
     }
 
-    fn clause(&mut self, clause: &directive::Clause) -> Resolved<Vec<Clause>> {
+    fn clause(&mut self, clause: &directive::Clause, is_loop: bool) -> Resolved<Vec<Clause>> {
         use ClauseKind as Kind;
         let items = clause.items();
-        let first = clause.expressions().first();
+        let (first, mut exprs) = (clause.expressions().first(), Vec::new());
         if matches!(
             clause.kind,
             Kind::Private | Kind::Firstprivate | Kind::Lastprivate | Kind::Reduction | Kind::Copyin
         ) {
-            items.iter().try_for_each(|item| self.check_copies(clause.kind, item))?;
+            for item in items {
+                self.check_copies(clause.kind, item).or_else(|problem| {
+                    let may_copy = is_loop && clause.kind == Kind::Firstprivate;
+                    let read = may_copy.then(|| self.typer.read_by_copy(&item.base)).flatten();
+                    read.map(|it| exprs.push(it)).ok_or(problem)
+                })?;
+            }
         }
         let one = match (clause.kind, &clause.argument, first) {
             (Kind::Reduction, Argument::Reduction { identifier, .. }, _) => {
@@ -150,7 +158,9 @@ impl<'a, 't> Resolver<'_, 'a, 't> {
                 _ => self.other(kind.name(), items, clause.expressions())?,
             },
         };
-        Ok(vec![one])
+        let reads =
+            (!exprs.is_empty()).then(|| Clause::Other { name: "firstprivate".into(), exprs });
+        Ok([one].into_iter().chain(reads).collect())
     }
 
     /// Refuses a private copy that C++ makes with a constructor.

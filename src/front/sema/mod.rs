@@ -201,6 +201,7 @@ impl<'a, 't> Typer<'a, 't> {
             has_own_enums: false,
             library_types: Vec::new(),
             comments: tree.unit.comments.clone(),
+            pragma_macros: tree.unit.pragma_macros.clone(),
             unparsed: Vec::new(),
             unread_loops: Vec::new(),
             context_selector: None,

@@ -50,6 +50,9 @@ pub fn definition(name: &str) -> Option<&'static Function> {
 pub fn companions(name: &str) -> &'static [&'static str] {
     match name {
         "qsort" | "__omp2gpu_sort" => &["__omp2gpu_sort_by"],
+        "__omp2gpu_fill" | "__omp2gpu_regrow" | "__omp2gpu_release" => {
+            &["__omp2gpu_splice", "__omp2gpu_end_of", "__omp2gpu_give_back"]
+        }
         "bsearch" => &["__omp2gpu_search"],
         "rand" | "random" | "rand_r" | "drand48" | "lrand48" | "mrand48" | "__omp2gpu_next48" => &[
             "__omp2gpu_stream_of",

@@ -41,7 +41,12 @@ impl<'p> Lowerer<'_, 'p> {
         self.frame.may_stop |= instance.may_stop;
         let mut lowered = args.iter().map(|arg| self.expr(arg)).collect::<Lowered<Vec<_>>>()?;
         lowered.extend(instance.symbols.iter().map(|symbol| self.use_symbol(*symbol)));
-        Ok(Expr::Call(instance.name, lowered))
+        let made = Expr::Call(instance.name, lowered);
+        if instance.may_stop && self.may_give_up() {
+            self.unless_stopped(made, call)
+        } else {
+            Ok(made)
+        }
     }
 
     fn instantiate(

@@ -40,7 +40,7 @@ impl Lowerer<'_, '_> {
         let mut stmts = Vec::new();
         for operand in &turns {
             let (name, value) = (self.fresh("operand"), self.expr(operand)?);
-            let ty = self.ty(&operand.ty, Space::Private, operand.span())?;
+            let ty = self.ty(&operand.ty, self.space_of(operand), operand.span())?;
             stmts.push(Stmt::declare(&name, ty, Some(value)));
             self.substitutes.insert(operand.id, Expr::Name(name));
         }

@@ -163,6 +163,27 @@ impl Lowerer<'_, '_> {
         ))
     }
 
+    pub(super) fn may_give_up(&self) -> bool {
+        let mut names = self.memory.trace.calls.iter().map(|it| &*self.program[it.function].name);
+        names.any(|it| it == crate::analysis::device::GIVE_UP)
+    }
+
+    /// A thread that gives up may do so in a valid program, and must not use the call's result.
+    pub(super) fn unless_stopped(&mut self, made: Expr, call: &sema::Expr) -> Lowered<Expr> {
+        let stopped = self.use_symbol(Symbol::Stopped).deref();
+        let leave = Stmt::when(stopped, vec![self.leave()?]);
+        if call.ty == Type::Void {
+            return Ok(Expr::Block(vec![Stmt::Expr(made), leave]));
+        }
+        let (name, ty) =
+            (self.fresh("result"), self.ty(&call.ty, self.space_of(call), call.span())?);
+        Ok(Expr::Block(vec![
+            Stmt::declare(&name, ty, Some(made)),
+            leave,
+            Stmt::Expr(Expr::Name(name)),
+        ]))
+    }
+
     /// Lowers a statement, and leaves after it if one of its callees has stopped the thread.
     pub(super) fn checking_for_stop(
         &mut self,
@@ -170,7 +191,7 @@ impl Lowerer<'_, '_> {
     ) -> Lowered<Vec<Stmt>> {
         let before = std::mem::take(&mut self.frame.may_stop);
         let mut stmts = lower(self)?;
-        if self.frame.may_stop {
+        if self.frame.may_stop && !self.may_give_up() {
             let stopped = self.use_symbol(Symbol::Stopped).deref();
             stmts.push(Stmt::when(stopped, vec![self.leave()?]));
         }

@@ -50,6 +50,7 @@ pub enum Start {
 
 impl<'p> Memory<'_, 'p> {
     pub(super) fn plan_copies(&mut self, parallel: &[LoopId]) -> Result<(), Refusal> {
+        self.check_copied_vectors()?;
         let accumulations = self.accumulations();
         for index in 0..self.regions.len() {
             let region = &self.regions[index];
@@ -71,6 +72,7 @@ impl<'p> Memory<'_, 'p> {
         for (copied, other) in self.regions.iter().cartesian_product(&self.regions) {
             let is_at_risk = copied.copy.is_some()
                 && !std::ptr::eq(copied, other)
+                && other.relative_to.is_none_or(|it| !std::ptr::eq(copied, &self.regions[it]))
                 && !(is_named(copied) && is_named(other))
                 && self.objects(copied).may_overlap(&self.objects(other))
                 && (self.is_per_thread(other) || copied.is_shared_temporary)

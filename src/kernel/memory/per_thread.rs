@@ -9,6 +9,7 @@ use super::reductions::{Accumulations, accumulated};
 use super::{Memory, Region};
 use crate::analysis::outside::{Contents, Outside};
 use crate::analysis::partials::are_merged;
+use crate::analysis::pointers::Object;
 use crate::analysis::poly::Atom;
 use crate::analysis::sites::Arrival;
 use crate::analysis::symbolic::{Access, Root};
@@ -45,12 +46,17 @@ impl<'p> Memory<'_, 'p> {
         };
         let is_common = |load: &crate::ir::Expr| {
             let holders = pointers.objects_of(load);
-            matches!(&load.kind, ExprKind::Member { base, .. } if !nest.threads.differs_by_thread(base))
+            let is_single = |it| matches!(it, Object::Var(var) if !nest.program[var].ty.is_array());
+            let is_one = |base| {
+                !nest.threads.differs_by_thread(base)
+                    || holders.iter().count() == 1 && holders.iter().all(is_single)
+            };
+            matches!(&load.kind, ExprKind::Member { base, .. } if is_one(base))
                 && !nest.threads.may_be_per_thread(nest.program, &holders)
         };
         let has_slots =
             region.accesses.iter().any(|it| it.address.mentions(&|atom| *atom == Atom::Thread));
-        !has_slots && load.is_some_and(is_common)
+        !has_slots && !self.is_copied(region) && load.is_some_and(is_common)
     }
 
     /// The initial value of a local variable that nothing changes.
@@ -69,8 +75,39 @@ impl<'p> Memory<'_, 'p> {
         found.filter(|_| !self.nest.facts.pointers.is_ever_written(var))
     }
 
+    /// Whether it is a `firstprivate` object, or the elements of a vector in one.
     fn is_copied(&self, region: &Region) -> bool {
-        matches!(region.roots[0], Root::Object(var) if self.roles.vars.get(&var).is_some_and(|it| it.is_copied))
+        let is_copied = |root: &Root| matches!(root, Root::Object(var) if self.roles.vars.get(var).is_some_and(|it| it.is_copied));
+        let is_of_vector = |load: &crate::ir::Expr| matches!(load.kind, ExprKind::Member { record, .. } if self.nest.program.is_vector(record));
+        let root = &region.roots[0];
+        is_copied(root)
+            || matches!(root, Root::Loaded { from, .. } if is_copied(&from.root) && self.load_of(root).is_some_and(is_of_vector))
+    }
+
+    /// Kernels read the original of a `firstprivate` vector that they do not write.
+    pub(super) fn check_copied_vectors(&self) -> Result<(), Refusal> {
+        let nest = self.nest;
+        for (&var, _) in self
+            .roles
+            .vars
+            .iter()
+            .filter(|it| it.1.is_copied && nest.program.holds_vector(&nest.program[*it.0].ty))
+        {
+            let elements = nest.facts.pointers.var_targets(var);
+            let is_original = |it: &&Region| {
+                it.is_written()
+                    && (it.is_set || !self.is_copied(it))
+                    && self.objects(it).may_overlap(&elements)
+            };
+            if let Some(region) = self.regions.iter().find(is_original) {
+                let message = format!(
+                    "this may change what each thread's `{}` was copied from",
+                    nest.name(var)
+                );
+                return Err(refuse(&codes::POINTERS, region.span, message));
+            }
+        }
+        Ok(())
     }
 
     pub(super) fn is_chosen_by_number(&self, region: &Region) -> bool {

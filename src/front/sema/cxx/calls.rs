@@ -305,7 +305,10 @@ impl<'t> Typer<'_, 't> {
             may_last || made.ty.is_array() || !program.holds_pointer(&made.ty) && !is_dynamic,
         ) {
             let value = self.value_from((**init).clone(), made.ty.clone(), made.span());
+            let is_outlived = has_loose_pointer(self.program(), result);
             *made = self.held(value, temporaries);
+            // Its vectors then end with the call too.
+            made.as_var().into_iter().for_each(|it| self.var_mut(it).is_constructed = !is_outlived);
         }
         arg
     }
@@ -373,6 +376,16 @@ pub fn is_implicit(function: Cursor) -> bool {
     let is_conversion =
         function.parent().is_some_and(is_closure) && function.name() != "operator()";
     is_conversion || function.kind() == Kind::Constructor && !function.text()[1].contains(&b'(')
+}
+
+/// Whether a value may hold a pointer other than those of its vectors of numbers.
+fn has_loose_pointer(program: &Program, ty: &Type) -> bool {
+    let Type::Record(id) = ty.innermost() else { return program.holds_pointer(ty) };
+    let mut fields = program[*id].fields.iter();
+    match program.is_vector(*id) {
+        true => fields.any(|it| it.ty.element().is_none_or(|it| program.holds_pointer(it))),
+        false => fields.any(|it| has_loose_pointer(program, &it.ty)),
+    }
 }
 
 /// A type and all that its objects are made of.

@@ -8,6 +8,7 @@ use itertools::Itertools;
 use super::calls::{Attempt, Call};
 use super::library::{Model, is_standard, label_of};
 use super::objects::Source;
+use super::pointers::is_shared;
 use super::special::Special;
 use crate::front::sema::expr::binary_op;
 use crate::front::sema::{Typer, unwritten};
@@ -157,9 +158,7 @@ impl<'t> Typer<'_, 't> {
                 };
                 self.index_of(first, index, implied)
             }
-            ("at", 1) if !self.shared.cxx.habits.catches => {
-                self.checked_element(object, call.args.remove(0))
-            }
+            ("at", 1) => self.checked_element(object, call.args.remove(0)),
             (
                 "data" | "begin" | "cbegin" | "end" | "cend" | "front" | "back" | "size" | "empty",
                 0,
@@ -204,23 +203,26 @@ impl<'t> Typer<'_, 't> {
         let (object, index) =
             (self.repeatable(object, &mut temporaries), self.repeatable(index, &mut temporaries));
         let (tested, count) = (self.again(&index), self.length_of(&object));
-        let args = vec![
-            self.binary(BinaryOp::Lt, tested, count, implied),
-            self.string(b"index < size()".into(), implied),
-        ];
-        let (check, first) =
-            (self.library_call("__omp2gpu_assert", args, implied.span), self.first_element(object));
+        let fits = self.binary(BinaryOp::Lt, tested, count, implied);
+        let check = if self.shared.cxx.habits.catches {
+            let throw =
+                StmtKind::Opaque(Box::new(Opaque { jumps: true, ..Opaque::new(THROW, false) }));
+            let (test, then) =
+                (self.unary("!", fits, implied), self.implied_stmt(throw, implied.span));
+            StmtKind::If { test, then: Box::new(then), otherwise: None }
+        } else {
+            let args = vec![fits, self.string(b"index < size()".into(), implied)];
+            StmtKind::Expr(self.library_call("__omp2gpu_assert", args, implied.span))
+        };
+        let first = self.first_element(object);
         let element = self.index_of(first, index, implied);
-        let kinds = vec![
-            StmtKind::Decl(temporaries),
-            StmtKind::Expr(check),
-            StmtKind::Expr(self.reference_to(element)),
-        ];
+        let kinds =
+            vec![StmtKind::Decl(temporaries), check, StmtKind::Expr(self.reference_to(element))];
         let address = self.block_of(kinds, implied.span);
         self.deref(address, implied)
     }
 
-    fn container_query(&mut self, name: &str, mut object: Expr) -> Expr {
+    pub(super) fn container_query(&mut self, name: &str, mut object: Expr) -> Expr {
         let (implied, mut temporaries) = (unwritten(object.span()), Vec::new());
         let is_vector =
             matches!(object.ty, Type::Record(id) if self.program()[id].fields.len() > END);
@@ -288,6 +290,9 @@ impl<'t> Typer<'_, 't> {
     }
 
     fn vector_change(&mut self, call: Call<'t>, ty: CxxType<'t>, object: Expr) -> Expr {
+        if let Some(spliced) = self.spliced(&call, ty, &object) {
+            return spliced;
+        }
         let (function, element) = (call.function, ty.type_arguments()[0]);
         let types = function.ty().parameters().into_iter().map(CxxType::referred);
         let given = call
@@ -327,6 +332,9 @@ impl<'t> Typer<'_, 't> {
     ) -> Expr {
         if !ty.type_arguments()[1].class().is_some_and(|it| self.is_library(it)) {
             return self.unknown_special(ty, place, Some(source));
+        }
+        if self.is_plain_value(ty.type_arguments()[0]) {
+            return self.spliced_copy(ty.type_arguments()[0], place, source, !assigns);
         }
         let mut temporaries = Vec::new();
         let place = self.repeatable(place, &mut temporaries);
@@ -476,19 +484,33 @@ impl<'t> Typer<'_, 't> {
         self.build(place, ty, source)
     }
 
-    /// Gives an object the pointers of another, which a move then clears.
+    /// Gives an object the pointers of another, which a move then clears. A kernel counts no
+    /// owners: it can store a pointer only in an object of its own, which soon ends.
     pub(super) fn take_over(
         &mut self,
-        label: &str,
+        ty: CxxType<'t>,
+        which: Special,
         place: Expr,
         source: Expr,
-        moves: bool,
     ) -> Expr {
-        let (span, mut temporaries) = (place.span(), Vec::new());
+        let (span, mut temporaries, mut steps) = (place.span(), Vec::new(), Vec::new());
         let source = self.repeatable(source, &mut temporaries);
-        let again = self.again(&source);
-        let mut steps = vec![self.on_host(label, Vec::new(), span), self.store(place, source)];
-        if moves {
+        let (place, again) = (self.repeatable(place, &mut temporaries), self.again(&source));
+        if !is_shared(ty) {
+            steps.push(self.on_host(&ty.class().map_or(String::new(), label_of), Vec::new(), span));
+        }
+        if which.assigns() && self.model(ty) == Some(Model::Vector) {
+            let old = self.field_again(&place, FIRST);
+            steps.push(self.library_call("__omp2gpu_release", vec![old], span));
+        }
+        if is_shared(ty) {
+            let pointer = self.field_of(source, FIRST);
+            let pointer = self.held(pointer, &mut temporaries);
+            steps.extend(self.set_pointer(place, pointer));
+        } else {
+            steps.push(self.store(place, source));
+        }
+        if which.moves() {
             let zero = self.zero(&again.ty, span);
             steps.push(self.store(again, zero));
         }

@@ -142,6 +142,9 @@ impl<'t> Typer<'_, 't> {
     ) -> Option<Expr> {
         let ty = written.ty();
         let Some(operand) = written.implied_operand() else {
+            if let Some(atomic) = self.atomic_expression(written, operands, extent) {
+                return Some(atomic);
+            }
             // Traits, `offsetof` and `T()`. Anything else may have an effect that folding would lose.
             let is_question = operands.is_empty()
                 || [&b"noexcept"[..], b"__builtin_offsetof"]

@@ -230,11 +230,13 @@ impl<'t> Typer<'_, 't> {
     }
 
     pub(super) fn library_function(&mut self, call: Call<'t>) -> Expr {
-        let attempts: [fn(&mut Self, Call<'t>) -> Attempt<'t>; 8] = [
+        let attempts: [fn(&mut Self, Call<'t>) -> Attempt<'t>; 10] = [
             Self::numeric_function,
+            Self::atomic_function,
             Self::built_in_function,
             Self::container_function,
             Self::pointer_function,
+            Self::optional_function,
             Self::recursive_distribution,
             Self::source_function,
             Self::flat_function,
@@ -336,25 +338,15 @@ impl<'t> Typer<'_, 't> {
     }
 
     fn source_function(&mut self, call: Call<'t>) -> Attempt<'t> {
+        if self.in_library() && !self.shared.cxx.habits.catches && only_throws(call.function) {
+            return Ok(self.library_call("abort", Vec::new(), call.span));
+        }
         let class = call.function.parent().map(Cursor::ty);
         let mut types =
             call.function.ty().parameters().into_iter().map(CxxType::referred).chain(class);
         let is_closed = types.any(|it| self.model(it) == Some(Model::Sealed))
             || class.and_then(|it| self.model(it)).is_some_and(|it| it != Model::Array);
         match (!is_closed).then(|| self.function_from_source(call.function, call.span)).flatten() {
-            // Threads that set different bits of one word would undo each other's work.
-            Some(id)
-                if class.is_some_and(|it| it.spelling() == "std::_Bit_reference")
-                    && call.name != "operator bool" =>
-            {
-                let work = self.on_host("a change of a std::vector<bool>", Vec::new(), call.span);
-                let made = self.invoke(id, call);
-                Ok(if super::build::is_lvalue(&made) {
-                    self.yielding(Vec::new(), work, made)
-                } else {
-                    self.sequence(work, made)
-                })
-            }
             Some(id) => Ok(self.invoke(id, call)),
             None => Err(Box::new(call)),
         }
@@ -387,9 +379,16 @@ impl<'t> Typer<'_, 't> {
             (Model::Vector, Some(source)) if !which.moves() => {
                 self.copy_vector(ty, place, source, which.assigns())
             }
-            (_, Some(source)) => self.take_over(&label, place, source, which.moves()),
+            (_, Some(source)) => self.take_over(ty, which, place, source),
         }
     }
+}
+
+/// Whether a function without a result has one statement, which throws.
+fn only_throws(function: Cursor) -> bool {
+    let body = function.definition().and_then(super::functions::body_of).map(Cursor::children);
+    function.ty().result().kind() == TypeKind::Void
+        && matches!(body.as_deref(), Some([only]) if only.bare().kind() == Kind::Throw)
 }
 
 /// What a message calls a function or a class.

@@ -6,6 +6,7 @@
 //! (`containers`, `pointers`, `numeric`), from its source, or by what its types allow it to do
 //! (`flat`). The rest is opaque (`unknown`).
 
+mod atomics;
 mod bases;
 mod build;
 mod calls;
@@ -22,6 +23,7 @@ mod lists;
 mod names;
 mod numeric;
 mod objects;
+mod optionals;
 mod pointers;
 mod probes;
 mod random;
@@ -29,6 +31,7 @@ mod range;
 mod scratch;
 mod shape;
 mod special;
+mod splices;
 mod statics;
 mod stmt;
 mod tuples;

@@ -79,8 +79,17 @@ impl<'t> Typer<'_, 't> {
             .map(|it| self.field_again(it, 0));
         let value =
             given.map(|it| self.held_pointer(it)).unwrap_or_else(|| self.integer(0, call.span));
-        let (held, value) = (self.field_again(&object, 0), self.pointer_to_element(value, ty));
-        let mut steps = vec![self.on_host(&label, Vec::new(), call.span), self.store(held, value)];
+        let (whole, value) = (self.again(&object), self.pointer_to_element(value, ty));
+        let value = self.held(value, &mut temporaries);
+        let shares = is_shared(ty)
+            && call
+                .function
+                .ty()
+                .parameters()
+                .iter()
+                .all(|it| is_shared(it.referred()) || it.kind() == TypeKind::Null);
+        let mark = (!shares).then(|| self.on_host(&label, Vec::new(), call.span));
+        let mut steps = Vec::from_iter(mark.into_iter().chain(self.set_pointer(whole, value)));
         if let Some(source) = moved {
             let null = self.integer(0, call.span);
             steps.push(self.store(source, null));
@@ -95,6 +104,12 @@ impl<'t> Typer<'_, 't> {
                 self.with_temporaries(temporaries, both)
             }
         })
+    }
+
+    /// Gives a repeatable smart pointer a held address. That changes all its words.
+    pub(super) fn set_pointer(&mut self, object: Expr, pointer: Expr) -> [Expr; 2] {
+        let (zero, first) = (self.zero(&object.ty, object.span()), self.field_again(&object, 0));
+        [self.store(object, zero), self.store(first, pointer)]
     }
 
     /// A pointer to a derived class becomes one to the base that is held.
@@ -144,4 +159,8 @@ impl<'t> Typer<'_, 't> {
         let pointer = self.sequence(label, pointer);
         Ok(self.compound(vec![pointer], ty, span))
     }
+}
+
+pub fn is_shared(ty: CxxType) -> bool {
+    ty.class().is_some_and(|it| it.name().ends_with("shared_ptr"))
 }

@@ -1,12 +1,13 @@
 //! Takes the expressions of a directive from the probe that clang has typed in its place.
 
+use super::library::Model;
 use super::objects::Source;
 use super::special::Special;
 use super::variables::Local;
 use crate::diagnostic::{Diagnostic, codes};
 use crate::front::directive::{self, Association, TokenRange};
 use crate::front::sema::{Origin, Typer};
-use crate::front::syntax::clang::{Cursor, Kind, REDUCTION_PROBE, Value};
+use crate::front::syntax::clang::{Cursor, CxxType, Kind, REDUCTION_PROBE, Value};
 use crate::ir::*;
 
 impl<'t> Typer<'_, 't> {
@@ -105,6 +106,43 @@ impl<'t> Typer<'_, 't> {
         copies
             && self.is_trivial(ty, Special::Destroy)
             && (!starts_anew || self.only_sets_members(ty))
+    }
+
+    /// What each thread's copy of an object reads, if the compiler makes that of bytes and of
+    /// vectors of plain values.
+    pub(in crate::front::sema) fn read_by_copy(&mut self, tokens: &TokenRange) -> Option<Expr> {
+        let written = self.probed(tokens)?;
+        let (object, mut firsts) = (self.lowered(written), Vec::new());
+        let span = object.span();
+        object.as_var()?;
+        self.copied_vectors(object, written.ty(), &mut firsts)?;
+        (!firsts.is_empty()).then(|| self.on_host("a private copy", firsts, span))
+    }
+
+    fn copied_vectors(
+        &mut self,
+        object: Expr,
+        ty: CxxType<'t>,
+        firsts: &mut Vec<Expr>,
+    ) -> Option<()> {
+        if self.is_trivial(ty, Special::Copy) {
+            return Some(());
+        }
+        let (class, arguments) = (ty.class()?, ty.type_arguments());
+        if let Some(model) = self.model(ty) {
+            let is_plain = model == Model::Vector
+                && self.is_plain_value(arguments[0])
+                && arguments[1].class().is_some_and(|it| self.is_library(it));
+            return is_plain.then(|| firsts.push(self.field_of(object, 0)));
+        }
+        let shape = self.shape(class);
+        let is_supplied = self.is_supplied(class, Special::Copy) && !shape.has_unknown_base;
+        (is_supplied && !self.has_ending(ty) && !self.ends_unseen(ty)).then_some(())?;
+        shape.parts.iter().try_for_each(|part| {
+            let whole = self.again(&object);
+            let place = self.part_of(whole, part);
+            self.copied_vectors(place, part.ty, firsts)
+        })
     }
 
     /// The `declare reduction` for one of the types that it lists.

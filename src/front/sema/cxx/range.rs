@@ -49,6 +49,12 @@ impl<'t> Typer<'_, 't> {
             true => self.over_elements(written, object, ty),
             false => self.over_iterators(written, object, ty, &mut declared),
         };
+        // A loop that declares only its counter is one that counts.
+        if is_listed && !declared.is_empty() {
+            let kinds = [StmtKind::Decl(declared), StmtKind::For(Box::new(header))];
+            let span = self.nearest_span();
+            return Some(StmtKind::Block(kinds.map(|it| self.implied_stmt(it, span)).into()));
+        }
         if let StmtKind::Decl(own) = &mut header.init.kind {
             own.splice(..0, declared);
         }

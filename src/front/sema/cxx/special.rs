@@ -67,6 +67,10 @@ impl<'t> Typer<'_, 't> {
         }
     }
 
+    pub(super) fn is_supplied(&mut self, class: Cursor<'t>, which: Special) -> bool {
+        matches!(self.provider(class, which), Provider::Compiler(_))
+    }
+
     /// Whether it does what C would: nothing, or copy the bytes.
     pub(super) fn is_trivial(&mut self, ty: CxxType<'t>, which: Special) -> bool {
         let Some(class) = ty.innermost().class() else { return true };

@@ -383,7 +383,7 @@ impl<'t> Typer<'_, 't> {
         if is_plain {
             return StmtKind::Expr(self.library_call("abort", Vec::new(), self.span_of(written)));
         }
-        StmtKind::Opaque(Box::new(self.unknown_code("this exception", written)))
+        StmtKind::Opaque(Box::new(self.unknown_code(THROW, written)))
     }
 }
 

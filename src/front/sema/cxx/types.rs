@@ -87,6 +87,7 @@ impl<'t> Typer<'_, 't> {
                 }
             }
             _ if self.is_library(class)
+                && class.pattern().is_none()
                 && class.parents().all(|it| it.kind() != Kind::Namespace) =>
             {
                 let name = class.name();

@@ -24,7 +24,7 @@ void __omp2gpu_delete(void *);
 void __omp2gpu_at_end(void (*)(void *), void *);
 void *__omp2gpu_fill(void *, ...);
 void *__omp2gpu_regrow(void *, ...);
-void *__omp2gpu_within(void *);
+void *__omp2gpu_within(void *, ...), __omp2gpu_release(void *);
 char *__omp2gpu_text(...), *__omp2gpu_owned(...);
 void *__omp2gpu_library(void *, ...);
 int __omp2gpu_reads(const char *, ...);

@@ -336,3 +336,62 @@ void *__omp2gpu_search(const void *key, __omp2gpu_element *items, long count)
     }
     return 0;
 }
+
+// ---- The vectors of one iteration ----
+//
+// A heap begins with the number of its words that are used, and of all. Each block follows three
+// words: its kind of element, its size in words, and how many elements it holds, or -1 if it is free.
+
+long *__omp2gpu_block(long *heap, long kind, long words)
+{
+    for (long at = 2; at < heap[0]; at += 3 + heap[at + 1])
+        if (heap[at] == kind && heap[at + 1] >= words && heap[at + 2] < 0)
+            return heap + at + 3;
+    long *block = heap + heap[0] + 3;
+    if (words > heap[1] - heap[0] - 3)
+        __omp2gpu_give_up();
+    block[-3] = kind;
+    block[-2] = words;
+    heap[0] += 3 + words;
+    return block;
+}
+
+void __omp2gpu_give_back(__omp2gpu_element *items)
+{
+    if (items)
+        ((long *)items)[-1] = -1;
+}
+
+void *__omp2gpu_end_of(__omp2gpu_element *items) { return items + ((long *)items)[-1]; }
+
+// Replaces `removed` elements from `at` on by `added` others, which lie `step` apart in `source`.
+void *__omp2gpu_splice(long *heap, long kind, long each, __omp2gpu_element *old, __omp2gpu_element *source,
+                       long at, long removed, long added, long step, long room)
+{
+    long *block = (long *)old;
+    long size = old ? block[-1] : 0;
+    at = at < size ? at : size;
+    removed = removed < size - at ? removed : size - at;
+    added = added < 0 ? 0 : added;
+    long rest = size - at - removed, count = at + added + rest;
+    long words = ((room < count ? count : room) * each + 7) / 8;
+    if (old && block[-2] < words && block + block[-2] == heap + heap[0] && words - block[-2] <= heap[1] - heap[0]) {
+        heap[0] += words - block[-2];
+        block[-2] = words;
+    }
+    __omp2gpu_element *items = old;
+    if (!old || block[-2] < words) {
+        items = (__omp2gpu_element *)__omp2gpu_block(heap, kind, at > 0 && room == 0 ? words + words / 2 : words);
+        for (long k = 0; k < at; k++)
+            items[k] = old[k];
+        __omp2gpu_give_back(old);
+    }
+    for (long k = 0; k < rest; k++) {
+        long moved = added > removed ? rest - 1 - k : k;
+        items[at + added + moved] = old[at + removed + moved];
+    }
+    for (long k = 0; k < added; k++)
+        items[at + k] = source[k * step];
+    ((long *)items)[-1] = count;
+    return items;
+}
