@@ -146,7 +146,7 @@ impl PointsTo {
     }
 
     pub fn var_may_be_reference(&self, program: &Program, var: VarId) -> bool {
-        self.survey.has_cxx && program[var].ty.is_unread_class()
+        self.survey.is_unread_class(&program[var].ty)
     }
 
     pub fn puns(&self) -> &Puns {

@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use itertools::Itertools;
 
 use super::text::{self, string_literal};
-use crate::front::preprocess::{Assumption, MacroState};
+use crate::ir::{Assumption, MacroState};
 use crate::ir::{Field, FloatType, IntType, Name, Program, Record, Type, Unit};
 use crate::kernel::ir::Ty;
 use crate::source::Language;

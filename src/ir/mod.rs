@@ -9,7 +9,9 @@ mod drafts;
 mod edit;
 mod expr;
 mod instance;
+mod leaf;
 mod omp;
+mod semantics;
 mod stmt;
 mod text;
 mod types;
@@ -28,14 +30,14 @@ pub use drafts::{Form, Order, Seed};
 pub use edit::NodeMut;
 pub use expr::*;
 pub use instance::*;
+pub use leaf::LeafKind;
 pub use omp::*;
+pub use semantics::*;
 pub use stmt::*;
 pub use types::*;
 pub use validate::Valid;
 pub use walk::*;
 
-use crate::front::preprocess::Assumption;
-use crate::front::toolchain::Semantics;
 use crate::source::{FileId, Language, Span};
 
 pub type Name = Arc<str>;
@@ -54,6 +56,10 @@ macro_rules! tables {
         }
 
         $(impl Program {
+    pub fn with_library(names: impl Iterator<Item = &'static str>) -> Program {
+        Program { library_names: names.collect(), ..Program::default() }
+    }
+
             pub fn $list(&self) -> impl Iterator<Item = ($id, &$item)> {
                 (0..).map($id).zip(&self.$table)
             }
@@ -89,6 +95,9 @@ pub struct Program {
     pub executables: Vec<Executable>,
     #[serde(skip)]
     drafts: drafts::Drafts,
+    /// What C's libraries declare. An unknown type of such a name is no class.
+    #[serde(skip)]
+    pub library_names: BTreeSet<&'static str>,
     /// The hidden variables that text at the end of their unit can reach.
     pub spellings: BTreeMap<VarId, Spelling>,
     /// For the functions whose address is taken and can be spelled, the variable that holds it.
@@ -416,10 +425,5 @@ pub const CLEANED_UP: &str = "cleanup";
 impl Type {
     pub fn has_cleanup(&self) -> bool {
         matches!(self, Type::Unknown(name) if &**name == CLEANED_UP)
-    }
-
-    /// In C++, whether it may be any class or reference.
-    pub fn is_unread_class(&self) -> bool {
-        matches!(self, Type::Unknown(name) if crate::front::syntax::system::find(name).is_none())
     }
 }

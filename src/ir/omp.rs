@@ -4,9 +4,8 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
-use super::{Expr, Init, Name, Stmt, VarId};
+use super::{Expr, Init, LeafKind, Name, Stmt, VarId};
 use crate::diagnostic::Diagnostic;
-pub use crate::front::directive::LeafKind;
 use crate::source::Span;
 
 #[derive(Clone, Debug, Serialize)]

@@ -8,8 +8,8 @@ use super::nest::Nest;
 use crate::analysis::idioms::{operands, same};
 use crate::analysis::symbolic::Trace;
 use crate::diagnostic::codes::loops as codes;
-use crate::front::toolchain::{Family, Order};
 use crate::ir::{BinaryOp, Expr, ExprKind, Node, Type, UnaryOp, Unit};
+use crate::ir::{Evaluation, Family};
 use crate::source::Language;
 
 pub fn check(nest: &Nest, trace: &Trace) -> Result<(), Refusal> {
@@ -42,7 +42,7 @@ pub fn sequence<'e>(nest: &Nest, trace: &Trace, expr: &'e Expr) -> Option<Vec<&'
     let functions = nest.callees.iter().chain([&nest.site.function]);
     let units = functions.filter_map(|it| nest.program[*it].definition.as_ref().map(|it| it.unit));
     let orders = units.unique().map(|unit| order(nest, &nest.program[unit], expr));
-    if orders.dedup().exactly_one().ok()?? == Order::LastToFirst {
+    if orders.dedup().exactly_one().ok()?? == Evaluation::LastToFirst {
         turns.reverse();
     }
     Some(turns)
@@ -53,12 +53,12 @@ fn commutes(op: BinaryOp) -> bool {
     matches!(op, Add | Mul | BitAnd | BitOr | BitXor | Eq | Ne)
 }
 
-fn order(nest: &Nest, unit: &Unit, expr: &Expr) -> Option<Order> {
+fn order(nest: &Nest, unit: &Unit, expr: &Expr) -> Option<Evaluation> {
     if let Some((callee, _)) = expr.as_call() {
         let order = unit.semantics.argument_order?;
         // C++ has other rules for operators and for braces, which are calls here too.
         let is_operator = nest.program[callee].name.contains("operator");
-        let may_be_braces = !expr.extent.opens && order != Order::FirstToLast;
+        let may_be_braces = !expr.extent.opens && order != Evaluation::FirstToLast;
         return (unit.language == Language::C || !(is_operator || may_be_braces)).then_some(order);
     }
     let ExprKind::Binary(_, a, b) = &expr.kind else { return None };
@@ -67,7 +67,7 @@ fn order(nest: &Nest, unit: &Unit, expr: &Expr) -> Option<Order> {
         Family::Gcc => keeps_its_place(a) && keeps_its_place(b),
         Family::Other => false,
     };
-    is_certain.then_some(Order::FirstToLast)
+    is_certain.then_some(Evaluation::FirstToLast)
 }
 
 /// gcc goes from left to right, once it has moved variables and negated terms to the right.

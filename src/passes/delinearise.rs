@@ -127,7 +127,12 @@ mod tests {
     #[test]
     fn a_flat_index_becomes_rows_and_columns() {
         let code = "for (int at = 0; at < n * m; at++) c[at] = a[at / m] * b[at % m];";
-        insta::assert_snapshot!(rewritten(&[PASS], "", code), @"");
+        insta::assert_snapshot!(rewritten(&[PASS], "", code), @r"
+        for (i32 at_row = 0; at_row < n; at_row++)
+            for (i32 at_column = 0; at_column < m; at_column++)
+                i32 at = (m * at_row) + at_column;
+                c[at] = a[at_row] * b[at_column];
+        ");
     }
 
     #[test]

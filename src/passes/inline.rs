@@ -206,7 +206,15 @@ mod tests {
     #[test]
     fn a_callee_s_loop_joins_the_nest() {
         let code = "for (int i = 0; i < n; i++) c[i] = 2 * dot(n, a + i * n, b);";
-        insta::assert_snapshot!(rewritten(&[LOOPS], DOT, code), @"");
+        insta::assert_snapshot!(rewritten(&[LOOPS], DOT, code), @r"
+        for (i32 i = 0; i < n; i++)
+            f64* a = a + (i * n);
+            f64 s = 0;
+            for (i32 k = 0; k < n; k++)
+                s += a[k] * b[k];
+            f64 dot_result = s;
+            c[i] = 2 * dot_result;
+        ");
     }
 
     #[test]

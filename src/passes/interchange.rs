@@ -284,7 +284,16 @@ mod tests {
             for (int i = 0; i < m; i++) w[0][i] = a[k * m + i];
             for (int j = 1; j < 64; j++) for (int i = 0; i < m; i++) w[j][i] = w[j - 1][i] + j;
             for (int i = 1; i < m; i++) c[k * m + i] = w[63][i]; }";
-        insta::assert_snapshot!(rewritten(&[SLICES, contract::PASS], "", code), @"");
+        insta::assert_snapshot!(rewritten(&[SLICES, contract::PASS], "", code), @r"
+        for (i32 k = 0; k < n; k++)
+            for (i32 i = 0; i < m; i++)
+                [64]f64 w;
+                w[0] = a[(k * m) + i];
+                for (i32 j = 1; j < 64; j++)
+                    w[j] = w[j - 1] + j;
+                if (i >= 1)
+                    c[(k * m) + i] = w[63];
+        ");
     }
 
     #[test]

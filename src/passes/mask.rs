@@ -120,6 +120,13 @@ mod tests {
         let code =
             "for (int i = 0; i < n; i++) for (int j = 0; j <= i; j++) for (int k = j; k < n; k++) {
             if (k == m) continue; c[i * n + j] += a[k]; }";
-        insta::assert_snapshot!(rewritten(&[PASS], "", code), @"");
+        insta::assert_snapshot!(rewritten(&[PASS], "", code), @r"
+        for (i32 i = 0; i < n; i++)
+            for (i32 j = 0; j < n; j++)
+                if (j <= i)
+                    for (i32 k = 0; k < n; k++)
+                        if ((k >= j) && !(k == m))
+                            c[(i * n) + j] += a[k];
+        ");
     }
 }

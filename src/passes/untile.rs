@@ -302,7 +302,12 @@ mod tests {
             for (int jj = 0; jj < n; jj += m) { int end = jj + m; if (end > n) end = n;
             for (int i = ii; i < MIN(ii + m, n); i++) for (int k = kk; k < MIN(n, kk + m); k++)
             for (int j = jj; j < end; j++) c[i * n + j] += a[i * n + k] * b[k * n + j]; }";
-        insta::assert_snapshot!(rewritten(&[PASS], MIN, code), @"");
+        insta::assert_snapshot!(rewritten(&[PASS], MIN, code), @r"
+        for (i32 i = 0; i < n; i++)
+            for (i32 j = 0; j < n; j++)
+                for (i32 k = 0; k < n; k++)
+                    c[(i * n) + j] += a[(i * n) + k] * b[(k * n) + j];
+        ");
     }
 
     #[test]

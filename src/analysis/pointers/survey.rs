@@ -27,6 +27,7 @@ pub(super) struct Survey {
     /// C++ references, and `this`.
     pub references: FxHashSet<VarId>,
     pub has_cxx: bool,
+    library_names: std::collections::BTreeSet<&'static str>,
     /// Units whose external names unseen code may use.
     pub open_units: FxHashSet<UnitId>,
     /// `Some` for the functions that are analysed anew at each call.
@@ -71,15 +72,20 @@ impl Survey {
             let mut named = unit.unparsed.iter().flat_map(|opaque| &opaque.functions);
             calling_unseen.extend(named.any(|&it| library::is_unseen(&program[it])).then_some(id));
         }
+        survey.library_names.clone_from(&program.library_names);
         survey.open_units = open_units(program, &calling_unseen);
         survey
     }
 
     /// Whether `place` may be a C++ reference that was not read, and so stand for any escaped memory.
     pub fn may_be_reference(&self, place: &Expr) -> bool {
-        self.has_cxx
-            && matches!(place.kind, ExprKind::Var(_) | ExprKind::Member { .. })
-            && place.ty.is_unread_class()
+        matches!(place.kind, ExprKind::Var(_) | ExprKind::Member { .. })
+            && self.is_unread_class(&place.ty)
+    }
+
+    /// Whether a type may be any C++ class or reference.
+    pub fn is_unread_class(&self, ty: &Type) -> bool {
+        self.has_cxx && matches!(ty, Type::Unknown(name) if !self.library_names.contains(&**name))
     }
 
     /// Whether to analyse `function` anew, after so many `copies` of functions and allocations.

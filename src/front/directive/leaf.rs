@@ -1,16 +1,10 @@
 //! The table of the directives that are not made of others, with the clauses that each permits.
 
-use serde::Serialize;
-
 use super::{Association, ClauseKind};
+use crate::ir::LeafKind;
 
 macro_rules! leaves {
     ($($kind:ident $name:literal $association:ident [$($clause:ident)*];)*) => {
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize)]
-        pub enum LeafKind {
-            $($kind),*
-        }
-
         impl LeafKind {
             pub(super) const ALL: &[Self] = &[$(Self::$kind),*];
 

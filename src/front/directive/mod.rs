@@ -16,9 +16,9 @@ mod tests;
 mod text;
 mod types;
 
+pub use crate::ir::LeafKind;
 pub use clause::ClauseKind;
 pub use explain::{ExplainedLeaf, Explanation, explain};
-pub use leaf::LeafKind;
 pub use rule::Rule;
 pub use types::*;
 

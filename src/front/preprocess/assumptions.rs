@@ -11,7 +11,7 @@ use super::driver::Preprocessor;
 use super::lexer::{lex, spell};
 use super::reliance::{Fact, Reliance};
 use super::symbol::Symbol;
-use super::{Assumption, MacroState};
+use crate::ir::{Assumption, MacroState};
 
 /// What is known of the macros that come from outside the user's files.
 #[derive(Default)]

@@ -7,15 +7,16 @@
 use std::rc::Rc;
 use std::sync::Arc;
 
+use super::TokenKind;
 use super::definition::{Author, Definition, Dynamic, closing_parenthesis};
 use super::directives::Test;
 use super::driver::{Preprocessor, Step};
 use super::lexer::{Lexeme, lex, spell};
 use super::reliance::{Basis, Fact};
 use super::symbol::Symbol;
-use super::{Assumption, MacroState, TokenKind};
 use crate::diagnostic::Diagnostic;
 use crate::diagnostic::codes::preprocess as codes;
+use crate::ir::{Assumption, MacroState};
 use crate::source::Span;
 
 pub struct Outcome {

@@ -7,8 +7,8 @@ use std::sync::Arc;
 use serde::Serialize;
 
 use crate::diagnostic::Diagnostic;
-use crate::front::toolchain::Semantics;
 pub use crate::front::toolchain::{Flags, MacroFlag};
+use crate::ir::{Assumption, Semantics};
 use crate::source::{FileId, Language, Span};
 
 /// Gives the preprocessor the files that it includes; it reads none itself.
@@ -87,29 +87,6 @@ pub struct ConstantMacro {
     pub tunable: bool,
     /// It expands to the same tokens at the end of the unit. Always true when `tunable`.
     pub lasts: bool,
-}
-
-/// A macro that a build may set from outside and on which the unit's code depends.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-pub struct Assumption {
-    /// Or else a call of it, or a condition, as `state` says.
-    pub name: Arc<str>,
-    pub state: MacroState,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-pub enum MacroState {
-    Undefined,
-    /// Only whether it is defined matters.
-    Defined,
-    Equals(i64),
-    /// Its body is no plain integer. This is the text that `#` makes of its full expansion, or that
-    /// of the call, without the quotes and escapes: `float` for `-DREAL=float`.
-    Spelled(Arc<str>),
-    /// It has the value of this constant expression.
-    Evaluates(Arc<str>),
-    /// The condition of an `#if`, which had this outcome at this file and line.
-    Gives(bool, Arc<str>),
 }
 
 /// An `#include` line that found one of the user's headers.

@@ -9,7 +9,7 @@ use super::records::is_packed;
 use super::scope::Binding;
 use super::types::unknown;
 use super::{Origin, Typer, unwritten};
-use crate::front::preprocess::{self, Assumption, MacroState};
+use crate::front::preprocess;
 use crate::front::syntax::ast;
 use crate::ir::*;
 

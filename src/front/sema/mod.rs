@@ -34,7 +34,6 @@ use rustc_hash::FxHashSet;
 
 use crate::diagnostic::Diagnostic;
 use crate::front::syntax::{Tree, ast};
-use crate::front::toolchain::Semantics;
 use crate::ir::{Extent, FunctionId, IndirectCall, Name, NodeId, Program, UnitId};
 use crate::source::{Language, SourceMap, Span};
 
@@ -149,7 +148,7 @@ enum Origin {
 impl<'t> Shared<'t> {
     fn new(links: &'t link::Links<'t>, records: records::Records) -> Self {
         Shared {
-            program: Program::default(),
+            program: Program::with_library(crate::front::syntax::system::names()),
             diagnostics: Vec::new(),
             links,
             symbols: symbols::Symbols::default(),

@@ -69,6 +69,10 @@ pub fn find(name: &str) -> Option<(&'static Declaration, &'static Declarator)> {
     NAMES.get(name).copied()
 }
 
+pub fn names() -> impl Iterator<Item = &'static str> {
+    NAMES.keys().copied()
+}
+
 /// For a type whose layout differs between MPI libraries, the size of a handle where it holds.
 pub fn mpi_handle_bytes(name: &str) -> Option<u8> {
     match name {

@@ -10,8 +10,9 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
+use super::Flags;
 use super::headers::{self, Inquiry, Owner, Survey};
-use super::{Flags, Semantics};
+use crate::ir::Semantics;
 use crate::source::{Language, resolve};
 
 /// What the generated build files pass before the user's flags.

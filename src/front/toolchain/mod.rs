@@ -16,4 +16,3 @@ pub use command::{BadCommand, CompileCommand};
 pub use compiler::{Compiler, Compilers, Failure, MacroTable};
 pub use flags::{Flags, MacroFlag};
 pub use headers::{Inquiry, Owner, QUERIES, Survey};
-pub use semantics::{Family, Order, Semantics};

@@ -2,52 +2,8 @@
 
 use std::sync::Arc;
 
-use serde::Serialize;
-
 use super::compiler::MacroTable;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-pub enum Family {
-    Gcc,
-    /// With the compilers that are built on it, such as Intel's, AMD's and Cray's.
-    Clang,
-    Other,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-pub enum Order {
-    FirstToLast,
-    LastToFirst,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-pub struct Semantics {
-    pub family: Family,
-    /// How the arguments of a call are evaluated, if that is known.
-    pub argument_order: Option<Order>,
-    /// The host's code computes `a * b + c` with one rounding.
-    pub fuses_multiply_add: bool,
-    /// Signed arithmetic wraps, so that an overflow is no fault of the program.
-    pub overflow_wraps: bool,
-    /// The compiler takes it that no object is accessed through a pointer of another type.
-    pub strict_aliasing: bool,
-    pub char_is_signed: bool,
-    pub wchar_bytes: u8,
-    pub wchar_is_signed: bool,
-    pub long_double_bytes: u8,
-    /// An enumeration has the smallest type that holds its values.
-    pub short_enums: bool,
-    /// A floating constant without a suffix is a `float`.
-    pub single_precision_constants: bool,
-    /// `-fpack-struct` without a number: every struct is packed.
-    pub packs_structs: bool,
-    /// `-fpack-struct=N`: the most that a member is aligned to.
-    pub pack_limit: Option<u64>,
-    pub replaces_trigraphs: bool,
-    /// A flag or a trait of the target that changes the meaning of code in a way that kernels
-    /// cannot follow. It completes "this file is compiled ...".
-    pub unfollowed: Option<Arc<str>>,
-}
+use crate::ir::{Evaluation, Family, Semantics};
 
 /// The flags that kernels cannot follow, each with the flag that undoes it.
 const UNFOLLOWED: [(&str, &str); 11] = [
@@ -94,9 +50,9 @@ impl Semantics {
         Semantics {
             family,
             argument_order: match family {
-                Family::Gcc if has("__x86_64__") => Some(Order::LastToFirst),
-                Family::Gcc => has("__aarch64__").then_some(Order::FirstToLast),
-                Family::Clang => Some(Order::FirstToLast),
+                Family::Gcc if has("__x86_64__") => Some(Evaluation::LastToFirst),
+                Family::Gcc => has("__aarch64__").then_some(Evaluation::FirstToLast),
+                Family::Clang => Some(Evaluation::FirstToLast),
                 Family::Other => None,
             },
             fuses_multiply_add: fuses(family, macros, &options, optimises_fully),

@@ -18,8 +18,10 @@ mod streams;
 mod sums;
 mod tiles;
 
+use std::cell::OnceCell;
+
 use itertools::Itertools;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 pub use crew::Crew;
 pub use lanes::{Lanes, RowLength};
@@ -148,6 +150,8 @@ struct Mapper<'a, 'p> {
     has_groups: bool,
     /// The group memory that every kernel of the loop uses.
     group_bytes_taken: i128,
+    /// The thread's own variables that the loop or its callees set.
+    changing: OnceCell<FxHashSet<VarId>>,
 }
 
 /// `in_order` keeps each iteration of the outermost loop on one thread.
@@ -177,7 +181,8 @@ pub fn choose<'p>(
 impl<'a, 'p> Mapper<'a, 'p> {
     fn new(memory: &'a Memory<'a, 'p>, caches: &Caches) -> Self {
         let (has_groups, group_bytes_taken) = (caches.has_groups, caches.bytes(memory));
-        Mapper { nest: memory.nest, roles: memory.roles, memory, has_groups, group_bytes_taken }
+        let (nest, roles, changing) = (memory.nest, memory.roles, OnceCell::new());
+        Mapper { nest, roles, memory, has_groups, group_bytes_taken, changing }
     }
 
     fn unmapped(&self) -> Mapping<'p> {

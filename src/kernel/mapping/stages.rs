@@ -302,7 +302,7 @@ impl<'p> Mapper<'_, 'p> {
     /// Whether `value` can be computed where `access` stands, or else around the loop on x: from
     /// parameters, and from counters in that same function that go up by one from a fixed start.
     pub(super) fn can_spell(&self, value: &Poly, access: Option<&Access>) -> bool {
-        let changing = self.set_in(self.nest.all_code());
+        let changing = self.changing.get_or_init(|| self.set_in(self.nest.all_code()));
         let is_parameter = |atom: &Atom| match atom {
             Atom::Var(var) => !changing.contains(var),
             Atom::Load(..) => !self.memory.is_late(atom),

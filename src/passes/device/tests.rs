@@ -28,7 +28,19 @@ fn split_and_interchange_give_each_thread_several_rows() {
         let rows = split(kernel, loops[0].id, shape);
         interchange(kernel, loops[1].id, rows.tiles);
     });
-    insta::assert_snapshot!(text, @"");
+    insta::assert_snapshot!(text, @r"
+    i32 i;
+    for (i32 i_corner = $Thread(Y) * 4; i_corner < (n - 1); i_corner += $Threads(Y) * 4)
+        for (i32 j = 0; j < m; j++)
+            if (((n - 1) - i_corner) >= 4)
+                for (i32 row = 0; row < 4; row++) // unrolled
+                    i = 1 + (i_corner + row);
+                    c[i] += a[(i * m) + j];
+            else
+                for (i32 row = 0; row < ((n - 1) - i_corner); row++) // rolled
+                    i = 1 + (i_corner + row);
+                    c[i] += a[(i * m) + j];
+    ");
 }
 
 #[test]
@@ -43,7 +55,17 @@ fn a_sum_in_memory_is_promoted_and_factored() {
         bind::bind(kernel, [(loops[1].id, Binding::Grid(Axis::X))]);
         bind::once(kernel, &[(store, vec![Axis::X])].into_iter().collect());
     });
-    insta::assert_snapshot!(text, @"");
+    insta::assert_snapshot!(text, @r"
+    for (i32 i = 1; i < n; i++)
+        f64 sum = $Identity(Add);
+        i32 loop_runs = 0 < m;
+        for (i32 j = 0; j < m; j++) // grid(x)
+            sum += a[(i * m) + j];
+        $WarpReduce([Add])(sum);
+        if ($Thread(X) == 0)
+            if (loop_runs)
+                $Combine(Add)(c[i], sum);
+    ");
 }
 
 #[test]
@@ -68,7 +90,31 @@ fn cells_go_through_an_inner_loop_together() {
             &jam::Jam { inner: loops[2].id, leads: &[], expanded: &expanded },
         );
     });
-    insta::assert_snapshot!(text, @"");
+    insta::assert_snapshot!(text, @r"
+    i32 i;
+    i32 j;
+    for (i32 i_corner = $Thread(Y) * 2; i_corner < n; i_corner += $Threads(Y) * 2)
+        for (i32 j_corner = $Thread(X) * 2; j_corner < n; j_corner += $Threads(X) * 2)
+            [2][2]f64 s_of_cell = {};
+            for (i32 row = 0; row < 2; row++) // unrolled
+                for (i32 column = 0; column < 2; column++) // unrolled
+                    if (((i_corner + row) < n) && ((j_corner + column) < n))
+                        i = i_corner + row;
+                        j = j_corner + column;
+                        s_of_cell[row][column] = 0;
+            for (i32 k = 0; k < m; k++)
+                for (i32 row = 0; row < 2; row++) // unrolled
+                    for (i32 column = 0; column < 2; column++) // unrolled
+                        i = ((i_corner + row) < n) ? (i_corner + row) : (n - 1);
+                        j = ((j_corner + column) < n) ? (j_corner + column) : (n - 1);
+                        s_of_cell[row][column] += a[i + k] * b[j + k];
+            for (i32 row = 0; row < 2; row++) // unrolled
+                for (i32 column = 0; column < 2; column++) // unrolled
+                    if (((i_corner + row) < n) && ((j_corner + column) < n))
+                        i = i_corner + row;
+                        j = j_corner + column;
+                        c[(i * n) + j] = s_of_cell[row][column];
+    ");
 }
 
 #[test]
@@ -77,5 +123,11 @@ fn a_skewed_nest_has_one_point_for_each_row() {
         let forms: Vec<_> = loops.iter().map(|it| (*it, Canonical::of(it).unwrap())).collect();
         skew::skew(kernel, &forms);
     });
-    insta::assert_snapshot!(text, @"");
+    insta::assert_snapshot!(text, @r"
+    for (i32 i = 1; i < n; i++)
+        i64 j_number = $Wave - (i64(i) - i64(1));
+        if ((j_number >= 0) && (j_number < (i64(m) - i64(0))))
+            i32 j = j_number;
+            c[i] += a[(i * m) + j];
+    ");
 }

@@ -6,7 +6,8 @@ use proptest::prelude::*;
 use proptest::sample::select;
 
 use super::{codes, preprocess_c, preprocess_files, seeded, spelled};
-use crate::front::preprocess::{Assumption, MacroState, Unit};
+use crate::front::preprocess::Unit;
+use crate::ir::{Assumption, MacroState};
 
 /// `!A` is assumed undefined, `A` defined, `A=1` equal and `[test]` true, with `$` at the end of the
 /// unit; `~A` is tunable.

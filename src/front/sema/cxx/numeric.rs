@@ -84,7 +84,7 @@ impl<'t> Typer<'_, 't> {
                 None => self.held(it, &mut temporaries),
             }
         });
-        if self.semantics().argument_order == Some(crate::front::toolchain::Order::LastToFirst) {
+        if self.semantics().argument_order == Some(crate::ir::Evaluation::LastToFirst) {
             temporaries.reverse();
         }
         let (first, second) = (self.again(&a), self.again(&b));

@@ -1,8 +1,8 @@
 //! What the typed program records beyond its behaviour.
 
 use super::*;
-use crate::front::preprocess::MacroState;
 use crate::front::sema::testing::program;
+use crate::ir::MacroState;
 
 fn named_constants(source: &str) -> Vec<String> {
     let (program, _) = program(source);
