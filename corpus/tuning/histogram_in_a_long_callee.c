@@ -1,4 +1,4 @@
-/* The bins are gathered in group memory by a callee that a compiler would rather not inline. */
+/* The bins are gathered in shared memory by a callee that a compiler would rather not inline. */
 #include <stdio.h>
 
 static int bins[64], data[5000];

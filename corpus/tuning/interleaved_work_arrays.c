@@ -1,4 +1,4 @@
-/* Work arrays that are too large for a thread's own memory, and are used in an order that no crew
+/* Work arrays that are too large for a thread's own memory, and are used in an order that no block
  * could share: a local one through shifted pointers in callees, a matrix of structs, an allocation,
  * and a firstprivate one. One that memset clears keeps its plain layout.
  * expect: device

@@ -1,4 +1,4 @@
-/* Products whose operands pass through group memory: with the summing loop around the columns,
+/* Products whose operands pass through shared memory: with the summing loop around the columns,
  * with rows named beforehand, with both operands along the depth, with wide counters, and large
  * enough for the biggest block. No size is a multiple of a block or a slice. The last two loops
  * pass a value from step to step, or out of the sum.

@@ -7,9 +7,9 @@
 
 use itertools::Itertools;
 
-use super::mapping::{Mapping, Recipe};
 use super::memory::{Memory, Region};
 use super::roles::Placement;
+use super::schedule::{Mapping, Recipe};
 use crate::analysis::footprint::{Mode, Usage};
 use crate::analysis::idioms;
 use crate::analysis::poly::Poly;

@@ -230,7 +230,7 @@ pub mod prelude {
     pub const MAX_GROUP: &str = "MAX_BLOCK";
     pub const BARRIER: &str = "BARRIER";
     /// A barrier that also orders accesses to global memory.
-    pub const CREW_BARRIER: &str = "GLOBAL_BARRIER";
+    pub const BLOCK_BARRIER: &str = "GLOBAL_BARRIER";
     pub const FENCE: &str = "FENCE";
     pub const UNROLL: &str = "UNROLL";
     const LANES_UP_TO: &str = "LANES_UP_TO";
@@ -256,7 +256,7 @@ pub mod prelude {
             GROUP_SIZE,
             MAX_GROUP,
             BARRIER,
-            CREW_BARRIER,
+            BLOCK_BARRIER,
             FENCE,
             ADVANCE,
             UNROLL,
@@ -298,8 +298,8 @@ pub mod prelude {
         Stmt::Expr(Expr::Call(BARRIER.into(), Vec::new()))
     }
 
-    pub fn crew_barrier() -> Stmt {
-        Stmt::Expr(Expr::Call(CREW_BARRIER.into(), Vec::new()))
+    pub fn block_barrier() -> Stmt {
+        Stmt::Expr(Expr::Call(BLOCK_BARRIER.into(), Vec::new()))
     }
 }
 

@@ -1,7 +1,7 @@
 //! Turns a loop into a checked kernel plan, or a refusal. Nothing here knows a dialect.
 //!
 //! `checks` refuses what has no device form. `roles` decides what each outer variable becomes, and
-//! `memory` what happens to the data behind them. `mapping` lays the loops on the grid, `lower`
+//! `memory` what happens to the data behind them. `schedule` lays the loops on the grid, `lower`
 //! rewrites the code, and `assemble` puts kernels and launcher together. `serial` adds what a loop
 //! without a pragma must prove.
 
@@ -17,7 +17,6 @@ pub mod in_place;
 pub mod ir;
 #[allow(clippy::wildcard_enum_match_arm, reason = "it builds code, and decides nothing")]
 mod lower;
-mod mapping;
 pub mod math;
 mod memory;
 mod merges;
@@ -28,6 +27,7 @@ pub mod numbers;
 mod ordering;
 pub mod plan;
 mod roles;
+mod schedule;
 mod serial;
 mod target;
 pub mod team;
@@ -37,7 +37,7 @@ mod tracing;
 mod wording;
 
 pub use lower::number;
-pub use mapping::{Rank, Tuning};
+pub use schedule::{Rank, Tuning};
 pub use serial::on_one_thread;
 
 use std::cell::LazyCell;
@@ -54,12 +54,12 @@ use crate::diagnostic::codes::loops as codes;
 use crate::ir::Order;
 use crate::passes;
 use crate::source::SourceMap;
-use mapping::Mapping;
 use memory::{Memory, Probes};
 use module::ModuleBuilder;
 use nest::Nest;
 use plan::Plan;
 use roles::{Placement, Role, Roles};
+use schedule::Mapping;
 
 /// Why a loop stays on the CPU.
 pub type Refusal = Box<Diagnostic>;
@@ -252,19 +252,19 @@ fn plan_kernels(
         planner.tuning
     };
     let mut caches = caches::Caches::plan(&memory, planner.has_groups);
-    let mapping = mapping::choose(&memory, in_order, tuning, &caches);
+    let mapping = schedule::choose(&memory, in_order, tuning, &caches);
     caches.add_tables(&memory, &mapping);
     let assemble = |mapping: &_, builder: &mut _| {
         assemble::plan(lower::Lowerer::new(&memory, mapping, &log, &caches, builder)?, name)
     };
-    // A crew's arrays are one more kind of memory, which a pointer may be unable to lead into.
-    let crews = (!in_order && tuning != Tuning::Nothing && !memory.is_wavefront())
-        .then(|| mapping::crew::choose(&memory, &mapping, &caches, planner.tuning));
-    let with_crews = crews.flatten().and_then(|crews| {
-        let mapping = Mapping { tuned: vec![crews], ..mapping.clone() };
+    // A block's arrays are one more kind of memory, which a pointer may be unable to lead into.
+    let blocks = (!in_order && tuning != Tuning::Nothing && !memory.is_wavefront())
+        .then(|| schedule::per_block::choose(&memory, &mapping, &caches, planner.tuning));
+    let with_blocks = blocks.flatten().and_then(|blocks| {
+        let mapping = Mapping { tuned: vec![blocks], ..mapping.clone() };
         builder.attempt(|builder| assemble(&mapping, builder)).ok()
     });
-    let plan = with_crews.map_or_else(|| assemble(&mapping, builder), Ok)?;
+    let plan = with_blocks.map_or_else(|| assemble(&mapping, builder), Ok)?;
     planner.log.note(nest.site.pragma(), || {
         format!("it runs {} with {}", history(nest.site), plan.mapping)
     });

@@ -208,7 +208,7 @@ pub struct Run {
     pub kernel: String,
     /// The last of these that applies runs instead.
     pub tuned: Vec<Tuned>,
-    pub crews: Option<CrewRun>,
+    pub blocks: Option<PerBlockRun>,
     /// It is left out if the launcher has this counter of blocks.
     pub unless: Option<String>,
     /// It runs this many times, with a counter of this name among its arguments.
@@ -237,12 +237,12 @@ pub struct Tuned {
 
 /// A kernel with the same arguments in which each group runs one outer iteration at a time.
 #[derive(Clone, Debug)]
-pub struct CrewRun {
+pub struct PerBlockRun {
     pub kernel: String,
     /// The groups, along y and z.
     pub threads: Vec<Threads>,
     pub check: Check,
-    pub gains: super::mapping::crew::Gains,
+    pub gains: super::schedule::per_block::Gains,
     /// Of the buffers that are [`BufferSize::PerThread`], it needs these for each group.
     pub pitches: Vec<String>,
     pub folds: bool,

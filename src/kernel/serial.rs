@@ -5,12 +5,12 @@
 use super::caches::Caches;
 use super::checks::refuse;
 use super::lower::Lowerer;
-use super::mapping::{self, Mapping, Tuning};
 use super::memory::{Independence, Memory, Requirements};
 use super::module::ModuleBuilder;
 use super::nest::Nest;
 use super::plan::Plan;
 use super::roles::{Role, Roles};
+use super::schedule::{self, Mapping, Tuning};
 use super::team::Team;
 use super::{Refusal, assemble, deferred, target};
 use crate::analysis::library;
@@ -36,7 +36,7 @@ pub fn plan(
     let Serial { team_waits, has_one_thread } = serial;
     prove(&mut memory, tuning, has_one_thread)?;
     let (log, caches) = (deferred::measure(memory.nest, &memory), Caches::plan(&memory, false));
-    let mut mapping = mapping::choose(&memory, has_one_thread, Tuning::Nothing, &caches);
+    let mut mapping = schedule::choose(&memory, has_one_thread, Tuning::Nothing, &caches);
     if has_one_thread {
         check_short(&memory)?;
         mapping.description = "one thread".into();

@@ -114,7 +114,7 @@ fn make_room_for_own_kernels(loops: &mut Loops, options: &Options) -> Vec<String
         let Verdict::Planned(plan, _) = &mut decision.verdict else { continue };
         for run in &mut plan.runs {
             if unused.remove(&OwnKernels::file_of(&run.kernel, dialect)).is_some() {
-                (run.tuned, run.crews) = (Vec::new(), None);
+                (run.tuned, run.blocks) = (Vec::new(), None);
             }
         }
     }

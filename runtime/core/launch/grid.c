@@ -7,7 +7,7 @@
 #include "resolve.h"
 #include "startup.h"
 
-/* A CPU gains nothing from group memory, and PoCL 3.1 miscompiles some loops that hold barriers.
+/* A CPU gains nothing from shared memory, and PoCL 3.1 miscompiles some loops that hold barriers.
  * Tests define this as 1, to run such kernels without a GPU. */
 #ifndef OMP2GPU_GROUPS_ON_CPU
 #define OMP2GPU_GROUPS_ON_CPU 0
@@ -25,12 +25,12 @@ enum {
     LEAST_PER_LANE = 3,
     LEAST_TO_SHARE = 32,
     WAVES_OF_FREE_LANES = 8,
-    /* The most threads that crews replace merely to fill the device, and if they are mostly idle. */
+    /* The most threads that a block per iteration replaces merely to fill the device, and if they are mostly idle. */
     FEW_THREADS = 4096,
     VERY_FEW_THREADS = 256,
     SHORTEST_PHASE = 8,
-    /* Crews that start as others end keep a device busier than one round of them. */
-    ROUNDS_OF_CREWS = 4,
+    /* Blocks that start as others end keep a device busier than one round of them. */
+    ROUNDS_OF_BLOCKS = 4,
     CPU_GROUP = 64,
     CPU_ROW = 16,
     CPU_GROUPS_PER_UNIT = 64
@@ -167,7 +167,7 @@ static layout lay_out(omp2gpu_config config, long max_threads) {
 }
 
 /* As few threads as need no more passes over a loop than the most would. */
-static long crew_size(omp2gpu_config config, long most) {
+static long block_size(omp2gpu_config config, long most) {
     long length = omp2gpu_max(config.x, 1), warp = omp2gpu_facts.warp;
     /* A CPU runs a group on one core anyway, and PoCL 3.1 miscompiles some barriers in loops. */
     if (!omp2gpu_facts.is_gpu) {
@@ -177,19 +177,19 @@ static long crew_size(omp2gpu_config config, long most) {
     return config.reduces ? power_covering(size, most) : omp2gpu_min(size, most);
 }
 
-static layout lay_out_crews(omp2gpu_config config, long max_threads) {
+static layout lay_out_per_block(omp2gpu_config config, long max_threads) {
     long most_threads = config.most_threads > 0 ? config.most_threads : OMP2GPU_TOO_LARGE;
     long most = omp2gpu_min(OMP2GPU_MAX_BLOCK, max_threads);
-    long size = crew_size(config, power_at_most(omp2gpu_min(most, most_threads)));
+    long size = block_size(config, power_at_most(omp2gpu_min(most, most_threads)));
     layout grid = {.wanted = {size, omp2gpu_max(config.y, 1), omp2gpu_max(config.z, 1)},
                    .group = {size, 1, 1}};
     count_groups(&grid);
     config.few_blocks |= config.bytes_per_block > 0;
-    long crews = most_groups(config, size) * (config.few_blocks ? ROUNDS_OF_CREWS : 1);
+    long blocks = most_groups(config, size) * (config.few_blocks ? ROUNDS_OF_BLOCKS : 1);
     if (config.bytes_per_block > 0) {
-        crews = omp2gpu_min(crews, threads_that_fit(config.bytes_per_block));
+        blocks = omp2gpu_min(blocks, threads_that_fit(config.bytes_per_block));
     }
-    limit_groups(grid.groups, omp2gpu_min(crews, most_threads / size));
+    limit_groups(grid.groups, omp2gpu_min(blocks, most_threads / size));
     return grid;
 }
 
@@ -274,7 +274,7 @@ omp2gpu_grid omp2gpu_grid_for(omp2gpu_launch *launch, omp2gpu_kernel *kernel, om
         omp2gpu_decline(launch, problem);
         return result;
     }
-    layout grid = config.block_per_iteration ? lay_out_crews(config, max_threads) : lay_out(config, max_threads);
+    layout grid = config.block_per_iteration ? lay_out_per_block(config, max_threads) : lay_out(config, max_threads);
     for (int axis = 0; axis < 3; axis++) {
         result.group[axis] = (unsigned)grid.group[axis];
         result.groups[axis] = (unsigned)grid.groups[axis];

@@ -7,7 +7,7 @@ use crate::analysis::poly::{Atom, Op, Poly};
 use crate::back::dialect::Dialect;
 use crate::ir::BinaryOp;
 use crate::kernel::plan::{
-    Arg, Buffer, BufferSize, CrewRun, LaneWish, Length, Plan, Run, Threads, Tuned,
+    Arg, Buffer, BufferSize, LaneWish, Length, PerBlockRun, Plan, Run, Threads, Tuned,
 };
 
 const MAY_TUNE: &str = "omp2gpu_may_tune()";
@@ -19,7 +19,10 @@ pub fn runs_of<'a>(plan: &'a Plan, dialect: &Dialect) -> impl Iterator<Item = &'
 }
 
 pub fn tuned_kernels(run: &Run) -> impl Iterator<Item = &str> {
-    run.tuned.iter().map(|tuned| &*tuned.kernel).chain(run.crews.iter().map(|crews| &*crews.kernel))
+    run.tuned
+        .iter()
+        .map(|tuned| &*tuned.kernel)
+        .chain(run.blocks.iter().map(|blocks| &*blocks.kernel))
 }
 
 impl Viewer<'_> {
@@ -38,7 +41,7 @@ impl Viewer<'_> {
             kernel: run.kernel.clone(),
             grid: run.grid.clone(),
             variants: tuned
-                .chain(run.crews.iter().map(|it| self.block_per_iteration(it)))
+                .chain(run.blocks.iter().map(|it| self.block_per_iteration(it)))
                 .collect(),
             arguments: run.args.iter().map(|arg| self.argument(arg)).collect(),
             unless: run.unless.clone(),
@@ -138,8 +141,8 @@ impl Viewer<'_> {
         exists.chain([fits]).chain(tuned.fills_a_unit.then(busy)).collect()
     }
 
-    fn block_per_iteration(&self, crews: &CrewRun) -> view::Variant {
-        let (gains, length) = (&crews.gains, self.poly(&crews.gains.length));
+    fn block_per_iteration(&self, blocks: &PerBlockRun) -> view::Variant {
+        let (gains, length) = (&blocks.gains, self.poly(&blocks.gains.length));
         let kind = match (gains.is_partly_serial, gains.walks_rows) {
             (true, _) => "OMP2GPU_PARTLY_SERIAL",
             (_, true) => "OMP2GPU_ALONG_ROWS",
@@ -147,21 +150,21 @@ impl Viewer<'_> {
         };
         let threads = self.poly(&gains.threads);
         let pays = format!("omp2gpu_block_per_iteration_pays(launch, {threads}, {length}, {kind})");
-        let axes = crews.threads.iter().map(|threads| self.axis(threads));
+        let axes = blocks.threads.iter().map(|threads| self.axis(threads));
         let extras = [
-            crews.few_groups.then(|| ".few_blocks = 1".into()),
+            blocks.few_groups.then(|| ".few_blocks = 1".into()),
             self.thread_limit(),
             Some(".block_per_iteration = 1".into()),
-            crews.folds.then(|| ".reduces = 1".into()),
-            (!crews.pitches.is_empty())
-                .then(|| format!(".bytes_per_block = {}", crews.pitches.join(" + "))),
+            blocks.folds.then(|| ".reduces = 1".into()),
+            (!blocks.pitches.is_empty())
+                .then(|| format!(".bytes_per_block = {}", blocks.pitches.join(" + "))),
         ];
         view::Variant {
-            kernel: crews.kernel.clone(),
+            kernel: blocks.kernel.clone(),
             limits: Vec::new(),
             conditions: [MAY_TUNE.into(), pays]
                 .into_iter()
-                .chain(self.check(&crews.check))
+                .chain(self.check(&blocks.check))
                 .collect(),
             config: [format!(".x = {length}")]
                 .into_iter()
@@ -236,9 +239,9 @@ impl Viewer<'_> {
 }
 
 /// How many shares of `pitch` bytes a pool needs.
-fn shares(Run { grid, crews, .. }: &Run, pitch: &String) -> String {
+fn shares(Run { grid, blocks, .. }: &Run, pitch: &String) -> String {
     let choice = "launch_config.block_per_iteration";
-    match crews.as_ref().map(|crews| crews.pitches.contains(pitch)) {
+    match blocks.as_ref().map(|blocks| blocks.pitches.contains(pitch)) {
         Some(true) => format!("({choice} ? {grid}.block_count : {grid}.thread_count)"),
         Some(false) => format!("({choice} ? 0 : {grid}.thread_count)"),
         None => format!("{grid}.thread_count"),

@@ -249,7 +249,7 @@ impl<'a, 't> Typer<'a, 't> {
         &self.shared.program
     }
 
-    fn semantics(&self) -> &'t Semantics {
+    fn semantics(&self) -> &'t crate::ir::Semantics {
         &self.unit.tree.unit.semantics
     }
 

@@ -334,10 +334,10 @@ fn polys(plan: &Plan) -> Vec<&Poly> {
     }));
     all.extend(plan.runs.iter().flat_map(|run| &run.threads).map(|threads| &threads.count));
     all.extend(plan.runs.iter().flat_map(|run| &run.waves).map(|(_, count)| count));
-    for crews in plan.runs.iter().flat_map(|run| &run.crews) {
-        all.extend(crews.threads.iter().map(|threads| &threads.count));
+    for blocks in plan.runs.iter().flat_map(|run| &run.blocks) {
+        all.extend(blocks.threads.iter().map(|threads| &threads.count));
         all.extend(
-            crews.check.conditions.iter().chain([&crews.gains.threads, &crews.gains.length]),
+            blocks.check.conditions.iter().chain([&blocks.gains.threads, &blocks.gains.length]),
         );
     }
     let tuned = || plan.runs.iter().flat_map(|run| &run.tuned);

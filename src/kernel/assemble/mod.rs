@@ -1,7 +1,7 @@
 //! Puts a loop's kernels together, and with them the plan of their launcher.
 
-mod crew;
 mod launcher;
+mod per_block;
 mod pointees;
 mod provide;
 mod reduce;
@@ -17,10 +17,10 @@ use super::Refusal;
 use super::checks::refuse;
 use super::ir::{Expr, Function, Param, Space, Stmt, Ty};
 use super::lower::{Lowerer, Symbol};
-use super::mapping::Mapping;
 use super::numbers::Numbers;
 use super::plan::{Arg, Buffer, BufferSize, Derived, Input, Plan, Run, Shape, Threads};
 use super::roles::Role;
+use super::schedule::Mapping;
 use crate::analysis::poly::{Atom, Poly};
 use crate::diagnostic::codes::loops as codes;
 use crate::ir::{BinaryOp, Node, VarId};
@@ -208,7 +208,7 @@ impl Assembler<'_, '_> {
             kernel,
             tuned: Vec::new(),
             unless: None,
-            crews: None,
+            blocks: None,
             grid,
             threads,
             shape,

@@ -83,7 +83,7 @@ impl Assembler<'_, '_> {
                     .iter()
                     .find(|(other, _)| *other == own)
                     .map(|(_, bytes)| bytes.clone());
-                // Without any, only a crew has it, in its group's memory.
+                // Without any, only a block has it, in shared memory.
                 let Some(bytes) = bytes else { return Ok(()) };
                 let size = self.derive(&format!("{name}_bytes"), Derived::Value(bytes));
                 let share = self.share_of_pool(&name, &own.root(), &size, parts);
@@ -209,7 +209,7 @@ impl Assembler<'_, '_> {
         Ok(())
     }
 
-    /// Copies a table into group memory. Returns the copy.
+    /// Copies a table into shared memory. Returns the copy.
     fn provide_table(&mut self, table: &Table, name: &str, parts: &mut Parts) -> Assembled<Expr> {
         let lowerer = &mut self.lowerer;
         let element = lowerer.ty(&table.element, Space::Global, lowerer.nest.site.pragma())?;

@@ -4,8 +4,8 @@
 use super::{Assembled, Assembler, Parts};
 use crate::analysis::poly::Poly;
 use crate::kernel::ir::{Function, Stmt};
-use crate::kernel::mapping::{Mapping, RowLength};
 use crate::kernel::plan::{Arg, LaneWish, Length, Shape, Threads, Tuned};
+use crate::kernel::schedule::{Mapping, RowLength};
 
 /// A batch of more may need so many registers that a bound on them would spill some.
 const MOST_LIGHT_ACCESSES: usize = 16;
@@ -30,10 +30,10 @@ impl<'a, 'p> Assembler<'a, 'p> {
             self.add_plain(parts, shape, true);
             return Ok(());
         };
-        if let Some(crew) = &first.crew {
+        if let Some(per_block) = &first.per_block {
             let own = Parts { body: tuned.swap_remove(0).1, ..parts.clone() };
             self.add_plain(parts, shape, true);
-            self.runs[0].crews = Some(self.crew_kernel(first, crew, own)?);
+            self.runs[0].blocks = Some(self.block_kernel(first, per_block, own)?);
             return Ok(());
         }
         let kernels = tuned

@@ -87,7 +87,7 @@ impl<'a> Lowerer<'a, '_> {
     /// `None` unless it calls one that gives none.
     pub(super) fn builtin_stmt(&mut self, call: &sema::Expr) -> Lowered<Option<Stmt>> {
         Ok(match (self.builtin_callee(call), call.arguments()) {
-            (Some(Builtin::Barrier { is_global: true }), _) => Some(prelude::crew_barrier()),
+            (Some(Builtin::Barrier { is_global: true }), _) => Some(prelude::block_barrier()),
             (Some(Builtin::Barrier { .. }), _) => Some(prelude::barrier()),
             (Some(Builtin::Combine(op)), [into, value]) => {
                 Some(combine(op, &into.ty, self.expr(into)?, self.expr(value)?))
@@ -136,7 +136,7 @@ impl<'a> Lowerer<'a, '_> {
             Stmt::halving("width", Expr::name(prelude::GROUP_SIZE), round),
             prelude::barrier(),
             own().set(cell(Expr::int(0))),
-            prelude::crew_barrier(),
+            prelude::block_barrier(),
             Stmt::Return(Some(own())),
         ];
         let params = vec![

@@ -22,8 +22,11 @@ impl Lowerer<'_, '_> {
         let record = self.record(name, args, call)?;
         // Where a block runs an iteration together, one of its threads writes the record.
         let is_first = crate::kernel::ir::prelude::thread(crate::kernel::ir::Axis::X).equals_zero();
-        let mut stmts =
-            if self.mapping.crew.is_some() { vec![Stmt::when(is_first, record)] } else { record };
+        let mut stmts = if self.mapping.per_block.is_some() {
+            vec![Stmt::when(is_first, record)]
+        } else {
+            record
+        };
         if deferred::stops(self.program, function) {
             stmts.push(self.use_symbol(Symbol::Stopped).deref().set(Expr::int(1)));
             stmts.push(self.leave()?);

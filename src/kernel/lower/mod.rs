@@ -36,13 +36,13 @@ use super::Refusal;
 use super::caches::Caches;
 use super::deferred::LogSize;
 use super::ir::Space;
-use super::mapping::Mapping;
 use super::memory::{Interleaved, Memory};
 use super::module::ModuleBuilder;
 use super::names::Namer;
 use super::nest::Nest;
 use super::plan::{DeferredCall, Reliance};
 use super::roles::Roles;
+use super::schedule::Mapping;
 use crate::ir::{self as sema, FunctionId, Node, NodeId, Program, RecordId, Type, VarId};
 use crate::source::Span;
 
@@ -104,8 +104,8 @@ impl<'a, 'p> Lowerer<'a, 'p> {
         builder: &'a mut ModuleBuilder,
     ) -> Lowered<Self> {
         let nest = memory.nest;
-        // A crew has one copy of each array, and shares the pools of the plain kernel.
-        let interleaves = mapping.tuned.iter().all(|each| each.crew.is_none());
+        // A block has one copy of each array, and shares the pools of the plain kernel.
+        let interleaves = mapping.tuned.iter().all(|each| each.per_block.is_none());
         let mut lowerer = Lowerer {
             nest,
             program: nest.program,

@@ -138,7 +138,11 @@ impl<'a> Lowerer<'a, '_> {
     }
 
     fn is_in_group(&self, root: &Root) -> bool {
-        self.mapping.crew.iter().flat_map(|crew| &crew.in_group).any(|(other, _)| other == root)
+        self.mapping
+            .per_block
+            .iter()
+            .flat_map(|per_block| &per_block.in_group)
+            .any(|(other, _)| other == root)
     }
 
     pub fn is_scratch(&self, var: VarId) -> bool {

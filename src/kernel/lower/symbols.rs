@@ -111,7 +111,7 @@ impl Lowerer<'_, '_> {
 
     fn new_name(&mut self, symbol: Symbol) -> String {
         let wish = match symbol {
-            // The plain kernel has it as a variable, and that for crews as scratch.
+            // The plain kernel has it as a variable, and that for blocks as scratch.
             Symbol::Scratch(Own::Var(var)) if self.roles.role(var).is_some() => {
                 return self.name_of(Symbol::Var(var));
             }

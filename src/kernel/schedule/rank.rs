@@ -33,8 +33,8 @@ impl Rank {
     pub fn of(memory: &Memory, tuning: Tuning, caches: &Caches) -> Rank {
         let plain = &super::choose(memory, false, tuning, caches);
         let walks_rows = || {
-            let blocks = super::crew::choose(memory, plain, caches, tuning);
-            blocks.and_then(|it| it.crew).is_some_and(|it| it.gains.walks_rows)
+            let blocks = super::per_block::choose(memory, plain, caches, tuning);
+            blocks.and_then(|it| it.per_block).is_some_and(|it| it.gains.walks_rows)
         };
         let (best, trace) = (plain.tuned.last().unwrap_or(plain), memory.trace);
         let is_long = |trips: Option<&Poly>| {

@@ -3,8 +3,8 @@
  * shorter than the loop and read under a guard, for which the launcher takes another kernel.
  * expect: device
  * launches: 3
- * mapping: j on lanes, i on y, sites through group memory
- * mapping: b on lanes, a on y, place and weight through group memory
+ * mapping: j on lanes, i on y, sites through shared memory
+ * mapping: b on lanes, a on y, place and weight through shared memory
  */
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,12 +1,12 @@
 /* Each iteration has a record of its own: a struct that is written only in part and under a
  * condition, a flat one that is updated in place, one that a callee reads, and blocks in a box.
- * A table that every iteration reads lies in group memory too. The last call has one array for
+ * A table that every iteration reads lies in shared memory too. The last call has one array for
  * both pointers, and so takes the plain kernel.
  * expect: device
  * launches: 5
- * mapping: i on x, cells through group memory
- * mapping: i on x, out and in through group memory
- * mapping: k on x, j on y, blocks through group memory
+ * mapping: i on x, cells through shared memory
+ * mapping: i on x, out and in through shared memory
+ * mapping: k on x, j on y, blocks through shared memory
  */
 #include <stdio.h>
 #include <stdlib.h>

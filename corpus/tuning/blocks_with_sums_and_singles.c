@@ -1,8 +1,8 @@
 /* Phases that depend on one another: through sums that the next one needs, through a value that all
  * threads read before one phase overwrites it, and through the borders of a plane.
- * mapping: j in crews, i on y
- * mapping: j in crews, i on y
- * mapping: y and x in crews, z on y
+ * mapping: j within a block, i on y
+ * mapping: j within a block, i on y
+ * mapping: y and x within a block, z on y
  * races: none
  * launches: 3
  */

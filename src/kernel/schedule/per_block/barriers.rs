@@ -1,11 +1,11 @@
-//! Decides where the threads of a crew wait for one another.
+//! Decides where the threads of a block wait for one another.
 //!
 //! They do after every phase, unless the next follows at once and the two use different memory. They
 //! also do before a phase that changes something which they all read outside the phases.
 
 use itertools::{Itertools, iproduct};
 
-use super::{Foreman, Phase};
+use super::{BlockPlanner, Phase};
 use crate::analysis::symbolic::{Access, Root};
 use crate::ir::{Node, StmtKind};
 use crate::kernel::memory::Requirements;
@@ -19,8 +19,8 @@ enum Place {
 /// A place, and whether it is written.
 type Use = (Place, bool);
 
-impl<'p> Foreman<'_, 'p> {
-    /// Returns what it takes for no other crew to change what the threads must read alike.
+impl<'p> BlockPlanner<'_, 'p> {
+    /// Returns what it takes for no other block to change what the threads must read alike.
     pub(super) fn place_barriers(&self, phases: &mut [Phase<'p>]) -> Option<Requirements> {
         let (taken, overlaps) = (self.runs_in(phases), self.memory.possible_overlaps());
         let all = self.trace.accesses.iter().enumerate();

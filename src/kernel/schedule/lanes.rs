@@ -61,7 +61,7 @@ impl<'p> Mapper<'_, 'p> {
         let is_sparse = matches!(lanes.length, RowLength::Packed(..));
         let mut mapping =
             Mapping { recipe: Recipe::WarpReduction, lanes: Some(lanes), ..mapping.bound() };
-        let through_shared_memory = self.with_streams(outer, &mapping, &sums);
+        let through_shared_memory = self.with_all_pairs(outer, &mapping, &sums);
         for stmt in level.loops {
             let own = sums_in(&sums, stmt);
             let (parts, _) = factor(&mut mapping.kernel, stmt, own);

@@ -166,7 +166,7 @@ impl<'p> Mapper<'_, 'p> {
 
     pub(super) fn staged_names(&self, stages: &[Stage]) -> String {
         format!(
-            "{} through group memory",
+            "{} through shared memory",
             stages.iter().map(|it| self.label(it)).unique().join(" and ")
         )
     }

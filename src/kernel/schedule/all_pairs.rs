@@ -28,7 +28,7 @@ const MOST_SLOTS: usize = 16;
 
 impl<'p> Mapper<'_, 'p> {
     /// `lanes` is the mapping that shares out the inner loops of the `outer` levels.
-    pub(super) fn with_streams(
+    pub(super) fn with_all_pairs(
         &self,
         outer: &[Level<'p>],
         lanes: &Mapping<'p>,
@@ -41,7 +41,7 @@ impl<'p> Mapper<'_, 'p> {
             && lanes.requirements.apart_or_same.is_empty()
             && !sums_in(sums, stmt).is_empty();
         (is_open && self.runs_in_step(rows, stmt)).then_some(())?;
-        let stages = self.streams_in(self.memory.trace.loop_of(stmt)?);
+        let stages = self.shared_records_in(self.memory.trace.loop_of(stmt)?);
         let bytes = stages.iter().map(|stage| stage.length * self.size_of(&stage.element) * PIECE);
         (1..=GROUP_BYTES - self.group_bytes_taken).contains(&bytes.sum()).then_some(())?;
         let rows_wanted = &lanes.threads.iter().find(|each| each.axis == Axis::Y)?.count;
@@ -58,11 +58,11 @@ impl<'p> Mapper<'_, 'p> {
             ..lanes.clone()
         };
         let mut mapping = mapping.needing(needs)?;
-        self.schedule_streams(&mut mapping, [rows, stmt], sums_in(sums, stmt), &stages);
+        self.schedule_all_pairs(&mut mapping, [rows, stmt], sums_in(sums, stmt), &stages);
         Some(mapping)
     }
 
-    fn schedule_streams(
+    fn schedule_all_pairs(
         &self,
         mapping: &mut Mapping<'p>,
         [rows, stmt]: [&Stmt; 2],
@@ -105,14 +105,14 @@ impl<'p> Mapper<'_, 'p> {
         !skips && around.iter().any(|each| each.id == stmt.id) && self.is_fixed_loop(stmt, rows)
     }
 
-    fn streams_in(&self, id: LoopId) -> Vec<Stage> {
+    fn shared_records_in(&self, id: LoopId) -> Vec<Stage> {
         let mut places: FxHashMap<NodeId, Vec<&Access>> = FxHashMap::default();
         self.memory
             .trace
             .accesses
             .iter()
             .for_each(|it| places.entry(it.expr.id).or_default().push(it));
-        let is_streamed = |access: &&&Access<'p>| {
+        let is_staged = |access: &&&Access<'p>| {
             self.reads_unwritten_field(access)
                 && self.is_plain_place(access, id)
                 && places[&access.expr.id].iter().all(|other| {
@@ -120,22 +120,22 @@ impl<'p> Mapper<'_, 'p> {
                 })
         };
         let regions = self.memory.regions.iter().enumerate();
-        let streams = regions.filter(|(_, region)| self.is_plain_region(region)).flat_map(
+        let stages = regions.filter(|(_, region)| self.is_plain_region(region)).flat_map(
             |(index, region)| {
                 let located =
-                    region.accesses.iter().filter(is_streamed).filter_map(|access| {
+                    region.accesses.iter().filter(is_staged).filter_map(|access| {
                         self.locate(access, self.size_of(&access.expr.ty), id)
                     });
                 let alike =
                     located.sorted_by(|a, b| a.0.cmp(&b.0)).chunk_by(|(record, _)| record.clone());
                 let each =
-                    |(record, uses): (Poly, Vec<Use>)| self.stream(index, &record, &uses, id);
+                    |(record, uses): (Poly, Vec<Use>)| self.stage_of(index, &record, &uses, id);
                 let groups =
                     alike.into_iter().map(|(record, all)| (record, all.map(|it| it.1).collect()));
                 groups.filter_map(each).collect_vec()
             },
         );
-        streams.collect()
+        stages.collect()
     }
 
     fn reads_unwritten_field(&self, read: &Access) -> bool {
@@ -148,7 +148,7 @@ impl<'p> Mapper<'_, 'p> {
         !read.writes && all.iter().filter(|it| it.writes).all(misses)
     }
 
-    fn stream(&self, region: usize, record: &Poly, uses: &[Use], id: LoopId) -> Option<Stage> {
+    fn stage_of(&self, region: usize, record: &Poly, uses: &[Use], id: LoopId) -> Option<Stage> {
         let element = uses.iter().map(|each| &each.access.expr.ty).all_equal_value().ok()?;
         let (pitch, start) = record.linear_in(&Atom::Counter(id))?;
         let pitch = pitch.as_constant().filter(|pitch| (1..=PIECE).contains(pitch))?;

@@ -1,4 +1,4 @@
-//! The kernel for crews. It takes the plain kernel's arguments, but has each work array once for
+//! The kernel for blocks. It takes the plain kernel's arguments, but has each work array once for
 //! a group instead of once for a thread.
 
 use super::provide::Pool;
@@ -7,22 +7,22 @@ use crate::analysis::symbolic::Root;
 use crate::ir::VarId;
 use crate::kernel::ir::{Axis, Decl, Expr, Function, Init, Space, Stmt, Ty, prelude};
 use crate::kernel::lower::Symbol;
-use crate::kernel::mapping::{Crew, Mapping};
 use crate::kernel::memory::Own;
-use crate::kernel::plan::CrewRun;
+use crate::kernel::plan::PerBlockRun;
 use crate::kernel::roles::Role;
+use crate::kernel::schedule::{Mapping, PerBlock};
 
 impl<'a, 'p> Assembler<'a, 'p> {
     /// `parts` are those of the plain kernel, but for the body. No pointer is `restrict`, which would
     /// let a compiler move its accesses across barriers.
-    pub(super) fn crew_kernel(
+    pub(super) fn block_kernel(
         &mut self,
         mapping: &'a Mapping<'p>,
-        crew: &Crew,
+        per_block: &PerBlock,
         mut parts: Parts,
-    ) -> Assembled<CrewRun> {
+    ) -> Assembled<PerBlockRun> {
         self.lowerer.switch_to(mapping)?;
-        for (root, bytes) in &crew.in_group {
+        for (root, bytes) in &per_block.in_group {
             if let Root::Object(var) = root {
                 self.move_to_group(*var, *bytes, &mut parts)?;
             }
@@ -35,18 +35,18 @@ impl<'a, 'p> Assembler<'a, 'p> {
         let few_groups = reduces || !parts.fills.is_empty() || self.lowerer.log_size.width > 0;
         let fills = self.fills(&mut parts, prelude::thread(Axis::X), prelude::threads(Axis::X));
         if !fills.is_empty() {
-            parts.prologue.extend(fills.into_iter().chain([prelude::crew_barrier()]));
+            parts.prologue.extend(fills.into_iter().chain([prelude::block_barrier()]));
         }
-        let (name, code) = (format!("{}_crews", self.name), self.code_of(&mut parts));
+        let (name, code) = (format!("{}_per_block", self.name), self.code_of(&mut parts));
         let params = parts.params.into_iter().map(|(param, _)| param).collect();
         let kernel = Function::kernel(&name, self.comment(mapping), params, code);
-        Ok(CrewRun {
+        Ok(PerBlockRun {
             kernel: self.lowerer.builder.function(kernel),
             threads: mapping.threads.clone(),
-            check: self.check(&crew.requirements)?,
-            gains: crew.gains.clone(),
+            check: self.check(&per_block.requirements)?,
+            gains: per_block.gains.clone(),
             pitches,
-            folds: reduces || !crew.sum_types.is_empty(),
+            folds: reduces || !per_block.sum_types.is_empty(),
             few_groups,
         })
     }

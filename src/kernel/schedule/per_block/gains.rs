@@ -1,18 +1,18 @@
-//! What the launcher weighs to choose between crews and the plain kernel.
+//! What the launcher weighs to choose between blocks and the plain kernel.
 
 use itertools::Itertools;
 
 use super::proofs::is_tiny;
-use super::{Foreman, Phase};
+use super::{BlockPlanner, Phase};
 use crate::analysis::poly::{Op, Poly};
 use crate::analysis::symbolic::{Access, LoopId};
 use crate::ir::Stmt;
 use crate::kernel::ir::Axis;
-use crate::kernel::mapping::{GUESSED_TRIPS, Mapping};
+use crate::kernel::schedule::{GUESSED_TRIPS, Mapping};
 
 /// With so many threads, the plain kernel fills any device.
 const PLENTY: i128 = 1 << 16;
-/// The phases that a crew's size is chosen by.
+/// The phases that a block's size is chosen by.
 const MOST_LENGTHS: usize = 2;
 
 #[derive(Clone, Debug, Default)]
@@ -21,18 +21,18 @@ pub struct Gains {
     pub threads: Poly,
     /// The iterations of the longest phase, or a guess.
     pub length: Poly,
-    /// Adjacent threads of a crew use adjacent memory, where those of the plain kernel would not.
+    /// Adjacent threads of a block use adjacent memory, where those of the plain kernel would not.
     pub walks_rows: bool,
-    /// There is a loop that a crew cannot share.
+    /// There is a loop that a block cannot share.
     pub is_partly_serial: bool,
 }
 
-pub(super) fn guessed_crews() -> Poly {
+pub(super) fn guessed_blocks() -> Poly {
     Poly::constant(1 << 10)
 }
 
-impl<'p> Foreman<'_, 'p> {
-    /// `None` if crews can never pay.
+impl<'p> BlockPlanner<'_, 'p> {
+    /// `None` if blocks can never pay.
     pub(super) fn gains(&self, phases: &[Phase<'p>], plain: &Mapping) -> Option<Gains> {
         let shared = phases.iter().filter(|phase| phase.is_shared()).collect_vec();
         let on_x = self.trace.loops.iter().map(|each| each.stmt).unique_by(|stmt| stmt.id);
@@ -54,7 +54,7 @@ impl<'p> Foreman<'_, 'p> {
     }
 
     /// How many accesses move through memory in small steps along a loop. Those to a work array
-    /// count less, because it may lie in the group's memory.
+    /// count less, because it may lie in shared memory.
     pub(super) fn nearness(&self, level: &Stmt) -> i64 {
         let ids = self.trace.loops_of(level).collect_vec();
         let is_near = |access: &&Access| {

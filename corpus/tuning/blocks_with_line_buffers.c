@@ -1,11 +1,11 @@
 /* Rows that are filtered in several phases, with work arrays between them: private ones, which are
  * filled whole or at every other place; one that each thread allocates; one that starts as a copy; and
  * two that each iteration makes for itself.
- * mapping: x in crews, y on y, z on z
- * mapping: x in crews, y on y, z on z
- * mapping: x in crews, row on y
- * mapping: x in crews, row on y
- * mapping: x in crews, row on y
+ * mapping: x within a block, y on y, z on z
+ * mapping: x within a block, y on y, z on z
+ * mapping: x within a block, row on y
+ * mapping: x within a block, row on y
+ * mapping: x within a block, row on y
  * races: none
  * launches: 6
  */

@@ -6,15 +6,15 @@
 //! first thread along the new axis. Kernels stride over their loops, so an axis with one thread is
 //! the serial loop again: that is the fallback when a condition fails at launch.
 
-pub mod crew;
+mod all_pairs;
 mod lanes;
 mod levels;
+pub mod per_block;
 mod privates;
 mod products;
 mod rank;
 mod stages;
 mod stencils;
-mod streams;
 mod sums;
 mod tiles;
 
@@ -23,8 +23,8 @@ use std::cell::OnceCell;
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-pub use crew::Crew;
 pub use lanes::{Lanes, RowLength};
+pub use per_block::PerBlock;
 pub use rank::Rank;
 use sums::{Store, Sum};
 
@@ -49,7 +49,7 @@ const TINY_TRIPS: i128 = 12;
 /// Stands in for a trip count that the launcher cannot compute.
 const GUESSED_TRIPS: [i128; 2] = [1 << 18, 32];
 
-/// What OpenCL promises of a group's memory.
+/// What OpenCL promises of a shared memory.
 const GROUP_BYTES: i128 = 32 * 1024;
 
 type Sums<'p> = FxHashMap<NodeId, Vec<Sum<'p>>>;
@@ -77,7 +77,7 @@ pub struct Mapping<'p> {
     pub description: String,
     /// Set if the loops on x are shared among the lanes of a warp.
     pub lanes: Option<Lanes>,
-    pub crew: Option<Crew>,
+    pub per_block: Option<PerBlock>,
     /// The regions that pass through shared memory.
     pub staged: Vec<usize>,
     /// A thread starts the loads of several iterations at once.
@@ -148,7 +148,7 @@ struct Mapper<'a, 'p> {
     roles: &'a Roles<'p>,
     memory: &'a Memory<'a, 'p>,
     has_groups: bool,
-    /// The group memory that every kernel of the loop uses.
+    /// The shared memory that every kernel of the loop uses.
     group_bytes_taken: i128,
     /// The thread's own variables that the loop or its callees set.
     changing: OnceCell<FxHashSet<VarId>>,
@@ -200,7 +200,7 @@ impl<'a, 'p> Mapper<'a, 'p> {
             requirements: Requirements::default(),
             description: String::new(),
             lanes: None,
-            crew: None,
+            per_block: None,
             staged: Vec::new(),
             batches_loads: false,
             waves: None,

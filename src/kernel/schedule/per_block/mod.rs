@@ -1,9 +1,9 @@
-//! Lets a whole group of threads, a crew, run one outer iteration together.
+//! Lets a whole block of threads run one outer iteration together.
 //!
 //! All its threads follow the iteration's control flow and compute the same private values. The
 //! work is done in phases: a nest of independent loops is shared among them, and any other statement
 //! that changes what they have in common is left to the first. `phases` finds these, `proofs` and
-//! `privates` show that they are right, `barriers` separates them, `work` gives the crew its arrays,
+//! `privates` show that they are right, `barriers` separates them, `work` gives the block its arrays,
 //! and `gains` tells the launcher when all this pays.
 
 mod barriers;
@@ -32,8 +32,8 @@ use crate::passes::device::bind::{divide, fence};
 use crate::passes::device::rfactor::{Scope, rfactor};
 
 #[derive(Clone, Default)]
-pub struct Crew {
-    /// The work arrays that lie in the group's memory, and their bytes. The others lie in a pool.
+pub struct PerBlock {
+    /// The work arrays that lie in shared memory, and their bytes. The others lie in a pool.
     pub in_group: Vec<(Root, i128)>,
     /// The types of the phases' sums.
     pub sum_types: Vec<Type>,
@@ -53,16 +53,16 @@ pub struct Phase<'p> {
     proof: Requirements,
 }
 
-struct Foreman<'a, 'p> {
+struct BlockPlanner<'a, 'p> {
     mapper: Mapper<'a, 'p>,
     memory: &'a Memory<'a, 'p>,
     trace: &'a Trace<'p>,
-    /// Private arrays that are too large for each thread of a crew to have its own.
+    /// Private arrays that are too large for each thread of a block to have its own.
     work: FxHashSet<Root>,
     reorders_sums: bool,
 }
 
-/// The mapping to crews, if there is one that spreads more loops than `plain`.
+/// The mapping to blocks, if there is one that spreads more loops than `plain`.
 pub fn choose<'p>(
     memory: &Memory<'_, 'p>,
     plain: &Mapping<'p>,
@@ -73,8 +73,8 @@ pub fn choose<'p>(
     let is_left = |id| !plain.axes.contains_key(&trace[id].stmt.id) && !proofs::is_tiny(&trace[id]);
     let is_open =
         plain.tuned.is_empty() && plain.threads.len() < 3 && trace.loop_ids().any(is_left);
-    (caches.has_groups && is_open && suits_crews(memory)).then_some(())?;
-    let foreman = Foreman {
+    (caches.has_groups && is_open && suits_blocks(memory)).then_some(())?;
+    let planner = BlockPlanner {
         mapper: Mapper::new(memory, caches),
         memory,
         trace,
@@ -82,13 +82,13 @@ pub fn choose<'p>(
         reorders_sums: tuning == Tuning::TilesAndLanes,
     };
     let declared = nest.loops.iter().map(|(stmt, _)| *stmt).collect_vec();
-    let deeper = foreman
+    let deeper = planner
         .level_on_groups()
-        .and_then(|(stmt, proof)| foreman.mapping(&[declared[0], stmt], proof, plain));
-    deeper.or_else(|| foreman.mapping(&declared, Requirements::default(), plain))
+        .and_then(|(stmt, proof)| planner.mapping(&[declared[0], stmt], proof, plain));
+    deeper.or_else(|| planner.mapping(&declared, Requirements::default(), plain))
 }
 
-fn suits_crews(memory: &Memory) -> bool {
+fn suits_blocks(memory: &Memory) -> bool {
     let (nest, roles) = (memory.nest, memory.roles);
     let is_plain = |(var, variable): (&VarId, &Variable)| match variable.role {
         Role::Reduced(_) => {
@@ -113,8 +113,8 @@ fn suits_crews(memory: &Memory) -> bool {
         && !nest.all_code().any(Stmt::holds_named_label)
 }
 
-impl<'p> Foreman<'_, 'p> {
-    /// Gives each iteration of the `outer` loops to a crew.
+impl<'p> BlockPlanner<'_, 'p> {
+    /// Gives each iteration of the `outer` loops to a block.
     fn mapping(
         &self,
         outer: &[&'p Stmt],
@@ -132,7 +132,7 @@ impl<'p> Foreman<'_, 'p> {
         for sum in phases.iter().flat_map(|phase| &phase.sums) {
             sum_types.extend(Some(sum.ty.clone()).filter(|ty| !sum_types.contains(ty)));
         }
-        mapping.crew = Some(Crew {
+        mapping.per_block = Some(PerBlock {
             in_group: self.place_work(&phases, sum_types.len(), &mut requirements)?,
             gains: self.gains(&phases, plain)?,
             sum_types,
@@ -178,10 +178,10 @@ impl<'p> Foreman<'_, 'p> {
         );
         let mut mapping = self.mapper.unmapped();
         self.mapper.place_level(&inner, Axis::X, &mut mapping);
-        mapping.description = format!("{} in crews", self.mapper.counters(&inner));
+        mapping.description = format!("{} within a block", self.mapper.counters(&inner));
         for (stmt, (axis, name)) in outer.iter().rev().zip([(Axis::Y, 'y'), (Axis::Z, 'z')]) {
             let level = level(vec![stmt], Vec::new());
-            let count = self.mapper.longest(&level).unwrap_or_else(gains::guessed_crews);
+            let count = self.mapper.longest(&level).unwrap_or_else(gains::guessed_blocks);
             self.mapper.place_level(&level, axis, &mut mapping);
             mapping.threads.push(Threads { axis, count, is_conditional: false });
             mapping.description += &format!(", {} on {name}", self.mapper.counters(&level));

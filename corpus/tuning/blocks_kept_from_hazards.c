@@ -1,12 +1,12 @@
-/* Loops that a crew must not share, or not give to different crews. Each function's comment says why.
- * mapping: j in crews, p on y
- * mapping: j in crews, p on y
- * mapping: j in crews, p on y
+/* Loops that a block must not share, or not give to different blocks. Each function's comment says why.
+ * mapping: j within a block, p on y
+ * mapping: j within a block, p on y
+ * mapping: j within a block, p on y
  * mapping: p on x
  * mapping: p on x
  * mapping: p on x
  * mapping: p on x
- * mapping: j in crews, p on y
+ * mapping: j within a block, p on y
  * races: none
  * launches: 8
  */

@@ -6,19 +6,19 @@ use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
 use super::proofs::Sharers;
-use super::{Foreman, Phase};
+use super::{BlockPlanner, Phase};
 use crate::analysis::canonical::Canonical;
 use crate::analysis::effects::{assigned_in, declared_in};
 use crate::analysis::idioms::mentions;
 use crate::analysis::symbolic::{Access, Root};
 use crate::ir::{BinaryOp, Definition, Expr, ExprKind, Node, Stmt, StmtKind, VarId};
 use crate::kernel::checks::DEFERRED;
-use crate::kernel::mapping::{Store, Sum, jumps_out};
 use crate::kernel::memory::Requirements;
+use crate::kernel::schedule::{Store, Sum, jumps_out};
 
 const MOST_LEVELS: usize = 3;
 
-impl<'p> Foreman<'_, 'p> {
+impl<'p> BlockPlanner<'_, 'p> {
     pub(super) fn phases(&self, body: &'p Stmt) -> Option<Vec<Phase<'p>>> {
         let found = self.divide(body, self.memory.nest.body())?;
         let phases = found.into_iter().unique_by(|phase| phase.stmt.id).collect_vec();
@@ -104,7 +104,7 @@ impl<'p> Foreman<'_, 'p> {
         Some(Phase { levels, sums, proof, ..Phase::single(stmt) })
     }
 
-    /// A loop below the directive's whose iterations can go to different crews.
+    /// A loop below the directive's whose iterations can go to different blocks.
     pub(super) fn level_on_groups(&self) -> Option<(&'p Stmt, Requirements)> {
         let nest = self.memory.nest;
         // The log is sorted by the directive's iterations alone.

@@ -4,21 +4,21 @@ use std::ops::Range;
 
 use itertools::Itertools;
 
-use super::Foreman;
+use super::BlockPlanner;
 use crate::analysis::canonical::Canonical;
 use crate::analysis::effects::is_pure;
 use crate::analysis::poly::Poly;
 use crate::analysis::symbolic::{Access, Loop, LoopId};
 use crate::ir::Stmt;
-use crate::kernel::mapping::{Sum, TINY_TRIPS};
 use crate::kernel::memory::Requirements;
+use crate::kernel::schedule::{Sum, TINY_TRIPS};
 
 /// Who would share a loop.
 #[derive(Clone, Copy)]
 pub(super) enum Sharers<'a, 'p> {
     /// Each has its own work arrays.
     Crews,
-    /// Those of one crew, who fold these sums.
+    /// Those of one block, who fold these sums.
     Threads(&'a [Sum<'p>]),
 }
 
@@ -26,7 +26,7 @@ pub(super) fn is_tiny(run: &Loop) -> bool {
     run.trips.as_ref().and_then(Poly::as_constant).is_some_and(|trips| trips <= TINY_TRIPS)
 }
 
-impl<'a, 'p> Foreman<'a, 'p> {
+impl<'a, 'p> BlockPlanner<'a, 'p> {
     /// What it takes to share the loop `level`, while each sharer runs the rest of `whole`.
     pub(super) fn independent(
         &self,
@@ -95,7 +95,7 @@ impl<'a, 'p> Foreman<'a, 'p> {
         trace.runs_of(stmt).iter().flat_map(move |run| &trace.accesses[run.clone()])
     }
 
-    /// Whether it is to memory that the threads of a crew have in common.
+    /// Whether it is to memory that the threads of a block have in common.
     pub(super) fn is_common(&self, access: &Access) -> bool {
         self.work.contains(&access.address.root) || self.shared_region(access).is_some()
     }

@@ -1,6 +1,6 @@
 /* A transform of a few columns at a time, whose stages are nests in a callee, with blocks that double
  * from stage to stage. The last call is stopped by a guard, whose message must appear once.
- * mapping: c and r and b in crews, plane on y
+ * mapping: c and r and b within a block, plane on y
  * races: none
  * launches: 3
  */

@@ -1,8 +1,8 @@
 /* The rows do not fill the last group, and what follows the sum is safe only with a real one: it is
  * a subscript in the first loop, and ends an iteration in the second.
  * launches: 2
- * mapping: j on lanes, i on y, place through group memory
- * mapping: b on lanes, a on y, place through group memory
+ * mapping: j on lanes, i on y, place through shared memory
+ * mapping: b on lanes, a on y, place through shared memory
  */
 #include <limits.h>
 #include <stdio.h>

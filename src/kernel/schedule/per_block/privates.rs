@@ -1,23 +1,23 @@
 //! Whether what a thread sets in its own variables during a phase is of no concern to the others.
-//! Only then do all threads of a crew still agree afterwards, and so reach the same barriers.
+//! Only then do all threads of a block still agree afterwards, and so reach the same barriers.
 
 use std::ops::Range;
 
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
-use super::Foreman;
+use super::BlockPlanner;
 use crate::analysis::canonical::Canonical;
 use crate::analysis::coverage;
 use crate::analysis::effects::{assigned_in, declared_in};
 use crate::analysis::liveness::Liveness;
 use crate::analysis::symbolic::{Access, LoopId, Root};
 use crate::ir::{Node, Stmt, Type, VarId};
-use crate::kernel::mapping::Sum;
 use crate::kernel::memory::Requirements;
 use crate::kernel::roles::Role;
+use crate::kernel::schedule::Sum;
 
-impl<'p> Foreman<'_, 'p> {
+impl<'p> BlockPlanner<'_, 'p> {
     /// Whether no scalar or field that `piece` sets is read later, or by another iteration of `form`.
     pub(super) fn keeps_registers(
         &self,

@@ -1,9 +1,9 @@
-//! Finds the private arrays that a crew has one of, and puts the smallest in its group's memory.
+//! Finds the private arrays that a block has one of, and puts the smallest in shared memory.
 
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
-use super::{Foreman, Phase};
+use super::{BlockPlanner, Phase};
 use crate::analysis::poly::Poly;
 use crate::analysis::symbolic::Root;
 use crate::ir::{Node, Stmt, StmtKind, Storage};
@@ -59,8 +59,8 @@ fn fixed_size(memory: &Memory, root: &Root) -> Option<(Poly, i128)> {
     Some((size, bytes))
 }
 
-impl<'p> Foreman<'_, 'p> {
-    /// The work arrays for the group's memory, or `None` if the crew cannot have them all.
+impl<'p> BlockPlanner<'_, 'p> {
+    /// The work arrays for shared memory, or `None` if the block cannot have them all.
     pub(super) fn place_work(
         &self,
         phases: &[Phase<'p>],
@@ -74,8 +74,9 @@ impl<'p> Foreman<'_, 'p> {
         let copies = memory.regions.iter().filter(|region| region.copy.is_some());
         let pooled = copies.map(|region| region.roots[0].clone());
         let mut pooled = pooled.chain(memory.scratch.iter().map(|(own, _)| root_of(own)));
-        let is_crew_s = |root: Root| !is_pooled(memory, &root) || work.contains(&&root);
-        (pooled.all(is_crew_s) && work.iter().all(|root| self.can_be_shared(root))).then_some(())?;
+        let is_block_s = |root: Root| !is_pooled(memory, &root) || work.contains(&&root);
+        (pooled.all(is_block_s) && work.iter().all(|root| self.can_be_shared(root)))
+            .then_some(())?;
 
         let folds = memory.roles.with_role(|role| matches!(role, Role::Reduced(_))).len();
         let mut room = GROUP_BYTES - FOLD_BYTES * (folds + sum_types) as i128;
