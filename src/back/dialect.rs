@@ -18,8 +18,8 @@ pub struct Dialect {
     /// On every device, a block can read what finished blocks have stored. So a reduction needs no
     /// second kernel.
     pub is_coherent: bool,
-    /// Its kernels can be C++ as the user wrote it, with `__device__` before each function.
-    pub keeps_cxx: bool,
+    /// Its kernels can be C++ as the user wrote it, with this before each function.
+    pub cxx_mark: Option<&'static str>,
     pub kernel: &'static str,
     /// What stands instead before a kernel that batches its loads.
     pub batching_kernel: Option<&'static str>,
@@ -76,7 +76,7 @@ static OPENCL: Dialect = Dialect {
     runtime_folders: &["driver", "opencl"],
     embedded_headers: &["devices/opencl/primitives.h", "omp2gpu_kernel.h"],
     is_coherent: false,
-    keeps_cxx: false,
+    cxx_mark: None,
     kernel: "__kernel ",
     batching_kernel: None,
     helper: "static inline ",
@@ -99,7 +99,7 @@ const CUDA: Dialect = Dialect {
     runtime_folders: &["driver", "cuda"],
     embedded_headers: &[],
     is_coherent: true,
-    keeps_cxx: true,
+    cxx_mark: Some("__device__ "),
     kernel: "static __global__ __launch_bounds__(MAX_BLOCK)\n",
     // Aiming for eight blocks on a unit, nvcc leaves too few registers to overlap the loads.
     batching_kernel: Some("static __global__ __launch_bounds__(MAX_BLOCK, 4)\n"),
@@ -131,7 +131,7 @@ static OFFLOAD: Dialect = Dialect {
     runtime_folders: &["offload"],
     embedded_headers: &[],
     is_coherent: false,
-    keeps_cxx: false,
+    cxx_mark: None,
     kernel: "static inline ",
     batching_kernel: None,
     helper: "static inline ",
@@ -151,7 +151,7 @@ static SYCL: Dialect = Dialect {
     part_extension: "hpp",
     template: "kernels/sycl.tera",
     runtime_folders: &["driver", "sycl"],
-    keeps_cxx: false,
+    cxx_mark: Some(""),
     kernel: "static inline ",
     batching_kernel: None,
     helper: "static inline ",

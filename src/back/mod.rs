@@ -26,6 +26,7 @@ pub mod verbatim;
 mod verified;
 
 pub use edit::{Edit, Purpose, apply};
+pub use launcher::tuned_kernels;
 pub use output::{GeneratedFile, HostAccess, Movement, Part, Role};
 
 use serde::Serialize;

@@ -12,6 +12,8 @@ use crate::kernel::ir::{Decl, Expr, Function, Param, Space, Stmt, Ty, prelude};
 #[derive(Serialize)]
 pub struct Submitter {
     kernel: String,
+    /// Its kernel holds the user's own C++, whose types its parameters have.
+    is_kept: bool,
     head: String,
     accessors: Vec<Accessor>,
     call: String,
@@ -42,6 +44,7 @@ pub fn submitter(kernel: &Function, dialect: &Dialect) -> Submitter {
     };
     Submitter {
         kernel: kernel.name.clone(),
+        is_kept: super::verbatim::is_kept(kernel),
         head: text::wrap(&format!("static void submit_{}({params})", kernel.name), 0),
         accessors: shared().map(accessor).collect(),
         call: call(if shuffles(kernel) { "<false>" } else { "" }),

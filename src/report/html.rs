@@ -82,6 +82,7 @@ struct Card<'r> {
     diagnostic: String,
     rows: Vec<Row<'r>>,
     kernel: &'r str,
+    tuned: &'r str,
 }
 
 /// A line of a unified diff, with its number in the original.
@@ -190,6 +191,7 @@ impl<'r> Card<'r> {
             diagnostic: diagnostic.unwrap_or_default(),
             rows: rows(changed.map_or(&[], |all| &all.pairs[all.around(row.report.span, sources)])),
             kernel: row.device().map_or("", |device| &device.kernel_text),
+            tuned: row.device().map_or("", |device| &device.tuned_text),
         }
     }
 }

@@ -59,7 +59,7 @@ impl Rewritten {
             if let Some(Outcome::Device(device)) = report.map(|report| &mut report.outcome) {
                 device.launcher.retain(|_| needs_runtime);
                 device.mapping = format!("{counters} over teams and threads, in place");
-                device.kernel_text = directive;
+                (device.kernel_text, device.tuned_text) = (directive, String::new());
             }
         }
     }

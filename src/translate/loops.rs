@@ -153,8 +153,8 @@ impl<'p> Loops<'p> {
                         .modules
                         .par_iter_mut()
                         .for_each(|(_, module)| tidy::module(module, dialect));
-                    if dialect.keeps_cxx {
-                        loops.keep_source(facts.program, sources);
+                    if let Some(mark) = dialect.cxx_mark {
+                        loops.keep_source(facts.program, sources, mark);
                     }
                     return (loops, host);
                 }
@@ -164,14 +164,14 @@ impl<'p> Loops<'p> {
         }
     }
 
-    fn keep_source(&mut self, program: &Program, sources: &SourceMap) {
+    fn keep_source(&mut self, program: &Program, sources: &SourceMap, mark: &'static str) {
         let mut modules = std::mem::take(&mut self.modules);
         let by_unit = self.planned().map(|(it, plan)| (it.unit, (&it.site, plan))).into_group_map();
         modules.par_iter_mut().for_each(|(unit, module)| {
             if let Some(loops) =
                 by_unit.get(unit).filter(|_| program[*unit].language == Language::Cxx)
             {
-                verbatim::keep_source(module, loops, program, sources);
+                verbatim::keep_source(module, loops, program, sources, mark);
             }
         });
         self.modules = modules;

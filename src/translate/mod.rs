@@ -222,15 +222,20 @@ fn report(decision: &Decision, loops: &Loops, program: &Program, dialect: &Diale
         Verdict::Refused(refusal) => Outcome::Host((**refusal).clone()),
         Verdict::Planned(plan, functions) => {
             let functions = &loops.modules[&decision.unit].functions[functions.clone()];
-            let code = match functions.iter().find(|function| back::verbatim::is_kept(function)) {
-                Some(kept) => dialect.function(kept),
-                None => functions.iter().map(|function| dialect.function(function)).join("\n\n"),
-            };
+            let tuned = plan.runs.iter().flat_map(back::tuned_kernels).collect_vec();
+            let (tuned, mut plain): (Vec<_>, Vec<_>) =
+                functions.iter().partition(|it| tuned.contains(&&*it.name));
+            if plain.iter().any(|function| back::verbatim::is_kept(function)) {
+                plain.retain(|function| back::verbatim::is_kept(function));
+            }
+            let [kernel_text, tuned_text] =
+                [plain, tuned].map(|all| all.iter().map(|it| dialect.function(it)).join("\n\n"));
             let data = plan.arrays.iter().map(movement).collect();
             Outcome::Device(DeviceLoop {
                 launcher: decision.call_name.clone(),
                 mapping: plan.mapping.clone(),
-                kernel_text: code,
+                kernel_text,
+                tuned_text,
                 data,
             })
         }
@@ -240,6 +245,7 @@ fn report(decision: &Decision, loops: &Loops, program: &Program, dialect: &Diale
                 launcher: launcher.clone(),
                 mapping,
                 kernel_text: String::new(),
+                tuned_text: String::new(),
                 data: Vec::new(),
             })
         }

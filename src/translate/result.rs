@@ -89,6 +89,8 @@ pub struct DeviceLoop {
     /// How iterations are laid on threads, such as `j on x, i on y`.
     pub mapping: String,
     pub kernel_text: String,
+    /// Its faster variants.
+    pub tuned_text: String,
     pub data: Vec<Movement>,
 }
 

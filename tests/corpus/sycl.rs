@@ -9,13 +9,14 @@ use crate::case::{Case, Expect};
 use crate::support::{self, make, succeed};
 use crate::{TEAM, build_original, check_counts, compare, convert};
 
-/// Reductions, local memory, sub-groups, atomics, libm, pointer tables and strided copies.
-pub const SAMPLE: [&str; 6] = [
+/// Reductions, local memory, sub-groups, atomics, libm, pointer tables, strided copies and C++.
+pub const SAMPLE: [&str; 7] = [
     "bench/blackscholes",
     "bench/gemm",
     "bench/histogram",
     "bench/jacobi2d",
     "bench/matvec",
+    "cpp/vec3_operators",
     "tuning/rows_of_tables",
 ];
 

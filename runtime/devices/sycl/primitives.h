@@ -8,7 +8,9 @@
 #ifndef OMP2GPU_PRIMITIVES_H
 #define OMP2GPU_PRIMITIVES_H
 
-#include <cmath>
+#include <algorithm>
+#include <math.h>
+#include <stdlib.h>
 #include <type_traits>
 
 #include "entry.h"
@@ -134,6 +136,29 @@ template <class T> T modf(T x, T *whole) {
 }
 
 } // namespace omp2gpu_kernels
+
+/* The program's own C++ keeps the standard library's overloads. Device libraries lack these. */
+namespace omp2gpu_source {
+namespace std {
+
+using namespace ::std;
+template <class T> long lround(T x) { return (long)::std::round(x); }
+template <class T> long long llround(T x) { return (long long)::std::round(x); }
+template <class T> long lrint(T x) { return (long)::std::rint(x); }
+template <class T> long long llrint(T x) { return (long long)::std::rint(x); }
+template <class T> auto nearbyint(T x) { return ::std::rint(x); }
+inline long lroundf(float x) { return lround(x); }
+inline long long llroundf(float x) { return llround(x); }
+inline long lrintf(float x) { return lrint(x); }
+inline long long llrintf(float x) { return llrint(x); }
+inline float nearbyintf(float x) { return nearbyint(x); }
+
+} // namespace std
+
+using std::lround, std::llround, std::lrint, std::llrint, std::nearbyint, std::lroundf, std::llroundf,
+    std::lrintf, std::llrintf, std::nearbyintf;
+
+} // namespace omp2gpu_source
 
 #include "../../omp2gpu_kernel.h"
 

@@ -12,14 +12,14 @@ use crate::ir::{Expr, ExprKind, FunctionId, Node, Program, RecordId, Stmt, Type,
 use crate::kernel::ir::Ty;
 use crate::source::{FileId, Span};
 
-const MARK: &str = "__device__ ";
-
 #[derive(Clone)]
 pub struct Closure<'a, 'p> {
     pub program: &'p Program,
     pub(super) files: &'a Files<'a>,
     /// The macros that the kernels' file defines.
     pub(super) constants: &'a BTreeSet<String>,
+    /// What stands before each function for the device.
+    mark: &'static str,
     pub(super) functions: BTreeSet<FunctionId>,
     pub(super) records: BTreeSet<RecordId>,
     /// The body of each loop, with its variables from outside.
@@ -41,9 +41,10 @@ impl<'a, 'p> Closure<'a, 'p> {
         program: &'p Program,
         files: &'a Files<'a>,
         constants: &'a BTreeSet<String>,
+        mark: &'static str,
     ) -> Self {
         let (functions, records, loops) = Default::default();
-        Closure { program, files, constants, functions, records, loops }
+        Closure { program, files, constants, mark, functions, records, loops }
     }
 
     /// Gives the text of a loop's body. `None` also if it calls nothing that would be copied.
@@ -227,7 +228,7 @@ impl<'a, 'p> Closure<'a, 'p> {
         (!is_class(head) && file.text(last) == "}" && self.functions.iter().all(is_whole))
             .then_some(())?;
         let text =
-            file.comments_above(start) + &file.source(&(start..last + 1), Some((head, MARK)));
+            file.comments_above(start) + &file.source(&(start..last + 1), Some((head, self.mark)));
         Some(Copy { text, tokens: vec![tokens] })
     }
 
@@ -306,7 +307,7 @@ impl<'a, 'p> Closure<'a, 'p> {
         } else {
             self.functions.iter().any(is_defined_elsewhere)
         };
-        Some(is_reached.then_some(MARK))
+        Some(is_reached.then_some(self.mark))
     }
 }
 

@@ -29,10 +29,11 @@ pub fn keep_source(
     loops: &[(&Site, &Plan)],
     program: &Program,
     sources: &SourceMap,
+    mark: &'static str,
 ) {
     let files = Files::new(sources);
     let constants = module.constants.iter().map(|(name, _)| name.clone()).collect();
-    let mut closure = Closure::new(program, &files, &constants);
+    let mut closure = Closure::new(program, &files, &constants, mark);
     for (site, plan) in loops {
         let name = plan.runs.first().map(|run| &run.kernel);
         let Some(kernel) = module.functions.iter_mut().find(|it| Some(&it.name) == name) else {
