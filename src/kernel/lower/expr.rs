@@ -73,7 +73,10 @@ impl Lowerer<'_, '_> {
             ExprKind::Int(value) => self.int_literal(*value, expr),
             ExprKind::Float { value, digits } => float_literal(*value, Some(digits), &expr.ty),
             ExprKind::String(bytes) => {
-                Expr::String(bytes[..bytes.len().saturating_sub(1)].to_vec())
+                // In C++ a literal's `char` is not the `signed char` of the pointers that take it.
+                let character = self.ty(expr.ty.innermost(), Space::Constant, expr.span())?;
+                let text = Expr::String(bytes[..bytes.len().saturating_sub(1)].to_vec());
+                text.cast(character.pointer_in(Space::Constant))
             }
             ExprKind::Named(id, inner) => self.named(*id, expr, inner)?,
             ExprKind::SizeOf(ty) => self.size_of(ty, expr.span())?,
