@@ -110,9 +110,13 @@ impl<'p> Planner<'_, 'p> {
         let may_rewrite = site.serial.is_none() && !self.tries_in_place;
         let context = self.rewriter(site);
         let own = LazyCell::new(|| self.rank(site));
-        let ranked = |form| {
+        let ranked = |form: crate::ir::Valid<'p>| {
             let (own, other) = ((*own)?, site.with_form(form));
-            Some((self.rank(&other).filter(|rank| *rank > own)?, other))
+            let is_better = |rank: &Rank| match form.get().history.contains(&passes::UNTILE) {
+                true => rank.is_no_worse_than_tiled(own),
+                false => *rank > own,
+            };
+            Some((self.rank(&other).filter(is_better)?, other))
         };
         let history = |form: &crate::ir::Valid| form.get().history.clone();
         let recipes = passes::NORMALISING.iter().filter(|_| may_rewrite);

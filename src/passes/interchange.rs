@@ -202,7 +202,12 @@ pub(super) fn without_headers(
     };
     require(forms.iter().all(counts_alike), "the inner loops do not count the same way")?;
     let jumps = |it: &Stmt| crate::analysis::together::parts_ways(it);
-    require(!jumps(code) && !forms.iter().any(|it| jumps(it.body)), "it jumps")?;
+    let may_continue = matches!(loops, [only] if ends_perfect_nest(code, only));
+    let leaves = |body: &Stmt| match may_continue {
+        true => body.holds_label() || any_stmt(body, |it| matches!(it.kind, StmtKind::Break)),
+        false => jumps(body),
+    };
+    require(!jumps(code) && !forms.iter().any(|it| leaves(it.body)), "it jumps")?;
     let mut around = code.clone();
     around.edit_stmts(|it| {
         if loops.iter().any(|own| own.id == it.id) {
@@ -230,6 +235,12 @@ pub(super) fn without_headers(
         body = with_replaced(&body, stmt.id, &own);
     }
     Ok(body)
+}
+
+/// Then a `continue` in `inner` skips the same code once that loop's header is gone.
+fn ends_perfect_nest(code: &Stmt, inner: &Stmt) -> bool {
+    let code = code.unwrapped();
+    code.id == inner.id || Canonical::of(code).is_some_and(|it| ends_perfect_nest(it.body, inner))
 }
 
 /// Whether it only steers, and sets scalars of its own.

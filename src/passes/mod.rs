@@ -74,6 +74,9 @@ pub const NORMALISING: &[&[Pass]] = &[
 pub const TOWARDS_PRODUCT: &[Pass] =
     &[delinearise::PASS, untile::PASS, inline::LOOPS, mask::PASS, interchange::SUMS];
 
+/// Its name in a form's history.
+pub const UNTILE: &str = untile::PASS.name;
+
 /// Those of these that apply come before a region's own passes.
 const GATHERING: &[Pass] = &[erase_team::GATHER, flags::UNSET];
 

@@ -7,7 +7,7 @@ use super::shape::{
 };
 use super::{Context, Pass, Rewritten, require};
 use crate::analysis::canonical::Canonical;
-use crate::analysis::effects::{assigned_in, only_reads};
+use crate::analysis::effects::{assigned_in, declared_in, only_reads};
 use crate::analysis::idioms::{count_uses, mentions, reduction_of, same};
 use crate::analysis::liveness::Liveness;
 use crate::analysis::poly::{Atom, Op, Poly};
@@ -141,16 +141,17 @@ fn merge_outside(
     Some(Form { code, depth: form.depth + 1, ..form.clone() })
 }
 
-/// Whether a loop stores into memory, and only where its counter says.
+/// Whether a loop stores into memory that is not its own, and only where its counter says.
 fn chooses_stores(points: &Stmt) -> bool {
     let mut moving: Vec<_> = Canonical::of(points).map(|form| form.var).into_iter().collect();
-    let (mut stores, mut all_move) = (false, true);
+    let (mut stores, mut all_move, own) = (false, true, declared_in(Node::Stmt(points)));
     Node::Stmt(points).each_stmt(|stmt| {
         let moves = |it: &Expr| {
             Node::Expr(it).any_expr(|it| it.as_var().is_some_and(|var| moving.contains(&var)))
         };
         if let StmtKind::Expr(expr) = &stmt.kind
             && let Some(place) = expr.written_place().filter(|it| it.is_in_memory())
+            && !place.enclosing_var().is_some_and(|var| own.contains(&var))
         {
             (stores, all_move) = (true, all_move && moves(place));
         }

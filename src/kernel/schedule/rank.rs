@@ -30,6 +30,12 @@ impl Rank {
             && (self.fills_device || self.is_coalesced)
     }
 
+    /// Tiles add levels, but no points, so they fill a device no better.
+    pub fn is_no_worse_than_tiled(self, tiled: Rank) -> bool {
+        self >= Rank { fills_device: self.fills_device, ..tiled }
+            && (self.fills_device || self.serial_depth >= tiled.serial_depth)
+    }
+
     pub fn of(memory: &Memory, tuning: Tuning, caches: &Caches) -> Rank {
         let plain = &super::choose(memory, false, tuning, caches);
         let walks_rows = || {
