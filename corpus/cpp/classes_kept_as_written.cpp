@@ -7,6 +7,7 @@
 #include <cmath>
 #include <algorithm>
 #include <iostream>
+#include <vector>
 #define STEPS 8
 #define TWICE(x) ((x) + (x))
 typedef double Real;
@@ -33,7 +34,7 @@ struct P { float m = 2; float w[3]; float &operator[](int k) { return w[k]; } };
 int main(int argc, char **) {
     int n = 300 * argc; size_t m = 1000;
     double *img = new double[n * n], total = 0;
-    Cx<double> *z = new Cx<double>[m]; P *p = new P[m];
+    Cx<double> *z = new Cx<double>[m]; std::vector<P> p(m);
 #pragma omp parallel for reduction(+:total)
     for (int y = 0; y < n; y++)
         for (int x = 0; x < n; x++) {
@@ -46,7 +47,7 @@ int main(int argc, char **) {
 #pragma omp parallel for
     for (size_t i = 0; i < m; i++) z[i] = Cx<double>(i, 1) * Cx<double>(0.5, 2);
 #pragma omp parallel for
-    for (size_t i = 0; i < m; i++) { P q; for (int k = 0; k < 3; k++) q[k] = q.m * k + i; p[i] = q; }
+    for (size_t i = 0; i < p.size(); i++) { P q; for (int k = 0; k < 3; k++) q[k] = q.m * k + i; p[i] = q; }
 #pragma omp parallel for
     for (size_t i = 0; i < m; i++) z[i] = TWICE(z[i]);
     std::printf("%.6f %f %f\n", total, z[77].norm(), p[5][2]);

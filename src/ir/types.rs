@@ -113,6 +113,15 @@ pub struct Layout {
     pub align: u64,
 }
 
+impl Record {
+    /// Whether it is the model of `std::vector`, whose first field points to its elements.
+    pub fn is_vector(&self) -> bool {
+        let first = self.fields.first().filter(|field| field.ty.is_pointer());
+        self.name.as_deref() == Some("vector")
+            && first.is_some_and(|it| it.name.as_deref() == Some("data()"))
+    }
+}
+
 impl IntType {
     pub const INT: IntType = IntType { bytes: 4, signed: true };
     pub const LONG: IntType = IntType { bytes: 8, signed: true };

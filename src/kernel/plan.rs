@@ -53,7 +53,7 @@ pub struct Plan {
     /// How it can do so with the above, but without the kernels.
     pub guarded: Option<super::in_place::Guarded>,
     /// Set if the loop's own text can be its plain kernel's body; see `in_place::verbatim`.
-    pub verbatim: Option<Vec<(VarId, bool)>>,
+    pub verbatim: Option<Vec<(VarId, super::in_place::verbatim::Binding)>>,
 }
 
 impl Plan {

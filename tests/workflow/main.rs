@@ -2,6 +2,7 @@
 
 mod building;
 mod compilers;
+mod golden;
 mod inputs;
 mod outputs;
 mod owning;

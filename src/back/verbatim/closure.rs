@@ -9,6 +9,7 @@ use super::names::{Names, is_provided};
 use super::tokens::{Files, Tokens};
 use crate::analysis::sites::Site;
 use crate::ir::{Expr, ExprKind, FunctionId, Node, Program, RecordId, Stmt, Type, VarId};
+use crate::kernel::in_place::verbatim::Binding;
 use crate::kernel::ir::Ty;
 use crate::source::{FileId, Span};
 
@@ -52,7 +53,7 @@ impl<'a, 'p> Closure<'a, 'p> {
         &mut self,
         body: &'p Stmt,
         site: &Site,
-        variables: &[(VarId, bool)],
+        variables: &[(VarId, Binding)],
     ) -> Option<String> {
         (body.extent.opens && body.extent.closes && self.reach(Node::Stmt(body))?).then_some(())?;
         let mut known = variables.iter().map(|(var, _)| *var).collect_vec();
@@ -134,6 +135,10 @@ impl<'a, 'p> Closure<'a, 'p> {
 
     fn reach_type(&mut self, ty: &Type) {
         match (ty, ty.element()) {
+            // A kernel has only its elements.
+            (Type::Record(id), _) if self.program[*id].is_vector() => {
+                self.reach_type(&self.program[*id].fields[0].ty)
+            }
             (Type::Record(id), _) if self.records.insert(*id) => {
                 self.program[*id].fields.iter().for_each(|field| self.reach_type(&field.ty));
             }

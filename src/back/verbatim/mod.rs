@@ -9,14 +9,13 @@ mod closure;
 mod names;
 mod tokens;
 
-use std::collections::BTreeMap;
-
 use itertools::Itertools;
 
 use super::tidy::walk::{self, Node};
 use crate::analysis::canonical::Canonical;
 use crate::analysis::sites::Site;
 use crate::ir::{self as sema, Program, Type, VarId};
+use crate::kernel::in_place::verbatim::Binding;
 use crate::kernel::ir::{Decl, Expr, Function, Module, Param, Stmt, Ty, prelude};
 use crate::kernel::plan::Plan;
 use crate::source::SourceMap;
@@ -70,64 +69,83 @@ fn rewrite<'p>(
         innermost(&mut kernel.body, site.stmt.as_construct()?.body.as_ref()?, program)?;
     stmts.truncate(kept);
     stmts.push(Stmt::Source(closure.add_loop(body, site, variables)?));
-    let mut uses_only_numbers = true;
-    walk::each_in(&kernel.body, &mut |node| {
-        uses_only_numbers &= match node {
-            Node::Expr(Expr::Call(name, _)) => prelude::defines(name),
-            Node::Expr(Expr::Deref(_) | Expr::Index(..) | Expr::Member(..) | Expr::Block(_)) => {
-                false
-            }
-            Node::Stmt(Stmt::Decl(Decl { ty, .. })) => {
-                ty.number_bytes().is_some() || matches!(ty, Ty::Array(..))
-            }
-            _ => true,
-        }
-    });
-    uses_only_numbers.then_some(())?;
-    let mut unbound: BTreeMap<&str, _> =
-        variables.iter().map(|&(var, it)| (&*program[var].name, (var, it))).collect();
     let mut bindings = Vec::new();
-    for param in &mut kernel.params {
-        if let Some((var, is_address)) = unbound.remove(&*param.name) {
-            bindings.extend(bind(param, var, is_address, closure)?);
+    for (var, binding) in variables {
+        let own = &*program[*var].name;
+        let name = if let Binding::Elements(name) = binding { name } else { own };
+        match kernel.params.iter_mut().find(|param| param.name == name) {
+            Some(param) => bindings.extend(bind(param, *var, binding, closure)?.map(Stmt::Source)),
+            None if !matches!(binding, Binding::Value) => return None,
+            None => declarations(&kernel).iter().any(|decl| decl.name == own).then_some(())?,
         }
     }
-    let is_declared = |name: &&str| {
-        let mut found = false;
-        walk::each_in(&kernel.body, &mut |node| {
-            found |= matches!(node, Node::Stmt(Stmt::Decl(it)) if it.name == *name)
-        });
-        found
-    };
-    unbound.keys().all(is_declared).then_some(())?;
+    is_frame_plain(&kernel).then_some(())?;
     kernel.body.splice(..0, bindings);
     Some(kernel)
 }
 
-/// Gives a parameter the user's own type. A reference to what it points to may have to follow.
+fn declarations(kernel: &Function) -> Vec<&Decl> {
+    let mut found = Vec::new();
+    walk::each_in(&kernel.body, &mut |node| {
+        if let Node::Stmt(Stmt::Decl(decl)) = node {
+            found.push(decl);
+        }
+    });
+    found
+}
+
+/// Whether the code around the user's lines needs no lowered function or struct. It may compute
+/// the end of a vector, as a pointer of the same type as a parameter.
+fn is_frame_plain(kernel: &Function) -> bool {
+    let mut is_plain = true;
+    walk::each_in(&kernel.body, &mut |node| {
+        is_plain &= match node {
+            Node::Expr(Expr::Call(name, _)) => prelude::defines(name),
+            Node::Expr(it) => {
+                !matches!(it, Expr::Deref(_) | Expr::Index(..) | Expr::Member(..) | Expr::Block(_))
+            }
+            Node::Stmt(_) => true,
+        }
+    });
+    let is_known = |ty: &Ty| match ty {
+        Ty::Array(element, _) => element.number_bytes().is_some(),
+        _ => ty.number_bytes().is_some() || kernel.params.iter().any(|param| param.ty == *ty),
+    };
+    is_plain && declarations(kernel).iter().all(|decl| is_known(&decl.ty))
+}
+
+/// Gives a parameter the user's own type. A declaration of the user's own name may have to follow.
 fn bind(
     param: &mut Param,
     var: VarId,
-    is_address: bool,
+    binding: &Binding,
     closure: &mut Closure,
-) -> Option<Option<Stmt>> {
-    let (declared, Ty::Pointer(target, _)) = (&closure.program[var], &mut param.ty) else {
-        return names::has_own_spelling(&closure.program[var].ty).then_some(None);
+) -> Option<Option<String>> {
+    let (program, declared) = (closure.program, &closure.program[var]);
+    let Ty::Pointer(target, _) = &mut param.ty else {
+        return names::has_own_spelling(&declared.ty).then_some(None);
     };
-    let pointee =
-        if is_address && !declared.is_reference { &declared.ty } else { declared.ty.element()? };
+    let object = if declared.is_reference { declared.ty.element()? } else { &declared.ty };
+    let pointee = match (binding, object) {
+        (Binding::Address, _) => object,
+        (Binding::Elements(_), Type::Record(vector)) => program[*vector].fields[0].ty.element()?,
+        _ => object.element()?,
+    };
     // `const` was inferred from the lowered code. The user's may call a method that lacks it.
     **target = match (pointee, &**target) {
         (Type::Record(record), _) => closure.add_record(*record)?,
         (_, Ty::Const(number)) if names::has_own_spelling(pointee) => (**number).clone(),
         (_, number) => names::has_own_spelling(pointee).then(|| number.clone())?,
     };
-    let name = param.name.clone();
-    if is_address {
-        param.name += "_address";
-        (!closure.program.vars.iter().any(|other| *other.name == param.name)).then_some(())?;
-    }
-    Some(is_address.then(|| Stmt::Source(format!("auto &{name} = *{};", param.name))))
+    Some(match binding {
+        Binding::Value => None,
+        Binding::Elements(elements) => Some(format!("auto *{} = {elements};", declared.name)),
+        Binding::Address => {
+            param.name += "_address";
+            (!program.vars.iter().any(|other| *other.name == param.name)).then_some(())?;
+            Some(format!("auto &{} = *{};", declared.name, param.name))
+        }
+    })
 }
 
 /// Follows the kernel's loops over the grid and the user's loops down together. Gives the

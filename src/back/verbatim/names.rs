@@ -57,7 +57,7 @@ pub struct Names<'c, 'a, 'p> {
     /// The library's functions that are called with arguments of just their parameters' types.
     exact_calls: BTreeSet<String>,
     inexact_calls: BTreeSet<String>,
-    are_calls_plain: bool,
+    are_uses_plain: bool,
 }
 
 impl<'c, 'a, 'p> Names<'c, 'a, 'p> {
@@ -70,7 +70,7 @@ impl<'c, 'a, 'p> Names<'c, 'a, 'p> {
             uses,
             exact_calls,
             inexact_calls,
-            are_calls_plain: true,
+            are_uses_plain: true,
         };
         let program = closure.program;
         for function in closure.functions.iter().map(|id| &program[*id]) {
@@ -105,10 +105,12 @@ impl<'c, 'a, 'p> Names<'c, 'a, 'p> {
         self.types.extend(outer.iter().map(|var| (program[*var].span, &program[*var].ty)));
         Node::Stmt(code).each_expr(|expr| match (&expr.kind, expr.as_call()) {
             (ExprKind::Var(var), _) if outer.contains(var) => {
-                // A kernel has only the address of an array's first element.
+                // A kernel has only the address of the first element of an array or a vector.
                 let file = self.closure.files.of(expr.span().file);
                 let is_subscripted = file.text(file.within(expr.span()).end) == "[";
-                self.are_calls_plain &= is_subscripted || !program[*var].ty.is_array();
+                let ty = &program[*var].ty;
+                let is_vector = matches!(ty.element().unwrap_or(ty), Type::Record(id) if program[*id].is_vector());
+                self.are_uses_plain &= is_subscripted || !(ty.is_array() || is_vector);
                 self.uses.insert(expr.span());
             }
             (ExprKind::Named(id, _), _)
@@ -128,7 +130,7 @@ impl<'c, 'a, 'p> Names<'c, 'a, 'p> {
                         || text.contains(it.span())
                         || home.contains(it.span())
                 };
-                self.are_calls_plain &= arguments.iter().all(is_given);
+                self.are_uses_plain &= arguments.iter().all(is_given);
             }
             _ => {}
         });
@@ -146,7 +148,7 @@ impl<'c, 'a, 'p> Names<'c, 'a, 'p> {
     /// Gives the `typedef`s that the `parts` and the loops need, if they need nothing else.
     pub fn check(&self, parts: &[(FileId, Range<usize>)]) -> Option<Vec<String>> {
         let (files, program) = (self.closure.files, self.closure.program);
-        (self.are_calls_plain && self.are_unambiguous()).then_some(())?;
+        (self.are_uses_plain && self.are_unambiguous()).then_some(())?;
         let local: BTreeSet<String> = parts
             .iter()
             .flat_map(|(file, tokens)| introduced(&files.of(*file), tokens.clone()))

@@ -156,7 +156,7 @@ impl Assembler<'_, '_> {
         if !self.handles.contains_key(&index) {
             let region = &self.lowerer.memory.regions[index];
             let wish = match (region.is_set, self.lowerer.memory.load_of(&region.roots[0])) {
-                (true, Some(load)) => format!("{}s", self.lowerer.path_name(load)),
+                (true, Some(load)) => format!("d_{}", self.lowerer.path_name(load)),
                 (true, None) => "loaded".into(),
                 (false, _) => format!("d_{}", self.pointer_input(&region.roots[0])?),
             };

@@ -101,10 +101,18 @@ impl Guarded {
                 (to.pointer, to.extent) = (None, None);
                 self.links.push(Link { from, to: to.handle.clone(), slots: range, endless: None });
             }
+            None if self.is_followed(holder, &peek.offset) => {}
             // The loop would see the host's address.
             None => peek.ty.as_ref().map(drop)?,
         }
         Some(())
+    }
+
+    /// Whether the plan itself has the pointer at this offset of an array lead to the device's memory.
+    fn is_followed(&self, holder: usize, offset: &Poly) -> bool {
+        self.links
+            .iter()
+            .any(|link| link.from == self.arrays[holder].handle && link.slots.offset == *offset)
     }
 
     /// The array that describes the memory behind an input or a hoisted pointer.

@@ -189,11 +189,13 @@ impl Lowerer<'_, '_> {
         match &place.without_casts().kind {
             ExprKind::Var(var) => self.nest.name(*var).into(),
             ExprKind::Member { base, record, field } => {
-                format!(
-                    "{}_{}",
-                    self.path_name(base),
-                    self.program[*record].fields[*field].name.as_deref().unwrap_or("member")
-                )
+                let (whole, name) =
+                    (self.path_name(base), &self.program[*record].fields[*field].name);
+                // The fields of a container are named by the calls that give them.
+                match name.as_deref().unwrap_or("member").split_once('(') {
+                    Some((call, _)) => format!("{}_{call}", whole.trim_start_matches("this_")),
+                    None => format!("{whole}_{}", name.as_deref().unwrap_or("member")),
+                }
             }
             ExprKind::Index(base, index) => match self.program.constant_int(index) {
                 Some(index) => format!("{}_{}", self.path_name(base), index.unsigned_abs()),
