@@ -219,6 +219,19 @@ impl<'p> Kernel<'p> {
         }
     }
 
+    /// The same, if a statement in the loop `outer` declares it.
+    fn declare_outside(&mut self, var: VarId, outer: NodeId) {
+        let (build, declares) = (self.build, |it: &Stmt| super::shape::declares(it, var));
+        if super::shape::any_stmt(&self.find(outer), declares) {
+            self.replace(outer, |mut code| {
+                super::shape::split_declarations(build, &mut code);
+                super::shape::expand_stmts(build, &mut code, &mut |it| declares(it).then(Vec::new));
+                code
+            });
+            self.declare_first(var);
+        }
+    }
+
     pub fn builtin(&mut self, builtin: Builtin, ty: Type) -> Term<'p> {
         let name = if let Builtin::Atom(Atom::Var(var)) = builtin {
             self.build.program[var].name.to_string()

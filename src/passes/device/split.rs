@@ -183,6 +183,9 @@ fn cells<'p>(kernel: &mut Kernel<'p>, split: &Split<'p>, body: Stmt) -> Vec<Stmt
 /// of its iterations.
 pub fn interchange(kernel: &mut Kernel, inner: NodeId, outer: NodeId) {
     let header = kernel.find(inner);
+    if let Some(form) = Canonical::of(&header).filter(|it| !it.declares_var) {
+        kernel.declare_outside(form.var, outer);
+    }
     kernel.replace(inner, |mut it| it.loop_body_mut().map_or(header.clone(), |body| body.clone()));
     kernel.edit_body(outer, |body| {
         let mut moved = header.clone();
