@@ -170,18 +170,19 @@ fn merged<'a, 'p: 'a>(writes: impl Iterator<Item = &'a Access<'p>>) -> Vec<Acces
         let (moving, it) = (&write.address.offset + -start(write), &write.context);
         alike.entry((moving, &it.loops, &it.branches, it.sure)).or_default().push(write);
     }
-    let join = |run: Access<'p>, next: Access<'p>| match run
-        .bytes
-        .as_constant()
-        .zip(next.bytes.as_constant())
-    {
-        Some((a, b)) if start(&next) <= start(&run) + a => {
-            Ok(Access { bytes: Poly::constant(a.max(start(&next) + b - start(&run))), ..run })
-        }
-        Some(_) | None => Err((run, next)),
-    };
     let runs = |writes: Vec<&'a Access<'p>>| {
-        writes.into_iter().sorted_by_key(|it| start(it)).cloned().coalesce(join)
+        let mut runs: Vec<Access<'p>> = Vec::new();
+        for next in writes.into_iter().sorted_by_key(|it| start(it)) {
+            let sizes =
+                runs.last().and_then(|it| it.bytes.as_constant()).zip(next.bytes.as_constant());
+            match (runs.last_mut(), sizes) {
+                (Some(run), Some((a, b))) if start(next) <= start(run) + a => {
+                    run.bytes = Poly::constant(a.max(start(next) + b - start(run)));
+                }
+                _ => runs.push(next.clone()),
+            }
+        }
+        runs
     };
     alike.into_values().flat_map(runs).collect()
 }

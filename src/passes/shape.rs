@@ -108,7 +108,7 @@ pub fn with_replaced(code: &Stmt, old: NodeId, new: &Stmt) -> Stmt {
 }
 
 /// The outermost statements that pass a test.
-pub fn outermost<'s>(code: &'s Stmt, test: impl Fn(&Stmt) -> bool) -> Vec<&'s Stmt> {
+pub fn outermost(code: &Stmt, test: impl Fn(&Stmt) -> bool) -> Vec<&Stmt> {
     let mut found = Vec::new();
     Node::Stmt(code).walk(&mut |node| {
         let Node::Stmt(stmt) = node else { return false };

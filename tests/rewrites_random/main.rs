@@ -7,8 +7,8 @@ mod support;
 
 use std::path::Path;
 
-use support::seeded::{build_converted, build_original, check_seeds, compare};
-use support::{command, omp2gpu, succeed};
+use support::seeded::{build_original, check_seeds, compare};
+use support::{command, make, omp2gpu, succeed};
 
 #[test]
 fn rewritten_nests_compute_the_same() {
@@ -20,7 +20,9 @@ fn rewritten_nests_compute_the_same() {
 
 fn check(source: &str, folder: &Path) -> Result<usize, String> {
     build_original(folder, source, &["-fopenmp"])?;
-    build_converted(folder, &[])?;
+    succeed(omp2gpu(folder).args(["convert", "random.c", "--to", "opencl", "-o", "out"]))?;
+    // The prebuilt runtime would run kernels with barriers on a CPU, and PoCL 3.1 aborts on some.
+    succeed(make(&folder.join("out")).arg("CFLAGS=-O0"))?;
     compare(folder, command("out/random", folder), "3")?;
     let log = succeed(omp2gpu(folder).args(["check", "random.c", "--dump", "passes"]))?;
     Ok(log.lines().filter(|line| line.contains("runs after")).count())

@@ -126,13 +126,12 @@ fn is_in_next_row(address: &Address, next: &Address, row: &Atom) -> bool {
 fn moves_by_rows(address: &Address, window: &Atom, row: &Atom) -> bool {
     let stride =
         |counter| address.offset.linear_in(counter).map(|it| it.0).filter(|it| !it.is_zero());
-    let has_both = |test: &dyn Fn(&dyn Fn(&Atom) -> bool) -> bool| {
-        [window, row].iter().all(|it| test(&|atom| atom == *it))
+    let in_root = |counter: &&Atom| address.root.mentions(&|it| it == *counter);
+    let hides_both = |atom: &Atom| {
+        matches!(atom, Atom::Unknown(_))
+            || [window, row].iter().all(|own| atom.mentions(&|it| it == *own))
     };
     stride(row).is_some_and(|it| Some(it) == stride(window))
-        || has_both(&|test| address.root.mentions(test))
-        || address
-            .offset
-            .atoms()
-            .any(|it| matches!(it, Atom::Unknown(_)) || has_both(&|test| it.mentions(test)))
+        || [window, row].iter().all(in_root)
+        || address.offset.atoms().any(hides_both)
 }
