@@ -195,6 +195,7 @@ impl<'p> Chooser<'_, 'p> {
         let is_plain = matches!(listed, Add | Mul | BitAnd | BitOr | BitXor)
             && self.ty().is_arithmetic()
             && *self.ty() != Type::Bool
+            && nest.site.form.is_none()
             && !self.changes_unseen()
             && nest.site.construct.is_some_and(|it| {
                 it.has(LeafKind::For) && !it.has(LeafKind::Simd) && !it.has(LeafKind::Teams)

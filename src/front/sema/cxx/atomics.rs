@@ -55,6 +55,8 @@ impl<'t> Typer<'_, 't> {
     fn atomic_member(&mut self, object: Expr, call: &Call<'t>) -> Option<Expr> {
         let (implied, mut args, mut temporaries) =
             (unwritten(call.span), call.args.clone(), Vec::new());
+        let number = *call.function.parent()?.ty().type_arguments().first()?;
+        self.type_for(number).is_arithmetic().then_some(())?;
         let mut held = self.as_place(object);
         while let Type::Record(record) = held.ty {
             self.program()[record].fields.first()?;
@@ -105,7 +107,7 @@ impl<'t> Typer<'_, 't> {
         };
         let (implied, mut temporaries) = (unwritten(call.span), Vec::new());
         let value = value.map(|it| self.held(it, &mut temporaries));
-        let bit = self.repeatable(bit, &mut temporaries);
+        let (lasts, bit) = (super::build::is_lvalue(&bit), self.repeatable(bit, &mut temporaries));
         let mut change = |name: &str, is_inverted: bool| {
             let (word, mask) = (self.field_again(&bit, 0), self.field_again(&bit, 1));
             let mask = if is_inverted { self.unary("~", mask, implied) } else { mask };
@@ -119,6 +121,9 @@ impl<'t> Typer<'_, 't> {
         let (set, cleared) =
             (change("__atomic_fetch_or", false)?, change("__atomic_fetch_and", true)?);
         let (work, result) = (self.choice(value, set, cleared, implied), self.again(&bit));
+        if lasts {
+            return Some(self.yielding(temporaries, work, result));
+        }
         // The result is a copy, since the variable that holds the reference ends here.
         let both = self.sequence(work, result);
         let both = self.with_temporaries(temporaries, both);
