@@ -89,8 +89,8 @@ void omp2gpu_close_at_exit(void);
 /* That code has returned, so the entry points that are called next need not hand data back. */
 void omp2gpu_resume(void);
 
-/* Stands first in the function of a thread that the program starts. Until the thread ends, no loop
- * is launched on an allocation that it has announced; or with `claims_everything`, on any. */
+/* Stands first in the function of a thread that the program starts. Until the thread ends, no other
+ * launches a loop on an allocation that it has announced; or with `claims_everything`, on any. */
 void omp2gpu_thread_begins(int claims_everything);
 
 /* Stands first in `main` if there are such threads. */

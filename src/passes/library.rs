@@ -6,7 +6,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use super::callees::{redirect, system_call};
-use super::{Context, Pass, Rewritten};
+use super::{Context, Pass, Rewritten, require};
 use crate::ir::*;
 use crate::source::Span;
 
@@ -40,6 +40,7 @@ fn run(cx: &Context, form: &Form) -> Rewritten {
     let applies = |node: Node| matches!(node, Node::Expr(it) if has_stand_in(program, it));
     let mut plain = FxHashMap::default();
     cx.rewrite_reached(form, &applies, &mut |build, code| {
+        require(!counts_on_class_bits(program, code), "a character's class is used as a number")?;
         code.edit_exprs(|expr| {
             let Some((callee, _)) = expr.as_call().filter(|_| has_stand_in(program, expr)) else {
                 return;
@@ -84,6 +85,39 @@ fn has_stand_in(program: &Program, call: &Expr) -> bool {
         _ if is_generic(name) => instance_of(program, name, args).is_some(),
         Some(stand_in) => stand_in.params.len() == args.len() && !SETTINGS.iter().any(is_changed),
         None => false,
+    }
+}
+
+/// `isalpha` and its kin give any number but zero for true, so only that may be asked of them.
+fn counts_on_class_bits(program: &Program, code: &Stmt) -> bool {
+    let (mut calls, mut tested) = (Vec::new(), Vec::new());
+    Node::Stmt(code).walk(&mut |node| {
+        tested.extend(truth_values(program, node).into_iter().map(|it| it.id));
+        if let Node::Expr(call) = node
+            && system_call(program, node).is_some_and(|(name, _)| name.starts_with("is"))
+            && has_stand_in(program, call)
+        {
+            calls.push(call.id);
+        }
+        true
+    });
+    !calls.iter().all(|call| tested.contains(call))
+}
+
+/// The operands of `node` of which it only matters whether they are zero.
+fn truth_values<'p>(program: &Program, node: Node<'p>) -> Vec<&'p Expr> {
+    use BinaryOp::{And, Eq, Ne, Or};
+    match node {
+        Node::Stmt(Stmt { kind: StmtKind::For(header), .. }) => header.test.iter().collect(),
+        Node::Stmt(Stmt {
+            kind: StmtKind::If { test, .. } | StmtKind::While { test, .. } | StmtKind::DoWhile { test, .. },
+            ..
+        }) => vec![test],
+        Node::Expr(Expr { kind: ExprKind::Unary(UnaryOp::Not, test) | ExprKind::Conditional(test, ..), .. })
+        | Node::Expr(Expr { kind: ExprKind::Cast { value: test, .. }, ty: Type::Bool, .. }) => vec![test],
+        Node::Expr(Expr { kind: ExprKind::Binary(And | Or, a, b), .. }) => vec![a, b],
+        Node::Expr(Expr { kind: ExprKind::Binary(Eq | Ne, a, b), .. }) if program.constant_int(b) == Some(0) => vec![a],
+        Node::Stmt(_) | Node::Expr(_) => Vec::new(),
     }
 }
 

@@ -64,7 +64,7 @@ omp2gpu_span omp2gpu_claim(omp2gpu_span bytes) {
 
 bool omp2gpu_is_claimed(omp2gpu_span bytes) {
     OMP2GPU_EACH(claims, claimants) {
-        if (omp2gpu_spans_touch(*claims, bytes)) {
+        if (*claims != omp2gpu_own_claims && omp2gpu_spans_touch(*claims, bytes)) {
             return true;
         }
     }

@@ -24,7 +24,7 @@ bool omp2gpu_has_claimants(void);
 /* Claims `bytes` and the allocations that they overlap, and returns all that. */
 omp2gpu_span omp2gpu_claim(omp2gpu_span bytes);
 
-/* Whether a thread has claimed any of these bytes. */
+/* Whether another thread has claimed any of these bytes. */
 bool omp2gpu_is_claimed(omp2gpu_span bytes);
 bool omp2gpu_is_everything_claimed(void);
 

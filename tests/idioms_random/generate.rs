@@ -1,0 +1,100 @@
+//! Writes programs from a way to share out a loop, and a few statements for its body.
+//!
+//! Each statement changes or uses the iteration's value `v`. In a pattern, `$B` is the body, `$K` a
+//! small number, `$F` a test of a flag and `$R` the program's recursive function.
+
+use crate::support::Random;
+
+pub const PROGRAMS: usize = 16;
+/// Each program runs with its flags unset, and then set.
+pub const ROUNDS: usize = 2;
+
+const FRAMES: &[&str] = &[
+    "#pragma omp parallel for\nfor (int i = 0; i < N; i++) $B",
+    "#pragma omp parallel for schedule(dynamic)\nfor (int i = N - 1; i >= 0; i--) $B",
+    "#pragma omp parallel\n{\n#pragma omp for\nfor (int i = 0; i < N; i++) $B\n}",
+    "#pragma omp parallel\n{\nint me = omp_get_thread_num(), all = omp_get_num_threads();\n\
+     for (int i = me; i < N; i += all) $B\n}",
+    "#pragma omp parallel\n#pragma omp single\n#pragma omp taskloop\nfor (int i = 0; i < N; i++) $B",
+    "#pragma omp parallel\n#pragma omp single\nfor (int i = 0; i < N; i++) {\n#pragma omp task\n$B\n}",
+];
+const ORDERED_FRAME: &str = "#pragma omp parallel for ordered\nfor (int i = 0; i < N; i++) $B";
+const ORDERED: &[&str] = &[
+    "chain = 3 * chain + v;",
+    "if (v % 1000 > chain % 1000) chain = v + i;",
+    "{ chain += v; v ^= chain; }",
+    "chain = 3 * chain + out[i];",
+];
+
+const STATEMENTS: &[&str] = &[
+    "{ unsigned seed = v; v += rand_r(&seed); v ^= rand_r(&seed); v += seed; }",
+    "{ unsigned short s[3] = {v, i, $K}; v += nrand48(s); v ^= jrand48(s); v += 999 * erand48(s); }",
+    "v += strlen(words[v % 5]) + 5 * (strcmp(words[i % 5], words[$K % 5]) < 0);",
+    "{ char s[16]; strcpy(s, words[v % 5]); strcat(s, words[i % 5]); v += 9 * strspn(s, \"ab\"); }",
+    "{ const char *s = words[i % 5], *at = strchr(s, 'a' + v % 3); v += at ? at - s : 7; }",
+    "if (isalpha(v % 128) || !isprint(i)) v += toupper(v % 128);",
+    "v += isalnum(v % 128);",
+    "v += __builtin_popcountl(v) + __builtin_clz(v | 1) + __builtin_bswap32(v);",
+    "{ item run[20]; int n = v % 21; for (int k = 0; k < n; k++) run[k] = (item){(v + k * k) % $K, k};\n\
+     qsort(run, n, sizeof *run, by_key); for (int k = 0; k < n; k++) v = 3 * v + run[k].tag; }",
+    "{ double complex z = v % 9 + $K * I; z *= conj(z) + i; v += (long)(creal(z) - 3 * cimag(z)); }",
+    "cells[i].middle = v; cells[i].low += $K; v += cells[i].middle; cells[i].high ^= v;",
+    "__sync_fetch_and_add(&sums[v % 4], v);",
+    "__atomic_fetch_or(&masks[i % 4], 1u << v % 32, __ATOMIC_RELAXED);",
+    "events += v % $K;",
+    "raise_to(&peaks[i % 4], v % 10007);",
+    "omp_set_lock(&locks[v % 4]); guarded[v % 4] += v; omp_unset_lock(&locks[v % 4]);",
+    "#pragma omp critical(net)\nnet = add(net, (pair){v % 99, i});",
+    "if (v % $K == 0) {\n#pragma omp critical(list)\nlist[listed++] = v;\n}",
+    "if ($F) v += 7 + (clock() < 0);",
+    "if ($F) out[i] += 1 + (clock() < 0); else v += $K;",
+    "v = timed(v);",
+    "v += $R(v % 7, i);",
+    "v += $R(i % 5, v);",
+    "out[i] += v; v += depth_of(i == 40 && flag ? 2000 : i);",
+];
+
+const FLAG_TESTS: &[&str] =
+    &["flag", "flag > 1", "!flag", "settings.level == 2", "flag && i % 2", "flag || i == 9"];
+
+/// The ends of a recursive function of `n` and `v`, where `n` is positive.
+const RECURSIONS: &[&str] = &[
+    "return $R(n - 1, 3 * v + n);",
+    "return v + $K * $R(n - 1, v + 1);",
+    "unsigned long a = $R(n - 1, v); return a ^ $R(n - 2, a + n);",
+    "return $R(n - 1, v + 1) + $R(n - 2, v + 2);",
+    "return v % 2 ? $R(n - 1, $R(n - 2, v)) : n + $R(n - 1, v / 2);",
+    "for (int k = 0; k < n % 3; k++) v = 5 * v + $R(n - 1, v + k); return v;",
+    "if (n % 2 && $R(n - 2, v) % 3) v++; return v + $R(n - 1, v);",
+];
+
+pub fn source(seed: u64) -> String {
+    let (mut random, mut calls) = (Random::new(seed), String::new());
+    let mut text = include_str!("prelude.c").to_owned();
+    for number in 0..PROGRAMS {
+        text += &program(&mut random, number).replace("$R", &format!("descend{number}"));
+        calls += &format!("reset(2 * round); program{number}(); report({number});\n");
+    }
+    let rounds = format!("for (int round = 0; round < {ROUNDS}; round++)");
+    text + &format!("\nint main(void)\n{{\n{rounds} {{\n{calls}}}\n}}\n")
+}
+
+fn program(random: &mut Random, number: usize) -> String {
+    let mut statements: Vec<_> =
+        (0..=random.below(3)).map(|_| random.pick(STATEMENTS).to_owned()).collect();
+    let frame = if random.below(6) == 0 {
+        let at = random.below(statements.len() + 1);
+        statements.insert(at, format!("#pragma omp ordered\n{}", random.pick(ORDERED)));
+        ORDERED_FRAME
+    } else {
+        random.pick(FRAMES)
+    };
+    let body = format!("{{\nunsigned long v = out[i];\n{}\nout[i] += v;\n}}", statements.join("\n"));
+    let text = format!(
+        "\nstatic unsigned long $R(int n, unsigned long v)\n{{\nif (n <= 0) return v + 1;\n{}\n}}\n\
+         \nstatic void program{number}(void)\n{{\n{}\n}}\n",
+        random.pick(RECURSIONS),
+        frame.replace("$B", &body)
+    );
+    text.replace("$K", &(2 + random.below(6)).to_string()).replace("$F", random.pick(FLAG_TESTS))
+}
