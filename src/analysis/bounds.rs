@@ -46,6 +46,17 @@ impl Bounds<'_, '_> {
         !poly.mentions(self.is_free)
     }
 
+    /// The same as [`sign`], with what the launch tests.
+    fn sign(&self, poly: &Poly) -> Option<bool> {
+        let is_tested = |atom: &Atom| {
+            self.trace.assumptions.iter().any(|it| {
+                let least = -it.need.constant_term();
+                least >= 0 && it.need.weight() == 1 && (&it.need + least).as_atom() == Some(atom)
+            })
+        };
+        sign_given(poly, &is_tested)
+    }
+
     fn extreme(&self, poly: &Poly, end: End, depth: u32) -> Option<Poly> {
         let Some(atom) = poly
             .atoms()
@@ -62,7 +73,7 @@ impl Bounds<'_, '_> {
         if factor.atoms().any(|other| other == atom) {
             return None;
         }
-        if let (Atom::Op(op @ (Op::Min | Op::Max), a, b), Some(rises)) = (atom, sign(&factor))
+        if let (Atom::Op(op @ (Op::Min | Op::Max), a, b), Some(rises)) = (atom, self.sign(&factor))
             && !self.is_fixed(&rest)
         {
             // The rest may cancel against either side, as in `min(top + 32, n) - top`.
@@ -76,7 +87,7 @@ impl Bounds<'_, '_> {
             let value = self.end_of(atom, side, depth + 1)?;
             self.extreme(&(&(&factor * &value) + &rest), end, depth + 1)
         };
-        match sign(&factor) {
+        match self.sign(&factor) {
             Some(true) => at(end),
             Some(false) => at(end.opposite()),
             None => Some(end.pick(at(End::Low)?, at(End::High)?)),
@@ -114,21 +125,21 @@ impl Bounds<'_, '_> {
             Op::Wrap(int) => (!int.signed && int.bytes <= 2).then(|| Poly::constant(int.wrap(-1))),
             Op::C(BinaryOp::Div | BinaryOp::Shr) if self.is_fixed(b) => {
                 let at = |side| Some(Poly::op(op, self.extreme(a, side, depth)?, b.clone()));
-                if sign(b) == Some(true) {
+                if self.sign(b) == Some(true) {
                     at(end)
                 } else {
                     Some(end.pick(at(End::Low)?, at(End::High)?))
                 }
             }
             Op::C(BinaryOp::Rem) if self.is_fixed(b) => {
-                let size = if sign(b) == Some(true) {
+                let size = if self.sign(b) == Some(true) {
                     b.clone()
                 } else {
                     Poly::op(Op::Max, b.clone(), -b)
                 };
                 let limit = if end == End::High { &size + -1 } else { &-&size + 1 };
                 Some(match of(a).filter(|_| end == End::Low) {
-                    Some(low) if sign(&low) == Some(true) => zero(),
+                    Some(low) if self.sign(&low) == Some(true) => zero(),
                     Some(low) => Poly::op(Op::Max, Poly::op(Op::Min, low, zero()), limit),
                     None => limit,
                 })
@@ -154,7 +165,12 @@ fn either(op: Op, a: Option<Poly>, b: Option<Poly>, end: End) -> Option<Poly> {
 
 /// `Some(true)` if it is never negative, `Some(false)` if never positive.
 pub fn sign(poly: &Poly) -> Option<bool> {
-    let is_count = |atom: &Atom| matches!(atom, Atom::Counter(_) | Atom::Thread);
+    sign_given(poly, &|_| false)
+}
+
+fn sign_given(poly: &Poly, is_natural: &dyn Fn(&Atom) -> bool) -> Option<bool> {
+    let is_count =
+        |atom: &Atom| matches!(atom, Atom::Counter(_) | Atom::Thread) || is_natural(atom);
     if !poly.atoms().all(is_count) {
         None
     } else if poly.terms().all(|(_, factor)| factor > 0) {

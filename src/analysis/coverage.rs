@@ -21,6 +21,8 @@ use dominance::Dominance;
 
 /// Longer chains are not searched for.
 const MOST_INTERVALS: usize = 48;
+/// Of several proofs, one is preferred whose conditions hold when all sizes are this.
+const SAMPLE: i128 = 16;
 
 /// The proof that no read sees a value from before its own iteration.
 pub struct Covered {
@@ -84,20 +86,22 @@ impl<'a, 'p> Coverage<'a, 'p> {
         let earlier = accesses[..at].iter().filter(is_candidate).filter(|_| is_one_object);
         let earlier = earlier.filter(|write| self.dominance.holds(self.trace, write, read));
         let earlier = merged(earlier.copied());
-        let mut best = None;
+        let mut proofs = Vec::new();
         for conditions in
             earlier.iter().filter_map(|it| witness(self.trace, self.is_late, it, read))
         {
             if conditions.is_empty() {
                 return Some(conditions);
             }
-            best.get_or_insert(conditions);
+            proofs.push(conditions);
         }
         let all = merged(accesses.iter().filter(is_candidate).filter(|_| is_one_object).copied());
         let intervals = (earlier.iter().filter_map(|write| self.interval(write, read, None)))
             .chain(all.iter().flat_map(|write| self.of_earlier_iterations(write, read)));
         let intervals = intervals.unique().take(MOST_INTERVALS).collect_vec();
         let is_chained = self.spans_of(read).iter().any(|span| self.chain(&intervals, span));
+        let fails = |it: &Poly| it.with_variables_at(SAMPLE).as_constant().is_some_and(|it| it < 0);
+        let best = proofs.into_iter().min_by_key(|conditions| conditions.iter().any(fails));
         is_chained.then(Vec::new).or(best)
     }
 

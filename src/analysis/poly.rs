@@ -67,6 +67,7 @@ impl Poly {
     pub fn op(op: Op, a: Poly, b: Poly) -> Poly {
         let difference = (&a - &b).as_constant();
         let simplified = match (op, b.as_constant()) {
+            (Op::Min | Op::Max, _) if a.picks_among(op, &b) => Some(a.clone()),
             (Op::Min, _) => difference.map(|d| if d <= 0 { a.clone() } else { b.clone() }),
             (Op::Max, _) => difference.map(|d| if d >= 0 { a.clone() } else { b.clone() }),
             (Op::Wrap(int), _) => a.as_constant().map(|value| Poly::constant(int.wrap(value))),
@@ -79,6 +80,12 @@ impl Poly {
             (Op::C(_), None) => None,
         };
         simplified.unwrap_or_else(|| Poly::atom(Atom::Op(op, Arc::new(a), Arc::new(b))))
+    }
+
+    /// Whether this is already a minimum or maximum over `operand` and others.
+    fn picks_among(&self, op: Op, operand: &Poly) -> bool {
+        matches!(self.as_atom(), Some(Atom::Op(own, a, b))
+            if *own == op && [a, b].iter().any(|it| ***it == *operand || it.picks_among(op, operand)))
     }
 
     pub fn wrapped(self, int: IntType) -> Poly {
@@ -195,6 +202,16 @@ impl Poly {
             atoms.iter().fold(Poly::constant(factor), |product, atom| &product * &value(atom))
         };
         self.terms().map(term).fold(Poly::default(), |sum, term| &sum + &term)
+    }
+
+    /// With each named constant at its present value, and each variable at `value`.
+    pub fn with_variables_at(&self, value: i128) -> Poly {
+        self.with_constants_folded().substitute(&|atom| {
+            if let Atom::Op(op, a, b) = atom {
+                return Some(Poly::op(*op, a.with_variables_at(value), b.with_variables_at(value)));
+            }
+            matches!(atom, Atom::Var(_) | Atom::Load(..)).then(|| Poly::constant(value))
+        })
     }
 
     /// With each named constant at its present value.

@@ -10,10 +10,10 @@ use super::nest::Nest;
 use super::plan::Assumption;
 use super::roles::Roles;
 use crate::analysis::canonical::Canonical;
-use crate::analysis::poly::{Atom, Poly};
+use crate::analysis::poly::{Atom, Op, Poly};
 use crate::analysis::symbolic::{self, Call, Counting, Root, Setting, Trace, Value};
 use crate::diagnostic::codes::loops as codes;
-use crate::ir::{Expr, Node, Order, Stmt, Type};
+use crate::ir::{BinaryOp, Expr, Node, Order, Stmt, Type};
 
 pub fn evaluate<'p>(
     nest: &Nest<'_, 'p>,
@@ -32,13 +32,40 @@ pub fn evaluate<'p>(
         needs.filter(|need| need.mentions(&|atom| hoists.is_late(atom))).collect()
     };
     let code = [Node::Stmt(nest.outer())];
-    let trace = symbolic::evaluate_with_tests(nest.facts, &code, setting, &untestable);
+    let mut trace = symbolic::evaluate_with_tests(nest.facts, &code, setting, &untestable);
+    assume_natural_pitches(nest, &mut trace, &untestable);
     check_counting(nest, &trace)?;
     check_calls(nest, &trace)?;
     check_status(nest, &trace)?;
     super::ordering::check(nest, &trace)?;
     super::elision::check(nest)?;
     Ok(trace)
+}
+
+/// In tiles whose size only the launch knows, each pitch of unknown sign would double the cases of a
+/// bound. So the launch tests that none is negative.
+fn assume_natural_pitches<'p>(
+    nest: &Nest,
+    trace: &mut Trace<'p>,
+    untestable: &dyn Fn(&Trace<'p>) -> Vec<Poly>,
+) {
+    let counts_tiles = |atom: &Atom| matches!(atom, Atom::Op(Op::C(BinaryOp::Div), _, size) if matches!(size.as_atom(), Some(Atom::Var(_))));
+    let has_tiles =
+        trace.loops.iter().flat_map(|it| &it.trips).any(|it| it.atoms().any(counts_tiles));
+    // A trace without assumptions may be one that allows none.
+    if !has_tiles || trace.assumptions.is_empty() {
+        return;
+    }
+    let terms = trace.accesses.iter().flat_map(|it| it.address.offset.terms());
+    let steps = terms.filter(|(atoms, _)| atoms.iter().any(|it| matches!(it, Atom::Counter(_))));
+    let pitches = steps
+        .flat_map(|(atoms, _)| atoms)
+        .filter(|it| matches!(it, Atom::Var(_) | Atom::Constant(..)));
+    let needs = pitches.unique().map(|it| Poly::atom(it.clone())).collect_vec();
+    let depth = nest.loops.len();
+    trace.assumptions.extend(needs.into_iter().map(|need| symbolic::Assumption { need, depth }));
+    let late = untestable(trace);
+    trace.assumptions.retain(|it| !late.contains(&it.need));
 }
 
 /// Compilers differ in how they count a directive's loop if its counter wraps.

@@ -44,6 +44,10 @@ pub fn remedy(name: &str) -> Option<String> {
     let (class, member) = name.rsplit_once("::").unwrap_or(("", name));
     let remedy = match member {
         "operator<<" if class.ends_with("stream") => "Print with `printf`, which kernels can use.",
+        "rand" | "random" | "drand48" | "lrand48" | "mrand48" => return None,
+        "qsort" | "bsearch" => {
+            "Name the comparison in the call, and sort elements that hold no pointers."
+        }
         "push_back" | "emplace_back" | "resize" | "reserve" => FULL_LENGTH,
         _ if ["map", "set", "string", "list"].iter().any(|it| class.ends_with(it)) => AS_ARRAYS,
         _ if name.contains("rand") => {

@@ -110,13 +110,25 @@ fn truth_values<'p>(program: &Program, node: Node<'p>) -> Vec<&'p Expr> {
     match node {
         Node::Stmt(Stmt { kind: StmtKind::For(header), .. }) => header.test.iter().collect(),
         Node::Stmt(Stmt {
-            kind: StmtKind::If { test, .. } | StmtKind::While { test, .. } | StmtKind::DoWhile { test, .. },
+            kind:
+                StmtKind::If { test, .. }
+                | StmtKind::While { test, .. }
+                | StmtKind::DoWhile { test, .. },
             ..
         }) => vec![test],
-        Node::Expr(Expr { kind: ExprKind::Unary(UnaryOp::Not, test) | ExprKind::Conditional(test, ..), .. })
-        | Node::Expr(Expr { kind: ExprKind::Cast { value: test, .. }, ty: Type::Bool, .. }) => vec![test],
+        Node::Expr(Expr {
+            kind: ExprKind::Unary(UnaryOp::Not, test) | ExprKind::Conditional(test, ..),
+            ..
+        })
+        | Node::Expr(Expr { kind: ExprKind::Cast { value: test, .. }, ty: Type::Bool, .. }) => {
+            vec![test]
+        }
         Node::Expr(Expr { kind: ExprKind::Binary(And | Or, a, b), .. }) => vec![a, b],
-        Node::Expr(Expr { kind: ExprKind::Binary(Eq | Ne, a, b), .. }) if program.constant_int(b) == Some(0) => vec![a],
+        Node::Expr(Expr { kind: ExprKind::Binary(Eq | Ne, a, b), .. })
+            if program.constant_int(b) == Some(0) =>
+        {
+            vec![a]
+        }
         Node::Stmt(_) | Node::Expr(_) => Vec::new(),
     }
 }

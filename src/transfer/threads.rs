@@ -31,16 +31,17 @@ pub(super) fn mark<'p>(flow: &Flow<'_, 'p>, plan: &mut HostPlan<'p>) {
             continue;
         }
         let is_apart = keeps_to_itself(flow, thread, &shared);
-let has_teams = own.len() > 0 || starts_teams(flow, thread);
-let begins = Action::ThreadBegins(has_teams && !is_apart);
+        let has_teams = own.len() > 0 || starts_teams(flow, thread);
+        let begins = Action::ThreadBegins(has_teams && !is_apart);
         let relatives = facts.families.relatives(thread).iter().copied();
         let mains = relatives.filter(|&it| facts.program.is_main(it) && prepared.insert(it));
         let calls = mains.map(|main| (main, Action::ExpectThreads)).chain([(thread, begins)]);
         let sites: Option<Vec<_>> = calls.map(|(at, it)| at_start(flow, at, it, cause)).collect();
         // A loop that only threads reach would decline each time.
         let is_lost = |&at: &usize| {
-let is_free = is_apart && own.clone().contains(&at);
-sites.is_none() || !(is_free || unthreaded.contains(&launches[at].function))};
+            let is_free = is_apart && own.clone().contains(&at);
+            sites.is_none() || !(is_free || unthreaded.contains(&launches[at].function))
+        };
         plan.given_up.extend(refuse(flow, concerned.into_iter().filter(is_lost), cause));
         plan.sites.extend(sites.into_iter().flatten());
     }

@@ -89,7 +89,8 @@ fn program(random: &mut Random, number: usize) -> String {
     } else {
         random.pick(FRAMES)
     };
-    let body = format!("{{\nunsigned long v = out[i];\n{}\nout[i] += v;\n}}", statements.join("\n"));
+    let body =
+        format!("{{\nunsigned long v = out[i];\n{}\nout[i] += v;\n}}", statements.join("\n"));
     let text = format!(
         "\nstatic unsigned long $R(int n, unsigned long v)\n{{\nif (n <= 0) return v + 1;\n{}\n}}\n\
          \nstatic void program{number}(void)\n{{\n{}\n}}\n",

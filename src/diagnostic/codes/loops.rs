@@ -14,22 +14,22 @@ codes! {
         "A kernel needs the source of everything that it calls."
         => "Convert the file that defines the function together with this one.";
     HOST_LIBRARY "OG305" "call of a library function that needs the host":
-        "Kernels can use libm, abs, memcpy, memmove, memset, printf, assert, exit, and malloc with free. Other library functions have no device form."
-        => "Move the call out of the loop.";
+        "Kernels can use libm, the usual string, character and memory functions, qsort, rand_r, printf, assert, exit, and malloc with free. Other library functions have no device form."
+        => "Move the call out of the loop, or put it under a flag that is unset when speed matters.";
     RANDOM_NUMBERS "OG306" "call of a random generator with hidden state":
         "rand() and its kin update one state for the whole process, so each value depends on the order of all calls."
-        => "Draw the numbers into an array before the loop, or use a generator that is seeded from the loop's counter.";
+        => "If other random numbers will do, pass `--random-streams`. Otherwise use `rand_r` with a seed from the loop's counter.";
     FILE_IO "OG307" "file input or output":
         "Files belong to the host."
         => "Collect the values in an array, and read or write them outside the loop.";
     LOCKS "OG308" "OpenMP lock":
-        "Device threads that wait for a lock can keep its holder from running."
+        "Device threads that wait for a lock can keep its holder from running. A lock converts only if one block sets it, does simple updates and unsets it."
         => "Use `#pragma omp atomic` or a reduction.";
     TASKS "OG309" "task construct":
-        "Tasks are scheduled by the host's OpenMP runtime."
+        "Tasks convert if a counted loop spawns them and they have no dependences. Others are scheduled by the host's OpenMP runtime."
         => "Collect the items in an array, and run one `#pragma omp parallel for` over them.";
     ORDERED "OG310" "ordered loop":
-        "`ordered` makes iterations wait for one another."
+        "`ordered` makes iterations wait for one another. The host can run the ordered part after the kernel only if nothing flows from it back into the loop."
         => "Move the ordered part into a serial loop of its own.";
     SPIN_WAIT "OG311" "threads wait for one another":
         "A flush, a barrier or a wait on a shared flag needs all threads to run at once, which a device does not promise."
@@ -39,17 +39,17 @@ codes! {
          one of those is not in the input, or the end of its file cannot name it or its class."
         => "Give omp2gpu all the files of the program, and declare such classes outside functions.";
     RECURSION "OG313" "recursive call":
-        "Kernels have no call stack."
+        "Kernels have no call stack. A recursion is turned into jumps unless the order of its calls may show, or it cannot keep its variables in arrays."
         => "Rewrite the function with a loop.";
     UNSUPPORTED_TYPE "OG314" "type that devices lack":
-        "long double, bit-fields, packed structs and types from unseen headers would change value or layout on a device."
+        "long double, packed structs and types from unseen headers would change value or layout on a device."
         => "Use double and plain integer members in the data that the loop uses.";
     DEPENDENCE "OG315" "iterations depend on one another":
         "One iteration uses what another writes. That is a race on the CPU too, but a few threads often hide it, and thousands do not."
         => "Put the pragma on a loop whose iterations are independent, or use a reduction or `atomic`.";
     CARRIED_STATE "OG316" "a thread carries state between iterations":
         "A private value that lives from one iteration to the next, or past the loop, depends on which iterations each thread gets."
-        => "Set the variable at the top of the body, or make it a reduction or `lastprivate`.";
+        => "Set the variable at the top of the body, or make it a reduction or `lastprivate`. For the state of `rand_r` and its kin, see `--random-streams`.";
     THREAD_NUMBER "OG317" "result depends on the thread's number":
         "A kernel knows which thread would have run an iteration only under a static schedule, and it has the `threadprivate` variables of other threads only inside a parallel region."
         => "Use `schedule(static)`, or compute the value from the loop's counter.";
@@ -70,7 +70,7 @@ codes! {
         => "Make the outer loop convertible, or take the inner one out of the parallel region.";
     UNREACHABLE_VARIABLE "OG323" "variable that the launcher cannot reach":
         "The launcher needs the address of every variable that the loop changes and of every global that its callees use."
-        => "Declare the variable at file scope in one of the input files, without `register`.";
+        => "Declare the variable at file scope in one of the input files.";
     FIXED_SCHEDULE "OG324" "iterations that may rely on their schedule":
         "A pragma promises that threads do not race, but each thread runs its own iterations in order. A program that knows which iterations share a thread may rely on that, so their independence must be proven."
         => "If the iterations can run in any order, say so with `schedule(dynamic)` or `order(concurrent)`.";
