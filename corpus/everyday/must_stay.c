@@ -83,6 +83,23 @@ int main(void)
             chain[i] += rand_r(&seed) % 10;
         sum += 3 * mine.x + mine.y;
     }
+    /* A chunk passes its row on from one iteration to the next. */
+#pragma omp parallel
+    {
+        long *old = malloc(sizeof *old), *new = malloc(sizeof *new);
+#pragma omp for schedule(static, 4)
+        for (int i = 0; i < N; i++) {
+            for (int r = 0; r < 3; r++) {
+                *new = i % 4 + r ? *old + r : i;
+                long *kept = old;
+                old = new;
+                new = kept;
+            }
+            data[i] += *old;
+        }
+        free(old);
+        free(new);
+    }
 #pragma omp parallel for reduction(+ : sum)
     for (int i = 0; i < N; i++)
         sum += rand() % 100;

@@ -13,6 +13,7 @@ static double in[N], out[N];
         _Pragma("omp parallel for")     \
         for (int i = 0; i < N; i++)     \
             to[i] = from[i];            \
+        to[0] += 1;                     \
     } while (0)
 
 int main(void)

@@ -17,21 +17,41 @@ fn run(cx: &Context, form: &Form) -> Rewritten {
     let program = cx.program;
     let is_guarded = |node: Node| {
         matches!(node, Node::Stmt(Stmt { kind: StmtKind::If { test, then, .. }, .. })
-            if program.fixed_truth(test).is_none() && is_aside(program, then))
+            if program.fixed_truth(test).is_none() && is_aside(program, Node::Stmt(then)))
+    };
+    let is_chosen = |node: Node| {
+        matches!(node, Node::Expr(Expr { kind: ExprKind::Conditional(test, then, _), .. })
+            if program.fixed_truth(test).is_none() && is_aside(program, Node::Expr(then)))
     };
     let mut has_changed = false;
-    let form = cx.rewrite_reached(form, &is_guarded, &mut |build, code| {
+    let applies = |node: Node| is_guarded(node) || is_chosen(node);
+    let form = cx.rewrite_reached(form, &applies, &mut |build, code| {
         let varying = &assigned_in(Node::Stmt(code)) | &declared_in(Node::Stmt(code));
+        let is_flag = |it: &Expr| it.as_var().is_none_or(|var| !varying.contains(&var));
+        code.edit_exprs(|expr| {
+            let ExprKind::Conditional(test, _, otherwise) = &expr.kind else { return };
+            let build = build.at(test.span());
+            if let Some(tests) =
+                is_chosen(Node::Expr(expr)).then(|| falsity(build, test, &is_flag)).flatten()
+            {
+                *expr = tests.into_iter().rfold((**otherwise).clone(), |rest, test| {
+                    let ty = rest.ty.clone();
+                    build.expr(ExprKind::Comma(Box::new(test), Box::new(rest)), ty)
+                });
+                has_changed = true;
+            }
+        });
         code.edit_stmts(|stmt| {
             let StmtKind::If { test, otherwise, .. } = &stmt.kind else { return };
-            let is_flag = |it: &Expr| it.as_var().is_none_or(|var| !varying.contains(&var));
             let build = build.at(test.span());
             if is_guarded(Node::Stmt(stmt))
                 && !stmt.holds_label()
                 && let Some(tests) = falsity(build, test, &is_flag)
             {
                 let rest = otherwise.iter().map(|it| (**it).clone());
-                stmt.kind = StmtKind::Block(tests.into_iter().chain(rest).collect());
+                stmt.kind = StmtKind::Block(
+                    tests.into_iter().map(|it| build.evaluate(it)).chain(rest).collect(),
+                );
                 has_changed = true;
             }
         });
@@ -71,7 +91,7 @@ pub(super) fn put_tests(cx: &Context, form: &mut Form, tests: &[Stmt]) {
 }
 
 /// Whether a branch needs the host, and looks like something that most runs leave out.
-fn is_aside(program: &Program, branch: &Stmt) -> bool {
+fn is_aside(program: &Program, code: Node) -> bool {
     let draws =
         |node: Node| system_call(program, node).is_some_and(|(name, _)| name.contains("rand"));
     let is_work = |node: Node| {
@@ -79,13 +99,12 @@ fn is_aside(program: &Program, branch: &Stmt) -> bool {
         let is_result = |it: &Expr| it.written_place().is_some_and(Expr::is_in_memory);
         stmt.is_loop() && node.any_expr(is_result)
     };
-    let code = Node::Stmt(branch);
     any_reached(program, code, &|node| needs_host(program, node))
         && !any_reached(program, code, &|node| draws(node) || is_work(node))
 }
 
 /// What the launcher can test, so that `test` is false without any effect.
-fn falsity(build: Builder, test: &Expr, is_steady: &dyn Fn(&Expr) -> bool) -> Option<Vec<Stmt>> {
+fn falsity(build: Builder, test: &Expr, is_steady: &dyn Fn(&Expr) -> bool) -> Option<Vec<Expr>> {
     let program = build.program;
     let harmless = conjuncts(test).into_iter().take_while(|it| is_pure(program, it));
     let mut steady = harmless.filter(|it| !Node::Expr(it).any_expr(|part| !is_steady(part)));
@@ -99,7 +118,7 @@ fn falsity(build: Builder, test: &Expr, is_steady: &dyn Fn(&Expr) -> bool) -> Op
             value.clone(),
             limit.cloned().unwrap_or(build.int(0)),
         ];
-        Some(vec![build.evaluate(build.system_call(REQUIRE, args, Type::Void))])
+        Some(vec![build.system_call(REQUIRE, args, Type::Void)])
     })
 }
 

@@ -30,6 +30,7 @@ mod scratch;
 mod shape;
 mod streams;
 mod struct_sums;
+mod swapped_rows;
 mod tasks;
 #[cfg(test)]
 mod testing;
@@ -54,6 +55,7 @@ pub const ENABLING: &[Pass] = &[
     atomics::LOCKS,
     flags::UNSET,
     replay::ON_HOST,
+    swapped_rows::PER_ITERATION,
     scratch::CARVED,
     scratch::PAIRED_COUNTERS,
 ];

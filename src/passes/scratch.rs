@@ -86,7 +86,7 @@ fn carving<'p>(cx: &Context<'_, 'p>, function: &'p Stmt, var: VarId) -> Option<&
 }
 
 /// Each write of a variable, by its position in the function, with the value of a plain one.
-fn writes_of(function: &Stmt, var: VarId) -> Vec<(usize, Option<&Expr>)> {
+pub(super) fn writes_of(function: &Stmt, var: VarId) -> Vec<(usize, Option<&Expr>)> {
     let (mut found, mut at) = (Vec::new(), 0);
     Node::Stmt(function).walk(&mut |node| {
         if let Node::Stmt(Stmt { kind: StmtKind::Decl(vars), .. }) = node {

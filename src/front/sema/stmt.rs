@@ -7,7 +7,21 @@ use crate::ir::*;
 
 impl Typer<'_, '_> {
     pub(super) fn stmt(&mut self, kind: StmtKind, extent: Extent) -> Stmt {
-        Stmt { id: self.node_id(), kind, extent }
+        let stmt = Stmt { id: self.node_id(), kind, extent };
+        self.loop_of_macro(&stmt).map_or(stmt, |inner| Stmt { extent, ..inner })
+    }
+
+    /// The directive's loop that is all of a macro's block or `do ... while (0)`. A launcher's call can
+    /// stand only before the macro.
+    fn loop_of_macro(&self, whole: &Stmt) -> Option<Stmt> {
+        let inner = if let StmtKind::DoWhile { body, test } = &whole.kind {
+            (self.program().fixed_truth(test) == Some(false)).then(|| body.unwrapped())?
+        } else {
+            whole.unwrapped()
+        };
+        let is_hidden = whole.extent.opens && whole.extent.closes && !inner.extent.opens;
+        let is_loop = inner.as_construct().is_some_and(|it| it.has(LeafKind::For));
+        (is_hidden && is_loop && whole.span().start == inner.span().start).then(|| inner.clone())
     }
 
     /// Types a statement with the pragmas before it, where only one statement may stand.

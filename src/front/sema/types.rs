@@ -6,6 +6,7 @@ use super::Typer;
 
 use super::scope::Binding;
 use crate::front::syntax::ast::{self, Attribute, Base, Derived, Parameters};
+use crate::front::toolchain::Family;
 use crate::ir::{FloatType, IntType, Length, Name, Signature, Type};
 
 /// A type with what declarations say about it beyond [`Type`].
@@ -87,6 +88,11 @@ impl Typer<'_, '_> {
             let (bytes, signed) = (semantics.wchar_bytes, semantics.wchar_is_signed);
             return Type::Int(IntType { bytes, signed }).into();
         }
+        let name = match (&**name, self.semantics().family) {
+            ("__omp_lock_t", Family::Gcc) => "__omp2gpu_lock_of_gcc",
+            ("__omp_lock_t", Family::Clang) => "__omp2gpu_lock_of_clang",
+            (other, _) => other,
+        };
         match self.lookup(name, self.unit_start()) {
             Some(Binding::Type(named)) => named,
             _ => unknown(name.strip_prefix("__").unwrap_or(name)).into(),

@@ -1,4 +1,6 @@
 // <omp.h>
+typedef struct { int word; } __omp2gpu_lock_of_gcc;
+typedef struct { long word; } __omp2gpu_lock_of_clang;
 typedef __omp_lock_t omp_lock_t;
 typedef __omp_nest_lock_t omp_nest_lock_t;
 typedef __omp_depend_t omp_depend_t;

@@ -52,6 +52,23 @@ double __omp2gpu_draw_fraction(unsigned long *stream) { return (__omp2gpu_draw(s
 
 // ---- Strings ----
 
+long atol(const char *text)
+{
+    long at = 0;
+    while (isspace(text[at]))
+        at++;
+    int is_negative = text[at] == '-';
+    unsigned long value = 0, most = 9223372036854775807ul + is_negative;
+    for (at += is_negative || text[at] == '+'; isdigit(text[at]); at++) {
+        unsigned long digit = text[at] - '0';
+        value = value > (most - digit) / 10 ? most : 10 * value + digit;
+    }
+    return (long)(is_negative ? 0 - value : value);
+}
+
+long atoll(const char *text) { return atol(text); }
+int atoi(const char *text) { return (int)atol(text); }
+
 size_t strlen(const char *text)
 {
     size_t length = 0;

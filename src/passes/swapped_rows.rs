@@ -1,0 +1,137 @@
+//! Lets each iteration swap pointers of its own, where a thread's buffers change places in a loop.
+//!
+//! The buffers hold nothing before the loop and are only freed after it, and any iteration may be its
+//! thread's first. So no iteration can rely on which buffer is which.
+
+use itertools::Itertools;
+use rustc_hash::FxHashMap;
+
+use super::callees::{any_node, body_of, system_call};
+use super::scratch::writes_of;
+use super::{Context, Pass, Rewritten, Unproven, require};
+use crate::analysis::effects::{assigned_in, declared_in};
+use crate::analysis::idioms::{comma_parts, mentions};
+use crate::analysis::liveness::Liveness;
+use crate::analysis::schedule::Schedule;
+use crate::ir::*;
+
+pub const PER_ITERATION: Pass = Pass { name: "swapped rows", run };
+
+fn run(cx: &Context, form: &Form) -> Rewritten {
+    let (program, mut form) = (cx.program, form.clone());
+    let own = declared_in(Node::Stmt(&form.code));
+    let assigned = assigned_in(Node::Stmt(&form.code)).into_iter().sorted();
+    let rows = assigned.filter(|it| !own.contains(it) && is_buffer(cx, *it)).collect_vec();
+    require(rows.len() > 1, "it swaps no buffers")?;
+    require(!is_kept(cx, &rows), "a buffer may be used after the loop")?;
+    let is_free = matches!(
+        Schedule::of(cx.site),
+        Schedule::Concurrent | Schedule::Static { chunk: None } | Schedule::Dynamic { chunk: None }
+    );
+    require(is_free, "its iterations may rely on their order")?;
+
+    let mut body = &mut form.code;
+    for _ in 0..form.depth {
+        *body = body.unwrapped().clone();
+        body = body.loop_body_mut().ok_or(Unproven("it is no nest"))?;
+    }
+    require(only_permutes(body, &rows), "the buffers do more than change places")?;
+    let mut stmts = Vec::new();
+    for row in rows {
+        let local = cx.build.namesake(row, program[row].ty.clone());
+        body.rename(row, local);
+        stmts.push(cx.build.declare(local, Some(cx.build.var(row))));
+    }
+    stmts.push(body.clone());
+    *body = cx.build.block(stmts);
+    Ok(form)
+}
+
+/// Whether a thread gives `var` new memory just before the loop, and else only frees that.
+fn is_buffer(cx: &Context, var: VarId) -> bool {
+    let (program, site) = (cx.program, cx.site);
+    let function = body_of(program, site.function);
+    let is_call = |expr: &Expr, names: [&str; 2]| {
+        system_call(program, Node::Expr(expr.without_casts()))
+            .is_some_and(|it| names.contains(&it.0))
+    };
+    let count_uses = |code: &Stmt| {
+        let mut frees = 0;
+        Node::Stmt(code).each_expr(|it| {
+            let is_freed = it.arguments().iter().any(|it| it.without_casts().as_var() == Some(var));
+            frees += usize::from(is_freed && is_call(it, ["free", "__omp2gpu_delete"]));
+        });
+        mentions(code, var) - frees
+    };
+    let allocates = |stmt: &Stmt| {
+        matches!(stmt.kind, StmtKind::Decl(_) | StmtKind::Expr(_))
+            && matches!(writes_of(stmt, var)[..], [(_, Some(it))] if is_call(it, ["malloc", "__omp2gpu_new"]))
+            && count_uses(stmt) == usize::from(matches!(stmt.kind, StmtKind::Expr(_)))
+            && count_uses(function) == count_uses(stmt) + mentions(site.stmt, var)
+    };
+    let starts_afresh = |node: Node| {
+        let Node::Stmt(block) = node else { return false };
+        let at = block.as_list().iter().position(|it| it.id == site.stmt.id);
+        at.is_some_and(|at| block.as_list()[..at].iter().any(allocates))
+    };
+    program[var].ty.is_pointer()
+        && matches!(program[var].storage, Storage::Local(_))
+        && site.is_thread_owned(program, var)
+        && !site.clauses().any(|it| it.privatised().contains(&var))
+        && !cx.facts.pointers.is_address_taken(var)
+        && !function.holds_named_label()
+        && any_node(Node::Stmt(function), &starts_afresh)
+}
+
+/// Whether code after the loop may reach one of the buffers by another name.
+fn is_kept(cx: &Context, rows: &[VarId]) -> bool {
+    let (pointers, function) = (&cx.facts.pointers, body_of(cx.program, cx.site.function));
+    let buffers = pointers.var_targets(rows[0]);
+    let keeps = |var: &VarId| {
+        let is_dead = cx.program[*var].storage.is_automatic()
+            && !Liveness::of(*var).is_live_after(cx.site.stmt, function);
+        !rows.contains(var) && !is_dead && pointers.var_targets(*var).may_overlap(&buffers)
+    };
+    assigned_in(Node::Stmt(cx.site.stmt)).iter().any(keeps)
+}
+
+/// Whether the rows are assigned only in inner loops, by runs of copies that leave each buffer in one.
+fn only_permutes(body: &Stmt, rows: &[VarId]) -> bool {
+    let mut copies = Vec::new();
+    Node::Stmt(body).each_stmt(|inner| {
+        let StmtKind::For(header) = &inner.kind else { return };
+        let runs = header.body.as_list().iter().map(copies_in).chunk_by(Option::is_some);
+        for (_, run) in &runs {
+            let run = run.flatten().flatten().collect_vec();
+            if is_permutation(&run, rows) {
+                copies.extend(run.into_iter().filter(|(to, _)| rows.contains(to)));
+            }
+        }
+    });
+    copies.len() == rows.iter().map(|row| writes_of(body, *row).len()).sum::<usize>()
+}
+
+/// The targets and sources of a statement that only copies variables.
+fn copies_in(stmt: &Stmt) -> Option<Vec<(VarId, VarId)>> {
+    let of_declared = |declared: &Declared| {
+        let Some(Init::Value(value)) = &declared.init else { return None };
+        Some((declared.var, value.without_casts().as_var().filter(|_| value.ty.is_pointer())?))
+    };
+    let of_assignment = |expr: &Expr| {
+        let ExprKind::Assign(to, value) = &expr.kind else { return None };
+        Some((to.as_var()?, value.without_casts().as_var().filter(|_| value.ty.is_pointer())?))
+    };
+    if let StmtKind::Decl(vars) = &stmt.kind {
+        return vars.iter().map(of_declared).collect();
+    }
+    let StmtKind::Expr(expr) = &stmt.kind else { return None };
+    comma_parts(expr).into_iter().map(of_assignment).collect()
+}
+
+fn is_permutation(copies: &[(VarId, VarId)], rows: &[VarId]) -> bool {
+    let mut holds = FxHashMap::default();
+    for (to, from) in copies {
+        holds.insert(*to, *holds.get(from).unwrap_or(from));
+    }
+    rows.iter().map(|row| holds.get(row).unwrap_or(row)).sorted().eq(rows)
+}
