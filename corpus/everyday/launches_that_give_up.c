@@ -7,7 +7,7 @@
 
 #define N 500
 static long level[N], seen[N];
-static struct { int verbose; FILE *log; } settings;
+static struct { unsigned long verbose; FILE *log; } settings;
 
 static long triangle(int n) { return n == 0 ? 0 : n + triangle(n - 1); }
 
@@ -21,7 +21,7 @@ int main(void)
 {
     long sum = 0;
     for (int step = 0; step < 6; step++) {
-        settings.verbose = step % 3;
+        settings.verbose = step < 5 ? step % 3 : -1;
         settings.log = step == 3 ? tmpfile() : NULL;
         FILE *log = settings.log;
 #pragma omp parallel for

@@ -83,6 +83,23 @@ int main(void)
             chain[i] += rand_r(&seed) % 10;
         sum += 3 * mine.x + mine.y;
     }
+    /* A task changes its own copy of a private global. */
+#pragma omp parallel for private(lock)
+    for (int i = 0; i < N; i++) {
+        lock = i;
+#pragma omp task
+        chain[i] += ++lock;
+#pragma omp taskwait
+        data[i] += lock;
+    }
+    /* The ordered block uses a name that means something else after the loop. */
+#pragma omp parallel for ordered
+    for (int i = 0; i < N; i++) {
+        enum { count = 7 };
+        data[i] += i;
+#pragma omp ordered
+        calls = (3 * calls + count) % 1001;
+    }
     /* A chunk passes its row on from one iteration to the next. */
 #pragma omp parallel
     {

@@ -179,6 +179,8 @@ pub struct Unit {
     pub object_macros: BTreeSet<Name>,
     /// The types, enumerators and functions that blocks declare. They may hide a global.
     pub block_names: BTreeSet<Name>,
+    /// Where blocks declare types or enumerators.
+    pub local_types: Vec<Span>,
     /// Where C++ that was not read may start a thread.
     pub thread_start: Option<Span>,
     pub has_enums: bool,

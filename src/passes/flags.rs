@@ -113,12 +113,15 @@ fn falsity(build: Builder, test: &Expr, is_steady: &dyn Fn(&Expr) -> bool) -> Op
             return Some([falsity(build, a, is_steady)?, falsity(build, b, is_steady)?].concat());
         }
         let (op, value, limit) = comparison(program, flag)?;
-        let args = vec![
-            build.int(opposite(op) as i128),
-            value.clone(),
-            limit.cloned().unwrap_or(build.int(0)),
-        ];
-        Some(vec![build.system_call(REQUIRE, args, Type::Void)])
+        let test = |op: BinaryOp, limit: Option<&Expr>| {
+            let limit = limit.cloned().unwrap_or(build.int(0));
+            let args = vec![build.int(op as i128), value.clone(), limit];
+            build.system_call(REQUIRE, args, Type::Void)
+        };
+        // The launcher computes in `long`, where the greatest unsigned numbers are negative.
+        let may_flip = value.ty == Type::SIZE && matches!(op, BinaryOp::Gt | BinaryOp::Ge);
+        let sign = may_flip.then(|| test(BinaryOp::Ge, None));
+        Some(sign.into_iter().chain([test(opposite(op), limit)]).collect())
     })
 }
 

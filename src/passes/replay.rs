@@ -16,7 +16,7 @@ use crate::analysis::library::{self, Role};
 use crate::analysis::pointers::ObjectSet;
 use crate::analysis::together::parts_ways;
 use crate::ir::*;
-use crate::source::Language;
+use crate::source::{Language, Span};
 
 pub const ON_HOST: Pass = Pass { name: "replay", run };
 
@@ -137,6 +137,8 @@ impl Splitter<'_, '_> {
             "it declares a static",
         )?;
 
+        require(!self.may_name_locals(text), "it may use a name that the loop declares")?;
+
         let mut captured = Vec::new();
         let writes = Effects::of(self.cx.facts, &[code]);
         self.capture(code, &inner, &writes, true, &mut captured)?;
@@ -144,6 +146,17 @@ impl Splitter<'_, '_> {
         let build = self.cx.build.at(text.span());
         let args = captured.into_iter().map(|it| build.copy(it)).collect();
         Ok(build.evaluate(build.system_call(REPLAY, args, Type::Void)))
+    }
+
+    /// After the loop, the types, enumerators and static variables of its body are out of scope.
+    fn may_name_locals(&self, text: &Stmt) -> bool {
+        let (program, site) = (self.cx.program, self.cx.site);
+        let is_inside = |span: Span| site.stmt.span().contains(span) && !text.span().contains(span);
+        let is_static =
+            |var: VarId| !program[var].storage.is_automatic() && is_inside(program[var].span);
+        let units = program[site.function].definition.iter().map(|it| &program[it.unit]);
+        units.flat_map(|it| &it.local_types).any(|span| is_inside(*span))
+            || Node::Stmt(text).any_expr(|it| it.as_var().is_some_and(is_static))
     }
 
     fn is_on_device(&self, expr: &Expr) -> bool {

@@ -1,5 +1,7 @@
 //! Runs the tasks that an iteration makes at once, as any thread may.
 
+use itertools::Itertools;
+
 use super::{Context, Pass, Rewritten, Unproven, require};
 use crate::analysis::effects::{declared_in, only_reads};
 use crate::ir::*;
@@ -8,14 +10,23 @@ pub const UNDEFERRED: Pass = Pass { name: "tasks", run };
 
 fn run(cx: &Context, form: &Form) -> Rewritten {
     let is_tasking = |node: Node| matches!(node, Node::Stmt(it) if it.as_construct().is_some_and(is_about_tasks));
-    cx.rewrite_reached(form, &is_tasking, &mut |_, code| undefer(cx.program, code))
+    let around =
+        cx.site.enclosing_constructs().flat_map(Construct::clauses).chain(cx.site.clauses());
+    let privates = around.flat_map(Clause::privatised).collect_vec();
+    cx.rewrite_reached(form, &is_tasking, &mut |_, code| undefer(cx.program, code, &privates))
 }
 
-pub fn undefer(program: &Program, code: &mut Stmt) -> Result<(), Unproven> {
+/// The constructs around `code` have made `privates` private.
+pub fn undefer(program: &Program, code: &mut Stmt, privates: &[VarId]) -> Result<(), Unproven> {
+    let mut privates = privates.to_vec();
+    Node::Stmt(code).each_stmt(|stmt| {
+        let clauses = stmt.as_construct().into_iter().flat_map(Construct::clauses);
+        privates.extend(clauses.flat_map(Clause::privatised));
+    });
     let mut are_plain = true;
     code.edit_stmts(|stmt| {
         let Some(construct) = stmt.as_construct().filter(|it| is_about_tasks(it)) else { return };
-        are_plain &= needs_no_copies(program, construct);
+        are_plain &= needs_no_copies(program, construct, &privates);
         stmt.kind = StmtKind::Block(construct.body.iter().cloned().collect());
     });
     require(are_plain, "a task changes its own copy of a variable")
@@ -30,8 +41,8 @@ fn is_about_tasks(construct: &Construct) -> bool {
             .all(|it| matches!(it.kind, Task | Taskwait | Taskgroup | Taskyield))
 }
 
-/// A task copies the automatic variables that it does not list as shared.
-pub fn needs_no_copies(program: &Program, task: &Construct) -> bool {
+/// A task copies the automatic and private variables that it does not list as shared.
+fn needs_no_copies(program: &Program, task: &Construct, privates: &[VarId]) -> bool {
     let is_hint = |clause: &Clause| match clause {
         Clause::Other { name, .. } => {
             ["depend", "final", "untied", "mergeable", "priority"].contains(&&**name)
@@ -57,7 +68,7 @@ pub fn needs_no_copies(program: &Program, task: &Construct) -> bool {
                 || matches!(it, Clause::Default(DefaultSharing::Shared))
         };
         task.clauses().any(|it| it.privatised().contains(&var))
-            || program[var].storage.is_automatic()
+            || (program[var].storage.is_automatic() || privates.contains(&var))
                 && !own.contains(&var)
                 && !task.clauses().any(is_shared)
     };

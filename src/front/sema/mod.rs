@@ -195,6 +195,7 @@ impl<'a, 't> Typer<'a, 't> {
             flag_macros: tree.unit.flag_macros.clone(),
             object_macros: tree.unit.object_macros.iter().cloned().collect(),
             block_names: Default::default(),
+            local_types: Vec::new(),
             thread_start: None,
             has_enums: false,
             has_own_enums: false,

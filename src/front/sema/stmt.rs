@@ -48,7 +48,13 @@ impl Typer<'_, '_> {
         let kind = match &written.kind {
             Written::Empty => StmtKind::Empty,
             Written::Expr(expr) => StmtKind::Expr(self.value(expr)),
-            Written::Declaration(declaration) => StmtKind::Decl(self.declaration(declaration)),
+            Written::Declaration(declaration) => {
+                let span = self.extent(written.place).span;
+                self.own_unit()
+                    .local_types
+                    .extend(defines_type(&declaration.specifiers).then_some(span));
+                StmtKind::Decl(self.declaration(declaration))
+            }
             Written::Block(stmts) => StmtKind::Block(self.block(stmts, written.place)),
             Written::If(test, then, otherwise) => StmtKind::If {
                 test: self.condition(test),
@@ -133,4 +139,10 @@ impl Typer<'_, '_> {
 pub fn join(first: Extent, last: Extent) -> Extent {
     let closes = last.closes && first.span.file == last.span.file;
     Extent { span: first.span.to(last.span), opens: first.opens, closes }
+}
+
+fn defines_type(specifiers: &ast::Specifiers) -> bool {
+    matches!(specifiers.class, ast::StorageClass::Typedef)
+        || matches!(&specifiers.base, ast::Base::Enum(it) if it.enumerators.is_some())
+        || matches!(&specifiers.base, ast::Base::Record(it) if !matches!(it.members, ast::Members::Absent))
 }

@@ -7,7 +7,7 @@ use super::reductions::Accumulations;
 use super::{Memory, Region};
 use crate::analysis::coverage::{Coverage, Covered};
 use crate::analysis::dependence::Level;
-use crate::analysis::effects::declared_in;
+use crate::analysis::effects::{assigned_in, declared_in};
 use crate::analysis::library::{self, Source};
 use crate::analysis::liveness::Liveness;
 use crate::analysis::outside::{Contents, Outside};
@@ -255,6 +255,9 @@ impl<'p> Memory<'_, 'p> {
     fn holds_new_memory(&self, var: VarId, body: &'p Stmt, depth: u32) -> bool {
         const DEEPEST: u32 = 4;
         let (facts, mut values) = (self.nest.facts, Vec::new());
+        // A rewrite may have given the loop pointers of its own.
+        let is_assigned = self.nest.site.form.is_none()
+            || assigned_in(Node::Stmt(self.nest.outer())).contains(&var);
         Node::Stmt(body).walk(&mut |node| {
             if let Node::Stmt(Stmt { kind: StmtKind::Decl(vars), .. }) = node {
                 let inits =
@@ -263,7 +266,7 @@ impl<'p> Memory<'_, 'p> {
             } else if let Node::Expr(Expr { kind: ExprKind::Assign(target, value), .. }) = node {
                 values.extend((target.as_var() == Some(var)).then_some(&**value));
             }
-            true
+            node.id() != self.nest.site.stmt.id || is_assigned
         });
         let is_new = |value: &Expr| {
             let mut base = value.without_casts();

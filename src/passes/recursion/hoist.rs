@@ -32,7 +32,7 @@ pub fn as_call<'s>(cycle: &[FunctionId], stmt: &'s Stmt) -> Option<Call<'s>> {
 pub fn calls(build: Builder, function: FunctionId, cycle: &[FunctionId]) -> Result<Stmt, Unproven> {
     let program = build.program;
     let mut body = build.copy_stmt(body_of(program, function));
-    crate::passes::tasks::undefer(program, &mut body)?;
+    crate::passes::tasks::undefer(program, &mut body, &[])?;
     let is_unfit = |node: Node| match node {
         Node::Stmt(stmt) => match &stmt.kind {
             StmtKind::Decl(vars) => {

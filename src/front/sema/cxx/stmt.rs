@@ -188,6 +188,8 @@ impl<'t> Typer<'_, 't> {
                 _ => {}
             }
             if one.kind() != Kind::Variable && !self.in_library() {
+                let span = self.extent_of(one).span;
+                self.own_unit().local_types.push(span);
                 self.own_unit().block_names.insert(one.name().into());
             }
         }
