@@ -143,12 +143,12 @@ impl Inliner<'_, '_> {
         let mut is_whole = only_reads(build.program, expr);
         NodeMut::Expr(&mut copy).edit_exprs(|part| {
             let local = |base: &Expr| base.as_var().and_then(|var| self.locals.get(&var));
-            let new = match &part.kind {
-                ExprKind::Var(var) if !self.locals.contains_key(var) => self.values.get(var),
-                ExprKind::Member { base, field, .. } => {
-                    local(base).and_then(|it| it[*field].as_ref())
-                }
-                _ => None,
+            let new = if let ExprKind::Member { base, field, .. } = &part.kind {
+                local(base).and_then(|it| it[*field].as_ref())
+            } else {
+                part.as_var()
+                    .filter(|var| !self.locals.contains_key(var))
+                    .and_then(|var| self.values.get(&var))
             };
             if let Some(new) = new {
                 *part = build.copy(new);

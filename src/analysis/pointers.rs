@@ -95,12 +95,12 @@ impl PointsTo {
 
     /// The objects into which the value of `pointer` may point.
     pub fn targets(&self, pointer: &Expr) -> ObjectSet {
-        match self.values.get(&pointer.id.original()) {
-            Some((slots, all)) => all.get_or_init(|| self.set_of(slots.iter().copied())).clone(),
-            None => match &pointer.kind {
-                ExprKind::Decay(place) if place.as_var().is_some() => self.objects_of(place),
-                _ => self.everything(),
-            },
+        match (self.values.get(&pointer.id.original()), &pointer.kind) {
+            (Some((slots, all)), _) => {
+                all.get_or_init(|| self.set_of(slots.iter().copied())).clone()
+            }
+            (None, ExprKind::Decay(place)) if place.as_var().is_some() => self.objects_of(place),
+            (None, _) => self.everything(),
         }
     }
 

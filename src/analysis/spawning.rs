@@ -19,17 +19,15 @@ pub fn as_taskloop(program: &Program, stmt: &Stmt, enclosing: &[&Stmt]) -> Optio
         matches!(it.kind, StmtKind::Decl(_))
             && values.iter().all(|it| matches!(it, Node::Expr(it) if only_reads(program, it)))
     };
-    let is_hint = |clause: &Clause| match clause {
-        Clause::Other { name, exprs } => {
-            exprs.is_empty() && matches!(&**name, "untied" | "mergeable")
-        }
-        _ => matches!(
-            clause,
-            Clause::Shared(_)
-                | Clause::Private(_)
-                | Clause::Firstprivate(_)
-                | Clause::Default(DefaultSharing::None)
-        ),
+    let is_hint = |clause: &Clause| {
+        matches!(clause, Clause::Other { name, exprs } if exprs.is_empty() && matches!(&**name, "untied" | "mergeable"))
+            || matches!(
+                clause,
+                Clause::Shared(_)
+                    | Clause::Private(_)
+                    | Clause::Firstprivate(_)
+                    | Clause::Default(DefaultSharing::None)
+            )
     };
     let is_shared = |var: &VarId| {
         task.clauses().any(|it| matches!(it, Clause::Shared(vars) if vars.contains(var)))
@@ -56,7 +54,13 @@ pub fn as_taskloop(program: &Program, stmt: &Stmt, enclosing: &[&Stmt]) -> Optio
     };
     let privates =
         changed.into_iter().filter(|it| is_copied(it) && !own.contains(it)).sorted().collect_vec();
+    let is_copied_reference = |var: VarId| program[var].is_reference && is_copied(&var);
     let is_right = region.has(LeafKind::Parallel)
+        && !Node::Stmt(body).any_expr(|it| {
+            it.as_var().is_some_and(|var| {
+                is_copied_reference(var) && !declared_in(Node::Stmt(body)).contains(&var)
+            })
+        })
         && before.iter().all(is_setup)
         && task.clauses().all(is_hint)
         && is_copied(&form.var)

@@ -10,6 +10,7 @@ use super::nest::Nest;
 use super::plan::Assumption;
 use super::roles::Roles;
 use crate::analysis::canonical::Canonical;
+use crate::analysis::device::REPLAY;
 use crate::analysis::poly::{Atom, Op, Poly};
 use crate::analysis::symbolic::{self, Call, Counting, Root, Setting, Trace, Value};
 use crate::diagnostic::codes::loops as codes;
@@ -36,6 +37,7 @@ pub fn evaluate<'p>(
     assume_natural_pitches(nest, &mut trace, &untestable);
     check_counting(nest, &trace)?;
     check_calls(nest, &trace)?;
+    check_macros(nest, &trace)?;
     check_status(nest, &trace)?;
     super::ordering::check(nest, &trace)?;
     super::elision::check(nest)?;
@@ -80,6 +82,21 @@ fn check_counting(nest: &Nest, trace: &Trace) -> Result<(), Refusal> {
     nest.loops.iter().find(may_wrap).map_or(Ok(()), |(stmt, _)| {
         let message = "the loop's counter may wrap around, or be compared with another sign";
         Err(refuse(&codes::NOT_CANONICAL, stmt.span(), message))
+    })
+}
+
+/// A statement that the host runs after the loop needs the macros that it had inside.
+fn check_macros(nest: &Nest, trace: &Trace) -> Result<(), Refusal> {
+    let changes_macros = |line: &str| {
+        let directive = line.trim_start().strip_prefix('#').unwrap_or("").trim_start();
+        ["define", "undef", "include"].iter().any(|it| directive.starts_with(it))
+    };
+    let moved = trace.calls.iter().find(|call| *nest.program[call.function].name == *REPLAY);
+    let moved =
+        moved.filter(|_| nest.sources.text(nest.outer().span()).lines().any(changes_macros));
+    moved.map_or(Ok(()), |call| {
+        let message = "this needs the host, and cannot leave a loop that defines macros";
+        Err(refuse(&codes::HOST_LIBRARY, call.expr.span(), message))
     })
 }
 

@@ -165,10 +165,10 @@ fn expects_seen(program: &Program, swap: &Expr, the_loop: &Stmt) -> bool {
         let sources = sources(place);
         !sources.is_empty() && sources.into_iter().all(|it| it.is_some_and(test))
     };
-    match &expected.kind {
-        ExprKind::AddressOf(place) => sources(place).into_iter().all(|it| it.is_some_and(is_seen)),
-        _ => all(expected, &|value| is_seen(value) || all(value, &is_seen)),
+    if let ExprKind::AddressOf(place) = &expected.kind {
+        return sources(place).into_iter().all(|it| it.is_some_and(is_seen));
     }
+    all(expected, &|value| is_seen(value) || all(value, &is_seen))
 }
 
 /// A built-in in the making. Its operands are evaluated once, before the construct.
@@ -341,16 +341,17 @@ fn hoist_declarations(build: Builder, run: &mut Vec<Stmt>) -> Vec<Stmt> {
         build.program[it.var].storage.is_automatic() && !matches!(it.init, Some(Init::List(_)))
     };
     for stmt in std::mem::take(run) {
-        match stmt.kind {
-            StmtKind::Decl(vars) if vars.iter().all(is_simple) => {
-                for Declared { var, init } in vars {
-                    hoisted.push(build.declare(var, None));
-                    if let Some(Init::Value(value)) = init {
-                        run.push(build.assign(build.var(var), value));
-                    }
+        if let StmtKind::Decl(vars) = &stmt.kind
+            && vars.iter().all(is_simple)
+        {
+            for Declared { var, init } in vars.clone() {
+                hoisted.push(build.declare(var, None));
+                if let Some(Init::Value(value)) = init {
+                    run.push(build.assign(build.var(var), value));
                 }
             }
-            kind => run.push(Stmt { kind, ..stmt }),
+        } else {
+            run.push(stmt);
         }
     }
     hoisted

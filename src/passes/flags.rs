@@ -126,6 +126,7 @@ fn falsity(build: Builder, test: &Expr, is_steady: &dyn Fn(&Expr) -> bool) -> Op
 }
 
 /// `setting relation constant`, where no constant means 0.
+#[allow(clippy::wildcard_enum_match_arm, reason = "any other expression is compared with 0")]
 fn comparison<'e>(
     program: &Program,
     flag: &'e Expr,

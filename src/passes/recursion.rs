@@ -3,6 +3,10 @@
 //! A call that ends its caller only sets the parameters. For any other, each variable becomes an array
 //! with an element for each depth. A kernel that runs out of them gives up, and the CPU runs the loop.
 
+#[allow(
+    clippy::wildcard_enum_match_arm,
+    reason = "any other node is refused, or has its operands hoisted"
+)]
 mod hoist;
 
 use itertools::Itertools;

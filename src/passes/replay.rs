@@ -195,7 +195,9 @@ impl Splitter<'_, '_> {
                 is_inner(it)
                     || (it.is_in_memory() || it.as_var().is_some()) && writes.may_write(facts, it)
             };
-            let is_value = expr.ty.is_arithmetic() && !node.any_expr(is_changed);
+            // A bit-field is promoted otherwise than its type.
+            let is_bit_field = matches!(expr.kind, ExprKind::Member { record, field, .. } if program[record].fields[field].is_bit_field);
+            let is_value = expr.ty.is_arithmetic() && !is_bit_field && !node.any_expr(is_changed);
             let is_call = system_call(program, node).is_some_and(|it| it.0.starts_with("omp_get_"));
             let is_named = expr.as_var().is_some_and(|var| program[var].hidden.is_none());
             let has_text = expr.extent.opens

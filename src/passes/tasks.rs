@@ -43,17 +43,15 @@ fn is_about_tasks(construct: &Construct) -> bool {
 
 /// A task copies the automatic and private variables that it does not list as shared.
 fn needs_no_copies(program: &Program, task: &Construct, privates: &[VarId]) -> bool {
-    let is_hint = |clause: &Clause| match clause {
-        Clause::Other { name, .. } => {
-            ["depend", "final", "untied", "mergeable", "priority"].contains(&&**name)
-        }
-        _ => matches!(
-            clause,
-            Clause::Shared(_)
-                | Clause::Firstprivate(_)
-                | Clause::If(_)
-                | Clause::Default(DefaultSharing::Shared | DefaultSharing::None)
-        ),
+    let is_hint = |clause: &Clause| {
+        matches!(clause, Clause::Other { name, .. } if ["depend", "final", "untied", "mergeable", "priority"].contains(&&**name))
+            || matches!(
+                clause,
+                Clause::Shared(_)
+                    | Clause::Firstprivate(_)
+                    | Clause::If(_)
+                    | Clause::Default(DefaultSharing::Shared | DefaultSharing::None)
+            )
     };
     let is_plain = task
         .clauses()
@@ -78,7 +76,13 @@ fn needs_no_copies(program: &Program, task: &Construct, privates: &[VarId]) -> b
         } else {
             None
         };
-        it.written_place().or(addressed).and_then(Expr::enclosing_var).is_some_and(is_copied)
+        // The task has a copy of what a reference refers to.
+        let reference = it.as_var().filter(|var| program[*var].is_reference);
+        it.written_place()
+            .or(addressed)
+            .and_then(Expr::enclosing_var)
+            .or(reference)
+            .is_some_and(is_copied)
     };
     is_plain && !Node::Stmt(body).any_expr(may_change)
 }

@@ -176,7 +176,9 @@ impl Typer<'_, '_> {
             record.name = Some(name.clone());
             record.spelling = spelling;
         }
-        if let Some(suffix) = name.strip_prefix("__omp2gpu_complex") {
+        if name.starts_with("__omp2gpu_lock") {
+            (record.name, record.spelling) = (Some("openmp_lock".into()), None);
+        } else if let Some(suffix) = name.strip_prefix("__omp2gpu_complex") {
             let name = if suffix.is_empty() { "double_complex" } else { "float_complex" };
             (record.name, record.spelling) = (Some(name.into()), None);
             record.kind = RecordKind::Complex;

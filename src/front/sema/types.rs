@@ -6,8 +6,7 @@ use super::Typer;
 
 use super::scope::Binding;
 use crate::front::syntax::ast::{self, Attribute, Base, Derived, Parameters};
-use crate::front::toolchain::Family;
-use crate::ir::{FloatType, IntType, Length, Name, Signature, Type};
+use crate::ir::{Family, FloatType, IntType, Length, Name, Signature, Type};
 
 /// A type with what declarations say about it beyond [`Type`].
 #[derive(Clone)]
