@@ -16,7 +16,8 @@ use super::steady::stays;
 use super::stretches::{self, Stretch, calls_any, leads_into, lies_in};
 use super::symbolic::{self, Access, Call, Root, Setting, Trace};
 use crate::ir::{
-    Clause, Expr, ExprKind, FunctionId, Init, Node, NodeId, Stmt, StmtKind, Storage, VarId,
+    Clause, Expr, ExprKind, FunctionId, Init, LeafKind, Node, NodeId, Stmt, StmtKind, Storage,
+    VarId,
 };
 
 /// The proof that no code reads what the loop leaves in some memory.
@@ -263,9 +264,41 @@ impl<'p> Scan<'_, 'p> {
         let coverage = Coverage::new(self.facts, code, &trace, &Atom::varies, 0);
         // An accumulation that is ignored passes on what it finds, so it covers nothing either.
         let counted = accesses.into_iter().filter(|it| !self.ignored.contains(&it.expr.id));
-        let covered = coverage.of(&counted.collect_vec(), &|_| false);
+        let counted = self.without_master_s_writes(code, &trace, counted.collect_vec());
+        let covered = coverage.of(&counted, &|_| false);
         let is_whole = trace.gaps.is_empty() && modes.iter().all(|mode| *mode == Mode::Overwrite);
         covered.filter(|_| is_whole).map(|covered| covered.conditions().to_vec())
+    }
+
+    /// Serial code writes only its own copy of `threadprivate` memory, and so covers no read by a team.
+    fn without_master_s_writes<'t>(
+        &self,
+        code: &[Node<'p>],
+        trace: &Trace<'p>,
+        mut accesses: Vec<&'t Access<'p>>,
+    ) -> Vec<&'t Access<'p>> {
+        let Facts { program, pointers, .. } = self.facts;
+        let callees = self.concerned.iter().flat_map(|it| &program[*it].definition);
+        let mut in_teams = FxHashSet::default();
+        for node in code.iter().copied().chain(callees.map(|it| Node::Stmt(&it.body))) {
+            node.each_stmt(|stmt| {
+                if stmt.as_construct().is_some_and(|it| it.has(LeafKind::Parallel)) {
+                    let made =
+                        trace.runs_of(stmt).iter().flat_map(|it| &trace.accesses[it.clone()]);
+                    in_teams.extend(made.map(|it| std::ptr::from_ref(it).addr()));
+                }
+            });
+        }
+        let is_in_team = |access: &Access| in_teams.contains(&std::ptr::from_ref(access).addr());
+        let is_per_thread = || {
+            let mut locals = program.all_vars().filter(|(_, it)| it.is_thread_local);
+            locals
+                .any(|(var, _)| pointers.reachable(&pointers.of_var(var)).may_overlap(self.objects))
+        };
+        if accesses.iter().any(|it| !it.writes && is_in_team(it)) && is_per_thread() {
+            accesses.retain(|it| !it.writes || is_in_team(it));
+        }
+        accesses
     }
 
     /// The addresses of the accesses that go to a construct's own copy of the variable.

@@ -114,8 +114,8 @@ fn falsity(build: Builder, test: &Expr, is_steady: &dyn Fn(&Expr) -> bool) -> Op
         }
         let (op, value, limit) = comparison(program, flag)?;
         let test = |op: BinaryOp, limit: Option<&Expr>| {
-            let limit = limit.cloned().unwrap_or(build.int(0));
-            let args = vec![build.int(op as i128), value.clone(), limit];
+            let limit = limit.map_or(build.int(0), |it| build.copy(it));
+            let args = vec![build.int(op as i128), build.copy(value), limit];
             build.system_call(REQUIRE, args, Type::Void)
         };
         // The launcher computes in `long`, where the greatest unsigned numbers are negative.

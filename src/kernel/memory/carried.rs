@@ -20,6 +20,9 @@ use crate::kernel::Refusal;
 use crate::kernel::checks::refuse;
 use crate::kernel::roles::{Role, Variable};
 
+/// A pointer is followed through fewer variables than this.
+const DEEPEST: u32 = 4;
+
 /// Why every iteration starts afresh in some memory.
 pub(super) enum Afresh {
     Covered(Covered),
@@ -228,6 +231,13 @@ impl<'p> Memory<'_, 'p> {
         })
     }
 
+    /// Whether a root is only ever given new allocations itself, and by no other variable.
+    pub(super) fn has_own_allocation(&self, root: &Root) -> bool {
+        let function = self.nest.program[self.nest.site.function].definition.as_ref();
+        let (Root::Pointer(var), Some(function)) = (root, function) else { return false };
+        self.holds_new_memory(*var, &function.body, DEEPEST - 1)
+    }
+
     /// Whether no loop repeats the site within one life of a local variable.
     fn is_made_anew(&self, var: VarId, body: &Stmt) -> bool {
         let site = self.nest.site;
@@ -253,7 +263,6 @@ impl<'p> Memory<'_, 'p> {
 
     /// Whether a pointer is only ever given new allocations, or addresses inside such.
     fn holds_new_memory(&self, var: VarId, body: &'p Stmt, depth: u32) -> bool {
-        const DEEPEST: u32 = 4;
         let (facts, mut values) = (self.nest.facts, Vec::new());
         // A rewrite may have given the loop pointers of its own.
         let is_assigned = self.nest.site.form.is_none()

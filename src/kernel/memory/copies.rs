@@ -69,11 +69,14 @@ impl<'p> Memory<'_, 'p> {
     /// What is stored in a copy does not show through a second pointer into the original.
     fn check_other_ways_into_copies(&self) -> Result<(), Refusal> {
         let is_named = |region: &Region| matches!(region.roots[0], Root::Object(_));
+        let has_own =
+            |region: &Region| matches!(&region.roots[..], [root] if self.has_own_allocation(root));
         for (copied, other) in self.regions.iter().cartesian_product(&self.regions) {
             let is_at_risk = copied.copy.is_some()
                 && !std::ptr::eq(copied, other)
                 && other.relative_to.is_none_or(|it| !std::ptr::eq(copied, &self.regions[it]))
                 && !(is_named(copied) && is_named(other))
+                && !(has_own(copied) && has_own(other))
                 && self.objects(copied).may_overlap(&self.objects(other))
                 && (self.is_per_thread(other) || copied.is_shared_temporary)
                 && !(other.copy.is_some() && self.is_covered(&other.accesses));

@@ -237,8 +237,22 @@ impl<'p> Chooser<'_, 'p> {
             && !declared.storage.is_automatic()
             && !is_scratch_everywhere(nest.facts, self.var, nest.site.function))
             || region.is_some_and(|region| region.clauses().any(is_reduced))
+            || declared.is_thread_local && self.is_read_by_a_team()
             || self.escapes_outside(scope)
             || scope.is_none_or(|scope| Liveness::of(self.var).is_live_after(nest.site.stmt, scope))
+    }
+
+    /// Whether a region reads it before writing it. Serial code before that sets only the master's copy.
+    fn is_read_by_a_team(&self) -> bool {
+        let mut is_read = false;
+        for definition in self.nest.program.functions.iter().flat_map(|it| &it.definition) {
+            Node::Stmt(&definition.body).each_stmt(|stmt| {
+                let region = stmt.as_construct().filter(|it| it.has(crate::ir::LeafKind::Parallel));
+                let body = region.and_then(|it| it.body.as_ref());
+                is_read |= body.is_some_and(|body| Liveness::of(self.var).is_exposed_in(body));
+            });
+        }
+        is_read
     }
 
     /// Whether code other than the loop may hold a pointer to it.
