@@ -1,5 +1,6 @@
 /* Serial code resets only its own threadprivate copies, so a later team reads what the loops have left.
- * expect: either
+ * expect: host
+ * diagnostic: OG316 OG317
  */
 #include <stdio.h>
 
