@@ -18,11 +18,18 @@ CASE(what_a_library_writes_meanwhile_survives) {
     CHECK(values[COUNT - 1] == -1 && values[count] == count);
 }
 
+static void *try_both(void *arrays) {
+    long **both = arrays;
+    CHECK(!increment(both[0], COUNT) && increment(both[1], COUNT));
+    return NULL;
+}
+
 static void *claim_and_try(void *arrays) {
     long **both = arrays;
     omp2gpu_thread_begins(0);
     omp2gpu_host_writes(both[0] + 5, 1);
-    CHECK(!increment(both[0], COUNT) && increment(both[1], COUNT));
+    pthread_t other;
+    CHECK(!pthread_create(&other, NULL, try_both, both) && !pthread_join(other, NULL));
     omp2gpu_host_reads_anything();
     CHECK(!increment(both[1], COUNT));
     return NULL;
