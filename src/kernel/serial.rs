@@ -5,7 +5,7 @@
 use super::caches::Caches;
 use super::checks::refuse;
 use super::lower::Lowerer;
-use super::memory::{Independence, Memory, Requirements};
+use super::memory::{Independence, Memory, Region, Requirements};
 use super::module::ModuleBuilder;
 use super::nest::Nest;
 use super::plan::Plan;
@@ -189,11 +189,15 @@ fn has_plain_variables(nest: &Nest, roles: &Roles, tuning: Tuning) -> bool {
     })
 }
 
-/// All of it is used in place.
+/// All of it is used in place. Without a range, the launch could only guess which allocation a
+/// shifted pointer leads to, while the host announces each element.
 fn has_plain_memory(memory: &Memory) -> bool {
+    let is_guessed = |region: &Region| {
+        memory.may_be_shifted(region) && region.usages.iter().all(|usage| usage.range.is_none())
+    };
     memory.atomics.is_empty()
         && !memory.keeps_partials()
-        && memory.regions.iter().all(|region| region.copy.is_none())
+        && memory.regions.iter().all(|region| region.copy.is_none() && !is_guessed(region))
 }
 
 fn independence(memory: &Memory) -> Option<Requirements> {
