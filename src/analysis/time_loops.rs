@@ -66,7 +66,7 @@ impl<'p> TimeLoops<'p> {
         }
         for (id, body) in callees_first.rev() {
             let context = finder.entries.remove(&id).unwrap_or_else(|| first_context(facts, id));
-            let ends = body.as_list().last().is_some_and(|it| workload::leaves(facts.program, it));
+            let ends = body.as_list().iter().any(|it| workload::leaves(facts.program, it));
             let once = Context { runs: context.runs.min(1.0), chance: 1.0, ..Context::default() };
             let context = Context { function: Some(id), ..if ends { once } else { context } };
             finder.found.scopes.push((body.span(), context));

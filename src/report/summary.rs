@@ -100,6 +100,10 @@ impl TimeLoop {
             copies.partition(|it| it.diagnostic.severity > Severity::Note);
         let largest = |losses: &[&Loss]| losses.iter().filter_map(|loss| loss.copied).max();
         let verdict = match (largest(&usual), largest(&minor)) {
+            (Some(_), _) if usual.iter().all(|loss| loss.is_conditional) => {
+                let places = count(usual.len(), "place");
+                format!("data stays on the device, unless a step reaches the copies at {places}")
+            }
             (Some(part), _) if part >= Part::Everything => {
                 "all data returns to the host in its steps".into()
             }

@@ -159,6 +159,7 @@ impl<'a> Forecaster<'a, '_> {
             weight: trips.iter().map(|trip| self.weight(trip)).sum(),
             time_loop: self.outermost(first.context),
             copied: Some(first.part()),
+            is_conditional: first.context.chance < 1.0,
             culprit: culprit.map(|report| report.pragma),
         }
     }
@@ -196,6 +197,7 @@ impl<'a> Forecaster<'a, '_> {
                 weight: self.work[&pragma],
                 time_loop: self.outermost(context),
                 copied: None,
+                is_conditional: context.chance < 1.0,
                 culprit: None,
             }
         })

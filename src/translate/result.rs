@@ -121,6 +121,8 @@ pub struct Loss {
     pub weight: f64,
     pub time_loop: Option<Span>,
     pub copied: Option<Part>,
+    /// Only the steps that take some branch suffer it.
+    pub is_conditional: bool,
     /// The pragma of the loop that needs this copy because it stays on the CPU.
     pub culprit: Option<Span>,
 }
