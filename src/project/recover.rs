@@ -130,6 +130,9 @@ fn pair_tokens(old: &Text, new: &Text) -> Vec<Option<usize>> {
     places
 }
 
+/// The bytes of the present file that an edit accounts for, and what takes their place.
+type Cut<'e> = (Range<usize>, &'e [u8]);
+
 struct Pairing<'a> {
     old: Text<'a>,
     new: Text<'a>,
@@ -137,8 +140,7 @@ struct Pairing<'a> {
 }
 
 impl Pairing<'_> {
-    /// The bytes of the present file that `edit` accounts for, and what takes their place.
-    fn cut<'e>(&self, edit: &'e Made) -> Result<Option<(Range<usize>, &'e [u8])>, Tangled> {
+    fn cut<'e>(&self, edit: &'e Made) -> Result<Option<Cut<'e>>, Tangled> {
         let (mut bytes, mut tokens) = (edit.bytes.clone(), self.old.overlapping(&edit.bytes));
         if tokens.clone().next_back().is_some_and(|last| self.is_needed_brace(last, &tokens)) {
             tokens.end -= 1;

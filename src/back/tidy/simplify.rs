@@ -104,8 +104,8 @@ fn int_type(expr: &Expr, types: &Types) -> Option<IntType> {
     }
 }
 
-fn statements(body: &mut Vec<Stmt>) {
-    body.iter_mut().flat_map(walk::bodies).for_each(statements);
+fn statements(body: &mut [Stmt]) {
+    body.iter_mut().flat_map(walk::bodies).for_each(|inner| statements(inner));
     for at in 0..body.len() {
         let is_unused = |name| body[at..].iter().all(|stmt| Node::Stmt(stmt).mentions(name) == 0);
         match &body[at] {

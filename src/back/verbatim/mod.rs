@@ -151,7 +151,7 @@ fn bind(
 /// Follows the kernel's loops over the grid and the user's loops down together. Gives the
 /// statements that stand for the body of the last, how many of them set its counter, and that body.
 fn innermost<'k, 'p>(
-    stmts: &'k mut Vec<Stmt>,
+    stmts: &'k mut [Stmt],
     own: &'p sema::Stmt,
     program: &Program,
 ) -> Option<(&'k mut Vec<Stmt>, usize, &'p sema::Stmt)> {
