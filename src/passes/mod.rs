@@ -26,6 +26,7 @@ mod ownership;
 mod privatise;
 mod recursion;
 mod replay;
+mod reverse;
 mod scratch;
 mod shape;
 mod streams;
@@ -65,16 +66,18 @@ pub const SPECULATIVE: &[Pass] = &[scratch::BOUNDED, heap::VECTORS];
 
 /// Brings out parallelism and reuse. Each list makes one candidate, which is taken if it maps better.
 pub const NORMALISING: &[&[Pass]] = &[
+    &[reverse::PASS, delinearise::PASS, untile::PASS, inline::LOOPS],
+    // Inlining needs no proof of independence, so it is also tried without `reverse`, which does.
     &[delinearise::PASS, untile::PASS, inline::LOOPS],
-    &[delinearise::PASS, untile::PASS],
-    &[interchange::SLICES, contract::PASS],
-    &[interchange::LINES],
-    &[collapse::LINES],
+    &[reverse::PASS, delinearise::PASS, untile::PASS],
+    &[reverse::PASS, interchange::SLICES, contract::PASS],
+    &[reverse::PASS, interchange::LINES],
+    &[reverse::PASS, collapse::LINES],
 ];
 
 /// The same for a candidate that pays only if it becomes a tiled product.
 pub const TOWARDS_PRODUCT: &[Pass] =
-    &[delinearise::PASS, untile::PASS, inline::LOOPS, mask::PASS, interchange::SUMS];
+    &[reverse::PASS, delinearise::PASS, untile::PASS, inline::LOOPS, mask::PASS, interchange::SUMS];
 
 /// Its name in a form's history.
 pub const UNTILE: &str = untile::PASS.name;

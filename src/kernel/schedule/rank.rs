@@ -20,6 +20,8 @@ pub struct Rank {
     is_tuned: bool,
     /// Fewer loops are left for each thread to run by itself.
     serial_depth: std::cmp::Reverse<usize>,
+    /// Of two tuned forms that are otherwise alike, one may also read through shared memory.
+    is_staged: bool,
 }
 
 impl Rank {
@@ -61,6 +63,7 @@ impl Rank {
                 || (!memory.is_wavefront() && walks_rows()),
             is_tuned: !plain.tuned.is_empty(),
             serial_depth: std::cmp::Reverse(depths.max().unwrap_or(0)),
+            is_staged: plain.tuned.iter().any(|it| it.recipe == Recipe::SharedMemory),
         }
     }
 }
