@@ -1,7 +1,7 @@
 /* Function pointers come from a table, from a member and from a choice that each iteration makes.
  * One of the targets is libm's, and one changes memory.
  * launches: 3
- * offload: runtime
+ * offload: kernels
  */
 #include <math.h>
 #include <stdio.h>

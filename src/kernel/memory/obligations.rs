@@ -8,11 +8,12 @@ use crate::analysis::coverage::Coverage;
 use crate::analysis::dependence::Level;
 use crate::analysis::distances::suits_wavefront;
 use crate::analysis::effects::declared_in;
+use crate::analysis::idioms::same;
 use crate::analysis::poly::{Atom, Poly};
 use crate::analysis::steady::is_steady;
 use crate::analysis::symbolic::{Access, LoopId, Root};
 use crate::diagnostic::codes::loops as codes;
-use crate::ir::{Node, Order, Stmt, StmtKind, VarId};
+use crate::ir::{Expr, ExprKind, Node, Order, Stmt, StmtKind, VarId};
 use crate::kernel::Refusal;
 use crate::kernel::checks::refuse;
 use crate::kernel::roles::Role;
@@ -52,11 +53,23 @@ impl<'p> Memory<'_, 'p> {
             } else {
                 self.proof_of_any_order()
             };
-            proof.extend(order.ok_or_else(refusal)?);
+            let is_likely = |it: &Requirements| {
+                self.is_wavefront() || !it.apart.iter().any(|pair| self.may_update_in_place(*pair))
+            };
+            proof.extend(order.filter(is_likely).ok_or_else(refusal)?);
             self.sharing.independence = Independence::Proven;
         }
         self.required.extend(proof);
         Ok(())
+    }
+
+    /// Whether both have the same subscripts throughout. A caller may then pass one array for both,
+    /// which the loop as it is written allows.
+    fn may_update_in_place(&self, (a, b): (usize, usize)) -> bool {
+        let accesses = [a, b].into_iter().flat_map(|it| &self.regions[it].accesses);
+        accesses.map(|it| subscripts(it.expr)).tuple_windows().all(|(a, b)| {
+            a.len() > 1 && a.len() == b.len() && a.iter().zip(b).all(|(a, b)| same(a, b))
+        })
     }
 
     /// What it takes for each block in `code` that declares `var` to write all that it reads of it.
@@ -182,4 +195,10 @@ impl<'p> Memory<'_, 'p> {
             || self.atomics.values().any(|it| it.capture.is_some() || it.is_ordered)
             || crate::kernel::target::asks_about_teams(self.nest)
     }
+}
+
+fn subscripts(place: &Expr) -> Vec<&Expr> {
+    let ExprKind::Index(pointer, index) = &place.kind else { return Vec::new() };
+    let outer = if let ExprKind::Decay(row) = &pointer.kind { subscripts(row) } else { Vec::new() };
+    [outer, vec![index]].concat()
 }
