@@ -27,7 +27,7 @@ namespace info = sycl::info::device;
 /* Some back ends queue without limit, at a cost in host memory for each command. */
 constexpr int MOST_QUEUED_COMMANDS = 4096;
 
-struct Session {
+struct OpenDevice {
     sycl::queue queue;
     sycl::event last, fences[OMP2GPU_FENCES];
     int queued_commands = 0;
@@ -35,7 +35,7 @@ struct Session {
     /* The first asynchronous error. Nothing that the device holds can be trusted after it. */
     std::string failure;
 
-    explicit Session(const sycl::device &device)
+    explicit OpenDevice(const sycl::device &device)
         : queue(
               device, [this](const sycl::exception_list &errors) { remember(errors); },
               sycl::property::queue::in_order()) {}
@@ -53,7 +53,7 @@ struct Session {
 };
 
 /* Never destroyed, since the program's exit handlers may still launch. */
-static Session *session;
+static OpenDevice *opened;
 
 /* No exception may pass into the runtime, which is C. */
 template <class Action> static const char *attempt(const char *what, Action action) {
@@ -67,16 +67,16 @@ template <class Action> static const char *attempt(const char *what, Action acti
 
 template <class Action> static const char *await(Action action) {
     OMP2GPU_TRY(attempt("waiting for the queue", action));
-    std::lock_guard<std::mutex> guard(session->mutex);
-    return session->failure.empty() ? nullptr
-                                    : omp2gpu_problem("asynchronous SYCL error: %s", session->failure.c_str());
+    std::lock_guard<std::mutex> guard(opened->mutex);
+    return opened->failure.empty() ? nullptr
+                                    : omp2gpu_problem("asynchronous SYCL error: %s", opened->failure.c_str());
 }
 
 template <class Action> static const char *enqueue(const char *what, Action action) {
-    if (++session->queued_commands > MOST_QUEUED_COMMANDS) {
+    if (++opened->queued_commands > MOST_QUEUED_COMMANDS) {
         OMP2GPU_TRY(omp2gpu_device_finish());
     }
-    return attempt(what, [&] { session->last = action(session->queue); });
+    return attempt(what, [&] { opened->last = action(opened->queue); });
 }
 
 template <class Items, class Item> static bool holds(const Items &items, Item wanted) {
@@ -127,7 +127,7 @@ static const char *try_device(const sycl::device &device, omp2gpu_device_facts *
     }
     return attempt("opening a queue", [&] {
         read_facts(device, facts);
-        session = new Session(device);
+        opened = new OpenDevice(device);
     });
 }
 
@@ -167,7 +167,7 @@ static const char *choose_device(omp2gpu_device_facts *facts) {
 }
 
 static const char *allocate(long bytes, sycl::usm::alloc kind, void **memory) {
-    OMP2GPU_TRY(attempt("sycl::malloc", [&] { *memory = sycl::malloc((size_t)bytes, session->queue, kind); }));
+    OMP2GPU_TRY(attempt("sycl::malloc", [&] { *memory = sycl::malloc((size_t)bytes, opened->queue, kind); }));
     return *memory ? nullptr : omp2gpu_problem("sycl::malloc: no room for %ld bytes", bytes);
 }
 
@@ -206,7 +206,7 @@ const char *omp2gpu_device_load_module(const omp2gpu_module *module, void **prog
         return omp2gpu_problem("%s has no compiled kernels", module->file);
     }
     for (const omp2gpu_entry *entry = module->entries; entry->name; entry++) {
-        attempt(entry->name, [&] { ((const Kernel *)entry->function)->build(session->queue); });
+        attempt(entry->name, [&] { ((const Kernel *)entry->function)->build(opened->queue); });
     }
     *program = (void *)module->entries;
     return nullptr;
@@ -221,7 +221,7 @@ const char *omp2gpu_device_load_kernel(void *program, const char *name, void **k
         return omp2gpu_problem("there is no kernel %s", name);
     }
     *kernel = (void *)entry->function;
-    return attempt(name, [&] { *max_threads = (long)((const Kernel *)*kernel)->build(session->queue); });
+    return attempt(name, [&] { *max_threads = (long)((const Kernel *)*kernel)->build(opened->queue); });
 }
 
 const char *omp2gpu_device_allocate(long bytes, void **buffer) {
@@ -231,8 +231,8 @@ const char *omp2gpu_device_allocate(long bytes, void **buffer) {
 /* Queued work may still use it. An error of that work is reported by the next wait. */
 void omp2gpu_device_release(void *buffer) {
     attempt("sycl::free", [&] {
-        session->queue.wait();
-        sycl::free(buffer, session->queue);
+        opened->queue.wait();
+        sycl::free(buffer, opened->queue);
     });
 }
 
@@ -277,15 +277,15 @@ const char *omp2gpu_device_launch(void *kernel, const omp2gpu_grid *grid, const 
 }
 
 const char *omp2gpu_device_set_fence(int fence) {
-    session->fences[fence] = session->last;
+    opened->fences[fence] = opened->last;
     return nullptr;
 }
 
 const char *omp2gpu_device_await_fence(int fence) {
-    return await([&] { session->fences[fence].wait_and_throw(); });
+    return await([&] { opened->fences[fence].wait_and_throw(); });
 }
 
 const char *omp2gpu_device_finish(void) {
-    session->queued_commands = 0;
-    return await([] { session->queue.wait_and_throw(); });
+    opened->queued_commands = 0;
+    return await([] { opened->queue.wait_and_throw(); });
 }
