@@ -250,11 +250,8 @@ fn plan_kernels(
         || target::asks_about_teams(nest);
     let in_order = follows_order || log.goes_on() || memory.sharing.keeps_order();
     checks::check_last_values(nest, roles, in_order)?;
-    let tuning = if log.width > 0 || lower::uses_bit_fields(nest) {
-        Tuning::Nothing
-    } else {
-        planner.tuning
-    };
+    let has_bit_fields = lower::uses_bit_fields(nest);
+    let tuning = if log.width > 0 || has_bit_fields { Tuning::Nothing } else { planner.tuning };
     let mut caches = caches::Caches::plan(&memory, planner.has_groups);
     let mapping = schedule::choose(&memory, in_order, tuning, &caches);
     caches.add_tables(&memory, &mapping);
@@ -262,7 +259,7 @@ fn plan_kernels(
         assemble::plan(lower::Lowerer::new(&memory, mapping, &log, &caches, builder)?, name)
     };
     // A block's arrays are one more kind of memory, which a pointer may be unable to lead into.
-    let blocks = (!in_order && tuning != Tuning::Nothing && !memory.is_wavefront())
+    let blocks = (!in_order && !has_bit_fields && !memory.is_wavefront())
         .then(|| schedule::per_block::choose(&memory, &mapping, &caches, planner.tuning));
     let with_blocks = blocks.flatten().and_then(|blocks| {
         let mapping = Mapping { tuned: vec![blocks], ..mapping.clone() };
