@@ -42,7 +42,12 @@ pub fn insert(site: &Site, plan: &Plan, name: &str, program: &Program, inserter:
         // A header may be precompiled, and a unit that includes a template need not have this instance.
         inserter.at_start_of(file, "#include \"omp2gpu.h\"");
         // The parentheses keep it from the macro that `verify` gives its name.
-        inserter.at_start_of(file, declaration(plan, &format!("({name})")) + ";");
+        let mut declared = declaration(plan, &format!("({name})")) + ";";
+        if program.units.iter().any(|unit| unit.file == file) {
+            // Compiled by itself, the file has its own launcher of this name.
+            declared = format!("#if __INCLUDE_LEVEL__ > 0\n{declared}\n#endif");
+        }
+        inserter.at_start_of(file, declared);
     }
 }
 

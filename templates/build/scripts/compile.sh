@@ -270,7 +270,8 @@ openmp_flags() {
     elif [ -z "$has_directives" ] && [ $step != link ]; then
         : # Only the kernels have device code.
     elif [ -n "${OFFLOAD_FLAGS+set}" ]; then
-        printf '%s\n' "$OFFLOAD_FLAGS" | xargs printf '%s\n'
+        # clang warns of linker flags that it does not use, and the build may have -Werror.
+        printf '%s\n' "$OFFLOAD_FLAGS" | xargs printf '%s\n' | awk -v step=$step 'step == "link" || !/^-(Wl,|[lL].)/'
     else
         accepted -fopenmp --offload-arch=native || accepted -foffload-options=-lm
     fi
