@@ -48,12 +48,14 @@ marks_in_libraries() {
 # Unlike a symbol, that outlasts a version script and `strip`.
 add_note() {
     note=$top/$BUILD/notes/$(printf '%s\n' "$held" | cksum | tr ' ' -).s
-    mkdir -p "${note%/*}" && {
+    mkdir -p "${note%/*}" || fail "cannot write in $top/$BUILD"
+    {
         printf '.section .note.GNU-stack,"",%%progbits\n.section .note.omp2gpu,"a",%%note\n'
         printf '.balign 4\n.long 8, 2f - 1f, 1\n.asciz "omp2gpu"\n1:\n'
         printf '.asciz "%s"\n' $held
         printf '2:\n.balign 4\n'
-    } >"$note.$$" && mv "$note.$$" "$note" || fail "cannot write in $top/$BUILD"
+    } >"$note.$$" || fail "cannot write in $top/$BUILD"
+    mv "$note.$$" "$note" || fail "cannot write in $top/$BUILD"
     link_before=-x${NL}assembler$NL$note$NL-x${NL}none$NL
 }
 
