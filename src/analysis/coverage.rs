@@ -18,6 +18,7 @@ use super::poly::{Atom, Poly};
 use super::symbolic::{Access, Address, LoopId, Root, Trace};
 use crate::ir::Node;
 use dominance::Dominance;
+pub use paths::Lifetimes;
 
 /// Longer chains are not searched for.
 const MOST_INTERVALS: usize = 48;

@@ -4,6 +4,7 @@ use itertools::Itertools;
 
 use super::calls::CallGraph;
 use super::contacts::Contacts;
+use super::coverage::Lifetimes;
 use super::effects::{self, OwnEffects};
 use super::families::Families;
 use super::pointers::{Object, ObjectSet, PointsTo};
@@ -18,6 +19,7 @@ pub struct Facts<'p> {
     pub status: Status,
     pub(super) effects: OwnEffects,
     pub contacts: Contacts,
+    pub lifetimes: Lifetimes,
     /// Code may still look at the data after `exit` or `abort`.
     pub has_exit_handlers: bool,
     /// A destructor may change more than its own object.
@@ -42,6 +44,7 @@ impl<'p> Facts<'p> {
             families,
             effects,
             contacts,
+            lifetimes: Lifetimes::default(),
             has_exit_handlers,
             has_active_destructors,
             has_strict_aliasing: program.units.iter().all(|it| it.semantics.strict_aliasing),

@@ -12,6 +12,7 @@ pub mod distances;
 pub mod effects;
 pub mod facts;
 pub mod families;
+mod fixed;
 pub mod footprint;
 pub mod idioms;
 pub mod indirect;

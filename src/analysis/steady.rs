@@ -56,7 +56,7 @@ impl<'p> Steady<'_, 'p> {
         let program = self.facts.program;
         match program[var].storage {
             Storage::Local(function) | Storage::Param(function) if !program.is_main(function) => {
-                let sources = self.sources(var, function).filter(|_| depth < DEEPEST);
+                let sources = sources(self.facts, var, function).filter(|_| depth < DEEPEST);
                 sources.is_some_and(|values| {
                     values.iter().tuple_windows().all(|(a, b)| same(a, b))
                         && values.first().is_some_and(|value| {
@@ -97,32 +97,6 @@ impl<'p> Steady<'_, 'p> {
             || Node::Expr(value).any_expr(|it| it.as_var().is_some_and(is_set))
     }
 
-    /// The initialiser or the arguments that give a variable its only value.
-    fn sources(&self, var: VarId, function: FunctionId) -> Option<Vec<&'p Expr>> {
-        let Facts { program, calls, pointers, .. } = self.facts;
-        let definition = program[function].definition.as_ref()?;
-        let body = Node::Stmt(&definition.body);
-        if pointers.is_address_taken(var) || assigned_in(body).contains(&var) {
-            return None;
-        }
-        let mut values = Vec::new();
-        let Some(position) = definition.params.iter().position(|param| *param == var) else {
-            body.each_stmt(|stmt| {
-                let StmtKind::Decl(declared) = &stmt.kind else { return };
-                for each in declared.iter().filter(|it| it.var == var) {
-                    values.push(if let Some(Init::Value(it)) = &each.init {
-                        Some(it)
-                    } else {
-                        None
-                    });
-                }
-            });
-            return values.into_iter().collect();
-        };
-        values.extend(arguments(self.facts, function, position));
-        values.into_iter().collect::<Option<_>>().filter(|_| !calls.is_exposed(function))
-    }
-
     fn is_never_set_later(&self, var: VarId) -> bool {
         let Steady { facts, site } = *self;
         in_sight(facts, site, &facts.pointers.of_var(var)).is_some_and(|stretches| {
@@ -136,6 +110,32 @@ impl<'p> Steady<'_, 'p> {
                 && !effects.may_write_through_pointer(facts, var)
         })
     }
+}
+
+/// The initialiser or the arguments that give a variable its only value.
+pub(super) fn sources<'p>(
+    facts: &Facts<'p>,
+    var: VarId,
+    function: FunctionId,
+) -> Option<Vec<&'p Expr>> {
+    let Facts { program, calls, pointers, .. } = facts;
+    let definition = program[function].definition.as_ref()?;
+    let body = Node::Stmt(&definition.body);
+    if pointers.is_address_taken(var) || assigned_in(body).contains(&var) {
+        return None;
+    }
+    let mut values = Vec::new();
+    let Some(position) = definition.params.iter().position(|param| *param == var) else {
+        body.each_stmt(|stmt| {
+            let StmtKind::Decl(declared) = &stmt.kind else { return };
+            for each in declared.iter().filter(|it| it.var == var) {
+                values.push(if let Some(Init::Value(it)) = &each.init { Some(it) } else { None });
+            }
+        });
+        return values.into_iter().collect();
+    };
+    values.extend(arguments(facts, function, position));
+    values.into_iter().collect::<Option<_>>().filter(|_| !calls.is_exposed(function))
 }
 
 /// What each call passes for one parameter; `None` where that is not in sight.

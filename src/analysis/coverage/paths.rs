@@ -3,9 +3,15 @@
 //! That serves for short loops whose ends depend on data, as in an insertion sort. Paths that agree
 //! on all known values are joined, so their number stays small.
 
-use std::collections::{BTreeMap, BTreeSet};
+mod lifetime;
+mod written;
 
-use rustc_hash::FxHashSet;
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+pub use lifetime::Lifetimes;
 
 use crate::analysis::canonical::Canonical;
 use crate::analysis::facts::Facts;
@@ -13,9 +19,12 @@ use crate::analysis::sites::shares_a_loop;
 use crate::ir::{
     BinaryOp, Declared, Expr, ExprKind, Init, Node, NodeId, Stmt, StmtKind, Type, UnaryOp, VarId,
 };
+use lifetime::Lifetime;
+use written::Written;
 
-/// A step costs more for each byte that its path has written.
-const STEP_LIMIT: usize = 400_000;
+/// The expressions that are evaluated for one iteration.
+const STEP_LIMIT: usize = 16_000;
+/// Of a loop whose end is not known.
 const MOST_ROUNDS: usize = 34;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -38,7 +47,7 @@ enum Base {
 #[derive(Clone, Default)]
 struct Path {
     vars: BTreeMap<VarId, Value>,
-    written: BTreeSet<(Base, i128)>,
+    written: Written,
 }
 
 type Outcomes = Vec<(Path, Value)>;
@@ -60,7 +69,7 @@ pub fn are_covered(
     unordered: usize,
     places: &FxHashSet<NodeId>,
 ) -> bool {
-    let mut walk = Walk { facts, places, steps: 0 };
+    let mut walk = Walk::new(facts, places, STEP_LIMIT);
     let mut paths = vec![Path::default()];
     code.iter().all(|node| {
         let Node::Stmt(stmt) = node else { return false };
@@ -75,18 +84,42 @@ pub fn are_covered(
 struct Walk<'a, 'p> {
     facts: &'a Facts<'p>,
     places: &'a FxHashSet<NodeId>,
-    steps: usize,
+    steps_left: usize,
+    /// Set if a whole function is followed, and not one iteration.
+    lifetime: Option<Lifetime>,
+    /// Whether each expression can be passed over.
+    idle: FxHashMap<NodeId, bool>,
 }
 
-impl Walk<'_, '_> {
+impl<'a, 'p> Walk<'a, 'p> {
+    fn new(facts: &'a Facts<'p>, places: &'a FxHashSet<NodeId>, steps_left: usize) -> Self {
+        Walk { facts, places, steps_left, lifetime: None, idle: FxHashMap::default() }
+    }
+
+    /// Whether this one node may do what a path must know.
+    fn is_of_interest(&self, expr: &Expr) -> bool {
+        self.places.contains(&expr.id)
+            || expr.written_place().is_some_and(|it| self.register(it).is_some())
+            || matches!(expr.kind, ExprKind::Call(..) | ExprKind::Block(_) | ExprKind::Opaque(..))
+    }
+
+    /// Whether it only computes a value of a type that paths do not follow.
+    fn is_idle(&mut self, expr: &Expr) -> bool {
+        if !matches!(expr.ty, Type::Float(_) | Type::Record(_)) {
+            return false;
+        }
+        let known = self.idle.get(&expr.id).copied();
+        let is_idle =
+            known.unwrap_or_else(|| !Node::Expr(expr).any_expr(|it| self.is_of_interest(it)));
+        self.idle.insert(expr.id, is_idle);
+        is_idle
+    }
+
     fn iteration<'s>(&self, mut stmt: &'s Stmt, depth: usize) -> Option<&'s Stmt> {
         for _ in 0..depth {
             let form = Canonical::of(stmt.unwrapped())?;
-            let is_place = |it: &Expr| self.places.contains(&it.id);
-            (!form
-                .header_exprs()
-                .any(|it| Node::Expr(it).any_expr(|it| is_place(it) || it.as_call().is_some())))
-            .then_some(())?;
+            let is_plain = |it| !Node::Expr(it).any_expr(|it| self.is_of_interest(it));
+            form.header_exprs().all(is_plain).then_some(())?;
             stmt = form.body;
         }
         Some(stmt)
@@ -111,9 +144,13 @@ impl Walk<'_, '_> {
                     Some(arm) => exits.absorb(self.stmt(arm, skipped)?),
                     None => skipped,
                 };
-                exits.next = [exits.absorb(self.stmt(then, taken)?), skipped].concat();
+                exits.next = exits.absorb(self.stmt(then, taken)?);
+                exits.next.extend(skipped);
             }
             StmtKind::For(it) => {
+                if let Some(exits) = self.summarise(stmt, &paths) {
+                    return Some(exits);
+                }
                 let paths = self.stmt(&it.init, paths)?.next;
                 return self.repeat(it.test.as_ref(), &it.body, it.next.as_ref(), paths);
             }
@@ -123,6 +160,9 @@ impl Walk<'_, '_> {
             StmtKind::Return(Some(value)) => exits.returned = self.all(value, paths)?,
             StmtKind::Return(None) => {
                 exits.returned = paths.into_iter().map(|it| (it, Value::Unknown)).collect()
+            }
+            StmtKind::Omp(construct) if self.lifetime.is_some() => {
+                exits.next = self.construct(stmt, construct, paths)?
             }
             StmtKind::Omp(construct) => {
                 let depth = usize::from(shares_a_loop(construct));
@@ -149,19 +189,24 @@ impl Walk<'_, '_> {
         mut paths: Vec<Path>,
     ) -> Option<Exits> {
         let (mut exits, mut seen) = (Exits::default(), BTreeSet::new());
-        for _ in 0..MOST_ROUNDS {
-            paths.retain(|path| seen.insert((path.vars.clone(), path.written.clone())));
-            if paths.is_empty() {
-                return Some(exits);
-            }
-            let [entering, leaving] = match test {
+        let mut open_rounds = 0;
+        while open_rounds < MOST_ROUNDS {
+            let [mut entering, leaving] = match test {
                 Some(test) => self.branch(test, paths)?,
                 None => [paths, Vec::new()],
             };
+            if test.is_none() || !leaving.is_empty() || !exits.next.is_empty() {
+                open_rounds += 1;
+                entering.retain(|path| seen.insert((path.vars.clone(), path.written.clone())));
+            }
+            if entering.is_empty() {
+                exits.next.extend(leaving);
+                return Some(exits);
+            }
             let round = self.stmt(body, entering)?;
             exits.next.extend(leaving.into_iter().chain(round.broken));
             exits.returned.extend(round.returned);
-            paths = joined([round.next, round.continued].concat());
+            paths = joined(round.next.into_iter().chain(round.continued).collect());
             if let Some(next) = next {
                 paths = self.run(next, paths)?;
             }
@@ -173,20 +218,41 @@ impl Walk<'_, '_> {
         let outcomes = match &declared.init {
             _ if !self.facts.program[declared.var].storage.is_automatic() => return Some(paths),
             Some(Init::Value(value)) => self.all(value, paths)?,
-            Some(Init::List(_)) => return None,
+            Some(list @ Init::List(_)) => self.list(list, paths)?,
             None => paths.into_iter().map(|path| (path, Value::Unknown)).collect(),
         };
         Some(outcomes.into_iter().map(|(path, value)| path.with(declared.var, value)).collect())
     }
 
+    fn list(&mut self, list: &Init, paths: Vec<Path>) -> Option<Outcomes> {
+        let mut values = Vec::new();
+        list.each_value(&mut |value| values.push(value));
+        self.unknown_after(values, paths)
+    }
+
+    fn unknown_after<'e>(
+        &mut self,
+        operands: impl IntoIterator<Item = &'e Expr>,
+        paths: Vec<Path>,
+    ) -> Option<Outcomes> {
+        let paths = operands.into_iter().try_fold(paths, |paths, it| self.run(it, paths))?;
+        Some(paths.into_iter().map(|path| (path, Value::Unknown)).collect())
+    }
+
     /// The paths on which `test` may hold, and those on which it may not.
     fn branch(&mut self, test: &Expr, paths: Vec<Path>) -> Option<[Vec<Path>; 2]> {
-        let outcomes = self.all(test, paths)?;
-        Some([true, false].map(|wanted| {
-            let is_ruled_out =
-                |value: &Value| matches!(value, Value::Int(it) if (*it != 0) != wanted);
-            outcomes.iter().filter(|(_, it)| !is_ruled_out(it)).map(|(it, _)| it.clone()).collect()
-        }))
+        let (mut held, mut failed) = (Vec::new(), Vec::new());
+        for (path, value) in self.all(test, paths)? {
+            match value {
+                Value::Int(0) => failed.push(path),
+                Value::Int(_) => held.push(path),
+                Value::Pointer(..) | Value::Unknown => {
+                    held.push(path.clone());
+                    failed.push(path);
+                }
+            }
+        }
+        Some([held, failed])
     }
 
     fn run(&mut self, expr: &Expr, paths: Vec<Path>) -> Option<Vec<Path>> {
@@ -194,23 +260,32 @@ impl Walk<'_, '_> {
     }
 
     fn all(&mut self, expr: &Expr, paths: Vec<Path>) -> Option<Outcomes> {
-        let each = paths.into_iter().map(|path| self.value(expr, path));
-        Some(each.collect::<Option<Vec<_>>>()?.concat())
+        let mut outcomes = Vec::new();
+        for path in paths {
+            outcomes.append(&mut self.value(expr, path)?);
+        }
+        Some(outcomes)
     }
 
     fn then(
         &mut self,
-        outcomes: Outcomes,
+        mut outcomes: Outcomes,
         mut step: impl FnMut(&mut Self, Path, Value) -> Option<Outcomes>,
     ) -> Option<Outcomes> {
-        let each = outcomes.into_iter().map(|(path, value)| step(self, path, value));
-        Some(each.collect::<Option<Vec<_>>>()?.concat())
+        let (path, value) = outcomes.pop()?;
+        let mut results = step(self, path, value)?;
+        for (path, value) in outcomes {
+            results.append(&mut step(self, path, value)?);
+        }
+        Some(results)
     }
 
     fn value(&mut self, expr: &Expr, path: Path) -> Option<Outcomes> {
         let program = self.facts.program;
-        self.steps += 16 + path.written.len() / 8;
-        (self.steps < STEP_LIMIT).then_some(())?;
+        self.steps_left = self.steps_left.checked_sub(1)?;
+        if self.is_idle(expr) {
+            return Some(vec![(path, Value::Unknown)]);
+        }
         let known = |value: Option<i128>| fitted(value, &expr.ty);
         Some(match &expr.kind {
             ExprKind::Int(_) | ExprKind::Named(..) | ExprKind::SizeOf(_) => {
@@ -222,10 +297,11 @@ impl Walk<'_, '_> {
             ExprKind::Float { .. } | ExprKind::String(_) | ExprKind::Function(_) => {
                 vec![(path, Value::Unknown)]
             }
-            ExprKind::Var(_)
-            | ExprKind::Deref(_)
-            | ExprKind::Index(..)
-            | ExprKind::Member { .. } => {
+            ExprKind::Var(var) => {
+                let value = self.load(expr, &path, Value::Pointer(Base::Object(*var), 0))?;
+                vec![(path, value)]
+            }
+            ExprKind::Deref(_) | ExprKind::Index(..) | ExprKind::Member { .. } => {
                 let addresses = self.address(expr, path)?;
                 self.then(addresses, |walk, path, at| {
                     let value = walk.load(expr, &path, at)?;
@@ -270,7 +346,8 @@ impl Walk<'_, '_> {
                 self.all(second, paths)?
             }
             ExprKind::Call(..) => self.call(expr, path)?,
-            ExprKind::Compound(_) | ExprKind::Block(_) | ExprKind::Opaque(..) => return None,
+            ExprKind::Compound(list) => self.list(list, vec![path])?,
+            ExprKind::Block(_) | ExprKind::Opaque(..) => return None,
         })
     }
 
@@ -333,11 +410,15 @@ impl Walk<'_, '_> {
         }
     }
 
-    fn load(&self, place: &Expr, path: &Path, at: Value) -> Option<Value> {
+    fn load(&mut self, place: &Expr, path: &Path, at: Value) -> Option<Value> {
         if self.places.contains(&place.id) {
-            self.cells(place, at)?.all(|cell| path.written.contains(&cell)).then_some(())?;
+            let (base, bytes) = self.cells(place, at)?;
+            path.written.holds(base, bytes).then_some(())?;
         }
-        let Some(var) = self.register(place) else { return Some(Value::Unknown) };
+        let Some(var) = self.register(place) else {
+            let fixed = self.lifetime.as_mut().and_then(|it| it.fixed_value(self.facts, place));
+            return Some(fitted(fixed, &place.ty));
+        };
         let first =
             if place.ty.is_pointer() { Value::Pointer(Base::Held(var), 0) } else { Value::Unknown };
         Some(path.vars.get(&var).copied().unwrap_or(first))
@@ -358,7 +439,7 @@ impl Walk<'_, '_> {
     }
 
     fn store(
-        &self,
+        &mut self,
         expr: &Expr,
         operand: Value,
         at: Value,
@@ -373,19 +454,29 @@ impl Walk<'_, '_> {
         let old = op.map_or(Some(Value::Unknown), |_| self.load(target, &path, at))?;
         let new = op
             .map_or(operand, |op| self.combine(expr.id, &target.ty, op, [old, operand], &mut path));
-        if self.places.contains(&target.id) {
-            path.written.extend(self.cells(target, at).into_iter().flatten());
+        if self.places.contains(&target.id)
+            && let Some((base, bytes)) = self.cells(target, at)
+        {
+            path.written.add(base, bytes);
         }
         path.vars.extend(self.register(target).map(|var| (var, new)));
         Some((path, if gives_old { old } else { new }))
     }
 
     fn call(&mut self, call: &Expr, path: Path) -> Option<Outcomes> {
+        let is_apart = self.lifetime.as_ref().is_some_and(|it| it.is_apart(self.facts, call));
+        if !is_apart {
+            return self.enter(call, path);
+        }
+        let entered = call.ty.is_integer().then(|| self.enter(call, path.clone())).flatten();
+        entered.or_else(|| self.unknown_after(call.as_call()?.1, vec![path]))
+    }
+
+    fn enter(&mut self, call: &Expr, path: Path) -> Option<Outcomes> {
         let (callee, args) = call.as_call()?;
         let Some(definition) = &self.facts.program[callee].definition else {
             args.iter().all(|arg| arg.ty.is_arithmetic()).then_some(())?;
-            let paths = args.iter().try_fold(vec![path], |paths, arg| self.run(arg, paths))?;
-            return Some(paths.into_iter().map(|path| (path, Value::Unknown)).collect());
+            return self.unknown_after(args, vec![path]);
         };
         // An argument's own call of the callee would set the parameters that are bound already.
         let has_call = |arg| Node::Expr(arg).any_expr(|it| it.as_call().is_some());
@@ -404,8 +495,14 @@ impl Walk<'_, '_> {
     /// The variable that `place` is, if only its name can change it.
     fn register(&self, place: &Expr) -> Option<VarId> {
         let Facts { program, pointers, .. } = self.facts;
-        let is_plain = |var: &VarId| !pointers.is_address_taken(*var) && !program[*var].is_volatile;
-        place.as_var().filter(|var| place.ty.is_scalar() && is_plain(var))
+        let is_plain = |var: &VarId| {
+            !pointers.is_address_taken(*var)
+                && !program[*var].is_volatile
+                && self.lifetime.as_ref().is_none_or(|it| it.follows(self.facts, *var))
+        };
+        place
+            .as_var()
+            .filter(|var| (place.ty.is_integer() || place.ty.is_pointer()) && is_plain(var))
     }
 
     fn bytes(&self, ty: &Type) -> Option<i128> {
@@ -413,11 +510,11 @@ impl Walk<'_, '_> {
         program.size_of(ty).filter(|_| !program.has_tunable_length(ty)).map(i128::from)
     }
 
-    fn cells(&self, place: &Expr, at: Value) -> Option<impl Iterator<Item = (Base, i128)> + use<>> {
+    fn cells(&self, place: &Expr, at: Value) -> Option<(Base, Range<i128>)> {
         const LARGEST: i128 = 256;
         let Value::Pointer(base, at) = at else { return None };
         let bytes = self.bytes(&place.ty).filter(|bytes| *bytes <= LARGEST)?;
-        Some((at..at + bytes).map(move |offset| (base, offset)))
+        Some((base, at..at + bytes))
     }
 }
 
@@ -430,7 +527,7 @@ impl Path {
     /// What was known of the base's earlier value no longer holds.
     fn make_base(&mut self, id: NodeId) -> Value {
         let base = Base::Made(id);
-        self.written.retain(|(other, _)| *other != base);
+        self.written.remove(base);
         for value in self
             .vars
             .values_mut()
@@ -453,12 +550,12 @@ impl Exits {
 }
 
 fn joined(paths: Vec<Path>) -> Vec<Path> {
-    let mut by_vars: BTreeMap<_, BTreeSet<_>> = BTreeMap::new();
+    if paths.len() < 2 {
+        return paths;
+    }
+    let mut by_vars: BTreeMap<_, Written> = BTreeMap::new();
     for Path { vars, written } in paths {
-        by_vars
-            .entry(vars)
-            .and_modify(|known| known.retain(|it| written.contains(it)))
-            .or_insert(written);
+        by_vars.entry(vars).and_modify(|known| known.intersect(&written)).or_insert(written);
     }
     by_vars.into_iter().map(|(vars, written)| Path { vars, written }).collect()
 }

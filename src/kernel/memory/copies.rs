@@ -6,6 +6,7 @@ use super::carried::Afresh;
 use super::{Memory, Region};
 use crate::analysis::footprint::{Mode, Range, Usage};
 use crate::analysis::outside::DeadAfter;
+use crate::analysis::pointers::Object;
 use crate::analysis::poly::{Atom, Op, Poly};
 use crate::analysis::symbolic::{Access, LoopId, Root};
 use crate::diagnostic::codes::loops as codes;
@@ -139,7 +140,11 @@ impl<'p> Memory<'_, 'p> {
                     "the size of each thread's scratch space is not known",
                 ));
             }
-            None => (Poly::default(), Size::RestOfAllocation),
+            None => {
+                let declared =
+                    self.largest_target(region).filter(|_| matches!(start, Start::Undefined));
+                (Poly::default(), declared.map_or(Size::RestOfAllocation, Size::Bytes))
+            }
         };
         let owner = match (&size, &region.roots[0]) {
             (Size::Bytes(bytes), Root::Object(_)) => owner_for(bytes, self.roles.placement),
@@ -161,6 +166,19 @@ impl<'p> Memory<'_, 'p> {
         (self.regions[index].usages, self.regions[index].copy) =
             (usages, Some(Copy { owner, offset, size, element, start }));
         Ok(())
+    }
+
+    /// The size of the largest variable that a region may lie in, if it can lie in nothing else.
+    fn largest_target(&self, region: &Region) -> Option<Poly> {
+        let program = self.nest.program;
+        let size = |object| {
+            let Object::Var(var) = object else { return None };
+            program
+                .size_of(&program[var].ty)
+                .filter(|_| !program.has_tunable_length(&program[var].ty))
+        };
+        let sizes = self.objects(region).iter().map(size).collect::<Option<Vec<_>>>()?;
+        Some(Poly::constant(sizes.into_iter().max()?.into()))
     }
 
     /// The part of a region that the first thread uses: by its accesses, or by the threads' pitch.

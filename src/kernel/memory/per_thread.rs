@@ -163,8 +163,16 @@ impl<'p> Memory<'_, 'p> {
             }
             return self.privatise(index, afresh, dead_after);
         }
-        // Each thread's iterations then use its memory in place, side by side.
         let proof = proof();
+        if proof.is_none()
+            && !region.is_set
+            && let Some((covered, dead_after)) =
+                nest.facts.lifetimes.prove(nest.facts, &self.objects(region), &nest.loops)
+        {
+            self.regions[index].is_per_thread = true;
+            return self.privatise(index, Afresh::Covered(covered), dead_after);
+        }
+        // Each thread's iterations then use its memory in place, side by side.
         let label = nest.sources.text(span);
         let message = format!("each thread's `{label}` may hold values that outlive an iteration");
         self.required.extend(proof.ok_or_else(|| refuse(&codes::CARRIED_STATE, span, message))?);
