@@ -37,8 +37,8 @@ pub struct Dialect {
     pub single_suffix: &'static str,
     /// A kernel receives an array as a buffer and an offset.
     pub passes_buffers: bool,
-    /// A kernel receives its arrays in shared memory, and cannot declare them.
-    pub passes_shared: bool,
+    /// A kernel is a lambda that a function of the host submits; see `back::sycl`.
+    pub has_lambdas: bool,
     /// The type and name of every function's first parameter, where the language cannot tell a
     /// thread its place in the grid.
     pub thread_param: Option<(&'static str, &'static str)>,
@@ -88,7 +88,7 @@ static OPENCL: Dialect = Dialect {
     storage: ["__constant ", "__local "],
     single_suffix: "",
     passes_buffers: true,
-    passes_shared: false,
+    has_lambdas: false,
     thread_param: None,
 };
 
@@ -111,7 +111,7 @@ const CUDA: Dialect = Dialect {
     storage: ["static __device__ const ", "__shared__ "],
     single_suffix: "f",
     passes_buffers: false,
-    passes_shared: false,
+    has_lambdas: false,
     thread_param: None,
 };
 
@@ -142,7 +142,7 @@ static OFFLOAD: Dialect = Dialect {
     storage: ["static const ", ""],
     single_suffix: "f",
     passes_buffers: false,
-    passes_shared: false,
+    has_lambdas: false,
     thread_param: Some(("omp2gpu_place", "omp2gpu_thread")),
 };
 
@@ -157,7 +157,6 @@ static SYCL: Dialect = Dialect {
     helper: "static inline ",
     storage: ["static const ", ""],
     single_suffix: "",
-    passes_shared: true,
-    thread_param: Some(("sycl::nd_item<3>", "omp2gpu_item")),
+    has_lambdas: true,
     ..CUDA
 };

@@ -131,9 +131,6 @@ impl Files<'_> {
         values["tuned_file"] = json!(tuned.map(|suffix| self.name(suffix)));
         values["fuses"] = json!(module.rounding == Rounding::Fused);
         values["starters"] = json!(starters.collect_vec());
-        let submitted = parts.kernels().filter(|_| dialect.passes_shared);
-        values["submitters"] =
-            submitted.map(|it| json!(super::sycl::submitter(it, dialect))).collect();
         values["kernels"] = json!(parts.kernels().map(|kernel| &kernel.name).collect_vec());
         self.render(dialect.template, self.path(&self.kernels_suffix()), Role::Kernels, &values)
     }

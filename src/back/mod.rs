@@ -17,7 +17,7 @@ pub mod own;
 pub mod poly;
 mod print;
 mod replay;
-mod sycl;
+pub mod sycl;
 pub mod templates;
 pub mod text;
 pub mod tidy;

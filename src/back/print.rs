@@ -19,14 +19,15 @@ impl Dialect {
         if let Some(line) = self.native_atomic(function) {
             return line;
         }
-        let lifted =
-            self.passes_shared.then(|| super::sycl::with_shared_params(function)).flatten();
-        let function = lifted.as_ref().unwrap_or(function);
-        let mut out = Vec::new();
-        out.extend(
-            function.comment.iter().map(|comment| format!("/* {} */", text::in_comment(comment))),
-        );
-        out.extend(self.passes_shared.then(|| super::sycl::template_line(function)).flatten());
+        if self.has_lambdas {
+            return super::sycl::function(function, self);
+        }
+        self.c_function(function, self.thread_param)
+    }
+
+    /// `place` is the type and name of a parameter that comes before the function's own.
+    pub(super) fn c_function(&self, function: &Function, place: Option<(&str, &str)>) -> String {
+        let mut out = Vec::from_iter(function.comment.as_deref().map(text::comment));
         let is_kernel = function.kind == FunctionKind::Kernel;
         let is_buffer = |param: &&Param| {
             is_kernel && self.passes_buffers && matches!(param.ty, Ty::Pointer(..))
@@ -34,7 +35,7 @@ impl Dialect {
         let params = function.params.iter().map(|param| {
             if is_buffer(&param) { self.buffer_param(param) } else { self.param(param) }
         });
-        let place = self.thread_param.map(|(ty, name)| format!("{ty} {name}"));
+        let place = place.map(|(ty, name)| format!("{ty} {name}"));
         let params = list(place.into_iter().chain(params));
         let params = if params.is_empty() { "void".into() } else { params };
         let head = self.declarator(&function.result, format!("{}({params})", function.name), "");
@@ -164,7 +165,7 @@ impl Dialect {
         }
     }
 
-    fn stmts(&self, stmts: &[Stmt], indent: usize, out: &mut Vec<String>) {
+    pub(super) fn stmts(&self, stmts: &[Stmt], indent: usize, out: &mut Vec<String>) {
         for (at, stmt) in stmts.iter().enumerate() {
             if let Some(name) = stmts[..at].last().and_then(|last| further_name(last, stmt))
                 && let Some(line) = out.last_mut().filter(|line| line.len() + name.len() < 80)
@@ -276,7 +277,7 @@ impl Dialect {
         out.push(text::wrap("}", indent));
     }
 
-    fn expr(&self, expr: &Expr) -> String {
+    pub(super) fn expr(&self, expr: &Expr) -> String {
         self.operand(expr, COMMA)
     }
 

@@ -65,6 +65,10 @@ pub fn in_comment(text: &str) -> String {
     text.replace(char::is_control, " ").replace("*/", "* /").replace("/*", "/ *")
 }
 
+pub fn comment(text: &str) -> String {
+    format!("/* {} */", in_comment(text))
+}
+
 /// Indents a line, and breaks it where it is too long: as far out of brackets as is reasonable.
 pub fn wrap(line: &str, indent: usize) -> String {
     let mut pieces = Vec::new();

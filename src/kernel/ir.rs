@@ -81,6 +81,16 @@ pub struct Function {
     pub body: Vec<Stmt>,
     /// A kernel that gains more from registers for its loads than from further groups.
     pub batches_loads: bool,
+    /// Set if a kernel's code can stand in a lambda. Only the back end finds that out.
+    pub lambda: Option<Lambda>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+pub struct Lambda {
+    /// It needs no grid: each iteration may have a thread of its own.
+    pub over_range: bool,
+    /// The target's library combines its reductions.
+    pub reduces: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -357,6 +367,7 @@ impl Function {
             params,
             body,
             batches_loads: false,
+            lambda: None,
         }
     }
 

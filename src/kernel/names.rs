@@ -22,7 +22,7 @@ const RESERVED: &str = "
     dynamic_cast explicit export friend inline mutable namespace new noexcept not not_eq nullptr operator or
     or_eq protected public reinterpret_cast requires restrict static_assert static_cast template this
     thread_local throw try typeid typename typeof using virtual wchar_t xor xor_eq
-    threadIdx blockIdx blockDim gridDim warpSize dim3 std sycl
+    threadIdx blockIdx blockDim gridDim warpSize dim3 std sycl cgh nd_range work_item initialize_to_identity
     NULL NAN INFINITY MAXFLOAT HUGE_VAL HUGE_VALF HUGE_VALL EOF RAND_MAX BUFSIZ linux unix errno
     stdin stdout stderr assert offsetof CLOCKS_PER_SEC EXIT_SUCCESS EXIT_FAILURE
     launch loop team module independent no_alias launch_config replay logged printf fprintf puts putchar fflush

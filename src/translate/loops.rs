@@ -20,7 +20,7 @@ use crate::analysis::threads::Threads;
 use crate::back::dialect::Dialect;
 use crate::back::insert::Inserter;
 use crate::back::units::Units;
-use crate::back::{call, tidy, verbatim};
+use crate::back::{call, sycl, tidy, verbatim};
 use crate::diagnostic::Diagnostic;
 use crate::diagnostic::codes::loops as codes;
 use crate::ir::{CaptureList, Expr, FunctionId, Node, NodeId, Program, UnitId};
@@ -153,6 +153,9 @@ impl<'p> Loops<'p> {
                         .modules
                         .par_iter_mut()
                         .for_each(|(_, module)| tidy::module(module, dialect));
+                    if dialect.has_lambdas {
+                        loops.choose_lambdas();
+                    }
                     if let Some(mark) = dialect.cxx_mark {
                         loops.keep_source(facts.program, sources, mark);
                     }
@@ -161,6 +164,17 @@ impl<'p> Loops<'p> {
             }
             context.given_up.extend(conflicts);
             spared.clear();
+        }
+    }
+
+    fn choose_lambdas(&mut self) {
+        let planned = self.decisions.iter_mut().chain(&mut self.serial).filter_map(|it| {
+            let Verdict::Planned(plan, _) = &mut it.verdict else { return None };
+            Some((it.unit, &mut **plan))
+        });
+        let mut by_unit = planned.into_group_map();
+        for (unit, module) in &mut self.modules {
+            sycl::choose_forms(module, by_unit.remove(unit).into_iter().flatten());
         }
     }
 

@@ -7,6 +7,8 @@
 #include <cstring>
 #include <utility>
 
+/* oneAPI would otherwise add floating-point values atomically, in an order that changes from run to run. */
+#define SYCL_REDUCTION_DETERMINISTIC
 #include <sycl/sycl.hpp>
 
 #include "../../omp2gpu_module.h"
@@ -16,12 +18,8 @@
 
 namespace omp2gpu_sycl {
 
-/* What the `function` of an omp2gpu_entry points to. */
-struct Kernel {
-    void (*submit)(sycl::handler &, sycl::nd_range<3>, const void *const *args);
-    /* Compiles it for the queue's device, and gives its largest work-group. */
-    size_t (*build)(const sycl::queue &);
-};
+/* What the `function` of an omp2gpu_entry is. `args` point to the bytes of the kernel's arguments. */
+using Start = void (*)(sycl::handler &, sycl::nd_range<3>, const void *const *args);
 
 template <class T> T argument(const void *bytes) {
     T value;
@@ -29,34 +27,29 @@ template <class T> T argument(const void *bytes) {
     return value;
 }
 
-template <class Name, auto submit> struct Entry;
+template <class... Params, class Kernel, size_t... index>
+void unpack(Kernel kernel, const void *const *args, std::index_sequence<index...>) {
+    kernel(argument<Params>(args[index])...);
+}
 
-template <class Name, class... Params, void (*submit)(sycl::handler &, sycl::nd_range<3>, Params...)>
-struct Entry<Name, submit> {
-    template <size_t... index>
-    static void unpack(sycl::handler &handler, sycl::nd_range<3> range, const void *const *args,
-                       std::index_sequence<index...>) {
-        submit(handler, range, argument<Params>(args[index])...);
-    }
+template <class... Params>
+void call(void (*kernel)(sycl::handler &, sycl::nd_range<3>, Params...), sycl::handler &handler,
+          sycl::nd_range<3> grid, const void *const *args) {
+    unpack<Params...>([&](Params... own) { kernel(handler, grid, own...); }, args,
+                      std::index_sequence_for<Params...>());
+}
 
-    static void start(sycl::handler &handler, sycl::nd_range<3> range, const void *const *args) {
-        unpack(handler, range, args, std::index_sequence_for<Params...>());
-    }
+/* A kernel over a plain range leaves the groups to the implementation. */
+template <class... Params>
+void call(void (*kernel)(sycl::handler &, Params...), sycl::handler &handler, sycl::nd_range<3>,
+          const void *const *args) {
+    unpack<Params...>([&](Params... own) { kernel(handler, own...); }, args,
+                      std::index_sequence_for<Params...>());
+}
 
-    static size_t build(const sycl::queue &queue) {
-        sycl::device device = queue.get_device();
-#ifdef __ADAPTIVECPP__ /* which has no kernel bundles, and compiles at the first launch */
-        return device.get_info<sycl::info::device::max_work_group_size>();
-#else
-        sycl::kernel_id id = sycl::get_kernel_id<Name>();
-        return sycl::get_kernel_bundle<sycl::bundle_state::executable>(queue.get_context(), {device}, {id})
-            .get_kernel(id)
-            .template get_info<sycl::info::kernel_device_specific::work_group_size>(device);
-#endif
-    }
-
-    static constexpr Kernel kernel = {start, build};
-};
+template <auto kernel> void start(sycl::handler &handler, sycl::nd_range<3> grid, const void *const *args) {
+    call(kernel, handler, grid, args);
+}
 
 } // namespace omp2gpu_sycl
 

@@ -1,7 +1,7 @@
 /* What kernels are written in, for SYCL 2020. ../../omp2gpu_kernel.h describes it.
  *
- * A block is a work-group, and x is the last dimension of the range. Every function learns its
- * work-item's place from its first parameter, `omp2gpu_item`.
+ * A block is a work-group, and x is the last dimension of the range. The macros learn a work-item's
+ * place from the `nd_item` that is named `omp2gpu_item`.
  *
  * SPDX-License-Identifier: 0BSD
  */
@@ -20,9 +20,15 @@
 #define OMP2GPU_FUNCTION_ON_shared OMP2GPU_FUNCTION
 #define OMP2GPU_IN_global
 #define OMP2GPU_IN_shared
-#define OMP2GPU_PLACE_PARAMETER_ sycl::nd_item<3>,
-#define OMP2GPU_ENTRY(name) {#name, &omp2gpu_sycl::Entry<name##_name, submit_##name>::kernel}
+#define OMP2GPU_ENTRY(kernel) {#kernel, (const void *)omp2gpu_sycl::start<kernel>}
 #define SAME_SIZE_AS_ON_HOST(name, type, bytes) static_assert(sizeof(type) == bytes, #name)
+
+/* What `restrict` is to a function, this is to a lambda: no two of its pointers overlap. */
+#ifdef __ADAPTIVECPP__
+#define OMP2GPU_NO_ALIAS
+#else
+#define OMP2GPU_NO_ALIAS [[intel::kernel_args_restrict]]
+#endif
 
 #define THREAD_X ((int)omp2gpu_item.get_global_id(2))
 #define THREAD_Y ((int)omp2gpu_item.get_global_id(1))
@@ -110,6 +116,8 @@ template <class T> auto own(T *variable) {
 }
 
 } // namespace omp2gpu_sycl
+
+using sycl::property::reduction::initialize_to_identity;
 
 /* In kernels, libm's names mean SYCL's functions. */
 namespace omp2gpu_kernels {

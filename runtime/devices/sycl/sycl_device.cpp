@@ -31,14 +31,17 @@ struct OpenDevice {
     sycl::queue queue;
     sycl::event last, fences[OMP2GPU_FENCES];
     int queued_commands = 0;
+    long max_threads;
     std::mutex mutex;
     /* The first asynchronous error. Nothing that the device holds can be trusted after it. */
     std::string failure;
+    bool expects_full_memory = false;
 
     explicit OpenDevice(const sycl::device &device)
         : queue(
               device, [this](const sycl::exception_list &errors) { remember(errors); },
-              sycl::property::queue::in_order()) {}
+              sycl::property::queue::in_order()),
+          max_threads((long)device.get_info<info::max_work_group_size>()) {}
 
     void remember(const sycl::exception_list &errors) {
         std::lock_guard<std::mutex> guard(mutex);
@@ -46,7 +49,9 @@ struct OpenDevice {
             try {
                 std::rethrow_exception(error);
             } catch (const std::exception &caught) {
-                failure = failure.empty() ? caught.what() : failure;
+                auto own = dynamic_cast<const sycl::exception *>(&caught);
+                bool is_expected = expects_full_memory && own && own->code() == sycl::errc::memory_allocation;
+                failure = failure.empty() && !is_expected ? caught.what() : failure;
             }
         }
     }
@@ -85,9 +90,11 @@ template <class Items, class Item> static bool holds(const Items &items, Item wa
 
 static const char *missing_feature(const sycl::device &device) {
     bool has_denormals = holds(device.get_info<info::single_fp_config>(), sycl::info::fp_config::denorm);
+#ifdef __ADAPTIVECPP__ /* which cannot refuse a kernel for the features that it needs */
     if (!device.has(sycl::aspect::fp64)) {
         return "double precision";
     }
+#endif
     if (!device.has(sycl::aspect::usm_device_allocations) || !device.has(sycl::aspect::usm_host_allocations)) {
         return "unified shared memory";
     }
@@ -121,14 +128,35 @@ static void read_facts(const sycl::device &device, omp2gpu_device_facts *facts) 
     }
 }
 
+/* A device that cannot run this program's code may say so only asynchronously. So far nothing is lost. */
+static const char *run_empty_kernel() {
+    OMP2GPU_TRY(enqueue("a first kernel", [](sycl::queue &queue) { return queue.single_task([] {}); }));
+    return omp2gpu_device_finish();
+}
+
+/* Ahead of their launches. One that fails to compile does so again when it is launched. */
+static void compile_kernels([[maybe_unused]] const sycl::device &device) {
+#ifndef __ADAPTIVECPP__ /* which has no kernel bundles */
+    attempt("compiling", [&] {
+        sycl::get_kernel_bundle<sycl::bundle_state::executable>(opened->queue.get_context(), {device});
+    });
+#endif
+}
+
 static const char *try_device(const sycl::device &device, omp2gpu_device_facts *facts) {
     if (const char *missing = missing_feature(device)) {
         return omp2gpu_problem("%s has no %s", device.get_info<info::name>().c_str(), missing);
     }
-    return attempt("opening a queue", [&] {
+    OMP2GPU_TRY(attempt("opening a queue", [&] {
         read_facts(device, facts);
         opened = new OpenDevice(device);
-    });
+    }));
+    OMP2GPU_TRY(run_empty_kernel());
+    if (!device.has(sycl::aspect::fp64)) {
+        omp2gpu_warn("%s has no double precision, so the loops that need it run on the CPU", facts->name);
+    }
+    compile_kernels(device);
+    return nullptr;
 }
 
 /* Several back ends may list the same GPUs, so ranks are spread over those of the first only. */
@@ -166,9 +194,16 @@ static const char *choose_device(omp2gpu_device_facts *facts) {
     return problem;
 }
 
+/* AdaptiveCpp reports a failure also as an asynchronous error, although that one loses no data. */
 static const char *allocate(long bytes, sycl::usm::alloc kind, void **memory) {
-    OMP2GPU_TRY(attempt("sycl::malloc", [&] { *memory = sycl::malloc((size_t)bytes, opened->queue, kind); }));
-    return *memory ? nullptr : omp2gpu_problem("sycl::malloc: no room for %ld bytes", bytes);
+    const char *problem = attempt("sycl::malloc", [&] {
+        opened->queue.throw_asynchronous();
+        opened->expects_full_memory = true;
+        *memory = sycl::malloc((size_t)bytes, opened->queue, kind);
+        opened->queue.throw_asynchronous();
+    });
+    opened->expects_full_memory = false;
+    return problem || *memory ? problem : omp2gpu_problem("sycl::malloc: no room for %ld bytes", bytes);
 }
 
 /* SYCL has no strided copy, but a kernel can reach pinned memory. */
@@ -200,16 +235,9 @@ const char *omp2gpu_device_open(omp2gpu_device_facts *facts) {
     return problem;
 }
 
-/* Compiles the kernels ahead of their launches. One that fails does so again when it is loaded. */
 const char *omp2gpu_device_load_module(const omp2gpu_module *module, void **program) {
-    if (!module->entries) {
-        return omp2gpu_problem("%s has no compiled kernels", module->file);
-    }
-    for (const omp2gpu_entry *entry = module->entries; entry->name; entry++) {
-        attempt(entry->name, [&] { ((const Kernel *)entry->function)->build(opened->queue); });
-    }
     *program = (void *)module->entries;
-    return nullptr;
+    return module->entries ? nullptr : omp2gpu_problem("%s has no compiled kernels", module->file);
 }
 
 const char *omp2gpu_device_load_kernel(void *program, const char *name, void **kernel, long *max_threads) {
@@ -221,7 +249,8 @@ const char *omp2gpu_device_load_kernel(void *program, const char *name, void **k
         return omp2gpu_problem("there is no kernel %s", name);
     }
     *kernel = (void *)entry->function;
-    return attempt(name, [&] { *max_threads = (long)((const Kernel *)*kernel)->build(opened->queue); });
+    *max_threads = opened->max_threads;
+    return nullptr;
 }
 
 const char *omp2gpu_device_allocate(long bytes, void **buffer) {
@@ -271,7 +300,7 @@ const char *omp2gpu_device_launch(void *kernel, const omp2gpu_grid *grid, const 
         sycl::range<3> group(grid->group[2], grid->group[1], grid->group[0]);
         sycl::range<3> groups(grid->groups[2], grid->groups[1], grid->groups[0]);
         return queue.submit([&](sycl::handler &handler) {
-            ((const Kernel *)kernel)->submit(handler, {groups * group, group}, values.data());
+            ((Start)kernel)(handler, {groups * group, group}, values.data());
         });
     });
 }
