@@ -68,7 +68,7 @@ typedef struct {
 #define OMP2GPU_PRINTF(index) __attribute__((format(printf, index, index + 1)))
 
 OMP2GPU_PRINTF(1) void omp2gpu_warn(const char *format, ...);
-OMP2GPU_PRINTF(2) _Noreturn void omp2gpu_fatal(omp2gpu_site site, const char *format, ...);
+OMP2GPU_PRINTF(2) __attribute__((noreturn)) void omp2gpu_fatal(omp2gpu_site site, const char *format, ...);
 
 /* Formats a problem into a buffer of this thread, which the next call reuses. Functions that can
  * fail return such a text, or NULL for success. */
@@ -95,6 +95,6 @@ void omp2gpu_unlock(void);
 void omp2gpu_reset_lock_in_child(void);
 
 /* Above zero while this thread works for the runtime, whose allocations are not the program's. */
-extern _Thread_local int omp2gpu_depth;
+extern __thread int omp2gpu_depth;
 
 #endif

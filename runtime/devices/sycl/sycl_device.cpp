@@ -5,6 +5,7 @@
 #include <cstdio>
 #include <mutex>
 #include <string>
+#include <unistd.h>
 #include <vector>
 
 #include "entry.h"
@@ -109,9 +110,15 @@ static bool has_lanes(const sycl::device &device) {
     return (device.is_gpu() || OMP2GPU_GROUPS_ON_CPU) && holds(sizes, size_t{OMP2GPU_SUB_GROUP});
 }
 
+/* AdaptiveCpp claims that a CPU's memory has no end. */
+static long memory_of(const sycl::device &device) {
+    uint64_t most = device.is_cpu() ? sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE) : OMP2GPU_TOO_LARGE;
+    return (long)std::min<uint64_t>(device.get_info<info::global_mem_size>(), most);
+}
+
 /* SYCL reveals no limit on the number of groups; these are the lowest known. */
 static void read_facts(const sycl::device &device, omp2gpu_device_facts *facts) {
-    auto memory = (long)device.get_info<info::global_mem_size>();
+    long memory = memory_of(device);
     auto group = device.get_info<info::max_work_item_sizes<3>>();
     *facts = {};
     snprintf(facts->name, sizeof facts->name, "%s", device.get_info<info::name>().c_str());
