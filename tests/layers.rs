@@ -58,8 +58,10 @@ fn each_module_uses_only_those_before_it() {
 }
 
 #[test]
-fn analyses_and_rewrites_name_no_target() {
-    for (path, line) in ["ir", "analysis", "passes"].into_iter().flat_map(code_of) {
+fn analyses_rewrites_and_plans_name_no_target() {
+    let code = ["ir", "analysis", "passes", "kernel", "transfer"].into_iter().flat_map(code_of);
+    // That file lists the words that the dialects reserve.
+    for (path, line) in code.filter(|(path, _)| !path.ends_with("kernel/names.rs")) {
         let line = line.to_lowercase();
         let mut words = line.split(|it: char| !it.is_alphanumeric());
         let is_named = words.any(|it| ["cuda", "hip", "opencl", "sycl"].contains(&it));
