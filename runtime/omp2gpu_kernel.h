@@ -62,7 +62,27 @@ OMP2GPU_FUNCTION int omp2gpu_first_of_thread(int first, int thread)
         OMP2GPU_STEP_(OMP2GPU_STORE_PARTIAL_, 0, reductions);            \
     long omp2gpu_partials = BLOCK_COUNT;                                 \
     OMP2GPU_ZERO_UNLESS_LAST_BLOCK(omp2gpu_partials, finished_blocks); \
-    OMP2GPU_FINISH_REDUCING(omp2gpu_partials, reductions)
+    OMP2GPU_IF_WHOLE_BLOCK(omp2gpu_partials > 0) {                       \
+        OMP2GPU_FINISH_REDUCING(omp2gpu_partials, reductions);           \
+    }                                                                    \
+    OMP2GPU_REPORT(omp2gpu_partials, finished_blocks)
+
+/* Tells a waiting host that the results are stored. It ends every kernel that counts its blocks. */
+#define OMP2GPU_REPORT(count, finished_blocks) \
+    if (THREAD_IN_BLOCK == 0 && count > 0)     \
+    OMP2GPU_REPORT_TO(finished_blocks)
+
+/* A target may define these: the report itself, leave to start the next kernel, and a branch round
+ * barriers that have nothing to do. */
+#ifndef OMP2GPU_REPORT_TO
+#define OMP2GPU_REPORT_TO(finished_blocks) (void)0
+#endif
+#ifndef OMP2GPU_ADMIT_NEXT_KERNEL
+#define OMP2GPU_ADMIT_NEXT_KERNEL() (void)0
+#endif
+#ifndef OMP2GPU_IF_WHOLE_BLOCK
+#define OMP2GPU_IF_WHOLE_BLOCK(test)
+#endif
 
 /* Combines the values of `count` blocks, and stores the results unless there are none. */
 #define OMP2GPU_FINISH_REDUCING(count, reductions)                                                \
@@ -88,6 +108,7 @@ OMP2GPU_FUNCTION int omp2gpu_first_of_thread(int first, int thread)
         }                                                                               \
     }                                                                                   \
     BARRIER();                                                                          \
+    OMP2GPU_ADMIT_NEXT_KERNEL();                                                        \
     count *= omp2gpu_is_last[0]
 #endif
 

@@ -12,6 +12,8 @@ extern "C" {
 typedef struct {
     const char *name;
     const void *function;
+    /* For CUDA and HIP: whether its first parameter is the gate, and a bit for each that is late. */
+    unsigned long has_gate, late;
 } omp2gpu_entry;
 
 typedef struct {

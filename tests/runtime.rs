@@ -20,7 +20,8 @@ static MOCK: LazyLock<PathBuf> = LazyLock::new(|| {
     build("mock", &["core"], MOCK_SOURCES, &flags)
 });
 static OPENCL: LazyLock<PathBuf> = LazyLock::new(|| {
-    build("opencl", &["core", "devices/driver", "devices/opencl"], DEVICE_SOURCES, &["-lOpenCL"])
+    let folders = ["core", "devices/driver", "devices/channel", "devices/opencl"];
+    build("opencl", &folders, DEVICE_SOURCES, &["-lOpenCL"])
 });
 
 /// Lowest first.
@@ -217,11 +218,29 @@ fn a_program_may_end_while_the_device_starts_or_works() {
     succeed(&mut case(&OPENCL, "exit_at_once")).unwrap();
 }
 
-#[test]
-fn cuda_builds_and_falls_back_without_a_gpu() {
+const CUDA_FOLDERS: &[&str] = &["core", "devices/driver", "devices/channel", "devices/cuda"];
+
+fn cuda_root() -> String {
     let dry_run = finish(command(nvcc(), repository()).args(["--dryrun", "-E", "-x", "cu", "-"]));
     let root = dry_run.stderr.lines().find_map(|line| line.strip_prefix("#$ TOP="));
-    let root = root.expect("`tools/test` installs nvcc");
+    root.expect("`tools/test` installs nvcc").to_owned()
+}
+
+#[test]
+fn cuda_batches_and_launches_ahead_without_changing_results() {
+    let headers = format!("-isystem{}/include", cuda_root());
+    let flags = [&headers, "-Wl,--wrap=omp2gpu_seconds", "-ldl"];
+    let program =
+        build("pipeline", CUDA_FOLDERS, &["check.c", "simulated_cuda.c", "pipeline.c"], &flags);
+    for name in succeed(&mut command(&program, repository())).unwrap().lines() {
+        succeed(&mut case(&program, name)).unwrap();
+    }
+    succeed(case(&program, "random_time_loops").env("OMP2GPU_PIPELINE", "0")).unwrap();
+}
+
+#[test]
+fn cuda_builds_and_falls_back_without_a_gpu() {
+    let root = cuda_root();
     let kernels = output_path("kernels.o");
     let mut compile = command(nvcc(), repository());
     succeed(compile.args(["-Iruntime", "-c", "tests/runtime/kernels.cu", "-o"]).arg(&kernels))
@@ -230,8 +249,7 @@ fn cuda_builds_and_falls_back_without_a_gpu() {
         [format!("-isystem{root}/include"), format!("-L{root}/lib"), format!("-L{root}/lib64")];
     let mut flags = vec![kernels.to_str().unwrap(), "-lcudart_static", "-ldl", "-lrt", "-lstdc++"];
     flags.extend(folders.iter().map(String::as_str));
-    let program =
-        build("cuda", &["core", "devices/driver", "devices/cuda"], DEVICE_SOURCES, &flags);
+    let program = build("cuda", CUDA_FOLDERS, DEVICE_SOURCES, &flags);
     let (stats, stderr) = measure(case(&program, "compute").env("CUDA_VISIBLE_DEVICES", ""));
     assert_eq!(stats["host_fallbacks"], 5);
     assert_eq!(stderr.matches("no CUDA device").count(), 1, "{stderr}");

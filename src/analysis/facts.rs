@@ -3,6 +3,7 @@
 use itertools::Itertools;
 
 use super::calls::CallGraph;
+use super::changing::Changing;
 use super::contacts::Contacts;
 use super::coverage::Lifetimes;
 use super::effects::{self, OwnEffects};
@@ -19,6 +20,7 @@ pub struct Facts<'p> {
     pub status: Status,
     pub(super) effects: OwnEffects,
     pub contacts: Contacts,
+    pub changing: Changing,
     pub lifetimes: Lifetimes,
     /// Code may still look at the data after `exit` or `abort`.
     pub has_exit_handlers: bool,
@@ -38,6 +40,7 @@ impl<'p> Facts<'p> {
         let (effects, contacts) = (OwnEffects::new(program), Contacts::new(program));
         Facts {
             status: Status::new(program, &calls),
+            changing: Changing::new(program, &calls),
             program,
             pointers,
             calls,

@@ -3,6 +3,7 @@
 pub mod bounds;
 pub mod calls;
 pub mod canonical;
+mod changing;
 pub mod conflict;
 mod contacts;
 pub mod coverage;

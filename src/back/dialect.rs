@@ -39,6 +39,8 @@ pub struct Dialect {
     pub passes_buffers: bool,
     /// A kernel is a lambda that a function of the host submits; see `back::sycl`.
     pub has_lambdas: bool,
+    /// A kernel may be launched before it is known to be wanted; see `devices/cuda/pipeline.h`.
+    pub has_gate: bool,
     /// The type and name of every function's first parameter, where the language cannot tell a
     /// thread its place in the grid.
     pub thread_param: Option<(&'static str, &'static str)>,
@@ -73,8 +75,12 @@ static OPENCL: Dialect = Dialect {
     extension: "cl",
     part_extension: "cl",
     template: "kernels/opencl.tera",
-    runtime_folders: &["driver", "opencl"],
-    embedded_headers: &["devices/opencl/primitives.h", "omp2gpu_kernel.h"],
+    runtime_folders: &["driver", "channel", "opencl"],
+    embedded_headers: &[
+        "devices/channel/channel.h",
+        "devices/opencl/primitives.h",
+        "omp2gpu_kernel.h",
+    ],
     is_coherent: false,
     cxx_mark: None,
     kernel: "__kernel ",
@@ -89,6 +95,7 @@ static OPENCL: Dialect = Dialect {
     single_suffix: "",
     passes_buffers: true,
     has_lambdas: false,
+    has_gate: false,
     thread_param: None,
 };
 
@@ -96,7 +103,7 @@ const CUDA: Dialect = Dialect {
     extension: "cu",
     part_extension: "cuh",
     template: "kernels/cuda.tera",
-    runtime_folders: &["driver", "cuda"],
+    runtime_folders: &["driver", "channel", "cuda"],
     embedded_headers: &[],
     is_coherent: true,
     cxx_mark: Some("__device__ "),
@@ -112,13 +119,14 @@ const CUDA: Dialect = Dialect {
     single_suffix: "f",
     passes_buffers: false,
     has_lambdas: false,
+    has_gate: true,
     thread_param: None,
 };
 
 static HIP: Dialect = Dialect {
     extension: "hip",
     part_extension: "hpp",
-    runtime_folders: &["driver", "cuda", "hip"],
+    runtime_folders: &["driver", "channel", "cuda", "hip"],
     // The second bound counts warps there, not blocks.
     batching_kernel: None,
     ..CUDA
@@ -143,6 +151,7 @@ static OFFLOAD: Dialect = Dialect {
     single_suffix: "f",
     passes_buffers: false,
     has_lambdas: false,
+    has_gate: false,
     thread_param: Some(("omp2gpu_place", "omp2gpu_thread")),
 };
 
@@ -158,5 +167,6 @@ static SYCL: Dialect = Dialect {
     storage: ["static const ", ""],
     single_suffix: "",
     has_lambdas: true,
+    has_gate: false,
     ..CUDA
 };

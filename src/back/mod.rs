@@ -5,6 +5,7 @@ pub mod dialect;
 mod edit;
 pub mod exports;
 pub mod files;
+mod gate;
 pub mod guards;
 pub mod host;
 pub mod insert;

@@ -65,7 +65,8 @@ fn fingerprint(code: &[&Function], source: &[String], dialect: &Dialect) -> Stri
         body.retain(|stmt| !matches!(stmt, Stmt::Comment { .. } | Stmt::Blank));
         body.iter_mut().flat_map(walk::bodies).for_each(strip);
     }
-    let mut hasher = Sha256::new();
+    // A kernel works without a gate too.
+    let (mut hasher, dialect) = (Sha256::new(), Dialect { has_gate: false, ..*dialect });
     source.iter().for_each(|text| hasher.update(text));
     for function in code {
         let mut bare = Function { comment: None, ..(*function).clone() };

@@ -4,7 +4,9 @@ use super::dialect::Dialect;
 use super::text::{self, BREAK, list};
 use super::tidy::GridLoop;
 use crate::ir::{BinaryOp, IntType, UnaryOp};
-use crate::kernel::ir::{Decl, Expr, Function, FunctionKind, Init, Param, Record, Space, Stmt, Ty};
+use crate::kernel::ir::{
+    Decl, Expr, Function, FunctionKind, Init, Param, Passing, Record, Space, Stmt, Ty,
+};
 use crate::kernel::{ir::prelude, math};
 
 /// C's levels of precedence, loosest first. Binary operators fill the gap.
@@ -13,6 +15,11 @@ const ASSIGNMENT: u8 = 1;
 const CONDITIONAL: u8 = 2;
 const PREFIX: u8 = 13;
 const POSTFIX: u8 = 14;
+
+/// A compiler may move a store through a `restrict` pointer past the fence before a report.
+fn is_restricted(param: &Param) -> bool {
+    param.restrict && param.passing != Passing::Watched
+}
 
 impl Dialect {
     pub fn function(&self, function: &Function) -> String {
@@ -32,9 +39,13 @@ impl Dialect {
         let is_buffer = |param: &&Param| {
             is_kernel && self.passes_buffers && matches!(param.ty, Ty::Pointer(..))
         };
-        let params = function.params.iter().map(|param| {
-            if is_buffer(&param) { self.buffer_param(param) } else { self.param(param) }
+        let gate = (is_kernel && self.has_gate).then(|| super::gate::Gate::of(function, self));
+        let params = function.params.iter().map(|param| match &gate {
+            Some(gate) => gate.param(param),
+            None if is_buffer(&param) => self.buffer_param(param),
+            None => self.param(param),
         });
+        let params = gate.iter().map(|_| super::gate::PARAM.into()).chain(params);
         let place = place.map(|(ty, name)| format!("{ty} {name}"));
         let params = list(place.into_iter().chain(params));
         let params = if params.is_empty() { "void".into() } else { params };
@@ -45,6 +56,7 @@ impl Dialect {
         let kind = self.batching_kernel.filter(|_| function.batches_loads).unwrap_or(kind);
         out.extend(format!("{kind}{extra}{head}").lines().map(|line| text::wrap(line, 0)));
         out.push("{".into());
+        out.extend(gate.iter().flat_map(|gate| gate.opening()));
         for Param { name, ty, .. } in function.params.iter().filter(is_buffer) {
             let pointer = self.declarator(ty, name.clone(), "");
             out.push(text::wrap(&format!("{pointer} ={BREAK}OMP2GPU_POINTER({name});"), 4));
@@ -88,13 +100,17 @@ impl Dialect {
     pub(super) fn param(&self, param: &Param) -> String {
         self.declarator(
             &param.ty,
-            format!("{}{}", if param.restrict { self.restrict } else { "" }, param.name),
+            format!("{}{}", if is_restricted(param) { self.restrict } else { "" }, param.name),
             "",
         )
     }
 
     fn buffer_param(&self, param: &Param) -> String {
-        format!("OMP2GPU_{}BUFFER({})", if param.restrict { "RESTRICT_" } else { "" }, param.name)
+        format!(
+            "OMP2GPU_{}BUFFER({})",
+            if is_restricted(param) { "RESTRICT_" } else { "" },
+            param.name
+        )
     }
 
     pub fn record(&self, record: &Record) -> String {

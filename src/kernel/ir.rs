@@ -106,6 +106,17 @@ pub struct Param {
     pub name: String,
     pub ty: Ty,
     pub restrict: bool,
+    pub passing: Passing,
+}
+
+/// What the host may do with an argument beside passing it.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+pub enum Passing {
+    Plain,
+    /// It may follow from the kernel before, so the host may hand it in after the launch.
+    Late,
+    /// The host reads what it points to before the kernel has ended.
+    Watched,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
@@ -353,7 +364,7 @@ impl Ty {
 
 impl Param {
     pub fn new(name: &str, ty: Ty) -> Param {
-        Param { name: name.into(), ty, restrict: false }
+        Param { name: name.into(), ty, restrict: false, passing: Passing::Plain }
     }
 }
 

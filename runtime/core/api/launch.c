@@ -210,12 +210,20 @@ static void give_up(omp2gpu_launch *launch, omp2gpu_kernel *kernel, const char *
     }
 }
 
+/* The estimate of a loop says little of its further kernels, such as those of a wavefront. */
+static double work_of(const omp2gpu_launch *launch, const omp2gpu_grid *grid) {
+    static const double work_of_thread = 20;
+    bool is_estimated = !launch->has_run && launch->work != OMP2GPU_WORK_FOLLOWS;
+    return is_estimated ? launch->work : work_of_thread * (double)grid->thread_count;
+}
+
 void omp2gpu_run(omp2gpu_launch *launch, omp2gpu_kernel *kernel, omp2gpu_grid grid,
                  const omp2gpu_arg *args, size_t count) {
     if (launch->declined) {
         return;
     }
     const char *problem = omp2gpu_load_kernel(kernel);
+    omp2gpu_device_expect(work_of(launch, &grid));
     if (!problem && start(kernel, &grid, args, count)) {
         /* What it lacks may be held by work that is still queued. */
         omp2gpu_await_kernels(launch->loop->site);

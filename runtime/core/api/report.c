@@ -37,9 +37,11 @@ static void write_file(const char *variable, const char *name, void (*fill)(FILE
 static void write_stats(FILE *file) {
     fprintf(file,
             "{\"version\": 1, \"launches\": %ld, \"to_device_bytes\": %ld, "
-            "\"to_host_bytes\": %ld, \"host_fallbacks\": %ld, \"device\": \"",
+            "\"to_host_bytes\": %ld, \"host_fallbacks\": %ld, \"launches_in_graphs\": %ld, "
+            "\"launches_ahead\": %ld, \"device\": \"",
             omp2gpu_totals.launches, omp2gpu_totals.bytes[OMP2GPU_TO_DEVICE],
-            omp2gpu_totals.bytes[OMP2GPU_TO_HOST], omp2gpu_totals.host_fallbacks);
+            omp2gpu_totals.bytes[OMP2GPU_TO_HOST], omp2gpu_totals.host_fallbacks,
+            omp2gpu_totals.launches_in_graphs, omp2gpu_totals.launches_ahead);
     write_plain(file, omp2gpu_totals.launches ? omp2gpu_facts.name : "");
     fputs("\"}\n", file);
 }

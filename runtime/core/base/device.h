@@ -1,7 +1,8 @@
 /* The primitives that a device layer supplies.
  *
- * Work runs in the order in which it was submitted. Functions that return a text return NULL for
- * success. Calls are serialised, except that omp2gpu_device_load_module may overlap with others.
+ * Work runs in the order in which it was submitted, at the latest when it is awaited. Functions that
+ * return a text return NULL for success. Calls are serialised, except that
+ * omp2gpu_device_load_module may overlap with others.
  *
  * SPDX-License-Identifier: 0BSD
  */
@@ -9,6 +10,8 @@
 #define OMP2GPU_DEVICE_H
 
 #include "support.h"
+
+#define OMP2GPU_MAILBOX_BYTES 512
 
 typedef struct {
     char name[256];
@@ -19,8 +22,9 @@ typedef struct {
     bool shuffles_whole_warps;
     /* After a fence, a group's stores can be read by another group of the same kernel. */
     bool is_coherent;
-    /* Pinned memory can be passed to a kernel as a buffer. */
-    bool reaches_pinned;
+    /* Optional: host memory in which kernels can store results, and the buffer that they are given
+     * for it. And a buffer that begins with a zeroed int, for them to count their blocks. */
+    void *mailbox, *mailbox_buffer, *block_counter;
     long memory_bytes;
     int compute_units, warp;
     long max_group[3], max_groups[3];
@@ -70,6 +74,9 @@ typedef struct {
 
 const char *omp2gpu_device_launch(void *kernel, const omp2gpu_grid *grid,
                                   const omp2gpu_device_arg *args, size_t count);
+
+/* Optional: says about how many operations the next kernel has. */
+void omp2gpu_device_expect(double work);
 
 /* Optional: opens a range in the vendor's profiler, or closes the last one if `name` is null. */
 void omp2gpu_device_mark(const char *name);

@@ -97,6 +97,7 @@ static void read_settings(void) {
     settings.offload = choice("OMP2GPU_OFFLOAD", modes, "auto, always or never");
     settings.profile = choice("OMP2GPU_PROFILE", switches, "0 or 1");
     settings.is_plain = variable("OMP2GPU_TUNED") && !choice("OMP2GPU_TUNED", switches, "0 or 1");
+    settings.pipelines = !variable("OMP2GPU_PIPELINE") || choice("OMP2GPU_PIPELINE", switches, "0 or 1");
     settings.device = omp2gpu_copy_text(variable("OMP2GPU_DEVICE"));
     settings.device_index = number(settings.device);
     settings.stats_file = absolute(variable("OMP2GPU_STATS"));

@@ -15,6 +15,8 @@ typedef struct {
     bool marks_ranges;
     /* No tuned kernel may run. */
     bool is_plain;
+    /* The device layer may batch launches, make them early, and watch for results by itself. */
+    bool pipelines;
     /* Null when unset, or for the cache when it is off. */
     const char *device, *stats_file, *trace_file, *cache_folder;
     /* OMP2GPU_DEVICE as a number, or -1. */

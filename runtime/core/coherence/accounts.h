@@ -8,6 +8,8 @@
 
 typedef struct {
     long launches, host_fallbacks;
+    /* The kernels that a device layer has replayed, and has started before they were asked for. */
+    long launches_in_graphs, launches_ahead;
     /* By direction. */
     long bytes[2], copies[2], rows[2];
 } omp2gpu_counts;

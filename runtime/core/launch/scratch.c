@@ -8,7 +8,7 @@
 #include "../coherence/slab.h"
 #include "startup.h"
 
-enum { RESULT_ALIGNMENT = 16, SCRATCH_ALIGNMENT = 256, MAILBOX_BYTES = 512 };
+enum { RESULT_ALIGNMENT = 16, SCRATCH_ALIGNMENT = 256 };
 
 static omp2gpu_array *new_scratch(omp2gpu_launch *launch, omp2gpu_contents contents, long bytes) {
     omp2gpu_array *array = omp2gpu_new_array(launch, OMP2GPU_SCRATCH, "scratch");
@@ -50,16 +50,19 @@ omp2gpu_array *omp2gpu_result(omp2gpu_launch *launch, void *host, long bytes) {
 }
 
 static void *block_counter;
-/* Kernels store their results here if they can, which saves a copy before the wait. */
-static void *mailbox;
 
 const char *omp2gpu_scratch_open(void) {
-    OMP2GPU_TRY(omp2gpu_facts.reaches_pinned ? omp2gpu_device_pin(MAILBOX_BYTES, &mailbox) : NULL);
-    if (!omp2gpu_facts.is_coherent) {
+    block_counter = omp2gpu_facts.block_counter;
+    if (block_counter || !omp2gpu_facts.is_coherent) {
         return NULL;
     }
     OMP2GPU_TRY(omp2gpu_device_allocate(SCRATCH_ALIGNMENT, &block_counter));
     return omp2gpu_device_fill(block_counter, 0, SCRATCH_ALIGNMENT, 0);
+}
+
+/* Kernels store their results there if they can, which saves a copy before the wait. */
+static bool is_in_mailbox(const omp2gpu_array *array) {
+    return array->buffer == omp2gpu_facts.mailbox_buffer;
 }
 
 omp2gpu_array *omp2gpu_block_counter(omp2gpu_launch *launch) {
@@ -92,7 +95,8 @@ static long lay_out(omp2gpu_launch *launch, omp2gpu_contents contents, long offs
 /* Returns the bytes of device memory that the results need. */
 static long place_results(omp2gpu_launch *launch) {
     long bytes = lay_out(launch, OMP2GPU_RESULT, 0);
-    if (!mailbox || bytes > MAILBOX_BYTES || launch->verified || launch->acquired) {
+    void *mailbox = omp2gpu_facts.mailbox_buffer;
+    if (!mailbox || bytes > OMP2GPU_MAILBOX_BYTES || launch->verified || launch->acquired) {
         return bytes;
     }
     OMP2GPU_EACH_ARRAY(array, launch) {
@@ -131,7 +135,7 @@ static void claim_for_host(const omp2gpu_launch *launch, long host, long bytes) 
 static void read_mailbox(long offset, omp2gpu_span host, omp2gpu_site site) {
     omp2gpu_await_kernels(site);
     omp2gpu_batch_begin(site, OMP2GPU_TO_HOST);
-    memcpy((void *)host.low, (char *)mailbox + offset, (size_t)omp2gpu_length(host));
+    memcpy((void *)host.low, (char *)omp2gpu_facts.mailbox + offset, (size_t)omp2gpu_length(host));
     omp2gpu_totals.bytes[OMP2GPU_TO_HOST] += omp2gpu_length(host);
     omp2gpu_totals.copies[OMP2GPU_TO_HOST]++;
     omp2gpu_count_copy(site, OMP2GPU_TO_HOST, NULL, host);
@@ -149,7 +153,7 @@ void omp2gpu_scratch_queue_results(omp2gpu_launch *launch) {
         }
     }
     OMP2GPU_EACH_ARRAY(array, launch) {
-        if (is_result(array) && array->buffer != mailbox) {
+        if (is_result(array) && !is_in_mailbox(array)) {
             omp2gpu_queue_scratch(array->buffer, array->offset, home_of(array));
         }
     }
@@ -157,7 +161,7 @@ void omp2gpu_scratch_queue_results(omp2gpu_launch *launch) {
 
 void omp2gpu_scratch_collect_results(omp2gpu_launch *launch) {
     OMP2GPU_EACH_ARRAY(array, launch) {
-        if (is_result(array) && array->buffer == mailbox) {
+        if (is_result(array) && is_in_mailbox(array)) {
             read_mailbox(array->offset, home_of(array), launch->loop->site);
         }
     }
@@ -166,7 +170,7 @@ void omp2gpu_scratch_collect_results(omp2gpu_launch *launch) {
 void omp2gpu_fetch(omp2gpu_array *scratch, long offset, long bytes, void *into) {
     omp2gpu_span host = {(long)into, (long)into + bytes};
     claim_for_host(scratch->launch, host.low, bytes);
-    if (scratch->buffer == mailbox) {
+    if (is_in_mailbox(scratch)) {
         read_mailbox(scratch->offset + offset, host, scratch->launch->loop->site);
         return;
     }

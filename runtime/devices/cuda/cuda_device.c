@@ -1,21 +1,16 @@
 /* The device layer on the runtime API of CUDA, or HIP's twin of it. All work goes to one stream.
  * SPDX-License-Identifier: 0BSD
  */
-#include "../../core/base/device.h"
+#include "driver.h"
 
 #include <stdio.h>
 #include <time.h>
 
-#ifdef __HIP_PLATFORM_AMD__
-#include "../hip/cuda_names.h"
-#else
-#include <cuda_runtime_api.h>
-#define OMP2GPU_PLATFORM "CUDA"
-#define OMP2GPU_MOST_THREADS (1L << 62)
-#endif
-
 #include "../../core/base/settings.h"
+#include "../channel/reports.h"
 #include "../driver/interpose.h"
+#include "moves.h"
+#include "queue.h"
 
 #if !defined __HIP_PLATFORM_AMD__ && __has_include(<nvtx3/nvToolsExt.h>)
 #include <nvtx3/nvToolsExt.h>
@@ -23,14 +18,17 @@
 void omp2gpu_device_mark(const char *name) { (void)(name ? nvtxRangePushA(name) : nvtxRangePop()); }
 #endif
 
+cudaStream_t omp2gpu_stream;
+
 static int ordinal;
 static size_t most_shared_bytes;
-static cudaStream_t stream;
+static bool reaches_pinned;
+static double expected_work;
 static cudaEvent_t fences[OMP2GPU_FENCES];
 static atomic_bool library_is_constructed;
 
 /* The error is also cleared, so that the program's own CUDA calls do not find it. */
-static const char *failure(const char *call, cudaError_t error) {
+const char *omp2gpu_cuda_failure(const char *call, cudaError_t error) {
     if (error == cudaSuccess) {
         return NULL;
     }
@@ -38,10 +36,7 @@ static const char *failure(const char *call, cudaError_t error) {
     return omp2gpu_problem("%s: %s", call, cudaGetErrorString(error));
 }
 
-#define OMP2GPU_CALL(function, ...) failure(OMP2GPU_TEXT_(function), function(__VA_ARGS__))
-
-/* The current device belongs to the thread, and any thread may launch. */
-static const char *select_device(void) {
+const char *omp2gpu_cuda_select(void) {
     static _Thread_local bool is_selected;
     if (!is_selected) {
         OMP2GPU_TRY(OMP2GPU_CALL(cudaSetDevice, ordinal));
@@ -50,8 +45,12 @@ static const char *select_device(void) {
     return NULL;
 }
 
-#define OMP2GPU_ON_DEVICE(function, ...) \
-    (__extension__(select_device() ?: OMP2GPU_CALL(function, __VA_ARGS__)))
+/* The stream, for work that is no kernel. */
+static cudaStream_t in_order(void) {
+    omp2gpu_moves_release(false);
+    omp2gpu_queue_drain();
+    return omp2gpu_stream;
+}
 
 /* A statically linked CUDA library sets itself up in a constructor of high priority, which this
  * one follows. The wait is bounded since the program's constructors may launch before either. */
@@ -70,13 +69,13 @@ static const char *try_device(int candidate, omp2gpu_device_facts *facts) {
         return omp2gpu_problem("no device matches OMP2GPU_DEVICE=%s", omp2gpu_settings()->device);
     }
     OMP2GPU_TRY(OMP2GPU_CALL(cudaSetDevice, candidate));
-    OMP2GPU_TRY(OMP2GPU_CALL(cudaStreamCreateWithFlags, &stream, cudaStreamNonBlocking));
+    OMP2GPU_TRY(OMP2GPU_CALL(cudaStreamCreateWithFlags, &omp2gpu_stream, cudaStreamNonBlocking));
     ordinal = candidate;
+    reaches_pinned = card.canMapHostMemory;
     most_shared_bytes = card.sharedMemPerBlock;
     *facts = (omp2gpu_device_facts){.is_gpu = true,
                                     .has_lanes = true,
                                     .is_coherent = true,
-                                    .reaches_pinned = card.canMapHostMemory,
                                     .memory_bytes = (long)card.totalGlobalMem,
                                     .compute_units = card.multiProcessorCount,
                                     .warp = card.warpSize};
@@ -117,7 +116,12 @@ const char *omp2gpu_device_open(omp2gpu_device_facts *facts) {
     for (int fence = 0; fence < OMP2GPU_FENCES; fence++) {
         OMP2GPU_TRY(OMP2GPU_CALL(cudaEventCreateWithFlags, &fences[fence], cudaEventDisableTiming));
     }
-    return NULL;
+    if (!reaches_pinned) {
+        return NULL;
+    }
+    OMP2GPU_TRY(omp2gpu_device_pin(sizeof(omp2gpu_mailbox), &facts->mailbox));
+    facts->mailbox_buffer = facts->mailbox;
+    return omp2gpu_reports_open(facts, (uint64_t)facts->mailbox);
 }
 
 /* Asking about a kernel loads it. It may not be registered yet, so failures are left for later. */
@@ -133,9 +137,8 @@ const char *omp2gpu_device_load_module(const omp2gpu_module *module, void **prog
     return NULL;
 }
 
-const char *omp2gpu_device_load_kernel(void *program, const char *name, void **kernel,
-                                       long *max_threads) {
-    const omp2gpu_entry *entry = program;
+static const char *load(const omp2gpu_entry *entry, const char *name, void **kernel,
+                        long *max_threads) {
     while (entry->name && strcmp(entry->name, name) != 0) {
         entry++;
     }
@@ -144,9 +147,23 @@ const char *omp2gpu_device_load_kernel(void *program, const char *name, void **k
     }
     struct cudaFuncAttributes attributes;
     OMP2GPU_TRY(OMP2GPU_ON_DEVICE(cudaFuncGetAttributes, &attributes, entry->function));
-    *kernel = (void *)entry->function;
+    omp2gpu_cuda_kernel *loaded = *kernel = omp2gpu_new(sizeof *loaded);
+    loaded->entry = entry;
+    /* The gate waits for the kernel before only if it was compiled for Hopper or later. */
+    loaded->overlaps = OMP2GPU_MAY_OVERLAP && entry->has_gate && attributes.ptxVersion >= 90 &&
+                       omp2gpu_settings()->pipelines;
     *max_threads = attributes.maxThreadsPerBlock;
     return omp2gpu_limit_problem("shared memory", attributes.sharedSizeBytes, most_shared_bytes);
+}
+
+const char *omp2gpu_device_load_kernel(void *program, const char *name, void **kernel,
+                                       long *max_threads) {
+    static void *mover;
+    if (!mover && reaches_pinned && omp2gpu_settings()->pipelines &&
+        !load(program, "omp2gpu_move", &mover, max_threads)) {
+        omp2gpu_moves_use(mover);
+    }
+    return load(program, name, kernel, max_threads);
 }
 
 const char *omp2gpu_device_allocate(long bytes, void **buffer) {
@@ -154,7 +171,10 @@ const char *omp2gpu_device_allocate(long bytes, void **buffer) {
 }
 
 /* This waits for running kernels. Their errors are sticky, so the next call reports them. */
-void omp2gpu_device_release(void *buffer) { (void)OMP2GPU_ON_DEVICE(cudaFree, buffer); }
+void omp2gpu_device_release(void *buffer) {
+    (void)in_order();
+    (void)OMP2GPU_ON_DEVICE(cudaFree, buffer);
+}
 
 const char *omp2gpu_device_address(void *buffer, uint64_t *address) {
     *address = (uint64_t)buffer;
@@ -168,50 +188,59 @@ const char *omp2gpu_device_pin(long bytes, void **memory) {
 static const char *copy(void *to, long to_pitch, const void *from, long from_pitch,
                         omp2gpu_rectangle shape, enum cudaMemcpyKind kind) {
     if (shape.rows == 1) {
-        return OMP2GPU_ON_DEVICE(cudaMemcpyAsync, to, from, (size_t)shape.bytes, kind, stream);
+        return OMP2GPU_ON_DEVICE(cudaMemcpyAsync, to, from, (size_t)shape.bytes, kind, in_order());
     }
     return OMP2GPU_ON_DEVICE(cudaMemcpy2DAsync, to, (size_t)to_pitch, from, (size_t)from_pitch,
-                             (size_t)shape.bytes, (size_t)shape.rows, kind, stream);
+                             (size_t)shape.bytes, (size_t)shape.rows, kind, in_order());
 }
 
 const char *omp2gpu_device_write(omp2gpu_rectangle to, const void *pinned) {
-    return copy((char *)to.buffer + to.offset, to.pitch, pinned, to.bytes, to,
-                cudaMemcpyHostToDevice);
+    return omp2gpu_move_up(to, pinned) ? NULL
+                                       : copy((char *)to.buffer + to.offset, to.pitch, pinned,
+                                              to.bytes, to, cudaMemcpyHostToDevice);
 }
 
 const char *omp2gpu_device_read(omp2gpu_rectangle from, void *pinned) {
-    return copy(pinned, from.bytes, (char *)from.buffer + from.offset, from.pitch, from,
-                cudaMemcpyDeviceToHost);
+    return omp2gpu_move_down(from, pinned)
+               ? NULL
+               : copy(pinned, from.bytes, (char *)from.buffer + from.offset, from.pitch, from,
+                      cudaMemcpyDeviceToHost);
 }
 
 const char *omp2gpu_device_fill(void *buffer, long offset, long bytes, unsigned char value) {
-    return OMP2GPU_ON_DEVICE(cudaMemsetAsync, (char *)buffer + offset, value, (size_t)bytes, stream);
+    char *first = (char *)buffer + offset;
+    return omp2gpu_move_fill(first, bytes, value)
+               ? NULL
+               : OMP2GPU_ON_DEVICE(cudaMemsetAsync, first, value, (size_t)bytes, in_order());
 }
 
 const char *omp2gpu_device_copy(void *to, long to_offset, void *from, long from_offset, long bytes) {
-    return OMP2GPU_ON_DEVICE(cudaMemcpyAsync, (char *)to + to_offset, (char *)from + from_offset,
-                             (size_t)bytes, cudaMemcpyDeviceToDevice, stream);
+    char *target = (char *)to + to_offset, *source = (char *)from + from_offset;
+    return omp2gpu_move_across(target, source, bytes)
+               ? NULL
+               : OMP2GPU_ON_DEVICE(cudaMemcpyAsync, target, source, (size_t)bytes,
+                                   cudaMemcpyDeviceToDevice, in_order());
 }
+
+void omp2gpu_device_expect(double work) { expected_work = work; }
 
 const char *omp2gpu_device_launch(void *kernel, const omp2gpu_grid *grid,
                                   const omp2gpu_device_arg *args, size_t count) {
-    uintptr_t pointers[count + 1];
-    void *values[count + 1];
-    for (size_t index = 0; index < count; index++) {
-        pointers[index] = (uintptr_t)args[index].buffer + (uintptr_t)args[index].offset;
-        values[index] = args[index].bytes ? (void *)args[index].value : &pointers[index];
-    }
-    dim3 groups = {grid->groups[0], grid->groups[1], grid->groups[2]};
-    dim3 group = {grid->group[0], grid->group[1], grid->group[2]};
-    return OMP2GPU_ON_DEVICE(cudaLaunchKernel, kernel, groups, group, values, 0, stream);
+    static omp2gpu_call call;
+    omp2gpu_moves_release(false);
+    omp2gpu_call_record(&call, kernel, grid, args, count);
+    return omp2gpu_queue_launch(&call, expected_work);
 }
 
 const char *omp2gpu_device_set_fence(int fence) {
-    return OMP2GPU_ON_DEVICE(cudaEventRecord, fences[fence], stream);
+    return OMP2GPU_ON_DEVICE(cudaEventRecord, fences[fence], in_order());
 }
 
 const char *omp2gpu_device_await_fence(int fence) {
     return OMP2GPU_ON_DEVICE(cudaEventSynchronize, fences[fence]);
 }
 
-const char *omp2gpu_device_finish(void) { return OMP2GPU_ON_DEVICE(cudaStreamSynchronize, stream); }
+const char *omp2gpu_device_finish(void) {
+    omp2gpu_moves_release(true);
+    return omp2gpu_queue_finish();
+}

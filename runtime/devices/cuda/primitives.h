@@ -20,7 +20,6 @@
 #define OMP2GPU_IN_global
 #define OMP2GPU_IN_shared
 #define OMP2GPU_SHARED __shared__
-#define OMP2GPU_ENTRY(kernel) {#kernel, (const void *)kernel}
 #define SAME_SIZE_AS_ON_HOST(name, type, bytes) static_assert(sizeof(type) == bytes, #name)
 
 #define THREAD_X ((int)(blockIdx.x * blockDim.x + threadIdx.x))
@@ -64,6 +63,8 @@
 #define SHUFFLE_XOR_32(bits, distance) __shfl_xor_sync(OMP2GPU_LANE_MASK_, bits, distance)
 #endif
 #define SHUFFLE_XOR_64 SHUFFLE_XOR_32
+
+#include "pipeline.h"
 
 #include "../../omp2gpu_kernel.h"
 

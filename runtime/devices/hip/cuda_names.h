@@ -1,4 +1,4 @@
-/* HIP under the names that ../cuda/cuda_device.c uses.
+/* HIP under the names that ../cuda uses.
  * SPDX-License-Identifier: 0BSD
  */
 #ifndef OMP2GPU_CUDA_NAMES_H
@@ -9,11 +9,17 @@
 #define OMP2GPU_PLATFORM "HIP"
 /* Along each axis of a grid. */
 #define OMP2GPU_MOST_THREADS 0xffffffffL
+#define OMP2GPU_IS_CUDA 0
+#define OMP2GPU_MAY_OVERLAP 0
 
 #define cudaDeviceProp hipDeviceProp_t
 #define cudaError_t hipError_t
 #define cudaEvent_t hipEvent_t
 #define cudaFuncAttributes hipFuncAttributes
+#define cudaGraphExec_t hipGraphExec_t
+#define cudaGraphNode_t hipGraphNode_t
+#define cudaGraph_t hipGraph_t
+#define cudaKernelNodeParams hipKernelNodeParams
 #define cudaMemcpyKind hipMemcpyKind
 #define cudaStream_t hipStream_t
 
@@ -34,6 +40,14 @@
 #define cudaGetDeviceProperties hipGetDeviceProperties
 #define cudaGetErrorString hipGetErrorString
 #define cudaGetLastError hipGetLastError
+#define cudaGraphAddDependencies hipGraphAddDependencies
+#define cudaGraphAddKernelNode hipGraphAddKernelNode
+#define cudaGraphCreate hipGraphCreate
+#define cudaGraphDestroy hipGraphDestroy
+#define cudaGraphExecDestroy hipGraphExecDestroy
+#define cudaGraphExecKernelNodeSetParams hipGraphExecKernelNodeSetParams
+#define cudaGraphInstantiateWithFlags hipGraphInstantiateWithFlags
+#define cudaGraphLaunch hipGraphLaunch
 #define cudaHostAlloc hipHostMalloc
 #define cudaLaunchKernel hipLaunchKernel
 #define cudaMalloc hipMalloc

@@ -5,6 +5,8 @@
 
 #include <stdio.h>
 
+#include "../channel/reports.h"
+
 /* Some drivers queue without limit, at a cost in host memory for each command. */
 enum { MOST_QUEUED_LAUNCHES = 4096 };
 
@@ -12,6 +14,8 @@ omp2gpu_opencl_state omp2gpu_opencl;
 
 static cl_event fences[OMP2GPU_FENCES];
 static int queued_launches;
+/* NVIDIA's driver starts a kernel unasked, and a flush costs a fifth of a launch there. */
+static bool needs_flush;
 
 static struct {
     size_t arguments;
@@ -76,6 +80,39 @@ static const char *read_facts(omp2gpu_device_facts *facts) {
     return NULL;
 }
 
+/* NVIDIA's driver moves an ordinary buffer to the card, but has an extension for one that stays. */
+static cl_mem buffer_on_host(size_t bytes) {
+    enum { CL_MEM_LOCATION_HOST_NV = 1 };
+    if (!omp2gpu_opencl.is_gpu) {
+        cl_mem_flags flags = CL_MEM_READ_WRITE | CL_MEM_ALLOC_HOST_PTR;
+        return clCreateBuffer(omp2gpu_opencl.context, flags, bytes, NULL, NULL);
+    }
+    cl_mem (*create)(cl_context, cl_mem_flags, cl_bitfield, size_t, void *, cl_int *) =
+        clGetExtensionFunctionAddressForPlatform(omp2gpu_opencl.platform, "clCreateBufferNV");
+    cl_int error;
+    return create ? create(omp2gpu_opencl.context, CL_MEM_READ_WRITE, CL_MEM_LOCATION_HOST_NV, bytes,
+                           NULL, &error)
+                  : NULL;
+}
+
+/* OpenCL does not promise that a kernel's stores show in a mapping. They do if both have one address. */
+static const char *open_mailbox(omp2gpu_device_facts *facts) {
+    uint64_t address = 0;
+    cl_mem buffer = buffer_on_host(sizeof(omp2gpu_mailbox));
+    void *mapped = buffer ? clEnqueueMapBuffer(omp2gpu_opencl.queue, buffer, CL_TRUE,
+                                               CL_MAP_READ | CL_MAP_WRITE, 0,
+                                               sizeof(omp2gpu_mailbox), 0, NULL, NULL, NULL)
+                          : NULL;
+    if (!mapped || omp2gpu_opencl_probe_addresses() || omp2gpu_device_address(buffer, &address) ||
+        address != (uint64_t)mapped) {
+        return NULL;
+    }
+    facts->mailbox = mapped;
+    facts->mailbox_buffer = buffer;
+    strcat(omp2gpu_opencl.options, " -DOMP2GPU_REPORTS");
+    return omp2gpu_reports_open(facts, address);
+}
+
 const char *omp2gpu_device_open(omp2gpu_device_facts *facts) {
     OMP2GPU_TRY(omp2gpu_opencl_select());
     OMP2GPU_TRY(read_facts(facts));
@@ -87,7 +124,8 @@ const char *omp2gpu_device_open(omp2gpu_device_facts *facts) {
                        can_round ? " -cl-fp32-correctly-rounded-divide-sqrt" : "", vendor_option());
     OMP2GPU_TRY(omp2gpu_opencl_query_warp(&facts->warp));
     sprintf(options, " -DOMP2GPU_WARP=%d%s", facts->warp, facts->is_gpu ? "" : " -DOMP2GPU_CPU");
-    return NULL;
+    needs_flush = !strstr(vendor_option(), "NVIDIA");
+    return facts->is_coherent ? open_mailbox(facts) : NULL;
 }
 
 const char *omp2gpu_device_load_module(const omp2gpu_module *module, void **program) {
@@ -172,6 +210,7 @@ static const char *copy_columns(omp2gpu_rectangle shape, long skipped, long byte
 /* Drivers see a buffer as rows of one pitch. They need not accept runs that wrap around, and may
  * want a whole pitch after the start of the last row, so that row goes by itself. */
 static const char *copy_rectangle(omp2gpu_rectangle shape, char *pinned, bool writes) {
+    omp2gpu_reports_note(false);
     size_t bytes = (size_t)shape.bytes, last = (size_t)(shape.offset + --shape.rows * shape.pitch);
     if (shape.rows > 0) {
         long left = omp2gpu_min(shape.bytes, shape.pitch - shape.offset % shape.pitch);
@@ -198,11 +237,13 @@ const char *omp2gpu_device_read(omp2gpu_rectangle from, void *pinned) {
 const char *omp2gpu_device_fill(void *buffer, long offset, long bytes, unsigned char value) {
     cl_uint pattern = value * 0x01010101u;
     size_t width = (offset | bytes) % (long)sizeof pattern ? 1 : sizeof pattern;
+    omp2gpu_reports_note(false);
     return OMP2GPU_CALL(clEnqueueFillBuffer, omp2gpu_opencl.queue, buffer, &pattern, width,
                         (size_t)offset, (size_t)bytes, 0, NULL, NULL);
 }
 
 const char *omp2gpu_device_copy(void *to, long to_offset, void *from, long from_offset, long bytes) {
+    omp2gpu_reports_note(false);
     return OMP2GPU_CALL(clEnqueueCopyBuffer, omp2gpu_opencl.queue, from, to, (size_t)from_offset,
                         (size_t)to_offset, (size_t)bytes, 0, NULL, NULL);
 }
@@ -227,6 +268,13 @@ static const char *set_arguments(cl_kernel kernel, const omp2gpu_device_arg *arg
     return NULL;
 }
 
+static const char *finish_queue(void) {
+    queued_launches = 0;
+    OMP2GPU_TRY(OMP2GPU_CALL(clFinish, omp2gpu_opencl.queue));
+    omp2gpu_reports_settle();
+    return NULL;
+}
+
 const char *omp2gpu_device_launch(void *kernel, const omp2gpu_grid *grid,
                                   const omp2gpu_device_arg *args, size_t count) {
     size_t group[3], threads[3];
@@ -237,10 +285,11 @@ const char *omp2gpu_device_launch(void *kernel, const omp2gpu_grid *grid,
     OMP2GPU_TRY(set_arguments(kernel, args, count));
     OMP2GPU_TRY(OMP2GPU_CALL(clEnqueueNDRangeKernel, omp2gpu_opencl.queue, kernel, 3, NULL, threads,
                              group, 0, NULL, NULL));
+    omp2gpu_reports_note(omp2gpu_will_report(args, count));
     /* The kernel is queued, so a failure from here on is no refusal. */
-    const char *problem = ++queued_launches == MOST_QUEUED_LAUNCHES
-                              ? omp2gpu_device_finish()
-                              : OMP2GPU_CALL(clFlush, omp2gpu_opencl.queue);
+    const char *problem = ++queued_launches == MOST_QUEUED_LAUNCHES ? finish_queue()
+                          : needs_flush ? OMP2GPU_CALL(clFlush, omp2gpu_opencl.queue)
+                                        : NULL;
     if (problem) {
         omp2gpu_fatal((omp2gpu_site){0}, "the device failed: %s", problem);
     }
@@ -261,7 +310,4 @@ const char *omp2gpu_device_await_fence(int fence) {
     return OMP2GPU_CALL(clWaitForEvents, 1, &fences[fence]);
 }
 
-const char *omp2gpu_device_finish(void) {
-    queued_launches = 0;
-    return OMP2GPU_CALL(clFinish, omp2gpu_opencl.queue);
-}
+const char *omp2gpu_device_finish(void) { return omp2gpu_await_report() ? NULL : finish_queue(); }

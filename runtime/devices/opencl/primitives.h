@@ -53,6 +53,26 @@
 #define FENCE() mem_fence(CLK_GLOBAL_MEM_FENCE)
 #endif
 
+/* See ../channel/channel.h. Only on NVIDIA's platform and PoCL do kernels count their blocks. */
+#define OMP2GPU_REPORT_TO(finished_blocks) omp2gpu_report((__global omp2gpu_channel *)(finished_blocks))
+#ifdef OMP2GPU_VENDOR_NVIDIA
+#define OMP2GPU_SYSTEM_FENCE() __asm__ volatile("membar.sys;" ::: "memory")
+#define OMP2GPU_IF_WHOLE_BLOCK(test) if (test)
+#elif defined OMP2GPU_CPU && defined OMP2GPU_REPORTS
+#define OMP2GPU_SYSTEM_FENCE() __sync_synchronize()
+#endif
+
+static inline void omp2gpu_report(__global omp2gpu_channel *channel)
+{
+#ifdef OMP2GPU_REPORTS
+    if (channel->mailbox) {
+        unsigned report = ++channel->reports;
+        OMP2GPU_SYSTEM_FENCE();
+        ((volatile __global omp2gpu_mailbox *)channel->mailbox)->reports = report;
+    }
+#endif
+}
+
 #define FLOAT_TO_BITS(x) as_uint((float)(x))
 #define DOUBLE_TO_BITS(x) as_ulong((double)(x))
 #define BITS_TO_FLOAT(x) as_float(x)

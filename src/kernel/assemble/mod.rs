@@ -15,7 +15,7 @@ use rustc_hash::FxHashMap;
 
 use super::Refusal;
 use super::checks::refuse;
-use super::ir::{Expr, Function, Param, Space, Stmt, Ty};
+use super::ir::{Expr, Function, Param, Passing, Space, Stmt, Ty};
 use super::lower::{Lowerer, Symbol};
 use super::numbers::Numbers;
 use super::plan::{Arg, Buffer, BufferSize, Derived, Input, Plan, Run, Shape, Threads};
@@ -88,6 +88,11 @@ impl Parts {
             self.params.push((Param::new(name, ty), arg));
         }
     }
+
+    fn pass(&mut self, name: &str, passing: Passing) {
+        let named = self.params.iter_mut().filter(|(param, _)| param.name == name);
+        named.for_each(|(param, _)| param.passing = passing);
+    }
 }
 
 impl Assembler<'_, '_> {
@@ -148,6 +153,7 @@ impl Assembler<'_, '_> {
         self.buffers.push(Buffer { handle: handle.clone(), size });
         let element = self.lowerer.ty(ty.innermost(), Space::Global, span)?;
         parts.param(&handle, element.pointer_in(Space::Global), Arg::Array(handle.clone()));
+        parts.pass(&handle, Passing::Watched);
         let (to, value) = (Expr::Name(handle), self.lowerer.variable(var)?);
         if !ty.is_array() {
             return Ok(to.deref().set(value));

@@ -5,7 +5,7 @@ use crate::analysis::poly::{Atom, Poly};
 use crate::analysis::symbolic::Root;
 use crate::ir::{BinaryOp, ReductionOp, Seed, VarId};
 use crate::kernel::caches::Table;
-use crate::kernel::ir::{Expr, Space, Stmt, Ty, prelude};
+use crate::kernel::ir::{Expr, Passing, Space, Stmt, Ty, prelude};
 use crate::kernel::lower::{Symbol, identity};
 use crate::kernel::memory::{Copy, INTERLEAVED_THREADS, Owner, Size, Start};
 use crate::kernel::plan::{Arg, Buffer, BufferSize, Derived, Input, Source};
@@ -63,12 +63,16 @@ impl Assembler<'_, '_> {
                 self.derive_stream_key(&name);
                 parts.param(&name, ty, Arg::Value(name.clone()))
             }
-            Symbol::Peek(_)
-            | Symbol::Thread
-            | Symbol::Chunk
-            | Symbol::Wave
-            | Symbol::LogRoom
-            | Symbol::TeamSize => parts.param(&name, ty, Arg::Value(name.clone())),
+            Symbol::Peek(at) => {
+                parts.param(&name, ty, Arg::Value(name.clone()));
+                let load = self.lowerer.memory.hoists.peeks[at].expr;
+                if self.lowerer.nest.facts.changing.is_loaded_by(load) {
+                    parts.pass(&name, Passing::Late);
+                }
+            }
+            Symbol::Thread | Symbol::Chunk | Symbol::Wave | Symbol::LogRoom | Symbol::TeamSize => {
+                parts.param(&name, ty, Arg::Value(name.clone()))
+            }
             Symbol::Share(member) => {
                 parts.param(&name, ty, Arg::Value(format!("thread_share.{member}")))
             }
@@ -155,6 +159,9 @@ impl Assembler<'_, '_> {
             return self.provide_pointer(&Root::Pointer(var), &name, ty, parts);
         }
         parts.param(&name, ty, Arg::Value(self.input(Symbol::Var(var))?));
+        if self.lowerer.nest.facts.changing.has(var) {
+            parts.pass(&name, Passing::Late);
+        }
         Ok(())
     }
 

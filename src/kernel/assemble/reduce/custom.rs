@@ -100,14 +100,16 @@ impl Assembler<'_, '_> {
         let counter = self.add_counter(first);
         for (param, arg) in &second.params {
             first.param(&param.name, param.ty.clone(), arg.clone());
+            first.pass(&param.name, param.passing);
         }
         let args = vec![Expr::name(count), Expr::name(&counter)];
         first.epilogue.extend([
             Stmt::Blank,
             Stmt::comment("The last block to get here combines the results of all."),
-            Stmt::Expr(Expr::Call("OMP2GPU_ZERO_UNLESS_LAST_BLOCK".into(), args)),
+            Stmt::Expr(Expr::Call("OMP2GPU_ZERO_UNLESS_LAST_BLOCK".into(), args.clone())),
         ]);
         first.epilogue.extend(second.body.iter().cloned());
+        first.epilogue.push(Stmt::Expr(Expr::Call("OMP2GPU_REPORT".into(), args)));
         counter
     }
 

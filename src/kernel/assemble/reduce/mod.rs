@@ -9,7 +9,7 @@ use crate::analysis::poly::Poly;
 use crate::analysis::selection::Selection;
 use crate::ir::{Initializer, ReductionOp, VarId};
 use crate::kernel::caches::FULL_GROUP;
-use crate::kernel::ir::{Axis, Decl, Expr, Init, Space, Stmt, Ty, prelude};
+use crate::kernel::ir::{Axis, Decl, Expr, Init, Passing, Space, Stmt, Ty, prelude};
 use crate::kernel::lower::{Symbol, combine, identity, operator_name};
 use crate::kernel::plan::{Arg, Buffer, BufferSize, Shape, Threads};
 use crate::kernel::roles::{Role, Variable};
@@ -121,6 +121,7 @@ impl<'a, 'p> Assembler<'a, 'p> {
         let counter = self.lowerer.builder.temporary("finished_blocks");
         self.buffers.push(Buffer { handle: counter.clone(), size: BufferSize::BlockCounter });
         parts.param(&counter, Ty::INT.pointer_in(Space::Global), Arg::Array(counter.clone()));
+        parts.pass(&counter, Passing::Watched);
         counter
     }
 
@@ -144,6 +145,10 @@ impl<'a, 'p> Assembler<'a, 'p> {
             self.lowerer.type_of(Symbol::Var(var))?,
             Arg::Contents(self.address_input(var), bytes.unwrap_or(0)),
         );
+        let nest = self.lowerer.nest;
+        if nest.program[var].ty.is_arithmetic() && nest.facts.changing.accumulates(var) {
+            parts.pass(&name, Passing::Late);
+        }
         Ok(Expr::Name(name))
     }
 
