@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use super::effects::only_reads;
-use super::idioms::same;
+use super::idioms::{holds, same};
 use crate::ir::*;
 
 /// The new value of each member that changes, as `target.member = target.member op operand`.
@@ -33,6 +33,14 @@ pub fn updates(build: Builder, assignment: &Expr, before: &mut Vec<Stmt>) -> Opt
             .then(|| build.expr(ExprKind::Assign(Box::new(place), Box::new(value)), ty))
     };
     Some(members.into_iter().enumerate().filter_map(update).collect())
+}
+
+/// Updates are recognised through implicit conversions, so one that may change its value must not be.
+fn with_narrowing_shown(mut value: Expr) -> Expr {
+    if let ExprKind::Cast { value: inner, written } = &mut value.kind {
+        *written |= inner.ty != value.ty && !holds(&value.ty, &inner.ty);
+    }
+    value
 }
 
 /// Runs straight-line code on expressions.
@@ -151,7 +159,7 @@ impl Inliner<'_, '_> {
                     .and_then(|var| self.values.get(&var))
             };
             if let Some(new) = new {
-                *part = build.copy(new);
+                *part = with_narrowing_shown(build.copy(new));
             } else if let ExprKind::Deref(pointer) = &part.kind {
                 *part = build.deref((**pointer).clone());
             }

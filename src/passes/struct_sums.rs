@@ -1,7 +1,7 @@
 //! Writes a sum of structs as a sum in each member, which can then be merged like any other.
 
 use super::{Context, Pass, Rewritten, require};
-use crate::analysis::idioms::{Update, same};
+use crate::analysis::idioms::{Combine, Update, same};
 use crate::analysis::members;
 use crate::ir::*;
 
@@ -23,7 +23,7 @@ fn run(cx: &Context, form: &Form) -> Rewritten {
             let is_outer = |it: &Expr| {
                 !is_reduced(it) && it.enclosing_var().is_none_or(|var| !own.contains(&var))
             };
-            if assignment.written_place().is_some_and(is_outer)
+            if assignment.written_place().is_some_and(|it| is_outer(it) && !may_move(cx, it))
                 && let Some(stmts) = split(build.at(stmt.span()), assignment)
             {
                 stmt.kind = StmtKind::Block(stmts);
@@ -36,17 +36,43 @@ fn run(cx: &Context, form: &Form) -> Rewritten {
     Ok(form)
 }
 
+/// Whether the struct is chosen by a number that it may hold itself, as in `a[a[i].next]`.
+fn may_move(cx: &Context, target: &Expr) -> bool {
+    let (Type::Record(record), pointers) = (&target.ty, &cx.facts.pointers) else { return false };
+    Node::Expr(target).any_expr(|part| {
+        part.is_in_memory()
+            && cx.program[*record].fields.iter().any(|it| it.ty == part.ty)
+            && pointers.objects_of(part).may_overlap(&pointers.objects_of(target))
+    })
+}
+
+/// What `&&` or `||` would skip may be computed only if it cannot fault.
+fn is_skipped_for_a_reason(update: &Update) -> bool {
+    let may_fault = |it: &Expr| {
+        matches!(it.kind, ExprKind::Call(..) | ExprKind::Binary(BinaryOp::Div | BinaryOp::Rem, ..))
+            || matches!(it.kind, ExprKind::Index(..) | ExprKind::Deref(_))
+    };
+    matches!(update.combine, Combine::Op(BinaryOp::And | BinaryOp::Or))
+        && update.operand.is_some_and(|it| Node::Expr(it).any_expr(may_fault))
+}
+
 /// All operands are computed first, since they may read the struct through a pointer.
 fn split(build: Builder, assignment: &Expr) -> Option<Vec<Stmt>> {
     let (mut before, mut after) = (Vec::new(), Vec::new());
-    let target = assignment.written_place()?;
+    let (target, mut has_guarded_operand) = (assignment.written_place()?, false);
     for mut piece in members::updates(build, assignment, &mut before)? {
-        let operand = Update::of_expr(build.program, &piece)
-            .filter(|it| it.reduction().is_some())?
-            .operand?
-            .clone();
+        let update =
+            Update::of_expr(build.program, &piece).filter(|it| it.reduction().is_some())?;
+        let (operand, must_stay) = (update.operand?.clone(), is_skipped_for_a_reason(&update));
         let is_compared = matches!(piece.kind, ExprKind::Assign(_, ref it) if !matches!(it.without_implicit_casts().kind, ExprKind::Binary(..) | ExprKind::Call(..)));
         (!is_compared && !Node::Expr(&operand).any_expr(|it| same(it, target))).then_some(())?;
+        if must_stay {
+            // Before any other member changes, it reads what the assignment would have read.
+            (!has_guarded_operand).then_some(())?;
+            has_guarded_operand = true;
+            after.insert(0, build.evaluate(piece));
+            continue;
+        }
         let var = build.temporary("term", operand.ty.clone());
         NodeMut::Expr(&mut piece).edit_exprs(|part| {
             if part.id == operand.id {
