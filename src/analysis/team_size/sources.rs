@@ -1,0 +1,252 @@
+//! Where the team's size enters a program: through the library, through what the program sets it to,
+//! and through what each thread does once.
+
+use rustc_hash::FxHashSet;
+
+use super::flows::Target;
+use super::taint::{Level, Taint};
+use super::{is_constant, requested_size};
+use crate::analysis::effects::{assigned_in, declared_in};
+use crate::analysis::facts::Facts;
+use crate::analysis::idioms::{Update, reduction_of};
+use crate::analysis::library::{self, Role};
+use crate::analysis::liveness::Liveness;
+use crate::analysis::sites::{owns, shares_a_loop};
+use crate::analysis::threads::is_thread_number;
+use crate::ir::{
+    Clause, Construct, Expr, ExprKind, Function, FunctionId, LeafKind, Node, Stmt, StmtKind, VarId,
+};
+
+/// Those of OpenMP's routines that say nothing of the team, beside its clock and locks.
+const SILENT: [&str; 5] = ["omp_get_wtick", "omp_set_", "omp_target_", "omp_alloc", "omp_free"];
+/// The default size of a team is the number of processors.
+const COUNT_PROCESSORS: [&str; 3] = ["get_nprocs", "get_nprocs_conf", "hardware_concurrency"];
+
+/// A thread's number is followed apart: a loop that uses it is never taken at its word.
+fn tells_size(function: &Function) -> bool {
+    let name = &*function.name;
+    let is_openmp = name.starts_with("omp_")
+        && !SILENT.iter().any(|it| name.starts_with(it))
+        && !matches!(library::role_of(function), Some(Role::ReadsClock | Role::Synchronises))
+        && !is_thread_number(function);
+    function.definition.is_none() && (is_openmp || COUNT_PROCESSORS.contains(&name))
+}
+
+pub fn asks_size(facts: &Facts, call: &Expr) -> bool {
+    let is_name = |it: &Expr| matches!(&it.kind, ExprKind::String(it) if it.starts_with(b"OMP_"));
+    let reads_setting =
+        call.ty.is_pointer() && call.arguments().iter().any(|it| Node::Expr(it).any_expr(is_name));
+    reads_setting || facts.calls.targets(call).iter().any(|it| tells_size(&facts.program[*it]))
+}
+
+impl Taint {
+    pub(super) fn add_sources(&mut self, facts: &Facts) {
+        for (function, declared) in facts.program.all_functions() {
+            let Some(definition) = &declared.definition else { continue };
+            let numbers = thread_numbers(facts, &definition.body);
+            Node::Stmt(&definition.body).walk(&mut |node| {
+                self.note_setting(facts, function, node);
+                match node {
+                    Node::Stmt(stmt) => self.note_region(facts, function, stmt),
+                    Node::Expr(expr) => self.note_stored_number(facts, expr, &numbers),
+                }
+                true
+            });
+        }
+    }
+
+    fn note_setting(&mut self, facts: &Facts, function: FunctionId, node: Node) {
+        let (size, fixers) = match node {
+            Node::Stmt(stmt) => match stmt.as_construct() {
+                Some(it) if shares_a_loop(it) => (requested_size(it), None),
+                other => (other.and_then(requested_size), Some(&mut self.fix_region)),
+            },
+            Node::Expr(expr) => {
+                self.observers.extend(asks_size(facts, expr).then_some(function));
+                let Some((callee, args)) = expr.as_call() else { return };
+                let is_setter = &*facts.program[callee].name == "omp_set_num_threads";
+                (args.first().filter(|_| is_setter), Some(&mut self.fix_all))
+            }
+        };
+        let Some(size) = size else { return };
+        fixers.filter(|_| is_constant(facts, size)).into_iter().for_each(|it| it.push(function));
+        self.observers.push(function);
+        let is_plain = |part: &Expr| part.id == size.without_casts().id;
+        Node::Expr(size).each_expr(|part| {
+            if part.ty.is_arithmetic() && (part.as_var().is_some() || part.is_in_memory()) {
+                let level = if is_plain(part) { Level::Size } else { Level::Derived };
+                self.mark(facts, Target::Place(part), level);
+            }
+        });
+    }
+
+    /// Threads that enter their numbers into an array mark where their shares end.
+    fn note_stored_number(&mut self, facts: &Facts, store: &Expr, numbers: &FxHashSet<VarId>) {
+        if let ExprKind::Assign(place, value) = &store.kind
+            && place.is_element()
+            && is_number(facts, value.without_casts(), numbers)
+        {
+            self.mark(facts, Target::Place(place), Level::Derived);
+        }
+    }
+
+    fn note_region(&mut self, facts: &Facts, function: FunctionId, stmt: &Stmt) {
+        let Some(region) = stmt.as_construct().filter(|it| it.has(LeafKind::Parallel)) else {
+            return;
+        };
+        let Some(body) = &region.body else { return };
+        let mut scan = Replicated { facts, region, seen: FxHashSet::default(), found: Vec::new() };
+        if shares_a_loop(region) {
+            scan.shared_loop(region, &FxHashSet::default());
+        } else {
+            scan.code(body);
+        }
+        self.observers.extend((!scan.found.is_empty()).then_some(function));
+        scan.found.into_iter().for_each(|it| _ = self.mark(facts, it, Level::Derived));
+    }
+}
+
+/// Finds what shows that every thread of a region runs the same code.
+struct Replicated<'a, 'p> {
+    facts: &'a Facts<'p>,
+    region: &'a Construct,
+    seen: FxHashSet<FunctionId>,
+    found: Vec<Target<'a>>,
+}
+
+impl<'a> Replicated<'a, '_> {
+    fn code(&mut self, code: &'a Stmt) {
+        let (own, numbers) = (declared_in(Node::Stmt(code)), thread_numbers(self.facts, code));
+        let partials = assigned_in_loops(code);
+        Node::Stmt(code).walk(&mut |node| match node {
+            Node::Stmt(stmt) => match stmt.as_construct() {
+                Some(it) if shares_a_loop(it) => {
+                    self.shared_loop(it, &own);
+                    false
+                }
+                Some(it) => it.has(LeafKind::Critical) || it.has(LeafKind::Atomic),
+                None => true,
+            },
+            Node::Expr(expr) => {
+                self.callees(expr);
+                let place = expr.written_place().filter(|it| self.is_shared(it, &own));
+                let counts = |_: &&Expr| self.counts_threads(expr, &numbers, &partials);
+                self.found.extend(place.filter(counts).map(Target::Place));
+                true
+            }
+        });
+    }
+
+    fn callees(&mut self, call: &Expr) {
+        let Facts { program, calls, .. } = self.facts;
+        for &callee in calls.targets(call) {
+            if let Some(definition) = &program[callee].definition
+                && self.seen.insert(callee)
+            {
+                self.code(&definition.body);
+            }
+        }
+    }
+
+    fn is_shared(&self, place: &Expr, own: &FxHashSet<VarId>) -> bool {
+        let program = self.facts.program;
+        let is_reduced = |var| {
+            let mut clauses = self.region.clauses();
+            clauses
+                .any(|it| matches!(it, Clause::Reduction { .. }) && it.privatised().contains(&var))
+        };
+        place.enclosing_var().is_none_or(|var| {
+            let is_own = own.contains(&var) && program[var].storage.is_automatic()
+                || matches!(program[var].storage, crate::ir::Storage::Param(of) if self.seen.contains(&of));
+            !is_own && (!owns(program, self.region, var) || is_reduced(var))
+        })
+    }
+
+    /// What a thread has gathered from its iterations adds up to the same in any team, and an
+    /// element that a loop chooses is one of many.
+    fn counts_threads(
+        &self,
+        write: &Expr,
+        numbers: &FxHashSet<VarId>,
+        partials: &FxHashSet<VarId>,
+    ) -> bool {
+        let (facts, program) = (self.facts, self.facts.program);
+        let has_number =
+            |code: &Expr| Node::Expr(code).any_expr(|it| is_number(facts, it, numbers));
+        let is_gathered = |operand: &Expr| {
+            Node::Expr(operand).any_expr(|it| {
+                it.is_in_memory() || it.as_var().is_some_and(|var| partials.contains(&var))
+            })
+        };
+        let is_lone = write.written_place().is_some_and(|it| !it.is_element());
+        match (Update::of_expr(program, write), &write.kind) {
+            (Some(update), _) => is_lone && !update.operand.is_some_and(is_gathered),
+            (None, ExprKind::Assign(place, value)) => {
+                let is_mark = program.constant_int(value).is_some_and(|it| it != 0);
+                (is_lone && has_number(value)) || (is_mark && has_number(place))
+            }
+            (None, _) => is_lone,
+        }
+    }
+
+    /// A thread's variable that outlives an iteration shows which is the thread's first.
+    fn shared_loop(&mut self, construct: &'a Construct, own: &FxHashSet<VarId>) {
+        let (program, Some(code)) = (self.facts.program, &construct.body) else { return };
+        let is_carried = |var: &VarId| {
+            let is_listed =
+                |it: &Clause| matches!(it, Clause::Firstprivate(vars) if vars.contains(var));
+            let is_thread_s = own.contains(var)
+                || program[*var].is_thread_local
+                || construct.clauses().any(is_listed)
+                || (!shares_a_loop(self.region) && owns(program, self.region, *var));
+            is_thread_s
+                && program[*var].ty.is_scalar()
+                && Liveness::of(*var).is_exposed_in(code)
+                && reduction_of(program, code, *var).is_none()
+        };
+        self.found
+            .extend(assigned_in(Node::Stmt(code)).into_iter().filter(is_carried).map(Target::Var));
+    }
+}
+
+fn assigned_in_loops(code: &Stmt) -> FxHashSet<VarId> {
+    let mut found = FxHashSet::default();
+    Node::Stmt(code).walk(&mut |node| {
+        let is_loop = matches!(node, Node::Stmt(it) if it.is_loop());
+        found.extend(is_loop.then(|| assigned_in(node)).into_iter().flatten());
+        !is_loop
+    });
+    found
+}
+
+fn is_number(facts: &Facts, expr: &Expr, numbers: &FxHashSet<VarId>) -> bool {
+    expr.as_call().is_some_and(|(callee, _)| is_thread_number(&facts.program[callee]))
+        || expr.as_var().is_some_and(|var| numbers.contains(&var))
+}
+
+/// The variables to which `code` gives a thread's number, or that plus a constant.
+fn thread_numbers(facts: &Facts, code: &Stmt) -> FxHashSet<VarId> {
+    let mut numbers = FxHashSet::default();
+    let mut note = |var: VarId, value: &Expr| {
+        let is_other =
+            |it: &Expr| it.is_in_memory() || it.as_var().is_some_and(|var| !numbers.contains(&var));
+        let (code, is_integer) = (Node::Expr(value), facts.program[var].ty.is_integer());
+        if is_integer
+            && code.any_expr(|it| is_number(facts, it, &numbers))
+            && !code.any_expr(is_other)
+        {
+            numbers.insert(var);
+        }
+    };
+    Node::Stmt(code).walk(&mut |node| {
+        if let Node::Stmt(Stmt { kind: StmtKind::Decl(vars), .. }) = node {
+            for (var, init) in vars.iter().filter_map(|it| Some((it.var, it.init.as_ref()?))) {
+                init.each_value(&mut |value| note(var, value));
+            }
+        } else if let Node::Expr(Expr { kind: ExprKind::Assign(place, value), .. }) = node {
+            place.as_var().into_iter().for_each(|var| note(var, value));
+        }
+        true
+    });
+    numbers
+}

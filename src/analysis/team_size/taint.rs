@@ -1,0 +1,270 @@
+//! Follows the team's size along all flows of data and of control.
+//!
+//! Three things carry none of it: a test for one thread or several, which the launcher repeats; the
+//! address of new memory; and the order in which floating-point numbers are added up.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::flows::{self, Flow, Target, is_allocation};
+use super::sources::asks_size;
+use crate::analysis::canonical::Canonical;
+use crate::analysis::facts::Facts;
+use crate::analysis::liveness::Liveness;
+use crate::analysis::pointers::ObjectSet;
+use crate::ir::{
+    BinaryOp, Expr, ExprKind, FunctionId, Node, NodeId, RecordId, Stmt, StmtKind, VarId,
+};
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Level {
+    /// It may be the size itself.
+    Size,
+    Derived,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Holder {
+    Var(VarId),
+    Field(RecordId, usize),
+    Result(FunctionId),
+}
+
+#[derive(Default)]
+pub struct Taint {
+    /// The functions that make the size of every team a constant, and those that do so for a region.
+    pub fix_all: Vec<FunctionId>,
+    pub fix_region: Vec<FunctionId>,
+    /// Those that ask for it, set it or count it.
+    pub observers: Vec<FunctionId>,
+    holders: FxHashMap<Holder, Level>,
+    memory: ObjectSet,
+    /// The constructs and the functions that run only with some sizes.
+    decided: FxHashSet<NodeId>,
+    entered: FxHashSet<FunctionId>,
+}
+
+impl Taint {
+    pub fn new(facts: &Facts) -> Taint {
+        let mut taint = Taint::default();
+        taint.add_sources(facts);
+        if taint.observers.is_empty() && taint.memory.is_empty() {
+            return taint;
+        }
+        let (mut pending, mut has_changed) = (flows::find(facts), true);
+        while std::mem::take(&mut has_changed) {
+            pending.retain(|flow| {
+                let Some(level) = taint.level(facts, flow.from) else { return true };
+                has_changed |= taint.follow(facts, flow, level);
+                level == Level::Size && !matches!(flow.to, Target::Control(_))
+            });
+        }
+        taint
+    }
+
+    pub fn decides_on(&self, construct: &Stmt) -> bool {
+        self.decided.contains(&construct.id.original())
+    }
+
+    /// Whether it may choose an element or a branch in `code`. A mere operand moves no dependence.
+    pub fn steers(&self, facts: &Facts, code: &Stmt) -> bool {
+        let is_tainted = |it: &Expr| self.level(facts, Node::Expr(it)).is_some();
+        let mut found = false;
+        Node::Stmt(code).walk(&mut |node| {
+            found = found
+                || match node {
+                    Node::Expr(expr) => {
+                        !matches!(expr.ty, crate::ir::Type::Float(_)) && is_tainted(expr)
+                    }
+                    Node::Stmt(stmt) => tests_of(stmt).is_some_and(is_tainted),
+                };
+            // An operand that is no floating-point number has been looked at as a whole.
+            !found && !matches!(node, Node::Expr(it) if !matches!(it.ty, crate::ir::Type::Float(_)))
+        });
+        found
+    }
+
+    fn level(&self, facts: &Facts, code: Node) -> Option<Level> {
+        if let Node::Expr(value) = code
+            && self.own_level(facts, value.without_casts()) == Some(Level::Size)
+        {
+            return Some(Level::Size);
+        }
+        let mut found = false;
+        code.walk(&mut |node| {
+            let named = node.as_opaque().into_iter().flat_map(|it| &it.vars);
+            found =
+                found || named.into_iter().any(|it| self.holders.contains_key(&Holder::Var(*it)));
+            let Node::Expr(expr) = node else { return !found };
+            found = found || self.own_level(facts, expr).is_some();
+            !found && !is_allocation(expr) && !self.asks_for_several(facts, expr)
+        });
+        found.then_some(Level::Derived)
+    }
+
+    /// What `expr` itself reads, apart from its operands.
+    fn own_level(&self, facts: &Facts, expr: &Expr) -> Option<Level> {
+        let held = |holder| self.holders.get(&holder).copied();
+        let is_stored = |objects: ObjectSet| objects.may_overlap(&self.memory);
+        if let ExprKind::Call(_, args) = &expr.kind {
+            let callees = facts.calls.targets(expr);
+            let reads = !self.memory.is_empty()
+                && !is_allocation(expr)
+                && callees.iter().any(|it| facts.program[*it].definition.is_none())
+                && args
+                    .iter()
+                    .any(|it| it.ty.is_pointer() && is_stored(facts.pointers.targets(it)));
+            let asked = asks_size(facts, expr).then_some(Level::Size);
+            let returned = callees.iter().filter_map(|it| held(Holder::Result(*it)));
+            return returned.chain(asked).chain(reads.then_some(Level::Derived)).max();
+        }
+        let is_loaded = (expr.as_var().is_some() || expr.is_in_memory())
+            && expr.ty.is_scalar()
+            && !self.memory.is_empty()
+            && is_stored(facts.pointers.objects_of(expr));
+        let named = holder_of(expr).and_then(held);
+        named.or(is_loaded.then_some(Level::Derived))
+    }
+
+    fn asks_for_several(&self, facts: &Facts, test: &Expr) -> bool {
+        let ExprKind::Binary(op, a, b) = &test.kind else { return false };
+        let is_such = |size: &Expr, op: BinaryOp, limit: &Expr| {
+            let most = if matches!(op, BinaryOp::Lt | BinaryOp::Ge) { 2 } else { 1 };
+            facts.program.constant_int(limit).is_some_and(|it| it <= most)
+                && self.own_level(facts, size.without_casts()) == Some(Level::Size)
+        };
+        op.is_comparison() && (is_such(a, *op, b) || is_such(b, op.mirrored(), a))
+    }
+
+    /// Tells whether anything was new.
+    fn follow(&mut self, facts: &Facts, flow: &Flow, level: Level) -> bool {
+        match flow.to {
+            Target::Control(stmt) => self.control(facts, flow.function, stmt),
+            Target::Equals(other) => match facts.program.constant_int(other) {
+                Some(2..) => {
+                    self.fix_all.push(flow.function);
+                    false
+                }
+                Some(_) => false,
+                None => {
+                    other.ty.is_integer()
+                        && self.mark(facts, Target::Place(other.without_casts()), level)
+                }
+            },
+            to @ (Target::Var(_) | Target::Result(_) | Target::Place(_) | Target::Behind(_)) => {
+                let is_counter =
+                    matches!(to, Target::Place(it) if self.is_spent_counter(facts, flow, it));
+                !is_counter && self.mark(facts, to, level)
+            }
+        }
+    }
+
+    /// Old code uses one counter for all loops. What a tainted one does is tainted by control.
+    fn is_spent_counter(&self, facts: &Facts, flow: &Flow, place: &Expr) -> bool {
+        let (Some(var), Some(definition)) =
+            (place.as_var(), &facts.program[flow.function].definition)
+        else {
+            return false;
+        };
+        let mut is_spent = false;
+        Node::Stmt(&definition.body).each_stmt(|stmt| {
+            let is_own = |it: &Canonical| {
+                it.var == var
+                    && it
+                        .header_exprs()
+                        .any(|it| Node::Expr(it).any_expr(|it| it.id == flow.from.id()))
+            };
+            is_spent |= Canonical::of(stmt).is_some_and(|it| is_own(&it))
+                && facts.program[var].storage.is_automatic()
+                && !Liveness::of(var).is_live_after(stmt, &definition.body);
+        });
+        is_spent
+    }
+
+    /// Taints the integers and pointers that `code` leaves behind.
+    fn control(&mut self, facts: &Facts, function: FunctionId, code: &Stmt) -> bool {
+        let (program, mut has_changed) = (facts.program, false);
+        let Some(definition) = &program[function].definition else { return false };
+        let is_dead = |var: VarId| {
+            program[var].storage.is_automatic()
+                && !facts.pointers.is_address_taken(var)
+                && (code.id == definition.body.id
+                    || !Liveness::of(var).is_live_after(code, &definition.body))
+        };
+        Node::Stmt(code).walk(&mut |node| {
+            let Node::Expr(expr) = node else {
+                let is_inner = node.id() != code.id;
+                self.decided.extend(matches!(node, Node::Stmt(it) if is_inner && it.as_construct().is_some()).then(|| node.id()));
+                if matches!(node, Node::Stmt(Stmt { kind: StmtKind::Return(Some(_)), .. })) {
+                    has_changed |= code.id != definition.body.id && self.mark(facts, Target::Result(function), Level::Derived);
+                }
+                return true;
+            };
+            let is_blank = matches!(&expr.kind, ExprKind::Assign(place, it) if place.is_in_memory() && is_allocation(it));
+            if let Some(place) = expr.written_place()
+                && (place.ty.is_integer() || place.ty.is_pointer())
+                && !is_blank
+                && !place.as_var().is_some_and(is_dead)
+            {
+                has_changed |= self.mark(facts, Target::Place(place), Level::Derived);
+            }
+            for &callee in facts.calls.targets(expr) {
+                if let Some(definition) = &program[callee].definition
+                    && self.entered.insert(callee)
+                {
+                    has_changed |= self.control(facts, callee, &definition.body);
+                }
+            }
+            true
+        });
+        has_changed
+    }
+
+    pub(super) fn mark(&mut self, facts: &Facts, target: Target, level: Level) -> bool {
+        let pointers = &facts.pointers;
+        let (holder, objects) = match target {
+            Target::Var(var) => (
+                Some(Holder::Var(var)),
+                pointers.is_address_taken(var).then(|| pointers.of_var(var)),
+            ),
+            Target::Result(function) => (Some(Holder::Result(function)), None),
+            Target::Place(place) => {
+                let holder = holder_of(place);
+                let is_reached = match holder {
+                    Some(Holder::Var(var)) => pointers.is_address_taken(var),
+                    Some(Holder::Field(record, field)) => {
+                        pointers.is_field_address_taken(record, field)
+                    }
+                    Some(Holder::Result(_)) | None => place.is_in_memory(),
+                };
+                (holder, is_reached.then(|| pointers.objects_of(place)))
+            }
+            Target::Behind(pointer) => (None, Some(pointers.targets(pointer))),
+            Target::Control(_) | Target::Equals(..) => (None, None),
+        };
+        let is_raised = holder.is_some_and(|holder| {
+            let is_higher = self.holders.get(&holder).is_none_or(|old| *old < level);
+            self.holders.extend(is_higher.then_some((holder, level)));
+            is_higher
+        });
+        let before = self.memory.clone();
+        objects.iter().for_each(|it| self.memory.extend(it));
+        is_raised || self.memory != before
+    }
+}
+
+fn holder_of(place: &Expr) -> Option<Holder> {
+    if let ExprKind::Member { record, field, .. } = place.kind {
+        return Some(Holder::Field(record, field));
+    }
+    place.as_var().map(Holder::Var)
+}
+
+fn tests_of(stmt: &Stmt) -> Option<&Expr> {
+    if let StmtKind::If { test, .. }
+    | StmtKind::While { test, .. }
+    | StmtKind::DoWhile { test, .. } = &stmt.kind
+    {
+        return Some(test);
+    }
+    if let StmtKind::For(header) = &stmt.kind { header.test.as_ref() } else { None }
+}
