@@ -98,6 +98,8 @@ void omp2gpu_hoisted_load(omp2gpu_launch *launch, void *into, size_t bytes, cons
 enum {
     /* The pointer may lie below its allocation, and so inside a neighbour. */
     OMP2GPU_SHIFTED = 1,
+    /* It may do so by any distance, so only its subscripts show the allocation. */
+    OMP2GPU_FAR_BELOW = 2,
     /* Exactly this memory is used, if the loop has any iterations: no guard, no widening. */
     OMP2GPU_MUST_ACCESS = 4,
     /* The pointer may lie just past its allocation, and so at the start of a neighbour. */

@@ -36,9 +36,13 @@ pub enum Position {
     Start,
     /// Or just past it.
     Inside,
+    /// At its start, or up to two elements below that.
+    JustBelow,
     Below,
     /// It was moved by an offset of which nothing is known.
     Anywhere,
+    /// The same, and the code subtracts one, so that it may well lie in another object.
+    Lowered,
 }
 
 pub struct PointsTo {
@@ -230,20 +234,26 @@ impl PointsTo {
 
     fn position_of(&self, slots: impl Iterator<Item = Slot>) -> Position {
         let of = |slot| {
-            if self.graph.has(slot, Location::STRAY) {
+            let has = |mark| self.graph.has(slot, mark);
+            if has(Location::LOWERED) {
+                Position::Lowered
+            } else if has(Location::STRAY) {
                 Position::Anywhere
-            } else if [Location::SHIFTED, Location::UNKNOWN]
-                .iter()
-                .any(|&it| self.graph.has(slot, it))
-            {
+            } else if has(Location::UNKNOWN) || (has(Location::SHIFTED) && has(Location::MOVED)) {
                 Position::Below
-            } else if self.graph.has(slot, Location::MOVED) {
+            } else if has(Location::SHIFTED) {
+                Position::JustBelow
+            } else if has(Location::MOVED) {
                 Position::Inside
             } else {
                 Position::Start
             }
         };
-        slots.map(of).max().unwrap_or(Position::Start)
+        let either = |a: Position, b: Position| match (a.min(b), a.max(b)) {
+            (Position::Inside, Position::JustBelow) => Position::Below,
+            (_, further) => further,
+        };
+        slots.map(of).fold(Position::Start, either)
     }
 
     /// Whether an expression names `function` other than to call it.

@@ -136,6 +136,8 @@ pub struct Array {
     /// Its number among the regions of the analysis.
     pub region: Option<usize>,
     pub shifted: bool,
+    /// It may lie so far below its array that it is in another.
+    pub far_below: bool,
     /// It may point just past an array, and so at the start of another.
     pub may_be_end: bool,
     /// Kernels use as plain bytes what may hold pointers.

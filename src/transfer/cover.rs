@@ -130,8 +130,10 @@ impl<'a, 'p> Cover<'a, 'p> {
             _ if self.gathers_rows(access) => true,
             Position::Start => false,
             // The allocation may be an arena that holds many arrays.
-            Position::Inside | Position::Below => !access.address.offset.mentions(&is_data),
-            Position::Anywhere => true,
+            Position::Inside | Position::JustBelow | Position::Below => {
+                !access.address.offset.mentions(&is_data)
+            }
+            Position::Anywhere | Position::Lowered => true,
         };
         is_worth_it && self.ranges(root, &[access]).iter().any(|it| it.shape.is_none())
     }
@@ -223,8 +225,8 @@ impl<'a, 'p> Cover<'a, 'p> {
             }
             let may_be_shifted = match self.position(&request.root) {
                 Position::Start | Position::Inside => false,
-                Position::Below => true,
-                Position::Anywhere => return None,
+                Position::JustBelow | Position::Below => true,
+                Position::Anywhere | Position::Lowered => return None,
             };
             return Some(Action::Allocation { mode, pointer: Pointer::To(start), may_be_shifted });
         };

@@ -7,6 +7,7 @@
 
 static omp2gpu_array *with_flags(omp2gpu_array *array, int flags) {
     array->shifted = flags & OMP2GPU_SHIFTED;
+    array->far_below = flags & OMP2GPU_FAR_BELOW;
     array->may_be_end = flags & OMP2GPU_MAY_BE_END;
     array->has_escaped = flags & OMP2GPU_ESCAPED;
     array->is_raw = flags & OMP2GPU_RAW;

@@ -38,9 +38,11 @@ static inline bool omp2gpu_registry_at(long address, omp2gpu_allocation *found) 
            omp2gpu_registry_first((omp2gpu_span){address, address + 1}, found);
 }
 
+enum { OMP2GPU_JUST_ABOVE = 16 };
+
 /* Finds the allocation that starts at `address` or in the allocator's gap just above it. */
 static inline bool omp2gpu_registry_just_above(long address, omp2gpu_allocation *found) {
-    omp2gpu_span gap = {address, address + 17};
+    omp2gpu_span gap = {address, address + OMP2GPU_JUST_ABOVE + 1};
     return omp2gpu_registry_first(gap, found) && found->span.low >= address;
 }
 

@@ -30,7 +30,7 @@ struct omp2gpu_array {
     const char *name;
     /* For a result, where it goes. */
     long pointer;
-    bool shifted, may_be_end, is_raw, is_per_thread, has_escaped;
+    bool shifted, far_below, may_be_end, is_raw, is_per_thread, has_escaped;
     /* The bytes of one element, in which its launcher counts. */
     long element_size;
     OMP2GPU_LIST(omp2gpu_use) uses;

@@ -3,8 +3,8 @@
  */
 #include "locate.h"
 
-/* Finds an allocation that holds most of `span`, while others have at most a fringe of it. */
-static bool holds_most(omp2gpu_span span, omp2gpu_allocation *best) {
+/* Finds an allocation that holds most of `span`, while others have at most a fringe of it, if any. */
+static bool holds_most(omp2gpu_span span, bool allows_fringe, omp2gpu_allocation *best) {
     long most = 0, all = 0;
     omp2gpu_allocation next;
     for (omp2gpu_span rest = span; !omp2gpu_is_empty(rest) && omp2gpu_registry_first(rest, &next);
@@ -16,7 +16,7 @@ static bool holds_most(omp2gpu_span span, omp2gpu_allocation *best) {
             *best = next;
         }
     }
-    return most > 0 && all - most <= most / 8;
+    return most > 0 && all - most <= (allows_fringe ? most / 8 : 0);
 }
 
 /* Whether one allocation ends at `pointer` and another starts, and the uses could lie in either. */
@@ -27,6 +27,17 @@ static bool is_between_two(const omp2gpu_array *array, long pointer) {
     return array->may_be_end && may_lie_below && may_lie_above &&
            omp2gpu_registry_at(pointer - 1, &below) && below.span.high == pointer &&
            omp2gpu_registry_at(pointer, &above);
+}
+
+/* Finds the allocation that starts at `pointer` or just above, unless another is as likely. */
+static bool lies_just_below(const omp2gpu_array *array, long pointer, omp2gpu_allocation *found) {
+    omp2gpu_allocation other;
+    if (!omp2gpu_registry_just_above(pointer, found)) {
+        return false;
+    }
+    omp2gpu_span further = {found->span.high, pointer + OMP2GPU_JUST_ABOVE + 1};
+    return (omp2gpu_is_empty(further) || !omp2gpu_registry_first(further, &other)) &&
+           !(array->may_be_end && omp2gpu_registry_at(pointer - 1, &other));
 }
 
 bool omp2gpu_locate(const omp2gpu_array *array, long pointer, omp2gpu_allocation *found) {
@@ -44,8 +55,9 @@ bool omp2gpu_locate(const omp2gpu_array *array, long pointer, omp2gpu_allocation
     }
     bool has_bounded = !omp2gpu_is_empty(array->bounded);
     if (array->shifted) {
-        return (has_bounded && holds_most(omp2gpu_from_pointer(array->bounded, pointer), found)) ||
-               omp2gpu_registry_just_above(pointer, found);
+        omp2gpu_span used = omp2gpu_from_pointer(array->bounded, pointer);
+        return (has_bounded && holds_most(used, !array->far_below, found)) ||
+               (!array->far_below && lies_just_below(array, pointer, found));
     }
     if (has_bounded && !array->has_unbounded && array->bounded.high <= 0) {
         return omp2gpu_registry_at(pointer - 1, found);

@@ -64,7 +64,8 @@ static bool write_key(const omp2gpu_launch *launch, terms *key) {
             if (is_set || (use->to && array->block)) {
                 long flags = use->access | use->sure * OMP2GPU_MUST_ACCESS;
                 OMP2GPU_PUSH(*key, (term){{(long)array->index, use->to ? (long)use->to->index : -1,
-                                           2 * flags + array->shifted, array->pointer,
+                                           4 * flags + 2 * array->far_below + array->shifted,
+                                           array->pointer,
                                            is_set ? array->extent : array->window},
                                           use->range});
                 has_links |= !is_set;

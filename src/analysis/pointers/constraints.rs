@@ -320,7 +320,7 @@ impl<'p> Builder<'p> {
         } else {
             let old = self.read(address, key, &target.ty);
             let lowers = matches!(expr.kind, ExprKind::Step { by: -1, .. });
-            let offset = if lowers { Offset::Backward } else { Offset::Forward };
+            let offset = if lowers { Offset::JustBack } else { Offset::Forward };
             self.moved(if target.ty.is_pointer() { offset } else { Offset::None }, old)
         };
         self.assign(address, key, &target.ty, value);
@@ -525,12 +525,15 @@ impl<'p> Builder<'p> {
     }
 
     pub fn moved(&mut self, offset: Offset, pointer: Slot) -> Slot {
-        match offset {
-            Offset::None => pointer,
-            Offset::Forward => self.either(pointer, self.graph.address(Location::MOVED)),
-            Offset::Backward => self.either(pointer, self.graph.address(Location::SHIFTED)),
-            Offset::Any => self.either(pointer, self.graph.address(Location::STRAY)),
-        }
+        let marks: &[Location] = match offset {
+            Offset::None => &[],
+            Offset::Forward => &[Location::MOVED],
+            Offset::JustBack => &[Location::SHIFTED],
+            Offset::Backward => &[Location::SHIFTED, Location::MOVED],
+            Offset::Any => &[Location::STRAY],
+            Offset::FarBack => &[Location::STRAY, Location::LOWERED],
+        };
+        marks.iter().fold(pointer, |pointer, mark| self.either(pointer, self.graph.address(*mark)))
     }
 
     pub fn unknown(&self) -> Slot {

@@ -17,8 +17,10 @@ impl Location {
     pub const MOVED: Location = Location(3);
     /// It marks the addresses of members that do not start their struct.
     pub const MEMBER: Location = Location(4);
-    pub const UNKNOWN: Location = Location(5);
-    pub const LITERAL: Location = Location(6);
+    /// It marks values from which more than a few elements were subtracted.
+    pub const LOWERED: Location = Location(5);
+    pub const UNKNOWN: Location = Location(6);
+    pub const LITERAL: Location = Location(7);
 
     pub fn is_object(self) -> bool {
         self.0 >= Location::UNKNOWN.0

@@ -15,10 +15,14 @@ const NEAR: i128 = 2;
 pub(super) enum Offset {
     None,
     Forward,
+    /// It subtracts at most [`NEAR`], and does nothing else.
+    JustBack,
     /// It has a negative or subtracted term.
     Backward,
     /// It may reach another allocation: it is long, or comes from input or from memory.
     Any,
+    /// It subtracts more than [`NEAR`], as code does that gives an array a lower bound.
+    FarBack,
 }
 
 #[derive(Default)]
@@ -27,6 +31,8 @@ pub(super) struct Offsets {
     assigned: FxHashMap<Holder, Offset>,
     /// Factors of an allocation's size, which are not negative wherever they come from.
     sizes: FxHashSet<Holder>,
+    /// Those that may hold a number beyond [`NEAR`].
+    large: FxHashSet<Holder>,
 }
 
 /// Something that holds an integer.
@@ -42,6 +48,7 @@ enum Holder {
 struct Assignments<'p> {
     values: Vec<(Holder, &'p Expr)>,
     decremented: Vec<Holder>,
+    updated: Vec<Holder>,
     /// The steps of loops that stop at a bound, and that bound.
     bounded_steps: FxHashMap<NodeId, &'p Expr>,
     sizes: Vec<&'p Expr>,
@@ -63,8 +70,10 @@ impl Offsets {
         found.values.retain(|(_, value)| value.ty.is_integer());
         let mut offsets = Offsets::default();
         offsets.find_sizes(program, &found);
+        offsets.find_large(program, survey, &found);
         found.decremented.iter().for_each(|&it| _ = offsets.raise(it, Offset::Backward));
-        set_out_of_sight(program, survey).for_each(|it| _ = offsets.raise(it, Offset::Any));
+        let signed = set_out_of_sight(program, survey).filter(|it| it.may_be_negative(program));
+        signed.for_each(|it| _ = offsets.raise(it, Offset::Any));
         while found.values.iter().fold(false, |has_changed, &(holder, value)| {
             offsets.raise(holder, offsets.of_value(program, value, false)) || has_changed
         }) {}
@@ -74,20 +83,43 @@ impl Offsets {
     /// How `op` with this operand moves a pointer.
     pub fn of(&self, program: &Program, op: BinaryOp, operand: &Expr) -> Offset {
         let constant = program.constant_int(operand).map(|it| IntType::LONG.wrap(it));
-        let is_negated =
-            matches!(operand.without_casts().kind, ExprKind::Unary(UnaryOp::Negate, _));
+        let negated = if let ExprKind::Unary(UnaryOp::Negate, inner) = &operand.without_casts().kind
+        {
+            Some(&**inner)
+        } else {
+            None
+        };
         let goes_back =
-            op == BinaryOp::Sub || is_negated || constant.is_some_and(i128::is_negative);
-        let is_long = Node::Expr(operand).any_expr(|part| {
-            self.is_size(program, part)
-                || program.constant_int(part).is_some_and(|it| IntType::LONG.wrap(it).abs() > NEAR)
-        });
-        match (goes_back, is_long) {
-            _ if constant == Some(0) => Offset::None,
-            (true, true) => Offset::Any,
-            (true, false) => self.of_value(program, operand, true).max(Offset::Backward),
-            (false, _) => self.of_value(program, operand, true),
+            op == BinaryOp::Sub || negated.is_some() || constant.is_some_and(i128::is_negative);
+        if constant == Some(0) {
+            Offset::None
+        } else if !goes_back {
+            self.of_value(program, operand, true)
+        } else if !self.is_small(program, negated.unwrap_or(operand)) {
+            Offset::FarBack
+        } else if self.of_value(program, negated.unwrap_or(operand), true) == Offset::Forward
+            || (op == BinaryOp::Add && constant.is_some())
+        {
+            Offset::JustBack
+        } else {
+            Offset::Backward
         }
+    }
+
+    fn is_small(&self, program: &Program, value: &Expr) -> bool {
+        match program.constant_int(value) {
+            Some(constant) => IntType::LONG.wrap(constant).abs() <= NEAR,
+            None => {
+                holder(program, value.without_casts()).is_some_and(|it| !self.large.contains(&it))
+            }
+        }
+    }
+
+    fn find_large(&mut self, program: &Program, survey: &Survey, found: &Assignments) {
+        self.large.extend(found.updated.iter().copied().chain(set_out_of_sight(program, survey)));
+        while found.values.iter().fold(false, |has_changed, &(holder, value)| {
+            (!self.is_small(program, value) && self.large.insert(holder)) || has_changed
+        }) {}
     }
 
     /// A size less a constant is the last subscript, and counts only if `strict`: in an offset itself.
@@ -104,6 +136,14 @@ impl Offsets {
                 Offset::Forward
             }
             ExprKind::Float { .. } => Offset::Forward,
+            ExprKind::Unary(UnaryOp::Negate, far) if !self.is_small(program, far) => {
+                Offset::FarBack
+            }
+            ExprKind::Binary(BinaryOp::Sub, near, far)
+                if self.is_small(program, near) && !self.is_small(program, far) =>
+            {
+                Offset::FarBack
+            }
             ExprKind::Unary(_, operand) => of(operand).max(Offset::Backward),
             ExprKind::Binary(BinaryOp::Sub, left, right) => {
                 let is_last =
@@ -214,6 +254,7 @@ impl<'p> Assignments<'p> {
             if let ExprKind::Assign(_, value) | ExprKind::Update { value, .. } = &expr.kind {
                 self.values.push((target, value));
             }
+            self.updated.extend((!matches!(expr.kind, ExprKind::Assign(..))).then_some(target));
             let lowers = matches!(
                 expr.kind,
                 ExprKind::Update { op: BinaryOp::Sub, .. } | ExprKind::Step { by: -1, .. }
@@ -245,12 +286,19 @@ fn set_out_of_sight<'p>(
     let params = survey.addressed_functions.iter().flat_map(|&it| &program[it].definition);
     let foreign = program.all_vars().filter(|(_, var)| var.unit.is_none()).map(|(id, _)| id);
     let vars = params.flat_map(|it| &it.params).chain(&survey.addressed_vars).copied();
-    let vars = vars.chain(foreign).filter(|&var| is_signed(program[var].ty.innermost()));
-    let fields =
-        survey.addressed_fields.iter().copied().chain(survey.fields_from_input.iter().copied());
-    let fields =
-        fields.filter(|&(record, field)| is_signed(program[record].fields[field].ty.innermost()));
-    vars.map(Holder::Var).chain(fields.map(|(record, field)| Holder::Field(record, field)))
+    let fields = survey.addressed_fields.iter().chain(&survey.fields_from_input);
+    let fields = fields.map(|&(record, field)| Holder::Field(record, field));
+    vars.chain(foreign).map(Holder::Var).chain(fields)
+}
+
+impl Holder {
+    fn may_be_negative(self, program: &Program) -> bool {
+        is_signed(match self {
+            Holder::Var(var) => program[var].ty.innermost(),
+            Holder::Field(record, field) => program[record].fields[field].ty.innermost(),
+            Holder::Result(function) => &program[function].signature.result,
+        })
+    }
 }
 
 fn is_signed(ty: &Type) -> bool {

@@ -37,6 +37,7 @@ impl Viewer<'_> {
             flags: bits([
                 array.is_per_thread.then_some("OMP2GPU_PER_THREAD"),
                 array.shifted.then_some("OMP2GPU_SHIFTED"),
+                array.far_below.then_some("OMP2GPU_FAR_BELOW"),
                 array.may_be_end.then_some("OMP2GPU_MAY_BE_END"),
                 array.has_escaped.then_some("OMP2GPU_ESCAPED"),
                 array.is_raw.then_some("OMP2GPU_RAW"),

@@ -213,6 +213,7 @@ impl Assembler<'_, '_> {
                 pointer: (!region.is_set).then(|| self.pointer_input(root)).transpose()?,
                 region: Some(index),
                 shifted: memory.may_be_shifted(region),
+                far_below: memory.may_be_far_below(region),
                 may_be_end: memory.may_be_end(region),
                 has_escaped: memory.has_escaped(region),
                 is_raw: memory.is_raw(region),

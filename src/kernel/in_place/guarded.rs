@@ -144,6 +144,7 @@ impl Guarded {
             pointer: Some(pointer.into()),
             region: None,
             shifted: false,
+            far_below: false,
             may_be_end: false,
             is_raw: false,
             has_escaped: false,

@@ -72,6 +72,15 @@ impl Memory<'_, '_> {
     }
 
     pub fn may_be_end(&self, region: &Region) -> bool {
+        self.is_sought(region, |it| !matches!(it, Position::Start | Position::JustBelow))
+    }
+
+    pub fn may_be_far_below(&self, region: &Region) -> bool {
+        self.may_be_shifted(region) && self.is_sought(region, |it| it == Position::Lowered)
+    }
+
+    /// Whether the runtime must find the allocation from a pointer whose position passes `test`.
+    fn is_sought(&self, region: &Region, test: impl Fn(Position) -> bool) -> bool {
         let pointers = &self.nest.facts.pointers;
         let position = |root: &Root| match root {
             Root::Object(_) => Position::Start,
@@ -86,8 +95,7 @@ impl Memory<'_, '_> {
         };
         // An access that surely happens shows the allocation.
         let is_sure = |usage: &Usage| usage.range.as_ref().is_some_and(|range| range.sure);
-        !region.usages.iter().all(is_sure)
-            && region.roots.iter().any(|root| position(root) > Position::Start)
+        !region.usages.iter().all(is_sure) && region.roots.iter().map(position).any(test)
     }
 
     /// Whether the loop may use pointers in this memory as bytes or integers. Only the runtime knows
