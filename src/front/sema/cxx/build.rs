@@ -117,6 +117,28 @@ impl Typer<'_, '_> {
         }
     }
 
+    /// An array in a value that a call gave lies in a temporary, to which a reference may be bound.
+    pub(super) fn with_lasting_array(&mut self, pointer: Expr) -> Expr {
+        match pointer.kind {
+            ExprKind::Decay(array) if matches!(array.kind, ExprKind::Member { .. }) => {
+                let kind = ExprKind::Decay(Box::new(self.in_temporary(*array)));
+                Expr { kind, ..pointer }
+            }
+            _ => pointer,
+        }
+    }
+
+    fn in_temporary(&mut self, value: Expr) -> Expr {
+        match value.kind {
+            ExprKind::Member { base, record, field } => {
+                let base = Box::new(self.in_temporary(*base));
+                Expr { kind: ExprKind::Member { base, record, field }, ..value }
+            }
+            ExprKind::Call(..) => self.materialised(value),
+            _ => value,
+        }
+    }
+
     /// The place that an lvalue of any form names, or else a temporary with the value.
     pub(super) fn as_place(&mut self, value: Expr) -> Expr {
         if is_place(&value) {

@@ -220,25 +220,14 @@ impl<'t> Typer<'_, 't> {
         if !which.assigns() {
             return self.special(which, class, object, source);
         }
-        // A derived class may keep members in the padding of a base.
-        let may_be_base = matches!(&object.kind, ExprKind::Deref(_))
-            || matches!(object.kind, ExprKind::Member { record, field, .. } if self.program()[record].fields[field].name.is_none());
-        let padded = class.class().filter(|&it| {
-            may_be_base
-                && Some(self.shape(it).data_size) != class.size()
-                && !self.shape(it).is_empty
-        });
-        if padded.is_none() && self.is_trivial(class, which) {
+        if !self.may_share_padding(class, &object) && self.is_trivial(class, which) {
             return self.special(which, class, object, source);
         }
         let mut temporaries = Vec::new();
         let source = source.map(|it| self.repeatable(it, &mut temporaries));
         let object = self.repeatable(object, &mut temporaries);
         let result = self.again(&object);
-        let assigned = match padded {
-            Some(class) => self.supplied_call(class, which, object, source),
-            None => self.special(which, class, object, source),
-        };
+        let assigned = self.special(which, class, object, source);
         self.yielding(temporaries, assigned, result)
     }
 

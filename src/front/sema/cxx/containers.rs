@@ -59,7 +59,7 @@ impl<'t> Typer<'_, 't> {
             _ if is_free
                 && call.name == "swap"
                 && call.args.len() == 2
-                && first.is_some_and(|it| self.swaps_bytes(it)) =>
+                && first.is_some_and(|it| self.swaps_bytes(it, &call.args)) =>
             {
                 let second = call.args.remove(1);
                 Ok(self.swapped(call.args.remove(0), second))
@@ -100,8 +100,9 @@ impl<'t> Typer<'_, 't> {
         self.with_temporaries(temporaries, value)
     }
 
-    fn swaps_bytes(&mut self, ty: CxxType<'t>) -> bool {
+    fn swaps_bytes(&mut self, ty: CxxType<'t>, objects: &[Expr]) -> bool {
         let is_plain = ty.length().is_none()
+            && !objects.iter().any(|it| self.may_share_padding(ty, it))
             && self.is_trivial(ty, Special::Move)
             && self.is_trivial(ty, Special::MoveAssign)
             && self.is_trivial(ty, Special::Destroy);

@@ -96,6 +96,7 @@ impl<'t> Typer<'_, 't> {
             }
             (Kind::Subscript, &[base, index]) => {
                 let (base, index) = (self.lowered_value(base), self.lowered_value(index));
+                let base = self.with_lasting_array(base);
                 self.index_of(base, index, extent)
             }
             (Kind::Conditional, &[test, then, otherwise]) => {

@@ -122,6 +122,12 @@ impl<'t> Typer<'_, 't> {
     ) -> Expr {
         let span = place.span();
         if self.is_trivial(ty, which) {
+            if let Some(class) = ty.class()
+                && which.assigns()
+                && self.may_share_padding(ty, &place)
+            {
+                return self.supplied_call(class, which, place, source);
+            }
             return match source {
                 Some(source) if !self.is_empty_class(ty) => self.store(place, source),
                 source => self.steps(source.into_iter().collect(), span),
@@ -149,7 +155,17 @@ impl<'t> Typer<'_, 't> {
         }
     }
 
-    pub(super) fn supplied_call(
+    /// A derived class may keep members in the padding of a base.
+    pub(super) fn may_share_padding(&mut self, ty: CxxType<'t>, object: &Expr) -> bool {
+        let may_be_base = matches!(&object.kind, ExprKind::Deref(_))
+            || matches!(object.kind, ExprKind::Member { record, field, .. } if self.program()[record].fields[field].name.is_none());
+        may_be_base
+            && ty.class().is_some_and(|it| {
+                Some(self.shape(it).data_size) != ty.size() && !self.shape(it).is_empty
+            })
+    }
+
+    fn supplied_call(
         &mut self,
         class: Cursor<'t>,
         which: Special,
