@@ -13,6 +13,16 @@
  * SPDX-License-Identifier: 0BSD
  */
 
+/* `(long)x`. NVIDIA's compilers are not told where it comes from, since they would narrow some sums
+ * of such values back to 32 bits. */
+OMP2GPU_FUNCTION long OMP2GPU_LONG(long x)
+{
+#if defined(__CUDA_ARCH__) || defined(OMP2GPU_VENDOR_NVIDIA)
+    __asm__("" : "+l"(x));
+#endif
+    return x;
+}
+
 /* ---- Loops ---- */
 
 #define THREAD_ID (((long)THREAD_Z * THREADS_Y + THREAD_Y) * THREADS_X + THREAD_X)
@@ -146,7 +156,11 @@ enum {
      : omp2gpu_step == OMP2GPU_STORE_PARTIAL_ ? (void)(s##_partials[BLOCK_ID] = s)               \
      : omp2gpu_step == OMP2GPU_RESTART_       ? (void)(s = identity)                             \
      : omp2gpu_step == OMP2GPU_ADD_PARTIAL_   ? (void)OMP2GPU_BY_##op(s, s##_partials[omp2gpu_at]) \
-                                              : (void)(OMP2GPU_BY_##op(s, s##_before), *s##_result = s))
+                                              : OMP2GPU_STORE_RESULT_OF_(OMP2GPU_BY_##op, s, s##_shared[0], s##_before, s##_result))
+
+/* The value from before the loop comes first, which decides a tie and what becomes of a NaN. */
+#define OMP2GPU_STORE_RESULT_OF_(by, s, spare, before, result) \
+    (void)(spare = s, s = before, by(s, spare), *result = s)
 
 #define OMP2GPU_BY_sum(s, x) (s += x)
 #define OMP2GPU_BY_product(s, x) (s *= x)
@@ -157,6 +171,9 @@ enum {
 #define OMP2GPU_BY_any(s, x) (s = s || x)
 #define OMP2GPU_BY_min(s, x) OMP2GPU_TAKE_IF_(x < s, s, x)
 #define OMP2GPU_BY_max(s, x) OMP2GPU_TAKE_IF_(x > s, s, x)
+/* As `s = s < x ? s : x` does, these take the new value unless the old one is better. */
+#define OMP2GPU_BY_last_min(s, x) OMP2GPU_TAKE_IF_(!(s < x), s, x)
+#define OMP2GPU_BY_last_max(s, x) OMP2GPU_TAKE_IF_(!(s > x), s, x)
 /* As fmin and fmax do, these prefer any number to a NaN. */
 #define OMP2GPU_BY_fmin(s, x) OMP2GPU_TAKE_IF_(x < s || s != s, s, x)
 #define OMP2GPU_BY_fmax(s, x) OMP2GPU_TAKE_IF_(x > s || s != s, s, x)

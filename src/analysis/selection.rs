@@ -3,7 +3,8 @@
 use itertools::Itertools;
 
 use super::effects::only_reads;
-use super::idioms::{conjuncts, holds, operands, same};
+use super::facts::Facts;
+use super::idioms::{Update, conjuncts, holds, operands, same};
 use crate::ir::{BinaryOp, Expr, ExprKind, Node, Program, Stmt, StmtKind, Type, VarId};
 
 /// `if (test) { best = value; where = i; ... }`: keeps the best candidate, with what belongs to it.
@@ -132,6 +133,43 @@ impl<'p> Selection<'p> {
                 .zip(right)
                 .all(|(new, old)| self.mirrors(new, old, is_subscript, is_steady))
     }
+}
+
+/// Whether a combiner chooses by tests, other than for the minimum or maximum of single numbers.
+pub fn may_break_ties(facts: &Facts, combiner: &Expr) -> bool {
+    let (program, mut chooses) = (facts.program, false);
+    let (mut pending, mut seen) = (vec![Node::Expr(combiner)], Vec::new());
+    while let Some(code) = pending.pop() {
+        code.walk(&mut |node| {
+            let update = match node {
+                Node::Stmt(stmt) => Update::of_stmt(program, stmt),
+                Node::Expr(expr) => Update::of_expr(program, expr),
+            };
+            if let Some(update) = update.filter(|it| it.reduction().is_some()) {
+                pending.extend(update.operand.map(Node::Expr));
+                return false;
+            }
+            let Node::Expr(expr) = node else { return true };
+            chooses |= matches!(expr.kind, ExprKind::Binary(op, ..) if op.is_comparison())
+                || matches!(expr.kind, ExprKind::Conditional(..));
+            for &callee in facts.calls.targets(expr) {
+                if !seen.contains(&callee) {
+                    seen.push(callee);
+                    pending
+                        .extend(program[callee].definition.iter().map(|it| Node::Stmt(&it.body)));
+                }
+            }
+            true
+        });
+        if let Node::Stmt(body) = code {
+            let branches = |it: &Stmt| {
+                matches!(it.kind, StmtKind::If { .. } | StmtKind::Switch { .. })
+                    && Update::of_stmt(program, it).is_none()
+            };
+            Node::Stmt(body).each_stmt(|it| chooses |= branches(it));
+        }
+    }
+    chooses
 }
 
 /// The variable that `place` is, or is a member of.

@@ -188,6 +188,14 @@ impl<'p> Site<'p> {
         self.construct.into_iter().flat_map(Construct::clauses)
     }
 
+    /// The operator of the `reduction` clause that lists `var`.
+    pub fn reduction_of(&self, var: VarId) -> Option<&'p crate::ir::ReductionOp> {
+        self.clauses().find_map(|clause| {
+            let Clause::Reduction { op, .. } = clause else { return None };
+            clause.privatised().contains(&var).then_some(op)
+        })
+    }
+
     pub fn enclosing_constructs(&self) -> impl DoubleEndedIterator<Item = &'p Construct> + Clone {
         self.enclosing.iter().filter_map(|stmt| stmt.as_construct())
     }

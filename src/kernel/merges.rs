@@ -221,7 +221,11 @@ impl<'p> Merges<'p> {
     fn find_private_selections(&mut self, nest: &Nest<'_, 'p>) {
         Node::Stmt(nest.body()).each_stmt(|stmt| {
             let is_own = |(var, _): &(VarId, &Expr)| {
-                nest.site.is_thread_owned(nest.program, *var)
+                (nest.site.is_thread_owned(nest.program, *var)
+                    || matches!(
+                        nest.site.reduction_of(*var),
+                        Some(crate::ir::ReductionOp::Declared(_))
+                    ))
                     && !declared_in(Node::Stmt(nest.outer())).contains(var)
             };
             let selection = sole_selection(nest, stmt)

@@ -247,6 +247,7 @@ fn plan_kernels(
     let follows_order = !roles
         .with_role(|role| matches!(role, Role::Selected | Role::Scanned(_) | Role::Linear(_)))
         .is_empty()
+        || roles.folds_in_order
         || target::asks_about_teams(nest);
     let in_order = follows_order || log.goes_on() || memory.sharing.keeps_order();
     checks::check_last_values(nest, roles, in_order)?;

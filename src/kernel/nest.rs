@@ -110,6 +110,12 @@ impl<'a, 'p> Nest<'a, 'p> {
             && self.all_code().any(|it| Node::Stmt(it).any_expr(is_alias))
     }
 
+    /// Whether an extreme is kept as by `m = m > x ? m : x`, which takes a NaN and drops it again.
+    pub fn drops_nans(&self, var: VarId) -> bool {
+        let updates = crate::analysis::idioms::accumulations(self.program, self.outer());
+        updates.iter().any(|(_, it)| it.takes_nan && it.target.as_var() == Some(var))
+    }
+
     /// Visits the nodes of `code` that run on the device: not the given bounds, nor dead branches.
     pub fn walk_live<'c>(&self, code: Node<'c>, visit: &mut dyn FnMut(Node<'c>)) {
         if matches!(code, Node::Expr(expr) if self.is_given(expr.id)) {

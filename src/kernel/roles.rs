@@ -12,7 +12,7 @@ use super::merges::{self, Merges};
 use super::nest::Nest;
 
 use crate::analysis::effects::{assigned_in, declared_in};
-use crate::analysis::selection::Selection;
+use crate::analysis::selection::{Selection, may_break_ties};
 use crate::diagnostic::Diagnostic;
 use crate::diagnostic::codes::loops as codes;
 use crate::ir::{Clause, Expr, Item, Node, ReductionOp, Storage, VarId};
@@ -70,6 +70,8 @@ pub struct Roles<'p> {
     /// Arrays and sections in `reduction` clauses.
     pub sections: Vec<(&'p Item, ReductionOp)>,
     pub selections: Vec<Selection<'p>>,
+    /// A declared reduction may break ties, so its parts are runs of iterations, combined in order.
+    pub folds_in_order: bool,
     pub merges: Merges<'p>,
     pub warnings: Vec<Diagnostic>,
 }
@@ -81,6 +83,7 @@ pub fn assign<'p>(nest: &Nest<'_, 'p>, placement: Placement) -> Result<Roles<'p>
         vars: BTreeMap::new(),
         sections: Vec::new(),
         selections: merges.selections.clone(),
+        folds_in_order: false,
         merges,
         warnings: Vec::new(),
     };
@@ -123,6 +126,9 @@ pub fn assign<'p>(nest: &Nest<'_, 'p>, placement: Placement) -> Result<Roles<'p>
         }
     }
     roles.find_sections(nest)?;
+    roles.folds_in_order = roles.vars.values().any(|it| {
+        matches!(&it.role, Role::Reduced(ReductionOp::Declared(op)) if may_break_ties(nest.facts, &op.combiner))
+    });
     let is_folded = |var: VarId| {
         roles.folded_selections().any(|each| each.kept.iter().any(|(kept, _)| *kept == var))
     };

@@ -161,6 +161,10 @@ fn has_result(memory: &Memory) -> bool {
 /// Another order changes a `double` sum as it does in an inner loop. A long `float` sum owes its
 /// leading digits to its order.
 fn may_reorder(op: &ReductionOp, ty: &Type, nest: &Nest, tuning: Tuning) -> bool {
+    if op.is_extreme() {
+        // The order decides between 0.0 and -0.0.
+        return ty.is_integer() || tuning == Tuning::TilesAndLanes;
+    }
     let rounds = matches!(op, ReductionOp::Add | ReductionOp::Mul) && matches!(ty, Type::Float(_));
     let is_double_sum = matches!(op, ReductionOp::Add) && nest.program.size_of(ty) == Some(8);
     !rounds || is_double_sum && tuning == Tuning::TilesAndLanes
@@ -173,7 +177,9 @@ fn has_plain_variables(nest: &Nest, roles: &Roles, tuning: Tuning) -> bool {
         let declared = &nest.program[var];
         let is_plain = match &variable.role {
             Role::Reduced(op) => {
-                may_reorder(op, &declared.ty, nest, tuning) && !nest.has_alias_of(var)
+                may_reorder(op, &declared.ty, nest, tuning)
+                    && !nest.has_alias_of(var)
+                    && !nest.drops_nans(var)
             }
             Role::Value | Role::Table | Role::Private => !variable.is_last,
             Role::Memory => {

@@ -6,7 +6,7 @@ use crate::analysis::symbolic::Root;
 use crate::ir::{BinaryOp, ReductionOp, Seed, VarId};
 use crate::kernel::caches::Table;
 use crate::kernel::ir::{Expr, Passing, Space, Stmt, Ty, prelude};
-use crate::kernel::lower::{Symbol, identity};
+use crate::kernel::lower::{Symbol, initial};
 use crate::kernel::memory::{Copy, INTERLEAVED_THREADS, Owner, Size, Start};
 use crate::kernel::plan::{Arg, Buffer, BufferSize, Derived, Input, Source};
 use crate::kernel::roles::Role;
@@ -338,7 +338,7 @@ impl Assembler<'_, '_> {
             parts.fills.push((mine.set(theirs), count));
             return Ok(());
         };
-        let neutral = identity(op, &copy.element);
+        let neutral = initial(op, &copy.element);
         parts.prologue.push(for_each(mine.clone().set(neutral.clone())));
         let merge =
             self.lowerer.merge_atomically(op, &copy.element, theirs.address(), mine.clone())?;

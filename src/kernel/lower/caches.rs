@@ -2,7 +2,7 @@
 
 use super::helpers::{combine, identity};
 use super::{Lowered, Lowerer, Symbol};
-use crate::ir::{BinaryOp, Type};
+use crate::ir::{BinaryOp, ReductionOp, Type};
 use crate::kernel::ir::{Expr, Space, Stmt, Ty, prelude};
 
 impl Lowerer<'_, '_> {
@@ -77,6 +77,13 @@ impl Lowerer<'_, '_> {
         let element = self.elements_of(cache.region, &cache.element)?.plus(Expr::name(&slot));
         let merge =
             self.merge_atomically(&cache.op, &cache.element, element, Expr::name(&total))?;
+        let bits = |value: Expr| match self.program.size_of(&cache.element) {
+            _ if cache.element.is_integer() || !matches!(cache.op, ReductionOp::Add) => value,
+            bytes => {
+                Expr::Call(prelude::TO_BITS[usize::from(bytes == Some(8))].into(), vec![value])
+            }
+        };
+        let is_changed = bits(Expr::name(&total)).op(BinaryOp::Ne, bits(neutral.clone()));
         let each = vec![
             Stmt::declare(
                 &total,
@@ -90,7 +97,7 @@ impl Lowerer<'_, '_> {
                 Expr::int(1),
                 vec![combine(&cache.op, &cache.element, Expr::name(&total), part)],
             ),
-            Stmt::when(Expr::name(&total).op(BinaryOp::Ne, neutral), vec![merge]),
+            Stmt::when(is_changed, vec![merge]),
         ];
         Ok((clear, by_group(cache.count, each)))
     }

@@ -1,5 +1,6 @@
 //! Lowers expressions. Conversions that every dialect makes as C does stay implicit.
 
+use super::opaque::shifted_by_complement;
 use super::{Lowered, Lowerer, Symbol};
 use crate::diagnostic::codes::loops as codes;
 use crate::ir::{self as sema, BinaryOp, ExprKind, FloatType, IntType, Node, Number, Type, VarId};
@@ -216,6 +217,10 @@ impl Lowerer<'_, '_> {
             _ if super::bit_fields::is_bit_field(self.program, place) => {
                 return Err(unsupported(place, "an atomic operation on a bit-field"));
             }
+            ExprKind::Member { .. } if is_in_literal(place) => {
+                let member = self.part_of_literal(place)?;
+                if decays { member } else { member.address() }
+            }
             ExprKind::Call(..) => {
                 return Err(unsupported(place, "the address of a temporary"));
             }
@@ -262,6 +267,14 @@ impl Lowerer<'_, '_> {
             | ExprKind::Block(_)
             | ExprKind::Opaque(..) => self.expr(place)?.address(),
         })
+    }
+
+    /// A member of a compound literal or a temporary, which gets a variable so that it lasts.
+    fn part_of_literal(&mut self, place: &sema::Expr) -> Lowered<Expr> {
+        let ExprKind::Member { base, record, field } = &place.kind else {
+            return Ok(self.address(place, false)?.deref());
+        };
+        Ok(Expr::Member(Box::new(self.part_of_literal(base)?), self.field_name(*record, *field)))
     }
 
     /// A count of what a pointer of type `ty` points to, in the units that it moves by on the device.
@@ -327,7 +340,14 @@ impl Lowerer<'_, '_> {
             return Ok(self.condition(left)?.op(op, self.condition(right)?));
         }
         let (a, b) = (self.expr(left)?, self.expr(right)?);
+        let (a, b) = match left.ty.is_integer() {
+            true => (self.shielded(op, [left, right], a), self.shielded(op, [right, left], b)),
+            false => (a, b),
+        };
         match (op, left.ty.is_pointer(), right.ty.is_pointer()) {
+            (BinaryOp::Shr, ..) if self.may_be_negation(left) => {
+                Ok(shifted_by_complement(a, b, &left.ty))
+            }
             (BinaryOp::Add | BinaryOp::Sub, true, false) => {
                 Ok(a.op(op, self.scaled(b, &left.ty, left)?))
             }
@@ -339,7 +359,8 @@ impl Lowerer<'_, '_> {
             _ if [left, right].iter().all(|side| side.without_implicit_casts().ty != left.ty)
                 && left.ty != Type::INT =>
             {
-                Ok(self.typed(left)?.op(op, b))
+                let a = self.typed(left)?;
+                Ok(self.shielded(op, [left, right], a).op(op, b))
             }
             _ => Ok(a.op(op, b)),
         }
@@ -384,6 +405,11 @@ impl Lowerer<'_, '_> {
 
 fn unsupported(at: &sema::Expr, what: &str) -> crate::kernel::Refusal {
     refuse(&codes::UNSUPPORTED, at.span(), format!("{what} is not translated"))
+}
+
+fn is_in_literal(place: &sema::Expr) -> bool {
+    matches!(&place.kind, ExprKind::Member { base, .. } if is_in_literal(base))
+        || matches!(place.kind, ExprKind::Compound(_))
 }
 
 fn is_null(expr: &sema::Expr) -> bool {

@@ -35,7 +35,8 @@ impl Lowerer<'_, '_> {
         })?;
         let is_numbered = stmt.id == self.nest.outer().id && self.numbers_iterations();
         let body = body.map_or_else(|| self.block(form.body), Ok)?;
-        if stmt.id == self.nest.outer().id && self.follows_schedule() {
+        if stmt.id == self.nest.outer().id && (self.follows_schedule() || self.roles.folds_in_order)
+        {
             return self.scheduled_loop(&form, [thread, threads], body);
         }
         if let Some(step) = self.int_step(&form).filter(|_| !is_numbered && !self.has_last()) {

@@ -115,12 +115,19 @@ pub fn identity(op: &ReductionOp, ty: &Type) -> Expr {
         (ReductionOp::Fmin | ReductionOp::Fmax, _) => float_literal(f64::NAN, None, ty),
         (ReductionOp::Min, false) => float_literal(f64::INFINITY, None, ty),
         (ReductionOp::Max, false) => float_literal(f64::NEG_INFINITY, None, ty),
+        // 0.0 would turn a sum of -0.0 into 0.0.
+        (ReductionOp::Add, false) => float_literal(-0.0, None, ty),
         (ReductionOp::Min, true) => number(Number::Int(most), ty),
         (ReductionOp::Max, true) => number(Number::Int(least), ty),
         (ReductionOp::BitAnd, _) => number(Number::Int(if int.signed { -1 } else { most }), ty),
         (ReductionOp::Mul | ReductionOp::And, _) => Expr::int(1),
         _ => Expr::int(0),
     }
+}
+
+/// What the copies of a `reduction` clause start from.
+pub fn initial(op: &ReductionOp, ty: &Type) -> Expr {
+    if matches!(op, ReductionOp::Add) { Expr::int(0) } else { identity(op, ty) }
 }
 
 /// `into = into op other`, for a built-in operator.

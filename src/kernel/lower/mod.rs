@@ -15,6 +15,7 @@ mod helpers;
 mod init;
 mod interleaving;
 mod log;
+mod opaque;
 mod overflow;
 mod schedule;
 mod selection;
@@ -29,7 +30,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 pub use bit_fields::uses_bit_fields;
 pub use expr::number;
-pub use helpers::{combine, identity, operator_name};
+pub use helpers::{combine, identity, initial, operator_name};
 pub use symbols::Symbol;
 
 use super::Refusal;

@@ -22,7 +22,7 @@ impl Lowerer<'_, '_> {
     ) -> Lowered<Vec<Stmt>> {
         let stride = self.by_count(form, thread.clone())?;
         let number = || Expr::name(&stride.index);
-        let is_share = self.memory.sharing.by_thread.is_some();
+        let is_share = self.memory.sharing.by_thread.is_some() && self.follows_schedule();
         let role = if is_share { "in_share" } else { "chunk" };
         let outer = self.builder.temporary(&format!("{}_{role}", self.nest.name(form.var)));
         let (at, end) = match is_share {
@@ -40,7 +40,11 @@ impl Lowerer<'_, '_> {
         if is_share {
             let number = self.number_in_share(Expr::name(&outer));
             inside.insert(0, Stmt::declare(&stride.index, Ty::LONG, Some(number)));
-            return Ok(vec![Stmt::count(&outer, thread, end, threads, inside)]);
+            return Ok(vec![self.deal(&outer, [thread, threads], end, inside)]);
+        }
+        if self.memory.sharing.ordered_chunk.is_none() {
+            let dealt = self.deal(&stride.index, [thread, threads], end, inside);
+            return Ok(vec![Stmt::Block([stride.setup, vec![dealt]].concat())]);
         }
         let size = self.use_symbol(Symbol::Chunk);
         let next_chunk = Expr::name(&outer).plus(size.clone());
@@ -49,6 +53,29 @@ impl Lowerer<'_, '_> {
         let [first, step] = [thread, threads].map(|count| count.times(size.clone()));
         let chunks = Stmt::count(&outer, first, end, step, vec![chunk]);
         Ok(vec![Stmt::Block([stride.setup, vec![chunks]].concat())])
+    }
+
+    /// Deals the numbers below `end` to the threads: in turn, or in one run each if a reduction
+    /// shows their order.
+    pub fn deal(
+        &mut self,
+        number: &str,
+        [thread, threads]: [Expr; 2],
+        end: Expr,
+        body: Vec<Stmt>,
+    ) -> Stmt {
+        if !self.roles.folds_in_order {
+            return Stmt::count(number, thread, end, threads, body);
+        }
+        let [each, next] = ["run_length", "next_run"].map(|it| self.builder.temporary(it));
+        let length = end.clone().plus(threads.clone()).op(BinaryOp::Sub, Expr::int(1));
+        let first = thread.times(Expr::name(&each));
+        let last = Expr::name(&next).op(BinaryOp::Lt, end.clone()).choose(Expr::name(&next), end);
+        Stmt::Block(vec![
+            Stmt::declare(&each, Ty::LONG, Some(length.op(BinaryOp::Div, threads))),
+            Stmt::declare(&next, Ty::LONG, Some(first.clone().plus(Expr::name(&each)))),
+            Stmt::count(number, first, last, Expr::int(1), body),
+        ])
     }
 
     /// The number in the whole loop of a share's iteration.

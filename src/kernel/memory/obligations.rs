@@ -190,6 +190,7 @@ impl<'p> Memory<'_, 'p> {
             crate::kernel::checks::DEFERRED.contains(&&*self.nest.program[it.function].name)
         };
         self.sharing.keeps_order()
+            || self.roles.folds_in_order
             || self.roles.vars.values().any(is_ordered)
             || self.trace.calls.iter().any(is_deferred)
             || self.atomics.values().any(|it| it.capture.is_some() || it.is_ordered)

@@ -77,6 +77,9 @@ impl<'p> Chooser<'_, 'p> {
             }
             (Some((op, true)), _) => Role::Scanned(op),
             (Some(_), _) if self.is_temporary() => Role::Private,
+            (Some((ReductionOp::Declared(_), _)), _) if self.is_selected_alone(variable) => {
+                Role::Selected
+            }
             (Some((op, false)), _) => self.reduced(op, variable),
             (None, Some(step)) => {
                 variable.is_last = self.is_live_after();
@@ -318,6 +321,11 @@ impl<'p> Chooser<'_, 'p> {
             && !variable.is_copied
             && !self.changes_unseen()
             && self.roles.selections.iter().any(|each| each.keeps(self.var))
+    }
+
+    fn is_selected_alone(&self, variable: &Variable) -> bool {
+        let is_alone = |each: &Selection| each.keeps(self.var) && each.kept.len() == 1;
+        self.is_selected(variable) && self.roles.selections.iter().any(is_alone)
     }
 
     /// A variable of which each thread has its own copy, with a value, when the loop begins.

@@ -8,7 +8,7 @@ use crate::ir::BinaryOp;
 use crate::kernel::assemble::{Assembled, Assembler, Parts};
 use crate::kernel::checks::refuse;
 use crate::kernel::ir::{Decl, Expr, Function, Param, Space, Stmt, Ty, prelude};
-use crate::kernel::lower::{Symbol, identity};
+use crate::kernel::lower::{Symbol, initial};
 use crate::kernel::plan::Arg;
 
 /// One value that takes part in a reduction.
@@ -64,25 +64,11 @@ impl Assembler<'_, '_> {
             parts.param(&handle, ty.pointer_in(Space::Global), Arg::Array(handle.clone()));
         }
         let each = self.combine_from(reductions, &cells, "partials", &Expr::name(&part))?;
-        parts.body = vec![Stmt::count(
-            &part,
-            Expr::name(prelude::ID_IN_GROUP),
-            Expr::name(&count),
-            Expr::name(prelude::GROUP_SIZE),
-            each,
-        )];
+        let threads = [prelude::ID_IN_GROUP, prelude::GROUP_SIZE].map(Expr::name);
+        parts.body = vec![self.lowerer.deal(&part, threads, Expr::name(&count), each)];
         let mut stores = Vec::new();
         for reduction in reductions {
-            if let Reduction::Variable(var, op) = reduction {
-                let (value, before) =
-                    (self.lowerer.variable(*var)?, self.value_before(*var, &mut parts)?);
-                let listed = self.lowerer.roles.vars[var].merged_by.as_ref();
-                if let Some(listed) = listed {
-                    let start = identity(listed, &self.lowerer.program[*var].ty);
-                    stores.push(self.combine(*var, op, value.clone(), start)?);
-                }
-                stores.push(self.combine(*var, listed.unwrap_or(op), value, before)?);
-            }
+            stores.extend(self.merge_into_original(reduction, &mut parts)?);
             for var in reduction.vars() {
                 stores.push(self.store_result(var, &mut parts)?);
             }
@@ -93,6 +79,37 @@ impl Assembler<'_, '_> {
         self.outline(&mut parts);
         let counter = are_numbers.then(|| self.finish_in_last_block(&count, &parts, first));
         Ok(Finish { parts, counter })
+    }
+
+    /// The value from before the loop is `omp_out`, and so wins a tie as it does on the CPU.
+    fn merge_into_original(
+        &mut self,
+        reduction: &Reduction,
+        parts: &mut Parts,
+    ) -> Assembled<Option<Stmt>> {
+        let var = reduction.vars()[0];
+        let op = match reduction {
+            Reduction::Variable(_, op) => Some(*op),
+            Reduction::Selection(_) => self.lowerer.nest.site.reduction_of(var),
+        };
+        let Some(op) = op else { return Ok(None) };
+        let (value, before) = (self.lowerer.variable(var)?, self.value_before(var, parts)?);
+        let (listed, mut stmts) = (self.lowerer.roles.vars[&var].merged_by.as_ref(), Vec::new());
+        if let Some(listed) = listed {
+            let start = initial(listed, &self.lowerer.program[var].ty);
+            stmts.push(self.combine(var, op, value.clone(), start)?);
+        }
+        if op.is_extreme() && self.lowerer.nest.drops_nans(var) {
+            stmts.push(self.combine(var, listed.unwrap_or(op), value, before)?);
+            return Ok(Some(Stmt::Block(stmts)));
+        }
+        let part = self.lowerer.builder.temporary("part");
+        stmts.extend([
+            Stmt::declare(&part, self.lowerer.type_of(Symbol::Var(var))?, Some(value.clone())),
+            value.clone().set(before),
+            self.combine(var, listed.unwrap_or(op), value, Expr::Name(part))?,
+        ]);
+        Ok(Some(Stmt::Block(stmts)))
     }
 
     /// Returns the handle of the counter of blocks.
@@ -164,7 +181,10 @@ impl Assembler<'_, '_> {
                 let value = self.lowerer.variable(var)?;
                 let start = match reduction {
                     Reduction::Variable(_, op) => self.start(var, op, parts)?,
-                    Reduction::Selection(_) => value.clone().set(self.value_before(var, parts)?),
+                    Reduction::Selection(_) => match self.lowerer.nest.site.reduction_of(var) {
+                        Some(op) => self.start(var, op, parts)?,
+                        None => value.clone().set(self.value_before(var, parts)?),
+                    },
                 };
                 parts.prologue.push(start);
                 let bytes = self.lowerer.program.size_of(&declared.ty).unwrap_or(0);
@@ -243,6 +263,21 @@ impl Assembler<'_, '_> {
         Ok(Stmt::Block(stmts))
     }
 
+    /// Where the order shows, each round joins neighbours.
+    fn tree(&self, width: &str, step: Vec<Stmt>) -> Stmt {
+        let [me, size, apart] = [prelude::ID_IN_GROUP, prelude::GROUP_SIZE, width].map(Expr::name);
+        let round = |takes_part: Expr| vec![prelude::barrier(), Stmt::when(takes_part, step)];
+        if !self.lowerer.roles.folds_in_order {
+            return Stmt::halving(width, size, round(me.op(BinaryOp::Lt, apart)));
+        }
+        Stmt::For {
+            init: Some(Box::new(Stmt::declare(width, Ty::INT, Some(Expr::int(1))))),
+            test: Some(apart.clone().op(BinaryOp::Lt, size)),
+            next: Some(apart.clone().assign(Some(BinaryOp::Mul), Expr::int(2))),
+            body: round(me.op(BinaryOp::Rem, Expr::int(2).times(apart)).equals_zero()),
+        }
+    }
+
     /// After the tree, the block's first thread runs `last`.
     fn reduce_in_block(
         &mut self,
@@ -267,9 +302,7 @@ impl Assembler<'_, '_> {
             publish.clone(),
         ]
         .concat();
-        let round =
-            vec![prelude::barrier(), Stmt::when(me().op(BinaryOp::Lt, Expr::name(&width)), step)];
-        let tree = Stmt::halving(&width, Expr::name(prelude::GROUP_SIZE), round);
+        let tree = self.tree(&width, step);
         parts
             .epilogue
             .extend(publish.into_iter().chain([tree, Stmt::when(me().equals_zero(), last)]));

@@ -10,7 +10,7 @@ use crate::analysis::selection::Selection;
 use crate::ir::{Initializer, ReductionOp, VarId};
 use crate::kernel::caches::FULL_GROUP;
 use crate::kernel::ir::{Axis, Decl, Expr, Init, Passing, Space, Stmt, Ty, prelude};
-use crate::kernel::lower::{Symbol, combine, identity, operator_name};
+use crate::kernel::lower::{Symbol, combine, identity, initial, operator_name};
 use crate::kernel::plan::{Arg, Buffer, BufferSize, Shape, Threads};
 use crate::kernel::roles::{Role, Variable};
 
@@ -64,9 +64,14 @@ impl<'a, 'p> Assembler<'a, 'p> {
         self.lowerer.roles.vars[&var].merged_by.is_none().then_some(())?;
         let (ty, name) = (&self.lowerer.program[var].ty, self.lowerer.name_of(Symbol::Var(var)));
         let operator = operator_name(op, ty).filter(|_| ty.is_arithmetic())?;
+        let operator = match op {
+            ReductionOp::Min if self.lowerer.nest.drops_nans(var) => "last_min",
+            ReductionOp::Max if self.lowerer.nest.drops_nans(var) => "last_max",
+            _ => operator,
+        };
         let mut wanted = SUFFIXES.iter().map(|suffix| format!("{name}_{suffix}"));
         let are_free = wanted.all(|wish| self.lowerer.builder.temporary(&wish) == wish);
-        are_free.then(|| BuiltIn { var, operator, identity: identity(op, ty) })
+        are_free.then(|| BuiltIn { var, operator, identity: self.first_value(var, op) })
     }
 
     fn reduce_by_macro(&mut self, all: &[BuiltIn], first: &mut Parts) -> Assembled<Finish> {
@@ -152,6 +157,11 @@ impl<'a, 'p> Assembler<'a, 'p> {
         Ok(Expr::Name(name))
     }
 
+    fn first_value(&self, var: VarId, op: &ReductionOp) -> Expr {
+        let is_listed = self.lowerer.nest.site.reduction_of(var).is_some();
+        (if is_listed { initial } else { identity })(op, &self.lowerer.program[var].ty)
+    }
+
     /// Sets a variable to its reduction's identity.
     pub(super) fn start(
         &mut self,
@@ -161,7 +171,7 @@ impl<'a, 'p> Assembler<'a, 'p> {
     ) -> Assembled<Stmt> {
         let (value, info) = (self.lowerer.variable(var)?, &self.lowerer.program[var]);
         let ReductionOp::Declared(declared) = op else {
-            return Ok(value.set(identity(op, &info.ty)));
+            return Ok(value.set(self.first_value(var, op)));
         };
         let (ty, before) =
             (self.lowerer.type_of(Symbol::Var(var))?, self.value_before(var, parts)?);
