@@ -47,6 +47,16 @@ OMP2GPU_FUNCTION int omp2gpu_first_of_thread(int first, int thread)
 #define OMP2GPU_FOR_(i, first, end, thread, threads) \
     for (int i = omp2gpu_first_of_thread(first, thread); i < (end); i = ADVANCE(i, threads))
 
+/* Asks for every `step`th of `count` elements, which a later iteration will read. It is a hint, so
+ * they need not exist. A target that can take it defines OMP2GPU_PREFETCH_(address). */
+#ifdef OMP2GPU_PREFETCH_
+#define OMP2GPU_PREFETCH(first, count, step)                                  \
+    _Pragma("unroll") for (int omp2gpu_at = 0; omp2gpu_at < (count); omp2gpu_at += (step)) \
+        OMP2GPU_PREFETCH_((first) + omp2gpu_at)
+#else
+#define OMP2GPU_PREFETCH(first, count, step) (void)0
+#endif
+
 /* ---- Reductions ----
  *
  * A kernel that reduces `s` and `m` ends with

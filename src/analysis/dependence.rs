@@ -85,9 +85,14 @@ impl Level<'_, '_> {
             (None, None) => return Some(Vec::new()),
         };
         // Constant subscripts of an outer dimension, as in `u[0][i]` and `u[1][i]`, differ by its pitch.
-        let planes = (&first.rest - &second.rest).as_constant().filter(|it| *it != 0);
+        let apart = &first.rest - &second.rest;
+        let planes = apart.as_constant().filter(|it| *it != 0).map(|it| Poly::constant(it.abs()));
+        // So do `u[2 * k][i]` and `u[2 * k + 1][i]`, whose pitch may be a product of sizes.
+        let pitches = apart.terms().filter(|(atoms, _)| !atoms.is_empty());
+        let pitches = pitches.map(|(atoms, by)| Poly::from_terms([(atoms.to_vec(), by.abs())]));
+        let pitches = pitches.filter(|it| !it.mentions(&Atom::varies));
         let strides = [&first, &second].into_iter().flat_map(|split| self.strides(&split.rest));
-        let strides = strides.chain(planes.map(|it| Poly::constant(it.abs()))).unique();
+        let strides = strides.chain(planes).chain(pitches).unique();
         let mut proofs = Vec::new();
         for stride in [None].into_iter().chain(strides.map(Some)) {
             match self.prove(step, [&first, &second], stride) {

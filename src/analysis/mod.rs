@@ -18,6 +18,7 @@ pub mod footprint;
 pub mod idioms;
 pub mod indirect;
 mod intervals;
+pub mod lengths;
 pub mod library;
 pub mod liveness;
 pub mod may;

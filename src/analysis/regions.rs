@@ -15,6 +15,8 @@ pub struct Region<'p> {
     pub site: Site<'p>,
     /// The sites in the loop and in its callees, as indices.
     pub members: Vec<usize>,
+    /// It is a `parallel` and its one loop, which need no rewrite to be planned.
+    pub is_combined: bool,
 }
 
 /// Those around some of the `sites`, outer ones first.
@@ -30,7 +32,7 @@ pub fn find<'p>(facts: &Facts<'p>, threads: &Threads, sites: &[&Site<'p>]) -> Ve
         let bodies = facts.program[function].definition.iter().map(|it| &it.body);
         bodies.for_each(|body| finder.visit(function, body, &mut Vec::new(), false, &mut found));
     }
-    found.sort_by_key(|it| std::cmp::Reverse(it.members.len()));
+    found.sort_by_key(|it| (it.is_combined, std::cmp::Reverse(it.members.len())));
     found
 }
 
@@ -58,6 +60,7 @@ impl<'p> Finder<'_, 'p> {
         if stmt.as_construct().is_some_and(|it| !is_region(it)) {
             return;
         }
+        found.extend(self.combined(stmt, enclosing));
         let is_together = is_together || self.threads.together.contains(&stmt.id);
         found.extend(self.region(function, stmt, enclosing, is_together));
         let depth = enclosing.len();
@@ -69,6 +72,27 @@ impl<'p> Finder<'_, 'p> {
             }
         });
         enclosing.truncate(depth);
+    }
+
+    /// A `parallel` that holds only a worksharing loop, as the combined directive that it amounts to.
+    /// Its launcher then runs before there is a team.
+    fn combined(&self, stmt: &'p Stmt, enclosing: &[&'p Stmt]) -> Option<Region<'p>> {
+        let (program, region) = (self.facts.program, stmt.as_construct()?);
+        let is_code = |it: &&Stmt| !matches!(it.kind, StmtKind::Empty);
+        let stmts = region.body.as_ref()?.unwrapped().as_list().iter().filter(is_code).collect_vec();
+        let (last, before) = stmts.split_last()?;
+        let first = *self.by_stmt.get(&last.id)?;
+        let inner = self.sites[first].construct.filter(|it| it.leaves[0].kind == LeafKind::For)?;
+        let locals = before.iter().map(|it| plain_locals(program, it)).collect::<Option<Vec<_>>>()?;
+        let mut leaves = [&region.leaves[..], &inner.leaves].concat();
+        leaves[0].clauses.push(Clause::Private(locals.concat()));
+        let is_understood = region.problem.is_none() && !region.skipped && enclosing.is_empty();
+        (is_understood && can_combine(program, &leaves[0], inner)).then_some(())?;
+        let construct = Some(program.keep_construct(Construct { leaves, ..inner.clone() }));
+        let mut members = Vec::new();
+        Node::Stmt(stmt).each_stmt(|it| members.extend(self.by_stmt.get(&it.id)));
+        let site = Site { stmt, construct, enclosing: Vec::new(), ..self.sites[first].clone() };
+        Some(Region { site, members, is_combined: true })
     }
 
     fn region(
@@ -104,7 +128,7 @@ impl<'p> Finder<'_, 'p> {
             form: None,
             ..first.clone()
         };
-        Some(Region { site, members })
+        Some(Region { site, members, is_combined: false })
     }
 
     /// `None` if a callee with sites can also be reached in another way. Those sites need launchers.
@@ -130,4 +154,41 @@ impl<'p> Finder<'_, 'p> {
         }
         Some(())
     }
+}
+
+/// The variables of a declaration that does nothing but name them.
+fn plain_locals(program: &Program, stmt: &Stmt) -> Option<Vec<VarId>> {
+    let StmtKind::Decl(vars) = &stmt.kind else { return None };
+    let is_plain = |it: &Declared| {
+        let var = &program[it.var];
+        it.init.is_none()
+            && var.storage.is_automatic()
+            && !var.is_constructed
+            && program.size_of(&var.ty).is_some()
+    };
+    vars.iter().all(is_plain).then(|| vars.iter().map(|it| it.var).collect())
+}
+
+/// Whether the loop's header and clauses mean the same before the team starts as in it.
+fn can_combine(program: &Program, region: &Leaf, inner: &Construct) -> bool {
+    let own = region.clauses.iter().flat_map(Clause::privatised).collect_vec();
+    let differs = |it: &Expr| {
+        matches!(it.kind, ExprKind::Call(..))
+            || it.written_place().is_some()
+            || it.as_var().is_some_and(|var| own.contains(&var) || program[var].is_thread_local)
+    };
+    let Some(form) = inner.body.as_ref().and_then(|it| Canonical::of(it.unwrapped())) else {
+        return false;
+    };
+    let is_private = |it: &Clause| matches!(it, Clause::Private(_));
+    let listed = inner.clauses().filter(|it| !is_private(it)).flat_map(Clause::privatised);
+    let valued = region.clauses.iter().filter(|it| !is_private(it)).flat_map(Clause::privatised);
+    let is_own_default = |it: &Clause| {
+        matches!(it, Clause::Default(DefaultSharing::Private | DefaultSharing::Firstprivate))
+    };
+    let mut early = inner.clauses().flat_map(Clause::exprs).chain(form.header_exprs());
+    !early.any(|it| Node::Expr(it).any_expr(differs))
+        && !region.clauses.iter().any(is_own_default)
+        && listed.into_iter().all(|var| !own.contains(&var))
+        && valued.into_iter().all(|var| var != form.var && inner.clauses().all(|it| !it.privatised().contains(&var)))
 }

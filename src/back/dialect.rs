@@ -64,7 +64,7 @@ impl Dialect {
     pub fn pointee(&self, space: Space) -> &'static str {
         match space {
             Space::Private => "",
-            Space::Global => self.pointee[0],
+            Space::Global | Space::Interleaved => self.pointee[0],
             Space::Constant => self.pointee[1],
             Space::Group => self.pointee[2],
         }

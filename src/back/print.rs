@@ -89,7 +89,7 @@ impl Dialect {
             _ => return None,
         };
         let space = match space {
-            Space::Global => "global",
+            Space::Global | Space::Interleaved => "global",
             Space::Group => "shared",
             Space::Private | Space::Constant => return None,
         };
@@ -167,7 +167,7 @@ impl Dialect {
         let storage = match decl.space {
             Space::Constant => self.storage[0],
             Space::Group => self.storage[1],
-            Space::Private | Space::Global => "",
+            Space::Private | Space::Global | Space::Interleaved => "",
         };
         let init =
             decl.init.as_ref().map(|init| format!(" = {}", self.init(init))).unwrap_or_default();

@@ -21,6 +21,8 @@ pub struct Form {
     pub privatised: Vec<VarId>,
     /// No two of its pointers may lead to the same memory, if one of them is written.
     pub needs_no_alias: bool,
+    /// Statements that run later than they did. The nest may write nothing that they read.
+    pub delayed: Vec<NodeId>,
     /// Set if its iterations draw from streams of their own.
     pub seed: Option<Seed>,
     /// The passes that made it.
@@ -30,7 +32,7 @@ pub struct Form {
 impl Form {
     /// One parallel loop that no rewrite has touched.
     pub fn of(code: Stmt) -> Form {
-        let (guards, privatised, needs_no_alias, seed, history) = Default::default();
+        let (guards, privatised, needs_no_alias, delayed, seed, history) = Default::default();
         Form {
             code,
             depth: 1,
@@ -38,6 +40,7 @@ impl Form {
             guards,
             privatised,
             needs_no_alias,
+            delayed,
             seed,
             history,
         }

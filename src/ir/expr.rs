@@ -218,6 +218,25 @@ impl Expr {
         }
     }
 
+    /// For `a[i][j]`, the places `a[i]` and `a[i][j]` with their last subscripts. A row that is loaded
+    /// from a table starts afresh.
+    pub fn rows(&self) -> Vec<(&Expr, &Expr)> {
+        let ExprKind::Index(pointer, index) = &self.kind else { return Vec::new() };
+        let mut rows = if let ExprKind::Decay(row) = &pointer.kind { row.rows() } else { Vec::new() };
+        rows.push((self, index));
+        rows
+    }
+
+    pub fn subscripts(&self) -> Vec<&Expr> {
+        self.rows().into_iter().map(|(_, index)| index).collect()
+    }
+
+    /// The array or pointer that those subscripts follow.
+    pub fn subscripted(&self) -> &Expr {
+        let ExprKind::Index(pointer, _) = &self.kind else { return self };
+        if let ExprKind::Decay(row) = &pointer.kind { row.subscripted() } else { pointer }
+    }
+
     /// The variable of which this place is a part, if no pointer leads to it.
     pub fn enclosing_var(&self) -> Option<VarId> {
         match &self.kind {

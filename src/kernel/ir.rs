@@ -126,6 +126,8 @@ pub enum Space {
     Constant,
     /// Shared by the threads of a group.
     Group,
+    /// Global, with other threads' elements between a thread's own. In lowered types it is `Global`.
+    Interleaved,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -255,6 +257,7 @@ pub mod prelude {
     pub const FENCE: &str = "FENCE";
     pub const UNROLL: &str = "UNROLL";
     const LANES_UP_TO: &str = "LANES_UP_TO";
+    pub const PREFETCH: &str = "OMP2GPU_PREFETCH";
     pub const ADVANCE: &str = "ADVANCE";
     /// No axis has so many threads that this multiple of their number overflows half an `int`.
     pub const MOST_PER_THREAD: i128 = 16;

@@ -126,8 +126,12 @@ impl<'p> Planner<'_, 'p> {
         let product = product.and_then(ranked).filter(|(rank, _)| rank.is_product);
         let ranked = forms.iter().copied().filter_map(ranked).chain(product);
         let passes = |site: &Site| site.form.map(|it| it.get().history.len());
-        let mut better = ranked.sorted_by_key(|(rank, other)| (Reverse(*rank), passes(other)));
-        let plan = better.find_map(|(_, other)| self.plan_as_it_is(&other, name, builder).ok());
+        let better = ranked.sorted_by_key(|(rank, other)| (Reverse(*rank), passes(other))).collect_vec();
+        let (best, base) = better.first().map_or((None, site), |(rank, other)| (Some(*rank), other));
+        let last = may_rewrite.then(|| self.last_forms(site, base)).into_iter().flatten();
+        let last = last.filter(|other| best.or(*own).is_some_and(|best| self.rank(other) > Some(best)));
+        let mut better = last.chain(better.iter().map(|(_, other)| other.clone()));
+        let plan = better.find_map(|other| self.plan_as_it_is(&other, name, builder).ok());
         plan.map_or_else(|| self.plan_as_it_is(site, name, builder), Ok)
     }
 
@@ -140,13 +144,16 @@ impl<'p> Planner<'_, 'p> {
         builder: &mut ModuleBuilder,
     ) -> Option<Plan> {
         let alone = LazyCell::new(|| members.iter().map(|it| self.rank(it)).collect_vec());
-        self.rewriter(site).region_forms().find_map(|form| {
+        let with_last = |form| {
             let whole = site.with_form(form);
+            self.last_forms(site, &whole).into_iter().chain([whole])
+        };
+        self.rewriter(site).region_forms().flat_map(with_last).find_map(|whole| {
             let rank = self.rank(&whole)?;
             let gains = match alone.iter().copied().collect::<Option<Vec<_>>>() {
                 Some(ranks) => {
                     !self.tries_in_place
-                        && form.get().order != Order::Wavefront
+                        && whole.form.is_some_and(|it| it.get().order != Order::Wavefront)
                         && ranks.iter().all(|it| rank.can_replace(*it))
                 }
                 None => true,
@@ -155,6 +162,20 @@ impl<'p> Planner<'_, 'p> {
             // What the loops share and use in turn was never meant to be `private`.
             Some(Plan { warnings: Vec::new(), ..plan })
         })
+    }
+
+    /// `site` is the `written` loop, or a form of it.
+    fn last_forms(&self, written: &Site<'p>, site: &Site<'p>) -> Vec<Site<'p>> {
+        if site.form.is_some_and(|it| it.get().order == Order::Wavefront) {
+            return Vec::new();
+        }
+        let mut context = self.rewriter(site);
+        if context.has_outer_work_arrays() {
+            let dead = |nest| with_memory(&nest, Placement::Fastest, |it| Ok(it.dead_arrays()));
+            context.scratch = self.nest(written).and_then(dead).unwrap_or_default();
+        }
+        let forms = passes::LAST.iter().filter_map(|passes| context.run(passes));
+        forms.unique_by(|it| &it.get().history).map(|it| site.with_form(it)).collect()
     }
 
     fn rewriter<'s>(&'s self, site: &'s Site<'p>) -> passes::Context<'s, 'p> {
@@ -249,24 +270,33 @@ fn plan_kernels(
         .is_empty()
         || roles.folds_in_order
         || target::asks_about_teams(nest);
-    let in_order = follows_order || log.goes_on() || memory.sharing.keeps_order();
-    checks::check_last_values(nest, roles, in_order)?;
+    let in_order = follows_order || log.goes_on() || memory.sharing.ordered_chunk.is_some();
+    let follows_team = in_order || memory.sharing.keeps_order();
+    checks::check_last_values(nest, roles, follows_team)?;
     let has_bit_fields = lower::uses_bit_fields(nest);
-    let tuning = if log.width > 0 || has_bit_fields { Tuning::Nothing } else { planner.tuning };
+    let is_plain = log.width > 0 || has_bit_fields || follows_team;
+    let tuning = if is_plain { Tuning::Nothing } else { planner.tuning };
     let mut caches = caches::Caches::plan(&memory, planner.has_groups);
     let mapping = schedule::choose(&memory, in_order, tuning, &caches);
     caches.add_tables(&memory, &mapping);
-    let assemble = |mapping: &_, builder: &mut _| {
-        assemble::plan(lower::Lowerer::new(&memory, mapping, &log, &caches, builder)?, name)
+    let mut assemble = |mapping: &_, interleaved: &[_]| {
+        builder.attempt(|builder| {
+            let lowerer = lower::Lowerer::new(&memory, mapping, &log, &caches, interleaved, builder);
+            assemble::plan(lowerer?, name)
+        })
     };
-    // A block's arrays are one more kind of memory, which a pointer may be unable to lead into.
-    let blocks = (!in_order && !has_bit_fields && !memory.is_wavefront())
+    // A block's arrays and interleaved ones are more kinds of memory, which a pointer may be unable
+    // to lead into. A block has one copy of each array, so it interleaves none.
+    let blocks = (!follows_team && !has_bit_fields && !memory.is_wavefront())
         .then(|| schedule::per_block::choose(&memory, &mapping, &caches, planner.tuning));
-    let with_blocks = blocks.flatten().and_then(|blocks| {
-        let mapping = Mapping { tuned: vec![blocks], ..mapping.clone() };
-        builder.attempt(|builder| assemble(&mapping, builder)).ok()
-    });
-    let plan = with_blocks.map_or_else(|| assemble(&mapping, builder), Ok)?;
+    let faster = blocks
+        .flatten()
+        .and_then(|blocks| assemble(&Mapping { tuned: vec![blocks], ..mapping.clone() }, &[]).ok())
+        .or_else(|| {
+            let interleaved = Some(memory.interleaved()).filter(|it| !it.is_empty())?;
+            assemble(&mapping, &interleaved).ok()
+        });
+    let plan = faster.map_or_else(|| assemble(&mapping, &[]), Ok)?;
     planner.log.note(nest.site.pragma(), || {
         format!("it runs {} with {}", history(nest.site), plan.mapping)
     });

@@ -43,7 +43,7 @@ pub fn plan(
     } else {
         check_element_wise(&memory, &mapping)?;
     }
-    let plan = assemble::plan(Lowerer::new(&memory, &mapping, &log, &caches, builder)?, name)?;
+    let plan = assemble::plan(Lowerer::new(&memory, &mapping, &log, &caches, &[], builder)?, name)?;
     // No team would have run the loop, and its temporaries were never meant to be `private`.
     let team =
         Team { is_serial: true, has_one_thread, is_lone_worker: team_waits, ..Team::default() };

@@ -1,5 +1,6 @@
 //! The part of a plan that stands in for the team of threads.
 
+use super::ir::Axis;
 use super::plan::Check;
 use crate::analysis::poly::Poly;
 
@@ -60,6 +61,8 @@ pub struct Shares {
 pub struct Share {
     pub trips: Poly,
     pub chunk: Option<String>,
+    /// The one that the shared loop is spread over.
+    pub axis: Axis,
 }
 
 /// As `omp2gpu_team.h` describes them.

@@ -36,7 +36,7 @@ impl<'a, 'p> Algebra<'a, 'p> {
         Algebra { cx, effects, changing, known, invariants, needs }
     }
 
-    /// Calls `visit` on each counting loop, outer ones first, knowing what is assigned on the way there.
+    /// Calls `visit` on each statement but blocks and definitions, outer ones first, knowing what is assigned on the way there.
     pub fn walk<'s>(&mut self, stmt: &'s Stmt, visit: &mut dyn FnMut(&mut Self, &'s Stmt)) {
         if let StmtKind::Block(stmts) = &stmt.kind {
             return stmts.iter().for_each(|inner| self.walk(inner, visit));
@@ -48,9 +48,7 @@ impl<'a, 'p> Algebra<'a, 'p> {
         }
         let before = self.known.clone();
         self.forget(stmt);
-        if Canonical::of(stmt).is_some() {
-            visit(self, stmt);
-        }
+        visit(self, stmt);
         let inside = self.known.clone();
         Node::Stmt(stmt).each_child(&mut |child| {
             if let Node::Stmt(inner) = child {
@@ -60,6 +58,19 @@ impl<'a, 'p> Algebra<'a, 'p> {
         });
         self.known = before;
         self.forget(stmt);
+    }
+
+    /// Calls `visit` on each of `stmts`, knowing what those before it assign and it leaves alone.
+    pub fn in_turn<'s>(&mut self, stmts: &'s [Stmt], visit: &mut dyn FnMut(&mut Self, &'s Stmt)) {
+        let outer = std::mem::take(&mut self.known);
+        for stmt in stmts {
+            let before = self.known.clone();
+            self.forget(stmt);
+            visit(self, stmt);
+            self.known = before;
+            self.walk(stmt, &mut |_, _| {});
+        }
+        self.known = outer;
     }
 
     /// The variable that a statement sets, if that is all it does.
@@ -185,7 +196,7 @@ impl<'a, 'p> Algebra<'a, 'p> {
         *ty == Type::SIZE || *ty == Type::LONG || (*ty == Type::INT && !wraps())
     }
 
-    fn is_register(&self, var: VarId) -> bool {
+    pub fn is_register(&self, var: VarId) -> bool {
         !self.cx.program[var].is_volatile
             && !self.effects.may_write_through_pointer(self.cx.facts, var)
             && !self.effects.assigned_in_callees.contains(&var)

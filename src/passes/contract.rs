@@ -59,20 +59,16 @@ pub(super) fn sliced_dimension(code: &Stmt, array: VarId, loops: &[&Stmt]) -> Op
 
 /// Those of `array[a][b]...`, from the left.
 fn subscripts(expr: &Expr, array: VarId) -> Option<Vec<&Expr>> {
-    let ExprKind::Index(pointer, index) = &expr.kind else {
-        return (expr.as_var() == Some(array)).then(Vec::new);
-    };
-    let ExprKind::Decay(outer) = &pointer.kind else { return None };
-    Some([subscripts(outer, array)?, vec![index]].concat())
+    (expr.subscripted().as_var() == Some(array)).then(|| expr.subscripts())
 }
 
-fn without_dimension(ty: &Type, dimension: usize) -> Option<Type> {
+pub(super) fn without_dimension(ty: &Type, dimension: usize) -> Option<Type> {
     let Type::Array(element, length @ Length::Fixed { .. }) = ty else { return None };
     let Some(inner) = dimension.checked_sub(1) else { return Some((**element).clone()) };
     Some(Type::Array(without_dimension(element, inner)?.into(), length.clone()))
 }
 
-fn element(cx: &Context, array: VarId, subscripts: &[&Expr], dropped: usize) -> Expr {
+pub(super) fn element(cx: &Context, array: VarId, subscripts: &[&Expr], dropped: usize) -> Expr {
     let kept = subscripts.iter().enumerate().filter(|(at, _)| *at != dropped);
     kept.fold(cx.build.var(array), |array, (_, index)| cx.build.index(array, (*index).clone()))
 }

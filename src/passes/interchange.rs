@@ -114,7 +114,7 @@ fn of_slices(cx: &Context, form: &Form) -> Rewritten {
     outcomes.find(Result::is_ok).unwrap_or(Err(Unproven("no loop can take its slices along")))
 }
 
-fn named<'s>(cx: &Context, code: &'s Stmt, name: &str) -> Vec<&'s Stmt> {
+pub(super) fn named<'s>(cx: &Context, code: &'s Stmt, name: &str) -> Vec<&'s Stmt> {
     outermost(code, |it| Canonical::of(it).is_some_and(|it| *cx.program[it.var].name == *name))
 }
 
@@ -175,12 +175,15 @@ fn mask(
     range: &Range,
     hull: &Range,
 ) -> Option<Expr> {
-    use BinaryOp::{And, Ge, Gt, Le, Lt};
+    use BinaryOp::{And, Eq, Ge, Gt, Le, Lt};
     let [from, before] = if hull.ascends { [Ge, Lt] } else { [Le, Gt] };
     let ends = [(from, &range.first, &hull.first), (before, &range.end, &hull.end)];
     let test = |(op, end, _)| {
         cx.build.binary(op, cx.build.var(counter), algebra.spell(end, &cx.program[counter].ty))
     };
+    if range != hull && (&range.end - &range.first).as_constant() == Some(1) && range.ascends {
+        return Some(test((Eq, &range.first, &hull.first)));
+    }
     let tests = ends.into_iter().filter(|(_, own, all)| own != all).map(test);
     tests.reduce(|a, b| cx.build.binary(And, a, b))
 }

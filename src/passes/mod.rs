@@ -19,11 +19,13 @@ mod handoff;
 mod heap;
 mod inline;
 mod interchange;
+mod last_value;
 mod library;
 mod log;
 mod mask;
 mod ownership;
 mod privatise;
+mod recompute;
 mod recursion;
 mod replay;
 mod reverse;
@@ -36,13 +38,14 @@ mod tasks;
 #[cfg(test)]
 mod testing;
 mod throws;
+mod unpeel;
 mod untile;
 
 pub use log::Log;
 
 use crate::analysis::facts::Facts;
 use crate::analysis::sites::Site;
-use crate::ir::{Builder, Form, Program, Valid};
+use crate::ir::{Builder, Form, Program, Valid, VarId};
 
 /// Gives a device form to loops that have none as they are written. All that apply are run in turn.
 pub const ENABLING: &[Pass] = &[
@@ -79,6 +82,9 @@ pub const NORMALISING: &[&[Pass]] = &[
 pub const TOWARDS_PRODUCT: &[Pass] =
     &[reverse::PASS, delinearise::PASS, untile::PASS, inline::LOOPS, mask::PASS, interchange::SUMS];
 
+/// Each makes one more candidate of the best of those. No other rewrite may follow.
+pub const LAST: &[&[Pass]] = &[&[recompute::PASS, unpeel::PASS], &[recompute::PASS]];
+
 /// Its name in a form's history.
 pub const UNTILE: &str = untile::PASS.name;
 
@@ -91,6 +97,7 @@ const REGIONS: &[&[Pass]] = &[
     &[erase_team::PASS, collapse::PASS],
     &[erase_team::PASS],
     &[erase_team::PASS, interchange::SWEEP],
+    &[handoff::PASS, erase_team::PASS, fuse::PASS, last_value::PASS],
     &[handoff::PASS, erase_team::PASS, fuse::PASS],
 ];
 
@@ -113,6 +120,8 @@ pub struct Context<'a, 'p> {
     /// The user allows other random numbers than the program's.
     pub has_random_streams: bool,
     pub may_reorder_sums: bool,
+    /// Outer arrays in which the loop as it is written is known to leave nothing that is read.
+    pub scratch: Vec<VarId>,
     pub log: &'a Log,
 }
 
@@ -125,6 +134,7 @@ impl<'a, 'p> Context<'a, 'p> {
             site,
             build,
             may_reorder_sums: false,
+            scratch: Vec::new(),
             has_random_streams: false,
             log,
         }

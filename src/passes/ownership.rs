@@ -50,6 +50,12 @@ impl Context<'_, '_> {
         self.written_memory(code).into_iter().filter(|var| self.is_own(*var, nest)).collect()
     }
 
+    /// Whether the loop writes an array of its thread's that may outlive it.
+    pub fn has_outer_work_arrays(&self) -> bool {
+        let code = self.site.code().unwrap_or(self.site.stmt);
+        self.own_memory(code, code).iter().any(|it| !self.is_scratch(*it, code))
+    }
+
     /// Whether it is private, and has no value before the nest and no reader after it.
     pub(super) fn is_scratch(&self, var: VarId, nest: &Stmt) -> bool {
         let lists = |it: &Clause| matches!(it, Clause::Private(vars) if vars.contains(&var));

@@ -13,6 +13,24 @@ pub fn any_stmt(code: &Stmt, test: impl Fn(&Stmt) -> bool) -> bool {
     found
 }
 
+/// The arrays and pointers of which `code` sets an element by subscripts.
+pub fn arrays_written(code: &Stmt) -> Vec<VarId> {
+    let mut arrays = Vec::new();
+    Node::Stmt(code).each_expr(|expr| {
+        let place = expr.written_place().filter(|it| it.is_in_memory());
+        arrays.extend(place.and_then(|it| it.subscripted().as_var()));
+    });
+    itertools::Itertools::unique(arrays.into_iter()).collect()
+}
+
+/// Whether it is a loop of so few iterations that one thread had best run them all.
+pub fn is_tiny(program: &Program, stmt: &Stmt) -> bool {
+    const MOST_TRIPS: i128 = 12;
+    let ends = Canonical::of(stmt)
+        .and_then(|it| program.constant_int(it.first).zip(program.constant_int(it.bound)));
+    ends.is_some_and(|(first, bound)| (bound - first).abs() <= MOST_TRIPS)
+}
+
 pub fn size(code: &Stmt) -> usize {
     let mut count = 0;
     Node::Stmt(code).each_expr(|_| count += 1);

@@ -18,14 +18,19 @@ impl<'p> Context<'_, 'p> {
         let sites = decisions.iter().map(|it| &it.site).collect_vec();
         let found = regions::find(self.planner.facts, self.planner.threads, &sites);
         let mut is_taken = vec![false; decisions.len()];
-        for Region { site, members } in found {
+        for Region { site, members, is_combined } in found {
             let inner = members.iter().map(|at| &decisions[*at].site).collect_vec();
             let is_open = members.iter().all(|at| !is_taken[*at])
                 && self.has_own_text(site.function, site.stmt.span())
                 && self.captures_in(&site).is_empty()
                 && inner.iter().chain([&&site]).all(|it| self.check(it).is_ok());
             let (name, first) = (&decisions[members[0]].name, builder.module.functions.len());
-            let plan = is_open.then(|| self.planner.plan_region(&site, &inner, name, builder));
+            let plan = is_open.then(|| match is_combined {
+                // A directive for a device takes the place of the loop's own, inside the region.
+                true if self.planner.tries_in_place => None,
+                true => self.planner.plan(&site, name, builder).ok(),
+                false => self.planner.plan_region(&site, &inner, name, builder),
+            });
             let Some(plan) = plan.flatten() else { continue };
             let launcher = decisions[members[0]].call_name.clone();
             for &at in &members {

@@ -37,6 +37,9 @@
 #define BARRIER() __syncthreads()
 #define GLOBAL_BARRIER() __syncthreads()
 #define FENCE() __threadfence()
+#ifndef __HIPCC__
+#define OMP2GPU_PREFETCH_(address) asm volatile("prefetch.global.L1 [%0];" ::"l"(address))
+#endif
 
 #define FLOAT_TO_BITS(x) __float_as_uint(x)
 #define DOUBLE_TO_BITS(x) __double_as_longlong(x)

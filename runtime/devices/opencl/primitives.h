@@ -49,6 +49,7 @@
 #define GLOBAL_BARRIER() barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)
 #ifdef OMP2GPU_VENDOR_NVIDIA /* whose mem_fence reaches only the block */
 #define FENCE() __asm__ volatile("membar.gl;" ::: "memory")
+#define OMP2GPU_PREFETCH_(address) __asm__ volatile("prefetch.global.L1 [%0];" ::"l"((ulong)(address)))
 #else
 #define FENCE() mem_fence(CLK_GLOBAL_MEM_FENCE)
 #endif

@@ -97,7 +97,7 @@ impl Viewer<'_> {
     }
 
     pub(super) fn share(&self) -> Option<Step> {
-        let Share { trips, chunk } = self.static_share()?;
+        let Share { trips, chunk, .. } = self.static_share()?;
         Some(Step::Share { trips: self.poly(trips), chunk: chunk.as_deref().unwrap_or("0").into() })
     }
 
@@ -111,7 +111,8 @@ impl Viewer<'_> {
         let chunks = |(size, _): &(String, String)| {
             format!(".x = omp2gpu_div({}, {size}) + 1", self.poly(&threads.count))
         };
-        let share = self.static_share().map(|_| ".x = thread_share.count".into());
+        let share = self.static_share().filter(|share| share.axis == threads.axis);
+        let share = share.map(|it| format!(".{} = thread_share.count", it.axis.name()));
         share.or_else(|| self.plan.team.ordered_chunk.as_ref().map(chunks))
     }
 

@@ -371,6 +371,12 @@ impl Assembler<'_, '_> {
         parts.has_overhead = true;
         let pool = Pool { handle: pool, pitch };
         parts.pools.push(pool.clone());
+        parts.declarations.extend(element.map(|_| Stmt::Comment {
+            text: format!(
+                "/* {INTERLEAVED_THREADS} threads interleave their {name}: each has [0] of every element. */"
+            ),
+            trails: false,
+        }));
         element
             .map_or_else(|| pool.share(prelude::THREAD_ID), |bytes| pool.interleaved_share(bytes))
     }

@@ -111,7 +111,8 @@ impl<'p> Assembler<'_, 'p> {
         let trips = self.known_trips().into_iter().next();
         let trips = trips.ok_or_else(|| refusal("the loop's length is not known before it"))?;
         let chunk = sharing.schedule.chunk().map(|it| self.clause_input(it, "chunk", true));
-        Ok(Shares { thread, share: Some(Share { trips, chunk: chunk.transpose()?.flatten() }) })
+        let axis = self.plain.axes[&self.lowerer.nest.outer().id];
+        Ok(Shares { thread, share: Some(Share { trips, chunk: chunk.transpose()?.flatten(), axis }) })
     }
 
     /// The inputs of which each thread of the team has its own, once all inputs are known.

@@ -48,6 +48,7 @@ impl<'a> Lowerer<'a, '_> {
             Builtin::Buffer(region) => self.elements_of(*region, ty.element().unwrap_or(ty))?,
             Builtin::Identity(op) => identity(op, ty),
             Builtin::Advance
+            | Builtin::Prefetch
             | Builtin::Combine(_)
             | Builtin::Barrier { .. }
             | Builtin::WarpReduce(_)
@@ -91,6 +92,15 @@ impl<'a> Lowerer<'a, '_> {
             (Some(Builtin::Barrier { .. }), _) => Some(prelude::barrier()),
             (Some(Builtin::Combine(op)), [into, value]) => {
                 Some(combine(op, &into.ty, self.expr(into)?, self.expr(value)?))
+            }
+            (Some(Builtin::Prefetch), [first, ..])
+                if !matches!(self.space_of(first), Space::Global | Space::Interleaved) =>
+            {
+                Some(Stmt::Expr(Expr::int(0).cast(Ty::Void)))
+            }
+            (Some(Builtin::Prefetch), args) => {
+                let args = args.iter().map(|it| self.expr(it)).collect::<Lowered<_>>()?;
+                Some(Stmt::Expr(Expr::Call(prelude::PREFETCH.into(), args)))
             }
             (Some(Builtin::WarpReduce(ops)), parts) => Some(self.butterfly(ops, parts)?),
             _ => None,

@@ -31,7 +31,8 @@ impl Lowerer<'_, '_> {
             self.ty(&expr.ty, Space::Global, expr.span())?;
         }
         let lowered = self.in_order(expr)?;
-        let lowered = self.spaced_out(expr, lowered)?;
+        let is_row = self.is_interleaved_element(expr);
+        let lowered = if is_row { lowered.at(Expr::int(0)) } else { lowered };
         Ok(self.timed(expr, lowered))
     }
 
@@ -239,6 +240,7 @@ impl Lowerer<'_, '_> {
                 offset_by(base, self.scaled(count, &pointer.ty, place)?)
             }
             _ if decays || is_flat => self.expr(place)?,
+            _ if self.is_interleaved_element(place) => self.in_order(place)?.address(),
             ExprKind::Var(_) if place.ty.is_array() => {
                 let ty =
                     self.ty(&place.ty.clone().pointer_to(), self.place_space(place), place.span())?;
@@ -323,6 +325,7 @@ impl Lowerer<'_, '_> {
             (from, to) => {
                 let (lowered, ty) = (self.typed(value)?, self.ty(to, space, whole.span())?);
                 let is_needed = if to.is_pointer() {
+                    self.check_interleaved_cast(whole)?;
                     self.ty(from, space, whole.span())? != ty
                 } else {
                     written

@@ -63,7 +63,7 @@ pub struct Lowerer<'a, 'p> {
     pub queries: Vec<(NodeId, Span)>,
     /// In the order in which they were named.
     pub symbols: Vec<(Symbol, String)>,
-    interleaved: Vec<Interleaved>,
+    interleaved: &'a [Interleaved],
     /// The names of the kernel's outermost scope.
     names: Namer,
     /// What the loop and its callees declare.
@@ -102,11 +102,10 @@ impl<'a, 'p> Lowerer<'a, 'p> {
         mapping: &'a Mapping<'p>,
         log_size: &'a LogSize,
         caches: &'a Caches,
+        interleaved: &'a [Interleaved],
         builder: &'a mut ModuleBuilder,
     ) -> Lowered<Self> {
         let nest = memory.nest;
-        // A block has one copy of each array, and shares the pools of the plain kernel.
-        let interleaves = mapping.tuned.iter().all(|each| each.per_block.is_none());
         let mut lowerer = Lowerer {
             nest,
             program: nest.program,
@@ -120,7 +119,7 @@ impl<'a, 'p> Lowerer<'a, 'p> {
             deferred: Vec::new(),
             queries: Vec::new(),
             symbols: Vec::new(),
-            interleaved: if interleaves { memory.interleaved() } else { Vec::new() },
+            interleaved,
             names: Namer::default(),
             locals: memory.trace.locals.iter().copied().collect(),
             hiding: FxHashSet::default(),

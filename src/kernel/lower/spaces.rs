@@ -132,7 +132,7 @@ impl<'a> Lowerer<'a, '_> {
             }
             Some(Role::Table) => Space::Constant,
             Some(Role::Memory) => self.region_space(&Root::Object(var)),
-            _ if self.is_scratch(var) => Space::Global,
+            _ if self.is_scratch(var) => self.pool_space(&Root::Object(var)),
             _ => Space::Private,
         }
     }
@@ -166,7 +166,7 @@ impl<'a> Lowerer<'a, '_> {
             .map(|copy| copy.owner)
         {
             Some(Owner::Thread) => Space::Private,
-            Some(Owner::Pool) | None => Space::Global,
+            Some(Owner::Pool) | None => self.pool_space(root),
         }
     }
 
@@ -209,7 +209,7 @@ impl<'a> Lowerer<'a, '_> {
             return if function.name.starts_with("mem") {
                 self.space_in(spaces, args.first()?)
             } else {
-                Some(Space::Global)
+                Some(self.pool_space(&Root::Allocated(call.id)))
             };
         };
         let params = definition
@@ -227,7 +227,10 @@ impl<'a> Lowerer<'a, '_> {
             ExprKind::Deref(pointer) | ExprKind::Index(pointer, _) => {
                 self.space_in(spaces, pointer)
             }
-            ExprKind::Member { base, .. } => self.place_in(spaces, base),
+            // The members of an element lie side by side.
+            ExprKind::Member { base, .. } => self
+                .place_in(spaces, base)
+                .map(|space| if space == Space::Interleaved { Space::Global } else { space }),
             ExprKind::Int(_)
             | ExprKind::Float { .. }
             | ExprKind::Named(..)

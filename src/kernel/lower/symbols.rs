@@ -171,9 +171,8 @@ impl Lowerer<'_, '_> {
 
     /// Whether accesses are measured from it, wherever they stand.
     fn is_a_base(&self, var: VarId) -> bool {
-        let cached =
+        let mut roots =
             self.caches.sums.iter().map(|cache| &self.memory.regions[cache.region].roots[0]);
-        let mut roots = cached.chain(self.interleaved.iter().map(|array| &array.root));
         roots.any(|root| root.origin() == Some(var))
     }
 

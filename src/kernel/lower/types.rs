@@ -2,6 +2,7 @@
 //! points to its elements, and moves by a stride.
 
 use super::bit_fields::{self, Part};
+use super::interleaving::with_rows;
 use super::{Lowered, Lowerer};
 use crate::diagnostic::codes::loops as codes;
 use crate::ir::{BinaryOp, FloatType, IntType, Length, Node, RecordId, Type, VarId};
@@ -73,6 +74,12 @@ impl Lowerer<'_, '_> {
 
     fn supported(&mut self, ty: &Type, space: Space) -> Lowered<Ty> {
         Ok(match ty {
+            Type::Pointer(_) if space == Space::Interleaved => {
+                match self.supported(ty, Space::Global)? {
+                    Ty::Pointer(target, space) => with_rows(*target).pointer_in(space),
+                    other => other,
+                }
+            }
             Type::Bool => BOOL,
             Type::Int(int) => Ty::Int(*int),
             Type::Float(FloatType::Float) => Ty::Float,

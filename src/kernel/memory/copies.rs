@@ -10,7 +10,7 @@ use crate::analysis::pointers::Object;
 use crate::analysis::poly::{Atom, Op, Poly};
 use crate::analysis::symbolic::{Access, LoopId, Root};
 use crate::diagnostic::codes::loops as codes;
-use crate::ir::{ReductionOp, Type};
+use crate::ir::{ReductionOp, Type, VarId};
 use crate::kernel::Refusal;
 use crate::kernel::checks::refuse;
 use crate::kernel::roles::{Placement, Role};
@@ -109,6 +109,7 @@ impl<'p> Memory<'_, 'p> {
         dead_after: DeadAfter,
     ) -> Result<(), Refusal> {
         dead_after.conditions().iter().for_each(|it| self.required.require(it.clone()));
+        self.regions[index].is_dead_after = dead_after.conditions().is_empty();
         let start = match afresh {
             Afresh::Covered(covered) => {
                 covered.conditions().iter().for_each(|it| self.required.require(it.clone()));
@@ -121,6 +122,12 @@ impl<'p> Memory<'_, 'p> {
             }
         };
         self.give_scratch(index, start)
+    }
+
+    /// The outer arrays in which nothing reads what the loop leaves, whatever the sizes.
+    pub fn dead_arrays(&self) -> Vec<VarId> {
+        let dead = self.regions.iter().filter(|it| it.is_dead_after);
+        dead.filter_map(|it| if let [Root::Object(var)] = it.roots[..] { Some(var) } else { None }).collect()
     }
 
     fn give_scratch(&mut self, index: usize, start: Start) -> Result<(), Refusal> {

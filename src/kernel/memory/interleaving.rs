@@ -1,13 +1,11 @@
 //! Finds the pools whose threads can have their elements interleaved, so that adjacent threads use
-//! adjacent memory. Pointers into such an array move as they always do; only an access through one
-//! multiplies its distance from the start.
+//! adjacent memory.
 
 use itertools::Itertools;
-use rustc_hash::FxHashSet;
 
 use super::{Memory, Own, Owner};
-use crate::analysis::symbolic::{Access, Root, Value};
-use crate::ir::{Node, NodeId, StmtKind, Type, VarId};
+use crate::analysis::symbolic::{Root, Value};
+use crate::ir::{Expr, ExprKind, Node, StmtKind, Type, VarId};
 
 /// This many threads share a stretch of the pool.
 pub const INTERLEAVED_THREADS: i128 = 16;
@@ -15,7 +13,6 @@ pub const INTERLEAVED_THREADS: i128 = 16;
 pub struct Interleaved {
     pub root: Root,
     pub element: Type,
-    pub places: FxHashSet<NodeId>,
 }
 
 impl Own {
@@ -58,17 +55,14 @@ impl Memory<'_, '_> {
             && self.roles.vars.get(&var).is_none_or(|each| !each.is_last)
     }
 
-    /// `None` unless all accesses are to numbers of one type, by code that reaches nothing else.
+    /// `None` unless all accesses are to elements of one type, or to their members.
     fn by_elements(&self, root: Root) -> Option<Interleaved> {
-        let (own, others): (Vec<&Access>, Vec<_>) =
-            self.trace.accesses.iter().partition(|access| access.address.root == root);
-        let element = own.iter().map(|access| &access.expr.ty).all_equal_value().ok()?.clone();
-        let places: FxHashSet<_> = own.iter().map(|access| access.expr.id).collect();
-        (element.is_arithmetic()
-            && own.iter().all(|access| access.is_through_place())
-            && !others.iter().any(|access| places.contains(&access.expr.id))
-            && !self.reaches_library(&root))
-        .then_some(Interleaved { root, element, places })
+        let own = self.trace.accesses.iter().filter(|access| access.address.root == root);
+        let types = own.map(|access| element_of(access.expr).map(|it| &it.ty));
+        let element = types.collect::<Option<Vec<_>>>()?.into_iter().all_equal_value().ok()?.clone();
+        let is_plain = (element.is_arithmetic() || matches!(element, Type::Record(_)))
+            && !self.nest.program.holds_pointer(&element);
+        (is_plain && !self.reaches_library(&root)).then_some(Interleaved { root, element })
     }
 
     fn reaches_library(&self, root: &Root) -> bool {
@@ -84,4 +78,17 @@ impl Memory<'_, '_> {
             _ => call.args.iter().any(leads_there),
         })
     }
+}
+
+/// The outermost struct of which a place is a part, or else the place. A pointer must lead to that.
+fn element_of(place: &Expr) -> Option<&Expr> {
+    fn struct_around(place: &Expr) -> Option<&Expr> {
+        if let ExprKind::Member { base, .. } = &place.kind {
+            return struct_around(base).or(Some(base));
+        }
+        let ExprKind::Index(pointer, _) = &place.kind else { return None };
+        if let ExprKind::Decay(array) = &pointer.kind { struct_around(array) } else { None }
+    }
+    let element = struct_around(place).unwrap_or(place);
+    matches!(element.kind, ExprKind::Index(..) | ExprKind::Deref(_)).then_some(element)
 }

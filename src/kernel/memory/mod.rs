@@ -96,6 +96,7 @@ pub struct Region<'a, 'p> {
     pub is_per_thread: bool,
     /// It has a copy only because `private` is missing.
     is_shared_temporary: bool,
+    is_dead_after: bool,
     /// It is only compared with this other region's pointer.
     pub relative_to: Option<usize>,
     pub span: Span,
@@ -240,6 +241,7 @@ impl<'a, 'p> Memory<'a, 'p> {
             copy: None,
             is_per_thread: false,
             is_shared_temporary: false,
+            is_dead_after: false,
             relative_to: None,
             span,
         });

@@ -1,5 +1,7 @@
 //! Proves what rewrites have left to prove, or has the launcher test it.
 
+use std::collections::BTreeSet;
+
 use itertools::Itertools;
 
 use super::races::joined;
@@ -13,7 +15,7 @@ use crate::analysis::poly::{Atom, Poly};
 use crate::analysis::steady::is_steady;
 use crate::analysis::symbolic::{Access, LoopId, Root};
 use crate::diagnostic::codes::loops as codes;
-use crate::ir::{Expr, ExprKind, Node, Order, Stmt, StmtKind, VarId};
+use crate::ir::{Node, NodeId, Order, Stmt, StmtKind, VarId};
 use crate::kernel::Refusal;
 use crate::kernel::checks::refuse;
 use crate::kernel::roles::Role;
@@ -40,6 +42,7 @@ impl<'p> Memory<'_, 'p> {
                 .ok_or_else(|| refuse(&codes::CARRIED_STATE, self.nest.site.pragma(), message))?;
             conditions.into_iter().for_each(|it| proof.require(it));
         }
+        proof.extend(self.proof_of_delays(&form.delayed).ok_or_else(refusal)?);
         if form.needs_no_alias {
             proof.extend(Requirements::of_apart(self.possible_overlaps()));
         }
@@ -63,11 +66,33 @@ impl<'p> Memory<'_, 'p> {
         Ok(())
     }
 
+    /// What it takes for nothing to change what these statements read, but for their own results.
+    fn proof_of_delays(&self, delayed: &[NodeId]) -> Option<Requirements> {
+        let roots = |accesses: &'_ [Access], writes: bool| {
+            let alike = accesses.iter().filter(|it| it.writes == writes);
+            alike.map(|it| it.address.root.clone()).collect::<BTreeSet<_>>()
+        };
+        let mut inputs = BTreeSet::new();
+        Node::Stmt(self.nest.outer()).each_stmt(|stmt| {
+            if delayed.contains(&stmt.id) {
+                let own = self.trace.accesses_of(stmt);
+                inputs.extend(&roots(own, false) - &roots(own, true));
+            }
+        });
+        let regions = inputs.iter().filter_map(|it| self.region_of(it)).collect_vec();
+        let is_steady = |at: &usize| !self.regions[*at].is_written() && self.regions[*at].is_shared();
+        (inputs.is_disjoint(&roots(&self.trace.accesses, true)) && regions.iter().all(is_steady))
+            .then_some(())?;
+        let mut pairs = if regions.is_empty() { Vec::new() } else { self.possible_overlaps() };
+        pairs.retain(|(a, b)| regions.contains(a) || regions.contains(b));
+        Some(Requirements::of_apart(pairs))
+    }
+
     /// Whether both have the same subscripts throughout. A caller may then pass one array for both,
     /// which the loop as it is written allows.
     fn may_update_in_place(&self, (a, b): (usize, usize)) -> bool {
         let accesses = [a, b].into_iter().flat_map(|it| &self.regions[it].accesses);
-        accesses.map(|it| subscripts(it.expr)).tuple_windows().all(|(a, b)| {
+        accesses.map(|it| it.expr.subscripts()).tuple_windows().all(|(a, b)| {
             a.len() > 1 && a.len() == b.len() && a.iter().zip(b).all(|(a, b)| same(a, b))
         })
     }
@@ -196,10 +221,4 @@ impl<'p> Memory<'_, 'p> {
             || self.atomics.values().any(|it| it.capture.is_some() || it.is_ordered)
             || crate::kernel::target::asks_about_teams(self.nest)
     }
-}
-
-fn subscripts(place: &Expr) -> Vec<&Expr> {
-    let ExprKind::Index(pointer, index) = &place.kind else { return Vec::new() };
-    let outer = if let ExprKind::Decay(row) = &pointer.kind { subscripts(row) } else { Vec::new() };
-    [outer, vec![index]].concat()
 }

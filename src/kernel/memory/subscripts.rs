@@ -9,7 +9,8 @@ use itertools::iproduct;
 use super::links::POINTER_BYTES;
 use super::{Memory, Requirements};
 use crate::analysis::dependence::Level;
-use crate::analysis::poly::Poly;
+use crate::analysis::lengths;
+use crate::analysis::poly::{Atom, Poly};
 use crate::analysis::symbolic::{Access, Root};
 
 /// An access, and whether every thread repeats it.
@@ -36,9 +37,20 @@ impl<'p> Memory<'_, 'p> {
     ) -> bool {
         let pairs = iproduct!(&a, &b).chain(iproduct!(&b, &a));
         pairs.filter(|((write, _), _)| write.writes).all(|((write, _), other)| {
-            self.by_subscripts(level, write, other)
+            self.by_subscripts(level, write, &(self.with_lengths_of(write, &other.0), other.1))
                 .is_some_and(|conditions| conditions.iter().all(|each| proof.implies(each)))
         })
+    }
+
+    /// `other`, with the names that `model` has for the lengths that are equal.
+    fn with_lengths_of(&self, model: &Access, other: &Access<'p>) -> Access<'p> {
+        let is_equal = |a: &Atom, b: &Atom| {
+            matches!((a, b), (Atom::Var(a), Atom::Var(b)) if lengths::are_equal(self.nest.facts, *a, *b))
+        };
+        let own = |atom: &Atom| model.address.offset.atoms().find(|it| is_equal(it, atom)).cloned();
+        let mut renamed = other.clone();
+        renamed.address.offset = other.address.offset.substitute(&|it| own(it).map(Poly::atom));
+        renamed
     }
 
     /// Whether both are rows of one table, and the level runs over the rows of one of them.

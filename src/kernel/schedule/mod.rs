@@ -16,6 +16,7 @@ mod rank;
 mod stages;
 mod stencils;
 mod sums;
+mod sweeps;
 mod tiles;
 
 use std::cell::OnceCell;
@@ -175,6 +176,7 @@ pub fn choose<'p>(
     let plain = mapper.assign_axes(&levels, &[Axis::X, Axis::Y, Axis::Z], requirements).bound();
     let is_tuned = can_split && tuning != Tuning::Nothing;
     let tuned = if is_tuned { mapper.tune(&levels, &plain, tuning) } else { Vec::new() };
+    let plain = if tuned.is_empty() && tuning != Tuning::Nothing { mapper.with_prefetches(plain) } else { plain };
     Mapping { tuned, ..plain }
 }
 
@@ -381,7 +383,7 @@ impl<'a, 'p> Mapper<'a, 'p> {
             let count = self.longest(level).unwrap_or(Poly::constant(GUESSED_TRIPS[at.min(1)]));
             self.place_level(level, axis, &mut mapping);
             mapping.threads.push(Threads { axis, count, is_conditional: level.is_conditional });
-            phrases.push(format!("{} on {}", self.counters(level), ["x", "y", "z"][axis as usize]));
+            phrases.push(format!("{} on {}", self.counters(level), axis.name()));
         }
         Mapping { description: phrases.join(", "), ..mapping }
     }

@@ -1,7 +1,10 @@
 //! Compares the mappings of two forms of one loop.
 
+use itertools::Itertools;
+
 use super::{Recipe, Tuning};
-use crate::analysis::poly::Poly;
+use crate::analysis::poly::{Atom, Poly};
+use crate::analysis::symbolic::Access;
 use crate::kernel::caches::Caches;
 use crate::kernel::ir::Axis;
 use crate::kernel::memory::Memory;
@@ -20,6 +23,8 @@ pub struct Rank {
     is_tuned: bool,
     /// Fewer loops are left for each thread to run by itself.
     serial_depth: std::cmp::Reverse<usize>,
+    /// Fewer arrays of a thread's own are walked by those loops.
+    work_arrays: std::cmp::Reverse<usize>,
     /// Of two tuned forms that are otherwise alike, one may also read through shared memory.
     is_staged: bool,
 }
@@ -56,7 +61,16 @@ impl Rank {
             |it| super::step_of(it, &along).is_some_and(|step| (1..=64).contains(&step.abs()));
         let is_serial = |id: &&_| axis(**id).is_none() && is_long(trace[**id].trips.as_ref());
         let depths = accesses().map(|it| it.context.loops.iter().filter(is_serial).count());
+        let is_private = |it: &&Access| {
+            memory.region_of(&it.address.root).is_none_or(|at| memory.regions[at].copy.is_some())
+        };
+        let is_walked = |it: &&Access| {
+            let mut serial = it.context.loops.iter().filter(is_serial);
+            serial.any(|id| it.address.mentions(&|atom| *atom == Atom::Counter(*id)))
+        };
+        let work = trace.accesses.iter().filter(is_private).filter(is_walked);
         Rank {
+            work_arrays: std::cmp::Reverse(work.unique_by(|it| &it.address.root).count()),
             is_product: best.recipe == Recipe::Product,
             fills_device: levels + usize::from(best.lanes.is_some()) >= 2,
             is_coalesced: accesses().any(|it| is_near(it))

@@ -8,6 +8,7 @@ pub mod batch;
 pub mod bind;
 pub mod jam;
 pub mod predicate;
+pub mod prefetch;
 pub mod promote;
 pub mod rfactor;
 pub mod skew;
@@ -32,6 +33,12 @@ pub enum Axis {
     X,
     Y,
     Z,
+}
+
+impl Axis {
+    pub fn name(self) -> &'static str {
+        ["x", "y", "z"][self as usize]
+    }
 }
 
 /// How a loop runs, if not in order on each thread that reaches it.
@@ -62,6 +69,8 @@ pub enum Builtin {
     Identity(ReductionOp),
     /// `advance(at, by)` adds, and stops at the largest `int`.
     Advance,
+    /// `prefetch(first, count, step)` hints that every `step`th of these elements will be read.
+    Prefetch,
     /// `combine(place, value)`
     Combine(ReductionOp),
     /// It orders the block's accesses to shared memory, and to global memory if that is set.

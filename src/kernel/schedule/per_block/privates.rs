@@ -102,8 +102,10 @@ impl<'p> BlockPlanner<'_, 'p> {
             |access: &Access| within.is_none_or(|id| access.context.loops.contains(&id));
         let writes = self.trace.accesses[earlier].iter().filter(|it| it.writes && is_inside(it));
         let is_late = |atom: &_| self.memory.is_late(atom);
-        let proofs = writes.filter_map(|it| coverage::conditions(self.trace, &is_late, it, read));
-        Some(Requirements { conditions: proofs.min_by_key(Vec::len)?, ..Requirements::default() })
+        let alike = writes.filter(|it| it.address.root == read.address.root).rev();
+        let proofs = alike.filter_map(|it| coverage::conditions(self.trace, &is_late, it, read));
+        let conditions = proofs.take_while_inclusive(|it| !it.is_empty()).min_by_key(Vec::len)?;
+        Some(Requirements { conditions, ..Requirements::default() })
     }
 
     /// The variables whose life begins in `stmt` or in its callees.
