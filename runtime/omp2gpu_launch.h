@@ -68,6 +68,11 @@ int omp2gpu_may_wrap(omp2gpu_launch *launch);
 /* The same, because a flag is set whose branch the kernels lack. */
 int omp2gpu_flag_is_set(omp2gpu_launch *launch);
 
+/* For a launch that stands for several loops. Unless omp2gpu_may_fuse and its own tests hold, it
+ * returns omp2gpu_withdraw, which moves no data and leaves the loops to their own launchers. */
+int omp2gpu_may_fuse(omp2gpu_launch *launch);
+int omp2gpu_withdraw(omp2gpu_launch *launch);
+
 /* Leaves this run of the loop to the CPU. With a `reason` it counts as a fallback and warns once;
  * with NULL it is the program's own choice, such as a false if() clause. */
 void omp2gpu_decline(omp2gpu_launch *launch, const char *reason);

@@ -1,19 +1,22 @@
 /* Serial loops round worksharing loops join their kernels: lines with a shared work array, a sweep,
- * and a pipeline of flags.
+ * and a pipeline of flags, whose last plane leaves its records.
  * mapping: k on x, j on y
  * mapping: k on x, i on y, j by wavefronts
  */
 #include <stdio.h>
 
 enum { N = 20 };
-static double u[N][N][N], v[N][N][N], line[N], weight[N][N];
+static double u[N][N][N], v[N][N][N], line[N], weight[N][N], pair[N][N][2];
 static int flag[N];
 
 static void weigh(int k) {
 #pragma omp for nowait schedule(static)
     for (int i = 1; i < N; i++)
-        for (int j = 1; j < N; j++)
+        for (int j = 1; j < N; j++) {
             weight[i][j] = (int)v[i][j][k] % 3;
+            pair[i][j][0] = k;
+            pair[i][j][1] = v[i][j][k];
+        }
 }
 
 static void relax(int first, int last, int k, double x[N][N][N]) {
@@ -29,7 +32,7 @@ static void relax(int first, int last, int k, double x[N][N][N]) {
 #pragma omp flush
             }
         for (j = 1; j < N; j++)
-            x[i][j][k] = (int)(x[i - 1][j][k] + 2 * x[i][j - 1][k] + x[i][j][k - 1] + weight[i][j]) % 101;
+            x[i][j][k] = (int)(x[i - 1][j][k] + 2 * x[i][j - 1][k] + x[i][j][k - 1] + weight[i][j] * pair[i][j][0]) % 101;
         if (i != first)
             flag[i - 1] = 0;
         if (i != last)
@@ -68,5 +71,6 @@ int main(void) {
     for (int at = 0; at < N * N * N; at++)
         sum += (u[at / N / N][at / N % N][at % N] + v[at % N][at / N % N][at / N / N]) * (at % 17);
     printf("%.1f\n", sum);
+    printf("%.1f %.1f\n", pair[3][4][0], pair[N - 1][1][1]);
     return 0;
 }

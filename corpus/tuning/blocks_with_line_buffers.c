@@ -1,8 +1,8 @@
 /* Rows that are filtered in several phases, with work arrays between them: private ones, which are
- * filled whole or at every other place; one that each thread allocates; one that starts as a copy; and
- * two that each iteration makes for itself.
- * mapping: x within a block, y on y, z on z
- * mapping: x within a block, y on y, z on z
+ * filled whole or at every other place, and can be recomputed; one that each thread allocates; one that
+ * starts as a copy; and two that each iteration makes for itself.
+ * mapping: x on x, y on y, z on z, 4 by 1 for each thread
+ * mapping: x on x, y on y, z on z
  * mapping: x within a block, row on y
  * mapping: x within a block, row on y
  * mapping: x within a block, row on y

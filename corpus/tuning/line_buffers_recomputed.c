@@ -4,10 +4,12 @@
  * mapping: i on x, j on y, k on z
  * mapping: i on x, j on y, k on z
  * mapping: i on x, j on y, k on z
- * mapping: i on x, j on y, k on z
+ * mapping: i on x, j on y, k on z, 4 by 1 for each thread
+ * mapping: i within a block, j on y, k on z
  * races: none
  * launches: 8
  */
+#include <math.h>
 #include <stdio.h>
 
 enum { N = 19, M = 40 };
@@ -48,6 +50,8 @@ static void restrict_to(int n)
         }
 }
 
+static double limited(double x) { return fmin(x, 5); }
+
 static void fluxes(int n)
 {
     int i, m;
@@ -56,7 +60,7 @@ static void fluxes(int n)
         for (int j = 0; j < n; j++) {
             double flux[M][3];
             for (i = 0; i < n; i++)
-                for (m = 0; m < 3; m++) flux[i][m] = q[k][j][i][m] * q[k][j][i][0];
+                for (m = 0; m < 3; m++) flux[i][m] = limited(q[k][j][i][m]) * q[k][j][i][0];
             for (i = 1; i < n - 1; i++)
                 for (m = 0; m < 3; m++) r[k][j][i][m] = flux[i + 1][m] - flux[i - 1][m];
             for (i = 1; i < n; i++) flux[i][2] = q[k][j][i][2] - q[k][j][i - 1][1];

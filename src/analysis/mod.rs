@@ -23,6 +23,7 @@ pub mod library;
 pub mod liveness;
 pub mod may;
 pub mod members;
+pub mod neighbours;
 pub mod outside;
 pub mod partials;
 pub mod pointers;

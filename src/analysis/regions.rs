@@ -79,11 +79,13 @@ impl<'p> Finder<'_, 'p> {
     fn combined(&self, stmt: &'p Stmt, enclosing: &[&'p Stmt]) -> Option<Region<'p>> {
         let (program, region) = (self.facts.program, stmt.as_construct()?);
         let is_code = |it: &&Stmt| !matches!(it.kind, StmtKind::Empty);
-        let stmts = region.body.as_ref()?.unwrapped().as_list().iter().filter(is_code).collect_vec();
+        let stmts =
+            region.body.as_ref()?.unwrapped().as_list().iter().filter(is_code).collect_vec();
         let (last, before) = stmts.split_last()?;
         let first = *self.by_stmt.get(&last.id)?;
         let inner = self.sites[first].construct.filter(|it| it.leaves[0].kind == LeafKind::For)?;
-        let locals = before.iter().map(|it| plain_locals(program, it)).collect::<Option<Vec<_>>>()?;
+        let locals =
+            before.iter().map(|it| plain_locals(program, it)).collect::<Option<Vec<_>>>()?;
         let mut leaves = [&region.leaves[..], &inner.leaves].concat();
         leaves[0].clauses.push(Clause::Private(locals.concat()));
         let is_understood = region.problem.is_none() && !region.skipped && enclosing.is_empty();
@@ -190,5 +192,7 @@ fn can_combine(program: &Program, region: &Leaf, inner: &Construct) -> bool {
     !early.any(|it| Node::Expr(it).any_expr(differs))
         && !region.clauses.iter().any(is_own_default)
         && listed.into_iter().all(|var| !own.contains(&var))
-        && valued.into_iter().all(|var| var != form.var && inner.clauses().all(|it| !it.privatised().contains(&var)))
+        && valued
+            .into_iter()
+            .all(|var| var != form.var && inner.clauses().all(|it| !it.privatised().contains(&var)))
 }

@@ -4,8 +4,8 @@ use super::canonical::Canonical;
 use super::effects::declared_in;
 use super::threads::Threads;
 use crate::ir::{
-    Clause, Construct, DefaultSharing, FunctionId, LeafKind, Node, Program, Stmt, StmtKind, Valid,
-    VarId,
+    Clause, Construct, DefaultSharing, FunctionId, LeafKind, Node, NodeId, Program, Stmt, StmtKind,
+    Valid, VarId,
 };
 use crate::source::Span;
 
@@ -164,6 +164,14 @@ impl<'p> Site<'p> {
     /// The same for every unit that includes the loop, and different for loops from one macro call.
     pub fn pragma_key(&self) -> (Span, Span) {
         (self.pragma(), self.stmt.span())
+    }
+
+    /// The statements of the program that its launcher stands for: several if they are fused.
+    pub fn statements(&self) -> Vec<NodeId> {
+        match (&self.stmt.kind, self.construct) {
+            (StmtKind::Block(loops), Some(_)) => loops.iter().map(|it| it.id.original()).collect(),
+            _ => vec![self.stmt.id],
+        }
     }
 
     /// The outermost loop, if there is a statement at all.

@@ -150,10 +150,5 @@ pub fn parts_ways(stmt: &Stmt) -> bool {
         found |=
             matches!(inner.kind, StmtKind::Return(_) | StmtKind::Goto(_) | StmtKind::Opaque(_));
     });
-    Node::Stmt(stmt).walk(&mut |node| {
-        let Node::Stmt(inner) = node else { return false };
-        found |= matches!(inner.kind, StmtKind::Break | StmtKind::Continue);
-        !inner.is_loop()
-    });
-    found
+    found || stmt.jumps_out()
 }

@@ -18,6 +18,8 @@ pub struct Inserter<'p> {
     /// What holds each statement of the `surveyed` functions, unless that is a block.
     holders: FxHashMap<NodeId, &'p Stmt>,
     surveyed: FxHashSet<FunctionId>,
+    /// The blocks that the source has no braces for, by the statements in them.
+    groups: FxHashMap<NodeId, &'p Stmt>,
     /// By span, so that a header's statement is one site however many units see it.
     sites: BTreeMap<Span, Site>,
     heads: BTreeMap<FileId, Vec<String>>,
@@ -38,8 +40,8 @@ struct Site {
     follows_header: bool,
     /// Where its code starts, after any pragmas.
     code: u32,
-    /// It ends in an `else` that a reader could pair with a guard's `if`.
-    ends_in_else: bool,
+    /// It is several statements, or ends in an `else` that a reader could pair with a guard's `if`.
+    is_open: bool,
 }
 
 impl<'p> Inserter<'p> {
@@ -49,6 +51,7 @@ impl<'p> Inserter<'p> {
             sources,
             holders: FxHashMap::default(),
             surveyed: FxHashSet::default(),
+            groups: FxHashMap::default(),
             sites: BTreeMap::new(),
             heads: BTreeMap::new(),
             tails: BTreeMap::new(),
@@ -78,11 +81,29 @@ impl<'p> Inserter<'p> {
 
     /// Puts a header such as `if (...)` directly before `stmt`.
     pub fn guard(&mut self, stmt: &Stmt, function: FunctionId, header: String, purpose: Purpose) {
-        push_new(&mut self.site(stmt, function).guards, (header, purpose));
+        push_new(&mut self.own_site(stmt, function).guards, (header, purpose));
     }
 
     pub fn after(&mut self, stmt: &Stmt, function: FunctionId, text: String, purpose: Purpose) {
         push_new(&mut self.site(stmt, function).after, (text, purpose));
+    }
+
+    /// Lets nothing but guards stand between the statements of `block`, and moves those `between` them
+    /// before it.
+    pub fn group(
+        &mut self,
+        block: &'p Stmt,
+        between: &[&Stmt],
+        function: FunctionId,
+        purpose: Purpose,
+    ) {
+        let all = block.as_list().iter().chain(between.iter().copied());
+        self.groups.extend(all.map(|it| (it.id.original(), block)));
+        for stmt in between {
+            self.before(block, function, self.sources.text(stmt.span()), purpose);
+            let span = Layout::new(stmt.span().file, self.sources).with_its_line(stmt.span());
+            self.replace(span, String::new(), purpose);
+        }
     }
 
     /// Puts lines after the file's byte order mark and leading comment.
@@ -133,10 +154,15 @@ impl<'p> Inserter<'p> {
     }
 
     fn site(&mut self, stmt: &Stmt, function: FunctionId) -> &mut Site {
+        self.own_site(self.groups.get(&stmt.id).copied().unwrap_or(stmt), function)
+    }
+
+    fn own_site(&mut self, stmt: &Stmt, function: FunctionId) -> &mut Site {
         self.survey(function);
+        let is_group = self.groups.get(&stmt.id).is_some_and(|it| it.span() == stmt.span());
         let holder = self.holders.get(&stmt.id);
         let kind = holder.map(|holder| &holder.kind);
-        let mut code = stmt;
+        let mut code = if is_group { &stmt.as_list()[0] } else { stmt };
         while let StmtKind::Omp(construct) = &code.kind
             && let Some(body) = &construct.body
         {
@@ -149,7 +175,7 @@ impl<'p> Inserter<'p> {
             holder: holder.map(|holder| holder.span().start),
             follows_header: !matches!(kind, Some(StmtKind::Omp(_) | StmtKind::Extents(..))),
             code: if code.span().file == stmt.span().file { code } else { stmt }.span().start,
-            ends_in_else: ends_in_else(stmt),
+            is_open: is_group || ends_in_else(stmt),
         })
     }
 
@@ -177,7 +203,7 @@ impl Site {
 
     /// The purpose of the braces that keep the guards apart from the statement, if it needs them.
     fn guard_braces(&self) -> Option<Purpose> {
-        self.guards.last().filter(|_| self.ends_in_else).map(|guard| guard.1)
+        self.guards.last().filter(|_| self.is_open).map(|guard| guard.1)
     }
 
     fn texts(&self) -> impl Iterator<Item = &Text> {
@@ -205,7 +231,7 @@ impl Layout {
     fn opening(&self, span: Span, site: &Site) -> Vec<Edit> {
         let indent = self.indent(site.code);
         let mut guards = site.guards.clone();
-        if let Some((last, _)) = guards.last_mut().filter(|_| site.ends_in_else) {
+        if let Some((last, _)) = guards.last_mut().filter(|_| site.is_open) {
             *last += " {";
         }
         let texts = site.before.iter().chain(&guards);
@@ -260,6 +286,16 @@ impl Layout {
             _ => self.edit(span.end, format!(" {}", self.inline(&text)), purpose),
         });
         edits.collect()
+    }
+
+    /// The whole line, if nothing else stands in it.
+    fn with_its_line(&self, span: Span) -> Span {
+        let is_last =
+            |end: &u32| self.file.bytes[span.end as usize..*end as usize].trim_ascii().is_empty();
+        match self.next_line(span.end).filter(|end| self.starts_line(span.start) && is_last(end)) {
+            Some(end) => Span { start: self.file.line_start(span.start), end, ..span },
+            None => span,
+        }
     }
 
     fn brace_indent(&self, site: &Site) -> String {

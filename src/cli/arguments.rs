@@ -148,6 +148,9 @@ pub struct Inputs {
     /// Give each iteration its own random numbers, where the program's depend on its threads
     #[arg(long)]
     pub random_streams: bool,
+    /// For testing omp2gpu: apply rewrites at random, and keep every result that is proven
+    #[arg(long, hide = true, value_name = "SEED")]
+    pub shuffle_rewrites: Option<u64>,
     /// A file that says what functions outside the input do with their arguments
     #[arg(long = "model", value_name = "FILE")]
     pub models: Vec<PathBuf>,

@@ -45,6 +45,7 @@ impl Inputs {
             templates: self.templates.clone(),
             keeps_serial_loops: self.keep_serial_loops,
             has_random_streams: self.random_streams,
+            shuffle: self.shuffle_rewrites,
             libraries: self.libraries.clone(),
             ..Request::default()
         };

@@ -222,7 +222,8 @@ impl Expr {
     /// from a table starts afresh.
     pub fn rows(&self) -> Vec<(&Expr, &Expr)> {
         let ExprKind::Index(pointer, index) = &self.kind else { return Vec::new() };
-        let mut rows = if let ExprKind::Decay(row) = &pointer.kind { row.rows() } else { Vec::new() };
+        let mut rows =
+            if let ExprKind::Decay(row) = &pointer.kind { row.rows() } else { Vec::new() };
         rows.push((self, index));
         rows
     }

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::{Construct, Expr, Extent, Init, Name, NodeId, Opaque, VarId};
+use super::{Construct, Expr, ExprKind, Extent, Init, Name, NodeId, Opaque, VarId};
 use crate::source::Span;
 
 #[derive(Clone, Debug, Serialize)]
@@ -107,6 +107,20 @@ impl Stmt {
         }
     }
 
+    /// The variable and the value of `x = value;` or `T x = value;`.
+    pub fn as_assignment(&self) -> Option<(VarId, &Expr)> {
+        match &self.kind {
+            StmtKind::Decl(vars) => match &vars[..] {
+                [Declared { var, init: Some(Init::Value(value)) }] => Some((*var, value)),
+                _ => None,
+            },
+            StmtKind::Expr(Expr { kind: ExprKind::Assign(target, value), .. }) => {
+                Some((target.as_var()?, value))
+            }
+            _ => None,
+        }
+    }
+
     /// Whether control can enter it other than from the top.
     pub fn holds_label(&self) -> bool {
         let mut found = self.holds_named_label();
@@ -124,6 +138,29 @@ impl Stmt {
         let mut found = false;
         super::Node::Stmt(self)
             .each_stmt(|stmt| found |= matches!(stmt.kind, StmtKind::Labelled(Label::Named(_), _)));
+        found
+    }
+
+    /// Whether it holds a `break` that leaves it.
+    pub fn breaks_out(&self) -> bool {
+        let stops = |it: &Stmt| it.is_loop() || matches!(it.kind, StmtKind::Switch { .. });
+        self.holds_outside(&stops, &|it| matches!(it.kind, StmtKind::Break))
+    }
+
+    /// Whether it holds a `break` or `continue` outside its loops, even if a `switch` takes that.
+    pub fn jumps_out(&self) -> bool {
+        self.holds_outside(&Stmt::is_loop, &|it| {
+            matches!(it.kind, StmtKind::Break | StmtKind::Continue)
+        })
+    }
+
+    fn holds_outside(&self, stops: &dyn Fn(&Stmt) -> bool, test: &dyn Fn(&Stmt) -> bool) -> bool {
+        let mut found = false;
+        super::Node::Stmt(self).walk(&mut |node| {
+            let super::Node::Stmt(stmt) = node else { return true };
+            found |= test(stmt);
+            !stops(stmt)
+        });
         found
     }
 

@@ -24,6 +24,9 @@ impl Program {
             fault = fault.or((!is_typed).then_some("an operand has the wrong type"));
             fault = fault.or((!ids.insert(node.id())).then_some("two nodes have one id"));
         });
+        if !form.delayed.iter().all(|it| ids.contains(it)) {
+            fault = Some("a statement that needs a proof has lost its id");
+        }
         let outer = Scopes::of(self, written).free;
         let is_outer = |var: &VarId| outer.contains(var) || !self[*var].storage.is_automatic();
         if !Scopes::of(self, &form.code).free.iter().all(is_outer) {
@@ -61,12 +64,7 @@ fn runs_every_iteration(code: &Stmt, depth: usize) -> bool {
     let (StmtKind::For(header), 1..) = (&code.unwrapped().kind, depth) else { return true };
     let (body, mut jumps) = (Node::Stmt(&header.body), header.body.holds_label());
     body.each_stmt(|it| jumps |= matches!(it.kind, StmtKind::Return(_) | StmtKind::Goto(_)));
-    body.walk(&mut |node| {
-        let Node::Stmt(stmt) = node else { return true };
-        jumps |= matches!(stmt.kind, StmtKind::Break);
-        !stmt.is_loop() && !matches!(stmt.kind, StmtKind::Switch { .. })
-    });
-    !jumps && runs_every_iteration(&header.body, depth - 1)
+    !jumps && !header.body.breaks_out() && runs_every_iteration(&header.body, depth - 1)
 }
 
 /// Clauses are left out: several leaves share the nodes of one.

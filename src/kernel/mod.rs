@@ -12,6 +12,7 @@ mod checks;
 mod deferred;
 mod elision;
 mod flows;
+mod fusion;
 pub mod in_place;
 #[allow(clippy::wildcard_enum_match_arm, reason = "it builds code, and decides nothing")]
 pub mod ir;
@@ -75,6 +76,8 @@ pub struct Planner<'a, 'p> {
     pub tries_in_place: bool,
     /// Each iteration may get a stream of random numbers of its own.
     pub has_random_streams: bool,
+    /// With this seed, rewrites are drawn at random and kept whenever they are proven.
+    pub shuffle: Option<u64>,
     pub log: &'p passes::Log,
 }
 
@@ -106,10 +109,23 @@ impl<'p> Planner<'_, 'p> {
         name: &str,
         builder: &mut ModuleBuilder,
     ) -> Result<Plan, Refusal> {
+        let mut better = self.better_forms(site).into_iter();
+        let plan = better.find_map(|(_, other)| self.plan_as_it_is(&other, name, builder).ok());
+        plan.map_or_else(|| self.plan_as_it_is(site, name, builder), Ok)
+    }
+
+    /// The rewritten forms that map better than the site as it is, the best first.
+    fn better_forms(&self, site: &Site<'p>) -> Vec<(Rank, Site<'p>)> {
         // Directives on the user's own loops are worth more than a faster form.
-        let may_rewrite = site.serial.is_none() && !self.tries_in_place;
-        let context = self.rewriter(site);
-        let own = LazyCell::new(|| self.rank(site));
+        if site.serial.is_some() || self.tries_in_place {
+            return Vec::new();
+        }
+        let (context, own) = (self.rewriter(site), LazyCell::new(|| self.rank(site)));
+        if let Some(seed) = self.shuffle {
+            let other =
+                context.shuffled(seed).filter(|_| own.is_some()).map(|it| site.with_form(it));
+            return other.into_iter().filter_map(|it| Some((self.rank(&it)?, it))).collect();
+        }
         let ranked = |form: crate::ir::Valid<'p>| {
             let (own, other) = ((*own)?, site.with_form(form));
             let is_better = |rank: &Rank| match form.get().history.contains(&passes::UNTILE) {
@@ -119,20 +135,23 @@ impl<'p> Planner<'_, 'p> {
             Some((self.rank(&other).filter(is_better)?, other))
         };
         let history = |form: &crate::ir::Valid| form.get().history.clone();
-        let recipes = passes::NORMALISING.iter().filter(|_| may_rewrite);
-        let forms = recipes.filter_map(|it| context.run(it)).unique_by(history).collect_vec();
-        let product = may_rewrite.then(|| context.run(passes::TOWARDS_PRODUCT)).flatten();
+        let recipes = passes::NORMALISING.iter();
+        let forms = recipes.filter_map(|it| context.run(*it)).unique_by(history).collect_vec();
+        let product = context.run(passes::TOWARDS_PRODUCT);
         let product = product.filter(|it| !forms.iter().map(history).contains(&history(it)));
         let product = product.and_then(ranked).filter(|(rank, _)| rank.is_product);
-        let ranked = forms.iter().copied().filter_map(ranked).chain(product);
         let passes = |site: &Site| site.form.map(|it| it.get().history.len());
-        let better = ranked.sorted_by_key(|(rank, other)| (Reverse(*rank), passes(other))).collect_vec();
-        let (best, base) = better.first().map_or((None, site), |(rank, other)| (Some(*rank), other));
-        let last = may_rewrite.then(|| self.last_forms(site, base)).into_iter().flatten();
-        let last = last.filter(|other| best.or(*own).is_some_and(|best| self.rank(other) > Some(best)));
-        let mut better = last.chain(better.iter().map(|(_, other)| other.clone()));
-        let plan = better.find_map(|other| self.plan_as_it_is(&other, name, builder).ok());
-        plan.map_or_else(|| self.plan_as_it_is(site, name, builder), Ok)
+        let ranked = forms.iter().copied().filter_map(ranked).chain(product);
+        let mut better =
+            ranked.sorted_by_key(|(rank, it)| (Reverse(*rank), passes(it))).collect_vec();
+        let last = self.last_forms(site, better.first().map_or(site, |(_, it)| it));
+        let gains = |other: Site<'p>| {
+            let best = better.first().map(|(rank, _)| *rank).or(*own)?;
+            Some((self.rank(&other).filter(|rank| *rank > best)?, other))
+        };
+        let last = last.into_iter().find_map(gains);
+        better.splice(..0, last);
+        better
     }
 
     /// Plans a serial loop together with the `members` inside it, unless they map better alone.
@@ -174,7 +193,7 @@ impl<'p> Planner<'_, 'p> {
             let dead = |nest| with_memory(&nest, Placement::Fastest, |it| Ok(it.dead_arrays()));
             context.scratch = self.nest(written).and_then(dead).unwrap_or_default();
         }
-        let forms = passes::LAST.iter().filter_map(|passes| context.run(passes));
+        let forms = passes::LAST.iter().filter_map(|passes| context.run(*passes));
         forms.unique_by(|it| &it.get().history).map(|it| site.with_form(it)).collect()
     }
 
@@ -281,7 +300,8 @@ fn plan_kernels(
     caches.add_tables(&memory, &mapping);
     let mut assemble = |mapping: &_, interleaved: &[_]| {
         builder.attempt(|builder| {
-            let lowerer = lower::Lowerer::new(&memory, mapping, &log, &caches, interleaved, builder);
+            let lowerer =
+                lower::Lowerer::new(&memory, mapping, &log, &caches, interleaved, builder);
             assemble::plan(lowerer?, name)
         })
     };

@@ -75,7 +75,7 @@ impl<'a, 'p> Algebra<'a, 'p> {
 
     /// The variable that a statement sets, if that is all it does.
     pub fn definition(&mut self, stmt: &Stmt) -> Option<(VarId, Poly)> {
-        let (var, value) = match super::shape::assignment(stmt) {
+        let (var, value) = match stmt.as_assignment() {
             Some((var, value)) => (var, self.value(value)?),
             None => self.clamp(stmt)?,
         };
@@ -85,7 +85,7 @@ impl<'a, 'p> Algebra<'a, 'p> {
     /// `if (x > limit) x = limit;`
     fn clamp(&mut self, stmt: &Stmt) -> Option<(VarId, Poly)> {
         let StmtKind::If { test, then, otherwise: None } = &stmt.kind else { return None };
-        let (var, value) = super::shape::assignment(then.unwrapped())?;
+        let (var, value) = then.unwrapped().as_assignment()?;
         let arms = [self.value(value)?, self.known.get(&var)?.clone()];
         Some((var, self.extreme(test, arms)?))
     }

@@ -1,7 +1,7 @@
 //! Turns one loop over a flat index into the loops that its quotient and remainder count.
 
 use super::algebra::{Algebra, Range};
-use super::shape::{assignment, body_at, prepend, with_replaced};
+use super::shape::{body_at, prepend, with_replaced};
 use super::{Context, Pass, Rewritten, Unproven, require};
 use crate::analysis::canonical::Canonical;
 use crate::analysis::effects::assigned_in;
@@ -106,8 +106,9 @@ fn rows_of(cx: &Context, algebra: &mut Algebra, total: &Poly, width: &Poly) -> O
         let vars = if let StmtKind::Decl(vars) = &stmt.kind { &vars[..] } else { &[] };
         let inits = vars.iter().filter(|it| it.var == length).flat_map(|it| &it.init);
         inits.for_each(|init| init.each_value(&mut |value| values.push(value)));
-        values
-            .extend(assignment(stmt).filter(|it| it.0 == length && vars.is_empty()).map(|it| it.1));
+        values.extend(
+            stmt.as_assignment().filter(|it| it.0 == length && vars.is_empty()).map(|it| it.1),
+        );
     });
     let [value] = values[..] else { return None };
     let product = algebra.value(value.without_casts())?;

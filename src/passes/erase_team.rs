@@ -160,7 +160,10 @@ fn can_drop(cx: &Context, clause: &Clause, code: &Stmt) -> bool {
         | Clause::Nowait => true,
         Clause::Firstprivate(vars) => vars.iter().all(is_kept),
         Clause::Reduction { op, items, inscan } => {
-            matches!(op, ReductionOp::Add) && !inscan && items.iter().all(is_summed)
+            let is_site_s = |it: &Item| it.base.as_var().is_some_and(|var| cx.reduces(var));
+            !inscan
+                && (items.iter().all(is_site_s)
+                    || (matches!(op, ReductionOp::Add) && items.iter().all(is_summed)))
         }
         Clause::Default(_)
         | Clause::Lastprivate { .. }
@@ -219,6 +222,7 @@ fn is_dead_after_site(cx: &Context, var: VarId, nest: &Stmt) -> bool {
 fn with_own_scalars(cx: &Context, mut code: Stmt) -> Result<Stmt, Unproven> {
     let declared = declared_in(Node::Stmt(&code));
     let set = assigned_in(Node::Stmt(&code)).into_iter().sorted();
+    let set = set.filter(|it| !cx.reduces(*it));
     for var in set.filter(|it| cx.program[*it].ty.is_scalar() && !declared.contains(it)) {
         let is_fresh = !Liveness::of(var).is_exposed_in(&code);
         require(is_fresh && is_dead_after_site(cx, var, &code), "a scalar outlives an iteration")?;

@@ -1,14 +1,41 @@
-//! Fuses the nests that a sweep runs for each plane into one, whose points can then run by wavefronts.
+//! Fuses loops that follow one another.
 
 use itertools::Itertools;
 
 use super::interchange::bring_out;
-use super::shape::{body_at, outermost};
+use super::shape::{body_at, flatten, outermost, size};
 use super::{Context, Pass, Rewritten, Unproven, require};
 use crate::analysis::canonical::Canonical;
 use crate::ir::*;
 
+/// For the nests that a sweep runs for each plane. Their points can then run by wavefronts.
 pub const PASS: Pass = Pass { name: "fuse", run };
+/// For a block of parallel loops.
+pub const NEIGHBOURS: Pass = Pass { name: "fuse", run: of_neighbours };
+
+/// A larger body needs so many registers that fewer threads run.
+const LARGEST_FUSED: usize = 1200;
+
+fn of_neighbours(cx: &Context, form: &Form) -> Rewritten {
+    require(size(&form.code) <= LARGEST_FUSED, "the loops are too large")?;
+    let counter = |stmt: &Stmt| Canonical::of(stmt).filter(|it| it.declares_var).map(|it| it.var);
+    let counters = form.code.as_list().iter().map(counter).collect::<Option<Vec<_>>>();
+    let counters = counters.ok_or(Unproven("a loop leaves a value in its counter"))?;
+    // Loops are fused by the names of their counters.
+    let mut code = form.code.clone();
+    for &var in &counters[1..] {
+        let like = cx.build.namesake(counters[0], cx.program[var].ty.clone());
+        code.rename(var, like);
+        code.edit_stmts(|stmt| {
+            let StmtKind::Decl(vars) = &mut stmt.kind else { return };
+            vars.iter_mut().filter(|it| it.var == var).for_each(|it| it.var = like);
+        });
+    }
+    let mut fused =
+        bring_out(cx, &Form { code, ..form.clone() }, 0, &cx.program[counters[0]].name)?;
+    flatten(cx.build, &mut fused.code);
+    Ok(fused)
+}
 
 const MOST_LOOPS: usize = 3;
 

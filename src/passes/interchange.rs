@@ -84,7 +84,7 @@ fn moves_through_memory(code: &Stmt) -> bool {
             && Node::Stmt(stmt).any_expr(|it| {
                 writes(it) || it.arguments().iter().any(|it| it.ty.is_pointer() && follows(it))
             });
-        let set = super::shape::assignment(stmt).filter(|(_, value)| follows(value));
+        let set = stmt.as_assignment().filter(|(_, value)| follows(value));
         moving.extend(
             set.map(|it| it.0)
                 .filter(|_| !matches!(set, Some((_, it)) if matches!(it.ty, Type::Float(_)))),
@@ -262,9 +262,7 @@ fn check_scalars(
     around: &Stmt,
 ) -> Result<(), Unproven> {
     let is_reduced = |var: VarId| {
-        let lists =
-            |it: &Clause| matches!(it, Clause::Reduction { .. }) && it.privatised().contains(&var);
-        cx.site.clauses().any(lists)
+        cx.reduces(var)
             && mentions(around, var) == 0
             && reduction_of(cx.program, code, var).is_some()
     };

@@ -26,7 +26,9 @@ fn run(cx: &Context, form: &Form) -> Rewritten {
     require(effects.callees.is_empty() && !parts_ways(old), "it calls a function, or jumps")?;
     let mut algebra = Algebra::new(cx, &form.code);
     let ranges = loops.iter().map(|it| {
-        algebra.range(it).filter(|it| algebra.is_invariant(&it.first) && algebra.is_invariant(&it.end))
+        algebra
+            .range(it)
+            .filter(|it| algebra.is_invariant(&it.first) && algebra.is_invariant(&it.end))
     });
     let ranges = ranges.collect::<Option<Vec<_>>>().ok_or(Unproven("its bounds change"))?;
     let (build, mut form, mut body) = (cx.build, form.clone(), old.clone());
@@ -35,7 +37,9 @@ fn run(cx: &Context, form: &Form) -> Rewritten {
         let is_shared = !cx.is_own(array, &form.code)
             && (cx.program[array].ty.is_array() || algebra.is_steady(array))
             && mentions(&form.code, array) == mentions(old, array);
-        let Some(record) = record_of(cx, old, array, points).filter(|_| is_shared) else { continue };
+        let Some(record) = record_of(cx, old, array, points).filter(|_| is_shared) else {
+            continue;
+        };
         let own = build.temporary(&format!("{}_here", cx.program[array].name), record.ty.clone());
         body.edit_exprs(|it| {
             if same(it, record) {
@@ -56,7 +60,12 @@ fn run(cx: &Context, form: &Form) -> Rewritten {
 }
 
 /// The one small part of `array` that `body` uses, if the counters of the `points` choose it.
-fn record_of<'s>(cx: &Context, body: &'s Stmt, array: VarId, points: &[Canonical]) -> Option<&'s Expr> {
+fn record_of<'s>(
+    cx: &Context,
+    body: &'s Stmt,
+    array: VarId,
+    points: &[Canonical],
+) -> Option<&'s Expr> {
     let mut records = Vec::new();
     Node::Stmt(body).each_expr(|it| {
         let is_record = it.subscripted().as_var() == Some(array) && it.rows().len() == points.len();
@@ -81,7 +90,9 @@ fn record_of<'s>(cx: &Context, body: &'s Stmt, array: VarId, points: &[Canonical
 
 /// `to = from`, element by element.
 fn copy(cx: &Context, to: Expr, from: Expr) -> Stmt {
-    let Type::Array(_, Length::Fixed { value, .. }) = to.ty else { return cx.build.assign(to, from) };
+    let Type::Array(_, Length::Fixed { value, .. }) = to.ty else {
+        return cx.build.assign(to, from);
+    };
     let (build, at) = (cx.build, cx.build.temporary("at", Type::INT));
     let each = copy(cx, build.index(to, build.var(at)), build.index(from, build.var(at)));
     build.count(at, [0, value.into()].map(|it| build.int(it)), each)

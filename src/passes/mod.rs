@@ -41,6 +41,10 @@ mod throws;
 mod unpeel;
 mod untile;
 
+use std::hash::BuildHasher;
+
+use rustc_hash::FxBuildHasher;
+
 pub use log::Log;
 
 use crate::analysis::facts::Facts;
@@ -82,7 +86,7 @@ pub const NORMALISING: &[&[Pass]] = &[
 pub const TOWARDS_PRODUCT: &[Pass] =
     &[reverse::PASS, delinearise::PASS, untile::PASS, inline::LOOPS, mask::PASS, interchange::SUMS];
 
-/// Each makes one more candidate of the best of those. No other rewrite may follow.
+/// Each makes one more candidate of the best of those.
 pub const LAST: &[&[Pass]] = &[&[recompute::PASS, unpeel::PASS], &[recompute::PASS]];
 
 /// Its name in a form's history.
@@ -141,11 +145,26 @@ impl<'a, 'p> Context<'a, 'p> {
     }
 
     /// The site's code after those of the passes that apply. `None` if none does.
-    pub fn run(&self, passes: &[Pass]) -> Option<Valid<'p>> {
+    pub fn run<'s>(&self, passes: impl IntoIterator<Item = &'s Pass>) -> Option<Valid<'p>> {
         let start = self.start();
-        passes.iter().fold(None, |latest: Option<Valid>, pass| {
+        passes.into_iter().fold(None, |latest: Option<Valid>, pass| {
             self.apply(pass, latest.map_or(&start, Valid::get)).ok().or(latest)
         })
+    }
+
+    /// The site's code after some passes in an order that `seed` decides, for tests of their proofs.
+    pub fn shuffled(&self, seed: u64) -> Option<Valid<'p>> {
+        const DRAWS: u64 = 12;
+        let lists = NORMALISING.iter().chain(LAST).chain([&TOWARDS_PRODUCT]);
+        let all: Vec<_> = lists.flat_map(|it| it.iter()).collect();
+        let draw = |at| FxBuildHasher.hash_one((seed, self.site.pragma().start, at)) as usize;
+        self.run((0..DRAWS).map(|at| all[draw(at) % all.len()]))
+    }
+
+    /// The form of a site that is a block of worksharing loops.
+    pub fn fused_form(&self) -> Option<Valid<'p>> {
+        let erased = self.apply(&erase_team::PASS, &self.start()).ok()?;
+        self.apply(&fuse::NEIGHBOURS, erased.get()).ok()
     }
 
     /// The forms of a site that is a serial loop around worksharing loops.

@@ -32,6 +32,13 @@ impl Context<'_, '_> {
             && (self.is_own(var, nest) || is_counter())
     }
 
+    /// Whether the site's directive has it in a `reduction` clause.
+    pub(super) fn reduces(&self, var: VarId) -> bool {
+        let lists =
+            |it: &Clause| matches!(it, Clause::Reduction { .. }) && it.privatised().contains(&var);
+        self.site.clauses().any(lists)
+    }
+
     /// The arrays, structs and addressed scalars that `code` names and may change.
     pub(super) fn written_memory(&self, code: &Stmt) -> Vec<VarId> {
         let node = Node::Stmt(code);

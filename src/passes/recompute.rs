@@ -11,7 +11,7 @@ use super::contract::{element, without_dimension};
 use super::shape::{any_stmt, body_at, drop_unused_declarations, is_tiny, prepend, size};
 use super::{Context, Pass, Rewritten, Unproven};
 use crate::analysis::canonical::Canonical;
-use crate::analysis::effects::{Effects, assigned_in, declared_in};
+use crate::analysis::effects::{Effects, assigned_in, declared_in, only_reads};
 use crate::analysis::idioms::mentions;
 use crate::analysis::liveness::Liveness;
 use crate::analysis::poly::{Atom, Poly};
@@ -25,6 +25,7 @@ const MOST_SLICES: usize = 5;
 /// The expressions in all copies of one loop's body.
 const MOST_CODE: usize = 8000;
 const LARGEST_SLICE: u64 = 512;
+const MOST_CALLS: usize = 4;
 const MOST_TRIES: usize = 32;
 
 fn run(cx: &Context, form: &Form) -> Rewritten {
@@ -33,7 +34,8 @@ fn run(cx: &Context, form: &Form) -> Rewritten {
         let form = latest.as_ref().unwrap_or(form);
         let body = body_at(&form.code, form.depth).ok_or(Unproven("the loops are not nested"))?;
         let mut arrays = cx.own_memory(&form.code, body).into_iter();
-        let is_work = |it: &VarId| cx.program[*it].ty.is_array() && cx.program[*it].hidden.is_none();
+        let is_work =
+            |it: &VarId| cx.program[*it].ty.is_array() && cx.program[*it].hidden.is_none();
         let Some(array) = arrays.find(|it| is_work(it) && tried.insert(*it)) else { break };
         latest = without(cx, form, array).or(latest);
     }
@@ -47,7 +49,9 @@ fn without(cx: &Context, form: &Form, array: VarId) -> Option<Form> {
         let (block, at) = first_use(&form.code, array)?;
         let producer = Producer::of(cx, &form, &block.as_list()[at])?;
         // Otherwise an earlier loop would later seem to serve this one's readers.
-        let is_first = |it: &VarId| first_use(&form.code, *it).is_some_and(|it| (it.0.id, it.1) == (block.id, at));
+        let is_first = |it: &VarId| {
+            first_use(&form.code, *it).is_some_and(|it| (it.0.id, it.1) == (block.id, at))
+        };
         (producer.arrays.contains(&array) && producer.arrays.iter().all(is_first)).then_some(())?;
         arrays.extend(&producer.arrays);
         form = Inliner::new(cx, &form, producer).run(block, at)?;
@@ -82,27 +86,42 @@ impl<'s> Producer<'s> {
         let (form, code) = (Canonical::of(stmt)?, &nest.code);
         let (body, declared) = (Node::Stmt(form.body), declared_in(Node::Stmt(form.body)));
         let set = assigned_in(body).into_iter().filter(|it| !declared.contains(it)).sorted();
-        let (arrays, temporaries): (Vec<_>, Vec<_>) = set.partition(|it| cx.program[*it].ty.is_array());
+        let (arrays, temporaries): (Vec<_>, Vec<_>) =
+            set.partition(|it| cx.program[*it].ty.is_array());
         let is_dead = |var: &VarId| {
             cx.is_own_scalar(*var, code) && !Liveness::of(*var).is_live_after(stmt, code)
         };
-        let is_fresh = |var: &VarId| *var != form.var && !Liveness::of(*var).is_exposed_in(form.body);
+        let is_fresh =
+            |var: &VarId| *var != form.var && !Liveness::of(*var).is_exposed_in(form.body);
         let is_work = |var: &VarId| cx.is_scratch(*var, code) || cx.scratch.contains(var);
         let acts = |it: &Expr| {
             it.written_place().is_some_and(|it| it.enclosing_var().is_none())
                 || it.as_var().is_some_and(|var| cx.program[var].is_volatile)
-                || matches!(it.kind, ExprKind::Call(..) | ExprKind::Block(_) | ExprKind::Opaque(..))
+                || matches!(it.kind, ExprKind::Block(_) | ExprKind::Opaque(..))
+                || (matches!(it.kind, ExprKind::Call(..)) && !only_reads(cx.program, it))
         };
-        let is_long = |it: &Stmt| it.as_construct().is_some() || (it.is_loop() && !is_tiny(cx.program, it));
+        let is_long =
+            |it: &Stmt| it.as_construct().is_some() || (it.is_loop() && !is_tiny(cx.program, it));
         (arrays.iter().all(is_work)
             && temporaries.iter().all(|it| is_fresh(it) && is_dead(it))
             && (form.declares_var || is_dead(&form.var))
             && declared.iter().all(|it| cx.program[*it].storage.is_automatic())
             && !body.any_expr(acts)
             && !any_stmt(form.body, is_long)
+            && has_cheap_calls(cx, form.body)
             && !parts_ways(form.body))
         .then_some(Producer { stmt, form, arrays, temporaries })
     }
+}
+
+fn has_cheap_calls(cx: &Context, body: &Stmt) -> bool {
+    let callees = Effects::of(cx.facts, &[Node::Stmt(body)]).callees;
+    let bodies = callees.iter().flat_map(|it| &cx.program[*it].definition).map(|it| &it.body);
+    let mut calls = 0;
+    for code in bodies.clone().chain([body]) {
+        Node::Stmt(code).each_expr(|it| calls += usize::from(it.as_call().is_some()));
+    }
+    calls <= MOST_CALLS && !bodies.into_iter().any(|it| any_stmt(it, Stmt::is_loop))
 }
 
 /// How a producer's counter chooses the slice of one array: `step * counter + start`.
@@ -150,6 +169,8 @@ impl<'a, 'p> Inliner<'a, 'p> {
         let new = Stmt { kind: StmtKind::Block([&stmts, rest].concat()), ..block.clone() };
         self.result.code = super::shape::with_replaced(&self.nest.code, block.id, &new);
         self.result.guards.extend(self.algebra.guards());
+        // Their copies lie inside statements that are delayed themselves.
+        self.result.delayed.retain(|id| !any_stmt(self.producer.stmt, |it| it.id == *id));
         Some(self.result)
     }
 
@@ -159,14 +180,26 @@ impl<'a, 'p> Inliner<'a, 'p> {
         let code = readers.iter().chain([*stmt]).map(Node::Stmt).collect_vec();
         let effects = Effects::of(self.cx.facts, &code);
         let declared = declared_in(Node::Stmt(stmt));
-        let is_own = |var: &VarId| *var == form.var || temporaries.contains(var) || declared.contains(var);
+        let is_own =
+            |var: &VarId| *var == form.var || temporaries.contains(var) || declared.contains(var);
         let changes = |var: VarId| {
             effects.assigned.contains(&var) || effects.may_write_through_pointer(self.cx.facts, var)
         };
-        let is_stale = |it: &Expr| it.as_var().is_some_and(|var| !it.ty.is_array() && !is_own(&var) && changes(var));
-        let is_straight = !readers.iter().any(Stmt::holds_label);
-        self.changing = code.iter().flat_map(|it| declared_in(*it)).chain(effects.assigned.iter().copied()).collect();
-        (is_straight && !Node::Stmt(stmt).any_expr(is_stale)).then_some(())
+        let is_stale = |it: &Expr| {
+            it.as_var().is_some_and(|var| !it.ty.is_array() && !is_own(&var) && changes(var))
+        };
+        let is_global = |var: &VarId| {
+            !self.cx.program[*var].storage.is_automatic() && self.cx.program[*var].ty.is_scalar()
+        };
+        // A callee of the producer may read any global.
+        let is_plain =
+            !readers.iter().any(Stmt::holds_label) && !effects.assigned.iter().any(is_global);
+        self.changing = code
+            .iter()
+            .flat_map(|it| declared_in(*it))
+            .chain(effects.assigned.iter().copied())
+            .collect();
+        (is_plain && !Node::Stmt(stmt).any_expr(is_stale)).then_some(())
     }
 
     fn is_steady(&self, value: &Poly) -> bool {
@@ -198,8 +231,11 @@ impl<'a, 'p> Inliner<'a, 'p> {
             let slicing = (0..uses[0].2.len()).find_map(|dimension| {
                 let index = uses.iter().map(|it| it.2[dimension].as_ref()).all_equal_value();
                 let (step, start) = index.ok()??.linear_in(&counter)?;
-                (step.as_constant()? != 0 && self.is_steady(&start))
-                    .then_some(Slicing { dimension, step, start })
+                (step.as_constant()? != 0 && self.is_steady(&start)).then_some(Slicing {
+                    dimension,
+                    step,
+                    start,
+                })
             });
             self.slicings.insert(array, slicing?);
         }
@@ -208,10 +244,12 @@ impl<'a, 'p> Inliner<'a, 'p> {
 
     /// A reader, with the slices that it reads computed before it or in each of its iterations.
     fn served(&mut self, stmt: &'a Stmt, filled: &Range) -> Option<Vec<Stmt>> {
-        let form = Canonical::of(stmt).filter(|it| !assigned_in(Node::Stmt(it.body)).contains(&it.var));
+        let form =
+            Canonical::of(stmt).filter(|it| !assigned_in(Node::Stmt(it.body)).contains(&it.var));
         let own = form.and_then(|it| Some((it.var, self.algebra.range(&it)?)));
         let body = form.filter(|_| own.is_some()).map_or(stmt, |it| it.body);
-        let reads = self.uses(if own.is_some() { body.as_list() } else { std::slice::from_ref(stmt) })?;
+        let reads =
+            self.uses(if own.is_some() { body.as_list() } else { std::slice::from_ref(stmt) })?;
         let in_all: usize = self.producer.arrays.iter().map(|it| mentions(stmt, *it)).sum();
         (reads.len() == in_all).then_some(())?;
         let mut iterations = Vec::new();
@@ -219,7 +257,12 @@ impl<'a, 'p> Inliner<'a, 'p> {
             let Slicing { dimension, step, start } = &self.slicings[array];
             iterations.push((read.id, (values[*dimension].as_ref()? - start).divided_by(step)?));
         }
-        let distinct = iterations.iter().map(|it| &it.1).unique().sorted_by_key(|it| it.constant_term()).collect_vec();
+        let distinct = iterations
+            .iter()
+            .map(|it| &it.1)
+            .unique()
+            .sorted_by_key(|it| it.constant_term())
+            .collect_vec();
         (distinct.len() <= MOST_SLICES).then_some(())?;
         let (mut prelude, mut slices) = (Vec::new(), FxHashMap::default());
         for iteration in distinct {
@@ -227,7 +270,9 @@ impl<'a, 'p> Inliner<'a, 'p> {
             slices.insert(iteration, self.compute(iteration, &mut prelude)?);
         }
         let mut served = stmt.clone();
-        self.redirect(&mut served, |read| iterations.iter().find(|it| it.0 == read).map(|it| &slices[&it.1]));
+        self.redirect(&mut served, |read| {
+            iterations.iter().find(|it| it.0 == read).map(|it| &slices[&it.1])
+        });
         Some(match served.loop_body_mut().filter(|_| own.is_some()) {
             Some(body) => {
                 prepend(self.cx.build, body, prelude);
@@ -238,7 +283,13 @@ impl<'a, 'p> Inliner<'a, 'p> {
     }
 
     /// The producer must have had this iteration, for every value of the reader's counter.
-    fn require_filled(&mut self, iteration: &Poly, own: Option<&(VarId, Range)>, filled: &Range, reader: &Stmt) -> Option<()> {
+    fn require_filled(
+        &mut self,
+        iteration: &Poly,
+        own: Option<&(VarId, Range)>,
+        filled: &Range,
+        reader: &Stmt,
+    ) -> Option<()> {
         let ends = match own {
             Some((counter, Range { first, end, ascends })) => {
                 let (step, rest) = iteration.linear_in(&Atom::Var(*counter))?;
@@ -267,7 +318,11 @@ impl<'a, 'p> Inliner<'a, 'p> {
     }
 
     /// Adds one iteration of the producer to `stmts`, and gives the variables that hold its slices.
-    fn compute(&mut self, iteration: &Poly, stmts: &mut Vec<Stmt>) -> Option<FxHashMap<VarId, VarId>> {
+    fn compute(
+        &mut self,
+        iteration: &Poly,
+        stmts: &mut Vec<Stmt>,
+    ) -> Option<FxHashMap<VarId, VarId>> {
         let (program, build) = (self.cx.program, self.cx.build);
         let Producer { form, arrays, temporaries, .. } = &self.producer;
         let mut slices = FxHashMap::default();
@@ -303,11 +358,23 @@ impl<'a, 'p> Inliner<'a, 'p> {
     }
 
     /// Makes the uses of the arrays in `code` uses of the slices that `slices_of` gives for each.
-    fn redirect<'s>(&self, code: &mut Stmt, slices_of: impl Fn(NodeId) -> Option<&'s FxHashMap<VarId, VarId>>) {
+    fn redirect<'s>(
+        &self,
+        code: &mut Stmt,
+        slices_of: impl Fn(NodeId) -> Option<&'s FxHashMap<VarId, VarId>>,
+    ) {
         code.edit_exprs(|expr| {
-            let array = expr.subscripted().as_var().filter(|it| !expr.ty.is_array() && self.slicings.contains_key(it));
+            let array = expr
+                .subscripted()
+                .as_var()
+                .filter(|it| !expr.ty.is_array() && self.slicings.contains_key(it));
             if let Some((array, slices)) = array.and_then(|it| Some((it, slices_of(expr.id)?))) {
-                *expr = element(self.cx, slices[&array], &expr.subscripts(), self.slicings[&array].dimension);
+                *expr = element(
+                    self.cx,
+                    slices[&array],
+                    &expr.subscripts(),
+                    self.slicings[&array].dimension,
+                );
             }
         });
     }

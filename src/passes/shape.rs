@@ -74,18 +74,6 @@ pub fn expand_stmts(
     });
 }
 
-/// The variable and the value of `x = value;` or `T x = value;`.
-pub fn assignment(stmt: &Stmt) -> Option<(VarId, &Expr)> {
-    if let StmtKind::Decl(vars) = &stmt.kind {
-        let [Declared { var, init: Some(Init::Value(value)) }] = &vars[..] else { return None };
-        return Some((*var, value));
-    }
-    let StmtKind::Expr(Expr { kind: ExprKind::Assign(target, value), .. }) = &stmt.kind else {
-        return None;
-    };
-    Some((target.as_var()?, value))
-}
-
 /// Gives each variable a declaration of its own.
 pub fn split_declarations(build: Builder, code: &mut Stmt) {
     expand_stmts(build, code, &mut |stmt| {
@@ -145,7 +133,7 @@ pub fn drop_dead_definitions(cx: &Context, code: &mut Stmt) {
             } else {
                 Some(stmt)
             };
-            arm.and_then(assignment).is_some_and(|(var, value)| {
+            arm.and_then(Stmt::as_assignment).is_some_and(|(var, value)| {
                 let is_needed = matches!(stmt.kind, StmtKind::Decl(_)) && mentions(code, var) > 0;
                 cx.program[var].ty.is_integer()
                     && cx.is_own_scalar(var, code)

@@ -26,7 +26,8 @@ fn run(cx: &Context, form: &Form) -> Rewritten {
         let Some(counter) = loops.first().and_then(|it| Canonical::of(it)) else { break };
         let name = &cx.program[counter.var].name;
         let whole = Form { code: unpeeled(cx, &form, body, counter.var), ..form.clone() };
-        has_fused |= body_at(&whole.code, form.depth).is_some_and(|it| named(cx, it, name).len() > 1);
+        has_fused |=
+            body_at(&whole.code, form.depth).is_some_and(|it| named(cx, it, name).len() > 1);
         form = bring_out(cx, &whole, form.depth, name)?;
     }
     require(has_fused, "no two loops inside count alike")?;
@@ -44,7 +45,9 @@ fn unpeeled(cx: &Context, form: &Form, body: &Stmt, counter: VarId) -> Stmt {
     let (mut algebra, mut slicings) = (Algebra::new(cx, &form.code), Slicings::default());
     algebra.walk(body, &mut |algebra, stmt| {
         let slicing = around(stmt).and_then(|it| slicing(algebra, stmt, Canonical::of(it)?.var));
-        slicing.into_iter().for_each(|(array, slicing)| _ = slicings.entry(array).or_insert(slicing));
+        slicing
+            .into_iter()
+            .for_each(|(array, slicing)| _ = slicings.entry(array).or_insert(slicing));
     });
     let (mut algebra, mut code) = (Algebra::new(cx, &form.code), form.code.clone());
     algebra.walk(body, &mut |algebra, stmt| {
@@ -70,7 +73,13 @@ fn slicing(algebra: &mut Algebra, stmt: &Stmt, counter: VarId) -> Option<(VarId,
 }
 
 /// `stmt` in a loop of one iteration, whose counter stands in the subscripts that choose that one.
-fn as_loop(cx: &Context, algebra: &mut Algebra, stmt: &Stmt, like: VarId, slicings: &Slicings) -> Option<Stmt> {
+fn as_loop(
+    cx: &Context,
+    algebra: &mut Algebra,
+    stmt: &Stmt,
+    like: VarId,
+    slicings: &Slicings,
+) -> Option<Stmt> {
     let (array, subscripts) = place_set(stmt)?;
     let (dimension, start) = slicings.get(&array)?;
     let only = &algebra.value(subscripts.get(*dimension)?)? - start;

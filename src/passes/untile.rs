@@ -2,9 +2,7 @@
 
 use super::algebra::{Algebra, Range};
 use super::interchange::without_headers;
-use super::shape::{
-    assignment, body_at, drop_dead_definitions, outermost, split_declarations, with_replaced,
-};
+use super::shape::{body_at, drop_dead_definitions, outermost, split_declarations, with_replaced};
 use super::{Context, Pass, Rewritten, require};
 use crate::analysis::canonical::Canonical;
 use crate::analysis::effects::{assigned_in, declared_in, only_reads};
@@ -155,7 +153,8 @@ fn chooses_stores(points: &Stmt) -> bool {
         {
             (stores, all_move) = (true, all_move && moves(place));
         }
-        let follower = assignment(stmt)
+        let follower = stmt
+            .as_assignment()
             .filter(|(_, value)| !matches!(value.ty, Type::Float(_)) && moves(value));
         moving.extend(follower.map(|it| it.0));
     });
@@ -204,7 +203,7 @@ fn flattened(stmt: &Stmt) -> Vec<&Stmt> {
 /// `s = x; for (...) s += ...; x = s;` leaves the same in `x` however the loop is cut. So does
 /// `s = 0; ...; x += s;`, but for the order of the sum.
 fn is_partial_sum(cx: &Context, [start, sum, store]: [&Stmt; 3]) -> bool {
-    let (Some((var, first)), StmtKind::Expr(store)) = (assignment(start), &store.kind) else {
+    let (Some((var, first)), StmtKind::Expr(store)) = (start.as_assignment(), &store.kind) else {
         return false;
     };
     let is_sum = |it: &Expr| it.as_var() == Some(var);

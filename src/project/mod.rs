@@ -102,6 +102,7 @@ impl Project {
             log,
             keeps_serial_loops: self.request.keeps_serial_loops,
             has_random_streams: self.request.has_random_streams,
+            shuffle: self.request.shuffle,
             templates: self
                 .request
                 .templates

@@ -41,6 +41,8 @@ pub struct Request {
     pub fp: Option<FloatingPoint>,
     pub keeps_serial_loops: bool,
     pub has_random_streams: bool,
+    /// A seed for the tests of rewrites.
+    pub shuffle: Option<u64>,
     /// Files that say what outside functions do.
     pub models: Vec<PathBuf>,
     /// A folder of templates that replace the built-in ones.

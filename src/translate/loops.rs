@@ -4,11 +4,13 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
+use indexmap::IndexMap;
 use itertools::Itertools;
 use rayon::prelude::*;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use super::Options;
+use super::fusion::Fused;
 use super::obstacles::Obstacles;
 use super::serial::Families;
 use crate::analysis::canonical::Canonical;
@@ -36,7 +38,9 @@ pub struct Loops<'p> {
     pub decisions: Vec<Decision<'p>>,
     /// The loops without a pragma that move too. All are planned.
     pub serial: Vec<Decision<'p>>,
-    /// So do these calls.
+    /// Launchers for several of the planned loops at once.
+    pub fused: Vec<Fused<'p>>,
+    /// The calls of `memset` and its kin that move.
     pub bulks: Vec<Bulk<'p>>,
     pub modules: BTreeMap<UnitId, Module>,
 }
@@ -93,6 +97,7 @@ impl<'p> Loops<'p> {
             tuning,
             has_groups,
             has_random_streams: options.has_random_streams,
+            shuffle: options.shuffle,
             tries_in_place,
             log: options.log,
         };
@@ -103,6 +108,7 @@ impl<'p> Loops<'p> {
         let mut loops = Loops {
             decisions: context.undecided(),
             serial: Vec::new(),
+            fused: Vec::new(),
             bulks: Vec::new(),
             modules: BTreeMap::new(),
         };
@@ -127,6 +133,8 @@ impl<'p> Loops<'p> {
                 context.choose_directives(&mut loops, &needing_kernels);
                 (loops.serial, loops.bulks) =
                     context.plan_serial(&loops, &spared, &mut builders, &users);
+                loops.fused.clear();
+                loops.fused = context.plan_fusions(&loops, &mut builders);
                 let mut host = transfer::plan(facts, units.sources, &loops.launches(), &|file| {
                     units.is_editable(file)
                 });
@@ -195,9 +203,10 @@ impl<'p> Loops<'p> {
         self.decisions.iter().filter_map(|decision| Some((decision, decision.plan()?)))
     }
 
-    /// Those, and the serial loops.
+    /// Those, the serial loops, and the fused ones.
     pub fn launched(&self) -> impl Iterator<Item = (&Decision<'p>, &Plan)> {
-        self.planned().chain(self.serial.iter().filter_map(|it| Some((it, it.plan()?))))
+        let others = self.serial.iter().chain(self.fused.iter().map(|it| &it.decision));
+        self.planned().chain(others.filter_map(|it| Some((it, it.plan()?))))
     }
 
     /// One decision for each written loop: a refusal, if any instance of it has one.
@@ -225,17 +234,18 @@ impl<'p> Loops<'p> {
     }
 
     fn launches(&self) -> Vec<Launch> {
-        let launch = |(Decision { site, .. }, plan): (&Decision, &Plan)| {
-            let used = plan.memory.clone();
-            Launch {
-                stmt: site.stmt.id,
-                call: None,
-                function: site.function,
-                reads: used.reads,
-                writes: used.writes,
-                peeks: used.peeks,
+        let mut launches = IndexMap::<_, Launch, FxBuildHasher>::default();
+        for (Decision { site, .. }, plan) in self.launched() {
+            // Each of some fused loops counts as using the memory of all, so no call needs to stand between them.
+            for stmt in site.statements() {
+                let (function, (reads, writes, peeks)) = (site.function, Default::default());
+                let empty = Launch { stmt, call: None, function, reads, writes, peeks };
+                let launch = launches.entry(stmt).or_insert(empty);
+                launch.reads.extend(&plan.memory.reads);
+                launch.writes.extend(&plan.memory.writes);
+                launch.peeks.extend(&plan.memory.peeks);
             }
-        };
+        }
         let bulk = |it: &Bulk| Launch {
             stmt: it.stmt.id,
             call: Some(it.call.id),
@@ -244,7 +254,7 @@ impl<'p> Loops<'p> {
             writes: it.target.clone(),
             peeks: ObjectSet::default(),
         };
-        self.launched().map(launch).chain(self.bulks.iter().map(bulk)).collect()
+        launches.into_values().chain(self.bulks.iter().map(bulk)).collect()
     }
 }
 

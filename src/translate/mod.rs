@@ -2,6 +2,7 @@
 
 mod constructs;
 mod forecast;
+mod fusion;
 mod guarded;
 mod in_place;
 mod loops;
@@ -131,16 +132,19 @@ fn spell_pragma_operators(program: &Program, units: &Units, inserter: &mut Inser
     }
 }
 
-fn insert_calls(
-    loops: &Loops,
+fn insert_calls<'p>(
+    loops: &Loops<'p>,
     host_plan: &HostPlan,
     program: &Program,
-    inserter: &mut Inserter,
+    inserter: &mut Inserter<'p>,
 ) -> Vec<Movement> {
     if loops.planned().next().is_some() {
         offload::waits::insert(program, inserter);
     }
     guarded::insert_ends(loops, inserter);
+    for fusion::Fused { decision: Decision { site, .. }, setup } in &loops.fused {
+        inserter.group(site.stmt, setup, site.function, back::Purpose::Launch(site.pragma()));
+    }
     let host_accesses = host::insert(host_plan, program, inserter);
     for (decision, plan) in loops.launched().filter(|(_, plan)| plan.directive().is_none()) {
         call::insert(&decision.site, plan, &decision.call_name, program, inserter);

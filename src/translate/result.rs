@@ -29,6 +29,7 @@ pub struct Options<'a> {
     /// The user's own templates, by the names of those that they replace.
     pub templates: BTreeMap<String, String>,
     pub has_random_streams: bool,
+    pub shuffle: Option<u64>,
     /// The kernels that the user has taken over, by the names of their files.
     pub own_kernels: BTreeMap<String, String>,
 }

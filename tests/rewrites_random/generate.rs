@@ -8,7 +8,7 @@ use crate::support::Random;
 const PRELUDE: &str = "#include <stdio.h>
 #define MIN(a, b) ((a) < (b) ? (a) : (b))
 enum { S = 24, W = 420 };
-static unsigned x[S][S][S], y[S][S][S], plane[S][S], line[S], p[W * W], q[W * W], r[W * W];
+static unsigned x[S][S][S], y[S][S][S], plane[S][S], pair[S][S][2], line[S], p[W * W], q[W * W], r[W * W];
 static int flag[S];
 static unsigned dot(int n, const unsigned *a, const unsigned *b, int by)
 {
@@ -26,12 +26,21 @@ static void show(int nest)
         if (at < S * S * S)
             a[at] = at * 3, b[at] = at ^ 5;
     }
-    printf(\"nest %d: %u\\n\", nest, digest);
+    printf(\"nest %d: %u\\n\", nest, digest + pair[5][6][0] + pair[7][3][1]);
 }
 ";
 
-const NESTS: [(&str, usize); 6] =
-    [("SWEEP", 4), ("LINES", 2), ("PIPELINE", 2), ("TILED", 3), ("SLICES", 2), ("PRODUCT", 2)];
+const NESTS: [(&str, usize); 9] = [
+    ("SWEEP", 4),
+    ("LINES", 2),
+    ("PIPELINE", 2),
+    ("TILED", 3),
+    ("SLICES", 2),
+    ("PRODUCT", 2),
+    ("BUFFER", 3),
+    ("PEELED", 2),
+    ("NEIGHBOURS", 3),
+];
 
 const PATTERNS: &[(&str, &str)] = &[
     ("SWEEP", "int i, j, k, up; unsigned t = 0;\n@1<#pragma omp parallel private(i, j, k, up) firstprivate(t)|>
@@ -45,11 +54,11 @@ const PATTERNS: &[(&str, &str)] = &[
         \n#pragma omp for\n for (int i = <0|1|2>; i .LT <S|n>; i++) line[i] = x[i][j + $D][k] <|+ line[i]|+ y[i][j - 1][k]>;
         \n#pragma omp for\n for (int i = 2; i .LT n - 1; i++) y[i][j][k] = line[i + $D] * 3 + line[i]; }"),
     ("PIPELINE", "\n#pragma omp parallel\n <for (int k = 2; k .LT n; k++)|for (int k = n; k .GT 1; k--)> {
-        <|\n#pragma omp for\n for (int i = 2; i .LT n; i++) for (int j = 2; j .LT <m|n>; j++) plane[i][j] = <y|x>[i + $D][j + $D][k];>
+        <|\n#pragma omp for\n for (int i = 2; i .LT n; i++) for (int j = 2; j .LT <m|n>; j++) { plane[i][j] = <y|x>[i + $D][j + $D][k]; pair[i][j][0] = k; <pair[i][j][1] = i + k;|pair[i][j][1] += k;|if (k % 4) pair[i][j][1] = k;> }>
         \n#pragma omp for schedule(static)\n for (int i = 2; i .LT n; i++) {
         if (i != 2) while (flag[i - 1] == 0) {\n#pragma omp flush\n}
         if (i != n - 1) while (flag[i] == 1) {\n#pragma omp flush\n}
-        for (int j = 2; j .LT m; j++) x[i][j][k] = x[i - 1][j + $D][k] * 3 + x[i][j + $D][k + $D] + plane[i + $D][j];
+        for (int j = 2; j .LT m; j++) x[i][j][k] = x[i - 1][j + $D][k] * 3 + x[i][j + $D][k + $D] + plane[i + $D][j] + @1<0|pair[i][j][1]|pair[i + $D][j][0]>;
         if (i != 2) flag[i - 1] = 0; if (i != n - 1) flag[i] = 1; } }"),
     ("TILED", "int size = @2<4|6|2 * (n / 4)>;\n#pragma omp parallel for\n for (int ii = 0; ii .LT n; ii += size)
         <for (int jj = 2; jj .LT m; jj += 5) $ROWS for (int j = jj; j .LT MIN(m, jj + <5|5|4|6>); j++) {
@@ -63,6 +72,21 @@ const PATTERNS: &[(&str, &str)] = &[
         for (int i = 0; i .LT S; i++) { for (int j = 0; j .LT S; j++) row[j] = y[k][j][i]; for (int j = 0; j .LT S; j++) w[j][i] = row[S - 1 - j]; }
         for (int j = 1; j .LT m; j++) for (int i = 2; i .LT <n|m>; i++) w[j][i] += w[j - 1][i + $D] * <3|3|(s += 2)|row[j]>;
         for (int j = 0; j .LT m; j++) { <|s = j;> for (int i = 1; i .LT n; i++) x[k][j][i] = w[j][i] + s; } }"),
+    ("BUFFER", "\n#pragma omp parallel for\n for (int k = 2; k .LT n; k++) { unsigned t[S] = {0}, u[S][2], by = k;
+        for (int i = 0; i .LT S; i++) u[i][0] = u[i][1] = i;
+        for (int j = 2; j .LT m; j++) { @1<unsigned t[S], u[S][2];|unsigned t[S], u[S][2];|>
+        for (int i = 0; i .LT S; i++) { t[i] = <x|y|y>[k][j + $D][i] * by; u[i][0] = t[i] + 1; @1<u[i][1] = j;|u[i][1] = 2;|> }
+        <|||by++;|x[k][j][3] = 9;|t[4] = 5;|for (int i = <0|3>; i .LT n; i++) u[i][1] = <y[k][j][i]|t[i]|u[i][0]>;>
+        for (int i = 2; i .LT n; i++) x[k][j][i] <=|+=> t[i + $D] * 3 + u[i + $D][<0|1>] + <1|by|t[n - i]|t[0]>; } }"),
+    ("PEELED", "int i, j;\n#pragma omp parallel for private(i, j)\n for (int k = 2; k .LT n; k++) { <|$EDGE>
+        for (j = <1|2>; j .LT m; j++) for (i = 2; i .LT n; i++) x[k][j][i] = x[k][j][i] * 3 + <y|y|y|x>[k][j + $D][i + $D];
+        $EDGE <|$EDGE> }"),
+    ("EDGE", "<j = <1|2|m - 1|m>; for (i = 1; i .LT n; i++)|for (j = 1; j .LT m; j++) for (i = 3, j += 0; i .LT 4; i++)|i = n - 1; for (j = 1; j .LT m; j++)>
+        x[k][j][<i|i|2>] <+=|*=> <y|y|x>[k][j + $D][i + $D] + 3;"),
+    ("NEIGHBOURS", "unsigned s = 5, *a = r, *b = <&x[0][0][0]|&x[0][0][0]|r + 1|r>; $PASS <|s = 1;> $PASS <|unsigned t = 2; $PASS r[1] += t;> r[0] += s;"),
+    ("PASS", "\n#pragma omp parallel for <\nfor (int i = <2|3>; i .LT <n|n|m>; i++) <a[i] = a[i] * 3 + p[i + $D];|a[i] += s + q[i];|b[i] += p[i];
+        |for (int j = 2; j .LT m; j++) y[1][i][j] = y[1][i][j] * 3 + y[<2|2|1>][i][j + $D] + a[i + $D];>
+        |reduction(<+:s)\nfor (int at = 2; at .LT n; at++) s +=|^:s)\nfor (long i = 2; i .LT n; i++) for (int at = i; at .LT= i; at++) s ^=> <a|b>[at + $D] + y[1][at + $D][3];>"),
     ("PRODUCT", "n += 385, m -= 12;\n#pragma omp parallel for\n
         <for (int i = 0; i .LT n; i++) for (int j = <0|i|1>; j <.LT n|.LT n|.LT= i>; j++)|for (int at = 0; at .LT n * n; at++)> {
         $CELL }"),

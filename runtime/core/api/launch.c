@@ -43,6 +43,7 @@ omp2gpu_launch *omp2gpu_begin(omp2gpu_loop *loop, double work) {
     launch->loop = omp2gpu_state_of(loop);
     omp2gpu_range_begin("loop", launch->loop->site);
     launch->declined = launch->acquired = launch->incomplete = launch->verified = false;
+    launch->is_fused = false;
     launch->is_serial = launch->has_run = launch->may_give_up = launch->has_undescribed_code = false;
     omp2gpu_log_forget();
     launch->array_count = 0;
@@ -70,6 +71,11 @@ omp2gpu_launch *omp2gpu_begin_serial(omp2gpu_loop *loop) {
     return launch;
 }
 
+int omp2gpu_may_fuse(omp2gpu_launch *launch) {
+    launch->is_fused = true;
+    return !launch->declined && omp2gpu_may_tune();
+}
+
 void omp2gpu_one_thread(omp2gpu_launch *launch, double work) {
     launch->sequential_work = work > 1 ? work : 1;
 }
@@ -83,6 +89,7 @@ static bool is_declined_by_auto(omp2gpu_launch *launch) {
 void omp2gpu_estimate(omp2gpu_launch *launch, double work) {
     launch->work = work;
     if (omp2gpu_settings()->offload == OMP2GPU_OFFLOAD_NEVER || omp2gpu_is_rerunning() ||
+        omp2gpu_verify_has_fused_loops() ||
         (is_auto() && is_declined_by_auto(launch))) {
         omp2gpu_decline(launch, NULL);
     }
@@ -98,6 +105,11 @@ static void finish(omp2gpu_launch *launch) {
     omp2gpu_unresolve(launch);
     omp2gpu_range_end();
     omp2gpu_unlock();
+}
+
+int omp2gpu_withdraw(omp2gpu_launch *launch) {
+    finish(launch);
+    return 0;
 }
 
 static bool is_unused_pointer(const omp2gpu_array *array) {

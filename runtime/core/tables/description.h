@@ -73,6 +73,8 @@ struct omp2gpu_launch {
     bool declined, acquired, has_run;
     /* Its loop has no pragma; see serial.c. */
     bool is_serial;
+    /* It stands for several loops, which also have launchers of their own. */
+    bool is_fused;
     /* The operations of a serial kernel that has only one thread, or 0. */
     double sequential_work;
     /* It has begun an interval of timing.c. */

@@ -34,6 +34,7 @@ static struct {
     omp2gpu_pieces pieces;
     omp2gpu_difference stale, worst;
     omp2gpu_suspects suspects;
+    bool is_fused;
 } trial;
 
 static _Thread_local struct {
@@ -125,6 +126,7 @@ void omp2gpu_verify_inputs(omp2gpu_launch *launch) {
     trial.tally = tally_of(launch->loop->site);
     trial.tally->cost += LEAST_COST;
     trial.stale.likeness = OMP2GPU_AGREES;
+    trial.is_fused = false;
     omp2gpu_read_layout(own.layout, &trial.fields);
     omp2gpu_find_pieces(launch, &trial.fields, &trial.pieces);
     OMP2GPU_EACH(piece, trial.pieces) {
@@ -154,6 +156,7 @@ void omp2gpu_verify_outputs(omp2gpu_launch *launch) {
     }
     omp2gpu_reachable_visit(launch, OMP2GPU_ALL_BLOCKS, leave_reached, NULL);
     omp2gpu_reruns_prepare(launch);
+    trial.is_fused = launch->is_fused;
     own.compared_depth = own.depth + 1;
 }
 
@@ -180,6 +183,8 @@ void omp2gpu_verify_poison(omp2gpu_launch *launch) {
     }
     omp2gpu_release_pieces(&trial.pieces);
 }
+
+bool omp2gpu_verify_has_fused_loops(void) { return trial.tally && trial.is_fused; }
 
 void omp2gpu_verify_abandon(void) {
     omp2gpu_release_pieces(&trial.pieces);

@@ -14,6 +14,9 @@ void omp2gpu_verify_inputs(omp2gpu_launch *launch);
 void omp2gpu_verify_outputs(omp2gpu_launch *launch);
 
 /* In place of those two, if the kernels did not run. */
+/* Whether fused loops are running on the CPU to be compared, so that their own launchers must decline. */
+bool omp2gpu_verify_has_fused_loops(void);
+
 void omp2gpu_verify_abandon(void);
 
 /* For any other run, once its results are on the host. */

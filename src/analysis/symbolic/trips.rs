@@ -135,12 +135,7 @@ fn room(form: &Canonical, Limits { low, high, stride }: &Limits, counter: IntTyp
 
 /// Whether anything but its test may end the loop with this body.
 fn may_leave(program: &Program, body: &Stmt) -> bool {
-    let (mut breaks, mut jumps) = (false, false);
-    Node::Stmt(body).walk(&mut |node| {
-        let Node::Stmt(stmt) = node else { return true };
-        breaks |= matches!(stmt.kind, StmtKind::Break);
-        !stmt.is_loop() && !matches!(stmt.kind, StmtKind::Switch { .. })
-    });
+    let (breaks, mut jumps) = (body.breaks_out(), false);
     Node::Stmt(body)
         .each_stmt(|stmt| jumps |= matches!(stmt.kind, StmtKind::Return(_) | StmtKind::Goto(_)));
     breaks || jumps || may_not_return(program, body, CALL_DEPTH)

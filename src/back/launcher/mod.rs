@@ -101,6 +101,7 @@ impl Viewer<'_> {
             links: plan.links.iter().map(|link| self.link(link)).collect(),
             promise: self.promise(),
             required: self.check(&plan.required),
+            fuses_if: plan.fuses_from.as_ref().map(|it| self.at_least_zero(it)),
             flags: self.flags(),
             sizes: plan.derived.iter().map(|(name, value)| self.size(name, value)).collect(),
             runs: runs_of(plan, self.dialect)

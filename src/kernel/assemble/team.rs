@@ -112,7 +112,10 @@ impl<'p> Assembler<'_, 'p> {
         let trips = trips.ok_or_else(|| refusal("the loop's length is not known before it"))?;
         let chunk = sharing.schedule.chunk().map(|it| self.clause_input(it, "chunk", true));
         let axis = self.plain.axes[&self.lowerer.nest.outer().id];
-        Ok(Shares { thread, share: Some(Share { trips, chunk: chunk.transpose()?.flatten(), axis }) })
+        Ok(Shares {
+            thread,
+            share: Some(Share { trips, chunk: chunk.transpose()?.flatten(), axis }),
+        })
     }
 
     /// The inputs of which each thread of the team has its own, once all inputs are known.

@@ -127,7 +127,8 @@ impl<'p> Memory<'_, 'p> {
     /// The outer arrays in which nothing reads what the loop leaves, whatever the sizes.
     pub fn dead_arrays(&self) -> Vec<VarId> {
         let dead = self.regions.iter().filter(|it| it.is_dead_after);
-        dead.filter_map(|it| if let [Root::Object(var)] = it.roots[..] { Some(var) } else { None }).collect()
+        dead.filter_map(|it| if let [Root::Object(var)] = it.roots[..] { Some(var) } else { None })
+            .collect()
     }
 
     fn give_scratch(&mut self, index: usize, start: Start) -> Result<(), Refusal> {

@@ -59,7 +59,8 @@ impl Memory<'_, '_> {
     fn by_elements(&self, root: Root) -> Option<Interleaved> {
         let own = self.trace.accesses.iter().filter(|access| access.address.root == root);
         let types = own.map(|access| element_of(access.expr).map(|it| &it.ty));
-        let element = types.collect::<Option<Vec<_>>>()?.into_iter().all_equal_value().ok()?.clone();
+        let element =
+            types.collect::<Option<Vec<_>>>()?.into_iter().all_equal_value().ok()?.clone();
         let is_plain = (element.is_arithmetic() || matches!(element, Type::Record(_)))
             && !self.nest.program.holds_pointer(&element);
         (is_plain && !self.reaches_library(&root)).then_some(Interleaved { root, element })

@@ -80,7 +80,8 @@ impl<'p> Memory<'_, 'p> {
             }
         });
         let regions = inputs.iter().filter_map(|it| self.region_of(it)).collect_vec();
-        let is_steady = |at: &usize| !self.regions[*at].is_written() && self.regions[*at].is_shared();
+        let is_steady =
+            |at: &usize| !self.regions[*at].is_written() && self.regions[*at].is_shared();
         (inputs.is_disjoint(&roots(&self.trace.accesses, true)) && regions.iter().all(is_steady))
             .then_some(())?;
         let mut pairs = if regions.is_empty() { Vec::new() } else { self.possible_overlaps() };

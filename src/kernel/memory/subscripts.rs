@@ -44,9 +44,7 @@ impl<'p> Memory<'_, 'p> {
 
     /// `other`, with the names that `model` has for the lengths that are equal.
     fn with_lengths_of(&self, model: &Access, other: &Access<'p>) -> Access<'p> {
-        let is_equal = |a: &Atom, b: &Atom| {
-            matches!((a, b), (Atom::Var(a), Atom::Var(b)) if lengths::are_equal(self.nest.facts, *a, *b))
-        };
+        let is_equal = |a: &Atom, b: &Atom| matches!((a, b), (Atom::Var(a), Atom::Var(b)) if lengths::are_equal(self.nest.facts, *a, *b));
         let own = |atom: &Atom| model.address.offset.atoms().find(|it| is_equal(it, atom)).cloned();
         let mut renamed = other.clone();
         renamed.address.offset = other.address.offset.substitute(&|it| own(it).map(Poly::atom));

@@ -176,7 +176,11 @@ pub fn choose<'p>(
     let plain = mapper.assign_axes(&levels, &[Axis::X, Axis::Y, Axis::Z], requirements).bound();
     let is_tuned = can_split && tuning != Tuning::Nothing;
     let tuned = if is_tuned { mapper.tune(&levels, &plain, tuning) } else { Vec::new() };
-    let plain = if tuned.is_empty() && tuning != Tuning::Nothing { mapper.with_prefetches(plain) } else { plain };
+    let plain = if tuned.is_empty() && tuning != Tuning::Nothing {
+        mapper.with_prefetches(plain)
+    } else {
+        plain
+    };
     Mapping { tuned, ..plain }
 }
 
@@ -329,7 +333,7 @@ impl<'a, 'p> Mapper<'a, 'p> {
         }
         if !loops.iter().any(|each| holds(code, each)) {
             if !self.is_repeatable(Node::Stmt(code)) {
-                (!matches!(code.kind, StmtKind::Decl(_)) && !jumps_out(code)).then_some(())?;
+                (!matches!(code.kind, StmtKind::Decl(_)) && !code.jumps_out()).then_some(())?;
                 singles.push(code);
             }
             return Some(());
@@ -459,17 +463,5 @@ fn parts(code: &Stmt) -> Option<Vec<&Stmt>> {
 fn holds(code: &Stmt, inner: &Stmt) -> bool {
     let mut found = false;
     Node::Stmt(code).each_stmt(|stmt| found |= stmt.id == inner.id);
-    found
-}
-
-fn jumps_out(code: &Stmt) -> bool {
-    let mut found = false;
-    Node::Stmt(code).walk(&mut |node| match node {
-        Node::Stmt(stmt) => {
-            found |= matches!(stmt.kind, StmtKind::Continue | StmtKind::Break);
-            !stmt.is_loop()
-        }
-        Node::Expr(_) => false,
-    });
     found
 }

@@ -37,6 +37,14 @@ impl Rank {
             && (self.fills_device || self.is_coalesced)
     }
 
+    /// Whether a loop that this one has taken in loses nothing by it.
+    pub fn keeps_all_of(self, part: Rank) -> bool {
+        let gains =
+            |it: Rank| [it.is_product, it.fills_device, it.is_coalesced, it.is_tuned, it.is_staged];
+        gains(self).into_iter().zip(gains(part)).all(|(own, other)| own >= other)
+            && (self.serial_depth >= part.serial_depth || !part.fills_device)
+    }
+
     /// Tiles add levels, but no points, so they fill a device no better.
     pub fn is_no_worse_than_tiled(self, tiled: Rank) -> bool {
         self >= Rank { fills_device: self.fills_device, ..tiled }

@@ -14,7 +14,8 @@ impl<'p> Mapper<'_, 'p> {
     /// Lets the sweeps prefetch. Three levels of threads hide the wait by themselves.
     pub(super) fn with_prefetches(&self, mut plain: Mapping<'p>) -> Mapping<'p> {
         let trace = self.memory.trace;
-        let is_sweep = |id: &LoopId| !plain.axes.contains_key(&trace[*id].stmt.id) && self.is_sweep(*id);
+        let is_sweep =
+            |id: &LoopId| !plain.axes.contains_key(&trace[*id].stmt.id) && self.is_sweep(*id);
         let sweeps = trace.loop_ids().filter(|id| plain.threads.len() < 3 && is_sweep(id));
         for stmt in sweeps.map(|id| trace[id].stmt.id).unique().collect_vec() {
             prefetch(&mut plain.kernel, stmt, &|var| self.is_pooled(var));
@@ -29,14 +30,20 @@ impl<'p> Mapper<'_, 'p> {
             trace[*id].trips.as_ref().and_then(Poly::as_constant).is_none_or(|it| it > TINY_TRIPS)
         };
         let counts = Canonical::of(trace[id].stmt).is_some_and(|it| {
-            it.step.is_none() && [Type::INT, Type::LONG, Type::SIZE].contains(&self.nest.program[it.var].ty)
+            it.step.is_none()
+                && [Type::INT, Type::LONG, Type::SIZE].contains(&self.nest.program[it.var].ty)
         });
         let accesses = trace.accesses_of(trace[id].stmt);
         counts
             && is_long(&id)
             && super::holds(self.nest.body(), trace[id].stmt)
-            && accesses.iter().all(|it| it.context.loops.iter().rfind(|it| is_long(it)) == Some(&id) || !it.context.loops.contains(&id))
-            && accesses.iter().any(|it| it.writes && it.context.loops.contains(&id) && step_of(it, &[id]) != Some(0))
+            && accesses.iter().all(|it| {
+                it.context.loops.iter().rfind(|it| is_long(it)) == Some(&id)
+                    || !it.context.loops.contains(&id)
+            })
+            && accesses.iter().any(|it| {
+                it.writes && it.context.loops.contains(&id) && step_of(it, &[id]) != Some(0)
+            })
     }
 
     /// `None` for an array or pointer that does not lead to global memory.
@@ -45,7 +52,8 @@ impl<'p> Mapper<'_, 'p> {
         if memory.scratch.iter().any(|(own, _)| own.root() == Root::Object(var)) {
             return Some(true);
         }
-        let region = memory.region_of(&Root::Object(var)).or(memory.region_of(&Root::Pointer(var)))?;
+        let region =
+            memory.region_of(&Root::Object(var)).or(memory.region_of(&Root::Pointer(var)))?;
         match &memory.regions[region].copy {
             Some(copy) => (copy.owner == Owner::Pool).then_some(true),
             None => Some(false),

@@ -22,7 +22,9 @@ pub fn prefetch(kernel: &mut Kernel, id: NodeId, layout: &dyn Fn(VarId) -> Optio
     let form = Canonical::of(&stmt).expect("only loops that count prefetch");
     let records = records(build.program, &form).into_iter();
     let records = records
-        .filter_map(|it| Some((it, layout(it.subscripted().as_var()?)?, build.program.size_of(&it.ty)?)))
+        .filter_map(|it| {
+            Some((it, layout(it.subscripted().as_var()?)?, build.program.size_of(&it.ty)?))
+        })
         .filter(|(.., bytes)| *bytes <= LARGEST_RECORD)
         .collect_vec();
     let is_short = records.iter().map(|it| it.2).sum::<u64>() <= MOST_BYTES_OF_SHORT_ITERATION;
@@ -71,9 +73,10 @@ fn records<'s>(program: &Program, form: &Canonical<'s>) -> Vec<&'s Expr> {
     let moves = |row: &&Expr| Node::Expr(row).any_expr(|it| it.as_var() == Some(form.var));
     let mut found: Vec<Vec<&Expr>> = Vec::new();
     for place in places_read(form.body) {
-        let is_named = place.subscripted().as_var().is_some_and(|var| {
-            !changing.contains(&var) || program[var].ty.is_array()
-        });
+        let is_named = place
+            .subscripted()
+            .as_var()
+            .is_some_and(|var| !changing.contains(&var) || program[var].ty.is_array());
         let rows = place.rows().into_iter().take_while(|(_, index)| is_computable(index));
         let rows = rows.map(|(row, _)| row).filter(moves).collect_vec();
         if !is_named || rows.is_empty() {

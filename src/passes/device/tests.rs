@@ -83,7 +83,7 @@ fn cells_go_through_an_inner_loop_together() {
         let columns = split(kernel, loops[1].id, shape(Axis::X, "column"));
         interchange(kernel, columns.tiles, rows.tiles);
         let first = &Canonical::of(loops[1]).unwrap().body.as_list()[0];
-        let expanded = [super::super::shape::assignment(first).unwrap().0];
+        let expanded = [first.as_assignment().unwrap().0];
         jam::jam(
             kernel,
             [&rows, &columns],

@@ -14,7 +14,7 @@ use crate::analysis::symbolic::{Access, Root};
 use crate::ir::{BinaryOp, Definition, Expr, ExprKind, Node, Stmt, StmtKind, VarId};
 use crate::kernel::checks::DEFERRED;
 use crate::kernel::memory::Requirements;
-use crate::kernel::schedule::{Store, Sum, jumps_out};
+use crate::kernel::schedule::{Store, Sum};
 
 const MOST_LEVELS: usize = 3;
 
@@ -73,7 +73,7 @@ impl<'p> BlockPlanner<'_, 'p> {
         let mut returns = false;
         Node::Stmt(stmt).each_stmt(|each| returns |= matches!(each.kind, StmtKind::Return(_)));
         let declares_own = matches!(&stmt.kind, StmtKind::Decl(vars) if vars.iter().any(|it| !self.work.contains(&Root::Object(it.var))));
-        let is_closed = !declares_own && !returns && !jumps_out(stmt);
+        let is_closed = !declares_own && !returns && !stmt.jumps_out();
         (is_closed && !self.may_stop(stmt) && self.keeps_registers(stmt, None, scope, &[]))
             .then_some(())?;
         let is_own = |access: &Access| !self.is_common(access);
