@@ -13,7 +13,9 @@ use rustc_hash::FxHashSet;
 pub(super) use print::function;
 
 use super::tidy::walk::{self, Node};
-use crate::kernel::ir::{Axis, Expr, Function, FunctionKind, Lambda, Module, Stmt, Ty, prelude};
+use crate::kernel::ir::{
+    Axis, Expr, Function, FunctionKind, Lambda, Module, Param, Stmt, Ty, prelude,
+};
 use crate::kernel::plan::{BufferSize, Plan, Run};
 use range::RangeLoop;
 
@@ -84,15 +86,20 @@ fn holds(stmts: &[Stmt], is_wanted: impl Fn(Node) -> bool) -> bool {
 
 /// What a lambda captures is constant, and its pointers can be `restrict` only all together.
 fn can_be_lambda(kernel: &Function) -> bool {
-    let is_param = |place: &Expr| kernel.params.iter().any(|it| *place == Expr::name(&it.name));
+    let (pointers, values): (Vec<_>, Vec<_>) =
+        kernel.params.iter().partition(|it| matches!(it.ty, Ty::Pointer(..)));
+    let is_among =
+        |params: &[&Param], place: &Expr| params.iter().any(|it| *place == Expr::name(&it.name));
     let changes_param = holds(&kernel.body, |node| match node {
         Node::Expr(
             Expr::Assign(_, place, _) | Expr::Step { target: place, .. } | Expr::AddressOf(place),
-        ) => is_param(place),
+        ) => is_among(&values, place) || is_among(&pointers, place),
+        // A macro may assign to a number that it is given.
+        Node::Expr(Expr::Call(name, args)) if name.starts_with("OMP2GPU_") => {
+            args.iter().any(|arg| is_among(&values, arg))
+        }
         _ => false,
     });
-    let (pointers, values): (Vec<_>, Vec<_>) =
-        kernel.params.iter().partition(|it| matches!(it.ty, Ty::Pointer(..)));
     pointers.iter().all(|it| it.restrict == pointers[0].restrict)
         && values.iter().all(|it| it.ty.number_bytes().is_some())
         && !changes_param
