@@ -1,7 +1,7 @@
 /* Loops that follow one another run as one kernel, with the sums that they feed. The second step's
  * stencil reads what the loop before it writes nearby, and its last loop reads a sum, so those stay apart.
  * Small loops, and arrays that overlap, take the loops' own kernels.
- * launches: 17
+ * launches: 19
  * to-host: 1000
  */
 #include <stdio.h>
@@ -11,9 +11,12 @@ enum { N = 530000, SIDE = 730 };
 
 static double kick_and_drift(int n, double *x, double *v, const double *force, double *fastest)
 {
+    static double push[N];
     double most;
 #pragma omp parallel for
-    for (int i = 0; i < n; i++) v[i] += force[i] / 4;
+    for (int i = 0; i < n; i++) push[i] = force[i] / 4;
+#pragma omp parallel for
+    for (int i = 0; i < n; i++) v[i] += push[i];
     /* The ends stay where they are. */
 #pragma omp parallel for schedule(static)
     for (int at = 1; at < n - 1; at++) x[at] += v[at] / 2;

@@ -7,9 +7,11 @@ use itertools::Itertools;
 
 use super::module::ModuleBuilder;
 use super::plan::{Plan, Source};
-use super::{Planner, Rank};
+use super::roles::Placement;
+use super::{Memory, Planner, Rank, with_memory};
 use crate::analysis::poly::{Atom, Poly};
 use crate::analysis::sites::{Arrival, Site};
+use crate::passes;
 
 /// Smaller arrays stay in a GPU's cache from one kernel to the next, so there is little to save.
 const LEAST_POINTS: i128 = 1 << 19;
@@ -27,6 +29,14 @@ impl<'p> Planner<'_, 'p> {
         })
     }
 
+    /// A rewrite that takes accesses away would lose the conditions that they need.
+    fn has_no_conditions(&self, site: &Site<'p>) -> bool {
+        let is_free = |memory: Memory| Ok(memory.required.conditions.is_empty());
+        self.nest(site)
+            .and_then(|it| with_memory(&it, Placement::Fastest, is_free))
+            .unwrap_or(false)
+    }
+
     fn best_rank(&self, site: &Site<'p>) -> Option<Rank> {
         self.better_forms(site).first().map(|(rank, _)| *rank).or_else(|| self.rank(site))
     }
@@ -38,6 +48,9 @@ impl<'p> Planner<'_, 'p> {
         name: &str,
         builder: &mut ModuleBuilder,
     ) -> Option<Plan> {
+        let contracted =
+            self.rewriter(fused).run(passes::AFTER_FUSION).map(|it| fused.with_form(it));
+        let fused = contracted.as_ref().filter(|_| self.has_no_conditions(fused)).unwrap_or(fused);
         let attempt = builder.attempt(|builder| {
             let plan = self.plan_as_it_is(fused, name, builder).map_err(drop)?;
             let threads = plan.runs.iter().take(1).flat_map(|it| &it.threads);

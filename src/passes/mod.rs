@@ -35,6 +35,7 @@ mod streams;
 mod struct_sums;
 mod swapped_rows;
 mod tasks;
+mod temporaries;
 #[cfg(test)]
 mod testing;
 mod throws;
@@ -88,6 +89,9 @@ pub const TOWARDS_PRODUCT: &[Pass] =
 
 /// Each makes one more candidate of the best of those.
 pub const LAST: &[&[Pass]] = &[&[recompute::PASS, unpeel::PASS], &[recompute::PASS]];
+
+/// For fused loops, once they are proven independent.
+pub const AFTER_FUSION: &[Pass] = &[temporaries::PASS];
 
 /// Its name in a form's history.
 pub const UNTILE: &str = untile::PASS.name;

@@ -84,7 +84,7 @@ const PATTERNS: &[(&str, &str)] = &[
     ("EDGE", "<j = <1|2|m - 1|m>; for (i = 1; i .LT n; i++)|for (j = 1; j .LT m; j++) for (i = 3, j += 0; i .LT 4; i++)|i = n - 1; for (j = 1; j .LT m; j++)>
         x[k][j][<i|i|2>] <+=|*=> <y|y|x>[k][j + $D][i + $D] + 3;"),
     ("NEIGHBOURS", "unsigned s = 5, *a = r, *b = <&x[0][0][0]|&x[0][0][0]|r + 1|r>; $PASS <|s = 1;> $PASS <|unsigned t = 2; $PASS r[1] += t;> r[0] += s;"),
-    ("PASS", "\n#pragma omp parallel for <\nfor (int i = <2|3>; i .LT <n|n|m>; i++) <a[i] = a[i] * 3 + p[i + $D];|a[i] += s + q[i];|b[i] += p[i];
+    ("PASS", "\n#pragma omp parallel for <\nfor (int i = <2|3>; i .LT <n|n|m>; i++) <a[i] = a[i] * 3 + p[i + $D];|a[i] += s + q[i];|b[i] += p[i];|line[i] = a[i] + 1;|a[i] ^= line[i];
         |for (int j = 2; j .LT m; j++) y[1][i][j] = y[1][i][j] * 3 + y[<2|2|1>][i][j + $D] + a[i + $D];>
         |reduction(<+:s)\nfor (int at = 2; at .LT n; at++) s +=|^:s)\nfor (long i = 2; i .LT n; i++) for (int at = i; at .LT= i; at++) s ^=> <a|b>[at + $D] + y[1][at + $D][3];>"),
     ("PRODUCT", "n += 385, m -= 12;\n#pragma omp parallel for\n

@@ -4,7 +4,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::walk::{self, Node};
 use crate::ir::BinaryOp;
-use crate::kernel::ir::{Decl, Expr, Function, Init, Record, Space, Stmt, Ty};
+use crate::kernel::ir::{Decl, Expr, Function, Init, Record, Space, Stmt, Ty, prelude};
 
 /// For each function so far, which of its parameters point to `const`.
 pub type Signatures = FxHashMap<String, Vec<bool>>;
@@ -140,6 +140,9 @@ impl<'a> Uses<'a> {
                 self.operands(expr, how);
             }
             Expr::Binary(..) | Expr::Unary(..) => self.operands(expr, Use::Read),
+            Expr::Call(function, _) if function == prelude::PREFETCH => {
+                self.operands(expr, Use::Read)
+            }
             Expr::Call(function, args) => {
                 let signature = self.signatures.get(function).map_or(&[][..], Vec::as_slice);
                 for (at, arg) in args.iter().enumerate() {

@@ -93,18 +93,23 @@ impl<'a> Lowerer<'a, '_> {
             (Some(Builtin::Combine(op)), [into, value]) => {
                 Some(combine(op, &into.ty, self.expr(into)?, self.expr(value)?))
             }
-            (Some(Builtin::Prefetch), [first, ..])
-                if !matches!(self.space_of(first), Space::Global | Space::Interleaved) =>
-            {
-                Some(Stmt::Expr(Expr::int(0).cast(Ty::Void)))
-            }
-            (Some(Builtin::Prefetch), args) => {
-                let args = args.iter().map(|it| self.expr(it)).collect::<Lowered<_>>()?;
-                Some(Stmt::Expr(Expr::Call(prelude::PREFETCH.into(), args)))
-            }
+            (Some(Builtin::Prefetch), [first, count]) => Some(self.prefetch(first, count)?),
             (Some(Builtin::WarpReduce(ops)), parts) => Some(self.butterfly(ops, parts)?),
             _ => None,
         })
+    }
+
+    fn prefetch(&mut self, first: &sema::Expr, count: &sema::Expr) -> Lowered<Stmt> {
+        /// What one request fetches.
+        const SECTOR: u64 = 32;
+        let each = first.ty.element().and_then(|it| self.program.size_of(it)).unwrap_or(1);
+        let step = match self.space_of(first) {
+            Space::Global => (SECTOR / each.max(1)).max(1),
+            Space::Interleaved => 1,
+            Space::Private | Space::Constant | Space::Group => return Ok(Stmt::Block(Vec::new())),
+        };
+        let args = vec![self.expr(first)?, self.expr(count)?, Expr::int(step.into())];
+        Ok(Stmt::Expr(Expr::Call(prelude::PREFETCH.into(), args)))
     }
 
     fn butterfly(&mut self, ops: &[ReductionOp], parts: &[sema::Expr]) -> Lowered<Stmt> {

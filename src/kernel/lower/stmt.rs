@@ -153,6 +153,7 @@ impl Lowerer<'_, '_> {
     fn effect(&mut self, expr: &sema::Expr) -> Lowered<Vec<Stmt>> {
         let mut stmts = Vec::from_iter(self.builtin_stmt(expr)?);
         if !stmts.is_empty() {
+            stmts.retain(|it| *it != Stmt::Block(Vec::new()));
             return Ok(stmts);
         }
         for part in crate::analysis::idioms::comma_parts(expr) {

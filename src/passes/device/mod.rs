@@ -69,7 +69,7 @@ pub enum Builtin {
     Identity(ReductionOp),
     /// `advance(at, by)` adds, and stops at the largest `int`.
     Advance,
-    /// `prefetch(first, count, step)` hints that every `step`th of these elements will be read.
+    /// `prefetch(first, count)` hints that these elements will be read.
     Prefetch,
     /// `combine(place, value)`
     Combine(ReductionOp),

@@ -10,28 +10,25 @@ use crate::analysis::idioms::same;
 use crate::ir::*;
 
 const LARGEST_RECORD: u64 = 1024;
-/// What one request fetches.
-const SECTOR: u64 = 32;
 /// An iteration that reads more is long, and more of them ahead would overflow the cache.
 const MOST_BYTES_OF_SHORT_ITERATION: u64 = 256;
 
-/// The loop counts by one. `layout` says whether an array's elements are interleaved with other
-/// threads', or `None` if it needs no prefetch.
-pub fn prefetch(kernel: &mut Kernel, id: NodeId, layout: &dyn Fn(VarId) -> Option<bool>) {
+/// The loop counts by one. Only the arrays and pointers that pass the test get prefetches.
+pub fn prefetch(kernel: &mut Kernel, id: NodeId, is_distant: &dyn Fn(VarId) -> bool) {
     let (build, stmt) = (kernel.build, kernel.find(id));
     let form = Canonical::of(&stmt).expect("only loops that count prefetch");
     let records = records(build.program, &form).into_iter();
     let records = records
+        .filter(|it| it.subscripted().as_var().is_some_and(is_distant))
         .filter_map(|it| {
-            Some((it, layout(it.subscripted().as_var()?)?, build.program.size_of(&it.ty)?))
+            Some((it, build.program.size_of(&it.ty).filter(|it| *it <= LARGEST_RECORD)?))
         })
-        .filter(|(.., bytes)| *bytes <= LARGEST_RECORD)
         .collect_vec();
-    let is_short = records.iter().map(|it| it.2).sum::<u64>() <= MOST_BYTES_OF_SHORT_ITERATION;
+    let is_short = records.iter().map(|it| it.1).sum::<u64>() <= MOST_BYTES_OF_SHORT_ITERATION;
     let direction = if form.ascends() { BinaryOp::Add } else { BinaryOp::Sub };
-    let ahead = kernel.var(form.var).op(direction, if is_short { 6 } else { 2 }).expr;
+    let ahead = kernel.var(form.var).op(direction, if is_short { 4 } else { 2 }).expr;
     let mut hints = Vec::new();
-    for (record, is_interleaved, bytes) in records {
+    for (record, bytes) in records {
         let mut first = build.copy(record);
         NodeMut::Expr(&mut first).edit_exprs(|it| {
             if it.as_var() == Some(form.var) {
@@ -42,10 +39,9 @@ pub fn prefetch(kernel: &mut Kernel, id: NodeId, layout: &dyn Fn(VarId) -> Optio
             first = build.index(first, build.int(0));
         }
         let each = build.program.size_of(&first.ty).unwrap_or(1).max(1);
-        let step = if is_interleaved { 1 } else { (SECTOR / each).max(1) };
         let pointer = first.ty.clone().pointer_to();
         let address = kernel.term(&build.expr(ExprKind::AddressOf(Box::new(first)), pointer));
-        let args = vec![address, kernel.int((bytes / each).into()), kernel.int(step.into())];
+        let args = vec![address, kernel.int((bytes / each).into())];
         hints.push(kernel.call(Builtin::Prefetch, args, Type::Void).stmt());
     }
     if !hints.is_empty() {
