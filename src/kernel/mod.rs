@@ -140,16 +140,17 @@ impl<'p> Planner<'_, 'p> {
         let product = context.run(passes::TOWARDS_PRODUCT);
         let product = product.filter(|it| !forms.iter().map(history).contains(&history(it)));
         let product = product.and_then(ranked).filter(|(rank, _)| rank.is_product);
-        let passes = |site: &Site| site.form.map(|it| it.get().history.len());
+        let preference = |(rank, site): &(Rank, Site)| {
+            (Reverse(*rank), site.form.map(|it| it.get().history.len()))
+        };
         let ranked = forms.iter().copied().filter_map(ranked).chain(product);
-        let mut better =
-            ranked.sorted_by_key(|(rank, it)| (Reverse(*rank), passes(it))).collect_vec();
+        let mut better = ranked.sorted_by_key(preference).collect_vec();
         let last = self.last_forms(site, better.first().map_or(site, |(_, it)| it));
         let gains = |other: Site<'p>| {
             let best = better.first().map(|(rank, _)| *rank).or(*own)?;
             Some((self.rank(&other).filter(|rank| *rank > best)?, other))
         };
-        let last = last.into_iter().find_map(gains);
+        let last = last.into_iter().filter_map(gains).min_by_key(preference);
         better.splice(..0, last);
         better
     }

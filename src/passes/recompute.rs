@@ -389,3 +389,33 @@ fn side(offset: i128) -> String {
         _ => format!("after{offset}"),
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::super::testing::{refusal, rewritten};
+    use super::PASS;
+
+    #[test]
+    fn each_point_computes_the_elements_that_it_reads() {
+        let code = "for (int k = 0; k < n; k++) { double t[64];
+            for (int i = 0; i < m; i++) t[i] = 2 * a[k * m + i];
+            for (int i = 1; i < m; i++) c[k * m + i] = t[i] - t[i - 1]; }";
+        insta::assert_snapshot!(rewritten(&[PASS], "", code), @r"
+        for (i32 k = 0; k < n; k++)
+            for (i32 i = 1; i < m; i++)
+                f64 t_before;
+                t_before = 2 * a[(k * m) + (i - 1)];
+                f64 t_here;
+                t_here = 2 * a[(k * m) + i];
+                c[(k * m) + i] = t_here - t_before;
+        ");
+    }
+
+    #[test]
+    fn an_element_that_the_loop_did_not_fill_keeps_the_buffer() {
+        let code = "for (int k = 0; k < n; k++) { double t[64] = {0};
+            for (int i = 1; i < m; i++) t[i] = a[i];
+            for (int i = 1; i < m; i++) c[k * m + i] = t[i - 1]; }";
+        assert_eq!(refusal(&PASS, "", code), "no loop only fills a line buffer for its neighbours");
+    }
+}

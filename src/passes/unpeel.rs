@@ -3,14 +3,13 @@
 //! A statement that updates `a[j][1]` beside loops that update `a[j][i]` becomes a loop in which `i`
 //! is only 1. All are then loops over `i`, and each of its values can have a thread.
 
-use rustc_hash::FxHashMap;
-
 use super::algebra::{Algebra, Range};
 use super::interchange::{bring_out, named};
 use super::shape::{any_stmt, body_at, drop_dead_definitions, is_tiny, outermost, with_replaced};
 use super::{Context, Pass, Rewritten, Unproven, require};
 use crate::analysis::canonical::Canonical;
 use crate::analysis::effects::assigned_in;
+use crate::analysis::idioms::same;
 use crate::analysis::poly::{Atom, Poly};
 use crate::ir::*;
 
@@ -35,19 +34,24 @@ fn run(cx: &Context, form: &Form) -> Rewritten {
     Ok(form)
 }
 
-/// For each array that the loops write: the subscript that is `counter + start`, and that start.
-type Slicings = FxHashMap<VarId, (usize, Poly)>;
+/// An array that the loops write, with the subscript that is `counter + start`.
+struct Slicing<'s> {
+    array: &'s Expr,
+    dimension: usize,
+    start: Poly,
+}
+
+fn slicing_of<'a>(slicings: &'a [Slicing], place: &Expr) -> Option<&'a Slicing<'a>> {
+    slicings.iter().find(|it| same(it.array, place.subscripted()))
+}
 
 /// The nest, with a loop like that of `counter` round each statement of `body` that needs one.
 fn unpeeled(cx: &Context, form: &Form, body: &Stmt, counter: VarId) -> Stmt {
     let loops = named(cx, body, &cx.program[counter].name);
     let around = |stmt: &Stmt| loops.iter().find(|it| any_stmt(it, |it| it.id == stmt.id));
-    let (mut algebra, mut slicings) = (Algebra::new(cx, &form.code), Slicings::default());
+    let (mut algebra, mut slicings) = (Algebra::new(cx, &form.code), Vec::new());
     algebra.walk(body, &mut |algebra, stmt| {
-        let slicing = around(stmt).and_then(|it| slicing(algebra, stmt, Canonical::of(it)?.var));
-        slicing
-            .into_iter()
-            .for_each(|(array, slicing)| _ = slicings.entry(array).or_insert(slicing));
+        slicings.extend(around(stmt).and_then(|it| slicing(algebra, stmt, Canonical::of(it)?.var)));
     });
     let (mut algebra, mut code) = (Algebra::new(cx, &form.code), form.code.clone());
     algebra.walk(body, &mut |algebra, stmt| {
@@ -58,17 +62,20 @@ fn unpeeled(cx: &Context, form: &Form, body: &Stmt, counter: VarId) -> Stmt {
     if algebra.guards().is_empty() { code } else { form.code.clone() }
 }
 
-fn place_set(stmt: &Stmt) -> Option<(VarId, Vec<&Expr>)> {
+fn place_set(stmt: &Stmt) -> Option<&Expr> {
     let StmtKind::Expr(expr) = &stmt.kind else { return None };
-    let place = expr.written_place().filter(|it| it.is_in_memory())?;
-    Some((place.subscripted().as_var()?, place.subscripts()))
+    expr.written_place()
 }
 
-fn slicing(algebra: &mut Algebra, stmt: &Stmt, counter: VarId) -> Option<(VarId, (usize, Poly))> {
-    let (array, subscripts) = place_set(stmt)?;
-    subscripts.into_iter().enumerate().find_map(|(dimension, index)| {
+fn slicing<'s>(algebra: &mut Algebra, stmt: &'s Stmt, counter: VarId) -> Option<Slicing<'s>> {
+    let place = place_set(stmt)?;
+    place.subscripts().into_iter().enumerate().find_map(|(dimension, index)| {
         let (step, start) = algebra.value(index)?.linear_in(&Atom::Var(counter))?;
-        (step.as_constant() == Some(1)).then_some((array, (dimension, start)))
+        (step.as_constant() == Some(1)).then(|| Slicing {
+            array: place.subscripted(),
+            dimension,
+            start,
+        })
     })
 }
 
@@ -78,19 +85,19 @@ fn as_loop(
     algebra: &mut Algebra,
     stmt: &Stmt,
     like: VarId,
-    slicings: &Slicings,
+    slicings: &[Slicing],
 ) -> Option<Stmt> {
-    let (array, subscripts) = place_set(stmt)?;
-    let (dimension, start) = slicings.get(&array)?;
-    let only = &algebra.value(subscripts.get(*dimension)?)? - start;
+    let place = place_set(stmt)?;
+    let Slicing { dimension, start, .. } = slicing_of(slicings, place)?;
+    let only = &algebra.value(place.subscripts().get(*dimension)?)? - start;
     let sets_scalar = assigned_in(Node::Stmt(stmt)).iter().any(|it| cx.program[*it].ty.is_scalar());
     (algebra.is_invariant(&only) && !sets_scalar).then_some(())?;
     let counter = cx.build.namesake(like, cx.program[like].ty.clone());
     let was_counter = algebra.value(&cx.build.var(like)).as_ref() == Some(&only);
     let mut body = stmt.clone();
     body.edit_exprs(|expr| {
-        let slicing = expr.subscripted().as_var().and_then(|it| slicings.get(&it));
-        let start = slicing.filter(|it| it.0 + 1 == expr.rows().len()).map(|it| &it.1);
+        let slicing = slicing_of(slicings, expr).filter(|it| it.dimension + 1 == expr.rows().len());
+        let start = slicing.map(|it| &it.start);
         if let (Some(start), ExprKind::Index(_, index)) = (start, &mut expr.kind)
             && algebra.value(index) == Some(start + &only)
         {
@@ -102,4 +109,24 @@ fn as_loop(
     }
     let range = Range { end: &only + 1, first: only, ascends: true };
     Some(algebra.count(counter, &range, body))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::testing::rewritten;
+    use super::PASS;
+
+    #[test]
+    fn an_edge_becomes_an_iteration_of_its_loop() {
+        let code = "for (int k = 0; k < n; k++) { c[k * m] = 1;
+            for (int i = 1; i < m; i++) c[k * m + i] = a[i]; }";
+        insta::assert_snapshot!(rewritten(&[PASS], "", code), @r"
+        for (i32 k = 0; k < n; k++)
+            for (i32 i = 0; i < ((1 > m) ? 1 : m); i++)
+                if (i == 0)
+                    c[(m * k) + i] = 1;
+                if ((i >= 1) && (i < m))
+                    c[(k * m) + i] = a[i];
+        ");
+    }
 }

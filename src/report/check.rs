@@ -184,7 +184,11 @@ pub fn verdict(row: &LoopRow) -> String {
         return format!("{heading}: {}\n", paint(CAUTION, outcome(row)));
     };
     let data = row.data.iter().map(|movement| format!("    {movement}\n")).join("");
-    let details = paint(PLAIN, format!("    threads: {}\n{data}", device.mapping));
+    let fused = device.fused_at.map(|line| {
+        format!("    fused: in one kernel from line {line} on, if the loops are large\n")
+    });
+    let details = format!("    threads: {}\n{}{data}", device.mapping, fused.unwrap_or_default());
+    let details = paint(PLAIN, details);
     format!("{heading}: {}\n{details}", paint(GOOD, outcome(row)))
 }
 

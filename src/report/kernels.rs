@@ -147,7 +147,8 @@ impl Findings {
         let has_kernel = |row: &&LoopRow| row.device().is_some_and(|it| !it.kernel_text.is_empty());
         let gap = |row: &LoopRow| {
             let name = Path::new(&row.place.file).file_name()?.to_str()?;
-            let reason = match tallies.get(&(name, row.place.line)) {
+            let fused = || tallies.get(&(name, row.device()?.fused_at? as _));
+            let reason = match tallies.get(&(name, row.place.line)).or_else(fused) {
                 None => "did not run on the device",
                 Some((_, 0)) => "wrote no number that its threads share",
                 Some(_) => return None,

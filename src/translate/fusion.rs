@@ -22,6 +22,13 @@ pub struct Fused<'p> {
     pub setup: Vec<&'p Stmt>,
 }
 
+impl<'p> Loops<'p> {
+    pub fn fused_with(&self, site: &Site) -> Option<&Decision<'p>> {
+        let covers = |it: &&Decision| it.site.stmt.span().contains(site.stmt.span());
+        self.fused.iter().map(|it| &it.decision).find(covers)
+    }
+}
+
 impl<'p> Context<'_, 'p> {
     pub fn plan_fusions(
         &self,

@@ -77,7 +77,7 @@ pub fn translate(
     }
     let dialect = Dialect::of(options.target);
     let decisions = loops.representatives().collect_vec().into_par_iter();
-    let reports = decisions.map(|decision| report(decision, &loops, program, dialect));
+    let reports = decisions.map(|decision| report(decision, &loops, &units, program, dialect));
     let serial = loops.serial.iter().filter(|_| needs_runtime);
     let diagnostics = loops
         .planned()
@@ -93,7 +93,9 @@ pub fn translate(
             .filter(|_| needs_runtime)
             .collect(),
         loops: reports.chain(unread_loops(&loops, program)).collect(),
-        serial_loops: serial.map(|decision| report(decision, &loops, program, dialect)).collect(),
+        serial_loops: serial
+            .map(|decision| report(decision, &loops, &units, program, dialect))
+            .collect(),
         diagnostics,
         unused_kernels,
         edits: inserter.finish(),
@@ -221,16 +223,29 @@ fn entry<'a>(decision: &'a Decision, plan: &'a Plan, program: &Program) -> Entry
     }
 }
 
-fn report(decision: &Decision, loops: &Loops, program: &Program, dialect: &Dialect) -> LoopReport {
+fn report(
+    decision: &Decision,
+    loops: &Loops,
+    units: &Units,
+    program: &Program,
+    dialect: &Dialect,
+) -> LoopReport {
+    let sources = units.sources;
     let outcome = match &decision.verdict {
         Verdict::Refused(refusal) => Outcome::Host((**refusal).clone()),
         Verdict::Planned(plan, functions) => {
             let functions = &loops.modules[&decision.unit].functions[functions.clone()];
             let tuned = plan.runs.iter().flat_map(back::tuned_kernels).collect_vec();
-            let (tuned, mut plain): (Vec<_>, Vec<_>) =
+            let (mut tuned, mut plain): (Vec<_>, Vec<_>) =
                 functions.iter().partition(|it| tuned.contains(&&*it.name));
             if plain.iter().any(|function| back::verbatim::is_kept(function)) {
                 plain.retain(|function| back::verbatim::is_kept(function));
+            }
+            let fused = loops.fused_with(&decision.site);
+            if let Some(Decision { verdict: Verdict::Planned(_, own), site, .. }) = fused
+                && site.pragma() == decision.site.pragma()
+            {
+                tuned.extend(&loops.modules[&decision.unit].functions[own.clone()]);
             }
             let [kernel_text, tuned_text] =
                 [plain, tuned].map(|all| all.iter().map(|it| dialect.function(it)).join("\n\n"));
@@ -240,6 +255,7 @@ fn report(decision: &Decision, loops: &Loops, program: &Program, dialect: &Diale
                 mapping: plan.mapping.clone(),
                 kernel_text,
                 tuned_text,
+                fused_at: fused.map(|it| sources.line(it.site.pragma())),
                 data,
             })
         }
@@ -250,6 +266,7 @@ fn report(decision: &Decision, loops: &Loops, program: &Program, dialect: &Diale
                 mapping,
                 kernel_text: String::new(),
                 tuned_text: String::new(),
+                fused_at: None,
                 data: Vec::new(),
             })
         }
