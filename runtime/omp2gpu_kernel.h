@@ -39,13 +39,54 @@ OMP2GPU_FUNCTION int omp2gpu_first_of_thread(int first, int thread)
     return first < 0x40000000 ? first + thread : ADVANCE(first, thread);
 }
 
+/* Numbers the threads anew for a loop that starts at `first`, so that each warp begins at a multiple of
+ * 32 and fills whole lines of memory. The first few threads go to the end. */
+OMP2GPU_FUNCTION int omp2gpu_aligned_thread(int first, int thread, int threads)
+{
+    int shift = threads > 32 ? first & 31 : 0;
+    return shift > 0 && thread < shift ? thread - shift + threads : thread - shift;
+}
+
+OMP2GPU_FUNCTION int omp2gpu_aligned_first(int first, int thread, int threads)
+{
+    return omp2gpu_first_of_thread(first, omp2gpu_aligned_thread(first, thread, threads));
+}
+
+#define ALIGNED_THREAD_X(first) omp2gpu_aligned_thread(first, THREAD_X, THREADS_X)
+
 /* `for (int i = first; i < end; i++)`, shared by the threads along one axis of the grid. Each
  * strides over the iterations, so any grid gives the same result. */
-#define OMP2GPU_FOR_X(i, first, end) OMP2GPU_FOR_(i, first, end, THREAD_X, THREADS_X)
-#define OMP2GPU_FOR_Y(i, first, end) OMP2GPU_FOR_(i, first, end, THREAD_Y, THREADS_Y)
-#define OMP2GPU_FOR_Z(i, first, end) OMP2GPU_FOR_(i, first, end, THREAD_Z, THREADS_Z)
-#define OMP2GPU_FOR_(i, first, end, thread, threads) \
-    for (int i = omp2gpu_first_of_thread(first, thread); i < (end); i = ADVANCE(i, threads))
+#define OMP2GPU_FOR_X(i, first, end) OMP2GPU_FOR_(i, omp2gpu_aligned_first(first, THREAD_X, THREADS_X), end, THREADS_X)
+#define OMP2GPU_FOR_Y(i, first, end) OMP2GPU_FOR_(i, omp2gpu_first_of_thread(first, THREAD_Y), end, THREADS_Y)
+#define OMP2GPU_FOR_Z(i, first, end) OMP2GPU_FOR_(i, omp2gpu_first_of_thread(first, THREAD_Z), end, THREADS_Z)
+#define OMP2GPU_FOR_(i, start, end, threads) for (int i = start; i < (end); i = ADVANCE(i, threads))
+
+/* ---- Warps ----
+ *
+ * A target whose warps can vote and shuffle defines these too. All lanes must reach them together.
+ * Elsewhere each thread is a warp of its own. */
+
+#ifndef WARP_LANES
+#define WARP_LANES 1
+/* BLOCK_THREADS, in a kernel that is always given MAX_BLOCK threads on a GPU. */
+#define FULL_BLOCK_THREADS BLOCK_THREADS
+/* A bit for each lane, which is set if its test holds. */
+#define WARP_VOTE(test) ((test) ? 1u : 0u)
+/* The bits of the lane whose number differs from this one's in the bits of `distance`. */
+#define WARP_SHUFFLE_XOR_32(bits, distance) (bits)
+#define WARP_SHUFFLE_XOR_64 WARP_SHUFFLE_XOR_32
+#endif
+
+#ifndef COUNT_BITS
+#define COUNT_BITS(bits) __builtin_popcount(bits)
+#endif
+
+#define SET_SHARED_BIT(words, place) (void)OMP2GPU_FETCH_INT32_(bit_or, &(words)[(place) / 32], 1u << (place) % 32)
+
+/* Keeps a compiler from holding a whole table in registers throughout a loop. */
+#ifndef RELOAD_MEMORY
+#define RELOAD_MEMORY() ((void)0)
+#endif
 
 /* Asks for every `step`th of `count` elements, which a later iteration will read. It is a hint, so
  * they need not exist. A target that can take it defines OMP2GPU_PREFETCH_(address). */

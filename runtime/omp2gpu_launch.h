@@ -230,7 +230,24 @@ typedef struct {
      * power of two only if the block `reduces` values. */
     int block_per_iteration, reduces;
     long bytes_per_block;
+    /* With `lanes`: a plane of blocks for the long rows comes before that for the short ones. */
+    int bins_rows;
+    /* How the grid departs from the cost model's. Only omp2gpu_choose sets it. */
+    int variations;
 } omp2gpu_config;
+
+/* How a kernel compares with the plain one, and with those that were offered before it. */
+typedef enum { OMP2GPU_SURELY_FASTER, OMP2GPU_LIKELY_FASTER, OMP2GPU_POSSIBLY_FASTER } omp2gpu_odds;
+
+/* Says that a kernel can take the plain one's place in the omp2gpu_choose that follows. */
+void omp2gpu_offer(omp2gpu_kernel *kernel, omp2gpu_odds odds, omp2gpu_config config);
+
+/* Returns the kernel to run, and puts its configuration in the place of the plain one's. Where the
+ * cost model is unsure, some launches are timed, and the later ones get the winner. */
+omp2gpu_kernel *omp2gpu_choose(omp2gpu_launch *launch, omp2gpu_kernel *plain, omp2gpu_config *config);
+
+/* omp2gpu_choose and omp2gpu_grid_for, for a loop with one kernel. */
+omp2gpu_grid omp2gpu_best_grid(omp2gpu_launch *launch, omp2gpu_kernel *kernel, omp2gpu_config config);
 
 /* Whether kernels other than the plain ones may run. OMP2GPU_TUNED=0 forbids them. */
 int omp2gpu_may_tune(void);
@@ -260,6 +277,10 @@ int omp2gpu_lanes_up_to(int count);
 
 /* Whether these bytes from a fully described pointer lie in its memory on the device. */
 int omp2gpu_holds(omp2gpu_array *array, long offset, long bytes);
+
+/* Copies the first bytes of a fully described array, for kernels that take it by value. What the
+ * loop cannot reach becomes zero. Call it before omp2gpu_acquire. */
+void omp2gpu_read_table(omp2gpu_array *array, void *into, size_t bytes);
 
 /* The bytes that a fully described pointer or set may reach, or 0. */
 long omp2gpu_size_of(omp2gpu_array *array);

@@ -2,7 +2,7 @@
  * mapping: j on x, i on y
  * mapping: c on x, r on y
  * mapping: k on x, row on y
- * mapping: at on lanes, row on y
+ * mapping: at on lanes, row on y, long rows on warps and blocks
  * to-device: 161000
  * to-host: 161000
  */

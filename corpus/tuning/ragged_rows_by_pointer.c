@@ -2,7 +2,7 @@
  * points a few rows elsewhere.
  * expect: device
  * launches: 3
- * mapping: j on lanes, i on y
+ * mapping: j on lanes, i on y, long rows on warps and blocks
  */
 #include <stdio.h>
 #include <stdlib.h>

@@ -80,6 +80,17 @@ impl<'p> Canonical<'p> {
             && (overflows || (self.step.is_none() && self.relation != BinaryOp::Ne))
     }
 
+    /// What each iteration adds to the counter, unless that is a variable or may be set by a build.
+    pub fn constant_step(&self, program: &Program) -> Option<i128> {
+        let value = |step: &Expr| {
+            program
+                .constant_int(step.without_implicit_casts())
+                .filter(|_| !program.is_tunable(step))
+        };
+        let size = self.step.map_or(Some(1), value)?;
+        Some(if self.subtracts { -size } else { size })
+    }
+
     pub fn includes_bound(&self) -> bool {
         matches!(self.relation, BinaryOp::Le | BinaryOp::Ge)
     }

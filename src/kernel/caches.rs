@@ -3,16 +3,17 @@
 //! Atomic sums are far cheaper there, and are added to the real array at the end. A cache holds an
 //! array's first elements, each in several replicas so that the threads of a warp seldom meet;
 //! updates beyond it go straight to the array. Small tables that every thread reads many times are
-//! copied there at the start.
+//! copied there at the start. A stencil's weights are among its arguments instead, which costs no loads.
 
 use itertools::Itertools;
 
 use super::memory::{Memory, Region};
 use super::roles::Placement;
+use super::schedule::cost::device::ARGUMENT_TABLE_BYTES;
 use super::schedule::{Mapping, Recipe};
 use crate::analysis::footprint::{Mode, Usage};
 use crate::analysis::idioms;
-use crate::analysis::poly::Poly;
+use crate::analysis::poly::{Atom, Poly};
 use crate::analysis::symbolic::{Access, LoopId};
 use crate::ir::{NodeId, ReductionOp, Type};
 
@@ -20,6 +21,7 @@ use crate::ir::{NodeId, ReductionOp, Type};
 const BUDGET: i128 = 20 * 1024;
 const TABLE_BUDGET: i128 = 4 * 1024;
 const LEAST_TABLE_READS: i128 = 64;
+const LEAST_WEIGHTS: i128 = 5;
 /// As many threads as a group can have.
 pub const FULL_GROUP: i128 = 256;
 /// What is cached of an array of unknown or larger size.
@@ -38,6 +40,7 @@ pub struct Table {
     pub region: usize,
     pub element: Type,
     pub count: i128,
+    pub is_argument: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -63,17 +66,13 @@ impl Caches {
     /// Tables come last, as only the mapping says how often a thread reads them.
     pub fn add_tables(&mut self, memory: &Memory, mapping: &Mapping) {
         let is_possible = self.has_groups && memory.roles.placement == Placement::Fastest;
-        let mut room = if is_possible
-            && mapping
-                .tuned
-                .iter()
-                .all(|it| !matches!(it.recipe, Recipe::Stencil | Recipe::Product))
-        {
-            TABLE_BUDGET
-        } else {
-            0
+        let has = |recipe| mapping.tuned.iter().any(|it| it.recipe == recipe);
+        let (mut room, find): (_, fn(&Memory, &Mapping, usize) -> _) = match has(Recipe::Stencil) {
+            _ if !is_possible || has(Recipe::Product) => return,
+            true => (ARGUMENT_TABLE_BYTES, weights),
+            false => (TABLE_BUDGET, table),
         };
-        for table in (0..memory.regions.len()).filter_map(|index| table(memory, mapping, index)) {
+        for table in (0..memory.regions.len()).filter_map(|index| find(memory, mapping, index)) {
             let bytes = table.count * size_of(memory, &table.element);
             if bytes <= room {
                 room -= bytes;
@@ -127,17 +126,51 @@ fn table(memory: &Memory, mapping: &Mapping, index: usize) -> Option<Table> {
     };
     let (bytes, size) = (range.bytes.as_constant()?, size_of(memory, element));
     (is_whole
-        && element.is_arithmetic()
         && bytes % size == 0
-        && !region.is_set
-        && region.copy.is_none()
-        && trace.compared.is_empty()
-        && memory.regions.iter().all(|other| other.links.iter().all(|link| link.holder != index))
-        && region.accesses.iter().all(|access| !access.exclusive)
         && region.accesses.iter().map(repeats).any(|count| count >= LEAST_TABLE_READS)
         && !mapping.tuned.iter().any(|it| it.staged.contains(&index))
-        && !memory.possible_overlaps().iter().any(|(a, b)| [a, b].contains(&&index)))
-    .then(|| Table { region: index, element: element.clone(), count: bytes / size })
+        && can_be_copied(memory, index, element))
+    .then(|| Table {
+        region: index,
+        element: element.clone(),
+        count: bytes / size,
+        is_argument: false,
+    })
+}
+
+/// A table that all threads go through alike. The launcher copies only what exists of it.
+fn weights(memory: &Memory, mapping: &Mapping, index: usize) -> Option<Table> {
+    let (region, trace) = (&memory.regions[index], memory.trace);
+    let element = region.accesses.iter().map(|access| &access.expr.ty).all_equal_value().ok()?;
+    let size = size_of(memory, element);
+    let is_serial = |it: &Atom| matches!(it, Atom::Counter(id) if !mapping.axes.contains_key(&trace[*id].stmt.id));
+    let end = |access: &&Access| {
+        let offset = &access.address.offset;
+        let ends = memory.with_bounds(|it| {
+            it.lowest(offset)?.as_constant().zip(it.highest(offset)?.as_constant())
+        });
+        let is_alike = offset.atoms().all(is_serial) && offset.common_factor() % size == 0;
+        ends.filter(|it| {
+            is_alike && it.0 >= 0 && !access.writes && access.bytes.as_constant() == Some(size)
+        })
+        .map(|it| it.1 / size + 1)
+    };
+    let count = region.accesses.iter().map(end).collect::<Option<Vec<_>>>()?.into_iter().max()?;
+    let is_volatile =
+        region.roots[0].origin().is_some_and(|it| memory.nest.program[it].is_volatile);
+    (count >= LEAST_WEIGHTS && !is_volatile && can_be_copied(memory, index, element))
+        .then(|| Table { region: index, element: element.clone(), count, is_argument: true })
+}
+
+fn can_be_copied(memory: &Memory, index: usize, element: &Type) -> bool {
+    let region = &memory.regions[index];
+    element.is_arithmetic()
+        && !region.is_set
+        && region.copy.is_none()
+        && memory.trace.compared.is_empty()
+        && memory.regions.iter().all(|other| other.links.iter().all(|link| link.holder != index))
+        && region.accesses.iter().all(|access| !access.exclusive)
+        && !memory.possible_overlaps().iter().any(|(a, b)| [a, b].contains(&&index))
 }
 
 fn plan_sums(memory: &Memory) -> Vec<Cache> {
@@ -199,7 +232,11 @@ fn cache(memory: &Memory, index: usize, region: &Region) -> Option<Cache> {
         return None;
     }
     let is_whole = count.is_some_and(|count| count <= WINDOW);
-    let (count, replicas) = if is_whole { (count?, MOST_REPLICAS) } else { (WINDOW, 1) };
+    let (count, mut replicas) = if is_whole { (count?, MOST_REPLICAS) } else { (WINDOW, 1) };
+    // Updates under a condition seldom meet, and would not repay clearing and merging many replicas.
+    while count * replicas > WINDOW && region.accesses.iter().all(|it| !it.context.sure) {
+        replicas /= 2;
+    }
     Some(Cache {
         region: index,
         op,

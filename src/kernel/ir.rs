@@ -248,8 +248,11 @@ pub mod prelude {
     /// A thread's number in the whole grid.
     pub const THREAD_ID: &str = "THREAD_ID";
     pub const GROUP_ID: &str = "BLOCK_ID";
+    pub const GROUP_COUNT: &str = "BLOCK_COUNT";
     pub const ID_IN_GROUP: &str = "THREAD_IN_BLOCK";
     pub const GROUP_SIZE: &str = "BLOCK_THREADS";
+    pub const FULL_GROUP_SIZE: &str = "FULL_BLOCK_THREADS";
+    pub const ALIGNED_THREAD: &str = "ALIGNED_THREAD_X";
     pub const MAX_GROUP: &str = "MAX_BLOCK";
     pub const BARRIER: &str = "BARRIER";
     /// A barrier that also orders accesses to global memory.
@@ -271,6 +274,14 @@ pub mod prelude {
 
     /// The bits that the lane whose number differs from this one's in the given bits passes.
     pub const FROM_LANE: [&str; 2] = ["SHUFFLE_XOR_32", "SHUFFLE_XOR_64"];
+    /// The same among all lanes of the warp.
+    pub const FROM_WARP: [&str; 2] = ["WARP_SHUFFLE_XOR_32", "WARP_SHUFFLE_XOR_64"];
+    pub const WARP_LANES: &str = "WARP_LANES";
+    pub const VOTE: &str = "WARP_VOTE";
+    pub const COUNT_BITS: &str = "COUNT_BITS";
+    pub const SET_BIT: &str = "SET_SHARED_BIT";
+    /// The compiler keeps no value that was loaded before this for use after it.
+    pub const RELOAD: &str = "RELOAD_MEMORY";
 
     pub fn defines(name: &str) -> bool {
         let singles = [
@@ -285,9 +296,16 @@ pub mod prelude {
             ADVANCE,
             UNROLL,
             LANES_UP_TO,
-            "BLOCK_COUNT",
+            GROUP_COUNT,
+            ALIGNED_THREAD,
+            FULL_GROUP_SIZE,
+            WARP_LANES,
+            VOTE,
+            COUNT_BITS,
+            SET_BIT,
+            RELOAD,
         ];
-        [&THREAD[..], &THREADS, &SWAP_IF, &TO_BITS, &FROM_BITS, &FROM_LANE, &singles]
+        [&THREAD[..], &THREADS, &SWAP_IF, &TO_BITS, &FROM_BITS, &FROM_LANE, &FROM_WARP, &singles]
             .concat()
             .contains(&name)
             || name.starts_with("OMP2GPU_")

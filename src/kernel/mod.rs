@@ -38,6 +38,7 @@ mod tracing;
 mod wording;
 
 pub use lower::number;
+pub use schedule::cost::Faster;
 pub use schedule::{Rank, Tuning};
 pub use serial::on_one_thread;
 
@@ -310,13 +311,19 @@ fn plan_kernels(
     // to lead into. A block has one copy of each array, so it interleaves none.
     let blocks = (!follows_team && !has_bit_fields && !memory.is_wavefront())
         .then(|| schedule::per_block::choose(&memory, &mapping, &caches, planner.tuning));
+    let reordered = || {
+        let is_free = tuning != Tuning::Nothing && !memory.is_wavefront();
+        let last = is_free.then(|| schedule::reordering(&memory, &mapping, &caches))??;
+        Some(Mapping { tuned: [&mapping.tuned[..], &[last]].concat(), ..mapping.clone() })
+    };
     let faster = blocks
         .flatten()
         .and_then(|blocks| assemble(&Mapping { tuned: vec![blocks], ..mapping.clone() }, &[]).ok())
         .or_else(|| {
             let interleaved = Some(memory.interleaved()).filter(|it| !it.is_empty())?;
             assemble(&mapping, &interleaved).ok()
-        });
+        })
+        .or_else(|| assemble(&reordered()?, &[]).ok());
     let plan = faster.map_or_else(|| assemble(&mapping, &[]), Ok)?;
     planner.log.note(nest.site.pragma(), || {
         format!("it runs {} with {}", history(nest.site), plan.mapping)

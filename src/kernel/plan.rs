@@ -169,6 +169,8 @@ pub enum Derived {
     Value(Poly),
     /// From this pointer to the end of its allocation.
     BytesFrom(String),
+    /// A copy of an array's first bytes, which kernels receive by value.
+    Table(String, u64),
     /// Rounded up, so that every thread's scratch is aligned.
     Aligned(String),
     /// The key of the iterations' random streams, from so many bytes at an input. With none, the
@@ -235,6 +237,13 @@ pub struct Tuned {
     pub reads_ahead: Vec<(String, Poly, Poly)>,
     /// One group takes all of a compute unit.
     pub fills_a_unit: bool,
+    /// Its grid has a plane of blocks for the long rows.
+    pub bins_rows: bool,
+    /// Its threads stay for many iterations, so it needs only the blocks that run at once.
+    pub is_persistent: bool,
+    pub faster: super::Faster,
+    /// It does without the plan's `unaliased` check.
+    pub allows_aliases: bool,
     /// None of these may be negative.
     pub needs: Vec<Poly>,
 }

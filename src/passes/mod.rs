@@ -46,6 +46,7 @@ use std::hash::BuildHasher;
 
 use rustc_hash::FxBuildHasher;
 
+pub use callees::any_reached;
 pub use log::Log;
 
 use crate::analysis::facts::Facts;

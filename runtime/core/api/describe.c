@@ -1,6 +1,8 @@
 /* The calls by which a launcher says what memory its loop uses. They only take notes.
  * SPDX-License-Identifier: 0BSD
  */
+#include "../launch/resolve.h"
+#include "../launch/startup.h"
 #include "../launch/uniformity.h"
 #include "../policy/timing.h"
 #include "../tables/description.h"
@@ -123,6 +125,21 @@ void omp2gpu_hoisted_load(omp2gpu_launch *launch, void *into, size_t bytes, cons
     } else {
         memset(into, 0, bytes);
         decline_unknown(launch);
+    }
+}
+
+void omp2gpu_read_table(omp2gpu_array *array, void *into, size_t bytes) {
+    omp2gpu_launch *launch = array->launch;
+    memset(into, 0, bytes);
+    if (launch->declined || omp2gpu_await_device() || omp2gpu_resolve(launch) || !array->block) {
+        return;
+    }
+    long low = omp2gpu_max(array->pointer, array->window.low);
+    long high = omp2gpu_min(array->pointer + (long)bytes, array->window.high);
+    if (low < high) {
+        omp2gpu_host_range(OMP2GPU_READ, (void *)low, high - low, 1, 0, launch->loop->site.file,
+                           launch->loop->site.line);
+        memcpy((char *)into + (low - array->pointer), (void *)low, (size_t)(high - low));
     }
 }
 

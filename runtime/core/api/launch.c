@@ -14,6 +14,7 @@
 #include "../launch/resolve.h"
 #include "../launch/scratch.h"
 #include "../launch/startup.h"
+#include "../launch/tuning.h"
 #include "../launch/uniformity.h"
 #include "../policy/choice.h"
 #include "../policy/serial.h"
@@ -182,6 +183,7 @@ int omp2gpu_acquire(omp2gpu_launch *launch) {
         omp2gpu_await_kernels(launch->loop->site);
         launch->started = omp2gpu_seconds();
     }
+    omp2gpu_tuning_begin_run(launch);
     return 1;
 }
 
@@ -282,6 +284,7 @@ int omp2gpu_end(omp2gpu_launch *launch) {
         roll_back(launch);
         return 0;
     }
+    omp2gpu_tuning_end_run(launch);
     if (omp2gpu_settings()->measures) {
         omp2gpu_await_kernels(launch->loop->site);
         launch->loop->device_seconds += omp2gpu_seconds() - launch->started;

@@ -11,6 +11,7 @@
 #include "../coherence/block.h"
 #include "../launch/exit.h"
 #include "../launch/startup.h"
+#include "../launch/tuning.h"
 #include "../policy/timing.h"
 #include "../verify/verify.h"
 #include "report.h"
@@ -28,6 +29,7 @@ static _Atomic pthread_t forking_thread;
 static void write_reports(void) {
     if (!omp2gpu_is_child) {
         omp2gpu_timing_report();
+        omp2gpu_tuning_save();
         omp2gpu_write_reports();
         omp2gpu_verify_write_tallies();
     }

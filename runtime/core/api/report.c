@@ -9,6 +9,7 @@
 #include "../base/settings.h"
 #include "../coherence/profile.h"
 #include "../launch/startup.h"
+#include "../launch/tuning.h"
 #include "../policy/timing.h"
 
 /* Without what JSON would have to escape. */
@@ -149,6 +150,7 @@ static void write_profile(void) {
     write_totals();
     write_copies();
     write_loops();
+    omp2gpu_tuning_write_profile();
 }
 
 void omp2gpu_write_reports(void) {

@@ -98,6 +98,10 @@ static void read_settings(void) {
     settings.profile = choice("OMP2GPU_PROFILE", switches, "0 or 1");
     settings.is_plain = variable("OMP2GPU_TUNED") && !choice("OMP2GPU_TUNED", switches, "0 or 1");
     settings.pipelines = !variable("OMP2GPU_PIPELINE") || choice("OMP2GPU_PIPELINE", switches, "0 or 1");
+    settings.pinned_choice = number(variable("OMP2GPU_CHOICE"));
+    if (settings.pinned_choice < 0 && variable("OMP2GPU_CHOICE")) {
+        omp2gpu_warn("OMP2GPU_CHOICE=%s is ignored; use a number", variable("OMP2GPU_CHOICE"));
+    }
     settings.device = omp2gpu_copy_text(variable("OMP2GPU_DEVICE"));
     settings.device_index = number(settings.device);
     settings.stats_file = absolute(variable("OMP2GPU_STATS"));

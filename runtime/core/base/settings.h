@@ -17,6 +17,8 @@ typedef struct {
     bool is_plain;
     /* The device layer may batch launches, make them early, and watch for results by itself. */
     bool pipelines;
+    /* OMP2GPU_CHOICE, or -1 if candidates are timed. */
+    long pinned_choice;
     /* Null when unset, or for the cache when it is off. */
     const char *device, *stats_file, *trace_file, *cache_folder;
     /* OMP2GPU_DEVICE as a number, or -1. */

@@ -1,40 +1,8 @@
 /* The shape of a kernel's groups, and how many of them run.
  * SPDX-License-Identifier: 0BSD
  */
-#include "../base/settings.h"
 #include "../tables/description.h"
-#include "../tables/reachable.h"
-#include "resolve.h"
-#include "startup.h"
-
-/* A CPU gains nothing from shared memory, and PoCL 3.1 miscompiles some loops that hold barriers.
- * Tests define this as 1, to run such kernels without a GPU. */
-#ifndef OMP2GPU_GROUPS_ON_CPU
-#define OMP2GPU_GROUPS_ON_CPU 0
-#endif
-
-enum {
-    RESIDENT_GROUPS_PER_UNIT = 8,
-    /* Of those that use all the memory that a group may. */
-    RESIDENT_FULL_GROUPS = 6,
-    /* Rows and planes that share a group share its cache. */
-    WIDEST_OF_SEVERAL_ROWS = 128,
-    PLANES_OF_A_GROUP = 4,
-    SMALLEST_SPREAD_GROUP = 64,
-    /* Iterations for each lane: along a row, and merely to fill the device. */
-    LEAST_PER_LANE = 3,
-    LEAST_TO_SHARE = 32,
-    WAVES_OF_FREE_LANES = 8,
-    /* The most threads that a block per iteration replaces merely to fill the device, and if they are mostly idle. */
-    FEW_THREADS = 4096,
-    VERY_FEW_THREADS = 256,
-    SHORTEST_PHASE = 8,
-    /* Blocks that start as others end keep a device busier than one round of them. */
-    ROUNDS_OF_BLOCKS = 4,
-    CPU_GROUP = 64,
-    CPU_ROW = 16,
-    CPU_GROUPS_PER_UNIT = 64
-};
+#include "model.h"
 
 /* Kernels count a small multiple of the threads along one axis, and the groups, in an int. */
 static const long most_threads_per_axis = 1L << 26, most_groups_in_all = 1L << 30;
@@ -46,16 +14,12 @@ typedef struct {
 static long product(const long *axes) { return axes[0] * axes[1] * axes[2]; }
 static long pieces(long count, long unit) { return (count - 1) / unit + 1; }
 
-static long power_at_most(long limit) {
-    return 1L << (63 - __builtin_clzl((unsigned long)omp2gpu_max(limit, 1)));
-}
-
 static long power_covering(long count, long limit) {
     return count >= limit ? limit : power_at_most(2 * count - 1);
 }
 
 /* As wide as leaves at most an eighth of the threads idle. */
-static long width_for(const long *wanted, long threads) {
+static long width_for(const long *wanted, long threads, int variations) {
     /* One thread is the serial loop, which a failed check of independence asks for. */
     if (wanted[0] == 1) {
         return 1;
@@ -67,8 +31,8 @@ static long width_for(const long *wanted, long threads) {
         return omp2gpu_min(CPU_ROW, threads);
     }
     bool has_rows = wanted[1] > 3 || wanted[2] > 3;
-    long width = power_covering(wanted[0],
-                                has_rows ? omp2gpu_min(WIDEST_OF_SEVERAL_ROWS, threads) : threads);
+    long widest = variations & OMP2GPU_NARROW_BLOCKS ? omp2gpu_facts.warp : WIDEST_OF_SEVERAL_ROWS;
+    long width = power_covering(wanted[0], has_rows ? omp2gpu_min(widest, threads) : threads);
     while (width > omp2gpu_facts.warp && (width - wanted[0] % width) % width > wanted[0] / 8) {
         width /= 2;
     }
@@ -83,9 +47,17 @@ static void count_groups(layout *grid) {
     }
 }
 
+static int lanes_for(omp2gpu_config config) {
+    bool is_free = omp2gpu_facts.has_lanes && !omp2gpu_facts.shuffles_whole_warps;
+    int more = is_free && config.variations & OMP2GPU_MORE_LANES && config.lanes < omp2gpu_facts.warp;
+    int fewer = is_free && config.variations & OMP2GPU_FEWER_LANES && config.lanes > 1;
+    return config.lanes << more >> fewer;
+}
+
 /* A CPU device compiles a kernel anew for each shape, so there the sizes play no part. */
-static void shape_group(layout *grid, long threads, int lanes) {
-    grid->group[0] = lanes ? lanes : width_for(grid->wanted, threads);
+static void shape_group(layout *grid, long threads, omp2gpu_config config) {
+    int lanes = lanes_for(config);
+    grid->group[0] = lanes ? lanes : width_for(grid->wanted, threads, config.variations);
     bool has_planes = omp2gpu_facts.is_gpu && !lanes && grid->wanted[2] >= PLANES_OF_A_GROUP;
     for (int axis = 1; axis < 3; axis++) {
         long room = omp2gpu_max(threads / (grid->group[0] * (axis == 2 ? grid->group[1] : 1)), 1);
@@ -140,6 +112,34 @@ static long most_groups(omp2gpu_config config, long group_threads) {
     return omp2gpu_facts.is_gpu ? most_groups_in_all : units * CPU_GROUPS_PER_UNIT;
 }
 
+static long varied(long most, omp2gpu_config config) {
+    long resident = (long)omp2gpu_facts.compute_units * RESIDENT_GROUPS_PER_UNIT;
+    if (config.variations & OMP2GPU_FEWER_BLOCKS) {
+        return omp2gpu_min(omp2gpu_max(most / 2, 1), 2 * resident);
+    }
+    return config.variations & OMP2GPU_MORE_BLOCKS ? omp2gpu_min(4 * most, most_groups_in_all) : most;
+}
+
+static long prime_from(long number) {
+    for (long divisor = 2; divisor * divisor <= number; divisor++) {
+        if (number % divisor == 0) {
+            number++;
+            divisor = 1;
+        }
+    }
+    return number;
+}
+
+/* Row i goes to block i modulo their number, which is prime so that no pattern of long rows shares it. */
+static layout lay_out_bins(omp2gpu_config config) {
+    long lanes = lanes_for(config), units = omp2gpu_facts.compute_units;
+    long height = omp2gpu_facts.is_gpu ? OMP2GPU_MAX_BLOCK / lanes : 1;
+    long most = varied(units * RESIDENT_GROUPS_PER_UNIT * ROUNDS_OF_BINNING_BLOCKS, config);
+    long blocks = omp2gpu_min(omp2gpu_min(pieces(omp2gpu_max(config.y, 1), height), most),
+                              omp2gpu_min(omp2gpu_facts.max_groups[1] / 2, 1 << 15));
+    return (layout){.group = {lanes, height, 1}, .groups = {1, prime_from(blocks), 2}};
+}
+
 static layout lay_out(omp2gpu_config config, long max_threads) {
     layout grid = {
         .wanted = {omp2gpu_max(config.x, 1), omp2gpu_max(config.y, 1), omp2gpu_max(config.z, 1)}};
@@ -148,21 +148,22 @@ static layout lay_out(omp2gpu_config config, long max_threads) {
         count_groups(&grid);
         long most = config.few_blocks ? omp2gpu_facts.compute_units * RESIDENT_FULL_GROUPS
                                     : most_groups(config, product(grid.group));
-        limit_groups(grid.groups, most);
+        limit_groups(grid.groups, varied(most, config));
         return grid;
     }
     long threads = omp2gpu_min(omp2gpu_facts.is_gpu ? OMP2GPU_MAX_BLOCK : CPU_GROUP, max_threads);
     threads = power_at_most(omp2gpu_min(threads, threads_that_fit(config.bytes_per_thread)));
     long most_threads = config.most_threads > 0 ? config.most_threads : OMP2GPU_TOO_LARGE;
     threads = power_at_most(omp2gpu_min(threads, most_threads));
-    shape_group(&grid, threads, config.lanes);
+    threads /= config.variations & OMP2GPU_SMALL_BLOCKS && threads == OMP2GPU_MAX_BLOCK ? 2 : 1;
+    shape_group(&grid, threads, config);
     /* A small loop still reaches every compute unit. */
     while (omp2gpu_facts.is_gpu && !config.one_block && threads > SMALLEST_SPREAD_GROUP &&
            product(grid.groups) < omp2gpu_facts.compute_units) {
-        shape_group(&grid, threads /= 2, config.lanes);
+        shape_group(&grid, threads /= 2, config);
     }
     long size = product(grid.group);
-    limit_groups(grid.groups, omp2gpu_min(most_groups(config, size), most_threads / size));
+    limit_groups(grid.groups, omp2gpu_min(varied(most_groups(config, size), config), most_threads / size));
     return grid;
 }
 
@@ -193,80 +194,29 @@ static layout lay_out_per_block(omp2gpu_config config, long max_threads) {
     return grid;
 }
 
-static const char *threads_allowed(omp2gpu_kernel *kernel, int lanes, long *threads) {
-    OMP2GPU_TRY(omp2gpu_load_kernel(kernel));
-    const omp2gpu_loaded_kernel *loaded = kernel->state;
-    *threads = omp2gpu_min(loaded->max_threads, omp2gpu_facts.max_group[0]);
-    return lanes > *threads ? "the device's groups are too small for its kernel" : NULL;
+static layout lay_out_any(omp2gpu_config config, long max_threads) {
+    return config.bins_rows             ? lay_out_bins(config)
+           : config.block_per_iteration ? lay_out_per_block(config, max_threads)
+                                        : lay_out(config, max_threads);
 }
 
-int omp2gpu_may_tune(void) { return !omp2gpu_settings()->is_plain; }
-
-static bool shares_work_in_blocks(const omp2gpu_launch *launch) {
-    return !launch->declined && !omp2gpu_await_device() &&
-           (omp2gpu_facts.is_gpu || OMP2GPU_GROUPS_ON_CPU);
-}
-
-int omp2gpu_fits(omp2gpu_launch *launch, omp2gpu_kernel *kernel, int threads) {
-    long allowed;
-    return shares_work_in_blocks(launch) && !threads_allowed(kernel, threads, &allowed);
-}
-
-int omp2gpu_keeps_units_busy(long groups) {
-    return groups >= omp2gpu_round_up(groups, omp2gpu_facts.compute_units) / 4 * 3;
-}
-
-int omp2gpu_lanes(omp2gpu_launch *launch, long rows, long length, int walk_rows) {
-    if (launch->declined || omp2gpu_await_device() || !omp2gpu_facts.has_lanes) {
-        return 1;
+bool omp2gpu_grid_varies(omp2gpu_kernel *kernel, omp2gpu_config config, int variations) {
+    long max_threads;
+    if (config.one_block || config.bytes_per_thread || config.most_threads ||
+        omp2gpu_threads_allowed(kernel, 2 * config.lanes, &max_threads)) {
+        return false;
     }
-    long resident = (long)omp2gpu_facts.compute_units * RESIDENT_GROUPS_PER_UNIT * OMP2GPU_MAX_BLOCK;
-    /* Lanes that cost no bandwidth are many, so that the last wave of groups is a small share. */
-    long threads = walk_rows < 0 ? resident / 2 : resident * WAVES_OF_FREE_LANES;
-    long to_fill = omp2gpu_min(threads / omp2gpu_max(rows, 1), length / LEAST_TO_SHARE);
-    long lanes = walk_rows > 0 ? length / LEAST_PER_LANE : to_fill;
-    if (omp2gpu_facts.shuffles_whole_warps) {
-        return lanes >= omp2gpu_facts.warp / 4 ? omp2gpu_facts.warp : 1;
-    }
-    return (int)power_at_most(omp2gpu_min(lanes, omp2gpu_facts.warp));
-}
-
-int omp2gpu_block_per_iteration_pays(omp2gpu_launch *launch, long threads, long length, omp2gpu_block_work work) {
-    if (!shares_work_in_blocks(launch)) {
-        return 0;
-    }
-    if (threads <= VERY_FEW_THREADS || work == OMP2GPU_PARTLY_SERIAL) {
-        return threads <= VERY_FEW_THREADS;
-    }
-    return threads <= FEW_THREADS ? length >= SHORTEST_PHASE
-                                  : work == OMP2GPU_ALONG_ROWS && length >= LEAST_TO_SHARE;
-}
-
-int omp2gpu_lanes_up_to(int count) {
-    return omp2gpu_facts.has_lanes && !omp2gpu_facts.shuffles_whole_warps ? count : 1;
-}
-
-int omp2gpu_holds(omp2gpu_array *array, long offset, long bytes) {
-    if (array->launch->declined || omp2gpu_resolve(array->launch)) {
-        return 0;
-    }
-    omp2gpu_shape wanted = omp2gpu_shape_of(OMP2GPU_SPAN(offset, bytes), array->pointer, array->window);
-    return array->block && omp2gpu_length(wanted.hull) == bytes;
-}
-
-long omp2gpu_size_of(omp2gpu_array *array) {
-    bool is_known = !array->launch->declined && !omp2gpu_resolve(array->launch);
-    if (is_known && array->role == OMP2GPU_POINTER_SET) {
-        return omp2gpu_reachable_size_of(array);
-    }
-    return is_known ? omp2gpu_length(array->window) : 0;
+    layout before = lay_out_any(config, max_threads);
+    config.variations |= variations;
+    layout after = lay_out_any(config, max_threads);
+    return memcmp(&before, &after, sizeof before) != 0;
 }
 
 omp2gpu_grid omp2gpu_grid_for(omp2gpu_launch *launch, omp2gpu_kernel *kernel, omp2gpu_config config) {
     omp2gpu_grid result = {{1, 1, 1}, {1, 1, 1}, 1, 1};
     long max_threads = 1;
     const char *problem =
-        launch->declined ? NULL : threads_allowed(kernel, config.lanes, &max_threads);
+        launch->declined ? NULL : omp2gpu_threads_allowed(kernel, config.lanes, &max_threads);
     if (problem && launch->acquired) {
         omp2gpu_fatal(launch->loop->site, "%s", problem);
     }
@@ -274,7 +224,7 @@ omp2gpu_grid omp2gpu_grid_for(omp2gpu_launch *launch, omp2gpu_kernel *kernel, om
         omp2gpu_decline(launch, problem);
         return result;
     }
-    layout grid = config.block_per_iteration ? lay_out_per_block(config, max_threads) : lay_out(config, max_threads);
+    layout grid = lay_out_any(config, max_threads);
     for (int axis = 0; axis < 3; axis++) {
         result.group[axis] = (unsigned)grid.group[axis];
         result.groups[axis] = (unsigned)grid.groups[axis];

@@ -68,6 +68,19 @@
 #define SHUFFLE_XOR_64 SHUFFLE_XOR_32
 
 #include "pipeline.h"
+/* A wavefront of 64 threads counts as two warps. */
+#define WARP_LANES 32
+#define FULL_BLOCK_THREADS MAX_BLOCK
+#ifdef __HIPCC__
+#define WARP_VOTE(test) ((unsigned)(__ballot(test) >> (THREAD_IN_BLOCK % warpSize & 32)))
+#define WARP_SHUFFLE_XOR_32 SHUFFLE_XOR_32
+#else
+#define WARP_VOTE(test) __ballot_sync(~0u, test)
+#define WARP_SHUFFLE_XOR_32(bits, distance) __shfl_xor_sync(~0u, bits, distance)
+#endif
+#define WARP_SHUFFLE_XOR_64 WARP_SHUFFLE_XOR_32
+#define COUNT_BITS(bits) ((int)__popc(bits))
+#define RELOAD_MEMORY() __asm__ volatile("" ::: "memory")
 
 #include "../../omp2gpu_kernel.h"
 

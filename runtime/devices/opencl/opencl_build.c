@@ -3,8 +3,8 @@
  */
 #include "opencl.h"
 
+#include "../../core/base/cache.h"
 #include "../../core/base/settings.h"
-#include "opencl_cache.h"
 
 static omp2gpu_bytes key_for(const char *source);
 static cl_program load_binary(const char *folder, const omp2gpu_bytes *key);

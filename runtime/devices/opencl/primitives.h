@@ -111,24 +111,41 @@ static inline void omp2gpu_report(__global omp2gpu_channel *channel)
     }
 #endif
 
+#define COUNT_BITS(bits) ((int)popcount(bits))
+
 /* For warp reductions. The lanes that share a row are adjacent threads of one warp. Other vendors'
  * devices get one lane. */
 #ifdef OMP2GPU_VENDOR_NVIDIA
 #define LANES_UP_TO(count) (count)
-#else
-#define LANES_UP_TO(count) 1
-#endif
+#define OMP2GPU_LANE_MASK_ (~0u >> (32 - get_local_size(0)) << (THREAD_IN_BLOCK % 32 - get_local_id(0)))
+#define SHUFFLE_XOR_32(bits, distance) omp2gpu_shuffle_32(OMP2GPU_LANE_MASK_, bits, distance)
+#define SHUFFLE_XOR_64(bits, distance) omp2gpu_shuffle_64(OMP2GPU_LANE_MASK_, bits, distance)
+#define WARP_LANES 32
+#define FULL_BLOCK_THREADS MAX_BLOCK
+#define WARP_SHUFFLE_XOR_32(bits, distance) omp2gpu_shuffle_32(~0u, bits, distance)
+#define WARP_SHUFFLE_XOR_64(bits, distance) omp2gpu_shuffle_64(~0u, bits, distance)
+#define RELOAD_MEMORY() __asm__ volatile("" ::: "memory")
 
-static inline unsigned SHUFFLE_XOR_32(unsigned bits, int distance)
+static inline unsigned omp2gpu_shuffle_32(unsigned mask, unsigned bits, int distance)
 {
-#ifdef OMP2GPU_VENDOR_NVIDIA
-    unsigned mask = ~0u >> (32 - get_local_size(0)) << (THREAD_IN_BLOCK % 32 - get_local_id(0));
     __asm__ volatile("shfl.sync.bfly.b32 %0, %0, %1, 31, %2;" : "+r"(bits) : "r"(distance), "r"(mask));
-#endif
     return bits;
 }
 
-static inline unsigned long SHUFFLE_XOR_64(unsigned long bits, int distance)
+static inline unsigned long omp2gpu_shuffle_64(unsigned mask, unsigned long bits, int distance)
 {
-    return (unsigned long)SHUFFLE_XOR_32(bits >> 32, distance) << 32 | SHUFFLE_XOR_32(bits, distance);
+    unsigned long high = omp2gpu_shuffle_32(mask, bits >> 32, distance);
+    return high << 32 | omp2gpu_shuffle_32(mask, bits, distance);
 }
+
+static inline unsigned WARP_VOTE(int test)
+{
+    unsigned votes;
+    __asm__ volatile("{ .reg .pred p; setp.ne.s32 p, %1, 0; vote.sync.ballot.b32 %0, p, -1; }" : "=r"(votes) : "r"(test));
+    return votes;
+}
+#else
+#define LANES_UP_TO(count) 1
+#define SHUFFLE_XOR_32(bits, distance) (bits)
+#define SHUFFLE_XOR_64 SHUFFLE_XOR_32
+#endif

@@ -103,7 +103,8 @@ impl Viewer<'_> {
             required: self.check(&plan.required),
             fuses_if: plan.fuses_from.as_ref().map(|it| self.at_least_zero(it)),
             flags: self.flags(),
-            sizes: plan.derived.iter().map(|(name, value)| self.size(name, value)).collect(),
+            sizes: plan.derived.iter().filter_map(|(name, value)| self.size(name, value)).collect(),
+            tables: plan.derived.iter().filter_map(table).collect(),
             runs: runs_of(plan, self.dialect)
                 .enumerate()
                 .map(|(at, run)| self.run(run, at == 0))
@@ -180,8 +181,9 @@ impl Viewer<'_> {
         all.filter(|flag| !flag.conditions.is_empty()).collect()
     }
 
-    fn size(&self, name: &str, value: &Derived) -> Named {
+    fn size(&self, name: &str, value: &Derived) -> Option<Named> {
         let value = match value {
+            Derived::Table(..) => return None,
             Derived::Value(poly) => self.poly(poly),
             Derived::BytesFrom(pointer) => format!("omp2gpu_bytes_from(launch, {pointer})"),
             Derived::Aligned(bytes) => format!("omp2gpu_aligned({bytes})"),
@@ -191,7 +193,7 @@ impl Viewer<'_> {
             Derived::StreamKey { is_known: true, .. } => "omp2gpu_stream_key_from_library()".into(),
             Derived::StreamKey { .. } => "omp2gpu_stream_key_from_clock()".into(),
         };
-        Named { name: name.into(), value }
+        Some(Named { name: name.into(), value })
     }
 
     fn check(&self, check: &Check) -> Vec<String> {
@@ -266,6 +268,11 @@ impl Viewer<'_> {
         self.overflows.set(self.overflows.get() || printed.is_none());
         printed.unwrap_or_else(|| "OMP2GPU_TOO_LARGE".into())
     }
+}
+
+fn table((name, value): &(String, Derived)) -> Option<view::Table> {
+    let Derived::Table(array, bytes) = value else { return None };
+    Some(view::Table { name: name.clone(), array: array.clone(), bytes: *bytes })
 }
 
 fn bits(set: impl IntoIterator<Item = Option<&'static str>>) -> String {

@@ -6,10 +6,12 @@ use super::{Viewer, view};
 use crate::analysis::poly::{Atom, Op, Poly};
 use crate::back::dialect::Dialect;
 use crate::ir::BinaryOp;
+use crate::kernel::Faster;
 use crate::kernel::plan::{
     Arg, Buffer, BufferSize, LaneWish, Length, PerBlockRun, Plan, Run, Threads, Tuned,
 };
 
+const FULL_BLOCK: i128 = 256;
 const MAY_TUNE: &str = "omp2gpu_may_tune()";
 
 /// The runs that a target can ever need.
@@ -28,18 +30,26 @@ pub fn tuned_kernels(run: &Run) -> impl Iterator<Item = &str> {
 impl Viewer<'_> {
     pub(super) fn run(&self, run: &Run, is_first: bool) -> view::Run {
         let config = self.config(run, is_first, None);
-        let tuned = run.tuned.iter().enumerate().map(|(at, tuned)| {
+        let tuned = run.tuned.iter().map(|tuned| {
             let own = self.config(run, is_first, Some(tuned));
             view::Variant {
                 kernel: tuned.kernel.clone(),
                 limits: self.limits(tuned),
                 conditions: self.conditions(tuned),
-                config: if at == 0 && own == config { Vec::new() } else { own },
+                faster: match tuned.faster {
+                    Faster::Surely => "OMP2GPU_SURELY_FASTER",
+                    Faster::Likely => "OMP2GPU_LIKELY_FASTER",
+                    Faster::Possibly => "OMP2GPU_POSSIBLY_FASTER",
+                },
+                config: if own == config { Vec::new() } else { own },
             }
         });
         view::Run {
             kernel: run.kernel.clone(),
             grid: run.grid.clone(),
+            is_free: is_first
+                && !run.shape.one_group
+                && self.plan.runs[1..].iter().all(|it| it.shape.one_group),
             variants: tuned
                 .chain(run.blocks.iter().map(|it| self.block_per_iteration(it)))
                 .collect(),
@@ -117,7 +127,8 @@ impl Viewer<'_> {
     }
 
     fn conditions(&self, tuned: &Tuned) -> Vec<String> {
-        let flag = self.flags().pop().map(|flag| flag.name);
+        let mut flags = self.flags().into_iter().map(|flag| flag.name);
+        let flag = if tuned.allows_aliases { flags.next() } else { flags.next_back() };
         let needs = self.limits(tuned).into_iter().map(|limit| limit.name);
         [MAY_TUNE.into()]
             .into_iter()
@@ -128,9 +139,8 @@ impl Viewer<'_> {
     }
 
     fn block_tests(&self, tuned: &Tuned) -> Vec<String> {
-        let Some(size) = tuned.group.map(|[width, height]| width * height) else {
-            return Vec::new();
-        };
+        let size = tuned.group.map(|[width, height]| width * height);
+        let Some(size) = size.or(tuned.bins_rows.then_some(FULL_BLOCK)) else { return Vec::new() };
         let all = tuned.threads.iter().fold(Poly::constant(1), |all, each| &all * &each.count);
         let blocks = Poly::op(Op::C(BinaryOp::Div), all, Poly::constant(size));
         let fits = format!("omp2gpu_fits(launch, &{}, /* threads */ {size})", tuned.kernel);
@@ -162,6 +172,7 @@ impl Viewer<'_> {
         view::Variant {
             kernel: blocks.kernel.clone(),
             limits: Vec::new(),
+            faster: "OMP2GPU_SURELY_FASTER",
             conditions: [MAY_TUNE.into(), pays]
                 .into_iter()
                 .chain(self.check(&blocks.check))
@@ -192,7 +203,9 @@ impl Viewer<'_> {
                 (Some([x, y]), None) => Some(format!(".block = {{{x}, {y}}}")),
                 (None, lanes) => lanes.as_ref().map(|it| format!(".lanes = {}", self.lanes(it))),
             }),
-            run.shape.few_groups.then(|| ".few_blocks = 1".into()),
+            tuned.is_some_and(|it| it.bins_rows).then(|| ".bins_rows = 1".into()),
+            (run.shape.few_groups || tuned.is_some_and(|it| it.is_persistent))
+                .then(|| ".few_blocks = 1".into()),
             self.thread_limit(),
             run.shape.one_group.then(|| ".one_block = 1".into()),
             (is_first && !pools.is_empty()).then(|| match self.plan.team.shares {

@@ -39,6 +39,7 @@ pub struct Launcher {
     pub fuses_if: Option<String>,
     pub flags: Vec<Flag>,
     pub sizes: Vec<Named>,
+    pub tables: Vec<Table>,
     pub runs: Vec<Run>,
     pub buffers: Vec<Buffer>,
     pub log: Option<Log>,
@@ -140,6 +141,14 @@ pub struct Flag {
     pub conditions: Vec<String>,
 }
 
+/// A copy of an array's first bytes, which kernels receive by value.
+#[derive(Serialize)]
+pub struct Table {
+    pub name: String,
+    pub array: String,
+    pub bytes: u64,
+}
+
 /// One kernel launch.
 #[derive(Serialize)]
 pub struct Run {
@@ -147,7 +156,9 @@ pub struct Run {
     pub grid: String,
     /// The designated fields of an `omp2gpu_config`.
     pub config: Vec<String>,
-    /// The last of these whose conditions hold runs instead.
+    /// No other run depends on the shape of its grid, so the runtime may try several.
+    pub is_free: bool,
+    /// Those of these whose conditions hold are offered in its place.
     pub variants: Vec<Variant>,
     pub arguments: Vec<String>,
     /// The counter and the number of the wavefronts, each of which is a launch.
@@ -162,6 +173,7 @@ pub struct Variant {
     /// The limits on its sizes, which `conditions` name.
     pub limits: Vec<Flag>,
     pub conditions: Vec<String>,
+    pub faster: &'static str,
     /// Empty if the plain kernel's will do.
     pub config: Vec<String>,
 }

@@ -21,7 +21,8 @@ use crate::kernel::roles::Role;
 impl Assembler<'_, '_> {
     pub(super) fn launcher(mut self) -> Assembled<Plan> {
         let (nest, memory) = (self.lowerer.nest, self.lowerer.memory);
-        let best = self.tuned_mappings().last().unwrap_or(self.plain);
+        let preferred = self.tuned_mappings().iter().rfind(|it| it.is_usual());
+        let best = preferred.unwrap_or(self.plain);
         let mut tuned = best.requirements.clone();
         let (unaliased, apart) =
             self.unaliased.iter().partition(|pair| tuned.apart_or_same.contains(pair));

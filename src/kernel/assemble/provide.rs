@@ -5,7 +5,7 @@ use crate::analysis::poly::{Atom, Poly};
 use crate::analysis::symbolic::Root;
 use crate::ir::{BinaryOp, ReductionOp, Seed, VarId};
 use crate::kernel::caches::Table;
-use crate::kernel::ir::{Expr, Passing, Space, Stmt, Ty, prelude};
+use crate::kernel::ir::{Expr, Passing, Record, Space, Stmt, Ty, prelude};
 use crate::kernel::lower::{Symbol, initial};
 use crate::kernel::memory::{Copy, INTERLEAVED_THREADS, Owner, Size, Start};
 use crate::kernel::plan::{Arg, Buffer, BufferSize, Derived, Input, Source};
@@ -179,6 +179,7 @@ impl Assembler<'_, '_> {
         {
             Some((index, Some(copy), ..)) => self.provide_copy(index, copy, name, parts)?,
             Some((index, None, _, true)) => match self.lowerer.caches.table_of(index) {
+                Some(table) if table.is_argument => self.pass_table(table, name, parts)?,
                 Some(table) => self.provide_table(table, name, parts)?,
                 None => {
                     parts.param(name, ty, Arg::Array(self.handle(index)?));
@@ -214,6 +215,25 @@ impl Assembler<'_, '_> {
         };
         parts.declarations.push(Stmt::declare(name, ty.clone(), Some(value.cast(ty))));
         Ok(())
+    }
+
+    /// Passes a table by value, in a struct. Returns its elements.
+    fn pass_table(&mut self, table: &Table, name: &str, parts: &mut Parts) -> Assembled<Expr> {
+        let lowerer = &mut self.lowerer;
+        let element = lowerer.ty(&table.element, Space::Global, lowerer.nest.site.pragma())?;
+        let bytes = lowerer.program.size_of(&table.element).unwrap_or(1) * table.count as u64;
+        let tag =
+            lowerer.builder.temporary(&format!("table_of_{}_{}s", table.count, element.word()));
+        let (ty, records) =
+            (Ty::Record { name: tag, is_union: false }, &mut lowerer.builder.module.records);
+        if records.iter().all(|it| it.ty != ty) {
+            let fields = vec![("elements".into(), element.array_of(Expr::int(table.count)))];
+            records.push(Record { ty: ty.clone(), fields, size: Some(bytes) });
+        }
+        let handle = self.handle(table.region)?;
+        let values = self.derive(&format!("{name}_values"), Derived::Table(handle, bytes));
+        parts.param(&values, ty, Arg::Value(values.clone()));
+        Ok(Expr::Member(Box::new(Expr::Name(values)), "elements".into()))
     }
 
     /// Copies a table into shared memory. Returns the copy.

@@ -3,9 +3,10 @@
 
 use super::{Assembled, Assembler, Parts};
 use crate::analysis::poly::Poly;
+use crate::kernel::Faster;
 use crate::kernel::ir::{Function, Stmt};
 use crate::kernel::plan::{Arg, LaneWish, Length, Shape, Threads, Tuned};
-use crate::kernel::schedule::{Mapping, RowLength};
+use crate::kernel::schedule::{Mapping, Recipe, RowLength};
 
 /// A batch of more may need so many registers that a bound on them would spill some.
 const MOST_LIGHT_ACCESSES: usize = 16;
@@ -17,7 +18,13 @@ impl<'a, 'p> Assembler<'a, 'p> {
     }
 
     fn compares_pointers(&self) -> bool {
-        !self.lowerer.memory.trace.compared.is_empty()
+        // One that is never followed, such as a vector's end, is computed from the other.
+        let memory = self.lowerer.memory;
+        let region = |root| memory.region_of(root).map(|at| &memory.regions[at]);
+        memory.trace.compared.iter().any(|(a, b)| match region(a).zip(region(b)) {
+            Some((a, b)) => a.is_shared() && b.is_shared() && !(a.is_set && b.is_set),
+            None => true,
+        })
     }
 
     pub(super) fn add_variants(
@@ -36,13 +43,14 @@ impl<'a, 'p> Assembler<'a, 'p> {
             self.runs[0].blocks = Some(self.block_kernel(first, per_block, own)?);
             return Ok(());
         }
+        let has_only_lanes = tuned.iter().all(|it| it.0.lanes.is_some());
         let kernels = tuned
             .into_iter()
             .map(|(mapping, body)| self.add_tuned(mapping, Parts { body, ..parts.clone() }))
             .collect::<Assembled<Vec<_>>>()?;
-        self.add_plain(parts, shape, first.moves_accesses());
+        self.add_plain(parts, shape, !first.allows_aliases());
         self.unaliased = self.lowerer.memory.possible_overlaps();
-        self.unaliased.retain(|pair| !first.allowed_aliases().contains(pair));
+        self.unaliased.retain(|pair| !has_only_lanes || !first.allowed_aliases().contains(pair));
         self.runs[0].tuned.extend(kernels);
         Ok(())
     }
@@ -64,6 +72,10 @@ impl<'a, 'p> Assembler<'a, 'p> {
             lanes: self.lane_wish(mapping)?,
             group: mapping.group,
             fills_a_unit: mapping.fills_a_unit,
+            bins_rows: mapping.bins_rows,
+            is_persistent: mapping.recipe == Recipe::Refill,
+            faster: mapping.faster,
+            allows_aliases: mapping.allows_aliases(),
             needs: mapping.needs.clone(),
         })
     }
@@ -140,6 +152,10 @@ impl<'a, 'p> Assembler<'a, 'p> {
             group: None,
             reads_ahead: Vec::new(),
             fills_a_unit: false,
+            bins_rows: false,
+            is_persistent: false,
+            faster: Faster::Surely,
+            allows_aliases: false,
             needs: Vec::new(),
         });
     }

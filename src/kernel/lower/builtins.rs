@@ -40,6 +40,10 @@ impl<'a> Lowerer<'a, '_> {
             Builtin::Threads(axis) => prelude::threads(*axis),
             Builtin::ThreadInBlock => Expr::name(prelude::ID_IN_GROUP),
             Builtin::BlockThreads => Expr::name(prelude::GROUP_SIZE),
+            Builtin::FullBlockThreads => Expr::name(prelude::FULL_GROUP_SIZE),
+            Builtin::BlockId => Expr::name(prelude::GROUP_ID).cast(Ty::INT),
+            Builtin::BlockCount => Expr::name(prelude::GROUP_COUNT).cast(Ty::INT),
+            Builtin::WarpLanes => Expr::name(prelude::WARP_LANES),
             Builtin::LanesUpTo(count) => prelude::lanes_up_to(*count),
             Builtin::Wave => self.use_symbol(Symbol::Wave),
             Builtin::Atom(atom) => {
@@ -51,6 +55,10 @@ impl<'a> Lowerer<'a, '_> {
             | Builtin::Prefetch
             | Builtin::Combine(_)
             | Builtin::Barrier { .. }
+            | Builtin::Vote
+            | Builtin::CountBits
+            | Builtin::SetBit
+            | Builtin::LaneReduce(_)
             | Builtin::WarpReduce(_)
             | Builtin::BlockReduce(_) => {
                 unreachable!("functions are only called")
@@ -77,6 +85,8 @@ impl<'a> Lowerer<'a, '_> {
             (Some(Builtin::Advance), [at, by]) => {
                 Some(prelude::advance(self.typed(at)?, self.expr(by)?))
             }
+            (Some(Builtin::Vote), args) => Some(self.primitive(prelude::VOTE, args)?),
+            (Some(Builtin::CountBits), args) => Some(self.primitive(prelude::COUNT_BITS, args)?),
             (Some(Builtin::BlockReduce(op)), [part, cells]) => {
                 let function = self.block_reduction(op, part)?;
                 Some(Expr::Call(function, vec![self.expr(part)?, self.expr(cells)?]))
@@ -94,7 +104,16 @@ impl<'a> Lowerer<'a, '_> {
                 Some(combine(op, &into.ty, self.expr(into)?, self.expr(value)?))
             }
             (Some(Builtin::Prefetch), [first, count]) => Some(self.prefetch(first, count)?),
-            (Some(Builtin::WarpReduce(ops)), parts) => Some(self.butterfly(ops, parts)?),
+            (Some(Builtin::SetBit), args) => {
+                Some(Stmt::Expr(self.primitive(prelude::SET_BIT, args)?))
+            }
+            (Some(Builtin::LaneReduce(ops)), parts) => {
+                Some(self.butterfly(ops, parts, (prelude::FROM_LANE, prelude::threads(Axis::X)))?)
+            }
+            (Some(Builtin::WarpReduce(ops)), parts) => {
+                let lanes = Expr::name(prelude::WARP_LANES);
+                Some(self.butterfly(ops, parts, (prelude::FROM_WARP, lanes))?)
+            }
             _ => None,
         })
     }
@@ -112,14 +131,23 @@ impl<'a> Lowerer<'a, '_> {
         Ok(Stmt::Expr(Expr::Call(prelude::PREFETCH.into(), args)))
     }
 
-    fn butterfly(&mut self, ops: &[ReductionOp], parts: &[sema::Expr]) -> Lowered<Stmt> {
+    fn primitive(&mut self, name: &str, args: &[sema::Expr]) -> Lowered<Expr> {
+        Ok(Expr::Call(name.into(), args.iter().map(|it| self.expr(it)).collect::<Lowered<_>>()?))
+    }
+
+    fn butterfly(
+        &mut self,
+        ops: &[ReductionOp],
+        parts: &[sema::Expr],
+        (shuffles, lanes): ([&str; 2], Expr),
+    ) -> Lowered<Stmt> {
         let [other, distance] = ["other", "distance"].map(|it| self.builder.temporary(it));
         let call = |function: &str, args| Expr::Call(function.into(), args);
         let mut exchanges = Vec::new();
         for (op, part) in ops.iter().zip(parts) {
             let (own, wide) =
                 (self.expr(part)?, usize::from(self.program.size_of(&part.ty) == Some(8)));
-            let shuffled = |bits| call(prelude::FROM_LANE[wide], vec![bits, Expr::name(&distance)]);
+            let shuffled = |bits| call(shuffles[wide], vec![bits, Expr::name(&distance)]);
             let value = match part.ty.is_integer() {
                 true => shuffled(own.clone()),
                 false => call(
@@ -134,7 +162,7 @@ impl<'a> Lowerer<'a, '_> {
                 combine(op, &part.ty, own, Expr::name(&other)),
             ]));
         }
-        Ok(Stmt::halving(&distance, prelude::threads(Axis::X), exchanges))
+        Ok(Stmt::halving(&distance, lanes, exchanges))
     }
 
     fn block_reduction(&mut self, op: &ReductionOp, part: &sema::Expr) -> Lowered<String> {

@@ -6,7 +6,7 @@ use crate::analysis::canonical::Canonical;
 use crate::diagnostic::codes::loops as codes;
 use crate::ir::{self as sema, BinaryOp, IntType, Type, UnaryOp};
 use crate::kernel::checks::refuse;
-use crate::kernel::ir::{Expr, Stmt, Ty, prelude};
+use crate::kernel::ir::{Axis, Expr, Stmt, Ty, prelude};
 use crate::kernel::roles::Role;
 
 /// How a thread goes through its share of a loop: `for (index = start; index relation end; ...)`.
@@ -34,11 +34,16 @@ impl Lowerer<'_, '_> {
             refuse(&codes::NOT_CANONICAL, stmt.span(), "this is not a loop that counts")
         })?;
         let is_numbered = stmt.id == self.nest.outer().id && self.numbers_iterations();
-        let body = body.map_or_else(|| self.block(form.body), Ok)?;
+        let mut body = body.map_or_else(|| self.block(form.body), Ok)?;
+        if thread == prelude::thread(Axis::X) && self.caches.tables.iter().any(|it| !it.is_argument)
+        {
+            body.insert(0, Stmt::Expr(Expr::Call(prelude::RELOAD.into(), Vec::new())));
+        }
         if stmt.id == self.nest.outer().id && (self.follows_schedule() || self.roles.folds_in_order)
         {
             return self.scheduled_loop(&form, [thread, threads], body);
         }
+        let thread = if is_numbered { thread } else { self.aligned(&form, thread) };
         if let Some(step) = self.int_step(&form).filter(|_| !is_numbered && !self.has_last()) {
             return self.by_counter(&form, [thread, threads], step, body);
         }
@@ -76,6 +81,20 @@ impl Lowerer<'_, '_> {
         } else {
             vec![Stmt::Block([stride.setup, spread].concat())]
         })
+    }
+
+    /// Lets the warps of a nest start at multiples of 32. `OMP2GPU_FOR_X` does so for the loops that it spells.
+    fn aligned(&self, form: &Canonical, thread: Expr) -> Expr {
+        let is_by_macro = self.int_step(form).is_some() && form.order() == BinaryOp::Lt;
+        let is_row = thread == prelude::thread(Axis::X)
+            && (self.mapping.threads.len() > 1 && self.mapping.lanes.is_none())
+            && (self.frame.function.is_none() && form.step.is_none() && form.ascends());
+        match self.program.constant_int(form.first) {
+            Some(first @ 1..32) if is_row && !is_by_macro => {
+                Expr::Call(prelude::ALIGNED_THREAD.into(), vec![Expr::int(first)])
+            }
+            _ => thread,
+        }
     }
 
     /// The step of a loop that can stride in an `int`, which makes addresses far cheaper.

@@ -156,8 +156,8 @@ impl<'a> Lowerer<'a, '_> {
     }
 
     fn region_space(&self, root: &Root) -> Space {
-        if self.memory.region_of(root).is_some_and(|at| self.caches.table_of(at).is_some()) {
-            return Space::Group;
+        if let Some(table) = self.memory.region_of(root).and_then(|at| self.caches.table_of(at)) {
+            return if table.is_argument { Space::Private } else { Space::Group };
         }
         match self
             .memory

@@ -17,7 +17,7 @@ use crate::ir::{Node, NodeId, Stmt, StmtKind};
 use crate::kernel::ir::Axis;
 use crate::passes::device::bind::{guard, guard_rest};
 use crate::passes::device::split::{Shape, Tail, split};
-use crate::passes::device::stage;
+use crate::passes::device::{Scope, stage};
 
 /// The lanes of a row, and the rows of a group.
 const GROUP: [i128; 2] = [8, 32];
@@ -77,7 +77,7 @@ impl<'p> Mapper<'_, 'p> {
         )
         .exists();
         guard_rest(kernel, stmt.id, &is_real);
-        let (_, stores) = super::lanes::factor(kernel, stmt, sums);
+        let (_, stores) = super::lanes::factor(kernel, stmt, sums, Scope::Lanes);
         guard(kernel, &|id| {
             (stores.contains(&id) || mapping.singles.contains_key(&id)).then(|| is_real.clone())
         });

@@ -5,18 +5,26 @@
 
 use std::cmp::Ordering;
 
-use super::{Level, Mapper, Mapping, Recipe, Store, Sum, sums_in};
+use itertools::Itertools;
+
+use super::cost::Faster;
+use super::cost::device::NEAR_BYTES;
+use super::{Level, Mapper, Mapping, Recipe, Store, Sum, Sums, sums_in};
 use crate::analysis::canonical::Canonical;
 use crate::analysis::poly::{Atom, Poly};
 use crate::analysis::symbolic::{Access, LoopId};
 use crate::ir::{Expr, Node, NodeId, Stmt, StmtKind};
 use crate::kernel::ir::Axis;
 use crate::kernel::memory::Requirements;
-use crate::passes::device::Kernel;
 use crate::passes::device::batch::{Batches, batch};
-use crate::passes::device::bind::once;
+use crate::passes::device::bind::{once_in, share};
 use crate::passes::device::promote::promote_sum;
-use crate::passes::device::rfactor::{Part, Scope, rfactor};
+use crate::passes::device::rfactor::{Part, rfactor};
+use crate::passes::device::{Kernel, LARGEST_BLOCK, Scope};
+
+/// At most so many rows of at least this length get a block each.
+const FEW_ROWS: i128 = 2000;
+const LONG_ROW: i128 = 4096;
 
 #[derive(Clone, Debug)]
 pub struct Lanes {
@@ -51,36 +59,119 @@ impl<'p> Mapper<'_, 'p> {
         }
         let sums = sums.into_iter().collect();
         let (singles, proof) = self.prove(&loops, outer, &sums)?;
-        let level = Level { loops, singles, is_conditional: false };
-        let lanes = self.lanes(&level, outer)?;
-        let mut mapping = self.assign_axes(outer, &[Axis::Y, Axis::Z], requirements.clone());
-        self.place_level(&level, Axis::X, &mut mapping);
-        mapping.requirements.extend(proof);
-        mapping.description =
-            format!("{} on lanes, {}", self.counters(&level), mapping.description);
+        let mut requirements = requirements.clone();
+        requirements.extend(proof);
+        self.on_lanes(outer, &Level { loops, singles, is_conditional: false }, &sums, requirements)
+    }
+
+    /// A level whose length the data decides gets lanes even without sums, since they fit its rows.
+    pub(super) fn with_ragged_level(
+        &self,
+        levels: &[Level<'p>],
+        plain: &Mapping<'p>,
+    ) -> Option<Vec<Mapping<'p>>> {
+        let [rows, level] = levels else { return None };
+        let is_ragged = self.has_groups
+            && self.nest.loops.len() == 1
+            && self.longest(level).is_none()
+            && self.memory.scratch.is_empty();
+        let outer = std::slice::from_ref(rows);
+        is_ragged
+            .then(|| self.on_lanes(outer, level, &Sums::default(), plain.requirements.clone()))?
+    }
+
+    fn on_lanes(
+        &self,
+        outer: &[Level<'p>],
+        level: &Level<'p>,
+        sums: &Sums<'p>,
+        requirements: Requirements,
+    ) -> Option<Vec<Mapping<'p>>> {
+        let lanes = self.lanes(level, outer)?;
         let is_sparse = matches!(lanes.length, RowLength::Packed(..));
-        let mut mapping =
-            Mapping { recipe: Recipe::WarpReduction, lanes: Some(lanes), ..mapping.bound() };
-        let through_shared_memory = self.with_all_pairs(outer, &mapping, &sums);
-        for stmt in level.loops {
-            let own = sums_in(&sums, stmt);
-            let (parts, _) = factor(&mut mapping.kernel, stmt, own);
-            if let Some(batches) = self.batches(stmt, own, is_sparse) {
-                batch(
-                    &mut mapping.kernel,
-                    stmt.id,
-                    batches,
-                    &parts.into_iter().map(|it| it.place).collect::<Vec<_>>(),
-                );
-                mapping.batches_loads |= batches == Batches::ThenTheRest;
+        let mut rows = self.assign_axes(outer, &[Axis::Y, Axis::Z], requirements);
+        rows.description = format!("{} on lanes, {}", self.counters(level), rows.description);
+        (rows.recipe, rows.lanes) = (Recipe::WarpReduction, Some(lanes));
+        rows.faster = if sums.is_empty() { Faster::Likely } else { Faster::Surely };
+        let mut whole = rows.clone();
+        self.place_level(level, Axis::X, &mut whole);
+        let mut mapping = Mapping { axes: whole.axes.clone(), ..rows.bound() };
+        let only_loop = outer.iter().flat_map(|it| &it.loops).exactly_one().ok();
+        let binned = only_loop
+            .filter(|_| is_sparse)
+            .and_then(|it| self.with_bins(&mapping, it, (level, sums)));
+        let on_blocks = self.with_block_per_row(&mapping, level, sums);
+        let through_shared_memory = self.with_all_pairs(outer, &whole.bound(), sums);
+        mapping.batches_loads =
+            self.share_loops(&mut mapping.kernel, level, sums, Scope::Lanes, is_sparse);
+        Some(
+            [mapping]
+                .into_iter()
+                .chain(binned)
+                .chain(on_blocks)
+                .chain(through_shared_memory)
+                .collect(),
+        )
+    }
+
+    /// For rows that are too few for their warps to fill a device. `lanes` has only its rows bound.
+    fn with_block_per_row(
+        &self,
+        lanes: &Mapping<'p>,
+        level: &Level<'p>,
+        sums: &Sums<'p>,
+    ) -> Option<Mapping<'p>> {
+        let RowLength::Known(length) = &lanes.lanes.as_ref().filter(|_| self.has_groups)?.length
+        else {
+            return None;
+        };
+        let rows = lanes.threads.iter().fold(Poly::constant(1), |all, each| &all * &each.count);
+        // Square data never has such rows.
+        let is_square = lanes.threads.iter().any(|it| (&it.count - length).as_constant().is_some());
+        (!is_square).then_some(())?;
+        let mapping = Mapping {
+            recipe: Recipe::BlockReduction,
+            description: format!("{}, a block for each row", lanes.description),
+            group: Some([LARGEST_BLOCK, 1]),
+            faster: Faster::Likely,
+            ..lanes.clone()
+        };
+        let mut mapping = mapping.needing(vec![length + -LONG_ROW, &-&rows + FEW_ROWS])?;
+        mapping.batches_loads =
+            self.share_loops(&mut mapping.kernel, level, sums, Scope::FullBlock, false);
+        Some(mapping)
+    }
+
+    /// Lets the threads of a scope run a level together. Returns whether they take long batches.
+    pub(super) fn share_loops(
+        &self,
+        kernel: &mut Kernel<'p>,
+        level: &Level<'p>,
+        sums: &Sums<'p>,
+        scope: Scope,
+        is_sparse: bool,
+    ) -> bool {
+        once_in(kernel, &level.singles.iter().map(|it| it.id).collect_vec(), scope);
+        let mut has_long_batches = false;
+        for stmt in &level.loops {
+            let own = sums_in(sums, stmt);
+            let places =
+                factor(kernel, stmt, own, scope).0.into_iter().map(|it| it.place).collect_vec();
+            match self.batches(stmt, own, is_sparse) {
+                Some(batches) => {
+                    batch(kernel, stmt.id, (batches, scope), &places);
+                    has_long_batches |= batches == Batches::ThenTheRest;
+                }
+                None => share(kernel, stmt.id, scope),
             }
         }
-        Some([mapping].into_iter().chain(through_shared_memory).collect())
+        has_long_batches
     }
 
     fn batches(&self, stmt: &Stmt, sums: &[Sum], is_sparse: bool) -> Option<Batches> {
         let form = Canonical::of(stmt)?;
-        let is_plain = form.step.is_none() && form.counts_up_in_int(self.nest.program);
+        let is_plain =
+            form.step.is_none() && form.ascends() && !form.subtracts && form.first.ty.is_integer();
         let pads = is_sparse && self.only_sums(stmt, sums);
         (is_plain && !sums.is_empty() && self.is_short_step(stmt)).then_some(if pads {
             Batches::Padded
@@ -93,7 +184,7 @@ impl<'p> Mapper<'_, 'p> {
         let ids = self.ids(&level.loops);
         let is_in_level = |access: &&Access| access.context.loops.iter().any(|id| ids.contains(id));
         let is_near = |access: &Access, loops: &[LoopId]| {
-            super::step_of(access, loops).is_some_and(|step| step != 0 && step.abs() <= 16)
+            super::step_of(access, loops).is_some_and(|step| step != 0 && step.abs() <= NEAR_BYTES)
         };
         // What all rows read alike costs little either way.
         let is_row_s_own = |access: &Access| {
@@ -131,7 +222,10 @@ impl<'p> Mapper<'_, 'p> {
             access.address.mentions(&|atom| matches!(atom, Atom::Counter(id) if ids.contains(id)))
         };
         let shares_all_data = !own.iter().any(|(_, access)| moves(access));
-        Some(Lanes { length, shares_all_data, walks_rows: along.len().cmp(&across) })
+        // Packed rows lie side by side, whatever else each row reads once.
+        let is_packed = matches!(length, RowLength::Packed(..));
+        let walks_rows = if is_packed { Ordering::Greater } else { along.len().cmp(&across) };
+        Some(Lanes { length, shares_all_data, walks_rows })
     }
 
     /// Whether an iteration is mostly its loads. In a longer one, a batch only costs registers.
@@ -161,6 +255,7 @@ pub(super) fn factor<'p>(
     kernel: &mut Kernel<'p>,
     stmt: &Stmt,
     sums: &[Sum],
+    scope: Scope,
 ) -> (Vec<Part<'p>>, Vec<NodeId>) {
     let (mut parts, mut stores) = (Vec::new(), Vec::new());
     for sum in sums {
@@ -172,8 +267,8 @@ pub(super) fn factor<'p>(
         }
     }
     if !parts.is_empty() {
-        rfactor(kernel, stmt.id, &parts, Scope::Warp);
+        rfactor(kernel, stmt.id, &parts, scope);
     }
-    once(kernel, &stores.iter().map(|id| (*id, vec![Axis::X])).collect());
+    once_in(kernel, &stores, scope);
     (parts, stores)
 }

@@ -7,23 +7,31 @@
 //! the serial loop again: that is the fallback when a condition fails at launch.
 
 mod all_pairs;
+pub mod cost;
+mod filters;
 mod lanes;
 mod levels;
 pub mod per_block;
 mod privates;
 mod products;
+mod ragged;
 mod rank;
 mod stages;
 mod stencils;
+mod streams;
 mod sums;
 mod sweeps;
 mod tiles;
+mod uneven;
+mod windows;
 
 use std::cell::OnceCell;
 
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use cost::device::GROUP_BYTES;
+use cost::{Faster, TINY_TRIPS};
 pub use lanes::{Lanes, RowLength};
 pub use per_block::PerBlock;
 pub use rank::Rank;
@@ -45,13 +53,8 @@ use crate::passes::device::bind::{bind, once};
 use crate::passes::device::skew::skew;
 use crate::passes::device::{Binding, Kernel};
 
-/// A loop this short is better unrolled in one thread.
-const TINY_TRIPS: i128 = 12;
 /// Stands in for a trip count that the launcher cannot compute.
 const GUESSED_TRIPS: [i128; 2] = [1 << 18, 32];
-
-/// What OpenCL promises of a shared memory.
-const GROUP_BYTES: i128 = 32 * 1024;
 
 type Sums<'p> = FxHashMap<NodeId, Vec<Sum<'p>>>;
 
@@ -61,8 +64,11 @@ pub enum Recipe {
     Stencil,
     Product,
     WarpReduction,
+    BlockReduction,
     SharedMemory,
     BlockPerIteration,
+    Refill,
+    Stream,
 }
 
 #[derive(Clone)]
@@ -94,19 +100,29 @@ pub struct Mapping<'p> {
     pub group: Option<[i128; 2]>,
     /// One group takes all of a compute unit, so it pays only if the groups keep the units busy.
     pub fills_a_unit: bool,
+    /// Its grid has a plane of blocks for the long rows.
+    pub bins_rows: bool,
+    pub faster: Faster,
     /// Faster mappings, each for a kernel of its own. A later one is preferred, and they all have
     /// the same requirements.
     pub tuned: Vec<Mapping<'p>>,
 }
 
 impl Mapping<'_> {
-    /// The pairs of regions that may be the same. Tiles and stages move loads, so they allow none.
+    /// The pairs of regions that may be the same. Only lanes allow any: the other recipes move loads, or
+    /// stand beside a kernel with `restrict`.
     pub fn allowed_aliases(&self) -> &[(usize, usize)] {
-        if self.moves_accesses() { &[] } else { &self.requirements.apart_or_same }
+        if self.allows_aliases() { &self.requirements.apart_or_same } else { &[] }
     }
 
-    pub fn moves_accesses(&self) -> bool {
-        matches!(self.recipe, Recipe::Stencil | Recipe::Product | Recipe::SharedMemory)
+    pub fn allows_aliases(&self) -> bool {
+        matches!(self.recipe, Recipe::WarpReduction | Recipe::BlockReduction)
+    }
+
+    /// Whether `check` names it as the loop's mapping. The others serve only unusual sizes or data.
+    pub fn is_usual(&self) -> bool {
+        self.faster != Faster::Possibly
+            && !matches!(self.recipe, Recipe::Stream | Recipe::BlockReduction)
     }
 
     /// Applies the rewrites that `axes` and `singles` call for.
@@ -184,6 +200,22 @@ pub fn choose<'p>(
     Mapping { tuned, ..plain }
 }
 
+/// One more tuned mapping that leaves each iteration with one thread, but runs them in another order.
+pub fn reordering<'p>(
+    memory: &Memory<'_, 'p>,
+    plain: &Mapping<'p>,
+    caches: &Caches,
+) -> Option<Mapping<'p>> {
+    let mapper = Mapper::new(memory, caches);
+    let is_open = caches.has_groups
+        && plain.singles.is_empty()
+        && plain.tuned.iter().all(|it| it.recipe == Recipe::SharedMemory && it.lanes.is_none())
+        && memory.scratch.is_empty()
+        && memory.roles.vars.values().all(|it| !it.is_last)
+        && !memory.nest.body().holds_named_label();
+    is_open.then(|| mapper.with_refills(plain).or_else(|| mapper.as_stream(plain)))?
+}
+
 impl<'a, 'p> Mapper<'a, 'p> {
     fn new(memory: &'a Memory<'a, 'p>, caches: &Caches) -> Self {
         let (has_groups, group_bytes_taken) = (caches.has_groups, caches.bytes(memory));
@@ -214,6 +246,8 @@ impl<'a, 'p> Mapper<'a, 'p> {
             reads_ahead: Vec::new(),
             group: None,
             fills_a_unit: false,
+            bins_rows: false,
+            faster: Faster::Surely,
             tuned: Vec::new(),
         }
     }
@@ -233,14 +267,24 @@ impl<'a, 'p> Mapper<'a, 'p> {
     }
 
     fn tune(&self, levels: &[Level<'p>], plain: &Mapping<'p>, tuning: Tuning) -> Vec<Mapping<'p>> {
-        let tiled = self.with_tiles(levels, plain);
-        if !tiled.is_empty() {
+        let mut tiled = self.with_tiles(levels, plain);
+        if tiled.iter().any(|it| it.recipe == Recipe::Product) {
             return tiled;
         }
         let may_reorder = tuning == Tuning::TilesAndLanes;
-        let reductions =
-            may_reorder.then(|| self.with_lanes(levels, &plain.requirements)).flatten();
-        reductions.unwrap_or_else(|| self.with_stages(levels, plain).into_iter().collect())
+        let lanes = may_reorder.then(|| self.with_lanes(levels, &plain.requirements)).flatten();
+        if tiled.is_empty() {
+            let lanes = lanes.or_else(|| self.with_ragged_level(levels, plain));
+            return lanes.unwrap_or_else(|| self.with_stages(levels, plain).into_iter().collect());
+        }
+        // Few points with a long window are better served by lanes.
+        let is_long =
+            |level: &Level<'p>| self.window_in(level.loops[0]).is_none_or(|it| !it.is_constant());
+        let lanes = lanes.filter(|_| levels.last().is_some_and(is_long)).unwrap_or_default();
+        if let Some(first) = lanes.first() {
+            tiled.iter_mut().for_each(|it| it.requirements = first.requirements.clone());
+        }
+        [lanes, tiled].concat()
     }
 
     fn can_split_iterations(&self) -> bool {
@@ -332,11 +376,14 @@ impl<'a, 'p> Mapper<'a, 'p> {
                 .then_some(());
         }
         if !loops.iter().any(|each| holds(code, each)) {
-            if !self.is_repeatable(Node::Stmt(code)) {
-                (!matches!(code.kind, StmtKind::Decl(_)) && !code.jumps_out()).then_some(())?;
-                singles.push(code);
+            if self.is_repeatable(Node::Stmt(code)) {
+                return Some(());
             }
-            return Some(());
+            // All threads must take a jump, so a branch that holds one is looked into.
+            if !code.jumps_out() {
+                singles.push(code);
+                return (!matches!(code.kind, StmtKind::Decl(_))).then_some(());
+            }
         }
         let inner = Canonical::of(code).map(|form| vec![form.body]).or_else(|| parts(code))?;
         let mut header = Vec::new();

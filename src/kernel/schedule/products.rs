@@ -6,6 +6,7 @@
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
+use super::cost::Faster;
 use super::tiles::{Tile, names_any};
 use super::{GROUP_BYTES, Mapper, Mapping, Recipe};
 use crate::analysis::canonical::Canonical;
@@ -97,7 +98,15 @@ impl<'p> Mapper<'_, 'p> {
         self.schedule_product(&mut mapping.kernel, tile, product, size, threads);
         let (group, reads_ahead) =
             (self.has_groups.then_some([SIDE; 2]), product.reads_ahead.clone());
-        Some(Mapping { recipe: Recipe::Product, group, fills_a_unit, reads_ahead, ..mapping })
+        let faster = if fills_a_unit { Faster::Likely } else { Faster::Surely };
+        Some(Mapping {
+            recipe: Recipe::Product,
+            faster,
+            group,
+            fills_a_unit,
+            reads_ahead,
+            ..mapping
+        })
     }
 
     fn schedule_product(

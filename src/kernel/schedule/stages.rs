@@ -7,6 +7,7 @@
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::cost::Faster;
 use super::tiles::{MOST_TRIPS, names_any};
 use super::{GROUP_BYTES, Level, Mapper, Mapping, Recipe};
 use crate::analysis::bounds::Bounds;
@@ -99,6 +100,7 @@ impl<'p> Mapper<'_, 'p> {
             recipe: Recipe::SharedMemory,
             staged,
             group: Some([width, 1]),
+            faster: Faster::Likely,
             description,
             ..plain.clone()
         };

@@ -2,74 +2,93 @@
 //!
 //! The recipe: split the loop over rows, move the loop over columns outside a tile's rows, and unroll.
 
-use itertools::Itertools;
-
+use super::cost::Faster;
+use super::cost::device::{NEAR_BYTES, POINTS_TO_FILL};
 use super::tiles::Tile;
-use super::{Mapper, Mapping, Recipe, TINY_TRIPS};
+use super::windows::MOST_ACCESSES;
+use super::{Mapper, Mapping, Recipe};
 use crate::analysis::poly::{Atom, Poly};
 use crate::analysis::symbolic::{Access, Address, LoopId, Root};
+use crate::ir::Stmt;
 use crate::kernel::ir::Axis;
 use crate::passes::device::split::{Shape, Tail, interchange, split};
-use crate::passes::device::{Binding, bind::bind};
 
-/// The rows of a thread, and the most loads of a point for which they still pay. A stencil that
+/// The rows of a thread, and the most accesses of a point for which they still pay. A stencil that
 /// loops over a window has more to share.
 const SPELLED_OUT: (i128, i128) = (4, 32);
-const WINDOW: (i128, i128) = (8, 256);
-/// The iterations from which the threads still fill a device.
-const LEAST_POINTS: i128 = 1 << 20;
+const WINDOW: (i128, i128) = (8, MOST_ACCESSES);
 /// The width and height of a block in which both directions use whole sectors of memory.
 const CROSSWISE_BLOCK: [i128; 2] = [8, 32];
 
 impl<'p> Mapper<'_, 'p> {
     pub(super) fn as_stencil(&self, tile: &Tile<'p>, plain: &Mapping<'p>) -> Option<Mapping<'p>> {
-        let trace = self.memory.trace;
-        let (own, row) = (trace.loop_of(tile.inner)?, Atom::Counter(trace.loop_of(tile.loops[0])?));
-        let is_inside = |id: &LoopId| {
-            std::iter::successors(trace[*id].outer, |id| trace[*id].outer).contains(&own)
-        };
-        let windows = trace.loop_ids().filter(is_inside).collect_vec();
-        let trips =
-            |id: &LoopId| trace[*id].trips.as_ref()?.as_constant().filter(|it| *it <= TINY_TRIPS);
-        windows.iter().all(|id| trips(id).is_some()).then_some(())?;
-        let values = trace
-            .accesses_of(tile.inner)
-            .iter()
-            .filter(|it| !it.expr.ty.is_pointer())
-            .collect_vec();
-        let repeats = |it: &&Access| {
-            it.context
-                .loops
-                .iter()
-                .filter(|id| windows.contains(id))
-                .filter_map(trips)
-                .product::<i128>()
-        };
+        let row = self.memory.trace.loop_of(tile.loops[0])?;
+        let (window, values) = (self.window_in(tile.inner)?, self.values_of(tile.inner));
         let reads = || values.iter().filter(|it| !it.writes);
         let is_read_again = |read: &&Access| {
-            reads().any(|other| is_in_next_row(&read.address, &other.address, &row))
-                || windows.iter().any(|id| moves_by_rows(&read.address, &Atom::Counter(*id), &row))
+            reads().any(|other| is_in_next_row(&read.address, &other.address, &Atom::Counter(row)))
+                || window.loops.iter().any(|it| self.moves_alike(&read.address, it.0, row))
         };
-        let is_along_x = |it: &&Access| {
-            super::step_of(it, &self.ids(&[tile.loops[1]])).is_some_and(|step| step.abs() <= 16)
-        };
-        (windows.is_empty() || values.iter().filter(|it| it.writes).all(is_along_x))
-            .then_some(())?;
-        let (rows, most) = if windows.is_empty() { SPELLED_OUT } else { WINDOW };
-        (values.iter().map(repeats).sum::<i128>() <= most && reads().any(is_read_again))
-            .then_some(())?;
+        let is_spelled_out = window.loops.is_empty();
+        let (rows, most) = if is_spelled_out { SPELLED_OUT } else { WINDOW };
+        let pays = (is_spelled_out || self.writes_along(tile.loops[1], &values))
+            && values.iter().map(|it| window.repeats(it)).sum::<i128>() <= most
+            && reads().any(is_read_again);
+        pays.then_some(())?;
 
-        let mut mapping = self.tiled(plain, tile, [rows, 1], 1, LEAST_POINTS, Vec::new())?;
-        let (kernel, shape) = (
-            &mut mapping.kernel,
-            Shape { axis: Some(Axis::Y), threads: 1, cells: (rows, "row"), tail: Tail::Apart },
-        );
-        let tiles = split(kernel, tile.loops[0].id, shape).tiles;
+        let mut mapping =
+            self.tiled(plain, tile, [rows, 1], 1, POINTS_TO_FILL / 2, window.needs())?;
+        let shape =
+            Shape { axis: Some(Axis::Y), threads: 1, cells: (rows, "row"), tail: Tail::Apart };
+        let rows = split(&mut mapping.kernel, tile.loops[0].id, shape);
         if tile.loops[0].id == tile.outer.id {
-            interchange(kernel, tile.inner.id, tiles);
+            interchange(&mut mapping.kernel, tile.inner.id, rows.tiles);
         }
-        bind(kernel, windows.iter().map(|id| (trace[*id].stmt.id, Binding::Unrolled)));
-        Some(Mapping { recipe: Recipe::Stencil, batches_loads: windows.is_empty(), ..mapping })
+        self.unroll_window(&mut mapping.kernel, &rows, &window, [tile.inner, tile.loops[0]]);
+        Some(Mapping {
+            recipe: Recipe::Stencil,
+            batches_loads: is_spelled_out,
+            faster: Faster::Likely,
+            ..mapping
+        })
+    }
+
+    /// What a point reads and writes, apart from pointers and the thread's own memory.
+    pub(super) fn values_of(&self, point: &Stmt) -> Vec<&Access<'p>> {
+        let is_value = |it: &&Access| {
+            !it.expr.ty.is_pointer() && self.memory.region_of(&it.address.root).is_some()
+        };
+        self.memory.trace.accesses_of(point).iter().filter(is_value).collect()
+    }
+
+    pub(super) fn writes_along(&self, columns: &Stmt, values: &[&Access]) -> bool {
+        let is_near = |it: &&Access| {
+            super::step_of(it, &self.ids(&[columns])).is_some_and(|it| it.abs() <= NEAR_BYTES)
+        };
+        values.iter().filter(|it| it.writes).all(is_near)
+    }
+
+    /// Whether the loop `window` may go through the same rows as the loop over rows does.
+    fn moves_alike(&self, address: &Address, window: LoopId, row: LoopId) -> bool {
+        let stride = |id| {
+            address.offset.linear_in(&Atom::Counter(id)).map(|it| it.0).filter(|it| !it.is_zero())
+        };
+        let in_root = |id: &LoopId| address.root.mentions(&|it| self.follows(it, *id));
+        // An unknown that follows neither may be a step from a table.
+        let hides_both = |atom: &Atom| match [window, row].map(|id| self.follows(atom, id)) {
+            [false, false] => matches!(atom, Atom::Unknown(_)),
+            [by_window, by_row] => by_window && by_row,
+        };
+        let starts_at_row = |(atoms, factor): (&[Atom], i128)| {
+            let (start, pitch): (Vec<_>, Vec<_>) =
+                atoms.iter().cloned().partition(|it| self.follows(it, row));
+            let pitch = Poly::from_terms([(pitch, factor)]);
+            start.len() == 1 && stride(window).is_some_and(|it| it == pitch || it == -&pitch)
+        };
+        stride(row).is_some_and(|it| Some(it) == stride(window))
+            || address.offset.terms().any(starts_at_row)
+            || [window, row].iter().all(in_root)
+            || address.offset.atoms().any(hides_both)
     }
 
     /// Where one array is used along the rows and another along the columns, as in a transposition,
@@ -83,7 +102,8 @@ impl<'p> Mapper<'_, 'p> {
         let sides = tile.loops.map(|it| self.ids(&[it]));
         let is_along = |it: &Access, side: usize| {
             let across = super::step_of(it, &sides[1 - side]);
-            super::step_of(it, &sides[side]).is_some_and(|step| (1..=16).contains(&step.abs()))
+            super::step_of(it, &sides[side])
+                .is_some_and(|step| (1..=NEAR_BYTES).contains(&step.abs()))
                 && across.is_none_or(|step| step.abs() >= 128)
         };
         let is_flat =
@@ -99,6 +119,7 @@ impl<'p> Mapper<'_, 'p> {
         Mapping {
             recipe: Recipe::Stencil,
             group: Some(CROSSWISE_BLOCK),
+            faster: Faster::Likely,
             description,
             ..plain.clone()
         }
@@ -120,18 +141,4 @@ fn is_in_next_row(address: &Address, next: &Address, row: &Atom) -> bool {
         }
         _ => false,
     }
-}
-
-/// Whether a loop over a window may go through the same rows as the loop over rows does.
-fn moves_by_rows(address: &Address, window: &Atom, row: &Atom) -> bool {
-    let stride =
-        |counter| address.offset.linear_in(counter).map(|it| it.0).filter(|it| !it.is_zero());
-    let in_root = |counter: &&Atom| address.root.mentions(&|it| it == *counter);
-    let hides_both = |atom: &Atom| {
-        matches!(atom, Atom::Unknown(_))
-            || [window, row].iter().all(|own| atom.mentions(&|it| it == *own))
-    };
-    stride(row).is_some_and(|it| Some(it) == stride(window))
-        || [window, row].iter().all(in_root)
-        || address.offset.atoms().any(hides_both)
 }

@@ -28,14 +28,22 @@ pub(super) struct Tile<'p> {
 
 impl<'p> Mapper<'_, 'p> {
     pub(super) fn with_tiles(&self, levels: &[Level<'p>], plain: &Mapping<'p>) -> Vec<Mapping<'p>> {
-        let Some(tile) = self.tile_of(levels, plain) else { return Vec::new() };
-        let mut mappings = self.as_products(&tile, plain);
-        if mappings.is_empty() {
-            mappings.extend(
-                self.as_stencil(&tile, plain).or_else(|| self.as_transposition(&tile, plain)),
-            );
+        let tile = self.tile_of(levels, plain);
+        let products = tile.iter().flat_map(|it| self.as_products(it, plain)).collect_vec();
+        if !products.is_empty() {
+            return products;
         }
-        mappings
+        let stencil = tile.as_ref().and_then(|it| self.as_stencil(it, plain));
+        let is_constant = |it: &Tile| self.window_in(it.inner).is_some_and(|it| it.is_constant());
+        if stencil.is_some() && tile.as_ref().is_some_and(is_constant) {
+            return Vec::from_iter(stencil);
+        }
+        let filter =
+            self.as_small_filter(levels, plain).or_else(|| self.as_long_filter(levels, plain));
+        let windows = filter.into_iter().chain(stencil).collect_vec();
+        let transposition =
+            tile.filter(|_| windows.is_empty()).and_then(|it| self.as_transposition(&it, plain));
+        windows.into_iter().chain(transposition).collect()
     }
 
     fn tile_of(&self, levels: &[Level<'p>], plain: &Mapping) -> Option<Tile<'p>> {

@@ -1,12 +1,12 @@
-//! Unrolls a loop that the lanes of a row stride over. A batch has no tests between its iterations,
+//! Unrolls a loop that the threads of a scope stride over. A batch has no tests between its iterations,
 //! so that all their loads can start at once.
 
-use super::{Axis, Builtin, Kernel, Term};
+use super::scope::BITS;
+use super::{Builtin, Kernel, Scope, Term};
 use crate::analysis::canonical::Canonical;
 use crate::ir::*;
 
-const LONG_BATCH: i128 = 4;
-const SHORT_BATCH: i128 = 2;
+pub const LONG_BATCH: i128 = 4;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Batches {
@@ -16,31 +16,25 @@ pub enum Batches {
     Padded,
 }
 
-/// The loop counts up by one in an `int`. With padding, it changes nothing that lasts but the `sums`.
-pub fn batch<'p>(kernel: &mut Kernel<'p>, id: NodeId, batches: Batches, sums: &[Term<'p>]) {
+/// The loop counts up by one. With padding, it changes nothing that lasts but the `sums`.
+pub fn batch<'p>(
+    kernel: &mut Kernel<'p>,
+    id: NodeId,
+    (batches, scope): (Batches, Scope),
+    sums: &[Term<'p>],
+) {
     let (build, stmt) = (kernel.build, kernel.find(id));
     let form = Canonical::of(&stmt).expect("only loops that count are batched");
-    let [lane, lanes] =
-        [Builtin::Thread(Axis::X), Builtin::Threads(Axis::X)].map(|it| kernel.number(it));
-    let first = advance(kernel, &kernel.term(form.first), lane);
-    let (at, declaration) = kernel.define(&format!("{}_at", build.program[form.var].name), first);
+    let [lane, lanes] = kernel.place_in(scope);
+    let Stride { setup, at, end, base } = Stride::of(kernel, &form, lane);
     let member = kernel.temporary("in_batch", Type::INT);
-    let (bound, distance) = (kernel.term(form.bound), kernel.var(member) * &lanes);
-    let exists = |value: &Term<'p>| value.op(form.order(), &bound);
-    let iteration = |value: Term| {
-        let counter = if form.declares_var {
-            build.declare(form.var, Some(value.expr))
-        } else {
-            build.assign(build.var(form.var), value.expr)
-        };
-        vec![counter, form.body.clone()]
-    };
+    let distance = kernel.var(member) * &lanes;
+    let exists = |value: &Term<'p>| value.op(end.0, &end.1);
+    let iteration = |value: Term<'p>| vec![(&base + value).as_counter_of(&form), form.body.clone()];
     let strides = |kernel: &mut Kernel<'p>, count: i128, last: &Term<'p>, body| {
-        let StmtKind::Expr(next) = at.set(advance(kernel, &at, &lanes * count)).kind else {
-            unreachable!()
-        };
+        let next = Some(at.assigned(advance(kernel, &at, &lanes * count)).expr);
         let (init, test) = (build.stmt(StmtKind::Empty), Some(exists(last).expr));
-        build.stmt(StmtKind::For(Box::new(For { init, test, next: Some(next), body })))
+        build.stmt(StmtKind::For(Box::new(For { init, test, next, body })))
     };
     let loops = match batches {
         Batches::ThenTheRest => {
@@ -52,31 +46,71 @@ pub fn batch<'p>(kernel: &mut Kernel<'p>, id: NodeId, batches: Batches, sums: &[
             ]
         }
         Batches::Padded => {
-            let next = advance(kernel, &at, distance);
-            let batch = undone_unless(
-                kernel,
-                exists(&next),
-                sums,
-                iteration(exists(&next).choose(&next, &at)),
-            );
-            let batch = kernel.unrolled(member, SHORT_BATCH, batch);
-            vec![strides(kernel, SHORT_BATCH, &at, batch)]
+            // The thread's own iteration exists, so this difference is exact.
+            let ty = if at.expr.ty == Type::INT { BITS } else { Type::LONG };
+            let left = end.1.cast(&ty) - at.cast(&ty);
+            let is_real = distance.cast(&ty).op(end.0, left);
+            let batch = undone_unless(kernel, is_real, sums, |counts| {
+                iteration(counts.choose(&at + &distance, &at))
+            });
+            let size = match scope {
+                Scope::Lanes => 2,
+                Scope::Warp => 4,
+                Scope::Block | Scope::FullBlock => 8,
+            };
+            let batch = kernel.unrolled(member, size, batch);
+            vec![strides(kernel, size, &at, batch)]
         }
     };
     kernel.bindings.remove(&id);
-    kernel.replace(id, |_| build.block([std::slice::from_ref(&declaration), &loops].concat()));
+    kernel.replace(id, |_| build.block([&setup[..], &loops].concat()));
     kernel.record("batch");
 }
 
+/// How a thread goes through the loop: `at` strides up to its end, and the counter is `base + at`.
+struct Stride<'p> {
+    setup: Vec<Stmt>,
+    at: Term<'p>,
+    end: (BinaryOp, Term<'p>),
+    base: Term<'p>,
+}
+
+impl<'p> Stride<'p> {
+    /// An `int` counter strides itself. Others could pass their type's end, so their iterations are numbered.
+    fn of(kernel: &mut Kernel<'p>, form: &Canonical, lane: Term<'p>) -> Self {
+        let (program, bound) = (kernel.build.program, kernel.term(form.bound));
+        let (name, first) = (&program[form.var].name, kernel.term(form.first));
+        if form.counts_up_in_int(program) {
+            let first = advance(kernel, &first, lane);
+            let (at, of_at) = kernel.define(&format!("{name}_at"), first);
+            return Stride {
+                setup: vec![of_at],
+                at,
+                end: (form.order(), bound),
+                base: kernel.int(0),
+            };
+        }
+        let count = first.op(form.relation, bound).choose(kernel.long_trips(form), 0);
+        let (count, of_count) = kernel.define_as(&format!("{name}_trips"), Type::LONG, count);
+        let (base, of_base) =
+            kernel.define_as(&format!("{name}_first"), first.expr.ty.clone(), first);
+        let (at, of_at) = kernel.define_as(&format!("{name}_number"), Type::LONG, lane);
+        Stride { setup: vec![of_count, of_base, of_at], at, end: (BinaryOp::Lt, count), base }
+    }
+}
+
 fn advance<'p>(kernel: &mut Kernel<'p>, at: &Term<'p>, by: Term<'p>) -> Term<'p> {
-    kernel.call(Builtin::Advance, vec![at.clone(), by], Type::INT)
+    match at.expr.ty == Type::INT {
+        true => kernel.call(Builtin::Advance, vec![at.clone(), by], Type::INT),
+        false => at + by,
+    }
 }
 
 fn undone_unless<'p>(
     kernel: &mut Kernel<'p>,
     test: Term<'p>,
     sums: &[Term<'p>],
-    code: Vec<Stmt>,
+    code: impl FnOnce(&Term<'p>) -> Vec<Stmt>,
 ) -> Vec<Stmt> {
     let (counts, declaration) = kernel.define("counts", test);
     let (mut saves, mut restores) = (vec![declaration], Vec::new());
@@ -85,5 +119,5 @@ fn undone_unless<'p>(
         saves.push(kernel.build.declare(before, Some(sum.expr.clone())));
         restores.push(sum.set(counts.choose(sum, kernel.var(before))));
     }
-    [saves, vec![kernel.build.block(code)], restores].concat()
+    [saves, vec![kernel.build.block(code(&counts))], restores].concat()
 }

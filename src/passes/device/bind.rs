@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::{Axis, Binding, Builtin, Kernel, Term};
+use super::{Axis, Binding, Builtin, Kernel, Scope, Term};
 use crate::analysis::canonical::Canonical;
 use crate::ir::*;
 
@@ -19,6 +19,25 @@ pub fn once(kernel: &mut Kernel, stmts: &FxHashMap<NodeId, Vec<Axis>>) {
         axes.iter().map(|it| is_first[*it as usize].clone()).reduce(|a, b| a.op(BinaryOp::And, b))
     };
     guard(kernel, &|stmt| test(stmts.get(&stmt)?));
+}
+
+/// Lets the threads of a scope stride over a loop. Other copies of it can be bound otherwise.
+pub fn share(kernel: &mut Kernel, id: NodeId, scope: Scope) {
+    let (build, new) = (kernel.build, kernel.build.program.new_node());
+    if scope == Scope::Lanes {
+        return bind(kernel, [(id, Binding::Grid(Axis::X))]);
+    }
+    let vars = ["sharer", "sharers"].map(|it| kernel.temporary(it, Type::INT));
+    let place = vars.into_iter().zip(kernel.place_in(scope));
+    let start: Vec<_> = place.map(|(var, it)| build.declare(var, Some(it.expr))).collect();
+    kernel.replace(id, |it| build.block([&start[..], &[Stmt { id: new, ..it }]].concat()));
+    bind(kernel, [(new, Binding::Among(vars))]);
+}
+
+/// Leaves each statement to the first thread of a scope.
+pub fn once_in(kernel: &mut Kernel, stmts: &[NodeId], scope: Scope) {
+    let is_first = kernel.place_in(scope)[0].op(BinaryOp::Eq, 0);
+    guard(kernel, &|id| stmts.contains(&id).then(|| is_first.clone()));
 }
 
 /// Runs statements only where their tests hold.

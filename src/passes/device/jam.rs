@@ -3,9 +3,13 @@
 //! The loops over cells are cut in three, before, inside and after that loop. A scalar that passes
 //! from one part to another is computed again there, or is expanded to one for each cell.
 
-use super::super::shape::any_stmt;
+use rustc_hash::FxHashMap;
+
+use super::super::shape::{any_stmt, declares, outermost, prepend, split_declarations};
 use super::split::Split;
 use super::{Kernel, Term, array_of};
+use crate::analysis::canonical::Canonical;
+use crate::analysis::effects::{assigned_in, declared_in};
 use crate::ir::*;
 
 pub struct Jam<'a> {
@@ -24,9 +28,7 @@ pub fn jam<'p>(kernel: &mut Kernel<'p>, sides: [&Split<'p>; 2], jam: &Jam) -> Ve
     let (leads, before): (Vec<_>, Vec<_>) =
         before.into_iter().partition(|it| jam.leads.contains(&it.id));
     let [leads, before] = [leads, before].map(|stmts| without_declarations(kernel, stmts));
-    kernel
-        .declarations
-        .retain(|it| !jam.expanded.iter().any(|var| super::super::shape::declares(it, *var)));
+    kernel.declarations.retain(|it| !jam.expanded.iter().any(|var| declares(it, *var)));
     let step = inner.loop_body_mut().expect("it is a loop");
     let nearest = sides.map(|side| side.enter_nearest(side.number()));
     *step = each_cell(kernel, sides, [&nearest[..], &leads, std::slice::from_ref(step)].concat());
@@ -39,11 +41,69 @@ pub fn jam<'p>(kernel: &mut Kernel<'p>, sides: [&Split<'p>; 2], jam: &Jam) -> Ve
         })
     });
     let mut code = kernel.build.block([before, Some(inner), after].into_iter().flatten().collect());
-    let arrays = jam.expanded.iter().map(|var| expand(kernel, &mut code, *var, sides)).collect();
-    super::super::shape::prepend(kernel.build, &mut code, arrays);
+    let arrays = jam.expanded.iter().map(|var| expand(kernel, &mut code, *var, &sides)).collect();
+    prepend(kernel.build, &mut code, arrays);
     kernel.edit_body(sides[1].tiles, |_| code.clone());
     kernel.record("unroll and jam");
     leads
+}
+
+/// Lets the cells of a whole tile, whose tail is apart, go through `loops` together. Only blocks and others
+/// of them stand round those, and no jump passes them. Each cell gets its own of the variables that
+/// `is_private` tells. Returns the new id of each loop.
+pub fn jam_cells<'p>(
+    kernel: &mut Kernel<'p>,
+    tile: &Split<'p>,
+    loops: &[NodeId],
+    is_private: &dyn Fn(VarId) -> bool,
+) -> FxHashMap<NodeId, NodeId> {
+    let (build, mut fork) = (kernel.build, kernel.find(tile.fork));
+    let copies = loops.iter().map(|id| (*id, build.program.new_node())).collect();
+    let StmtKind::If { then, .. } = &mut fork.kind else { return copies };
+    let mut body = outermost(then, |it| it.id == tile.body)[0].clone();
+    split_declarations(build, &mut body);
+    let mut code = jammed(kernel, tile, &body, &copies);
+
+    let mut vars = &assigned_in(Node::Stmt(&code)) - &declared_in(Node::Stmt(&code));
+    let counters = loops.iter().filter_map(|id| Some(Canonical::of(&kernel.find(*id))?.var));
+    counters.chain(tile.counter.expr.as_var()).for_each(|var| _ = vars.remove(&var));
+    let vars = itertools::sorted(vars.into_iter().filter(|var| is_private(*var)));
+    let arrays = vars.map(|var| expand(kernel, &mut code, var, &[tile])).collect();
+    prepend(build, &mut code, arrays);
+    **then = code;
+    kernel.replace(tile.fork, |_| fork.clone());
+    kernel.record("unroll and jam");
+    copies
+}
+
+fn jammed<'p>(
+    kernel: &mut Kernel<'p>,
+    tile: &Split<'p>,
+    body: &Stmt,
+    copies: &FxHashMap<NodeId, NodeId>,
+) -> Stmt {
+    let holds_loop = |it: &Stmt| any_stmt(it, |it| copies.contains_key(&it.id));
+    let each_cell = |kernel: &mut Kernel<'p>, stmts| {
+        let own = vec![tile.enter(tile.number()), kernel.build.block(stmts)];
+        kernel.unrolled(tile.cell, tile.shape.cells.0, own)
+    };
+    if !holds_loop(body) {
+        return each_cell(kernel, vec![body.clone()]);
+    }
+    let mut parts = Vec::new();
+    for stmts in body.as_list().chunk_by(|a, b| !holds_loop(a) && !holds_loop(b)) {
+        let mut first = stmts[0].clone();
+        if let (Some(&id), Some(inner)) = (copies.get(&first.id), first.loop_body_mut()) {
+            *inner = jammed(kernel, tile, inner, copies);
+            parts.push(Stmt { id, ..first });
+        } else if holds_loop(&first) {
+            parts.push(jammed(kernel, tile, &first, copies));
+        } else {
+            let plain = without_declarations(kernel, stmts.to_vec());
+            parts.extend((!plain.is_empty()).then(|| each_cell(kernel, plain)));
+        }
+    }
+    kernel.build.block(parts)
 }
 
 /// Collects the user's statements on either side of the way down to `inner`.
@@ -97,7 +157,7 @@ fn each_cell(kernel: &mut Kernel, sides: [&Split; 2], body: Vec<Stmt>) -> Stmt {
 }
 
 /// Gives each cell its own `var`, and returns their declaration.
-fn expand<'p>(kernel: &mut Kernel<'p>, code: &mut Stmt, var: VarId, sides: [&Split; 2]) -> Stmt {
+fn expand<'p>(kernel: &mut Kernel<'p>, code: &mut Stmt, var: VarId, sides: &[&Split]) -> Stmt {
     let Var { name, ty, .. } = &kernel.build.program[var];
     let ty = sides.iter().rev().fold(ty.clone(), |ty, side| array_of(ty, side.shape.cells.0));
     let array = kernel.temporary(&format!("{name}_of_cell"), ty);

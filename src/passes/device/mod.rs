@@ -5,15 +5,21 @@
 //! access still applies to it.
 
 pub mod batch;
+pub mod bin;
 pub mod bind;
+pub mod inline;
+pub mod interior;
 pub mod jam;
 pub mod predicate;
 pub mod prefetch;
 pub mod promote;
+pub mod refill;
 pub mod rfactor;
+mod scope;
 pub mod skew;
 pub mod split;
 pub mod stage;
+mod suspend;
 mod term;
 #[cfg(test)]
 mod tests;
@@ -21,12 +27,17 @@ mod tests;
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Serialize;
 
+pub use scope::Scope;
 pub use term::Term;
 
 use super::Log;
+use crate::analysis::canonical::Canonical;
 use crate::analysis::poly::Atom;
 use crate::ir::*;
 use crate::source::Span;
+
+/// A block has at most this many threads.
+pub const LARGEST_BLOCK: i128 = 256;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 pub enum Axis {
@@ -59,6 +70,10 @@ pub enum Builtin {
     Threads(Axis),
     ThreadInBlock,
     BlockThreads,
+    FullBlockThreads,
+    BlockId,
+    BlockCount,
+    WarpLanes,
     /// This many lanes, or one on a device without warps.
     LanesUpTo(i128),
     /// The number of the wavefront that is being run.
@@ -77,7 +92,14 @@ pub enum Builtin {
     Barrier {
         is_global: bool,
     },
+    /// `vote(test)` has a bit for each lane of the warp.
+    Vote,
+    CountBits,
+    /// `set_bit(words, place)` is atomic, for words in shared memory.
+    SetBit,
     /// Gives each argument the whole of the sum of which each lane holds a part.
+    LaneReduce(Vec<ReductionOp>),
+    /// The same for all lanes of the warp.
     WarpReduce(Vec<ReductionOp>),
     /// `block_reduce(part, cells)` returns the same for a block.
     BlockReduce(ReductionOp),
@@ -211,8 +233,43 @@ impl<'p> Kernel<'p> {
 
     /// A new `int` and its declaration.
     fn define(&mut self, name: &str, value: Term) -> (Term<'p>, Stmt) {
-        let var = self.temporary(name, Type::INT);
+        self.define_as(name, Type::INT, value)
+    }
+
+    fn define_as(&mut self, name: &str, ty: Type, value: Term) -> (Term<'p>, Stmt) {
+        let var = self.temporary(name, ty);
         (self.var(var), self.build.declare(var, Some(value.expr)))
+    }
+
+    /// For a loop that counts up by one, at least once and at most 2^30 times.
+    fn trips(&self, form: &Canonical) -> Term<'p> {
+        let distance = self.term(form.bound) - self.term(form.first);
+        (distance + i128::from(form.includes_bound())).cast(&Type::INT)
+    }
+
+    /// The same for any number of iterations above zero, in any constant steps.
+    fn long_trips(&self, form: &Canonical) -> Term<'p> {
+        let first = self.build.convert(form.first.clone(), &form.bound.ty);
+        let ends = if form.ascends() { [&first, form.bound] } else { [form.bound, &first] };
+        let [low, high] = ends.map(|it| self.term(it).cast(&Type::SIZE));
+        let distance = if self.term(ends[0]).as_int() == Some(0) { high } else { high - low };
+        let is_closed = i128::from(form.includes_bound());
+        let count = match form.constant_step(self.build.program).map_or(1, i128::abs) {
+            1 => distance + is_closed,
+            step => (distance - (1 - is_closed)) / step + 1,
+        };
+        count.cast(&Type::LONG)
+    }
+
+    /// A loop's body that stands by itself needs another loop for its `continue` to leave.
+    fn continuable(&self, body: Stmt) -> Stmt {
+        let is_left = |it: &Stmt| it.is_loop() || matches!(it.kind, StmtKind::Continue);
+        let continues = super::shape::outermost(&body, is_left).iter().any(|it| !it.is_loop());
+        let block = self.build.block(vec![body]);
+        if !continues {
+            return block;
+        }
+        self.build.stmt(StmtKind::DoWhile { body: Box::new(block), test: self.build.int(0) })
     }
 
     fn shared_array(&mut self, name: &str, ty: Type) -> Term<'p> {

@@ -1,17 +1,8 @@
-//! Factors a reduction: each thread along x sums its own iterations, and they then combine their
+//! Factors a reduction: each thread of a scope sums its own iterations, and they then combine their
 //! parts until all hold the whole. This changes the order of the sum.
 
-use super::{Axis, Builtin, Kernel, Term, array_of};
+use super::{Builtin, Kernel, LARGEST_BLOCK, Scope, Term, array_of};
 use crate::ir::*;
-
-/// A block has at most this many threads.
-const LARGEST_BLOCK: i128 = 256;
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Scope {
-    Warp,
-    Block,
-}
 
 pub struct Part<'p> {
     /// A private scalar or element.
@@ -33,14 +24,18 @@ pub fn rfactor<'p>(kernel: &mut Kernel<'p>, id: NodeId, parts: &[Part<'p>], scop
         it.place.set(kernel.builtin(Builtin::Identity(it.op.clone()), it.place.expr.ty.clone()))
     };
     let restarts: Vec<_> = restarts.map(restart).collect();
-    let is_helper = kernel.number(Builtin::Thread(Axis::X)).op(BinaryOp::Ne, 0);
+    let is_helper = kernel.place_in(scope)[0].op(BinaryOp::Ne, 0);
     let before = Vec::from_iter((!restarts.is_empty()).then(|| is_helper.guard(restarts)));
     let after = match scope {
-        Scope::Warp => {
+        Scope::Lanes | Scope::Warp => {
             let (ops, places) = parts.iter().map(|it| (it.op.clone(), it.place.clone())).unzip();
-            vec![kernel.call(Builtin::WarpReduce(ops), places, Type::Void).stmt()]
+            let reduce =
+                if scope == Scope::Warp { Builtin::WarpReduce } else { Builtin::LaneReduce };
+            vec![kernel.call(reduce(ops), places, Type::Void).stmt()]
         }
-        Scope::Block => parts.iter().map(|part| reduce_in_block(kernel, part)).collect(),
+        Scope::Block | Scope::FullBlock => {
+            parts.iter().map(|part| reduce_in_block(kernel, part)).collect()
+        }
     };
     let build = kernel.build;
     kernel.replace(id, |it| build.block([&before[..], &[it], &after].concat()));

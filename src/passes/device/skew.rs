@@ -19,11 +19,7 @@ pub fn skew(kernel: &mut Kernel, loops: &[(&Stmt, Canonical)]) {
     let value = kernel
         .term(form.first)
         .op(if form.ascends() { BinaryOp::Add } else { BinaryOp::Sub }, &number);
-    let counter = if form.declares_var {
-        build.declare(form.var, Some(value.expr))
-    } else {
-        kernel.var(form.var).set(value)
-    };
+    let counter = value.as_counter_of(form);
     let point =
         [build.declare(var, Some(left.expr)), exists.guard(vec![counter, form.body.clone()])];
     kernel.replace(innermost.id, |_| build.block(point.to_vec()));

@@ -22,9 +22,9 @@ pub enum Tail {
     Guarded,
     /// Threads past the end repeat the last iteration, so that they reach its barriers.
     Repeated,
-    /// It has a loop of its own, and whole tiles have no tests between their cells.
+    /// Whole tiles have no tests between their cells. Another loop can run any tile.
     Apart,
-    /// Up to this many lanes share the cells that exist.
+    /// Up to this many lanes share the cells that exist. Whole tiles are unrolled.
     Lanes(i128),
 }
 
@@ -40,9 +40,13 @@ pub struct Split<'p> {
     /// The thread's place in its block.
     pub own: Term<'p>,
     pub cell: VarId,
+    /// With its tail apart, the `if` that tells a whole tile from the last.
+    pub fork: NodeId,
+    /// The loop over the cells of any other tile.
+    pub rest: NodeId,
     /// The place of the thread's present cell in the tile.
     pub offset: Term<'p>,
-    counter: Term<'p>,
+    pub(super) counter: Term<'p>,
     first: Term<'p>,
 }
 
@@ -88,13 +92,17 @@ pub fn split<'p>(kernel: &mut Kernel<'p>, id: NodeId, shape: Shape) -> Split<'p>
     let corner = kernel.temporary(&format!("{name}_corner"), Type::INT);
     let cell = kernel.temporary(shape.cells.1, Type::INT);
     let (own, [start, stride]) = place_of_block(kernel, name, shape);
-    let (first, body) = (kernel.term(form.first), repeatable(kernel, form.body, shape));
-    let trips =
-        (kernel.term(form.bound) - &first + i128::from(form.includes_bound())).cast(&Type::INT);
+    let (first, trips) = (kernel.term(form.first), kernel.trips(&form));
+    let body = match shape.cells.0 {
+        1 => kernel.continuable(form.body.clone()),
+        _ => kernel.build.block(vec![form.body.clone()]),
+    };
     let mut split = Split {
         shape,
         tiles: id,
         body: body.id,
+        fork: id,
+        rest: kernel.build.program.new_node(),
         corner: kernel.var(corner),
         offset: offset(&own, kernel.var(cell), shape),
         counter: kernel.var(form.var),
@@ -104,6 +112,7 @@ pub fn split<'p>(kernel: &mut Kernel<'p>, id: NodeId, shape: Shape) -> Split<'p>
         first,
     };
     let inside = cells(kernel, &split, body);
+    split.fork = inside[0].id;
     let tiles = kernel.stride(corner, [start, split.trips.clone(), stride], inside);
     split.tiles = tiles.id;
     kernel.bindings.remove(&id);
@@ -142,17 +151,6 @@ fn offset<'p>(own: &Term<'p>, cell: Term<'p>, shape: Shape) -> Term<'p> {
     }
 }
 
-/// Without a loop over cells, `continue` needs another to leave.
-fn repeatable(kernel: &Kernel, body: &Stmt, shape: Shape) -> Stmt {
-    let (build, block) = (kernel.build, kernel.build.block(vec![body.clone()]));
-    let is_left = |it: &Stmt| it.is_loop() || matches!(it.kind, StmtKind::Continue);
-    let continues = super::super::shape::outermost(body, is_left).iter().any(|it| !it.is_loop());
-    if shape.cells.0 > 1 || !continues {
-        return block;
-    }
-    build.stmt(StmtKind::DoWhile { body: Box::new(block), test: build.int(0) })
-}
-
 fn cells<'p>(kernel: &mut Kernel<'p>, split: &Split<'p>, body: Stmt) -> Vec<Stmt> {
     let size = split.shape.cells.0;
     let run = vec![split.enter(split.number()), body.clone()];
@@ -163,7 +161,9 @@ fn cells<'p>(kernel: &mut Kernel<'p>, split: &Split<'p>, body: Stmt) -> Vec<Stmt
         Tail::Repeated => each(vec![split.enter_nearest(split.number()), body]),
         Tail::Apart => {
             let (whole, left) = (each(run.clone()), &split.trips - &split.corner);
-            let rest = kernel.stride(split.cell, [kernel.int(0), left.clone(), kernel.int(1)], run);
+            let rest =
+                kernel.stride(split.cell, [kernel.int(0), split.count(), kernel.int(1)], run);
+            let rest = Stmt { id: split.rest, ..rest };
             kernel.bindings.insert(rest.id, Binding::Rolled);
             let [then, otherwise] = [whole, vec![rest]].map(|it| Box::new(kernel.build.block(it)));
             let test = left.op(BinaryOp::Ge, size).expr;
@@ -174,7 +174,18 @@ fn cells<'p>(kernel: &mut Kernel<'p>, split: &Split<'p>, body: Stmt) -> Vec<Stmt
                 kernel.define(&format!("{}s", split.shape.cells.1), split.count());
             let [lane, lanes] =
                 [Builtin::Thread(Axis::X), Builtin::LanesUpTo(most)].map(|it| kernel.number(it));
-            vec![declaration, kernel.stride(split.cell, [lane, count, lanes], run)]
+            let turn = kernel.temporary("turn", Type::INT);
+            let cell = kernel.var(turn) * &lanes + &lane;
+            let own =
+                [vec![kernel.build.declare(split.cell, Some(cell.expr))], run.clone()].concat();
+            let all = [kernel.int(0), kernel.int(size) / &lanes, kernel.int(1)];
+            let whole = kernel.stride(turn, all, own);
+            kernel.bindings.insert(whole.id, Binding::Unrolled);
+            let test = count.op(BinaryOp::Eq, size).expr;
+            let rest = kernel.stride(split.cell, [lane, count, lanes], run);
+            let [then, otherwise] = [whole, rest].map(|it| Box::new(kernel.build.block(vec![it])));
+            let fork = StmtKind::If { test, then, otherwise: Some(otherwise) };
+            vec![declaration, kernel.build.stmt(fork)]
         }
     }
 }

@@ -1,11 +1,10 @@
 //! Copies what a tile uses into shared memory, with adjacent threads on adjacent elements, and lets
 //! its accesses go there.
 
+use super::scope::{BITS, bit};
 use super::split::Split;
 use super::{Builtin, Kernel, Term, array_of};
 use crate::ir::*;
-
-const MARKS: Type = Type::Int(IntType { bytes: 4, signed: false });
 
 /// A value that all cells of one row of a tile, or of one column, read in the same step.
 #[derive(Clone, Debug)]
@@ -208,7 +207,7 @@ fn each_element<'p>(
     records: &Records,
     copy: impl FnOnce(&Term<'p>, &Term<'p>) -> Stmt,
 ) -> Stmt {
-    let (part, slot) = (kernel.temporary("part", Type::INT), kernel.temporary("slot", MARKS));
+    let (part, slot) = (kernel.temporary("part", Type::INT), kernel.temporary("slot", BITS));
     let number =
         kernel.build.declare(slot, Some((kernel.var(part) * tile.span() + &tile.own).expr));
     let (record, of_record) = kernel.define("record", kernel.var(slot) / records.length());
@@ -231,10 +230,10 @@ struct Marks<'p> {
 impl<'p> Marks<'p> {
     fn new(kernel: &mut Kernel<'p>, tile: &Split, records: &Records) -> Self {
         let (name, words) = (&records.name, (records.length() + 31) / 32);
-        let var = kernel.temporary(&format!("{name}_written"), array_of(MARKS, words));
+        let var = kernel.temporary(&format!("{name}_written"), array_of(BITS, words));
         let all = kernel.shared_array(
             &format!("{name}_written_by"),
-            array_of(array_of(MARKS, words), tile.span()),
+            array_of(array_of(BITS, words), tile.span()),
         );
         let declaration = kernel
             .build
@@ -243,16 +242,10 @@ impl<'p> Marks<'p> {
     }
 
     fn set(&self, element: &Term<'p>) -> Term<'p> {
-        self.own.at(element / 32).update(BinaryOp::BitOr, bit(element))
+        self.own.at(element / 32).update(BinaryOp::BitOr, bit(&(element % 32)))
     }
 
     fn is_set(&self, record: &Term<'p>, element: &Term<'p>) -> Term<'p> {
-        self.all.at(record).at(element / 32) & bit(element)
+        self.all.at(record).at(element / 32) & bit(&(element % 32))
     }
-}
-
-fn bit<'p>(element: &Term<'p>) -> Term<'p> {
-    let build = element.build;
-    let (one, by) = (Box::new(build.expr(ExprKind::Int(1), MARKS)), Box::new((element % 32).expr));
-    Term { build, expr: build.expr(ExprKind::Binary(BinaryOp::Shl, one, by), MARKS) }
 }

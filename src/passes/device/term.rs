@@ -2,6 +2,7 @@
 
 use std::ops::{Add, BitAnd, Div, Mul, Rem, Sub};
 
+use crate::analysis::canonical::Canonical;
 use crate::ir::*;
 
 #[derive(Clone)]
@@ -120,6 +121,31 @@ impl<'p> Term<'p> {
         self.build.assign(self.expr.clone(), value.into_expr(self.build))
     }
 
+    /// `self = value`, as an expression.
+    pub fn assigned(&self, value: impl Operand) -> Term<'p> {
+        let StmtKind::Expr(expr) = self.set(value).kind else { unreachable!() };
+        self.with(expr)
+    }
+
+    pub fn complement(&self) -> Term<'p> {
+        let kind = ExprKind::Unary(UnaryOp::Complement, Box::new(self.expr.clone()));
+        self.with(self.build.expr(kind, self.expr.ty.clone()))
+    }
+
+    /// A pointer to the first element of this array.
+    pub fn decayed(&self) -> Term<'p> {
+        let ty = self.expr.ty.element().cloned().unwrap_or(Type::Void).pointer_to();
+        self.with(self.build.expr(ExprKind::Decay(Box::new(self.expr.clone())), ty))
+    }
+
+    /// Makes it the value of a loop's counter, and declares that if the loop does.
+    pub fn as_counter_of(&self, form: &Canonical) -> Stmt {
+        match form.declares_var {
+            true => self.build.declare(form.var, Some(self.expr.clone())),
+            false => self.build.assign(self.build.var(form.var), self.expr.clone()),
+        }
+    }
+
     pub fn stmt(self) -> Stmt {
         self.build.evaluate(self.expr)
     }
@@ -129,7 +155,7 @@ impl<'p> Term<'p> {
         self.build.when(self.expr.clone(), self.build.block(then))
     }
 
-    fn with(&self, expr: Expr) -> Term<'p> {
+    pub(super) fn with(&self, expr: Expr) -> Term<'p> {
         Term { build: self.build, expr }
     }
 }

@@ -37,7 +37,7 @@ fn split_and_interchange_give_each_thread_several_rows() {
                     i = 1 + (i_corner + row);
                     c[i] += a[(i * m) + j];
             else
-                for (i32 row = 0; row < ((n - 1) - i_corner); row++) // rolled
+                for (i32 row = 0; row < ((((n - 1) - i_corner) < 4) ? ((n - 1) - i_corner) : 4); row++) // rolled
                     i = 1 + (i_corner + row);
                     c[i] += a[(i * m) + j];
     ");
@@ -51,7 +51,7 @@ fn a_sum_in_memory_is_promoted_and_factored() {
         let place = promote::Place { expr, nodes: vec![expr.id] };
         let (sum, store) = promote::promote_sum(kernel, &place, &ReductionOp::Add, loops[1].id);
         let part = rfactor::Part { place: kernel.var(sum), op: ReductionOp::Add, has_start: false };
-        rfactor::rfactor(kernel, loops[1].id, &[part], rfactor::Scope::Warp);
+        rfactor::rfactor(kernel, loops[1].id, &[part], Scope::Lanes);
         bind::bind(kernel, [(loops[1].id, Binding::Grid(Axis::X))]);
         bind::once(kernel, &[(store, vec![Axis::X])].into_iter().collect());
     });
@@ -61,7 +61,7 @@ fn a_sum_in_memory_is_promoted_and_factored() {
         i32 loop_runs = 0 < m;
         for (i32 j = 0; j < m; j++) // grid(x)
             sum += a[(i * m) + j];
-        $WarpReduce([Add])(sum);
+        $LaneReduce([Add])(sum);
         if ($Thread(X) == 0)
             if (loop_runs)
                 $Combine(Add)(c[i], sum);

@@ -28,8 +28,9 @@ use crate::kernel::ir::Axis;
 use crate::kernel::memory::{Memory, Requirements, Start};
 use crate::kernel::plan::Threads;
 use crate::kernel::roles::{Role, Variable};
+use crate::passes::device::Scope;
 use crate::passes::device::bind::{divide, fence};
-use crate::passes::device::rfactor::{Scope, rfactor};
+use crate::passes::device::rfactor::rfactor;
 
 #[derive(Clone, Default)]
 pub struct PerBlock {

@@ -3,7 +3,7 @@
  * run at once see all of a file or none.
  * SPDX-License-Identifier: 0BSD
  */
-#include "opencl_cache.h"
+#include "cache.h"
 
 #include <limits.h>
 #include <stdio.h>

@@ -1,10 +1,10 @@
-/* A folder of compiled programs. Any failure counts as a miss.
+/* A folder of what runs leave for later ones, such as compiled programs. Any failure counts as a miss.
  * SPDX-License-Identifier: 0BSD
  */
-#ifndef OMP2GPU_OPENCL_CACHE_H
-#define OMP2GPU_OPENCL_CACHE_H
+#ifndef OMP2GPU_CACHE_H
+#define OMP2GPU_CACHE_H
 
-#include "../../core/base/support.h"
+#include "support.h"
 
 typedef OMP2GPU_LIST(unsigned char) omp2gpu_bytes;
 
