@@ -70,7 +70,7 @@ int omp2gpu_flag_is_set(omp2gpu_launch *launch);
 
 /* For a launch that stands for several loops. Unless omp2gpu_may_fuse and its own tests hold, it
  * returns omp2gpu_withdraw, which moves no data and leaves the loops to their own launchers. */
-int omp2gpu_may_fuse(omp2gpu_launch *launch);
+int omp2gpu_may_fuse(omp2gpu_launch *launch, double points);
 int omp2gpu_withdraw(omp2gpu_launch *launch);
 
 /* Leaves this run of the loop to the CPU. With a `reason` it counts as a fallback and warns once;

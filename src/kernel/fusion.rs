@@ -6,15 +6,12 @@ use std::cell::LazyCell;
 use itertools::Itertools;
 
 use super::module::ModuleBuilder;
-use super::plan::{Plan, Source};
+use super::plan::Plan;
 use super::roles::Placement;
 use super::{Memory, Planner, Rank, with_memory};
-use crate::analysis::poly::{Atom, Poly};
-use crate::analysis::sites::{Arrival, Site};
+use crate::analysis::poly::Poly;
+use crate::analysis::sites::Site;
 use crate::passes;
-
-/// Smaller arrays stay in a GPU's cache from one kernel to the next, so there is little to save.
-const LEAST_POINTS: i128 = 1 << 19;
 
 impl<'p> Planner<'_, 'p> {
     /// A block of the `members` as one loop, if that maps as well as each of them.
@@ -41,7 +38,6 @@ impl<'p> Planner<'_, 'p> {
         self.better_forms(site).first().map(|(rank, _)| *rank).or_else(|| self.rank(site))
     }
 
-    /// `None` also if the loops are sure to be small.
     pub fn plan_fused(
         &self,
         fused: &Site<'p>,
@@ -51,30 +47,10 @@ impl<'p> Planner<'_, 'p> {
         let contracted =
             self.rewriter(fused).run(passes::AFTER_FUSION).map(|it| fused.with_form(it));
         let fused = contracted.as_ref().filter(|_| self.has_no_conditions(fused)).unwrap_or(fused);
-        let attempt = builder.attempt(|builder| {
-            let plan = self.plan_as_it_is(fused, name, builder).map_err(drop)?;
-            let threads = plan.runs.iter().take(1).flat_map(|it| &it.threads);
-            let points = threads.fold(Poly::constant(1), |all, it| &all * &it.count);
-            let least = if self.shuffle.is_some() { 0 } else { LEAST_POINTS };
-            let spare = &points + -least;
-            let may_pay = spare.as_constant().is_none_or(|it| it >= 0)
-                && (plan.arrival == Arrival::Alone || is_same_in_all_threads(&plan, &spare));
-            let plan = Plan { fuses_from: Some(spare), warnings: Vec::new(), ..plan };
-            may_pay.then_some(plan).ok_or(())
-        });
-        attempt.ok()
+        let plan = self.plan_as_it_is(fused, name, builder).ok()?;
+        let threads = plan.runs.iter().take(1).flat_map(|it| &it.threads);
+        let points = threads.fold(Poly::constant(1), |all, it| &all * &it.count);
+        let points = if self.shuffle.is_some() { Poly::constant(i32::MAX.into()) } else { points };
+        Some(Plan { fused_points: Some(points), warnings: Vec::new(), ..plan })
     }
-}
-
-/// Then a team can tell without meeting that the loops are small.
-fn is_same_in_all_threads(plan: &Plan, value: &Poly) -> bool {
-    let is_shared = |name: &String| {
-        plan.parameters().any(|it| it.name == *name && !matches!(it.source, Source::Once(_)))
-            && plan.team.own_inputs.iter().all(|(own, _)| own != name)
-    };
-    let differs = |atom: &Atom| match plan.atoms.get(atom) {
-        Some((name, _)) => !is_shared(name),
-        None => !matches!(atom, Atom::Op(..)),
-    };
-    !value.mentions(&differs)
 }

@@ -36,8 +36,8 @@ pub struct Plan {
     pub derived: Vec<(String, Derived)>,
     /// What must hold for the loop to run on the device at all.
     pub required: Check,
-    /// Set if it stands for several loops. They run one by one if this is negative, or `required` fails.
-    pub fuses_from: Option<Poly>,
+    /// Set if it stands for several loops. They run one by one if they are small, or `required` fails.
+    pub fused_points: Option<Poly>,
     /// What must hold for the inner loops to be spread over threads, and for `restrict`.
     pub tuned: Check,
     /// Of the pairs that `tuned` lets be the same, those that `restrict` needs to be apart.

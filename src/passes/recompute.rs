@@ -131,6 +131,9 @@ struct Slicing {
     start: Poly,
 }
 
+/// An array, an element of it, and the values of that one's subscripts.
+type Use<'s> = (VarId, &'s Expr, Vec<Option<Poly>>);
+
 struct Inliner<'a, 'p> {
     cx: &'a Context<'a, 'p>,
     nest: &'a Form,
@@ -207,8 +210,8 @@ impl<'a, 'p> Inliner<'a, 'p> {
         !value.mentions(&is_moved)
     }
 
-    /// Each use of the producer's arrays in `stmts`, with the values of its subscripts.
-    fn uses(&mut self, stmts: &'a [Stmt]) -> Option<Vec<(VarId, &'a Expr, Vec<Option<Poly>>)>> {
+    /// Each use of the producer's arrays in `stmts`. `None` if one is not that of an element.
+    fn uses(&mut self, stmts: &'a [Stmt]) -> Option<Vec<Use<'a>>> {
         let (arrays, mut uses, mut all) = (&self.producer.arrays, Vec::new(), 0);
         self.algebra.in_turn(stmts, &mut |algebra, stmt| {
             Node::Stmt(stmt).each_expr(|expr| {

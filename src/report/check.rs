@@ -185,7 +185,9 @@ pub fn verdict(row: &LoopRow) -> String {
     };
     let data = row.data.iter().map(|movement| format!("    {movement}\n")).join("");
     let fused = device.fused_at.map(|line| {
-        format!("    fused: in one kernel from line {line} on, if the loops are large\n")
+        format!(
+            "    fused: in one kernel from line {line} on, if the loops are large or run often\n"
+        )
     });
     let details = format!("    threads: {}\n{}{data}", device.mapping, fused.unwrap_or_default());
     let details = paint(PLAIN, details);

@@ -92,7 +92,7 @@ pub struct DeviceLoop {
     pub kernel_text: String,
     /// Its faster variants.
     pub tuned_text: String,
-    /// The line of the first of the loops with which it runs as one kernel, if they are large.
+    /// The line of the first of the loops with which it runs as one kernel, where that pays.
     pub fused_at: Option<u32>,
     pub data: Vec<Movement>,
 }

@@ -72,9 +72,12 @@ omp2gpu_launch *omp2gpu_begin_serial(omp2gpu_loop *loop) {
     return launch;
 }
 
-int omp2gpu_may_fuse(omp2gpu_launch *launch) {
+/* Small loops save only launches, and so take many runs to repay the loading of one more kernel. */
+int omp2gpu_may_fuse(omp2gpu_launch *launch, double points) {
+    static const double least_points = 1 << 19, least_runs = 128;
     launch->is_fused = true;
-    return !launch->declined && omp2gpu_may_tune();
+    bool pays = points >= least_points || ++launch->loop->small_runs > least_runs;
+    return pays && !launch->declined && omp2gpu_may_tune();
 }
 
 void omp2gpu_one_thread(omp2gpu_launch *launch, double work) {

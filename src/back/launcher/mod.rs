@@ -101,7 +101,7 @@ impl Viewer<'_> {
             links: plan.links.iter().map(|link| self.link(link)).collect(),
             promise: self.promise(),
             required: self.check(&plan.required),
-            fuses_if: plan.fuses_from.as_ref().map(|it| self.at_least_zero(it)),
+            fused_points: plan.fused_points.as_ref().map(|it| self.poly(it)),
             flags: self.flags(),
             sizes: plan.derived.iter().filter_map(|(name, value)| self.size(name, value)).collect(),
             tables: plan.derived.iter().filter_map(table).collect(),

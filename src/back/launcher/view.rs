@@ -35,8 +35,8 @@ pub struct Launcher {
     pub promise: Option<Promise>,
     /// Without these conditions the loop stays on the CPU.
     pub required: Vec<String>,
-    /// For fused loops, the test that they are large enough.
-    pub fuses_if: Option<String>,
+    /// For fused loops, the number of their points.
+    pub fused_points: Option<String>,
     pub flags: Vec<Flag>,
     pub sizes: Vec<Named>,
     pub tables: Vec<Table>,

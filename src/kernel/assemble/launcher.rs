@@ -44,7 +44,7 @@ impl Assembler<'_, '_> {
             arrays: self.arrays()?,
             links: self.links()?,
             required: self.check(&memory.required)?,
-            fuses_from: None,
+            fused_points: None,
             tuned: self.check(&tuned)?,
             unaliased: self.check(&Requirements::of_apart(unaliased))?,
             log: self.log(),
