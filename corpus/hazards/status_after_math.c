@@ -32,5 +32,11 @@ int main(void)
     for (int i = 0; i < N; i++)
         b[i] = 1 / a[i];
     printf("%f\n", b[5]);
+    for (int i = 0; i < N; i++)
+        b[i] = lgamma(b[i] - 0.5);
+#pragma omp parallel for
+    for (int i = 0; i < N; i++)
+        a[i] = b[i];
+    printf("%d\n", signgam);
     return 0;
 }

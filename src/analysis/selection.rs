@@ -5,7 +5,9 @@ use itertools::Itertools;
 use super::effects::only_reads;
 use super::facts::Facts;
 use super::idioms::{Update, conjuncts, holds, operands, same};
-use crate::ir::{BinaryOp, Expr, ExprKind, Node, Program, Stmt, StmtKind, Type, VarId};
+use crate::ir::{
+    BinaryOp, DeclaredReduction, Expr, ExprKind, Node, Program, Stmt, StmtKind, Type, VarId,
+};
 
 /// `if (test) { best = value; where = i; ... }`: keeps the best candidate, with what belongs to it.
 #[derive(Clone, Debug)]
@@ -170,6 +172,24 @@ pub fn may_break_ties(facts: &Facts, combiner: &Expr) -> bool {
         }
     }
     chooses
+}
+
+/// Whether a combiner passes `omp_in` to a function in the place where `code` passes it `var`. The
+/// earlier part must then be `omp_in`, for ties to go as they do in that code.
+pub fn takes_earlier_as_input(declared: &DeclaredReduction, code: &Stmt, var: VarId) -> bool {
+    let calls_with = |code: Node, var: VarId| {
+        let mut found = Vec::new();
+        code.each_expr(|call| {
+            let Some((callee, args)) = call.as_call() else { return };
+            let has_var = |arg: &Expr| Node::Expr(arg).any_expr(|it| it.as_var() == Some(var));
+            found.extend(args.iter().positions(has_var).map(|at| (callee, at)));
+        });
+        found
+    };
+    let in_loop = calls_with(Node::Stmt(code), var);
+    calls_with(Node::Expr(&declared.combiner), declared.omp_in)
+        .iter()
+        .any(|it| in_loop.contains(it))
 }
 
 /// The variable that `place` is, or is a member of.

@@ -1,5 +1,5 @@
-//! Where the program looks at what arithmetic leaves behind: `errno` and the exception flags.
-//! A kernel sets neither.
+//! Where the program looks at what arithmetic leaves behind: `errno`, `signgam` and the exception flags.
+//! A kernel sets none of them.
 
 use rustc_hash::FxHashSet;
 
@@ -10,6 +10,7 @@ const FLAG_READERS: [&str; 2] = ["fetestexcept", "fegetexceptflag"];
 
 pub struct Status {
     pub reads_flags: bool,
+    pub reads_signgam: bool,
     /// `None` for all code.
     watched: Option<Watched>,
 }
@@ -26,10 +27,11 @@ impl Status {
     pub fn new(program: &Program, calls: &CallGraph) -> Status {
         let is_used =
             |name: &str| program.functions.iter().any(|it| it.is_system && &*it.name == name);
-        let has_errno = is_used("__errno_location")
-            || program.vars.iter().any(|var| var.is_system && &*var.name == "errno");
+        let is_named = |name: &str| program.vars.iter().any(|it| it.is_system && &*it.name == name);
+        let has_errno = is_used("__errno_location") || is_named("errno");
         Status {
             reads_flags: FLAG_READERS.into_iter().any(is_used),
+            reads_signgam: is_named("signgam"),
             watched: if has_errno { watched(program, calls) } else { Some(Watched::default()) },
         }
     }

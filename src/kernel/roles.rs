@@ -15,7 +15,7 @@ use crate::analysis::effects::{assigned_in, declared_in};
 use crate::analysis::selection::{Selection, may_break_ties};
 use crate::diagnostic::Diagnostic;
 use crate::diagnostic::codes::loops as codes;
-use crate::ir::{Clause, Expr, Item, Node, ReductionOp, Storage, VarId};
+use crate::ir::{Clause, Expr, Item, Node, ReductionOp, Storage, Type, VarId};
 use crate::source::Span;
 use chooser::Chooser;
 pub use chooser::is_stop_flag;
@@ -96,6 +96,7 @@ pub fn assign<'p>(nest: &Nest<'_, 'p>, placement: Placement) -> Result<Roles<'p>
     {
         named.extend(nest.free_variables(Node::Expr(expr)));
     }
+    named.extend(truth_values(nest));
     let mut far: Vec<_> =
         nest.callee_bodies().flat_map(|body| nest.free_variables(Node::Stmt(body))).collect();
     far.extend(nest.extras.iter().flat_map(|expr| nest.free_variables(Node::Expr(expr))));
@@ -144,6 +145,18 @@ pub fn assign<'p>(nest: &Nest<'_, 'p>, placement: Placement) -> Result<Roles<'p>
         ));
     }
     Ok(roles)
+}
+
+/// The numbers that a logical reduction turns into 0 or 1, even if the loop never names them.
+fn truth_values(nest: &Nest) -> Vec<(VarId, Span)> {
+    let mut found = Vec::new();
+    for clause in nest.site.clauses() {
+        if let Clause::Reduction { op: ReductionOp::And | ReductionOp::Or, items, .. } = clause {
+            let numbers = items.iter().filter(|it| !is_section(it) && it.base.ty != Type::Bool);
+            found.extend(numbers.filter_map(|it| Some((it.base.as_var()?, it.base.span()))));
+        }
+    }
+    found
 }
 
 /// Takes out the globals that a rewrite has brought into the loop. Its text may be unable to name them.

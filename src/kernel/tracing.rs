@@ -126,6 +126,11 @@ fn check_status(nest: &Nest, trace: &Trace) -> Result<(), Refusal> {
         let message = "the program reads `errno` afterwards, which this call may set";
         return Err(refuse(&codes::HOST_LIBRARY, call.expr.span(), message));
     }
+    let sets_sign = |call: &&Call| nest.program[call.function].name.starts_with("lgamma");
+    if let Some(call) = trace.calls.iter().find(sets_sign).filter(|_| status.reads_signgam) {
+        let message = "the program reads `signgam`, which this call sets";
+        return Err(refuse(&codes::HOST_LIBRARY, call.expr.span(), message));
+    }
     let is_real = |expr: &Expr| matches!(expr.ty, Type::Float(_));
     if status.reads_flags && nest.all_code().any(|code| Node::Stmt(code).any_expr(is_real)) {
         let message =

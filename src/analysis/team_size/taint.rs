@@ -139,6 +139,12 @@ impl Taint {
     fn follow(&mut self, facts: &Facts, flow: &Flow, level: Level) -> bool {
         match flow.to {
             Target::Control(stmt) => self.control(facts, flow.function, stmt),
+            // Data that only depends on the size does not give it away by having some value.
+            Target::Equals(_)
+                if !flow.from.any_expr(|it| self.own_level(facts, it) == Some(Level::Size)) =>
+            {
+                false
+            }
             Target::Equals(other) => match facts.program.constant_int(other) {
                 Some(2..) => {
                     self.fix_all.push(flow.function);

@@ -2,9 +2,9 @@
 //! They take the steps of `OMP2GPU_REDUCE`, spelled out.
 
 use super::{Finish, Reduction};
-use crate::analysis::selection::Selection;
+use crate::analysis::selection::{Selection, takes_earlier_as_input};
 use crate::diagnostic::codes::loops as codes;
-use crate::ir::BinaryOp;
+use crate::ir::{BinaryOp, ReductionOp, VarId};
 use crate::kernel::assemble::{Assembled, Assembler, Parts};
 use crate::kernel::checks::refuse;
 use crate::kernel::ir::{Decl, Expr, Function, Param, Space, Stmt, Ty, prelude};
@@ -224,12 +224,35 @@ impl Assembler<'_, '_> {
                 .collect();
             stmts.push(match reduction {
                 Reduction::Variable(var, op) => {
-                    self.combine(*var, op, own[0].value.clone(), others[0].clone())?
+                    self.join(*var, op, own[0].value.clone(), others[0].clone())?
                 }
                 Reduction::Selection(selection) => self.choose(selection, own, others)?,
             });
         }
         Ok(stmts)
+    }
+
+    /// Takes a later part into an earlier one.
+    fn join(
+        &mut self,
+        var: VarId,
+        op: &ReductionOp,
+        earlier: Expr,
+        later: Expr,
+    ) -> Assembled<Stmt> {
+        let body = self.lowerer.nest.body();
+        let is_swapped =
+            matches!(op, ReductionOp::Declared(it) if takes_earlier_as_input(it, body, var));
+        if !is_swapped {
+            return self.combine(var, op, earlier, later);
+        }
+        let (part, ty) =
+            (self.lowerer.builder.temporary("part"), self.lowerer.type_of(Symbol::Var(var))?);
+        Ok(Stmt::Block(vec![
+            Stmt::declare(&part, ty, Some(later)),
+            self.combine(var, op, Expr::name(&part), earlier.clone())?,
+            earlier.set(Expr::Name(part)),
+        ]))
     }
 
     /// Replays the user's own test on two candidates, in the order of their iterations.
