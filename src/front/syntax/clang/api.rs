@@ -120,7 +120,6 @@ functions! {
     getSpecializedCursorTemplate(RawCursor) -> RawCursor;
     getOverriddenCursors(RawCursor, *mut *mut RawCursor, *mut c_uint);
     disposeOverriddenCursors(*mut RawCursor);
-    isCursorDefinition(RawCursor) -> c_uint;
     isVirtualBase(RawCursor) -> c_uint;
     getCursorLinkage(RawCursor) -> c_int;
     getCursorTLSKind(RawCursor) -> c_int;

@@ -63,7 +63,6 @@ impl<'t> Cursor<'t> {
     }
 
     tests! {
-        is_definition = isCursorDefinition,
         is_virtual_base = isVirtualBase,
         is_thread_local = getCursorTLSKind,
         is_bit_field = Cursor_isBitField,
@@ -163,6 +162,11 @@ impl<'t> Cursor<'t> {
 
     pub fn definition(self) -> Option<Self> {
         Self::valid(call!(getCursorDefinition(self.0)))
+    }
+
+    /// libclang's own answer is no for each variable after the first of one statement.
+    pub fn is_definition(self) -> bool {
+        self.definition() == Some(self)
     }
 
     /// The same cursor for all declarations of one thing.
