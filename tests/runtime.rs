@@ -11,8 +11,17 @@ use serde_json::Value;
 use support::{Finished, command, files_ending_in, finish, nvcc, repository, succeed};
 use tempfile::tempdir;
 
-const MOCK_SOURCES: &[&str] =
-    &["check.c", "mock.c", "memory.c", "tables.c", "model.c", "control.c", "timing.c", "beside.c"];
+const MOCK_SOURCES: &[&str] = &[
+    "check.c",
+    "mock.c",
+    "memory.c",
+    "tables.c",
+    "model.c",
+    "control.c",
+    "timing.c",
+    "tuning.c",
+    "beside.c",
+];
 const DEVICE_SOURCES: &[&str] = &["check.c", "device.c"];
 
 static MOCK: LazyLock<PathBuf> = LazyLock::new(|| {
