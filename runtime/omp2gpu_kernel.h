@@ -148,11 +148,21 @@ OMP2GPU_FUNCTION int omp2gpu_aligned_first(int first, int thread, int threads)
 /* Combines the values of `count` blocks, and stores the results unless there are none. */
 #define OMP2GPU_FINISH_REDUCING(count, reductions)                                                \
     OMP2GPU_STEP_(OMP2GPU_RESTART_, 0, reductions);                                               \
-    for (long omp2gpu_block = THREAD_IN_BLOCK; omp2gpu_block < count; omp2gpu_block += BLOCK_THREADS) \
-        OMP2GPU_STEP_(OMP2GPU_ADD_PARTIAL_, omp2gpu_block, reductions);                           \
+    for (long omp2gpu_first = THREAD_IN_BLOCK; omp2gpu_first < count;                             \
+         omp2gpu_first += OMP2GPU_LOADS_AT_ONCE * BLOCK_THREADS)                                  \
+        OMP2GPU_ADD_PARTIALS_(omp2gpu_first, count, reductions);                                  \
     OMP2GPU_REDUCE_BLOCK_(reductions);                                                            \
     if (THREAD_IN_BLOCK == 0 && count > 0)                                                        \
     OMP2GPU_STEP_(OMP2GPU_STORE_RESULT_, 0, reductions)
+
+/* The whole device waits for these loads, so a target may have several under way. */
+#ifndef OMP2GPU_LOADS_AT_ONCE
+#define OMP2GPU_LOADS_AT_ONCE 1
+#endif
+#define OMP2GPU_ADD_PARTIALS_(first, count, reductions)                              \
+    for (int omp2gpu_load = 0; omp2gpu_load < OMP2GPU_LOADS_AT_ONCE; omp2gpu_load++) \
+        if (first + omp2gpu_load * BLOCK_THREADS < count)                            \
+    OMP2GPU_STEP_(OMP2GPU_ADD_PARTIAL_, first + omp2gpu_load * BLOCK_THREADS, reductions)
 
 /* Counts this block as finished. `count`, the number of blocks, stays so only in the last one. The
  * others go on with nothing to do, because some compilers mishandle a barrier under a condition. */

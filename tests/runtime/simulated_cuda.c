@@ -3,6 +3,8 @@
 #include <cuda_runtime_api.h>
 #include <ucontext.h>
 
+#include "core/base/threads.h"
+
 /* A kernel, or else a copy or a fill. */
 typedef struct {
     const simulated_kernel *kernel;
@@ -93,7 +95,13 @@ static void advance(volatile int steps) {
     }
 }
 
+double __real_omp2gpu_seconds(void);
+
+/* The threads that copy read the clock too. */
 double __wrap_omp2gpu_seconds(void) {
+    if (omp2gpu_thread_is_own) {
+        return __real_omp2gpu_seconds();
+    }
     advance(chance(3) / 2);
     return simulation.seconds += 1e-6;
 }

@@ -34,7 +34,7 @@ omp2gpu_array *omp2gpu_counted_in(omp2gpu_array *array, size_t element_size) {
 }
 
 /* What overflows is more than any memory holds, and stays so. */
-static long bytes_of(const omp2gpu_array *array, long elements) {
+static inline long bytes_of(const omp2gpu_array *array, long elements) {
     long bytes;
     if (__builtin_mul_overflow(elements, array->element_size, &bytes)) {
         return elements < 0 ? -OMP2GPU_TOO_LARGE : OMP2GPU_TOO_LARGE;
@@ -42,13 +42,13 @@ static long bytes_of(const omp2gpu_array *array, long elements) {
     return bytes;
 }
 
-static omp2gpu_range in_bytes(const omp2gpu_array *array, omp2gpu_range range) {
+static inline omp2gpu_range in_bytes(const omp2gpu_array *array, omp2gpu_range range) {
     return (omp2gpu_range){bytes_of(array, range.offset), bytes_of(array, range.bytes),
                            range.rows,                    bytes_of(array, range.pitch),
                            range.planes,                  bytes_of(array, range.plane_pitch)};
 }
 
-static omp2gpu_span hull_of(omp2gpu_range range) {
+__attribute__((always_inline)) static inline omp2gpu_span hull_of(omp2gpu_range range) {
     return omp2gpu_shape_of(range, 0, OMP2GPU_EVERYWHERE).hull;
 }
 
@@ -58,7 +58,8 @@ void omp2gpu_extent(omp2gpu_array *array, long first, long count) {
     array->launch->resolved = false;
 }
 
-static void add_use(omp2gpu_array *array, omp2gpu_use use) {
+/* Passing the use through memory would take longer than all that is done with it. */
+__attribute__((always_inline)) static inline void add_use(omp2gpu_array *array, omp2gpu_use use) {
     if (omp2gpu_range_is_empty(use.range)) {
         return;
     }

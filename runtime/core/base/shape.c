@@ -23,14 +23,6 @@ static wide floor_divide(wide value, wide divisor) {
     return value / divisor - (value % divisor < 0);
 }
 
-bool omp2gpu_range_is_empty(omp2gpu_range range) {
-    return range.bytes < 1 || range.planes < 1 || (range.rows < 1 && range.rows != OMP2GPU_ANY);
-}
-
-omp2gpu_shape omp2gpu_solid(omp2gpu_span span) {
-    return (omp2gpu_shape){span.low, omp2gpu_length(span), 1, 0, 1, 0, span, false};
-}
-
 static axis ascending(axis along, wide *first) {
     if (along.count == 1 || along.pitch == 0) {
         return no_axis;
@@ -74,7 +66,7 @@ static void join_axes(box *shape) {
 
 /* Drops the steps along an axis whose `extent` bytes miss the window. */
 static axis trimmed(axis along, wide *first, wide extent, omp2gpu_span window) {
-    if (along.count <= 1) {
+    if (along.count <= 1 || (*first >= window.low && *first + reach(along) < window.high)) {
         return along;
     }
     wide skipped = floor_divide(window.low - extent - *first, along.pitch) + 1;
@@ -120,21 +112,10 @@ static omp2gpu_shape narrowed(box shape, omp2gpu_span window) {
                            false};
 }
 
-/* Most ranges have no gaps and need no cutting, and a launch asks for each several times. */
-static bool is_plain(omp2gpu_range range, long base, omp2gpu_span window, omp2gpu_span *span) {
-    long bytes;
-    return range.planes == 1 &&
-           (range.rows == 1 || (range.rows > 1 && range.pitch == range.bytes)) &&
-           !__builtin_mul_overflow(range.rows, range.bytes, &bytes) &&
-           !__builtin_add_overflow(base, range.offset, &span->low) &&
-           !__builtin_add_overflow(span->low, bytes, &span->high) &&
-           omp2gpu_includes(window, *span);
-}
-
-omp2gpu_shape omp2gpu_shape_of(omp2gpu_range range, long base, omp2gpu_span window) {
-    omp2gpu_span span = {0, 0};
-    if (omp2gpu_range_is_empty(range) || is_plain(range, base, window, &span)) {
-        return omp2gpu_solid(span);
+omp2gpu_shape omp2gpu_normalised(const omp2gpu_range *given, long base, omp2gpu_span window) {
+    omp2gpu_range range = *given;
+    if (omp2gpu_range_is_empty(range)) {
+        return omp2gpu_solid((omp2gpu_span){0, 0});
     }
     box shape = {(wide)base + range.offset, range.bytes, no_axis, no_axis};
     shape.planes = ascending((axis){range.planes, range.plane_pitch}, &shape.first);

@@ -209,14 +209,25 @@ void omp2gpu_block_refresh(omp2gpu_block *block, unsigned long launch) {
     omp2gpu_block_host_writes(block, OMP2GPU_ONLY(changed));
 }
 
+static bool implies(int settled, int access) { return access == OMP2GPU_READ || settled != OMP2GPU_READ; }
+
 bool omp2gpu_block_is_settled(const omp2gpu_block *block, const omp2gpu_shape *shape, int access) {
+    const struct omp2gpu_memo *memo = omp2gpu_is_solid(shape) ? NULL : block->memo;
+    size_t count = memo ? (size_t)omp2gpu_min((long)memo->noted, MEMO_SHAPES) : 0;
+    /* A time loop asks for the same shapes again, and the stale gaps between their rows are many. */
+    for (size_t index = 0; index < count; index++) {
+        if (implies(memo->entries[index].access, access) &&
+            omp2gpu_shapes_are_equal(&memo->entries[index].shape, shape)) {
+            return true;
+        }
+    }
     if (access == OMP2GPU_READ ? !omp2gpu_spans_touch(&block->device_stale, shape->hull)
                                : omp2gpu_spans_cover(&block->host_stale, shape->hull)) {
         return true;
     }
-    const struct omp2gpu_memo *memo = block->memo;
+    memo = block->memo;
     for (size_t index = 0; memo && index < memo->noted && index < MEMO_SHAPES; index++) {
-        if ((access == OMP2GPU_READ || memo->entries[index].access != OMP2GPU_READ) &&
+        if (implies(memo->entries[index].access, access) &&
             omp2gpu_shape_includes(&memo->entries[index].shape, shape)) {
             return true;
         }

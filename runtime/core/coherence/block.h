@@ -45,7 +45,7 @@ typedef struct omp2gpu_block {
     char *baseline;
 
     omp2gpu_misses misses[2];
-    int whole_fetches_left;
+    int whole_fetches_left, trusted_sweeps;
     /* A loop of the group that uses it. */
     struct omp2gpu_loop_state *user;
     /* The loop that pays for bringing its data home. */

@@ -16,6 +16,8 @@ enum {
     /* Copying this much takes about as long as asking for it. */
     LARGEST_SCATTERED_WINDOW = 256 * OMP2GPU_KIB,
     WHOLE_FETCHES = 32,
+    /* The misses of one sweep take as long as a copy of this much. */
+    LARGEST_SWEPT_BLOCK = 4 * OMP2GPU_MIB,
     WATCHED_FAMILIES = 16
 };
 
@@ -42,6 +44,14 @@ static bool is_better_whole(omp2gpu_block *block, const omp2gpu_misses *misses) 
     if (misses->scattered > SCORE_ALLOWANCE &&
         misses->scattered > omp2gpu_length(block->node.span) / LARGEST_SCATTERED_WINDOW) {
         block->whole_fetches_left = WHOLE_FETCHES;
+        return true;
+    }
+    /* No more is fetched on trust than has been swept. */
+    long bytes = omp2gpu_length(block->node.span);
+    if (bytes <= LARGEST_SWEPT_BLOCK && misses->score >= SCORE_ALLOWANCE &&
+        window_bytes(misses->score) >= bytes / 2) {
+        block->whole_fetches_left = block->trusted_sweeps;
+        block->trusted_sweeps = (int)omp2gpu_min(2 * block->trusted_sweeps + 1, WHOLE_FETCHES);
         return true;
     }
     return false;

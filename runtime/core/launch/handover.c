@@ -87,7 +87,8 @@ static void send_reads(omp2gpu_launch *launch) {
         if (!widest || need->block != widest->block || need->shape.bytes > widest->shape.bytes) {
             widest = need;
         }
-        if (need + 1 == launch->needs.at + launch->needs.count || need[1].block != need->block) {
+        bool ends_block = need + 1 == launch->needs.at + launch->needs.count || need[1].block != need->block;
+        if (ends_block && widest > launch->needs.at && widest[-1].block == widest->block) {
             send_need(widest);
         }
     }

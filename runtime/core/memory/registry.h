@@ -33,10 +33,7 @@ void omp2gpu_registry_remove(long start);
 /* Finds the lowest allocation that overlaps `span`. */
 bool omp2gpu_registry_first(omp2gpu_span span, omp2gpu_allocation *found);
 
-static inline bool omp2gpu_registry_at(long address, omp2gpu_allocation *found) {
-    return address > 0 && address < OMP2GPU_FAR &&
-           omp2gpu_registry_first((omp2gpu_span){address, address + 1}, found);
-}
+bool omp2gpu_registry_at(long address, omp2gpu_allocation *found);
 
 enum { OMP2GPU_JUST_ABOVE = 16 };
 
