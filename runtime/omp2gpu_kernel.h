@@ -133,8 +133,11 @@ OMP2GPU_FUNCTION int omp2gpu_aligned_first(int first, int thread, int threads)
     if (THREAD_IN_BLOCK == 0 && count > 0)     \
     OMP2GPU_REPORT_TO(finished_blocks)
 
-/* A target may define these: the report itself, leave to start the next kernel, and a branch round
- * barriers that have nothing to do. */
+/* A target may define these: a fence that only releases and acquires, the report itself, leave to
+ * start the next kernel, and a branch round barriers that have nothing to do. */
+#ifndef OMP2GPU_HANDOVER_FENCE
+#define OMP2GPU_HANDOVER_FENCE FENCE
+#endif
 #ifndef OMP2GPU_REPORT_TO
 #define OMP2GPU_REPORT_TO(finished_blocks) (void)0
 #endif
@@ -170,12 +173,12 @@ OMP2GPU_FUNCTION int omp2gpu_aligned_first(int first, int thread, int threads)
 #define OMP2GPU_ZERO_UNLESS_LAST_BLOCK(count, finished_blocks)                          \
     OMP2GPU_SHARED int omp2gpu_is_last[1];                                              \
     if (THREAD_IN_BLOCK == 0) {                                                         \
-        FENCE();                                                                        \
+        OMP2GPU_HANDOVER_FENCE();                                                       \
         omp2gpu_is_last[0] =                                                            \
             finished_blocks && OMP2GPU_FETCH_INT32_(add, finished_blocks, 1) + 1 == count; \
         if (omp2gpu_is_last[0]) {                                                       \
             *finished_blocks = 0;                                                       \
-            FENCE();                                                                    \
+            OMP2GPU_HANDOVER_FENCE();                                                   \
         }                                                                               \
     }                                                                                   \
     BARRIER();                                                                          \

@@ -164,7 +164,7 @@ fn each_rank_has_its_own_statistics() {
 }
 
 #[test]
-fn operator_new_is_tracked() {
+fn operator_new_is_tracked_and_chrono_waits() {
     let sources = ["mock.c", "operators.cpp"];
     succeed(&mut case(&build("operators", &["core"], &sources, &["-lstdc++"]), "")).unwrap();
 }

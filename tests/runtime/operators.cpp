@@ -1,9 +1,14 @@
 // Allocations by every kind of operator new are known to the runtime, and forgotten by delete.
+// The clocks of the C++ library wait for kernels.
+#include <chrono>
 #include <new>
 #include <vector>
 
 extern "C" {
 #include "omp2gpu_launch.h"
+
+int increment(long *values, long count);
+extern bool omp2gpu_device_is_busy;
 }
 
 struct alignas(128) aligned {
@@ -27,6 +32,12 @@ static bool too_much_throws() {
     }
 }
 
+template <class Clock> static bool waits() {
+    std::vector<long> values(100);
+    bool was_busy = increment(values.data(), 100) && omp2gpu_device_is_busy;
+    return Clock::now().time_since_epoch().count() > 0 && was_busy && !omp2gpu_device_is_busy;
+}
+
 int main() {
     std::vector<double> vector(100);
     int *array = new (std::nothrow) int[50];
@@ -36,5 +47,6 @@ int main() {
     const void *volatile gone[] = {array, object};
     delete[] array;
     delete object;
-    return !(known && !bytes_from(gone[0]) && !bytes_from(gone[1]) && too_much_throws());
+    bool clocks_wait = waits<std::chrono::steady_clock>() && waits<std::chrono::high_resolution_clock>();
+    return !(clocks_wait && known && !bytes_from(gone[0]) && !bytes_from(gone[1]) && too_much_throws());
 }

@@ -35,7 +35,12 @@
 #define OMP2GPU_LOAD_PAIR(to, at) \
     asm volatile("ld.volatile.v2.u64 {%0, %1}, [%2];" : "=l"(to[0]), "=l"(to[1]) : "l"(at))
 #endif
+#if !defined __HIPCC__ && __CUDA_ARCH__ >= 700
+#define OMP2GPU_HANDOVER_FENCE() asm volatile("fence.acq_rel.gpu;" ::: "memory")
+#define OMP2GPU_SYSTEM_FENCE() asm volatile("fence.acq_rel.sys;" ::: "memory")
+#else
 #define OMP2GPU_SYSTEM_FENCE() __threadfence_system()
+#endif
 #define OMP2GPU_TICKS() clock64()
 #include "answer.h"
 
