@@ -72,7 +72,9 @@ static bool ends_batch(const omp2gpu_call *next) {
 }
 
 static bool note_absence(void) {
-    bool was_absent = omp2gpu_seconds() - last_time > absence_seconds;
+    double time = omp2gpu_seconds();
+    bool was_absent = time - last_time > absence_seconds;
+    last_time = time;
     if (last_kernel) {
         int absences = last_kernel->absences + (was_absent ? 1 : -1);
         last_kernel->absences = (int)omp2gpu_max(omp2gpu_min(absences, 2 * MANY_ABSENCES), 0);
@@ -114,7 +116,8 @@ const char *omp2gpu_queue_launch(const omp2gpu_call *call, double work) {
     omp2gpu_reports_note(call->reports);
     count_backlog(work);
     last_kernel = call->kernel;
-    last_time = omp2gpu_seconds();
+    /* Only the driver takes long enough to look like an absence. */
+    last_time = held > 1 ? last_time : omp2gpu_seconds();
     return NULL;
 }
 
