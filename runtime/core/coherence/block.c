@@ -17,7 +17,9 @@ enum {
     MEMO_SHAPES = 32,
     LARGEST_SHADOW = 256 * OMP2GPU_KIB,
     /* This many bytes are copied in the time that a visit to one interval takes. */
-    BYTES_PER_VISIT = 64
+    BYTES_PER_VISIT = 64,
+    /* Starting a copy takes as long as this many visits. */
+    VISITS_PER_COPY = 512
 };
 
 struct omp2gpu_memo {
@@ -247,6 +249,12 @@ void omp2gpu_block_note_settled(omp2gpu_block *block, const omp2gpu_shape *shape
     size_t index = block->memo->noted++ % MEMO_SHAPES;
     block->memo->entries[index].shape = *shape;
     block->memo->entries[index].access = access;
+}
+
+void omp2gpu_block_note_upload(omp2gpu_block *block) {
+    if (block->memo) {
+        block->memo->visits += VISITS_PER_COPY;
+    }
 }
 
 bool omp2gpu_block_is_restless(const omp2gpu_block *block) {

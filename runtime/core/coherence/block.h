@@ -108,6 +108,9 @@ bool omp2gpu_block_is_settled(const omp2gpu_block *block, const omp2gpu_shape *s
 void omp2gpu_block_note_settled(omp2gpu_block *block, const omp2gpu_shape *shape, int access);
 void omp2gpu_block_forget_settled(omp2gpu_block *block);
 
+/* Counts one more copy to the device towards the cost of those shapes. */
+void omp2gpu_block_note_upload(omp2gpu_block *block);
+
 /* Whether the strided shapes keep changing from launch to launch, so that noting them is futile. */
 bool omp2gpu_block_is_restless(const omp2gpu_block *block);
 

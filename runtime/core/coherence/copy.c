@@ -150,6 +150,9 @@ static const char *submit(omp2gpu_direction direction, const run *rows, long cou
             omp2gpu_staging_add(direction, (omp2gpu_move){part->host, place, part->block});
         }
     }
+    if (direction == OMP2GPU_TO_DEVICE) {
+        omp2gpu_block_note_upload(rows->first->block);
+    }
     return omp2gpu_staging_submit(direction, shape, staged);
 }
 
