@@ -51,9 +51,9 @@ impl Changing {
             holders.insert(holder);
             pending.extend(flows.edges.remove(&holder).unwrap_or_default());
         }
-        let number = |holder: &Holder| match *holder {
-            Holder::Var(var) if is_real(&program[var].ty) => Some(var),
-            _ => None,
+        let number = |holder: &Holder| {
+            let &Holder::Var(var) = holder else { return None };
+            is_real(&program[var].ty).then_some(var)
         };
         let numbers = holders.iter().filter_map(number).collect();
         Changing { holders, numbers, restarted: flows.restarted }
@@ -78,11 +78,13 @@ fn is_real(ty: &Type) -> bool {
 }
 
 fn holder_of(place: &Expr) -> Option<Holder> {
-    match &place.without_casts().kind {
-        ExprKind::Var(var) => Some(Holder::Var(*var)),
-        ExprKind::Member { record, field, .. } => Some(Holder::Field(*record, *field)),
-        ExprKind::Deref(inner) | ExprKind::AddressOf(inner) => holder_of(inner),
-        _ => None,
+    let place = place.without_casts();
+    if let ExprKind::Member { record, field, .. } = place.kind {
+        Some(Holder::Field(record, field))
+    } else if let ExprKind::Deref(inner) | ExprKind::AddressOf(inner) = &place.kind {
+        holder_of(inner)
+    } else {
+        place.as_var().map(Holder::Var)
     }
 }
 
@@ -141,11 +143,12 @@ impl Flows<'_> {
         let (mut sources, calls) = (Vec::new(), self.calls);
         Node::Expr(value).walk(&mut |node| {
             let Node::Expr(expr) = node else { return false };
-            match &expr.kind {
-                ExprKind::Index(..) if is_real(&expr.ty) => sources.push(Holder::Source),
-                ExprKind::Var(_) | ExprKind::Member { .. } => sources.extend(holder_of(expr)),
-                _ => sources.extend(calls.targets(expr).iter().map(|&id| Holder::Result(id))),
+            if matches!(expr.kind, ExprKind::Index(..)) && is_real(&expr.ty) {
+                sources.push(Holder::Source);
+            } else if matches!(expr.kind, ExprKind::Var(_) | ExprKind::Member { .. }) {
+                sources.extend(holder_of(expr));
             }
+            sources.extend(calls.targets(expr).iter().map(|&id| Holder::Result(id)));
             !matches!(expr.kind, ExprKind::Member { .. })
         });
         if let (Holder::Var(var), true) = (target, may_repeat && sources.is_empty()) {
