@@ -20,6 +20,8 @@ typedef struct {
     const char *file;
     int line;
     struct omp2gpu_loop_state *state; /* the runtime's */
+    /* Data decides how long an iteration takes, so its count of operations is only a guess. */
+    int has_unknown_trips;
 } omp2gpu_loop;
 
 /* A kernel by name, as a static object of its launcher. */

@@ -30,6 +30,8 @@ typedef struct {
     int needs_main;
     /* For reports: the original lines of the calls in host code. It may be null. */
     const char *lines;
+    /* Its loops run once and only stream, so they alone are not worth opening the device. */
+    int only_sets_up;
 } omp2gpu_module;
 
 /* Called before main: opens the device and prepares the module, in the background. */

@@ -6,7 +6,7 @@ use super::facts::Facts;
 use super::pointers::ObjectSet;
 use super::sites::shares_a_loop;
 use super::workload::{self, GREATEST_GUESS};
-use crate::ir::{FunctionId, Node, NodeId, Stmt};
+use crate::ir::{FunctionId, Node, NodeId, Program, Stmt};
 use crate::source::Span;
 
 /// The memory that some kernels use.
@@ -83,6 +83,12 @@ impl<'p> TimeLoops<'p> {
         let earlier = self.scopes[..end].iter().rev().take_while(|(it, _)| it.file == span.file);
         let mut holders = earlier.filter(|(scope, _)| scope.contains(span));
         holders.next().map(|(_, context)| *context).unwrap_or_default()
+    }
+
+    /// Whether a place lies in a time loop, or in a library whose caller may have one.
+    pub fn may_repeat(&self, program: &Program, span: Span) -> bool {
+        let context = self.context_of(span);
+        context.time_loop.is_some() || context.runs > 1.0 || program.executables.is_empty()
     }
 
     /// The indices of the time loops around a place, from the inside out.

@@ -29,6 +29,8 @@ pub struct Entry<'a> {
     pub alias: Option<&'a str>,
     /// Its loop stands in a template that has other instances.
     pub is_instance: bool,
+    /// It may gain enough to repay opening the device.
+    pub may_repay: bool,
 }
 
 pub struct Files<'a> {
@@ -114,6 +116,7 @@ impl Files<'_> {
             "constant_bytes": module.constant_bytes(),
             "loads_pointers": module.features.contains(&Feature::LoadedPointers),
             "replays_calls": self.entries.iter().any(|entry| entry.plan.log.is_some()),
+            "only_sets_up": !self.entries.iter().any(|entry| entry.may_repay),
             "needs_main": exports.needing_main.contains(&self.unit),
             "accessors": inputs.filter_map(|input| exports.prototype(input)).unique().collect_vec(),
             "launchers": self.entries.iter().map(|it| launcher::view(it, exports, dialect)).collect_vec(),

@@ -22,7 +22,7 @@ pub struct Plan {
     pub pointees: BTreeMap<String, Ty>,
     /// The launcher's name for each atom, and whether that must be cast to `long`.
     pub atoms: BTreeMap<Atom, (String, bool)>,
-    pub work: Poly,
+    pub work: Work,
     /// The loop is empty if any of these is below 1.
     pub trips: Vec<Poly>,
     /// How many of `peeks` the trip counts need.
@@ -69,6 +69,15 @@ impl Plan {
         };
         self.inputs.iter().filter(move |input| !is_exported(&input.source))
     }
+}
+
+#[derive(Clone, Debug)]
+pub struct Work {
+    pub operations: Poly,
+    /// Some loop's trips are only a guess, and may differ widely between iterations.
+    pub has_unknown_trips: bool,
+    /// It does so little with each element that one run cannot repay their copies.
+    pub is_one_pass: bool,
 }
 
 #[derive(Clone, Debug, Default)]

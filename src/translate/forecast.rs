@@ -20,17 +20,24 @@ use crate::source::Span;
 /// A copy that fewer of the steps reach is only noted.
 const USUAL_CHANCE: f64 = 0.2;
 
-/// Fills in the constructs and the forecast of a translation that is otherwise complete.
-pub fn complete(translation: &mut Translation, facts: &Facts, loops: &Loops) {
-    let decided = || loops.decisions.iter().filter(|it| !matches!(it.verdict, Verdict::Inside(_)));
-    let apart: FxHashSet<_> = decided().map(|decision| decision.site.stmt.id).collect();
-    let launched =
-        loops.launched().filter(|(it, _)| translation.needs_runtime || it.site.serial.is_none());
+pub fn time_loops<'p>(facts: &Facts<'p>, loops: &Loops, needs_runtime: bool) -> TimeLoops<'p> {
+    let launched = loops.launched().filter(|(it, _)| needs_runtime || it.site.serial.is_none());
     let launches = launched.map(|(decision, plan)| {
         let used = ObjectSet::union([&plan.memory.reads, &plan.memory.writes].into_iter());
         (decision.site.stmt.id, Usage { used, written: plan.memory.writes.clone() })
     });
-    let times = TimeLoops::find(facts, &launches.collect());
+    TimeLoops::find(facts, &launches.collect())
+}
+
+/// Fills in the constructs and the forecast of a translation that is otherwise complete.
+pub fn complete<'p>(
+    translation: &mut Translation,
+    facts: &Facts<'p>,
+    loops: &Loops<'p>,
+    times: &TimeLoops<'p>,
+) {
+    let decided = || loops.decisions.iter().filter(|it| !matches!(it.verdict, Verdict::Inside(_)));
+    let apart: FxHashSet<_> = decided().map(|decision| decision.site.stmt.id).collect();
     let workload = Workload::new(facts, &apart);
     let others = constructs::Finder { facts, workload: &workload, loops: &apart }.find();
     let written = decided().map(|it| (it.site.pragma(), it.site.stmt));
@@ -41,13 +48,8 @@ pub fn complete(translation: &mut Translation, facts: &Facts, loops: &Loops) {
     let work = work.into_grouping_map().reduce(|a, _, b| a.max(b)).into_iter().collect();
     translation.constructs = others.into_iter().map(|(_, report)| report).collect();
 
-    let mut forecaster = Forecaster {
-        facts,
-        times: &times,
-        translation,
-        work: &work,
-        kernels: FxHashMap::default(),
-    };
+    let mut forecaster =
+        Forecaster { facts, times, translation, work: &work, kernels: FxHashMap::default() };
     let kernels = loops.planned().map(|(it, _)| (it.site.pragma(), it.site.stmt));
     let kernels = kernels.unique_by(|(pragma, _)| *pragma).collect_vec();
     kernels.iter().for_each(|(pragma, stmt)| forecaster.count_kernel(*pragma, stmt));

@@ -21,6 +21,7 @@ pub use result::*;
 
 use crate::analysis::facts::Facts;
 use crate::analysis::footprint::Mode;
+use crate::analysis::time_loops::TimeLoops;
 use crate::back::dialect::Dialect;
 use crate::back::exports::Exports;
 use crate::back::files::{Entry, Files};
@@ -69,7 +70,8 @@ pub fn translate(
     };
     let rewritten =
         rewritten.unwrap_or_else(|| guarded::insert_directives(&loops, program, &mut inserter));
-    let files = generate(&loops, &exports, options, needs_runtime, &mut inserter)?;
+    let times = forecast::time_loops(&facts, &loops, needs_runtime);
+    let files = generate(&loops, &times, &exports, options, needs_runtime, &mut inserter)?;
     let has_header = files.iter().map(|generated| generated.unit);
     let has_header: FxHashSet<_> = has_header.filter(|it| !options.included.contains(it)).collect();
     for &file in host_plan.files.iter().filter(|file| !has_header.contains(file)) {
@@ -105,7 +107,7 @@ pub fn translate(
         ..Translation::default()
     };
     rewritten.report(&mut translation);
-    forecast::complete(&mut translation, &facts, &loops);
+    forecast::complete(&mut translation, &facts, &loops, &times);
     Ok(translation)
 }
 
@@ -157,6 +159,7 @@ fn insert_calls<'p>(
 
 fn generate(
     loops: &Loops,
+    times: &TimeLoops,
     exports: &Exports,
     options: &Options,
     needs_runtime: bool,
@@ -190,7 +193,7 @@ fn generate(
     }
     let templates = Templates::new(&options.templates)?;
     let render = |id: UnitId| {
-        let entry = |&(decision, plan)| entry(decision, plan, exports.program);
+        let entry = |&(decision, plan)| entry(decision, plan, times, exports.program);
         let entries = by_unit.get(&id).into_iter().flatten().map(entry).collect_vec();
         let (target, entries) = (options.target, &entries[..]);
         let files = Files {
@@ -214,8 +217,15 @@ fn generate(
     Ok(files.into_iter().flatten().collect())
 }
 
-fn entry<'a>(decision: &'a Decision, plan: &'a Plan, program: &Program) -> Entry<'a> {
+fn entry<'a>(
+    decision: &'a Decision,
+    plan: &'a Plan,
+    times: &TimeLoops,
+    program: &Program,
+) -> Entry<'a> {
+    let may_repeat = times.may_repeat(program, decision.site.stmt.span());
     Entry {
+        may_repay: decision.site.serial.is_none() && (may_repeat || !plan.work.is_one_pass),
         plan,
         pragma: decision.site.pragma(),
         alias: (decision.call_name != plan.name).then_some(&decision.call_name),

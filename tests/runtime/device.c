@@ -12,7 +12,7 @@ static omp2gpu_module module = {
 __attribute__((constructor)) static void start(void) { omp2gpu_register(&module); }
 
 static void increment(omp2gpu_module *from, long *values, long count) {
-    static omp2gpu_loop loop = {"increment.c", 3, NULL};
+    static omp2gpu_loop loop = {.file = "increment.c", .line = 3};
     static omp2gpu_kernel kernel = {.name = "add_one"};
     kernel.module = from;
     omp2gpu_launch *launch = omp2gpu_begin(&loop, 1e9);
@@ -31,7 +31,7 @@ static void increment(omp2gpu_module *from, long *values, long count) {
 }
 
 static long sum_rows(long **table, long count) {
-    static omp2gpu_loop loop = {"sum.c", 5, NULL};
+    static omp2gpu_loop loop = {.file = "sum.c", .line = 5};
     static omp2gpu_kernel kernel = {&module, "sum_rows", NULL};
     long sum = 0;
     omp2gpu_launch *launch = omp2gpu_begin(&loop, 1e9);

@@ -146,6 +146,7 @@ const char *omp2gpu_device_launch(void *kernel, const omp2gpu_grid *grid,
         }
     }
     OMP2GPU_PUSH(commands, launch);
+    mock.busy_until = mock.seconds + mock.seconds_per_kernel;
     return NULL;
 }
 
@@ -161,8 +162,20 @@ static const char *run_until(size_t end) {
     return NULL;
 }
 
+bool omp2gpu_device_has_passed(int fence) {
+    if (mock.seconds < mock.busy_until) {
+        mock.seconds += 1e-3;
+        return false;
+    }
+    return !run_until(fences[fence]);
+}
+
 const char *omp2gpu_device_await_fence(int fence) { return run_until(fences[fence]); }
-const char *omp2gpu_device_finish(void) { return run_until(commands.count); }
+
+const char *omp2gpu_device_finish(void) {
+    mock.seconds = mock.seconds > mock.busy_until ? mock.seconds : mock.busy_until;
+    return run_until(commands.count);
+}
 
 omp2gpu_launch *mock_begin(void) {
     static omp2gpu_loop loop = {.file = "loop.c", .line = 7};

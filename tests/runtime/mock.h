@@ -17,6 +17,8 @@ extern struct mock {
     bool is_open;
     /* The runtime's clock, which only a case advances. */
     double seconds;
+    /* Waiting for a kernel advances it too. */
+    double seconds_per_kernel, busy_until;
 } mock;
 
 extern omp2gpu_kernel mock_kernel;

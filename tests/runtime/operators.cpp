@@ -16,7 +16,7 @@ struct alignas(128) aligned {
 };
 
 static long bytes_from(const void *pointer) {
-    static omp2gpu_loop loop = {"operators.cpp", 1, nullptr};
+    static omp2gpu_loop loop = {"operators.cpp", 1, nullptr, 0};
     omp2gpu_launch *launch = omp2gpu_begin(&loop, 0);
     omp2gpu_decline(launch, nullptr);
     long bytes = omp2gpu_bytes_from(launch, pointer);

@@ -10,10 +10,12 @@ enum { COUNT = 1 << 10, STEPS = 3000 };
 /* By the estimate, a core takes a millisecond. */
 static const double work = 4e6;
 
+static long threads = 1 << 20;
+
 static int launches(omp2gpu_loop *loop, double operations, long *values) {
     omp2gpu_register(mock_kernel.module);
     omp2gpu_launch *launch = omp2gpu_begin(loop, operations);
-    omp2gpu_grid_for(launch, &mock_kernel, (omp2gpu_config){.x = COUNT});
+    omp2gpu_grid_for(launch, &mock_kernel, (omp2gpu_config){.x = threads});
     long count = COUNT;
     omp2gpu_array *array = omp2gpu_pointer(launch, "values", values, 0);
     omp2gpu_uses(array, SURE_WRITE, OMP2GPU_SPAN(0, LONGS(COUNT)));
@@ -22,7 +24,7 @@ static int launches(omp2gpu_loop *loop, double operations, long *values) {
 
 /* Returns the time of all steps, each of which takes so long on either side. */
 static double run_steps(double on_cpu, double on_device) {
-    static omp2gpu_loop loop = {"loop.c", 7, 0};
+    static omp2gpu_loop loop = {.file = "loop.c", .line = 7};
     long *values = counting(COUNT);
     omp_set_num_threads(1);
     mock_open();
@@ -59,13 +61,67 @@ CASE(auto_opens_no_device_for_tiny_loops) {
     CHECK(!mock.is_open);
 }
 
-CASE(auto_opens_the_device_for_a_timer_once_there_is_data) {
+CASE(auto_opens_the_device_for_much_data_and_not_for_a_timer) {
     omp2gpu_register(mock_kernel.module);
-    omp2gpu_wait();
     counting((1 << 20) / sizeof(long));
+    omp2gpu_wait();
     CHECK(!mock.is_open);
+    counting((64 << 20) / sizeof(long));
     omp2gpu_wait();
     CHECK(mock.is_open);
+}
+
+CASE(auto_opens_no_device_for_loops_that_only_set_up) {
+    static omp2gpu_module module = {.file = "setup", .only_sets_up = 1};
+    omp2gpu_register(&module);
+    counting((64 << 20) / sizeof(long));
+    omp2gpu_wait();
+    CHECK(!mock.is_open);
+}
+
+/* Returns the time of ten long runs. The device opens after the first. */
+static double run_long_steps(omp2gpu_loop *loop, double operations, double on_cpu, double on_device) {
+    static omp2gpu_loop other;
+    long *values = counting(COUNT), *others = counting(COUNT);
+    omp_set_num_threads(1);
+    mock.seconds_per_kernel = on_device;
+    for (int step = 0; step < 10; step++) {
+        if (!launches(loop, operations, values)) {
+            add_one((long[]){(long)values, COUNT});
+            mock.seconds += on_cpu;
+        }
+        mock_open();
+        mock.seconds_per_kernel = 0;
+        if (!launches(&other, work, others)) {
+            add_one((long[]){(long)others, COUNT});
+        }
+        mock.seconds_per_kernel = on_device;
+        omp2gpu_wait();
+    }
+    CHECK(counts_from(values, COUNT, 10) && counts_from(others, COUNT, 10) && FALLBACKS == 0);
+    return mock.seconds;
+}
+
+CASE(auto_never_tries_a_few_long_threads) {
+    static omp2gpu_loop loop;
+    threads = 8;
+    CHECK(run_long_steps(&loop, 4e9, 1, 50) < 10.01);
+}
+
+CASE(auto_never_tries_a_few_threads_of_unknown_length) {
+    static omp2gpu_loop loop = {.has_unknown_trips = 1};
+    threads = 8;
+    CHECK(run_long_steps(&loop, 1e3, 1, 50) < 10.01);
+}
+
+CASE(auto_stops_waiting_for_one_long_iteration) {
+    static omp2gpu_loop loop = {.file = "loop.c", .line = 7, .has_unknown_trips = 1};
+    CHECK(run_long_steps(&loop, work, 1, 4) < 10.2);
+}
+
+CASE(auto_returns_to_a_kernel_that_was_late_but_faster) {
+    static omp2gpu_loop loop = {.file = "loop.c", .line = 7, .has_unknown_trips = 1};
+    CHECK(run_long_steps(&loop, work, 1, 0.2) < 5);
 }
 
 CASE(auto_puts_off_a_table_of_many_allocations) {

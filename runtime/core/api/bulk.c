@@ -15,7 +15,7 @@ static omp2gpu_loop *statement_at(const char *file, int line) {
         }
     }
     omp2gpu_loop *added = omp2gpu_new(sizeof *added);
-    *added = (omp2gpu_loop){file, line, NULL};
+    *added = (omp2gpu_loop){.file = file, .line = line};
     OMP2GPU_PUSH(statements, added);
     return added;
 }

@@ -17,6 +17,8 @@
 #include "../launch/tuning.h"
 #include "../launch/uniformity.h"
 #include "../policy/choice.h"
+#include "../policy/deadline.h"
+#include "../policy/estimate.h"
 #include "../policy/serial.h"
 #include "../policy/timing.h"
 #include "../verify/reruns.h"
@@ -48,6 +50,9 @@ omp2gpu_launch *omp2gpu_begin(omp2gpu_loop *loop, double work) {
     launch->is_serial = launch->has_run = launch->may_give_up = launch->has_undescribed_code = false;
     omp2gpu_log_forget();
     launch->array_count = 0;
+    launch->threads = 0;
+    launch->deadline = 0;
+    launch->is_late = false;
     const char *problem = omp2gpu_team_problem();
     problem = problem ? problem : omp2gpu_conflict_for_all();
     const void *key = omp2gpu_team_loop_key();
@@ -152,6 +157,9 @@ static const char *try_device(omp2gpu_launch *launch) {
         omp2gpu_keep_overwritten(launch);
     }
     omp2gpu_timing_begin_run(launch);
+    if (launch->is_timed && !launch->is_serial) {
+        omp2gpu_deadline_set(launch);
+    }
     return hand_over(launch);
 }
 
@@ -159,6 +167,9 @@ static void leave_to_host(omp2gpu_launch *launch) {
     omp2gpu_hand_others_to_host(launch);
     (launch->is_serial ? omp2gpu_serial_hand_to_host : omp2gpu_hand_to_host)(launch);
     launch->loop->host_runs++;
+    if (launch->is_timed) {
+        omp2gpu_timing_begin_host_run(launch);
+    }
     if (omp2gpu_settings()->measures) {
         omp2gpu_record_run(OMP2GPU_CPU_RUN, launch->loop->site, omp2gpu_seconds());
     }
@@ -187,6 +198,7 @@ int omp2gpu_acquire(omp2gpu_launch *launch) {
         launch->started = omp2gpu_seconds();
     }
     omp2gpu_tuning_begin_run(launch);
+    omp2gpu_deadline_begin(launch);
     return 1;
 }
 
@@ -265,8 +277,11 @@ static void roll_back(omp2gpu_launch *launch) {
         omp2gpu_verify_abandon();
     }
     omp2gpu_blocks_roll_back_writes();
-    if (launch->may_give_up) {
+    if (launch->may_give_up || launch->deadline > 0) {
         omp2gpu_drop_overwritten(launch);
+    }
+    if (launch->is_late) {
+        omp2gpu_timing_pause_for(launch);
     }
     launch->loop->device_runs--;
     leave_to_host(launch);
@@ -282,6 +297,7 @@ static void offer_for_prefetch(omp2gpu_launch *launch) {
 }
 
 int omp2gpu_end(omp2gpu_launch *launch) {
+    omp2gpu_deadline_await(launch);
     omp2gpu_log_collect(launch);
     if (launch->declined) {
         roll_back(launch);

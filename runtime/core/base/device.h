@@ -85,6 +85,8 @@ void omp2gpu_device_mark(const char *name);
 #define OMP2GPU_FENCES 4
 const char *omp2gpu_device_set_fence(int fence);
 const char *omp2gpu_device_await_fence(int fence);
+/* Optional: whether awaiting it would return at once, also with an error. */
+__attribute__((weak)) bool omp2gpu_device_has_passed(int fence);
 const char *omp2gpu_device_finish(void);
 
 #endif

@@ -15,6 +15,7 @@ omp2gpu_loop_state *omp2gpu_state_of(omp2gpu_loop *loop) {
     if (!loop->state) {
         loop->state = omp2gpu_new(sizeof *loop->state);
         loop->state->site = (omp2gpu_site){omp2gpu_copy_text(loop->file), loop->line};
+        loop->state->has_unknown_trips = loop->has_unknown_trips;
         OMP2GPU_PUSH(omp2gpu_loops, loop->state);
     }
     return loop->state;

@@ -39,6 +39,13 @@ typedef struct omp2gpu_loop_state {
     /* For fused loops, how often they were small. */
     double small_runs;
     double device_seconds;
+    bool has_unknown_trips;
+    /* The seconds that it has taken for each estimated operation, or 0; see estimate.c. */
+    struct {
+        double host, device;
+        /* The operations of the run that was timed on the device. */
+        double timed_work;
+    } pace;
     /* What choice.c has learnt. */
     double credit;
     int trials_used, cheap_runs;

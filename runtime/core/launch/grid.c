@@ -212,6 +212,14 @@ bool omp2gpu_grid_varies(omp2gpu_kernel *kernel, omp2gpu_config config, int vari
     return memcmp(&before, &after, sizeof before) != 0;
 }
 
+static long busy_threads(const layout *grid, int lanes) {
+    long threads = lanes ? lanes : 1;
+    for (int axis = lanes ? 1 : 0; axis < 3; axis++) {
+        threads *= omp2gpu_min(grid->wanted[axis], grid->group[axis] * grid->groups[axis]);
+    }
+    return threads;
+}
+
 omp2gpu_grid omp2gpu_grid_for(omp2gpu_launch *launch, omp2gpu_kernel *kernel, omp2gpu_config config) {
     omp2gpu_grid result = {{1, 1, 1}, {1, 1, 1}, 1, 1};
     long max_threads = 1;
@@ -229,6 +237,7 @@ omp2gpu_grid omp2gpu_grid_for(omp2gpu_launch *launch, omp2gpu_kernel *kernel, om
         result.group[axis] = (unsigned)grid.group[axis];
         result.groups[axis] = (unsigned)grid.groups[axis];
     }
+    launch->threads = omp2gpu_max(launch->threads, busy_threads(&grid, config.lanes));
     result.block_count = product(grid.groups);
     result.thread_count = result.block_count * product(grid.group);
     return result;

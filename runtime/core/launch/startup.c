@@ -32,11 +32,12 @@ static struct {
     size_t prepared;
     /* Under `auto` the modules wait until the device is wanted, which it never is after `exit`. */
     atomic_bool is_wanted, is_too_late, opened, has_read_clock;
+    /* With both, the program is likely to want the device. */
+    atomic_bool has_much_data, has_lasting_loops;
     const char *problem;
-    atomic_long clocks_wait_until;
 } startup = {.mutex = PTHREAD_MUTEX_INITIALIZER};
 
-enum { SOME_DATA = OMP2GPU_MIB, MUCH_DATA = 64 * OMP2GPU_MIB, LONGEST_OPENING_MS = 2000 };
+enum { MUCH_DATA = 64 * OMP2GPU_MIB, LONGEST_OPENING_MS = 2000 };
 
 /* This runs outside the lock, where floating point would set the program's flags. */
 static long milliseconds(void) {
@@ -71,7 +72,9 @@ void omp2gpu_add_module(omp2gpu_module *module) {
         module->state = omp2gpu_new(sizeof(module_state));
         OMP2GPU_PUSH(startup.modules, module);
     }
-    unlock_and_prepare(startup.is_wanted || omp2gpu_settings()->offload == OMP2GPU_OFFLOAD_ALWAYS);
+    startup.has_lasting_loops = startup.has_lasting_loops || !module->only_sets_up;
+    unlock_and_prepare(startup.is_wanted || (startup.has_much_data && startup.has_lasting_loops) ||
+                       omp2gpu_settings()->offload == OMP2GPU_OFFLOAD_ALWAYS);
 }
 
 void omp2gpu_open_device(void) {
@@ -81,16 +84,13 @@ void omp2gpu_open_device(void) {
     }
 }
 
-/* It stops counting at SOME_DATA. */
-static atomic_long allocated;
-
 void omp2gpu_note_size(long bytes) {
     static atomic_long total;
-    if (allocated < SOME_DATA) {
-        allocated += bytes;
-    }
     if (bytes >= OMP2GPU_MIB && total < MUCH_DATA && (total += bytes) >= MUCH_DATA) {
-        omp2gpu_open_device();
+        startup.has_much_data = true;
+        if (startup.has_lasting_loops) {
+            omp2gpu_open_device();
+        }
     }
 }
 
@@ -170,18 +170,14 @@ void omp2gpu_await_opening(long ms) {
     errno = error;
 }
 
-/* A program that times itself would otherwise count the opening as part of its work. One with so
- * little data is unlikely to want the device, and is not held up. */
-void omp2gpu_await_opening_for_clock(void) {
-    if (allocated >= SOME_DATA && !startup.has_read_clock && omp2gpu_has_started() &&
-        !atomic_exchange(&startup.has_read_clock, true)) {
-        startup.clocks_wait_until = milliseconds() + LONGEST_OPENING_MS;
-        omp2gpu_open_device();
-    }
-    if (startup.busy) {
-        bool is_auto = omp2gpu_settings()->offload == OMP2GPU_OFFLOAD_AUTO;
-        omp2gpu_await_opening(is_auto ? startup.clocks_wait_until - milliseconds()
-                                      : OMP2GPU_FOREVER);
+/* A program that times itself would otherwise count the opening as part of its work. An opening that
+ * loops have asked for is in the midst of that work, which goes on meanwhile. */
+static void await_opening_for_clock(void) {
+    if (omp2gpu_settings()->offload != OMP2GPU_OFFLOAD_AUTO) {
+        omp2gpu_await_opening(OMP2GPU_FOREVER);
+    } else if (startup.has_much_data && startup.busy &&
+               !atomic_exchange(&startup.has_read_clock, true)) {
+        omp2gpu_await_opening(LONGEST_OPENING_MS);
     }
 }
 
@@ -221,7 +217,7 @@ void omp2gpu_wait(void) {
     if (omp2gpu_depth || omp2gpu_is_child) {
         return;
     }
-    omp2gpu_await_opening_for_clock();
+    await_opening_for_clock();
     if (omp2gpu_device_is_busy) {
         omp2gpu_lock();
         omp2gpu_await_kernels(omp2gpu_only_launch.loop->site);

@@ -22,7 +22,6 @@ bool omp2gpu_has_opened(void);
 /* These wait only for a start-up that has begun. After the last, none will. */
 #define OMP2GPU_FOREVER (1L << 40)
 void omp2gpu_await_opening(long ms);
-void omp2gpu_await_opening_for_clock(void);
 void omp2gpu_end_opening(void);
 
 /* Begins the start-up and waits for it, and says why there is no device, if so. */

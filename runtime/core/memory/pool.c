@@ -5,6 +5,8 @@
 
 enum { MOST_SPARE_BUFFERS = 128, WARM_BUFFERS = 2 };
 
+bool omp2gpu_pool_keeps_all;
+
 /* The oldest comes first. */
 static OMP2GPU_LIST(omp2gpu_buffer) spare;
 static long spare_bytes, allocated_bytes;
@@ -64,7 +66,8 @@ long omp2gpu_pool_size_for_loan(long bytes) {
 void omp2gpu_pool_give(omp2gpu_buffer buffer) {
     OMP2GPU_PUSH(spare, buffer);
     spare_bytes += buffer.bytes;
-    while (spare.count > MOST_SPARE_BUFFERS || spare_bytes > omp2gpu_facts.memory_bytes / 4) {
+    while (!omp2gpu_pool_keeps_all &&
+           (spare.count > MOST_SPARE_BUFFERS || spare_bytes > omp2gpu_facts.memory_bytes / 4)) {
         release_oldest();
     }
 }

@@ -25,4 +25,7 @@ long omp2gpu_pool_size_for_loan(long bytes);
 /* Allocates what the first launch is likely to need. */
 void omp2gpu_pool_warm_up(void);
 
+/* Releasing a buffer may wait for the device. While this is set, none is released. */
+extern bool omp2gpu_pool_keeps_all;
+
 #endif

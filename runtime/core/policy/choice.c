@@ -13,32 +13,18 @@
  */
 #include "choice.h"
 
-#include <omp.h>
-
 #include "../tables/reachable.h"
+#include "estimate.h"
 #include "timing.h"
 
 enum { TRIAL_RUNS = 3, EXPECTED_REPEATS = 64, CHEAP_RUNS_PER_TRIAL = 4, AUDITED_TRIPS = 32 };
 
-/* Seconds, or operations and bytes per second. */
-static const double team_latency = 1.5e-6, core_rate = 4e9;
-static const double launch_latency = 4e-6, wait_latency = 6e-6, device_rate = 2e12;
+/* Seconds, or bytes per second. */
+static const double wait_latency = 6e-6;
 static const double copy_latency = 10e-6, copy_rate = 15e9, row_latency = 100e-9;
 
 /* The share of the time lost on the CPU that may be spent on retrying. */
 static const double retry_share = 0.05;
-
-double omp2gpu_cpu_seconds(double work) {
-    static long cores;
-    cores = cores ? cores : omp_get_num_procs();
-    return team_latency + work / ((double)omp2gpu_min(omp_get_max_threads(), cores) * core_rate);
-}
-
-static double seconds_saved(double work) {
-    return omp2gpu_cpu_seconds(work) - launch_latency - work / device_rate;
-}
-
-bool omp2gpu_is_tiny(double work) { return seconds_saved(work) <= 0; }
 
 static double copy_seconds(long bytes) {
     return bytes > 0 ? copy_latency + (double)bytes / copy_rate : 0;
@@ -183,8 +169,8 @@ void omp2gpu_note_copies(omp2gpu_site site, omp2gpu_direction direction, omp2gpu
     long copies = omp2gpu_totals.copies[direction] - before->copies[direction];
     long bytes = omp2gpu_totals.bytes[direction] - before->bytes[direction];
     long rows = omp2gpu_totals.rows[direction] - before->rows[direction];
-    double seconds =
-        (double)copies * launch_latency + (double)rows * row_latency + (double)bytes / copy_rate;
+    double seconds = (double)copies * OMP2GPU_LAUNCH_SECONDS + (double)rows * row_latency +
+                     (double)bytes / copy_rate;
     omp2gpu_timing_note_copies(site, seconds);
     omp2gpu_loop_state *user = block->user ? block->user : block->writer;
     if (user) {
@@ -208,7 +194,10 @@ static void record_in_audit(omp2gpu_audit *audit, double gain) {
 }
 
 bool omp2gpu_device_pays(omp2gpu_launch *launch) {
-    double gain = seconds_saved(launch->work) - (has_results(launch) ? wait_latency : 0);
+    if (omp2gpu_needs_cpu_time(launch)) {
+        return false;
+    }
+    double gain = omp2gpu_seconds_saved(launch) - (has_results(launch) ? wait_latency : 0);
     omp2gpu_audit *audit = join_group(launch);
     if (audit->retreat > 0) {
         *audit = (omp2gpu_audit){.retreat = audit->retreat - omp2gpu_cpu_seconds(launch->work)};

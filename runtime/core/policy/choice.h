@@ -6,11 +6,6 @@
 
 #include "../tables/description.h"
 
-double omp2gpu_cpu_seconds(double work);
-
-/* Whether the CPU finishes this much work before the device could. */
-bool omp2gpu_is_tiny(double work);
-
 /* Whether a resolved launch should go to the device. It learns from each answer. */
 bool omp2gpu_device_pays(omp2gpu_launch *launch);
 

@@ -19,7 +19,8 @@
 #include "../coherence/slab.h"
 #include "../coherence/profile.h"
 #include "../launch/startup.h"
-#include "choice.h"
+#include "deadline.h"
+#include "estimate.h"
 
 enum { INTERVAL_SLOTS = 4096, RECURRING_RUNS = 4, MOST_PASSES = 1 << 16, PAUSE_GROWTH = 4 };
 
@@ -64,6 +65,9 @@ static struct {
     omp2gpu_site site;
     double start, estimate;
     bool could_gain, is_disturbed;
+    /* Set if its loop is running on the CPU. */
+    omp2gpu_loop_state *host_loop;
+    double host_start, host_work;
 } current;
 
 static struct {
@@ -135,8 +139,28 @@ static void record(interval *ended, double seconds) {
     ended->has_run = true;
 }
 
+void omp2gpu_timing_begin_host_run(omp2gpu_launch *launch) {
+    if (launch->work > 0 && launch->work != OMP2GPU_WORK_FOLLOWS) {
+        current.host_loop = launch->loop;
+        current.host_start = omp2gpu_seconds();
+        current.host_work = launch->work;
+    }
+}
+
+/* Each run gives an upper bound, since other code follows the loop. */
+static void note_host_pace(double time) {
+    double pace = (time - current.host_start) / current.host_work;
+    double *least = &current.host_loop->pace.host;
+    *least = *least > 0 && *least < pace ? *least : pace;
+}
+
+double omp2gpu_timing_elapsed(void) { return current.start - history.first_arrival; }
+
 static void begin_interval(const void *key) {
     double time = omp2gpu_seconds();
+    if (current.host_loop) {
+        note_host_pace(time);
+    }
     interval *ended = current.key ? interval_to(key) : NULL;
     if (ended) {
         record(ended, time - current.start);
@@ -265,7 +289,7 @@ void omp2gpu_timing_arrive(const void *key, omp2gpu_launch *launch) {
         check_trial(launch);
     } else if (now.phase == MEASURING) {
         check_measurements();
-    } else if (now.phase == LOST && current.start >= now.end) {
+    } else if (now.phase == LOST && !omp2gpu_device_is_blocked() && current.start >= now.end) {
         begin_trial();
     } else if (now.phase == OPENING && history.gainful_seconds >= seconds_before_opening) {
         omp2gpu_open_device();
@@ -303,7 +327,8 @@ bool omp2gpu_timing_admits(omp2gpu_launch *launch) {
         if (omp2gpu_has_opened()) {
             begin_trial();
         }
-    } else if (now.phase == LOST && estimate >= long_loop && !loop->host_runs && !loop->trial) {
+    } else if (now.phase == LOST && estimate >= long_loop && !loop->host_runs && !loop->trial &&
+               !omp2gpu_device_is_blocked()) {
         begin_trial();
     }
     return now.phase == TRIAL;
@@ -325,6 +350,13 @@ bool omp2gpu_timing_admits_rows(omp2gpu_launch *launch, double rows) {
     enter(LOST);
     now.end = due;
     return false;
+}
+
+void omp2gpu_timing_pause_for(omp2gpu_launch *launch) {
+    omp2gpu_slabs_evict(launch->serial + 1, launch->loop->site);
+    history.blamed = launch->loop->site;
+    history.blames_copies = false;
+    enter(LOST);
 }
 
 /* A loop's first run in a trial loads its kernels and data, and says nothing of the later ones. */
@@ -367,7 +399,7 @@ long omp2gpu_timing_passes(void) {
     if (now.phase == TRIAL || current.start <= now.start) {
         return 0;
     }
-    double seconds = now.phase == LOST ? now.end - current.start : shortest_pause;
+    double seconds = now.phase == LOST && now.end > 0 ? now.end - current.start : shortest_pause;
     seconds = seconds < longest_between_meetings ? seconds : longest_between_meetings;
     double passes = seconds * (double)now.arrivals / (current.start - now.start);
     return omp2gpu_min(passes < MOST_PASSES ? omp2gpu_max((long)passes, 0) : MOST_PASSES, now.arrivals);

@@ -20,6 +20,15 @@ bool omp2gpu_timing_admits(omp2gpu_launch *launch);
 /* Whether the program has run long enough to afford a table of so many rows. If not, it pauses. */
 bool omp2gpu_timing_admits_rows(omp2gpu_launch *launch, double rows);
 
+/* Drops all that the device holds, and pauses until the launch's late kernels have ended. */
+void omp2gpu_timing_pause_for(omp2gpu_launch *launch);
+
+/* The launch's data is on the host, and its loop runs there next. */
+void omp2gpu_timing_begin_host_run(omp2gpu_launch *launch);
+
+/* The seconds since the program reached its first loop. */
+double omp2gpu_timing_elapsed(void);
+
 /* These enclose the part of a launch that uses the device. */
 void omp2gpu_timing_begin_run(omp2gpu_launch *launch);
 void omp2gpu_timing_end_run(omp2gpu_launch *launch);

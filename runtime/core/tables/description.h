@@ -69,6 +69,11 @@ struct omp2gpu_launch {
     unsigned long serial;
     omp2gpu_loop_state *loop;
     double work, started;
+    /* How many threads of its largest grid have work, or 0 if it has no grid. */
+    long threads;
+    /* The seconds that its kernels may take, or 0, and whether they took more; see deadline.c. */
+    double deadline;
+    bool is_late;
     /* It may still be declined once it is acquired, if the device refuses a kernel. */
     bool declined, acquired, has_run;
     /* Its loop has no pragma; see serial.c. */

@@ -240,6 +240,12 @@ const char *omp2gpu_device_await_fence(int fence) {
     return OMP2GPU_ON_DEVICE(cudaEventSynchronize, fences[fence]);
 }
 
+bool omp2gpu_device_has_passed(int fence) {
+    cudaError_t state = select_device() ? cudaSuccess : cudaEventQuery(fences[fence]);
+    (void)cudaGetLastError();
+    return state != cudaErrorNotReady;
+}
+
 const char *omp2gpu_device_finish(void) {
     omp2gpu_moves_release(true);
     return omp2gpu_queue_finish();

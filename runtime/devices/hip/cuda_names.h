@@ -32,6 +32,8 @@
 #define cudaSuccess hipSuccess
 
 #define cudaEventCreateWithFlags hipEventCreateWithFlags
+#define cudaErrorNotReady hipErrorNotReady
+#define cudaEventQuery hipEventQuery
 #define cudaEventRecord hipEventRecord
 #define cudaEventSynchronize hipEventSynchronize
 #define cudaFree hipFree

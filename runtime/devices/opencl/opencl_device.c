@@ -310,4 +310,10 @@ const char *omp2gpu_device_await_fence(int fence) {
     return OMP2GPU_CALL(clWaitForEvents, 1, &fences[fence]);
 }
 
+bool omp2gpu_device_has_passed(int fence) {
+    cl_int state = CL_COMPLETE;
+    clGetEventInfo(fences[fence], CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof state, &state, NULL);
+    return state <= CL_COMPLETE;
+}
+
 const char *omp2gpu_device_finish(void) { return omp2gpu_await_report() ? NULL : finish_queue(); }

@@ -102,7 +102,7 @@ impl Viewer<'_> {
     }
 
     pub(super) fn work_of_team(&self) -> String {
-        let work = self.poly(&self.plan.work);
+        let work = self.poly(&self.plan.work.operations);
         let is_of_one = self.plan.team.shares.is_some() && self.static_share().is_none();
         if is_of_one { format!("(double)team_size * ({work})") } else { work }
     }

@@ -24,6 +24,7 @@ pub struct Launcher {
     /// An estimate of the loop's operations, and whether that needs the `steps` first.
     pub work: String,
     pub work_follows: bool,
+    pub has_unknown_trips: bool,
     pub steps: Vec<Step>,
     /// The `if` clause of a `target` construct.
     pub only_if: Option<String>,

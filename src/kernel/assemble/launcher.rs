@@ -302,7 +302,7 @@ fn polys(plan: &Plan) -> Vec<&Poly> {
             .chain(range.dims.iter().flat_map(|dim| [&dim.count, &dim.pitch]))
             .chain(&range.requires)
     }
-    let mut all = vec![&plan.work];
+    let mut all = vec![&plan.work.operations];
     all.extend(plan.assumptions.iter().map(|it| &it.need));
     all.extend(plan.team.promise.iter().flat_map(|it| &it.unless).flat_map(|it| &it.conditions));
     all.extend(plan.team.shares.iter().flat_map(|it| &it.share).map(|share| &share.trips));

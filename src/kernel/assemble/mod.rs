@@ -8,6 +8,7 @@ mod reduce;
 mod scan;
 mod team;
 mod variants;
+mod work;
 
 use std::collections::BTreeMap;
 
@@ -23,7 +24,7 @@ use super::roles::Role;
 use super::schedule::Mapping;
 use crate::analysis::poly::{Atom, Poly};
 use crate::diagnostic::codes::loops as codes;
-use crate::ir::{BinaryOp, Node, VarId};
+use crate::ir::{BinaryOp, VarId};
 
 type Assembled<T> = Result<T, Refusal>;
 
@@ -220,44 +221,5 @@ impl Assembler<'_, '_> {
             shape,
             args,
         });
-    }
-
-    /// A rough count of the loop's operations.
-    fn work(&self) -> Poly {
-        let (memory, trace) = (self.lowerer.memory, self.lowerer.memory.trace);
-        let mut runs: Vec<Poly> = Vec::new();
-        let mut work = Poly::default();
-        for each in &trace.loops {
-            let most = each
-                .trips
-                .as_ref()
-                .and_then(|trips| memory.with_bounds(|bounds| bounds.highest(trips)));
-            let guess = Poly::constant(if each.outer.is_some() { 16 } else { 1 << 20 });
-            let most = most.filter(|most| most.weight() <= 4).unwrap_or(guess);
-            let leading = most.partition(|atoms, _| atoms.len() == most.degree()).0;
-            let times =
-                each.outer.map_or(leading.clone(), |outer| &runs[outer.0 as usize] * &leading);
-            work = &work + &(&times * self.operations_in(each.stmt));
-            runs.push(times);
-        }
-        work.partition(|atoms, _| atoms.len() == work.degree()).0
-    }
-
-    /// The arithmetic in one iteration of a loop, apart from its inner loops.
-    fn operations_in(&self, stmt: &crate::ir::Stmt) -> i128 {
-        use crate::ir::ExprKind::{Binary, Call, Index, Update};
-        let mut count = 0;
-        Node::Stmt(stmt).walk(&mut |node| match node {
-            Node::Expr(expr) => {
-                count += match expr.kind {
-                    Call(..) => 20,
-                    Binary(..) | Update { .. } | Index(..) => 1,
-                    _ => 0,
-                };
-                true
-            }
-            Node::Stmt(inner) => inner.id == stmt.id || !inner.is_loop(),
-        });
-        count
     }
 }
