@@ -46,8 +46,8 @@ impl<'a, 'p> Algebra<'a, 'p> {
             let is_recursive = value.mentions(&|atom| *atom == Atom::Var(var));
             return self.known.extend((!is_recursive).then_some((var, value)));
         }
-        let before = self.known.clone();
         self.forget(stmt);
+        let after = self.known.clone();
         visit(self, stmt);
         let inside = self.known.clone();
         Node::Stmt(stmt).each_child(&mut |child| {
@@ -56,8 +56,7 @@ impl<'a, 'p> Algebra<'a, 'p> {
                 self.known = inside.clone();
             }
         });
-        self.known = before;
-        self.forget(stmt);
+        self.known = after;
     }
 
     /// Calls `visit` on each of `stmts`, knowing what those before it assign and it leaves alone.
@@ -91,6 +90,9 @@ impl<'a, 'p> Algebra<'a, 'p> {
     }
 
     fn forget(&mut self, stmt: &Stmt) {
+        if self.known.is_empty() {
+            return;
+        }
         let changed = &assigned_in(Node::Stmt(stmt)) | &declared_in(Node::Stmt(stmt));
         let is_changed = |atom: &Atom| matches!(atom, Atom::Var(var) if changed.contains(var));
         self.known.retain(|var, value| !changed.contains(var) && !value.mentions(&is_changed));

@@ -1,5 +1,7 @@
 //! The constraints of calls: direct, through pointers, of the system, and from unseen code.
 
+use itertools::Itertools;
+
 use super::constraints::{Builder, Context};
 use super::graph::{Slot, Watch};
 use super::locations::Location;
@@ -25,6 +27,8 @@ pub(super) struct Site {
 }
 
 const MOST_CALLBACK_PARAMS: usize = 8;
+/// Wrappers that call one another through pointers may do so without end.
+const MOST_INDIRECTIONS: u8 = 2;
 
 impl Site {
     fn arg(&self, at: usize) -> Slot {
@@ -36,8 +40,12 @@ impl<'p> Builder<'p> {
     pub fn functions(&mut self) {
         self.report(Slot::ESCAPED, Reported::Escaped);
         let program = self.program;
-        for (id, function) in program.all_functions() {
+        // Only so many wrappers are analysed anew, and those that run come first.
+        let never_runs = |id: &FunctionId| self.survey.dead.contains(id);
+        let functions = program.all_functions().map(|(id, it)| (never_runs(&id), id, it));
+        for (never_runs, id, function) in functions.sorted_by_key(|it| it.0) {
             let Some(definition) = &function.definition else { continue };
+            self.context = Context { never_runs, ..Context::SHARED };
             self.result = self.result_of(id);
             self.statement(&definition.body);
             if program.is_main(id) {
@@ -47,6 +55,7 @@ impl<'p> Builder<'p> {
                 self.graph.flow(address, Slot::ESCAPED);
             }
         }
+        self.context = Context::SHARED;
     }
 
     pub fn resolve_calls(&mut self) {
@@ -56,7 +65,7 @@ impl<'p> Builder<'p> {
                 continue;
             }
             match (self.reported[number].clone(), target) {
-                (Reported::Call(site), Object::Function(id)) => self.bind(&site, id),
+                (Reported::Call(site), Object::Function(id)) => self.call_through_pointer(site, id),
                 (Reported::Call(site), _) => self.call_unseen(&site),
                 (Reported::Escaped, Object::Function(id)) => self.expose(id),
                 (Reported::Escaped, _) => {}
@@ -85,6 +94,17 @@ impl<'p> Builder<'p> {
         result
     }
 
+    fn call_through_pointer(&mut self, mut site: Site, id: FunctionId) {
+        site.context.indirections += 1;
+        if site.context.indirections <= MOST_INDIRECTIONS
+            && self.survey.is_wrapper(id, self.context_count)
+        {
+            self.analyse_anew(&site, id);
+        } else {
+            self.bind(&site, id);
+        }
+    }
+
     fn report(&mut self, slot: Slot, reported: Reported) {
         self.graph.watch(slot, Watch::Report(self.reported.len()));
         self.reported.push(reported);
@@ -93,8 +113,8 @@ impl<'p> Builder<'p> {
     fn analyse_anew(&mut self, site: &Site, id: FunctionId) {
         let Some(definition) = &self.program[id].definition else { return };
         self.context_count += 1;
-        let context =
-            Context { number: self.context_count, call: site.context.call.or(Some(site.id)) };
+        let call = site.context.call.or(Some(site.id));
+        let context = Context { number: self.context_count, call, ..site.context };
         let outer = (self.context, self.result);
         (self.context, self.result) = (context, site.result);
         self.wrapping.push(id);
@@ -107,6 +127,9 @@ impl<'p> Builder<'p> {
     fn bind(&mut self, site: &Site, id: FunctionId) {
         let function = &self.program[id];
         if function.definition.is_some() {
+            if site.context.never_runs && !self.survey.dead.contains(&id) {
+                return;
+            }
             let outer = std::mem::replace(&mut self.context, Context::SHARED);
             self.pass(id, &site.args);
             self.context = outer;
@@ -143,6 +166,9 @@ impl<'p> Builder<'p> {
     }
 
     fn call_unseen(&mut self, site: &Site) {
+        if site.context.never_runs {
+            return;
+        }
         site.args.iter().for_each(|&arg| self.graph.flow(arg, Slot::ESCAPED));
         self.graph.flow(self.unknown(), site.result);
     }

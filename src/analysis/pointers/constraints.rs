@@ -20,10 +20,14 @@ pub(super) struct Context {
     pub number: u32,
     /// The outermost call that led here through wrappers.
     pub call: Option<NodeId>,
+    /// How many of the calls that led here went through pointers.
+    pub indirections: u8,
+    pub never_runs: bool,
 }
 
 impl Context {
-    pub const SHARED: Context = Context { number: 0, call: None };
+    pub const SHARED: Context =
+        Context { number: 0, call: None, indirections: 0, never_runs: false };
 }
 
 pub(super) struct Builder<'p> {

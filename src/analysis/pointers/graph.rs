@@ -13,7 +13,7 @@ use super::set::{Object, Part};
 use crate::ir::{Program, RecordId};
 
 const FREE_STEPS: usize = 2_000_000;
-const STEPS_PER_SLOT: usize = 32;
+const STEPS_PER_SLOT: usize = 128;
 const LARGE_SET: usize = 16;
 
 /// A set of locations: the possible values of an expression or of a cell of memory.

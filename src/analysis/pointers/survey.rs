@@ -30,6 +30,8 @@ pub(super) struct Survey {
     library_names: std::collections::BTreeSet<&'static str>,
     /// Units whose external names unseen code may use.
     pub open_units: FxHashSet<UnitId>,
+    /// Functions that never run. What they pass to the others is ignored.
+    pub dead: FxHashSet<FunctionId>,
     /// `Some` for the functions that are analysed anew at each call.
     wrappers: FxHashMap<FunctionId, Option<Wrapper>>,
 }
@@ -74,6 +76,9 @@ impl Survey {
         }
         survey.library_names.clone_from(&program.library_names);
         survey.open_units = open_units(program, &calling_unseen);
+        if survey.open_units.is_empty() {
+            survey.dead = dead;
+        }
         survey
     }
 
