@@ -7,7 +7,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::calls::Reported;
 use super::fields::{Field, record_in};
-use super::graph::{Graph, Key, Slot, Via, Watch};
+use super::graph::{Attempt, Graph, Key, Slot, Via, Watch};
 use super::locations::Location;
 use super::offsets::{Offset, Offsets};
 use super::set::Object;
@@ -63,10 +63,18 @@ pub(super) struct Builder<'p> {
 }
 
 pub(super) fn solve<'p>(program: &'p Program, survey: &'p Survey) -> Builder<'p> {
+    if !program.units.iter().all(|unit| unit.semantics.strict_aliasing) {
+        return attempt(program, survey, Attempt::Only);
+    }
+    let first = Some(attempt(program, survey, Attempt::First)).filter(|it| !it.graph.has_given_up);
+    first.unwrap_or_else(|| attempt(program, survey, Attempt::StrictAliasing))
+}
+
+fn attempt<'p>(program: &'p Program, survey: &'p Survey, attempt: Attempt) -> Builder<'p> {
     let mut builder = Builder {
         program,
         survey,
-        graph: Graph::new(program),
+        graph: Graph::new(program, attempt),
         context: Context::SHARED,
         context_count: 0,
         result: Slot::EMPTY,

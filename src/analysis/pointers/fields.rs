@@ -1,10 +1,14 @@
 //! Which fields of different structs may be the same memory, if one object is used as both.
 
+use std::ops::Range;
+
 use rustc_hash::FxHashSet;
 
 use crate::ir::{Program, RecordId, Type};
 
 pub(super) type Field = (RecordId, usize);
+
+const MOST_SCALARS: u64 = 256;
 
 /// The structs that may lie elsewhere than at the start of an object.
 pub(super) struct Displaced(FxHashSet<RecordId>);
@@ -50,6 +54,52 @@ pub(super) fn coincide(
         && [(a.0, b.0), (b.0, a.0)]
             .iter()
             .all(|(outer, inner)| overlaid.contains(inner) || !embeds(program, *outer, *inner))
+}
+
+/// Whether both structs have scalars of the same kinds at the same offsets, up to the later field.
+pub(super) fn share_head(program: &Program, a: Field, b: Field) -> bool {
+    let end = [a, b].map(|(record, index)| program[record].fields[index].offset).into_iter().max();
+    let head = |record| {
+        let mut found = Vec::new();
+        scalars(program, &Type::Record(record), 0..end.unwrap_or(0), &mut found).map(|()| found)
+    };
+    head(a.0).zip(head(b.0)).is_none_or(|(a, b)| a == b)
+}
+
+#[derive(PartialEq)]
+enum Scalar {
+    Pointer,
+    Float(u64),
+    Integer(u64),
+}
+
+/// Lists those of a value at the start of `bytes`. `None` if it may be meant as any others.
+fn scalars(program: &Program, ty: &Type, bytes: Range<u64>, found: &mut Vec<Scalar>) -> Option<()> {
+    if bytes.is_empty() {
+        return Some(());
+    }
+    let size = program.size_of(ty)?;
+    match ty {
+        Type::Record(id) if !program[*id].is_union => {
+            for field in &program[*id].fields {
+                scalars(program, &field.ty, bytes.start + field.offset..bytes.end, found)?;
+            }
+        }
+        Type::Array(..) => {
+            let element = ty.element()?;
+            // Bytes may be padding that stands for other members.
+            let step =
+                program.size_of(element).filter(|&it| it > 1 && size / it <= MOST_SCALARS)?;
+            for start in (bytes.start..bytes.start + size).step_by(step as usize) {
+                scalars(program, element, start..bytes.end, found)?;
+            }
+        }
+        Type::Pointer(_) => found.push(Scalar::Pointer),
+        Type::Float(_) => found.push(Scalar::Float(size)),
+        Type::Int(_) | Type::Bool => found.push(Scalar::Integer(size)),
+        Type::Record(_) | Type::Void | Type::Function(_) | Type::Unknown(_) => return None,
+    }
+    Some(())
 }
 
 fn are_unrelated(program: &Program, a: RecordId, b: RecordId) -> bool {

@@ -1,7 +1,9 @@
 //! Solves subset constraints between sets of locations, by propagating only what is new.
 //!
-//! That takes cubic time at worst. So once the steps exceed a multiple of the program's size, the
-//! objects of each large set escape, and it holds the unknown one instead.
+//! That takes cubic time at worst, so the steps are limited to a multiple of the program's size. Most
+//! come from handles that are cast to several structs, whose fields then mix. So a second attempt
+//! relies on strict aliasing, where the compiler does. As a last resort the objects of each large set
+//! escape, and it holds the unknown one instead.
 
 use std::collections::VecDeque;
 
@@ -13,8 +15,18 @@ use super::set::{Object, Part};
 use crate::ir::{Program, RecordId};
 
 const FREE_STEPS: usize = 2_000_000;
-const STEPS_PER_SLOT: usize = 128;
+const STEPS_PER_SLOT: usize = 32;
+const STEPS_PER_SLOT_AT_LAST: usize = 256;
 const LARGE_SET: usize = 16;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Attempt {
+    /// It is given up at the limit.
+    First,
+    /// Unrelated structs share only the fields of a common head.
+    StrictAliasing,
+    Only,
+}
 
 /// A set of locations: the possible values of an expression or of a cell of memory.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -41,6 +53,13 @@ pub(super) enum Watch {
     Collapse,
     /// Reported by [`Graph::next_report`], under this number.
     Report(usize),
+}
+
+impl Watch {
+    /// Whether it stores, or uses a struct. No program does either to a function.
+    fn needs_data(self) -> bool {
+        matches!(self, Watch::Store(..) | Watch::Load(Some(Via::Field(_)), _))
+    }
 }
 
 impl Slot {
@@ -99,6 +118,8 @@ pub(super) struct Graph {
     edges: FxHashSet<(Slot, Slot)>,
     changed: VecDeque<Slot>,
     due: Vec<(Watch, Location)>,
+    attempt: Attempt,
+    pub has_given_up: bool,
     steps: usize,
     limits_sets: bool,
     /// The locations in variables and on the heap.
@@ -106,7 +127,7 @@ pub(super) struct Graph {
 }
 
 impl Graph {
-    pub fn new(program: &Program) -> Self {
+    pub fn new(program: &Program, attempt: Attempt) -> Self {
         let (
             instances,
             member_locations,
@@ -130,6 +151,8 @@ impl Graph {
             edges,
             changed,
             due,
+            attempt,
+            has_given_up: false,
             steps,
             limits_sets,
             data,
@@ -265,13 +288,18 @@ impl Graph {
                 continue;
             };
             self.steps += 1;
-            if !self.limits_sets && self.steps > FREE_STEPS + STEPS_PER_SLOT * self.slots.len() {
+            self.has_given_up |= self.attempt == Attempt::First && self.exceeds(STEPS_PER_SLOT);
+            if self.has_given_up {
+                return None;
+            }
+            if !self.limits_sets && self.exceeds(STEPS_PER_SLOT_AT_LAST) {
                 self.limit_sets();
             }
             match watch {
                 _ if at == Location::FORGED => self.watch(Slot::EXPOSED, watch),
                 _ if !at.is_object() => self.see_mark(program, watch, at),
                 Watch::Report(number) => return Some((number, self.part(at).0)),
+                _ if matches!(self.part(at).0, Object::Function(_)) && watch.needs_data() => {}
                 Watch::Load(key, into) => {
                     let cell = self.cell(program, at, key).unwrap_or(self.contents(at));
                     self.flow(cell, into);
@@ -290,6 +318,10 @@ impl Graph {
                 }
             }
         }
+    }
+
+    fn exceeds(&self, steps_per_slot: usize) -> bool {
+        self.steps > FREE_STEPS + steps_per_slot * self.slots.len()
     }
 
     /// An address that has been moved may lead to a struct anywhere in its object.
@@ -414,8 +446,11 @@ impl Graph {
         if let Some(&(_, cell)) = fields.iter().find(|field| field.0 == key) {
             return cell;
         }
-        let others =
-            fields.iter().filter(|other| fields::coincide(program, &self.overlaid, key, other.0));
+        let others = fields.iter().filter(|&&(other, _)| {
+            fields::coincide(program, &self.overlaid, key, other)
+                && (self.attempt != Attempt::StrictAliasing
+                    || fields::share_head(program, key, other))
+        });
         let (others, cell) =
             (others.map(|other| other.1).collect::<Vec<_>>(), self.cell_for(at, key.0));
         self.cells[at.0 as usize].fields.push((key, cell));
@@ -437,7 +472,7 @@ impl Graph {
     fn merge_if_confused(&mut self, program: &Program, at: Location, record: RecordId) {
         let meets = |other: &RecordId| self.displaced.may_meet_anywhere(program, record, *other);
         let mut confused: Vec<_> = self.cells(at).records.iter().copied().filter(meets).collect();
-        if confused.is_empty() {
+        if confused.is_empty() || self.attempt == Attempt::StrictAliasing {
             return;
         }
         confused.push(record);
