@@ -9,7 +9,7 @@ use super::names::{self, Namer};
 use crate::ir::{Program, RecordId, VarId};
 
 /// All of it only grows, and in order, so that an attempt can be undone by cutting it back.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct ModuleBuilder {
     pub module: Module,
     pub records: IndexMap<RecordId, Ty>,
@@ -23,7 +23,7 @@ pub struct ModuleBuilder {
 }
 
 /// For each item of a list, the name that it asked for and how many had asked for that before.
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct Wishes(IndexSet<(String, usize)>);
 
 pub fn user_names(program: &Program) -> Arc<Namer> {

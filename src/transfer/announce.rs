@@ -81,9 +81,13 @@ impl<'a, 'p> Placer<'a, '_, 'p> {
                         || (matches!(need.touch.kind, Kind::Place(_))
                             && cover.is_better_inside(access))
                 };
+                // A statement inside the loop may still name the element.
+                let is_lost = |(_, access): &(usize, Access)| {
+                    !access.context.loops.is_empty() && cover.has_no_allocation(access)
+                };
                 kind == Code::Serial
-                    && self.in_passing(need).is_some()
-                    && accesses.iter().any(is_better_inside)
+                    && (self.in_passing(need).is_some() && accesses.iter().any(is_better_inside)
+                        || accesses.iter().any(is_lost))
             };
             match cover.accesses(need.touch, &need.before).filter(|it| is_traced && !is_left(it)) {
                 Some(accesses) => {

@@ -146,6 +146,12 @@ impl<'a, 'p> Cover<'a, 'p> {
             && self.ranges(root, &[access]).iter().any(|it| it.shape.is_none())
     }
 
+    /// Whether it surely would.
+    pub fn has_no_allocation(&self, access: &Access) -> bool {
+        self.may_miss_allocation(access)
+            && self.position(&access.address.root) == Position::Anywhere
+    }
+
     /// Whether data chooses where the innermost loop starts, and that loop then walks along a row.
     fn gathers_rows(&self, access: &Access) -> bool {
         let Some(&inner) = access.context.loops.last() else { return false };

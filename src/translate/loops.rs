@@ -115,19 +115,18 @@ impl<'p> Loops<'p> {
         let dialect = Dialect::of(options.target);
         let users = module::user_names(facts.program);
         let (mut spared, mut needing_kernels) = (Families::default(), FxHashSet::default());
+        // The units whose plans still hold.
+        let mut planned = BTreeMap::new();
         loop {
             let by_unit = loops.decisions.par_chunk_by_mut(|a, b| a.unit == b.unit);
-            let mut builders = by_unit
-                .map(|decisions| {
-                    (
-                        decisions[0].unit,
-                        context.plan_unit(
-                            decisions,
-                            ModuleBuilder::new(users.clone(), options.rounding),
-                        ),
-                    )
-                })
-                .collect();
+            let plan = |decisions: &mut [Decision<'p>]| {
+                let builder = ModuleBuilder::new(users.clone(), options.rounding);
+                (decisions[0].unit, context.plan_unit(decisions, builder))
+            };
+            let due = by_unit.filter(|it| tries_in_place || !planned.contains_key(&it[0].unit));
+            let fresh: Vec<_> = due.map(plan).collect();
+            planned.extend(fresh);
+            let mut builders = planned.clone();
             let mut conflicts = context.header_conflicts(&loops);
             if conflicts.is_empty() {
                 context.choose_directives(&mut loops, &needing_kernels);
@@ -169,6 +168,10 @@ impl<'p> Loops<'p> {
                     }
                     return (loops, host);
                 }
+            }
+            let refused: FxHashSet<_> = conflicts.iter().map(|(stmt, _)| *stmt).collect();
+            for decision in loops.decisions.iter().filter(|it| refused.contains(&it.site.stmt.id)) {
+                planned.remove(&decision.unit);
             }
             context.given_up.extend(conflicts);
             spared.clear();

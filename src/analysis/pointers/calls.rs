@@ -149,7 +149,7 @@ impl<'p> Builder<'p> {
             self.assign(address, None, &self.program[param].ty, arg);
         }
         let extra = args.get(definition.params.len()..).unwrap_or_default();
-        if self.program[id].signature.variadic {
+        if self.program[id].signature.variadic && !self.survey.dead.contains(&id) {
             let is_opaque = has_opaque(&definition.body);
             for &arg in extra {
                 self.graph.flow(arg, Slot::VARIADIC);

@@ -87,7 +87,10 @@ impl<'p> Builder<'p> {
         let (before, after) = (puns::view(from), puns::view(to));
         if before != after {
             self.casts.push((before.into_iter().chain(after).collect(), address));
-            if to.element().is_some_and(|shown| self.is_unfollowed(shown)) {
+            // Under strict aliasing such a pointer can only be a handle, which is cast back.
+            if !self.graph.relies_on_types()
+                && to.element().is_some_and(|shown| self.is_unfollowed(shown))
+            {
                 self.pun(address);
             }
         }

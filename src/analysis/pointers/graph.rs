@@ -320,6 +320,10 @@ impl Graph {
         }
     }
 
+    pub fn relies_on_types(&self) -> bool {
+        self.attempt == Attempt::StrictAliasing
+    }
+
     fn exceeds(&self, steps_per_slot: usize) -> bool {
         self.steps > FREE_STEPS + steps_per_slot * self.slots.len()
     }
@@ -448,8 +452,7 @@ impl Graph {
         }
         let others = fields.iter().filter(|&&(other, _)| {
             fields::coincide(program, &self.overlaid, key, other)
-                && (self.attempt != Attempt::StrictAliasing
-                    || fields::share_head(program, key, other))
+                && (!self.relies_on_types() || fields::share_head(program, key, other))
         });
         let (others, cell) =
             (others.map(|other| other.1).collect::<Vec<_>>(), self.cell_for(at, key.0));
@@ -472,7 +475,7 @@ impl Graph {
     fn merge_if_confused(&mut self, program: &Program, at: Location, record: RecordId) {
         let meets = |other: &RecordId| self.displaced.may_meet_anywhere(program, record, *other);
         let mut confused: Vec<_> = self.cells(at).records.iter().copied().filter(meets).collect();
-        if confused.is_empty() || self.attempt == Attempt::StrictAliasing {
+        if confused.is_empty() || self.relies_on_types() {
             return;
         }
         confused.push(record);

@@ -52,6 +52,28 @@ fn tells_fields_apart_through_copies() {
 }
 
 #[test]
+fn tells_apart_what_an_allocator_gives_through_a_pointer() {
+    check(
+        "static void *get(size_t bytes) { return malloc(bytes); }
+        int main(void) {
+            void *(*allocate)(size_t) = get;
+            void *first = allocate(8), *second = allocate(8);
+            apart(first, second); same(first, first);
+        }",
+    );
+}
+
+#[test]
+fn ignores_what_dead_code_passes() {
+    check(
+        "static double *kept;
+        static void keep(double *p) { kept = p; }
+        void unused(void) { keep(b); }
+        int main(void) { keep(a); same(kept, a); apart(kept, b); }",
+    );
+}
+
+#[test]
 fn follows_pointers_through_other_types() {
     check(
         "struct other { double *w; };
