@@ -61,12 +61,11 @@ CASE(auto_opens_no_device_for_tiny_loops) {
     CHECK(!mock.is_open);
 }
 
-CASE(auto_opens_the_device_for_much_data_and_not_for_a_timer) {
+CASE(auto_opens_the_device_for_a_timer_once_there_is_data) {
     omp2gpu_register(mock_kernel.module);
-    counting((1 << 20) / sizeof(long));
     omp2gpu_wait();
+    counting((1 << 20) / sizeof(long));
     CHECK(!mock.is_open);
-    counting((64 << 20) / sizeof(long));
     omp2gpu_wait();
     CHECK(mock.is_open);
 }

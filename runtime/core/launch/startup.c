@@ -35,9 +35,10 @@ static struct {
     /* With both, the program is likely to want the device. */
     atomic_bool has_much_data, has_lasting_loops;
     const char *problem;
+    atomic_long clocks_wait_until;
 } startup = {.mutex = PTHREAD_MUTEX_INITIALIZER};
 
-enum { MUCH_DATA = 64 * OMP2GPU_MIB, LONGEST_OPENING_MS = 2000 };
+enum { SOME_DATA = OMP2GPU_MIB, MUCH_DATA = 64 * OMP2GPU_MIB, LONGEST_OPENING_MS = 2000 };
 
 /* This runs outside the lock, where floating point would set the program's flags. */
 static long milliseconds(void) {
@@ -84,8 +85,14 @@ void omp2gpu_open_device(void) {
     }
 }
 
+/* It stops counting at SOME_DATA. */
+static atomic_long allocated;
+
 void omp2gpu_note_size(long bytes) {
     static atomic_long total;
+    if (allocated < SOME_DATA) {
+        allocated += bytes;
+    }
     if (bytes >= OMP2GPU_MIB && total < MUCH_DATA && (total += bytes) >= MUCH_DATA) {
         startup.has_much_data = true;
         if (startup.has_lasting_loops) {
@@ -170,14 +177,18 @@ void omp2gpu_await_opening(long ms) {
     errno = error;
 }
 
-/* A program that times itself would otherwise count the opening as part of its work. An opening that
- * loops have asked for is in the midst of that work, which goes on meanwhile. */
+/* A program that times itself would otherwise count the opening as part of its work. One with so
+ * little data, or whose loops only set it up, is unlikely to want the device, and is not held up. */
 static void await_opening_for_clock(void) {
-    if (omp2gpu_settings()->offload != OMP2GPU_OFFLOAD_AUTO) {
-        omp2gpu_await_opening(OMP2GPU_FOREVER);
-    } else if (startup.has_much_data && startup.busy &&
-               !atomic_exchange(&startup.has_read_clock, true)) {
-        omp2gpu_await_opening(LONGEST_OPENING_MS);
+    if (allocated >= SOME_DATA && startup.has_lasting_loops && !startup.has_read_clock &&
+        !atomic_exchange(&startup.has_read_clock, true)) {
+        startup.clocks_wait_until = milliseconds() + LONGEST_OPENING_MS;
+        omp2gpu_open_device();
+    }
+    if (startup.busy) {
+        bool is_auto = omp2gpu_settings()->offload == OMP2GPU_OFFLOAD_AUTO;
+        omp2gpu_await_opening(is_auto ? startup.clocks_wait_until - milliseconds()
+                                      : OMP2GPU_FOREVER);
     }
 }
 
