@@ -241,7 +241,7 @@ const char *omp2gpu_device_await_fence(int fence) {
 }
 
 bool omp2gpu_device_has_passed(int fence) {
-    cudaError_t state = select_device() ? cudaSuccess : cudaEventQuery(fences[fence]);
+    cudaError_t state = omp2gpu_cuda_select() ? cudaSuccess : cudaEventQuery(fences[fence]);
     (void)cudaGetLastError();
     return state != cudaErrorNotReady;
 }
