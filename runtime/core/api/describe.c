@@ -7,6 +7,8 @@
 #include "../policy/timing.h"
 #include "../tables/description.h"
 
+enum { LONG_TABLE = 16384 };
+
 static omp2gpu_array *with_flags(omp2gpu_array *array, int flags) {
     array->shifted = flags & OMP2GPU_SHIFTED;
     array->far_below = flags & OMP2GPU_FAR_BELOW;
@@ -79,6 +81,21 @@ void omp2gpu_uses(omp2gpu_array *array, int access, omp2gpu_range range) {
     add_use(array, (omp2gpu_use){range, access & OMP2GPU_WRITE, access & OMP2GPU_MUST_ACCESS, NULL});
 }
 
+/* Pointers that are only compared or subtracted read the bytes on both sides. A long table of them
+ * marks the rows of one array, and is far quicker to follow if each stands for all of that. */
+static void widen_row_marks(omp2gpu_array *set) {
+    OMP2GPU_EACH(use, set->uses) {
+        if (use->to || use->sure || use->access != OMP2GPU_READ) {
+            return;
+        }
+    }
+    if (set->may_be_end && !set->shifted && !set->has_extent && set->bounded.low == -1 &&
+        set->bounded.high == 1) {
+        set->uses.count = 0;
+        omp2gpu_may_read(set, OMP2GPU_WHOLE);
+    }
+}
+
 void omp2gpu_link(omp2gpu_array *from, omp2gpu_range slots, omp2gpu_array *to) {
     slots = in_bytes(from, slots);
     add_use(from, (omp2gpu_use){slots, OMP2GPU_READ, false, to});
@@ -87,6 +104,9 @@ void omp2gpu_link(omp2gpu_array *from, omp2gpu_range slots, omp2gpu_array *to) {
                           : OMP2GPU_FAR;
     double rows = pointers * (from->role == OMP2GPU_POINTER_SET ? from->rows : 1);
     to->rows = rows > to->rows ? rows : to->rows;
+    if (pointers >= LONG_TABLE && from != to) {
+        widen_row_marks(to);
+    }
     if (!from->launch->declined && from->launch->is_timed &&
         !omp2gpu_timing_admits_rows(from->launch, rows)) {
         omp2gpu_decline(from->launch, NULL);

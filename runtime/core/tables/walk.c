@@ -184,7 +184,7 @@ static bool takes_whole_blocks(const omp2gpu_array *set) {
             return false;
         }
     }
-    return !set->shifted && !set->has_extent && omp2gpu_is_empty(set->sure);
+    return !set->has_extent && omp2gpu_is_empty(set->sure);
 }
 
 /* The first slot that does not point into `block`. */
@@ -248,10 +248,10 @@ static const char *follow_slots(search *state, omp2gpu_block *block, omp2gpu_vie
         omp2gpu_flush_to_host(state->launch->loop->site);
     }
     omp2gpu_reach *reach = state->reach;
-    bool may_skip = takes_whole_blocks(set);
     omp2gpu_block *entered = NULL;
     omp2gpu_allocation rows;
     bool is_cut = set->shifted && cuts_one_allocation(block->node.span, &rows);
+    bool may_skip = takes_whole_blocks(set) && (is_cut || !set->shifted);
     OMP2GPU_EACH(span, slots) {
         for (omp2gpu_span rest = whole_slots(*span); !omp2gpu_is_empty(rest);) {
             long end = may_skip && entered ? skip_pointers_into(entered, rest) : rest.low;
