@@ -64,9 +64,15 @@ pub struct PointsTo {
 
 impl PointsTo {
     pub fn new(program: &Program) -> Self {
+        Self::solved_by(program, constraints::solve)
+    }
+
+    fn solved_by(
+        program: &Program,
+        solve: for<'p> fn(&'p Program, &'p Survey) -> constraints::Builder<'p>,
+    ) -> Self {
         let survey = Survey::new(program);
-        let constraints::Builder { graph, values, casts, first_text, .. } =
-            constraints::solve(program, &survey);
+        let constraints::Builder { graph, values, casts, first_text, .. } = solve(program, &survey);
         let mut locations: FxHashMap<Object, Vec<Location>> = FxHashMap::default();
         for (location, (object, _)) in graph.locations() {
             locations.entry(object).or_default().push(location);

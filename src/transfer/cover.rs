@@ -149,7 +149,7 @@ impl<'a, 'p> Cover<'a, 'p> {
     /// Whether it surely would.
     pub fn has_no_allocation(&self, access: &Access) -> bool {
         self.may_miss_allocation(access)
-            && self.position(&access.address.root) == Position::Anywhere
+            && self.position(&access.address.root) >= Position::Anywhere
     }
 
     /// Whether data chooses where the innermost loop starts, and that loop then walks along a row.

@@ -12,13 +12,15 @@ pub(super) struct Resident {
     pub vars: FxHashSet<VarId>,
     /// The characters of strings, if no kernel can reach them.
     spared: ObjectSet,
+    escaped: ObjectSet,
 }
 
 impl Resident {
     pub fn new(input: &Input, vars: FxHashSet<VarId>) -> Self {
         let text = input.facts.pointers.text();
         let is_spared = !text.is_empty() && !kernels_may_reach(input, &text);
-        Resident { vars, spared: if is_spared { text } else { ObjectSet::default() } }
+        let spared = if is_spared { text } else { ObjectSet::default() };
+        Resident { vars, spared, escaped: input.facts.pointers.escaped().clone() }
     }
 
     pub fn among(&self, mut objects: ObjectSet) -> ObjectSet {
@@ -27,6 +29,7 @@ impl Resident {
             Object::Heap(_) | Object::Unknown => !self.spared.contains(object),
             Object::Literal | Object::Function(_) => false,
         });
+        objects.recheck_escape(&self.escaped);
         objects
     }
 }

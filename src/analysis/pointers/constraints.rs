@@ -70,7 +70,11 @@ pub(super) fn solve<'p>(program: &'p Program, survey: &'p Survey) -> Builder<'p>
     first.unwrap_or_else(|| attempt(program, survey, Attempt::StrictAliasing))
 }
 
-fn attempt<'p>(program: &'p Program, survey: &'p Survey, attempt: Attempt) -> Builder<'p> {
+pub(super) fn attempt<'p>(
+    program: &'p Program,
+    survey: &'p Survey,
+    attempt: Attempt,
+) -> Builder<'p> {
     let mut builder = Builder {
         program,
         survey,

@@ -90,6 +90,11 @@ impl ObjectSet {
         self.has_escaped &= !self.parts.is_empty();
     }
 
+    /// After `retain`, those that are left may all be out of unseen code's reach.
+    pub fn recheck_escape(&mut self, escaped: &ObjectSet) {
+        self.has_escaped = self.has_escaped && self.iter().any(|object| escaped.contains(object));
+    }
+
     pub fn may_overlap(&self, other: &ObjectSet) -> bool {
         let (few, many) =
             if self.parts.len() < other.parts.len() { (self, other) } else { (other, self) };

@@ -1,9 +1,10 @@
 //! Each snippet calls `same(p, q)` for pointers that may meet, `apart(p, q)` for those that cannot,
 //! and `shifted(p)` or `inside(p)` for those that may or may not lie below their object.
 
-use crate::analysis::facts::Facts;
+use super::graph::Attempt;
+use super::{PointsTo, constraints};
 use crate::front::sema::testing;
-use crate::ir::Node;
+use crate::ir::{Node, Program};
 
 const PRELUDE: &str = "
 #include <stdarg.h>
@@ -19,8 +20,13 @@ struct pair { double *u, *v; };
 
 #[track_caller]
 fn check(snippet: &str) {
+    check_with(PointsTo::new, snippet);
+}
+
+#[track_caller]
+fn check_with(analyse: fn(&Program) -> PointsTo, snippet: &str) {
     let (program, sources) = testing::program(&format!("{PRELUDE}{snippet}"));
-    let pointers = Facts::new(&program).pointers;
+    let pointers = analyse(&program);
     let mut checked = 0;
     for definition in program.functions.iter().filter_map(|it| it.definition.as_ref()) {
         Node::Stmt(&definition.body).each_expr(|call| {
@@ -59,6 +65,27 @@ fn tells_apart_what_an_allocator_gives_through_a_pointer() {
             void *(*allocate)(size_t) = get;
             void *first = allocate(8), *second = allocate(8);
             apart(first, second); same(first, first);
+        }",
+    );
+}
+
+#[test]
+fn shares_only_a_common_head_under_strict_aliasing() {
+    check_with(
+        |program| {
+            PointsTo::solved_by(program, |program, survey| {
+                constraints::attempt(program, survey, Attempt::StrictAliasing)
+            })
+        },
+        "struct base { int kind; double *u; };
+        struct derived { int kind; double *x, *y; };
+        struct other { double weight; double *w; };
+        int main(int argc, char **argv) {
+            struct derived d = {1, a, a};
+            struct other o = {1, b};
+            void *handle = argc > 1 ? (void *)&d : (void *)&o;
+            same(((struct base *)handle)->u, a); apart(((struct base *)handle)->u, b);
+            apart(((struct other *)handle)->w, a); apart(d.x, b);
         }",
     );
 }

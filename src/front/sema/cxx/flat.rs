@@ -223,7 +223,7 @@ impl<'t> Typer<'_, 't> {
         }
     }
 
-    fn owns_nodes(&self, ty: &Type) -> bool {
+    pub(super) fn owns_nodes(&self, ty: &Type) -> bool {
         let Type::Record(id) = *ty.element().unwrap_or(ty).innermost() else { return false };
         let Record { name, fields, .. } = &self.program()[id];
         let members = fields.iter().map(|it| it.ty.innermost()).filter(|it| !it.is_pointer());

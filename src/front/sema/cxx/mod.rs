@@ -104,6 +104,8 @@ pub struct Unit<'t> {
     probes: FxHashMap<usize, Vec<Cursor<'t>>>,
     /// Code that is not followed gets a string or a map, and so the memory that those own.
     shares_owned: bool,
+    /// It gets at least the characters of strings.
+    shares_text: bool,
     /// The tokens of opaque code.
     unread: Vec<std::ops::Range<usize>>,
     /// The statements that run before `main`.

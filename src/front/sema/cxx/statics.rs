@@ -210,8 +210,11 @@ impl<'t> Typer<'_, 't> {
 
     pub(super) fn finish_startup(&mut self) {
         let mut stmts = std::mem::take(&mut self.unit.cxx.startup);
-        if self.unit.cxx.shares_owned {
-            let owned = self.owned(self.unit_start());
+        if self.unit.cxx.shares_owned || self.unit.cxx.shares_text {
+            let owned = match self.unit.cxx.shares_owned {
+                true => self.owned(self.unit_start()),
+                false => self.library_call("__omp2gpu_text", Vec::new(), self.unit_start()),
+            };
             let shared = self.unknown_use("a library's memory", vec![owned], Type::Void);
             stmts.insert(0, self.implied_stmt(StmtKind::Expr(shared), self.unit_start()));
         }

@@ -163,7 +163,7 @@ impl<'t> Typer<'_, 't> {
         while let Some(ty) = types.pop() {
             types.extend(ty.element());
             let Some(class) = ty.class().filter(|&it| seen.insert(it)) else { continue };
-            self.share_owned(ty);
+            self.share_with_library(ty);
             // What a container's pointers lead to is neither made nor copied.
             let holds_pointers = self.model(ty).is_some_and(|it| it != Model::Iterator);
             types.extend(ty.type_arguments().into_iter().filter(|it| {
@@ -210,6 +210,15 @@ impl<'t> Typer<'_, 't> {
         let lowered =
             self.type_for(std::iter::successors(Some(ty), |it| it.element()).last().unwrap_or(ty));
         self.unit.cxx.shares_owned |= matches!(lowered, Type::Record(id) if self.owns_memory(id));
+    }
+
+    /// The same for the library's own code, which is also told of each type inside this one. A map
+    /// whose elements are not flat is never followed, so it has no part in what flat ones own.
+    fn share_with_library(&mut self, ty: CxxType<'t>) {
+        let lowered = self.type_for(ty);
+        let is_followed = self.model(ty) != Some(Model::Sealed) || self.is_flat_but_for(ty, true);
+        self.unit.cxx.shares_owned |= is_followed && self.owns_nodes(&lowered);
+        self.unit.cxx.shares_text |= matches!(lowered, Type::Record(id) if self.owns_memory(id));
     }
 
     /// The user's functions that a library's function and its callees name.
