@@ -63,7 +63,9 @@ typedef struct {
     long first, count, chunk, period;
 } omp2gpu_share;
 
-/* As gcc and clang divide `trips` iterations. `chunk` is 0 if the schedule has none. */
+/* As gcc and clang divide `trips` iterations. `chunk` is 0 if the schedule has none. If the runtime
+ * schedule is asked for and is dynamic or guided, the first thread gets them all. */
+#define OMP2GPU_RUNTIME_SCHEDULE (-__LONG_MAX__ - 1)
 omp2gpu_share omp2gpu_static_share(long trips, long chunk, int thread, int threads);
 
 /* Where it shows which thread runs an iteration, one launch has kernels for each thread's share.

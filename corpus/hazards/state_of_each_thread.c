@@ -63,7 +63,7 @@ int main(void)
             hits = 1;
 #pragma omp parallel for num_threads(TEAM) reduction(+ : hits)
     for (int i = 0; i < N; i++)
-        out[i] = hits++;
+        out[i] = hits += hits % 2 + 1;
     report("ranks");
 #pragma omp parallel for num_threads(TEAM)
     for (int i = 0; i < N; i++)

@@ -1,5 +1,5 @@
 /* A kernel would leave out what these teams do: a copyin that a later region uses, an inner team's
- * numbers, the shares of a collapsed loop, and rows that the loop's next run reads.
+ * numbers, the shares of a collapsed triangle, and rows that the loop's next run reads.
  * expect: host
  */
 #include <omp.h>
@@ -31,9 +31,9 @@ static int numbered(void)
     }
 #pragma omp parallel for collapse(2) num_threads(4)
     for (int i = 0; i < 7; i++)
-        for (int j = 0; j < 9; j++)
+        for (int j = 0; j < i + 3; j++)
             collapsed[i][j] = omp_get_thread_num();
-    return 10 * inner[19][0] + collapsed[1][8];
+    return 10 * inner[19][0] + collapsed[6][8];
 }
 
 static void pass(int *result, int length)

@@ -132,6 +132,21 @@ impl<'p> Update<'p> {
     }
 }
 
+/// Whether `stmt` is `if (value > best) critical { best = value; ... }`, with no second test inside.
+pub fn is_tested_outside_lock(program: &Program, stmt: &Stmt) -> bool {
+    let StmtKind::If { test, then, otherwise: None } = &stmt.kind else { return false };
+    let section =
+        then.unwrapped().as_construct().filter(|it| it.has(crate::ir::LeafKind::Critical));
+    let mut parts = section.and_then(|it| it.body.as_ref()).into_iter().flat_map(Stmt::as_list);
+    let replaces_tested = |part: &Stmt| {
+        matches!(&part.kind, StmtKind::Expr(Expr { kind: ExprKind::Assign(target, value), .. })
+            if count_uses(Node::Expr(test), target) > 0
+                && count_uses(Node::Expr(value), target) == 0
+                && program.constant_value(value).is_none())
+    };
+    parts.any(replaces_tested) && only_reads(program, test)
+}
+
 pub fn is_truth(value: &Expr) -> bool {
     let value = value.without_implicit_casts();
     value.ty == Type::Bool || matches!(value.kind, ExprKind::Binary(op, ..) if op.is_comparison())

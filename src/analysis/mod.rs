@@ -33,6 +33,7 @@ pub mod schedule;
 pub mod selection;
 pub mod serial;
 pub mod sites;
+pub mod slice;
 pub mod slots;
 mod spawning;
 pub mod status;

@@ -99,7 +99,11 @@ impl<'p> Finder<'_, 'p> {
 
     fn is_chunked_by_hand(&self, stmt: &Stmt) -> bool {
         let form = Canonical::of(stmt).filter(|_| self.threads.together.contains(&stmt.id));
-        form.is_some_and(|it| self.threads.differs_by_thread(it.first) || self.is_own_work(stmt))
+        let is_over_threads = |form: &Canonical| {
+            form.bound.without_casts().as_var().is_some_and(|it| self.threads.counts.contains(&it))
+        };
+        form.filter(|it| !is_over_threads(it))
+            .is_some_and(|it| self.threads.differs_by_thread(it.first) || self.is_own_work(stmt))
     }
 
     /// Whether a loop that every thread runs from the same start is worth a launch for each of them.

@@ -3,6 +3,7 @@
 //! It is a taint, spread over assignments, calls and conditions without regard to order. It only
 //! chooses how a loop is planned: whatever it takes as uniform is compared when the team meets.
 
+use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::canonical::Canonical;
@@ -15,7 +16,7 @@ use super::sites::owns;
 use super::team_size::TeamSize;
 use crate::ir::{
     AtomicClause, Clause, Construct, Expr, ExprKind, Function, FunctionId, LeafKind, Node, NodeId,
-    Program, RecordId, Stmt, StmtKind, VarId,
+    Program, RecordId, Stmt, StmtKind, Type, VarId,
 };
 
 #[derive(Default)]
@@ -23,10 +24,14 @@ pub struct Threads {
     by_id: FxHashSet<Carrier>,
     /// Variables that are only ever given `omp_get_thread_num()`.
     pub ids: FxHashSet<VarId>,
+    /// The same for `omp_get_num_threads()` and `omp_get_max_threads()`.
+    pub counts: FxHashSet<VarId>,
     pub size: TeamSize,
     /// Variables and allocating calls of which every thread of some team has its own.
     own_vars: FxHashSet<VarId>,
     own_calls: FxHashSet<NodeId>,
+    /// The members of a struct that all threads share, and the pointers that can lead only to it.
+    common: FxHashSet<NodeId>,
     /// Statements that all threads of a team reach, equally often.
     pub together: FxHashSet<NodeId>,
 }
@@ -57,8 +62,12 @@ impl Threads {
 
     fn tainted(facts: &Facts) -> Threads {
         let program = facts.program;
+        let mut threads = Threads::default();
+        threads.find_own_memory(facts);
+        threads.find_common(facts);
         let mut scan = Scan {
             program,
+            threads: &threads,
             flows: Vec::new(),
             given: Vec::new(),
             around: Vec::new(),
@@ -75,20 +84,53 @@ impl Threads {
         let mut seeds: FxHashSet<_> = named.map(|(id, _)| Carrier::Result(id)).collect();
         seeds.extend(&scan.unequal);
         let by_id = spread(seeds, scan.flows.iter().filter(|flow| !flow.is_shared));
-        let others: FxHashSet<VarId> =
-            scan.given.iter().filter(|(_, is_id)| !is_id).map(|(var, _)| *var).collect();
-        let ids = scan
-            .given
-            .iter()
-            .map(|(var, _)| *var)
-            .filter(|var| !others.contains(var) && by_id.contains(&Carrier::Var(*var)));
-        let mut threads = Threads { ids: ids.collect(), by_id, ..Threads::default() };
-        threads.find_own_memory(facts);
-        threads
+        let mut ids = scan.only_given(&["omp_get_thread_num"]);
+        ids.retain(|var| by_id.contains(&Carrier::Var(*var)));
+        let counts = scan.only_given(&["omp_get_num_threads", "omp_get_max_threads"]);
+        Threads { ids, counts, by_id, ..threads }
+    }
+
+    fn find_common(&mut self, facts: &Facts) {
+        let (program, mut common) = (facts.program, FxHashSet::default());
+        let the_struct = |objects: ObjectSet| {
+            let Ok(Object::Var(var)) = objects.iter().exactly_one() else { return None };
+            let is_shared = !self.may_be_per_thread(program, &objects);
+            Some(&program[var].ty).filter(|ty| is_shared && matches!(ty, Type::Record(_)))
+        };
+        let is_common = |expr: &Expr| {
+            if let ExprKind::Member { base, .. } = &expr.kind {
+                return the_struct(facts.pointers.objects_of(expr)) == Some(&base.ty);
+            }
+            let target = expr
+                .ty
+                .element()
+                .filter(|it| expr.ty.is_pointer() && matches!(it, Type::Record(_)));
+            target.is_some() && the_struct(facts.pointers.targets(expr)) == target
+        };
+        for definition in program.functions.iter().flat_map(|it| &it.definition) {
+            Node::Stmt(&definition.body)
+                .each_expr(|it| common.extend(is_common(it).then_some(it.id)));
+        }
+        self.common = common;
     }
 
     pub fn differs_by_thread(&self, expr: &Expr) -> bool {
-        carriers(expr).iter().any(|carrier| self.by_id.contains(carrier))
+        self.carriers(expr).iter().any(|carrier| self.by_id.contains(carrier))
+    }
+
+    /// What the value of `expr` is computed from. A new allocation says nothing of its size.
+    fn carriers(&self, expr: &Expr) -> Vec<Carrier> {
+        let mut found = Vec::new();
+        Node::Expr(expr).walk(&mut |node| {
+            let Node::Expr(part) = node else { return true };
+            if self.common.contains(&part.id.original()) {
+                return false;
+            }
+            found.extend(part.as_var().map(Carrier::Var).or_else(|| field_of(part)));
+            found.extend(part.as_call().map(|(callee, _)| Carrier::Result(callee)));
+            !(part.ty.is_pointer() && part.as_call().is_some())
+        });
+        found
     }
 
     pub fn var_differs_by_thread(&self, var: VarId) -> bool {
@@ -172,18 +214,6 @@ fn spread<'a>(
     reached
 }
 
-/// What the value of `expr` is computed from. A new allocation says nothing of its size.
-fn carriers(expr: &Expr) -> Vec<Carrier> {
-    let mut found = Vec::new();
-    Node::Expr(expr).walk(&mut |node| {
-        let Node::Expr(part) = node else { return true };
-        found.extend(part.as_var().map(Carrier::Var).or_else(|| field_of(part)));
-        found.extend(part.as_call().map(|(callee, _)| Carrier::Result(callee)));
-        !(part.ty.is_pointer() && part.as_call().is_some())
-    });
-    found
-}
-
 fn field_of(place: &Expr) -> Option<Carrier> {
     let ExprKind::Member { record, field, .. } = place.kind else { return None };
     (place.ty.is_integer() || place.ty.is_pointer()).then_some(Carrier::Field(record, field))
@@ -191,9 +221,10 @@ fn field_of(place: &Expr) -> Option<Carrier> {
 
 struct Scan<'p> {
     program: &'p Program,
+    threads: &'p Threads,
     flows: Vec<Flow>,
-    /// Each assignment, and whether it gives the thread's number.
-    given: Vec<(VarId, bool)>,
+    /// Each assignment, and the system's function whose result it gives.
+    given: Vec<(VarId, Option<&'p str>)>,
     /// What the conditions and the lengths of the loops around the current point depend on.
     around: Vec<Carrier>,
     /// Variables that a construct leaves with another value in each thread.
@@ -202,6 +233,17 @@ struct Scan<'p> {
 }
 
 impl<'p> Scan<'p> {
+    fn only_given(&self, queries: &[&str]) -> FxHashSet<VarId> {
+        let with = |is_asked: bool| -> FxHashSet<VarId> {
+            let given = self.given.iter();
+            given
+                .filter(|(_, name)| name.is_some_and(|it| queries.contains(&it)) == is_asked)
+                .map(|it| it.0)
+                .collect()
+        };
+        &with(true) - &with(false)
+    }
+
     fn visit(&mut self, function: FunctionId, node: Node<'p>) {
         let (depth, region) = (self.around.len(), self.region);
         match node {
@@ -225,7 +267,7 @@ impl<'p> Scan<'p> {
         } else if let Some(construct) = stmt.as_construct() {
             self.note_unequal(function, stmt, construct)
         }
-        self.around.extend(tests_of(stmt).into_iter().flat_map(carriers));
+        self.around.extend(tests_of(stmt).into_iter().flat_map(|it| self.threads.carriers(it)));
     }
 
     /// Finds the partial results of a worksharing loop, and tickets drawn under a lock.
@@ -265,7 +307,7 @@ impl<'p> Scan<'p> {
                 None => {}
             }
         } else if let ExprKind::Conditional(test, ..) = &expr.kind {
-            self.around.extend(carriers(test));
+            self.around.extend(self.threads.carriers(test));
         }
         if let Some((callee, args)) = expr.as_call() {
             let params =
@@ -294,11 +336,8 @@ impl<'p> Scan<'p> {
     }
 
     fn assign(&mut self, var: VarId, value: &Expr, may_be_skipped: bool) {
-        let is_id = value
-            .without_casts()
-            .as_call()
-            .is_some_and(|(callee, _)| is_thread_number(&self.program[callee]));
-        self.given.push((var, is_id));
+        let callee = value.without_casts().as_call().map(|(callee, _)| &self.program[callee]);
+        self.given.push((var, callee.filter(|it| it.is_system).map(|it| &*it.name)));
         self.flow(value, Carrier::Var(var), self.is_shared(var, may_be_skipped), may_be_skipped);
     }
 
@@ -310,7 +349,7 @@ impl<'p> Scan<'p> {
 
     fn flow(&mut self, value: &Expr, to: Carrier, is_shared: bool, may_be_skipped: bool) {
         let conditions = self.around.iter().copied().filter(|_| may_be_skipped);
-        let sources = carriers(value).into_iter().chain(conditions);
+        let sources = self.threads.carriers(value).into_iter().chain(conditions);
         self.flows.extend(sources.map(|from| Flow { from, to, is_shared }));
     }
 }

@@ -246,6 +246,7 @@ pub fn check_code(nest: &Nest) -> Result<(), Refusal> {
                     Node::Stmt(stmt) => {
                         dropped.extend(plain_region(stmt).into_iter().flatten());
                         check_stmt(stmt, dropped.contains(&stmt.id))
+                            .and_then(|()| check_lock(nest.program, stmt))
                             .and_then(|()| check_inner_privates(nest, stmt, code))
                     }
                     Node::Expr(expr) if super::target::query(nest, expr).is_some() => Ok(()),
@@ -304,6 +305,14 @@ fn check_stmt(stmt: &Stmt, is_dropped: bool) -> Result<(), Refusal> {
         } else if !is_plain {
             return refusal(&codes::UNSUPPORTED, "this construct cannot stand inside a kernel");
         }
+    }
+    Ok(())
+}
+
+fn check_lock(program: &Program, stmt: &Stmt) -> Result<(), Refusal> {
+    if crate::analysis::idioms::is_tested_outside_lock(program, stmt) {
+        let message = "another thread may come between this test and its section";
+        return Err(refuse(&codes::CRITICAL, stmt.span(), message));
     }
     Ok(())
 }

@@ -290,6 +290,8 @@ fn plan_kernels(
         .with_role(|role| matches!(role, Role::Selected | Role::Scanned(_) | Role::Linear(_)))
         .is_empty()
         || roles.folds_in_order
+        || memory.running.adding.is_some()
+        || memory.scheduled_depth() > 1
         || target::asks_about_teams(nest);
     let in_order = follows_order || log.goes_on() || memory.sharing.ordered_chunk.is_some();
     let follows_team = in_order || memory.sharing.keeps_order();
@@ -358,7 +360,14 @@ fn setting(nest: &Nest, roles: &Roles, probes: &Probes) -> Setting {
         folds_constants: true,
         tests: Tests::Any,
         private: roles.with_role(|role| {
-            matches!(role, Role::Private | Role::Reduced(_) | Role::Scanned(_) | Role::Selected)
+            matches!(
+                role,
+                Role::Private
+                    | Role::Reduced(_)
+                    | Role::Scanned(_)
+                    | Role::Running(_)
+                    | Role::Selected
+            )
         }),
         in_memory,
         given: nest.given.iter().map(|expr| expr.id).collect(),

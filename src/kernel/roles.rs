@@ -12,10 +12,12 @@ use super::merges::{self, Merges};
 use super::nest::Nest;
 
 use crate::analysis::effects::{assigned_in, declared_in};
+use crate::analysis::idioms::Update;
 use crate::analysis::selection::{Selection, may_break_ties};
+use crate::analysis::sites::Arrival;
 use crate::diagnostic::Diagnostic;
 use crate::diagnostic::codes::loops as codes;
-use crate::ir::{Clause, Expr, Item, Node, ReductionOp, Storage, Type, VarId};
+use crate::ir::{Clause, Expr, Item, LeafKind, Node, ReductionOp, Storage, Type, VarId};
 use crate::source::Span;
 use chooser::Chooser;
 pub use chooser::is_stop_flag;
@@ -35,8 +37,26 @@ pub enum Role<'p> {
     Reduced(ReductionOp),
     /// The same, but the prefix of the combination is used too.
     Scanned(ReductionOp),
+    /// Every thread has its own, only adds to it, and uses the sum so far.
+    Running(Origin),
     /// One of the variables of a [`Selection`].
     Selected,
+}
+
+impl Role<'_> {
+    /// Whether kernels take the variable's value, and change a copy of it.
+    pub fn starts_from_value(&self) -> bool {
+        matches!(self, Role::Linear(_) | Role::Running(Origin::Value))
+    }
+}
+
+/// What a thread's running sum starts from.
+#[derive(Clone, Copy, Debug)]
+pub enum Origin {
+    /// The variable's value.
+    Value,
+    /// It is a reduction's copy, and is added to the variable at the end.
+    Zero,
 }
 
 #[derive(Clone, Debug)]
@@ -214,6 +234,28 @@ impl<'p> Roles<'p> {
         }
         Ok(())
     }
+}
+
+/// The expressions that change a variable or its elements, if all of them add to it, and the construct
+/// deals its iterations to threads.
+pub fn additions_to<'p>(nest: &Nest<'_, 'p>, var: VarId) -> Option<Vec<&'p Expr>> {
+    let is_dealt = nest.site.construct.map_or(nest.site.serial.is_none(), |it| {
+        it.leaves.iter().all(|leaf| matches!(leaf.kind, LeafKind::Parallel | LeafKind::For))
+            && it.other_clause("order").is_none()
+    });
+    let mut writes = Vec::new();
+    Node::Stmt(nest.outer()).each_expr(|expr| {
+        writes.extend(
+            (expr.written_place().and_then(Expr::enclosing_var) == Some(var)).then_some(expr),
+        )
+    });
+    let adds = |write: &&Expr| {
+        let is_wide = nest.program.size_of(&write.ty) >= Some(4);
+        let op = Update::of_expr(nest.program, write).and_then(|it| it.reduction());
+        is_wide && matches!(op, Some(ReductionOp::Add))
+    };
+    let is_at_hand = !nest.program[var].is_thread_local || nest.site.arrival() != Arrival::Alone;
+    (is_dealt && is_at_hand && !writes.is_empty() && writes.iter().all(adds)).then_some(writes)
 }
 
 fn is_section(item: &Item) -> bool {

@@ -187,7 +187,7 @@ fn has_plain_variables(nest: &Nest, roles: &Roles, tuning: Tuning) -> bool {
                     || !nest.effects.assigned.contains(&var)
                     || (target::has_one_thread(nest.site) && declared.ty.is_arithmetic())
             }
-            Role::Linear(_) | Role::Scanned(_) | Role::Selected => false,
+            Role::Linear(_) | Role::Scanned(_) | Role::Running(_) | Role::Selected => false,
         };
         // A team's `private` clause would make two variables of that global.
         let may_be_two = is_in_team && variable.is_named && variable.in_callees;

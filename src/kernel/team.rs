@@ -61,8 +61,8 @@ pub struct Shares {
 pub struct Share {
     pub trips: Poly,
     pub chunk: Option<String>,
-    /// The one that the shared loop is spread over.
-    pub axis: Axis,
+    /// The one that the shared loop is spread over, unless a device thread takes a whole part of it.
+    pub axis: Option<Axis>,
 }
 
 /// As `omp2gpu_team.h` describes them.

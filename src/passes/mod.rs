@@ -28,10 +28,12 @@ mod privatise;
 mod recompute;
 mod recursion;
 mod replay;
+mod retest;
 mod reverse;
 mod scratch;
 mod shape;
 mod streams;
+mod strings;
 mod struct_sums;
 mod swapped_rows;
 mod tasks;
@@ -63,8 +65,10 @@ pub const ENABLING: &[Pass] = &[
     library::STAND_INS,
     atomics::BUILT_INS,
     atomics::LOCKS,
+    retest::UNDER_LOCK,
     flags::UNSET,
     replay::ON_HOST,
+    strings::BY_CHARACTER,
     swapped_rows::PER_ITERATION,
     scratch::CARVED,
     scratch::PAIRED_COUNTERS,

@@ -3,7 +3,10 @@
 //! A call holds only until the next launch, and a kernel may take a whole allocation with it. So
 //! no other thread may be at work on that memory.
 
+use std::cell::LazyCell;
+
 use itertools::Itertools;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::flow::{Flow, starts_team};
 use crate::analysis::pointers::ObjectSet;
@@ -14,11 +17,11 @@ use crate::source::Span;
 pub(super) type Refusals = Vec<(NodeId, Diagnostic)>;
 
 pub(super) fn concurrent_launches(flow: &Flow) -> Refusals {
-    let mut refusals = Vec::new();
+    let (mut refusals, spared) = (Vec::new(), LazyCell::new(|| also_outside_teams(flow)));
     for definition in flow.program().functions.iter().filter_map(|it| it.definition.as_ref()) {
         flow.input.each_host_node(Node::Stmt(&definition.body), |node| match node {
             Node::Stmt(stmt) if flow.launches_in(stmt.id) => {
-                refusals.extend(beside_team(flow, stmt))
+                refusals.extend(beside_team(flow, stmt, &|at| spared.contains(&at)))
             }
             Node::Stmt(_) | Node::Expr(_) => {}
         });
@@ -27,7 +30,11 @@ pub(super) fn concurrent_launches(flow: &Flow) -> Refusals {
     refusals
 }
 
-fn beside_team<'p>(flow: &Flow<'_, 'p>, stmt: &'p Stmt) -> Refusals {
+fn beside_team<'p>(
+    flow: &Flow<'_, 'p>,
+    stmt: &'p Stmt,
+    is_spared: &dyn Fn(usize) -> bool,
+) -> Refusals {
     let StmtKind::Omp(construct) = &stmt.kind else { return Vec::new() };
     let Some(body) = construct.body.as_ref().filter(|_| starts_team(construct)) else {
         return Vec::new();
@@ -43,7 +50,34 @@ fn beside_team<'p>(flow: &Flow<'_, 'p>, stmt: &'p Stmt) -> Refusals {
     }
     let touched = flow.touched_in(Node::Stmt(body));
     let beside_host = using(flow, summary.solo.iter().copied(), &touched);
-    refuse(flow, beside_host.chain(in_rival_sections(flow, stmt)), construct.pragma)
+    let concerned = beside_host.chain(in_rival_sections(flow, stmt));
+    refuse(flow, concerned.filter(|at| !is_spared(*at)), construct.pragma)
+}
+
+/// The launches that `main` reaches outside any construct. Where a team reaches them they decline.
+fn also_outside_teams(flow: &Flow) -> FxHashSet<usize> {
+    let program = flow.program();
+    let launches = flow.input.launches.iter().enumerate();
+    let by_stmt: FxHashMap<_, _> = launches.map(|(at, it)| (it.stmt, at)).collect();
+    let mut pending = program.executables.iter().map(|it| it.main).collect_vec();
+    let (mut entered, mut found) = (FxHashSet::from_iter(pending.clone()), FxHashSet::default());
+    while let Some(function) = pending.pop() {
+        let Some(definition) = &program[function].definition else { continue };
+        Node::Stmt(&definition.body).walk(&mut |node| match node {
+            Node::Expr(call) => {
+                pending.extend(flow.entered(call).filter(|it| entered.insert(*it)));
+                true
+            }
+            Node::Stmt(stmt) => {
+                let construct = stmt.as_construct();
+                let is_whole =
+                    construct.is_some_and(|it| it.has(LeafKind::Parallel) && it.has(LeafKind::For));
+                found.extend(by_stmt.get(&stmt.id).filter(|_| is_whole));
+                construct.is_none()
+            }
+        });
+    }
+    found
 }
 
 /// The launches that share memory with one in another section, which one of the two writes.

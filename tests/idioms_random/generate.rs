@@ -1,7 +1,7 @@
 //! Writes programs from a way to share out a loop, and a few statements for its body.
 //!
 //! Each statement changes or uses the iteration's value `v`. In a pattern, `$B` is the body, `$K` a
-//! small number, `$F` a test of a flag and `$R` the program's recursive function.
+//! small number, `$F` a test of a flag, `$S` a schedule and `$R` the program's recursive function.
 
 use crate::support::Random;
 
@@ -15,6 +15,8 @@ const FRAMES: &[&str] = &[
     "#pragma omp parallel\n{\n#pragma omp for\nfor (int i = 0; i < N; i++) $B\n}",
     "#pragma omp parallel\n{\nint me = omp_get_thread_num(), all = omp_get_num_threads();\n\
      for (int i = me; i < N; i += all) $B\n}",
+    "#pragma omp parallel for collapse(2) schedule(static, $K)\nfor (int a = 0; a < 1; a++)\n\
+     for (int i = 0; i < N; i++) { $B out[i] += omp_get_thread_num(); }",
     "#pragma omp parallel\n#pragma omp single\n#pragma omp taskloop\nfor (int i = 0; i < N; i++) $B",
     "#pragma omp parallel\n#pragma omp single\nfor (int i = 0; i < N; i++) {\n#pragma omp task\n$B\n}",
 ];
@@ -24,6 +26,24 @@ const ORDERED: &[&str] = &[
     "if (v % 1000 > chain % 1000) chain = v + i;",
     "{ chain += v; v ^= chain; }",
     "chain = 3 * chain + out[i];",
+];
+
+/// Each thread keeps a sum, a list and the positions of a counting sort.
+const RUNNING_FRAME: &str = "#pragma omp parallel\n{\n\
+    long so_far = $K, kept[N];\nint count = 0, next[4] = {0, $K, 2 * N, 3 * N}, placed[4 * N] = {0};\n\
+    #pragma omp for schedule($S)\nfor (int i = 0; i < N; i++) $B\n\
+    while (count--) so_far = 3 * so_far % 1001 + kept[count] % 99;\n\
+    for (int k = 0; k < 4 * N; k++) so_far += placed[k] * k + next[k % 4];\n\
+    #pragma omp atomic\nchain += so_far * (omp_get_thread_num() + 1);\n}";
+const RUNNING: &[&str] = &[
+    "so_far += i % $K; v += so_far;",
+    "v ^= so_far; if (v % 3) so_far--;",
+    "for (int k = 0; k < i % 3; k++) v += so_far++;",
+    "if (out[i] % $K) kept[count++] = v;",
+    "if (i % $K == 1) continue; kept[count] = v; count++;",
+    "placed[next[out[i] % 4]++] = i;",
+    "v += next[i % 2]++; v += next[3];",
+    "so_far += so_far % 3; v += so_far;",
 ];
 
 const STATEMENTS: &[&str] = &[
@@ -86,6 +106,9 @@ fn program(random: &mut Random, number: usize) -> String {
         let at = random.below(statements.len() + 1);
         statements.insert(at, format!("#pragma omp ordered\n{}", random.pick(ORDERED)));
         ORDERED_FRAME
+    } else if random.below(5) == 0 {
+        statements.insert(0, random.pick(RUNNING).to_owned());
+        RUNNING_FRAME
     } else {
         random.pick(FRAMES)
     };
@@ -97,5 +120,7 @@ fn program(random: &mut Random, number: usize) -> String {
         random.pick(RECURSIONS),
         frame.replace("$B", &body)
     );
-    text.replace("$K", &(2 + random.below(6)).to_string()).replace("$F", random.pick(FLAG_TESTS))
+    text.replace("$K", &(2 + random.below(6)).to_string())
+        .replace("$F", random.pick(FLAG_TESTS))
+        .replace("$S", random.pick(&["static", "static, 3"]))
 }

@@ -25,6 +25,9 @@ static int current_thread;
 
 omp2gpu_share omp2gpu_static_share(long trips, long chunk, int thread, int threads) {
     trips = omp2gpu_max(trips, 0);
+    if (chunk == OMP2GPU_RUNTIME_SCHEDULE) {
+        chunk = omp2gpu_runtime_chunk(trips);
+    }
     if (chunk < 1) {
         long least = trips / threads, longer = trips % threads;
         return (omp2gpu_share){thread * least + omp2gpu_min(thread, longer),

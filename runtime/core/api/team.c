@@ -133,14 +133,27 @@ void omp2gpu_decline_alone(omp2gpu_launch *launch, int is_by_clause) {
                                            "on one another; if they do not, give it two threads");
 }
 
-int omp2gpu_schedule_is_open(int is_size_known) {
+static omp_sched_t runtime_schedule(int *chunk) {
     const unsigned monotonic = 1u << 31;
     omp_sched_t kind;
+    omp_get_schedule(&kind, chunk);
+    return (omp_sched_t)((unsigned)kind & ~monotonic);
+}
+
+static bool is_dealt_on_demand(omp_sched_t kind) {
+    return kind == omp_sched_dynamic || kind == omp_sched_guided;
+}
+
+int omp2gpu_schedule_is_open(int is_size_known) {
     int chunk;
-    omp_get_schedule(&kind, &chunk);
-    unsigned plain = (unsigned)kind & ~monotonic;
-    return chunk <= 1 &&
-           (!is_size_known || plain == omp_sched_dynamic || plain == omp_sched_guided);
+    omp_sched_t kind = runtime_schedule(&chunk);
+    return chunk <= 1 && (!is_size_known || is_dealt_on_demand(kind));
+}
+
+long omp2gpu_runtime_chunk(long trips) {
+    int chunk;
+    omp_sched_t kind = runtime_schedule(&chunk);
+    return is_dealt_on_demand(kind) ? trips : kind == omp_sched_static ? chunk : 0;
 }
 
 const char *omp2gpu_team_problem(void) {

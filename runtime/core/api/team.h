@@ -15,4 +15,7 @@ void omp2gpu_team_stop_passing(void);
 /* Why this thread cannot launch now, while others may be using the same memory; or null. */
 const char *omp2gpu_team_problem(void);
 
+/* The chunk size of a static schedule that divides `trips` iterations as `schedule(runtime)` may. */
+long omp2gpu_runtime_chunk(long trips);
+
 #endif

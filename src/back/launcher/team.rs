@@ -111,8 +111,8 @@ impl Viewer<'_> {
         let chunks = |(size, _): &(String, String)| {
             format!(".x = omp2gpu_div({}, {size}) + 1", self.poly(&threads.count))
         };
-        let share = self.static_share().filter(|share| share.axis == threads.axis);
-        let share = share.map(|it| format!(".{} = thread_share.count", it.axis.name()));
+        let share = self.static_share().filter(|share| share.axis == Some(threads.axis));
+        let share = share.map(|_| format!(".{} = thread_share.count", threads.axis.name()));
         share.or_else(|| self.plan.team.ordered_chunk.as_ref().map(chunks))
     }
 

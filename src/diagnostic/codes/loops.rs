@@ -51,8 +51,8 @@ codes! {
         "A private value that lives from one iteration to the next, or past the loop, depends on which iterations each thread gets."
         => "Set the variable at the top of the body, or make it a reduction or `lastprivate`. For the state of `rand_r` and its kin, see `--random-streams`.";
     THREAD_NUMBER "OG317" "result depends on the thread's number":
-        "A kernel knows which thread would have run an iteration only under a static schedule, and it has the `threadprivate` variables of other threads only inside a parallel region."
-        => "Use `schedule(static)`, or compute the value from the loop's counter.";
+        "A kernel knows which thread would have run an iteration only for a `for` construct, and it has the `threadprivate` variables of other threads only inside a parallel region."
+        => "Use `omp for` inside a parallel region, or compute the value from the loop's counter.";
     CRITICAL "OG318" "critical section that is not a merge":
         "Only sums, products, bitwise merges, minima, maxima and choices of a best element can be done without a lock."
         => "Reduce the section to such updates, or use `#pragma omp atomic capture`.";

@@ -135,7 +135,7 @@ impl Assembler<'_, '_> {
     pub(super) fn address_input(&mut self, var: VarId) -> String {
         let variable = &self.lowerer.roles.vars[&var];
         let mut name = self.lowerer.name_of(Symbol::Var(var));
-        if matches!(variable.role, Role::Linear(_)) {
+        if variable.role.starts_from_value() {
             name = self.lowerer.builder.temporary(&format!("{name}_address"));
         }
         let source =

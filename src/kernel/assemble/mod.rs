@@ -5,6 +5,7 @@ mod per_block;
 mod pointees;
 mod provide;
 mod reduce;
+mod running;
 mod scan;
 mod team;
 mod variants;
@@ -75,7 +76,10 @@ pub fn plan(lowerer: Lowerer, name: &str) -> Assembled<Plan> {
         runs,
         unaliased,
     };
-    if assembler.lowerer.roles.with_role(|role| matches!(role, Role::Scanned(_))).is_empty() {
+    if let Some(adding) = &assembler.lowerer.memory.running.adding {
+        assembler.running_kernels(adding)?;
+    } else if assembler.lowerer.roles.with_role(|role| matches!(role, Role::Scanned(_))).is_empty()
+    {
         assembler.loop_kernels()?;
     } else {
         assembler.scan_kernels()?;

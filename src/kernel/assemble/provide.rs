@@ -149,7 +149,7 @@ impl Assembler<'_, '_> {
             Some(Role::Value) => name.into(),
             role => {
                 parts.declarations.push(Stmt::declare(name, ty.clone(), None));
-                if !matches!(role, Some(Role::Linear(_))) {
+                if !role.is_some_and(Role::starts_from_value) {
                     return Ok(());
                 }
                 self.lowerer.start_name(var)

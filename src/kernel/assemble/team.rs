@@ -1,6 +1,7 @@
 //! What a launcher must know of the team that would have run the loop.
 
 use super::{Assembled, Assembler};
+use crate::analysis::poly::{Op, Poly};
 use crate::analysis::schedule::Schedule;
 use crate::analysis::sites::Arrival;
 use crate::analysis::symbolic::Root;
@@ -13,6 +14,9 @@ use crate::kernel::memory::Independence;
 use crate::kernel::plan::{Input, Source};
 use crate::kernel::target;
 use crate::kernel::team::{Chunk, InputKind, Promise, Share, Shares, Size, Team};
+
+/// What `omp2gpu_static_share` takes for the chunk size under `schedule(runtime)`.
+const RUNTIME_SCHEDULE: &str = "OMP2GPU_RUNTIME_SCHEDULE";
 
 impl<'p> Assembler<'_, 'p> {
     pub(super) fn team(&mut self) -> Assembled<Team> {
@@ -108,14 +112,18 @@ impl<'p> Assembler<'_, 'p> {
         if !self.lowerer.follows_schedule() {
             return Ok(Shares { thread, share: None });
         }
-        let trips = self.known_trips().into_iter().next();
+        // Two negative counts would make a positive one.
+        let at_least_none = |trips: Poly| Poly::op(Op::Max, trips, Poly::default());
+        let (each, depth) = (self.known_trips(), self.lowerer.memory.scheduled_depth());
+        let all =
+            |each: &[Poly]| each.iter().cloned().reduce(|all, inner| &all * &at_least_none(inner));
+        let trips = each.get(..depth).and_then(all);
         let trips = trips.ok_or_else(|| refusal("the loop's length is not known before it"))?;
         let chunk = sharing.schedule.chunk().map(|it| self.clause_input(it, "chunk", true));
-        let axis = self.plain.axes[&self.lowerer.nest.outer().id];
-        Ok(Shares {
-            thread,
-            share: Some(Share { trips, chunk: chunk.transpose()?.flatten(), axis }),
-        })
+        let is_runtime = matches!(sharing.schedule, Schedule::Runtime);
+        let chunk = chunk.transpose()?.flatten().or(is_runtime.then(|| RUNTIME_SCHEDULE.into()));
+        let axis = (!sharing.is_in_parts).then(|| self.plain.axes[&nest.outer().id]);
+        Ok(Shares { thread, share: Some(Share { trips, chunk, axis }) })
     }
 
     /// The inputs of which each thread of the team has its own, once all inputs are known.

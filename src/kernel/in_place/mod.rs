@@ -151,7 +151,7 @@ impl InPlace {
                     self.data.push(Data { var, objects: nest.facts.pointers.of_var(var), usages });
                 }
             }
-            Role::Linear(_) | Role::Scanned(_) | Role::Selected => return None,
+            Role::Linear(_) | Role::Scanned(_) | Role::Running(_) | Role::Selected => return None,
         }
         Some(())
     }
@@ -173,6 +173,7 @@ impl InPlace {
             | Role::Linear(_)
             | Role::Reduced(_)
             | Role::Scanned(_)
+            | Role::Running(_)
             | Role::Selected => None,
         }
     }
@@ -316,7 +317,12 @@ fn independence(
         }
         Role::Private => false,
         Role::Value => !nest.effects.assigned.contains(var),
-        Role::Memory | Role::Table | Role::Linear(_) | Role::Scanned(_) | Role::Selected => true,
+        Role::Memory
+        | Role::Table
+        | Role::Linear(_)
+        | Role::Scanned(_)
+        | Role::Running(_)
+        | Role::Selected => true,
     };
     let fixed = outer.iter().filter_map(|(stmt, _)| trace.loop_of(stmt)).collect_vec();
     let is_inside = |access: &Access| !access.context.loops.is_empty();

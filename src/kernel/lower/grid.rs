@@ -34,7 +34,9 @@ impl Lowerer<'_, '_> {
             refuse(&codes::NOT_CANONICAL, stmt.span(), "this is not a loop that counts")
         })?;
         let is_numbered = stmt.id == self.nest.outer().id && self.numbers_iterations();
-        let mut body = body.map_or_else(|| self.block(form.body), Ok)?;
+        let is_collapsed = stmt.id == self.nest.outer().id && self.memory.scheduled_depth() > 1;
+        let own = if is_collapsed { self.nest.body() } else { form.body };
+        let mut body = body.map_or_else(|| self.block(own), Ok)?;
         if thread == prelude::thread(Axis::X) && self.caches.tables.iter().any(|it| !it.is_argument)
         {
             body.insert(0, Stmt::Expr(Expr::Call(prelude::RELOAD.into(), Vec::new())));

@@ -14,6 +14,7 @@ mod pool;
 mod probes;
 mod races;
 mod reductions;
+mod running;
 mod sharing;
 mod subscripts;
 mod temporaries;
@@ -66,6 +67,7 @@ pub struct Memory<'a, 'p> {
     /// What must hold for the loop to run in parallel at all.
     pub required: Requirements,
     pub sharing: Sharing<'p>,
+    pub running: running::Running,
     /// A value that differs from thread to thread does more there than choose memory.
     uses_number: Option<Span>,
     /// What the loop leaves there shows which thread has run an iteration.
@@ -135,6 +137,7 @@ impl<'a, 'p> Memory<'a, 'p> {
             scratch: Vec::new(),
             required: Requirements::default(),
             sharing: Sharing::unplanned(Schedule::of(nest.site)),
+            running: Default::default(),
             uses_number: None,
             shows_thread: None,
             may_carry: None,
@@ -159,7 +162,9 @@ impl<'a, 'p> Memory<'a, 'p> {
             memory.discharge_rewrites()?;
             return Ok(memory);
         }
+        memory.find_running_scalars();
         memory.plan_copies(&parallel)?;
+        memory.plan_running()?;
         memory.check_races(&parallel)?;
         memory.check_publication()?;
         memory.check_reduced_variables()?;

@@ -11,6 +11,7 @@ use crate::analysis::outside::{Contents, Outside};
 use crate::analysis::partials::are_merged;
 use crate::analysis::pointers::Object;
 use crate::analysis::poly::Atom;
+use crate::analysis::schedule::Schedule;
 use crate::analysis::sites::Arrival;
 use crate::analysis::symbolic::{Access, Root};
 use crate::diagnostic::codes::loops as codes;
@@ -172,6 +173,9 @@ impl<'p> Memory<'_, 'p> {
             self.regions[index].is_per_thread = true;
             return self.privatise(index, Afresh::Covered(covered), dead_after);
         }
+        if proof.is_none() && self.take_as_sums(index) {
+            return Ok(());
+        }
         // Each thread's iterations then use its memory in place, side by side.
         let label = nest.sources.text(span);
         let message = format!("each thread's `{label}` may hold values that outlive an iteration");
@@ -186,6 +190,14 @@ impl<'p> Memory<'_, 'p> {
         let (nest, region) = (self.nest, &self.regions[index]);
         let is_table = region.accesses.iter().all(|access| access.expr.ty.is_pointer());
         let differs = matches!(region.roots[0], Root::Object(var) if nest.threads.var_differs_by_thread(var) && !self.is_copied(region));
+        // Any thread may run any iteration, so their tables are expected to agree.
+        let is_any_thread = matches!(self.sharing.schedule, Schedule::Dynamic { .. })
+            && nest.site.arrival() == Arrival::Team;
+        let is_table_of_own = matches!(region.roots[0], Root::Object(var) if nest.program[var].ty.is_array())
+            && !region.accesses.iter().any(|it| self.by_number.chooses(nest, it.expr));
+        if is_any_thread && is_table_of_own && self.prove_parallel(&|_| true).is_none() {
+            return;
+        }
         if differs || self.is_chosen_by_number(region) {
             let span = Some(region.span).filter(|_| !is_table);
             self.uses_number = self.uses_number.or(span);

@@ -186,6 +186,9 @@ impl<'a, 'p> Memory<'a, 'p> {
             .regions
             .iter()
             .filter(|region| region.copy.is_none() && region.is_written() && !is_flag(region))
+            .filter(
+                |it| !matches!(it.roots[0], Root::Object(var) if self.running.sums.contains(&var)),
+            )
         {
             let plain: Vec<_> = region
                 .accesses
@@ -258,7 +261,14 @@ impl<'a, 'p> Memory<'a, 'p> {
                 loops.iter().all(|id| self.parallel_loops().contains(id)).then_some(())?;
                 continue;
             }
-            proof.extend(self.prove_within(index, &counted(region), &level, fixed.is_empty())?);
+            if !self.running.apart.contains(&index) {
+                proof.extend(self.prove_within(
+                    index,
+                    &counted(region),
+                    &level,
+                    fixed.is_empty(),
+                )?);
+            }
             proven.push(index);
         }
         let is_concerned = |(a, b): &(usize, usize)| proven.contains(a) || proven.contains(b);
@@ -268,6 +278,7 @@ impl<'a, 'p> Memory<'a, 'p> {
             if !accesses.any(|access| atomic.contains(&access.expr.id))
                 && regions[0].is_set == regions[1].is_set
                 && regions.iter().all(|region| region.copy.is_none())
+                && !(self.running.apart.contains(&a) || self.running.apart.contains(&b))
                 && self.may_be_same(&level, regions.map(counted), &proof)
             {
                 proof.apart_or_same.push(pair);

@@ -95,6 +95,7 @@ impl<'a, 'p> Memory<'a, 'p> {
             | Role::Private
             | Role::Linear(_)
             | Role::Scanned(_)
+            | Role::Running(_)
             | Role::Selected => Ok(()),
         })
     }

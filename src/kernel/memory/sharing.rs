@@ -3,6 +3,8 @@
 //! A pragma promises that threads do not race. It follows that iterations are independent only if
 //! there are several threads, and if the program cannot know which iterations share one.
 
+use itertools::Itertools;
+
 use super::per_thread::only_accumulates;
 use super::{Memory, Peek, Region, Requirements};
 use crate::analysis::footprint::{Mode, Usage};
@@ -13,7 +15,7 @@ use crate::analysis::sites::Arrival;
 use crate::analysis::slots::Slots;
 use crate::analysis::symbolic::Access;
 use crate::diagnostic::codes::loops as codes;
-use crate::ir::{Clause, Expr, ReductionOp, VarId};
+use crate::ir::{Clause, Expr, LeafKind, Node, ReductionOp, VarId};
 use crate::kernel::checks::refuse;
 use crate::kernel::roles::Role;
 use crate::kernel::{Refusal, thread_number};
@@ -26,6 +28,8 @@ pub struct Sharing<'p> {
     pub by_thread: Option<Span>,
     /// Each chunk of this size runs in order, on one device thread.
     pub ordered_chunk: Option<&'p Expr>,
+    /// The iterations are cut into parts that run in order, for the sake of running sums.
+    pub is_in_parts: bool,
     pub independence: Independence,
 }
 
@@ -40,12 +44,14 @@ pub enum Independence {
 impl<'p> Sharing<'p> {
     pub(super) fn unplanned(schedule: Schedule<'p>) -> Sharing<'p> {
         let independence = Independence::Promised(None);
-        Sharing { schedule, by_thread: None, ordered_chunk: None, independence }
+        Sharing { schedule, by_thread: None, ordered_chunk: None, is_in_parts: false, independence }
     }
 
     /// What follows the mapping's own words.
     pub fn description(&self) -> &'static str {
         match (self.by_thread, self.ordered_chunk) {
+            (Some(_), _) if self.is_in_parts => ", in parts of each thread's share",
+            (None, _) if self.is_in_parts => ", in parts",
             (Some(_), _) => ", for each thread's share in turn",
             (None, Some(_)) => ", in whole chunks",
             (None, None) => "",
@@ -53,7 +59,13 @@ impl<'p> Sharing<'p> {
     }
 
     pub fn keeps_order(&self) -> bool {
-        self.by_thread.is_some() || self.ordered_chunk.is_some()
+        self.by_thread.is_some() || self.ordered_chunk.is_some() || self.is_in_parts
+    }
+
+    /// Whether a thread's share may consist of several chunks.
+    pub fn is_cyclic(&self) -> bool {
+        self.by_thread.is_some()
+            && (self.schedule.chunk().is_some() || matches!(self.schedule, Schedule::Runtime))
     }
 }
 
@@ -62,6 +74,7 @@ impl<'p> Memory<'_, 'p> {
         let (nest, schedule) = (self.nest, self.sharing.schedule);
         let in_code = thread_number::find_use(nest, self.roles, &self.by_number);
         self.uses_number = in_code.or(self.uses_number).or_else(|| self.varying_peek());
+        self.sharing.is_in_parts = self.running.adding.is_some();
         self.sharing.by_thread = self.choose_shares()?;
         self.adapt_usages();
         let chunk = schedule.long_chunk(nest.program);
@@ -72,8 +85,10 @@ impl<'p> Memory<'_, 'p> {
         }
         let doubt = self.doubt_of_promise();
         // Chunks that run in order need no atomics, and keep the order of their sums.
-        let can_keep_order =
-            chunk.is_some() && doubt.is_none() && self.obstacle_to_order().is_none();
+        let can_keep_order = chunk.is_some()
+            && doubt.is_none()
+            && !nest.site.clauses().any(|it| matches!(it, Clause::Collapse(2..)))
+            && self.obstacle_to_order().is_none();
         if proof.is_none() && !(can_keep_order && self.sharing.by_thread.is_none()) {
             self.make_collisions_atomic(doubt.is_some() || chunk.is_some());
             proof = self.prove_independent();
@@ -125,15 +140,19 @@ impl<'p> Memory<'_, 'p> {
             Schedule::Dynamic { .. } | Schedule::Concurrent if self.uses_number.is_none() => {
                 return Ok(None);
             }
-            Schedule::Static { .. } if roles.vars.keys().copied().any(is_hidden) => {
+            Schedule::Dynamic { .. } if site.construct.is_some_and(|it| it.has(LeafKind::For)) => {
+                return Ok(None);
+            }
+            Schedule::Static { .. } | Schedule::Runtime
+                if roles.vars.keys().copied().any(is_hidden) =>
+            {
                 "a `threadprivate` variable, which the launcher has only for one thread"
             }
-            Schedule::Static { .. } | Schedule::ByHand => return Ok(Some(span)),
-            Schedule::Dynamic { .. }
-            | Schedule::Concurrent
-            | Schedule::Runtime
-            | Schedule::Unknown => {
-                "which iterations a thread gets, and only a static schedule says that"
+            Schedule::Static { .. } | Schedule::Runtime | Schedule::ByHand => {
+                return Ok(Some(span));
+            }
+            Schedule::Dynamic { .. } | Schedule::Concurrent | Schedule::Unknown => {
+                "which iterations a thread gets, and this construct does not say that"
             }
         };
         let message = format!("`{}` depends on {what}", nest.sources.text(span));
@@ -199,8 +218,12 @@ impl<'p> Memory<'_, 'p> {
     /// Why the pragma says nothing of the iterations, as a refusal for when there is no proof either.
     fn doubt_of_promise(&self) -> Option<Refusal> {
         let nest = self.nest;
+        let differing = self
+            .uses_number
+            .map(|it| format!("`{}` differs from thread to thread", nest.sources.text(it)));
         let why = match self.sharing.schedule {
-            _ if self.uses_number.is_some() => "they use the thread's number",
+            _ if differing.is_some() => differing.as_deref()?,
+            _ if self.sharing.is_in_parts => "they use a running sum",
             _ if nest.site.clauses().any(|it| matches!(it, Clause::Ordered)) => {
                 "the loop is `ordered`"
             }
@@ -269,17 +292,40 @@ impl<'p> Memory<'_, 'p> {
 
     fn obstacle_to_order(&self) -> Option<&'static str> {
         let is_scan = !self.roles.with_role(|role| matches!(role, Role::Scanned(_))).is_empty();
+        let (nest, mut clauses) = (self.nest, self.nest.site.clauses());
+        let depth = clauses
+            .find_map(|it| if let Clause::Collapse(n) = it { Some(*n as usize) } else { None });
+        let varies = |it: &Expr| {
+            it.as_var()
+                .is_some_and(|var| nest.effects.assigned.contains(&var) || nest.is_counter(var))
+        };
+        let mut headers = nest.loops.iter().skip(1).flat_map(|(_, form)| form.header_exprs());
+        let is_box = nest.loops.len() == depth.unwrap_or(1)
+            && nest.loops.iter().map(|(_, form)| nest.name(form.var)).all_unique()
+            && !headers.any(|it| Node::Expr(it).any_expr(varies));
+        (depth > Some(1) && !is_box || is_scan)
+            .then_some("a scan, or collapsed loops that are no box")
+    }
+
+    /// How many loops a kernel numbers as one, to follow their schedule.
+    pub fn scheduled_depth(&self) -> usize {
         let is_collapsed = self.nest.site.clauses().any(|it| matches!(it, Clause::Collapse(2..)));
-        (is_collapsed || is_scan).then_some("a collapsed loop or a scan")
+        if is_collapsed && self.sharing.keeps_order() { self.nest.loops.len() } else { 1 }
+    }
+
+    /// Whether the last values are those of the whole loop, and not of each thread. `None` if some are.
+    pub fn last_values_are_shared(&self) -> Option<bool> {
+        let last = self.roles.vars.iter().filter(|(_, it)| it.is_last);
+        let kinds = last.map(|(var, _)| !self.nest.site.is_thread_owned(self.nest.program, *var));
+        kinds.dedup().at_most_one().ok().map(|kind| kind == Some(true))
     }
 
     fn check_kept_order(&self) -> Result<(), Refusal> {
         let (nest, sharing) = (self.nest, &self.sharing);
-        let is_shared_last = |(var, it): (&_, &crate::kernel::roles::Variable)| {
-            (it.is_last || matches!(it.role, Role::Selected | Role::Linear(_)))
-                && !nest.site.is_thread_owned(nest.program, *var)
-        };
-        let is_cyclic = sharing.by_thread.is_some() && sharing.schedule.chunk().is_some();
+        let is_ordered = |it: &Role| matches!(it, Role::Selected | Role::Linear(_));
+        let mut shared =
+            self.roles.vars.iter().filter(|it| !nest.site.is_thread_owned(nest.program, *it.0));
+        let are_mixed = self.last_values_are_shared().is_none();
         let what = if !sharing.keeps_order() {
             return Ok(());
         } else if let Some(obstacle) = self.obstacle_to_order() {
@@ -288,7 +334,7 @@ impl<'p> Memory<'_, 'p> {
             "chunks that use both the thread's number and their own order"
         } else if sharing.by_thread.is_some() && self.own_extreme_takes_nan() {
             "a minimum or maximum that takes a NaN and drops it again"
-        } else if is_cyclic && self.roles.vars.iter().any(is_shared_last) {
+        } else if sharing.is_cyclic() && (are_mixed || shared.any(|(_, it)| is_ordered(&it.role))) {
             "last values under chunks"
         } else {
             return Ok(());

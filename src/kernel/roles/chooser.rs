@@ -2,12 +2,14 @@
 
 use rustc_hash::FxHashSet;
 
-use super::{Placement, Role, Roles, Variable, is_section};
+use super::{Origin, Placement, Role, Roles, Variable, additions_to, is_section};
 use crate::analysis::idioms;
 use crate::analysis::liveness::{Liveness, is_scratch_everywhere};
 use crate::analysis::partials::are_alike;
+use crate::analysis::schedule::Schedule;
 use crate::analysis::selection::Selection;
 use crate::analysis::sites::Arrival;
+use crate::analysis::threads::is_thread_number;
 use crate::diagnostic::Diagnostic;
 use crate::diagnostic::codes::loops as codes;
 use crate::ir::{
@@ -80,6 +82,9 @@ impl<'p> Chooser<'_, 'p> {
             (Some((ReductionOp::Declared(_), _)), _) if self.is_selected_alone(variable) => {
                 Role::Selected
             }
+            (Some((ReductionOp::Add, _)), _) if self.shows_sum_so_far(variable) => {
+                Role::Running(Origin::Zero)
+            }
             (Some((op, false)), _) => self.reduced(op, variable),
             (None, Some(step)) => {
                 variable.is_last = self.is_live_after();
@@ -95,9 +100,9 @@ impl<'p> Chooser<'_, 'p> {
             _ if nest.site.is_thread_owned(nest.program, var) => self.thread_state(variable)?,
             _ => self.shared(variable)?,
         };
-        if variable.is_last
-            && (nest.program.holds_pointer(self.ty()) || nest.site.arrival() == Arrival::Chunked)
-        {
+        let is_joined =
+            nest.site.arrival() == Arrival::Chunked && !matches!(variable.role, Role::Running(_));
+        if variable.is_last && (nest.program.holds_pointer(self.ty()) || is_joined) {
             return Err(self.refusal(&codes::CARRIED_STATE, variable, "is used after the loop"));
         }
         Ok(())
@@ -212,6 +217,33 @@ impl<'p> Chooser<'_, 'p> {
         }
     }
 
+    fn is_only_added_to(&self, variable: &Variable) -> bool {
+        self.ty().is_arithmetic()
+            && !variable.in_callees
+            && !self.changes_unseen()
+            && !self.nest.has_alias_of(self.var)
+            && additions_to(self.nest, self.var).is_some()
+    }
+
+    /// Whether the loop reads a sum other than to add to it.
+    fn shows_sum_so_far(&self, variable: &Variable) -> bool {
+        let (nest, mut adding) = (self.nest, FxHashSet::default());
+        for (update, _) in idioms::accumulations(nest.program, nest.outer()) {
+            update.each_expr(|part| adding.extend([part.id]));
+        }
+        let mut is_read = false;
+        nest.walk_live(Node::Stmt(nest.outer()), &mut |node| {
+            is_read |= matches!(node, Node::Expr(it) if it.as_var() == Some(self.var) && !adding.contains(&it.id))
+        });
+        is_read && self.is_only_added_to(variable)
+    }
+
+    /// Floating-point numbers would be added in another order, which only a reduction allows.
+    fn running(&self, variable: &Variable) -> Option<Role<'p>> {
+        (self.ty().is_integer() && self.is_only_added_to(variable))
+            .then_some(Role::Running(Origin::Value))
+    }
+
     /// Whether a reduction's variable is set afresh by each iteration, and its result never used.
     fn is_temporary(&self) -> bool {
         self.ty().is_scalar()
@@ -288,6 +320,9 @@ impl<'p> Chooser<'_, 'p> {
         let keeps_latest = !variable.is_copied || self.nest.site.clauses().any(is_conditional);
         match is_set {
             true => Ok(Role::Private),
+            false if !keeps_latest && self.running(variable).is_some() => {
+                Ok(Role::Running(Origin::Value))
+            }
             false => keeps_latest.then(|| self.latest(variable)).flatten().ok_or_else(|| {
                 self.refusal(
                     &codes::CARRIED_STATE,
@@ -351,6 +386,10 @@ impl<'p> Chooser<'_, 'p> {
             _ if variable.is_copied && target::has_one_thread(nest.site) => Ok(Role::Value),
             Some(_) if variable.is_copied => Ok(Role::Value),
             Some(op) => Ok(Role::Reduced(op)),
+            None if self.running(variable).is_some() => {
+                variable.is_last = !variable.is_copied && self.is_live_after();
+                Ok(Role::Running(Origin::Value))
+            }
             None => self.latest(variable).ok_or_else(|| {
                 self.refusal(
                     &codes::CARRIED_STATE,
@@ -359,6 +398,23 @@ impl<'p> Chooser<'_, 'p> {
                 )
             }),
         }
+    }
+
+    /// Whether the pragma will not be believed, so that stores to one place must keep their order.
+    fn needs_proof(&self) -> bool {
+        let nest = self.nest;
+        let asks_number = |it: &Expr| {
+            it.as_call().is_some_and(|(callee, _)| is_thread_number(&nest.program[callee]))
+        };
+        let is_flag = first_write(nest.outer(), self.var).is_some_and(|it| {
+            matches!(&it.kind, ExprKind::Assign(_, value) if nest.program.constant_value(value).is_some())
+        });
+        !is_flag
+            && nest.site.serial.is_none()
+            && nest.loops.len() == 1
+            && matches!(Schedule::of(nest.site), Schedule::Static { .. })
+            && (Node::Stmt(nest.outer()).any_expr(asks_number)
+                || nest.threads.size.is_known(nest.facts, nest.site, nest.all_code()))
     }
 
     fn shared(&mut self, variable: &mut Variable) -> Result<Role<'p>, Refusal> {
@@ -391,7 +447,8 @@ impl<'p> Chooser<'_, 'p> {
             return Ok(Role::Reduced(op));
         }
         let Some(read) = first_read(nest.outer(), var).filter(|_| !is_stop_flag(nest, var)) else {
-            return Ok(Role::Memory);
+            let latest = self.needs_proof().then(|| self.latest(variable)).flatten();
+            return Ok(latest.unwrap_or(Role::Memory));
         };
         if Liveness::of(var).is_exposed_in(nest.outer()) {
             let write = first_write(nest.outer(), var).map_or(read, Expr::span);

@@ -291,7 +291,7 @@ impl<'a, 'p> Mapper<'a, 'p> {
         let (nest, program) = (self.nest, self.nest.program);
         let is_plain = |(var, variable): (&VarId, &super::roles::Variable)| match &variable.role {
             Role::Reduced(_) => idioms::reduction_of(program, nest.outer(), *var).is_some(),
-            Role::Linear(_) | Role::Scanned(_) | Role::Selected => false,
+            Role::Linear(_) | Role::Scanned(_) | Role::Running(_) | Role::Selected => false,
             Role::Value | Role::Memory | Role::Table | Role::Private => !variable.is_last,
         };
         self.roles.vars.iter().all(is_plain)

@@ -30,9 +30,12 @@ const STEP_LIMIT: usize = 6_000_000;
 /// For each loop whose iterations start afresh, its body.
 type Afresh = FxHashMap<NodeId, NodeId>;
 
+/// One thread works it out, while others may follow other arrays.
+type Finding = Arc<OnceLock<Option<Afresh>>>;
+
 /// What has been found for each set of arrays.
 #[derive(Default)]
-pub struct Lifetimes(Mutex<FxHashMap<Vec<VarId>, Arc<OnceLock<Option<Afresh>>>>>);
+pub struct Lifetimes(Mutex<FxHashMap<Vec<VarId>, Finding>>);
 
 impl Lifetimes {
     /// The proofs that `objects` are scratch space for the iterations of some nested `loops`.

@@ -34,6 +34,8 @@
 #include <features.h>
 #ifdef NDEBUG
 #define assert(condition) ((void)0)
+#elif defined __cplusplus
+#define assert(condition) __omp2gpu_assert(static_cast<bool>(condition), #condition)
 #else
 #define assert(condition) __omp2gpu_assert((condition), #condition)
 #endif

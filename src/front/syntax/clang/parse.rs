@@ -15,6 +15,9 @@ use crate::front::toolchain::{Compiler, Flags, Owner};
 const FILE_NAME: &std::ffi::CStr = c"/omp2gpu/unit.cpp";
 
 /// Loops stay plain statements without `-fopenmp`. gcc's `omp.h` has a `malloc` that clang lacks.
+/// clang goes on as if the program had repeated what the library's header says.
+const ACCEPTED_BY_GCC: &str = "is missing exception specification";
+
 const FIXED: [&str; 9] = [
     "-xc++",
     "-Wno-everything",
@@ -102,7 +105,7 @@ impl Parse {
             let found = call!(getDiagnostic(self.unit, at));
             let error = (call!(getDiagnosticSeverity(found)) >= ERROR).then(|| self.error(found));
             call!(disposeDiagnostic(found));
-            error
+            error.filter(|it| !it.message.contains(ACCEPTED_BY_GCC))
         });
         each.collect()
     }

@@ -101,7 +101,7 @@ fn suits_blocks(memory: &Memory) -> bool {
             !variable.is_last && (!variable.in_callees || nest.program[*var].ty.is_array())
         }
         Role::Value | Role::Memory | Role::Table => !variable.is_last,
-        Role::Linear(_) | Role::Scanned(_) | Role::Selected => false,
+        Role::Linear(_) | Role::Scanned(_) | Role::Running(_) | Role::Selected => false,
     };
     let mut copies = memory.regions.iter().filter_map(|region| region.copy.as_ref());
     // What `calloc` clears is not in the trace.
