@@ -172,11 +172,10 @@ impl<'p> Mapper<'_, 'p> {
 
     /// Whether it is computed from a loop's counter, by operators and choices alone.
     pub(super) fn follows(&self, atom: &Atom, id: LoopId) -> bool {
-        atom.mentions(&|it| match it {
-            Atom::Unknown(at) => self.memory.trace.unknowns[*at as usize]
-                .as_ref()
-                .is_some_and(|(low, _)| low.atoms().any(|it| self.follows(it, id))),
-            other => *other == Atom::Counter(id),
+        atom.mentions(&|it| {
+            let Atom::Unknown(at) = it else { return *it == Atom::Counter(id) };
+            let bounds = self.memory.trace.unknowns[*at as usize].as_ref();
+            bounds.is_some_and(|(low, _)| low.atoms().any(|it| self.follows(it, id)))
         })
     }
 

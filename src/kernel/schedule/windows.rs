@@ -193,9 +193,9 @@ fn unclipped(trace: &Trace, trips: &Poly) -> Poly {
 }
 
 fn leaves(poly: &Poly) -> Vec<Atom> {
-    let of = |atom: &Atom| match atom {
-        Atom::Op(_, a, b) => [leaves(a), leaves(b)].concat(),
-        leaf => vec![leaf.clone()],
+    let of = |atom: &Atom| {
+        let Atom::Op(_, a, b) = atom else { return vec![atom.clone()] };
+        [leaves(a), leaves(b)].concat()
     };
     poly.atoms().flat_map(of).collect()
 }

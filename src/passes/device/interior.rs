@@ -340,10 +340,9 @@ impl<'p> Walker<'_, 'p> {
         if matches!(expr.kind, ExprKind::Call(..)) {
             return self.call(expr, &operands[1..]);
         }
-        let fitted = |value: Value, wraps: bool| match expr.ty {
-            Type::Int(int) if wraps || !int.signed => Some(value.fitted(int)),
-            Type::Int(_) => Some(value),
-            _ => None,
+        let fitted = |value: Value, wraps: bool| {
+            let Type::Int(int) = expr.ty else { return None };
+            Some(if wraps || !int.signed { value.fitted(int) } else { value })
         };
         match (&expr.kind, operands) {
             (ExprKind::Var(var), _) => self.values.get(var).cloned(),
