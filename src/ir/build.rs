@@ -111,6 +111,11 @@ impl<'p> Builder<'p> {
         if matches!(op, BinaryOp::And | BinaryOp::Or) {
             return self.expr(ExprKind::Binary(op, Box::new(left), Box::new(right)), Type::INT);
         }
+        if left.ty.is_pointer() && (right.ty.is_pointer() || !op.is_comparison()) {
+            let moved = if right.ty.is_pointer() { Type::LONG } else { left.ty.clone() };
+            let ty = if op.is_comparison() { Type::INT } else { moved };
+            return self.expr(ExprKind::Binary(op, Box::new(left), Box::new(right)), ty);
+        }
         let common = common_type(&left.ty, &right.ty);
         let [left, right] = [left, right].map(|side| Box::new(self.convert(side, &common)));
         let ty = if op.is_comparison() { Type::INT } else { common };

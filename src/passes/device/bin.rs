@@ -28,11 +28,9 @@ impl Probe {
     /// `slice` is the part of a row's body that leads to the loop `inner`, which stands last in it.
     pub fn new(kernel: &mut Kernel, mut slice: Stmt, inner: &Stmt) -> Probe {
         let form = Canonical::of(inner).expect("only loops that count are shared");
-        let (build, length) = (kernel.build, kernel.temporary("row_length", Type::LONG));
-        let [first, bound] = [form.first, form.bound].map(|it| kernel.term(it).cast(&Type::SIZE));
-        let distance = if form.ascends() { bound - first } else { first - bound }.cast(&Type::LONG);
-        let unit = form.first.ty.element().and_then(|it| build.program.size_of(it)).unwrap_or(1);
-        let measure = kernel.var(length).set(distance / i128::from(unit.max(1)));
+        let length = kernel.temporary("row_length", Type::LONG);
+        let ends = if form.ascends() { [form.bound, form.first] } else { [form.first, form.bound] };
+        let measure = kernel.var(length).set(kernel.distance(ends[1], ends[0]).cast(&Type::LONG));
         slice = super::super::shape::with_replaced(&slice, inner.id, &measure);
         Probe { length, code: kernel.continuable(slice) }
     }

@@ -251,14 +251,23 @@ impl<'p> Kernel<'p> {
     fn long_trips(&self, form: &Canonical) -> Term<'p> {
         let first = self.build.convert(form.first.clone(), &form.bound.ty);
         let ends = if form.ascends() { [&first, form.bound] } else { [form.bound, &first] };
-        let [low, high] = ends.map(|it| self.term(it).cast(&Type::SIZE));
-        let distance = if self.term(ends[0]).as_int() == Some(0) { high } else { high - low };
+        let distance = self.distance(ends[0], ends[1]);
         let is_closed = i128::from(form.includes_bound());
         let count = match form.constant_step(self.build.program).map_or(1, i128::abs) {
             1 => distance + is_closed,
             step => (distance - (1 - is_closed)) / step + 1,
         };
         count.cast(&Type::LONG)
+    }
+
+    /// In elements if the ends are pointers, which a kernel cannot turn into numbers.
+    fn distance(&self, low: &Expr, high: &Expr) -> Term<'p> {
+        if high.ty.is_pointer() {
+            return (self.term(high) - self.term(low)).cast(&Type::SIZE);
+        }
+        let is_from_zero = self.term(low).as_int() == Some(0);
+        let [low, high] = [low, high].map(|it| self.term(it).cast(&Type::SIZE));
+        if is_from_zero { high } else { high - low }
     }
 
     /// A loop's body that stands by itself needs another loop for its `continue` to leave.
