@@ -326,7 +326,13 @@ fn plan_kernels(
             assemble(&mapping, &interleaved).ok()
         })
         .or_else(|| assemble(&reordered()?, &[]).ok());
-    let plan = faster.map_or_else(|| assemble(&mapping, &[]), Ok)?;
+    // A tuned kernel that cannot be lowered must not cost the loop its plain one.
+    let plan = faster.map_or_else(|| assemble(&mapping, &[]), Ok).or_else(|refusal: Refusal| {
+        let is_final = refusal.code != &codes::POINTERS || roles.placement == Placement::Global;
+        let plain = (is_final && !mapping.tuned.is_empty())
+            .then(|| Mapping { tuned: Vec::new(), ..mapping.clone() });
+        plain.and_then(|it| assemble(&it, &[]).ok()).ok_or(refusal)
+    })?;
     planner.log.note(nest.site.pragma(), || {
         format!("it runs {} with {}", history(nest.site), plan.mapping)
     });
