@@ -6,7 +6,7 @@ use crate::analysis::symbolic::Root;
 use crate::ir::{self as sema, ConstantId, ExprKind, Hidden, NodeId, Type, VarId};
 use crate::kernel::ir::{Expr, Space, Ty};
 use crate::kernel::memory::Own;
-use crate::kernel::names::Namer;
+use crate::kernel::names::{self, Namer};
 use crate::kernel::plan::Reliance;
 use crate::kernel::roles::Role;
 
@@ -227,8 +227,10 @@ impl Lowerer<'_, '_> {
 
     fn unique_name(&mut self, var: VarId) -> String {
         let (name, kernel) = (self.length_name(var), &self.mapping.kernel);
-        let is_alone = kernel.shared.contains(&var) || !kernel.temporaries.contains(&var);
-        self.fresh(&if is_alone { name } else { format!("inner_{name}") })
+        // A name that a dialect claims is spelled as a temporary's is, also by the variable that it hides.
+        let is_plain = !kernel.temporaries.contains(&var) && names::legal(&name) == name;
+        let is_alone = kernel.shared.contains(&var) || is_plain;
+        self.fresh(&if is_alone { name } else { format!("inner_{}", name.trim_start_matches('_')) })
     }
 
     /// The type under which device code knows a symbol.
