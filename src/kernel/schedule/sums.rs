@@ -83,12 +83,18 @@ impl<'p> Mapper<'_, 'p> {
         sums
     }
 
+    /// An outer variable that only dead branches use has no role, and kernels do not declare it.
+    fn has_copy_of(&self, var: VarId) -> bool {
+        let role = self.roles.role(var);
+        role.map_or(self.memory.trace.locals.contains(&var), |it| matches!(it, Role::Private))
+    }
+
     fn scalar_sums(&self, stmt: &'p Stmt) -> impl Iterator<Item = Sum<'p>> {
         let (program, declared) = (self.nest.program, declared_in(Node::Stmt(stmt)));
         let form = Canonical::of(stmt);
         let is_carried = move |var: &VarId| {
             !declared.contains(var)
-                && matches!(self.roles.role(*var), None | Some(Role::Private))
+                && self.has_copy_of(*var)
                 && !self.nest.facts.pointers.is_address_taken(*var)
                 && form.is_some_and(|form| {
                     form.var != *var && Liveness::of(*var).is_exposed_in(form.body)
