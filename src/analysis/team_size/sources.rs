@@ -8,13 +8,15 @@ use super::taint::{Level, Taint};
 use super::{is_constant, requested_size};
 use crate::analysis::effects::{assigned_in, declared_in};
 use crate::analysis::facts::Facts;
-use crate::analysis::idioms::{Update, reduction_of};
+use crate::analysis::idioms::{Update, mentions, reduction_of};
 use crate::analysis::library::{self, Role};
 use crate::analysis::liveness::Liveness;
+use crate::analysis::selection::Selection;
 use crate::analysis::sites::{owns, shares_a_loop};
 use crate::analysis::threads::is_thread_number;
 use crate::ir::{
-    Clause, Construct, Expr, ExprKind, Function, FunctionId, LeafKind, Node, Stmt, StmtKind, VarId,
+    Clause, Construct, Expr, ExprKind, Function, FunctionId, LeafKind, Node, Program, Stmt,
+    StmtKind, VarId,
 };
 
 /// Those of OpenMP's routines that say nothing of the team, beside its clock and locks.
@@ -203,10 +205,21 @@ impl<'a> Replicated<'a, '_> {
                 && program[*var].ty.is_scalar()
                 && Liveness::of(*var).is_exposed_in(code)
                 && reduction_of(program, code, *var).is_none()
+                && !only_keeps_best(program, code, *var)
         };
         self.found
             .extend(assigned_in(Node::Stmt(code)).into_iter().filter(is_carried).map(Target::Var));
     }
+}
+
+/// Such a variable, like a sum, tells no iteration whether it is its thread's first.
+fn only_keeps_best(program: &Program, code: &Stmt, var: VarId) -> bool {
+    let mut in_selections = 0;
+    Node::Stmt(code).each_stmt(|stmt| {
+        let keeps = Selection::of(program, stmt, &|_| false).is_some_and(|it| it.keeps(var));
+        in_selections += if keeps { mentions(stmt, var) } else { 0 };
+    });
+    in_selections == mentions(code, var)
 }
 
 fn assigned_in_loops(code: &Stmt) -> FxHashSet<VarId> {
