@@ -87,12 +87,15 @@ impl Level<'_, '_> {
         // Constant subscripts of an outer dimension, as in `u[0][i]` and `u[1][i]`, differ by its pitch.
         let apart = &first.rest - &second.rest;
         let planes = apart.as_constant().filter(|it| *it != 0).map(|it| Poly::constant(it.abs()));
-        // So do `u[2 * k][i]` and `u[2 * k + 1][i]`, whose pitch may be a product of sizes.
+        let strides = [&first, &second].into_iter().flat_map(|split| self.strides(&split.rest));
+        let strides = strides.collect_vec();
+        // So do `u[2 * k][i]` and `u[2 * k + 1][i]`, whose pitch is a fraction of the stride of `k`.
+        let is_fraction = |pitch: &Poly| {
+            strides.iter().any(|it| it.divided_by(pitch).and_then(|it| it.as_constant()) > Some(1))
+        };
         let pitches = apart.terms().filter(|(atoms, _)| !atoms.is_empty());
         let pitches = pitches.map(|(atoms, by)| Poly::from_terms([(atoms.to_vec(), by.abs())]));
-        let pitches = pitches.filter(|it| !it.mentions(&Atom::varies));
-        let strides = [&first, &second].into_iter().flat_map(|split| self.strides(&split.rest));
-        let strides = strides.chain(planes).chain(pitches).unique();
+        let strides = strides.iter().cloned().chain(planes).chain(pitches.filter(is_fraction)).unique();
         let mut proofs = Vec::new();
         for stride in [None].into_iter().chain(strides.map(Some)) {
             match self.prove(step, [&first, &second], stride) {

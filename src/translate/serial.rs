@@ -117,11 +117,12 @@ impl<'p> Context<'_, 'p> {
             && bulk.call.as_call().is_some_and(is_spelled)
     }
 
-    /// Text in a header or a template would have to suit its other users too.
+    /// Text in a header, an included source or a template would have to suit its other users too.
     pub fn has_own_text(&self, function: FunctionId, span: Span) -> bool {
         let program = self.planner.facts.program;
         let function = &program[function];
         function.definition.as_ref().is_some_and(|it| program[it.unit].file == span.file)
+            && !self.options.included.contains(&span.file)
             && !function.is_templated
             && function.instance.is_none()
     }

@@ -113,7 +113,7 @@ fn only_edits_of_what_kernels_were_made_from_stop_a_build() {
         &[
             ("main.c", "+ offset", "- offset", "this loop was edited"),
             ("main.c", "omp for", "omp for nowait", "this loop"),
-            ("main.c", "private(t)", "firstprivate(t)", "this code"),
+            ("main.c", "private(t)", "firstprivate(t)", "this loop"),
             ("main.c", "0.75", "0.5", "weights"),
             ("main.c", "float t", "double t", "declaration of t"),
             ("main.c", "int unused", "unsigned int unused", "offset"),
@@ -204,6 +204,6 @@ fn the_makefile_stops_at_an_edited_loop_also_in_place() {
         scratch.write(&path, scratch.read(&path).replace("2.0", "3.0"));
         let done = finish(&mut make(&scratch.path(folder)));
         assert_eq!(done.status, Some(2));
-        assert_has(&done.stderr, "a b.c:10: error: this loop was edited");
+        assert_has(&done.stderr, "a b.c:11: error: this loop was edited");
     }
 }
