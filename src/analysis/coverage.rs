@@ -41,7 +41,7 @@ pub struct Coverage<'a, 'p> {
     facts: &'a Facts<'p>,
     code: &'a [Node<'p>],
     trace: &'a Trace<'p>,
-    is_late: &'a dyn Fn(&Atom) -> bool,
+    varies_in_launch: &'a dyn Fn(&Atom) -> bool,
     dominance: Dominance,
     /// This many outer loops run in no order, so their earlier iterations cover nothing.
     unordered: usize,
@@ -53,11 +53,11 @@ impl<'a, 'p> Coverage<'a, 'p> {
         facts: &'a Facts<'p>,
         code: &'a [Node<'p>],
         trace: &'a Trace<'p>,
-        is_late: &'a dyn Fn(&Atom) -> bool,
+        varies_in_launch: &'a dyn Fn(&Atom) -> bool,
         unordered: usize,
     ) -> Self {
         let dominance = Dominance::new(facts, code);
-        Coverage { facts, code, trace, is_late, dominance, unordered }
+        Coverage { facts, code, trace, varies_in_launch, dominance, unordered }
     }
 
     /// Proves it for all the reads among `accesses` that are not `exempt`.
@@ -89,7 +89,7 @@ impl<'a, 'p> Coverage<'a, 'p> {
         let earlier = merged(earlier.copied());
         let mut proofs = Vec::new();
         for conditions in
-            earlier.iter().filter_map(|it| witness(self.trace, self.is_late, it, read))
+            earlier.iter().filter_map(|it| witness(self.trace, self.varies_in_launch, it, read))
         {
             if conditions.is_empty() {
                 return Some(conditions);
@@ -151,8 +151,12 @@ impl<'a, 'p> Coverage<'a, 'p> {
     }
 
     fn chain(&self, intervals: &[(Poly, Poly)], (low, high): &(Poly, Poly)) -> bool {
-        let level =
-            Level { trace: self.trace, loops: &[], is_free: self.is_late, is_late: self.is_late };
+        let level = Level {
+            trace: self.trace,
+            loops: &[],
+            is_free: self.varies_in_launch,
+            varies_in_launch: self.varies_in_launch,
+        };
         let is_at_most = |a: &Poly, b: &Poly| level.at_launch(vec![b - a]) == Some(Vec::new());
         let (mut ends, mut rest) = (vec![low], intervals.iter().collect_vec());
         while let Some(end) = ends.pop() {
@@ -196,19 +200,19 @@ fn merged<'a, 'p: 'a>(writes: impl Iterator<Item = &'a Access<'p>>) -> Vec<Acces
 /// iteration of the loops around both.
 pub fn conditions(
     trace: &Trace,
-    is_late: &dyn Fn(&Atom) -> bool,
+    varies_in_launch: &dyn Fn(&Atom) -> bool,
     write: &Access,
     read: &Access,
 ) -> Option<Vec<Poly>> {
     let comes_first =
         write.context.sure_in_branch && read.context.branches.starts_with(&write.context.branches);
     (comes_first && write.exact && write.address.root == read.address.root).then_some(())?;
-    witness(trace, is_late, write, read)
+    witness(trace, varies_in_launch, write, read)
 }
 
 fn witness(
     trace: &Trace,
-    is_late: &dyn Fn(&Atom) -> bool,
+    varies_in_launch: &dyn Fn(&Atom) -> bool,
     write: &Access,
     read: &Access,
 ) -> Option<Vec<Poly>> {
@@ -223,7 +227,7 @@ fn witness(
         needs.extend([&(trips - &iteration) + -1, iteration]);
     }
     needs.extend([&(&write.bytes - &read.bytes) - &distance, distance]);
-    Level { trace, loops: &own, is_free: is_late, is_late }.at_launch(needs)
+    Level { trace, loops: &own, is_free: varies_in_launch, varies_in_launch }.at_launch(needs)
 }
 
 /// A loop, with a write's step in it and its trip count.

@@ -25,7 +25,7 @@ pub struct Level<'a, 'p> {
     /// The atoms that two conflicting accesses need not agree on.
     pub is_free: &'a dyn Fn(&Atom) -> bool,
     /// The atoms that cannot be computed at launch.
-    pub is_late: &'a dyn Fn(&Atom) -> bool,
+    pub varies_in_launch: &'a dyn Fn(&Atom) -> bool,
 }
 
 /// An access as `step * k + rest`, for `k` below `trips`.
@@ -95,7 +95,8 @@ impl Level<'_, '_> {
         };
         let pitches = apart.terms().filter(|(atoms, _)| !atoms.is_empty());
         let pitches = pitches.map(|(atoms, by)| Poly::from_terms([(atoms.to_vec(), by.abs())]));
-        let strides = strides.iter().cloned().chain(planes).chain(pitches.filter(is_fraction)).unique();
+        let strides =
+            strides.iter().cloned().chain(planes).chain(pitches.filter(is_fraction)).unique();
         let mut proofs = Vec::new();
         for stride in [None].into_iter().chain(strides.map(Some)) {
             match self.prove(step, [&first, &second], stride) {
@@ -223,7 +224,7 @@ impl Level<'_, '_> {
 
     /// Drops what surely holds, and fails on what surely does not or cannot be checked.
     pub(super) fn at_launch(&self, needs: Vec<Poly>) -> Option<Vec<Poly>> {
-        let bounds = Bounds { trace: self.trace, is_free: self.is_late };
+        let bounds = Bounds { trace: self.trace, is_free: self.varies_in_launch };
         let mut open = Vec::new();
         for need in needs {
             let least = bounds.lowest(&need)?;

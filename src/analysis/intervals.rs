@@ -40,7 +40,8 @@ impl Level<'_, '_> {
     fn while_running(&self, need: Poly, accesses: [&Access; 2]) -> Poly {
         let loops = accesses.into_iter().flat_map(|access| &access.context.loops);
         let trips = loops.filter_map(|id| self.trace[*id].trips.as_ref());
-        let late = trips.filter(|it| it.mentions(self.is_late) && !it.mentions(self.is_free));
+        let late =
+            trips.filter(|it| it.mentions(self.varies_in_launch) && !it.mentions(self.is_free));
         late.fold(need, |need, trips| match need.long_division(&(trips + -1)) {
             (times, rest) if times.as_constant() > Some(0) => rest,
             _ => need,

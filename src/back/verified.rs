@@ -5,12 +5,12 @@ use itertools::Itertools;
 use super::text::string_literal;
 use crate::analysis::sites::Arrival;
 use crate::kernel::numbers::{Kind, Member, Numbers};
-use crate::kernel::plan::{BufferSize, Plan};
+use crate::kernel::plan::{Plan, ScratchSize};
 
 /// In one of a template's instances, the test for that instance watches the loop.
 pub fn definition(plan: &Plan, is_instance: bool) -> String {
-    let results = plan.buffers.iter().filter_map(|buffer| match &buffer.size {
-        BufferSize::Result { numbers, .. } => Some(numbers),
+    let results = plan.scratch.iter().filter_map(|buffer| match &buffer.size {
+        ScratchSize::Result { numbers, .. } => Some(numbers),
         _ => None,
     });
     let arrays = plan.arrays.iter().map(|array| &array.numbers).chain(results).enumerate();

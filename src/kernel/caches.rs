@@ -7,7 +7,7 @@
 
 use itertools::Itertools;
 
-use super::memory::{Memory, Region};
+use super::memory::{Buffer, Memory};
 use super::roles::Placement;
 use super::schedule::cost::device::ARGUMENT_TABLE_BYTES;
 use super::schedule::{Mapping, Recipe};
@@ -35,9 +35,9 @@ pub struct Caches {
     pub tables: Vec<Table>,
 }
 
-/// The first `count` elements of a region, which are all that the loop reads of it.
+/// The first `count` elements of a buffer, which are all that the loop reads of it.
 pub struct Table {
-    pub region: usize,
+    pub buffer: usize,
     pub element: Type,
     pub count: i128,
     pub is_argument: bool,
@@ -45,7 +45,7 @@ pub struct Table {
 
 #[derive(Clone, Debug)]
 pub struct Cache {
-    pub region: usize,
+    pub buffer: usize,
     pub op: ReductionOp,
     pub element: Type,
     pub count: i128,
@@ -72,7 +72,7 @@ impl Caches {
             true => (ARGUMENT_TABLE_BYTES, weights),
             false => (TABLE_BUDGET, table),
         };
-        for table in (0..memory.regions.len()).filter_map(|index| find(memory, mapping, index)) {
+        for table in (0..memory.buffers.len()).filter_map(|index| find(memory, mapping, index)) {
             let bytes = table.count * size_of(memory, &table.element);
             if bytes <= room {
                 room -= bytes;
@@ -91,12 +91,12 @@ impl Caches {
             let bytes = usage.range.as_ref().and_then(|range| range.bytes.as_constant());
             usage.mode == Mode::Read && bytes.is_some_and(|bytes| bytes <= TABLE_BUDGET)
         };
-        let may_have_tables = memory.regions.iter().flat_map(|region| &region.usages).any(is_small);
+        let may_have_tables = memory.buffers.iter().flat_map(|buffer| &buffer.usages).any(is_small);
         i128::from(may_have_tables) * TABLE_BUDGET + cached.chain(trees).sum::<i128>()
     }
 
-    pub fn table_of(&self, region: usize) -> Option<&Table> {
-        self.tables.iter().find(|table| table.region == region)
+    pub fn table_of(&self, buffer: usize) -> Option<&Table> {
+        self.tables.iter().find(|table| table.buffer == buffer)
     }
 }
 
@@ -105,8 +105,8 @@ fn size_of(memory: &Memory, ty: &Type) -> i128 {
 }
 
 fn table(memory: &Memory, mapping: &Mapping, index: usize) -> Option<Table> {
-    let (region, trace) = (&memory.regions[index], memory.trace);
-    let [Usage { mode: Mode::Read, range: Some(range) }] = &region.usages[..] else { return None };
+    let (buffer, trace) = (&memory.buffers[index], memory.trace);
+    let [Usage { mode: Mode::Read, range: Some(range) }] = &buffer.usages[..] else { return None };
     // There is no launch unless the directive's own loops run.
     let is_launch_s = |count: &Poly| {
         memory.parallel_loops().iter().any(|id| trace[*id].trips.as_ref() == Some(count))
@@ -115,7 +115,7 @@ fn table(memory: &Memory, mapping: &Mapping, index: usize) -> Option<Table> {
         && range.offset.is_zero()
         && range.dims.is_empty()
         && range.requires.iter().all(is_launch_s);
-    let element = region.accesses.iter().map(|access| &access.expr.ty).all_equal_value().ok()?;
+    let element = buffer.accesses.iter().map(|access| &access.expr.ty).all_equal_value().ok()?;
     let is_serial = |id: &&LoopId| !mapping.axes.contains_key(&trace[**id].stmt.id);
     let repeats = |access: &&Access| {
         let trips =
@@ -127,11 +127,11 @@ fn table(memory: &Memory, mapping: &Mapping, index: usize) -> Option<Table> {
     let (bytes, size) = (range.bytes.as_constant()?, size_of(memory, element));
     (is_whole
         && bytes % size == 0
-        && region.accesses.iter().map(repeats).any(|count| count >= LEAST_TABLE_READS)
+        && buffer.accesses.iter().map(repeats).any(|count| count >= LEAST_TABLE_READS)
         && !mapping.tuned.iter().any(|it| it.staged.contains(&index))
         && can_be_copied(memory, index, element))
     .then(|| Table {
-        region: index,
+        buffer: index,
         element: element.clone(),
         count: bytes / size,
         is_argument: false,
@@ -140,8 +140,8 @@ fn table(memory: &Memory, mapping: &Mapping, index: usize) -> Option<Table> {
 
 /// A table that all threads go through alike. The launcher copies only what exists of it.
 fn weights(memory: &Memory, mapping: &Mapping, index: usize) -> Option<Table> {
-    let (region, trace) = (&memory.regions[index], memory.trace);
-    let element = region.accesses.iter().map(|access| &access.expr.ty).all_equal_value().ok()?;
+    let (buffer, trace) = (&memory.buffers[index], memory.trace);
+    let element = buffer.accesses.iter().map(|access| &access.expr.ty).all_equal_value().ok()?;
     let size = size_of(memory, element);
     let is_serial = |it: &Atom| matches!(it, Atom::Counter(id) if !mapping.axes.contains_key(&trace[*id].stmt.id));
     let end = |access: &&Access| {
@@ -155,30 +155,30 @@ fn weights(memory: &Memory, mapping: &Mapping, index: usize) -> Option<Table> {
         })
         .map(|it| it.1 / size + 1)
     };
-    let count = region.accesses.iter().map(end).collect::<Option<Vec<_>>>()?.into_iter().max()?;
+    let count = buffer.accesses.iter().map(end).collect::<Option<Vec<_>>>()?.into_iter().max()?;
     let is_volatile =
-        region.roots[0].origin().is_some_and(|it| memory.nest.program[it].is_volatile);
+        buffer.roots[0].origin().is_some_and(|it| memory.nest.program[it].is_volatile);
     (count >= LEAST_WEIGHTS && !is_volatile && can_be_copied(memory, index, element))
-        .then(|| Table { region: index, element: element.clone(), count, is_argument: true })
+        .then(|| Table { buffer: index, element: element.clone(), count, is_argument: true })
 }
 
 fn can_be_copied(memory: &Memory, index: usize, element: &Type) -> bool {
-    let region = &memory.regions[index];
+    let buffer = &memory.buffers[index];
     element.is_arithmetic()
-        && !region.is_set
-        && region.copy.is_none()
+        && !buffer.is_set
+        && buffer.copy.is_none()
         && memory.trace.compared.is_empty()
-        && memory.regions.iter().all(|other| other.links.iter().all(|link| link.holder != index))
-        && region.accesses.iter().all(|access| !access.exclusive)
+        && memory.buffers.iter().all(|other| other.links.iter().all(|link| link.holder != index))
+        && buffer.accesses.iter().all(|access| !access.exclusive)
         && !memory.possible_overlaps().iter().any(|(a, b)| [a, b].contains(&&index))
 }
 
 fn plan_sums(memory: &Memory) -> Vec<Cache> {
     let mut caches: Vec<Cache> = memory
-        .regions
+        .buffers
         .iter()
         .enumerate()
-        .filter_map(|(index, region)| cache(memory, index, region))
+        .filter_map(|(index, buffer)| cache(memory, index, buffer))
         .collect();
     let each = |cache: &Cache| cache.count * size_of(memory, &cache.element);
     while caches.iter().map(|cache| each(cache) * cache.replicas).sum::<i128>() > BUDGET {
@@ -194,18 +194,18 @@ fn plan_sums(memory: &Memory) -> Vec<Cache> {
     caches
 }
 
-fn cache(memory: &Memory, index: usize, region: &Region) -> Option<Cache> {
-    let (places, element) = (memory.all_atomic_places(), region.accesses.first()?.expr.ty.clone());
-    let is_own = |id: NodeId| region.accesses.iter().any(|access| access.expr.id == id);
+fn cache(memory: &Memory, index: usize, buffer: &Buffer) -> Option<Cache> {
+    let (places, element) = (memory.all_atomic_places(), buffer.accesses.first()?.expr.ty.clone());
+    let is_own = |id: NodeId| buffer.accesses.iter().any(|access| access.expr.id == id);
     let is_elsewhere = memory.trace.accesses.iter().any(|access| {
-        is_own(access.expr.id) && memory.region_of(&access.address.root) != Some(index)
+        is_own(access.expr.id) && memory.buffer_of(&access.address.root) != Some(index)
     });
-    let is_uniform = region
+    let is_uniform = buffer
         .accesses
         .iter()
         .all(|access| places.contains(&access.expr.id) && access.expr.ty == element);
     let size = i128::from(memory.nest.program.size_of(&element).filter(|size| *size >= 4)?);
-    (is_uniform && !is_elsewhere && !region.is_set && region.copy.is_none()).then_some(())?;
+    (is_uniform && !is_elsewhere && !buffer.is_set && buffer.copy.is_none()).then_some(())?;
     let atomics: Vec<_> =
         memory.atomics.values().filter(|atomic| is_own(atomic.target.id)).collect();
     let updates: Option<Vec<_>> = atomics
@@ -215,14 +215,14 @@ fn cache(memory: &Memory, index: usize, region: &Region) -> Option<Cache> {
         })
         .collect();
     let op = idioms::common_reduction(updates?)?;
-    let sure = region
+    let sure = buffer
         .usages
         .iter()
         .filter_map(|usage| usage.range.as_ref())
-        .find(|range| range.sure && region.usages.len() == 1 && range.dims.is_empty());
+        .find(|range| range.sure && buffer.usages.len() == 1 && range.dims.is_empty());
     let known = sure
         .map(|range| (&range.offset, &range.bytes))
-        .or(region.extent.as_ref().map(|(offset, bytes)| (offset, bytes)));
+        .or(buffer.extent.as_ref().map(|(offset, bytes)| (offset, bytes)));
     let count = known
         .filter(|(offset, _)| offset.is_zero())
         .and_then(|(_, bytes)| bytes.as_constant())
@@ -234,11 +234,11 @@ fn cache(memory: &Memory, index: usize, region: &Region) -> Option<Cache> {
     let is_whole = count.is_some_and(|count| count <= WINDOW);
     let (count, mut replicas) = if is_whole { (count?, MOST_REPLICAS) } else { (WINDOW, 1) };
     // Updates under a condition seldom meet, and would not repay clearing and merging many replicas.
-    while count * replicas > WINDOW && region.accesses.iter().all(|it| !it.context.sure) {
+    while count * replicas > WINDOW && buffer.accesses.iter().all(|it| !it.context.sure) {
         replicas /= 2;
     }
     Some(Cache {
-        region: index,
+        buffer: index,
         op,
         element,
         count,

@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use super::memory::{Memory, Region};
+use super::memory::{Buffer, Memory};
 use super::merges::Atomic;
 use super::roles::Role;
 use crate::analysis::symbolic::Root;
@@ -42,10 +42,10 @@ pub enum Kind {
 
 impl Numbers {
     /// `None` for what each thread has its own of, since the CPU spreads that over its team.
-    pub(super) fn of_region(memory: &Memory, region: &Region, name: &str) -> Option<Numbers> {
-        let (program, root) = (memory.nest.program, &region.roots[0]);
+    pub(super) fn of_buffer(memory: &Memory, buffer: &Buffer, name: &str) -> Option<Numbers> {
+        let (program, root) = (memory.nest.program, &buffer.roots[0]);
         let is_reduced = |var| memory.roles.sections.iter().any(|(it, _)| it.base.as_var() == var);
-        if region.is_written() && memory.is_per_thread(region) && !is_reduced(root.origin()) {
+        if buffer.is_written() && memory.is_per_thread(buffer) && !is_reduced(root.origin()) {
             return None;
         }
         let declared = match root {
@@ -58,7 +58,7 @@ impl Numbers {
             | Root::Unknown => memory.load_of(root).and_then(|load| load.ty.element()),
         };
         let is_single = matches!(root, Root::Object(var) if !program[*var].ty.is_array());
-        Numbers::new(memory, name, element(region, declared?.innermost())?, is_single)
+        Numbers::new(memory, name, element(buffer, declared?.innermost())?, is_single)
     }
 
     pub(super) fn of_result(memory: &Memory, var: VarId) -> Option<Numbers> {
@@ -85,8 +85,8 @@ impl Numbers {
 }
 
 /// Memory that is declared as bytes or `void` holds what the loop stores or loads there.
-fn element<'p>(region: &Region<'_, 'p>, declared: &'p Type) -> Option<&'p Type> {
-    let accesses = region.accesses.iter().filter(|access| access.writes == region.is_written());
+fn element<'p>(buffer: &Buffer<'_, 'p>, declared: &'p Type) -> Option<&'p Type> {
+    let accesses = buffer.accesses.iter().filter(|access| access.writes == buffer.is_written());
     let mut types = accesses.map(|access| &access.expr.ty).filter(|ty| ty.is_arithmetic());
     match types.next() {
         Some(first) if !matches!(declared, Type::Record(_)) => {

@@ -25,9 +25,9 @@ pub struct Plan {
     pub work: Work,
     /// The loop is empty if any of these is below 1.
     pub trips: Vec<Poly>,
-    /// How many of `peeks` the trip counts need.
-    pub early_peeks: usize,
-    pub peeks: Vec<Peek>,
+    /// How many of `hoisted_loads` the trip counts need.
+    pub early_hoisted_loads: usize,
+    pub hoisted_loads: Vec<HoistedLoad>,
     pub assumptions: Vec<Assumption>,
     pub team: super::team::Team,
     pub arrays: Vec<Array>,
@@ -42,7 +42,7 @@ pub struct Plan {
     pub tuned: Check,
     /// Of the pairs that `tuned` lets be the same, those that `restrict` needs to be apart.
     pub unaliased: Check,
-    pub buffers: Vec<Buffer>,
+    pub scratch: Vec<Scratch>,
     pub runs: Vec<Run>,
     pub log: Option<Log>,
     pub memory: MemoryUse,
@@ -85,9 +85,9 @@ pub struct Check {
     /// None of these may be negative.
     pub conditions: Vec<Poly>,
     /// Pairs of arrays that must not overlap.
-    pub apart: Vec<(String, String)>,
+    pub no_alias: Vec<(String, String)>,
     /// Pairs that may overlap only where their subscripts are the same.
-    pub apart_or_same: Vec<(String, String)>,
+    pub no_alias_or_same: Vec<(String, String)>,
 }
 
 /// A value that the launcher gets from the user's code.
@@ -118,8 +118,8 @@ pub enum Source {
 pub struct Assumption {
     /// It must not be negative.
     pub need: Poly,
-    /// It is tested as soon as so many peeks are made, since the next may rest on it.
-    pub peeks: usize,
+    /// It is tested as soon as so many hoisted loads are made, since the next may rest on it.
+    pub hoisted_loads: usize,
     /// The trip counts rest on it.
     pub is_early: bool,
     /// Unless it holds, the loop may take a branch that kernels lack.
@@ -128,7 +128,7 @@ pub struct Assumption {
 
 /// A loop-invariant value in memory, read once on the host.
 #[derive(Clone, Debug)]
-pub struct Peek {
+pub struct HoistedLoad {
     pub name: String,
     /// `None` for a pointer.
     pub ty: Option<Ty>,
@@ -144,8 +144,8 @@ pub struct Array {
     pub label: String,
     /// `None` for a set of pointers that kernels load.
     pub pointer: Option<String>,
-    /// Its number among the regions of the analysis.
-    pub region: Option<usize>,
+    /// Its number among the buffers of the analysis.
+    pub buffer: Option<usize>,
     pub shifted: bool,
     /// It may lie so far below its array that it is in another.
     pub far_below: bool,
@@ -192,13 +192,13 @@ pub enum Derived {
 
 /// Device memory for the time of a launch.
 #[derive(Clone, Debug)]
-pub struct Buffer {
+pub struct Scratch {
     pub handle: String,
-    pub size: BufferSize,
+    pub size: ScratchSize,
 }
 
 #[derive(Clone, Debug)]
-pub enum BufferSize {
+pub enum ScratchSize {
     Bytes(Poly),
     /// This derived number of bytes for each thread of the first run, in whole sets of threads.
     PerThread {
@@ -239,7 +239,7 @@ pub struct Run {
 pub struct Tuned {
     pub kernel: String,
     pub threads: Vec<Threads>,
-    pub lanes: Option<LaneWish>,
+    pub lanes: Option<LaneChoice>,
     /// With lanes, its width is the most that a row has.
     pub group: Option<[i128; 2]>,
     /// Bytes that must exist: an array, an offset and a size.
@@ -265,7 +265,7 @@ pub struct PerBlockRun {
     pub threads: Vec<Threads>,
     pub check: Check,
     pub gains: super::schedule::per_block::Gains,
-    /// Of the buffers that are [`BufferSize::PerThread`], it needs these for each group.
+    /// Of the scratch that are [`ScratchSize::PerThread`], it needs these for each group.
     pub pitches: Vec<String>,
     pub folds: bool,
     pub few_groups: bool,
@@ -273,7 +273,7 @@ pub struct PerBlockRun {
 
 /// What the runtime chooses the number of lanes by.
 #[derive(Clone, Debug)]
-pub struct LaneWish {
+pub struct LaneChoice {
     pub rows: Poly,
     pub length: Length,
     pub walks_rows: std::cmp::Ordering,
@@ -347,7 +347,7 @@ pub enum DeferredArg {
 pub struct MemoryUse {
     pub reads: ObjectSet,
     pub writes: ObjectSet,
-    pub peeks: ObjectSet,
+    pub hoisted_loads: ObjectSet,
 }
 
 /// Something of the user's code that is built into the kernels.

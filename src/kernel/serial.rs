@@ -5,7 +5,7 @@
 use super::caches::Caches;
 use super::checks::refuse;
 use super::lower::Lowerer;
-use super::memory::{Independence, Memory, Region, Requirements};
+use super::memory::{Buffer, Independence, Memory, Requirements};
 use super::module::ModuleBuilder;
 use super::nest::Nest;
 use super::plan::Plan;
@@ -121,7 +121,7 @@ fn check_short(memory: &Memory) -> Result<(), Refusal> {
 fn keeps(memory: &Memory, is_such: impl Fn(&Type) -> bool) -> bool {
     let is_kept =
         |root: &Root| matches!(root, Root::Object(var) if is_such(&memory.nest.program[*var].ty));
-    memory.regions.iter().any(|it| it.is_written() && it.roots.iter().any(is_kept))
+    memory.buffers.iter().any(|it| it.is_written() && it.roots.iter().any(is_kept))
 }
 
 /// Whether data chooses single elements of some array, and no rows.
@@ -137,7 +137,7 @@ fn gathers(memory: &Memory) -> bool {
         })
     };
     let mut unbounded =
-        memory.regions.iter().filter(|it| it.usages.iter().any(|it| it.range.is_none())).peekable();
+        memory.buffers.iter().filter(|it| it.usages.iter().any(|it| it.range.is_none())).peekable();
     unbounded.peek().is_some() && !unbounded.any(|it| it.accesses.iter().any(walks_row))
 }
 
@@ -154,7 +154,7 @@ fn is_plain_code(nest: &Nest, trace: &Trace) -> bool {
 }
 
 fn has_result(memory: &Memory) -> bool {
-    memory.regions.iter().any(|region| region.is_written())
+    memory.buffers.iter().any(|buffer| buffer.is_written())
         || memory.roles.vars.keys().any(|&var| memory.roles.is_folded(var))
 }
 
@@ -198,19 +198,19 @@ fn has_plain_variables(nest: &Nest, roles: &Roles, tuning: Tuning) -> bool {
 /// All of it is used in place. Without a range, the launch could only guess which allocation a
 /// shifted pointer leads to, while the host announces each element.
 fn has_plain_memory(memory: &Memory) -> bool {
-    let is_guessed = |region: &Region| {
-        memory.may_be_shifted(region) && region.usages.iter().all(|usage| usage.range.is_none())
+    let is_guessed = |buffer: &Buffer| {
+        memory.may_be_shifted(buffer) && buffer.usages.iter().all(|usage| usage.range.is_none())
     };
     memory.atomics.is_empty()
         && !memory.keeps_partials()
-        && memory.regions.iter().all(|region| region.copy.is_none() && !is_guessed(region))
+        && memory.buffers.iter().all(|buffer| buffer.copy.is_none() && !is_guessed(buffer))
 }
 
 fn independence(memory: &Memory) -> Option<Requirements> {
     let id = memory.trace.loop_of(memory.nest.outer())?;
     // The original tests its bound in each iteration, and may leave early.
     let trips = memory.trace[id].trips.as_ref().filter(|_| memory.trace[id].completes)?;
-    (!trips.mentions(&|atom| memory.is_late(atom))).then_some(())?;
+    (!trips.mentions(&|atom| memory.varies_in_launch(atom))).then_some(())?;
     memory.prove_independent().filter(|proof| !looks_into_own_arena(memory, proof))
 }
 
@@ -218,11 +218,11 @@ fn independence(memory: &Memory) -> Option<Requirements> {
 /// is likely to fail, and all of it would then be fetched.
 fn looks_into_own_arena(memory: &Memory, proof: &Requirements) -> bool {
     let is_carved = |root: &Root| matches!(root, Root::Pointer(var) if memory.nest.facts.pointers.var_position(*var) > Position::Start);
-    let pairs = proof.apart.iter().map(|&(a, b)| [&memory.regions[a], &memory.regions[b]]);
+    let pairs = proof.no_alias.iter().map(|&(a, b)| [&memory.buffers[a], &memory.buffers[b]]);
     pairs.filter(|[a, b]| memory.objects(a).may_overlap(&memory.objects(b))).flatten().any(
-        |region| {
-            region.usages.iter().any(|usage| usage.range.is_none())
-                && region.roots.iter().any(is_carved)
+        |buffer| {
+            buffer.usages.iter().any(|usage| usage.range.is_none())
+                && buffer.roots.iter().any(is_carved)
         },
     )
 }

@@ -5,7 +5,7 @@ use itertools::Itertools;
 use super::Refusal;
 use super::checks::{DEFERRED, refuse};
 use super::math;
-use super::memory::{Hoists, Memory, Peek};
+use super::memory::{HoistedLoad, Hoists, Memory};
 use super::nest::Nest;
 use super::plan::Assumption;
 use super::roles::Roles;
@@ -30,7 +30,7 @@ pub fn evaluate<'p>(
         let parallel: Vec<_> = declared().filter_map(|stmt| trace.loop_of(stmt)).collect();
         let hoists = Hoists::find(nest, roles, trace, &parallel);
         let needs = trace.assumptions.iter().map(|it| it.need.clone());
-        needs.filter(|need| need.mentions(&|atom| hoists.is_late(atom))).collect()
+        needs.filter(|need| need.mentions(&|atom| hoists.varies_in_launch(atom))).collect()
     };
     let code = [Node::Stmt(nest.outer())];
     let mut trace = symbolic::evaluate_with_tests(nest.facts, &code, setting, &untestable);
@@ -143,7 +143,7 @@ fn check_status(nest: &Nest, trace: &Trace) -> Result<(), Refusal> {
 /// A branch may be left out only if the launcher can test its flag.
 pub fn check_flags(memory: &Memory) -> Result<(), Refusal> {
     let is_testable = |need: &Poly| {
-        !need.mentions(&|atom| memory.is_late(atom) || *atom == Atom::Thread)
+        !need.mentions(&|atom| memory.varies_in_launch(atom) || *atom == Atom::Thread)
             && need.as_constant().is_none_or(|it| it >= 0)
     };
     let mut flags = memory.trace.requirements.iter();
@@ -156,7 +156,7 @@ pub fn check_flags(memory: &Memory) -> Result<(), Refusal> {
     )
 }
 
-/// The trace's assumptions, each with its place among the launcher's peeks.
+/// The trace's assumptions, each with its place among the launcher's hoisted loads.
 pub fn assumptions(memory: &Memory) -> Vec<Assumption> {
     let all = &memory.trace.assumptions;
     let is_early = |it: &symbolic::Assumption| it.depth < memory.nest.loops.len();
@@ -165,14 +165,19 @@ pub fn assumptions(memory: &Memory) -> Vec<Assumption> {
         all.iter().any(|other| is_stronger(&other.need) && (is_early(other) || !is_early(it)))
     };
     let place = |it: &symbolic::Assumption| {
-        let reads = |peek: &Peek| {
+        let reads = |load: &HoistedLoad| {
             it.need.mentions(&|atom| {
                 matches!(atom, Atom::Load(from, _) | Atom::Base(Root::Loaded { from, .. })
-                    if **from == peek.address)
+                    if **from == load.address)
             })
         };
-        let peeks = memory.hoists.peeks.iter().rposition(reads).map_or(0, |last| last + 1);
-        Assumption { need: it.need.clone(), peeks, is_early: is_early(it), is_of_flag: false }
+        let hoisted_loads = memory.hoists.loads.iter().rposition(reads).map_or(0, |last| last + 1);
+        Assumption {
+            need: it.need.clone(),
+            hoisted_loads,
+            is_early: is_early(it),
+            is_of_flag: false,
+        }
     };
     let flags = memory.trace.requirements.iter().flat_map(|(_, needs)| needs.iter().flatten());
     let flags = flags.filter(|need| need.as_constant().is_none()).unique().map(|need| {

@@ -68,7 +68,7 @@ pub struct Launch {
     pub reads: ObjectSet,
     pub writes: ObjectSet,
     /// Memory that only the launcher reads, on the host.
-    pub peeks: ObjectSet,
+    pub hoisted_loads: ObjectSet,
 }
 
 /// What every part of the stage is given.

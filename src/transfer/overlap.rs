@@ -93,7 +93,7 @@ fn in_rival_sections<'p>(flow: &Flow<'_, 'p>, region: &'p Stmt) -> Vec<usize> {
     });
     let meets = |a: usize, b: usize| {
         let [a, b] = [a, b].map(|at| &flow.input.launches[at]);
-        [&b.reads, &b.writes, &b.peeks].iter().any(|used| a.writes.may_overlap(used))
+        [&b.reads, &b.writes, &b.hoisted_loads].iter().any(|used| a.writes.may_overlap(used))
     };
     let pairs =
         sections.iter().array_combinations().flat_map(|[a, b]| a.iter().cartesian_product(b));

@@ -59,8 +59,14 @@ fn launch(facts: &Facts, function: FunctionId, stmt: &Stmt) -> Option<Launch> {
         reads.extend(&objects(expr));
         writes.extend(&expr.written_place().map(objects).unwrap_or_default());
     });
-    let launch =
-        Launch { stmt: stmt.id, call: None, function, reads, writes, peeks: ObjectSet::default() };
+    let launch = Launch {
+        stmt: stmt.id,
+        call: None,
+        function,
+        reads,
+        writes,
+        hoisted_loads: ObjectSet::default(),
+    };
     (construct.has(LeafKind::For) && !stays).then_some(launch)
 }
 

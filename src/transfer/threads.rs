@@ -70,7 +70,7 @@ fn keeps_to_itself(flow: &Flow, thread: FunctionId, shared: &ObjectSet) -> bool 
     let own = flow.summary(thread).launches.iter().map(|at| &launches[*at]);
     let is_shared = |it: &ObjectSet| it.contains(Object::Unknown) || it.may_overlap(shared);
     let shares = |at: usize| is_shared(&launches[at].reads) || is_shared(&launches[at].writes);
-    let used = own.flat_map(|it| [&it.reads, &it.writes, &it.peeks]);
+    let used = own.flat_map(|it| [&it.reads, &it.writes, &it.hoisted_loads]);
     let used = ObjectSet::union(used.chain([flow.touched_by(thread)]));
     !using(flow, 0..launches.len(), &used).any(shares)
 }

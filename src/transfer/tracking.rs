@@ -59,7 +59,7 @@ pub(super) fn declare<'p>(input: &Input<'_, 'p>, plan: &mut HostPlan<'p>) -> FxH
 fn wanted(input: &Input) -> BTreeMap<VarId, Tracked> {
     let (program, pointers) = (input.facts.program, &input.facts.pointers);
     let used = ObjectSet::union(input.launches.iter().flat_map(|it| [&it.reads, &it.writes]));
-    let peeked = ObjectSet::union(input.launches.iter().map(|it| &it.peeks));
+    let peeked = ObjectSet::union(input.launches.iter().map(|it| &it.hoisted_loads));
     let mut wanted = BTreeMap::new();
     for (mut objects, is_used) in [(peeked, false), (used, true)] {
         if objects.contains(Object::Unknown) {

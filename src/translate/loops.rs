@@ -241,12 +241,13 @@ impl<'p> Loops<'p> {
         for (Decision { site, .. }, plan) in self.launched() {
             // Each of some fused loops counts as using the memory of all, so no call needs to stand between them.
             for stmt in site.statements() {
-                let (function, (reads, writes, peeks)) = (site.function, Default::default());
-                let empty = Launch { stmt, call: None, function, reads, writes, peeks };
+                let (function, (reads, writes, hoisted_loads)) =
+                    (site.function, Default::default());
+                let empty = Launch { stmt, call: None, function, reads, writes, hoisted_loads };
                 let launch = launches.entry(stmt).or_insert(empty);
                 launch.reads.extend(&plan.memory.reads);
                 launch.writes.extend(&plan.memory.writes);
-                launch.peeks.extend(&plan.memory.peeks);
+                launch.hoisted_loads.extend(&plan.memory.hoisted_loads);
             }
         }
         let bulk = |it: &Bulk| Launch {
@@ -255,7 +256,7 @@ impl<'p> Loops<'p> {
             function: it.function,
             reads: ObjectSet::union([&it.source, &it.target].into_iter()),
             writes: it.target.clone(),
-            peeks: ObjectSet::default(),
+            hoisted_loads: ObjectSet::default(),
         };
         launches.into_values().chain(self.bulks.iter().map(bulk)).collect()
     }

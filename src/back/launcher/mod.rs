@@ -21,7 +21,7 @@ use super::text::{self, list, string_literal};
 use crate::analysis::device::{GIVE_UP, REPLAY};
 use crate::analysis::poly::Poly;
 use crate::kernel::ir::Ty;
-use crate::kernel::plan::{Check, DeferredArg, DeferredCall, Derived, Input, Peek, Plan};
+use crate::kernel::plan::{Check, DeferredArg, DeferredCall, Derived, HoistedLoad, Input, Plan};
 use view::{Call, Definition, Flag, Launcher, Log, Named, Step};
 
 struct Viewer<'a> {
@@ -90,7 +90,7 @@ impl Viewer<'_> {
             is_lone_worker: team.is_lone_worker,
             work: self.work_of_team(),
             has_unknown_trips: plan.work.has_unknown_trips && !team.is_serial,
-            work_follows: !plan.peeks.is_empty() || team.shares.is_some(),
+            work_follows: !plan.hoisted_loads.is_empty() || team.shares.is_some(),
             steps: self.steps(),
             only_if: team.only_if.clone(),
             ordered_chunk: team.ordered_chunk.as_ref().map(chunk),
@@ -135,10 +135,10 @@ impl Viewer<'_> {
             Some(_) => vec!["thread_share.count <= 0".into()],
             None => plan.trips.iter().map(|trips| self.at_least_zero(&-trips)).collect_vec(),
         };
-        let mut steps = self.loads(0..plan.early_peeks, true);
+        let mut steps = self.loads(0..plan.early_hoisted_loads, true);
         steps.extend(self.share());
         steps.extend((!conditions.is_empty()).then_some(Step::Skip { conditions }));
-        steps.extend(self.loads(plan.early_peeks..plan.peeks.len(), false));
+        steps.extend(self.loads(plan.early_hoisted_loads..plan.hoisted_loads.len(), false));
         steps
     }
 
@@ -146,19 +146,21 @@ impl Viewer<'_> {
     fn loads(&self, which: Range<usize>, early: bool) -> Vec<Step> {
         let tests = |made: usize| {
             let assumptions = self.plan.assumptions.iter();
-            let due = assumptions
-                .filter(move |it| it.is_early == early && it.peeks.max(which.start) == made);
+            let due = assumptions.filter(move |it| {
+                it.is_early == early && it.hoisted_loads.max(which.start) == made
+            });
             [false, true].into_iter().filter_map(move |is_of_flag| {
                 let own = due.clone().filter(|it| it.is_of_flag == is_of_flag);
                 let conditions = own.map(|it| self.at_least_zero(&it.need)).collect_vec();
                 (!conditions.is_empty()).then_some(Step::Assume { conditions, is_of_flag })
             })
         };
-        let each = |at: usize| [self.load(&self.plan.peeks[at])].into_iter().chain(tests(at + 1));
+        let each =
+            |at: usize| [self.load(&self.plan.hoisted_loads[at])].into_iter().chain(tests(at + 1));
         tests(which.start).chain(which.clone().flat_map(each)).collect()
     }
 
-    fn load(&self, Peek { name, ty, base, offset, sure }: &Peek) -> Step {
+    fn load(&self, HoistedLoad { name, ty, base, offset, sure }: &HoistedLoad) -> Step {
         Step::Load {
             declaration: declared(ty, name),
             name: name.clone(),
@@ -199,12 +201,12 @@ impl Viewer<'_> {
 
     fn check(&self, check: &Check) -> Vec<String> {
         let conditions = check.conditions.iter().map(|condition| self.at_least_zero(condition));
-        let apart = check.apart.iter().map(|(a, b)| format!("omp2gpu_no_alias({a}, {b})"));
-        let either = check.apart_or_same.iter().map(|(a, b)| match a == b {
+        let no_alias = check.no_alias.iter().map(|(a, b)| format!("omp2gpu_no_alias({a}, {b})"));
+        let either = check.no_alias_or_same.iter().map(|(a, b)| match a == b {
             true => format!("omp2gpu_rows_no_alias({a})"),
             false => format!("omp2gpu_no_alias_or_same({a}, {b})"),
         });
-        conditions.chain(apart).chain(either).collect()
+        conditions.chain(no_alias).chain(either).collect()
     }
 
     fn log(&self) -> Option<Log> {

@@ -8,7 +8,7 @@ use crate::back::dialect::Dialect;
 use crate::ir::BinaryOp;
 use crate::kernel::Faster;
 use crate::kernel::plan::{
-    Arg, Buffer, BufferSize, LaneWish, Length, PerBlockRun, Plan, Run, Threads, Tuned,
+    Arg, LaneChoice, Length, PerBlockRun, Plan, Run, Scratch, ScratchSize, Threads, Tuned,
 };
 
 const FULL_BLOCK: i128 = 256;
@@ -78,16 +78,16 @@ impl Viewer<'_> {
         if is_whole { format!("sizeof *{address}") } else { bytes.to_string() }
     }
 
-    pub(super) fn buffers(&self) -> Vec<view::Buffer> {
+    pub(super) fn buffers(&self) -> Vec<view::Scratch> {
         let grid = self.plan.runs.first().map_or("", |run| &run.grid);
-        let buffer = |handle: &String, kind, arguments| view::Buffer {
+        let buffer = |handle: &String, kind, arguments| view::Scratch {
             handle: handle.clone(),
             kind,
             arguments,
         };
-        let describe = |Buffer { handle, size }: &Buffer| match size {
-            BufferSize::Bytes(bytes) => buffer(handle, "scratch", vec![self.poly(bytes)]),
-            BufferSize::PerThread { bytes, together } => {
+        let describe = |Scratch { handle, size }: &Scratch| match size {
+            ScratchSize::Bytes(bytes) => buffer(handle, "scratch", vec![self.poly(bytes)]),
+            ScratchSize::PerThread { bytes, together } => {
                 let shares = match (shares(&self.plan.runs[0], bytes), together) {
                     (shares, 1) => shares,
                     (shares, _) => {
@@ -96,16 +96,16 @@ impl Viewer<'_> {
                 };
                 buffer(handle, "scratch", vec![format!("{shares} * {bytes}")])
             }
-            BufferSize::PerGroup(bytes) => {
+            ScratchSize::PerGroup(bytes) => {
                 buffer(handle, "scratch", vec![format!("{grid}.block_count * {bytes}")])
             }
-            BufferSize::BlockCounter => buffer(handle, "block_counter", Vec::new()),
-            BufferSize::Result { to, bytes, .. } => {
+            ScratchSize::BlockCounter => buffer(handle, "block_counter", Vec::new()),
+            ScratchSize::Result { to, bytes, .. } => {
                 let cast = if self.plan.pointees.contains_key(to) { "" } else { "(void *)" };
                 buffer(handle, "result", vec![format!("{cast}{to}"), self.size_at(to, *bytes)])
             }
         };
-        self.plan.buffers.iter().map(describe).collect_vec()
+        self.plan.scratch.iter().map(describe).collect_vec()
     }
 
     /// The least sizes for which a tuned kernel is worth it, and the most that it can count.
@@ -190,11 +190,11 @@ impl Viewer<'_> {
             let scheduled = is_first.then(|| self.scheduled_axis(threads)).flatten();
             scheduled.unwrap_or_else(|| self.axis(threads))
         });
-        let pitch = |buffer: &Buffer| match &buffer.size {
-            BufferSize::PerThread { bytes, .. } => Some(bytes.clone()),
+        let pitch = |buffer: &Scratch| match &buffer.size {
+            ScratchSize::PerThread { bytes, .. } => Some(bytes.clone()),
             _ => None,
         };
-        let pools = self.plan.buffers.iter().filter_map(pitch).join(" + ");
+        let pools = self.plan.scratch.iter().filter_map(pitch).join(" + ");
         let extras = [
             tuned.and_then(|tuned| match (tuned.group, &tuned.lanes) {
                 (Some([x, y]), Some(_)) => {
@@ -236,7 +236,7 @@ impl Viewer<'_> {
         }
     }
 
-    fn lanes(&self, lanes: &LaneWish) -> String {
+    fn lanes(&self, lanes: &LaneChoice) -> String {
         let rows = self.poly(&lanes.rows);
         let length = match &lanes.length {
             Length::Known(length) => self.poly(length),

@@ -42,7 +42,7 @@ pub struct Launcher {
     pub sizes: Vec<Named>,
     pub tables: Vec<Table>,
     pub runs: Vec<Run>,
-    pub buffers: Vec<Buffer>,
+    pub buffers: Vec<Scratch>,
     pub log: Option<Log>,
     /// Set if the user's code calls another function, which calls this one.
     pub team: Option<Team>,
@@ -181,7 +181,7 @@ pub struct Variant {
 
 /// Device memory for the time of the launch, from the runtime's function `omp2gpu_KIND`.
 #[derive(Serialize)]
-pub struct Buffer {
+pub struct Scratch {
     pub handle: String,
     pub kind: &'static str,
     pub arguments: Vec<String>,

@@ -16,7 +16,7 @@ use super::tidy::walk::{self, Node};
 use crate::kernel::ir::{
     Axis, Expr, Function, FunctionKind, Lambda, Module, Param, Stmt, Ty, prelude,
 };
-use crate::kernel::plan::{BufferSize, Plan, Run};
+use crate::kernel::plan::{Plan, Run, ScratchSize};
 use range::RangeLoop;
 
 /// The `nd_item` in which the prelude's macros find a work-item's place.
@@ -113,13 +113,14 @@ fn can_be_lambda(kernel: &Function) -> bool {
 fn has_free_grid(plan: &Plan, run: &Run) -> bool {
     let [threads] = &run.threads[..] else { return false };
     let team = &plan.team;
-    let depends_on_grid =
-        |size: &BufferSize| matches!(size, BufferSize::PerThread { .. } | BufferSize::PerGroup(_));
+    let depends_on_grid = |size: &ScratchSize| {
+        matches!(size, ScratchSize::PerThread { .. } | ScratchSize::PerGroup(_))
+    };
     threads.axis == Axis::X
         && !threads.is_conditional
         && plan.trips.contains(&threads.count)
         && !run.shape.one_group
         && (team.most_threads.is_none() && team.shares.is_none() && team.ordered_chunk.is_none())
         && plan.log.is_none()
-        && !plan.buffers.iter().any(|buffer| depends_on_grid(&buffer.size))
+        && !plan.scratch.iter().any(|buffer| depends_on_grid(&buffer.size))
 }

@@ -72,7 +72,7 @@ pub fn drop_tree(kernel: &mut Function, plan: &mut Plan) -> bool {
     kernel.body.retain(|stmt| !matches!(stmt, Stmt::Decl(it) if shared.contains(&it.name)));
     kernel.params.retain(|param| !params.contains(&param.name));
     run.args.retain(|arg| !matches!(arg, Arg::Array(handle) if params.contains(handle)));
-    plan.buffers.retain(|buffer| !params.contains(&buffer.handle));
+    plan.scratch.retain(|buffer| !params.contains(&buffer.handle));
     plan.runs.truncate(1);
     true
 }

@@ -14,7 +14,7 @@ use crate::kernel::memory::Requirements;
 use crate::kernel::names::LAUNCHER_SUFFIX;
 use crate::kernel::numbers::Numbers;
 use crate::kernel::plan::{
-    Array, BufferSize, Check, Derived, Input, Length, Link, Log, Peek, Plan, Source,
+    Array, Check, Derived, HoistedLoad, Input, Length, Link, Log, Plan, ScratchSize, Source,
 };
 use crate::kernel::roles::Role;
 
@@ -24,9 +24,9 @@ impl Assembler<'_, '_> {
         let preferred = self.tuned_mappings().iter().rfind(|it| it.is_usual());
         let best = preferred.unwrap_or(self.plain);
         let mut tuned = best.requirements.clone();
-        let (unaliased, apart) =
-            self.unaliased.iter().partition(|pair| tuned.apart_or_same.contains(pair));
-        tuned.extend(Requirements::of_apart(apart));
+        let (unaliased, no_alias) =
+            self.unaliased.iter().partition(|pair| tuned.no_alias_or_same.contains(pair));
+        tuned.extend(Requirements::of_no_alias(no_alias));
         let mut plan = Plan {
             name: format!("{}{LAUNCHER_SUFFIX}", self.name),
             arrival: nest.site.arrival(),
@@ -38,18 +38,18 @@ impl Assembler<'_, '_> {
                 .filter(|trips| trips.as_constant().is_none_or(|trips| trips < 1))
                 .unique()
                 .collect(),
-            early_peeks: 0,
-            peeks: self.peeks()?,
+            early_hoisted_loads: 0,
+            hoisted_loads: self.hoisted_loads()?,
             assumptions: crate::kernel::tracing::assumptions(memory),
             arrays: self.arrays()?,
             links: self.links()?,
             required: self.check(&memory.required)?,
             fused_points: None,
             tuned: self.check(&tuned)?,
-            unaliased: self.check(&Requirements::of_apart(unaliased))?,
+            unaliased: self.check(&Requirements::of_no_alias(unaliased))?,
             log: self.log(),
             derived: std::mem::take(&mut self.derived),
-            buffers: std::mem::take(&mut self.buffers),
+            scratch: std::mem::take(&mut self.scratch),
             runs: std::mem::take(&mut self.runs),
             memory: memory.memory_use(),
             warnings: memory.warnings.clone(),
@@ -70,13 +70,15 @@ impl Assembler<'_, '_> {
                 trips.mentions(&|atom| {
                     self.atoms
                         .get(atom)
-                        .is_some_and(|(name, _)| name.contains(&plan.peeks[*at].name))
+                        .is_some_and(|(name, _)| name.contains(&plan.hoisted_loads[*at].name))
                 })
             })
         };
-        plan.early_peeks = (0..plan.peeks.len()).rfind(is_needed_early).map_or(0, |last| last + 1);
+        plan.early_hoisted_loads =
+            (0..plan.hoisted_loads.len()).rfind(is_needed_early).map_or(0, |last| last + 1);
         let early = plan.assumptions.iter().filter(|it| it.is_early);
-        plan.early_peeks = early.map(|it| it.peeks).fold(plan.early_peeks, usize::max);
+        plan.early_hoisted_loads =
+            early.map(|it| it.hoisted_loads).fold(plan.early_hoisted_loads, usize::max);
         let order = |input: &Input| {
             self.lowerer
                 .symbols
@@ -156,11 +158,11 @@ impl Assembler<'_, '_> {
 
     pub(super) fn handle(&mut self, index: usize) -> Assembled<String> {
         if !self.handles.contains_key(&index) {
-            let region = &self.lowerer.memory.regions[index];
-            let wish = match (region.is_set, self.lowerer.memory.load_of(&region.roots[0])) {
+            let buffer = &self.lowerer.memory.buffers[index];
+            let wish = match (buffer.is_set, self.lowerer.memory.load_of(&buffer.roots[0])) {
                 (true, Some(load)) => format!("d_{}", self.lowerer.path_name(load)),
                 (true, None) => "loaded".into(),
-                (false, _) => format!("d_{}", self.pointer_input(&region.roots[0])?),
+                (false, _) => format!("d_{}", self.pointer_input(&buffer.roots[0])?),
             };
             let handle = self.lowerer.fresh(&wish);
             self.handles.insert(index, handle);
@@ -168,36 +170,38 @@ impl Assembler<'_, '_> {
         Ok(self.handles[&index].clone())
     }
 
-    fn peeks(&mut self) -> Assembled<Vec<Peek>> {
-        let mut peeks = Vec::new();
-        for (at, peek) in self.lowerer.memory.hoists.peeks.iter().enumerate() {
-            let ty = self.lowerer.ty(&peek.expr.ty, Space::Global, peek.expr.span())?;
-            let (name, base) =
-                (self.lowerer.name_of(Symbol::Peek(at)), self.pointer_input(&peek.address.root)?);
-            peeks.push(Peek {
+    fn hoisted_loads(&mut self) -> Assembled<Vec<HoistedLoad>> {
+        let mut hoisted_loads = Vec::new();
+        for (at, load) in self.lowerer.memory.hoists.loads.iter().enumerate() {
+            let ty = self.lowerer.ty(&load.expr.ty, Space::Global, load.expr.span())?;
+            let (name, base) = (
+                self.lowerer.name_of(Symbol::HoistedLoad(at)),
+                self.pointer_input(&load.address.root)?,
+            );
+            hoisted_loads.push(HoistedLoad {
                 name,
-                ty: Some(ty).filter(|_| !peek.expr.ty.is_pointer()),
+                ty: Some(ty).filter(|_| !load.expr.ty.is_pointer()),
                 base,
-                offset: peek.address.offset.clone(),
-                sure: peek.sure,
+                offset: load.address.offset.clone(),
+                sure: load.sure,
             });
         }
-        Ok(peeks)
+        Ok(hoisted_loads)
     }
 
     fn arrays(&mut self) -> Assembled<Vec<Array>> {
         let (nest, memory) = (self.lowerer.nest, self.lowerer.memory);
         let is_holder = |index: usize| {
-            memory.regions.iter().flat_map(|region| &region.links).any(|link| link.holder == index)
+            memory.buffers.iter().flat_map(|buffer| &buffer.links).any(|link| link.holder == index)
         };
         let mut arrays = Vec::new();
-        for (index, region) in memory
-            .regions
+        for (index, buffer) in memory
+            .buffers
             .iter()
             .enumerate()
-            .filter(|(index, region)| region.is_shared() || is_holder(*index))
+            .filter(|(index, buffer)| buffer.is_shared() || is_holder(*index))
         {
-            let root = &region.roots[0];
+            let root = &buffer.roots[0];
             // What a callee or a cast calls the array tells the loop's reader nothing.
             let is_own = |span: &crate::source::Span| nest.site.stmt.span().contains(*span);
             let load = memory.load_of(root).map(|load| load.span()).filter(is_own);
@@ -210,32 +214,32 @@ impl Assembler<'_, '_> {
                 .unwrap_or_else(|| root.origin().map_or("data", |var| nest.name(var)).into());
             arrays.push(Array {
                 handle: self.handle(index)?,
-                numbers: Numbers::of_region(memory, region, &label),
+                numbers: Numbers::of_buffer(memory, buffer, &label),
                 label,
-                pointer: (!region.is_set).then(|| self.pointer_input(root)).transpose()?,
-                region: Some(index),
-                shifted: memory.may_be_shifted(region),
-                far_below: memory.may_be_far_below(region),
-                may_be_end: memory.may_be_end(region),
-                has_escaped: memory.has_escaped(region),
-                is_raw: memory.is_raw(region),
-                is_per_thread: region.is_per_thread && nest.site.arrival() != Arrival::Alone,
-                extent: region.extent.clone().filter(|_| !region.is_set),
-                usages: region.usages.clone(),
-                span: region.span,
+                pointer: (!buffer.is_set).then(|| self.pointer_input(root)).transpose()?,
+                buffer: Some(index),
+                shifted: memory.may_be_shifted(buffer),
+                far_below: memory.may_be_far_below(buffer),
+                may_be_end: memory.may_be_end(buffer),
+                has_escaped: memory.has_escaped(buffer),
+                is_raw: memory.is_raw(buffer),
+                is_per_thread: buffer.is_per_thread && nest.site.arrival() != Arrival::Alone,
+                extent: buffer.extent.clone().filter(|_| !buffer.is_set),
+                usages: buffer.usages.clone(),
+                span: buffer.span,
             });
         }
         Ok(arrays)
     }
 
     fn links(&mut self) -> Assembled<Vec<Link>> {
-        let regions = &self.lowerer.memory.regions;
+        let buffers = &self.lowerer.memory.buffers;
         let mut links = Vec::new();
         let described: Vec<usize> =
-            (0..regions.len()).filter(|index| self.handles.contains_key(index)).collect();
+            (0..buffers.len()).filter(|index| self.handles.contains_key(index)).collect();
         for (index, slots) in described
             .into_iter()
-            .flat_map(|index| regions[index].links.iter().map(move |slots| (index, slots)))
+            .flat_map(|index| buffers[index].links.iter().map(move |slots| (index, slots)))
         {
             self.lowerer.builder.module.features.insert(Feature::LoadedPointers);
             links.push(Link {
@@ -255,8 +259,8 @@ impl Assembler<'_, '_> {
         };
         Ok(Check {
             conditions: requirements.conditions.clone(),
-            apart: handles(&requirements.apart)?,
-            apart_or_same: handles(&requirements.apart_or_same)?,
+            no_alias: handles(&requirements.no_alias)?,
+            no_alias_or_same: handles(&requirements.no_alias_or_same)?,
         })
     }
 
@@ -308,9 +312,9 @@ fn polys(plan: &Plan) -> Vec<&Poly> {
     all.extend(plan.team.shares.iter().flat_map(|it| &it.share).map(|share| &share.trips));
     all.extend(plan.trips.iter().chain(&plan.required.conditions).chain(&plan.tuned.conditions));
     all.extend(
-        plan.peeks
+        plan.hoisted_loads
             .iter()
-            .map(|peek| &peek.offset)
+            .map(|load| &load.offset)
             .chain(plan.log.iter().flat_map(|log| &log.ongoing)),
     );
     all.extend(
@@ -332,8 +336,8 @@ fn polys(plan: &Plan) -> Vec<&Poly> {
             if let Derived::Value(poly) = value { Some(poly) } else { None }
         }),
     );
-    all.extend(plan.buffers.iter().filter_map(|buffer| {
-        if let BufferSize::Bytes(poly) = &buffer.size { Some(poly) } else { None }
+    all.extend(plan.scratch.iter().filter_map(|buffer| {
+        if let ScratchSize::Bytes(poly) = &buffer.size { Some(poly) } else { None }
     }));
     all.extend(plan.runs.iter().flat_map(|run| &run.threads).map(|threads| &threads.count));
     all.extend(plan.runs.iter().flat_map(|run| &run.waves).map(|(_, count)| count));

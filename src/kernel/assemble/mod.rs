@@ -20,7 +20,7 @@ use super::checks::refuse;
 use super::ir::{Expr, Function, Param, Passing, Space, Stmt, Ty};
 use super::lower::{Lowerer, Symbol};
 use super::numbers::Numbers;
-use super::plan::{Arg, Buffer, BufferSize, Derived, Input, Plan, Run, Shape, Threads};
+use super::plan::{Arg, Derived, Input, Plan, Run, Scratch, ScratchSize, Shape, Threads};
 use super::roles::Role;
 use super::schedule::Mapping;
 use crate::analysis::poly::{Atom, Poly};
@@ -35,12 +35,12 @@ struct Assembler<'a, 'p> {
     name: String,
     inputs: Vec<Input>,
     atoms: BTreeMap<Atom, (String, bool)>,
-    /// The launcher's name for each region that it describes.
+    /// The launcher's name for each buffer that it describes.
     handles: FxHashMap<usize, String>,
     derived: Vec<(String, Derived)>,
-    buffers: Vec<Buffer>,
+    scratch: Vec<Scratch>,
     runs: Vec<Run>,
-    /// The pairs of regions that `restrict` needs to be apart.
+    /// The pairs of buffers that `restrict` needs to be apart.
     unaliased: Vec<(usize, usize)>,
 }
 
@@ -63,7 +63,7 @@ struct Parts {
 }
 
 pub fn plan(lowerer: Lowerer, name: &str) -> Assembled<Plan> {
-    let (inputs, atoms, handles, derived, buffers, runs, unaliased) = Default::default();
+    let (inputs, atoms, handles, derived, scratch, runs, unaliased) = Default::default();
     let mut assembler = Assembler {
         plain: lowerer.mapping,
         lowerer,
@@ -72,7 +72,7 @@ pub fn plan(lowerer: Lowerer, name: &str) -> Assembled<Plan> {
         atoms,
         handles,
         derived,
-        buffers,
+        scratch,
         runs,
         unaliased,
     };
@@ -154,8 +154,8 @@ impl Assembler<'_, '_> {
         })?;
         let handle = self.lowerer.fresh(&format!("{name}_result"));
         let numbers = Numbers::of_result(self.lowerer.memory, var);
-        let size = BufferSize::Result { to: self.address_input(var), bytes, numbers };
-        self.buffers.push(Buffer { handle: handle.clone(), size });
+        let size = ScratchSize::Result { to: self.address_input(var), bytes, numbers };
+        self.scratch.push(Scratch { handle: handle.clone(), size });
         let element = self.lowerer.ty(ty.innermost(), Space::Global, span)?;
         parts.param(&handle, element.pointer_in(Space::Global), Arg::Array(handle.clone()));
         parts.pass(&handle, Passing::Watched);
@@ -172,7 +172,7 @@ impl Assembler<'_, '_> {
         let memory = self.lowerer.memory;
         let trips =
             memory.parallel_loops().into_iter().filter_map(|id| memory.trace[id].trips.clone());
-        trips.filter(|trips| !trips.mentions(&|atom| memory.is_late(atom))).collect()
+        trips.filter(|trips| !trips.mentions(&|atom| memory.varies_in_launch(atom))).collect()
     }
 
     fn code_of(&mut self, parts: &mut Parts) -> Vec<Stmt> {

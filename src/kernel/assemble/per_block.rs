@@ -55,7 +55,7 @@ impl<'a, 'p> Assembler<'a, 'p> {
         let lowerer = &mut self.lowerer;
         let (memory, declared) = (lowerer.memory, &lowerer.program[var]);
         let copy =
-            memory.region_of(&Root::Object(var)).and_then(|at| memory.regions[at].copy.as_ref());
+            memory.buffer_of(&Root::Object(var)).and_then(|at| memory.buffers[at].copy.as_ref());
         let symbol = if copy.is_some() { Symbol::Var(var) } else { Symbol::Scratch(Own::Var(var)) };
         let (name, ty) = (lowerer.name_of(symbol), lowerer.type_of(symbol)?);
         let element = copy.map_or(declared.ty.innermost(), |copy| &copy.element);

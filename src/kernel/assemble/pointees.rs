@@ -6,7 +6,7 @@ use super::Assembler;
 use crate::analysis::symbolic::Root;
 use crate::ir::{ExprKind, FloatType, IntType, Node, Type, VarId};
 use crate::kernel::ir::Ty;
-use crate::kernel::plan::{BufferSize, Input, Plan, Source};
+use crate::kernel::plan::{Input, Plan, ScratchSize, Source};
 use crate::source::Language;
 
 impl Assembler<'_, '_> {
@@ -63,8 +63,8 @@ impl Assembler<'_, '_> {
 }
 
 fn is_result(plan: &Plan, input: &Input) -> bool {
-    let mut sizes = plan.buffers.iter().map(|buffer| &buffer.size);
-    sizes.any(|size| matches!(size, BufferSize::Result { to, .. } if *to == input.name))
+    let mut sizes = plan.scratch.iter().map(|buffer| &buffer.size);
+    sizes.any(|size| matches!(size, ScratchSize::Result { to, .. } if *to == input.name))
 }
 
 /// gcc warns of a typed pointer that has no element at its own address.

@@ -8,7 +8,7 @@ use crate::kernel::caches::Table;
 use crate::kernel::ir::{Expr, Passing, Record, Space, Stmt, Ty, prelude};
 use crate::kernel::lower::{Symbol, initial};
 use crate::kernel::memory::{Copy, INTERLEAVED_THREADS, Owner, Size, Start};
-use crate::kernel::plan::{Arg, Buffer, BufferSize, Derived, Input, Source};
+use crate::kernel::plan::{Arg, Derived, Input, Scratch, ScratchSize, Source};
 use crate::kernel::roles::Role;
 
 /// Device memory of which each thread has a share.
@@ -51,9 +51,9 @@ impl Assembler<'_, '_> {
         let (name, ty) = (self.lowerer.name_of(symbol), self.lowerer.type_of(symbol)?);
         match symbol {
             Symbol::Var(var) => self.provide_variable(var, &name, ty, parts)?,
-            Symbol::Peek(at) if matches!(ty, Ty::Pointer(..)) => {
+            Symbol::HoistedLoad(at) if matches!(ty, Ty::Pointer(..)) => {
                 self.provide_pointer(
-                    &self.lowerer.memory.hoists.peeks[at].root(),
+                    &self.lowerer.memory.hoists.loads[at].root(),
                     &name,
                     ty,
                     parts,
@@ -63,9 +63,9 @@ impl Assembler<'_, '_> {
                 self.derive_stream_key(&name);
                 parts.param(&name, ty, Arg::Value(name.clone()))
             }
-            Symbol::Peek(at) => {
+            Symbol::HoistedLoad(at) => {
                 parts.param(&name, ty, Arg::Value(name.clone()));
-                let load = self.lowerer.memory.hoists.peeks[at].expr;
+                let load = self.lowerer.memory.hoists.loads[at].expr;
                 if self.lowerer.nest.facts.changing.is_loaded_by(load) {
                     parts.pass(&name, Passing::Late);
                 }
@@ -173,9 +173,9 @@ impl Assembler<'_, '_> {
         parts: &mut Parts,
     ) -> Assembled<()> {
         let memory = self.lowerer.memory;
-        let region = memory.region_of(root).map(|index| (index, &memory.regions[index]));
-        let value = match region
-            .map(|(index, region)| (index, &region.copy, region.relative_to, region.is_shared()))
+        let buffer = memory.buffer_of(root).map(|index| (index, &memory.buffers[index]));
+        let value = match buffer
+            .map(|(index, buffer)| (index, &buffer.copy, buffer.relative_to, buffer.is_shared()))
         {
             Some((index, Some(copy), ..)) => self.provide_copy(index, copy, name, parts)?,
             Some((index, None, _, true)) => match self.lowerer.caches.table_of(index) {
@@ -187,7 +187,7 @@ impl Assembler<'_, '_> {
                 }
             },
             Some((_, None, Some(other), false)) => {
-                let anchor = &memory.regions[other].roots[0];
+                let anchor = &memory.buffers[other].roots[0];
                 let base = |root: &Root| Poly::atom(Atom::Base(root.clone()));
                 let gap = self.derived_param(
                     &format!("{name}_gap"),
@@ -230,7 +230,7 @@ impl Assembler<'_, '_> {
             let fields = vec![("elements".into(), element.array_of(Expr::int(table.count)))];
             records.push(Record { ty: ty.clone(), fields, size: Some(bytes) });
         }
-        let handle = self.handle(table.region)?;
+        let handle = self.handle(table.buffer)?;
         let values = self.derive(&format!("{name}_values"), Derived::Table(handle, bytes));
         parts.param(&values, ty, Arg::Value(values.clone()));
         Ok(Expr::Member(Box::new(Expr::Name(values)), "elements".into()))
@@ -243,7 +243,7 @@ impl Assembler<'_, '_> {
         let [own, original, at] =
             [&format!("{name}_table"), &format!("{name}_original"), "element"]
                 .map(|wish| lowerer.builder.temporary(wish));
-        let (count, handle) = (Expr::int(table.count), self.handle(table.region)?);
+        let (count, handle) = (Expr::int(table.count), self.handle(table.buffer)?);
         parts.param(&original, element.clone().pointer_in(Space::Global), Arg::Array(handle));
         parts.declarations.push(Stmt::in_group(&own, element.array_of(count.clone())));
         let copy =
@@ -255,7 +255,7 @@ impl Assembler<'_, '_> {
         Ok(Expr::Name(own))
     }
 
-    /// Makes, fills and merges a copy of a region. Returns what stands in for the region's pointer.
+    /// Makes, fills and merges a copy of a buffer. Returns what stands in for the buffer's pointer.
     fn provide_copy(
         &mut self,
         index: usize,
@@ -265,7 +265,7 @@ impl Assembler<'_, '_> {
     ) -> Assembled<Expr> {
         let lowerer = &mut self.lowerer;
         let element =
-            lowerer.ty(&copy.element, Space::Global, lowerer.memory.regions[index].span)?;
+            lowerer.ty(&copy.element, Space::Global, lowerer.memory.buffers[index].span)?;
         let each = i128::from(lowerer.program.size_of(&copy.element).unwrap_or(1));
         let own = lowerer.builder.temporary(&format!("{name}_copy"));
         let fixed = if let Size::Bytes(bytes) = &copy.size { bytes.as_constant() } else { None };
@@ -283,14 +283,14 @@ impl Assembler<'_, '_> {
                 let size = match &copy.size {
                     Size::Bytes(bytes) => Derived::Value(bytes.clone()),
                     Size::RestOfAllocation => Derived::BytesFrom(
-                        self.pointer_input(&self.lowerer.memory.regions[index].roots[0])?,
+                        self.pointer_input(&self.lowerer.memory.buffers[index].roots[0])?,
                     ),
                 };
                 let bytes = self.derived_param(&format!("{name}_bytes"), size, parts);
                 let pointer = element.clone().pointer_in(Space::Global);
                 let share = self.share_of_pool(
                     name,
-                    &self.lowerer.memory.regions[index].roots[0],
+                    &self.lowerer.memory.buffers[index].roots[0],
                     &self.derived[self.derived.len() - 1].0.clone(),
                     parts,
                 );
@@ -322,7 +322,7 @@ impl Assembler<'_, '_> {
             } else {
                 offset.clone().op(BinaryOp::Div, Expr::int(each))
             };
-            let root = &self.lowerer.memory.regions[index].roots[0];
+            let root = &self.lowerer.memory.buffers[index].roots[0];
             let spacing = self.lowerer.interleaving_of(root).map_or(1, |_| INTERLEAVED_THREADS);
             self.fill_and_merge(
                 copy,
@@ -384,8 +384,8 @@ impl Assembler<'_, '_> {
         let pool = self.lowerer.fresh(&format!("{name}_pool"));
         let element = self.lowerer.interleaving_of(root);
         let together = element.map_or(1, |_| INTERLEAVED_THREADS);
-        let size = BufferSize::PerThread { bytes: pitch.clone(), together };
-        self.buffers.push(Buffer { handle: pool.clone(), size });
+        let size = ScratchSize::PerThread { bytes: pitch.clone(), together };
+        self.scratch.push(Scratch { handle: pool.clone(), size });
         parts.param(&pool, Ty::CHAR.pointer_in(Space::Global), Arg::Array(pool.clone()));
         parts.param(&pitch, Ty::LONG, Arg::Value(pitch.clone()));
         parts.has_overhead = true;

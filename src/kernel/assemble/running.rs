@@ -8,7 +8,7 @@ use crate::ir::{BinaryOp, VarId};
 use crate::kernel::checks::refuse;
 use crate::kernel::ir::{Axis, Expr, Space, Stmt, Ty, prelude};
 use crate::kernel::lower::Symbol;
-use crate::kernel::plan::{Arg, Buffer, BufferSize, Derived, Shape, Threads};
+use crate::kernel::plan::{Arg, Derived, Scratch, ScratchSize, Shape, Threads};
 use crate::kernel::roles::{Origin, Role};
 
 /// One thread adds up the parts, so more of them cost time too.
@@ -57,8 +57,8 @@ impl Assembler<'_, '_> {
         let sizes = program.size_of(ty).zip(program.size_of(ty.innermost()));
         let tables = ["added", "starts"].map(|suffix| {
             let handle = self.lowerer.fresh(&format!("{name}_{suffix}"));
-            self.buffers
-                .push(Buffer { handle: handle.clone(), size: BufferSize::Bytes(bytes.clone()) });
+            self.scratch
+                .push(Scratch { handle: handle.clone(), size: ScratchSize::Bytes(bytes.clone()) });
             handle
         });
         Ok(Sum {

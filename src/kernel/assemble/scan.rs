@@ -9,7 +9,7 @@ use crate::ir::{self as sema, BinaryOp, Clause, LeafKind, Node, ReductionOp, Var
 use crate::kernel::checks::refuse;
 use crate::kernel::ir::{Axis, Expr, Space, Stmt, Ty, prelude};
 use crate::kernel::lower::Symbol;
-use crate::kernel::plan::{Arg, Buffer, BufferSize, Derived, Shape, Threads};
+use crate::kernel::plan::{Arg, Derived, Scratch, ScratchSize, Shape, Threads};
 use crate::kernel::roles::Role;
 
 const CHUNKS: i128 = 2048;
@@ -59,7 +59,7 @@ impl<'a, 'p> Assembler<'a, 'p> {
             && !self.lowerer.has_last()
             && self.reductions().is_empty()
             && memory.scratch.is_empty()
-            && memory.regions.iter().all(|region| region.copy.is_none())
+            && memory.buffers.iter().all(|buffer| buffer.copy.is_none())
             && self.lowerer.log_size.width == 0;
         let is_local = |var: &VarId| matches!(roles.role(*var), None | Some(Role::Private));
         let mut set_before = before
@@ -88,9 +88,9 @@ impl<'a, 'p> Assembler<'a, 'p> {
             let buffers = [("steps", trips.clone()), ("chunks", Poly::constant(CHUNKS))].map(
                 |(suffix, count)| {
                     let handle = self.lowerer.fresh(&format!("{name}_{suffix}"));
-                    self.buffers.push(Buffer {
+                    self.scratch.push(Scratch {
                         handle: handle.clone(),
-                        size: BufferSize::Bytes(&count * bytes),
+                        size: ScratchSize::Bytes(&count * bytes),
                     });
                     handle
                 },

@@ -5,7 +5,7 @@ use super::{Assembled, Assembler, Parts};
 use crate::analysis::poly::Poly;
 use crate::kernel::Faster;
 use crate::kernel::ir::{Function, Stmt};
-use crate::kernel::plan::{Arg, LaneWish, Length, Shape, Threads, Tuned};
+use crate::kernel::plan::{Arg, LaneChoice, Length, Shape, Threads, Tuned};
 use crate::kernel::schedule::{Mapping, Recipe, RowLength};
 
 /// A batch of more may need so many registers that a bound on them would spill some.
@@ -20,8 +20,8 @@ impl<'a, 'p> Assembler<'a, 'p> {
     fn compares_pointers(&self) -> bool {
         // One that is never followed, such as a vector's end, is computed from the other.
         let memory = self.lowerer.memory;
-        let region = |root| memory.region_of(root).map(|at| &memory.regions[at]);
-        memory.trace.compared.iter().any(|(a, b)| match region(a).zip(region(b)) {
+        let buffer = |root| memory.buffer_of(root).map(|at| &memory.buffers[at]);
+        memory.trace.compared.iter().any(|(a, b)| match buffer(a).zip(buffer(b)) {
             Some((a, b)) => a.is_shared() && b.is_shared() && !(a.is_set && b.is_set),
             None => true,
         })
@@ -62,14 +62,14 @@ impl<'a, 'p> Assembler<'a, 'p> {
         let kernel =
             Function::kernel(&format!("{}_tuned", self.name), self.comment(mapping), params, code);
         let kernel = Function { batches_loads: self.is_light_batch(mapping), ..kernel };
-        let named = |(region, offset, bytes): &(usize, Poly, Poly)| {
-            Ok((self.handle(*region)?, offset.clone(), bytes.clone()))
+        let named = |(buffer, offset, bytes): &(usize, Poly, Poly)| {
+            Ok((self.handle(*buffer)?, offset.clone(), bytes.clone()))
         };
         Ok(Tuned {
             reads_ahead: mapping.reads_ahead.iter().map(named).collect::<Assembled<_>>()?,
             kernel: self.lowerer.builder.function(kernel),
             threads: unconditional(mapping),
-            lanes: self.lane_wish(mapping)?,
+            lanes: self.lane_choice(mapping)?,
             group: mapping.group,
             fills_a_unit: mapping.fills_a_unit,
             bins_rows: mapping.bins_rows,
@@ -81,7 +81,7 @@ impl<'a, 'p> Assembler<'a, 'p> {
     }
 
     fn is_light_batch(&self, mapping: &Mapping) -> bool {
-        let accesses = self.lowerer.memory.regions.iter().map(|region| region.accesses.len());
+        let accesses = self.lowerer.memory.buffers.iter().map(|buffer| buffer.accesses.len());
         mapping.batches_loads && accesses.sum::<usize>() <= MOST_LIGHT_ACCESSES
     }
 
@@ -98,17 +98,17 @@ impl<'a, 'p> Assembler<'a, 'p> {
         )
     }
 
-    fn lane_wish(&mut self, mapping: &Mapping) -> Assembled<Option<LaneWish>> {
+    fn lane_choice(&mut self, mapping: &Mapping) -> Assembled<Option<LaneChoice>> {
         let Some(lanes) = &mapping.lanes else { return Ok(None) };
         let length = match &lanes.length {
             RowLength::Known(trips) => Length::Known(trips.clone()),
-            RowLength::Packed(region, bytes) => Length::Packed(self.handle(*region)?, *bytes),
+            RowLength::Packed(buffer, bytes) => Length::Packed(self.handle(*buffer)?, *bytes),
         };
         let rows = mapping
             .threads
             .iter()
             .fold(Poly::constant(1), |product, threads| &product * &threads.count);
-        Ok(Some(LaneWish { rows, length, walks_rows: lanes.walks_rows }))
+        Ok(Some(LaneChoice { rows, length, walks_rows: lanes.walks_rows }))
     }
 
     /// Its pointers are `restrict` if they cannot overlap. If they only rarely do, and the kernel is
@@ -117,11 +117,11 @@ impl<'a, 'p> Assembler<'a, 'p> {
         let (memory, comment) = (self.lowerer.memory, self.comment(self.plain));
         let mut overlaps = memory.possible_overlaps();
         // `restrict` says nothing of the pointers that a kernel loads.
-        overlaps.retain(|(a, b)| !(memory.regions[*a].is_set && memory.regions[*b].is_set));
+        overlaps.retain(|(a, b)| !(memory.buffers[*a].is_set && memory.buffers[*b].is_set));
         let stores = memory
-            .regions
+            .buffers
             .iter()
-            .flat_map(|region| &region.accesses)
+            .flat_map(|buffer| &buffer.accesses)
             .filter(|access| access.writes)
             .count();
         let has_serial_loop =

@@ -12,7 +12,7 @@ use crate::analysis::pointers::ObjectSet;
 use crate::analysis::poly::{Atom, Poly};
 use crate::ir::{LeafKind, Node, VarId};
 use crate::kernel::memory::{Memory, Requirements};
-use crate::kernel::plan::{Array, Check, Input, Link, Peek, Plan, Source};
+use crate::kernel::plan::{Array, Check, HoistedLoad, Input, Link, Plan, Source};
 use crate::kernel::roles::Role;
 
 #[derive(Clone, Debug)]
@@ -37,7 +37,7 @@ pub fn find(plan: &Plan, memory: &Memory) -> Option<Guarded> {
         && always_holds(memory, &memory.required)
         && memory.scratch.is_empty()
         && memory.trace.compared.is_empty()
-        && memory.regions.iter().all(|region| region.copy.is_none());
+        && memory.buffers.iter().all(|buffer| buffer.copy.is_none());
     (is_plain && is_portable(nest, true) && has_only_written_atomics(memory)).then_some(())?;
     let (collapsed, proofs) = collapsed(memory, &|proof| check(plan, proof).is_some())?;
     let mut guarded = Guarded {
@@ -46,7 +46,7 @@ pub fn find(plan: &Plan, memory: &Memory) -> Option<Guarded> {
         arrays: plan.arrays.clone(),
         links: plan.links.clone(),
     };
-    plan.peeks.iter().try_for_each(|peek| guarded.load_on_device(plan, memory, peek))?;
+    plan.hoisted_loads.iter().try_for_each(|load| guarded.load_on_device(plan, memory, load))?;
     guarded.add_variables(plan, memory)?;
     guarded.can_test_on_host().then_some(())?;
     (guarded.form.globals.is_empty() && names_only_live_variables(memory)).then_some(guarded)
@@ -57,13 +57,15 @@ impl Plan {
     pub fn use_directive(&mut self) {
         let Some(guarded) = &self.guarded else { return };
         (self.arrays, self.links) = (guarded.arrays.clone(), guarded.links.clone());
-        (self.runs, self.buffers, self.derived) = Default::default();
+        (self.runs, self.scratch, self.derived) = Default::default();
         (self.tuned, self.unaliased) = Default::default();
-        self.memory.reads = ObjectSet::union([&self.memory.reads, &self.memory.peeks].into_iter());
-        let (atoms, arrays, peeks) = (&self.atoms, &self.arrays, &self.peeks);
+        self.memory.reads =
+            ObjectSet::union([&self.memory.reads, &self.memory.hoisted_loads].into_iter());
+        let (atoms, arrays, hoisted_loads) = (&self.atoms, &self.arrays, &self.hoisted_loads);
         let names =
             atoms.values().map(|(name, _)| name).chain(arrays.iter().flat_map(|it| &it.pointer));
-        let names: FxHashSet<_> = names.chain(peeks.iter().map(|peek| &peek.base)).collect();
+        let names: FxHashSet<_> =
+            names.chain(hoisted_loads.iter().map(|load| &load.base)).collect();
         self.inputs.retain(|it| names.contains(&it.name) || matches!(it.source, Source::Text(_)));
     }
 
@@ -76,34 +78,34 @@ impl Guarded {
     /// Where a loop runs on the host, only addresses and sizes are known of its arrays. If those did
     /// not tell, it would lose its threads there.
     fn can_test_on_host(&self) -> bool {
-        let Check { apart, apart_or_same, .. } = &self.collapses_if;
+        let Check { no_alias, no_alias_or_same, .. } = &self.collapses_if;
         let tested: FxHashSet<_> =
-            apart.iter().chain(apart_or_same).flat_map(|(a, b)| [a, b]).collect();
+            no_alias.iter().chain(no_alias_or_same).flat_map(|(a, b)| [a, b]).collect();
         let mut arrays = self.arrays.iter().filter(|array| tested.contains(&array.handle));
         arrays.all(|array| array.pointer.is_some() && !array.shifted && !array.may_be_end)
     }
 
     /// Describes the place of a hoisted load as read, and the pointer there as one to follow.
-    fn load_on_device(&mut self, plan: &Plan, memory: &Memory, peek: &Peek) -> Option<()> {
-        let holder = self.array_at(plan, memory, &peek.base)?;
-        let bytes = match &peek.ty {
+    fn load_on_device(&mut self, plan: &Plan, memory: &Memory, load: &HoistedLoad) -> Option<()> {
+        let holder = self.array_at(plan, memory, &load.base)?;
+        let bytes = match &load.ty {
             None => 8,
             Some(ty) => ty.number_bytes()?,
         };
-        let range = Range::span(peek.offset.clone(), Poly::constant(bytes.into()), peek.sure);
+        let range = Range::span(load.offset.clone(), Poly::constant(bytes.into()), load.sure);
         self.arrays[holder].usages.push(Usage { mode: Mode::Read, range: Some(range.clone()) });
-        let target = self.arrays.iter().position(|it| it.pointer.as_ref() == Some(&peek.name));
-        let is_holder = plan.peeks.iter().any(|other| other.base == peek.name);
-        match target.or_else(|| is_holder.then(|| self.add_array(memory, &peek.name, None))) {
+        let target = self.arrays.iter().position(|it| it.pointer.as_ref() == Some(&load.name));
+        let is_holder = plan.hoisted_loads.iter().any(|other| other.base == load.name);
+        match target.or_else(|| is_holder.then(|| self.add_array(memory, &load.name, None))) {
             Some(target) => {
                 let (from, to) = (self.arrays[holder].handle.clone(), &mut self.arrays[target]);
                 (!to.may_be_end).then_some(())?;
                 (to.pointer, to.extent) = (None, None);
                 self.links.push(Link { from, to: to.handle.clone(), slots: range, endless: None });
             }
-            None if self.is_followed(holder, &peek.offset) => {}
+            None if self.is_followed(holder, &load.offset) => {}
             // The loop would see the host's address.
-            None => peek.ty.as_ref().map(drop)?,
+            None => load.ty.as_ref().map(drop)?,
         }
         Some(())
     }
@@ -142,7 +144,7 @@ impl Guarded {
             handle: handle(pointer),
             label: pointer.into(),
             pointer: Some(pointer.into()),
-            region: None,
+            buffer: None,
             shifted: false,
             far_below: false,
             may_be_end: false,
@@ -196,10 +198,10 @@ impl Guarded {
 /// OpenMP cannot map a table of which the launcher has made a part present.
 fn is_reached_by_pointer(memory: &Memory, table: VarId) -> bool {
     let object = memory.nest.facts.pointers.of_var(table);
-    let described = memory.regions.iter().filter(|region| region.is_shared());
+    let described = memory.buffers.iter().filter(|buffer| buffer.is_shared());
     described
-        .map(|region| memory.objects(region))
-        .chain([memory.memory_use().peeks])
+        .map(|buffer| memory.objects(buffer))
+        .chain([memory.memory_use().hoisted_loads])
         .any(|it| it.may_overlap(&object))
 }
 
@@ -220,15 +222,15 @@ fn check(plan: &Plan, proof: &Requirements) -> Option<Check> {
         })
     }
     let handle =
-        |region| Some(plan.arrays.iter().find(|it| it.region == Some(region))?.handle.clone());
+        |buffer| Some(plan.arrays.iter().find(|it| it.buffer == Some(buffer))?.handle.clone());
     let handles = |pairs: &[(usize, usize)]| -> Option<Vec<_>> {
         pairs.iter().unique().map(|&(a, b)| Some((handle(a)?, handle(b)?))).collect()
     };
     proof.conditions.iter().all(|it| is_named(plan, it)).then_some(())?;
     Some(Check {
         conditions: proof.conditions.clone(),
-        apart: handles(&proof.apart)?,
-        apart_or_same: handles(&proof.apart_or_same)?,
+        no_alias: handles(&proof.no_alias)?,
+        no_alias_or_same: handles(&proof.no_alias_or_same)?,
     })
 }
 

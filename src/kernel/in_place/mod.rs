@@ -8,7 +8,7 @@ use itertools::Itertools;
 pub use guarded::Guarded;
 
 use super::math;
-use super::memory::{Memory, Region, Requirements};
+use super::memory::{Buffer, Memory, Requirements};
 use super::nest::Nest;
 use super::plan::{Plan, Source};
 use super::roles::{Role, Variable};
@@ -78,24 +78,24 @@ pub fn find(plan: &Plan, memory: &Memory, named: &Memory) -> Option<InPlace> {
         effects: once.collect(),
         ..InPlace::default()
     };
-    named.regions.iter().try_for_each(|region| found.add_region(named, region))?;
-    found.add_peeks(named)?;
+    named.buffers.iter().try_for_each(|buffer| found.add_buffer(named, buffer))?;
+    found.add_hoisted_loads(named)?;
     memory.roles.vars.iter().try_for_each(|(var, variable)| found.add(nest, *var, variable))?;
     names_only_live_variables(memory).then_some(found)
 }
 
 impl InPlace {
-    fn add_region(&mut self, memory: &Memory, region: &Region) -> Option<()> {
-        (region.copy.is_none() && region.links.is_empty()).then_some(())?;
-        let [root] = &region.roots[..] else { return None };
-        self.add_data(memory, root, &region.usages)
+    fn add_buffer(&mut self, memory: &Memory, buffer: &Buffer) -> Option<()> {
+        (buffer.copy.is_none() && buffer.links.is_empty()).then_some(())?;
+        let [root] = &buffer.roots[..] else { return None };
+        self.add_data(memory, root, &buffer.usages)
     }
 
-    fn add_peeks(&mut self, memory: &Memory) -> Option<()> {
-        memory.hoists.peeks.iter().try_for_each(|peek| {
-            let bytes = Poly::constant(memory.nest.program.size_of(&peek.expr.ty)?.into());
-            let range = Some(Range::span(peek.address.offset.clone(), bytes, peek.sure));
-            self.add_data(memory, &peek.address.root, &[Usage { mode: Mode::Read, range }])
+    fn add_hoisted_loads(&mut self, memory: &Memory) -> Option<()> {
+        memory.hoists.loads.iter().try_for_each(|load| {
+            let bytes = Poly::constant(memory.nest.program.size_of(&load.expr.ty)?.into());
+            let range = Some(Range::span(load.address.offset.clone(), bytes, load.sure));
+            self.add_data(memory, &load.address.root, &[Usage { mode: Mode::Read, range }])
         })
     }
 
@@ -190,10 +190,10 @@ fn may_be_alone(plan: &Plan, nest: &Nest) -> bool {
 
 /// A directive cannot test anything before it runs.
 fn always_holds(memory: &Memory, requirements: &Requirements) -> bool {
-    let objects = |region: &usize| memory.objects(&memory.regions[*region]);
+    let objects = |buffer: &usize| memory.objects(&memory.buffers[*buffer]);
     requirements.conditions.is_empty()
-        && requirements.apart_or_same.is_empty()
-        && requirements.apart.iter().all(|(a, b)| !objects(a).may_overlap(&objects(b)))
+        && requirements.no_alias_or_same.is_empty()
+        && requirements.no_alias.iter().all(|(a, b)| !objects(a).may_overlap(&objects(b)))
 }
 
 fn spelling(op: &ReductionOp) -> Option<&'static str> {

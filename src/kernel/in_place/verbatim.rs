@@ -24,9 +24,9 @@ pub fn find(plan: &Plan, memory: &Memory) -> Option<Vec<(VarId, Binding)>> {
         && (plan.log.is_none() && plan.team.shares.is_none() && plan.team.ordered_chunk.is_none())
         && !memory.keeps_partials()
         && (memory.scratch.is_empty() && memory.atomics.is_empty())
-        && memory.regions.iter().all(|region| region.copy.is_none());
+        && memory.buffers.iter().all(|buffer| buffer.copy.is_none());
     is_plain.then_some(())?;
-    let loads = memory.hoists.peeks.iter().zip(&plan.peeks);
+    let loads = memory.hoists.loads.iter().zip(&plan.hoisted_loads);
     let loads = loads.map(|(load, named)| Some((end_of_vector(program, load.expr)?, &named.name)));
     let loads: Vec<_> = loads.collect::<Option<_>>()?;
     let each = memory.roles.vars.iter().map(|(&var, variable)| {

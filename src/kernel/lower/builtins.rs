@@ -49,7 +49,7 @@ impl<'a> Lowerer<'a, '_> {
             Builtin::Atom(atom) => {
                 self.symbol_for(atom).map_or(Expr::int(0), |it| self.use_symbol(it))
             }
-            Builtin::Buffer(region) => self.elements_of(*region, ty.element().unwrap_or(ty))?,
+            Builtin::Buffer(buffer) => self.elements_of(*buffer, ty.element().unwrap_or(ty))?,
             Builtin::Identity(op) => identity(op, ty),
             Builtin::Advance
             | Builtin::Prefetch

@@ -15,7 +15,7 @@ impl Lowerer<'_, '_> {
     ) -> Lowered<Vec<Stmt>> {
         let cache = &self.caches.sums[at];
         let (name, start) =
-            (self.builder.temporary("slot"), self.elements_of(cache.region, &cache.element)?);
+            (self.builder.temporary("slot"), self.elements_of(cache.buffer, &cache.element)?);
         let slot = || Expr::name(&name);
         let replica =
             Expr::name(prelude::ID_IN_GROUP).op(BinaryOp::BitAnd, Expr::int(cache.replicas - 1));
@@ -40,11 +40,11 @@ impl Lowerer<'_, '_> {
         ])])
     }
 
-    /// A region's pointer, as one to elements of this type.
-    pub(super) fn elements_of(&mut self, region: usize, element: &Type) -> Lowered<Expr> {
-        let region = &self.memory.regions[region];
-        let pointer = self.ty(element, Space::Global, region.span)?.pointer_in(Space::Global);
-        let Some(symbol) = self.symbol_of(&region.roots[0]) else { return Ok(Expr::int(0)) };
+    /// A buffer's pointer, as one to elements of this type.
+    pub(super) fn elements_of(&mut self, buffer: usize, element: &Type) -> Lowered<Expr> {
+        let buffer = &self.memory.buffers[buffer];
+        let pointer = self.ty(element, Space::Global, buffer.span)?.pointer_in(Space::Global);
+        let Some(symbol) = self.symbol_of(&buffer.roots[0]) else { return Ok(Expr::int(0)) };
         let start = self.use_symbol(symbol);
         Ok(if self.type_of(symbol)? == pointer { start } else { start.cast(pointer) })
     }
@@ -74,7 +74,7 @@ impl Lowerer<'_, '_> {
             .plus(Expr::name(&slot))
             .op(BinaryOp::BitAnd, Expr::int(cache.replicas - 1));
         let part = own.at(Expr::name(&slot).times(Expr::int(cache.replicas)).plus(rotated));
-        let element = self.elements_of(cache.region, &cache.element)?.plus(Expr::name(&slot));
+        let element = self.elements_of(cache.buffer, &cache.element)?.plus(Expr::name(&slot));
         let merge =
             self.merge_atomically(&cache.op, &cache.element, element, Expr::name(&total))?;
         let bits = |value: Expr| match self.program.size_of(&cache.element) {

@@ -19,7 +19,7 @@ impl Lowerer<'_, '_> {
             return self.expr(place);
         }
         if let Some(at) = self.memory.hoists.nodes.get(&expr.id) {
-            return Ok(self.use_symbol(Symbol::Peek(*at)));
+            return Ok(self.use_symbol(Symbol::HoistedLoad(*at)));
         }
         if self.nest.is_given(expr.id) {
             return Ok(self.use_symbol(Symbol::Given(expr.id)));

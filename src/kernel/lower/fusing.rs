@@ -46,10 +46,10 @@ impl Lowerer<'_, '_> {
         if let Some(Role::Reduced(op)) = place.as_var().and_then(|var| self.roles.role(var)) {
             return is_sum(op);
         }
-        self.memory.regions.iter().any(|region| {
-            let start = region.copy.as_ref().map(|copy| &copy.start);
+        self.memory.buffers.iter().any(|buffer| {
+            let start = buffer.copy.as_ref().map(|copy| &copy.start);
             matches!(start, Some(Start::Identity(op)) if is_sum(op))
-                && region.accesses.iter().any(|access| access.expr.id == place.id && access.exact)
+                && buffer.accesses.iter().any(|access| access.expr.id == place.id && access.exact)
         })
     }
 }

@@ -111,7 +111,7 @@ impl<'a> Lowerer<'a, '_> {
 
     fn var_in(&self, spaces: &Spaces, var: VarId) -> Option<Space> {
         match self.roles.role(var) {
-            Some(Role::Value | Role::Linear(_)) => Some(self.region_space(&Root::Pointer(var))),
+            Some(Role::Value | Role::Linear(_)) => Some(self.buffer_space(&Root::Pointer(var))),
             Some(Role::Memory) => Some(Space::Global),
             _ => spaces.vars.get(&var).copied().or(self
                 .nest
@@ -131,7 +131,7 @@ impl<'a> Lowerer<'a, '_> {
                 Space::Group
             }
             Some(Role::Table) => Space::Constant,
-            Some(Role::Memory) => self.region_space(&Root::Object(var)),
+            Some(Role::Memory) => self.buffer_space(&Root::Object(var)),
             _ if self.is_scratch(var) => self.pool_space(&Root::Object(var)),
             _ => Space::Private,
         }
@@ -148,21 +148,21 @@ impl<'a> Lowerer<'a, '_> {
     pub fn is_scratch(&self, var: VarId) -> bool {
         let root = Root::Object(var);
         self.memory.scratch.iter().any(|(own, _)| *own == Own::Var(var))
-            || (self.is_in_group(&root) && self.memory.region_of(&root).is_none())
+            || (self.is_in_group(&root) && self.memory.buffer_of(&root).is_none())
     }
 
-    pub(super) fn peek_space(&self, at: usize) -> Space {
-        self.region_space(&self.memory.hoists.peeks[at].root())
+    pub(super) fn load_space(&self, at: usize) -> Space {
+        self.buffer_space(&self.memory.hoists.loads[at].root())
     }
 
-    fn region_space(&self, root: &Root) -> Space {
-        if let Some(table) = self.memory.region_of(root).and_then(|at| self.caches.table_of(at)) {
+    fn buffer_space(&self, root: &Root) -> Space {
+        if let Some(table) = self.memory.buffer_of(root).and_then(|at| self.caches.table_of(at)) {
             return if table.is_argument { Space::Private } else { Space::Group };
         }
         match self
             .memory
-            .region_of(root)
-            .and_then(|region| self.memory.regions[region].copy.as_ref())
+            .buffer_of(root)
+            .and_then(|buffer| self.memory.buffers[buffer].copy.as_ref())
             .map(|copy| copy.owner)
         {
             Some(Owner::Thread) => Space::Private,
@@ -175,7 +175,7 @@ impl<'a> Lowerer<'a, '_> {
         match &pointer.kind {
             _ if !pointer.ty.is_pointer() => None,
             _ if self.memory.hoists.nodes.contains_key(&pointer.id) => {
-                Some(self.peek_space(self.memory.hoists.nodes[&pointer.id]))
+                Some(self.load_space(self.memory.hoists.nodes[&pointer.id]))
             }
             ExprKind::Int(_) => None,
             ExprKind::Var(var) => self.var_in(spaces, *var),

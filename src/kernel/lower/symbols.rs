@@ -14,7 +14,7 @@ use crate::kernel::roles::Role;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Symbol {
     Var(VarId),
-    Peek(usize),
+    HoistedLoad(usize),
     Constant(ConstantId),
     Given(NodeId),
     /// The result of an OpenMP query, which the call site makes.
@@ -82,7 +82,7 @@ impl Lowerer<'_, '_> {
     pub fn symbol_of(&self, root: &Root) -> Option<Symbol> {
         match root {
             Root::Object(var) | Root::Pointer(var) => Some(Symbol::Var(*var)),
-            Root::Loaded { from, .. } => self.memory.hoists.position(from).map(Symbol::Peek),
+            Root::Loaded { from, .. } => self.memory.hoists.position(from).map(Symbol::HoistedLoad),
             _ => None,
         }
     }
@@ -94,7 +94,7 @@ impl Lowerer<'_, '_> {
             Atom::Constant(id, _) => Some(Symbol::Constant(*id)),
             Atom::Given(node) => Some(Symbol::Given(*node)),
             Atom::Base(root) => self.symbol_of(root),
-            Atom::Load(address, _) => self.memory.hoists.position(address).map(Symbol::Peek),
+            Atom::Load(address, _) => self.memory.hoists.position(address).map(Symbol::HoistedLoad),
             Atom::Thread => self.memory.sharing.by_thread.map(|_| Symbol::Thread),
             Atom::Op(..) | Atom::Counter(_) | Atom::Unknown(_) => None,
         }
@@ -121,7 +121,7 @@ impl Lowerer<'_, '_> {
                 return self.outer_name(var);
             }
             Symbol::Var(var) | Symbol::Scratch(Own::Var(var)) => self.length_name(var),
-            Symbol::Peek(at) => self.path_name(self.memory.hoists.peeks[at].expr),
+            Symbol::HoistedLoad(at) => self.path_name(self.memory.hoists.loads[at].expr),
             Symbol::Constant(id) => format!("{}_value", self.program[id].name.to_ascii_lowercase()),
             Symbol::Given(node) => {
                 let form = &self.nest.loops[0].1;
@@ -172,7 +172,7 @@ impl Lowerer<'_, '_> {
     /// Whether accesses are measured from it, wherever they stand.
     fn is_a_base(&self, var: VarId) -> bool {
         let mut roots =
-            self.caches.sums.iter().map(|cache| &self.memory.regions[cache.region].roots[0]);
+            self.caches.sums.iter().map(|cache| &self.memory.buffers[cache.buffer].roots[0]);
         roots.any(|root| root.origin() == Some(var))
     }
 
@@ -241,9 +241,9 @@ impl Lowerer<'_, '_> {
             }
             Symbol::Scratch(Own::Var(var)) => self.pointer_to_object(var)?,
             Symbol::Var(var) => self.declared_type(var)?,
-            Symbol::Peek(at) => {
-                let load = self.memory.hoists.peeks[at].expr;
-                self.ty(&load.ty, self.peek_space(at), load.span())?
+            Symbol::HoistedLoad(at) => {
+                let load = self.memory.hoists.loads[at].expr;
+                self.ty(&load.ty, self.load_space(at), load.span())?
             }
             Symbol::Constant(id) => {
                 self.ty(&self.constant_type(id), Space::Private, self.nest.site.pragma())?

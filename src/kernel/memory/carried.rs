@@ -4,7 +4,7 @@ use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
 use super::reductions::Accumulations;
-use super::{Memory, Region};
+use super::{Buffer, Memory};
 use crate::analysis::coverage::{Coverage, Covered};
 use crate::analysis::dependence::Level;
 use crate::analysis::effects::{assigned_in, declared_in};
@@ -37,16 +37,16 @@ pub(super) enum Afresh {
 impl<'p> Memory<'_, 'p> {
     pub(super) fn afresh(
         &self,
-        region: &Region<'_, 'p>,
+        buffer: &Buffer<'_, 'p>,
         contents: Contents,
         accumulations: &Accumulations,
     ) -> Option<Afresh> {
-        let accesses = &region.accesses;
+        let accesses = &buffer.accesses;
         let is_sure = |covered: &Covered| covered.conditions().is_empty();
         let covered = self.covered(accesses, &|_| false);
         if covered.as_ref().is_some_and(is_sure) {
             covered.map(Afresh::Covered)
-        } else if contents == Contents::Undefined && self.is_new_at_each_launch(&region.roots[0]) {
+        } else if contents == Contents::Undefined && self.is_new_at_each_launch(&buffer.roots[0]) {
             Some(Afresh::Promised)
         } else if contents <= Contents::Zeros && self.is_restored(accesses, accumulations) {
             Some(Afresh::Restored)
@@ -54,15 +54,15 @@ impl<'p> Memory<'_, 'p> {
             let is_unused = accesses.iter().all(|it| accumulations.contains_key(&it.expr.id));
             let is_original = |read: &Access| is_unused || self.sees_no_later_write(read, accesses);
             let or_original = self.covered(accesses, &is_original).filter(is_sure);
-            let covered = covered.filter(|it| self.holds_in_every_run(it, region));
+            let covered = covered.filter(|it| self.holds_in_every_run(it, buffer));
             covered.map(Afresh::Covered).or(or_original.map(|_| Afresh::OrOriginal))
         }
     }
 
     /// A later run that failed the conditions would read, on the CPU, what an earlier one dropped.
-    pub(super) fn holds_in_every_run(&self, covered: &Covered, region: &Region) -> bool {
+    pub(super) fn holds_in_every_run(&self, covered: &Covered, buffer: &Buffer) -> bool {
         let is_steady = |it: &Poly| is_steady(self.nest.facts, self.nest.site, it);
-        covered.conditions().iter().all(is_steady) || self.is_new_at_each_launch(&region.roots[0])
+        covered.conditions().iter().all(is_steady) || self.is_new_at_each_launch(&buffer.roots[0])
     }
 
     pub(super) fn covered(
@@ -70,9 +70,9 @@ impl<'p> Memory<'_, 'p> {
         accesses: &[&Access<'p>],
         exempt: &dyn Fn(&Access<'p>) -> bool,
     ) -> Option<Covered> {
-        let (nest, is_late) = (self.nest, |atom: &Atom| self.is_late(atom));
+        let (nest, varies_in_launch) = (self.nest, |atom: &Atom| self.varies_in_launch(atom));
         let code = [Node::Stmt(nest.outer())];
-        Coverage::new(nest.facts, &code, self.trace, &is_late, nest.loops.len())
+        Coverage::new(nest.facts, &code, self.trace, &varies_in_launch, nest.loops.len())
             .of(accesses, exempt)
     }
 
@@ -139,10 +139,10 @@ impl<'p> Memory<'_, 'p> {
     /// Whether `access` only goes to bytes that `writes` would have set, had they come first.
     fn lies_within(&self, access: &Access, writes: &[&Access]) -> bool {
         let mut read = Access { writes: false, ..access.clone() };
-        let is_late = |atom: &Atom| self.is_late(atom);
+        let varies_in_launch = |atom: &Atom| self.varies_in_launch(atom);
         writes.iter().any(|write| {
             read.context.loops = self.parallel_loops();
-            crate::analysis::coverage::conditions(self.trace, &is_late, write, &read)
+            crate::analysis::coverage::conditions(self.trace, &varies_in_launch, write, &read)
                 .is_some_and(|conditions| conditions.is_empty())
                 || write.address == access.address && write.bytes == access.bytes
         })
@@ -182,8 +182,14 @@ impl<'p> Memory<'_, 'p> {
 
     /// Whether all bytes of `read` that the loop ever writes have been written by this iteration.
     fn sees_no_later_write(&self, read: &Access, accesses: &[&Access]) -> bool {
-        let (is_free, is_late) = (|it: &Atom| self.is_free(it, &[]), |it: &Atom| self.is_late(it));
-        let level = Level { trace: self.trace, loops: &[], is_free: &is_free, is_late: &is_late };
+        let (is_free, varies_in_launch) =
+            (|it: &Atom| self.is_free(it, &[]), |it: &Atom| self.varies_in_launch(it));
+        let level = Level {
+            trace: self.trace,
+            loops: &[],
+            is_free: &is_free,
+            varies_in_launch: &varies_in_launch,
+        };
         let place = accesses.iter().position(|it| std::ptr::eq(*it, read));
         let is_harmless = |(at, write): (usize, &&Access)| {
             let inner =

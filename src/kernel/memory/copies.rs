@@ -3,7 +3,7 @@
 use itertools::Itertools;
 
 use super::carried::Afresh;
-use super::{Memory, Region};
+use super::{Buffer, Memory};
 use crate::analysis::footprint::{Mode, Range, Usage};
 use crate::analysis::outside::DeadAfter;
 use crate::analysis::pointers::Object;
@@ -53,11 +53,11 @@ impl<'p> Memory<'_, 'p> {
     pub(super) fn plan_copies(&mut self, parallel: &[LoopId]) -> Result<(), Refusal> {
         self.check_copied_vectors()?;
         let accumulations = self.accumulations();
-        for index in 0..self.regions.len() {
-            let region = &self.regions[index];
-            if let Some((item, op)) = self.reduced_section(region) {
+        for index in 0..self.buffers.len() {
+            let buffer = &self.buffers[index];
+            if let Some((item, op)) = self.reduced_section(buffer) {
                 self.reduce_section(index, item, op, &accumulations)?;
-            } else if self.is_per_thread(region) && !self.is_reached_alike(region) {
+            } else if self.is_per_thread(buffer) && !self.is_reached_alike(buffer) {
                 self.plan_per_thread(index, &accumulations)?;
             } else {
                 self.plan_temporary(index, parallel)?;
@@ -69,13 +69,13 @@ impl<'p> Memory<'_, 'p> {
 
     /// What is stored in a copy does not show through a second pointer into the original.
     fn check_other_ways_into_copies(&self) -> Result<(), Refusal> {
-        let is_named = |region: &Region| matches!(region.roots[0], Root::Object(_));
+        let is_named = |buffer: &Buffer| matches!(buffer.roots[0], Root::Object(_));
         let has_own =
-            |region: &Region| matches!(&region.roots[..], [root] if self.has_own_allocation(root));
-        for (copied, other) in self.regions.iter().cartesian_product(&self.regions) {
+            |buffer: &Buffer| matches!(&buffer.roots[..], [root] if self.has_own_allocation(root));
+        for (copied, other) in self.buffers.iter().cartesian_product(&self.buffers) {
             let is_at_risk = copied.copy.is_some()
                 && !std::ptr::eq(copied, other)
-                && other.relative_to.is_none_or(|it| !std::ptr::eq(copied, &self.regions[it]))
+                && other.relative_to.is_none_or(|it| !std::ptr::eq(copied, &self.buffers[it]))
                 && !(is_named(copied) && is_named(other))
                 && !(has_own(copied) && has_own(other))
                 && self.objects(copied).may_overlap(&self.objects(other))
@@ -97,7 +97,7 @@ impl<'p> Memory<'_, 'p> {
                 Some(role) => matches!(role, Role::Value),
                 None => self.nest.program[var].is_plain_global(),
             };
-            self.is_late(atom) || matches!(*atom, Atom::Var(var) if !is_passed(var))
+            self.varies_in_launch(atom) || matches!(*atom, Atom::Var(var) if !is_passed(var))
         };
         dead_after.filter(|proof| !proof.conditions().iter().any(|it| it.mentions(&is_missing)))
     }
@@ -109,7 +109,7 @@ impl<'p> Memory<'_, 'p> {
         dead_after: DeadAfter,
     ) -> Result<(), Refusal> {
         dead_after.conditions().iter().for_each(|it| self.required.require(it.clone()));
-        self.regions[index].is_dead_after = dead_after.conditions().is_empty();
+        self.buffers[index].is_dead_after = dead_after.conditions().is_empty();
         let start = match afresh {
             Afresh::Covered(covered) => {
                 covered.conditions().iter().for_each(|it| self.required.require(it.clone()));
@@ -117,7 +117,7 @@ impl<'p> Memory<'_, 'p> {
             }
             Afresh::OrOriginal | Afresh::Restored => Start::Original,
             Afresh::Promised => {
-                self.may_carry.get_or_insert(self.regions[index].span);
+                self.may_carry.get_or_insert(self.buffers[index].span);
                 Start::Undefined
             }
         };
@@ -126,35 +126,35 @@ impl<'p> Memory<'_, 'p> {
 
     /// The outer arrays in which nothing reads what the loop leaves, whatever the sizes.
     pub fn dead_arrays(&self) -> Vec<VarId> {
-        let dead = self.regions.iter().filter(|it| it.is_dead_after);
+        let dead = self.buffers.iter().filter(|it| it.is_dead_after);
         dead.filter_map(|it| if let [Root::Object(var)] = it.roots[..] { Some(var) } else { None })
             .collect()
     }
 
     fn give_scratch(&mut self, index: usize, start: Start) -> Result<(), Refusal> {
-        let region = &self.regions[index];
-        let is_slot = region
+        let buffer = &self.buffers[index];
+        let is_slot = buffer
             .accesses
             .iter()
             .any(|access| access.address.offset.mentions(&|atom| *atom == Atom::Thread));
-        let slot = self.slot_of(region, &start);
-        let part = region.extent.clone().filter(|_| !is_slot || slot.is_none()).or(slot);
+        let slot = self.slot_of(buffer, &start);
+        let part = buffer.extent.clone().filter(|_| !is_slot || slot.is_none()).or(slot);
         let (offset, size) = match part {
             Some((offset, bytes)) => (offset, Size::Bytes(bytes)),
-            None if self.may_be_shifted(region) => {
+            None if self.may_be_shifted(buffer) => {
                 return Err(refuse(
                     &codes::POINTERS,
-                    region.span,
+                    buffer.span,
                     "the size of each thread's scratch space is not known",
                 ));
             }
             None => {
                 let declared =
-                    self.largest_target(region).filter(|_| matches!(start, Start::Undefined));
+                    self.largest_target(buffer).filter(|_| matches!(start, Start::Undefined));
                 (Poly::default(), declared.map_or(Size::RestOfAllocation, Size::Bytes))
             }
         };
-        let owner = match (&size, &region.roots[0]) {
+        let owner = match (&size, &buffer.roots[0]) {
             (Size::Bytes(bytes), Root::Object(_)) => owner_for(bytes, self.roles.placement),
             (Size::Bytes(_) | Size::RestOfAllocation, _) => Owner::Pool,
         };
@@ -163,21 +163,21 @@ impl<'p> Memory<'_, 'p> {
             (_, Size::Bytes(bytes)) => vec![whole(Mode::Read, &offset, bytes)],
             (_, Size::RestOfAllocation) => vec![Usage { mode: Mode::Read, range: None }],
         };
-        let declared = if let Root::Object(var) = region.roots[0] {
+        let declared = if let Root::Object(var) = buffer.roots[0] {
             Some(self.nest.program[var].ty.innermost().clone())
         } else {
             None
         };
         let element = declared
-            .or_else(|| only_type(region))
+            .or_else(|| only_type(buffer))
             .unwrap_or(Type::Int(crate::ir::IntType { bytes: 1, signed: true }));
-        (self.regions[index].usages, self.regions[index].copy) =
+        (self.buffers[index].usages, self.buffers[index].copy) =
             (usages, Some(Copy { owner, offset, size, element, start }));
         Ok(())
     }
 
-    /// The size of the largest variable that a region may lie in, if it can lie in nothing else.
-    fn largest_target(&self, region: &Region) -> Option<Poly> {
+    /// The size of the largest variable that a buffer may lie in, if it can lie in nothing else.
+    fn largest_target(&self, buffer: &Buffer) -> Option<Poly> {
         let program = self.nest.program;
         let size = |object| {
             let Object::Var(var) = object else { return None };
@@ -185,12 +185,12 @@ impl<'p> Memory<'_, 'p> {
                 .size_of(&program[var].ty)
                 .filter(|_| !program.has_tunable_length(&program[var].ty))
         };
-        let sizes = self.objects(region).iter().map(size).collect::<Option<Vec<_>>>()?;
+        let sizes = self.objects(buffer).iter().map(size).collect::<Option<Vec<_>>>()?;
         Some(Poly::constant(sizes.into_iter().max()?.into()))
     }
 
-    /// The part of a region that the first thread uses: by its accesses, or by the threads' pitch.
-    fn slot_of(&self, region: &Region, start: &Start) -> Option<(Poly, Poly)> {
+    /// The part of a buffer that the first thread uses: by its accesses, or by the threads' pitch.
+    fn slot_of(&self, buffer: &Buffer, start: &Start) -> Option<(Poly, Poly)> {
         let ends = |access: &&Access| {
             let offset = &access.address.offset;
             self.with_bounds(|bounds| {
@@ -202,13 +202,13 @@ impl<'p> Memory<'_, 'p> {
         // The bounds of a computed subscript may lie outside the memory that a copy is filled from.
         let is_computed = |atom: &Atom| {
             matches!(atom, Atom::Op(..) | Atom::Unknown(_) | Atom::Load(..))
-                && atom.mentions(&|part| self.is_late(part))
+                && atom.mentions(&|part| self.varies_in_launch(part))
         };
         let is_tight = |access: &Access| {
             matches!(start, Start::Undefined) || !access.address.offset.atoms().any(is_computed)
         };
-        let is_sure = region.accesses.iter().all(|access| access.context.sure && is_tight(access));
-        let hull = region
+        let is_sure = buffer.accesses.iter().all(|access| access.context.sure && is_tight(access));
+        let hull = buffer
             .accesses
             .iter()
             .map(ends)
@@ -216,15 +216,16 @@ impl<'p> Memory<'_, 'p> {
             .and_then(|ends| ends.into_iter().reduce(widen));
         let hull = hull.filter(|_| is_sure).map(|(low, high)| (low.clone(), &high - &low));
         hull.or_else(|| {
-            let pitch = region.accesses[0].address.offset.linear_in(&Atom::Thread)?.0;
+            let pitch = buffer.accesses[0].address.offset.linear_in(&Atom::Thread)?.0;
             let is_alike =
                 |access: &&Access| {
                     access.address.offset.linear_in(&Atom::Thread).is_some_and(|(other, rest)| {
                         other == pitch && rest.atoms().all(Atom::varies)
                     })
                 };
-            let is_usable = !pitch.is_zero() && !pitch.mentions(&|atom| self.is_late(atom));
-            (is_usable && region.accesses.iter().all(is_alike)).then(|| (Poly::default(), pitch))
+            let is_usable =
+                !pitch.is_zero() && !pitch.mentions(&|atom| self.varies_in_launch(atom));
+            (is_usable && buffer.accesses.iter().all(is_alike)).then(|| (Poly::default(), pitch))
         })
     }
 }
@@ -244,8 +245,8 @@ pub(super) fn whole(mode: Mode, offset: &Poly, bytes: &Poly) -> Usage {
 }
 
 /// The arithmetic type of all accesses, if they agree.
-fn only_type(region: &Region) -> Option<Type> {
-    let ty = &region.accesses.first()?.expr.ty;
-    (ty.is_arithmetic() && region.accesses.iter().all(|access| access.expr.ty == *ty))
+fn only_type(buffer: &Buffer) -> Option<Type> {
+    let ty = &buffer.accesses.first()?.expr.ty;
+    (ty.is_arithmetic() && buffer.accesses.iter().all(|access| access.expr.ty == *ty))
         .then(|| ty.clone())
 }

@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use super::{Memory, Region};
+use super::{Buffer, Memory};
 use crate::analysis::footprint::{Mode, Range, Usage};
 use crate::analysis::idioms::operands;
 use crate::analysis::pointers::Position;
@@ -30,13 +30,13 @@ impl Memory<'_, '_> {
         self.check_own_pointers()?;
         for group in self.compared_groups()? {
             let (followed, idle): (Vec<usize>, Vec<usize>) =
-                group.iter().partition(|&&index| self.regions[index].is_shared());
-            let is_loaded = group.iter().any(|&index| self.regions[index].is_set);
+                group.iter().partition(|&&index| self.buffers[index].is_shared());
+            let is_loaded = group.iter().any(|&index| self.buffers[index].is_set);
             for index in idle {
                 match followed[..] {
                     [] if !is_loaded => {}
-                    [anchor] if !is_loaded => self.regions[index].relative_to = Some(anchor),
-                    _ => self.regions[index].usages.push(either_side()),
+                    [anchor] if !is_loaded => self.buffers[index].relative_to = Some(anchor),
+                    _ => self.buffers[index].usages.push(either_side()),
                 }
             }
         }
@@ -49,7 +49,7 @@ impl Memory<'_, '_> {
         let shows_address = |access: &&Access| {
             let Root::Object(var) = access.address.root else { return false };
             let (ty, offset) = (&program[var].ty, &access.address.offset);
-            if !program.holds_pointer(ty) || self.region_of(&access.address.root).is_some() {
+            if !program.holds_pointer(ty) || self.buffer_of(&access.address.root).is_some() {
                 return false;
             }
             match (self.view_of(access), offset.as_constant().zip(access.bytes.as_constant())) {
@@ -71,16 +71,16 @@ impl Memory<'_, '_> {
         })
     }
 
-    pub fn may_be_end(&self, region: &Region) -> bool {
-        self.is_sought(region, |it| !matches!(it, Position::Start | Position::JustBelow))
+    pub fn may_be_end(&self, buffer: &Buffer) -> bool {
+        self.is_sought(buffer, |it| !matches!(it, Position::Start | Position::JustBelow))
     }
 
-    pub fn may_be_far_below(&self, region: &Region) -> bool {
-        self.may_be_shifted(region) && self.is_sought(region, |it| it == Position::Lowered)
+    pub fn may_be_far_below(&self, buffer: &Buffer) -> bool {
+        self.may_be_shifted(buffer) && self.is_sought(buffer, |it| it == Position::Lowered)
     }
 
     /// Whether the runtime must find the allocation from a pointer whose position passes `test`.
-    fn is_sought(&self, region: &Region, test: impl Fn(Position) -> bool) -> bool {
+    fn is_sought(&self, buffer: &Buffer, test: impl Fn(Position) -> bool) -> bool {
         let pointers = &self.nest.facts.pointers;
         let position = |root: &Root| match root {
             Root::Object(_) => Position::Start,
@@ -95,22 +95,22 @@ impl Memory<'_, '_> {
         };
         // An access that surely happens shows the allocation.
         let is_sure = |usage: &Usage| usage.range.as_ref().is_some_and(|range| range.sure);
-        !region.usages.iter().all(is_sure) && region.roots.iter().map(position).any(test)
+        !buffer.usages.iter().all(is_sure) && buffer.roots.iter().map(position).any(test)
     }
 
     /// Whether the loop may use pointers in this memory as bytes or integers. Only the runtime knows
     /// whether they have other values on the device.
-    pub fn is_raw(&self, region: &Region) -> bool {
+    pub fn is_raw(&self, buffer: &Buffer) -> bool {
         let is_sure = |usage: &Usage| usage.range.as_ref().is_some_and(|range| range.sure);
         // Other types may not alias a pointer, so a range that only might hold one does not count.
-        let is_exact = !region.is_set && region.usages.iter().all(is_sure);
+        let is_exact = !buffer.is_set && buffer.usages.iter().all(is_sure);
         let is_raw = |access: &&Access| match self.view_of(access) {
             View::Typed => false,
             View::Numbers => is_exact,
             View::Bytes => true,
         };
-        region.accesses.iter().any(is_raw)
-            && !self.nest.facts.pointers.contents(&self.objects(region)).is_empty()
+        buffer.accesses.iter().any(is_raw)
+            && !self.nest.facts.pointers.contents(&self.objects(buffer)).is_empty()
     }
 
     fn view_of(&self, access: &Access) -> View {
@@ -151,11 +151,11 @@ impl Memory<'_, '_> {
         View::Typed
     }
 
-    /// The regions whose pointers are compared with one another, directly or through others.
+    /// The buffers whose pointers are compared with one another, directly or through others.
     fn compared_groups(&mut self) -> Result<Vec<Vec<usize>>, Refusal> {
         let (span, mut groups) = (self.nest.site.pragma(), Vec::<Vec<usize>>::new());
         for (a, b) in &self.trace.compared {
-            let pair = match (self.region(a, span)?, self.region(b, span)?) {
+            let pair = match (self.buffer(a, span)?, self.buffer(b, span)?) {
                 (Some(a), Some(b)) => [a, b],
                 (None, None) => continue,
                 // Only a constant of the program's can be what the other pointer leads to.

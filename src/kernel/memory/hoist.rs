@@ -17,21 +17,21 @@ const MOST_PASSED: usize = 40;
 
 pub struct Hoists<'p> {
     /// Each comes after those that its address needs.
-    pub peeks: Vec<Peek<'p>>,
-    /// The peek that each moved load becomes.
+    pub loads: Vec<HoistedLoad<'p>>,
+    /// The hoisted load that each moved load becomes.
     pub nodes: FxHashMap<NodeId, usize>,
     /// Objects whose address the launcher has.
     addressed: BTreeSet<VarId>,
 }
 
-pub struct Peek<'p> {
+pub struct HoistedLoad<'p> {
     pub address: Address,
     pub expr: &'p Expr,
     /// The address is valid whenever the loop has iterations.
     pub sure: bool,
 }
 
-impl Peek<'_> {
+impl HoistedLoad<'_> {
     /// The root of what a pointer read here points to.
     pub fn root(&self) -> Root {
         Root::Loaded { from: std::sync::Arc::new(self.address.clone()), stable: true }
@@ -46,7 +46,7 @@ impl<'p> Hoists<'p> {
         parallel: &[LoopId],
     ) -> Hoists<'p> {
         let addressed = roles.with_role(|role| matches!(role, Role::Memory)).into_iter().collect();
-        let mut hoists = Hoists { peeks: Vec::new(), nodes: FxHashMap::default(), addressed };
+        let mut hoists = Hoists { loads: Vec::new(), nodes: FxHashMap::default(), addressed };
         for access in &trace.accesses {
             let is_certain =
                 access.context.sure && access.context.loops.iter().all(|id| parallel.contains(id));
@@ -63,17 +63,17 @@ impl<'p> Hoists<'p> {
 
     /// Whether kernels receive the value at `address` instead of loading it.
     pub fn passes(&self, address: &Address) -> bool {
-        self.position(address).is_some_and(|at| self.nodes.values().any(|peek| *peek == at))
+        self.position(address).is_some_and(|at| self.nodes.values().any(|load| *load == at))
     }
 
     pub fn position(&self, address: &Address) -> Option<usize> {
-        self.peeks.iter().position(|peek| peek.address == *address)
+        self.loads.iter().position(|load| load.address == *address)
     }
 
-    pub fn is_late(&self, atom: &Atom) -> bool {
+    pub fn varies_in_launch(&self, atom: &Atom) -> bool {
         match atom {
             Atom::Load(address, int) => {
-                self.position(address).is_none_or(|at| self.peeks[at].expr.ty != Type::Int(*int))
+                self.position(address).is_none_or(|at| self.loads[at].expr.ty != Type::Int(*int))
             }
             Atom::Base(root) => !self.has(root),
             Atom::Var(_)
@@ -119,53 +119,53 @@ impl<'p> Hoists<'p> {
             && access.exact
             && !access.exclusive
             && self.has(&address.root)
-            && !address.offset.mentions(&|atom| self.is_late(atom));
+            && !address.offset.mentions(&|atom| self.varies_in_launch(atom));
         if is_place && pays && is_loaded_whole && is_ready && (access.context.sure || is_fixed) {
             let sure = is_certain || (is_fixed && matches!(address.root, Root::Object(_)));
             match self.position(address) {
-                Some(at) => self.peeks[at].sure |= sure,
-                None => self.peeks.push(Peek { address: address.clone(), expr, sure }),
+                Some(at) => self.loads[at].sure |= sure,
+                None => self.loads.push(HoistedLoad { address: address.clone(), expr, sure }),
             }
         }
     }
 
     /// If one member of a struct is surely there, so are the others.
     fn share_certainty(&mut self) {
-        let holder = |peek: &Peek| {
-            let ExprKind::Member { record, .. } = peek.expr.kind else { return None };
-            peek.address.offset.as_constant().map(|_| (peek.address.root.clone(), record))
+        let holder = |load: &HoistedLoad| {
+            let ExprKind::Member { record, .. } = load.expr.kind else { return None };
+            load.address.offset.as_constant().map(|_| (load.address.root.clone(), record))
         };
-        let is_first = |peek: &&Peek| matches!(&peek.expr.kind, ExprKind::Member { base, .. } if matches!(base.kind, ExprKind::Deref(_)));
+        let is_first = |load: &&HoistedLoad| matches!(&load.expr.kind, ExprKind::Member { base, .. } if matches!(base.kind, ExprKind::Deref(_)));
         let certain: Vec<_> = self
-            .peeks
+            .loads
             .iter()
-            .filter(|peek| peek.sure)
+            .filter(|load| load.sure)
             .filter(is_first)
             .filter_map(holder)
             .collect();
-        for at in 0..self.peeks.len() {
-            let peek = &self.peeks[at];
+        for at in 0..self.loads.len() {
+            let load = &self.loads[at];
             let shares =
-                is_first(&peek) && holder(peek).is_some_and(|holder| certain.contains(&holder));
-            self.peeks[at].sure |= shares;
+                is_first(&load) && holder(load).is_some_and(|holder| certain.contains(&holder));
+            self.loads[at].sure |= shares;
         }
     }
 
     /// A load in a callee moves only if every call makes it the same load.
     fn choose_nodes(&mut self, nest: &Nest, trace: &Trace<'p>) {
         let mut by_node: FxHashMap<NodeId, Option<usize>> = FxHashMap::default();
-        let peek_of = |access: &Access| {
+        let load_of = |access: &Access| {
             let at = self
                 .position(&access.address)
                 .filter(|_| access.stable && access.exact && !access.exclusive)?;
-            let is_alike = self.peeks[at].expr.ty == access.expr.ty
+            let is_alike = self.loads[at].expr.ty == access.expr.ty
                 && !matches!(access.expr.kind, ExprKind::Var(_));
             let is_loaded_whole =
                 nest.program.size_of(&access.expr.ty).map(i128::from) == access.bytes.as_constant();
             (is_alike && is_loaded_whole && can_repeat(nest.program, access.expr)).then_some(at)
         };
         for access in &trace.accesses {
-            let at = peek_of(access);
+            let at = load_of(access);
             by_node
                 .entry(access.expr.id)
                 .and_modify(|known| *known = known.filter(|_| *known == at))

@@ -30,10 +30,10 @@ impl Memory<'_, '_> {
             Own::Var(var) if !self.is_plain_array(*var) => None,
             Own::Var(_) | Own::Allocation(_) => self.by_elements(own.root()),
         });
-        let copies = self.regions.iter().filter_map(|region| {
+        let copies = self.buffers.iter().filter_map(|buffer| {
             let copy =
-                region.copy.as_ref().filter(|it| it.owner == Owner::Pool && it.offset.is_zero())?;
-            let root = region.roots.iter().exactly_one().ok()?;
+                buffer.copy.as_ref().filter(|it| it.owner == Owner::Pool && it.offset.is_zero())?;
+            let root = buffer.roots.iter().exactly_one().ok()?;
             self.by_elements(root.clone()).filter(|found| found.element == copy.element)
         });
         own.chain(copies).collect()

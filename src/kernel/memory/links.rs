@@ -11,7 +11,7 @@ use crate::source::Span;
 
 pub(super) const POINTER_BYTES: i128 = 8;
 
-/// Slots in one region that hold pointers into another.
+/// Slots in one buffer that hold pointers into another.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Slots {
     pub holder: usize,
@@ -23,16 +23,16 @@ pub struct Slots {
 }
 
 impl Memory<'_, '_> {
-    /// Pointers from the same field or column of one holder make one region, however it is indexed.
-    pub(super) fn loaded_region(
+    /// Pointers from the same field or column of one holder make one buffer, however it is indexed.
+    pub(super) fn loaded_buffer(
         &mut self,
         root: &Root,
         from: &Address,
         span: Span,
     ) -> Result<usize, Refusal> {
-        // A list leads back to its own region, so that must exist before its holders are sought.
+        // A list leads back to its own buffer, so that must exist before its holders are sought.
         let early =
-            matches!(from.root, Root::Carried(_)).then(|| self.add_region(root, true, span));
+            matches!(from.root, Root::Carried(_)).then(|| self.add_buffer(root, true, span));
         let mut links = Vec::new();
         for source in self.trace.resolve(from) {
             let refusal = || {
@@ -42,36 +42,37 @@ impl Memory<'_, '_> {
                     "this pointer is read from memory that the host cannot prepare",
                 )
             };
-            let holder = self.region(&source.root, span)?.ok_or_else(refusal)?;
+            let holder = self.buffer(&source.root, span)?.ok_or_else(refusal)?;
             links.push(self.slots(holder, &source, early.is_none()));
         }
         let is_alike = |other: &Slots| matches!(&links[..], [only] if (only.holder, only.phase) == (other.holder, other.phase));
         let alike =
-            self.regions.iter().position(|region| region.links.first().is_some_and(is_alike));
-        let index = match (early.or(self.region_of(root)), alike) {
+            self.buffers.iter().position(|buffer| buffer.links.first().is_some_and(is_alike));
+        let index = match (early.or(self.buffer_of(root)), alike) {
             (Some(index), _) => index,
             (None, Some(index)) => {
-                self.regions[index].roots.push(root.clone());
-                self.region_of.insert(root.clone(), index);
+                self.buffers[index].roots.push(root.clone());
+                self.buffer_of.insert(root.clone(), index);
                 index
             }
-            (None, None) => self.add_region(root, true, span),
+            (None, None) => self.add_buffer(root, true, span),
         };
-        links.retain(|link| !self.regions[index].links.contains(link));
-        self.regions[index].links.extend(links);
+        links.retain(|link| !self.buffers[index].links.contains(link));
+        self.buffers[index].links.extend(links);
         Ok(index)
     }
 
     fn slots(&self, holder: usize, source: &Address, may_be_exact: bool) -> Slots {
-        let is_late =
-            |atoms: &[Atom], _| atoms.iter().any(|atom| atom.mentions(&|each| self.is_late(each)));
-        let (moving, fixed) = source.offset.partition(is_late);
+        let varies_in_launch = |atoms: &[Atom], _| {
+            atoms.iter().any(|atom| atom.mentions(&|each| self.varies_in_launch(each)))
+        };
+        let (moving, fixed) = source.offset.partition(varies_in_launch);
         let phase = fixed
             .constant_term()
             .checked_rem_euclid(moving.common_factor())
             .unwrap_or(fixed.constant_term());
         let exact =
-            self.exact_slots(source).filter(|_| may_be_exact && !self.regions[holder].is_set);
+            self.exact_slots(source).filter(|_| may_be_exact && !self.buffers[holder].is_set);
         let mut slots = Slots {
             holder,
             range: Range::span(fixed, Poly::constant(POINTER_BYTES), false),

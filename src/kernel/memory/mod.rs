@@ -25,7 +25,7 @@ use std::collections::BTreeMap;
 use rustc_hash::FxHashMap;
 
 pub use copies::{Copy, Owner, PRIVATE_BYTES, Size, Start};
-pub use hoist::{Hoists, Peek};
+pub use hoist::{HoistedLoad, Hoists};
 pub use interleaving::{INTERLEAVED_THREADS, Interleaved};
 pub use probes::Probes;
 pub use races::Requirements;
@@ -58,8 +58,8 @@ pub struct Memory<'a, 'p> {
     pub trace: &'a Trace<'p>,
     pub probes: &'a Probes,
     pub hoists: Hoists<'p>,
-    pub regions: Vec<Region<'a, 'p>>,
-    region_of: BTreeMap<Root, usize>,
+    pub buffers: Vec<Buffer<'a, 'p>>,
+    buffer_of: BTreeMap<Root, usize>,
     /// The statements that must be atomic.
     pub atomics: FxHashMap<NodeId, Atomic<'p>>,
     /// The bytes of each variable or allocation of the loop's own that is too large for a thread.
@@ -84,13 +84,13 @@ pub enum Own {
 }
 
 /// The memory behind one pointer, or behind the pointers in one kind of slot.
-pub struct Region<'a, 'p> {
+pub struct Buffer<'a, 'p> {
     pub roots: Vec<Root>,
     /// Kernels load its pointers; they do not receive one.
     pub is_set: bool,
     pub accesses: Vec<&'a Access<'p>>,
     pub usages: Vec<Usage>,
-    /// The regions that hold its pointers, and where.
+    /// The buffers that hold its pointers, and where.
     pub links: Vec<links::Slots>,
     pub extent: Option<(Poly, Poly)>,
     pub copy: Option<Copy>,
@@ -99,12 +99,12 @@ pub struct Region<'a, 'p> {
     /// It has a copy only because `private` is missing.
     is_shared_temporary: bool,
     is_dead_after: bool,
-    /// It is only compared with this other region's pointer.
+    /// It is only compared with this other buffer's pointer.
     pub relative_to: Option<usize>,
     pub span: Span,
 }
 
-impl Region<'_, '_> {
+impl Buffer<'_, '_> {
     pub fn is_written(&self) -> bool {
         self.accesses.iter().any(|access| access.writes)
     }
@@ -131,8 +131,8 @@ impl<'a, 'p> Memory<'a, 'p> {
             trace,
             probes,
             hoists: Hoists::find(nest, roles, trace, &parallel),
-            regions: Vec::new(),
-            region_of: BTreeMap::new(),
+            buffers: Vec::new(),
+            buffer_of: BTreeMap::new(),
             atomics: roles.merges.atomics.clone(),
             scratch: Vec::new(),
             required: Requirements::default(),
@@ -146,12 +146,12 @@ impl<'a, 'p> Memory<'a, 'p> {
         for access in
             trace.accesses.iter().filter(|access| !memory.hoists.moves(access)).collect::<Vec<_>>()
         {
-            if let Some(region) = memory.region(&access.address.root, access.expr.span())? {
-                memory.regions[region].accesses.push(access);
+            if let Some(buffer) = memory.buffer(&access.address.root, access.expr.span())? {
+                memory.buffers[buffer].accesses.push(access);
             }
         }
-        for region in 0..memory.regions.len() {
-            memory.regions[region].usages = memory.usages(region);
+        for buffer in 0..memory.buffers.len() {
+            memory.buffers[buffer].usages = memory.usages(buffer);
         }
         memory.require_vtables();
         super::tracing::check_flags(&memory)?;
@@ -190,53 +190,52 @@ impl<'a, 'p> Memory<'a, 'p> {
         let (nest, roles) = (self.nest, self.roles);
         let is_own =
             |var: &VarId| roles.is_kept(*var) && nest.site.is_thread_owned(nest.program, *var);
-        let is_partial = |it: &Region| it.is_per_thread && it.is_written() && it.copy.is_none();
-        roles.vars.keys().any(is_own) || self.regions.iter().any(is_partial)
+        let is_partial = |it: &Buffer| it.is_per_thread && it.is_written() && it.copy.is_none();
+        roles.vars.keys().any(is_own) || self.buffers.iter().any(is_partial)
     }
 
-    pub fn region_of(&self, root: &Root) -> Option<usize> {
-        self.region_of.get(root).copied()
+    pub fn buffer_of(&self, root: &Root) -> Option<usize> {
+        self.buffer_of.get(root).copied()
     }
 
     /// Whether the launcher cannot compute an atom.
-    pub fn is_late(&self, atom: &Atom) -> bool {
-        self.hoists.is_late(atom)
+    pub fn varies_in_launch(&self, atom: &Atom) -> bool {
+        self.hoists.varies_in_launch(atom)
     }
 
     pub fn with_bounds<T>(&self, run: impl FnOnce(&Bounds) -> T) -> T {
-        run(&Bounds { trace: self.trace, is_free: &|atom| self.is_late(atom) })
+        run(&Bounds { trace: self.trace, is_free: &|atom| self.varies_in_launch(atom) })
     }
 
     pub fn parallel_loops(&self) -> Vec<LoopId> {
         self.nest.loops.iter().filter_map(|(stmt, _)| self.trace.loop_of(stmt)).collect()
     }
 
-    /// The region of a root, or `None` for memory that is the device's own.
-    fn region(&mut self, root: &Root, span: Span) -> Result<Option<usize>, Refusal> {
+    /// The buffer of a root, or `None` for memory that is the device's own.
+    fn buffer(&mut self, root: &Root, span: Span) -> Result<Option<usize>, Refusal> {
         match root {
-            _ if self.region_of.contains_key(root) => Ok(self.region_of(root)),
+            _ if self.buffer_of.contains_key(root) => Ok(self.buffer_of(root)),
             Root::Object(var) if !matches!(self.roles.role(*var), Some(Role::Memory)) => Ok(None),
             Root::Literal | Root::Allocated(_) => Ok(None),
             Root::Unknown | Root::Carried(_) => {
                 Err(refuse(&codes::POINTERS, span, "it is not known where this pointer leads"))
             }
             Root::Loaded { from, .. } if !self.hoists.passes(from) => {
-                self.loaded_region(root, from, span).map(Some)
+                self.loaded_buffer(root, from, span).map(Some)
             }
             Root::Object(_) | Root::Pointer(_) | Root::Loaded { .. } => {
-                Ok(Some(self.add_region(root, false, span)))
+                Ok(Some(self.add_buffer(root, false, span)))
             }
         }
     }
 
-    fn add_region(&mut self, root: &Root, is_set: bool, span: Span) -> usize {
-        let extent = self
-            .probes
-            .extent(self.trace, root)
-            .filter(|(offset, bytes)| !(offset + bytes).mentions(&|atom| self.is_late(atom)));
+    fn add_buffer(&mut self, root: &Root, is_set: bool, span: Span) -> usize {
+        let extent = self.probes.extent(self.trace, root).filter(|(offset, bytes)| {
+            !(offset + bytes).mentions(&|atom| self.varies_in_launch(atom))
+        });
         let (roots, accesses, usages, links) =
             (vec![root.clone()], Vec::new(), Vec::new(), Vec::new());
-        self.regions.push(Region {
+        self.buffers.push(Buffer {
             roots,
             is_set,
             accesses,
@@ -250,24 +249,24 @@ impl<'a, 'p> Memory<'a, 'p> {
             relative_to: None,
             span,
         });
-        self.region_of.insert(root.clone(), self.regions.len() - 1);
-        self.regions.len() - 1
+        self.buffer_of.insert(root.clone(), self.buffers.len() - 1);
+        self.buffers.len() - 1
     }
 
     fn usages(&self, index: usize) -> Vec<Usage> {
-        let region = &self.regions[index];
+        let buffer = &self.buffers[index];
         // A range stands for every row, but `a[i][i]` uses another part of each.
         let differs_by_row = |access: &&Access| {
             let chooses_row = |atom: &Atom| access.address.root.mentions(&|other| other == atom);
             access.address.offset.mentions(&|atom| atom.varies() && chooses_row(atom))
         };
-        let is_exact = !region.is_set
-            || (region.roots.len() == 1
-                && region.links.iter().all(|slots| slots.range.sure)
-                && !region.accesses.iter().any(differs_by_row));
+        let is_exact = !buffer.is_set
+            || (buffer.roots.len() == 1
+                && buffer.links.iter().all(|slots| slots.range.sure)
+                && !buffer.accesses.iter().any(differs_by_row));
         let mut usages = Vec::new();
-        for root in &region.roots {
-            let accesses: Vec<_> = region
+        for root in &buffer.roots {
+            let accesses: Vec<_> = buffer
                 .accesses
                 .iter()
                 .copied()
@@ -290,10 +289,10 @@ impl<'a, 'p> Memory<'a, 'p> {
         usages
     }
 
-    pub fn objects(&self, region: &Region) -> ObjectSet {
+    pub fn objects(&self, buffer: &Buffer) -> ObjectSet {
         let pointers = &self.nest.facts.pointers;
         let mut objects = ObjectSet::default();
-        for root in &region.roots {
+        for root in &buffer.roots {
             objects.extend(&match root {
                 Root::Object(var) => pointers.of_var(*var),
                 Root::Pointer(var) => pointers.var_targets(*var),
@@ -303,16 +302,16 @@ impl<'a, 'p> Memory<'a, 'p> {
                 | Root::Carried(_)
                 | Root::Unknown => match self.load_of(root) {
                     Some(load) => pointers.targets(load),
-                    None => self.accessed_objects(region),
+                    None => self.accessed_objects(buffer),
                 },
             });
         }
         objects
     }
 
-    fn accessed_objects(&self, region: &Region) -> ObjectSet {
+    fn accessed_objects(&self, buffer: &Buffer) -> ObjectSet {
         let (pointers, mut objects) = (&self.nest.facts.pointers, ObjectSet::default());
-        for access in &region.accesses {
+        for access in &buffer.accesses {
             objects.extend(&pointers.objects_of(access.expr));
             objects.extend(&pointers.targets(access.expr));
         }
@@ -330,18 +329,18 @@ impl<'a, 'p> Memory<'a, 'p> {
     }
 
     /// Whether the loop writes to memory that unseen code may reach.
-    pub fn has_escaped(&self, region: &Region) -> bool {
+    pub fn has_escaped(&self, buffer: &Buffer) -> bool {
         let (program, pointers) = (self.nest.program, &self.nest.facts.pointers);
         let definition = program[self.nest.site.function].definition.as_ref();
-        region.is_written()
+        buffer.is_written()
             && definition.is_some_and(|it| pointers.is_open(it.unit))
-            && self.objects(region).may_overlap(pointers.escaped())
+            && self.objects(buffer).may_overlap(pointers.escaped())
     }
 
-    pub fn may_be_shifted(&self, region: &Region) -> bool {
+    pub fn may_be_shifted(&self, buffer: &Buffer) -> bool {
         let pointers = &self.nest.facts.pointers;
-        !region.accesses.iter().all(|access| starts_at_pointer(access, region))
-            && region.roots.iter().any(|root| match root {
+        !buffer.accesses.iter().all(|access| starts_at_pointer(access, buffer))
+            && buffer.roots.iter().any(|root| match root {
                 Root::Object(_) | Root::Literal | Root::Allocated(_) => false,
                 Root::Pointer(var) => pointers.var_may_be_shifted(*var),
                 Root::Loaded { .. } | Root::Carried(_) | Root::Unknown => {
@@ -352,26 +351,26 @@ impl<'a, 'p> Memory<'a, 'p> {
 
     pub fn memory_use(&self) -> MemoryUse {
         let mut used = MemoryUse::default();
-        let is_named_scalar = |region: &Region| matches!(region.roots[0], Root::Object(var) if self.nest.program[var].ty.is_scalar());
-        for region in
-            self.regions.iter().filter(|region| region.is_shared() && !is_named_scalar(region))
+        let is_named_scalar = |buffer: &Buffer| matches!(buffer.roots[0], Root::Object(var) if self.nest.program[var].ty.is_scalar());
+        for buffer in
+            self.buffers.iter().filter(|buffer| buffer.is_shared() && !is_named_scalar(buffer))
         {
-            let objects = self.objects(region);
+            let objects = self.objects(buffer);
             used.reads.extend(&objects);
-            if region.usages.iter().any(|usage| usage.mode != Mode::Read) {
+            if buffer.usages.iter().any(|usage| usage.mode != Mode::Read) {
                 used.writes.extend(&objects);
             }
         }
         // The runtime can measure only what it tracks.
-        let is_measured = |region: &&Region| {
-            matches!(region.copy, Some(Copy { size: Size::RestOfAllocation, .. }))
+        let is_measured = |buffer: &&Buffer| {
+            matches!(buffer.copy, Some(Copy { size: Size::RestOfAllocation, .. }))
         };
-        self.regions
+        self.buffers
             .iter()
             .filter(is_measured)
-            .for_each(|region| used.peeks.extend(&self.objects(region)));
-        for peek in self.hoists.peeks.iter().filter(|peek| !peek.sure) {
-            used.peeks.extend(&self.nest.facts.pointers.objects_of(peek.expr));
+            .for_each(|buffer| used.hoisted_loads.extend(&self.objects(buffer)));
+        for load in self.hoists.loads.iter().filter(|load| !load.sure) {
+            used.hoisted_loads.extend(&self.nest.facts.pointers.objects_of(load.expr));
         }
         used
     }
@@ -379,7 +378,7 @@ impl<'a, 'p> Memory<'a, 'p> {
 
 /// Whether an access is only made after one to the element that its pointer points to, as in a loop
 /// over a row. That pointer then lies inside its allocation, or is not used.
-fn starts_at_pointer(access: &Access, region: &Region) -> bool {
+fn starts_at_pointer(access: &Access, buffer: &Buffer) -> bool {
     let is_counter = |atom: &Atom| matches!(atom, Atom::Counter(_));
     let is_first = |first: &&Access| {
         let (own, other) = (&first.context, &access.context);
@@ -390,5 +389,5 @@ fn starts_at_pointer(access: &Access, region: &Region) -> bool {
             && own.sure_in_branch
             && own.branches.is_empty()
     };
-    region.accesses.iter().any(is_first)
+    buffer.accesses.iter().any(is_first)
 }

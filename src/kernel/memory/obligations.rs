@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use itertools::Itertools;
 
 use super::races::joined;
-use super::{Independence, Memory, Region, Requirements};
+use super::{Buffer, Independence, Memory, Requirements};
 use crate::analysis::coverage::Coverage;
 use crate::analysis::dependence::Level;
 use crate::analysis::distances::suits_wavefront;
@@ -44,7 +44,7 @@ impl<'p> Memory<'_, 'p> {
         }
         proof.extend(self.proof_of_delays(&form.delayed).ok_or_else(refusal)?);
         if form.needs_no_alias {
-            proof.extend(Requirements::of_apart(self.possible_overlaps()));
+            proof.extend(Requirements::of_no_alias(self.possible_overlaps()));
         }
         if form.order != Order::Promised {
             let is_counted = self.parallel_loops().iter().all(|id| self.trace[*id].trips.is_some());
@@ -57,7 +57,8 @@ impl<'p> Memory<'_, 'p> {
                 self.proof_of_any_order()
             };
             let is_likely = |it: &Requirements| {
-                self.is_wavefront() || !it.apart.iter().any(|pair| self.may_update_in_place(*pair))
+                self.is_wavefront()
+                    || !it.no_alias.iter().any(|pair| self.may_update_in_place(*pair))
             };
             proof.extend(order.filter(is_likely).ok_or_else(refusal)?);
             self.sharing.independence = Independence::Proven;
@@ -79,20 +80,20 @@ impl<'p> Memory<'_, 'p> {
                 inputs.extend(&roots(own, false) - &roots(own, true));
             }
         });
-        let regions = inputs.iter().filter_map(|it| self.region_of(it)).collect_vec();
+        let buffers = inputs.iter().filter_map(|it| self.buffer_of(it)).collect_vec();
         let is_steady =
-            |at: &usize| !self.regions[*at].is_written() && self.regions[*at].is_shared();
-        (inputs.is_disjoint(&roots(&self.trace.accesses, true)) && regions.iter().all(is_steady))
+            |at: &usize| !self.buffers[*at].is_written() && self.buffers[*at].is_shared();
+        (inputs.is_disjoint(&roots(&self.trace.accesses, true)) && buffers.iter().all(is_steady))
             .then_some(())?;
-        let mut pairs = if regions.is_empty() { Vec::new() } else { self.possible_overlaps() };
-        pairs.retain(|(a, b)| regions.contains(a) || regions.contains(b));
-        Some(Requirements::of_apart(pairs))
+        let mut pairs = if buffers.is_empty() { Vec::new() } else { self.possible_overlaps() };
+        pairs.retain(|(a, b)| buffers.contains(a) || buffers.contains(b));
+        Some(Requirements::of_no_alias(pairs))
     }
 
     /// Whether both have the same subscripts throughout. A caller may then pass one array for both,
     /// which the loop as it is written allows.
     fn may_update_in_place(&self, (a, b): (usize, usize)) -> bool {
-        let accesses = [a, b].into_iter().flat_map(|it| &self.regions[it].accesses);
+        let accesses = [a, b].into_iter().flat_map(|it| &self.buffers[it].accesses);
         accesses.map(|it| it.expr.subscripts()).tuple_windows().all(|(a, b)| {
             a.len() > 1 && a.len() == b.len() && a.iter().zip(b).all(|(a, b)| same(a, b))
         })
@@ -110,9 +111,10 @@ impl<'p> Memory<'_, 'p> {
                 .accesses_of(code)
                 .iter()
                 .filter(|it| it.address.root == Root::Object(var));
-            let (nest, is_late) =
-                ([Node::Stmt(self.nest.outer())], |atom: &Atom| self.is_late(atom));
-            let coverage = Coverage::new(self.nest.facts, &nest, self.trace, &is_late, depth);
+            let (nest, varies_in_launch) =
+                ([Node::Stmt(self.nest.outer())], |atom: &Atom| self.varies_in_launch(atom));
+            let coverage =
+                Coverage::new(self.nest.facts, &nest, self.trace, &varies_in_launch, depth);
             return Some(coverage.of(&own.collect_vec(), &|_| false)?.conditions().to_vec());
         }
         let mut parts = Vec::new();
@@ -130,7 +132,7 @@ impl<'p> Memory<'_, 'p> {
         for guard in self.probes.guards(self.trace) {
             match guard.as_constant() {
                 Some(value) => (value >= 0).then_some(())?,
-                None if guard.mentions(&|atom| self.is_late(atom)) => return None,
+                None if guard.mentions(&|atom| self.varies_in_launch(atom)) => return None,
                 None => test.require(guard.clone()),
             }
         }
@@ -147,14 +149,14 @@ impl<'p> Memory<'_, 'p> {
     /// Memory of a thread's own may carry values between iterations that now run elsewhere.
     fn keeps_threads_apart(&self) -> bool {
         let has_own_loop = self.nest.site.construct.is_some_and(|it| it.body.is_some());
-        let is_scratch = |it: &Region| {
+        let is_scratch = |it: &Buffer| {
             has_own_loop
                 && it
                     .copy
                     .as_ref()
                     .is_some_and(|copy| matches!(copy.start, super::Start::Undefined))
         };
-        self.regions.iter().any(|it| it.is_written() && self.is_per_thread(it) && !is_scratch(it))
+        self.buffers.iter().any(|it| it.is_written() && self.is_per_thread(it) && !is_scratch(it))
     }
 
     pub fn is_wavefront(&self) -> bool {
@@ -164,7 +166,10 @@ impl<'p> Memory<'_, 'p> {
     fn proof_of_wavefront(&self) -> Option<Requirements> {
         let (loops, trace) = (self.parallel_loops(), self.trace);
         let is_box = |id: &LoopId| {
-            trace[*id].trips.as_ref().is_some_and(|it| !it.mentions(&|atom| self.is_late(atom)))
+            trace[*id]
+                .trips
+                .as_ref()
+                .is_some_and(|it| !it.mentions(&|atom| self.varies_in_launch(atom)))
         };
         let is_plain = self.atomics.is_empty()
             && self.uses_number.is_none()
@@ -177,11 +182,15 @@ impl<'p> Memory<'_, 'p> {
         (is_plain && loops.len() == self.nest.loops.len() && loops.iter().all(is_box))
             .then_some(())?;
         let is_free = |atom: &Atom| self.is_free(atom, &loops);
-        let level =
-            Level { trace, loops: &loops, is_free: &is_free, is_late: &|atom| self.is_late(atom) };
-        let mut proof = Requirements::of_apart(self.possible_overlaps());
-        for region in self.regions.iter().filter(|it| it.is_written()) {
-            let nests = self.by_nest(region).filter(|_| !region.is_set)?;
+        let level = Level {
+            trace,
+            loops: &loops,
+            is_free: &is_free,
+            varies_in_launch: &|atom| self.varies_in_launch(atom),
+        };
+        let mut proof = Requirements::of_no_alias(self.possible_overlaps());
+        for buffer in self.buffers.iter().filter(|it| it.is_written()) {
+            let nests = self.by_nest(buffer).filter(|_| !buffer.is_set)?;
             for ((first, a), (second, b)) in nests.iter().cartesian_product(&nests) {
                 if first <= second && (a.writes || b.writes) {
                     let found = level.distances(a, b)?;
@@ -193,18 +202,18 @@ impl<'p> Memory<'_, 'p> {
         Some(proof)
     }
 
-    /// A region's accesses, each with the number of its statement in the body. `None` if some lie outside.
-    fn by_nest(&self, region: &Region<'_, 'p>) -> Option<Vec<(usize, Access<'p>)>> {
+    /// A buffer's accesses, each with the number of its statement in the body. `None` if some lie outside.
+    fn by_nest(&self, buffer: &Buffer<'_, 'p>) -> Option<Vec<(usize, Access<'p>)>> {
         let (mut all, mut count) = (Vec::new(), 0);
         for (at, stmt) in self.nest.body().as_list().iter().enumerate() {
             let made = self.trace.accesses_of(stmt).as_ptr_range();
-            let own = region.accesses.iter().filter(|it| made.contains(&std::ptr::from_ref(**it)));
+            let own = buffer.accesses.iter().filter(|it| made.contains(&std::ptr::from_ref(**it)));
             count += own.clone().count();
             all.extend(
                 joined(own.map(|it| ((*it).clone(), false))).into_iter().map(|(it, _)| (at, it)),
             );
         }
-        (count == region.accesses.len()).then_some(all)
+        (count == buffer.accesses.len()).then_some(all)
     }
 
     /// Whether more than its memory accesses shows in which order the iterations run.

@@ -6,7 +6,7 @@ use rustc_hash::FxHashSet;
 
 use super::carried::Afresh;
 use super::reductions::{Accumulations, accumulated};
-use super::{Memory, Region};
+use super::{Buffer, Memory};
 use crate::analysis::outside::{Contents, Outside};
 use crate::analysis::partials::are_merged;
 use crate::analysis::pointers::Object;
@@ -21,24 +21,24 @@ use crate::kernel::checks::refuse;
 
 impl<'p> Memory<'_, 'p> {
     /// A prediction. The launch checks it for all that the threads pass.
-    pub fn is_per_thread(&self, region: &Region) -> bool {
-        let (nest, root) = (self.nest, &region.roots[0]);
+    pub fn is_per_thread(&self, buffer: &Buffer) -> bool {
+        let (nest, root) = (self.nest, &buffer.roots[0]);
         let is_own_object =
             matches!(*root, Root::Object(var) if nest.site.is_thread_owned(nest.program, var));
         let may_be_own = || {
             nest.site.arrival() != Arrival::Alone
                 && !matches!(root, Root::Object(_))
-                && nest.threads.may_be_per_thread(nest.program, &self.objects(region))
+                && nest.threads.may_be_per_thread(nest.program, &self.objects(buffer))
         };
-        is_own_object || self.is_copied(region) || self.is_chosen_by_number(region) || may_be_own()
+        is_own_object || self.is_copied(buffer) || self.is_chosen_by_number(buffer) || may_be_own()
     }
 
-    /// Whether all threads read the region's pointer from one place, so that they share its target.
-    pub(super) fn is_reached_alike(&self, region: &Region) -> bool {
+    /// Whether all threads read the buffer's pointer from one place, so that they share its target.
+    pub(super) fn is_reached_alike(&self, buffer: &Buffer) -> bool {
         let (nest, pointers) = (self.nest, &self.nest.facts.pointers);
-        let load = match region.roots[0] {
+        let load = match buffer.roots[0] {
             Root::Pointer(var) => self.only_value(var),
-            Root::Loaded { .. } => self.load_of(&region.roots[0]),
+            Root::Loaded { .. } => self.load_of(&buffer.roots[0]),
             Root::Object(_)
             | Root::Literal
             | Root::Allocated(_)
@@ -56,8 +56,8 @@ impl<'p> Memory<'_, 'p> {
                 && !nest.threads.may_be_per_thread(nest.program, &holders)
         };
         let has_slots =
-            region.accesses.iter().any(|it| it.address.mentions(&|atom| *atom == Atom::Thread));
-        !has_slots && !self.is_copied(region) && load.is_some_and(is_common)
+            buffer.accesses.iter().any(|it| it.address.mentions(&|atom| *atom == Atom::Thread));
+        !has_slots && !self.is_copied(buffer) && load.is_some_and(is_common)
     }
 
     /// The initial value of a local variable that nothing changes.
@@ -77,10 +77,10 @@ impl<'p> Memory<'_, 'p> {
     }
 
     /// Whether it is a `firstprivate` object, or the elements of a vector in one.
-    fn is_copied(&self, region: &Region) -> bool {
+    fn is_copied(&self, buffer: &Buffer) -> bool {
         let is_copied = |root: &Root| matches!(root, Root::Object(var) if self.roles.vars.get(var).is_some_and(|it| it.is_copied));
         let is_of_vector = |load: &crate::ir::Expr| matches!(load.kind, ExprKind::Member { record, .. } if self.nest.program.is_vector(record));
-        let root = &region.roots[0];
+        let root = &buffer.roots[0];
         is_copied(root)
             || matches!(root, Root::Loaded { from, .. } if is_copied(&from.root) && self.load_of(root).is_some_and(is_of_vector))
     }
@@ -95,29 +95,29 @@ impl<'p> Memory<'_, 'p> {
             .filter(|it| it.1.is_copied && nest.program.holds_vector(&nest.program[*it.0].ty))
         {
             let elements = nest.facts.pointers.var_targets(var);
-            let is_original = |it: &&Region| {
+            let is_original = |it: &&Buffer| {
                 it.is_written()
                     && (it.is_set || !self.is_copied(it))
                     && self.objects(it).may_overlap(&elements)
             };
-            if let Some(region) = self.regions.iter().find(is_original) {
+            if let Some(buffer) = self.buffers.iter().find(is_original) {
                 let message = format!(
                     "this may change what each thread's `{}` was copied from",
                     nest.name(var)
                 );
-                return Err(refuse(&codes::POINTERS, region.span, message));
+                return Err(refuse(&codes::POINTERS, buffer.span, message));
             }
         }
         Ok(())
     }
 
-    pub(super) fn is_chosen_by_number(&self, region: &Region) -> bool {
+    pub(super) fn is_chosen_by_number(&self, buffer: &Buffer) -> bool {
         let is_chosen = |access: &&Access| {
             access.address.mentions(&|atom| *atom == Atom::Thread)
                 || self.by_number.chooses(self.nest, access.expr)
         };
-        region.roots[0].origin().is_some_and(|var| self.by_number.holds(var))
-            || region.accesses.iter().any(is_chosen)
+        buffer.roots[0].origin().is_some_and(|var| self.by_number.holds(var))
+            || buffer.accesses.iter().any(is_chosen)
     }
 
     pub(super) fn plan_per_thread(
@@ -125,52 +125,52 @@ impl<'p> Memory<'_, 'p> {
         index: usize,
         accumulations: &Accumulations<'p>,
     ) -> Result<(), Refusal> {
-        let (nest, region) = (self.nest, &self.regions[index]);
-        let (span, is_copied) = (region.span, self.is_copied(region));
-        if !region.is_written() {
+        let (nest, buffer) = (self.nest, &self.buffers[index]);
+        let (span, is_copied) = (buffer.span, self.is_copied(buffer));
+        if !buffer.is_written() {
             self.note_reads(index);
             return Ok(());
         }
-        if !is_copied && only_accumulates(region, accumulations) {
-            let op = accumulated(&region.accesses, accumulations);
-            let objects = self.objects(region);
+        if !is_copied && only_accumulates(buffer, accumulations) {
+            let op = accumulated(&buffer.accesses, accumulations);
+            let objects = self.objects(buffer);
             let merged = are_merged(nest.facts, nest.threads, nest.site, &objects, op.as_ref());
             self.shows_thread = self.shows_thread.or(merged.is_none().then_some(span));
-            self.regions[index].is_per_thread = true;
+            self.buffers[index].is_per_thread = true;
             self.make_atomic(index, accumulations);
             return Ok(());
         }
         let outside = match is_copied {
             true => Outside::of_copy(),
             false => {
-                Outside::of(nest.facts, &self.objects(region), nest.site, &FxHashSet::default())
+                Outside::of(nest.facts, &self.objects(buffer), nest.site, &FxHashSet::default())
             }
         };
         let proof = || self.prove_parallel(&|other| other == index).filter(|_| !is_copied);
-        let is_idle = outside.is_surely_dead() && region.accesses.iter().all(|it| it.writes);
+        let is_idle = outside.is_surely_dead() && buffer.accesses.iter().all(|it| it.writes);
         if let Some(proof) = is_idle.then(proof).flatten() {
             self.required.extend(proof);
-            self.regions[index].is_per_thread = true;
+            self.buffers[index].is_per_thread = true;
             return Ok(());
         }
-        let dead_after = self.testable(outside.dead_after).filter(|_| !region.is_set);
+        let dead_after = self.testable(outside.dead_after).filter(|_| !buffer.is_set);
         let afresh =
-            dead_after.as_ref().and_then(|_| self.afresh(region, outside.contents, accumulations));
+            dead_after.as_ref().and_then(|_| self.afresh(buffer, outside.contents, accumulations));
         if let (Some(afresh), Some(dead_after)) = (afresh, dead_after) {
             if matches!(afresh, Afresh::OrOriginal) && outside.contents == Contents::Anything {
                 self.note_reads(index);
             } else {
-                self.regions[index].is_per_thread = true;
+                self.buffers[index].is_per_thread = true;
             }
             return self.privatise(index, afresh, dead_after);
         }
         let proof = proof();
         if proof.is_none()
-            && !region.is_set
+            && !buffer.is_set
             && let Some((covered, dead_after)) =
-                nest.facts.lifetimes.prove(nest.facts, &self.objects(region), &nest.loops)
+                nest.facts.lifetimes.prove(nest.facts, &self.objects(buffer), &nest.loops)
         {
-            self.regions[index].is_per_thread = true;
+            self.buffers[index].is_per_thread = true;
             return self.privatise(index, Afresh::Covered(covered), dead_after);
         }
         if proof.is_none() && self.take_as_sums(index) {
@@ -181,33 +181,33 @@ impl<'p> Memory<'_, 'p> {
         let message = format!("each thread's `{label}` may hold values that outlive an iteration");
         self.required.extend(proof.ok_or_else(|| refuse(&codes::CARRIED_STATE, span, message))?);
         self.shows_thread.get_or_insert(span);
-        self.regions[index].is_per_thread = true;
+        self.buffers[index].is_per_thread = true;
         Ok(())
     }
 
     /// Memory that is not known to differ is compared at launch.
     fn note_reads(&mut self, index: usize) {
-        let (nest, region) = (self.nest, &self.regions[index]);
-        let is_table = region.accesses.iter().all(|access| access.expr.ty.is_pointer());
-        let differs = matches!(region.roots[0], Root::Object(var) if nest.threads.var_differs_by_thread(var) && !self.is_copied(region));
+        let (nest, buffer) = (self.nest, &self.buffers[index]);
+        let is_table = buffer.accesses.iter().all(|access| access.expr.ty.is_pointer());
+        let differs = matches!(buffer.roots[0], Root::Object(var) if nest.threads.var_differs_by_thread(var) && !self.is_copied(buffer));
         // Any thread may run any iteration, so their tables are expected to agree.
         let is_any_thread = matches!(self.sharing.schedule, Schedule::Dynamic { .. })
             && nest.site.arrival() == Arrival::Team;
-        let is_table_of_own = matches!(region.roots[0], Root::Object(var) if nest.program[var].ty.is_array())
-            && !region.accesses.iter().any(|it| self.by_number.chooses(nest, it.expr));
+        let is_table_of_own = matches!(buffer.roots[0], Root::Object(var) if nest.program[var].ty.is_array())
+            && !buffer.accesses.iter().any(|it| self.by_number.chooses(nest, it.expr));
         if is_any_thread && is_table_of_own && self.prove_parallel(&|_| true).is_none() {
             return;
         }
-        if differs || self.is_chosen_by_number(region) {
-            let span = Some(region.span).filter(|_| !is_table);
+        if differs || self.is_chosen_by_number(buffer) {
+            let span = Some(buffer.span).filter(|_| !is_table);
             self.uses_number = self.uses_number.or(span);
-            self.regions[index].is_per_thread = true;
+            self.buffers[index].is_per_thread = true;
         }
     }
 }
 
 /// Whether all accesses are accumulations, with one operator for each member or fixed element.
-pub(super) fn only_accumulates(region: &Region, accumulations: &Accumulations) -> bool {
+pub(super) fn only_accumulates(buffer: &Buffer, accumulations: &Accumulations) -> bool {
     let updates = |accesses: &[&Access]| accumulated(accesses, accumulations).is_some();
     let member = |access: &&Access| {
         let ExprKind::Member { record, field, .. } = access.expr.kind else { return None };
@@ -215,9 +215,9 @@ pub(super) fn only_accumulates(region: &Region, accumulations: &Accumulations) -
     };
     let element =
         |access: &&Access| access.address.offset.linear_in(&Atom::Thread)?.1.as_constant();
-    let by_member = region.accesses.iter().copied().into_group_map_by(member);
-    let by_element = region.accesses.iter().copied().into_group_map_by(element);
-    updates(&region.accesses)
+    let by_member = buffer.accesses.iter().copied().into_group_map_by(member);
+    let by_element = buffer.accesses.iter().copied().into_group_map_by(element);
+    updates(&buffer.accesses)
         || by_member.iter().all(|(member, accesses)| member.is_some() && updates(accesses))
         || by_element.iter().all(|(element, accesses)| element.is_some() && updates(accesses))
 }

@@ -4,7 +4,7 @@ use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
 use super::subscripts::Counted;
-use super::{Memory, Region};
+use super::{Buffer, Memory};
 use crate::analysis::conflict::find_conflict;
 use crate::analysis::dependence::Level;
 use crate::analysis::idioms::{Combine, Update, same};
@@ -23,11 +23,11 @@ use crate::kernel::roles::is_stop_flag;
 pub struct Requirements {
     /// None of these may be negative.
     pub conditions: Vec<Poly>,
-    /// Pairs of regions that must not overlap.
-    pub apart: Vec<(usize, usize)>,
+    /// Pairs of buffers that must not overlap.
+    pub no_alias: Vec<(usize, usize)>,
     /// Pairs that may also be the very same array or table. A set that is paired with itself must
     /// have rows that do not overlap.
-    pub apart_or_same: Vec<(usize, usize)>,
+    pub no_alias_or_same: Vec<(usize, usize)>,
 }
 
 impl Requirements {
@@ -42,19 +42,19 @@ impl Requirements {
 
     pub fn extend(&mut self, other: Requirements) {
         other.conditions.into_iter().for_each(|condition| self.require(condition));
-        self.apart = self.apart.iter().copied().chain(other.apart).unique().collect();
-        let either = self.apart_or_same.iter().copied().chain(other.apart_or_same).unique();
-        self.apart_or_same = either.filter(|pair| !self.apart.contains(pair)).collect();
+        self.no_alias = self.no_alias.iter().copied().chain(other.no_alias).unique().collect();
+        let either = self.no_alias_or_same.iter().copied().chain(other.no_alias_or_same).unique();
+        self.no_alias_or_same = either.filter(|pair| !self.no_alias.contains(pair)).collect();
     }
 
-    pub fn of_apart(apart: Vec<(usize, usize)>) -> Requirements {
-        Requirements { apart, ..Requirements::default() }
+    pub fn of_no_alias(no_alias: Vec<(usize, usize)>) -> Requirements {
+        Requirements { no_alias, ..Requirements::default() }
     }
 
-    /// Lets no other region be the same as one for which `test` holds.
+    /// Lets no other buffer be the same as one for which `test` holds.
     pub fn keep_apart(&mut self, test: impl Fn(usize) -> bool) {
-        let pairs = self.apart_or_same.iter().filter(|(a, b)| a != b && (test(*a) || test(*b)));
-        self.extend(Requirements::of_apart(pairs.copied().collect()));
+        let pairs = self.no_alias_or_same.iter().filter(|(a, b)| a != b && (test(*a) || test(*b)));
+        self.extend(Requirements::of_no_alias(pairs.copied().collect()));
     }
 
     pub fn implies(&self, condition: &Poly) -> bool {
@@ -62,7 +62,7 @@ impl Requirements {
     }
 
     pub fn is_empty(&self) -> bool {
-        self.conditions.is_empty() && self.apart.is_empty() && self.apart_or_same.is_empty()
+        self.conditions.is_empty() && self.no_alias.is_empty() && self.no_alias_or_same.is_empty()
     }
 }
 
@@ -104,10 +104,10 @@ impl<'a, 'p> Memory<'a, 'p> {
         for (into, _) in self.atomics.values().filter_map(|atomic| atomic.capture) {
             places.insert(into.id);
         }
-        for region in self.regions.iter().filter(|region| region.is_written()) {
+        for buffer in self.buffers.iter().filter(|buffer| buffer.is_written()) {
             let is_changed_inside =
-                region.accesses.iter().any(|access| access.exclusive && access.writes);
-            for access in &region.accesses {
+                buffer.accesses.iter().any(|access| access.exclusive && access.writes);
+            for access in &buffer.accesses {
                 if access.exclusive && is_changed_inside && !places.contains(&access.expr.id) {
                     return Err(refuse(
                         &codes::CRITICAL,
@@ -124,15 +124,15 @@ impl<'a, 'p> Memory<'a, 'p> {
                 }
             }
         }
-        let under_lock = |at: usize| self.regions[at].accesses.iter().filter(|it| it.exclusive);
+        let under_lock = |at: usize| self.buffers[at].accesses.iter().filter(|it| it.exclusive);
         let sees = |a, b| {
             under_lock(a).any(|it| it.writes)
                 && under_lock(b).any(|it| !places.contains(&it.expr.id))
         };
-        if (0..self.regions.len()).any(|at| under_lock(at).any(|it| it.writes)) {
+        if (0..self.buffers.len()).any(|at| under_lock(at).any(|it| it.writes)) {
             let mut pairs = self.possible_overlaps();
             pairs.retain(|&(a, b)| sees(a, b) || sees(b, a));
-            self.required.extend(Requirements::of_apart(pairs));
+            self.required.extend(Requirements::of_no_alias(pairs));
         }
         Ok(())
     }
@@ -162,16 +162,16 @@ impl<'a, 'p> Memory<'a, 'p> {
             return Ok(());
         }
         let atomic = self.all_atomic_places();
-        for (index, region) in self.regions.iter().enumerate() {
+        for (index, buffer) in self.buffers.iter().enumerate() {
             let has = |writes| {
-                region
+                buffer
                     .accesses
                     .iter()
                     .any(|it| it.writes == writes && !atomic.contains(&it.expr.id))
             };
             if has(true) && has(false) {
                 let message = "iterations may pass this on to one another, under an atomic flag";
-                let refusal = || refuse(&codes::SPIN_WAIT, region.span, message);
+                let refusal = || refuse(&codes::SPIN_WAIT, buffer.span, message);
                 let proof = self.prove_parallel(&|other| other == index).ok_or_else(refusal)?;
                 self.required.extend(proof);
             }
@@ -181,16 +181,16 @@ impl<'a, 'p> Memory<'a, 'p> {
 
     pub(super) fn check_races(&mut self, parallel: &[LoopId]) -> Result<(), Refusal> {
         let atomic = self.all_atomic_places();
-        let is_flag = |region: &Region| matches!(region.roots[0], Root::Object(var) if is_stop_flag(self.nest, var) && self.roles.vars.get(&var).is_some_and(|each| !each.in_callees) && !self.nest.facts.pointers.is_address_taken(var));
-        for region in self
-            .regions
+        let is_flag = |buffer: &Buffer| matches!(buffer.roots[0], Root::Object(var) if is_stop_flag(self.nest, var) && self.roles.vars.get(&var).is_some_and(|each| !each.in_callees) && !self.nest.facts.pointers.is_address_taken(var));
+        for buffer in self
+            .buffers
             .iter()
-            .filter(|region| region.copy.is_none() && region.is_written() && !is_flag(region))
+            .filter(|buffer| buffer.copy.is_none() && buffer.is_written() && !is_flag(buffer))
             .filter(
                 |it| !matches!(it.roots[0], Root::Object(var) if self.running.sums.contains(&var)),
             )
         {
-            let plain: Vec<_> = region
+            let plain: Vec<_> = buffer
                 .accesses
                 .iter()
                 .copied()
@@ -212,7 +212,7 @@ impl<'a, 'p> Memory<'a, 'p> {
         Ok(())
     }
 
-    /// What it takes for the directive's own loops to be independent in the regions that `matter`.
+    /// What it takes for the directive's own loops to be independent in the buffers that `matter`.
     pub fn prove_parallel(&self, matter: &dyn Fn(usize) -> bool) -> Option<Requirements> {
         let (parallel, mut proof) = (self.parallel_loops(), Requirements::default());
         for (depth, id) in parallel.iter().enumerate() {
@@ -237,34 +237,34 @@ impl<'a, 'p> Memory<'a, 'p> {
             trace: self.trace,
             loops,
             is_free: &is_free,
-            is_late: &|atom| self.is_late(atom),
+            varies_in_launch: &|atom| self.varies_in_launch(atom),
         };
         let atomic = self.all_atomic_places();
-        let counted = |region: &Region<'a, 'p>| {
-            let accesses = region.accesses.iter().filter(|access| counts(access));
+        let counted = |buffer: &Buffer<'a, 'p>| {
+            let accesses = buffer.accesses.iter().filter(|access| counts(access));
             joined(accesses.map(|access| ((*access).clone(), are_repeated(access))))
         };
         let (mut proof, mut proven) = (Requirements::default(), Vec::new());
-        for (index, region) in self
-            .regions
+        for (index, buffer) in self
+            .buffers
             .iter()
             .enumerate()
-            .filter(|(index, region)| matter(*index) && region.is_written())
+            .filter(|(index, buffer)| matter(*index) && buffer.is_written())
         {
-            if region.accesses.iter().all(|access| atomic.contains(&access.expr.id))
-                && self.is_merged_atomically(region)
+            if buffer.accesses.iter().all(|access| atomic.contains(&access.expr.id))
+                && self.is_merged_atomically(buffer)
             {
                 continue;
             }
-            if region.copy.is_some() {
+            if buffer.copy.is_some() {
                 // Each iteration of the directive's loops starts afresh in a copy; inner ones need not.
                 loops.iter().all(|id| self.parallel_loops().contains(id)).then_some(())?;
                 continue;
             }
-            if !self.running.apart.contains(&index) {
+            if !self.running.no_alias.contains(&index) {
                 proof.extend(self.prove_within(
                     index,
-                    &counted(region),
+                    &counted(buffer),
                     &level,
                     fixed.is_empty(),
                 )?);
@@ -273,27 +273,27 @@ impl<'a, 'p> Memory<'a, 'p> {
         }
         let is_concerned = |(a, b): &(usize, usize)| proven.contains(a) || proven.contains(b);
         for pair @ (a, b) in self.possible_overlaps().into_iter().filter(is_concerned) {
-            let regions = [&self.regions[a], &self.regions[b]];
-            let mut accesses = regions.into_iter().flat_map(|region| &region.accesses);
+            let buffers = [&self.buffers[a], &self.buffers[b]];
+            let mut accesses = buffers.into_iter().flat_map(|buffer| &buffer.accesses);
             if !accesses.any(|access| atomic.contains(&access.expr.id))
-                && regions[0].is_set == regions[1].is_set
-                && regions.iter().all(|region| region.copy.is_none())
-                && !(self.running.apart.contains(&a) || self.running.apart.contains(&b))
-                && self.may_be_same(&level, regions.map(counted), &proof)
+                && buffers[0].is_set == buffers[1].is_set
+                && buffers.iter().all(|buffer| buffer.copy.is_none())
+                && !(self.running.no_alias.contains(&a) || self.running.no_alias.contains(&b))
+                && self.may_be_same(&level, buffers.map(counted), &proof)
             {
-                proof.apart_or_same.push(pair);
+                proof.no_alias_or_same.push(pair);
             } else {
                 (!self.likely_meet(pair, &proof)).then_some(())?;
-                proof.apart.push(pair);
+                proof.no_alias.push(pair);
             }
         }
         Some(proof)
     }
 
-    /// What it takes for the accesses to one region to be independent of one another.
+    /// What it takes for the accesses to one buffer to be independent of one another.
     fn prove_within(
         &self,
-        region: usize,
+        buffer: usize,
         accesses: &[Counted<'p>],
         level: &Level,
         is_outermost: bool,
@@ -314,7 +314,7 @@ impl<'a, 'p> Memory<'a, 'p> {
                 level.conditions(write, other)
             };
             if direct.is_none() {
-                proof.apart_or_same = vec![(region, region)];
+                proof.no_alias_or_same = vec![(buffer, buffer)];
             }
             let conditions = direct.or_else(|| self.by_subscripts(level, write, counted))?;
             conditions.into_iter().for_each(|condition| proof.require(condition));
@@ -334,9 +334,9 @@ impl<'a, 'p> Memory<'a, 'p> {
             && from.offset.linear_in(&Atom::Counter(*id)).is_some_and(is_row)
     }
 
-    fn is_merged_atomically(&self, region: &Region) -> bool {
+    fn is_merged_atomically(&self, buffer: &Buffer) -> bool {
         let targets = |atomic: &&crate::kernel::merges::Atomic| {
-            region.accesses.iter().any(|access| access.expr.id == atomic.target.id)
+            buffer.accesses.iter().any(|access| access.expr.id == atomic.target.id)
         };
         let updates: Option<Vec<_>> = self
             .atomics
@@ -359,12 +359,12 @@ impl<'a, 'p> Memory<'a, 'p> {
             || self.trace.loops.first().is_none_or(|outer| *id >= outer.unknowns.end)
     }
 
-    /// The pairs of regions, one of them written, that points-to analysis cannot tell apart.
+    /// The pairs of buffers, one of them written, that points-to analysis cannot tell apart.
     pub fn possible_overlaps(&self) -> Vec<(usize, usize)> {
-        let shared = self.regions.iter().enumerate().filter(|(_, region)| region.is_shared());
+        let shared = self.buffers.iter().enumerate().filter(|(_, buffer)| buffer.is_shared());
         let objects: Vec<_> =
-            shared.map(|(index, region)| (index, region, self.objects(region))).collect();
-        let is_named = |region: &Region| matches!(region.roots[0], Root::Object(_));
+            shared.map(|(index, buffer)| (index, buffer, self.objects(buffer))).collect();
+        let is_named = |buffer: &Buffer| matches!(buffer.roots[0], Root::Object(_));
         let pairs = objects.iter().array_combinations().filter(|[(_, a, in_a), (_, b, in_b)]| {
             (a.is_written() || b.is_written())
                 && !(is_named(a) && is_named(b))
@@ -375,7 +375,7 @@ impl<'a, 'p> Memory<'a, 'p> {
     }
 
     /// C lets no memory be both floats and integers or pointers, except as bytes or in a union.
-    fn hold_alike(&self, a: &Region, b: &Region) -> bool {
+    fn hold_alike(&self, a: &Buffer, b: &Buffer) -> bool {
         let program = self.nest.program;
         let is_typed = |place: &Expr| {
             let in_union = |it: &Expr| matches!(it.kind, ExprKind::Member { record, .. } if program[record].is_union);
@@ -383,8 +383,8 @@ impl<'a, 'p> Memory<'a, 'p> {
             let is_passed = place.ty.is_pointer() && arguments.any(|it| it.id == place.id);
             !is_passed && !Node::Expr(place).any_expr(in_union)
         };
-        let all = |region: &Region, test: fn(&crate::ir::Type) -> bool| {
-            region.accesses.iter().all(|access| {
+        let all = |buffer: &Buffer, test: fn(&crate::ir::Type) -> bool| {
+            buffer.accesses.iter().all(|access| {
                 test(&access.expr.ty)
                     && is_typed(access.expr)
                     && access.bytes.as_constant().is_some_and(|bytes| (2..=8).contains(&bytes))

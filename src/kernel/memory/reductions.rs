@@ -6,7 +6,7 @@ use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::copies::{owner_for, whole};
-use super::{Copy, Memory, Region, Size, Start};
+use super::{Buffer, Copy, Memory, Size, Start};
 use crate::analysis::effects::{declared_in, only_reads};
 use crate::analysis::footprint::Mode;
 use crate::analysis::idioms::{self, Combine, Update, same};
@@ -40,16 +40,16 @@ impl<'a, 'p> Memory<'a, 'p> {
     }
 
     pub(super) fn make_atomic(&mut self, index: usize, accumulations: &Accumulations<'p>) {
-        let region = &mut self.regions[index];
-        for (stmt, update) in region.accesses.iter().filter_map(|it| accumulations.get(&it.expr.id))
+        let buffer = &mut self.buffers[index];
+        for (stmt, update) in buffer.accesses.iter().filter_map(|it| accumulations.get(&it.expr.id))
         {
             self.atomics.entry(*stmt).or_insert_with(|| Atomic::of_update(update.clone()));
         }
-        region.usages.iter_mut().for_each(|usage| usage.mode = usage.mode.min(Mode::Write));
+        buffer.usages.iter_mut().for_each(|usage| usage.mode = usage.mode.min(Mode::Write));
     }
 
-    pub(super) fn reduced_section(&self, region: &Region) -> Option<(&'p Item, &'a ReductionOp)> {
-        let (Root::Object(var) | Root::Pointer(var)) = region.roots[0] else { return None };
+    pub(super) fn reduced_section(&self, buffer: &Buffer) -> Option<(&'p Item, &'a ReductionOp)> {
+        let (Root::Object(var) | Root::Pointer(var)) = buffer.roots[0] else { return None };
         let found = self.roles.sections.iter().find(|(item, _)| item.base.as_var() == Some(var));
         found.map(|(item, op)| (*item, op))
     }
@@ -61,25 +61,27 @@ impl<'a, 'p> Memory<'a, 'p> {
         op: &ReductionOp,
         accumulations: &Accumulations<'p>,
     ) -> Result<(), Refusal> {
-        let (region, var) = (&self.regions[index], item.base.as_var());
+        let (buffer, var) = (&self.buffers[index], item.base.as_var());
         let message = "the size of this reduction cannot be worked out before the loop";
-        let refusal = || refuse(&codes::UNSUPPORTED, region.span, message);
+        let refusal = || refuse(&codes::UNSUPPORTED, buffer.span, message);
         let part = var.and_then(|var| self.probes.reduced(self.trace, var));
         let (offset, bytes) = part
-            .filter(|(offset, bytes)| !(offset + bytes).mentions(&|atom| self.is_late(atom)))
+            .filter(|(offset, bytes)| {
+                !(offset + bytes).mentions(&|atom| self.varies_in_launch(atom))
+            })
             .ok_or_else(refusal)?;
         let element = item.base.ty.element().ok_or_else(refusal)?.innermost().clone();
-        self.check_uses(op, &region.accesses.iter().map(|access| access.expr).collect_vec())?;
+        self.check_uses(op, &buffer.accesses.iter().map(|access| access.expr).collect_vec())?;
         // The last merge makes a truth value also of the elements that no iteration updates.
         let is_logical = matches!(op, ReductionOp::And | ReductionOp::Or) && element != Type::Bool;
-        let is_plain = !is_logical && accumulated(&region.accesses, accumulations).is_some();
-        self.regions[index].usages = vec![whole(Mode::Write, &offset, &bytes)];
+        let is_plain = !is_logical && accumulated(&buffer.accesses, accumulations).is_some();
+        self.buffers[index].usages = vec![whole(Mode::Write, &offset, &bytes)];
         if is_plain {
             self.make_atomic(index, accumulations);
         } else {
             let owner = owner_for(&bytes, self.roles.placement);
             let (size, start) = (Size::Bytes(bytes), Start::Identity(op.clone()));
-            self.regions[index].copy = Some(Copy { owner, offset, size, element, start });
+            self.buffers[index].copy = Some(Copy { owner, offset, size, element, start });
         }
         Ok(())
     }

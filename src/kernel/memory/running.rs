@@ -7,7 +7,7 @@
 use itertools::Itertools;
 
 use super::copies::whole;
-use super::{Memory, Region};
+use super::{Buffer, Memory};
 use crate::analysis::effects::Effects;
 use crate::analysis::footprint::Mode;
 use crate::analysis::poly::Poly;
@@ -32,15 +32,15 @@ pub struct Running {
     /// The array that gives the positions in some output. Parts may run at once only if the ranges
     /// that its elements pass through do not overlap.
     pub positions: Option<VarId>,
-    /// The regions in which no two iterations meet, as far as these sums go.
-    pub(super) apart: Vec<usize>,
+    /// The buffers in which no two iterations meet, as far as these sums go.
+    pub(super) no_alias: Vec<usize>,
 }
 
 impl<'p> Memory<'_, 'p> {
     /// Takes a thread's own array as sums, if the loop only adds to it.
     pub(super) fn take_as_sums(&mut self, index: usize) -> bool {
-        let (nest, region) = (self.nest, &self.regions[index]);
-        let Root::Object(var) = region.roots[0] else { return false };
+        let (nest, buffer) = (self.nest, &self.buffers[index]);
+        let Root::Object(var) = buffer.roots[0] else { return false };
         let (ty, variable) = (&nest.program[var].ty, &self.roles.vars[&var]);
         let bytes = nest.program.size_of(ty).filter(|it| *it <= MOST_BYTES);
         let fits = ty.is_array() && !nest.program.has_tunable_length(ty) && !variable.is_copied;
@@ -53,14 +53,14 @@ impl<'p> Memory<'_, 'p> {
                 && ty.element() == Some(&place.ty)
                 && additions.iter().any(|it| it.written_place().is_some_and(|it| it.id == place.id))
         };
-        if !region.accesses.iter().all(|it| !it.writes || is_added(it.expr)) {
+        if !buffer.accesses.iter().all(|it| !it.writes || is_added(it.expr)) {
             return false;
         }
-        let region = &mut self.regions[index];
-        region.usages = vec![whole(Mode::Write, &Poly::default(), &Poly::constant(bytes.into()))];
-        region.is_per_thread = true;
+        let buffer = &mut self.buffers[index];
+        buffer.usages = vec![whole(Mode::Write, &Poly::default(), &Poly::constant(bytes.into()))];
+        buffer.is_per_thread = true;
         self.running.sums.push(var);
-        self.running.apart.push(index);
+        self.running.no_alias.push(index);
         true
     }
 
@@ -125,7 +125,7 @@ impl<'p> Memory<'_, 'p> {
         let is_early = |(at, read): (usize, &Access)| {
             let inner = read.context.loops.get(1);
             let is_beside = |it: &&Access| inner.is_some_and(|id| it.context.loops.contains(id));
-            self.region_of(&read.address.root).is_some()
+            self.buffer_of(&read.address.root).is_some()
                 && !accesses[..at].iter().chain(accesses.iter().filter(is_beside)).any(is_store)
         };
         let mut reads =
@@ -139,24 +139,24 @@ impl<'p> Memory<'_, 'p> {
         self.nest.loops.len() == 1
             && !calls.any(|it| crate::kernel::deferred::stops(self.nest.program, it))
             && self.scratch.is_empty()
-            && self.regions.iter().all(|region| region.copy.is_none())
+            && self.buffers.iter().all(|buffer| buffer.copy.is_none())
             && self.roles.vars.keys().all(|var| !self.roles.is_folded(*var))
     }
 
     fn find_outputs(&mut self) {
-        for index in 0..self.regions.len() {
-            let Some(sum) = self.position_in(&self.regions[index]) else { continue };
+        for index in 0..self.buffers.len() {
+            let Some(sum) = self.position_in(&self.buffers[index]) else { continue };
             if !self.nest.program[sum].ty.is_array()
                 || *self.running.positions.get_or_insert(sum) == sum
             {
-                self.running.apart.push(index);
+                self.running.no_alias.push(index);
             }
         }
     }
 
-    /// The sum that gives a new position for each store to a region, which is used in no other way.
-    fn position_in(&self, region: &Region<'_, 'p>) -> Option<VarId> {
-        let [store] = region.accesses[..] else { return None };
+    /// The sum that gives a new position for each store to a buffer, which is used in no other way.
+    fn position_in(&self, buffer: &Buffer<'_, 'p>) -> Option<VarId> {
+        let [store] = buffer.accesses[..] else { return None };
         let ExprKind::Index(list, at) = &store.expr.kind else { return None };
         let at = at.without_implicit_casts();
         let sum = at.written_place().unwrap_or(at).enclosing_var()?;

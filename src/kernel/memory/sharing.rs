@@ -6,7 +6,7 @@
 use itertools::Itertools;
 
 use super::per_thread::only_accumulates;
-use super::{Memory, Peek, Region, Requirements};
+use super::{Buffer, HoistedLoad, Memory, Requirements};
 use crate::analysis::footprint::{Mode, Usage};
 use crate::analysis::partials::{Merged, are_merged};
 use crate::analysis::poly::Atom;
@@ -73,7 +73,7 @@ impl<'p> Memory<'_, 'p> {
     pub(super) fn plan_sharing(&mut self) -> Result<(), Refusal> {
         let (nest, schedule) = (self.nest, self.sharing.schedule);
         let in_code = thread_number::find_use(nest, self.roles, &self.by_number);
-        self.uses_number = in_code.or(self.uses_number).or_else(|| self.varying_peek());
+        self.uses_number = in_code.or(self.uses_number).or_else(|| self.varying_load());
         self.sharing.is_in_parts = self.running.adding.is_some();
         self.sharing.by_thread = self.choose_shares()?;
         self.adapt_usages();
@@ -108,15 +108,15 @@ impl<'p> Memory<'_, 'p> {
     }
 
     /// A number that the launcher reads from memory that is chosen by the thread.
-    fn varying_peek(&self) -> Option<Span> {
-        let varies = |peek: &&Peek| {
-            let address = &peek.address;
+    fn varying_load(&self) -> Option<Span> {
+        let varies = |load: &&HoistedLoad| {
+            let address = &load.address;
             address.mentions(&|atom| *atom == Atom::Thread)
-                || self.by_number.chooses(self.nest, peek.expr)
+                || self.by_number.chooses(self.nest, load.expr)
                 || address.root.origin().is_some_and(|var| self.by_number.holds(var))
         };
-        let numbers = self.hoists.peeks.iter().filter(|peek| !peek.expr.ty.is_pointer());
-        numbers.into_iter().find(varies).map(|peek| peek.expr.span())
+        let numbers = self.hoists.loads.iter().filter(|load| !load.expr.ty.is_pointer());
+        numbers.into_iter().find(varies).map(|load| load.expr.span())
     }
 
     /// Under a dynamic schedule the first thread may as well have run all iterations.
@@ -192,19 +192,19 @@ impl<'p> Memory<'_, 'p> {
             self.sharing.by_thread.is_some() && self.nest.site.arrival() != Arrival::Chunked;
         let parallel = self.parallel_loops();
         let moves = |atom: &Atom| matches!(atom, Atom::Counter(id) if parallel.contains(id));
-        for index in 0..self.regions.len() {
-            let region = &self.regions[index];
-            let is_slot = region.is_shared() && self.is_chosen_by_number(region);
-            let is_moving = region.accesses.iter().any(|access| access.address.mentions(&moves));
-            let region = &mut self.regions[index];
-            if has_parts && (region.is_per_thread || self.uses_number.is_some()) {
-                for usage in &mut region.usages {
+        for index in 0..self.buffers.len() {
+            let buffer = &self.buffers[index];
+            let is_slot = buffer.is_shared() && self.is_chosen_by_number(buffer);
+            let is_moving = buffer.accesses.iter().any(|access| access.address.mentions(&moves));
+            let buffer = &mut self.buffers[index];
+            if has_parts && (buffer.is_per_thread || self.uses_number.is_some()) {
+                for usage in &mut buffer.usages {
                     usage.mode = usage.mode.min(Mode::Write);
                     usage.range.iter_mut().for_each(|range| range.sure &= !is_moving);
                 }
             } else if is_slot && self.sharing.by_thread.is_none() {
-                let mode = if region.is_written() { Mode::Write } else { Mode::Read };
-                region.usages.push(Usage { mode, range: None });
+                let mode = if buffer.is_written() { Mode::Write } else { Mode::Read };
+                buffer.usages.push(Usage { mode, range: None });
             }
         }
     }
@@ -238,8 +238,8 @@ impl<'p> Memory<'_, 'p> {
             | Schedule::Concurrent => return None,
         };
         let unproven =
-            (0..self.regions.len()).find(|at| self.prove_parallel(&|it| it == *at).is_none());
-        let span = self.may_carry.or(unproven.map(|at| self.regions[at].span));
+            (0..self.buffers.len()).find(|at| self.prove_parallel(&|it| it == *at).is_none());
+        let span = self.may_carry.or(unproven.map(|at| self.buffers[at].span));
         let through =
             span.map_or(String::new(), |span| format!(" through `{}`", nest.sources.text(span)));
         let message = format!("iterations may depend on one another{through}, and {why}");
@@ -254,14 +254,14 @@ impl<'p> Memory<'_, 'p> {
     /// An atomic accumulation is right wherever the threads' shares begin and end.
     fn make_collisions_atomic(&mut self, is_schedule_known: bool) {
         let accumulations = self.accumulations();
-        for index in 0..self.regions.len() {
-            let region = &self.regions[index];
+        for index in 0..self.buffers.len() {
+            let buffer = &self.buffers[index];
             let is_wide = |access: &&Access| access.bytes.as_constant() >= Some(4);
-            if region.is_written()
-                && region.copy.is_none()
-                && (is_schedule_known || self.folds_iterations(region))
-                && region.accesses.iter().all(is_wide)
-                && only_accumulates(region, &accumulations)
+            if buffer.is_written()
+                && buffer.copy.is_none()
+                && (is_schedule_known || self.folds_iterations(buffer))
+                && buffer.accesses.iter().all(is_wide)
+                && only_accumulates(buffer, &accumulations)
                 && self.prove_parallel(&|other| other == index).is_none()
             {
                 self.make_atomic(index, &accumulations);
@@ -270,10 +270,10 @@ impl<'p> Memory<'_, 'p> {
     }
 
     /// Whether the counter only takes part in an address by quotients or remainders, as in a bitmap.
-    fn folds_iterations(&self, region: &Region) -> bool {
+    fn folds_iterations(&self, buffer: &Buffer) -> bool {
         let parallel = self.parallel_loops();
         let is_counter = |atom: &Atom| matches!(atom, Atom::Counter(id) if parallel.contains(id));
-        region.accesses.iter().any(|access| {
+        buffer.accesses.iter().any(|access| {
             let mut moving = access.address.offset.atoms().filter(|it| it.mentions(&is_counter));
             matches!((moving.next(), moving.next()), (Some(Atom::Op(..)), None))
         })

@@ -27,7 +27,7 @@ impl<'p> Memory<'_, 'p> {
         level.in_any_dimension(&self.subscripts(write)?, &self.subscripts(other)?, *is_repeated)
     }
 
-    /// Whether the accesses to two regions would be independent if both were the same. It may rest
+    /// Whether the accesses to two buffers would be independent if both were the same. It may rest
     /// only on what `proof` needs anyway, since a new condition could fail where they lie apart.
     pub(super) fn may_be_same(
         &self,
@@ -53,11 +53,11 @@ impl<'p> Memory<'_, 'p> {
 
     /// Whether both are rows of one table, and the level runs over the rows of one of them.
     pub(super) fn likely_meet(&self, (a, b): (usize, usize), proof: &Requirements) -> bool {
-        let table = |region: usize| {
-            let mut path = self.subscripts(self.regions[region].accesses.first()?)?;
+        let table = |buffer: usize| {
+            let mut path = self.subscripts(self.buffers[buffer].accesses.first()?)?;
             Some((path.len(), path.pop()?.address.root))
         };
-        [(a, a), (b, b)].iter().any(|pair| proof.apart_or_same.contains(pair))
+        [(a, a), (b, b)].iter().any(|pair| proof.no_alias_or_same.contains(pair))
             && table(a).is_some_and(|own| table(b) == Some(own))
     }
 
@@ -66,10 +66,10 @@ impl<'p> Memory<'_, 'p> {
         let (mut path, mut root) = (vec![access.clone()], &access.address.root);
         (access.exact && root.is_definite()).then_some(())?;
         loop {
-            let region = &self.regions[self.region_of(root)?];
+            let buffer = &self.buffers[self.buffer_of(root)?];
             match root {
-                _ if region.copy.is_some() => return None,
-                Root::Loaded { from, .. } if region.is_set => {
+                _ if buffer.copy.is_some() => return None,
+                Root::Loaded { from, .. } if buffer.is_set => {
                     let (address, bytes) = ((**from).clone(), Poly::constant(POINTER_BYTES));
                     path.push(Access { address, bytes, ..access.clone() });
                     root = &from.root;

@@ -20,24 +20,24 @@ impl<'a, 'p> Memory<'a, 'p> {
         index: usize,
         parallel: &[LoopId],
     ) -> Result<(), Refusal> {
-        let (nest, region) = (self.nest, &self.regions[index]);
-        let is_plain = !region.is_set && region.accesses.iter().all(|access| !access.exclusive);
-        if !is_plain || self.find_reuse(&region.accesses, parallel).is_none() {
+        let (nest, buffer) = (self.nest, &self.buffers[index]);
+        let is_plain = !buffer.is_set && buffer.accesses.iter().all(|access| !access.exclusive);
+        if !is_plain || self.find_reuse(&buffer.accesses, parallel).is_none() {
             return Ok(());
         }
         let outside =
-            Outside::of(nest.facts, &self.objects(region), nest.site, &FxHashSet::default());
+            Outside::of(nest.facts, &self.objects(buffer), nest.site, &FxHashSet::default());
         let (Some(covered), Some(dead_after)) = (
-            self.covered(&region.accesses, &|_| false)
-                .filter(|it| self.holds_in_every_run(it, region)),
+            self.covered(&buffer.accesses, &|_| false)
+                .filter(|it| self.holds_in_every_run(it, buffer)),
             self.testable(outside.dead_after),
         ) else {
             return Ok(());
         };
-        let label = nest.sources.text(region.span);
+        let label = nest.sources.text(buffer.span);
         let message = format!("`{label}` is shared, but each iteration uses it as its own");
-        self.warnings.push(Diagnostic::warning(&codes::PRIVATISED, region.span, message));
-        self.regions[index].is_shared_temporary = true;
+        self.warnings.push(Diagnostic::warning(&codes::PRIVATISED, buffer.span, message));
+        self.buffers[index].is_shared_temporary = true;
         self.privatise(index, Afresh::Covered(covered), dead_after)
     }
 

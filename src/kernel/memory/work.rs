@@ -21,7 +21,7 @@ impl<'p> Memory<'_, 'p> {
             trace: self.trace,
             loops: &[id],
             is_free: &|atom: &Atom| self.is_free(atom, fixed),
-            is_late: &|atom| self.is_late(atom),
+            varies_in_launch: &|atom| self.varies_in_launch(atom),
         };
         // A work array stays in one place, also if it is allocated, so any variable can stand for it.
         let root = Root::Object(self.nest.loops[0].1.var);

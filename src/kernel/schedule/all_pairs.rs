@@ -38,7 +38,7 @@ impl<'p> Mapper<'_, 'p> {
         let stmt = self.inner_loops(&[rows]).into_iter().exactly_one().ok()?;
         let is_open = self.has_groups
             && lanes.lanes.as_ref()?.shares_all_data
-            && lanes.requirements.apart_or_same.is_empty()
+            && lanes.requirements.no_alias_or_same.is_empty()
             && !sums_in(sums, stmt).is_empty();
         (is_open && self.runs_in_step(rows, stmt)).then_some(())?;
         let stages = self.shared_records_in(self.memory.trace.loop_of(stmt)?);
@@ -48,7 +48,7 @@ impl<'p> Mapper<'_, 'p> {
         let needs = [&self.trips_between(stmt, PIECE)?[..], &[rows_wanted + -LEAST_ROWS]].concat();
         let description = format!("{}, {}", lanes.description, self.staged_names(&stages));
         let reads_ahead = self.reads_ahead(stmt, &stages)?;
-        let staged = stages.iter().map(|it| it.region).collect();
+        let staged = stages.iter().map(|it| it.buffer).collect();
         let mapping = Mapping {
             recipe: Recipe::SharedMemory,
             staged,
@@ -119,11 +119,11 @@ impl<'p> Mapper<'_, 'p> {
                     other.address == access.address && other.context.loops.contains(&id)
                 })
         };
-        let regions = self.memory.regions.iter().enumerate();
-        let stages = regions.filter(|(_, region)| self.is_plain_region(region)).flat_map(
-            |(index, region)| {
+        let buffers = self.memory.buffers.iter().enumerate();
+        let stages = buffers.filter(|(_, buffer)| self.is_plain_buffer(buffer)).flat_map(
+            |(index, buffer)| {
                 let located =
-                    region.accesses.iter().filter(is_staged).filter_map(|access| {
+                    buffer.accesses.iter().filter(is_staged).filter_map(|access| {
                         self.locate(access, self.size_of(&access.expr.ty), id)
                     });
                 let alike =
@@ -141,14 +141,14 @@ impl<'p> Mapper<'_, 'p> {
     fn reads_unwritten_field(&self, read: &Access) -> bool {
         let (trace, root) = (self.memory.trace, &read.address.root);
         let all =
-            self.memory.region_of(root).map_or(&[][..], |at| &self.memory.regions[at].accesses);
+            self.memory.buffer_of(root).map_or(&[][..], |at| &self.memory.buffers[at].accesses);
         let misses = |write: &&Access| {
             write.exact && write.address.root == *root && are_other_fields(trace, write, read)
         };
         !read.writes && all.iter().filter(|it| it.writes).all(misses)
     }
 
-    fn stage_of(&self, region: usize, record: &Poly, uses: &[Use], id: LoopId) -> Option<Stage> {
+    fn stage_of(&self, buffer: usize, record: &Poly, uses: &[Use], id: LoopId) -> Option<Stage> {
         let element = uses.iter().map(|each| &each.access.expr.ty).all_equal_value().ok()?;
         let (pitch, start) = record.linear_in(&Atom::Counter(id))?;
         let pitch = pitch.as_constant().filter(|pitch| (1..=PIECE).contains(pitch))?;
@@ -164,7 +164,7 @@ impl<'p> Mapper<'_, 'p> {
             self.can_spell(&each.place, Some(each.access)).then_some((each.access.expr.id, place))
         };
         (slots.len() <= MOST_SLOTS).then_some(Stage {
-            region,
+            buffer,
             element: element.clone(),
             start,
             pitch,
@@ -182,7 +182,7 @@ impl<'p> Mapper<'_, 'p> {
             let (low, high) = (*stage.slots.first()?, *stage.slots.last()?);
             let (size, count) =
                 (self.size_of(&stage.element), &(&last * stage.pitch) + (high - low + 1));
-            Some((stage.region, &(&stage.start + low) * size, &count * size))
+            Some((stage.buffer, &(&stage.start + low) * size, &count * size))
         };
         stages.iter().map(bytes).collect()
     }

@@ -35,17 +35,17 @@ pub enum Faster {
 
 impl Mapper<'_, '_> {
     /// About how many instructions code takes, with its callees but without the loop `apart`.
-    pub(super) fn operations(&self, code: Node, apart: Option<NodeId>) -> i128 {
+    pub(super) fn operations(&self, code: Node, no_alias: Option<NodeId>) -> i128 {
         let program = self.nest.program;
         let (mut own, mut times) = (0, 1);
         match code {
-            _ if Some(code.id()) == apart => return 0,
+            _ if Some(code.id()) == no_alias => return 0,
             Node::Stmt(stmt) if stmt.is_loop() => times = self.guessed_trips(stmt),
             Node::Stmt(_) => {}
             Node::Expr(expr) => {
                 if let Some((callee, _)) = expr.as_call() {
                     let body = program[callee].definition.as_ref().map(|it| Node::Stmt(&it.body));
-                    own = body.map_or(LIBRARY_CALL, |it| self.operations(it, apart));
+                    own = body.map_or(LIBRARY_CALL, |it| self.operations(it, no_alias));
                 } else if let ExprKind::Binary(op, ..) | ExprKind::Update { op, .. } = expr.kind {
                     own = if matches!(op, BinaryOp::Div | BinaryOp::Rem) { DIVISION } else { 1 };
                 } else if expr.is_in_memory() {
@@ -53,7 +53,7 @@ impl Mapper<'_, '_> {
                 }
             }
         }
-        code.each_child(&mut |child| own += self.operations(child, apart));
+        code.each_child(&mut |child| own += self.operations(child, no_alias));
         (own * times).min(1 << 40)
     }
 

@@ -68,7 +68,7 @@ impl<'p> Mapper<'_, 'p> {
             && trace
                 .accesses_of(point)
                 .iter()
-                .all(|it| !it.writes || self.memory.region_of(&it.address.root).is_some());
+                .all(|it| !it.writes || self.memory.buffer_of(&it.address.root).is_some());
         (has_only_scalars && !sliding.is_empty()).then_some(())?;
 
         let needs = sliding

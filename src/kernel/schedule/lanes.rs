@@ -38,7 +38,7 @@ pub struct Lanes {
 #[derive(Clone, Debug)]
 pub enum RowLength {
     Known(Poly),
-    /// The rows together fill this region, with elements of this size.
+    /// The rows together fill this buffer, with elements of this size.
     Packed(usize, i128),
 }
 
@@ -192,10 +192,10 @@ impl<'p> Mapper<'_, 'p> {
                 atom.varies() && !matches!(atom, Atom::Counter(id) if Some(id) >= ids.first())
             })
         };
-        let regions = self.memory.regions.iter().enumerate();
-        let own: Vec<_> = regions
-            .flat_map(|(index, region)| {
-                region
+        let buffers = self.memory.buffers.iter().enumerate();
+        let own: Vec<_> = buffers
+            .flat_map(|(index, buffer)| {
+                buffer
                     .accesses
                     .iter()
                     .copied()

@@ -85,7 +85,7 @@ pub struct Mapping<'p> {
     /// Set if the loops on x are shared among the lanes of a warp.
     pub lanes: Option<Lanes>,
     pub per_block: Option<PerBlock>,
-    /// The regions that pass through shared memory.
+    /// The buffers that pass through shared memory.
     pub staged: Vec<usize>,
     /// A thread starts the loads of several iterations at once.
     pub batches_loads: bool,
@@ -93,7 +93,7 @@ pub struct Mapping<'p> {
     pub waves: Option<Poly>,
     /// None of these may be negative for a tuned mapping to be chosen.
     pub needs: Vec<Poly>,
-    /// Bytes that it reads even if the loop would not, and that must exist: a region, an offset
+    /// Bytes that it reads even if the loop would not, and that must exist: a buffer, an offset
     /// and a size.
     pub reads_ahead: Vec<(usize, Poly, Poly)>,
     /// The width and height of its groups, where the code depends on them.
@@ -109,10 +109,10 @@ pub struct Mapping<'p> {
 }
 
 impl Mapping<'_> {
-    /// The pairs of regions that may be the same. Only lanes allow any: the other recipes move loads, or
+    /// The pairs of buffers that may be the same. Only lanes allow any: the other recipes move loads, or
     /// stand beside a kernel with `restrict`.
     pub fn allowed_aliases(&self) -> &[(usize, usize)] {
-        if self.allows_aliases() { &self.requirements.apart_or_same } else { &[] }
+        if self.allows_aliases() { &self.requirements.no_alias_or_same } else { &[] }
     }
 
     pub fn allows_aliases(&self) -> bool {
@@ -295,7 +295,7 @@ impl<'a, 'p> Mapper<'a, 'p> {
             Role::Value | Role::Memory | Role::Table | Role::Private => !variable.is_last,
         };
         self.roles.vars.iter().all(is_plain)
-            && self.memory.regions.iter().all(|region| region.copy.is_none())
+            && self.memory.buffers.iter().all(|buffer| buffer.copy.is_none())
             && !nest.body().holds_named_label()
     }
 
@@ -356,14 +356,14 @@ impl<'a, 'p> Mapper<'a, 'p> {
         };
         let mut summed = self
             .memory
-            .regions
+            .buffers
             .iter()
-            .filter(|region| region.accesses.iter().any(|access| is_summed(access)));
-        summed.all(|region| region.accesses.iter().all(is_first_lane_s)).then_some(())?;
+            .filter(|buffer| buffer.accesses.iter().any(|access| is_summed(access)));
+        summed.all(|buffer| buffer.accesses.iter().all(is_first_lane_s)).then_some(())?;
         let is_inside = |access: &Access| !access.context.loops.is_empty() && !is_summed(access);
         let mut proof = self.memory.prove(&ids, &fixed, &|_| true, &is_inside, &is_repeated)?;
         // No other pointer would see a sum that is kept in registers.
-        proof.keep_apart(|at| self.memory.regions[at].accesses.iter().any(|each| is_summed(each)));
+        proof.keep_apart(|at| self.memory.buffers[at].accesses.iter().any(|each| is_summed(each)));
         Some((singles, proof))
     }
 
@@ -396,7 +396,7 @@ impl<'a, 'p> Mapper<'a, 'p> {
     /// Whether it changes nothing but the thread's own variables.
     fn is_repeatable(&self, code: Node<'p>) -> bool {
         let is_shared = |access: &Access| {
-            access.writes && self.memory.region_of(&access.address.root).is_some()
+            access.writes && self.memory.buffer_of(&access.address.root).is_some()
         };
         let folds =
             code.any_expr(|expr| expr.as_var().is_some_and(|var| self.roles.is_folded(var)));
@@ -463,9 +463,9 @@ impl<'a, 'p> Mapper<'a, 'p> {
             )
         };
         self.memory
-            .regions
+            .buffers
             .iter()
-            .flat_map(|region| &region.accesses)
+            .flat_map(|buffer| &buffer.accesses)
             .filter_map(|access| score(access))
             .sum()
     }

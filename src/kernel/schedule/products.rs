@@ -208,13 +208,13 @@ impl<'p> Mapper<'_, 'p> {
     /// `None` if the steps write anything that is not one element for each cell.
     fn promoted(&self, product: &Product<'p>) -> Option<Vec<(Place<'p>, NodeId)>> {
         let (trace, changing) = (self.memory.trace, self.set_in([product.summing]));
-        let region = |access: &Access| self.memory.region_of(&access.address.root);
+        let buffer = |access: &Access| self.memory.buffer_of(&access.address.root);
         let (accesses, depth) =
             (trace.accesses_of(product.summing), trace.loop_of(product.summing)?);
         let place = |write: &Access<'p>| {
             let is_alike =
                 |it: &&Access| it.address == write.address && it.exact && same(it.expr, write.expr);
-            let in_steps = accesses.iter().filter(|it| region(it) == region(write));
+            let in_steps = accesses.iter().filter(|it| buffer(it) == buffer(write));
             let (own, others): (Vec<_>, Vec<_>) =
                 in_steps.partition(|it| is_alike(it) && names(product.step, it.expr));
             let is_steady = !write.address.mentions(&|it| {
@@ -224,13 +224,13 @@ impl<'p> Mapper<'_, 'p> {
                 && only_reads(self.nest.program, write.expr)
                 && !names_any(Node::Expr(write.expr), &changing);
             let is_apart = |it: &&Access| self.never_meet(write, it);
-            (is_steady && region(write).is_some() && others.iter().all(is_apart)).then_some(())?;
+            (is_steady && buffer(write).is_some() && others.iter().all(is_apart)).then_some(())?;
             // It can be a register from its first use, if all before the loop name it alike.
             let uses = |stmt: &Stmt| {
                 trace
                     .accesses_of(stmt)
                     .iter()
-                    .filter(|it| region(it) == region(write))
+                    .filter(|it| buffer(it) == buffer(write))
                     .collect_vec()
             };
             let first = product
@@ -285,7 +285,7 @@ impl<'p> Mapper<'_, 'p> {
                 && !self.nest.facts.pointers.is_address_taken(*var)
         };
         let is_private =
-            |it: &Access| it.writes && self.memory.region_of(&it.address.root).is_none();
+            |it: &Access| it.writes && self.memory.buffer_of(&it.address.root).is_none();
         let declared =
             own.iter().flat_map(|it| crate::analysis::effects::declared_in(Node::Stmt(it)));
         (set.iter().copied().chain(declared).all(|it| is_register(&it))
@@ -413,17 +413,17 @@ impl<'p> Mapper<'_, 'p> {
     /// The buffer of an access, and the offset and size of all that it may use there.
     fn extent_of(&self, access: &Access) -> Option<(usize, Poly, Poly)> {
         let (offset, root) = (&access.address.offset, &access.address.root);
-        let region = self
+        let buffer = self
             .memory
-            .region_of(root)
-            .filter(|at| self.is_plain_region(&self.memory.regions[*at]))?;
+            .buffer_of(root)
+            .filter(|at| self.is_plain_buffer(&self.memory.buffers[*at]))?;
         let is_affine =
             offset.atoms().all(|it| matches!(it, Atom::Counter(_)) || !it.mentions(&Atom::varies));
         let ends = |it: &crate::analysis::bounds::Bounds| {
             Some((it.lowest(offset)?, it.highest(&(offset + &access.bytes))?))
         };
         let (low, high) = self.memory.with_bounds(ends).filter(|_| is_affine && access.exact)?;
-        Some((region, low.clone(), &high - &low))
+        Some((buffer, low.clone(), &high - &low))
     }
 
     fn is_light(&self, product: &Product) -> bool {

@@ -64,13 +64,13 @@ impl Rank {
         let levels = plain.threads.iter().filter(|it| is_long(Some(&it.count))).count();
         let axis = |id| best.axes.get(&trace[id].stmt.id).copied();
         let along: Vec<_> = trace.loop_ids().filter(|id| axis(*id) == Some(Axis::X)).collect();
-        let accesses = || memory.regions.iter().flat_map(|region| &region.accesses);
+        let accesses = || memory.buffers.iter().flat_map(|buffer| &buffer.accesses);
         let is_near =
             |it| super::step_of(it, &along).is_some_and(|step| (1..=64).contains(&step.abs()));
         let is_serial = |id: &&_| axis(**id).is_none() && is_long(trace[**id].trips.as_ref());
         let depths = accesses().map(|it| it.context.loops.iter().filter(is_serial).count());
         let is_private = |it: &&Access| {
-            memory.region_of(&it.address.root).is_none_or(|at| memory.regions[at].copy.is_some())
+            memory.buffer_of(&it.address.root).is_none_or(|at| memory.buffers[at].copy.is_some())
         };
         let is_walked = |it: &&Access| {
             let mut serial = it.context.loops.iter().filter(is_serial);

@@ -17,7 +17,7 @@ use crate::analysis::poly::{Atom, Poly};
 use crate::analysis::symbolic::{Access, LoopId};
 use crate::ir::{Node, NodeId, Type, VarId};
 use crate::kernel::ir::Axis;
-use crate::kernel::memory::Region;
+use crate::kernel::memory::Buffer;
 use crate::passes::device::split::{Shape, Tail, split};
 use crate::passes::device::stage::{self, Records};
 use crate::passes::device::{Builtin, Kernel, Term};
@@ -35,7 +35,7 @@ const EASY_BYTES: i128 = 20 * 1024;
 /// All lengths and positions are in elements.
 #[derive(Clone, Debug)]
 pub struct Stage {
-    pub region: usize,
+    pub buffer: usize,
     pub element: Type,
     /// Where the record of the first iteration on x starts, and how far apart they are.
     pub start: Poly,
@@ -88,14 +88,14 @@ impl<'p> Mapper<'_, 'p> {
         (self.has_groups && is_plain && counts_plainly && plain.axes[&stmt.id] == Axis::X)
             .then_some(())?;
         let id = trace.loop_of(stmt)?;
-        let all = (0..self.memory.regions.len())
-            .filter_map(|region| self.stages_of(region, id))
+        let all = (0..self.memory.buffers.len())
+            .filter_map(|buffer| self.stages_of(buffer, id))
             .flatten();
         let mut stages = all.sorted_by_key(|stage| !stage.is_written).collect_vec();
         let width = self.fit(&mut stages)?;
         let description = format!("{}, {}", plain.description, self.staged_names(&stages));
         let longest = self.longest(levels.last()?)?;
-        let staged = stages.iter().map(|it| it.region).collect();
+        let staged = stages.iter().map(|it| it.buffer).collect();
         let mapping = Mapping {
             recipe: Recipe::SharedMemory,
             staged,
@@ -127,7 +127,7 @@ impl<'p> Mapper<'_, 'p> {
             places: places.collect(),
             name: self.label(stage).into(),
             buffer: kernel
-                .builtin(Builtin::Buffer(stage.region), stage.element.clone().pointer_to()),
+                .builtin(Builtin::Buffer(stage.buffer), stage.element.clone().pointer_to()),
             start: self.spelled(kernel, &stage.start),
             pitch: stage.pitch,
             slots: stage.slots.clone(),
@@ -161,7 +161,7 @@ impl<'p> Mapper<'_, 'p> {
     }
 
     fn label(&self, stage: &Stage) -> &'p str {
-        self.memory.regions[stage.region].roots[0]
+        self.memory.buffers[stage.buffer].roots[0]
             .origin()
             .map_or("records", |var| self.nest.name(var))
     }
@@ -196,14 +196,14 @@ impl<'p> Mapper<'_, 'p> {
         None
     }
 
-    /// The accesses to a region may lie in several records, at fixed distances from one another.
+    /// The accesses to a buffer may lie in several records, at fixed distances from one another.
     fn stages_of(&self, index: usize, id: LoopId) -> Option<Vec<Stage>> {
-        let region = &self.memory.regions[index];
-        let element = region.accesses.iter().map(|it| &it.expr.ty).all_equal_value().ok()?;
+        let buffer = &self.memory.buffers[index];
+        let element = buffer.accesses.iter().map(|it| &it.expr.ty).all_equal_value().ok()?;
         let size = self.size_of(element);
-        (element.is_arithmetic() && size >= 4 && self.can_redirect(index, region, id))
+        (element.is_arithmetic() && size >= 4 && self.can_redirect(index, buffer, id))
             .then_some(())?;
-        let split = region.accesses.iter().map(|access| self.locate(access, size, id));
+        let split = buffer.accesses.iter().map(|access| self.locate(access, size, id));
         let (records, mut uses): (Vec<_>, Vec<_>) = split.collect::<Option<_>>()?;
         let (pitch, start) =
             records.iter().all_equal_value().ok()?.linear_in(&Atom::Counter(id))?;
@@ -216,7 +216,7 @@ impl<'p> Mapper<'_, 'p> {
             let (low, length) = self.extent(uses, id)?;
             let is_worthwhile = length * size >= LEAST_BYTES && length <= MOST_ELEMENTS.min(pitch);
             is_worthwhile.then_some(Stage {
-                region: index,
+                buffer: index,
                 element: element.clone(),
                 start: &start + low,
                 pitch,
@@ -257,22 +257,22 @@ impl<'p> Mapper<'_, 'p> {
     }
 
     /// Whether all accesses lie in the loop, and name a place that another can stand in for.
-    fn can_redirect(&self, index: usize, region: &Region, id: LoopId) -> bool {
+    fn can_redirect(&self, index: usize, buffer: &Buffer, id: LoopId) -> bool {
         let (memory, atomic) = (self.memory, self.memory.all_atomic_places());
-        let own: FxHashSet<_> = region.accesses.iter().map(|it| it.expr.id).collect();
+        let own: FxHashSet<_> = buffer.accesses.iter().map(|it| it.expr.id).collect();
         let is_elsewhere = |access: &Access| {
-            own.contains(&access.expr.id) && memory.region_of(&access.address.root) != Some(index)
+            own.contains(&access.expr.id) && memory.buffer_of(&access.address.root) != Some(index)
         };
-        self.is_plain_region(region)
+        self.is_plain_buffer(buffer)
             && own.is_disjoint(&atomic)
-            && region.accesses.iter().all(|access| self.is_plain_place(access, id))
+            && buffer.accesses.iter().all(|access| self.is_plain_place(access, id))
             && !memory.trace.accesses.iter().any(is_elsewhere)
     }
 
-    pub(super) fn is_plain_region(&self, region: &Region) -> bool {
+    pub(super) fn is_plain_buffer(&self, buffer: &Buffer) -> bool {
         let is_volatile =
-            region.roots[0].origin().is_some_and(|it| self.nest.program[it].is_volatile);
-        !region.is_set && !is_volatile && region.copy.is_none()
+            buffer.roots[0].origin().is_some_and(|it| self.nest.program[it].is_volatile);
+        !buffer.is_set && !is_volatile && buffer.copy.is_none()
     }
 
     pub(super) fn is_plain_place(&self, access: &Access, within: LoopId) -> bool {
@@ -307,7 +307,7 @@ impl<'p> Mapper<'_, 'p> {
         let changing = self.changing.get_or_init(|| self.set_in(self.nest.all_code()));
         let is_parameter = |atom: &Atom| match atom {
             Atom::Var(var) => !changing.contains(var),
-            Atom::Load(..) => !self.memory.is_late(atom),
+            Atom::Load(..) => !self.memory.varies_in_launch(atom),
             Atom::Constant(..) | Atom::Given(_) => true,
             Atom::Base(_) | Atom::Op(..) | Atom::Thread | Atom::Counter(_) | Atom::Unknown(_) => {
                 false

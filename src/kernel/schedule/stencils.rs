@@ -56,7 +56,7 @@ impl<'p> Mapper<'_, 'p> {
     /// What a point reads and writes, apart from pointers and the thread's own memory.
     pub(super) fn values_of(&self, point: &Stmt) -> Vec<&Access<'p>> {
         let is_value = |it: &&Access| {
-            !it.expr.ty.is_pointer() && self.memory.region_of(&it.address.root).is_some()
+            !it.expr.ty.is_pointer() && self.memory.buffer_of(&it.address.root).is_some()
         };
         self.memory.trace.accesses_of(point).iter().filter(is_value).collect()
     }

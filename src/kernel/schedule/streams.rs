@@ -19,7 +19,7 @@ const LIGHT_BODY: i128 = 32;
 impl<'p> Mapper<'_, 'p> {
     pub(super) fn as_stream(&self, plain: &Mapping<'p>) -> Option<Mapping<'p>> {
         let (outer, trace) = (self.nest.outer(), self.memory.trace);
-        let reads = self.memory.regions.iter().flat_map(|it| &it.accesses).filter(|it| !it.writes);
+        let reads = self.memory.buffers.iter().flat_map(|it| &it.accesses).filter(|it| !it.writes);
         let steps = reads.map(|it| super::step_of(it, &self.ids(&[outer])).map(i128::abs));
         let steps: Vec<_> = steps.collect::<Option<_>>()?;
         let is_stream = trace.loops.len() == 1

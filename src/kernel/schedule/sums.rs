@@ -110,14 +110,14 @@ impl<'p> Mapper<'_, 'p> {
 
     /// The sum that all the loop's accesses through `root` make up.
     fn sum_in(&self, root: &Root, stmt: &'p Stmt) -> Option<Sum<'p>> {
-        let (program, region) = (self.nest.program, self.memory.region_of(root));
+        let (program, buffer) = (self.nest.program, self.memory.buffer_of(root));
         let is_alike = |access: &&Access| {
             access.address.root == *root
-                || (region.is_some() && self.memory.region_of(&access.address.root) == region)
+                || (buffer.is_some() && self.memory.buffer_of(&access.address.root) == buffer)
         };
         let accesses: Vec<&Access> =
             self.memory.trace.accesses_of(stmt).iter().filter(is_alike).collect();
-        let code = self.nest.callee_bodies().filter(|_| region.is_none()).chain([stmt]);
+        let code = self.nest.callee_bodies().filter(|_| buffer.is_none()).chain([stmt]);
         let all: Vec<_> = code.flat_map(|code| idioms::accumulations(program, code)).collect();
         let update_of = |access: &&Access| {
             let holds = |node: &Node| node.any_expr(|part| part.id == access.expr.id);
@@ -129,7 +129,7 @@ impl<'p> Mapper<'_, 'p> {
         let (op, ty) =
             (idioms::common_reduction(updates.iter().copied())?, updates[0].target.ty.clone());
         let store = match root {
-            _ if region.is_some() => self.place(updates[0].target, &accesses, stmt)?,
+            _ if buffer.is_some() => self.place(updates[0].target, &accesses, stmt)?,
             Root::Object(var)
                 if !declared_in(Node::Stmt(stmt)).contains(var) && self.is_in_loop_itself(*var) =>
             {

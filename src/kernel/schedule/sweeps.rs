@@ -48,7 +48,7 @@ impl<'p> Mapper<'_, 'p> {
     fn may_be_in_global_memory(&self, var: VarId) -> bool {
         let root = Root::Object(var);
         self.nest.program[var].ty.is_pointer()
-            || self.memory.region_of(&root).is_some()
+            || self.memory.buffer_of(&root).is_some()
             || self.memory.scratch.iter().any(|(own, _)| own.root() == root)
     }
 }

@@ -84,8 +84,8 @@ impl<'p> Mapper<'_, 'p> {
 
     pub(super) fn trips_of(&self, stmt: &Stmt) -> Option<&Poly> {
         let run = &self.memory.trace[self.memory.trace.loop_of(stmt)?];
-        let is_late = |atom: &Atom| self.memory.is_late(atom);
-        run.trips.as_ref().filter(|trips| run.completes && !trips.mentions(&is_late))
+        let varies_in_launch = |atom: &Atom| self.memory.varies_in_launch(atom);
+        run.trips.as_ref().filter(|trips| run.completes && !trips.mentions(&varies_in_launch))
     }
 
     /// The thread's own variables that the statements give a value.
@@ -137,8 +137,8 @@ impl<'p> Mapper<'_, 'p> {
 
     /// Whether it reads memory that the loop never writes.
     pub(super) fn reads_input(&self, access: &Access) -> bool {
-        let region = self.memory.region_of(&access.address.root);
-        !access.writes && region.map_or(access.stable, |at| !self.memory.regions[at].is_written())
+        let buffer = self.memory.buffer_of(&access.address.root);
+        !access.writes && buffer.map_or(access.stable, |at| !self.memory.buffers[at].is_written())
     }
 
     /// The grid for these `cells` in each thread, of which `side` along each axis work together. `None` if what it needs cannot hold.

@@ -147,7 +147,7 @@ impl<'p> Mapper<'_, 'p> {
             &|node| matches!(node, Node::Expr(it) if scrambles(it)),
         );
         let is_own_load = |it: &&Access| {
-            let is_memory = self.memory.region_of(&it.address.root).is_some();
+            let is_memory = self.memory.buffer_of(&it.address.root).is_some();
             is_memory && !it.writes && !it.exclusive && it.address.mentions(&Atom::varies)
         };
         let loads = self.memory.trace.accesses.iter().filter(is_own_load);

@@ -75,8 +75,9 @@ impl<'p> Mapper<'_, 'p> {
                 (1..=USUAL_SIDES[2]).filter(is_usual).collect()
             }
         };
-        let is_parameter =
-            |it: &Atom| !self.memory.is_late(it) && !matches!(it, Atom::Thread | Atom::Base(_));
+        let is_parameter = |it: &Atom| {
+            !self.memory.varies_in_launch(it) && !matches!(it, Atom::Thread | Atom::Base(_))
+        };
         let lengths = at(*values.last()?).map(|it| it.filter(|it| *it <= LONGEST_SIDE));
         let loops = ids.into_iter().zip(lengths.collect::<Option<Vec<_>>>()?).collect();
         // A loop as long as the arrays is no window.
@@ -147,7 +148,7 @@ impl<'p> Mapper<'_, 'p> {
         let (program, hoists) = (self.nest.program, &self.memory.hoists);
         let Type::Int(int) = expr.ty else { return None };
         if let Some(at) = hoists.nodes.get(&expr.id) {
-            return Some(Atom::Load(hoists.peeks[*at].address.clone().into(), int));
+            return Some(Atom::Load(hoists.loads[*at].address.clone().into(), int));
         }
         if self.nest.is_given(expr.id) {
             return Some(Atom::Given(expr.id));

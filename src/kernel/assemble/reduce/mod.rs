@@ -11,7 +11,7 @@ use crate::ir::{Initializer, ReductionOp, VarId};
 use crate::kernel::caches::FULL_GROUP;
 use crate::kernel::ir::{Axis, Decl, Expr, Init, Passing, Space, Stmt, Ty, prelude};
 use crate::kernel::lower::{Symbol, combine, identity, initial, operator_name};
-use crate::kernel::plan::{Arg, Buffer, BufferSize, Shape, Threads};
+use crate::kernel::plan::{Arg, Scratch, ScratchSize, Shape, Threads};
 use crate::kernel::roles::{Role, Variable};
 
 /// What `OMP2GPU_REDUCTION` appends to a variable's name, to find what belongs to it.
@@ -118,13 +118,13 @@ impl<'a, 'p> Assembler<'a, 'p> {
     }
 
     fn add_partials(&mut self, handle: &str, ty: Ty, bytes: u64, parts: &mut Parts) {
-        self.buffers.push(Buffer { handle: handle.into(), size: BufferSize::PerGroup(bytes) });
+        self.scratch.push(Scratch { handle: handle.into(), size: ScratchSize::PerGroup(bytes) });
         parts.param(handle, ty.pointer_in(Space::Global), Arg::Array(handle.into()));
     }
 
     fn add_counter(&mut self, parts: &mut Parts) -> String {
         let counter = self.lowerer.builder.temporary("finished_blocks");
-        self.buffers.push(Buffer { handle: counter.clone(), size: BufferSize::BlockCounter });
+        self.scratch.push(Scratch { handle: counter.clone(), size: ScratchSize::BlockCounter });
         parts.param(&counter, Ty::INT.pointer_in(Space::Global), Arg::Array(counter.clone()));
         parts.pass(&counter, Passing::Watched);
         counter

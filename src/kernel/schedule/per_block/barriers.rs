@@ -12,7 +12,7 @@ use crate::kernel::memory::Requirements;
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 enum Place {
-    Region(usize),
+    Buffer(usize),
     Work(Root),
 }
 
@@ -43,8 +43,8 @@ impl<'p> BlockPlanner<'_, 'p> {
             }
         }
         let matters = |at: usize| {
-            self.memory.regions[at].copy.is_none()
-                && clash(&[(Place::Region(at), true)], &read_by_all)
+            self.memory.buffers[at].copy.is_none()
+                && clash(&[(Place::Buffer(at), true)], &read_by_all)
         };
         self.memory.prove_parallel(&matters)
     }
@@ -74,8 +74,8 @@ impl<'p> BlockPlanner<'_, 'p> {
     }
 
     fn uses<'a>(&self, accesses: impl Iterator<Item = &'a Access<'a>>) -> Vec<Use> {
-        let place = |access: &Access| match self.shared_region(access) {
-            Some(region) => Place::Region(region),
+        let place = |access: &Access| match self.shared_buffer(access) {
+            Some(buffer) => Place::Buffer(buffer),
             None => Place::Work(access.address.root.clone()),
         };
         let changing = accesses.filter(|access| !access.stable && self.is_common(access));
@@ -84,6 +84,6 @@ impl<'p> BlockPlanner<'_, 'p> {
 }
 
 fn meet((a, writes_a): &Use, (b, writes_b): &Use, overlaps: &[(usize, usize)]) -> bool {
-    let overlap = matches!((a, b), (Place::Region(a), Place::Region(b)) if overlaps.contains(&(*a.min(b), *a.max(b))));
+    let overlap = matches!((a, b), (Place::Buffer(a), Place::Buffer(b)) if overlaps.contains(&(*a.min(b), *a.max(b))));
     (*writes_a || *writes_b) && (a == b || overlap)
 }

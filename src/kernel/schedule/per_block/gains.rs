@@ -61,7 +61,7 @@ impl<'p> BlockPlanner<'_, 'p> {
             super::super::step_of(access, &ids).is_some_and(|step| step != 0 && step.abs() <= 16)
         };
         let near = self.accesses(level).filter(|access| self.is_common(access)).filter(is_near);
-        let weight = |access: &Access| if self.shared_region(access).is_some() { 2 } else { 1 };
+        let weight = |access: &Access| if self.shared_buffer(access).is_some() { 2 } else { 1 };
         near.map(|access| weight(access) << (2 * access.context.loops.len().min(8))).sum()
     }
 

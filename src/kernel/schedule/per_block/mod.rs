@@ -103,7 +103,7 @@ fn suits_blocks(memory: &Memory) -> bool {
         Role::Value | Role::Memory | Role::Table => !variable.is_last,
         Role::Linear(_) | Role::Scanned(_) | Role::Running(_) | Role::Selected => false,
     };
-    let mut copies = memory.regions.iter().filter_map(|region| region.copy.as_ref());
+    let mut copies = memory.buffers.iter().filter_map(|buffer| buffer.copy.as_ref());
     // What `calloc` clears is not in the trace.
     let mut calls = memory.trace.calls.iter().map(|call| &*nest.program[call.function].name);
     nest.loops.len() < 3

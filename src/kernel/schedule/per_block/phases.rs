@@ -116,7 +116,7 @@ impl<'p> BlockPlanner<'_, 'p> {
             written.count() + initialised.flatten().count()
         };
         (stores(inner) == stores(nest.body())).then_some(())?;
-        Some((inner, self.independent(inner, nest.body(), nest.body(), Sharers::Crews)?))
+        Some((inner, self.independent(inner, nest.body(), nest.body(), Sharers::Blocks)?))
     }
 
     /// The one loop directly inside `outer`, if nothing beside it adds to a sum.

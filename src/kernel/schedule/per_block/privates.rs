@@ -101,9 +101,10 @@ impl<'p> BlockPlanner<'_, 'p> {
         let is_inside =
             |access: &Access| within.is_none_or(|id| access.context.loops.contains(&id));
         let writes = self.trace.accesses[earlier].iter().filter(|it| it.writes && is_inside(it));
-        let is_late = |atom: &_| self.memory.is_late(atom);
+        let varies_in_launch = |atom: &_| self.memory.varies_in_launch(atom);
         let alike = writes.filter(|it| it.address.root == read.address.root).rev();
-        let proofs = alike.filter_map(|it| coverage::conditions(self.trace, &is_late, it, read));
+        let proofs =
+            alike.filter_map(|it| coverage::conditions(self.trace, &varies_in_launch, it, read));
         let conditions = proofs.take_while_inclusive(|it| !it.is_empty()).min_by_key(Vec::len)?;
         Some(Requirements { conditions, ..Requirements::default() })
     }

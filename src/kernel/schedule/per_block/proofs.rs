@@ -17,7 +17,7 @@ use crate::kernel::schedule::{Sum, TINY_TRIPS};
 #[derive(Clone, Copy)]
 pub(super) enum Sharers<'a, 'p> {
     /// Each has its own work arrays.
-    Crews,
+    Blocks,
     /// Those of one block, who fold these sums.
     Threads(&'a [Sum<'p>]),
 }
@@ -46,7 +46,7 @@ impl<'a, 'p> BlockPlanner<'a, 'p> {
             .then_some(())?;
         let inside = self.declared_by(whole);
         let is_own = |access: &Access| match sharers {
-            Sharers::Crews => self.shared_region(access).is_none(),
+            Sharers::Blocks => self.shared_buffer(access).is_none(),
             Sharers::Threads(_) => !self.is_common(access) || inside.contains(&access.address.root),
         };
         let mut proof = Requirements::default();
@@ -69,15 +69,15 @@ impl<'a, 'p> BlockPlanner<'a, 'p> {
         let writes = || common.iter().filter(|access| access.writes);
         let is_repeated = |access: &Access| !access.context.loops.contains(&id);
         (!writes().any(|write| is_repeated(write))).then_some(())?;
-        let written = writes().filter_map(|write| self.shared_region(write)).collect_vec();
+        let written = writes().filter_map(|write| self.shared_buffer(write)).collect_vec();
         let counts = |access: &Access| all.as_ptr_range().contains(&std::ptr::from_ref(access));
         let mut proof =
             self.memory.prove(&[id], &fixed, &|at| written.contains(&at), &counts, &is_repeated)?;
-        let is_used = |at: &usize| self.memory.regions[*at].accesses.iter().any(|it| counts(it));
-        for pairs in [&mut proof.apart, &mut proof.apart_or_same] {
+        let is_used = |at: &usize| self.memory.buffers[*at].accesses.iter().any(|it| counts(it));
+        for pairs in [&mut proof.no_alias, &mut proof.no_alias_or_same] {
             pairs.retain(|(a, b)| is_used(a) && is_used(b));
         }
-        let work = writes().filter(|write| self.shared_region(write).is_none());
+        let work = writes().filter(|write| self.shared_buffer(write).is_none());
         for root in work.map(|write| &write.address.root).unique() {
             let alike = common.iter().copied().filter(|access| access.address.root == *root);
             proof.extend(self.memory.prove_in_work(id, &fixed, &alike.collect_vec())?);
@@ -97,12 +97,12 @@ impl<'a, 'p> BlockPlanner<'a, 'p> {
 
     /// Whether it is to memory that the threads of a block have in common.
     pub(super) fn is_common(&self, access: &Access) -> bool {
-        self.work.contains(&access.address.root) || self.shared_region(access).is_some()
+        self.work.contains(&access.address.root) || self.shared_buffer(access).is_some()
     }
 
-    /// The region of an access, unless that is only the pattern for private copies.
-    pub(super) fn shared_region(&self, access: &Access) -> Option<usize> {
-        let region = self.memory.region_of(&access.address.root);
-        region.filter(|at| self.memory.regions[*at].copy.is_none())
+    /// The buffer of an access, unless that is only the pattern for private copies.
+    pub(super) fn shared_buffer(&self, access: &Access) -> Option<usize> {
+        let buffer = self.memory.buffer_of(&access.address.root);
+        buffer.filter(|at| self.memory.buffers[*at].copy.is_none())
     }
 }

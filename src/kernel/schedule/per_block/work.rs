@@ -29,7 +29,7 @@ pub(super) fn find(memory: &Memory) -> FxHashSet<Root> {
 }
 
 fn is_pooled(memory: &Memory, root: &Root) -> bool {
-    let copy = memory.region_of(root).and_then(|at| memory.regions[at].copy.as_ref());
+    let copy = memory.buffer_of(root).and_then(|at| memory.buffers[at].copy.as_ref());
     copy.is_some_and(|copy| copy.owner == Owner::Pool)
         || memory.scratch.iter().any(|(own, _)| root_of(own) == *root)
 }
@@ -44,7 +44,7 @@ fn root_of(own: &Own) -> Root {
 /// The size of a private variable or copy, and what that is with the constants as they are now.
 fn fixed_size(memory: &Memory, root: &Root) -> Option<(Poly, i128)> {
     let Root::Object(var) = root else { return None };
-    let size = match memory.region_of(root).map(|at| &memory.regions[at].copy) {
+    let size = match memory.buffer_of(root).map(|at| &memory.buffers[at].copy) {
         Some(copy) => match copy.as_ref().filter(|copy| copy.offset.is_zero())?.size.clone() {
             Size::Bytes(bytes) => bytes,
             Size::RestOfAllocation => return None,
@@ -71,8 +71,8 @@ impl<'p> BlockPlanner<'_, 'p> {
         let code = phases.iter().filter(|phase| !matches!(phase.stmt.kind, StmtKind::Decl(_)));
         let inside: FxHashSet<Root> = code.flat_map(|phase| self.made_by(phase.stmt)).collect();
         let work = self.work.difference(&inside).sorted().collect_vec();
-        let copies = memory.regions.iter().filter(|region| region.copy.is_some());
-        let pooled = copies.map(|region| region.roots[0].clone());
+        let copies = memory.buffers.iter().filter(|buffer| buffer.copy.is_some());
+        let pooled = copies.map(|buffer| buffer.roots[0].clone());
         let mut pooled = pooled.chain(memory.scratch.iter().map(|(own, _)| root_of(own)));
         let is_block_s = |root: Root| !is_pooled(memory, &root) || work.contains(&&root);
         (pooled.all(is_block_s) && work.iter().all(|root| self.can_be_shared(root)))
