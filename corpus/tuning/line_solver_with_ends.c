@@ -16,9 +16,10 @@ static void solve(int last)
         double pivot[N];
         for (int j = 1; j < sizes[0]; j++) {
             pivot[0] = 1;
+            u[k][j][0][0] *= 2, u[k][j][0][1] += 1;
             for (int i = 1; i <= last; i++) pivot[i] = 1 / (3 - pivot[i - 1]);
             for (int i = 1; i < last; i++) u[k][j][i][0] += pivot[i] * u[k][j][i - 1][0];
-            u[k][j][last][0] += u[k][j][last - 1][0];
+            for (int m = 0; m < 2; m++) u[k][j][last][m] += u[k][j][last - 1][m];
             for (int i = last - 1; i >= 0; i--) u[k][j][i][0] -= pivot[i] * u[k][j][i + 1][0];
         }
     }
