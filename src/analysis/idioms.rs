@@ -265,6 +265,25 @@ fn extreme<'p>(
     matches!(op, BinaryOp::Gt | BinaryOp::Ge).then_some((Combine::Max, operand))
 }
 
+/// The variable and the reduction of `m = ({ T held = f(); m < held ? held : m; })`, which is what
+/// `std::max(m, f())` means. It is no `Update`, since its operand cannot be evaluated alone.
+pub fn extreme_with_held(expr: &Expr) -> Option<(&Expr, ReductionOp)> {
+    let ExprKind::Assign(target, value) = &expr.kind else { return None };
+    let ExprKind::Block(body) = &value.without_implicit_casts().kind else { return None };
+    let [held, Stmt { kind: StmtKind::Expr(choice), .. }] = body.as_list() else { return None };
+    let ExprKind::Conditional(test, then, otherwise) = &choice.without_implicit_casts().kind else {
+        return None;
+    };
+    let (combine, operand) = extreme(test, then, otherwise, target)?;
+    let var = target.as_var()?;
+    let is_apart = mentions(held, var) == 0
+        && operand.without_implicit_casts().as_var().is_some_and(|it| it != var);
+    let types = [operand, operand.without_implicit_casts(), choice].map(|it| &it.ty);
+    let ignores_nan = target.ty.is_integer() || same(otherwise, target);
+    let op = if combine == Combine::Max { ReductionOp::Max } else { ReductionOp::Min };
+    (is_apart && types == [&target.ty; 3] && ignores_nan).then_some((target, op))
+}
+
 /// Whether two expressions are written alike, apart from implicit conversions.
 pub fn same(a: &Expr, b: &Expr) -> bool {
     use ExprKind::*;

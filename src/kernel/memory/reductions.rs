@@ -272,6 +272,8 @@ fn updates<'p>(program: &Program, code: &'p Stmt, op: &ReductionOp) -> Vec<(Node
         if let StmtKind::Expr(expr) = &stmt.kind {
             let parts = idioms::comma_parts(expr).into_iter();
             found.extend(parts.filter_map(|it| Some((Node::Expr(it), chain(it, op)?))));
+            let extreme = idioms::extreme_with_held(expr).filter(|(_, it)| are_alike(it, op));
+            found.extend(extreme.map(|(place, _)| (Node::Expr(expr), place)));
         }
         found.extend(guarded_extreme(program, stmt, op).map(|place| (Node::Stmt(stmt), place)));
     });
