@@ -1,4 +1,4 @@
-/* Reductions whose std::min and std::max take the result of a call. A NaN is passed over. */
+/* Reductions whose std::min and std::max are nested, or take the result of a call. A NaN is passed over. */
 #include <algorithm>
 #include <cmath>
 #include <cstdio>
@@ -28,4 +28,13 @@ int main()
         widest = std::max(digits(i * 7 % 1001), widest);
     }
     std::printf("%.9f %.9f %d\n", longest, shortest, widest);
+
+    double step = 1e30, peak = -1;
+#pragma omp parallel for reduction(min : step) reduction(max : peak)
+    for (int i = 0; i < n; i++) {
+        double x = forces[i].x, y = forces[i].y + 2;
+        step = std::min(std::min(step, 1 / x), 1 / y);
+        peak = std::fmax(y, std::fmax(x, peak));
+    }
+    std::printf("%.9f %.9f\n", step, peak);
 }

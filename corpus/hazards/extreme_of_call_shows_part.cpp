@@ -25,5 +25,12 @@ int main()
 #pragma omp parallel for reduction(min : least) num_threads(2)
     for (int i = 0; i < n; i++)
         least = std::max(least, raised(i));
-    std::printf("%g %g %g\n", grown, kept, least);
+    double clamped = 0, doubled = 1;
+#pragma omp parallel for reduction(max : clamped) num_threads(2)
+    for (int i = 0; i < n; i++)
+        clamped = std::min(std::max(clamped, values[i]), 2000.0 - i);
+#pragma omp parallel for reduction(max : doubled) num_threads(2)
+    for (int i = 0; i < n; i++)
+        doubled = std::fmax(std::fmax(doubled, 1.0), doubled + 1);
+    std::printf("%g %g %g %g %g\n", grown, kept, least, clamped, doubled);
 }

@@ -265,23 +265,37 @@ fn extreme<'p>(
     matches!(op, BinaryOp::Gt | BinaryOp::Ge).then_some((Combine::Max, operand))
 }
 
-/// The variable and the reduction of `m = ({ T held = f(); m < held ? held : m; })`, which is what
-/// `std::max(m, f())` means. It is no `Update`, since its operand cannot be evaluated alone.
-pub fn extreme_with_held(expr: &Expr) -> Option<(&Expr, ReductionOp)> {
-    let ExprKind::Assign(target, value) = &expr.kind else { return None };
-    let ExprKind::Block(body) = &value.without_implicit_casts().kind else { return None };
-    let [held, Stmt { kind: StmtKind::Expr(choice), .. }] = body.as_list() else { return None };
-    let ExprKind::Conditional(test, then, otherwise) = &choice.without_implicit_casts().kind else {
-        return None;
+/// Whether `value` is the extreme that `op` takes of the variable `target` and of values that do not
+/// depend on it, in any nesting. Unlike in an `Update`, those values may not stand alone.
+pub fn is_extreme_of(program: &Program, value: &Expr, target: &Expr, op: &ReductionOp) -> bool {
+    let Some(var) = target.as_var() else { return false };
+    let value = value.without_implicit_casts();
+    let is_part = |part: &Expr| is_extreme_of(program, part, target, op);
+    let is_max = matches!(op, ReductionOp::Max | ReductionOp::Fmax);
+    let joins = |own: &Expr, other: &Expr| {
+        other.ty == target.ty && mentions_in(Node::Expr(other), var) == 0 && is_part(own)
     };
-    let (combine, operand) = extreme(test, then, otherwise, target)?;
-    let var = target.as_var()?;
-    let is_apart = mentions(held, var) == 0
-        && operand.without_implicit_casts().as_var().is_some_and(|it| it != var);
-    let types = [operand, operand.without_implicit_casts(), choice].map(|it| &it.ty);
-    let ignores_nan = target.ty.is_integer() || same(otherwise, target);
-    let op = if combine == Combine::Max { ReductionOp::Max } else { ReductionOp::Min };
-    (is_apart && types == [&target.ty; 3] && ignores_nan).then_some((target, op))
+    if value.ty != target.ty {
+        false
+    } else if let ExprKind::Block(body) = &value.kind {
+        // `std::max(m, f())` holds the call's result in a temporary.
+        matches!(body.as_list(), [held, Stmt { kind: StmtKind::Expr(last), .. }]
+            if mentions(held, var) == 0 && is_part(last))
+    } else if let ExprKind::Conditional(test, then, otherwise) = &value.kind {
+        let wanted = if is_max { Combine::Max } else { Combine::Min };
+        let keeps = |own| {
+            extreme(test, then, otherwise, own).is_some_and(|it| it.0 == wanted && joins(own, it.1))
+        };
+        // A NaN fails the test, and must not be taken then.
+        only_reads(program, test) && (keeps(otherwise) || (target.ty.is_integer() && keeps(then)))
+    } else if let Some((callee, [a, b])) = value.as_call() {
+        let names = if is_max { ["fmax", "fmaxf"] } else { ["fmin", "fminf"] };
+        program[callee].is_system
+            && names.contains(&&*program[callee].name)
+            && (joins(a, b) || joins(b, a))
+    } else {
+        value.as_var() == Some(var)
+    }
 }
 
 /// Whether two expressions are written alike, apart from implicit conversions.
