@@ -39,6 +39,7 @@ mod spawning;
 pub mod status;
 pub mod steady;
 pub mod stretches;
+pub mod swaps;
 pub mod symbolic;
 mod team_size;
 pub mod threads;

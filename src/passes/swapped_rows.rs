@@ -4,15 +4,15 @@
 //! thread's first. So no iteration can rely on which buffer is which.
 
 use itertools::Itertools;
-use rustc_hash::FxHashMap;
 
 use super::callees::{any_node, body_of, system_call};
 use super::scratch::writes_of;
 use super::{Context, Pass, Rewritten, Unproven, require};
 use crate::analysis::effects::{assigned_in, declared_in};
-use crate::analysis::idioms::{comma_parts, mentions};
+use crate::analysis::idioms::mentions;
 use crate::analysis::liveness::Liveness;
 use crate::analysis::schedule::Schedule;
+use crate::analysis::swaps::only_permutes;
 use crate::ir::*;
 
 pub const PER_ITERATION: Pass = Pass { name: "swapped rows", run };
@@ -93,45 +93,4 @@ fn is_kept(cx: &Context, rows: &[VarId]) -> bool {
         !rows.contains(var) && !is_dead && pointers.var_targets(*var).may_overlap(&buffers)
     };
     assigned_in(Node::Stmt(cx.site.stmt)).iter().any(keeps)
-}
-
-/// Whether the rows are assigned only in inner loops, by runs of copies that leave each buffer in one.
-fn only_permutes(body: &Stmt, rows: &[VarId]) -> bool {
-    let mut copies = Vec::new();
-    Node::Stmt(body).each_stmt(|inner| {
-        let StmtKind::For(header) = &inner.kind else { return };
-        let runs = header.body.as_list().iter().map(copies_in).chunk_by(Option::is_some);
-        for (_, run) in &runs {
-            let run = run.flatten().flatten().collect_vec();
-            if is_permutation(&run, rows) {
-                copies.extend(run.into_iter().filter(|(to, _)| rows.contains(to)));
-            }
-        }
-    });
-    copies.len() == rows.iter().map(|row| writes_of(body, *row).len()).sum::<usize>()
-}
-
-/// The targets and sources of a statement that only copies variables.
-fn copies_in(stmt: &Stmt) -> Option<Vec<(VarId, VarId)>> {
-    let of_declared = |declared: &Declared| {
-        let Some(Init::Value(value)) = &declared.init else { return None };
-        Some((declared.var, value.without_casts().as_var().filter(|_| value.ty.is_pointer())?))
-    };
-    let of_assignment = |expr: &Expr| {
-        let ExprKind::Assign(to, value) = &expr.kind else { return None };
-        Some((to.as_var()?, value.without_casts().as_var().filter(|_| value.ty.is_pointer())?))
-    };
-    if let StmtKind::Decl(vars) = &stmt.kind {
-        return vars.iter().map(of_declared).collect();
-    }
-    let StmtKind::Expr(expr) = &stmt.kind else { return None };
-    comma_parts(expr).into_iter().map(of_assignment).collect()
-}
-
-fn is_permutation(copies: &[(VarId, VarId)], rows: &[VarId]) -> bool {
-    let mut holds = FxHashMap::default();
-    for (to, from) in copies {
-        holds.insert(*to, *holds.get(from).unwrap_or(from));
-    }
-    rows.iter().map(|row| holds.get(row).unwrap_or(row)).sorted().eq(rows)
 }

@@ -1,11 +1,12 @@
 //! Where the team's size enters a program: through the library, through what the program sets it to,
 //! and through what each thread does once.
 
+use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
 use super::flows::Target;
 use super::taint::{Level, Taint};
-use super::{is_constant, requested_size};
+use super::{is_constant, requested_size, values_of};
 use crate::analysis::effects::{assigned_in, declared_in};
 use crate::analysis::facts::Facts;
 use crate::analysis::idioms::{Update, mentions, reduction_of};
@@ -13,6 +14,7 @@ use crate::analysis::library::{self, Role};
 use crate::analysis::liveness::Liveness;
 use crate::analysis::selection::Selection;
 use crate::analysis::sites::{owns, shares_a_loop};
+use crate::analysis::swaps::only_permutes;
 use crate::analysis::threads::is_thread_number;
 use crate::ir::{
     Clause, Construct, Expr, ExprKind, Function, FunctionId, LeafKind, Node, Program, Stmt,
@@ -23,6 +25,8 @@ use crate::ir::{
 const SILENT: [&str; 5] = ["omp_get_wtick", "omp_set_", "omp_target_", "omp_alloc", "omp_free"];
 /// The default size of a team is the number of processors.
 const COUNT_PROCESSORS: [&str; 3] = ["get_nprocs", "get_nprocs_conf", "hardware_concurrency"];
+/// These give memory that holds nothing.
+const ALLOCATORS: [&str; 2] = ["malloc", "__omp2gpu_new"];
 
 /// A thread's number is followed apart: a loop that uses it is never taken at its word.
 fn tells_size(function: &Function) -> bool {
@@ -207,8 +211,32 @@ impl<'a> Replicated<'a, '_> {
                 && reduction_of(program, code, *var).is_none()
                 && !only_keeps_best(program, code, *var)
         };
-        self.found
-            .extend(assigned_in(Node::Stmt(code)).into_iter().filter(is_carried).map(Target::Var));
+        let carried = assigned_in(Node::Stmt(code)).into_iter().filter(is_carried).sorted();
+        let carried = carried.collect_vec();
+        if !self.only_swaps_buffers(code, &carried) {
+            self.found.extend(carried.into_iter().map(Target::Var));
+        }
+    }
+
+    /// New buffers that change places look alike, as long as no addresses are compared.
+    fn only_swaps_buffers(&self, code: &Stmt, rows: &[VarId]) -> bool {
+        let (program, Some(region)) = (self.facts.program, &self.region.body) else { return false };
+        let is_new = |value: &&Expr| {
+            let callee = value.without_casts().as_call().map(|it| &program[it.0]);
+            callee.is_some_and(|it| it.is_system && ALLOCATORS.contains(&&*it.name))
+        };
+        let starts_new = |row: &VarId| {
+            let given = values_of(region, *row);
+            given.iter().filter(|it| is_new(it)).count() == 1
+                && given.len() == values_of(code, *row).len() + 1
+        };
+        let compares = |it: &Expr| {
+            matches!(&it.kind, ExprKind::Binary(_, a, b) if a.ty.is_pointer() && b.ty.is_pointer())
+                || matches!(&it.kind, ExprKind::Cast { value, .. } if value.ty.is_pointer() && !it.ty.is_pointer())
+        };
+        rows.iter().all(starts_new)
+            && only_permutes(code, rows)
+            && !Node::Stmt(code).any_expr(compares)
     }
 }
 
