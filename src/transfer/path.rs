@@ -152,6 +152,17 @@ fn divide(offset: &Poly, size: &Poly) -> (Poly, Poly) {
             let more = rest.constant_term().div_euclid(size);
             (&whole + more, &rest + -(more * size))
         }
+        None if counts_from_end(&rest, size) => (&whole + -1, &rest + size),
         None => (whole, rest),
+    }
+}
+
+/// Whether `rest` lies before its element, as it does when `u[i][n - 1]` is read as `u[i + 1][-1]`.
+fn counts_from_end(rest: &Poly, size: &Poly) -> bool {
+    let is_length = |atom| size.terms().any(|(atoms, _)| atoms.contains(atom));
+    let lengths = rest.terms().filter(|(atoms, _)| atoms.iter().all(is_length));
+    match lengths.max_by_key(|(atoms, _)| atoms.len()) {
+        Some(([], _)) | None => !rest.is_zero() && rest.terms().all(|(_, by)| by < 0),
+        Some((_, by)) => by < 0,
     }
 }

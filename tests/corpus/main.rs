@@ -24,9 +24,10 @@ use warnings::Warnings;
 /// More threads than cores, and a count that divides few trip counts.
 const TEAM: &str = "5";
 
-/// HIP shares CUDA's printer, so it compiles only the programs that are about the kernels' form.
-const HIP_FOLDERS: [&str; 7] =
-    ["bench/", "cpp/", "loops/", "pointers/", "regions/", "target/", "tuning/"];
+/// HIP shares CUDA's printer, so by default it compiles only the programs with tuned kernels or C++.
+const HIP_FOLDERS: [&str; 3] = ["cpp/", "target/", "tuning/"];
+/// These are about the host's code, which is the same for OpenCL, so by default CUDA leaves them out.
+const HOST_FOLDERS: [&str; 5] = ["files/", "mpi/", "refusals/", "resident/", "transfers/"];
 
 type Check = fn(&Case, &Path) -> Result<(), Failed>;
 
@@ -35,11 +36,13 @@ fn main() -> ExitCode {
         [("opencl", runs_on_opencl), ("cuda", compiles_as_cuda), ("hip", compiles_as_hip)];
     let (mut trials, has_sycl) = (Vec::new(), support::has_sycl());
     for case in Case::all_in(&support::repository().join("corpus")) {
-        let tries_hip = HIP_FOLDERS.iter().any(|folder| case.name.starts_with(folder));
-        for (target, check) in checks.into_iter().filter(|it| tries_hip || it.0 != "hip") {
+        let is_in = |folders: &[&str]| folders.iter().any(|it| case.name.starts_with(it));
+        let skipped = [("hip", !is_in(&HIP_FOLDERS)), ("cuda", is_in(&HOST_FOLDERS))];
+        for (target, check) in checks {
             let case = case.clone();
             let name = format!("{target}::{}", case.name);
-            trials.push(Trial::test(name, move || in_scratch_folder(&case, check)));
+            let trial = Trial::test(name, move || in_scratch_folder(&case, check));
+            trials.push(trial.with_ignored_flag(skipped.contains(&(target, true))));
         }
         let (name, own) = (format!("sycl::{}", case.name), case.clone());
         let is_sampled = has_sycl && sycl::SAMPLE.contains(&&*case.name);
