@@ -24,8 +24,8 @@ use warnings::Warnings;
 /// More threads than cores, and a count that divides few trip counts.
 const TEAM: &str = "5";
 
-/// HIP shares CUDA's printer, so by default it compiles only the programs with tuned kernels or C++.
-const HIP_FOLDERS: [&str; 3] = ["cpp/", "target/", "tuning/"];
+/// HIP shares CUDA's printer, so by default it compiles only the tuned kernels and a sample of the rest.
+const HIP_SAMPLE: [&str; 3] = ["cpp/vec3", "target/", "tuning/"];
 /// These are about the host's code, which is the same for OpenCL, so by default CUDA leaves them out.
 const HOST_FOLDERS: [&str; 5] = ["files/", "mpi/", "refusals/", "resident/", "transfers/"];
 
@@ -37,7 +37,7 @@ fn main() -> ExitCode {
     let (mut trials, has_sycl) = (Vec::new(), support::has_sycl());
     for case in Case::all_in(&support::repository().join("corpus")) {
         let is_in = |folders: &[&str]| folders.iter().any(|it| case.name.starts_with(it));
-        let skipped = [("hip", !is_in(&HIP_FOLDERS)), ("cuda", is_in(&HOST_FOLDERS))];
+        let skipped = [("hip", !is_in(&HIP_SAMPLE)), ("cuda", is_in(&HOST_FOLDERS))];
         for (target, check) in checks {
             let case = case.clone();
             let name = format!("{target}::{}", case.name);

@@ -173,7 +173,9 @@ bool omp2gpu_device_has_passed(int fence) {
 const char *omp2gpu_device_await_fence(int fence) { return run_until(fences[fence]); }
 
 const char *omp2gpu_device_finish(void) {
-    mock.seconds = mock.seconds > mock.busy_until ? mock.seconds : mock.busy_until;
+    if (mock.seconds < mock.busy_until) {
+        mock.seconds = mock.busy_until;
+    }
     return run_until(commands.count);
 }
 

@@ -133,6 +133,7 @@ cudaError_t cudaStreamSynchronize(cudaStream_t stream) SUCCEEDS(advance(INT32_MA
 cudaError_t cudaEventCreateWithFlags(cudaEvent_t *event, unsigned flags) SUCCEEDS()
 cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream) SUCCEEDS()
 cudaError_t cudaEventSynchronize(cudaEvent_t event) SUCCEEDS(advance(INT32_MAX))
+cudaError_t cudaEventQuery(cudaEvent_t event) SUCCEEDS(advance(INT32_MAX))
 cudaError_t cudaMalloc(void **buffer, size_t bytes) SUCCEEDS(*buffer = omp2gpu_new(bytes))
 cudaError_t cudaHostAlloc(void **memory, size_t bytes, unsigned flags) SUCCEEDS(cudaMalloc(memory, bytes))
 cudaError_t cudaFree(void *buffer) SUCCEEDS(advance(INT32_MAX), omp2gpu_delete(buffer))
