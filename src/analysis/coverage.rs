@@ -182,13 +182,8 @@ fn merged<'a, 'p: 'a>(writes: impl Iterator<Item = &'a Access<'p>>) -> Vec<Acces
     let runs = |writes: Vec<&'a Access<'p>>| {
         let mut runs: Vec<Access<'p>> = Vec::new();
         for next in writes.into_iter().sorted_by_key(|it| start(it)) {
-            let sizes =
-                runs.last().and_then(|it| it.bytes.as_constant()).zip(next.bytes.as_constant());
-            match (runs.last_mut(), sizes) {
-                (Some(run), Some((a, b))) if start(next) <= start(run) + a => {
-                    run.bytes = Poly::constant(a.max(start(next) + b - start(run)));
-                }
-                _ => runs.push(next.clone()),
+            if !runs.last_mut().is_some_and(|run| run.absorb(next)) {
+                runs.push(next.clone());
             }
         }
         runs

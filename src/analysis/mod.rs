@@ -15,6 +15,7 @@ pub mod facts;
 pub mod families;
 mod fixed;
 pub mod footprint;
+mod holder;
 pub mod idioms;
 pub mod indirect;
 mod intervals;

@@ -4,6 +4,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::survey::{Survey, nearest_field};
 use crate::analysis::canonical::Canonical;
+use crate::analysis::holder::Holder;
 use crate::analysis::library::{self, Source};
 use crate::ir::*;
 
@@ -33,14 +34,6 @@ pub(super) struct Offsets {
     sizes: FxHashSet<Holder>,
     /// Those that may hold a number beyond [`NEAR`].
     large: FxHashSet<Holder>,
-}
-
-/// Something that holds an integer.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-enum Holder {
-    Var(VarId),
-    Field(RecordId, usize),
-    Result(FunctionId),
 }
 
 /// What the program's text does with integers.

@@ -183,6 +183,16 @@ impl Value {
 }
 
 impl Access<'_> {
+    /// Grows over `next` if that starts within it or just after it, and tells whether it did. The
+    /// addresses must differ only by a constant, and `next` must not start earlier.
+    pub fn absorb(&mut self, next: &Access) -> bool {
+        let distance = next.address.offset.constant_term() - self.address.offset.constant_term();
+        let sizes = self.bytes.as_constant().zip(next.bytes.as_constant());
+        let Some((own, added)) = sizes.filter(|(own, _)| distance <= *own) else { return false };
+        self.bytes = Poly::constant(own.max(distance + added));
+        true
+    }
+
     /// Whether its expression is an element, a member or the target of a pointer.
     pub fn is_through_place(&self) -> bool {
         matches!(self.expr.kind, ExprKind::Index(..) | ExprKind::Member { .. } | ExprKind::Deref(_))

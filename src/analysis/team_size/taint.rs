@@ -9,24 +9,16 @@ use super::flows::{self, Flow, Target, is_allocation};
 use super::sources::asks_size;
 use crate::analysis::canonical::Canonical;
 use crate::analysis::facts::Facts;
+use crate::analysis::holder::Holder;
 use crate::analysis::liveness::Liveness;
 use crate::analysis::pointers::ObjectSet;
-use crate::ir::{
-    BinaryOp, Expr, ExprKind, FunctionId, Node, NodeId, RecordId, Stmt, StmtKind, VarId,
-};
+use crate::ir::{BinaryOp, Expr, ExprKind, FunctionId, Node, NodeId, Stmt, StmtKind, VarId};
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Level {
     /// It may be the size itself.
     Size,
     Derived,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-enum Holder {
-    Var(VarId),
-    Field(RecordId, usize),
-    Result(FunctionId),
 }
 
 #[derive(Default)]

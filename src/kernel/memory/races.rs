@@ -418,13 +418,8 @@ pub(super) fn joined<'p>(accesses: impl Iterator<Item = Counted<'p>>) -> Vec<Cou
     for (_, alike) in &sorted.chunk_by(|(kind, _)| kind.clone()) {
         let first = runs.len();
         for (_, (access, flag)) in alike {
-            let last = runs[first..].last_mut().map(|(last, _)| last);
-            let sizes = last.as_ref().and_then(|last| last.bytes.as_constant());
-            match (last, sizes.zip(access.bytes.as_constant())) {
-                (Some(last), Some((a, b))) if start(&access) <= start(last) + a => {
-                    last.bytes = Poly::constant(a.max(start(&access) + b - start(last)));
-                }
-                _ => runs.push((access, flag)),
+            if !runs[first..].last_mut().is_some_and(|(last, _)| last.absorb(&access)) {
+                runs.push((access, flag));
             }
         }
     }
