@@ -34,7 +34,8 @@ typedef struct {
     struct omp2gpu_meeting *meeting; /* the runtime's */
 } omp2gpu_team;
 
-omp2gpu_team omp2gpu_team_meet(const omp2gpu_input *inputs, size_t count);
+/* Unless the team `may_have_tasks`, which only a barrier would finish, it meets without one. */
+omp2gpu_team omp2gpu_team_meet(const omp2gpu_input *inputs, size_t count, int may_have_tasks);
 int omp2gpu_team_agree(omp2gpu_team team, int launched);
 
 /* The size of the current team, and of one that would start here. `wanted` is 0 for the default. */

@@ -1,11 +1,32 @@
-//! Recognises a loop that makes one task in each iteration, and so is a `taskloop`.
+//! Finds where a program makes tasks. A loop that makes one in each iteration is a `taskloop`.
 
 use itertools::Itertools;
 
 use super::canonical::Canonical;
-use super::effects::{assigned_in, declared_in, only_reads};
+use super::effects::{Effects, assigned_in, declared_in, only_reads};
+use super::facts::Facts;
 use super::sites::owns;
 use crate::ir::*;
+
+const GENERATORS: [LeafKind; 7] = {
+    use LeafKind::*;
+    [Task, Taskloop, Target, TargetEnterData, TargetExitData, TargetUpdate, Dispatch]
+};
+
+/// False only if no construct makes a task, and no unseen code shares a team with the program's.
+pub fn may_have_tasks(facts: &Facts) -> bool {
+    let (mut regions, mut spawns) = (Vec::new(), false);
+    for (id, function) in facts.program.all_functions() {
+        let Some(definition) = &function.definition else { continue };
+        spawns |= facts.calls.is_exposed(id);
+        Node::Stmt(&definition.body).each_stmt(|stmt| {
+            let Some(construct) = stmt.as_construct() else { return };
+            spawns |= GENERATORS.into_iter().any(|it| construct.has(it));
+            regions.extend(construct.has(LeafKind::Parallel).then_some(Node::Stmt(stmt)));
+        });
+    }
+    spawns || Effects::of(facts, &regions).is_unbounded
+}
 
 /// `enclosing` holds the constructs around `stmt`, outermost first.
 pub fn as_taskloop(program: &Program, stmt: &Stmt, enclosing: &[&Stmt]) -> Option<Construct> {

@@ -34,6 +34,8 @@ pub struct Threads {
     common: FxHashSet<NodeId>,
     /// Statements that all threads of a team reach, equally often.
     pub together: FxHashSet<NodeId>,
+    /// Some team may have tasks, which its barriers finish.
+    pub may_have_tasks: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -57,7 +59,7 @@ impl Threads {
     pub fn new(facts: &Facts) -> Threads {
         let (threads, together) =
             rayon::join(|| Threads::tainted(facts), || super::together::find(facts));
-        Threads { together, ..threads }
+        Threads { together, may_have_tasks: super::spawning::may_have_tasks(facts), ..threads }
     }
 
     fn tainted(facts: &Facts) -> Threads {

@@ -23,6 +23,8 @@ pub struct Team {
     pub own_inputs: Vec<(String, InputKind)>,
     /// It is the only thread of its team that works, inside `single` or `master`.
     pub is_lone_worker: bool,
+    /// Only a barrier makes sure that none of them is still to run.
+    pub may_have_tasks: bool,
     /// There is no pragma, and the loop moves only to save copies.
     pub is_serial: bool,
     /// Such code runs as it is written, on one thread of the device.

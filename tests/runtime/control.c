@@ -50,20 +50,29 @@ CASE(pthreads_announce_each_element) {
     CHECK(counts_from(values, THREADS * COUNT, 6) && mock.copies < 600);
 }
 
-static int increment_as_team(long *values, bool declines) {
-    omp2gpu_team team = omp2gpu_team_meet(NULL, 0);
+static int increment_as_team(long *values, bool declines, bool may_have_tasks) {
+    omp2gpu_team team = omp2gpu_team_meet(NULL, 0, may_have_tasks);
     CHECK(team.leads == (omp_get_thread_num() == 0));
     return omp2gpu_team_agree(team, team.leads && !declines && increment(values, COUNT));
 }
 
 CASE(a_team_launches_once) {
     long *values = counting(COUNT);
-    CHECK(increment_as_team(values, false));
+    CHECK(increment_as_team(values, false, false));
 #pragma omp parallel num_threads(THREADS)
     for (int round = 0; round < ROUNDS; round++) {
-        CHECK(increment_as_team(values, round % 2) == !(round % 2));
+        CHECK(increment_as_team(values, round % 2, round % 3 == 0) == !(round % 2));
     }
     CHECK(counts_from(values, COUNT, 1 + ROUNDS / 2) && FALLBACKS == 0);
+}
+
+CASE(teams_of_changing_sizes_shake_hands) {
+    long *values = counting(COUNT);
+    for (int round = 0; round < ROUNDS; round++) {
+#pragma omp parallel num_threads(2 + round % THREADS)
+        CHECK(increment_as_team(values, false, false) && !increment_as_team(values, true, false));
+    }
+    CHECK(counts_from(values, COUNT, ROUNDS) && FALLBACKS == 0);
 }
 
 CASE(launches_inside_other_regions_decline) {
@@ -73,9 +82,9 @@ CASE(launches_inside_other_regions_decline) {
         long *values = counting(COUNT);
         CHECK(!increment(values, COUNT));
 #pragma omp parallel num_threads(2)
-        CHECK(!increment_as_team(values, false));
+        CHECK(!increment_as_team(values, false, false));
 #pragma omp parallel num_threads(1)
-        CHECK(!increment_as_team(values, false));
+        CHECK(!increment_as_team(values, false, false));
     }
     CHECK(FALLBACKS == 6);
 }

@@ -150,7 +150,7 @@ CASE(auto_lets_teams_pass_while_it_pauses) {
     for (int region = 0; region < 6; region++) {
 #pragma omp parallel num_threads(2 + region / 2)
         for (int step = 0; step < 500; step++) {
-            omp2gpu_team team = omp2gpu_team_meet(0, 0);
+            omp2gpu_team team = omp2gpu_team_meet(0, 0, 0);
             if (team.leads) {
                 meetings++;
                 mock.seconds += 1e-6;

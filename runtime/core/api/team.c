@@ -1,4 +1,5 @@
-/* A team meets at a barrier, its master launches, and a second barrier spreads the answer.
+/* A team meets, its master launches, and all get the answer. That takes a handshake, or barriers
+ * if there may be tasks to finish or other teams.
  *
  * During a pause of `auto` the answer is known, so the master lets the team pass a number of loops
  * without meeting. Each thread counts them down for itself. All threads of a team reach the same
@@ -14,6 +15,7 @@
 #include "../base/fp_state.h"
 #include "../coherence/claims.h"
 #include "../policy/timing.h"
+#include "handshake.h"
 
 static _Thread_local bool works_alone;
 static _Thread_local const void *loop_key;
@@ -75,7 +77,18 @@ static omp2gpu_meeting *share_place(size_t threads) {
     return shared;
 }
 
-omp2gpu_team omp2gpu_team_meet(const omp2gpu_input *inputs, size_t count) {
+static omp2gpu_meeting *meet_at_barrier(int number, size_t threads, omp2gpu_attendee attendee) {
+    omp2gpu_meeting *meeting = share_place(threads);
+    meeting->members.at[number] = attendee;
+    atomic_fetch_add(&meeting->arrived, 1);
+    /* All have passed the barrier, so this is far shorter than another one. */
+    while (number == 0 && atomic_load(&meeting->arrived) < threads) {
+        sched_yield();
+    }
+    return meeting;
+}
+
+omp2gpu_team omp2gpu_team_meet(const omp2gpu_input *inputs, size_t count, int may_have_tasks) {
     size_t threads = (size_t)omp_get_num_threads();
     if (threads == 1) {
         return (omp2gpu_team){1, NULL};
@@ -87,14 +100,12 @@ omp2gpu_team omp2gpu_team_meet(const omp2gpu_input *inputs, size_t count) {
         }
         return (omp2gpu_team){0, NULL};
     }
-    omp2gpu_meeting *meeting = share_place(threads);
-    meeting->members.at[number] = (omp2gpu_attendee){inputs, count, omp2gpu_fp_problem()};
-    atomic_fetch_add(&meeting->arrived, 1);
+    omp2gpu_attendee attendee = {inputs, count, omp2gpu_fp_problem()};
+    bool shakes_hands =
+        !may_have_tasks && is_only_team() && threads <= OMP2GPU_MOST_TO_SHAKE_HANDS;
+    omp2gpu_meeting *meeting = shakes_hands ? omp2gpu_handshake(number, threads, attendee)
+                                            : meet_at_barrier(number, threads, attendee);
     if (number == 0) {
-        /* All have passed the barrier, so this is far shorter than another one. */
-        while (atomic_load(&meeting->arrived) < threads) {
-            sched_yield();
-        }
         omp2gpu_led_meeting = meeting;
         loop_key = __builtin_return_address(0);
     }
@@ -112,7 +123,11 @@ int omp2gpu_team_agree(omp2gpu_team team, int launched) {
     }
     omp2gpu_led_meeting = NULL;
     loop_key = NULL;
+    if (!omp2gpu_is_handshake(team.meeting)) {
 #pragma omp barrier
+    } else if (team.leads) {
+        omp2gpu_end_handshake();
+    }
     return is_nested ? 0 : team.meeting->answer;
 }
 

@@ -108,6 +108,8 @@ static void read_settings(void) {
     settings.trace_file = absolute(variable("OMP2GPU_TRACE"));
     settings.measures = settings.profile || settings.trace_file;
     settings.marks_ranges = variable("NVTX_INJECTION64_PATH");
+    const char *policy = variable("OMP_WAIT_POLICY");
+    settings.waits_passively = policy && strcasecmp(policy, "passive") == 0;
     settings.cache_folder = cache_folder();
     settings.rank = first_number(ranks);
     settings.local_rank = first_number(local_ranks);

@@ -17,6 +17,8 @@ typedef struct {
     bool is_plain;
     /* The device layer may batch launches, make them early, and watch for results by itself. */
     bool pipelines;
+    /* OMP_WAIT_POLICY asks threads to sleep while they wait. */
+    bool waits_passively;
     /* OMP2GPU_CHOICE, or -1 if candidates are timed. */
     long pinned_choice;
     /* Null when unset, or for the cache when it is off. */

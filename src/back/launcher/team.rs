@@ -27,6 +27,7 @@ impl Viewer<'_> {
             call: format!("{}({arguments})", self.inner_name()?),
             signature: prototype(plan, &plan.name),
             meets: plan.arrival != Arrival::Alone,
+            may_have_tasks: team.may_have_tasks.into(),
             globals: self.globals(self.passed()),
             own_inputs: team.own_inputs.iter().map(own).collect(),
             size: self.team_size(),

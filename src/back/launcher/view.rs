@@ -213,6 +213,8 @@ pub struct Team {
     pub signature: String,
     /// All threads of a team call it.
     pub meets: bool,
+    /// 0 or 1.
+    pub may_have_tasks: u8,
     pub globals: Vec<Definition>,
     /// The inputs of which each thread has its own.
     pub own_inputs: Vec<String>,

@@ -27,6 +27,7 @@ impl<'p> Assembler<'_, 'p> {
         let needs_size = promise.is_some() || size_name.is_some() || sharing.by_thread.is_some();
         let mut team = Team {
             is_lone_worker: is_lone_worker(nest.site),
+            may_have_tasks: nest.threads.may_have_tasks,
             chunk: self.chunk()?,
             size: self.size(needs_size)?,
             promise,
