@@ -120,7 +120,8 @@ fn test(test: &Expr, var: VarId) -> Option<(BinaryOp, &Expr)> {
     }
 }
 
-fn increment(next: &Expr, var: VarId) -> Option<(Option<&Expr>, bool)> {
+/// By how much an expression moves a variable, or `None` for 1, and whether it subtracts that.
+pub fn increment(next: &Expr, var: VarId) -> Option<(Option<&Expr>, bool)> {
     if !is(next.written_place()?, var) {
         return None;
     }

@@ -45,12 +45,12 @@ impl Level<'_, '_> {
 
     /// The same for accesses that must never meet at all.
     pub fn disjoint(&self, a: &Access, b: &Access) -> Option<Vec<Poly>> {
-        self.have_one_pointer(a, b).then(|| self.offsets_never_meet(a, b))?
+        self.have_one_pointer(a, b).then(|| self.offsets_lie_apart(a, b))?
     }
 
     /// Either of the two, for accesses that meet only if they do in each of their dimensions.
     pub fn in_any_dimension(&self, a: &[Access], b: &[Access], never: bool) -> Option<Vec<Poly>> {
-        let prove = if never { Self::offsets_never_meet } else { Self::offsets_meet_alike };
+        let prove = if never { Self::offsets_lie_apart } else { Self::offsets_meet_alike };
         let proofs = a.iter().zip(b).filter_map(|(a, b)| prove(self, a, b));
         (a.len() == b.len()).then(|| proofs.min_by_key(|conditions| doubt(conditions)))?
     }
@@ -161,15 +161,30 @@ impl Level<'_, '_> {
     }
 
     fn offsets_never_meet(&self, a: &Access, b: &Access) -> Option<Vec<Poly>> {
-        let bounds = Bounds { trace: self.trace, is_free: self.is_free };
-        let gap = |low: &Access, high: &Access| {
-            let end = bounds.highest(&(&low.address.offset + &low.bytes))?;
-            (sign(&(&bounds.lowest(&high.address.offset)? - &end)) == Some(true)).then(Vec::new)
+        let is_apart = are_other_fields(self.trace, a, b) || self.gaps(a, b).iter().any(is_natural);
+        is_apart.then(Vec::new)
+    }
+
+    /// The same, or with the condition that some sizes are not negative, as for two rows of a matrix.
+    fn offsets_lie_apart(&self, a: &Access, b: &Access) -> Option<Vec<Poly>> {
+        let sizes = |gap: Poly| {
+            let sizes = gap.atoms().filter(|it| !matches!(it, Atom::Counter(_))).unique();
+            let sizes = sizes.cloned().map(Poly::atom).collect_vec();
+            let is_known = |it: &Poly| !it.mentions(self.varies_in_launch);
+            (gap.terms().all(|(_, factor)| factor > 0) && sizes.iter().all(is_known))
+                .then_some(sizes)
         };
-        are_other_fields(self.trace, a, b)
-            .then(Vec::new)
-            .or_else(|| gap(a, b))
-            .or_else(|| gap(b, a))
+        self.offsets_never_meet(a, b).or_else(|| self.gaps(a, b).into_iter().find_map(sizes))
+    }
+
+    /// The least distance from the end of one access to the start of the other, in either order.
+    fn gaps(&self, a: &Access, b: &Access) -> Vec<Poly> {
+        let bounds = Bounds { trace: self.trace, is_free: self.is_free };
+        let gap = |(low, high): (&Access, &Access)| {
+            let end = bounds.highest(&(&low.address.offset + &low.bytes))?;
+            Some(&bounds.lowest(&high.address.offset)? - &end)
+        };
+        [(a, b), (b, a)].into_iter().filter_map(gap).collect()
     }
 
     fn split(&self, access: &Access) -> Option<Split> {
@@ -193,7 +208,10 @@ impl Level<'_, '_> {
 
     /// What may be the length of a row: the coefficient of any atom in `rest`.
     fn strides(&self, rest: &Poly) -> Vec<Poly> {
-        let strides = rest.atoms().unique().filter_map(|atom| Some(rest.linear_in(atom)?.0));
+        let coefficient = |atom: &Atom| {
+            rest.partition(|atoms, _| atoms.contains(atom)).0.divided_by(&Poly::atom(atom.clone()))
+        };
+        let strides = rest.atoms().unique().filter_map(coefficient);
         strides.filter(|stride| !stride.mentions(self.is_free)).collect()
     }
 
@@ -278,11 +296,21 @@ fn is_plausible(condition: &Poly) -> bool {
 
 /// Two conditions that together say the same, if it subtracts a maximum or adds a minimum.
 fn both_cases(condition: &Poly) -> Option<[Poly; 2]> {
-    condition.terms().find_map(|(atoms, factor)| match atoms {
-        [atom @ Atom::Op(op, a, b)] if *op == if factor < 0 { Op::Max } else { Op::Min } => {
-            let with =
-                |side: &Poly| condition.substitute(&|other| (other == atom).then(|| side.clone()));
-            Some([with(a), with(b)])
+    cases(condition, [Op::Max, Op::Min])
+}
+
+/// Whether it is never negative. Where it subtracts a minimum or adds a maximum, one operand can show that.
+fn is_natural(value: &Poly) -> bool {
+    sign(value) == Some(true)
+        || cases(value, [Op::Min, Op::Max]).is_some_and(|it| it.iter().any(is_natural))
+}
+
+/// The value with each operand in the place of a term that is such an extreme.
+fn cases(value: &Poly, [subtracted, added]: [Op; 2]) -> Option<[Poly; 2]> {
+    value.terms().find_map(|(atoms, factor)| match atoms {
+        [atom @ Atom::Op(op, a, b)] if *op == if factor < 0 { subtracted } else { added } => {
+            let rest = value - &(&Poly::atom(atom.clone()) * factor);
+            Some([a, b].map(|side| &rest + &(&**side * factor)))
         }
         _ => None,
     })

@@ -55,9 +55,7 @@ impl<'p> Finder<'_, 'p> {
         is_together: bool,
         found: &mut Vec<Region<'p>>,
     ) {
-        let is_region =
-            |it: &Construct| it.leaves.iter().map(|leaf| leaf.kind).eq([LeafKind::Parallel]);
-        if stmt.as_construct().is_some_and(|it| !is_region(it)) {
+        if stmt.as_construct().is_some_and(|it| !is_only(it, LeafKind::Parallel)) {
             return;
         }
         found.extend(self.combined(stmt, enclosing));
@@ -77,20 +75,11 @@ impl<'p> Finder<'_, 'p> {
     /// A `parallel` that holds only a worksharing loop, as the combined directive that it amounts to.
     /// Its launcher then runs before there is a team.
     fn combined(&self, stmt: &'p Stmt, enclosing: &[&'p Stmt]) -> Option<Region<'p>> {
-        let (program, region) = (self.facts.program, stmt.as_construct()?);
-        let is_code = |it: &&Stmt| !matches!(it.kind, StmtKind::Empty);
-        let stmts =
-            region.body.as_ref()?.unwrapped().as_list().iter().filter(is_code).collect_vec();
-        let (last, before) = stmts.split_last()?;
-        let first = *self.by_stmt.get(&last.id)?;
-        let inner = self.sites[first].construct.filter(|it| it.leaves[0].kind == LeafKind::For)?;
-        let locals =
-            before.iter().map(|it| plain_locals(program, it)).collect::<Option<Vec<_>>>()?;
-        let mut leaves = [&region.leaves[..], &inner.leaves].concat();
-        leaves[0].clauses.push(Clause::Private(locals.concat()));
-        let is_understood = region.problem.is_none() && !region.skipped && enclosing.is_empty();
-        (is_understood && can_combine(program, &leaves[0], inner)).then_some(())?;
-        let construct = Some(program.keep_construct(Construct { leaves, ..inner.clone() }));
+        let program = self.facts.program;
+        let region = BareRegion::of(program, stmt).filter(|_| enclosing.is_empty())?;
+        let [(only, inner)] = region.loops[..] else { return None };
+        let first = *self.by_stmt.get(&only.id)?;
+        let construct = Some(program.keep_construct(region.combined_with(program, inner)?));
         let mut members = Vec::new();
         Node::Stmt(stmt).each_stmt(|it| members.extend(self.by_stmt.get(&it.id)));
         let site = Site { stmt, construct, enclosing: Vec::new(), ..self.sites[first].clone() };
@@ -108,7 +97,12 @@ impl<'p> Finder<'_, 'p> {
         let mut members = Vec::new();
         self.gather(function, form.body, &mut members)?;
         let first = self.sites[*members.first()?];
-        let arrival = members.iter().map(|at| self.sites[*at].arrival()).all_equal_value().ok()?;
+        // A team that starts inside the loop is erased with the others.
+        let arrival = |site: &Site| match site.arrival() {
+            Arrival::Team if enclosing.is_empty() && site.region().is_some() => Arrival::Alone,
+            other @ (Arrival::Team | Arrival::Alone | Arrival::Chunked) => other,
+        };
+        let arrival = members.iter().map(|at| arrival(self.sites[*at])).all_equal_value().ok()?;
         let kinds = match arrival {
             Arrival::Team if is_together => &[LeafKind::For][..],
             Arrival::Alone if enclosing.is_empty() => &[LeafKind::Parallel, LeafKind::For],
@@ -156,6 +150,44 @@ impl<'p> Finder<'_, 'p> {
         }
         Some(())
     }
+}
+
+/// A `parallel` region that holds only declarations, and then worksharing loops and barriers.
+pub struct BareRegion<'s> {
+    /// Its clauses, with the declared variables as `private`.
+    pub leaf: Leaf,
+    pub declarations: Vec<&'s Stmt>,
+    pub loops: Vec<(&'s Stmt, &'s Construct)>,
+}
+
+impl<'s> BareRegion<'s> {
+    pub fn of(program: &Program, stmt: &'s Stmt) -> Option<Self> {
+        let region = stmt.as_construct().filter(|it| is_only(it, LeafKind::Parallel))?;
+        (region.problem.is_none() && !region.skipped).then_some(())?;
+        let is_code = |it: &&Stmt| {
+            !matches!(it.kind, StmtKind::Empty)
+                && !it.as_construct().is_some_and(|it| is_only(it, LeafKind::Barrier))
+        };
+        let mut stmts = region.body.as_ref()?.unwrapped().as_list().iter().filter(is_code);
+        let declarations = stmts.take_while_ref(|it| it.as_construct().is_none()).collect_vec();
+        let locals = declarations.iter().map(|it| plain_locals(program, it));
+        let mut leaf = region.leaves[0].clone();
+        leaf.clauses.push(Clause::Private(locals.collect::<Option<Vec<_>>>()?.concat()));
+        let shared = |it: &'s Stmt| {
+            Some((it, it.as_construct().filter(|it| it.leaves[0].kind == LeafKind::For)?))
+        };
+        Some(BareRegion { leaf, declarations, loops: stmts.map(shared).collect::<Option<_>>()? })
+    }
+
+    /// The combined directive that the region and one of its loops amount to.
+    pub fn combined_with(&self, program: &Program, inner: &Construct) -> Option<Construct> {
+        let leaves = [std::slice::from_ref(&self.leaf), &inner.leaves].concat();
+        can_combine(program, &self.leaf, inner).then(|| Construct { leaves, ..inner.clone() })
+    }
+}
+
+fn is_only(construct: &Construct, kind: LeafKind) -> bool {
+    construct.leaves.iter().map(|leaf| leaf.kind).eq([kind])
 }
 
 /// The variables of a declaration that does nothing but name them.

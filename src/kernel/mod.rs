@@ -137,8 +137,9 @@ impl<'p> Planner<'_, 'p> {
         };
         let history = |form: &crate::ir::Valid| form.get().history.clone();
         let recipes = passes::NORMALISING.iter();
-        let forms = recipes.filter_map(|it| context.run(*it)).unique_by(history).collect_vec();
-        let product = context.run(passes::TOWARDS_PRODUCT);
+        let forms =
+            recipes.filter_map(|it| context.run_pipeline(it)).unique_by(history).collect_vec();
+        let product = context.run_pipeline(passes::TOWARDS_PRODUCT);
         let product = product.filter(|it| !forms.iter().map(history).contains(&history(it)));
         let product = product.and_then(ranked).filter(|(rank, _)| rank.is_product);
         let preference = |(rank, site): &(Rank, Site)| {
@@ -165,11 +166,18 @@ impl<'p> Planner<'_, 'p> {
         builder: &mut ModuleBuilder,
     ) -> Option<Plan> {
         let alone = LazyCell::new(|| members.iter().map(|it| self.rank(it)).collect_vec());
-        let with_last = |form| {
-            let whole = site.with_form(form);
-            self.last_forms(site, &whole).into_iter().chain([whole])
+        let forms = self.rewriter(site).region_forms().map(|it| site.with_form(it)).collect_vec();
+        let is_erased = |it: &&Site| {
+            it.form.is_some_and(|it| it.get().history.last() == Some(&passes::ERASE_TEAM))
         };
-        self.rewriter(site).region_forms().flat_map(with_last).find_map(|whole| {
+        let products = forms.iter().filter(is_erased).flat_map(|it| self.products_of(it));
+        let variants = forms.iter().flat_map(|whole| {
+            let raised = self.rewriter(whole).run_pipeline(passes::REGION_BODY);
+            let raised = raised.filter(|it| it.get().order != Order::Wavefront);
+            let raised = raised.map(|it| site.with_form(it));
+            raised.into_iter().chain(self.last_forms(site, whole)).chain([whole.clone()])
+        });
+        products.chain(variants).find_map(|whole| {
             let rank = self.rank(&whole)?;
             let gains = match alone.iter().copied().collect::<Option<Vec<_>>>() {
                 Some(ranks) => {
@@ -183,6 +191,13 @@ impl<'p> Planner<'_, 'p> {
             // What the loops share and use in turn was never meant to be `private`.
             Some(Plan { warnings: Vec::new(), ..plan })
         })
+    }
+
+    fn products_of(&self, region: &Site<'p>) -> Vec<Site<'p>> {
+        let context = self.rewriter(region);
+        let forms = passes::REGION_PRODUCTS.iter().filter_map(|it| context.run_pipeline(it));
+        let sites = forms.map(|it| region.with_form(it));
+        sites.filter(|it| self.rank(it).is_some_and(|it| it.is_product)).collect()
     }
 
     /// `site` is the `written` loop, or a form of it.

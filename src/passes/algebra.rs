@@ -178,14 +178,23 @@ impl<'a, 'p> Algebra<'a, 'p> {
         value
     }
 
-    fn invariant(&mut self, expr: &Expr) -> Option<Poly> {
+    /// Whether it has the same value throughout the code, and can be evaluated at will.
+    pub fn is_unchanged(&self, expr: &Expr) -> bool {
+        let is_loaded = |place: &Expr| {
+            let addresses =
+                |it: &Expr| matches!(&it.kind, ExprKind::AddressOf(of) if of.id == place.id);
+            place.is_in_memory() && !place.ty.is_array() && !Node::Expr(expr).any_expr(addresses)
+        };
         let varies = |part: &Expr| {
             part.as_call().is_some()
                 || part.as_var().is_some_and(|var| !part.ty.is_array() && !self.is_steady(var))
-                || (part.is_in_memory() && self.effects.may_write(self.cx.facts, part))
+                || (is_loaded(part) && self.effects.may_write(self.cx.facts, part))
         };
-        let is_fit = expr.ty.is_integer() && is_pure(self.cx.program, expr);
-        (is_fit && !Node::Expr(expr).any_expr(varies)).then_some(())?;
+        is_pure(self.cx.program, expr) && !Node::Expr(expr).any_expr(varies)
+    }
+
+    fn invariant(&mut self, expr: &Expr) -> Option<Poly> {
+        (expr.ty.is_integer() && self.is_unchanged(expr)).then_some(())?;
         let is_alike = |it: &&Expr| it.ty == expr.ty && same(it, expr);
         let known = self.invariants.iter().find(is_alike).map(|it| it.id);
         self.invariants.extend(known.is_none().then(|| expr.clone()));

@@ -185,7 +185,7 @@ fn is_plain(cx: &Context, callee: &Definition) -> bool {
     !any_stmt(body, returns_early)
         && !body.holds_named_label()
         && declared_in(Node::Stmt(body)).iter().chain(&callee.params).all(is_ordinary)
-        && callee.params.iter().all(|it| program[*it].ty.is_scalar())
+        && callee.params.iter().all(|it| !program[*it].is_constructed)
         && !privates.any(|var| mentions(body, var) > 0)
         && !changed.iter().any(|var| program[*var].ty.is_scalar() && mentions(body, *var) > 0)
         && !Node::Stmt(body).any_expr(|it| has_address(it) || asks_openmp(program, it))

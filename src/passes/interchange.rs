@@ -20,6 +20,8 @@ use crate::ir::*;
 
 /// For a sweep whose steps are worksharing loops: each thread then makes all steps for its lines.
 pub const SWEEP: Pass = Pass { name: "interchange", run: of_sweep };
+/// The same for any steps, also those that stay in one place.
+pub const STEPS: Pass = Pass { name: "interchange", run: of_steps };
 /// For the loops that give each of their iterations a slice of a private array.
 pub const SLICES: Pass = Pass { name: "interchange", run: of_slices };
 
@@ -63,11 +65,15 @@ fn of_sums(cx: &Context, form: &Form) -> Rewritten {
 }
 
 fn of_sweep(cx: &Context, form: &Form) -> Rewritten {
+    require(moves_through_memory(&form.code), "its steps are steps in time")?;
+    of_steps(cx, form)
+}
+
+fn of_steps(cx: &Context, form: &Form) -> Rewritten {
     let shared = outermost(cx.site.stmt, |it| it.as_construct().is_some_and(shares_a_loop));
     let first = shared.first().and_then(|it| it.as_construct()?.body.as_ref());
     let line = first.and_then(|it| Canonical::of(it.unwrapped()));
     let line = line.ok_or(Unproven("the worksharing loops stand in callees"))?;
-    require(moves_through_memory(&form.code), "its steps are steps in time")?;
     bring_out(cx, form, 0, &cx.program[line.var].name)
 }
 

@@ -10,13 +10,17 @@ mod atomics;
 mod callees;
 mod collapse;
 mod contract;
+mod counted;
 mod delinearise;
 pub mod device;
+mod elements;
 mod erase_team;
 mod flags;
 mod fuse;
 mod handoff;
 mod heap;
+mod increments;
+mod induction;
 mod inline;
 mod interchange;
 mod last_value;
@@ -24,6 +28,8 @@ mod library;
 mod log;
 mod mask;
 mod ownership;
+mod parity;
+mod pivot;
 mod privatise;
 mod recompute;
 mod recursion;
@@ -32,6 +38,7 @@ mod retest;
 mod reverse;
 mod scratch;
 mod shape;
+mod split_team;
 mod streams;
 mod strings;
 mod struct_sums;
@@ -77,20 +84,39 @@ pub const ENABLING: &[Pass] = &[
 /// These may leave a run to the CPU that would have done without them, so they are tried last.
 pub const SPECULATIVE: &[Pass] = &[scratch::BOUNDED, heap::VECTORS];
 
-/// Brings out parallelism and reuse. Each list makes one candidate, which is taken if it maps better.
-pub const NORMALISING: &[&[Pass]] = &[
-    &[reverse::PASS, delinearise::PASS, untile::PASS, inline::LOOPS],
+/// Undoes what was done by hand for a CPU's sake, and hides that an inner loop counts.
+const RAISING: &[Pass] = &[counted::PASS, induction::PASS];
+/// Makes the parallel loops those over the points.
+const RECOUNTING: &[Pass] = &[delinearise::PASS, untile::PASS];
+/// Makes inner loops that are independent, of those that nearly are.
+const FREEING: &[Pass] = &[elements::PASS, parity::PASS, pivot::PASS];
+
+/// Brings out parallelism and reuse. Each pipeline makes one candidate, which is taken if it maps better.
+pub const NORMALISING: &[Pipeline] = &[
+    &[RAISING, &[reverse::PASS], RECOUNTING, &[inline::LOOPS], RAISING, FREEING],
     // Inlining needs no proof of independence, so it is also tried without `reverse`, which does.
-    &[delinearise::PASS, untile::PASS, inline::LOOPS],
-    &[reverse::PASS, delinearise::PASS, untile::PASS],
-    &[reverse::PASS, interchange::SLICES, contract::PASS],
-    &[reverse::PASS, interchange::LINES],
-    &[reverse::PASS, collapse::LINES],
+    &[RAISING, RECOUNTING, &[inline::LOOPS], RAISING, FREEING],
+    &[RAISING, &[reverse::PASS], RECOUNTING],
+    &[&[reverse::PASS, interchange::SLICES, contract::PASS]],
+    &[&[reverse::PASS, interchange::LINES]],
+    &[&[reverse::PASS, collapse::LINES]],
 ];
 
 /// The same for a candidate that pays only if it becomes a tiled product.
-pub const TOWARDS_PRODUCT: &[Pass] =
-    &[reverse::PASS, delinearise::PASS, untile::PASS, inline::LOOPS, mask::PASS, interchange::SUMS];
+pub const TOWARDS_PRODUCT: Pipeline = &[
+    RAISING,
+    &[reverse::PASS],
+    RECOUNTING,
+    &[inline::LOOPS],
+    RAISING,
+    &[mask::PASS, interchange::SUMS],
+];
+
+/// Candidates for a region whose team is erased, which pay only if they become tiled products.
+pub const REGION_PRODUCTS: &[Pipeline] =
+    &[TOWARDS_PRODUCT, &[RAISING, &[interchange::STEPS, mask::PASS, interchange::SUMS]]];
+/// One more for such a region.
+pub const REGION_BODY: Pipeline = &[RAISING, FREEING];
 
 /// Each makes one more candidate of the best of those.
 pub const LAST: &[&[Pass]] = &[&[recompute::PASS, unpeel::PASS], &[recompute::PASS]];
@@ -98,11 +124,12 @@ pub const LAST: &[&[Pass]] = &[&[recompute::PASS, unpeel::PASS], &[recompute::PA
 /// For fused loops, once they are proven independent.
 pub const AFTER_FUSION: &[Pass] = &[temporaries::PASS];
 
-/// Its name in a form's history.
+/// Their names in a form's history.
+pub const ERASE_TEAM: &str = erase_team::PASS.name;
 pub const UNTILE: &str = untile::PASS.name;
 
 /// Those of these that apply come before a region's own passes.
-const GATHERING: &[Pass] = &[erase_team::GATHER, flags::UNSET];
+const GATHERING: &[Pass] = &[erase_team::GATHER, flags::UNSET, split_team::PASS];
 
 /// Ways to make one kernel of a serial loop around worksharing loops, the best first. All passes of
 /// one must apply.
@@ -113,6 +140,9 @@ const REGIONS: &[&[Pass]] = &[
     &[handoff::PASS, erase_team::PASS, fuse::PASS, last_value::PASS],
     &[handoff::PASS, erase_team::PASS, fuse::PASS],
 ];
+
+/// Lists of passes, which run one after another.
+pub type Pipeline = &'static [&'static [Pass]];
 
 pub struct Pass {
     pub name: &'static str,
@@ -161,10 +191,14 @@ impl<'a, 'p> Context<'a, 'p> {
         })
     }
 
+    pub fn run_pipeline(&self, pipeline: Pipeline) -> Option<Valid<'p>> {
+        self.run(pipeline.iter().copied().flatten())
+    }
+
     /// The site's code after some passes in an order that `seed` decides, for tests of their proofs.
     pub fn shuffled(&self, seed: u64) -> Option<Valid<'p>> {
         const DRAWS: u64 = 12;
-        let lists = NORMALISING.iter().chain(LAST).chain([&TOWARDS_PRODUCT]);
+        let lists = NORMALISING.iter().chain([&LAST, &TOWARDS_PRODUCT]).flat_map(|it| it.iter());
         let all: Vec<_> = lists.flat_map(|it| it.iter()).collect();
         let draw = |at| FxBuildHasher.hash_one((seed, self.site.pragma().start, at)) as usize;
         self.run((0..DRAWS).map(|at| all[draw(at) % all.len()]))

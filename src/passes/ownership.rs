@@ -4,6 +4,7 @@ use itertools::Itertools;
 
 use super::Context;
 use crate::analysis::effects::{Effects, assigned_in, declared_in};
+use crate::analysis::liveness::Liveness;
 use crate::ir::*;
 
 impl Context<'_, '_> {
@@ -30,6 +31,18 @@ impl Context<'_, '_> {
             && !self.program[var].is_volatile
             && !self.facts.pointers.is_address_taken(var)
             && (self.is_own(var, nest) || is_counter())
+    }
+
+    /// The same for one that no callee can name either.
+    pub(super) fn is_local_scalar(&self, var: VarId, nest: &Stmt) -> bool {
+        self.program[var].storage.is_automatic() && self.is_own_scalar(var, nest)
+    }
+
+    /// Whether it is such a scalar, and nothing reads what the loop `stmt` leaves in it.
+    pub(super) fn ends_with_loop(&self, var: VarId, stmt: &Stmt, nest: &Stmt) -> bool {
+        self.is_local_scalar(var, nest)
+            && self.is_scratch(var, nest)
+            && !Liveness::of(var).is_live_after(stmt, nest)
     }
 
     /// Whether the site's directive has it in a `reduction` clause.

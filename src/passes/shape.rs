@@ -1,6 +1,6 @@
 //! Small questions about code that several rewrites ask.
 
-use super::Context;
+use super::{Context, Unproven};
 use crate::analysis::canonical::Canonical;
 use crate::analysis::effects::only_reads;
 use crate::analysis::idioms::mentions;
@@ -100,6 +100,25 @@ pub fn prepend(build: Builder, body: &mut Stmt, first: Vec<Stmt>) {
 /// What `depth` perfectly nested loops repeat.
 pub fn body_at(code: &Stmt, depth: usize) -> Option<&Stmt> {
     (0..depth).try_fold(code, |code, _| Some(Canonical::of(code.unwrapped())?.body))
+}
+
+/// The innermost of `depth` perfectly nested loops, to change its body.
+pub fn inner_code(code: &mut Stmt, depth: usize) -> Result<&mut Stmt, Unproven> {
+    let is_real = |it: &&mut Stmt| !matches!(it.kind, StmtKind::Empty);
+    let inner = match (depth, matches!(code.kind, StmtKind::For(_))) {
+        (1, true) => return Ok(code),
+        (_, true) => code.loop_body_mut().map(|it| (it, depth - 1)),
+        (_, false) => match &mut code.kind {
+            StmtKind::Block(stmts) => {
+                itertools::Itertools::exactly_one(stmts.iter_mut().filter(is_real))
+                    .ok()
+                    .map(|it| (it, depth))
+            }
+            _ => None,
+        },
+    };
+    let (inner, depth) = inner.ok_or(Unproven("the loops are not nested"))?;
+    inner_code(inner, depth)
 }
 
 /// A copy of `code` in which one statement is replaced.

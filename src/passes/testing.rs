@@ -24,6 +24,6 @@ pub fn with_loop<T>(globals: &str, code: &str, run: impl FnOnce(&Context) -> T) 
         testing::program(&format!("{globals}\n{head} {{\n#pragma omp parallel for\n{code}\n}}"));
     let facts = Facts::new(&program);
     let threads = Threads::new(&facts);
-    let site = sites::find(&program, &threads).pop().expect("there is a loop");
+    let site = sites::find(&program, &threads).into_iter().next().expect("there is a loop");
     run(&Context { may_reorder_sums: true, ..Context::new(&facts, &site, &super::Log::default()) })
 }

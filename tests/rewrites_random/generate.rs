@@ -6,6 +6,7 @@
 use crate::support::Random;
 
 const PRELUDE: &str = "#include <stdio.h>
+#include <string.h>
 #define MIN(a, b) ((a) < (b) ? (a) : (b))
 enum { S = 24, W = 420 };
 static unsigned x[S][S][S], y[S][S][S], plane[S][S], pair[S][S][2], line[S], p[W * W], q[W * W], r[W * W];
@@ -30,7 +31,7 @@ static void show(int nest)
 }
 ";
 
-const NESTS: [(&str, usize); 9] = [
+const NESTS: [(&str, usize); 14] = [
     ("SWEEP", 4),
     ("LINES", 2),
     ("PIPELINE", 2),
@@ -40,6 +41,11 @@ const NESTS: [(&str, usize); 9] = [
     ("BUFFER", 3),
     ("PEELED", 2),
     ("NEIGHBOURS", 3),
+    ("WALK", 3),
+    ("PIVOT", 1),
+    ("COLOUR", 2),
+    ("BARE", 1),
+    ("UPDATES", 1),
 ];
 
 const PATTERNS: &[(&str, &str)] = &[
@@ -87,6 +93,23 @@ const PATTERNS: &[(&str, &str)] = &[
     ("PASS", "\n#pragma omp parallel for <\nfor (int i = <2|3>; i .LT <n|n|m>; i++) <a[i] = a[i] * 3 + p[i + $D];|a[i] += s + q[i];|b[i] += p[i];|line[i] = a[i] + 1;|a[i] ^= line[i];
         |for (int j = 2; j .LT m; j++) y[1][i][j] = y[1][i][j] * 3 + y[<2|2|1>][i][j + $D] + a[i + $D];>
         |reduction(<+:s)\nfor (int at = 2; at .LT n; at++) s +=|^:s)\nfor (long i = 2; i .LT n; i++) for (int at = i; at .LT= i; at++) s ^=> <a|b>[at + $D] + y[1][at + $D][3];>"),
+    ("WALK", "\n#pragma omp parallel for\n for (int i = 0; i .LT n; i++) { unsigned *to = r + i * 4 * W + W, *from = p + i + W; <int|long|unsigned> at = 199; int j = 0;
+        <|for (int k = 0; k .LT 3; k++)|for (int k = n - 16; k .LT 4; k++)> { $WALKING } <|*to += at;|to[1] += *from + j;> }"),
+    ("WALKING", "<for (j = <0|2|30>; j .LT m; j<++| += 2>) { $MOVES }|for (j = m; j .GT= 1; j--) { $MOVES }|j = 1; while (j .LT m) { $MOVES j++; <||from += j;> }
+        |for (j = 0; j != m; j++, from += 2) { $MOVES }|for (unsigned *end = to + m, z = 2; to != end; to++) *to += from[at++] * z;
+        |unsigned *end = to + m; while (to .LT end) *to++ += *from<++|--|>;|memcpy(to, &from[at], m * sizeof *to); to += <m|1>;|memset(to + 1, i, sizeof(unsigned) * n);>"),
+    ("MOVES", "<*to++ += *from;|to[0] += from[at]; to++;|*++to += j;|*to++ = at; *to-- += 3; to += 2;|to[j] += at++;|if (from[j] & 2) *to++ += 1;|*to += to[-1]; to++;>
+        <|from += n;|from--;|at += m;|at -= 2; to[-W] += at;|at += j;|if (j == 5) continue;|if (j == 9) break;|at = at + 3;|from += q[3] & 3;>"),
+    ("PIVOT", "int k = <0|5|m - 1|m|m + 1>;\n#pragma omp parallel for\n for (int i = 0; i .LT n; i++) { <|unsigned f = x[1][i][k];> int j;
+        for (j = <0|2|k|k + 1>; j .LT m; j++) x[1][i][j] <+=|*=|^=> x[1][i][<k|k|0|7>] * 3 + <y[1][k][j]|x[1][i][2]|x[1][n][j]>; <|y[2][i][0] = j;> }"),
+    ("COLOUR", "int c = <0|1|1|2|-1>;\n#pragma omp parallel for\n for (int i = 2; i .LT n; i++) for (int j = <1|2|i>; j .LT m; j++) {
+        <if ($PARITY)|if ($PARITY) continue;|if (j != 7 && $PARITY)> x[1][i][j] += x[1][i][j + <1|1|2>] * 3 + x[1][i][j - 1]; <|||y[1][i][j]++;> }"),
+    ("PARITY", "<|!>(<(i + j)|(j - i - 4)|(3 * j + c)|(2 * j + i)|j> <% 2|% 2|% 3> <== c|!= c|== 0|!= 0|== i % 2|>)"),
+    ("BARE", "for (int k = 2; k .LT n; k++) {\n#pragma omp parallel\n { unsigned t;
+        \n#pragma omp for\n for (int j = 0; j .LT m; j++) { t = y[k + $D][1][j]; x[k][1][j] += t; }
+        \n#pragma omp for\n for (int j = 2; j .LT m; j++) <y[k][2][j] += x[k][1][j + $D];|y[k][1][j] += 5;|{ t = j; x[k][2][j] += t; }> } }"),
+    ("UPDATES", "n += 385, m -= 12; for (int k = 0; k .LT m; k++) {\n#pragma omp parallel for\n for (int i = <0|0|k>; i .LT n; i++) { unsigned t = <p[i * n + k]|p[i * n + k]|r[i * n + k]>;
+        for (int j = 0; j .LT n; j++) r[i * n + j] <+=|+=|= r[i * n + j] * 3 +> t * q[k * n + j]; } }"),
     ("PRODUCT", "n += 385, m -= 12;\n#pragma omp parallel for\n
         <for (int i = 0; i .LT n; i++) for (int j = <0|i|1>; j <.LT n|.LT n|.LT= i>; j++)|for (int at = 0; at .LT n * n; at++)> {
         $CELL }"),

@@ -44,8 +44,8 @@ impl<'p> Mapper<'_, 'p> {
         let stages = self.shared_records_in(self.memory.trace.loop_of(stmt)?);
         let bytes = stages.iter().map(|stage| stage.length * self.size_of(&stage.element) * PIECE);
         (1..=GROUP_BYTES - self.group_bytes_taken).contains(&bytes.sum()).then_some(())?;
-        let rows_wanted = &lanes.threads.iter().find(|each| each.axis == Axis::Y)?.count;
-        let needs = [&self.trips_between(stmt, PIECE)?[..], &[rows_wanted + -LEAST_ROWS]].concat();
+        let needs =
+            [self.trips_between(stmt, PIECE)?, self.trips_between(rows, LEAST_ROWS)?].concat();
         let description = format!("{}, {}", lanes.description, self.staged_names(&stages));
         let reads_ahead = self.reads_ahead(stmt, &stages)?;
         let staged = stages.iter().map(|it| it.buffer).collect();
@@ -92,11 +92,9 @@ impl<'p> Mapper<'_, 'p> {
 
     /// Whether every row reaches the loop, and counts through it alike.
     fn runs_in_step(&self, rows: &Stmt, stmt: &Stmt) -> bool {
-        let is_plain = |stmt| {
-            Canonical::of(stmt)
-                .filter(|it| it.step.is_none() && it.counts_up_in_int(self.nest.program))
+        let Some(outer) = Canonical::of(rows).filter(|_| self.is_fixed_loop(rows, rows)) else {
+            return false;
         };
-        let (Some(outer), Some(_)) = (is_plain(rows), is_plain(stmt)) else { return false };
         let around = outer.body.unwrapped().as_list();
         let mut skips = false;
         for other in around.iter().filter(|other| other.id != stmt.id) {

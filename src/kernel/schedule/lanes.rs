@@ -59,9 +59,24 @@ impl<'p> Mapper<'_, 'p> {
         }
         let sums = sums.into_iter().collect();
         let (singles, proof) = self.prove(&loops, outer, &sums)?;
+        (!self.repeats_a_loop(outer.last()?, &loops, &singles)).then_some(())?;
         let mut requirements = requirements.clone();
         requirements.extend(proof);
         self.on_lanes(outer, &Level { loops, singles, is_conditional: false }, &sums, requirements)
+    }
+
+    /// Whether all lanes would go through a heavier loop of unknown length beside those that they share.
+    fn repeats_a_loop(&self, rows: &Level, shared: &[&Stmt], singles: &[&Stmt]) -> bool {
+        let accesses = |stmt| self.memory.trace.accesses_of(stmt).len();
+        let is_within = |all: &[&Stmt], stmt| all.iter().any(|it| super::holds(it, stmt));
+        self.memory.trace.loops.iter().any(|it| {
+            it.trips.is_none()
+                && is_within(&rows.loops, it.stmt)
+                && !is_within(shared, it.stmt)
+                && !is_within(singles, it.stmt)
+                && !shared.iter().any(|inner| super::holds(it.stmt, inner))
+                && shared.iter().any(|other| accesses(it.stmt) > accesses(other))
+        })
     }
 
     /// A level whose length the data decides gets lanes even without sums, since they fit its rows.

@@ -457,10 +457,9 @@ impl<'a, 'p> Mapper<'a, 'p> {
         let ids = self.ids(&level.loops);
         let score = |access: &Access| {
             let near = step_of(access, &ids).filter(|step| *step != 0)?;
-            Some(
-                (1 << 20) / near.abs().max(8) as i64
-                    * (1 << (2 * access.context.loops.len().min(8))),
-            )
+            // A table of rows is best read by a whole warp at one place.
+            let weight = if access.expr.ty.is_pointer() { 1 << 16 } else { 1 << 20 };
+            Some(weight / near.abs().max(8) as i64 * (1 << (2 * access.context.loops.len().min(8))))
         };
         self.memory
             .buffers

@@ -81,7 +81,7 @@ impl Rank {
             work_arrays: std::cmp::Reverse(work.unique_by(|it| &it.address.root).count()),
             is_product: best.recipe == Recipe::Product,
             fills_device: levels + usize::from(best.lanes.is_some()) >= 2,
-            is_coalesced: accesses().any(|it| is_near(it))
+            is_coalesced: accesses().any(|it| !it.expr.ty.is_pointer() && is_near(it))
                 || (!memory.is_wavefront() && walks_rows()),
             is_tuned: !plain.tuned.is_empty(),
             serial_depth: std::cmp::Reverse(depths.max().unwrap_or(0)),

@@ -83,7 +83,7 @@ impl<'p> Mapper<'_, 'p> {
             is_spread && self.memory.scratch.is_empty() && levels.len() >= self.nest.loops.len();
         // Each round of a group evaluates the loop's start again.
         let counts_plainly = form.step.is_none()
-            && form.counts_up_in_int(self.nest.program)
+            && (form.counts_up_in_int(self.nest.program) || self.is_fixed_loop(stmt, stmt))
             && !names_any(Node::Expr(form.first), &self.set_in([stmt]));
         (self.has_groups && is_plain && counts_plainly && plain.axes[&stmt.id] == Axis::X)
             .then_some(())?;

@@ -29,13 +29,15 @@ pub enum Store<'p> {
     Scalar(VarId),
     /// Each element of a small private array.
     Array(VarId, u64),
+    /// Each of so many members of a private struct, such as a vector in space or a complex number.
+    Members(VarId, usize),
     /// One place in shared memory, and the expressions in the loop that name it.
     Place(Place<'p>),
 }
 
 impl Sum<'_> {
     pub fn is_in(&self, var: VarId) -> bool {
-        matches!(self.store, Store::Scalar(own) | Store::Array(own, _) if own == var)
+        matches!(self.store, Store::Scalar(own) | Store::Array(own, _) | Store::Members(own, _) if own == var)
     }
 
     /// The registers that hold it, if it is not in memory.
@@ -44,6 +46,10 @@ impl Sum<'_> {
             Store::Scalar(var) => vec![kernel.var(var)],
             Store::Array(var, count) => {
                 (0..count).map(|at| kernel.var(var).at(i128::from(at))).collect()
+            }
+            Store::Members(var, count) => {
+                let member = |at| kernel.build.member(kernel.build.var(var), at);
+                (0..count).map(|at| kernel.term(&member(at))).collect()
             }
             Store::Place(_) => Vec::new(),
         };
@@ -133,14 +139,7 @@ impl<'p> Mapper<'_, 'p> {
             Root::Object(var)
                 if !declared_in(Node::Stmt(stmt)).contains(var) && self.is_in_loop_itself(*var) =>
             {
-                if let Type::Array(element, Length::Fixed { value, .. }) = &program[*var].ty
-                    && **element == ty
-                    && *value <= MOST_ELEMENTS
-                {
-                    Store::Array(*var, *value)
-                } else {
-                    return None;
-                }
+                self.small_aggregate(*var, &ty)?
             }
             Root::Object(_)
             | Root::Pointer(_)
@@ -155,6 +154,20 @@ impl<'p> Mapper<'_, 'p> {
             op,
             ty,
         })
+    }
+
+    /// A variable that consists of a few numbers of one type.
+    fn small_aggregate(&self, var: VarId, ty: &Type) -> Option<Store<'p>> {
+        let program = self.nest.program;
+        if let Type::Array(element, Length::Fixed { value, .. }) = &program[var].ty {
+            return (**element == *ty && *value <= MOST_ELEMENTS)
+                .then_some(Store::Array(var, *value));
+        }
+        let Type::Record(record) = program[var].ty else { return None };
+        let (record, fields) = (&program[record], &program[record].fields);
+        let is_plain = fields.iter().all(|it| it.ty == *ty && !it.is_bit_field);
+        (is_plain && !record.is_union && fields.len() as u64 <= MOST_ELEMENTS)
+            .then_some(Store::Members(var, fields.len()))
     }
 
     fn is_in_loop_itself(&self, var: VarId) -> bool {

@@ -20,12 +20,13 @@ enum Place {
 type Use = (Place, bool);
 
 impl<'p> BlockPlanner<'_, 'p> {
-    /// Returns what it takes for no other block to change what the threads must read alike.
+    /// Returns what it takes for no other block to change what the threads' control flow depends on.
     pub(super) fn place_barriers(&self, phases: &mut [Phase<'p>]) -> Option<Requirements> {
         let (taken, overlaps) = (self.runs_in(phases), self.memory.possible_overlaps());
         let all = self.trace.accesses.iter().enumerate();
         let outside = all.filter(|(at, _)| !taken.iter().any(|run| run.contains(at)));
-        let read_by_all = self.uses(outside.map(|(_, access)| access));
+        let outside = outside.map(|(_, access)| access).collect_vec();
+        let read_by_all = self.uses(outside.iter().copied());
         let uses = phases.iter().map(|phase| self.uses_of(phase)).collect_vec();
         let clash = |a: &[Use], b: &[Use]| iproduct!(a, b).any(|(a, b)| meet(a, b, &overlaps));
         for sequence in self.sequences(phases) {
@@ -41,6 +42,10 @@ impl<'p> BlockPlanner<'_, 'p> {
                 phases[last].waits_after = must_wait;
                 pending.retain(|_| !must_wait);
             }
+        }
+        let changing = outside.iter().filter(|it| !it.stable && self.is_common(it));
+        if !self.is_steered_by(&changing.map(|it| it.expr.id).collect(), phases) {
+            return Some(Requirements::default());
         }
         let matters = |at: usize| {
             self.memory.buffers[at].copy.is_none()

@@ -58,7 +58,8 @@ impl<'p> BlockPlanner<'_, 'p> {
     pub(super) fn nearness(&self, level: &Stmt) -> i64 {
         let ids = self.trace.loops_of(level).collect_vec();
         let is_near = |access: &&Access| {
-            super::super::step_of(access, &ids).is_some_and(|step| step != 0 && step.abs() <= 16)
+            let step = super::super::step_of(access, &ids).filter(|_| !access.expr.ty.is_pointer());
+            step.is_some_and(|step| step != 0 && step.abs() <= 16)
         };
         let near = self.accesses(level).filter(|access| self.is_common(access)).filter(is_near);
         let weight = |access: &Access| if self.shared_buffer(access).is_some() { 2 } else { 1 };

@@ -3,7 +3,8 @@
 //! All its threads follow the iteration's control flow and compute the same private values. The
 //! work is done in phases: a nest of independent loops is shared among them, and any other statement
 //! that changes what they have in common is left to the first. `phases` finds these, `proofs` and
-//! `privates` show that they are right, `barriers` separates them, `work` gives the block its arrays,
+//! `privates` show that they are right, `barriers` separates them, `steering` shows that all threads
+//! reach those, `work` gives the block its arrays,
 //! and `gains` tells the launcher when all this pays.
 
 mod barriers;
@@ -11,6 +12,7 @@ mod gains;
 mod phases;
 mod privates;
 mod proofs;
+mod steering;
 mod work;
 
 use itertools::Itertools;
