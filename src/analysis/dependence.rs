@@ -187,6 +187,19 @@ impl Level<'_, '_> {
         [(a, b), (b, a)].into_iter().filter_map(gap).collect()
     }
 
+    /// What it takes for all of one access to lie below all of the other, as a pivot's row lies below
+    /// the rows that it updates. This often fails for accesses that never meet, so it is the last resort.
+    pub fn one_below_other(&self, a: &Access, b: &Access) -> Option<Vec<Poly>> {
+        let bounds = Bounds { trace: self.trace, is_free: self.is_free };
+        let gap = |(low, high): (&Access, &Access)| {
+            let end = bounds.highest(&(&low.address.offset + &low.bytes))?;
+            self.at_launch(vec![&bounds.lowest(&high.address.offset)? - &end])?.pop()
+        };
+        self.have_one_pointer(a, b).then_some(())?;
+        let gaps = [(a, b), (b, a)].into_iter().filter_map(gap);
+        Some(vec![gaps.reduce(|a, b| Poly::op(Op::Max, a, b))?])
+    }
+
     fn split(&self, access: &Access) -> Option<Split> {
         let (offset, bytes) = (&access.address.offset, access.bytes.clone());
         let Some(&id) = access.context.loops.iter().find(|id| self.loops.contains(id)) else {

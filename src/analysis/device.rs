@@ -31,6 +31,8 @@ pub const DEFERRED: &[&str] = &[
 pub const GIVE_UP: &str = "__omp2gpu_give_up";
 /// The host runs the statement whose place this call has, with these values.
 pub const REPLAY: &str = "__omp2gpu_replay";
+/// Its first argument, which is known to lie between zero and the second.
+pub const BELOW: &str = "__omp2gpu_below";
 /// The launcher tests that two numbers stand in a relation, which the first argument gives.
 pub const REQUIRE: &str = "__omp2gpu_require";
 

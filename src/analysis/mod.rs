@@ -24,6 +24,7 @@ pub mod library;
 pub mod liveness;
 pub mod may;
 pub mod members;
+pub mod merging;
 pub mod neighbours;
 pub mod outside;
 pub mod partials;

@@ -100,7 +100,12 @@ impl<'p> Planner<'_, 'p> {
                 outcome = self.plan_best(&latest, name, builder);
             }
         }
-        outcome
+        outcome.or_else(|refusal| {
+            let is_unproven = refusal.code == &codes::FIXED_SCHEDULE;
+            let form = is_unproven.then(|| self.rewriter(&latest).run(passes::TESTING)).flatten();
+            form.and_then(|it| self.plan_best(&site.with_form(it), name, builder).ok())
+                .ok_or(refusal)
+        })
     }
 
     /// Plans the site as it is, unless a rewritten form of it maps better.

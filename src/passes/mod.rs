@@ -27,6 +27,7 @@ mod last_value;
 mod library;
 mod log;
 mod mask;
+mod own_part;
 mod ownership;
 mod parity;
 mod pivot;
@@ -36,6 +37,7 @@ mod recursion;
 mod replay;
 mod retest;
 mod reverse;
+mod rows;
 mod scratch;
 mod shape;
 mod split_team;
@@ -48,6 +50,7 @@ mod temporaries;
 #[cfg(test)]
 mod testing;
 mod throws;
+mod unordered;
 mod unpeel;
 mod untile;
 
@@ -69,6 +72,8 @@ pub const ENABLING: &[Pass] = &[
     tasks::UNDEFERRED,
     streams::PER_ITERATION,
     struct_sums::BY_MEMBER,
+    own_part::OF_REDUCTION,
+    unordered::WITHOUT_BLOCK,
     library::STAND_INS,
     atomics::BUILT_INS,
     atomics::LOCKS,
@@ -83,6 +88,9 @@ pub const ENABLING: &[Pass] = &[
 
 /// These may leave a run to the CPU that would have done without them, so they are tried last.
 pub const SPECULATIVE: &[Pass] = &[scratch::BOUNDED, heap::VECTORS];
+
+/// The same for a loop whose iterations must be proven independent, and could not be.
+pub const TESTING: &[Pass] = &[rows::TESTED];
 
 /// Undoes what was done by hand for a CPU's sake, and hides that an inner loop counts.
 const RAISING: &[Pass] = &[counted::PASS, induction::PASS];

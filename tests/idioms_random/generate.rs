@@ -46,6 +46,22 @@ const RUNNING: &[&str] = &[
     "so_far += so_far % 3; v += so_far;",
 ];
 
+/// The team is fixed, so that the device must keep to it wherever the result shows its size.
+const FIXED_FRAME: &str = "unsigned long sum = $K, most = 1, rows[5 * N] = {0};\n\
+    #pragma omp parallel for num_threads(3) reduction(+ : sum) reduction(max : most)\n\
+    for (int i = 0; i < N; i++) $B\nchain = sum + 3 * most;\n\
+    for (int k = 0; k < 5 * N; k++) chain = 3 * chain + rows[k];";
+const FIXED: &[&str] = &[
+    "sum = v % $K ? sum + v : sum; v % 3 && sum++;",
+    "sum = v % $K ? sum + v : v;",
+    "{ unsigned long t = sum; for (int k = 0; k < i % $K; k++) { if (v % 3 == k) continue; t -= v; } sum = t; }",
+    "{ unsigned long t = sum; for (int k = 0; k < 2; k++) { if (v % $K == k) t = 0; t++; } sum = t; }",
+    "{ unsigned long t = most > v ? most : v; most = t < 9ul * i ? 9ul * i : t; }",
+    "{ unsigned long t = most > v ? most : v; most = t; v += t; }",
+    "{ unsigned long *row = rows + i * 5; int used = 0; for (int k = 1; k < 5; k++) if (v % k) row[used++] = v; }",
+    "for (int k = 0; k < (i == 7 ? $K : 2); k++) rows[i * 5 + k] = 3 * rows[i * 5 + k] + v;",
+];
+
 const STATEMENTS: &[&str] = &[
     "{ unsigned seed = v; v += rand_r(&seed); v ^= rand_r(&seed); v += seed; }",
     "{ unsigned short s[3] = {v, i, $K}; v += nrand48(s); v ^= jrand48(s); v += 999 * erand48(s); }",
@@ -109,6 +125,9 @@ fn program(random: &mut Random, number: usize) -> String {
     } else if random.below(5) == 0 {
         statements.insert(0, random.pick(RUNNING).to_owned());
         RUNNING_FRAME
+    } else if random.below(4) == 0 {
+        statements.insert(0, random.pick(FIXED).to_owned());
+        FIXED_FRAME
     } else {
         random.pick(FRAMES)
     };

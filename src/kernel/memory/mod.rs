@@ -74,6 +74,8 @@ pub struct Memory<'a, 'p> {
     shows_thread: Option<Span>,
     /// An iteration may see there what an earlier one of its thread has left.
     may_carry: Option<Span>,
+    /// A proof may rest on a launch test that two ranges do not meet, and may let equal stores meet.
+    is_last_resort: bool,
     pub warnings: Vec<Diagnostic>,
 }
 
@@ -141,6 +143,7 @@ impl<'a, 'p> Memory<'a, 'p> {
             uses_number: None,
             shows_thread: None,
             may_carry: None,
+            is_last_resort: false,
             warnings: roles.warnings.clone(),
         };
         for access in

@@ -1,8 +1,9 @@
 //! Decides whether iterations may run at once: by proof, or failing that by the pragma's promise.
 
 use itertools::Itertools;
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::reductions::constant_store;
 use super::subscripts::Counted;
 use super::{Buffer, Memory};
 use crate::analysis::conflict::find_conflict;
@@ -300,7 +301,9 @@ impl<'a, 'p> Memory<'a, 'p> {
     ) -> Option<Requirements> {
         let mut proof = Requirements::default();
         let writes = accesses.iter().map(|(access, _)| access).filter(|access| access.writes);
-        for (write, counted @ (other, is_repeated)) in itertools::iproduct!(writes, accesses) {
+        let are_equal = self.is_last_resort && self.stores_one_constant(&self.buffers[buffer]);
+        let others = accesses.iter().filter(|(access, _)| !(are_equal && access.writes));
+        for (write, counted @ (other, is_repeated)) in itertools::iproduct!(writes, others) {
             let root = &write.address.root;
             if is_outermost
                 && *root == other.address.root
@@ -313,13 +316,31 @@ impl<'a, 'p> Memory<'a, 'p> {
             } else {
                 level.conditions(write, other)
             };
-            if direct.is_none() {
+            let by_subscripts = || {
+                let conditions = self.by_subscripts(level, write, counted)?;
                 proof.no_alias_or_same = vec![(buffer, buffer)];
-            }
-            let conditions = direct.or_else(|| self.by_subscripts(level, write, counted))?;
+                Some(conditions)
+            };
+            let by_gap = || self.is_last_resort.then(|| level.one_below_other(write, other))?;
+            let conditions = direct.or_else(by_subscripts).or_else(by_gap)?;
             conditions.into_iter().for_each(|condition| proof.require(condition));
         }
         Some(proof)
+    }
+
+    /// Such stores raise flags or set marks, in any order.
+    fn stores_one_constant(&self, buffer: &Buffer<'_, 'p>) -> bool {
+        let (program, mut stores) = (self.nest.program, FxHashMap::default());
+        for code in self.nest.all_code() {
+            Node::Stmt(code).each_stmt(|stmt| stores.extend(constant_store(program, stmt)));
+        }
+        let stored = |Access { expr, .. }: &&Access<'p>| {
+            let is_bit_field = matches!(expr.kind, ExprKind::Member { record, field, .. } if program[record].fields[field].is_bit_field);
+            let is_whole = expr.ty.is_integer() && !is_bit_field;
+            stores.get(&expr.id).filter(|_| is_whole).map(|value| (value, &expr.ty))
+        };
+        let writes = buffer.accesses.iter().filter(|access| access.writes);
+        writes.map(stored).all_equal_value().is_ok_and(|it| it.is_some())
     }
 
     /// Whether `root` is the row that an iteration has in a table. Threads cut a table anywhere, so rows

@@ -255,7 +255,7 @@ fn raise_a_flag(op: &ReductionOp, values: &[&Number], are_alone: bool) -> bool {
 }
 
 /// The place of `place = constant;`, with the constant.
-fn constant_store(program: &Program, stmt: &Stmt) -> Option<(NodeId, Number)> {
+pub(super) fn constant_store(program: &Program, stmt: &Stmt) -> Option<(NodeId, Number)> {
     let StmtKind::Expr(Expr { kind: ExprKind::Assign(target, value), .. }) = &stmt.kind else {
         return None;
     };

@@ -93,6 +93,11 @@ impl<'p> Memory<'_, 'p> {
             self.make_collisions_atomic(doubt.is_some() || chunk.is_some());
             proof = self.prove_independent();
         }
+        if proof.is_none() && doubt.is_some() {
+            self.is_last_resort = true;
+            proof = self.prove_independent();
+            self.is_last_resort = false;
+        }
         self.sharing.independence = match (proof, doubt) {
             (Some(proof), doubt) if proof.is_empty() || doubt.is_some() || chunk.is_some() => {
                 self.required.extend(proof);
