@@ -26,6 +26,8 @@ pub struct Dialect {
     pub helper: &'static str,
     /// What a helper that takes a pointer into shared memory needs besides.
     pub shared_helper: &'static str,
+    /// What any other helper needs that has labels.
+    pub jumping_helper: &'static str,
     pub restrict: &'static str,
     /// The line that asks for a loop to be unrolled.
     pub unroll: &'static str,
@@ -88,6 +90,7 @@ static OPENCL: Dialect = Dialect {
     helper: "static inline ",
     // PoCL 3.1 gives a function that is not inlined another copy of the array than its kernel has.
     shared_helper: "__attribute__((always_inline)) ",
+    jumping_helper: "OMP2GPU_HAS_JUMPS ",
     restrict: "restrict ",
     unroll: prelude::UNROLL,
     pointee: ["__global ", "__constant ", "__local "],
@@ -112,6 +115,7 @@ const CUDA: Dialect = Dialect {
     batching_kernel: Some("static __global__ __launch_bounds__(MAX_BLOCK, 4)\n"),
     helper: "static __device__ inline ",
     shared_helper: "",
+    jumping_helper: "",
     restrict: "__restrict__ ",
     unroll: "#pragma unroll",
     pointee: ["", "const ", ""],
@@ -144,6 +148,7 @@ static OFFLOAD: Dialect = Dialect {
     batching_kernel: None,
     helper: "static inline ",
     shared_helper: "",
+    jumping_helper: "",
     restrict: "restrict ",
     unroll: "#pragma unroll",
     pointee: ["", "const ", ""],

@@ -51,7 +51,11 @@ impl Dialect {
         let params = if params.is_empty() { "void".into() } else { params };
         let head = self.declarator(&function.result, format!("{}({params})", function.name), "");
         let is_shared = |param: &Param| matches!(param.ty, Ty::Pointer(_, Space::Group));
-        let extra = if function.params.iter().any(is_shared) { self.shared_helper } else { "" };
+        let extra = match function.params.iter().any(is_shared) {
+            true => self.shared_helper,
+            false if !is_kernel && super::tidy::walk::has_label(function) => self.jumping_helper,
+            false => "",
+        };
         let kind = if is_kernel { self.kernel } else { self.helper };
         let kind = self.batching_kernel.filter(|_| function.batches_loads).unwrap_or(kind);
         out.extend(format!("{kind}{extra}{head}").lines().map(|line| text::wrap(line, 0)));

@@ -13,8 +13,11 @@
 #define restrict
 /* Compilers for CPUs take minutes over long code between barriers. */
 #define UNROLL _Pragma("unroll 1")
+/* PoCL 3.1 crashes on a kernel that holds both a barrier and a jump into a loop. */
+#define OMP2GPU_HAS_JUMPS __attribute__((noinline))
 #else
 #define UNROLL _Pragma("unroll")
+#define OMP2GPU_HAS_JUMPS
 #endif
 
 #define OMP2GPU_FUNCTION static inline

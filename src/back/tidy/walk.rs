@@ -171,3 +171,9 @@ fn change_init(init: &mut Init, change: &mut dyn FnMut(&mut Expr)) {
         Init::List(items) => items.iter_mut().for_each(|item| change_init(item, change)),
     }
 }
+
+pub fn has_label(function: &Function) -> bool {
+    let mut found = false;
+    each_in(&function.body, &mut |node| found |= matches!(node, Node::Stmt(Stmt::Label(_))));
+    found
+}
