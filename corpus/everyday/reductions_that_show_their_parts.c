@@ -3,6 +3,7 @@
  * diagnostic: OG316
  */
 #include <math.h>
+#include <omp.h>
 #include <stdio.h>
 
 #define N 1000
@@ -21,6 +22,7 @@ int main(void)
     double real = 0;
     long wide = 0;
     int s = 0;
+    omp_set_num_threads(3);
     for (int i = 0; i < N; i++)
         a[i] = i * 37 % 101;
 #pragma omp parallel for reduction(+ : real)

@@ -48,6 +48,7 @@ static void from_a_table(void)
     int run;
 #pragma omp parallel for ordered schedule(static)
     for (int i = 0; i < N; i++)
+#pragma omp ordered
         owner[i] = omp_get_thread_num();
 #pragma omp parallel for private(run)
     for (int i = 0; i < N; i++) {

@@ -20,6 +20,8 @@ const DEEPEST_CALL: usize = 4;
 pub struct OnlyMerges {
     /// The other variables that may be left with something of `var`.
     pub temporaries: Vec<VarId>,
+    /// An extreme takes its operand where the two do not compare, and so forgets all before a NaN.
+    pub takes_nan: bool,
 }
 
 impl OnlyMerges {
@@ -32,11 +34,12 @@ impl OnlyMerges {
     ) -> Option<OnlyMerges> {
         (!parts_ways(code)).then_some(())?;
         let (ty, state) = (&program[var].ty, State::from_iter([(var, Value::Merged)]));
-        let mut flow =
-            Flow { program, op, ty, scope, state, depth: 0, at_jumps: Vec::new(), result: None };
+        let (depth, at_jumps, result, takes_nan) = Default::default();
+        let mut flow = Flow { program, op, ty, scope, state, depth, at_jumps, result, takes_nan };
         flow.stmt(code)?;
-        (flow.state.remove(&var)? == Value::Merged)
-            .then(|| OnlyMerges { temporaries: flow.state.into_keys().collect() })
+        (flow.state.remove(&var)? == Value::Merged).then_some(())?;
+        let temporaries = flow.state.into_keys().collect();
+        Some(OnlyMerges { temporaries, takes_nan: flow.takes_nan })
     }
 }
 
@@ -74,6 +77,7 @@ struct Flow<'a> {
     /// The states at each `break` and `continue` of the innermost loop.
     at_jumps: Vec<State>,
     result: Option<Value>,
+    takes_nan: bool,
 }
 
 impl<'a> Flow<'a> {
@@ -365,6 +369,8 @@ impl<'a> Flow<'a> {
         };
         (is_wanted && only_reads(self.program, test)).then_some(())?;
         let value = self.either_of([a, b])?;
+        let is_kept = self.value(if is_first { b } else { a })? == value;
+        self.takes_nan |= !is_kept && !self.ty.is_integer();
         self.convert(value, &a.ty, &then.ty)
     }
 
@@ -389,6 +395,7 @@ impl<'a> Flow<'a> {
             inner.set(*param, value)?;
         }
         inner.stmt(scope)?;
+        self.takes_nan |= inner.takes_nan;
         inner.result.filter(|it| *it != Value::Either)
     }
 

@@ -23,6 +23,8 @@ pub struct Form {
     pub needs_no_alias: bool,
     /// Statements that run later than they did. The nest may write nothing that they read.
     pub delayed: Vec<NodeId>,
+    /// Code by which an iteration may see what its thread has done before, though the form hides that.
+    pub may_carry: Option<crate::source::Span>,
     /// Set if its iterations draw from streams of their own.
     pub seed: Option<Seed>,
     /// The passes that made it.
@@ -41,6 +43,7 @@ impl Form {
             privatised,
             needs_no_alias,
             delayed,
+            may_carry: None,
             seed,
             history,
         }

@@ -13,6 +13,7 @@ use crate::analysis::idioms::{accumulations, mentions, reduction_of, same};
 use crate::analysis::liveness::Liveness;
 use crate::analysis::merging::{OnlyMerges, operator_of};
 use crate::ir::*;
+use crate::source::Span;
 
 pub const OF_REDUCTION: Pass = Pass { name: "own part", run };
 
@@ -22,17 +23,17 @@ const MOST_STATEMENTS: usize = 16;
 fn run(cx: &Context, form: &Form) -> Rewritten {
     let (mut form, mut has_changed) = (form.clone(), false);
     for (var, op) in listed(cx, &form.code) {
-        has_changed |= separate_all(cx, &mut form.code, var, &op);
+        has_changed |= separate_all(cx, &mut form, var, &op);
     }
     for var in unlisted(cx, &form.code) {
         let rewritten = |op: ReductionOp| {
-            let mut code = form.code.clone();
-            let is_done = separate_all(cx, &mut code, var, &op)
-                && reduction_of(cx.program, &code, var).is_some();
-            is_done.then_some(code)
+            let mut other = form.clone();
+            let is_done = separate_all(cx, &mut other, var, &op)
+                && reduction_of(cx.program, &other.code, var).is_some();
+            is_done.then_some(other)
         };
-        if let Some(code) = operators_for(&cx.program[var].ty).into_iter().find_map(rewritten) {
-            (form.code, has_changed) = (code, true);
+        if let Some(other) = operators_for(&cx.program[var].ty).into_iter().find_map(rewritten) {
+            (form, has_changed) = (other, true);
         }
     }
     require(has_changed, "all that merges into a variable is a plain update")?;
@@ -92,13 +93,20 @@ fn operators_for(ty: &Type) -> Vec<ReductionOp> {
 }
 
 /// Tells whether it has changed anything.
-fn separate_all(cx: &Context, code: &mut Stmt, var: VarId, op: &ReductionOp) -> bool {
+fn separate_all(cx: &Context, form: &mut Form, var: VarId, op: &ReductionOp) -> bool {
     let mut has_changed = false;
-    while let Some((old, new)) = (Search { cx, code, var, op }).first() {
-        *code = super::shape::with_replaced(code, old, &new);
+    while let Some((old, new)) = (Search { cx, code: &form.code, var, op }).first() {
+        form.code = super::shape::with_replaced(&form.code, old, &cx.build.block(new.stmts));
+        form.may_carry = form.may_carry.or(new.takes_nan);
         has_changed = true;
     }
     has_changed
+}
+
+struct Separated {
+    stmts: Vec<Stmt>,
+    /// Set if a NaN there makes an extreme forget what the thread has seen.
+    takes_nan: Option<Span>,
 }
 
 struct Search<'a, 'p> {
@@ -110,7 +118,7 @@ struct Search<'a, 'p> {
 
 impl Search<'_, '_> {
     /// A statement that can be rewritten and what it becomes. Inner ones come first.
-    fn first(&self) -> Option<(NodeId, Stmt)> {
+    fn first(&self) -> Option<(NodeId, Separated)> {
         let (mut plain, mut headers, mut stmts) = (FxHashSet::default(), Vec::new(), Vec::new());
         for (update, _) in accumulations(self.cx.program, self.code) {
             update.each_expr(|it| plain.extend([it.id]));
@@ -130,7 +138,7 @@ impl Search<'_, '_> {
         due.into_iter().find_map(|stmt| Some((stmt.id, self.rewritten(stmt, &is_due)?)))
     }
 
-    fn rewritten(&self, stmt: &Stmt, is_due: &dyn Fn(&Stmt) -> bool) -> Option<Stmt> {
+    fn rewritten(&self, stmt: &Stmt, is_due: &dyn Fn(&Stmt) -> bool) -> Option<Separated> {
         let is_list = matches!(stmt.kind, StmtKind::Block(_));
         (is_list || matches!(stmt.kind, StmtKind::Expr(_) | StmtKind::If { .. })).then_some(())?;
         let stmts = stmt.as_list();
@@ -139,12 +147,12 @@ impl Search<'_, '_> {
             .flat_map(|at| (at + 1..=stmts.len()).take(MOST_STATEMENTS).map(move |end| at..end));
         runs.find_map(|run| {
             let new = self.separated(&stmts[run.clone()])?;
-            let all = [&stmts[..run.start], &new, &stmts[run.end..]].concat();
-            Some(self.cx.build.at(stmt.span()).block(all))
+            let stmts = [&stmts[..run.start], &new.stmts, &stmts[run.end..]].concat();
+            Some(Separated { stmts, ..new })
         })
     }
 
-    fn separated(&self, stmts: &[Stmt]) -> Option<Vec<Stmt>> {
+    fn separated(&self, stmts: &[Stmt]) -> Option<Separated> {
         let (cx, last) = (self.cx, stmts.last()?);
         let build = cx.build.at(stmts[0].span());
         let target = self.target(stmts).filter(|it| it.ty.is_arithmetic())?;
@@ -164,8 +172,11 @@ impl Search<'_, '_> {
                 && !Liveness::of(*var).is_live_after(last, self.code)
         };
         (mentions(&code, self.var) == 0 && proof.temporaries.iter().all(is_spent)).then_some(())?;
+        (!proof.takes_nan || target.as_var().is_some()).then_some(())?;
         let start = build.declare(part, Some(identity(build, self.op, &target.ty)?));
-        Some([&[start], code.as_list(), &[merge(build, self.op, &target, part)]].concat())
+        let end = merge(build, self.op, &target, part, proof.takes_nan);
+        let takes_nan = proof.takes_nan.then(|| stmts[0].span());
+        Some(Separated { stmts: [&[start], code.as_list(), &[end]].concat(), takes_nan })
     }
 
     /// The variable, or the element of it that a lone assignment sets.
@@ -207,8 +218,7 @@ fn identity(build: Builder, op: &ReductionOp, ty: &Type) -> Option<Expr> {
     })
 }
 
-/// A part that is a NaN leaves an extreme as it is, as in OpenMP's own combiner.
-fn merge(build: Builder, op: &ReductionOp, target: &Expr, part: VarId) -> Stmt {
+fn merge(build: Builder, op: &ReductionOp, target: &Expr, part: VarId, takes_nan: bool) -> Stmt {
     let (target, part) = (|| build.copy(target), || build.var(part));
     match operator_of(op) {
         Some(logical @ (BinaryOp::And | BinaryOp::Or)) => {
@@ -217,7 +227,9 @@ fn merge(build: Builder, op: &ReductionOp, target: &Expr, part: VarId) -> Stmt {
         Some(other) => build.update(other, target(), part()),
         None => {
             let beats = if matches!(op, ReductionOp::Max) { BinaryOp::Gt } else { BinaryOp::Lt };
-            build.when(build.binary(beats, part(), target()), build.assign(target(), part()))
+            let [wins, loses] = if takes_nan { [target(), part()] } else { [part(), target()] };
+            let test = build.binary(beats, build.copy(&wins), build.copy(&loses));
+            build.assign(target(), build.choose(test, wins, loses))
         }
     }
 }

@@ -142,7 +142,7 @@ impl<'a, 'p> Memory<'a, 'p> {
             running: Default::default(),
             uses_number: None,
             shows_thread: None,
-            may_carry: None,
+            may_carry: nest.site.form.and_then(|it| it.get().may_carry),
             is_last_resort: false,
             warnings: roles.warnings.clone(),
         };
