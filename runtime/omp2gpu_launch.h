@@ -60,6 +60,9 @@ omp2gpu_launch *omp2gpu_begin_serial(omp2gpu_loop *loop);
 /* Says that one thread is to do the `work` of such a launch, so that it takes time as well. */
 void omp2gpu_one_thread(omp2gpu_launch *launch, double work);
 
+/* The same where each of many threads has so much of that work. */
+void omp2gpu_partly_parallel(omp2gpu_launch *launch, double work, double work_of_thread);
+
 /* Ends the launch of a loop without iterations, before any memory is described. Returns 0. */
 int omp2gpu_skip(omp2gpu_launch *launch);
 

@@ -156,6 +156,7 @@ impl<'a, 'p> Coverage<'a, 'p> {
             loops: &[],
             is_free: self.varies_in_launch,
             varies_in_launch: self.varies_in_launch,
+            trusts_pitches: false,
         };
         let is_at_most = |a: &Poly, b: &Poly| level.at_launch(vec![b - a]) == Some(Vec::new());
         let (mut ends, mut rest) = (vec![low], intervals.iter().collect_vec());
@@ -222,7 +223,8 @@ fn witness(
         needs.extend([&(trips - &iteration) + -1, iteration]);
     }
     needs.extend([&(&write.bytes - &read.bytes) - &distance, distance]);
-    Level { trace, loops: &own, is_free: varies_in_launch, varies_in_launch }.at_launch(needs)
+    Level { trace, loops: &own, is_free: varies_in_launch, varies_in_launch, trusts_pitches: false }
+        .at_launch(needs)
 }
 
 /// A loop, with a write's step in it and its trip count.

@@ -26,6 +26,9 @@ pub struct Level<'a, 'p> {
     pub is_free: &'a dyn Fn(&Atom) -> bool,
     /// The atoms that cannot be computed at launch.
     pub varies_in_launch: &'a dyn Fn(&Atom) -> bool,
+    /// A proof may count on a pitch being at least the product of two other sizes. That suits code
+    /// which has no kernel without the proof.
+    pub trusts_pitches: bool,
 }
 
 /// An access as `step * k + rest`, for `k` below `trips`.
@@ -46,6 +49,23 @@ impl Level<'_, '_> {
     /// The same for accesses that must never meet at all.
     pub fn disjoint(&self, a: &Access, b: &Access) -> Option<Vec<Poly>> {
         self.have_one_pointer(a, b).then(|| self.offsets_lie_apart(a, b))?
+    }
+
+    /// Like [`Level::disjoint`], also for those that keep to different columns of rows with one pitch.
+    pub fn in_other_columns(&self, a: &Access, b: &Access) -> Option<Vec<Poly>> {
+        let bounds = Bounds { trace: self.trace, is_free: self.is_free };
+        let columns = |access: &Access, pitch: &Poly| {
+            let column = remainder(&access.address.offset, pitch);
+            Some((bounds.lowest(&column)?, bounds.highest(&(&column + &access.bytes))?))
+        };
+        let in_order = |(pitch, [left, right]): (Poly, [&Access; 2])| {
+            let (left, right) = (columns(left, &pitch)?, columns(right, &pitch)?);
+            self.at_launch(vec![&right.0 - &left.1, &magnitude(&pitch) - &(&right.1 - &left.0)])
+        };
+        let pitches =
+            self.strides(&a.address.offset).into_iter().filter(|_| self.have_one_pointer(a, b));
+        let proofs = pitches.cartesian_product([[a, b], [b, a]]).filter_map(in_order);
+        self.disjoint(a, b).or_else(|| proofs.min_by_key(|conditions| doubt(conditions)))
     }
 
     /// Either of the two, for accesses that meet only if they do in each of their dimensions.
@@ -266,7 +286,9 @@ impl Level<'_, '_> {
                 None => open.push(reduced(&least)),
             }
         }
-        open.iter().all(|it| is_plausible(&reduced(&self.in_trip_counts(it)))).then_some(open)
+        open.iter()
+            .all(|it| is_plausible(&reduced(&self.in_trip_counts(it)), self.trusts_pitches))
+            .then_some(open)
     }
 
     /// The condition with `end - first` of any loop as one size, which is as large as any other.
@@ -295,17 +317,22 @@ fn reduced(condition: &Poly) -> Poly {
 }
 
 /// A condition that only tiny sizes meet would hide a dependence, and cost the other loops theirs.
-fn is_plausible(condition: &Poly) -> bool {
+fn is_plausible(condition: &Poly, trusts_pitches: bool) -> bool {
     if let Some(cases) = both_cases(condition) {
         let holds = |case: &Poly| {
-            case.as_constant().map_or_else(|| is_plausible(&reduced(case)), |it| it >= 0)
+            case.as_constant()
+                .map_or_else(|| is_plausible(&reduced(case), trusts_pitches), |it| it >= 0)
         };
         return cases.iter().all(holds);
     }
     let top = condition.partition(|atoms, _| atoms.len() == condition.degree()).0;
     let steepest = top.terms().map(|(_, factor)| factor.abs()).max().unwrap_or(1);
+    let is_pitch = |(atoms, factor): (&[Atom], i128)| {
+        factor > 0 && matches!(atoms, [pitch] if top.atoms().all(|it| it != pitch))
+    };
     top.terms().any(|(_, factor)| factor > 0)
         || condition.constant_term() / steepest >= LEAST_PLAUSIBLE_SIZE
+        || (trusts_pitches && condition.degree() == 2 && condition.terms().any(is_pitch))
 }
 
 /// Two conditions that together say the same, if it subtracts a maximum or adds a minimum.

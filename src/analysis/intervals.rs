@@ -17,7 +17,8 @@ impl Level<'_, '_> {
         let gap = |low: &Access, high: &Access| {
             settled(vec![-&self.reach(&low.address.offset, &low.bytes, &high.address.offset)?])
         };
-        self.within_steps(id, a, b).and_then(settled).or_else(|| gap(a, b)).or_else(|| gap(b, a))
+        let proofs = [self.within_steps(id, a, b).and_then(settled), gap(a, b), gap(b, a)];
+        proofs.into_iter().flatten().min_by_key(|it| !it.iter().all(holds_for_equal_sizes))
     }
 
     /// What it takes for neither access to reach where the other begins one iteration later.
@@ -47,4 +48,9 @@ impl Level<'_, '_> {
             _ => need,
         })
     }
+}
+
+/// A guess, for the choice among proofs.
+fn holds_for_equal_sizes(condition: &Poly) -> bool {
+    condition.with_variables_at(1 << 10).as_constant().is_none_or(|value| value >= 0)
 }

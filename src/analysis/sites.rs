@@ -30,6 +30,8 @@ pub struct Serial {
     pub team_waits: bool,
     /// On the device too, one thread runs it. It then need not be a loop.
     pub has_one_thread: bool,
+    /// Its parts may get a kernel each, with the loops that are parallel for them.
+    pub is_distributed: bool,
 }
 
 /// Who reaches a loop.
@@ -194,6 +196,10 @@ impl<'p> Site<'p> {
 
     pub fn with_form(&self, form: Valid<'p>) -> Site<'p> {
         Site { form: Some(form), ..self.clone() }
+    }
+
+    pub fn is_distributed(&self) -> bool {
+        self.serial.is_some_and(|it| it.is_distributed)
     }
 
     pub fn clauses(&self) -> impl Iterator<Item = &'p Clause> + use<'p> {

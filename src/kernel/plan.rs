@@ -74,6 +74,8 @@ impl Plan {
 #[derive(Clone, Debug)]
 pub struct Work {
     pub operations: Poly,
+    /// For a serial nest that has been distributed, what one thread has to do.
+    pub of_thread: Option<Poly>,
     /// Some loop's trips are only a guess, and may differ widely between iterations.
     pub has_unknown_trips: bool,
     /// It does so little with each element that one run cannot repay their copies.

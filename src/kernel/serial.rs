@@ -1,6 +1,7 @@
 //! What a loop without a pragma must show in addition: nothing promises that its iterations are
 //! independent, and it must leave exactly what it would have left on the CPU. Short code that
-//! is not parallel can run on one thread instead, as the body of a loop with one iteration.
+//! is not parallel can run on one thread instead, as the body of a loop with one iteration. A nest
+//! that is parallel only further in is distributed, from the same form.
 
 use super::caches::Caches;
 use super::checks::refuse;
@@ -13,11 +14,10 @@ use super::roles::{Role, Roles};
 use super::schedule::{self, Mapping, Tuning};
 use super::team::Team;
 use super::{Refusal, assemble, deferred, target};
-use crate::analysis::library;
-use crate::analysis::pointers::Position;
 use crate::analysis::poly::{Atom, Poly};
 use crate::analysis::sites::{Serial, Site};
 use crate::analysis::symbolic::{Access, Loop, Root, Trace};
+use crate::analysis::{library, workload};
 use crate::diagnostic::codes::loops as codes;
 use crate::ir::{Builder, Form, Node, Program, ReductionOp, Stmt, StmtKind, Type};
 
@@ -33,42 +33,84 @@ pub fn plan(
     name: &str,
     builder: &mut ModuleBuilder,
 ) -> Result<Plan, Refusal> {
-    let Serial { team_waits, has_one_thread } = serial;
-    prove(&mut memory, tuning, has_one_thread)?;
+    let Serial { team_waits, has_one_thread, is_distributed } = serial;
+    prove(&mut memory, tuning, has_one_thread || is_distributed)?;
     let (log, caches) = (deferred::measure(memory.nest, &memory), Caches::plan(&memory, false));
-    let mut mapping = schedule::choose(&memory, has_one_thread, Tuning::Nothing, &caches);
-    if has_one_thread {
-        check_short(&memory)?;
-        mapping.description = "one thread".into();
+    let mappings = if is_distributed {
+        distribute(&mut memory, &caches)?
     } else {
-        check_element_wise(&memory, &mapping)?;
-    }
-    let plan = assemble::plan(Lowerer::new(&memory, &mapping, &log, &caches, &[], builder)?, name)?;
+        vec![map_whole(&memory, &caches, has_one_thread)?]
+    };
+    let lowerer = Lowerer::new(&memory, &mappings[0], &log, &caches, &[], builder)?;
+    let plan = match is_distributed {
+        true => assemble::plan_in_turn(lowerer, &mappings, name)?,
+        false => assemble::plan(lowerer, name)?,
+    };
     // No team would have run the loop, and its temporaries were never meant to be `private`.
     let team =
         Team { is_serial: true, has_one_thread, is_lone_worker: team_waits, ..Team::default() };
     Ok(Plan { team, warnings: Vec::new(), ..plan })
 }
 
+fn map_whole<'p>(
+    memory: &Memory<'_, 'p>,
+    caches: &Caches,
+    has_one_thread: bool,
+) -> Result<Mapping<'p>, Refusal> {
+    let mapping = schedule::choose(memory, has_one_thread, Tuning::Nothing, caches);
+    if has_one_thread {
+        check_short(memory)?;
+        return Ok(Mapping { description: "one thread".into(), ..mapping });
+    }
+    check_element_wise(memory, &mapping).map(|()| mapping)
+}
+
+/// The launcher must be able to tell how long its threads will take.
+fn distribute<'p>(
+    memory: &mut Memory<'_, 'p>,
+    caches: &Caches,
+) -> Result<Vec<Mapping<'p>>, Refusal> {
+    let is_bounded =
+        |each: &Loop| memory.with_bounds(|it| it.highest(each.trips.as_ref()?)).is_some();
+    let is_fit = memory.trace.loops.iter().all(is_bounded)
+        && !memory.roles.vars.keys().any(|var| memory.roles.is_folded(*var))
+        && memory.scratch.is_empty();
+    let found = is_fit.then(|| schedule::distribution::distribute(memory, caches)).flatten();
+    let message = "it has no pragma, and none of its loops could be proven parallel";
+    let found =
+        found.ok_or_else(|| refuse(&codes::DEPENDENCE, memory.nest.site.pragma(), message))?;
+    memory.required.extend(found.requirements);
+    Ok(found.mappings)
+}
+
 /// The same site for one thread, unless control may leave its statement other than at the end.
 pub fn on_one_thread<'p>(program: &'p Program, site: &Site<'p>) -> Option<Site<'p>> {
+    run_once(program, site, Serial { has_one_thread: true, ..site.serial? })
+}
+
+/// The same for a nest that is to be distributed.
+pub fn distributed<'p>(program: &'p Program, site: &Site<'p>) -> Option<Site<'p>> {
+    (workload::depth(site.stmt) > 1).then_some(())?;
+    run_once(program, site, Serial { is_distributed: true, ..site.serial? })
+}
+
+fn run_once<'p>(program: &'p Program, site: &Site<'p>, serial: Serial) -> Option<Site<'p>> {
     let build = Builder::new(program, site.function, site.pragma());
     let (once, bounds) = (build.temporary("once", Type::INT), [build.int(0), build.int(1)]);
     let is_closed = site.stmt.is_loop() || matches!(site.stmt.kind, StmtKind::Expr(_));
     let code = build.count(once, bounds, build.copy_stmt(site.stmt));
     let form = program.validate(Form::of(code), site.stmt).ok().filter(|_| is_closed)?;
-    let serial = Some(Serial { has_one_thread: true, ..site.serial? });
-    Some(Site { serial, ..site.with_form(form) })
+    Some(Site { serial: Some(serial), ..site.with_form(form) })
 }
 
 /// Adds to `memory` what the launcher must check.
-fn prove(memory: &mut Memory, tuning: Tuning, has_one_thread: bool) -> Result<(), Refusal> {
+fn prove(memory: &mut Memory, tuning: Tuning, runs_once: bool) -> Result<(), Refusal> {
     memory.sharing.independence = Independence::Proven;
     let Memory { nest, roles, trace, .. } = *memory;
     let is_plain = is_plain_code(nest, trace) && has_plain_variables(nest, roles, tuning);
     let is_plain = is_plain && has_result(memory);
     let proof = (is_plain && has_plain_memory(memory))
-        .then(|| if has_one_thread { Some(Requirements::default()) } else { independence(memory) })
+        .then(|| if runs_once { Some(Requirements::default()) } else { independence(memory) })
         .flatten();
     let message = "it has no pragma, and could not be proven parallel";
     memory
@@ -211,18 +253,6 @@ fn independence(memory: &Memory) -> Option<Requirements> {
     // The original tests its bound in each iteration, and may leave early.
     let trips = memory.trace[id].trips.as_ref().filter(|_| memory.trace[id].completes)?;
     (!trips.mentions(&|atom| memory.varies_in_launch(atom))).then_some(())?;
-    memory.prove_independent().filter(|proof| !looks_into_own_arena(memory, proof))
-}
-
-/// Unbounded subscripts take in a whole allocation. If that is cut into arrays, the check at launch
-/// is likely to fail, and all of it would then be fetched.
-fn looks_into_own_arena(memory: &Memory, proof: &Requirements) -> bool {
-    let is_carved = |root: &Root| matches!(root, Root::Pointer(var) if memory.nest.facts.pointers.var_position(*var) > Position::Start);
-    let pairs = proof.no_alias.iter().map(|&(a, b)| [&memory.buffers[a], &memory.buffers[b]]);
-    pairs.filter(|[a, b]| memory.objects(a).may_overlap(&memory.objects(b))).flatten().any(
-        |buffer| {
-            buffer.usages.iter().any(|usage| usage.range.is_none())
-                && buffer.roots.iter().any(is_carved)
-        },
-    )
+    let arenas = memory.in_one_arena();
+    memory.prove_independent().filter(|proof| !proof.no_alias.iter().any(|it| arenas.contains(it)))
 }

@@ -44,8 +44,8 @@ pub fn evaluate<'p>(
     Ok(trace)
 }
 
-/// In tiles whose size only the launch knows, each pitch of unknown sign would double the cases of a
-/// bound. So the launch tests that none is negative.
+/// In tiles whose size only the launch knows, and in a nest that is to be distributed, each pitch of
+/// unknown sign would double the cases of a bound. So the launch tests that none is negative.
 fn assume_natural_pitches<'p>(
     nest: &Nest,
     trace: &mut Trace<'p>,
@@ -55,7 +55,7 @@ fn assume_natural_pitches<'p>(
     let has_tiles =
         trace.loops.iter().flat_map(|it| &it.trips).any(|it| it.atoms().any(counts_tiles));
     // A trace without assumptions may be one that allows none.
-    if !has_tiles || trace.assumptions.is_empty() {
+    if !nest.site.is_distributed() && (!has_tiles || trace.assumptions.is_empty()) {
         return;
     }
     let terms = trace.accesses.iter().flat_map(|it| it.address.offset.terms());

@@ -16,8 +16,8 @@ use crate::back::Target;
 use crate::ir::{Extent, FunctionId, NodeId, UnitId};
 use crate::kernel::module::ModuleBuilder;
 use crate::kernel::names::Namer;
-use crate::kernel::on_one_thread;
 use crate::kernel::plan::Plan;
+use crate::kernel::{Refusal, distributed, on_one_thread};
 use crate::source::Span;
 use crate::transfer::HostPlan;
 
@@ -95,14 +95,17 @@ impl<'p> Context<'_, 'p> {
         (sites.sorted_by_key(|site| (self.unit_of(site), site.stmt.span().start)).collect(), bulks)
     }
 
-    /// As a parallel loop if it is one, or else on one thread.
+    /// As a parallel loop if it is one, or else on one thread, or in parts.
     fn movable(&self, candidate: Candidate<'p>, users: &Arc<Namer>) -> Option<Candidate<'p>> {
         if candidate.site.stmt.is_loop() && self.can_move(&candidate.site, users) {
             return Some(candidate);
         }
         let program = self.planner.facts.program;
-        let site = candidate.is_repeated.then(|| on_one_thread(program, &candidate.site))??;
-        self.can_move(&site, users).then_some(Candidate { site, ..candidate })
+        let forms = [on_one_thread, distributed].into_iter().filter(|_| candidate.is_repeated);
+        let site = forms
+            .filter_map(|form| form(program, &candidate.site))
+            .find(|it| self.can_move(it, users))?;
+        Some(Candidate { site, ..candidate })
     }
 
     fn can_rename(&self, bulk: &Bulk) -> bool {
@@ -138,12 +141,13 @@ impl<'p> Context<'_, 'p> {
                 &mut ModuleBuilder::new(users.clone(), self.options.rounding),
             )
         };
+        let stays = |refusal: &Refusal| {
+            self.planner.log.note(site.pragma(), || format!("it stays, since {}", refusal.message))
+        };
         self.has_own_text(site.function, site.stmt.span())
             && !upsets_team
             && self.captures_in(site).is_empty()
-            && self
-                .check(site)
-                .and_then(|()| trial())
+            && (self.check(site).and_then(|()| trial()).inspect_err(stays))
                 .is_ok_and(|plan| !self.is_out_of_reach(&plan))
     }
 }

@@ -70,7 +70,7 @@ omp2gpu_launch *omp2gpu_begin(omp2gpu_loop *loop, double work) {
 omp2gpu_launch *omp2gpu_begin_serial(omp2gpu_loop *loop) {
     omp2gpu_launch *launch = omp2gpu_begin(loop, OMP2GPU_WORK_FOLLOWS);
     launch->is_serial = true;
-    launch->sequential_work = 0;
+    launch->sequential_work = launch->spread_work = 0;
     if (!omp2gpu_placed_blocks) {
         omp2gpu_decline(launch, NULL);
     }
@@ -87,6 +87,11 @@ int omp2gpu_may_fuse(omp2gpu_launch *launch, double points) {
 
 void omp2gpu_one_thread(omp2gpu_launch *launch, double work) {
     launch->sequential_work = work > 1 ? work : 1;
+}
+
+void omp2gpu_partly_parallel(omp2gpu_launch *launch, double work, double work_of_thread) {
+    omp2gpu_one_thread(launch, work_of_thread);
+    launch->spread_work = work;
 }
 
 static bool is_declined_by_auto(omp2gpu_launch *launch) {

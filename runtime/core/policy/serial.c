@@ -1,7 +1,7 @@
 /* A serial loop gains nothing from the device but the copies that it would cause on the CPU: the
  * download of what it reads, and the upload of what it writes. It goes there if those exceed the
  * upload that it needs itself, and comes back for good if the host keeps fetching its results.
- * A kernel of one thread must also be done sooner than those copies, and the wait for them.
+ * A kernel whose threads have much to do must also be done sooner than those copies and the CPU.
  *
  * SPDX-License-Identifier: 0BSD
  */
@@ -125,12 +125,14 @@ static bool writes_nonresident(const omp2gpu_launch *launch) {
     return false;
 }
 
-/* A thread of a GPU waits for each of its loads. */
-static bool one_thread_pays(omp2gpu_launch *launch) {
-    static const double seconds_per_operation = 60e-9, seconds_per_wait = 15e-6, copy_rate = 15e9;
+/* A lone thread of a GPU waits for each of its loads. Those of a nest seldom depend on one another. */
+static bool is_soon_done(omp2gpu_launch *launch) {
+    static const double seconds_alone = 60e-9, seconds_in_nest = 15e-9, seconds_on_core = 0.3e-9;
+    static const double seconds_per_wait = 15e-6, copy_rate = 15e9;
     double bytes = (double)(only_on_device(launch, OMP2GPU_READ) + launch->loop->bytes_sent);
     double saved = bytes / copy_rate + (writes_nonresident(launch) ? -1 : 1) * seconds_per_wait;
-    return launch->sequential_work * seconds_per_operation < saved;
+    double pace = launch->spread_work ? seconds_in_nest : seconds_alone;
+    return launch->sequential_work * pace < saved + launch->spread_work * seconds_on_core;
 }
 
 bool omp2gpu_serial_follows_data(omp2gpu_launch *launch) {
@@ -142,7 +144,7 @@ bool omp2gpu_serial_follows_data(omp2gpu_launch *launch) {
         loop->serial.wasted_runs = was_wasted(launch) ? loop->serial.wasted_runs + 1 : 0;
     }
     if (has_given_up(loop) ||
-        (launch->sequential_work ? !one_thread_pays(launch) : writes_nonresident(launch))) {
+        (launch->sequential_work ? !is_soon_done(launch) : writes_nonresident(launch))) {
         return false;
     }
     long upload =

@@ -82,6 +82,8 @@ struct omp2gpu_launch {
     bool is_fused;
     /* The operations of a serial kernel that has only one thread, or 0. */
     double sequential_work;
+    /* All the work of such a loop, if many threads share it. */
+    double spread_work;
     /* It has begun an interval of timing.c. */
     bool is_timed;
     /* The loop runs on the CPU as well, to be compared with its kernels. */

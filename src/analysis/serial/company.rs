@@ -68,8 +68,11 @@ impl Company {
     /// `None` if the loop must stay as it is.
     pub fn of(&self, stmt: &Stmt) -> Option<Serial> {
         let runner = *self.0.get(&stmt.id)?;
-        (runner <= Runner::Awaited)
-            .then_some(Serial { team_waits: runner == Runner::Awaited, has_one_thread: false })
+        (runner <= Runner::Awaited).then_some(Serial {
+            team_waits: runner == Runner::Awaited,
+            has_one_thread: false,
+            is_distributed: false,
+        })
     }
 }
 

@@ -23,6 +23,7 @@ pub struct Launcher {
     pub is_lone_worker: bool,
     /// An estimate of the loop's operations, and whether that needs the `steps` first.
     pub work: String,
+    pub work_of_thread: Option<String>,
     pub work_follows: bool,
     pub has_unknown_trips: bool,
     pub steps: Vec<Step>,

@@ -14,12 +14,12 @@ use crate::kernel::memory::Requirements;
 use crate::kernel::names::LAUNCHER_SUFFIX;
 use crate::kernel::numbers::Numbers;
 use crate::kernel::plan::{
-    Array, Check, Derived, HoistedLoad, Input, Length, Link, Log, Plan, ScratchSize, Source,
+    Array, Check, Derived, HoistedLoad, Input, Length, Link, Log, Plan, ScratchSize, Source, Work,
 };
 use crate::kernel::roles::Role;
 
 impl Assembler<'_, '_> {
-    pub(super) fn launcher(mut self) -> Assembled<Plan> {
+    pub(super) fn launcher(mut self, work: Work) -> Assembled<Plan> {
         let (nest, memory) = (self.lowerer.nest, self.lowerer.memory);
         let preferred = self.tuned_mappings().iter().rfind(|it| it.is_usual());
         let best = preferred.unwrap_or(self.plain);
@@ -31,7 +31,7 @@ impl Assembler<'_, '_> {
             name: format!("{}{LAUNCHER_SUFFIX}", self.name),
             arrival: nest.site.arrival(),
             team: self.team()?,
-            work: self.work(),
+            work,
             trips: self
                 .known_trips()
                 .into_iter()
@@ -307,6 +307,7 @@ fn polys(plan: &Plan) -> Vec<&Poly> {
             .chain(&range.requires)
     }
     let mut all = vec![&plan.work.operations];
+    all.extend(&plan.work.of_thread);
     all.extend(plan.assumptions.iter().map(|it| &it.need));
     all.extend(plan.team.promise.iter().flat_map(|it| &it.unless).flat_map(|it| &it.conditions));
     all.extend(plan.team.shares.iter().flat_map(|it| &it.share).map(|share| &share.trips));

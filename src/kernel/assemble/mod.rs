@@ -20,7 +20,7 @@ use super::checks::refuse;
 use super::ir::{Expr, Function, Param, Passing, Space, Stmt, Ty};
 use super::lower::{Lowerer, Symbol};
 use super::numbers::Numbers;
-use super::plan::{Arg, Derived, Input, Plan, Run, Scratch, ScratchSize, Shape, Threads};
+use super::plan::{Arg, Derived, Input, Plan, Run, Scratch, ScratchSize, Shape, Threads, Work};
 use super::roles::Role;
 use super::schedule::Mapping;
 use crate::analysis::poly::{Atom, Poly};
@@ -63,19 +63,7 @@ struct Parts {
 }
 
 pub fn plan(lowerer: Lowerer, name: &str) -> Assembled<Plan> {
-    let (inputs, atoms, handles, derived, scratch, runs, unaliased) = Default::default();
-    let mut assembler = Assembler {
-        plain: lowerer.mapping,
-        lowerer,
-        name: name.trim_end_matches(super::names::LAUNCHER_SUFFIX).into(),
-        inputs,
-        atoms,
-        handles,
-        derived,
-        scratch,
-        runs,
-        unaliased,
-    };
+    let mut assembler = Assembler::new(lowerer, name);
     if let Some(adding) = &assembler.lowerer.memory.running.adding {
         assembler.running_kernels(adding)?;
     } else if assembler.lowerer.roles.with_role(|role| matches!(role, Role::Scanned(_))).is_empty()
@@ -84,7 +72,24 @@ pub fn plan(lowerer: Lowerer, name: &str) -> Assembled<Plan> {
     } else {
         assembler.scan_kernels()?;
     }
-    assembler.launcher()
+    let work = assembler.work();
+    assembler.launcher(work)
+}
+
+/// For a nest that has been distributed: a kernel for each mapping, and they run one after another.
+pub fn plan_in_turn<'a, 'p>(
+    lowerer: Lowerer<'a, 'p>,
+    mappings: &'a [Mapping<'p>],
+    name: &str,
+) -> Assembled<Plan> {
+    let mut assembler = Assembler::new(lowerer, name);
+    for (at, mapping) in mappings.iter().enumerate() {
+        let role = if mappings.len() == 1 { "kernel".into() } else { format!("part_{}", at + 1) };
+        assembler.add_part(&role, mapping)?;
+    }
+    let work = Work { of_thread: Some(assembler.work_of_thread(mappings)), ..assembler.work() };
+    let descriptions: Vec<_> = mappings.iter().map(|it| &*it.description).collect();
+    Ok(Plan { mapping: descriptions.join("; then "), ..assembler.launcher(work)? })
 }
 
 impl Parts {
@@ -100,7 +105,23 @@ impl Parts {
     }
 }
 
-impl Assembler<'_, '_> {
+impl<'a, 'p> Assembler<'a, 'p> {
+    fn new(lowerer: Lowerer<'a, 'p>, name: &str) -> Self {
+        let (inputs, atoms, handles, derived, scratch, runs, unaliased) = Default::default();
+        Assembler {
+            plain: lowerer.mapping,
+            lowerer,
+            name: name.trim_end_matches(super::names::LAUNCHER_SUFFIX).into(),
+            inputs,
+            atoms,
+            handles,
+            derived,
+            scratch,
+            runs,
+            unaliased,
+        }
+    }
+
     fn loop_kernels(&mut self) -> Assembled<()> {
         let tuned = self.tuned_mappings().iter();
         let tuned = tuned.map(|mapping| Ok((mapping, self.lowerer.mapped_loop(mapping)?)));

@@ -139,6 +139,23 @@ impl<'a, 'p> Assembler<'a, 'p> {
         }
     }
 
+    /// One of the kernels of a nest that has been distributed.
+    pub(super) fn add_part(&mut self, role: &str, mapping: &'a Mapping<'p>) -> Assembled<()> {
+        let mut parts = Parts { body: self.lowerer.mapped_loop(mapping)?, ..Parts::default() };
+        self.provide_used(&mut parts)?;
+        if !self.compares_pointers() {
+            parts.restrict(&self.handles_in(&self.lowerer.memory.in_one_arena()));
+        }
+        self.add_kernel(
+            role,
+            self.comment(mapping),
+            parts,
+            mapping.threads.clone(),
+            Shape::default(),
+        );
+        Ok(())
+    }
+
     fn add_restricted(&mut self, mut parts: Parts) {
         parts.restrict(&[]);
         let code = self.code_of(&mut parts);

@@ -1,10 +1,13 @@
 //! A rough count of a loop's operations, from which the runtime chooses the side that runs it.
 
+use rustc_hash::FxHashMap;
+
 use super::Assembler;
 use crate::analysis::poly::{Atom, Poly};
-use crate::analysis::symbolic::{Access, LoopId, Trace};
+use crate::analysis::symbolic::{Access, Loop, LoopId, Trace};
 use crate::ir::{ExprKind, Node, Stmt};
 use crate::kernel::plan::Work;
+use crate::kernel::schedule::Mapping;
 
 /// What stands in for the trips of an inner and of an outermost loop that cannot be counted.
 const INNER_TRIPS: i128 = 16;
@@ -16,25 +19,51 @@ const OPERATIONS_PER_COPY: i128 = 32;
 
 impl Assembler<'_, '_> {
     pub(super) fn work(&self) -> Work {
-        let (memory, loops) = (self.lowerer.memory, &self.lowerer.memory.trace.loops);
-        let (mut runs, mut all, mut has_unknown_trips) = (Vec::new(), Poly::default(), false);
-        for each in loops {
-            let most = each.trips.as_ref().and_then(|it| memory.with_bounds(|to| to.highest(it)));
-            let most = most.filter(|most| most.weight() <= 4);
-            has_unknown_trips |= most.is_none();
+        let trace = self.lowerer.memory.trace;
+        let has_unknown_trips = trace.loops.iter().any(|it| self.most_trips(it).is_none());
+        let is_one_pass = !has_unknown_trips
+            && trace.loops.iter().all(|it| operations_in(it.stmt) < OPERATIONS_PER_COPY)
+            && only_streams(trace);
+        let operations = self.operations(&|_| false, &|it| operations_in(it.stmt));
+        Work { operations, of_thread: None, has_unknown_trips, is_one_pass }
+    }
+
+    /// What one thread has to do in all of these kernels.
+    pub(super) fn work_of_thread(&self, mappings: &[Mapping]) -> Poly {
+        let of_kernel = |mapping: &Mapping| {
+            let mut kept = FxHashMap::default();
+            Node::Stmt(&mapping.kernel.code).each_stmt(|it| _ = kept.insert(it.id, it));
+            let is_spread = |it: &Loop| mapping.axes.contains_key(&it.stmt.id);
+            self.operations(&is_spread, &|it| {
+                kept.get(&it.stmt.id).map_or(0, |it| operations_in(it))
+            })
+        };
+        mappings.iter().fold(Poly::constant(1), |all, it| &all + &of_kernel(it))
+    }
+
+    fn most_trips(&self, each: &Loop) -> Option<Poly> {
+        let most = self.lowerer.memory.with_bounds(|to| to.highest(each.trips.as_ref()?));
+        most.filter(|most| most.weight() <= 4)
+    }
+
+    fn operations(
+        &self,
+        runs_once: &dyn Fn(&Loop) -> bool,
+        of_iteration: &dyn Fn(&Loop) -> i128,
+    ) -> Poly {
+        let (mut runs, mut all) = (Vec::new(), Poly::default());
+        for each in &self.lowerer.memory.trace.loops {
             let guess = if each.outer.is_some() { INNER_TRIPS } else { OUTER_TRIPS };
+            let most =
+                if runs_once(each) { Some(Poly::constant(1)) } else { self.most_trips(each) };
             let trips = leading_terms(&most.unwrap_or(Poly::constant(guess)));
             let times = each.outer.map_or(trips.clone(), |outer| &runs[outer.0 as usize] * &trips);
-            all = &all + &(&times * operations_in(each.stmt));
+            all = &all + &(&times * of_iteration(each));
             runs.push(times);
         }
         let leading = leading_terms(&all);
         let heaviest = leading.terms().map(|(_, factor)| factor).max().unwrap_or(0);
-        let heavy = (&all - &leading).partition(|_, factor| factor / HEAVIER > heaviest).0;
-        let is_one_pass = !has_unknown_trips
-            && loops.iter().all(|it| operations_in(it.stmt) < OPERATIONS_PER_COPY)
-            && only_streams(memory.trace);
-        Work { operations: &leading + &heavy, has_unknown_trips, is_one_pass }
+        &leading + &(&all - &leading).partition(|_, factor| factor / HEAVIER > heaviest).0
     }
 }
 

@@ -189,6 +189,7 @@ impl<'p> Memory<'_, 'p> {
             loops: &[],
             is_free: &is_free,
             varies_in_launch: &varies_in_launch,
+            trusts_pitches: false,
         };
         let place = accesses.iter().position(|it| std::ptr::eq(*it, read));
         let is_harmless = |(at, write): (usize, &&Access)| {

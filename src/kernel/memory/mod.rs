@@ -3,6 +3,7 @@
 
 mod carried;
 mod copies;
+mod distribution;
 mod edges;
 mod hoist;
 mod interleaving;
@@ -168,7 +169,9 @@ impl<'a, 'p> Memory<'a, 'p> {
         memory.find_running_scalars();
         memory.plan_copies(&parallel)?;
         memory.plan_running()?;
-        memory.check_races(&parallel)?;
+        if !nest.site.is_distributed() {
+            memory.check_races(&parallel)?;
+        }
         memory.check_publication()?;
         memory.check_reduced_variables()?;
         memory.check_private_variables()?;

@@ -187,6 +187,7 @@ impl<'p> Memory<'_, 'p> {
             loops: &loops,
             is_free: &is_free,
             varies_in_launch: &|atom| self.varies_in_launch(atom),
+            trusts_pitches: false,
         };
         let mut proof = Requirements::of_no_alias(self.possible_overlaps());
         for buffer in self.buffers.iter().filter(|it| it.is_written()) {

@@ -239,6 +239,7 @@ impl<'a, 'p> Memory<'a, 'p> {
             loops,
             is_free: &is_free,
             varies_in_launch: &|atom| self.varies_in_launch(atom),
+            trusts_pitches: self.nest.site.serial.is_some(),
         };
         let atomic = self.all_atomic_places();
         let counted = |buffer: &Buffer<'a, 'p>| {

@@ -22,6 +22,7 @@ impl<'p> Memory<'_, 'p> {
             loops: &[id],
             is_free: &|atom: &Atom| self.is_free(atom, fixed),
             varies_in_launch: &|atom| self.varies_in_launch(atom),
+            trusts_pitches: false,
         };
         // A work array stays in one place, also if it is allocated, so any variable can stand for it.
         let root = Root::Object(self.nest.loops[0].1.var);

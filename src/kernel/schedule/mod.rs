@@ -8,6 +8,7 @@
 
 mod all_pairs;
 pub mod cost;
+pub mod distribution;
 mod filters;
 mod lanes;
 mod levels;

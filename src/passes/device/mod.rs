@@ -17,6 +17,7 @@ pub mod refill;
 pub mod rfactor;
 mod scope;
 pub mod skew;
+pub mod slice;
 pub mod split;
 pub mod stage;
 mod suspend;
