@@ -63,6 +63,9 @@ void omp2gpu_one_thread(omp2gpu_launch *launch, double work);
 /* The same where each of many threads has so much of that work. */
 void omp2gpu_partly_parallel(omp2gpu_launch *launch, double work, double work_of_thread);
 
+/* Says that its kernel reads all of its ranges, while the loop may stop before their ends. */
+void omp2gpu_looks_ahead(omp2gpu_launch *launch);
+
 /* Ends the launch of a loop without iterations, before any memory is described. Returns 0. */
 int omp2gpu_skip(omp2gpu_launch *launch);
 
@@ -185,6 +188,9 @@ int omp2gpu_rows_no_alias(omp2gpu_array *set);
 
 /* Whether they do not alias, or are the same pointer, or the same rows that do not alias. */
 int omp2gpu_no_alias_or_same(omp2gpu_array *a, omp2gpu_array *b);
+
+/* Whether they do not alias, or lie a whole number of rows apart, each of `pitch` bytes. */
+int omp2gpu_no_alias_or_rows(omp2gpu_array *a, omp2gpu_array *b, long pitch);
 
 /* The bytes from `pointer` to the end of its allocation. An unknown one declines, and gives 0. */
 long omp2gpu_bytes_from(omp2gpu_launch *launch, const void *pointer);

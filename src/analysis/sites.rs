@@ -28,10 +28,19 @@ pub struct Site<'p> {
 pub struct Serial {
     /// That thread may belong to a team, which then waits for it.
     pub team_waits: bool,
-    /// On the device too, one thread runs it. It then need not be a loop.
-    pub has_one_thread: bool,
-    /// Its parts may get a kernel each, with the loops that are parallel for them.
-    pub is_distributed: bool,
+    pub method: Method,
+}
+
+/// How the device runs serial code.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Method {
+    Parallel,
+    /// It then need not be a loop.
+    OneThread,
+    /// In parallel, also with the iterations after an early exit.
+    Search,
+    /// Its parts get a kernel each, with the loops that are parallel for them.
+    Distributed,
 }
 
 /// Who reaches a loop.
@@ -198,8 +207,8 @@ impl<'p> Site<'p> {
         Site { form: Some(form), ..self.clone() }
     }
 
-    pub fn is_distributed(&self) -> bool {
-        self.serial.is_some_and(|it| it.is_distributed)
+    pub fn runs_by(&self, method: Method) -> bool {
+        self.serial.is_some_and(|it| it.method == method)
     }
 
     pub fn clauses(&self) -> impl Iterator<Item = &'p Clause> + use<'p> {

@@ -222,6 +222,7 @@ impl<'p> Merges<'p> {
         Node::Stmt(nest.body()).each_stmt(|stmt| {
             let is_own = |(var, _): &(VarId, &Expr)| {
                 (nest.site.is_thread_owned(nest.program, *var)
+                    || nest.site.runs_by(crate::analysis::sites::Method::Parallel)
                     || matches!(
                         nest.site.reduction_of(*var),
                         Some(crate::ir::ReductionOp::Declared(_))

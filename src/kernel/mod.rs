@@ -40,7 +40,6 @@ mod wording;
 pub use lower::number;
 pub use schedule::cost::Faster;
 pub use schedule::{Rank, Tuning};
-pub use serial::{distributed, on_one_thread};
 
 use std::cell::LazyCell;
 use std::cmp::Reverse;

@@ -90,6 +90,8 @@ pub struct Check {
     pub no_alias: Vec<(String, String)>,
     /// Pairs that may overlap only where their subscripts are the same.
     pub no_alias_or_same: Vec<(String, String)>,
+    /// Pairs that may overlap only as rows of one matrix, which have so many bytes.
+    pub no_alias_or_rows: Vec<(String, String, Poly)>,
 }
 
 /// A value that the launcher gets from the user's code.

@@ -1,7 +1,7 @@
 //! What a loop without a pragma must show in addition: nothing promises that its iterations are
 //! independent, and it must leave exactly what it would have left on the CPU. Short code that
 //! is not parallel can run on one thread instead, as the body of a loop with one iteration. A nest
-//! that is parallel only further in is distributed, from the same form.
+//! that is parallel only further in is distributed, from the same form. A search loses its early exit.
 
 use super::caches::Caches;
 use super::checks::refuse;
@@ -13,13 +13,18 @@ use super::plan::Plan;
 use super::roles::{Role, Roles};
 use super::schedule::{self, Mapping, Tuning};
 use super::team::Team;
-use super::{Refusal, assemble, deferred, target};
+use super::{Planner, Refusal, assemble, deferred, target};
+use crate::analysis::device::GIVE_UP;
 use crate::analysis::poly::{Atom, Poly};
-use crate::analysis::sites::{Serial, Site};
-use crate::analysis::symbolic::{Access, Loop, Root, Trace};
+use crate::analysis::sites::{Method, Serial, Site};
+use crate::analysis::symbolic::{Access, Call, Loop, Root, Trace};
 use crate::analysis::{library, workload};
 use crate::diagnostic::codes::loops as codes;
-use crate::ir::{Builder, Form, Node, Program, ReductionOp, Stmt, StmtKind, Type};
+use crate::ir::{
+    BinaryOp, Builder, Expr, ExprKind, Form, Node, Program, ReductionOp, Stmt, StmtKind, Type,
+    Valid,
+};
+use crate::passes;
 
 /// So few iterations are not worth a launch, nor a thread each.
 const FEW_TRIPS: i128 = 16;
@@ -33,8 +38,10 @@ pub fn plan(
     name: &str,
     builder: &mut ModuleBuilder,
 ) -> Result<Plan, Refusal> {
-    let Serial { team_waits, has_one_thread, is_distributed } = serial;
-    prove(&mut memory, tuning, has_one_thread || is_distributed)?;
+    let Serial { team_waits, method } = serial;
+    let (has_one_thread, is_distributed) =
+        (method == Method::OneThread, method == Method::Distributed);
+    prove(&mut memory, tuning, method)?;
     let (log, caches) = (deferred::measure(memory.nest, &memory), Caches::plan(&memory, false));
     let mappings = if is_distributed {
         distribute(&mut memory, &caches)?
@@ -47,8 +54,13 @@ pub fn plan(
         false => assemble::plan(lowerer, name)?,
     };
     // No team would have run the loop, and its temporaries were never meant to be `private`.
-    let team =
-        Team { is_serial: true, has_one_thread, is_lone_worker: team_waits, ..Team::default() };
+    let team = Team {
+        is_serial: true,
+        has_one_thread,
+        looks_ahead: method == Method::Search,
+        is_lone_worker: team_waits,
+        ..Team::default()
+    };
     Ok(Plan { team, warnings: Vec::new(), ..plan })
 }
 
@@ -57,7 +69,9 @@ fn map_whole<'p>(
     caches: &Caches,
     has_one_thread: bool,
 ) -> Result<Mapping<'p>, Refusal> {
-    let mapping = schedule::choose(memory, has_one_thread, Tuning::Nothing, caches);
+    let in_order =
+        has_one_thread || !memory.roles.with_role(|it| matches!(it, Role::Selected)).is_empty();
+    let mapping = schedule::choose(memory, in_order, Tuning::Nothing, caches);
     if has_one_thread {
         check_short(memory)?;
         return Ok(Mapping { description: "one thread".into(), ..mapping });
@@ -83,32 +97,42 @@ fn distribute<'p>(
     Ok(found.mappings)
 }
 
-/// The same site for one thread, unless control may leave its statement other than at the end.
-pub fn on_one_thread<'p>(program: &'p Program, site: &Site<'p>) -> Option<Site<'p>> {
-    run_once(program, site, Serial { has_one_thread: true, ..site.serial? })
+impl<'p> Planner<'_, 'p> {
+    /// What to try, in this order, with serial code that is no parallel loop as it is written.
+    pub fn serial_forms(&self, site: &Site<'p>) -> Vec<Site<'p>> {
+        let (program, is_nest) = (self.facts.program, workload::depth(site.stmt) > 1);
+        let search =
+            site.stmt.is_loop().then(|| self.rewriter(site).run(passes::SEARCHES)).flatten();
+        let once = run_once(program, site);
+        let forms = [
+            (once, Method::OneThread),
+            (search, Method::Search),
+            (once.filter(|_| is_nest), Method::Distributed),
+        ];
+        let with = |(form, method): (Option<Valid<'p>>, Method)| {
+            Some(Site { serial: Some(Serial { method, ..site.serial? }), ..site.with_form(form?) })
+        };
+        forms.into_iter().filter_map(with).collect()
+    }
 }
 
-/// The same for a nest that is to be distributed.
-pub fn distributed<'p>(program: &'p Program, site: &Site<'p>) -> Option<Site<'p>> {
-    (workload::depth(site.stmt) > 1).then_some(())?;
-    run_once(program, site, Serial { is_distributed: true, ..site.serial? })
-}
-
-fn run_once<'p>(program: &'p Program, site: &Site<'p>, serial: Serial) -> Option<Site<'p>> {
+/// A loop of one iteration round the site, unless control may leave that other than at the end.
+fn run_once<'p>(program: &'p Program, site: &Site<'p>) -> Option<Valid<'p>> {
     let build = Builder::new(program, site.function, site.pragma());
     let (once, bounds) = (build.temporary("once", Type::INT), [build.int(0), build.int(1)]);
     let is_closed = site.stmt.is_loop() || matches!(site.stmt.kind, StmtKind::Expr(_));
     let code = build.count(once, bounds, build.copy_stmt(site.stmt));
-    let form = program.validate(Form::of(code), site.stmt).ok().filter(|_| is_closed)?;
-    Some(Site { serial: Some(serial), ..site.with_form(form) })
+    program.validate(Form::of(code), site.stmt).ok().filter(|_| is_closed)
 }
 
 /// Adds to `memory` what the launcher must check.
-fn prove(memory: &mut Memory, tuning: Tuning, runs_once: bool) -> Result<(), Refusal> {
+fn prove(memory: &mut Memory, tuning: Tuning, method: Method) -> Result<(), Refusal> {
+    let runs_once = matches!(method, Method::OneThread | Method::Distributed);
     memory.sharing.independence = Independence::Proven;
     let Memory { nest, roles, trace, .. } = *memory;
     let is_plain = is_plain_code(nest, trace) && has_plain_variables(nest, roles, tuning);
-    let is_plain = is_plain && has_result(memory);
+    let is_plain =
+        is_plain && has_result(memory) && (method != Method::Search || may_look_ahead(memory));
     let proof = (is_plain && has_plain_memory(memory))
         .then(|| if runs_once { Some(Requirements::default()) } else { independence(memory) })
         .flatten();
@@ -189,14 +213,39 @@ fn is_plain_code(nest: &Nest, trace: &Trace) -> bool {
         Node::Stmt(code).each_stmt(|stmt| has_directive |= stmt.as_construct().is_some());
     }
     !has_directive
-        && !trace.may_end
+        && (!trace.may_end || nest.site.runs_by(Method::Search))
         && !nest.outer().holds_label()
         && !nest.all_code().any(Stmt::holds_named_label)
-        && trace.calls.iter().all(|call| library::is_pure(&nest.program[call.function].name))
+        && trace
+            .calls
+            .iter()
+            .all(|call| gives_up(nest, call) || library::is_pure(&nest.program[call.function].name))
+}
+
+fn gives_up(nest: &Nest, call: &Call) -> bool {
+    *nest.program[call.function].name == *GIVE_UP
+}
+
+/// Whether no iteration can fail, once the runtime has found that all the ranges exist.
+fn may_look_ahead(memory: &Memory) -> bool {
+    let program = memory.nest.program;
+    let may_trap = |expr: &Expr| {
+        matches!(&expr.kind, ExprKind::Binary(BinaryOp::Div | BinaryOp::Rem, _, by)
+            if by.ty.is_integer() && program.constant_int(by) < Some(1))
+    };
+    let is_bounded =
+        |it: &Buffer| !it.is_set && it.usages.iter().all(|usage| usage.range.is_some());
+    let is_own = |it: &Access| {
+        memory.buffer_of(&it.address.root).is_none() && it.address.offset.as_constant().is_none()
+    };
+    memory.buffers.iter().all(|it| is_bounded(it) && !it.is_written())
+        && !memory.trace.accesses.iter().any(is_own)
+        && !memory.nest.all_code().any(|code| Node::Stmt(code).any_expr(may_trap))
 }
 
 fn has_result(memory: &Memory) -> bool {
-    memory.buffers.iter().any(|buffer| buffer.is_written())
+    memory.trace.calls.iter().any(|call| gives_up(memory.nest, call))
+        || memory.buffers.iter().any(|buffer| buffer.is_written())
         || memory.roles.vars.keys().any(|&var| memory.roles.is_folded(var))
 }
 
@@ -229,7 +278,12 @@ fn has_plain_variables(nest: &Nest, roles: &Roles, tuning: Tuning) -> bool {
                     || !nest.effects.assigned.contains(&var)
                     || (target::has_one_thread(nest.site) && declared.ty.is_arithmetic())
             }
-            Role::Linear(_) | Role::Scanned(_) | Role::Running(_) | Role::Selected => false,
+            Role::Selected => {
+                !target::has_one_thread(nest.site)
+                    && !nest.has_alias_of(var)
+                    && !nest.drops_nans(var)
+            }
+            Role::Linear(_) | Role::Scanned(_) | Role::Running(_) => false,
         };
         // A team's `private` clause would make two variables of that global.
         let may_be_two = is_in_team && variable.is_named && variable.in_callees;

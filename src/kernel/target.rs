@@ -27,7 +27,7 @@ pub fn construct<'p>(site: &Site<'p>) -> Option<&'p Construct> {
 }
 
 pub fn has_one_thread(site: &Site) -> bool {
-    site.serial.is_some_and(|it| it.has_one_thread)
+    site.runs_by(crate::analysis::sites::Method::OneThread)
         || site.clauses().any(|clause| matches!(clause, Clause::OneThread))
 }
 

@@ -29,6 +29,8 @@ pub struct Team {
     pub is_serial: bool,
     /// Such code runs as it is written, on one thread of the device.
     pub has_one_thread: bool,
+    /// Its kernel runs iterations that the loop may never reach.
+    pub looks_ahead: bool,
     /// This thread's range of a loop that is divided by hand.
     pub chunk: Option<Chunk>,
 }

@@ -12,6 +12,7 @@ use super::roles::Roles;
 use crate::analysis::canonical::Canonical;
 use crate::analysis::device::REPLAY;
 use crate::analysis::poly::{Atom, Op, Poly};
+use crate::analysis::sites::Method;
 use crate::analysis::symbolic::{self, Call, Counting, Root, Setting, Trace, Value};
 use crate::diagnostic::codes::loops as codes;
 use crate::ir::{BinaryOp, Expr, Node, Order, Stmt, Type};
@@ -55,7 +56,7 @@ fn assume_natural_pitches<'p>(
     let has_tiles =
         trace.loops.iter().flat_map(|it| &it.trips).any(|it| it.atoms().any(counts_tiles));
     // A trace without assumptions may be one that allows none.
-    if !nest.site.is_distributed() && (!has_tiles || trace.assumptions.is_empty()) {
+    if !nest.site.runs_by(Method::Distributed) && (!has_tiles || trace.assumptions.is_empty()) {
         return;
     }
     let terms = trace.accesses.iter().flat_map(|it| it.address.offset.terms());

@@ -39,6 +39,7 @@ mod retest;
 mod reverse;
 mod rows;
 mod scratch;
+mod search;
 mod shape;
 mod split_team;
 mod streams;
@@ -91,6 +92,9 @@ pub const SPECULATIVE: &[Pass] = &[scratch::BOUNDED, heap::VECTORS];
 
 /// The same for a loop whose iterations must be proven independent, and could not be.
 pub const TESTING: &[Pass] = &[rows::TESTED];
+
+/// For a serial loop that leaves early.
+pub const SEARCHES: &[Pass] = &[search::FIRST_MATCH, search::FATAL_MATCH];
 
 /// Undoes what was done by hand for a CPU's sake, and hides that an inner loop counts.
 const RAISING: &[Pass] = &[counted::PASS, induction::PASS];

@@ -14,10 +14,10 @@ use crate::analysis::serial::{self, Bulk, Candidate, Launch};
 use crate::analysis::sites::Site;
 use crate::back::Target;
 use crate::ir::{Extent, FunctionId, NodeId, UnitId};
+use crate::kernel::Refusal;
 use crate::kernel::module::ModuleBuilder;
 use crate::kernel::names::Namer;
 use crate::kernel::plan::Plan;
-use crate::kernel::{Refusal, distributed, on_one_thread};
 use crate::source::Span;
 use crate::transfer::HostPlan;
 
@@ -95,16 +95,13 @@ impl<'p> Context<'_, 'p> {
         (sites.sorted_by_key(|site| (self.unit_of(site), site.stmt.span().start)).collect(), bulks)
     }
 
-    /// As a parallel loop if it is one, or else on one thread, or in parts.
+    /// As a parallel loop if it is one, or else by another method.
     fn movable(&self, candidate: Candidate<'p>, users: &Arc<Namer>) -> Option<Candidate<'p>> {
         if candidate.site.stmt.is_loop() && self.can_move(&candidate.site, users) {
             return Some(candidate);
         }
-        let program = self.planner.facts.program;
-        let forms = [on_one_thread, distributed].into_iter().filter(|_| candidate.is_repeated);
-        let site = forms
-            .filter_map(|form| form(program, &candidate.site))
-            .find(|it| self.can_move(it, users))?;
+        let forms = candidate.is_repeated.then(|| self.planner.serial_forms(&candidate.site))?;
+        let site = forms.into_iter().find(|it| self.can_move(it, users))?;
         Some(Candidate { site, ..candidate })
     }
 

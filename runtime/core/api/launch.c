@@ -70,6 +70,7 @@ omp2gpu_launch *omp2gpu_begin(omp2gpu_loop *loop, double work) {
 omp2gpu_launch *omp2gpu_begin_serial(omp2gpu_loop *loop) {
     omp2gpu_launch *launch = omp2gpu_begin(loop, OMP2GPU_WORK_FOLLOWS);
     launch->is_serial = true;
+    launch->looks_ahead = false;
     launch->sequential_work = launch->spread_work = 0;
     if (!omp2gpu_placed_blocks) {
         omp2gpu_decline(launch, NULL);
@@ -93,6 +94,8 @@ void omp2gpu_partly_parallel(omp2gpu_launch *launch, double work, double work_of
     omp2gpu_one_thread(launch, work_of_thread);
     launch->spread_work = work;
 }
+
+void omp2gpu_looks_ahead(omp2gpu_launch *launch) { launch->looks_ahead = true; }
 
 static bool is_declined_by_auto(omp2gpu_launch *launch) {
     return launch->work != OMP2GPU_WORK_FOLLOWS &&

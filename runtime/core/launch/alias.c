@@ -126,3 +126,8 @@ int omp2gpu_no_alias_or_same(omp2gpu_array *a, omp2gpu_array *b) {
     }
     return omp2gpu_no_alias(a, b) || (is_resolved(a->launch) && are_same(a, b));
 }
+
+int omp2gpu_no_alias_or_rows(omp2gpu_array *a, omp2gpu_array *b, long pitch) {
+    bool are_known = !a->launch->incomplete && !is_set(a) && !is_set(b);
+    return (are_known && pitch > 0 && (a->pointer - b->pointer) % pitch == 0) || omp2gpu_no_alias(a, b);
+}

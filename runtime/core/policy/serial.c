@@ -135,8 +135,22 @@ static bool is_soon_done(omp2gpu_launch *launch) {
     return launch->sequential_work * pace < saved + launch->spread_work * seconds_on_core;
 }
 
+static bool has_all_its_ranges(const omp2gpu_launch *launch) {
+    OMP2GPU_EACH_ARRAY(array, launch) {
+        bool is_known = array->block && array->block->kind != OMP2GPU_TEMPORARY;
+        if (array->uses.count > 0 &&
+            !(is_known && omp2gpu_includes(array->window, omp2gpu_from_pointer(array->bounded, array->pointer)))) {
+            return false;
+        }
+    }
+    return true;
+}
+
 bool omp2gpu_serial_follows_data(omp2gpu_launch *launch) {
     omp2gpu_loop_state *loop = launch->loop;
+    if (launch->looks_ahead && !has_all_its_ranges(launch)) {
+        return false;
+    }
     if (omp2gpu_verify_request()->file) {
         return true;
     }

@@ -84,6 +84,8 @@ struct omp2gpu_launch {
     double sequential_work;
     /* All the work of such a loop, if many threads share it. */
     double spread_work;
+    /* Such a loop may stop before the ends of its ranges, so that those need not exist. */
+    bool looks_ahead;
     /* It has begun an interval of timing.c. */
     bool is_timed;
     /* The loop runs on the CPU as well, to be compared with its kernels. */

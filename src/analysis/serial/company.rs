@@ -7,7 +7,7 @@ use super::bulk;
 use super::kernels::Kernels;
 use super::touched::with_callees;
 use crate::analysis::facts::Facts;
-use crate::analysis::sites::Serial;
+use crate::analysis::sites::{Method, Serial};
 use crate::ir::{Construct, FunctionId, LeafKind, Node, NodeId, Stmt, StmtKind};
 
 /// In ascending order of difficulty.
@@ -68,11 +68,8 @@ impl Company {
     /// `None` if the loop must stay as it is.
     pub fn of(&self, stmt: &Stmt) -> Option<Serial> {
         let runner = *self.0.get(&stmt.id)?;
-        (runner <= Runner::Awaited).then_some(Serial {
-            team_waits: runner == Runner::Awaited,
-            has_one_thread: false,
-            is_distributed: false,
-        })
+        (runner <= Runner::Awaited)
+            .then_some(Serial { team_waits: runner == Runner::Awaited, method: Method::Parallel })
     }
 }
 

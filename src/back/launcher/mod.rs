@@ -87,6 +87,7 @@ impl Viewer<'_> {
             thread: team.shares.as_ref().map(|shares| shares.thread.clone()),
             is_serial: team.is_serial,
             has_one_thread: team.has_one_thread,
+            looks_ahead: team.looks_ahead,
             is_lone_worker: team.is_lone_worker,
             work: self.work_of_team(),
             work_of_thread: plan.work.of_thread.as_ref().map(|it| self.poly(it)),
@@ -207,7 +208,11 @@ impl Viewer<'_> {
             true => format!("omp2gpu_rows_no_alias({a})"),
             false => format!("omp2gpu_no_alias_or_same({a}, {b})"),
         });
-        conditions.chain(no_alias).chain(either).collect()
+        let rows = check.no_alias_or_rows.iter();
+        let rows = rows.map(|(a, b, pitch)| {
+            format!("omp2gpu_no_alias_or_rows({a}, {b}, {})", self.poly(pitch))
+        });
+        conditions.chain(no_alias).chain(either).chain(rows).collect()
     }
 
     fn log(&self) -> Option<Log> {

@@ -20,6 +20,7 @@ pub struct Launcher {
     /// The loop has no pragma.
     pub is_serial: bool,
     pub has_one_thread: bool,
+    pub looks_ahead: bool,
     pub is_lone_worker: bool,
     /// An estimate of the loop's operations, and whether that needs the `steps` first.
     pub work: String,

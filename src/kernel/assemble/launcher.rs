@@ -253,6 +253,10 @@ impl Assembler<'_, '_> {
     }
 
     pub(super) fn check(&mut self, requirements: &Requirements) -> Assembled<Check> {
+        let rows = requirements.no_alias_or_rows.iter();
+        let rows =
+            rows.map(|(a, b, pitch)| Ok((self.handle(*a)?, self.handle(*b)?, pitch.clone())));
+        let no_alias_or_rows = rows.collect::<Assembled<_>>()?;
         let mut handles = |pairs: &[(usize, usize)]| {
             let named = pairs.iter().map(|(a, b)| Ok((self.handle(*a)?, self.handle(*b)?)));
             named.collect::<Assembled<_>>()
@@ -261,6 +265,7 @@ impl Assembler<'_, '_> {
             conditions: requirements.conditions.clone(),
             no_alias: handles(&requirements.no_alias)?,
             no_alias_or_same: handles(&requirements.no_alias_or_same)?,
+            no_alias_or_rows,
         })
     }
 
@@ -308,6 +313,7 @@ fn polys(plan: &Plan) -> Vec<&Poly> {
     }
     let mut all = vec![&plan.work.operations];
     all.extend(&plan.work.of_thread);
+    all.extend(plan.required.no_alias_or_rows.iter().map(|(.., pitch)| pitch));
     all.extend(plan.assumptions.iter().map(|it| &it.need));
     all.extend(plan.team.promise.iter().flat_map(|it| &it.unless).flat_map(|it| &it.conditions));
     all.extend(plan.team.shares.iter().flat_map(|it| &it.share).map(|share| &share.trips));

@@ -231,6 +231,7 @@ fn check(plan: &Plan, proof: &Requirements) -> Option<Check> {
         conditions: proof.conditions.clone(),
         no_alias: handles(&proof.no_alias)?,
         no_alias_or_same: handles(&proof.no_alias_or_same)?,
+        no_alias_or_rows: proof.no_alias_or_rows.is_empty().then(Vec::new)?,
     })
 }
 

@@ -7,9 +7,8 @@ use super::{Buffer, Memory, Requirements};
 use crate::analysis::bounds::Bounds;
 use crate::analysis::dependence::Level;
 use crate::analysis::pointers::Position;
-use crate::analysis::poly::{Atom, Op, Poly};
+use crate::analysis::poly::{Atom, Poly};
 use crate::analysis::symbolic::{Access, Address, LoopId, Root};
-use crate::ir::BinaryOp;
 
 impl<'p> Memory<'_, 'p> {
     /// What it takes for each of the `earlier` accesses to come before the `later` ones that it meets.
@@ -73,43 +72,46 @@ impl<'p> Memory<'_, 'p> {
         let mut proof = self.prove(&[id], fixed, &is_written, &counts, &is_repeated)?;
         proof.no_alias.clear();
         proof.no_alias_or_same.retain(|(a, b)| a == b);
-        for (a, b) in self.in_one_arena() {
+        for (first, second) in self.in_one_arena() {
             for (a, b) in
-                iproduct!(of_buffer(a), of_buffer(b)).filter(|(a, b)| a.writes || b.writes)
+                iproduct!(of_buffer(first), of_buffer(second)).filter(|(a, b)| a.writes || b.writes)
             {
                 (!is_repeated(a) && !is_repeated(b)).then_some(())?;
-                let conditions = self.at_level(&[id], fixed, |level| {
+                let (pitch, conditions) = self.at_level(&[id], fixed, |level| {
                     self.as_rows_of(level, a, b).or_else(|| self.as_rows_of(level, b, a))
+                })?;
+                let no_alias_or_rows = vec![(first, second, pitch)];
+                proof.extend(Requirements {
+                    conditions,
+                    no_alias_or_rows,
+                    ..Requirements::default()
                 });
-                conditions?.into_iter().for_each(|it| proof.require(it));
             }
         }
         Some(proof)
     }
 
-    /// If data chooses any row for `gather`, then `other` may use further rows of the same matrix.
+    /// If data may choose any row for `gather`, then a proof for `other` in the same matrix holds for
+    /// all its rows. Gives their pitch, and the proof.
     fn as_rows_of(
         &self,
         level: &Level,
         gather: &Access<'p>,
         other: &Access<'p>,
-    ) -> Option<Vec<Poly>> {
-        let Address { root, offset } = &gather.address;
+    ) -> Option<(Poly, Vec<Poly>)> {
+        let (Address { root, offset }, bounds) =
+            (&gather.address, Bounds { trace: self.trace, is_free: level.is_free });
         let is_any_row = |atom: &&Atom| {
-            matches!(atom, Atom::Unknown(id) if self.trace.unknowns[*id as usize].is_none())
-                && (level.is_free)(atom)
+            let row = Poly::atom((*atom).clone());
+            bounds.lowest(&row).is_none() && bounds.highest(&row).is_none()
         };
-        let (pitch, rest) = offset.linear_in(offset.atoms().find(is_any_row)?)?;
-        let bounds = Bounds { trace: self.trace, is_free: &|atom| self.varies_in_launch(atom) };
-        let [from, to] = [root, &other.address.root].map(|it| Poly::atom(Atom::Base(it.clone())));
-        let distance = &to - &from;
-        (bounds.is_fixed(&pitch) && bounds.is_fixed(&distance) && bounds.lowest(&rest).is_some())
-            .then_some(())?;
+        let (pitch, _) = offset.linear_in(offset.atoms().find(is_any_row)?)?;
+        (other.address.root.is_invariant()
+            && root.is_invariant()
+            && !pitch.mentions(level.varies_in_launch))
+        .then_some(())?;
         let address = Address { root: root.clone(), offset: other.address.offset.clone() };
-        let mut conditions = level.conditions(gather, &Access { address, ..other.clone() })?;
-        let remainder = Poly::op(Op::C(BinaryOp::Rem), distance, pitch.clone());
-        conditions.extend([&pitch + -1, -&remainder, remainder]);
-        Some(conditions)
+        Some((pitch, level.conditions(gather, &Access { address, ..other.clone() })?))
     }
 
     fn at_level<T>(

@@ -45,6 +45,7 @@ use crate::analysis::footprint::{self, Mode, Usage};
 use crate::analysis::pointers::ObjectSet;
 use crate::analysis::poly::{Atom, Poly};
 use crate::analysis::schedule::Schedule;
+use crate::analysis::sites::Method;
 use crate::analysis::symbolic::{Access, LoopId, Root, Trace};
 use crate::diagnostic::Diagnostic;
 use crate::diagnostic::codes::loops as codes;
@@ -169,7 +170,7 @@ impl<'a, 'p> Memory<'a, 'p> {
         memory.find_running_scalars();
         memory.plan_copies(&parallel)?;
         memory.plan_running()?;
-        if !nest.site.is_distributed() {
+        if !nest.site.runs_by(Method::Distributed) {
             memory.check_races(&parallel)?;
         }
         memory.check_publication()?;

@@ -29,6 +29,8 @@ pub struct Requirements {
     /// Pairs that may also be the very same array or table. A set that is paired with itself must
     /// have rows that do not overlap.
     pub no_alias_or_same: Vec<(usize, usize)>,
+    /// Pairs that may also lie a multiple of so many bytes apart.
+    pub no_alias_or_rows: Vec<(usize, usize, Poly)>,
 }
 
 impl Requirements {
@@ -43,6 +45,8 @@ impl Requirements {
 
     pub fn extend(&mut self, other: Requirements) {
         other.conditions.into_iter().for_each(|condition| self.require(condition));
+        self.no_alias_or_rows =
+            self.no_alias_or_rows.drain(..).chain(other.no_alias_or_rows).unique().collect();
         self.no_alias = self.no_alias.iter().copied().chain(other.no_alias).unique().collect();
         let either = self.no_alias_or_same.iter().copied().chain(other.no_alias_or_same).unique();
         self.no_alias_or_same = either.filter(|pair| !self.no_alias.contains(pair)).collect();
@@ -63,7 +67,10 @@ impl Requirements {
     }
 
     pub fn is_empty(&self) -> bool {
-        self.conditions.is_empty() && self.no_alias.is_empty() && self.no_alias_or_same.is_empty()
+        self.no_alias_or_rows.is_empty()
+            && self.conditions.is_empty()
+            && self.no_alias.is_empty()
+            && self.no_alias_or_same.is_empty()
     }
 }
 

@@ -423,7 +423,7 @@ impl<'p> Chooser<'_, 'p> {
         if self.is_selected(variable) {
             return Ok(Role::Selected);
         }
-        if nest.site.serial.is_some_and(|it| it.has_one_thread)
+        if target::has_one_thread(nest.site)
             && (is_assigned && !variable.in_callees && self.is_temporary())
         {
             return Ok(Role::Private);
@@ -447,7 +447,8 @@ impl<'p> Chooser<'_, 'p> {
             return Ok(Role::Reduced(op));
         }
         let Some(read) = first_read(nest.outer(), var).filter(|_| !is_stop_flag(nest, var)) else {
-            let latest = self.needs_proof().then(|| self.latest(variable)).flatten();
+            let keeps_order = self.needs_proof() || nest.site.serial.is_some();
+            let latest = keeps_order.then(|| self.latest(variable)).flatten();
             return Ok(latest.unwrap_or(Role::Memory));
         };
         if Liveness::of(var).is_exposed_in(nest.outer()) {
