@@ -56,8 +56,7 @@ fn first_match(cx: &Context, form: &Form) -> Rewritten {
         counts_up && is_plain && search.header_exprs().all(is_steady),
         "it does not count up by one",
     )?;
-    let from_end =
-        build.temporary("from_end", ty.clone());
+    let from_end = build.temporary("from_end", ty.clone());
     let left = build.binary(BinaryOp::Sub, build.copy(search.bound), build.var(from_end));
     let backwards = build.binary(
         BinaryOp::Add,
