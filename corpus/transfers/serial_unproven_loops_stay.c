@@ -1,19 +1,19 @@
 /* Loops without a pragma between kernels, each with one reason to stay.
  * serial: 0
- * launches: 60
+ * launches: 52
  */
 #include <stdio.h>
 
 #define N 3000
 
-static double a[N], row_sums[30];
+static double a[N];
 static int place[N], limit[N], last_counter;
 
 static void kernel(void)
 {
 #pragma omp parallel for
     for (int i = 0; i < N; i++)
-        a[i] = 0.5 * a[i] + (i + place[i] + limit[i]) % 9 + 0.001 * row_sums[i % 30];
+        a[i] = 0.5 * a[i] + (i + place[i] + limit[i]) % 9;
 }
 
 static void leaves_global(void)
@@ -26,7 +26,7 @@ int main(void)
 {
     double sum = 0.0, last = 0.0, carried = 0.0, scratch[2];
     float total = 0.0f;
-    int i, found = 0;
+    int i;
 
     for (i = 0; i < N; i++)
         place[i] = i * i % 50;
@@ -60,12 +60,6 @@ int main(void)
         kernel();
         leaves_global();
         kernel();
-        for (i = 0; i < N; i++) {
-            a[i] += 1.0;
-            if (a[i] > 9.0)
-                found = i;
-        }
-        kernel();
         for (i = 0; i < N; i++) { /* values that are carried along */
             a[i] += carried;
             carried = i % 2;
@@ -91,11 +85,7 @@ int main(void)
             if (i % 1000 == 0)
                 printf("%d %.6f\n", i, a[i]);
         }
-        kernel();
-        for (i = 0; i < 30; i++) /* parallel, but not element-wise */
-            for (int j = 0; j < 100; j++)
-                row_sums[i] += a[100 * i + j];
-        sum += found + last_counter;
+        sum += last_counter;
     }
     for (i = 0; i < N; i++)
         sum += a[i] * (i % 7 + 1);

@@ -17,8 +17,7 @@ impl Level<'_, '_> {
         let gap = |low: &Access, high: &Access| {
             settled(vec![-&self.reach(&low.address.offset, &low.bytes, &high.address.offset)?])
         };
-        let proofs = [self.within_steps(id, a, b).and_then(settled), gap(a, b), gap(b, a)];
-        proofs.into_iter().flatten().min_by_key(|it| !it.iter().all(holds_for_equal_sizes))
+        self.within_steps(id, a, b).and_then(settled).or_else(|| gap(a, b)).or_else(|| gap(b, a))
     }
 
     /// What it takes for neither access to reach where the other begins one iteration later.
@@ -48,9 +47,4 @@ impl Level<'_, '_> {
             _ => need,
         })
     }
-}
-
-/// A guess, for the choice among proofs.
-fn holds_for_equal_sizes(condition: &Poly) -> bool {
-    condition.with_variables_at(1 << 10).as_constant().is_none_or(|value| value >= 0)
 }
