@@ -126,6 +126,7 @@ impl Level<'_, '_> {
         }
         self.offsets_never_meet(a, b)
             .or_else(|| proofs.into_iter().min_by_key(|conditions| doubt(conditions)))
+            .or_else(|| self.offsets_lie_apart(a, b))
     }
 
     /// Two accesses without the wrapping of their subscripts, and what it takes for them to meet

@@ -3,12 +3,13 @@
 
 use itertools::Itertools;
 
+use super::algebra::Algebra;
 use super::increments::{is_straight, take_last_increment};
-use super::shape::{expand_stmts, inner_code};
+use super::shape::{declares, expand_stmts, inner_code, split_declarations};
 use super::{Context, Pass, Rewritten, require};
 use crate::analysis::canonical::Canonical;
 use crate::analysis::effects::assigned_in;
-use crate::analysis::idioms::comma_parts;
+use crate::analysis::idioms::{comma_parts, mentions};
 use crate::ir::*;
 
 pub const PASS: Pass = Pass { name: "count", run };
@@ -16,11 +17,17 @@ pub const PASS: Pass = Pass { name: "count", run };
 fn run(cx: &Context, form: &Form) -> Rewritten {
     let (mut code, mut has_changed) = (form.code.clone(), false);
     expand_stmts(cx.build, inner_code(&mut code, form.depth)?, &mut |stmt| {
-        let counted = counted(cx, &form.code, stmt);
+        let counted = counted(cx, &form.code, stmt).or_else(|| countdown(cx, &form.code, stmt));
         has_changed |= counted.is_some();
         counted
     });
     require(has_changed, "no inner loop can be made to count")?;
+    split_declarations(cx.build, &mut code);
+    code.edit_stmts(|it| {
+        if let StmtKind::Block(stmts) = &mut it.kind {
+            (0..stmts.len()).for_each(|at| _ = restore_start(cx, &form.code, &mut stmts[..=at]));
+        }
+    });
     Ok(Form { code, ..form.clone() })
 }
 
@@ -42,6 +49,27 @@ fn counted(cx: &Context, nest: &Stmt, stmt: &Stmt) -> Option<Vec<Stmt>> {
     Some([plain.before, counted].concat())
 }
 
+/// `while (left--)` and `while (left-- > 0)`, where nothing else needs the count.
+fn countdown(cx: &Context, nest: &Stmt, stmt: &Stmt) -> Option<Vec<Stmt>> {
+    let StmtKind::While { test, body } = &stmt.kind else { return None };
+    let is_zero = |it: &Expr| matches!(it.without_implicit_casts().kind, ExprKind::Int(0));
+    let step = match &test.without_implicit_casts().kind {
+        ExprKind::Binary(BinaryOp::Gt | BinaryOp::Ne, step, end) if is_zero(end) => step,
+        _ => test,
+    };
+    let ExprKind::Step { target, by: -1, postfix: true } = &step.without_implicit_casts().kind
+    else {
+        return None;
+    };
+    let (build, left) = (cx.build, target.as_var()?);
+    let is_plain = [Type::INT, Type::LONG, Type::SIZE].contains(&target.ty)
+        && mentions(body, left) == 0
+        && !body.holds_label()
+        && cx.ends_with_loop(left, stmt, nest);
+    let done = is_plain.then(|| build.temporary("done", target.ty.clone()))?;
+    Some(vec![build.count(done, [build.int(0), build.var(left)], (**body).clone())])
+}
+
 fn as_while<'s>(cx: &Context, stmt: &'s Stmt) -> Option<AsWhile<'s>> {
     let each = |it: &Expr| {
         comma_parts(it).into_iter().map(|it| cx.build.evaluate(it.clone())).collect_vec()
@@ -50,7 +78,10 @@ fn as_while<'s>(cx: &Context, stmt: &'s Stmt) -> Option<AsWhile<'s>> {
         (Vec::new(), test, &**body, Vec::new())
     } else {
         let StmtKind::For(header) = &stmt.kind else { return None };
-        let before = vec![header.init.clone()];
+        let before = match &header.init.kind {
+            StmtKind::Expr(init) => each(init),
+            _ => vec![header.init.clone()],
+        };
         (before, header.test.as_ref()?, &header.body, header.next.iter().flat_map(each).collect())
     };
     is_straight(body).then(|| AsWhile { before, test, body: [body.as_list(), &next].concat() })
@@ -72,6 +103,23 @@ fn with_counter(cx: &Context, plain: &AsWhile, counter: VarId) -> Option<Vec<Stm
     Some(vec![build.declare(first, Some(build.var(counter))), stmt])
 }
 
+/// Puts the value itself into the header of the last statement, in the place of its counter's copy.
+fn restore_start(cx: &Context, nest: &Stmt, stmts: &mut [Stmt]) -> Option<()> {
+    let [before @ .., copy, stmt] = stmts else { return None };
+    let (form, (first, value)) = (Canonical::of(stmt)?, copy.as_assignment()?);
+    let is_copy = cx.program[first].hidden.is_some() && mentions(stmt, first) == 1;
+    (is_copy && form.first.as_var() == Some(first) && value.as_var() == Some(form.var))
+        .then_some(())?;
+    let at = before.iter().rposition(|it| declares(it, form.var) || mentions(it, form.var) > 0)?;
+    let (counter, value) = before[at].as_assignment().filter(|it| it.0 == form.var)?;
+    let between = cx.build.block(before[at..].to_vec());
+    let is_same = Algebra::new(cx, &between).is_unchanged(value) && !between.holds_label();
+    let init = cx.build.assign(cx.build.var(counter), cx.build.copy(value));
+    let StmtKind::For(header) = &mut stmt.kind else { return None };
+    (is_same && cx.is_local_scalar(counter, nest))
+        .then(|| (header.init, copy.kind) = (init, StmtKind::Empty))
+}
+
 #[cfg(test)]
 mod tests {
     use super::super::testing::{refusal, rewritten};
@@ -83,7 +131,8 @@ mod tests {
             while (p != end) *p++ = 1; }";
         insta::assert_snapshot!(rewritten(&[PASS], "", code), @r"
         for (i32 i = 0; i < n; i++)
-            f64* p = a + (i * m), f64* end = p + m;
+            f64* p = a + (i * m);
+            f64* end = p + m;
             f64* p_first = p;
             for (p = p_first; p != end; p++)
                 *p = 1;

@@ -3,9 +3,11 @@
 
 use super::algebra::Algebra;
 use super::callees::system_call;
-use super::shape::{expand_stmts, inner_code};
+use super::shape::{depth, expand_stmts, inner_code, outermost};
 use super::{Context, Pass, Rewritten, require};
+use crate::analysis::canonical::Canonical;
 use crate::analysis::effects::is_pure;
+use crate::analysis::idioms::same;
 use crate::ir::*;
 
 pub const PASS: Pass = Pass { name: "copy by elements", run };
@@ -16,7 +18,7 @@ const SHORT_ROW: i128 = 16;
 fn run(cx: &Context, form: &Form) -> Rewritten {
     let (mut code, mut has_changed) = (form.code.clone(), false);
     expand_stmts(cx.build, inner_code(&mut code, form.depth)?, &mut |stmt| {
-        let each = by_elements(cx, stmt)?;
+        let each = by_elements(cx, &form.code, stmt)?;
         has_changed = true;
         Some(vec![each])
     });
@@ -24,7 +26,7 @@ fn run(cx: &Context, form: &Form) -> Rewritten {
     Ok(Form { code, ..form.clone() })
 }
 
-fn by_elements(cx: &Context, stmt: &Stmt) -> Option<Stmt> {
+fn by_elements(cx: &Context, nest: &Stmt, stmt: &Stmt) -> Option<Stmt> {
     let (build, program) = (cx.build, cx.program);
     let StmtKind::Expr(call) = &stmt.kind else { return None };
     let ("memcpy" | "memset", [to, from, bytes]) = system_call(program, Node::Expr(call))? else {
@@ -37,7 +39,7 @@ fn by_elements(cx: &Context, stmt: &Stmt) -> Option<Stmt> {
         && program.constant_int(count).is_none_or(|it| it > SHORT_ROW)
         && [to, from, bytes].iter().all(|it| is_pure(program, it) && algebra.is_unchanged(it));
     let ty = if count.ty == Type::INT { Type::INT } else { Type::LONG };
-    let at = is_plain.then(|| build.temporary("element", ty.clone()))?;
+    let at = is_plain.then(|| counter_for(cx, nest, count, &ty))?;
     let moved = |argument: &Expr| {
         let start = argument.without_casts();
         let kind = build.binary(BinaryOp::Add, build.copy(start), build.var(at)).kind;
@@ -52,6 +54,15 @@ fn by_elements(cx: &Context, stmt: &Stmt) -> Option<Stmt> {
     }
     let ends = [build.int(0), build.cast(count.clone(), &ty)];
     Some(build.count(at, ends, build.block(vec![build.evaluate(each)])))
+}
+
+/// Loops are fused by the names of their counters, so it takes that of the last innermost loop as long.
+fn counter_for(cx: &Context, nest: &Stmt, count: &Expr, ty: &Type) -> VarId {
+    let innermost = outermost(nest, |it| it.id != nest.id && it.is_loop() && depth(it) == 1);
+    let mut alike =
+        innermost.into_iter().filter_map(Canonical::of).filter(|it| same(it.bound, count));
+    let name = alike.next_back().map_or("element", |it| &cx.program[it.var].name);
+    cx.build.temporary(name, ty.clone())
 }
 
 /// The `n` of `n * sizeof(element)`.

@@ -54,7 +54,7 @@ fn run(cx: &Context, form: &Form) -> Rewritten {
     let mut code = form.code.clone();
     let mut loops = Vec::new();
     for stmt in &constructs {
-        let plain = erased(cx, &form.code, stmt)?;
+        let plain = plain_loop(cx, &form.code, stmt, cx.site.arrival() == Arrival::Team)?;
         loops.push(plain.id);
         code = super::shape::with_replaced(&code, stmt.id, &plain);
     }
@@ -88,14 +88,18 @@ fn only_steers(cx: &Context, code: &Stmt) -> bool {
     !acts
 }
 
-/// A construct as a plain loop, which declares its private scalars.
-fn erased(cx: &Context, nest: &Stmt, stmt: &Stmt) -> Result<Stmt, Unproven> {
+/// A construct as a plain loop, which declares its private scalars. If `is_team`, a whole team reaches it.
+pub(super) fn plain_loop(
+    cx: &Context,
+    nest: &Stmt,
+    stmt: &Stmt,
+    is_team: bool,
+) -> Result<Stmt, Unproven> {
     let other = || Unproven("it holds a construct of another kind");
     let construct =
         stmt.as_construct().filter(|it| it.problem.is_none() && !it.skipped).ok_or_else(other)?;
     let kinds =
         construct.leaves.iter().map(|it| it.kind).filter(|it| *it != LeafKind::Simd).collect_vec();
-    let is_team = cx.site.arrival() == Arrival::Team;
     if is_team && kinds == [LeafKind::Barrier] {
         return Ok(cx.build.stmt(StmtKind::Empty));
     }

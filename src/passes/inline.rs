@@ -191,7 +191,7 @@ fn is_plain(cx: &Context, callee: &Definition) -> bool {
         && !Node::Stmt(body).any_expr(|it| has_address(it) || asks_openmp(program, it))
 }
 
-fn asks_openmp(program: &Program, expr: &Expr) -> bool {
+pub(super) fn asks_openmp(program: &Program, expr: &Expr) -> bool {
     expr.as_call().is_some_and(|(callee, _)| program[callee].name.starts_with("omp_"))
 }
 

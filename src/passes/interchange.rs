@@ -77,18 +77,17 @@ fn of_steps(cx: &Context, form: &Form) -> Rewritten {
     bring_out(cx, form, 0, &cx.program[line.var].name)
 }
 
-/// Whether the counter, or a variable that follows it, chooses an element that is written.
+/// Whether the counter, or a variable that follows it, chooses an element.
 fn moves_through_memory(code: &Stmt) -> bool {
     let mut moving: FxHashSet<_> = Canonical::of(code).map(|form| form.var).into_iter().collect();
     let mut moves = false;
     Node::Stmt(code).each_stmt(|stmt| {
         let follows = |it: &Expr| it.as_var().is_some_and(|var| moving.contains(&var));
         let follows = |it: &Expr| Node::Expr(it).any_expr(follows);
-        let writes =
-            |it: &Expr| it.written_place().is_some_and(|it| it.is_in_memory() && follows(it));
-        moves |= matches!(stmt.kind, StmtKind::Expr(_))
+        let is_chosen = |it: &Expr| it.is_in_memory() && follows(it);
+        moves |= matches!(stmt.kind, StmtKind::Expr(_) | StmtKind::Decl(_))
             && Node::Stmt(stmt).any_expr(|it| {
-                writes(it) || it.arguments().iter().any(|it| it.ty.is_pointer() && follows(it))
+                is_chosen(it) || it.arguments().iter().any(|it| it.ty.is_pointer() && follows(it))
             });
         let set = stmt.as_assignment().filter(|(_, value)| follows(value));
         moving.extend(

@@ -14,6 +14,7 @@ mod counted;
 mod delinearise;
 pub mod device;
 mod elements;
+mod erase_inner;
 mod erase_team;
 mod flags;
 mod fuse;
@@ -53,6 +54,7 @@ mod testing;
 mod throws;
 mod unordered;
 mod unpeel;
+mod unroll;
 mod untile;
 
 use std::hash::BuildHasher;
@@ -96,12 +98,12 @@ pub const TESTING: &[Pass] = &[rows::TESTED];
 /// For a serial loop that leaves early.
 pub const SEARCHES: &[Pass] = &[search::FIRST_MATCH, search::FATAL_MATCH];
 
-/// Undoes what was done by hand for a CPU's sake, and hides that an inner loop counts.
-const RAISING: &[Pass] = &[counted::PASS, induction::PASS];
+/// Undoes what was done by hand for a CPU's sake, and hides what an inner loop does.
+const RAISING: &[Pass] = &[erase_inner::PASS, counted::PASS, induction::PASS];
 /// Makes the parallel loops those over the points.
 const RECOUNTING: &[Pass] = &[delinearise::PASS, untile::PASS];
 /// Makes inner loops that are independent, of those that nearly are.
-const FREEING: &[Pass] = &[elements::PASS, parity::PASS, pivot::PASS];
+const FREEING: &[Pass] = &[elements::PASS, parity::PASS, pivot::PASS, unroll::PASS];
 
 /// Brings out parallelism and reuse. Each pipeline makes one candidate, which is taken if it maps better.
 pub const NORMALISING: &[Pipeline] = &[
@@ -121,7 +123,7 @@ pub const TOWARDS_PRODUCT: Pipeline = &[
     RECOUNTING,
     &[inline::LOOPS],
     RAISING,
-    &[mask::PASS, interchange::SUMS],
+    &[elements::PASS, mask::PASS, interchange::SUMS],
 ];
 
 /// Candidates for a region whose team is erased, which pay only if they become tiled products.

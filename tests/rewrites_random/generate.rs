@@ -31,7 +31,7 @@ static void show(int nest)
 }
 ";
 
-const NESTS: [(&str, usize); 14] = [
+const NESTS: [(&str, usize); 15] = [
     ("SWEEP", 4),
     ("LINES", 2),
     ("PIPELINE", 2),
@@ -44,6 +44,7 @@ const NESTS: [(&str, usize); 14] = [
     ("WALK", 3),
     ("PIVOT", 1),
     ("COLOUR", 2),
+    ("SUMS", 2),
     ("BARE", 1),
     ("UPDATES", 1),
 ];
@@ -97,7 +98,7 @@ const PATTERNS: &[(&str, &str)] = &[
         <|for (int k = 0; k .LT 3; k++)|for (int k = n - 16; k .LT 4; k++)> { $WALKING } <|*to += at;|to[1] += *from + j;> }"),
     ("WALKING", "<for (j = <0|2|30>; j .LT m; j<++| += 2>) { $MOVES }|for (j = m; j .GT= 1; j--) { $MOVES }|j = 1; while (j .LT m) { $MOVES j++; <||from += j;> }
         |for (j = 0; j != m; j++, from += 2) { $MOVES }|for (unsigned *end = to + m, z = 2; to != end; to++) *to += from[at++] * z;
-        |unsigned *end = to + m; while (to .LT end) *to++ += *from<++|--|>;|memcpy(to, &from[at], m * sizeof *to); to += <m|1>;|memset(to + 1, i, sizeof(unsigned) * n);>"),
+        |unsigned *end = to + m; while (to .LT end) *to++ += *from<++|--|>;|int left = <m|0>; while (left--< .GT 0|>) { $MOVES } <|at += left;>|memcpy(to, &from[at], m * sizeof *to); to += <m|1>;|memset(to + 1, i, sizeof(unsigned) * n);>"),
     ("MOVES", "<*to++ += *from;|to[0] += from[at]; to++;|*++to += j;|*to++ = at; *to-- += 3; to += 2;|to[j] += at++;|if (from[j] & 2) *to++ += 1;|*to += to[-1]; to++;>
         <|from += n;|from--;|at += m;|at -= 2; to[-W] += at;|at += j;|if (j == 5) continue;|if (j == 9) break;|at = at + 3;|from += q[3] & 3;>"),
     ("PIVOT", "int k = <0|5|m - 1|m|m + 1>;\n#pragma omp parallel for\n for (int i = 0; i .LT n; i++) { <|unsigned f = x[1][i][k];> int j;
@@ -105,6 +106,9 @@ const PATTERNS: &[(&str, &str)] = &[
     ("COLOUR", "int c = <0|1|1|2|-1>;\n#pragma omp parallel for\n for (int i = 2; i .LT n; i++) for (int j = <1|2|i>; j .LT m; j++) {
         <if ($PARITY)|if ($PARITY) continue;|if (j != 7 && $PARITY)> x[1][i][j] += x[1][i][j + <1|1|2>] * 3 + x[1][i][j - 1]; <|||y[1][i][j]++;> }"),
     ("PARITY", "<|!>(<(i + j)|(j - i - 4)|(3 * j + c)|(2 * j + i)|j> <% 2|% 2|% 3> <== c|!= c|== 0|!= 0|== i % 2|>)"),
+    ("SUMS", "\n#pragma omp parallel for\n for (int i = 0; i .LT n; i++) { unsigned *row = r + i * W, first = <1|row[0]|row[9]>; <|row[1] = 2;>
+        <||\n#pragma omp simd safelen(1)\n> for (int j = <0|3>; j .LT m; j++) { $ADD <|$ADD> } <|row[2] *= 3;> }"),
+    ("ADD", "<|if (q[j] & 4)|if (j == i) continue;> <row[<0|1|5>] <+=|+=|^=|*=>|for (int k = 0; k .LT 2; k++) row[k] +=> p[j] * first + <1|row[j]|row[j + 9]|row[1]>;"),
     ("BARE", "for (int k = 2; k .LT n; k++) {\n#pragma omp parallel\n { unsigned t;
         \n#pragma omp for\n for (int j = 0; j .LT m; j++) { t = y[k + $D][1][j]; x[k][1][j] += t; }
         \n#pragma omp for\n for (int j = 2; j .LT m; j++) <y[k][2][j] += x[k][1][j + $D];|y[k][1][j] += 5;|{ t = j; x[k][2][j] += t; }> } }"),

@@ -222,9 +222,18 @@ impl<'a, 'p> Memory<'a, 'p> {
 
     /// What it takes for the directive's own loops to be independent in the buffers that `matter`.
     pub fn prove_parallel(&self, matter: &dyn Fn(usize) -> bool) -> Option<Requirements> {
+        self.prove_parallel_among(matter, &|_| true)
+    }
+
+    /// The same for those of their accesses that count.
+    pub fn prove_parallel_among(
+        &self,
+        matter: &dyn Fn(usize) -> bool,
+        counts: &dyn Fn(&Access) -> bool,
+    ) -> Option<Requirements> {
         let (parallel, mut proof) = (self.parallel_loops(), Requirements::default());
         for (depth, id) in parallel.iter().enumerate() {
-            let is_inside = |access: &Access| access.context.loops.contains(id);
+            let is_inside = |access: &Access| access.context.loops.contains(id) && counts(access);
             proof.extend(self.prove(&[*id], &parallel[..depth], matter, &is_inside, &|_| false)?);
         }
         Some(proof).filter(|_| parallel.len() == self.nest.loops.len())
@@ -297,6 +306,14 @@ impl<'a, 'p> Memory<'a, 'p> {
             }
         }
         Some(proof)
+    }
+
+    /// What it takes for two accesses to one buffer never to meet within one iteration of `fixed`.
+    pub fn prove_apart(&self, a: &Access, b: &Access, fixed: &[LoopId]) -> Option<Vec<Poly>> {
+        let (is_free, varies) =
+            (|it: &Atom| self.is_free(it, fixed), |it: &Atom| self.varies_in_launch(it));
+        Level { trace: self.trace, loops: &[], is_free: &is_free, varies_in_launch: &varies }
+            .disjoint(a, b)
     }
 
     /// What it takes for the accesses to one buffer to be independent of one another.

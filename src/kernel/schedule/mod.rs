@@ -355,14 +355,18 @@ impl<'a, 'p> Mapper<'a, 'p> {
             is_summed(access)
                 || (!is_repeated(access) && !access.context.loops.iter().any(|id| ids.contains(id)))
         };
-        let mut summed = self
-            .memory
-            .buffers
-            .iter()
-            .filter(|buffer| buffer.accesses.iter().any(|access| is_summed(access)));
-        summed.all(|buffer| buffer.accesses.iter().all(is_first_lane_s)).then_some(())?;
         let is_inside = |access: &Access| !access.context.loops.is_empty() && !is_summed(access);
         let mut proof = self.memory.prove(&ids, &fixed, &|_| true, &is_inside, &is_repeated)?;
+        for buffer in &self.memory.buffers {
+            let delayed = buffer.accesses.iter().filter(|it| it.writes && is_summed(it));
+            let others = buffer.accesses.iter().filter(|it| !is_first_lane_s(it));
+            for (sum, other) in itertools::iproduct!(delayed, others) {
+                self.memory
+                    .prove_apart(sum, other, &fixed)?
+                    .into_iter()
+                    .for_each(|it| proof.require(it));
+            }
+        }
         // No other pointer would see a sum that is kept in registers.
         proof.keep_apart(|at| self.memory.buffers[at].accesses.iter().any(|each| is_summed(each)));
         Some((singles, proof))

@@ -249,7 +249,10 @@ impl<'p> Mapper<'_, 'p> {
             let early = if is_ready && early.iter().all(|it| !it.is_loop()) { early } else { &[] };
             let nodes =
                 own.into_iter().chain(early.iter().flat_map(uses)).map(|it| it.expr.id).collect();
-            Some((Place { expr: write.expr, nodes }, early.first().unwrap_or(product.summing).id))
+            Some((
+                Place { expr: write.expr, nodes, is_sure: write.context.sure },
+                early.first().unwrap_or(product.summing).id,
+            ))
         };
         accesses.iter().filter(|it| it.writes).unique_by(|it| &it.address).map(place).collect()
     }

@@ -7,6 +7,7 @@ use crate::analysis::canonical::Canonical;
 use crate::analysis::effects::{assigned_in, declared_in, is_pure};
 use crate::analysis::idioms::{self, Update};
 use crate::analysis::liveness::Liveness;
+use crate::analysis::poly::Atom;
 use crate::analysis::symbolic::{Access, Root};
 use crate::ir::{Expr, Length, Node, ReductionOp, Stmt, Type, VarId};
 use crate::kernel::roles::Role;
@@ -82,8 +83,8 @@ impl<'p> Mapper<'_, 'p> {
             .iter()
             .filter(|access| access.writes)
             .map(|access| &access.address.root)
-            .unique();
-        let in_memory = written.filter_map(|root| self.sum_in(root, stmt));
+            .unique_by(|root| self.memory.buffer_of(root).ok_or(*root));
+        let in_memory = written.flat_map(|root| self.sums_in(root, stmt)).flatten();
         let mut sums: Vec<Sum> = self.scalar_sums(stmt).chain(in_memory).collect();
         sums.retain(|sum| sum.ty != Type::Bool && self.nest.program.size_of(&sum.ty) >= Some(4));
         sums
@@ -114,8 +115,8 @@ impl<'p> Mapper<'_, 'p> {
         )
     }
 
-    /// The sum that all the loop's accesses through `root` make up.
-    fn sum_in(&self, root: &Root, stmt: &'p Stmt) -> Option<Sum<'p>> {
+    /// The sums that the loop keeps in what `root` leads to. Other accesses to a buffer are left to the proof.
+    fn sums_in(&self, root: &Root, stmt: &'p Stmt) -> Option<Vec<Sum<'p>>> {
         let (program, buffer) = (self.nest.program, self.memory.buffer_of(root));
         let is_alike = |access: &&Access| {
             access.address.root == *root
@@ -131,15 +132,32 @@ impl<'p> Mapper<'_, 'p> {
                 .find(|(node, update)| holds(node) && idioms::same(update.target, access.expr))
                 .map(|(_, update)| update)
         };
+        let stays = |it: &&Access| {
+            let id = self.memory.trace.loop_of(stmt);
+            !it.address.mentions(&|atom| matches!(atom, Atom::Counter(own) if Some(*own) >= id))
+        };
+        let is_summed = |it: &&Access| stays(it) && update_of(it).is_some();
+        let accesses =
+            accesses.iter().copied().filter(|it| buffer.is_none() || is_summed(it)).collect_vec();
         let updates: Vec<&Update> = accesses.iter().map(update_of).collect::<Option<_>>()?;
-        let (op, ty) =
-            (idioms::common_reduction(updates.iter().copied())?, updates[0].target.ty.clone());
-        let store = match root {
-            _ if buffer.is_some() => self.place(updates[0].target, &accesses, stmt)?,
+        let (op, ty) = (
+            idioms::common_reduction(updates.iter().copied())?,
+            updates.first()?.target.ty.clone(),
+        );
+        let stores = match root {
+            _ if buffer.is_some() => {
+                let addresses = accesses.iter().map(|it| &it.address).unique();
+                let alike = |address| {
+                    accesses.iter().copied().filter(|it| it.address == address).collect_vec()
+                };
+                addresses
+                    .map(|it| self.place(&alike(it.clone()), &op, stmt))
+                    .collect::<Option<_>>()?
+            }
             Root::Object(var)
                 if !declared_in(Node::Stmt(stmt)).contains(var) && self.is_in_loop_itself(*var) =>
             {
-                self.small_aggregate(*var, &ty)?
+                vec![self.small_aggregate(*var, &ty)?]
             }
             Root::Object(_)
             | Root::Pointer(_)
@@ -149,11 +167,9 @@ impl<'p> Mapper<'_, 'p> {
             | Root::Carried(_)
             | Root::Unknown => return None,
         };
-        accesses.iter().all(|access| access.exact && access.expr.ty == ty).then_some(Sum {
-            store,
-            op,
-            ty,
-        })
+        let sum = |store| Sum { store, op: op.clone(), ty: ty.clone() };
+        let is_exact = accesses.iter().all(|access| access.exact && access.expr.ty == ty);
+        is_exact.then(|| stores.into_iter().map(sum).collect())
     }
 
     /// A variable that consists of a few numbers of one type.
@@ -176,8 +192,10 @@ impl<'p> Mapper<'_, 'p> {
         is_own && !self.nest.program.has_tunable_length(&self.nest.program[var].ty)
     }
 
-    /// A place that every iteration updates, and that can be named outside the loop as well.
-    fn place(&self, target: &'p Expr, accesses: &[&Access], stmt: &Stmt) -> Option<Store<'p>> {
+    /// A place that can be named outside the loop as well. Only of a sum can it be told afterwards
+    /// whether any iteration has updated it.
+    fn place(&self, accesses: &[&Access<'p>], op: &ReductionOp, stmt: &Stmt) -> Option<Store<'p>> {
+        let (target, is_sure) = (accesses[0].expr, accesses.iter().any(|it| it.context.sure));
         let changing = &assigned_in(Node::Stmt(stmt)) | &declared_in(Node::Stmt(stmt));
         let is_object = |var: VarId| matches!(self.roles.role(var), Some(Role::Memory));
         let changes = |part: &Expr| {
@@ -185,14 +203,11 @@ impl<'p> Mapper<'_, 'p> {
         };
         let atomic = self.memory.all_atomic_places();
         let is_steady = |access: &&Access| {
-            access.context.sure
-                && access.address == accesses[0].address
+            (is_sure || matches!(op, ReductionOp::Add))
                 && access.address.root.is_definite()
                 && idioms::same(access.expr, target)
                 && !atomic.contains(&access.expr.id)
-                && !access
-                    .address
-                    .mentions(&|atom| matches!(atom, crate::analysis::poly::Atom::Unknown(_)))
+                && !access.address.mentions(&|atom| matches!(atom, Atom::Unknown(_)))
         };
         let is_direct = accesses
             .iter()
@@ -204,6 +219,7 @@ impl<'p> Mapper<'_, 'p> {
         .then(|| {
             Store::Place(Place {
                 expr: target,
+                is_sure,
                 nodes: accesses.iter().map(|it| it.expr.id).collect(),
             })
         })

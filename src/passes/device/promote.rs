@@ -9,6 +9,8 @@ use crate::ir::*;
 pub struct Place<'p> {
     pub expr: &'p Expr,
     pub nodes: Vec<NodeId>,
+    /// Every iteration updates it.
+    pub is_sure: bool,
 }
 
 /// Loads it before the statement `from`, and stores it after `to`.
@@ -25,7 +27,7 @@ pub fn promote(kernel: &mut Kernel, place: &Place, [from, to]: [NodeId; 2]) -> V
 }
 
 /// Sums in a register that starts from nothing, and adds that to the element after the loop. Returns
-/// the register and that last statement, which leaves the element alone if the loop has not run.
+/// the register and that last statement, which leaves the element alone if the loop has not updated it.
 pub fn promote_sum(
     kernel: &mut Kernel,
     place: &Place,
@@ -36,17 +38,20 @@ pub fn promote_sum(
     let stmt = kernel.find(id);
     let form = Canonical::of(&stmt).expect("only loops that count have sums");
     let start = kernel.builtin(Builtin::Identity(op.clone()), place.expr.ty.clone());
-    // The loop may change what its start reads.
-    let (runs, test) = kernel.define(
-        "loop_runs",
-        kernel
-            .term(&build.convert(form.first.clone(), &form.bound.ty))
-            .op(form.relation, kernel.term(form.bound)),
-    );
+    let mut before = vec![build.declare(sum, Some(start.expr))];
+    let has_run = if place.is_sure {
+        // The loop may change what its start reads.
+        let first = kernel.term(&build.convert(form.first.clone(), &form.bound.ty));
+        let (runs, test) =
+            kernel.define("loop_runs", first.op(form.relation, kernel.term(form.bound)));
+        before.push(test);
+        runs
+    } else {
+        kernel.var(sum).op(BinaryOp::Ne, 0)
+    };
     let operands = vec![kernel.term(place.expr), kernel.var(sum)];
     let store =
-        runs.guard(vec![kernel.call(Builtin::Combine(op.clone()), operands, Type::Void).stmt()]);
-    let before = [build.declare(sum, Some(start.expr)), test];
+        has_run.guard(vec![kernel.call(Builtin::Combine(op.clone()), operands, Type::Void).stmt()]);
     kernel.replace(id, |it| build.block([&before[..], &[it, store.clone()]].concat()));
     kernel.record("promote");
     (sum, store.id)

@@ -48,7 +48,7 @@ fn a_sum_in_memory_is_promoted_and_factored() {
     let text = after(ROWS, |kernel, loops| {
         let StmtKind::Expr(update) = &Canonical::of(loops[1]).unwrap().body.kind else { panic!() };
         let expr = update.written_place().unwrap();
-        let place = promote::Place { expr, nodes: vec![expr.id] };
+        let place = promote::Place { expr, nodes: vec![expr.id], is_sure: true };
         let (sum, store) = promote::promote_sum(kernel, &place, &ReductionOp::Add, loops[1].id);
         let part = rfactor::Part { place: kernel.var(sum), op: ReductionOp::Add, has_start: false };
         rfactor::rfactor(kernel, loops[1].id, &[part], Scope::Lanes);

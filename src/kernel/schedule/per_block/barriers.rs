@@ -43,15 +43,14 @@ impl<'p> BlockPlanner<'_, 'p> {
                 pending.retain(|_| !must_wait);
             }
         }
-        let changing = outside.iter().filter(|it| !it.stable && self.is_common(it));
-        if !self.is_steered_by(&changing.map(|it| it.expr.id).collect(), phases) {
-            return Some(Requirements::default());
-        }
+        let steering = self.steering(phases);
+        let steers = |it: &Access| steering.as_ref().is_none_or(|all| all.contains(&it.expr.id));
+        let read_by_all = self.uses(outside.into_iter().filter(|it| steers(it)));
         let matters = |at: usize| {
             self.memory.buffers[at].copy.is_none()
                 && clash(&[(Place::Buffer(at), true)], &read_by_all)
         };
-        self.memory.prove_parallel(&matters)
+        self.memory.prove_parallel_among(&matters, &|it| it.writes || steers(it))
     }
 
     /// The positions of the phases, grouped where they follow one another directly.
