@@ -245,17 +245,26 @@ impl<'p> Evaluator<'_, 'p> {
             counting == Counting::AtMost && trips.iter().all(|it| !it.mentions(&is_loaded));
         let mut linear = self.linear_starts();
         linear.extend(self.inductions(stmt, form.body));
+        // After the loop a pointer is any of the values that it is seen to take.
+        let walks = matches!(first, Value::Pointer(_));
+        if walks {
+            self.write_register(form.var, first.clone());
+        }
         self.guards += u32::from(may_skip);
         self.run_loop(stmt, (trips, counting), |this, id| {
             let done = Poly::atom(Atom::Counter(id));
             let moved = if is_steady { &step * &done } else { this.trace.unknown(None) };
             let counter = this.counter(form, first, &moved, counting);
-            this.write_register(form.var, counter);
+            this.write_register(form.var, counter.clone());
             for (var, start, by) in linear {
                 let value = this.advance(start, &(&by * &done), &this.program[var].ty);
                 this.write_register(var, value);
             }
             this.stmt(form.body);
+            if walks {
+                let next = this.advance(counter, &step, &this.program[form.var].ty);
+                this.write_register(form.var, next);
+            }
         });
         self.guards -= u32::from(may_skip);
     }
