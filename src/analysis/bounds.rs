@@ -4,6 +4,8 @@
 //! range that the sign of its coefficient calls for. Its range mentions only earlier atoms, so
 //! triangular nests come out exact.
 
+use std::cell::LazyCell;
+
 use super::poly::{Atom, Op, Poly};
 use super::symbolic::Trace;
 use crate::ir::BinaryOp;
@@ -46,15 +48,19 @@ impl Bounds<'_, '_> {
         !poly.mentions(self.is_free)
     }
 
-    /// The same as [`sign`], with what the launch tests.
-    fn sign(&self, poly: &Poly) -> Option<bool> {
-        let is_tested = |atom: &Atom| {
-            self.trace.assumptions.iter().any(|it| {
-                let least = -it.need.constant_term();
-                least >= 0 && it.need.weight() == 1 && (&it.need + least).as_atom() == Some(atom)
-            })
+    /// The same as [`sign`], with what the launch tests. For the factor of a counter, its loop and
+    /// those around that have iterations.
+    fn sign(&self, poly: &Poly, factor_of: Option<&Atom>) -> Option<bool> {
+        let own = if let Some(Atom::Counter(id)) = factor_of { Some(*id) } else { None };
+        let around = std::iter::successors(own, |id| self.trace[*id].outer);
+        let spare = around.filter_map(|id| Some(self.trace[id].trips.as_ref()? + -1));
+        let tested = self.trace.assumptions.iter().map(|it| it.need.clone());
+        let natural = LazyCell::new(|| tested.chain(spare).collect::<Vec<_>>());
+        let shows = |need: &Poly, atom: &Atom| {
+            let least = -need.constant_term();
+            least >= 0 && need.weight() == 1 && (need + least).as_atom() == Some(atom)
         };
-        sign_given(poly, &is_tested)
+        sign_given(poly, &|atom| natural.iter().any(|it| shows(it, atom)))
     }
 
     fn extreme(&self, poly: &Poly, end: End, depth: u32) -> Option<Poly> {
@@ -73,7 +79,8 @@ impl Bounds<'_, '_> {
         if factor.atoms().any(|other| other == atom) {
             return None;
         }
-        if let (Atom::Op(op @ (Op::Min | Op::Max), a, b), Some(rises)) = (atom, self.sign(&factor))
+        if let (Atom::Op(op @ (Op::Min | Op::Max), a, b), Some(rises)) =
+            (atom, self.sign(&factor, None))
             && !self.is_fixed(&rest)
         {
             // The rest may cancel against either side, as in `min(top + 32, n) - top`.
@@ -87,7 +94,7 @@ impl Bounds<'_, '_> {
             let value = self.end_of(atom, side, depth + 1)?;
             self.extreme(&(&(&factor * &value) + &rest), end, depth + 1)
         };
-        match self.sign(&factor) {
+        match self.sign(&factor, Some(atom)) {
             Some(true) => at(end),
             Some(false) => at(end.opposite()),
             None => Some(end.pick(at(End::Low)?, at(End::High)?)),
@@ -125,21 +132,21 @@ impl Bounds<'_, '_> {
             Op::Wrap(int) => (!int.signed && int.bytes <= 2).then(|| Poly::constant(int.wrap(-1))),
             Op::C(BinaryOp::Div | BinaryOp::Shr) if self.is_fixed(b) => {
                 let at = |side| Some(Poly::op(op, self.extreme(a, side, depth)?, b.clone()));
-                if self.sign(b) == Some(true) {
+                if self.sign(b, None) == Some(true) {
                     at(end)
                 } else {
                     Some(end.pick(at(End::Low)?, at(End::High)?))
                 }
             }
             Op::C(BinaryOp::Rem) if self.is_fixed(b) => {
-                let size = if self.sign(b) == Some(true) {
+                let size = if self.sign(b, None) == Some(true) {
                     b.clone()
                 } else {
                     Poly::op(Op::Max, b.clone(), -b)
                 };
                 let limit = if end == End::High { &size + -1 } else { &-&size + 1 };
                 Some(match of(a).filter(|_| end == End::Low) {
-                    Some(low) if self.sign(&low) == Some(true) => zero(),
+                    Some(low) if self.sign(&low, None) == Some(true) => zero(),
                     Some(low) => Poly::op(Op::Max, Poly::op(Op::Min, low, zero()), limit),
                     None => limit,
                 })

@@ -12,6 +12,7 @@ use itertools::Itertools;
 use super::bounds::{Bounds, sign};
 use super::poly::{Atom, Op, Poly, gcd};
 use super::symbolic::{Access, Address, LoopId, Trace};
+use crate::ir::BinaryOp;
 
 const LEAST_PLAUSIBLE_SIZE: i128 = 8;
 const LONGEST_MEMBER: i128 = 32;
@@ -104,11 +105,22 @@ impl Level<'_, '_> {
             (Some(step), _) | (_, Some(step)) => step,
             (None, None) => return Some(Vec::new()),
         };
+        let proof = self.best_proof(step, [&first, &second]);
+        if proof.as_ref().is_some_and(Vec::is_empty) {
+            return proof;
+        }
+        self.offsets_never_meet(a, b)
+            .or_else(|| self.differ_in_colour([a, b], step, [&first, &second]))
+            .or(proof)
+            .or_else(|| self.offsets_lie_apart(a, b))
+    }
+
+    /// Of the proofs by every stride, that which is least likely to fail.
+    fn best_proof(&self, step: &Poly, splits @ [first, second]: [&Split; 2]) -> Option<Vec<Poly>> {
         // Constant subscripts of an outer dimension, as in `u[0][i]` and `u[1][i]`, differ by its pitch.
         let apart = &first.rest - &second.rest;
         let planes = apart.as_constant().filter(|it| *it != 0).map(|it| Poly::constant(it.abs()));
-        let strides = [&first, &second].into_iter().flat_map(|split| self.strides(&split.rest));
-        let strides = strides.collect_vec();
+        let strides = splits.into_iter().flat_map(|split| self.strides(&split.rest)).collect_vec();
         // So do `u[2 * k][i]` and `u[2 * k + 1][i]`, whose pitch is a fraction of the stride of `k`.
         let is_fraction = |pitch: &Poly| {
             strides.iter().any(|it| it.divided_by(pitch).and_then(|it| it.as_constant()) > Some(1))
@@ -119,14 +131,39 @@ impl Level<'_, '_> {
             strides.iter().cloned().chain(planes).chain(pitches.filter(is_fraction)).unique();
         let mut proofs = Vec::new();
         for stride in [None].into_iter().chain(strides.map(Some)) {
-            match self.prove(step, [&first, &second], stride) {
+            match self.prove(step, splits, stride) {
                 Some(conditions) if conditions.is_empty() => return Some(conditions),
                 other => proofs.extend(other),
             }
         }
-        self.offsets_never_meet(a, b)
-            .or_else(|| proofs.into_iter().min_by_key(|conditions| doubt(conditions)))
-            .or_else(|| self.offsets_lie_apart(a, b))
+        proofs.into_iter().min_by_key(|conditions| doubt(conditions))
+    }
+
+    /// Adjacent rows of a red-black sweep. They can meet only in iterations that are one apart, and
+    /// there one has the even columns and the other the odd ones.
+    fn differ_in_colour(
+        &self,
+        [a, b]: [&Access; 2],
+        step: &Poly,
+        splits: [&Split; 2],
+    ) -> Option<Vec<Poly>> {
+        let shift = (&splits[1].rest - &splits[0].rest).divided_by(step)?.as_constant()?;
+        let id = *a.context.loops.iter().find(|id| self.loops.contains(id))?;
+        (shift.abs() == 1 && b.context.loops.contains(&id) && a.bytes == b.bytes).then_some(())?;
+        let (counter, bytes) = (Atom::Counter(id), a.bytes.as_constant()?);
+        let earlier = |it: &Atom| (*it == counter).then(|| &Poly::atom(it.clone()) + -shift);
+        let varies = |it: &Atom| *it != counter && it.mentions(self.is_free);
+        let [own, other] = [a, b].map(|it| modulo_two_elements(&it.address.offset, bytes));
+        let distance =
+            modulo_two_elements(&(&own - &other.substitute(&earlier)), bytes).as_constant()?;
+        (distance == bytes && !own.atoms().chain(other.atoms()).any(varies)).then_some(())?;
+        let longer = Split {
+            trips: Some(splits[0].trips.as_ref()? + 1),
+            rest: splits[0].rest.clone(),
+            bytes: a.bytes.clone(),
+            step: None,
+        };
+        self.best_proof(step, [&longer, &longer])
     }
 
     /// Two accesses without the wrapping of their subscripts, and what it takes for them to meet
@@ -232,7 +269,8 @@ impl Level<'_, '_> {
                 trips: Some(Poly::constant(1)),
             });
         };
-        let (step, rest) = offset.linear_in(&Atom::Counter(id))?;
+        // The rest may still hide the counter, as in `(i + 1) % 2`. It is bounded like any other part.
+        let (step, rest) = offset.factor_out(&Atom::Counter(id))?;
         (!step.mentions(self.is_free)).then(|| Split {
             step: Some(step),
             rest,
@@ -243,10 +281,7 @@ impl Level<'_, '_> {
 
     /// What may be the length of a row: the coefficient of any atom in `rest`.
     fn strides(&self, rest: &Poly) -> Vec<Poly> {
-        let coefficient = |atom: &Atom| {
-            rest.partition(|atoms, _| atoms.contains(atom)).0.divided_by(&Poly::atom(atom.clone()))
-        };
-        let strides = rest.atoms().unique().filter_map(coefficient);
+        let strides = rest.atoms().unique().filter_map(|atom| Some(rest.factor_out(atom)?.0));
         strides.filter(|stride| !stride.mentions(self.is_free)).collect()
     }
 
@@ -309,6 +344,22 @@ impl Level<'_, '_> {
     }
 }
 
+/// An offset without its multiples of two elements. There `x % 2` and `x & 1` are as good as `x`.
+fn modulo_two_elements(offset: &Poly, bytes: i128) -> Poly {
+    let term = |(atoms, factor): (&[Atom], i128)| match atoms {
+        [Atom::Op(Op::C(op), value, by)] if factor % bytes == 0 && takes_parity(*op, by) => {
+            &**value * factor
+        }
+        _ => Poly::from_terms([(atoms.to_vec(), factor)]),
+    };
+    let plain = offset.terms().map(term).fold(Poly::default(), |sum, it| &sum + &it);
+    Poly::from_terms(plain.terms().map(|(atoms, it)| (atoms.to_vec(), it.rem_euclid(2 * bytes))))
+}
+
+fn takes_parity(op: BinaryOp, by: &Poly) -> bool {
+    matches!((op, by.as_constant()), (BinaryOp::Rem, Some(2)) | (BinaryOp::BitAnd, Some(1)))
+}
+
 /// The same condition with the smallest coefficients.
 fn reduced(condition: &Poly) -> Poly {
     let moving = condition + -condition.constant_term();
@@ -319,12 +370,15 @@ fn reduced(condition: &Poly) -> Poly {
 
 /// A condition that only tiny sizes meet would hide a dependence, and cost the other loops theirs.
 fn is_plausible(condition: &Poly, trusts_pitches: bool) -> bool {
-    if let Some(cases) = both_cases(condition) {
-        let holds = |case: &Poly| {
-            case.as_constant()
-                .map_or_else(|| is_plausible(&reduced(case), trusts_pitches), |it| it >= 0)
-        };
-        return cases.iter().all(holds);
+    let holds = |case: &Poly| {
+        case.as_constant()
+            .map_or_else(|| is_plausible(&reduced(case), trusts_pitches), |it| it >= 0)
+    };
+    if let Some(both) = cases(condition, [Op::Max, Op::Min]) {
+        return both.iter().all(holds);
+    }
+    if let Some(either) = cases(condition, [Op::Min, Op::Max]) {
+        return either.iter().any(holds);
     }
     let top = condition.partition(|atoms, _| atoms.len() == condition.degree()).0;
     let steepest = top.terms().map(|(_, factor)| factor.abs()).max().unwrap_or(1);
@@ -334,11 +388,6 @@ fn is_plausible(condition: &Poly, trusts_pitches: bool) -> bool {
     top.terms().any(|(_, factor)| factor > 0)
         || condition.constant_term() / steepest >= LEAST_PLAUSIBLE_SIZE
         || (trusts_pitches && condition.degree() == 2 && condition.terms().any(is_pitch))
-}
-
-/// Two conditions that together say the same, if it subtracts a maximum or adds a minimum.
-fn both_cases(condition: &Poly) -> Option<[Poly; 2]> {
-    cases(condition, [Op::Max, Op::Min])
 }
 
 /// Whether it is never negative. Where it subtracts a minimum or adds a maximum, one operand can show that.

@@ -168,10 +168,14 @@ impl Poly {
 
     /// `(c, rest)` such that this is `c * atom + rest`, if neither mentions `atom`.
     pub fn linear_in(&self, atom: &Atom) -> Option<(Poly, Poly)> {
-        let (with, rest) = self.partition(|atoms, _| atoms.contains(atom));
-        let coefficient = with.divided_by(&Poly::atom(atom.clone()))?;
         let hides = |part: &Poly| part.mentions(&|other| other == atom);
-        (!hides(&coefficient) && !hides(&rest)).then_some((coefficient, rest))
+        self.factor_out(atom).filter(|(coefficient, rest)| !hides(coefficient) && !hides(rest))
+    }
+
+    /// The same, where both may still hold the atom: in a higher power, or inside another atom.
+    pub fn factor_out(&self, atom: &Atom) -> Option<(Poly, Poly)> {
+        let (with, rest) = self.partition(|atoms, _| atoms.contains(atom));
+        Some((with.divided_by(&Poly::atom(atom.clone()))?, rest))
     }
 
     /// The exact quotient, if there is one.

@@ -181,8 +181,7 @@ impl<'a, 'p> Algebra<'a, 'p> {
     /// Whether it has the same value throughout the code, and can be evaluated at will.
     pub fn is_unchanged(&self, expr: &Expr) -> bool {
         let is_loaded = |place: &Expr| {
-            let addresses =
-                |it: &Expr| matches!(&it.kind, ExprKind::AddressOf(of) if of.id == place.id);
+            let addresses = |it: &Expr| matches!(&it.kind, ExprKind::AddressOf(of) | ExprKind::Member { base: of, .. } if of.id == place.id);
             place.is_in_memory() && !place.ty.is_array() && !Node::Expr(expr).any_expr(addresses)
         };
         let varies = |part: &Expr| {

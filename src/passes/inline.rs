@@ -2,14 +2,17 @@
 
 use rustc_hash::FxHashSet;
 
-use super::shape::{any_stmt, expand_stmts, size};
+use super::algebra::Algebra;
+use super::shape::{any_stmt, depth, expand_stmts, size};
 use super::{Context, Pass, Rewritten, require};
-use crate::analysis::effects::{Effects, assigned_in, declared_in, only_reads};
-use crate::analysis::idioms::mentions;
+use crate::analysis::effects::{Effects, assigned_in, declared_in, is_pure, only_reads};
+use crate::analysis::idioms::{Update, mentions};
 use crate::ir::*;
 
 /// Inlines the small functions that hold a loop.
 pub const LOOPS: Pass = Pass { name: "inline", run: inline_loops };
+/// Inlines those that only add to what their first parameter leads to, as a vector's `+=` does.
+pub const UPDATES: Pass = Pass { name: "inline", run: inline_updates };
 
 const LARGEST_CALLEE: usize = 400;
 const DEEPEST_CALL: usize = 4;
@@ -22,6 +25,24 @@ fn inline_loops(cx: &Context, form: &Form) -> Rewritten {
             && bodies.iter().any(|it| any_stmt(&it.body, Stmt::is_loop))
     };
     inline(cx, form, &has_loop)
+}
+
+fn inline_updates(cx: &Context, form: &Form) -> Rewritten {
+    let only_updates = |function: FunctionId| {
+        let Some(Definition { params, body, .. }) = &cx.program[function].definition else {
+            return false;
+        };
+        let is_first = |it: &Expr| it.as_var().is_some_and(|it| params.first() == Some(&it));
+        let updates = |it: &Stmt| {
+            let target = Update::of_stmt(cx.program, it).map(|it| it.target);
+            target.is_some_and(|it| it.is_in_memory() && Node::Expr(it).any_expr(is_first))
+        };
+        let returns = |it: &Stmt| matches!(it.kind, StmtKind::Return(_));
+        body.as_list().iter().any(updates)
+            && body.as_list().iter().all(|it| updates(it) || returns(it))
+    };
+    require(depth(&form.code) > form.depth, "it has no inner loop")?;
+    inline(cx, form, &only_updates)
 }
 
 pub(super) fn inline(
@@ -63,7 +84,8 @@ impl<'a> Call<'a> {
             surely_evaluated(whole, &|it| it.as_call().is_some_and(|(id, _)| is_wanted(id)))?;
         let (function, args) = expr.as_call()?;
         let callee = program[function].definition.as_ref()?;
-        let is_alone = expr.id == whole.without_casts().id && target.is_none();
+        let call = Call { expr, function, callee };
+        let is_alone = call.is_all_of(whole) && target.is_none();
         let reads = |expr: &Expr| only_reads(program, expr);
         let is_in_any_order = if is_alone {
             args.iter().all(reads)
@@ -75,7 +97,7 @@ impl<'a> Call<'a> {
             && fits
             && is_plain(cx, callee)
             && (expr.ty.is_scalar() || expr.ty == Type::Void))
-            .then_some(Call { expr, function, callee })
+            .then_some(call)
     }
 
     /// The callee keeps its variables, and with them all that is known of them.
@@ -87,6 +109,10 @@ impl<'a> Call<'a> {
                 body.edit_exprs(|it| {
                     if it.as_var() == Some(param) {
                         *it = build.copy(arg);
+                    } else if let ExprKind::Deref(pointer) = &it.kind
+                        && let ExprKind::AddressOf(place) = &pointer.kind
+                    {
+                        *it = (**place).clone();
                     }
                 });
             } else {
@@ -97,6 +123,8 @@ impl<'a> Call<'a> {
         let last = stmts.pop_if(|last| matches!(last.kind, StmtKind::Return(_)));
         let value =
             last.and_then(|it| if let StmtKind::Return(value) = it.kind { value } else { None });
+        let is_dropped = matches!(&stmt.kind, StmtKind::Expr(it) if self.is_all_of(it));
+        let value = value.filter(|it| !(is_dropped && is_pure(cx.program, it)));
         // A second copy would declare the same variables again.
         let scoped = |stmts| if is_first { stmts } else { vec![build.block(stmts)] };
         let Some(value) = value else { return scoped(stmts) };
@@ -113,6 +141,13 @@ impl<'a> Call<'a> {
         }
         stmts.push(build.assign(build.var(result), value));
         vec![build.declare(result, None), build.block(stmts), rest]
+    }
+
+    /// Whether it is the call, or what the reference that it returns stands for.
+    fn is_all_of(&self, whole: &Expr) -> bool {
+        let whole = whole.without_casts();
+        whole.id == self.expr.id
+            || matches!(&whole.kind, ExprKind::Deref(it) if it.id == self.expr.id)
     }
 
     /// Whether the parameter always holds what its argument names.
@@ -135,7 +170,10 @@ impl<'a> Call<'a> {
         };
         let is_short =
             arg.as_var().is_some() || (arg.ty.is_integer() && !Node::Expr(arg).any_expr(varies));
+        let is_element = matches!(&arg.kind, ExprKind::AddressOf(place) if place.is_in_memory())
+            && !any_stmt(&self.callee.body, Stmt::is_loop);
         let is_steady = matches!(&arg.kind, ExprKind::Decay(array) if array.as_var().is_some())
+            || (is_element && Algebra::new(cx, &self.callee.body).is_unchanged(arg))
             || (is_short && !Node::Expr(arg).any_expr(may_change));
         is_steady
             && arg.ty.is_scalar()
