@@ -169,6 +169,7 @@ impl<'p> Mapper<'_, 'p> {
             length: slots.len() as i128,
             is_read: true,
             is_written: false,
+            is_overwritten: false,
             places: uses.iter().map(place).collect::<Option<_>>()?,
             slots,
         })

@@ -45,6 +45,8 @@ pub struct Stage {
     pub slots: Vec<i128>,
     pub is_read: bool,
     pub is_written: bool,
+    /// Each iteration writes all of its record.
+    pub is_overwritten: bool,
     /// Each access's place in the record, and whether it writes there.
     pub places: FxHashMap<NodeId, (Poly, bool)>,
 }
@@ -65,7 +67,7 @@ impl Stage {
 
     /// The 32-bit words that say which elements of a record were written.
     pub fn mask_words(&self) -> i128 {
-        if self.is_written { (self.length + 31) / 32 } else { 0 }
+        if self.is_written && !self.is_overwritten { (self.length + 31) / 32 } else { 0 }
     }
 }
 
@@ -132,6 +134,7 @@ impl<'p> Mapper<'_, 'p> {
             pitch: stage.pitch,
             slots: stage.slots.clone(),
             is_read: stage.is_read,
+            is_overwritten: stage.is_overwritten,
         }
     }
 
@@ -224,6 +227,7 @@ impl<'p> Mapper<'_, 'p> {
                 slots: (0..length).collect(),
                 is_read: uses.iter().any(|each| !each.access.writes),
                 is_written: uses.iter().any(|each| each.access.writes),
+                is_overwritten: self.sure_writes(uses, id) == length as usize,
                 places: self.places(uses, low)?,
             })
         });
@@ -245,6 +249,27 @@ impl<'p> Mapper<'_, 'p> {
             (bounds.lowest(&place)?.as_constant()?, bounds.highest(&place)?.as_constant()?);
         (access.bytes.as_constant() == Some(size) && !record.mentions(&is_inner))
             .then_some((record, Use { access, place, low, high }))
+    }
+
+    /// How many elements of a record each iteration is seen to write.
+    fn sure_writes(&self, uses: &[Use], outer: LoopId) -> usize {
+        let is_dense = |it: &Use| {
+            let steps = it.place.terms().filter(|(atoms, _)| !atoms.is_empty());
+            steps
+                .at_most_one()
+                .is_ok_and(|it| it.is_none_or(|(atoms, by)| atoms.len() == 1 && by == 1))
+        };
+        let sure =
+            uses.iter().filter(|it| it.access.writes && self.is_sure(it, outer) && is_dense(it));
+        sure.flat_map(|it| it.low..=it.high).unique().count()
+    }
+
+    fn is_sure(&self, Use { access, .. }: &Use, outer: LoopId) -> bool {
+        let always_runs = |id: &LoopId| {
+            *id <= outer
+                || self.memory.trace[*id].trips.as_ref().and_then(Poly::as_constant) > Some(0)
+        };
+        access.context.sure && access.context.loops.iter().all(always_runs)
     }
 
     fn places(&self, uses: &[Use], low: i128) -> Option<FxHashMap<NodeId, (Poly, bool)>> {
@@ -286,13 +311,7 @@ impl<'p> Mapper<'_, 'p> {
     /// The first element of a record and its length, if the loop uses at least half of it. A record
     /// that is read is copied whole, so both its ends must surely exist.
     fn extent(&self, uses: &[Use], outer: LoopId) -> Option<(i128, i128)> {
-        let always_runs = |id: &LoopId| {
-            *id <= outer
-                || self.memory.trace[*id].trips.as_ref().and_then(Poly::as_constant) > Some(0)
-        };
-        let is_sure = |each: &&Use| {
-            each.access.context.sure && each.access.context.loops.iter().all(always_runs)
-        };
+        let is_sure = |each: &&Use| self.is_sure(each, outer);
         let (low, high) = hull(uses.iter())?;
         let is_read = uses.iter().any(|each| !each.access.writes);
         let exists = !is_read || hull(uses.iter().filter(is_sure)) == Some((low, high));

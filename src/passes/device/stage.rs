@@ -28,6 +28,8 @@ pub struct Records<'p> {
     /// The elements of a record that are staged.
     pub slots: Vec<i128>,
     pub is_read: bool,
+    /// Each iteration writes all of its record.
+    pub is_overwritten: bool,
     /// Each access, its slot, and whether it writes there.
     pub places: Vec<(NodeId, Term<'p>, bool)>,
 }
@@ -160,38 +162,27 @@ pub fn own_records<'p>(kernel: &mut Kernel<'p>, tile: &Split<'p>, all: &[Records
         );
         let name = kernel.temporary(&format!("{}_home", records.name), Type::LONG);
         before.push(kernel.build.declare(name, Some(records.first_of(tile).expr)));
-        let first = kernel.var(name);
-        let home = |record: &Term<'p>, element: &Term<'p>| {
-            records.buffer.at(&first + (record * records.pitch + element))
-        };
-        let copy = |record: &Term<'p>, element: &Term<'p>| staged.at(record * padded + element);
-        if records.is_read {
-            // A test in the place of the clamp would make each load wait for the one before.
-            before.push(each_element(kernel, tile, records, |record, element| {
-                copy(record, element).set(home(&record.clamped(&count), element))
-            }));
-        }
-        let marks = records.places.iter().any(|it| it.2).then(|| Marks::new(kernel, tile, records));
+        let copies =
+            Copies { records, staged: staged.clone(), first: kernel.var(name), count: &count };
+        before.extend(records.is_read.then(|| copies.load(kernel, tile)));
+        let is_written = records.places.iter().any(|it| it.2);
+        let marks =
+            (is_written && !records.is_overwritten).then(|| Marks::new(kernel, tile, records));
         for (node, slot, writes) in &records.places {
             let slot = marks
                 .iter()
                 .filter(|_| *writes)
                 .fold(slot.clone(), |slot, it| it.set(&slot).and_then(slot));
-            kernel.redirects.insert(*node, copy(&tile.own, &slot).expr);
+            kernel.redirects.insert(*node, staged.at(&tile.own * padded + slot).expr);
         }
-        if let Some(marks) = marks {
+        if let Some(marks) = &marks {
             before.push(marks.declaration.clone());
             published.extend(
                 (0..marks.words)
                     .map(|word| marks.all.at(&tile.own).at(word).set(marks.own.at(word))),
             );
-            let store = |record: &_, element: &_| {
-                marks
-                    .is_set(record, element)
-                    .guard(vec![home(record, element).set(copy(record, element))])
-            };
-            after.push(each_element(kernel, tile, records, store));
         }
+        after.extend(is_written.then(|| copies.store(kernel, tile, marks.as_ref())));
     }
     let (build, wait) = (kernel.build, [kernel.barrier(false)]);
     kernel.edit_body(tile.tiles, |body| {
@@ -200,23 +191,83 @@ pub fn own_records<'p>(kernel: &mut Kernel<'p>, tile: &Split<'p>, all: &[Records
     kernel.record("stage");
 }
 
-/// Shares out all elements of the tile's records.
-fn each_element<'p>(
-    kernel: &mut Kernel<'p>,
-    tile: &Split<'p>,
-    records: &Records,
-    copy: impl FnOnce(&Term<'p>, &Term<'p>) -> Stmt,
-) -> Stmt {
-    let (part, slot) = (kernel.temporary("part", Type::INT), kernel.temporary("slot", BITS));
-    let number =
-        kernel.build.declare(slot, Some((kernel.var(part) * tile.span() + &tile.own).expr));
-    let (record, of_record) = kernel.define("record", kernel.var(slot) / records.length());
-    let (element, of_element) = kernel.define("element", kernel.var(slot) % records.length());
-    kernel.unrolled(
-        part,
-        records.length(),
-        vec![number, of_record, of_element, copy(&record, &element)],
-    )
+/// Moves a tile's records between memory and shared memory, with adjacent threads on adjacent elements.
+struct Copies<'a, 'p> {
+    records: &'a Records<'p>,
+    staged: Term<'p>,
+    /// The place of the first record, and how many there are.
+    first: Term<'p>,
+    count: &'a Term<'p>,
+}
+
+impl<'p> Copies<'_, 'p> {
+    /// A test in the place of the clamp would make each load wait for the one before.
+    fn load(&self, kernel: &mut Kernel<'p>, tile: &Split<'p>) -> Stmt {
+        if self.is_contiguous() {
+            let all = self.count * self.records.length();
+            let home = |slot: &Term<'p>| self.records.buffer.at(&self.first + slot.clamped(&all));
+            return self
+                .each_slot(kernel, tile, |_, slot| vec![self.staged.at(slot).set(home(slot))]);
+        }
+        self.each_element(kernel, tile, |record, element| {
+            self.copy(record, element).set(self.home(&record.clamped(self.count), element))
+        })
+    }
+
+    fn store(&self, kernel: &mut Kernel<'p>, tile: &Split<'p>, marks: Option<&Marks<'p>>) -> Stmt {
+        if self.is_contiguous() && marks.is_none() {
+            return self.each_slot(kernel, tile, |_, slot| {
+                let store = self.records.buffer.at(&self.first + slot).set(self.staged.at(slot));
+                vec![slot.below(self.count * self.records.length()).guard(vec![store])]
+            });
+        }
+        self.each_element(kernel, tile, |record, element| {
+            let is_due = marks.map_or(record.below(self.count), |it| it.is_set(record, element));
+            is_due.guard(vec![self.home(record, element).set(self.copy(record, element))])
+        })
+    }
+
+    /// Whether the records have no gaps, in either place.
+    fn is_contiguous(&self) -> bool {
+        self.records.pitch == self.records.length() && self.records.pitch % 2 == 1
+    }
+
+    fn home(&self, record: &Term<'p>, element: &Term<'p>) -> Term<'p> {
+        self.records.buffer.at(&self.first + (record * self.records.pitch + element))
+    }
+
+    fn copy(&self, record: &Term<'p>, element: &Term<'p>) -> Term<'p> {
+        self.staged.at(record * (self.records.length() | 1) + element)
+    }
+
+    fn each_element(
+        &self,
+        kernel: &mut Kernel<'p>,
+        tile: &Split<'p>,
+        copy: impl FnOnce(&Term<'p>, &Term<'p>) -> Stmt,
+    ) -> Stmt {
+        self.each_slot(kernel, tile, |kernel, slot| {
+            let (slot, length) = (slot.cast(&BITS), self.records.length());
+            let (record, of_record) = kernel.define("record", &slot / length);
+            let (element, of_element) = kernel.define("element", &slot % length);
+            vec![of_record, of_element, copy(&record, &element)]
+        })
+    }
+
+    /// Compilers recompute what follows from the thread's number in its block. What follows from
+    /// another value they hoist out of the loops around, until the registers spill.
+    fn each_slot(
+        &self,
+        kernel: &mut Kernel<'p>,
+        tile: &Split<'p>,
+        copy: impl FnOnce(&mut Kernel<'p>, &Term<'p>) -> Vec<Stmt>,
+    ) -> Stmt {
+        let (part, own) =
+            (kernel.temporary("part", Type::INT), kernel.number(Builtin::ThreadInBlock));
+        let (slot, number) = kernel.define("slot", kernel.var(part) * tile.span() + own);
+        let stmts = [vec![number], copy(kernel, &slot)].concat();
+        kernel.unrolled(part, self.records.length(), stmts)
+    }
 }
 
 /// A bit for each element that a thread has written: in its registers, and then for all to see.
