@@ -312,14 +312,18 @@ fn plan_kernels(
         || memory.running.adding.is_some()
         || memory.scheduled_depth() > 1
         || target::asks_about_teams(nest);
-    let in_order = follows_order || log.goes_on() || memory.sharing.ordered_chunk.is_some();
+    let has_one_level = follows_order || memory.sharing.ordered_chunk.is_some();
+    let in_order = has_one_level || log.goes_on();
     let follows_team = in_order || memory.sharing.keeps_order();
     checks::check_last_values(nest, roles, follows_team)?;
     let has_bit_fields = lower::uses_bit_fields(nest);
     let is_plain = log.width > 0 || has_bit_fields || follows_team;
     let tuning = if is_plain { Tuning::Nothing } else { planner.tuning };
     let mut caches = caches::Caches::plan(&memory, planner.has_groups);
-    let mapping = schedule::choose(&memory, in_order, tuning, &caches);
+    let numbered =
+        (in_order && !has_one_level).then(|| schedule::choose_numbered(&memory, &caches));
+    let mapping =
+        numbered.flatten().unwrap_or_else(|| schedule::choose(&memory, in_order, tuning, &caches));
     caches.add_tables(&memory, &mapping);
     let mut assemble = |mapping: &_, interleaved: &[_]| {
         builder.attempt(|builder| {

@@ -3,6 +3,7 @@
 use rustc_hash::FxHashSet;
 
 use super::algebra::Algebra;
+use super::returns::{returns, with_one_exit};
 use super::shape::{any_stmt, depth, expand_stmts, size};
 use super::{Context, Pass, Rewritten, require};
 use crate::analysis::effects::{Effects, assigned_in, declared_in, is_pure, only_reads};
@@ -37,9 +38,9 @@ fn inline_updates(cx: &Context, form: &Form) -> Rewritten {
             let target = Update::of_stmt(cx.program, it).map(|it| it.target);
             target.is_some_and(|it| it.is_in_memory() && Node::Expr(it).any_expr(is_first))
         };
-        let returns = |it: &Stmt| matches!(it.kind, StmtKind::Return(_));
+        let ends = |it: &Stmt| matches!(it.kind, StmtKind::Return(_));
         body.as_list().iter().any(updates)
-            && body.as_list().iter().all(|it| updates(it) || returns(it))
+            && body.as_list().iter().all(|it| updates(it) || ends(it))
     };
     require(depth(&form.code) > form.depth, "it has no inner loop")?;
     inline(cx, form, &only_updates)
@@ -121,6 +122,9 @@ impl<'a> Call<'a> {
         }
         stmts.extend_from_slice(body.as_list());
         let last = stmts.pop_if(|last| matches!(last.kind, StmtKind::Return(_)));
+        if stmts.iter().any(returns) {
+            return self.with_branches(cx, stmt, &[stmts, Vec::from_iter(last)].concat());
+        }
         let value =
             last.and_then(|it| if let StmtKind::Return(value) = it.kind { value } else { None });
         let is_dropped = matches!(&stmt.kind, StmtKind::Expr(it) if self.is_all_of(it));
@@ -128,19 +132,33 @@ impl<'a> Call<'a> {
         // A second copy would declare the same variables again.
         let scoped = |stmts| if is_first { stmts } else { vec![build.block(stmts)] };
         let Some(value) = value else { return scoped(stmts) };
-        let result = build
-            .temporary(&format!("{}_result", cx.program[self.function].name), value.ty.clone());
-        let mut rest = stmt.clone();
-        rest.edit_exprs(|it| {
-            if it.id == self.expr.id {
-                it.kind = ExprKind::Var(result);
-            }
-        });
+        let (result, rest) = self.with_result(cx, stmt);
         if is_first {
             return [stmts, vec![build.declare(result, Some(value)), rest]].concat();
         }
         stmts.push(build.assign(build.var(result), value));
         vec![build.declare(result, None), build.block(stmts), rest]
+    }
+
+    /// The same for a `body` that may return early.
+    fn with_branches(&self, cx: &Context, stmt: &Stmt, body: &[Stmt]) -> Vec<Stmt> {
+        let (result, rest) =
+            (self.expr.ty != Type::Void).then(|| self.with_result(cx, stmt)).unzip();
+        let body = with_one_exit(cx.build, body, result).expect("only such callees are chosen");
+        let declaration = result.map(|it| cx.build.declare(it, None));
+        declaration.into_iter().chain([cx.build.block(body)]).chain(rest).collect()
+    }
+
+    /// A variable for the call's value, and the statement with that in the place of the call.
+    fn with_result(&self, cx: &Context, stmt: &Stmt) -> (VarId, Stmt) {
+        let name = format!("{}_result", cx.program[self.function].name);
+        let (result, mut rest) = (cx.build.temporary(&name, self.expr.ty.clone()), stmt.clone());
+        rest.edit_exprs(|it| {
+            if it.id == self.expr.id {
+                it.kind = ExprKind::Var(result);
+            }
+        });
+        (result, rest)
     }
 
     /// Whether it is the call, or what the reference that it returns stands for.
@@ -209,18 +227,16 @@ fn surely_evaluated<'a>(expr: &'a Expr, test: &dyn Fn(&Expr) -> bool) -> Option<
     operands.filter(|_| !may_skip).find_map(|operand| surely_evaluated(operand, test))
 }
 
-/// It returns only at its end, and its names mean the same in the loop.
+/// It can do with one exit, and its names mean the same in the loop.
 fn is_plain(cx: &Context, callee: &Definition) -> bool {
     let (program, body) = (cx.program, &callee.body);
-    let last = body.as_list().last().map(|it| it.id);
-    let returns_early = |it: &Stmt| matches!(it.kind, StmtKind::Return(_)) && Some(it.id) != last;
     let is_ordinary =
         |var: &VarId| program[*var].storage.is_automatic() && !program[*var].ends_unseen;
     let constructs = cx.site.construct.into_iter().chain(cx.site.enclosing_constructs());
     let mut privates = constructs.flat_map(Construct::clauses).flat_map(Clause::privatised);
     let changed = assigned_in(Node::Stmt(cx.site.stmt));
     let has_address = |it: &Expr| matches!(it.kind, ExprKind::Compound(_)) && !it.ty.is_scalar();
-    !any_stmt(body, returns_early)
+    with_one_exit(cx.build, body.as_list(), None).is_some()
         && !body.holds_named_label()
         && declared_in(Node::Stmt(body)).iter().chain(&callee.params).all(is_ordinary)
         && callee.params.iter().all(|it| !program[*it].is_constructed)
@@ -252,6 +268,24 @@ mod tests {
                 s += a[k] * b[k];
             f64 dot_result = s;
             c[i] = 2 * dot_result;
+        ");
+    }
+
+    #[test]
+    fn an_early_return_becomes_a_branch() {
+        let callee = DOT.replace("double s = 0;", "if (n < 1) return -1; double s = 0;");
+        let code = "for (int i = 0; i < n; i++) c[i] = dot(m, a, b);";
+        insta::assert_snapshot!(rewritten(&[LOOPS], &callee, code), @r"
+        for (i32 i = 0; i < n; i++)
+            f64 dot_result;
+            if (m < 1)
+                dot_result = -1;
+            else
+                f64 s = 0;
+                for (i32 k = 0; k < m; k++)
+                    s += a[k] * b[k];
+                dot_result = s;
+            c[i] = dot_result;
         ");
     }
 

@@ -37,6 +37,7 @@ mod recompute;
 mod recursion;
 mod replay;
 mod retest;
+mod returns;
 mod reverse;
 mod rows;
 mod scratch;

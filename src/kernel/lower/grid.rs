@@ -33,7 +33,9 @@ impl Lowerer<'_, '_> {
         let form = Canonical::of(stmt).ok_or_else(|| {
             refuse(&codes::NOT_CANONICAL, stmt.span(), "this is not a loop that counts")
         })?;
-        let is_numbered = stmt.id == self.nest.outer().id && self.numbers_iterations();
+        let is_inner = self.mapping.numbered.contains(&stmt.id);
+        let is_numbered =
+            is_inner || (stmt.id == self.nest.outer().id && self.numbers_iterations());
         let is_collapsed = stmt.id == self.nest.outer().id && self.memory.scheduled_depth() > 1;
         let own = if is_collapsed { self.nest.body() } else { form.body };
         let mut body = body.map_or_else(|| self.block(own), Ok)?;
@@ -50,16 +52,17 @@ impl Lowerer<'_, '_> {
             return self.by_counter(&form, [thread, threads], step, body);
         }
         let is_narrow = self.has_headroom(&form);
-        let stride = if is_narrow && !is_numbered {
+        let mut stride = if is_narrow && !is_numbered {
             self.by_value(&form, thread)?
         } else {
             self.by_count(&form, thread)?
         };
+        let earlier = is_inner.then(|| self.count_earlier_points(&form, &mut stride));
         let index = || Expr::name(&stride.index);
         let runs = |at: Expr| at.op(stride.relation, stride.end.clone());
         let mut inside = vec![self.start_counter(&form, stride.value)?];
         if is_numbered {
-            inside.extend(self.number_iteration(index())?);
+            inside.extend(self.number_iteration(earlier.map_or(index(), |it| it.plus(index())))?);
         }
         if let Some(depth) = self
             .nest
@@ -83,6 +86,14 @@ impl Lowerer<'_, '_> {
         } else {
             vec![Stmt::Block([stride.setup, spread].concat())]
         })
+    }
+
+    /// How many points of a box come before an inner loop's first.
+    fn count_earlier_points(&mut self, form: &Canonical, stride: &mut Stride) -> Expr {
+        let name = self.builder.temporary(&format!("{}_before", self.nest.name(form.var)));
+        let points = self.use_symbol(Symbol::Iteration).times(stride.end.clone());
+        stride.setup.push(Stmt::declare(&name, Ty::LONG, Some(points)));
+        Expr::Name(name)
     }
 
     /// Lets the warps of a nest start at multiples of 32. `OMP2GPU_FOR_X` does so for the loops that it spells.

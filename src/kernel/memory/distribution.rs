@@ -114,7 +114,7 @@ impl<'p> Memory<'_, 'p> {
         Some((pitch, level.conditions(gather, &Access { address, ..other.clone() })?))
     }
 
-    fn at_level<T>(
+    pub(super) fn at_level<T>(
         &self,
         loops: &[LoopId],
         fixed: &[LoopId],

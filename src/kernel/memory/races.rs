@@ -310,10 +310,7 @@ impl<'a, 'p> Memory<'a, 'p> {
 
     /// What it takes for two accesses to one buffer never to meet within one iteration of `fixed`.
     pub fn prove_apart(&self, a: &Access, b: &Access, fixed: &[LoopId]) -> Option<Vec<Poly>> {
-        let (is_free, varies) =
-            (|it: &Atom| self.is_free(it, fixed), |it: &Atom| self.varies_in_launch(it));
-        Level { trace: self.trace, loops: &[], is_free: &is_free, varies_in_launch: &varies }
-            .disjoint(a, b)
+        self.at_level(&[], fixed, |level| level.disjoint(a, b))
     }
 
     /// What it takes for the accesses to one buffer to be independent of one another.
@@ -326,7 +323,9 @@ impl<'a, 'p> Memory<'a, 'p> {
     ) -> Option<Requirements> {
         let mut proof = Requirements::default();
         let writes = accesses.iter().map(|(access, _)| access).filter(|access| access.writes);
-        let are_equal = self.is_last_resort && self.stores_one_constant(&self.buffers[buffer]);
+        let is_unread = self.buffers[buffer].accesses.iter().all(|it| it.writes);
+        let are_equal = (self.is_last_resort || (is_unread && !is_outermost))
+            && self.stores_one_constant(&self.buffers[buffer]);
         let others = accesses.iter().filter(|(access, _)| !(are_equal && access.writes));
         for (write, counted @ (other, is_repeated)) in itertools::iproduct!(writes, others) {
             let root = &write.address.root;

@@ -12,6 +12,7 @@ pub mod distribution;
 mod filters;
 mod lanes;
 mod levels;
+mod numbering;
 pub mod per_block;
 mod privates;
 mod products;
@@ -34,6 +35,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use cost::device::GROUP_BYTES;
 use cost::{Faster, TINY_TRIPS};
 pub use lanes::{Lanes, RowLength};
+pub use numbering::choose_numbered;
 pub use per_block::PerBlock;
 pub use rank::Rank;
 use sums::{Store, Sum};
@@ -103,6 +105,8 @@ pub struct Mapping<'p> {
     pub fills_a_unit: bool,
     /// Its grid has a plane of blocks for the long rows.
     pub bins_rows: bool,
+    /// The inner loops whose iterations are numbered too, for the order of the log.
+    pub numbered: Vec<NodeId>,
     pub faster: Faster,
     /// Faster mappings, each for a kernel of its own. A later one is preferred, and they all have
     /// the same requirements.
@@ -248,6 +252,7 @@ impl<'a, 'p> Mapper<'a, 'p> {
             group: None,
             fills_a_unit: false,
             bins_rows: false,
+            numbered: Vec::new(),
             faster: Faster::Surely,
             tuned: Vec::new(),
         }
