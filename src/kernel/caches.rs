@@ -95,6 +95,24 @@ impl Caches {
         i128::from(may_have_tables) * TABLE_BUDGET + cached.chain(trees).sum::<i128>()
     }
 
+    /// The pairs of buffers that must not alias, as an iteration would miss its own cached update.
+    pub fn blind_spots(&self, memory: &Memory) -> Vec<(usize, usize)> {
+        let depth = memory.parallel_loops().len();
+        let may_follow = |(update, other): (&&Access, &&Access)| {
+            let inner = |it: &Access| it.context.loops.get(depth).copied();
+            std::ptr::from_ref(*update) < std::ptr::from_ref(*other)
+                || (inner(update).is_some() && inner(update) == inner(other))
+        };
+        let misses = |cached: usize, other: usize| {
+            let [updates, others] = [cached, other].map(|it| &memory.buffers[it].accesses);
+            self.sums.iter().any(|it| it.buffer == cached)
+                && updates.iter().cartesian_product(others).any(may_follow)
+        };
+        let mut pairs = if self.sums.is_empty() { Vec::new() } else { memory.possible_overlaps() };
+        pairs.retain(|&(a, b)| misses(a, b) || misses(b, a));
+        pairs
+    }
+
     pub fn table_of(&self, buffer: usize) -> Option<&Table> {
         self.tables.iter().find(|table| table.buffer == buffer)
     }

@@ -55,7 +55,7 @@ use crate::diagnostic::codes::loops as codes;
 use crate::ir::Order;
 use crate::passes;
 use crate::source::SourceMap;
-use memory::{Memory, Probes};
+use memory::{Memory, Probes, Requirements};
 use module::ModuleBuilder;
 use nest::Nest;
 use plan::Plan;
@@ -295,7 +295,7 @@ fn with_memory<T>(
 }
 
 fn plan_kernels(
-    memory: Memory,
+    mut memory: Memory,
     name: &str,
     planner: &Planner,
     builder: &mut ModuleBuilder,
@@ -320,6 +320,7 @@ fn plan_kernels(
     let is_plain = log.width > 0 || has_bit_fields || follows_team;
     let tuning = if is_plain { Tuning::Nothing } else { planner.tuning };
     let mut caches = caches::Caches::plan(&memory, planner.has_groups);
+    memory.required.extend(Requirements::of_no_alias(caches.blind_spots(&memory)));
     let numbered =
         (in_order && !has_one_level).then(|| schedule::choose_numbered(&memory, &caches));
     let mapping =

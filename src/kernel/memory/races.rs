@@ -262,7 +262,7 @@ impl<'a, 'p> Memory<'a, 'p> {
             let accesses = buffer.accesses.iter().filter(|access| counts(access));
             joined(accesses.map(|access| ((*access).clone(), are_repeated(access))))
         };
-        let (mut proof, mut proven) = (Requirements::default(), Vec::new());
+        let (mut proof, mut proven, mut merged) = (Requirements::default(), Vec::new(), Vec::new());
         for (index, buffer) in self
             .buffers
             .iter()
@@ -270,8 +270,9 @@ impl<'a, 'p> Memory<'a, 'p> {
             .filter(|(index, buffer)| matter(*index) && buffer.is_written())
         {
             if buffer.accesses.iter().all(|access| atomic.contains(&access.expr.id))
-                && self.is_merged_atomically(buffer)
+                && self.are_merged_atomically(&[buffer])
             {
+                merged.push(index);
                 continue;
             }
             if buffer.copy.is_some() {
@@ -289,7 +290,14 @@ impl<'a, 'p> Memory<'a, 'p> {
             }
             proven.push(index);
         }
-        let is_concerned = |(a, b): &(usize, usize)| proven.contains(a) || proven.contains(b);
+        // Atomic updates commute only with others of their kind, not with what else sees their memory.
+        let is_concerned = |&(a, b): &(usize, usize)| {
+            let commute = || {
+                [a, b].iter().all(|it| merged.contains(it))
+                    && self.are_merged_atomically(&[&self.buffers[a], &self.buffers[b]])
+            };
+            [a, b].iter().any(|it| proven.contains(it) || merged.contains(it)) && !commute()
+        };
         for pair @ (a, b) in self.possible_overlaps().into_iter().filter(is_concerned) {
             let buffers = [&self.buffers[a], &self.buffers[b]];
             let mut accesses = buffers.into_iter().flat_map(|buffer| &buffer.accesses);
@@ -379,9 +387,9 @@ impl<'a, 'p> Memory<'a, 'p> {
             && from.offset.linear_in(&Atom::Counter(*id)).is_some_and(is_row)
     }
 
-    fn is_merged_atomically(&self, buffer: &Buffer) -> bool {
+    fn are_merged_atomically(&self, buffers: &[&Buffer]) -> bool {
         let targets = |atomic: &&crate::kernel::merges::Atomic| {
-            buffer.accesses.iter().any(|access| access.expr.id == atomic.target.id)
+            buffers.iter().flat_map(|it| &it.accesses).any(|it| it.expr.id == atomic.target.id)
         };
         let updates: Option<Vec<_>> = self
             .atomics
