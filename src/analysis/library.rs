@@ -47,6 +47,8 @@ pub struct Summary {
     pub holds: Vec<usize>,
     /// The pointers that it follows are only such held ones.
     pub follows_held: bool,
+    /// It ends the life of the block that it is given.
+    pub frees: bool,
     /// Its name is so common that it may as well be a function of the user's outside the input.
     needs_header: bool,
 }
@@ -217,6 +219,11 @@ pub fn size_factors<'e>(
 ) -> Option<impl Iterator<Item = &'e Expr>> {
     let (summary, args) = called(program, call).filter(|(it, _)| !it.size.is_empty())?;
     Some(summary.size.iter().filter_map(|&at| args.get(at)))
+}
+
+/// Whether `value` is new memory that holds nothing.
+pub fn is_blank_memory(program: &Program, value: &Expr) -> bool {
+    called(program, value.without_casts()).is_some_and(|it| it.0.result == Source::Uninitialised)
 }
 
 pub fn is_unseen(function: &Function) -> bool {

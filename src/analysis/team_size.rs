@@ -97,7 +97,7 @@ fn any_related(facts: &Facts, site: &Site, functions: &[FunctionId]) -> bool {
 }
 
 /// What a function gives to one of its variables. A step or an update stands for itself.
-fn values_of(body: &Stmt, var: VarId) -> Vec<&Expr> {
+pub(super) fn values_of(body: &Stmt, var: VarId) -> Vec<&Expr> {
     let mut values = Vec::new();
     Node::Stmt(body).walk(&mut |node| {
         if let Node::Stmt(Stmt { kind: StmtKind::Decl(vars), .. }) = node {

@@ -5,11 +5,12 @@
 
 use itertools::Itertools;
 
-use super::callees::{any_node, body_of, system_call};
+use super::callees::{any_node, body_of};
 use super::scratch::writes_of;
 use super::{Context, Pass, Rewritten, Unproven, require};
 use crate::analysis::effects::{assigned_in, declared_in};
 use crate::analysis::idioms::mentions;
+use crate::analysis::library;
 use crate::analysis::liveness::Liveness;
 use crate::analysis::schedule::Schedule;
 use crate::analysis::swaps::only_permutes;
@@ -51,21 +52,18 @@ fn run(cx: &Context, form: &Form) -> Rewritten {
 fn is_buffer(cx: &Context, var: VarId) -> bool {
     let (program, site) = (cx.program, cx.site);
     let function = body_of(program, site.function);
-    let is_call = |expr: &Expr, names: [&str; 2]| {
-        system_call(program, Node::Expr(expr.without_casts()))
-            .is_some_and(|it| names.contains(&it.0))
-    };
+    let is_free = |call: &Expr| library::called(program, call).is_some_and(|it| it.0.frees);
     let count_uses = |code: &Stmt| {
         let mut frees = 0;
         Node::Stmt(code).each_expr(|it| {
             let is_freed = it.arguments().iter().any(|it| it.without_casts().as_var() == Some(var));
-            frees += usize::from(is_freed && is_call(it, ["free", "__omp2gpu_delete"]));
+            frees += usize::from(is_freed && is_free(it));
         });
         mentions(code, var) - frees
     };
     let allocates = |stmt: &Stmt| {
         matches!(stmt.kind, StmtKind::Decl(_) | StmtKind::Expr(_))
-            && matches!(writes_of(stmt, var)[..], [(_, Some(it))] if is_call(it, ["malloc", "__omp2gpu_new"]))
+            && matches!(writes_of(stmt, var)[..], [(_, Some(it))] if library::is_blank_memory(program, it))
             && count_uses(stmt) == usize::from(matches!(stmt.kind, StmtKind::Expr(_)))
             && count_uses(function) == count_uses(stmt) + mentions(site.stmt, var)
     };

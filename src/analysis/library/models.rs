@@ -72,6 +72,8 @@ struct Entry {
     holds: Vec<usize>,
     #[serde(default)]
     follows_held: bool,
+    #[serde(default)]
+    frees: bool,
     remembers: Option<usize>,
     #[serde(default)]
     keeps: Vec<usize>,
@@ -147,6 +149,7 @@ impl Entry {
             role,
             holds: self.holds.clone(),
             follows_held: self.follows_held,
+            frees: self.frees,
             needs_header: false,
         }
     }

@@ -1,6 +1,7 @@
 //! Every way in which a value can pass from one part of a program to another, regardless of order.
 
 use crate::analysis::canonical::Canonical;
+use crate::analysis::effects::only_reads;
 use crate::analysis::facts::Facts;
 use crate::analysis::library::{self, Mode};
 use crate::analysis::together::parts_ways;
@@ -17,10 +18,14 @@ pub enum Target<'p> {
     Var(VarId),
     Result(FunctionId),
     Place(&'p Expr),
+    /// The place of this write, which the value chooses.
+    Mark(&'p Expr),
     /// What a pointer leads to.
     Behind(&'p Expr),
     /// All that a statement does, since the value decides whether or how often it runs.
     Control(&'p Stmt),
+    /// The same for the statements that a jump may pass over.
+    Rest(&'p [Stmt]),
     /// The other side of a test for equality, without which the program does not go on.
     Equals(&'p Expr),
 }
@@ -44,6 +49,7 @@ pub fn find<'p>(facts: &Facts<'p>) -> Vec<Flow<'p>> {
 type Add<'a, 'p> = &'a mut dyn FnMut(Node<'p>, Target<'p>);
 
 fn of_stmt<'p>(facts: &Facts<'p>, function: FunctionId, stmt: &'p Stmt, add: Add<'_, 'p>) {
+    of_choices(facts, stmt, add);
     match &stmt.kind {
         StmtKind::Decl(vars) => {
             for (var, init) in vars.iter().filter_map(|it| Some((it.var, it.init.as_ref()?))) {
@@ -65,17 +71,9 @@ fn of_stmt<'p>(facts: &Facts<'p>, function: FunctionId, stmt: &'p Stmt, add: Add
         }
         StmtKind::While { test, .. } | StmtKind::DoWhile { test, .. } => of_loop(stmt, [test], add),
         StmtKind::Opaque(opaque) => of_opaque(Node::Stmt(stmt), opaque, add),
-        StmtKind::Expr(expr) => {
-            let is_conditional = |it: &Expr| {
-                use crate::ir::BinaryOp::{And, Or};
-                matches!(it.kind, ExprKind::Conditional(..) | ExprKind::Binary(And | Or, ..))
-            };
-            if is_conditional(expr.without_casts()) {
-                add(Node::Expr(expr), Target::Control(stmt));
-            }
-        }
+        StmtKind::Block(stmts) => of_early_exits(facts, function, stmts, add),
         StmtKind::Empty
-        | StmtKind::Block(_)
+        | StmtKind::Expr(_)
         | StmtKind::Labelled(..)
         | StmtKind::Goto(_)
         | StmtKind::Break
@@ -83,6 +81,51 @@ fn of_stmt<'p>(facts: &Facts<'p>, function: FunctionId, stmt: &'p Stmt, add: Add
         | StmtKind::Return(None)
         | StmtKind::Omp(_)
         | StmtKind::Extents(..) => {}
+    }
+}
+
+/// An operand that decides whether another with effects is evaluated, or which function is called.
+fn of_choices<'p>(facts: &Facts<'p>, stmt: &'p Stmt, add: Add<'_, 'p>) {
+    use crate::ir::BinaryOp::{And, Or};
+    Node::Stmt(stmt).walk(&mut |node| {
+        let Node::Expr(expr) = node else { return node.id() == stmt.id };
+        if let ExprKind::Conditional(by, ..)
+        | ExprKind::Binary(And | Or, by, _)
+        | ExprKind::Call(by, _) = &expr.kind
+            && expr.as_call().is_none()
+            && !only_reads(facts.program, expr)
+        {
+            add(Node::Expr(by), Target::Control(stmt));
+        }
+        true
+    });
+}
+
+/// What follows a `return` or a `goto` under a test runs only if the test allows. After a return from
+/// `main`, nothing runs that could tell.
+fn of_early_exits<'p>(
+    facts: &Facts<'p>,
+    function: FunctionId,
+    stmts: &'p [Stmt],
+    add: Add<'_, 'p>,
+) {
+    let is_main = facts.program.is_main(function);
+    let exits = |code: &Stmt| {
+        let mut found = false;
+        Node::Stmt(code).each_stmt(|it| {
+            found |= matches!(it.kind, StmtKind::Goto(_))
+                || matches!(it.kind, StmtKind::Return(_)) && !is_main;
+        });
+        found
+    };
+    for (at, stmt) in stmts.iter().enumerate().filter(|(at, _)| at + 1 < stmts.len()) {
+        Node::Stmt(stmt).each_stmt(|inner| {
+            if let StmtKind::If { test, .. } | StmtKind::Switch { value: test, .. } = &inner.kind
+                && exits(inner)
+            {
+                add(Node::Expr(test), Target::Rest(&stmts[at + 1..]));
+            }
+        });
     }
 }
 
@@ -102,8 +145,6 @@ fn of_loop<'p>(stmt: &'p Stmt, header: impl IntoIterator<Item = &'p Expr>, add: 
 
 fn of_expr<'p>(facts: &Facts<'p>, expr: &'p Expr, add: Add<'_, 'p>) {
     if let Some(place) = expr.written_place() {
-        // An integer or a pointer may mark a cut, and then it matters where it goes.
-        let is_marker = place.ty.is_integer() || place.ty.is_pointer();
         let given = if let ExprKind::Assign(_, value) | ExprKind::Update { value, .. } = &expr.kind
         {
             Some(&**value)
@@ -111,8 +152,9 @@ fn of_expr<'p>(facts: &Facts<'p>, expr: &'p Expr, add: Add<'_, 'p>) {
             None
         };
         given.into_iter().for_each(|it| add(Node::Expr(it), Target::Place(place)));
-        if is_marker && place.is_in_memory() && !given.is_some_and(is_allocation) {
-            Node::Expr(place).each_child(&mut |part| add(part, Target::Place(place)));
+        // A value may mark a cut, and then it matters where it goes.
+        if place.is_in_memory() && !given.is_some_and(is_allocation) {
+            Node::Expr(place).each_child(&mut |part| add(part, Target::Mark(expr)));
         }
     } else if let ExprKind::Opaque(opaque, _) = &expr.kind {
         of_opaque(Node::Expr(expr), opaque, add);
@@ -131,19 +173,23 @@ fn of_expr<'p>(facts: &Facts<'p>, expr: &'p Expr, add: Add<'_, 'p>) {
 
 /// Code that was not read may pass all that it is given to all that it may write.
 fn of_outside_call<'p>(callee: &crate::ir::Function, call: &'p Expr, add: Add<'_, 'p>) {
-    let (args, summary) = (call.arguments(), library::summary_of(callee));
-    let written: Vec<usize> = match summary {
-        Some(summary) => {
-            let uses = summary.uses_through(args).into_iter().filter(|it| it.mode != Mode::Read);
-            uses.map(|it| it.argument).collect()
-        }
-        None => (0..args.len()).filter(|at| args[*at].ty.is_pointer()).collect(),
-    };
-    if !is_allocation(call) || summary.is_none_or(|it| !it.allocates()) {
-        written.into_iter().for_each(|at| add(Node::Expr(call), Target::Behind(&args[at])));
-    }
+    let args = call.arguments();
+    written_by(callee, call).into_iter().for_each(|it| add(Node::Expr(call), Target::Behind(it)));
     if library::may_end_program(callee) {
         args.iter().for_each(|test| equalities(test, add));
+    }
+}
+
+/// The arguments through which it may write, other than to new memory.
+pub fn written_by<'p>(callee: &crate::ir::Function, call: &'p Expr) -> Vec<&'p Expr> {
+    let args = call.arguments();
+    match library::summary_of(callee) {
+        Some(summary) if summary.allocates() && is_allocation(call) => Vec::new(),
+        Some(summary) => {
+            let uses = summary.uses_through(args).into_iter().filter(|it| it.mode != Mode::Read);
+            uses.map(|it| &args[it.argument]).collect()
+        }
+        None => args.iter().filter(|it| it.ty.is_pointer()).collect(),
     }
 }
 

@@ -24,9 +24,10 @@ use crate::ir::{
 /// Those of OpenMP's routines that say nothing of the team, beside its clock and locks.
 const SILENT: [&str; 5] = ["omp_get_wtick", "omp_set_", "omp_target_", "omp_alloc", "omp_free"];
 /// The default size of a team is the number of processors.
-const COUNT_PROCESSORS: [&str; 3] = ["get_nprocs", "get_nprocs_conf", "hardware_concurrency"];
-/// These give memory that holds nothing.
-const ALLOCATORS: [&str; 2] = ["malloc", "__omp2gpu_new"];
+const COUNT_PROCESSORS: [&str; 4] =
+    ["get_nprocs", "get_nprocs_conf", "hardware_concurrency", "__sched_cpucount"];
+/// `_SC_NPROCESSORS_CONF` and `_SC_NPROCESSORS_ONLN`
+const PROCESSOR_SETTINGS: [i128; 2] = [83, 84];
 
 /// A thread's number is followed apart: a loop that uses it is never taken at its word.
 fn tells_size(function: &Function) -> bool {
@@ -42,7 +43,14 @@ pub fn asks_size(facts: &Facts, call: &Expr) -> bool {
     let is_name = |it: &Expr| matches!(&it.kind, ExprKind::String(it) if it.starts_with(b"OMP_"));
     let reads_setting =
         call.ty.is_pointer() && call.arguments().iter().any(|it| Node::Expr(it).any_expr(is_name));
-    reads_setting || facts.calls.targets(call).iter().any(|it| tells_size(&facts.program[*it]))
+    let counts_processors = call.as_call().is_some_and(|(callee, args)| {
+        let may_be =
+            |it| facts.program.constant_int(it).is_none_or(|it| PROCESSOR_SETTINGS.contains(&it));
+        &*facts.program[callee].name == "sysconf" && args.iter().any(may_be)
+    });
+    reads_setting
+        || counts_processors
+        || facts.calls.targets(call).iter().any(|it| tells_size(&facts.program[*it]))
 }
 
 impl Taint {
@@ -86,12 +94,18 @@ impl Taint {
         });
     }
 
-    /// Threads that enter their numbers into an array mark where their shares end.
+    /// Threads that enter their numbers into an array mark where their shares end. A slot that the
+    /// number chooses does so only if it holds that number itself.
     fn note_stored_number(&mut self, facts: &Facts, store: &Expr, numbers: &FxHashSet<VarId>) {
-        if let ExprKind::Assign(place, value) = &store.kind
-            && place.is_element()
-            && is_number(facts, value.without_casts(), numbers)
-        {
+        let (ExprKind::Assign(place, value) | ExprKind::Update { target: place, value, .. }) =
+            &store.kind
+        else {
+            return;
+        };
+        let is_slot = Node::Expr(place).any_expr(|it| is_number(facts, it, numbers));
+        let is_mark = is_number(facts, value.without_casts(), numbers)
+            || !is_slot && is_made_of_number(facts, value, numbers);
+        if place.is_element() && is_mark {
             self.mark(facts, Target::Place(place), Level::Derived);
         }
     }
@@ -213,6 +227,15 @@ impl<'a> Replicated<'a, '_> {
         };
         let carried = assigned_in(Node::Stmt(code)).into_iter().filter(is_carried).sorted();
         let carried = carried.collect_vec();
+        let numbers = thread_numbers(self.facts, self.region.body.as_ref().unwrap_or(code));
+        let results = construct
+            .clauses()
+            .filter(|it| matches!(it, Clause::Reduction { .. } | Clause::Lastprivate { .. }));
+        let is_numbered = |var: &VarId| {
+            values_of(code, *var).iter().any(|it| is_made_of_number(self.facts, it, &numbers))
+        };
+        self.found
+            .extend(results.flat_map(Clause::privatised).filter(is_numbered).map(Target::Var));
         if !self.only_swaps_buffers(code, &carried) {
             self.found.extend(carried.into_iter().map(Target::Var));
         }
@@ -221,13 +244,9 @@ impl<'a> Replicated<'a, '_> {
     /// New buffers that change places look alike, as long as no addresses are compared.
     fn only_swaps_buffers(&self, code: &Stmt, rows: &[VarId]) -> bool {
         let (program, Some(region)) = (self.facts.program, &self.region.body) else { return false };
-        let is_new = |value: &&Expr| {
-            let callee = value.without_casts().as_call().map(|it| &program[it.0]);
-            callee.is_some_and(|it| it.is_system && ALLOCATORS.contains(&&*it.name))
-        };
         let starts_new = |row: &VarId| {
             let given = values_of(region, *row);
-            given.iter().filter(|it| is_new(it)).count() == 1
+            given.iter().filter(|it| library::is_blank_memory(program, it)).count() == 1
                 && given.len() == values_of(code, *row).len() + 1
         };
         let compares = |it: &Expr| {
@@ -260,8 +279,29 @@ fn assigned_in_loops(code: &Stmt) -> FxHashSet<VarId> {
     found
 }
 
+/// Whether a thread's number goes into `value`, other than by choosing the memory that it reads.
+fn is_made_of_number(facts: &Facts, value: &Expr, numbers: &FxHashSet<VarId>) -> bool {
+    let mut found = false;
+    Node::Expr(value).walk(&mut |node| {
+        let Node::Expr(part) = node else { return false };
+        found |= is_number(facts, part, numbers);
+        !part.is_in_memory() && !part.ty.is_pointer()
+    });
+    found
+}
+
 fn is_number(facts: &Facts, expr: &Expr, numbers: &FxHashSet<VarId>) -> bool {
-    expr.as_call().is_some_and(|(callee, _)| is_thread_number(&facts.program[callee]))
+    let asks = |it: &Expr| {
+        it.as_call().is_some_and(|(callee, _)| is_thread_number(&facts.program[callee]))
+    };
+    let returns_it = |(callee, _): (FunctionId, _)| {
+        let bodies = facts.program[callee].definition.iter().flat_map(|it| it.body.as_list());
+        bodies
+            .into_iter()
+            .any(|it| matches!(it.kind, StmtKind::Return(_)) && Node::Stmt(it).any_expr(asks))
+    };
+    asks(expr)
+        || expr.as_call().is_some_and(returns_it)
         || expr.as_var().is_some_and(|var| numbers.contains(&var))
 }
 

@@ -1,18 +1,23 @@
 //! Follows the team's size along all flows of data and of control.
 //!
 //! Three things carry none of it: a test for one thread or several, which the launcher repeats; the
-//! address of new memory; and the order in which floating-point numbers are added up.
+//! address of new memory; and the way in which floating-point results are divided up and merged.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::flows::{self, Flow, Target, is_allocation};
 use super::sources::asks_size;
 use crate::analysis::canonical::Canonical;
+use crate::analysis::effects::Effects;
 use crate::analysis::facts::Facts;
 use crate::analysis::holder::Holder;
+use crate::analysis::idioms::accumulations;
 use crate::analysis::liveness::Liveness;
 use crate::analysis::pointers::ObjectSet;
-use crate::ir::{BinaryOp, Expr, ExprKind, FunctionId, Node, NodeId, Stmt, StmtKind, VarId};
+use crate::ir::{
+    BinaryOp, Expr, ExprKind, Function, FunctionId, LeafKind, Node, NodeId, Stmt, StmtKind, Type,
+    VarId,
+};
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Level {
@@ -33,6 +38,9 @@ pub struct Taint {
     /// The constructs and the functions that run only with some sizes.
     decided: FxHashSet<NodeId>,
     entered: FxHashSet<FunctionId>,
+    /// What parallel code does, and the writes that only merge a floating-point value into another.
+    in_parallel: Option<Effects>,
+    merges: FxHashSet<NodeId>,
 }
 
 impl Taint {
@@ -42,15 +50,40 @@ impl Taint {
         if taint.observers.is_empty() && taint.memory.is_empty() {
             return taint;
         }
+        taint.find_results(facts);
         let (mut pending, mut has_changed) = (flows::find(facts), true);
         while std::mem::take(&mut has_changed) {
             pending.retain(|flow| {
                 let Some(level) = taint.level(facts, flow.from) else { return true };
                 has_changed |= taint.follow(facts, flow, level);
-                level == Level::Size && !matches!(flow.to, Target::Control(_))
+                level == Level::Size && !matches!(flow.to, Target::Control(_) | Target::Rest(_))
             });
         }
         taint
+    }
+
+    fn find_results(&mut self, facts: &Facts) {
+        let mut regions = Vec::new();
+        for definition in facts.program.functions.iter().flat_map(|it| &it.definition) {
+            Node::Stmt(&definition.body).each_stmt(|stmt| {
+                let is_region = stmt.as_construct().is_some_and(|it| it.has(LeafKind::Parallel));
+                regions.extend(is_region.then_some(Node::Stmt(stmt)));
+            });
+            let merges = accumulations(facts.program, &definition.body).into_iter();
+            self.merges.extend(merges.map(|(_, update)| update.target.id));
+        }
+        self.in_parallel = Some(Effects::of(facts, &regions));
+    }
+
+    /// Whether it may show where or whether a write is made.
+    fn can_mark(&self, facts: &Facts, place: &Expr) -> bool {
+        !matches!(place.ty, Type::Float(_))
+            || !(self.merges.contains(&place.id)
+                || self.is_result(&facts.pointers.objects_of(place)))
+    }
+
+    fn is_result(&self, objects: &ObjectSet) -> bool {
+        self.in_parallel.as_ref().is_some_and(|it| it.may_change(objects))
     }
 
     pub fn decides_on(&self, construct: &Stmt) -> bool {
@@ -64,13 +97,11 @@ impl Taint {
         Node::Stmt(code).walk(&mut |node| {
             found = found
                 || match node {
-                    Node::Expr(expr) => {
-                        !matches!(expr.ty, crate::ir::Type::Float(_)) && is_tainted(expr)
-                    }
+                    Node::Expr(expr) => !matches!(expr.ty, Type::Float(_)) && is_tainted(expr),
                     Node::Stmt(stmt) => tests_of(stmt).is_some_and(is_tainted),
                 };
             // An operand that is no floating-point number has been looked at as a whole.
-            !found && !matches!(node, Node::Expr(it) if !matches!(it.ty, crate::ir::Type::Float(_)))
+            !found && !matches!(node, Node::Expr(it) if !matches!(it.ty, Type::Float(_)))
         });
         found
     }
@@ -110,7 +141,7 @@ impl Taint {
             return returned.chain(asked).chain(reads.then_some(Level::Derived)).max();
         }
         let is_loaded = (expr.as_var().is_some() || expr.is_in_memory())
-            && expr.ty.is_scalar()
+            && !expr.ty.is_array()
             && !self.memory.is_empty()
             && is_stored(facts.pointers.objects_of(expr));
         let named = holder_of(expr).and_then(held);
@@ -131,6 +162,12 @@ impl Taint {
     fn follow(&mut self, facts: &Facts, flow: &Flow, level: Level) -> bool {
         match flow.to {
             Target::Control(stmt) => self.control(facts, flow.function, stmt),
+            Target::Rest(stmts) => {
+                stmts.iter().filter(|it| self.control(facts, flow.function, it)).count() > 0
+            }
+            Target::Mark(write) => write.written_place().is_some_and(|place| {
+                self.can_mark(facts, place) && self.mark(facts, Target::Place(place), level)
+            }),
             // Data that only depends on the size does not give it away by having some value.
             Target::Equals(_)
                 if !flow.from.any_expr(|it| self.own_level(facts, it) == Some(Level::Size)) =>
@@ -178,7 +215,7 @@ impl Taint {
         is_spent
     }
 
-    /// Taints the integers and pointers that `code` leaves behind.
+    /// Taints what `code` leaves behind.
     fn control(&mut self, facts: &Facts, function: FunctionId, code: &Stmt) -> bool {
         let (program, mut has_changed) = (facts.program, false);
         let Some(definition) = &program[function].definition else { return false };
@@ -199,7 +236,7 @@ impl Taint {
             };
             let is_blank = matches!(&expr.kind, ExprKind::Assign(place, it) if place.is_in_memory() && is_allocation(it));
             if let Some(place) = expr.written_place()
-                && (place.ty.is_integer() || place.ty.is_pointer())
+                && self.can_mark(facts, place)
                 && !is_blank
                 && !place.as_var().is_some_and(is_dead)
             {
@@ -210,11 +247,23 @@ impl Taint {
                     && self.entered.insert(callee)
                 {
                     has_changed |= self.control(facts, callee, &definition.body);
+                } else if program[callee].definition.is_none() {
+                    has_changed |= self.control_library(facts, &program[callee], expr);
                 }
             }
             true
         });
         has_changed
+    }
+
+    fn control_library(&mut self, facts: &Facts, callee: &Function, call: &Expr) -> bool {
+        let mut written = flows::written_by(callee, call);
+        written.retain(|pointer| {
+            let shown = pointer.without_casts().ty.element().map(Type::innermost);
+            !matches!(shown, Some(Type::Float(_)))
+                || !self.is_result(&facts.pointers.targets(pointer))
+        });
+        written.iter().filter(|it| self.mark(facts, Target::Behind(it), Level::Derived)).count() > 0
     }
 
     pub(super) fn mark(&mut self, facts: &Facts, target: Target, level: Level) -> bool {
@@ -231,13 +280,16 @@ impl Taint {
                     Some(Holder::Var(var)) => pointers.is_address_taken(var),
                     Some(Holder::Field(record, field)) => {
                         pointers.is_field_address_taken(record, field)
+                            || facts.program[record].is_union
                     }
                     Some(Holder::Result(_)) | None => place.is_in_memory(),
                 };
                 (holder, is_reached.then(|| pointers.objects_of(place)))
             }
             Target::Behind(pointer) => (None, Some(pointers.targets(pointer))),
-            Target::Control(_) | Target::Equals(..) => (None, None),
+            Target::Control(_) | Target::Rest(_) | Target::Mark(_) | Target::Equals(..) => {
+                (None, None)
+            }
         };
         let is_raised = holder.is_some_and(|holder| {
             let is_higher = self.holders.get(&holder).is_none_or(|old| *old < level);
