@@ -208,7 +208,7 @@ fn extreme_returned_by(program: &Program, function: FunctionId) -> Option<Combin
 }
 
 /// The test and the two parameters between which a function chooses, if it does nothing else.
-fn choice_returned_by(program: &Program, function: FunctionId) -> Option<[&Expr; 3]> {
+pub(super) fn choice_returned_by(program: &Program, function: FunctionId) -> Option<[&Expr; 3]> {
     fn returned(stmt: &Stmt) -> Option<&Expr> {
         if let StmtKind::Return(value) = &stmt.unwrapped().kind { value.as_ref() } else { None }
     }
@@ -263,39 +263,6 @@ fn extreme<'p>(
         return Some((Combine::Min, operand));
     }
     matches!(op, BinaryOp::Gt | BinaryOp::Ge).then_some((Combine::Max, operand))
-}
-
-/// Whether `value` is the extreme that `op` takes of the variable `target` and of values that do not
-/// depend on it, in any nesting. Unlike in an `Update`, those values may not stand alone.
-pub fn is_extreme_of(program: &Program, value: &Expr, target: &Expr, op: &ReductionOp) -> bool {
-    let Some(var) = target.as_var() else { return false };
-    let value = value.without_implicit_casts();
-    let is_part = |part: &Expr| is_extreme_of(program, part, target, op);
-    let is_max = matches!(op, ReductionOp::Max | ReductionOp::Fmax);
-    let joins = |own: &Expr, other: &Expr| {
-        other.ty == target.ty && mentions_in(Node::Expr(other), var) == 0 && is_part(own)
-    };
-    if value.ty != target.ty {
-        false
-    } else if let ExprKind::Block(body) = &value.kind {
-        // `std::max(m, f())` holds the call's result in a temporary.
-        matches!(body.as_list(), [held, Stmt { kind: StmtKind::Expr(last), .. }]
-            if mentions(held, var) == 0 && is_part(last))
-    } else if let ExprKind::Conditional(test, then, otherwise) = &value.kind {
-        let wanted = if is_max { Combine::Max } else { Combine::Min };
-        let keeps = |own| {
-            extreme(test, then, otherwise, own).is_some_and(|it| it.0 == wanted && joins(own, it.1))
-        };
-        // A NaN fails the test, and must not be taken then.
-        only_reads(program, test) && (keeps(otherwise) || (target.ty.is_integer() && keeps(then)))
-    } else if let Some((callee, [a, b])) = value.as_call() {
-        let names = if is_max { ["fmax", "fmaxf"] } else { ["fmin", "fminf"] };
-        program[callee].is_system
-            && names.contains(&&*program[callee].name)
-            && (joins(a, b) || joins(b, a))
-    } else {
-        value.as_var() == Some(var)
-    }
 }
 
 /// Whether two expressions are written alike, apart from implicit conversions.

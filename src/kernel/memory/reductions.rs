@@ -271,7 +271,7 @@ fn updates<'p>(program: &Program, code: &'p Stmt, op: &ReductionOp) -> Vec<(Node
     Node::Stmt(code).each_stmt(|stmt| {
         if let StmtKind::Expr(expr) = &stmt.kind {
             let parts = idioms::comma_parts(expr).into_iter();
-            found.extend(parts.filter_map(|it| Some((Node::Expr(it), chain(program, it, op)?))));
+            found.extend(parts.filter_map(|it| Some((Node::Expr(it), chain(it, op)?))));
         }
         found.extend(guarded_extreme(program, stmt, op).map(|place| (Node::Stmt(stmt), place)));
     });
@@ -279,7 +279,7 @@ fn updates<'p>(program: &Program, code: &'p Stmt, op: &ReductionOp) -> Vec<(Node
 }
 
 /// The place of an assignment that has it once, among operands that `op` joins in any way.
-fn chain<'p>(program: &Program, expr: &'p Expr, op: &ReductionOp) -> Option<&'p Expr> {
+fn chain<'p>(expr: &'p Expr, op: &ReductionOp) -> Option<&'p Expr> {
     use BinaryOp::*;
     let (joins, inverse) = match op {
         ReductionOp::Add => (Add, Sub),
@@ -290,10 +290,7 @@ fn chain<'p>(program: &Program, expr: &'p Expr, op: &ReductionOp) -> Option<&'p 
         ReductionOp::BitXor => (BitXor, BitXor),
         ReductionOp::And => (And, And),
         ReductionOp::Or => (Or, Or),
-        ReductionOp::Min | ReductionOp::Max | ReductionOp::Fmin | ReductionOp::Fmax => {
-            let ExprKind::Assign(target, value) = &expr.kind else { return None };
-            return idioms::is_extreme_of(program, value, target, op).then_some(target);
-        }
+        ReductionOp::Min | ReductionOp::Max | ReductionOp::Fmin | ReductionOp::Fmax => return None,
         ReductionOp::Declared(_) => return None,
     };
     fn is_operand(value: &Expr, target: &Expr, joins: BinaryOp, inverse: BinaryOp) -> bool {
