@@ -21,6 +21,21 @@ impl<'p> Builder<'p> {
         self.function
     }
 
+    /// Puts what belongs to each of a call's arguments in the order in which the host evaluates them.
+    /// `None` if that is not known, and several of the `args` may show it.
+    pub fn in_argument_order<T>(self, args: &[Expr], mut each: Vec<T>) -> Option<Vec<T>> {
+        let acts =
+            |it: &Expr| matches!(it.kind, ExprKind::Call(..)) || it.written_place().is_some();
+        if each.len() < 2 || !args.iter().any(|it| Node::Expr(it).any_expr(acts)) {
+            return Some(each);
+        }
+        let unit = self.program[self.function].definition.as_ref()?.unit;
+        if self.program[unit].semantics.argument_order? == Evaluation::LastToFirst {
+            each.reverse();
+        }
+        Some(each)
+    }
+
     /// One whose nodes are blamed on all of `span`.
     pub fn at(self, span: Span) -> Self {
         Builder { extent: Extent { span, ..self.extent }, ..self }
@@ -250,7 +265,7 @@ impl<'p> Builder<'p> {
 }
 
 /// The result of the usual arithmetic conversions.
-fn common_type(a: &Type, b: &Type) -> Type {
+pub fn common_type(a: &Type, b: &Type) -> Type {
     let promoted = |ty: &Type| match ty {
         Type::Int(int) if int.bytes >= 4 => (int.bytes, !int.signed),
         _ => (4, false),

@@ -24,7 +24,7 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
-pub use build::Builder;
+pub use build::{Builder, common_type};
 pub use constant::*;
 pub use drafts::{Form, Order, Seed};
 pub use edit::NodeMut;
@@ -181,6 +181,10 @@ pub struct Unit {
     pub block_names: BTreeSet<Name>,
     /// Where blocks declare types or enumerators.
     pub local_types: Vec<Span>,
+    /// Where `__LINE__` or `__COUNTER__` is expanded.
+    pub line_queries: Vec<Span>,
+    /// Where `sizeof` or its kin name a variable, and where that is declared.
+    pub measured: Vec<(Span, Span)>,
     /// Where C++ that was not read may start a thread.
     pub thread_start: Option<Span>,
     pub has_enums: bool,

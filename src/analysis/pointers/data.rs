@@ -87,8 +87,9 @@ impl<'p> Builder<'p> {
         let (before, after) = (puns::view(from), puns::view(to));
         if before != after {
             self.casts.push((before.into_iter().chain(after).collect(), address));
-            // Under strict aliasing such a pointer can only be a handle, which is cast back.
-            if !self.graph.relies_on_types()
+            // Under strict aliasing, one that shows no pointers is a handle that is cast back.
+            let holds_pointer = from.element().is_some_and(|it| self.program.holds_pointer(it));
+            if (holds_pointer || !self.graph.relies_on_types())
                 && to.element().is_some_and(|shown| self.is_unfollowed(shown))
             {
                 self.pun(address);
@@ -128,7 +129,9 @@ impl<'p> Builder<'p> {
             }
         }
         for Use { argument, mode, .. } in uses.into_iter().filter(|_| summary.passes_data) {
-            if !is_text(&args[argument]) && !self.shows_unfollowed(&args[argument]) {
+            // The library takes any memory as bytes, so the cast must have told of it.
+            let is_told = self.shows_unfollowed(&args[argument]) && !self.graph.relies_on_types();
+            if !is_text(&args[argument]) && !is_told {
                 let key = self.key_behind(&args[argument]);
                 self.expose_contents(slots[argument], key);
                 if mode != Mode::Read {

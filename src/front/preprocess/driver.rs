@@ -106,6 +106,7 @@ impl<'a> Preprocessor<'a> {
                 self.unit.constant_uses.clear();
             }
         }
+        self.unit.follow_own_options();
         self.unit.comments.sort_unstable();
         self.unit.comments.dedup();
         self.packages.too_large.map_or(Ok(self.unit), Err)

@@ -303,6 +303,8 @@ impl Preprocessor<'_> {
     fn dynamic_value(&mut self, dynamic: Dynamic, name: Lexeme) -> Step<Lexeme> {
         let number = |value: i64| (TokenKind::Number, value.to_string().into_bytes());
         let string = |path: &Path| (TokenKind::String, quote(path.as_os_str().as_encoded_bytes()));
+        let is_positional = matches!(dynamic, Dynamic::Line | Dynamic::Counter);
+        self.unit.line_queries.extend(is_positional.then_some(self.place));
         let (kind, text) = match dynamic {
             Dynamic::Line => number(self.frame.presumed_line(name.start)),
             Dynamic::File => string(&self.frame.presumed_path),

@@ -133,6 +133,8 @@ pub struct Unit {
     pub comments: Vec<Span>,
     /// The bodies of the macros that have expanded to a `#pragma` line.
     pub pragma_macros: Vec<Span>,
+    /// The outermost macro calls in which `__LINE__` or `__COUNTER__` is expanded.
+    pub line_queries: Vec<Span>,
     /// The user's headers that it includes.
     pub headers: Vec<FileId>,
     pub inclusions: Vec<Inclusion>,
@@ -151,6 +153,23 @@ pub struct Unit {
 }
 
 impl Unit {
+    /// Attributes and pragmas may relax the rules of aliasing and overflow. That counts for all code.
+    pub(super) fn follow_own_options(&mut self) {
+        for token in self.tokens.iter().chain(self.pragmas.iter().flat_map(|it| &it.tokens)) {
+            let has = |word: &[u8]| token.text.windows(word.len()).any(|it| it == word);
+            match token.kind {
+                TokenKind::Identifier if has(b"may_alias") => {
+                    self.semantics.strict_aliasing = false
+                }
+                TokenKind::String => {
+                    self.semantics.strict_aliasing &= !has(b"no-strict-aliasing");
+                    self.semantics.overflow_wraps |= has(b"wrapv") && !has(b"no-wrapv");
+                }
+                _ => {}
+            }
+        }
+    }
+
     pub fn empty(file: FileId, language: Language, semantics: Semantics) -> Self {
         Unit {
             file,
@@ -166,6 +185,7 @@ impl Unit {
             object_macros: Vec::new(),
             comments: Vec::new(),
             pragma_macros: Vec::new(),
+            line_queries: Vec::new(),
             headers: Vec::new(),
             inclusions: Vec::new(),
             library_headers: Vec::new(),

@@ -196,6 +196,8 @@ impl<'a, 't> Typer<'a, 't> {
             object_macros: tree.unit.object_macros.iter().cloned().collect(),
             block_names: Default::default(),
             local_types: Vec::new(),
+            line_queries: tree.unit.line_queries.clone(),
+            measured: Vec::new(),
             thread_start: None,
             has_enums: false,
             has_own_enums: false,

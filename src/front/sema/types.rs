@@ -6,7 +6,7 @@ use super::Typer;
 
 use super::scope::Binding;
 use crate::front::syntax::ast::{self, Attribute, Base, Derived, Parameters};
-use crate::ir::{Family, FloatType, IntType, Length, Name, Signature, Type};
+use crate::ir::{Family, FloatType, IntType, Length, Name, Node, Signature, Type};
 
 /// A type with what declarations say about it beyond [`Type`].
 #[derive(Clone)]
@@ -108,6 +108,10 @@ impl Typer<'_, '_> {
             return self.type_name(name);
         }
         let value = self.expr(operand);
+        Node::Expr(&value).each_expr(|part| {
+            let named = part.as_var().map(|var| (part.span(), self.program()[var].span));
+            self.own_unit().measured.extend(named);
+        });
         let is_volatile = value.enclosing_var().is_some_and(|var| self.program()[var].is_volatile);
         Qualified { is_volatile, ..value.ty.into() }
     }

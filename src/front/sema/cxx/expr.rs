@@ -83,7 +83,11 @@ impl<'t> Typer<'_, 't> {
             (Kind::Member, _) => self.member_expression(written, extent)?,
             (Kind::Call, _) => self.cxx_call(written, &operands, span)?,
             (Kind::Number, _) => self.number_literal(written, extent)?,
-            (Kind::Character | Kind::Constant | Kind::SizeOf, _) => self.folded(written, extent)?,
+            (Kind::Character | Kind::Constant, _) => self.folded(written, extent)?,
+            (Kind::SizeOf, _) => {
+                self.note_measured(written, span);
+                self.folded(written, extent)?
+            }
             (Kind::String, _) => self.string_literal(written, extent)?,
             (Kind::Null, _) => {
                 let ty = self.type_for(written.ty());
@@ -270,6 +274,20 @@ impl<'t> Typer<'_, 't> {
         // clang spells it as one literal with plain escapes.
         let literal = self.strings(&[written.name().as_bytes().into()], extent);
         Some(literal).filter(|it| matches!(it.kind, ExprKind::String(_)))
+    }
+
+    fn note_measured(&mut self, size: Cursor<'t>, at: crate::source::Span) {
+        let mut vars = Vec::new();
+        size.walk(|part, _| {
+            let locals = &self.unit.cxx.frame.locals;
+            if let Some(&Local::Var(var)) =
+                part.referenced().and_then(|it| locals.get(&it.canonical()))
+            {
+                vars.push((at, self.program()[var].span));
+            }
+            true
+        });
+        self.own_unit().measured.extend(vars);
     }
 
     fn name_expression(&mut self, written: Cursor<'t>, extent: Extent) -> Option<Expr> {
