@@ -89,9 +89,12 @@ impl Inliner<'_, '_> {
         let function = &self.build.program[callee];
         let definition = function.definition.as_ref().or(function.stand_in.as_ref())?;
         (definition.params.len() == args.len()).then_some(())?;
-        let args = args.iter().map(|it| self.argument(it, depth)).collect::<Option<Vec<_>>>()?;
+        let turns =
+            self.build.in_argument_order(args, definition.params.iter().zip(args).collect())?;
+        let given = turns.into_iter().map(|(param, it)| Some((*param, self.argument(it, depth)?)));
+        let given = given.collect::<Option<Vec<_>>>()?;
         self.locals.retain(|var, _| !definition.params.contains(var));
-        self.values.extend(definition.params.iter().copied().zip(args));
+        self.values.extend(given);
         let (last, earlier) = definition.body.as_list().split_last()?;
         earlier.iter().try_for_each(|stmt| self.step(stmt, depth))?;
         let StmtKind::Return(Some(value)) = &last.kind else { return None };

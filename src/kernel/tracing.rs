@@ -92,9 +92,18 @@ fn check_macros(nest: &Nest, trace: &Trace) -> Result<(), Refusal> {
         let directive = line.trim_start().strip_prefix('#').unwrap_or("").trim_start();
         ["define", "undef", "include"].iter().any(|it| directive.starts_with(it))
     };
-    let moved = trace.calls.iter().find(|call| *nest.program[call.function].name == *REPLAY);
+    // Its lines are indented anew, which would change a string that has several.
+    let has_long_string = |call: &&Call| {
+        let text = nest.sources.text(call.expr.span());
+        text.lines().any(|it| it.ends_with('\\')) || text.contains("R\"") && text.contains('\n')
+    };
+    let mut moved = trace.calls.iter().filter(|call| *nest.program[call.function].name == *REPLAY);
+    if let Some(call) = moved.clone().find(has_long_string) {
+        let message = "this needs the host, and cannot leave the loop with its lines as they are";
+        return Err(refuse(&codes::HOST_LIBRARY, call.expr.span(), message));
+    }
     let moved =
-        moved.filter(|_| nest.sources.text(nest.outer().span()).lines().any(changes_macros));
+        moved.next().filter(|_| nest.sources.text(nest.outer().span()).lines().any(changes_macros));
     moved.map_or(Ok(()), |call| {
         let message = "this needs the host, and cannot leave a loop that defines macros";
         Err(refuse(&codes::HOST_LIBRARY, call.expr.span(), message))

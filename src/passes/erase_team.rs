@@ -5,6 +5,7 @@
 
 use itertools::Itertools;
 
+use super::callees::{any_reached, system_call};
 use super::shape::{any_stmt, outermost, prepend, size};
 use super::{Context, Pass, Rewritten, Unproven, inline, privatise, require};
 use crate::analysis::canonical::Canonical;
@@ -153,15 +154,18 @@ fn can_drop(cx: &Context, clause: &Clause, code: &Stmt) -> bool {
             .and_then(|var| reduction_of(cx.program, code, var));
         matches!(op, Some(ReductionOp::Add))
     };
+    let asks_size =
+        |node: Node| system_call(cx.program, node).is_some_and(|it| it.0 == "omp_get_num_threads");
     let is_plain = match clause {
         Clause::Shared(_)
         | Clause::Private(_)
         | Clause::Default(DefaultSharing::Shared | DefaultSharing::None)
         | Clause::Collapse(_)
-        | Clause::If(_)
-        | Clause::NumThreads(_)
         | Clause::Schedule { .. }
         | Clause::Nowait => true,
+        Clause::If(_) | Clause::NumThreads(_) => {
+            !any_reached(cx.program, Node::Stmt(code), &asks_size)
+        }
         Clause::Firstprivate(vars) => vars.iter().all(is_kept),
         Clause::Reduction { op, items, inscan } => {
             let is_site_s = |it: &Item| it.base.as_var().is_some_and(|var| cx.reduces(var));

@@ -147,8 +147,7 @@ fn comparison<'e>(
         }
         ExprKind::Binary(op, a, _) if op.is_comparison() && a.ty.is_pointer() => {
             let [_, other] = crate::analysis::idioms::operands(flag)[..] else { return None };
-            let is_null =
-                !Node::Expr(other).any_expr(|it| it.as_var().is_some() || it.as_call().is_some());
+            let is_null = program.constant_int(other.without_casts()) == Some(0);
             (*op, &**a, is_null.then_some(None)?)
         }
         ExprKind::Binary(op, a, b) if op.is_comparison() => {

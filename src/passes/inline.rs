@@ -109,7 +109,7 @@ impl<'a> Call<'a> {
             if self.can_substitute(cx, param, arg) {
                 body.edit_exprs(|it| {
                     if it.as_var() == Some(param) {
-                        *it = build.copy(arg);
+                        *it = build.cast(build.copy(arg), &arg.ty);
                     } else if let ExprKind::Deref(pointer) = &it.kind
                         && let ExprKind::AddressOf(place) = &pointer.kind
                     {

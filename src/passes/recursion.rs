@@ -221,6 +221,7 @@ impl<'a, 'p> Machine<'a, 'p> {
         let stack = self.stack.filter(|_| !(call.is_last && self.can_jump(within, call.callee)));
         let given = params_of(program, call.callee).iter().zip(call.args);
         let given = given.filter(|(param, _)| self.homes.contains_key(param)).collect_vec();
+        let given = build.in_argument_order(call.args, given).expect("`hoist` has asked for it");
         let mut stmts = Vec::new();
         let Some(Stack { depth, returns, frames }) = stack else {
             let nexts = given

@@ -11,7 +11,7 @@ use super::{Context, Pass, Rewritten, Unproven, require};
 use crate::analysis::canonical::Canonical;
 use crate::analysis::device::{DEFERRED, REPLAY, needs_host};
 use crate::analysis::effects::{Effects, assigned_in, declared_in, only_reads};
-use crate::analysis::idioms::accumulations;
+use crate::analysis::idioms::{accumulations, operands};
 use crate::analysis::library::{self, Role};
 use crate::analysis::pointers::ObjectSet;
 use crate::analysis::together::parts_ways;
@@ -139,6 +139,7 @@ impl Splitter<'_, '_> {
 
         require(!self.may_name_locals(text), "it may use a name that the loop declares")?;
 
+        require(!self.is_tied_to_its_place(text), "it means something else after the loop")?;
         let mut captured = Vec::new();
         let writes = Effects::of(self.cx.facts, &[code]);
         self.capture(code, &inner, &writes, true, &mut captured)?;
@@ -157,6 +158,16 @@ impl Splitter<'_, '_> {
         let units = program[site.function].definition.iter().map(|it| &program[it.unit]);
         units.flat_map(|it| &it.local_types).any(|span| is_inside(*span))
             || Node::Stmt(text).any_expr(|it| it.as_var().is_some_and(is_static))
+    }
+
+    /// Whether it asks for its line, or for the size of a variable that the loop declares.
+    fn is_tied_to_its_place(&self, text: &Stmt) -> bool {
+        let (program, site) = (self.cx.program, self.cx.site);
+        let is_left = |it: Span| site.stmt.span().contains(it) && !text.span().contains(it);
+        program[site.function].definition.iter().map(|it| &program[it.unit]).any(|unit| {
+            unit.line_queries.iter().any(|at| text.span().contains(*at))
+                || unit.measured.iter().any(|(at, var)| text.span().contains(*at) && is_left(*var))
+        })
     }
 
     fn is_on_device(&self, expr: &Expr) -> bool {
@@ -195,6 +206,11 @@ impl Splitter<'_, '_> {
                 is_inner(it)
                     || (it.is_in_memory() || it.as_var().is_some()) && writes.may_write(facts, it)
             };
+            // The host's element has that address, and a logged value has not.
+            if let Some(place) = self.addressed_element(expr) {
+                let mut parts = operands(place).into_iter().map(Node::Expr);
+                return parts.try_for_each(|it| self.capture(it, inner, writes, is_sure, captured));
+            }
             // A bit-field is promoted otherwise than its type.
             let is_bit_field = matches!(expr.kind, ExprKind::Member { record, field, .. } if program[record].fields[field].is_bit_field);
             let is_value = expr.ty.is_arithmetic() && !is_bit_field && !node.any_expr(is_changed);
@@ -224,7 +240,10 @@ impl Splitter<'_, '_> {
                 expr.as_call().into_iter().filter(|(it, _)| program[*it].definition.is_some());
             let mut bodies = callees.map(|(it, _)| Node::Stmt(body_of(program, it)));
             let is_far = |it: Node| matches!(it, Node::Expr(it) if self.reads_device(it, node));
+            let is_defined = expr.as_call().is_some_and(|(it, _)| program[it].definition.is_some());
+            let is_bound = |arg: &Expr| matches!(&arg.kind, ExprKind::AddressOf(it) if it.is_in_memory() && self.is_on_device(it));
             let is_used = !is_inner(expr) && self.is_on_device(expr)
+                || is_defined && expr.arguments().iter().any(is_bound)
                 || bodies.any(|it| any_reached(program, it, &is_far));
             require(!is_used, "it uses more of its iteration than numbers")?;
         }
@@ -247,6 +266,12 @@ impl Splitter<'_, '_> {
             }
         });
         outcome
+    }
+
+    /// The element of an `&` in the text. One that a library's reference is bound to is only read.
+    fn addressed_element<'e>(&self, expr: &'e Expr) -> Option<&'e Expr> {
+        let ExprKind::AddressOf(place) = &expr.kind else { return None };
+        (place.is_in_memory() && expr.span().start < place.span().start).then_some(place)
     }
 
     /// The same as [`Self::is_on_device`], for a part of `whole` or of its callees.

@@ -80,6 +80,8 @@ impl<'p> Evaluator<'_, 'p> {
         let context = self.context();
         self.trace.calls.push(Call { expr, function, args: values, is_modelled, context });
         self.may_have_stopped |= library::role_of(declared).is_none_or(|role| role == Role::Jumps);
+        // It marks a call of the C++ library, which may throw.
+        self.may_have_stopped |= name == "__omp2gpu_reads";
         self.trace.may_end |= library::may_end_program(declared);
         result
     }

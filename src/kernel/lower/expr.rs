@@ -38,6 +38,20 @@ impl Lowerer<'_, '_> {
 
     /// Operands whose order shows are evaluated one by one, as the host's compiler does it.
     fn in_order(&mut self, expr: &sema::Expr) -> Lowered<Expr> {
+        let (stmts, value) = self.after_operands(expr, |this| this.operation(expr))?;
+        Ok(if stmts.is_empty() {
+            value
+        } else {
+            Expr::Block([stmts, vec![Stmt::Expr(value)]].concat())
+        })
+    }
+
+    /// Gives those operands to variables, which `lower` then finds in their place.
+    pub(super) fn after_operands<T>(
+        &mut self,
+        expr: &sema::Expr,
+        lower: impl FnOnce(&mut Self) -> Lowered<T>,
+    ) -> Lowered<(Vec<Stmt>, T)> {
         let turns = ordering::sequence(self.nest, self.memory.trace, expr).unwrap_or_default();
         let mut stmts = Vec::new();
         for operand in &turns {
@@ -46,13 +60,9 @@ impl Lowerer<'_, '_> {
             stmts.push(Stmt::declare(&name, ty, Some(value)));
             self.substitutes.insert(operand.id, Expr::Name(name));
         }
-        let value = self.operation(expr)?;
+        let lowered = lower(self)?;
         self.substitutes.retain(|node, _| turns.iter().all(|operand| operand.id != *node));
-        Ok(if stmts.is_empty() {
-            value
-        } else {
-            Expr::Block([stmts, vec![Stmt::Expr(value)]].concat())
-        })
+        Ok((stmts, lowered))
     }
 
     /// OpenCL C takes no floating-point number for a truth value.
@@ -60,7 +70,7 @@ impl Lowerer<'_, '_> {
         if matches!(test.ty, Type::Float(_)) {
             return Ok(self.typed(test)?.op(BinaryOp::Ne, Expr::int(0)));
         }
-        self.expr(test)
+        self.narrowed(test)
     }
 
     fn operation(&mut self, expr: &sema::Expr) -> Lowered<Expr> {
@@ -84,7 +94,7 @@ impl Lowerer<'_, '_> {
             ExprKind::SizeOf(ty) => self.size_of(ty, expr.span())?,
             ExprKind::Var(var) => self.variable(*var)?,
             ExprKind::Deref(pointer) => self.expr(pointer)?.deref(),
-            ExprKind::Index(pointer, index) => index_of(self.expr(pointer)?, self.expr(index)?),
+            ExprKind::Index(pointer, index) => index_of(self.expr(pointer)?, self.narrowed(index)?),
             ExprKind::Member { base, record, field } => {
                 let (base, name) = (self.expr(base)?, self.field_name(*record, *field));
                 if expr.ty.is_array() {
@@ -106,17 +116,22 @@ impl Lowerer<'_, '_> {
             ExprKind::Unary(op @ sema::UnaryOp::Not, test) => {
                 Expr::Unary(*op, boxed(self.condition(test)?))
             }
-            ExprKind::Unary(op, operand) => Expr::Unary(*op, boxed(self.expr(operand)?)),
+            ExprKind::Unary(op, operand) => {
+                Expr::Unary(*op, boxed(self.operand(operand, operand)?))
+            }
             ExprKind::Binary(op, left, right) => self.binary(*op, left, right)?,
             ExprKind::Assign(target, value) => self.expr(target)?.assign(None, self.expr(value)?),
             ExprKind::Update { op, target, value, .. } => {
-                let operand = self.expr(value)?;
+                let is_apart =
+                    target.ty.is_pointer() || matches!(op, BinaryOp::Shl | BinaryOp::Shr);
+                let operand =
+                    if is_apart { self.narrowed(value)? } else { self.operand(value, target)? };
                 self.update(target, *op, operand)?
             }
             ExprKind::Step { target, by, postfix } => self.step(target, *by, *postfix)?,
             ExprKind::Conditional(test, then, otherwise) => {
                 self.check_same_space(then, otherwise)?;
-                self.condition(test)?.choose(self.arm(then)?, self.arm(otherwise)?)
+                self.condition(test)?.choose(self.arm(then, otherwise)?, self.arm(otherwise, then)?)
             }
             ExprKind::Comma(first, second) => {
                 Expr::Comma(boxed(self.expr(first)?), boxed(self.expr(second)?))
@@ -157,13 +172,34 @@ impl Lowerer<'_, '_> {
         })
     }
 
-    /// C only widens the arms of `?:`, while C++ may narrow the result of a conversion operator.
-    fn arm(&mut self, arm: &sema::Expr) -> Lowered<Expr> {
-        let own = &arm.without_implicit_casts().ty;
-        let narrows = self.program.size_of(own) > self.program.size_of(&arm.ty)
-            && own.is_integer() == arm.ty.is_integer();
-        let is_cut = arm.ty.is_integer() && !own.is_integer();
-        if narrows || is_cut { self.typed(arm) } else { self.expr(arm) }
+    /// An operand whose conversion stays implicit only if C makes it beside `other`. A rewrite may
+    /// have brought it here from an argument or an assignment, where any conversion is implicit.
+    fn operand(&mut self, operand: &sema::Expr, other: &sema::Expr) -> Lowered<Expr> {
+        let [own, beside] = [operand, other].map(|it| &it.without_implicit_casts().ty);
+        let is_other = own.is_arithmetic()
+            && *own != operand.ty
+            && sema::common_type(own, beside) != operand.ty;
+        if is_other { self.typed(operand) } else { self.expr(operand) }
+    }
+
+    /// In C++, both arms of `?:` may have a type that is narrower than `int`.
+    fn arm(&mut self, arm: &sema::Expr, other: &sema::Expr) -> Lowered<Expr> {
+        let is_small = self.program.size_of(&arm.ty) < Some(4);
+        if is_small || !arm.ty.is_arithmetic() {
+            self.narrowed(arm)
+        } else {
+            self.operand(arm, other)
+        }
+    }
+
+    /// A value whose type matters only if it has lost digits on the way there.
+    pub(super) fn narrowed(&mut self, value: &sema::Expr) -> Lowered<Expr> {
+        let own = &value.without_implicit_casts().ty;
+        let narrows = self.program.size_of(own) > self.program.size_of(&value.ty)
+            && own.is_integer() == value.ty.is_integer();
+        let is_cut = value.ty.is_integer() && !own.is_integer();
+        let is_lost = (narrows || is_cut) && value.ty != Type::Bool;
+        if is_lost { self.typed(value) } else { self.expr(value) }
     }
 
     fn int_literal(&self, value: i128, expr: &sema::Expr) -> Expr {
@@ -342,7 +378,11 @@ impl Lowerer<'_, '_> {
             }
             return Ok(self.condition(left)?.op(op, self.condition(right)?));
         }
-        let (a, b) = (self.expr(left)?, self.expr(right)?);
+        let (a, b) = match op {
+            _ if left.ty.is_pointer() => (self.expr(left)?, self.narrowed(right)?),
+            BinaryOp::Shl | BinaryOp::Shr => (self.operand(left, left)?, self.narrowed(right)?),
+            _ => (self.operand(left, right)?, self.operand(right, left)?),
+        };
         let (a, b) = match left.ty.is_integer() {
             true => (self.shielded(op, [left, right], a), self.shielded(op, [right, left], b)),
             false => (a, b),
@@ -357,13 +397,6 @@ impl Lowerer<'_, '_> {
             (_, true, true) => {
                 self.check_same_space(left, right)?;
                 if op == BinaryOp::Sub { self.difference(a, b, &left.ty) } else { Ok(a.op(op, b)) }
-            }
-            // `long long` with `unsigned long` converts both, which `long` would not.
-            _ if [left, right].iter().all(|side| side.without_implicit_casts().ty != left.ty)
-                && left.ty != Type::INT =>
-            {
-                let a = self.typed(left)?;
-                Ok(self.shielded(op, [left, right], a).op(op, b))
             }
             _ => Ok(a.op(op, b)),
         }

@@ -169,7 +169,7 @@ impl Lowerer<'_, '_> {
         Ok(self.stride(ty)?.into_iter().fold(each, |each, count| each.op(BinaryOp::Mul, count)))
     }
 
-    pub(super) fn field_name(&mut self, record: RecordId, field: usize) -> String {
+    pub fn field_name(&mut self, record: RecordId, field: usize) -> String {
         match &self.program[record].fields[field].name {
             Some(name) => self.builder.user_name(name),
             None => self.builder.temporary(&format!("member{field}")),

@@ -8,7 +8,7 @@ use crate::analysis::canonical::Canonical;
 use crate::analysis::poly::{Op, Poly};
 use crate::analysis::symbolic::{LoopId, Root, Value};
 use crate::diagnostic::codes::loops as codes;
-use crate::ir::{Storage, VarId};
+use crate::ir::{Expr, Label, Node, Stmt, StmtKind, Storage, VarId};
 use crate::kernel::Refusal;
 use crate::kernel::checks::refuse;
 use crate::kernel::roles::{Placement, Role};
@@ -76,7 +76,9 @@ impl Memory<'_, '_> {
             });
             let is_sole =
                 self.trace.calls.iter().filter(|other| other.expr.id == call.expr.id).count() == 1;
-            let bytes = bytes.filter(|_| is_sole && self.trace.calls.iter().any(frees));
+            let is_freed =
+                self.trace.calls.iter().any(|it| frees(it) && !self.may_repeat(call.expr, it.expr));
+            let bytes = bytes.filter(|_| is_sole && is_freed);
             let refusal = || {
                 refuse(
                     &codes::HOST_LIBRARY,
@@ -91,6 +93,17 @@ impl Memory<'_, '_> {
             )?;
         }
         self.check_frees()
+    }
+
+    /// Whether a backward jump may lead to an allocation again, before that `free`. Recursion
+    /// has become such jumps.
+    fn may_repeat(&self, allocation: &Expr, free: &Expr) -> bool {
+        let holds = |code: &Stmt, call: &Expr| Node::Stmt(code).any_expr(|it| it.id == call.id);
+        let mut codes = self.nest.all_code();
+        match codes.find(|it| holds(it, allocation) && holds(it, free)) {
+            Some(code) => is_jumped_back_over(code, &|it| it.id == allocation.id),
+            None => self.nest.all_code().any(|it| is_jumped_back_over(it, &|_| true)),
+        }
     }
 
     fn check_frees(&self) -> Result<(), Refusal> {
@@ -128,4 +141,23 @@ impl Memory<'_, '_> {
         }
         Ok(())
     }
+}
+
+/// Whether such an expression stands between a label and a later `goto` to it.
+fn is_jumped_back_over(code: &Stmt, is_such: &dyn Fn(&Expr) -> bool) -> bool {
+    let (mut labels, mut before, mut found) = (Vec::new(), 0, false);
+    Node::Stmt(code).walk(&mut |node| {
+        match node {
+            Node::Stmt(Stmt { kind: StmtKind::Labelled(Label::Named(name), _), .. }) => {
+                labels.push(name)
+            }
+            Node::Stmt(Stmt { kind: StmtKind::Goto(name), .. }) => {
+                found |= labels[..before].contains(&name)
+            }
+            Node::Expr(expr) if is_such(expr) => before = labels.len(),
+            Node::Stmt(_) | Node::Expr(_) => {}
+        }
+        true
+    });
+    found
 }

@@ -42,9 +42,17 @@ pub fn calls(build: Builder, function: FunctionId, cycle: &[FunctionId]) -> Resu
                 !it.clauses().all(|it| it.privatised().is_empty() && it.exprs().is_empty())
             }),
         },
-        Node::Expr(expr) => expr.as_call().is_some_and(|(callee, args)| {
-            cycle.contains(&callee) && super::params_of(program, callee).len() != args.len()
-        }),
+        Node::Expr(expr) => {
+            let is_unclear = |(callee, args): (FunctionId, &[Expr])| {
+                cycle.contains(&callee)
+                    && (super::params_of(program, callee).len() != args.len()
+                        || build.in_argument_order(args, args.iter().collect()).is_none())
+            };
+            // A literal would have one place for all depths.
+            let is_literal_s = matches!(&expr.kind, ExprKind::AddressOf(it) | ExprKind::Decay(it)
+                if matches!(it.kind, ExprKind::Compound(_)));
+            is_literal_s || expr.as_call().is_some_and(is_unclear)
+        }
     };
     require(
         !body.holds_named_label() && !any_node(Node::Stmt(&body), &is_unfit),
