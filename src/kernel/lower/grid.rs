@@ -1,13 +1,17 @@
 //! Lowers a loop whose iterations are spread over one axis of the grid.
 
+use itertools::Itertools;
+
 use super::stmt::scoped_after;
 use super::{Lowered, Lowerer, Symbol};
 use crate::analysis::canonical::Canonical;
+use crate::analysis::idioms::same;
 use crate::diagnostic::codes::loops as codes;
-use crate::ir::{self as sema, BinaryOp, IntType, Type, UnaryOp};
+use crate::ir::{self as sema, BinaryOp, IntType, Node, Type, UnaryOp};
 use crate::kernel::checks::refuse;
 use crate::kernel::ir::{Axis, Expr, Stmt, Ty, prelude};
 use crate::kernel::roles::Role;
+use crate::passes::device::Binding;
 
 /// How a thread goes through its share of a loop: `for (index = start; index relation end; ...)`.
 pub(super) struct Stride {
@@ -102,12 +106,60 @@ impl Lowerer<'_, '_> {
         let is_row = thread == prelude::thread(Axis::X)
             && (self.mapping.threads.len() > 1 && self.mapping.lanes.is_none())
             && (self.frame.function.is_none() && form.step.is_none() && form.ascends());
-        match self.program.constant_int(form.first) {
+        let first = self.program.constant_int(form.first);
+        let is_shifted = first.is_none_or(|it| it % 32 != 0) || self.program.is_tunable(form.first);
+        match first {
+            _ if thread == prelude::thread(Axis::X)
+                && is_shifted
+                && !self.may_renumber_threads() =>
+            {
+                let as_it_is = Expr::Call(prelude::ALIGNED_THREAD.into(), vec![Expr::int(0)]);
+                if is_by_macro { as_it_is } else { thread }
+            }
             Some(first @ 1..32) if is_row && !is_by_macro => {
                 Expr::Call(prelude::ALIGNED_THREAD.into(), vec![Expr::int(first)])
             }
             _ => thread,
         }
+    }
+
+    /// Proofs count on one thread for the iterations with one number, in all runs of all loops on x,
+    /// and on the first thread for the first. So all loops must renumber the threads alike.
+    fn may_renumber_threads(&self) -> bool {
+        let (mapping, kernel) = (self.mapping, &self.mapping.kernel);
+        let binding = |stmt: &sema::Stmt| kernel.bindings.get(&stmt.id).copied();
+        let (mut loops, mut is_repeated) = (Vec::new(), false);
+        Node::Stmt(&kernel.code).each_stmt(|stmt| {
+            loops.extend((binding(stmt) == Some(Binding::Grid(Axis::X))).then_some(stmt));
+            if stmt.is_loop() && !matches!(binding(stmt), Some(Binding::Grid(_))) {
+                Node::Stmt(stmt)
+                    .each_stmt(|it| is_repeated |= binding(it) == Some(Binding::Grid(Axis::X)));
+            }
+        });
+        let forms = loops.into_iter().unique_by(|it| it.id).filter_map(Canonical::of).collect_vec();
+        let is_steady = |it: &sema::Expr| {
+            let varies = |it: &sema::Expr| {
+                it.is_in_memory()
+                    || it.as_call().is_some()
+                    || it
+                        .as_var()
+                        .is_some_and(|var| !matches!(self.roles.role(var), Some(Role::Value)))
+            };
+            !Node::Expr(it).any_expr(varies)
+        };
+        let is_alike = |it: &Canonical| {
+            it.declares_var
+                && (self.int_step(it), it.order()) == (Some(1), BinaryOp::Lt)
+                && same(it.first, forms[0].first)
+        };
+        let agree = match &forms[..] {
+            [only] => !is_repeated || is_steady(only.first),
+            all => all.iter().all(|it| is_alike(it) && is_steady(it.first)),
+        };
+        let has_singles = mapping.singles.values().any(|it| it.contains(&Axis::X));
+        // So few threads as a row has lanes keep their numbers.
+        let has_lanes = mapping.lanes.is_some() && mapping.group.is_none();
+        has_lanes || agree && !has_singles && mapping.per_block.is_none()
     }
 
     /// The step of a loop that can stride in an `int`, which makes addresses far cheaper.
