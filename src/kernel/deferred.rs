@@ -34,7 +34,9 @@ impl LogSize {
 
 pub fn measure(nest: &Nest, memory: &Memory) -> LogSize {
     let last_words = last_words(nest);
-    let mut size = LogSize::default();
+    let per_thread = memory.roles.doubtful_starts(nest).len();
+    let width = if per_thread > 0 { HEADER } else { 0 };
+    let mut size = LogSize { per_thread, width, ..LogSize::default() };
     for call in memory
         .trace
         .calls

@@ -5,6 +5,7 @@ use rustc_hash::FxHashSet;
 use super::Refusal;
 use crate::analysis::canonical::Canonical;
 use crate::analysis::effects::{Effects, assigned_in, declared_in};
+use crate::analysis::extremes::{KeptZero, kept_zero};
 use crate::analysis::facts::Facts;
 use crate::analysis::sites::{Arrival, Site};
 use crate::analysis::threads::Threads;
@@ -114,6 +115,16 @@ impl<'a, 'p> Nest<'a, 'p> {
     pub fn drops_nans(&self, var: VarId) -> bool {
         let updates = crate::analysis::idioms::accumulations(self.program, self.outer());
         updates.iter().any(|(_, it)| it.takes_nan && it.target.as_var() == Some(var))
+    }
+
+    /// Which zero the minimum or maximum in `var` keeps, if it may meet both.
+    pub fn kept_zero(&self, var: VarId) -> Option<KeptZero> {
+        let mut updates = crate::analysis::idioms::accumulations(self.program, self.outer());
+        updates.retain(|(_, it)| it.target.as_var() == Some(var));
+        let function = self.program[self.site.function].definition.as_ref();
+        let scope =
+            function.filter(|_| self.site.form.is_none()).map_or(self.outer(), |it| &it.body);
+        kept_zero(self.facts, scope, &updates)
     }
 
     /// Visits the nodes of `code` that run on the device: not the given bounds, nor dead branches.

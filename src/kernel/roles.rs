@@ -12,7 +12,9 @@ use super::merges::{self, Merges};
 use super::nest::Nest;
 
 use crate::analysis::effects::{assigned_in, declared_in};
+use crate::analysis::extremes::KeptZero;
 use crate::analysis::idioms::Update;
+use crate::analysis::neutral::is_surely_neutral;
 use crate::analysis::selection::{Selection, may_break_ties};
 use crate::analysis::sites::Arrival;
 use crate::diagnostic::Diagnostic;
@@ -90,7 +92,7 @@ pub struct Roles<'p> {
     /// Arrays and sections in `reduction` clauses.
     pub sections: Vec<(&'p Item, ReductionOp)>,
     pub selections: Vec<Selection<'p>>,
-    /// A declared reduction may break ties, so its parts are runs of iterations, combined in order.
+    /// A reduction may break ties, so its parts are runs of iterations, combined in order.
     pub folds_in_order: bool,
     pub merges: Merges<'p>,
     pub warnings: Vec<Diagnostic>,
@@ -150,6 +152,7 @@ pub fn assign<'p>(nest: &Nest<'_, 'p>, placement: Placement) -> Result<Roles<'p>
     roles.folds_in_order = roles.vars.values().any(|it| {
         matches!(&it.role, Role::Reduced(ReductionOp::Declared(op)) if may_break_ties(nest.facts, &op.combiner))
     });
+    roles.keep_order_of_zeros(nest)?;
     let is_folded = |var: VarId| {
         roles.folded_selections().any(|each| each.kept.iter().any(|(kept, _)| *kept == var))
     };
@@ -210,8 +213,36 @@ impl<'p> Roles<'p> {
         })
     }
 
+    /// The declared reductions of which a kernel must test that their initialisers are neutral.
+    pub fn doubtful_starts(&self, nest: &Nest) -> Vec<(VarId, &ReductionOp)> {
+        let doubtful = self.vars.iter().filter_map(|(var, variable)| {
+            let Role::Reduced(op @ ReductionOp::Declared(declared)) = &variable.role else {
+                return None;
+            };
+            (!is_surely_neutral(nest.facts, declared)).then_some((*var, op))
+        });
+        doubtful.collect()
+    }
+
     pub fn with_role(&self, test: impl Fn(&Role) -> bool) -> FxHashSet<VarId> {
         self.vars.iter().filter(|(_, variable)| test(&variable.role)).map(|(var, _)| *var).collect()
+    }
+
+    /// Only OpenMP's own merges leave it open which of two zeros a minimum or maximum keeps.
+    fn keep_order_of_zeros(&mut self, nest: &Nest) -> Result<(), Refusal> {
+        for (&var, variable) in &self.vars {
+            let is_by_hand =
+                matches!(variable.role, Role::Reduced(ReductionOp::Min | ReductionOp::Max))
+                    && !is_merged_in_any_order(nest, var)
+                    && !nest.drops_nans(var);
+            let kept = is_by_hand.then(|| nest.kept_zero(var)).flatten();
+            if kept == Some(KeptZero::Either) {
+                let message = format!("`{}` takes equal values only sometimes", nest.name(var));
+                return Err(refuse(&codes::CARRIED_STATE, variable.span, message));
+            }
+            self.folds_in_order |= kept.is_some();
+        }
+        Ok(())
     }
 
     fn find_sections(&mut self, nest: &Nest<'_, 'p>) -> Result<(), Refusal> {
@@ -256,6 +287,29 @@ pub fn additions_to<'p>(nest: &Nest<'_, 'p>, var: VarId) -> Option<Vec<&'p Expr>
     };
     let is_at_hand = !nest.program[var].is_thread_local || nest.site.arrival() != Arrival::Alone;
     (is_dealt && is_at_hand && !writes.is_empty() && writes.iter().all(adds)).then_some(writes)
+}
+
+/// Whether a clause or a lock takes the threads' values of `var` as they come.
+fn is_merged_in_any_order(nest: &Nest, var: VarId) -> bool {
+    let site = nest.site;
+    let function = nest.program[site.function].definition.as_ref().map(|it| &it.body);
+    let scope = site.region().and_then(|it| it.body.as_ref()).or(function);
+    let mut is_locked = false;
+    Node::Stmt(scope.unwrap_or(site.stmt)).each_stmt(|stmt| {
+        let is_lock = stmt
+            .as_construct()
+            .is_some_and(|it| it.has(LeafKind::Critical) || it.has(LeafKind::Atomic));
+        is_locked |= is_lock && crate::analysis::idioms::mentions(stmt, var) > 0;
+    });
+    let lists =
+        |it: &Clause| matches!(it, Clause::Reduction { .. }) && it.privatised().contains(&var);
+    site.serial.is_none()
+        && (is_locked
+            || !site.is_thread_owned(nest.program, var)
+            || site
+                .clauses()
+                .chain(site.region().into_iter().flat_map(|it| it.clauses()))
+                .any(lists))
 }
 
 fn is_section(item: &Item) -> bool {

@@ -69,8 +69,9 @@ fn map_whole<'p>(
     caches: &Caches,
     has_one_thread: bool,
 ) -> Result<Mapping<'p>, Refusal> {
-    let in_order =
-        has_one_thread || !memory.roles.with_role(|it| matches!(it, Role::Selected)).is_empty();
+    let in_order = has_one_thread
+        || memory.roles.folds_in_order
+        || !memory.roles.with_role(|it| matches!(it, Role::Selected)).is_empty();
     let mapping = schedule::choose(memory, in_order, Tuning::Nothing, caches);
     if has_one_thread {
         check_short(memory)?;

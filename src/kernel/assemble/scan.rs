@@ -3,6 +3,7 @@
 
 use super::{Assembled, Assembler, Parts};
 use crate::analysis::effects::{assigned_in, declared_in};
+use crate::analysis::neutral::is_surely_neutral;
 use crate::analysis::poly::{Op, Poly};
 use crate::diagnostic::codes::loops as codes;
 use crate::ir::{self as sema, BinaryOp, Clause, LeafKind, Node, ReductionOp, VarId};
@@ -72,6 +73,10 @@ impl<'a, 'p> Assembler<'a, 'p> {
         };
         if !is_simple || set_before.any(is_exposed) {
             return Err(refusal("is translated only if its two phases share nothing but the scan"));
+        }
+        let is_doubtful = |it: &crate::kernel::roles::Variable| matches!(&it.role, Role::Scanned(ReductionOp::Declared(op)) if !is_surely_neutral(nest.facts, op));
+        if roles.vars.values().any(is_doubtful) {
+            return Err(refusal("needs an initialiser that is known to be neutral"));
         }
         let is_inclusive = rest[0].as_construct().is_some_and(|scan| {
             scan.clauses().any(|clause| matches!(clause, Clause::Inclusive(_)))

@@ -19,7 +19,8 @@ impl Lowerer<'_, '_> {
         }
         let (test, args) =
             if name == "__omp2gpu_assert" { (args.first(), &args[1..]) } else { (None, args) };
-        let record = self.record(name, args, call)?;
+        let (operands, record) = self.after_operands(call, |this| this.record(name, args, call))?;
+        let record = [operands, record].concat();
         // Where a block runs an iteration together, one of its threads writes the record.
         let is_first = crate::kernel::ir::prelude::thread(crate::kernel::ir::Axis::X).equals_zero();
         let mut stmts = if self.mapping.per_block.is_some() {
@@ -35,6 +36,13 @@ impl Lowerer<'_, '_> {
             Some(test) => Stmt::when(Expr::Unary(UnaryOp::Not, Box::new(self.expr(test)?)), stmts),
             None => Stmt::Block(stmts),
         }]))
+    }
+
+    /// Has the kernel's work dropped, though this thread goes on with it.
+    pub fn give_up(&mut self) -> Lowered<Vec<Stmt>> {
+        let site = self.nest.site;
+        let at = sema::Builder::new(self.program, site.function, site.pragma()).int(0);
+        self.record(GIVE_UP, &[], &at)
     }
 
     fn record(

@@ -18,6 +18,7 @@ use crate::kernel::ir::Axis;
 use crate::kernel::memory::Requirements;
 use crate::passes::device::batch::{Batches, batch};
 use crate::passes::device::bind::{once_in, share};
+use crate::passes::device::first_zero::keep_first_zero;
 use crate::passes::device::promote::promote_sum;
 use crate::passes::device::rfactor::{Part, rfactor};
 use crate::passes::device::{Kernel, LARGEST_BLOCK, Scope};
@@ -274,11 +275,15 @@ pub(super) fn factor<'p>(
 ) -> (Vec<Part<'p>>, Vec<NodeId>) {
     let (mut parts, mut stores) = (Vec::new(), Vec::new());
     for sum in sums {
+        let known = parts.len();
         parts.extend(sum.parts(kernel));
         if let Store::Place(place) = &sum.store {
             let (var, store) = promote_sum(kernel, place, &sum.op, stmt.id);
             parts.push(Part { place: kernel.var(var), op: sum.op.clone(), has_start: false });
             stores.push(store);
+        }
+        if sum.keeps_first_zero {
+            parts.extend(keep_first_zero(kernel, stmt.id, &parts[known..]));
         }
     }
     if !parts.is_empty() {

@@ -5,6 +5,7 @@ use itertools::Itertools;
 use super::Mapper;
 use crate::analysis::canonical::Canonical;
 use crate::analysis::effects::{assigned_in, declared_in, is_pure};
+use crate::analysis::extremes::{KeptZero, kept_zero};
 use crate::analysis::idioms::{self, Update};
 use crate::analysis::liveness::Liveness;
 use crate::analysis::poly::Atom;
@@ -23,6 +24,8 @@ pub struct Sum<'p> {
     pub store: Store<'p>,
     pub op: ReductionOp,
     pub ty: Type,
+    /// It is a minimum or maximum that keeps the first of several zeros, which may differ.
+    pub keeps_first_zero: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -73,8 +76,35 @@ impl<'p> Mapper<'_, 'p> {
         let has_order = updates.any(|(_, update)| update.takes_nan);
         let mut sums = self.sums_of(stmt);
         let is_extreme = |sum: &Sum| matches!(sum.op, ReductionOp::Min | ReductionOp::Max);
-        sums.retain(|sum| !(has_order && is_extreme(sum) && !sum.ty.is_integer()));
+        let ascends = Canonical::of(stmt)
+            .is_some_and(|it| it.ascends() && self.nest.program[it.var].ty.is_integer());
+        sums.retain_mut(|sum| {
+            if !is_extreme(sum) || sum.ty.is_integer() {
+                return true;
+            }
+            let kept = self.kept_zero(sum, stmt);
+            sum.keeps_first_zero = kept.is_some();
+            !has_order && kept.is_none_or(|it| it == KeptZero::First && ascends)
+        });
         sums
+    }
+
+    /// One in memory may be updated under several names, so any update but a scalar's may be its own.
+    fn kept_zero(&self, sum: &Sum, stmt: &'p Stmt) -> Option<KeptZero> {
+        let scalar = if let Store::Scalar(var) = sum.store { Some(var) } else { None };
+        let holds = |code: &&Stmt| {
+            let mut found = false;
+            Node::Stmt(code).each_stmt(|it| found |= it.id == stmt.id);
+            found
+        };
+        let own = self.nest.all_code().find(holds).map(|scope| (scope, stmt));
+        let callees = self.nest.callee_bodies().filter(|_| scalar.is_none()).map(|it| (it, it));
+        let kept = own.into_iter().chain(callees).filter_map(|(scope, code)| {
+            let mut updates = idioms::accumulations(self.nest.program, code);
+            updates.retain(|(_, it)| it.target.as_var() == scalar);
+            kept_zero(self.nest.facts, scope, &updates)
+        });
+        kept.reduce(|a, b| if a == b { a } else { KeptZero::Either })
     }
 
     fn sums_of(&self, stmt: &'p Stmt) -> Vec<Sum<'p>> {
@@ -110,7 +140,8 @@ impl<'p> Mapper<'_, 'p> {
         assigned_in(Node::Stmt(stmt)).into_iter().sorted().filter(is_carried).filter_map(
             move |var| {
                 let op = idioms::reduction_of(program, stmt, var)?;
-                Some(Sum { store: Store::Scalar(var), op, ty: program[var].ty.clone() })
+                let (store, ty) = (Store::Scalar(var), program[var].ty.clone());
+                Some(Sum { store, op, ty, keeps_first_zero: false })
             },
         )
     }
@@ -167,7 +198,7 @@ impl<'p> Mapper<'_, 'p> {
             | Root::Carried(_)
             | Root::Unknown => return None,
         };
-        let sum = |store| Sum { store, op: op.clone(), ty: ty.clone() };
+        let sum = |store| Sum { store, op: op.clone(), ty: ty.clone(), keeps_first_zero: false };
         let is_exact = accesses.iter().all(|access| access.exact && access.expr.ty == ty);
         is_exact.then(|| stores.into_iter().map(sum).collect())
     }

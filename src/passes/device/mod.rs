@@ -7,6 +7,7 @@
 pub mod batch;
 pub mod bin;
 pub mod bind;
+pub mod first_zero;
 pub mod inline;
 pub mod interior;
 pub mod jam;

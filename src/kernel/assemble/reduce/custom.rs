@@ -33,6 +33,9 @@ impl Assembler<'_, '_> {
     /// Starts every thread's values, and leaves each block's result in a buffer.
     fn store_partials(&mut self, reductions: &[Reduction], parts: &mut Parts) -> Assembled<()> {
         let cells = self.begin_reductions(reductions, parts)?;
+        for (var, op) in self.lowerer.roles.doubtful_starts(self.lowerer.nest) {
+            parts.prologue.push(self.test_start(var, op)?);
+        }
         let mut stores = Vec::new();
         for cell in &cells {
             let handle = self.named(cell, "partials");

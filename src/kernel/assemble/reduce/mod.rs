@@ -3,11 +3,13 @@
 //! that is `OMP2GPU_REDUCE` of `runtime/omp2gpu_kernel.h`; `custom` spells it out for the others.
 
 mod custom;
+mod neutral;
 
 use super::{Assembled, Assembler, Parts};
+use crate::analysis::extremes::KeptZero;
 use crate::analysis::poly::Poly;
 use crate::analysis::selection::Selection;
-use crate::ir::{Initializer, ReductionOp, VarId};
+use crate::ir::{BinaryOp, Initializer, ReductionOp, VarId};
 use crate::kernel::caches::FULL_GROUP;
 use crate::kernel::ir::{Axis, Decl, Expr, Init, Passing, Space, Stmt, Ty, prelude};
 use crate::kernel::lower::{Symbol, combine, identity, initial, operator_name};
@@ -61,7 +63,8 @@ impl<'a, 'p> Assembler<'a, 'p> {
     /// `None` also if the program has taken one of the names that the macro expects.
     fn built_in(&mut self, reduction: &Reduction) -> Option<BuiltIn> {
         let &Reduction::Variable(var, op) = reduction else { return None };
-        self.lowerer.roles.vars[&var].merged_by.is_none().then_some(())?;
+        let roles = self.lowerer.roles;
+        (roles.vars[&var].merged_by.is_none() && !roles.folds_in_order).then_some(())?;
         let (ty, name) = (&self.lowerer.program[var].ty, self.lowerer.name_of(Symbol::Var(var)));
         let operator = operator_name(op, ty).filter(|_| ty.is_arithmetic())?;
         let operator = match op {
@@ -203,7 +206,15 @@ impl<'a, 'p> Assembler<'a, 'p> {
         other: Expr,
     ) -> Assembled<Stmt> {
         let ReductionOp::Declared(declared) = op else {
-            return Ok(combine(op, &self.lowerer.program[var].ty, into, other));
+            let nest = self.lowerer.nest;
+            let relation = if matches!(op, ReductionOp::Min) { BinaryOp::Le } else { BinaryOp::Ge };
+            let takes_ties = self.lowerer.roles.folds_in_order
+                && matches!(op, ReductionOp::Min | ReductionOp::Max)
+                && nest.kept_zero(var) == Some(KeptZero::Last);
+            return Ok(match takes_ties {
+                true => Stmt::when(other.clone().op(relation, into.clone()), vec![into.set(other)]),
+                false => combine(op, &nest.program[var].ty, into, other),
+            });
         };
         let (out, incoming) =
             (self.lowerer.local_name(declared.omp_out), self.lowerer.local_name(declared.omp_in));

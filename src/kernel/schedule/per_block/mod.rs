@@ -32,7 +32,6 @@ use crate::kernel::plan::Threads;
 use crate::kernel::roles::{Role, Variable};
 use crate::passes::device::Scope;
 use crate::passes::device::bind::{divide, fence};
-use crate::passes::device::rfactor::rfactor;
 
 #[derive(Clone, Default)]
 pub struct PerBlock {
@@ -160,10 +159,7 @@ impl<'p> BlockPlanner<'_, 'p> {
         for Phase { stmt, sums, waits_before, waits_after, .. } in phases {
             // A reduction waits already.
             fence(&mut mapping.kernel, stmt.id, [*waits_before, *waits_after && sums.is_empty()]);
-            let parts = sums.iter().flat_map(|sum| sum.parts(&mapping.kernel)).collect_vec();
-            if !parts.is_empty() {
-                rfactor(&mut mapping.kernel, stmt.id, &parts, Scope::Block);
-            }
+            super::lanes::factor(&mut mapping.kernel, stmt, sums, Scope::Block);
         }
         let mut mapping = mapping.bound();
         for phase in phases.iter().filter(|phase| phase.levels.len() > 1) {

@@ -94,7 +94,9 @@ impl<'p> BlockPlanner<'_, 'p> {
         let prove = |level| self.independent(level, stmt, scope, Sharers::Threads(&sums));
         let (mut levels, mut proof) = (vec![stmt], prove(stmt)?);
         while let Some(inner) = self.only_work_in(levels[levels.len() - 1], &sums) {
-            let is_wanted = levels.len() < MOST_LEVELS && self.is_measurable(inner, stmt);
+            let is_wanted = levels.len() < MOST_LEVELS
+                && !sums.iter().any(|it| it.keeps_first_zero)
+                && self.is_measurable(inner, stmt);
             let Some(more) = is_wanted.then(|| prove(inner)).flatten() else { break };
             levels.push(inner);
             proof.extend(more);
