@@ -4,6 +4,7 @@
  * mapping: j on lanes, i on y
  * mapping: j on lanes, i on y, position through shared memory
  * mapping: k on lanes, i on y
+ * mapping: j on lanes, i on y
  */
 #include <stdio.h>
 #include <stdlib.h>
@@ -59,6 +60,20 @@ static void update_column(int n, int j, double *a)
     }
 }
 
+static double relax(int n, const double *a, double *y)
+{
+    double change = 0;
+#pragma omp parallel for reduction(+ : change)
+    for (int i = 0; i < n; i++) {
+        double old = y[i], sum = y[i];
+        for (int j = 0; j < i; j++)
+            sum -= a[i * n + j];
+        y[i] = sum;
+        change += sum - 2 * old;
+    }
+    return change;
+}
+
 int main(int count, char **words)
 {
     int n = 36 + count;
@@ -74,6 +89,7 @@ int main(int count, char **words)
     add_early_rows(n, a, sums);
     push(n, a, force);
     update_column(n, 20, a);
+    total = relax(n, a, force);
     for (int i = 0; i < n; i++)
         total += (i + 1) * (bodies[i].fx + 3 * bodies[i].fy + sums[i % 4] + force[2 * i] + a[i * n + 20]);
     printf("%.1f\n", total);

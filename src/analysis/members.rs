@@ -25,6 +25,11 @@ pub fn updates(build: Builder, assignment: &Expr, before: &mut Vec<Stmt>) -> Opt
         locals: FxHashMap::default(),
     };
     let members = inliner.members(value, 0)?;
+    // No analysis knows the new variables, so their addresses must all have been resolved.
+    let is_new =
+        |it: &Expr| it.enclosing_var().is_some_and(|var| var.0 as usize >= program.vars.len());
+    let escapes = |it: &Expr| matches!(&it.kind, ExprKind::AddressOf(place) if is_new(place));
+    (!members.iter().any(|it| Node::Expr(it).any_expr(escapes))).then_some(())?;
     let update = |(field, value): (usize, Expr)| {
         let place = build.member(build.copy(target), field);
         let ty = place.ty.clone();
@@ -106,6 +111,13 @@ impl Inliner<'_, '_> {
         let code = Node::Expr(arg);
         if depth > 1 || !code.any_expr(|it| it.as_call().is_some()) {
             return self.substituted(arg);
+        }
+        if let ExprKind::AddressOf(temporary) = &arg.kind
+            && let ExprKind::Compound(init) = &temporary.kind
+            && let Init::Value(value) = &**init
+        {
+            let part = Box::new(self.argument(value, depth)?);
+            return Some(self.build.expr(ExprKind::AddressOf(part), arg.ty.clone()));
         }
         let is_apart = !code.any_expr(|it| same(it, self.target)) && !arg.ty.is_pointer();
         let var = is_apart.then(|| self.build.temporary("part", arg.ty.clone()))?;

@@ -7,12 +7,12 @@ use super::returns::{returns, with_one_exit};
 use super::shape::{any_stmt, depth, expand_stmts, size};
 use super::{Context, Pass, Rewritten, require};
 use crate::analysis::effects::{Effects, assigned_in, declared_in, is_pure, only_reads};
-use crate::analysis::idioms::{Update, mentions};
+use crate::analysis::idioms::{accumulations, mentions};
 use crate::ir::*;
 
 /// Inlines the small functions that hold a loop.
 pub const LOOPS: Pass = Pass { name: "inline", run: inline_loops };
-/// Inlines those that only add to what their first parameter leads to, as a vector's `+=` does.
+/// Inlines the small ones without loops that add to what a parameter leads to, as a vector's `+=` does.
 pub const UPDATES: Pass = Pass { name: "inline", run: inline_updates };
 
 const LARGEST_CALLEE: usize = 400;
@@ -29,21 +29,19 @@ fn inline_loops(cx: &Context, form: &Form) -> Rewritten {
 }
 
 fn inline_updates(cx: &Context, form: &Form) -> Rewritten {
-    let only_updates = |function: FunctionId| {
+    let updates_in_place = |function: FunctionId| {
         let Some(Definition { params, body, .. }) = &cx.program[function].definition else {
             return false;
         };
-        let is_first = |it: &Expr| it.as_var().is_some_and(|it| params.first() == Some(&it));
-        let updates = |it: &Stmt| {
-            let target = Update::of_stmt(cx.program, it).map(|it| it.target);
-            target.is_some_and(|it| it.is_in_memory() && Node::Expr(it).any_expr(is_first))
-        };
-        let ends = |it: &Stmt| matches!(it.kind, StmtKind::Return(_));
-        body.as_list().iter().any(updates)
-            && body.as_list().iter().all(|it| updates(it) || ends(it))
+        let is_param =
+            |it: &Expr| it.ty.is_pointer() && it.as_var().is_some_and(|it| params.contains(&it));
+        let updates = accumulations(cx.program, body);
+        size(body) <= LARGEST_CALLEE
+            && !any_stmt(body, Stmt::is_loop)
+            && updates.iter().any(|(_, it)| Node::Expr(it.target).any_expr(is_param))
     };
     require(depth(&form.code) > form.depth, "it has no inner loop")?;
-    inline(cx, form, &only_updates)
+    inline(cx, form, &updates_in_place)
 }
 
 pub(super) fn inline(
@@ -188,8 +186,7 @@ impl<'a> Call<'a> {
         };
         let is_short =
             arg.as_var().is_some() || (arg.ty.is_integer() && !Node::Expr(arg).any_expr(varies));
-        let is_element = matches!(&arg.kind, ExprKind::AddressOf(place) if place.is_in_memory())
-            && !any_stmt(&self.callee.body, Stmt::is_loop);
+        let is_element = arg.ty.is_pointer() && !any_stmt(&self.callee.body, Stmt::is_loop);
         let is_steady = matches!(&arg.kind, ExprKind::Decay(array) if array.as_var().is_some())
             || (is_element && Algebra::new(cx, &self.callee.body).is_unchanged(arg))
             || (is_short && !Node::Expr(arg).any_expr(may_change));

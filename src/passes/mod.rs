@@ -43,6 +43,7 @@ mod rows;
 mod scratch;
 mod search;
 mod shape;
+mod sink;
 mod split_team;
 mod streams;
 mod strings;
@@ -104,8 +105,15 @@ const RAISING: &[Pass] = &[erase_inner::PASS, counted::PASS, induction::PASS];
 /// Makes the parallel loops those over the points.
 const RECOUNTING: &[Pass] = &[delinearise::PASS, untile::PASS];
 /// Makes inner loops that are independent, of those that nearly are.
-const FREEING: &[Pass] =
-    &[inline::UPDATES, elements::PASS, parity::PASS, pivot::PASS, unroll::PASS];
+const FREEING: &[Pass] = &[
+    inline::UPDATES,
+    struct_sums::INNER,
+    elements::PASS,
+    parity::PASS,
+    pivot::PASS,
+    unroll::PASS,
+    sink::PASS,
+];
 
 /// Brings out parallelism and reuse. Each pipeline makes one candidate, which is taken if it maps better.
 pub const NORMALISING: &[Pipeline] = &[

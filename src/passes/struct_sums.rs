@@ -1,11 +1,35 @@
 //! Writes a sum of structs as a sum in each member, which can then be merged like any other.
 
-use super::{Context, Pass, Rewritten, require};
+use super::shape::{body_at, outermost, with_replaced};
+use super::{Context, Pass, Rewritten, Unproven, require};
 use crate::analysis::idioms::{Combine, Update, same};
 use crate::analysis::members;
 use crate::ir::*;
 
 pub const BY_MEMBER: Pass = Pass { name: "struct sums", run };
+/// The same in inner loops, whose iterations lanes can then share.
+pub const INNER: Pass = Pass { name: "struct sums", run: in_inner_loops };
+
+fn in_inner_loops(cx: &Context, form: &Form) -> Rewritten {
+    let body = body_at(&form.code, form.depth).ok_or(Unproven("the loops are not nested"))?;
+    let (mut code, mut has_changed) = (form.code.clone(), false);
+    for inner in outermost(body, Stmt::is_loop) {
+        Node::Stmt(inner).each_stmt(|stmt| {
+            let StmtKind::Expr(assignment) = &stmt.kind else { return };
+            let is_sum = |it: &Expr| {
+                matches!(it.ty, Type::Record(_))
+                    && !may_move(cx, it)
+                    && !it.enclosing_var().is_some_and(|var| cx.reduces(var))
+            };
+            let stmts = assignment.written_place().filter(|it| is_sum(it));
+            if let Some(stmts) = stmts.and_then(|_| split(cx.build.at(stmt.span()), assignment)) {
+                (code, has_changed) = (with_replaced(&code, stmt.id, &cx.build.block(stmts)), true);
+            }
+        });
+    }
+    require(has_changed, "no inner loop sums a struct")?;
+    Ok(Form { code, ..form.clone() })
+}
 
 fn run(cx: &Context, form: &Form) -> Rewritten {
     let is_struct_assignment = |node: Node| {
@@ -83,4 +107,28 @@ fn split(build: Builder, assignment: &Expr) -> Option<Vec<Stmt>> {
         after.push(build.evaluate(piece));
     }
     Some([before, after].concat())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::testing::rewritten;
+    use super::INNER;
+
+    #[test]
+    fn a_sum_by_value_is_a_sum_in_each_member() {
+        let globals = "typedef struct { double x, y; } V; V *v;
+            V add(V a, V b) { return (V){a.x + b.x, a.y + b.y}; }";
+        let code = "for (int i = 0; i < n; i++) { V s = {0, 0};
+            for (int j = 0; j < m; j++) s = add(s, v[j]); a[i] = s.x * s.y; }";
+        insta::assert_snapshot!(rewritten(&[INNER], globals, code), @r"
+        for (i32 i = 0; i < n; i++)
+            V s = {0, 0};
+            for (i32 j = 0; j < m; j++)
+                f64 term = v[j].x;
+                f64 term = v[j].y;
+                s.x = s.x + term;
+                s.y = s.y + term;
+            a[i] = s.x * s.y;
+        ");
+    }
 }

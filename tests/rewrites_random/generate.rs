@@ -31,7 +31,7 @@ static void show(int nest)
 }
 ";
 
-const NESTS: [(&str, usize); 15] = [
+const NESTS: [(&str, usize); 16] = [
     ("SWEEP", 4),
     ("LINES", 2),
     ("PIPELINE", 2),
@@ -45,6 +45,7 @@ const NESTS: [(&str, usize); 15] = [
     ("PIVOT", 1),
     ("COLOUR", 2),
     ("SUMS", 2),
+    ("START", 1),
     ("BARE", 1),
     ("UPDATES", 1),
 ];
@@ -109,6 +110,8 @@ const PATTERNS: &[(&str, &str)] = &[
     ("SUMS", "\n#pragma omp parallel for\n for (int i = 0; i .LT n; i++) { unsigned *row = r + i * W, first = <1|row[0]|row[9]>; <|row[1] = 2;>
         <||\n#pragma omp simd safelen(1)\n> for (int j = <0|3>; j .LT m; j++) { $ADD <|$ADD> } <|row[2] *= 3;> }"),
     ("ADD", "<|if (q[j] & 4)|if (j == i) continue;> <row[<0|1|5>] <+=|+=|^=|*=>|for (int k = 0; k .LT 2; k++) row[k] +=> p[j] * first + <1|row[j]|row[j + 9]|row[1]>;"),
+    ("START", "\n#pragma omp parallel for\n for (int i = 0; i .LT n; i++) { int at = i; unsigned s = line[at], old = line[i] + <1|s>; <|||at = 0;|line[i]++;|if (i == 3) continue;|s += 2;>
+        for (int j = 0; j .LT <m|i>; j++) <s +=|s -=|s = s * 3 +> p[j] * <2|2|old|line[i]++>; line[i] = s; <|unsigned again = line[i]; r[i] = again + old;> }"),
     ("BARE", "for (int k = 2; k .LT n; k++) {\n#pragma omp parallel\n { unsigned t;
         \n#pragma omp for\n for (int j = 0; j .LT m; j++) { t = y[k + $D][1][j]; x[k][1][j] += t; }
         \n#pragma omp for\n for (int j = 2; j .LT m; j++) <y[k][2][j] += x[k][1][j + $D];|y[k][1][j] += 5;|{ t = j; x[k][2][j] += t; }> } }"),

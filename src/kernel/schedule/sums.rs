@@ -226,7 +226,10 @@ impl<'p> Mapper<'_, 'p> {
     /// A place that can be named outside the loop as well. Only of a sum can it be told afterwards
     /// whether any iteration has updated it.
     fn place(&self, accesses: &[&Access<'p>], op: &ReductionOp, stmt: &Stmt) -> Option<Store<'p>> {
-        let (target, is_sure) = (accesses[0].expr, accesses.iter().any(|it| it.context.sure));
+        let is_direct =
+            |it: &Access| it.context.loops.last().copied() == self.memory.trace.loop_of(stmt);
+        let (target, is_sure) =
+            (accesses[0].expr, accesses.iter().any(|it| it.context.sure && is_direct(it)));
         let changing = &assigned_in(Node::Stmt(stmt)) | &declared_in(Node::Stmt(stmt));
         let is_object = |var: VarId| matches!(self.roles.role(var), Some(Role::Memory));
         let changes = |part: &Expr| {
@@ -240,11 +243,7 @@ impl<'p> Mapper<'_, 'p> {
                 && !atomic.contains(&access.expr.id)
                 && !access.address.mentions(&|atom| matches!(atom, Atom::Unknown(_)))
         };
-        let is_direct = accesses
-            .iter()
-            .all(|access| access.context.loops.last().copied() == self.memory.trace.loop_of(stmt));
-        (is_direct
-            && accesses.iter().all(is_steady)
+        (accesses.iter().all(is_steady)
             && is_pure(self.nest.program, target)
             && !Node::Expr(target).any_expr(changes))
         .then(|| {
