@@ -97,11 +97,11 @@ const PATTERNS: &[(&str, &str)] = &[
         |reduction(<+:s)\nfor (int at = 2; at .LT n; at++) s +=|^:s)\nfor (long i = 2; i .LT n; i++) for (int at = i; at .LT= i; at++) s ^=> <a|b>[at + $D] + y[1][at + $D][3];>"),
     ("WALK", "\n#pragma omp parallel for\n for (int i = 0; i .LT n; i++) { unsigned *to = r + i * 4 * W + W, *from = p + i + W; <int|long|unsigned> at = 199; int j = 0;
         <|for (int k = 0; k .LT 3; k++)|for (int k = n - 16; k .LT 4; k++)> { $WALKING } <|*to += at;|to[1] += *from + j;> }"),
-    ("WALKING", "<for (j = <0|2|30>; j .LT m; j<++| += 2>) { $MOVES }|for (j = m; j .GT= 1; j--) { $MOVES }|j = 1; while (j .LT m) { $MOVES j++; <||from += j;> }
+    ("WALKING", "<for (j = <0|2|30>; j .LT m; j<++| += 2>) { <|||if (j == 4) continue;> $MOVES }|for (j = m; j .GT= 1; j--) { $MOVES }|j = 1; while (j .LT m) { $MOVES j++; <||from += j;> }
         |for (j = 0; j != m; j++, from += 2) { $MOVES }|for (unsigned *end = to + m, z = 2; to != end; to++) *to += from[at++] * z;
         |unsigned *end = to + m; while (to .LT end) *to++ += *from<++|--|>;|int left = <m|0>; while (left--< .GT 0|>) { $MOVES } <|at += left;>|memcpy(to, &from[at], m * sizeof *to); to += <m|1>;|memset(to + 1, i, sizeof(unsigned) * n);>"),
     ("MOVES", "<*to++ += *from;|to[0] += from[at]; to++;|*++to += j;|*to++ = at; *to-- += 3; to += 2;|to[j] += at++;|if (from[j] & 2) *to++ += 1;|*to += to[-1]; to++;>
-        <|from += n;|from--;|at += m;|at -= 2; to[-W] += at;|at += j;|if (j == 5) continue;|if (j == 9) break;|at = at + 3;|from += q[3] & 3;>"),
+        <|from += n;|from--;|at += m;|at -= 2; to[-W] += at;|at += j;|if (j == 9) break;|at = at + 3;|from += q[3] & 3;>"),
     ("PIVOT", "int k = <0|5|m - 1|m|m + 1>;\n#pragma omp parallel for\n for (int i = 0; i .LT n; i++) { <|unsigned f = x[1][i][k];> int j;
         for (j = <0|2|k|k + 1>; j .LT m; j++) x[1][i][j] <+=|*=|^=> x[1][i][<k|k|0|7>] * 3 + <y[1][k][j]|x[1][i][2]|x[1][n][j]>; <|y[2][i][0] = j;> }"),
     ("COLOUR", "int c = <0|1|1|2|-1>;\n#pragma omp parallel for\n for (int i = 2; i .LT n; i++) for (int j = <1|2|i>; j .LT m; j++) {

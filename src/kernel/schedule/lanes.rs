@@ -20,7 +20,7 @@ use crate::passes::device::batch::{Batches, batch};
 use crate::passes::device::bind::{once_in, share};
 use crate::passes::device::first_zero::keep_first_zero;
 use crate::passes::device::promote::promote_sum;
-use crate::passes::device::rfactor::{Part, rfactor};
+use crate::passes::device::rfactor::{Part, locate, rfactor};
 use crate::passes::device::{Kernel, LARGEST_BLOCK, Scope};
 
 /// At most so many rows of at least this length get a block each.
@@ -50,8 +50,12 @@ impl<'p> Mapper<'_, 'p> {
         requirements: &Requirements,
     ) -> Option<Vec<Mapping<'p>>> {
         let loops = self.inner_loops(&outer.last()?.loops);
-        let sums: Vec<_> =
-            loops.iter().map(|stmt| (stmt.id, self.shareable_sums_of(stmt))).collect();
+        let sums: Vec<_> = loops
+            .iter()
+            .map(|stmt| {
+                (stmt.id, [self.shareable_sums_of(stmt), self.located_extremes(stmt)].concat())
+            })
+            .collect();
         if outer.len() > 2
             || sums.iter().all(|(_, sums)| sums.is_empty())
             || !self.memory.scratch.is_empty()
@@ -108,7 +112,9 @@ impl<'p> Mapper<'_, 'p> {
         let mut rows = self.assign_axes(outer, &[Axis::Y, Axis::Z], requirements);
         rows.description = format!("{} on lanes, {}", self.counters(level), rows.description);
         (rows.recipe, rows.lanes) = (Recipe::WarpReduction, Some(lanes));
-        rows.faster = if sums.is_empty() { Faster::Likely } else { Faster::Surely };
+        let only_locates =
+            sums.values().flatten().all(|it| matches!(it.store, Store::Located { .. }));
+        rows.faster = if only_locates { Faster::Likely } else { Faster::Surely };
         let mut whole = rows.clone();
         self.place_level(level, Axis::X, &mut whole);
         let mut mapping = Mapping { axes: whole.axes.clone(), ..rows.bound() };
@@ -281,6 +287,9 @@ pub(super) fn factor<'p>(
             let (var, store) = promote_sum(kernel, place, &sum.op, stmt.id);
             parts.push(Part { place: kernel.var(var), op: sum.op.clone(), has_start: false });
             stores.push(store);
+        }
+        if let Store::Located { best, at } = sum.store {
+            locate(kernel, stmt.id, [best, at], &sum.op, scope);
         }
         if sum.keeps_first_zero {
             parts.extend(keep_first_zero(kernel, stmt.id, &parts[known..]));

@@ -14,6 +14,7 @@ mod lanes;
 mod levels;
 mod numbering;
 pub mod per_block;
+mod positions;
 mod privates;
 mod products;
 mod ragged;
@@ -281,7 +282,10 @@ impl<'a, 'p> Mapper<'a, 'p> {
         let lanes = may_reorder.then(|| self.with_lanes(levels, &plain.requirements)).flatten();
         if tiled.is_empty() {
             let lanes = lanes.or_else(|| self.with_ragged_level(levels, plain));
-            return lanes.unwrap_or_else(|| self.with_stages(levels, plain).into_iter().collect());
+            let is_sure =
+                lanes.iter().flatten().next().is_some_and(|it| it.faster == Faster::Surely);
+            let staged = (!is_sure).then(|| self.with_stages(levels, plain)).flatten();
+            return staged.map(|it| vec![it]).or(lanes).unwrap_or_default();
         }
         // Few points with a long window are better served by lanes.
         let is_long =

@@ -35,13 +35,22 @@ pub enum Store<'p> {
     Array(VarId, u64),
     /// Each of so many members of a private struct, such as a vector in space or a complex number.
     Members(VarId, usize),
+    /// An extreme, and the first iteration that has it.
+    Located {
+        best: VarId,
+        at: VarId,
+    },
     /// One place in shared memory, and the expressions in the loop that name it.
     Place(Place<'p>),
 }
 
 impl Sum<'_> {
     pub fn is_in(&self, var: VarId) -> bool {
-        matches!(self.store, Store::Scalar(own) | Store::Array(own, _) | Store::Members(own, _) if own == var)
+        match self.store {
+            Store::Scalar(own) | Store::Array(own, _) | Store::Members(own, _) => own == var,
+            Store::Located { best, at } => best == var || at == var,
+            Store::Place(_) => false,
+        }
     }
 
     /// The registers that hold it, if it is not in memory.
@@ -55,7 +64,7 @@ impl Sum<'_> {
                 let member = |at| kernel.build.member(kernel.build.var(var), at);
                 (0..count).map(|at| kernel.term(&member(at))).collect()
             }
-            Store::Place(_) => Vec::new(),
+            Store::Located { .. } | Store::Place(_) => Vec::new(),
         };
         places
             .into_iter()
@@ -121,7 +130,7 @@ impl<'p> Mapper<'_, 'p> {
     }
 
     /// An outer variable that only dead branches use has no role, and kernels do not declare it.
-    fn has_copy_of(&self, var: VarId) -> bool {
+    pub(super) fn has_copy_of(&self, var: VarId) -> bool {
         let role = self.roles.role(var);
         role.map_or(self.memory.trace.locals.contains(&var), |it| matches!(it, Role::Private))
     }

@@ -42,6 +42,53 @@ pub fn rfactor<'p>(kernel: &mut Kernel<'p>, id: NodeId, parts: &[Part<'p>], scop
     kernel.record("rfactor");
 }
 
+/// The same for an extreme and its first place. Of the threads that have found it, the lowest place counts.
+pub fn locate(kernel: &mut Kernel, id: NodeId, vars: [VarId; 2], op: &ReductionOp, scope: Scope) {
+    let [best, at] = vars.map(|it| kernel.var(it));
+    let part = |place: &_, op: &ReductionOp| Part {
+        place: Term::clone(place),
+        op: op.clone(),
+        has_start: true,
+    };
+    let (extreme, place) = (part(&best, op), part(&at, &ReductionOp::Min));
+    let beats = if matches!(op, ReductionOp::Min) { BinaryOp::Lt } else { BinaryOp::Gt };
+    let mut whole = reduce_and_withdraw(kernel, id, &extreme, (beats, &place), scope);
+    // Zeros of either sign tie, and the value is that of the place.
+    if matches!(best.expr.ty, Type::Float(_)) {
+        whole = reduce_and_withdraw(kernel, whole, &place, (BinaryOp::Ne, &extreme), scope);
+        rfactor(kernel, whole, &[extreme], scope);
+    } else {
+        rfactor(kernel, whole, &[place], scope);
+    }
+}
+
+/// Reduces `part` after a statement. A thread whose own was beaten gives up `other`. Returns the block of all that.
+fn reduce_and_withdraw<'p>(
+    kernel: &mut Kernel<'p>,
+    id: NodeId,
+    part: &Part<'p>,
+    (beats, other): (BinaryOp, &Part<'p>),
+    scope: Scope,
+) -> NodeId {
+    let (build, own) = (
+        kernel.build,
+        kernel.temporary(
+            if beats == BinaryOp::Ne { "own_place" } else { "own_best" },
+            part.place.expr.ty.clone(),
+        ),
+    );
+    let nothing = kernel.builtin(Builtin::Identity(other.op.clone()), other.place.expr.ty.clone());
+    let withdraw = part.place.op(beats, kernel.var(own)).guard(vec![other.place.set(nothing)]);
+    let ([search, whole], keep) =
+        ([(); 2].map(|()| build.program.new_node()), kernel.var(own).set(&part.place));
+    kernel.replace(id, |it| {
+        let search = Stmt { id: search, ..build.block(vec![it, keep.clone()]) };
+        Stmt { id: whole, ..build.block(vec![build.declare(own, None), search, withdraw.clone()]) }
+    });
+    rfactor(kernel, search, std::slice::from_ref(part), scope);
+    whole
+}
+
 /// All sums of one type go through the same cells.
 fn reduce_in_block<'p>(kernel: &mut Kernel<'p>, Part { place, op, .. }: &Part<'p>) -> Stmt {
     let ty = array_of(place.expr.ty.clone(), LARGEST_BLOCK);
