@@ -37,12 +37,20 @@ int main(int argc, char **argv)
                 count = count + 1;
                 break;
             }
+        int sum = 0, zero = -1;
+        for (int k = 0; k < n; k++) {
+            sum = sum + next[k] % 100;
+            if (next[k] == 0) {
+                zero = k;
+                break;
+            }
+        }
         for (int k = 3; k < n; k++)
             if (next[k] < 0) {
                 bad = k;
                 break;
             }
-        printf("%d %d %d %d %d\n", end, lost, divides, count, bad);
+        printf("%d %d %d %d %d %d %d\n", end, lost, divides, count, bad, sum, zero);
         for (int k = 0; k < n; k++)
             if (next[k] == 45) {
                 printf("stopped at %d by %d in step %d\n", k, next[k], step);

@@ -8,7 +8,6 @@ use super::increments::{is_straight, take_last_increment};
 use super::shape::{declares, expand_stmts, inner_code, split_declarations};
 use super::{Context, Pass, Rewritten, require};
 use crate::analysis::canonical::Canonical;
-use crate::analysis::effects::assigned_in;
 use crate::analysis::idioms::{comma_parts, mentions};
 use crate::ir::*;
 
@@ -92,14 +91,13 @@ fn with_counter(cx: &Context, plain: &AsWhile, counter: VarId) -> Option<Vec<Stm
     let (build, var, mut body) = (cx.build, &cx.program[counter], plain.body.clone());
     let next = build.copy(&take_last_increment(&mut body, counter)?);
     let body = build.block(body);
-    let changing = assigned_in(Node::Stmt(&body));
-    let reads_changing = |it: &Expr| it.as_var().is_some_and(|var| changing.contains(&var));
-    (!Node::Expr(&next).any_expr(reads_changing)).then_some(())?;
     let first = build.temporary(&format!("{}_first", var.name), var.ty.clone());
     let init = build.assign(build.var(counter), build.var(first));
     let header = For { init, test: Some(plain.test.clone()), next: Some(next), body };
     let stmt = build.stmt(StmtKind::For(Box::new(header)));
-    Canonical::of(&stmt)?;
+    // The step now comes after the rest of the body.
+    let step = Canonical::of(&stmt)?.step;
+    step.is_none_or(|it| Algebra::new(cx, &stmt).is_unchanged(it)).then_some(())?;
     Some(vec![build.declare(first, Some(build.var(counter))), stmt])
 }
 

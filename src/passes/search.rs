@@ -9,6 +9,7 @@ use crate::analysis::device::GIVE_UP;
 use crate::analysis::effects::{assigned_in, only_reads};
 use crate::analysis::idioms::{mentions, same};
 use crate::analysis::library;
+use crate::analysis::liveness::Liveness;
 use crate::ir::*;
 
 /// For a match that is noted in scalars before a `break`. Backwards, the first match is noted last.
@@ -44,6 +45,8 @@ fn first_match(cx: &Context, form: &Form) -> Rewritten {
     };
     require(notes.iter().all(is_note), "a match does more than set scalars")?;
     let (ty, assigned) = (&cx.program[search.var].ty, assigned_in(Node::Stmt(search.body)));
+    let is_carried = |var: &VarId| Liveness::of(*var).is_exposed_in(search.body);
+    require(!assigned.iter().any(is_carried), "it keeps a value up to the match")?;
     let is_steady = |end: &Expr| {
         only_reads(cx.program, end)
             && !Node::Expr(end).any_expr(|it| {
