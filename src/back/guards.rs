@@ -19,6 +19,7 @@ const AGAIN: &str = "run omp2gpu convert again";
 #[derive(Debug, Default)]
 pub struct Premises {
     pub uses_char: bool,
+    pub uses_long_double: bool,
     /// It uses a struct that no guard can name.
     pub has_unnamed_record: bool,
     /// The system's integer macros.
@@ -46,6 +47,10 @@ pub fn opening(unit: &Unit, premises: Option<&Premises>) -> Vec<String> {
             &how,
             "with the build's compiler and flags",
         ));
+    }
+    if premises.uses_long_double {
+        let (how, remedy) = ("for the x87's long double", "with the build's compiler and flags");
+        guards.push(stop_if("__LDBL_MANT_DIG__ != 64", how, remedy));
     }
     let is_pinned = |name: &&str| unit.flag_macros.iter().any(|flag| **flag == **name);
     let names = ["int", "long", "float", "double"].into_iter();

@@ -33,6 +33,8 @@ pub struct Semantics {
     pub wchar_bytes: u8,
     pub wchar_is_signed: bool,
     pub long_double_bytes: u8,
+    /// It has the 64 digits of x86's old floating-point unit.
+    pub has_x87_long_double: bool,
     /// An enumeration has the smallest type that holds its values.
     pub short_enums: bool,
     /// A floating constant without a suffix is a `float`.

@@ -132,6 +132,7 @@ impl Type {
     pub const INT: Type = Type::Int(IntType::INT);
     pub const LONG: Type = Type::Int(IntType::LONG);
     pub const SIZE: Type = Type::Int(IntType::SIZE);
+    pub const LONG_DOUBLE: Type = Type::Float(FloatType::LongDouble);
     pub const DOUBLE: Type = Type::Float(FloatType::Double);
 
     pub fn pointer_to(self) -> Type {

@@ -375,6 +375,7 @@ fn check_library_call(
         (&codes::UNSEEN_CALLEE, "is not defined in the input")
     } else if (DEFERRED.contains(&name) && (!name.starts_with('f') || args.iter().any(is_terminal)))
         || math::is_spelled(name.trim_start_matches("__builtin_"))
+        || math::LONG_DOUBLE_FUNCTIONS.contains(&name.trim_start_matches("__builtin_"))
         || ON_DEVICE.split_whitespace().any(|each| each == name)
     {
         return Ok(());

@@ -21,6 +21,9 @@ const ALIASES: &[(&str, &str)] = &[
 /// Type-generic in every dialect. They give 0 or 1.
 pub const TESTS: &[&str] = &["isnan", "isinf", "isfinite", "signbit"];
 
+/// Those that kernels compute exactly, in integers. The power must be 2.
+pub const LONG_DOUBLE_FUNCTIONS: &[&str] = &["sqrtl", "fabsl", "floorl", "ceill", "truncl", "powl"];
+
 /// The double form of a libm function, and whether `name` is the float one.
 pub fn find(name: &str) -> Option<(&'static str, bool)> {
     static NAMES: LazyLock<FxHashSet<&str>> =

@@ -316,8 +316,9 @@ fn plan_kernels(
     let in_order = has_one_level || log.goes_on();
     let follows_team = in_order || memory.sharing.keeps_order();
     checks::check_last_values(nest, roles, follows_team)?;
-    let has_bit_fields = lower::uses_bit_fields(nest);
-    let is_plain = log.width > 0 || has_bit_fields || follows_team;
+    let has_long_double = lower::uses_long_double(nest);
+    let has_odd_types = has_long_double || lower::uses_bit_fields(nest);
+    let is_plain = log.width > 0 || has_odd_types || follows_team;
     let tuning = if is_plain { Tuning::Nothing } else { planner.tuning };
     let mut caches = caches::Caches::plan(&memory, planner.has_groups);
     memory.required.extend(Requirements::of_no_alias(caches.blind_spots(&memory)));
@@ -335,7 +336,7 @@ fn plan_kernels(
     };
     // A block's arrays and interleaved ones are more kinds of memory, which a pointer may be unable
     // to lead into. A block has one copy of each array, so it interleaves none.
-    let blocks = (!follows_team && !has_bit_fields && !memory.is_wavefront())
+    let blocks = (!follows_team && !has_odd_types && !memory.is_wavefront())
         .then(|| schedule::per_block::choose(&memory, &mapping, &caches, planner.tuning));
     let reordered = || {
         let is_free = tuning != Tuning::Nothing && !memory.is_wavefront();
@@ -360,6 +361,9 @@ fn plan_kernels(
     planner.log.note(nest.site.pragma(), || {
         format!("it runs {} with {}", history(nest.site), plan.mapping)
     });
+    if has_long_double {
+        return Ok(plan);
+    }
     let is_as_written = planner.tries_in_place && nest.site.form.is_none();
     let in_place = is_as_written.then(|| plan_in_place(&plan, &memory)).flatten();
     let guarded = is_as_written.then(|| in_place::guarded::find(&plan, &memory)).flatten();

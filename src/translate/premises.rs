@@ -38,10 +38,12 @@ pub fn collect(program: &Program, loops: &Loops, origins: &Origins) -> BTreeMap<
 
 fn scan(program: &Program, unit: UnitId, code: Node, premises: &mut Premises) {
     // Types do not tell a plain `char` from the one that has its sign.
-    let plain = Type::Int(IntType { bytes: 1, signed: program[unit].semantics.char_is_signed });
+    let semantics = &program[unit].semantics;
+    let plain = Type::Int(IntType { bytes: 1, signed: semantics.char_is_signed });
     code.walk(&mut |node| {
         let Node::Expr(expr) = node else { return true };
         premises.uses_char |= expr.ty == plain;
+        premises.uses_long_double |= expr.ty == Type::LONG_DOUBLE && semantics.has_x87_long_double;
         if let ExprKind::Named(id, _) = expr.kind
             && program[id].is_system
         {

@@ -74,6 +74,7 @@ const STATEMENTS: &[&str] = &[
     "{ item run[20]; int n = v % 21; for (int k = 0; k < n; k++) run[k] = (item){(v + k * k) % $K, k};\n\
      qsort(run, n, sizeof *run, by_key); for (int k = 0; k < n; k++) v = 3 * v + run[k].tag; }",
     "{ double complex z = v % 9 + $K * I; z *= conj(z) + i; v += (long)(creal(z) - 3 * cimag(z)); }",
+    "{ long double x = v / ($K + i * 0.1L); x -= floorl(x); v += 1e18L * sqrtl(x); }",
     "cells[i].middle = v; cells[i].low += $K; v += cells[i].middle; cells[i].high ^= v;",
     "__sync_fetch_and_add(&sums[v % 4], v);",
     "__atomic_fetch_or(&masks[i % 4], 1u << v % 32, __ATOMIC_RELAXED);",

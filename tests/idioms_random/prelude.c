@@ -1,5 +1,6 @@
 #include <complex.h>
 #include <ctype.h>
+#include <math.h>
 #include <omp.h>
 #include <stdatomic.h>
 #include <stdio.h>

@@ -42,7 +42,7 @@ codes! {
         "Kernels have no call stack. A recursion is turned into jumps unless the order of its calls may show, or it cannot keep its variables in arrays."
         => "Rewrite the function with a loop.";
     UNSUPPORTED_TYPE "OG314" "type that devices lack":
-        "long double, packed structs and types from unseen headers would change value or layout on a device."
+        "Packed structs and types from unseen headers would change value or layout on a device. Kernels compute with the long double of x86-64, but not in structs, atomic updates, output or most of libm."
         => "Use double and plain integer members in the data that the loop uses.";
     DEPENDENCE "OG315" "iterations depend on one another":
         "One iteration uses what another writes. That is a race on the CPU too, but a few threads often hide it, and thousands do not."

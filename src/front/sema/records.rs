@@ -171,6 +171,7 @@ impl Typer<'_, '_> {
     /// Lets a record without a tag go by its first typedef name.
     pub(super) fn name_record(&mut self, id: RecordId, name: &Name) {
         let spelling = self.at_file_scope().then(|| name.clone());
+        let is_system = self.origin != Origin::Unit;
         let record = &mut self.shared.program.records[id.0 as usize];
         if record.name.is_none() {
             record.name = Some(name.clone());
@@ -178,6 +179,12 @@ impl Typer<'_, '_> {
         }
         if name.starts_with("__omp2gpu_lock") {
             (record.name, record.spelling) = (Some("openmp_lock".into()), None);
+        } else if is_system && ["__m128", "__m256", "__m512"].iter().any(|it| name.starts_with(it))
+        {
+            (record.name, record.spelling) = (Some(name.trim_start_matches('_').into()), None);
+            record.layout.iter_mut().for_each(|it| it.align = it.size);
+        } else if &**name == "__omp2gpu_long_double" {
+            (record.name, record.spelling) = (Some("long_double".into()), None);
         } else if let Some(suffix) = name.strip_prefix("__omp2gpu_complex") {
             let name = if suffix.is_empty() { "double_complex" } else { "float_complex" };
             (record.name, record.spelling) = (Some(name.into()), None);

@@ -93,6 +93,17 @@ impl Typer<'_, '_> {
         })
     }
 
+    /// The type, for which a kernel needs all of its arithmetic.
+    pub(super) fn long_double(&mut self) -> Type {
+        if self.program().stand_in_named("__omp2gpu_ld_make").is_none() {
+            let at = self.unit_start();
+            system::long_double_functions()
+                .into_iter()
+                .for_each(|name| drop(self.import(name, at)));
+        }
+        Type::LONG_DOUBLE
+    }
+
     pub(super) fn import_tag(&mut self, tag: &str, at: Span) -> Option<Type> {
         let record = system::find_tag(tag)?;
         Some(self.in_system(at, |typer| {

@@ -58,7 +58,7 @@ impl Typer<'_, '_> {
             Base::LongDouble if self.semantics().long_double_bytes != 16 => {
                 unknown("long double").into()
             }
-            Base::LongDouble => Type::Float(FloatType::LongDouble).into(),
+            Base::LongDouble => self.long_double().into(),
             Base::Complex(part) => match **part {
                 Base::Float => self.complex_type(FloatType::Float).into(),
                 Base::Double => self.complex_type(FloatType::Double).into(),

@@ -65,6 +65,7 @@ impl Semantics {
                 .body("__WCHAR_TYPE__")
                 .is_some_and(|it| it.contains("unsigned")),
             long_double_bytes: size("__SIZEOF_LONG_DOUBLE__", 16),
+            has_x87_long_double: has("__x86_64__") && size("__LDBL_MANT_DIG__", 0) == 64,
             short_enums: options.switch("short-enums") == Some(true),
             // clang takes the flag and ignores it.
             single_precision_constants: family != Family::Clang

@@ -12,7 +12,7 @@ use crate::kernel::memory::Own;
 
 #[derive(Clone)]
 pub(super) struct Instance {
-    name: String,
+    pub name: String,
     /// What it takes after its own parameters.
     symbols: Vec<Symbol>,
     may_stop: bool,
@@ -26,18 +26,19 @@ impl<'p> Lowerer<'_, 'p> {
         let refusal = |what: &str| refuse(&codes::UNSUPPORTED, call.span(), what);
         let (function, _) =
             call.as_call().ok_or_else(|| refusal("the loop calls through a function pointer"))?;
-        let Some(definition) = &self.program[function].definition else {
+        let declared = &self.program[function];
+        let soft = declared
+            .stand_in
+            .as_ref()
+            .filter(|_| declared.name.starts_with(super::long_double::PREFIX));
+        let Some(definition) = declared.definition.as_ref().or(soft) else {
             return self.library_call(call, function, args);
         };
         if definition.params.len() != args.len() {
             return Err(refusal("this call does not match its function's parameters"));
         }
         let spaces: Vec<Space> = args.iter().map(|arg| self.space_of(arg)).collect();
-        let instance = match self.instances.get(&(function, spaces.clone())) {
-            Some(known) => known.clone(),
-            None => self.instantiate(function, definition, &spaces)?,
-        };
-        self.instances.insert((function, spaces), instance.clone());
+        let instance = self.instance(function, definition, spaces)?;
         self.frame.may_stop |= instance.may_stop;
         let mut lowered = args.iter().map(|arg| self.expr(arg)).collect::<Lowered<Vec<_>>>()?;
         lowered.extend(instance.symbols.iter().map(|symbol| self.use_symbol(*symbol)));
@@ -47,6 +48,20 @@ impl<'p> Lowerer<'_, 'p> {
         } else {
             Ok(made)
         }
+    }
+
+    pub(super) fn instance(
+        &mut self,
+        function: FunctionId,
+        definition: &'p Definition,
+        spaces: Vec<Space>,
+    ) -> Lowered<Instance> {
+        let instance = match self.instances.get(&(function, spaces.clone())) {
+            Some(known) => known.clone(),
+            None => self.instantiate(function, definition, &spaces)?,
+        };
+        self.instances.insert((function, spaces), instance.clone());
+        Ok(instance)
     }
 
     fn instantiate(

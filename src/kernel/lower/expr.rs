@@ -67,6 +67,10 @@ impl Lowerer<'_, '_> {
 
     /// OpenCL C takes no floating-point number for a truth value.
     fn condition(&mut self, test: &sema::Expr) -> Lowered<Expr> {
+        if test.ty == Type::LONG_DOUBLE {
+            let value = self.expr(test)?;
+            return self.long_double_conversion(value, &test.ty, &Type::Bool);
+        }
         if matches!(test.ty, Type::Float(_)) {
             return Ok(self.typed(test)?.op(BinaryOp::Ne, Expr::int(0)));
         }
@@ -74,6 +78,9 @@ impl Lowerer<'_, '_> {
     }
 
     fn operation(&mut self, expr: &sema::Expr) -> Lowered<Expr> {
+        if let Some(soft) = self.long_double_operation(expr)? {
+            return Ok(soft);
+        }
         if let Some(wrapping) = self.wrapping_operation(expr)? {
             return Ok(wrapping);
         }
@@ -162,6 +169,7 @@ impl Lowerer<'_, '_> {
     pub fn typed(&mut self, expr: &sema::Expr) -> Lowered<Expr> {
         let lowered = self.expr(expr)?;
         if !expr.ty.is_arithmetic()
+            || expr.ty == Type::LONG_DOUBLE
             || (expr.without_implicit_casts().ty == expr.ty && !is_truth(&lowered))
         {
             return Ok(lowered);

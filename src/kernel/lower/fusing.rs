@@ -32,7 +32,7 @@ impl Lowerer<'_, '_> {
             return None;
         };
         let ExprKind::Binary(BinaryOp::Mul, a, b) = &product.kind else { return None };
-        let fuses = matches!(target.ty, Type::Float(_))
+        let fuses = matches!(target.ty, Type::Float(FloatType::Float | FloatType::Double))
             && product.ty == target.ty
             && !self.memory.trace.unordered.contains_key(&product.id)
             && is_pure(self.program, target)

@@ -242,7 +242,11 @@ fn text(program: &Program, bytes: &[u8], ty: &Type) -> Init {
 }
 
 fn zero(ty: &Type) -> Init {
-    if ty.is_scalar() { Init::Value(Expr::int(0)) } else { Init::List(Vec::new()) }
+    if ty.is_scalar() && *ty != Type::LONG_DOUBLE {
+        Init::Value(Expr::int(0))
+    } else {
+        Init::List(Vec::new())
+    }
 }
 
 fn is_all_zero(program: &Program, init: &sema::Init) -> bool {

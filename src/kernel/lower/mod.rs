@@ -15,6 +15,7 @@ mod helpers;
 mod init;
 mod interleaving;
 mod log;
+mod long_double;
 mod opaque;
 mod overflow;
 mod schedule;
@@ -31,6 +32,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 pub use bit_fields::uses_bit_fields;
 pub use expr::number;
 pub use helpers::{combine, identity, initial, operator_name};
+pub use long_double::uses_long_double;
 pub use symbols::Symbol;
 
 use super::Refusal;
@@ -130,6 +132,7 @@ impl<'a, 'p> Lowerer<'a, 'p> {
             pins_constants: false,
             substitutes: FxHashMap::default(),
         };
+        lowerer.check_long_double()?;
         lowerer.switch_to(mapping)?;
         let code =
             nest.all_code().map(Node::Stmt).chain(memory.probes.exprs.iter().map(Node::Expr));

@@ -41,7 +41,9 @@ impl Lowerer<'_, '_> {
 
     pub(super) fn problem(&self, ty: &Type) -> Option<String> {
         match ty.innermost() {
-            Type::Float(FloatType::LongDouble) => Some("`long double`".into()),
+            &Type::LONG_DOUBLE if self.long_double_record().is_none() => {
+                Some("`long double`".into())
+            }
             Type::Unknown(name) => Some(format!("`{name}`")),
             Type::Function(_) => Some("function pointers".into()),
             Type::Record(id) => {
@@ -49,7 +51,12 @@ impl Lowerer<'_, '_> {
                 let named = |what: &str| {
                     format!("{what}, as in `{}`", record.name.as_deref().unwrap_or("this struct"))
                 };
-                match record.fields.iter().find_map(|field| self.problem(&field.ty)) {
+                // A device would put a `long double` or a SIMD vector elsewhere.
+                let is_wide = |ty: &Type| self.program.layout(ty).is_some_and(|it| it.align > 8);
+                let problem = |ty: &Type| {
+                    self.problem(ty).or(is_wide(ty).then(|| "members that are aligned so".into()))
+                };
+                match record.fields.iter().find_map(|field| problem(&field.ty)) {
                     Some(what) => Some(named(&what)),
                     None if record.layout.is_some()
                         && bit_fields::parts(self.program, *id).is_none() =>
@@ -83,7 +90,10 @@ impl Lowerer<'_, '_> {
             Type::Bool => BOOL,
             Type::Int(int) => Ty::Int(*int),
             Type::Float(FloatType::Float) => Ty::Float,
-            Type::Float(_) => Ty::Double,
+            Type::Float(FloatType::Double) => Ty::Double,
+            Type::Float(FloatType::LongDouble) => {
+                self.supported(&self.long_double_record().unwrap_or(Type::Void), space)?
+            }
             Type::Pointer(target) if self.problem(target).is_some() => Ty::Void.pointer_in(space),
             Type::Pointer(target) => {
                 if let Type::Record(id) = self.unflattened(target) {

@@ -100,6 +100,11 @@ impl<'p> Chooser<'_, 'p> {
             _ if nest.site.is_thread_owned(nest.program, var) => self.thread_state(variable)?,
             _ => self.shared(variable)?,
         };
+        // A launcher passes no value of this type, but can point to one.
+        let is_read = matches!(variable.role, Role::Value) && !self.assigned.contains(&var);
+        if is_read && *self.ty() == Type::LONG_DOUBLE {
+            variable.role = Role::Memory;
+        }
         let is_joined =
             nest.site.arrival() == Arrival::Chunked && !matches!(variable.role, Role::Running(_));
         if variable.is_last && (nest.program.holds_pointer(self.ty()) || is_joined) {

@@ -222,7 +222,10 @@ impl<'t> Typer<'_, 't> {
             (Value::Int(value), Type::Bool | Type::Int(_)) => {
                 return Some(self.node(ExprKind::Int(value), ty, extent));
             }
-            (Value::Float(value), Type::Float(_)) if !value.is_finite() => {
+            // clang gives a `double`, in which a large `long double` is infinite.
+            (Value::Float(value), Type::Float(width))
+                if value.is_nan() || value.is_infinite() && *width != FloatType::LongDouble =>
+            {
                 let (name, args) = match value.is_nan() {
                     true => {
                         ("__builtin_nan", vec![self.string(Vec::new(), unwritten(extent.span))])

@@ -257,7 +257,8 @@ impl<'t> Typer<'_, 't> {
         let (name, symbol) = (function.name(), function.symbol());
         let is_in_c = symbol == name
             || scopes_of(function).is_empty()
-                && system::find(&name).is_some()
+                && (system::find(&name).is_some()
+                    || name.starts_with("_mm") && system::definition(&name).is_some())
                 && !self.is_overloaded_math(&name);
         if !is_in_c {
             return None;

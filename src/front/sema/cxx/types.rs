@@ -7,6 +7,7 @@ use itertools::Itertools;
 use super::bases::declarations;
 use super::library::Model;
 use super::shape::Part;
+use crate::front::sema::scope::Binding;
 use crate::front::sema::types::unknown;
 use crate::front::sema::{Typer, unwritten};
 use crate::front::syntax::clang::{Cursor, CxxType, Kind, TemplateArgument, TypeKind};
@@ -32,7 +33,7 @@ impl<'t> Typer<'_, 't> {
             TypeKind::SignedWide | TypeKind::UnsignedWide => {
                 self.wide_class(ty).map_or(unknown(&ty.spelling()), |it| self.class_type(it))
             }
-            TypeKind::LongDouble if ty.size() == Some(16) => Type::Float(FloatType::LongDouble),
+            TypeKind::LongDouble if ty.size() == Some(16) => self.long_double(),
             TypeKind::Null => Type::Void.pointer_to(),
             TypeKind::Pointer | TypeKind::Reference => element(self).pointer_to(),
             TypeKind::Array => {
@@ -47,7 +48,19 @@ impl<'t> Typer<'_, 't> {
             }
             TypeKind::Function => Type::Function(self.signature_for(ty, None)),
             TypeKind::Class => ty.class().map_or(unknown("class"), |it| self.class_type(it)),
-            _ => unknown(&ty.spelling()),
+            _ => self.simd_type(ty).unwrap_or_else(|| unknown(&ty.spelling())),
+        }
+    }
+
+    /// `__m128` and its kin.
+    fn simd_type(&mut self, ty: CxxType<'t>) -> Option<Type> {
+        let lane = ty.element().filter(|_| ty.spelling().contains("__vector_size__"))?.kind();
+        (matches!(lane, TypeKind::Float | TypeKind::Double) && ty.align() == ty.size())
+            .then_some(())?;
+        let name = system::vector_name(8 * ty.size()?, lane == TypeKind::Double);
+        match self.import(&name, self.unit_start())? {
+            Binding::Type(named) => Some(named.ty),
+            _ => None,
         }
     }
 
@@ -285,7 +298,9 @@ impl<'t> Typer<'_, 't> {
     /// A member of a type that kernels lack is mere bytes, so that it matters only where it is used.
     fn field_for(&mut self, part: &Part<'t>) -> Field {
         let ty = self.type_for(part.ty);
-        if matches!(ty.innermost(), Type::Unknown(_) | Type::Float(FloatType::LongDouble)) {
+        if matches!(ty.innermost(), Type::Unknown(_) | Type::Float(FloatType::LongDouble))
+            || part.ty.innermost().kind() == TypeKind::Other
+        {
             return Field { ty: bytes(part.ty), ..padding(part.offset, part.offset) };
         }
         let name = part.member.map(Cursor::name).filter(|it| !it.is_empty() && !it.contains(' '));

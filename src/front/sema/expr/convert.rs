@@ -26,6 +26,17 @@ impl Typer<'_, '_> {
         if compatible(&value.ty, to) {
             return value;
         }
+        // A literal such as `0.5L` rounds to a short number whichever way it goes there.
+        if let (&ExprKind::Float { value: number, .. }, &Type::LONG_DOUBLE) =
+            (&value.kind, &value.ty)
+            && matches!(to, Type::Float(_))
+            && number.is_finite()
+            && f64::from(number as f32) == number
+        {
+            let kind = ExprKind::Float { value: number, digits: format!("{number:?}").into() };
+            let short = self.node(kind, Type::DOUBLE, extent);
+            return self.convert(short, to);
+        }
         if self.common_part(&value.ty, to).is_some()
             && let Some(converted) = self.complex_conversion(value.clone(), to)
         {

@@ -17,6 +17,10 @@ impl Typer<'_, '_> {
         let int = integer(&text).map(|(value, ty)| (ExprKind::Int(value), Type::Int(ty)));
         let is_single = self.semantics().single_precision_constants;
         match int.or_else(|| float(&text, is_single)) {
+            Some((kind, Type::LONG_DOUBLE)) => {
+                let ty = self.long_double();
+                self.node(kind, ty, extent)
+            }
             Some((kind, ty)) => self.node(kind, ty, extent),
             None => self.opaque(format!("the number `{text}`"), Vec::new(), extent),
         }

@@ -9,7 +9,7 @@ use super::{Assembled, Assembler, Parts};
 use crate::analysis::extremes::KeptZero;
 use crate::analysis::poly::Poly;
 use crate::analysis::selection::Selection;
-use crate::ir::{BinaryOp, Initializer, ReductionOp, VarId};
+use crate::ir::{BinaryOp, Initializer, ReductionOp, Type, VarId};
 use crate::kernel::caches::FULL_GROUP;
 use crate::kernel::ir::{Axis, Decl, Expr, Init, Passing, Space, Stmt, Ty, prelude};
 use crate::kernel::lower::{Symbol, combine, identity, initial, operator_name};
@@ -66,7 +66,8 @@ impl<'a, 'p> Assembler<'a, 'p> {
         let roles = self.lowerer.roles;
         (roles.vars[&var].merged_by.is_none() && !roles.folds_in_order).then_some(())?;
         let (ty, name) = (&self.lowerer.program[var].ty, self.lowerer.name_of(Symbol::Var(var)));
-        let operator = operator_name(op, ty).filter(|_| ty.is_arithmetic())?;
+        let operator =
+            operator_name(op, ty).filter(|_| ty.is_arithmetic() && *ty != Type::LONG_DOUBLE)?;
         let operator = match op {
             ReductionOp::Min if self.lowerer.nest.drops_nans(var) => "last_min",
             ReductionOp::Max if self.lowerer.nest.drops_nans(var) => "last_max",
@@ -154,7 +155,10 @@ impl<'a, 'p> Assembler<'a, 'p> {
             Arg::Contents(self.address_input(var), bytes.unwrap_or(0)),
         );
         let nest = self.lowerer.nest;
-        if nest.program[var].ty.is_arithmetic() && nest.facts.changing.accumulates(var) {
+        if bytes <= Some(8)
+            && nest.program[var].ty.is_arithmetic()
+            && nest.facts.changing.accumulates(var)
+        {
             parts.pass(&name, Passing::Late);
         }
         Ok(Expr::Name(name))
@@ -173,6 +177,9 @@ impl<'a, 'p> Assembler<'a, 'p> {
         parts: &mut Parts,
     ) -> Assembled<Stmt> {
         let (value, info) = (self.lowerer.variable(var)?, &self.lowerer.program[var]);
+        if info.ty == Type::LONG_DOUBLE {
+            return Ok(value.set(self.lowerer.long_double_identity(op)?));
+        }
         let ReductionOp::Declared(declared) = op else {
             return Ok(value.set(self.first_value(var, op)));
         };
@@ -205,6 +212,9 @@ impl<'a, 'p> Assembler<'a, 'p> {
         into: Expr,
         other: Expr,
     ) -> Assembled<Stmt> {
+        if self.lowerer.program[var].ty == Type::LONG_DOUBLE {
+            return self.lowerer.long_double_combine(op, into, other);
+        }
         let ReductionOp::Declared(declared) = op else {
             let nest = self.lowerer.nest;
             let relation = if matches!(op, ReductionOp::Min) { BinaryOp::Le } else { BinaryOp::Ge };
