@@ -245,16 +245,18 @@ impl Level<'_, '_> {
         [(a, b), (b, a)].into_iter().filter_map(gap).collect()
     }
 
-    /// What it takes for an access that all iterations make alike, as to a pivot's row, to lie below or
-    /// above all of another. This can fail for accesses that never meet, so it is the last resort.
+    /// What it takes for all of one access to lie below all of another, as a pivot's row lies below the
+    /// rows that it updates. This can fail for accesses that never meet, so it is the last resort.
     pub fn one_below_other(&self, a: &Access, b: &Access) -> Option<Vec<Poly>> {
+        self.have_one_pointer(a, b).then_some(())?;
         let bounds = Bounds { trace: self.trace, is_free: self.is_free };
+        let move_alike = self.split(a)?.step == self.split(b)?.step;
         let gap = |(low, high): (&Access, &Access)| {
             let end = bounds.highest(&(&low.address.offset + &low.bytes))?;
-            self.at_launch(vec![&bounds.lowest(&high.address.offset)? - &end])?.pop()
+            let gap = self.at_launch(vec![&bounds.lowest(&high.address.offset)? - &end])?.pop()?;
+            // Otherwise `a[i - k]` would wait for a `k` that is as large as the array.
+            (!move_alike || gap.constant_term() >= 0).then_some(gap)
         };
-        let stays = |it| self.split(it).and_then(|it| it.step).is_some_and(|it| it.is_zero());
-        (self.have_one_pointer(a, b) && (stays(a) || stays(b))).then_some(())?;
         let gaps = [(a, b), (b, a)].into_iter().filter_map(gap);
         Some(vec![gaps.reduce(|a, b| Poly::op(Op::Max, a, b))?])
     }
