@@ -326,6 +326,17 @@ fn plan_kernels(
         (in_order && !has_one_level).then(|| schedule::choose_numbered(&memory, &caches));
     let mapping =
         numbered.flatten().unwrap_or_else(|| schedule::choose(&memory, in_order, tuning, &caches));
+    let may_divide = tuning != Tuning::Nothing && !planner.tries_in_place && !memory.is_wavefront();
+    let parts = may_divide.then(|| schedule::fission(&memory, &mapping, &caches)).flatten();
+    let in_turn = |parts: Vec<Mapping>| {
+        builder.attempt(|builder| {
+            let lowerer = lower::Lowerer::new(&memory, &parts[0], &log, &caches, &[], builder);
+            assemble::plan_in_turn(lowerer?, &parts, name)
+        })
+    };
+    if let Some(Ok(plan)) = parts.map(in_turn) {
+        return Ok(plan);
+    }
     caches.add_tables(&memory, &mapping);
     let mut assemble = |mapping: &_, interleaved: &[_]| {
         builder.attempt(|builder| {

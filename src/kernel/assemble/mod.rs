@@ -82,12 +82,16 @@ pub fn plan_in_turn<'a, 'p>(
     mappings: &'a [Mapping<'p>],
     name: &str,
 ) -> Assembled<Plan> {
+    let (memory, is_serial) = (lowerer.memory, lowerer.nest.site.serial.is_some());
+    // The launcher of a serial nest demands that all other buffers lie apart.
+    let overlaps = if is_serial { memory.in_one_arena() } else { memory.possible_overlaps() };
     let mut assembler = Assembler::new(lowerer, name);
     for (at, mapping) in mappings.iter().enumerate() {
         let role = if mappings.len() == 1 { "kernel".into() } else { format!("part_{}", at + 1) };
-        assembler.add_part(&role, mapping)?;
+        assembler.add_part(&role, mapping, &overlaps)?;
     }
-    let work = Work { of_thread: Some(assembler.work_of_thread(mappings)), ..assembler.work() };
+    let of_thread = is_serial.then(|| assembler.work_of_thread(mappings));
+    let work = Work { of_thread, ..assembler.work() };
     let descriptions: Vec<_> = mappings.iter().map(|it| &*it.description).collect();
     Ok(Plan { mapping: descriptions.join("; then "), ..assembler.launcher(work)? })
 }

@@ -140,11 +140,16 @@ impl<'a, 'p> Assembler<'a, 'p> {
     }
 
     /// One of the kernels of a nest that has been distributed.
-    pub(super) fn add_part(&mut self, role: &str, mapping: &'a Mapping<'p>) -> Assembled<()> {
+    pub(super) fn add_part(
+        &mut self,
+        role: &str,
+        mapping: &'a Mapping<'p>,
+        overlaps: &[(usize, usize)],
+    ) -> Assembled<()> {
         let mut parts = Parts { body: self.lowerer.mapped_loop(mapping)?, ..Parts::default() };
         self.provide_used(&mut parts)?;
         if !self.compares_pointers() {
-            parts.restrict(&self.handles_in(&self.lowerer.memory.in_one_arena()));
+            parts.restrict(&self.handles_in(overlaps));
         }
         self.add_kernel(
             role,

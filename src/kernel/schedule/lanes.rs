@@ -244,6 +244,11 @@ impl<'p> Mapper<'_, 'p> {
             access.address.mentions(&|atom| matches!(atom, Atom::Counter(id) if ids.contains(id)))
         };
         let shares_all_data = !own.iter().any(|(_, access)| moves(access));
+        // A block does better where each row is a plane, since it can share the loops below as well.
+        let below = self.ids(&self.inner_loops(&level.loops));
+        let walks_below = own.iter().any(|(_, it)| moves(it) && is_near(it, &below));
+        let is_plane = self.has_groups && walks_below && along.is_empty() && across == 0;
+        (!is_plane || self.longest(level).is_none()).then_some(())?;
         // Packed rows lie side by side, whatever else each row reads once.
         let is_packed = matches!(length, RowLength::Packed(..));
         let walks_rows = if is_packed { Ordering::Greater } else { along.len().cmp(&across) };

@@ -10,6 +10,7 @@ mod all_pairs;
 pub mod cost;
 pub mod distribution;
 mod filters;
+mod fission;
 mod lanes;
 mod levels;
 mod numbering;
@@ -35,6 +36,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use cost::device::GROUP_BYTES;
 use cost::{Faster, TINY_TRIPS};
+pub use fission::fission;
 pub use lanes::{Lanes, RowLength};
 pub use numbering::choose_numbered;
 pub use per_block::PerBlock;

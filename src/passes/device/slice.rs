@@ -1,5 +1,6 @@
 //! Cuts a nest down to some of its stores, and to what computes their addresses and values.
 
+use super::Kernel;
 use crate::analysis::canonical::Canonical;
 use crate::analysis::effects::only_reads;
 use crate::analysis::idioms::mentions;
@@ -20,6 +21,12 @@ pub fn slice(
         dropped = Slicer { code: &code, program, is_temporary }.useless();
     }
     code
+}
+
+/// Takes whole nests out of a kernel, which others run.
+pub fn leave_out(kernel: &mut Kernel, nests: &[NodeId]) {
+    remove(&mut kernel.code, nests, kernel.build.program);
+    kernel.record("fission");
 }
 
 fn remove(code: &mut Stmt, dropped: &[NodeId], program: &Program) {
