@@ -75,11 +75,15 @@ impl Taint {
         self.in_parallel = Some(Effects::of(facts, &regions));
     }
 
-    /// Whether it may show where or whether a write is made.
-    fn can_mark(&self, facts: &Facts, place: &Expr) -> bool {
+    /// Whether `place` may show where or whether a write is made. Merging or passing on a result does not.
+    fn can_mark(&self, facts: &Facts, write: &Expr, place: &Expr) -> bool {
+        let is_result = |it: &Expr| {
+            (it.is_in_memory() || it.as_var().is_some())
+                && matches!(it.ty, Type::Float(_))
+                && self.is_result(&facts.pointers.objects_of(it))
+        };
         !matches!(place.ty, Type::Float(_))
-            || !(self.merges.contains(&place.id)
-                || self.is_result(&facts.pointers.objects_of(place)))
+            || !(self.merges.contains(&place.id) || Node::Expr(write).any_expr(is_result))
     }
 
     fn is_result(&self, objects: &ObjectSet) -> bool {
@@ -166,7 +170,7 @@ impl Taint {
                 stmts.iter().filter(|it| self.control(facts, flow.function, it)).count() > 0
             }
             Target::Mark(write) => write.written_place().is_some_and(|place| {
-                self.can_mark(facts, place) && self.mark(facts, Target::Place(place), level)
+                self.can_mark(facts, write, place) && self.mark(facts, Target::Place(place), level)
             }),
             // Data that only depends on the size does not give it away by having some value.
             Target::Equals(_)
@@ -236,7 +240,7 @@ impl Taint {
             };
             let is_blank = matches!(&expr.kind, ExprKind::Assign(place, it) if place.is_in_memory() && is_allocation(it));
             if let Some(place) = expr.written_place()
-                && self.can_mark(facts, place)
+                && self.can_mark(facts, expr, place)
                 && !is_blank
                 && !place.as_var().is_some_and(is_dead)
             {
