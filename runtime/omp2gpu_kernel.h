@@ -23,6 +23,28 @@ OMP2GPU_FUNCTION long OMP2GPU_LONG(long x)
     return x;
 }
 
+/* `1.0f / sqrtf(x)`, to the last bit. These are the steps that NVIDIA's compiler takes for cards from
+ * Turing to Blackwell, but with one test of the range in the place of two. */
+#if (__CUDA_ARCH__ >= 750 && __CUDA_ARCH__ < 1300) || (OMP2GPU_NVIDIA_ARCH >= 750 && OMP2GPU_NVIDIA_ARCH < 1300)
+OMP2GPU_FUNCTION float ONE_OVER_SQRTF(float x)
+{
+    float inverse;
+    __asm__("{ .reg .f32 guess, root, half, error;\n"
+            "rsqrt.approx.ftz.f32 guess, %1; mul.rn.f32 root, %1, guess; mul.rn.f32 half, guess, 0.5;\n"
+            "neg.f32 error, root; fma.rn.f32 error, error, root, %1; fma.rn.f32 root, error, half, root;\n"
+            "rcp.approx.ftz.f32 guess, root;\n"
+            "neg.f32 error, root; fma.rn.f32 error, error, guess, 1.0; fma.rn.f32 %0, guess, error, guess; }"
+            : "=f"(inverse)
+            : "f"(x));
+    /* From 2^-101 to the largest float. */
+    if (FLOAT_TO_BITS(x) - 0x0d000000u > 0x727fffffu)
+        inverse = 1.0f / sqrt(x);
+    return inverse;
+}
+#else
+#define ONE_OVER_SQRTF(x) (1.0f / (float)sqrt((float)(x)))
+#endif
+
 /* ---- Loops ---- */
 
 #define THREAD_ID (((long)THREAD_Z * THREADS_Y + THREAD_Y) * THREADS_X + THREAD_X)
@@ -245,6 +267,36 @@ enum {
 #define OMP2GPU_TAKE_IF_(test, s, x) (test ? (void)(s = x) : (void)0)
 
 /* ---- Atomics ---- */
+
+/* Atomic updates of one place take turns, so a thousand blocks that all add their caches to one short
+ * array wait long. Each stores its totals instead, and the last of a set of blocks adds those of all.
+ * `counters` are zero between kernels, or null on a device whose blocks cannot see one another's stores. */
+#ifdef OMP2GPU_CPU /* which has few blocks */
+#define OMP2GPU_SET_BLOCKS 3
+#else
+#define OMP2GPU_SET_BLOCKS 16
+#endif
+#define OMP2GPU_FIRST_OF_SET (BLOCK_ID / OMP2GPU_SET_BLOCKS * OMP2GPU_SET_BLOCKS)
+#define OMP2GPU_MERGES_IN_SETS(counters) \
+    (counters && BLOCK_COUNT > 4 * OMP2GPU_SET_BLOCKS && BLOCK_COUNT <= 1024 * OMP2GPU_SET_BLOCKS)
+
+/* Sets `blocks[0]`, in shared memory, to the size of this block's set if it is the last to come, or to zero. */
+#define OMP2GPU_ARRIVE_IN_SET(blocks, counters)                                             \
+    GLOBAL_BARRIER();                                                                       \
+    if (THREAD_IN_BLOCK == 0) {                                                             \
+        long omp2gpu_set = BLOCK_ID / OMP2GPU_SET_BLOCKS;                                   \
+        int omp2gpu_size = (int)(BLOCK_COUNT - OMP2GPU_FIRST_OF_SET);                       \
+        omp2gpu_size = omp2gpu_size < OMP2GPU_SET_BLOCKS ? omp2gpu_size : OMP2GPU_SET_BLOCKS; \
+        blocks[0] = 0;                                                                      \
+        OMP2GPU_HANDOVER_FENCE();                                                           \
+        if (OMP2GPU_MERGES_IN_SETS(counters) &&                                             \
+            OMP2GPU_FETCH_INT32_(add, counters + omp2gpu_set, 1) + 1 == omp2gpu_size) {     \
+            counters[omp2gpu_set] = 0;                                                      \
+            blocks[0] = omp2gpu_size;                                                       \
+            OMP2GPU_HANDOVER_FENCE();                                                       \
+        }                                                                                   \
+    }                                                                                       \
+    BARRIER()
 
 #ifndef OMP2GPU_PLACE_PARAMETER_
 #define OMP2GPU_PLACE_PARAMETER_

@@ -209,6 +209,9 @@ omp2gpu_array *omp2gpu_result(omp2gpu_launch *launch, void *host, long bytes);
  * block cannot rely on seeing what those that came before it have stored. */
 omp2gpu_array *omp2gpu_block_counter(omp2gpu_launch *launch);
 
+/* The same with a counter for each set of blocks; see OMP2GPU_MERGES_IN_SETS. */
+omp2gpu_array *omp2gpu_set_counters(omp2gpu_launch *launch);
+
 /* Waits for the launch's kernels so far, and copies part of a scratch buffer to the host. */
 void omp2gpu_fetch(omp2gpu_array *scratch, long offset, long bytes, void *into);
 
@@ -243,6 +246,12 @@ typedef struct {
     long bytes_per_block;
     /* With `lanes`: a plane of blocks for the long rows comes before that for the short ones. */
     int bins_rows;
+    /* The kernel does not stride. Ask omp2gpu_covers first. */
+    int covers;
+    /* If set, this kernel runs first, and sums slices of the y rows. Both kernels get two more
+     * arguments: memory for the slices' sums, and the number of slices in a row, as an int. */
+    omp2gpu_kernel *slicer;
+    long row_length, bytes_per_slice;
     /* How the grid departs from the cost model's. Only omp2gpu_choose sets it. */
     int variations;
 } omp2gpu_config;
@@ -265,6 +274,9 @@ int omp2gpu_may_tune(void);
 
 /* Whether the device is a GPU that can run a kernel in blocks of this many threads. */
 int omp2gpu_fits(omp2gpu_launch *launch, omp2gpu_kernel *kernel, int threads);
+
+/* Whether the device is a GPU on which a grid can have this many threads along x, y and z. */
+int omp2gpu_covers(omp2gpu_launch *launch, long x, long y, long z);
 
 /* Whether this many blocks, one to a compute unit at a time, leave few units idle. It may be asked
  * once omp2gpu_fits has said yes. */

@@ -32,10 +32,15 @@ typedef struct {
     const char *lines;
     /* Its loops run once and only stream, so they alone are not worth opening the device. */
     int only_sets_up;
+    /* For a `source`, lists of names that end with null, or null: all kernels of a text so large that
+     * each is built when it is first needed, and the kernels that start many loads at once. */
+    const char *const *lazy_kernels, *const *batching_kernels;
 } omp2gpu_module;
 
 /* Called before main: opens the device and prepares the module, in the background. */
 void omp2gpu_register(omp2gpu_module *module);
+
+#define OMP2GPU_NAMES(...) (const char *const[]){__VA_ARGS__, 0}
 
 /* Defines `name` as the text of some files, which the assembler finds on the include path. */
 #define OMP2GPU_EMBED(name, files)                                            \

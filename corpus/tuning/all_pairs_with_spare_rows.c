@@ -1,5 +1,5 @@
 /* The rows do not fill the last group, and what follows the sum is safe only with a real one: it is
- * a subscript in the first loop, and ends an iteration in the second.
+ * a subscript in the first loop, and ends an iteration in the second, which also skips its own record.
  * launches: 2
  * mapping: j on lanes, i on y, place through shared memory
  * mapping: b on lanes, a on y, place through shared memory
@@ -29,11 +29,12 @@ static void doublings(int n, int m, const double *place, double *out)
     for (int a = 0; a < n; a++) {
         double sum = 0;
         for (int b = 0; b < m; b++)
-            sum += place[b] + a;
+            if (b != a)
+                sum += place[b] + a;
         int steps = 0;
         while (sum < 1e9)
             sum *= 2, steps++;
-        out[a] += steps;
+        out[a] += steps + sum / 1e9;
     }
 }
 

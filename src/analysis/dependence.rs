@@ -97,7 +97,9 @@ impl Level<'_, '_> {
             (Some(x), Some(y)) if x != y => {
                 let crossing =
                     || self.cross_once(&first, &second).or(self.cross_once(&second, &first));
-                return self.offsets_never_meet(a, b).or_else(crossing);
+                let pitch = [x, y].into_iter().filter(|it| !it.is_zero()).exactly_one().ok();
+                let in_other_rows = || self.in_other_rows(a, b, &magnitude(pitch?));
+                return self.offsets_never_meet(a, b).or_else(crossing).or_else(in_other_rows);
             }
             (Some(step), _) | (_, Some(step)) if step.is_zero() => {
                 return self.offsets_never_meet(a, b);
@@ -216,6 +218,22 @@ impl Level<'_, '_> {
         let last = &(&first + &bounds.highest(row.trips.as_ref()?)?) + -1;
         let room = far + -bytes;
         self.at_launch(vec![&room + &(near * &first), &room - &(near * &last)])
+    }
+
+    /// One access surely lies in earlier rows than the other, if a row of `pitch` bytes holds the columns of both.
+    fn in_other_rows(&self, a: &Access, b: &Access, pitch: &Poly) -> Option<Vec<Poly>> {
+        pitch.as_constant().is_none().then_some(())?;
+        let bounds = Bounds { trace: self.trace, is_free: self.is_free };
+        let before = |early: &Access, late: &Access| {
+            let [(row, column), (later_row, later_column)] =
+                [early, late].map(|it| it.address.offset.long_division(pitch));
+            let rows_between = &(&bounds.lowest(&later_row)? - &bounds.highest(&row)?) + -1;
+            (sign(&rows_between) == Some(true)).then_some(())?;
+            let width =
+                &bounds.highest(&(&column + &early.bytes))? - &bounds.lowest(&later_column)?;
+            self.at_launch(vec![pitch - &width, pitch.clone()])
+        };
+        before(a, b).or_else(|| before(b, a))
     }
 
     fn offsets_never_meet(&self, a: &Access, b: &Access) -> Option<Vec<Poly>> {

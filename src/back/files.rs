@@ -8,7 +8,7 @@ use serde_json::json;
 
 use super::dialect::Dialect;
 use super::exports::{Ending, Exports};
-use super::kernels::Parts;
+use super::kernels::{Builds, Parts};
 use super::own::OwnKernels;
 use super::templates::{self, Templates};
 use super::text::in_comment;
@@ -70,14 +70,19 @@ impl Files<'_> {
     /// The launchers, their kernels, and what `verify` needs to check those.
     pub fn device_code(&self, module: &Module) -> Rendered<Vec<GeneratedFile>> {
         if self.runs().next().is_none() {
-            return Ok(vec![self.launchers(module, None)?]);
+            return Ok(vec![self.launchers(module, None, &Builds::default())?]);
         }
         let plain = self.runs().map(|run| &*run.kernel);
-        let parts = Parts::new(module, plain, self.runs().flat_map(launcher::tuned_kernels));
+        let parts = Parts::new(
+            module,
+            plain,
+            self.runs().flat_map(launcher::tuned_kernels),
+            self.dialect(),
+        );
         let tuned =
             (!parts.tuned.is_empty()).then(|| format!("tuned.{}", self.dialect().part_extension));
         let mut files = vec![
-            self.launchers(module, tuned.as_deref())?,
+            self.launchers(module, tuned.as_deref(), &parts.builds)?,
             self.kernels(module, &parts, tuned.as_deref())?,
             self.verify_header()?,
         ];
@@ -105,7 +110,7 @@ impl Files<'_> {
         self.entries.iter().flat_map(|entry| launcher::runs_of(entry.plan, self.dialect()))
     }
 
-    fn launchers(&self, module: &Module, tuned: Option<&str>) -> Rendered {
+    fn launchers(&self, module: &Module, tuned: Option<&str>, builds: &Builds) -> Rendered {
         let (exports, dialect) = (self.exports, self.dialect());
         let inputs = self.entries.iter().flat_map(|entry| &entry.plan.inputs);
         let own = [self.kernels_suffix()].into_iter().chain(tuned.map(String::from));
@@ -113,6 +118,7 @@ impl Files<'_> {
         let embedded = headers.chain(own.map(|suffix| self.name(&suffix)));
         let values = json!({
             "embedded": embedded.filter(|_| dialect.is_embedded()).collect_vec(),
+            "builds": builds,
             "constant_bytes": module.constant_bytes(),
             "loads_pointers": module.features.contains(&Feature::LoadedPointers),
             "replays_calls": self.entries.iter().any(|entry| entry.plan.log.is_some()),

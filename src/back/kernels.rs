@@ -15,6 +15,9 @@ use crate::kernel::ir::{Expr, Function, FunctionKind, Module, Record, Ty};
 
 type ByName<'m> = IndexMap<&'m str, &'m Function>;
 
+/// From this many bytes of kernels on, a build takes seconds, and one for each kernel adds little.
+const LARGE_TEXT: usize = 48 * 1024;
+
 /// What `kernels/definitions.tera` lays out.
 #[derive(Default, Serialize)]
 pub struct Definitions {
@@ -50,6 +53,14 @@ pub struct Parts<'m> {
     plain: Vec<&'m Function>,
     /// Those that only tuned kernels need.
     pub tuned: Vec<&'m Function>,
+    pub builds: Builds<'m>,
+}
+
+/// The kernels that a runtime which compiles them may build apart from the others.
+#[derive(Default, Serialize)]
+pub struct Builds<'m> {
+    lazy_kernels: Vec<&'m str>,
+    batching_kernels: Vec<&'m str>,
 }
 
 impl<'m> Parts<'m> {
@@ -57,13 +68,41 @@ impl<'m> Parts<'m> {
         module: &'m Module,
         plain: impl Iterator<Item = &'a str>,
         tuned: impl Iterator<Item = &'a str>,
+        dialect: &Dialect,
     ) -> Self {
         let by_name = module.functions.iter().map(|it| (&*it.name, it)).collect();
         let plain = reached(&by_name, plain);
         let names: FxHashSet<_> = plain.iter().map(|function| &function.name).collect();
         let mut tuned = reached(&by_name, tuned);
         tuned.retain(|function| !names.contains(&function.name));
-        Parts { module, by_name, plain, tuned }
+        let parts = Parts { module, by_name, plain, tuned, builds: Builds::default() };
+        if dialect.is_embedded() {
+            Parts { builds: parts.plan_builds(dialect), ..parts }
+        } else {
+            parts
+        }
+    }
+
+    fn plan_builds(&self, dialect: &Dialect) -> Builds<'m> {
+        let bytes: usize =
+            self.plain.iter().chain(&self.tuned).map(|it| dialect.function(it).len()).sum();
+        let names = |test: &dyn Fn(&Function) -> bool| {
+            self.kernels().filter(|it| test(it)).map(|it| &*it.name).collect()
+        };
+        Builds {
+            lazy_kernels: names(&|_| bytes >= LARGE_TEXT),
+            batching_kernels: names(&|kernel| kernel.batches_loads),
+        }
+    }
+
+    /// A function's text, which for a kernel stands under a condition if there may be several builds.
+    fn guarded(&self, function: &Function, text: String) -> String {
+        let is_whole =
+            self.builds.lazy_kernels.is_empty() && self.builds.batching_kernels.is_empty();
+        if is_whole || function.kind != FunctionKind::Kernel {
+            return text;
+        }
+        format!("#if OMP2GPU_BUILDS({})\n{text}\n#endif", function.name)
     }
 
     pub fn kernels(&self) -> impl Iterator<Item = &'m Function> {
@@ -94,7 +133,9 @@ impl<'m> Parts<'m> {
             .filter(|it| record_name(&it.ty).is_some_and(|it| pointed_to.contains(it)));
         let text = |function: &&Function| match function.kind {
             FunctionKind::Kernel => {
-                own.text(function, &self.with_callees(function), &self.module.source, dialect)
+                let text =
+                    own.text(function, &self.with_callees(function), &self.module.source, dialect);
+                text.map(|text| self.guarded(function, text))
             }
             _ => Ok(dialect.function(function)),
         };
@@ -120,7 +161,8 @@ impl<'m> Parts<'m> {
     }
 
     pub fn tuned_definitions(&self, dialect: &Dialect) -> Definitions {
-        let functions = others(&self.tuned, dialect).map(|it| dialect.function(it)).collect();
+        let functions =
+            others(&self.tuned, dialect).map(|it| self.guarded(it, dialect.function(it))).collect();
         Definitions { atomics: atomics(&self.tuned, dialect), functions, ..Definitions::default() }
     }
 

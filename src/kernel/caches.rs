@@ -8,7 +8,7 @@
 use itertools::Itertools;
 
 use super::memory::{Buffer, Memory};
-use super::roles::Placement;
+use super::roles::{Placement, Role};
 use super::schedule::cost::device::ARGUMENT_TABLE_BYTES;
 use super::schedule::{Mapping, Recipe};
 use crate::analysis::footprint::{Mode, Usage};
@@ -27,6 +27,8 @@ pub const FULL_GROUP: i128 = 256;
 /// What is cached of an array of unknown or larger size.
 const WINDOW: i128 = 1024;
 const MOST_REPLICAS: i128 = 32;
+/// Fewer than this cost less to merge atomically than a hand-over between groups does.
+const LEAST_CONTENDED_BYTES: i128 = 256;
 
 pub struct Caches {
     /// Otherwise a group is one thread.
@@ -52,6 +54,8 @@ pub struct Cache {
     pub replicas: i128,
     /// Every update falls into it.
     pub is_whole: bool,
+    /// Groups merge it in sets, since too many would add to the same elements at once.
+    pub merges_in_sets: bool,
     /// The places that the updates name.
     pub targets: Vec<NodeId>,
 }
@@ -60,6 +64,9 @@ impl Caches {
     pub fn plan(memory: &Memory, has_groups: bool) -> Caches {
         let mut sums = plan_sums(memory);
         sums.iter_mut().filter(|_| !has_groups).for_each(|cache| cache.replicas = 1);
+        let scans = !memory.roles.with_role(|role| matches!(role, Role::Scanned(_))).is_empty();
+        let has_one_grid = has_groups && !scans && memory.running.adding.is_none();
+        sums.iter_mut().for_each(|cache| cache.merges_in_sets &= has_one_grid);
         Caches { has_groups, sums, tables: Vec::new() }
     }
 
@@ -262,6 +269,7 @@ fn cache(memory: &Memory, index: usize, buffer: &Buffer) -> Option<Cache> {
         count,
         replicas,
         is_whole,
+        merges_in_sets: is_whole && count * size >= LEAST_CONTENDED_BYTES,
         targets: atomics.iter().map(|atomic| atomic.target.id).collect(),
     })
 }

@@ -282,6 +282,10 @@ pub mod prelude {
     pub const SET_BIT: &str = "SET_SHARED_BIT";
     /// The compiler keeps no value that was loaded before this for use after it.
     pub const RELOAD: &str = "RELOAD_MEMORY";
+    pub const INVERSE_ROOT: &str = "ONE_OVER_SQRTF";
+    /// The wishes for the names of the two parameters that the runtime adds for sliced sums.
+    pub const SLICES: &str = "slices";
+    pub const SLICE_SUMS: &str = "slice_sums";
 
     pub fn defines(name: &str) -> bool {
         let singles = [
@@ -304,6 +308,7 @@ pub mod prelude {
             COUNT_BITS,
             SET_BIT,
             RELOAD,
+            INVERSE_ROOT,
         ];
         [&THREAD[..], &THREADS, &SWAP_IF, &TO_BITS, &FROM_BITS, &FROM_LANE, &FROM_WARP, &singles]
             .concat()

@@ -215,7 +215,22 @@ impl<'p> Planner<'_, 'p> {
             context.scratch = self.nest(written).and_then(dead).unwrap_or_default();
         }
         let forms = passes::LAST.iter().filter_map(|passes| context.run(*passes));
+        // A block can share the loop that drains an array only while that array is there.
+        let forms = forms.filter(|it| {
+            it.get().history.last() != Some(&passes::DRAIN) || !self.suits_blocks(site)
+        });
         forms.unique_by(|it| &it.get().history).map(|it| site.with_form(it)).collect()
+    }
+
+    fn suits_blocks(&self, site: &Site<'p>) -> bool {
+        let has_mapping = |memory: Memory| {
+            let caches = caches::Caches::plan(&memory, self.has_groups);
+            let plain = schedule::choose(&memory, false, self.tuning, &caches);
+            Ok(schedule::per_block::choose(&memory, &plain, &caches, self.tuning).is_some())
+        };
+        self.nest(site)
+            .and_then(|nest| with_memory(&nest, Placement::Fastest, has_mapping))
+            .unwrap_or(false)
     }
 
     fn rewriter<'s>(&'s self, site: &'s Site<'p>) -> passes::Context<'s, 'p> {

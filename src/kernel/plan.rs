@@ -212,6 +212,8 @@ pub enum ScratchSize {
     PerGroup(u64),
     /// A count of the groups that have finished, or null where they cannot see one another's stores.
     BlockCounter,
+    /// The same for each set of groups whose caches are merged together.
+    SetCounters,
     /// It is copied to this address at the end.
     Result {
         to: String,
@@ -254,11 +256,22 @@ pub struct Tuned {
     pub bins_rows: bool,
     /// Its threads stay for many iterations, so it needs only the blocks that run at once.
     pub is_persistent: bool,
+    /// It needs a thread for each iteration.
+    pub covers: bool,
+    pub slicer: Option<Slicer>,
     pub faster: super::Faster,
     /// It does without the plan's `unaliased` check.
     pub allows_aliases: bool,
     /// None of these may be negative.
     pub needs: Vec<Poly>,
+}
+
+/// A kernel that first sums slices of each row. Both get two more arguments, for those sums.
+#[derive(Clone, Debug)]
+pub struct Slicer {
+    pub kernel: String,
+    /// What the sums of one slice take.
+    pub bytes: i128,
 }
 
 /// A kernel with the same arguments in which each group runs one outer iteration at a time.

@@ -13,6 +13,7 @@ mod contract;
 mod counted;
 mod delinearise;
 pub mod device;
+mod drain;
 mod elements;
 mod erase_inner;
 mod erase_team;
@@ -143,7 +144,8 @@ pub const REGION_PRODUCTS: &[Pipeline] =
 pub const REGION_BODY: Pipeline = &[RAISING, FREEING];
 
 /// Each makes one more candidate of the best of those.
-pub const LAST: &[&[Pass]] = &[&[recompute::PASS, unpeel::PASS], &[recompute::PASS]];
+pub const LAST: &[&[Pass]] =
+    &[&[recompute::PASS, unpeel::PASS], &[recompute::PASS], &[drain::PASS]];
 
 /// For fused loops, once they are proven independent.
 pub const AFTER_FUSION: &[Pass] = &[temporaries::PASS];
@@ -151,6 +153,7 @@ pub const AFTER_FUSION: &[Pass] = &[temporaries::PASS];
 /// Their names in a form's history.
 pub const ERASE_TEAM: &str = erase_team::PASS.name;
 pub const UNTILE: &str = untile::PASS.name;
+pub const DRAIN: &str = drain::PASS.name;
 
 /// Those of these that apply come before a region's own passes.
 const GATHERING: &[Pass] = &[erase_team::GATHER, flags::UNSET, split_team::PASS];

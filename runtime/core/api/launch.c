@@ -13,6 +13,7 @@
 #include "../launch/handover.h"
 #include "../launch/resolve.h"
 #include "../launch/scratch.h"
+#include "../launch/slices.h"
 #include "../launch/startup.h"
 #include "../launch/tuning.h"
 #include "../launch/uniformity.h"
@@ -256,6 +257,11 @@ static double work_of(const omp2gpu_launch *launch, const omp2gpu_grid *grid) {
 
 void omp2gpu_run(omp2gpu_launch *launch, omp2gpu_kernel *kernel, omp2gpu_grid grid,
                  const omp2gpu_arg *args, size_t count) {
+    omp2gpu_grid slicer_grid;
+    omp2gpu_kernel *slicer = omp2gpu_slices_take(launch, &slicer_grid, &args, &count);
+    if (slicer) {
+        omp2gpu_run(launch, slicer, slicer_grid, args, count);
+    }
     if (launch->declined) {
         return;
     }

@@ -3,6 +3,7 @@
  */
 #include "../tables/description.h"
 #include "model.h"
+#include "slices.h"
 
 /* Kernels count a small multiple of the threads along one axis, and the groups, in an int. */
 static const long most_threads_per_axis = 1L << 26, most_groups_in_all = 1L << 30;
@@ -162,6 +163,9 @@ static layout lay_out(omp2gpu_config config, long max_threads) {
            product(grid.groups) < omp2gpu_facts.compute_units) {
         shape_group(&grid, threads /= 2, config);
     }
+    if (config.covers) {
+        return grid;
+    }
     long size = product(grid.group);
     limit_groups(grid.groups, omp2gpu_min(varied(most_groups(config, size), config), most_threads / size));
     return grid;
@@ -200,6 +204,18 @@ static layout lay_out_any(omp2gpu_config config, long max_threads) {
                                         : lay_out(config, max_threads);
 }
 
+/* This holds even for groups of one thread. */
+bool omp2gpu_grid_covers(const long wanted[3]) {
+    long threads = 1;
+    for (int axis = 0; axis < 3; axis++) {
+        long most = omp2gpu_min(omp2gpu_facts.max_groups[axis], most_threads_per_axis - OMP2GPU_MAX_BLOCK);
+        if (wanted[axis] > most || (threads *= omp2gpu_max(wanted[axis], 1)) > most_groups_in_all) {
+            return false;
+        }
+    }
+    return true;
+}
+
 bool omp2gpu_grid_varies(omp2gpu_kernel *kernel, omp2gpu_config config, int variations) {
     long max_threads;
     if (config.one_block || config.bytes_per_thread || config.most_threads ||
@@ -231,6 +247,9 @@ omp2gpu_grid omp2gpu_grid_for(omp2gpu_launch *launch, omp2gpu_kernel *kernel, om
     if (problem || launch->declined) {
         omp2gpu_decline(launch, problem);
         return result;
+    }
+    if (config.slicer) {
+        omp2gpu_slices_plan(launch, config);
     }
     layout grid = lay_out_any(config, max_threads);
     for (int axis = 0; axis < 3; axis++) {

@@ -34,6 +34,10 @@ int omp2gpu_fits(omp2gpu_launch *launch, omp2gpu_kernel *kernel, int threads) {
     return shares_work_in_blocks(launch) && !omp2gpu_threads_allowed(kernel, threads, &allowed);
 }
 
+int omp2gpu_covers(omp2gpu_launch *launch, long x, long y, long z) {
+    return shares_work_in_blocks(launch) && omp2gpu_grid_covers((long[]){x, y, z});
+}
+
 int omp2gpu_keeps_units_busy(long groups) {
     return groups >= omp2gpu_round_up(groups, omp2gpu_facts.compute_units) / 4 * 3;
 }
@@ -58,7 +62,8 @@ int omp2gpu_block_per_iteration_pays(omp2gpu_launch *launch, long threads, long 
         return 0;
     }
     if (threads <= VERY_FEW_THREADS || work == OMP2GPU_PARTLY_SERIAL) {
-        return threads <= VERY_FEW_THREADS;
+        /* While all blocks run at once, their serial parts take no longer than in the plain kernel. */
+        return threads <= omp2gpu_max(VERY_FEW_THREADS, (long)omp2gpu_facts.compute_units * RESIDENT_BUSY_GROUPS);
     }
     return threads <= FEW_THREADS ? length >= SHORTEST_PHASE
                                   : work == OMP2GPU_ALONG_ROWS && length >= LEAST_TO_SHARE;

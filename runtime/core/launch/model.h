@@ -11,6 +11,8 @@ enum {
     RESIDENT_GROUPS_PER_UNIT = 8,
     /* Of those that use all the memory that a group may. */
     RESIDENT_FULL_GROUPS = 6,
+    /* Of those that use many registers. */
+    RESIDENT_BUSY_GROUPS = 4,
     /* Rows and planes that share a group share its cache. */
     WIDEST_OF_SEVERAL_ROWS = 128,
     PLANES_OF_A_GROUP = 4,
@@ -19,7 +21,7 @@ enum {
     LEAST_PER_LANE = 3,
     LEAST_TO_SHARE = 32,
     WAVES_OF_FREE_LANES = 8,
-    /* The most threads that a block per iteration replaces merely to fill the device, and if they are mostly idle. */
+    /* The most threads that a block per iteration replaces merely to fill the device, and if its phases are short. */
     FEW_THREADS = 4096,
     VERY_FEW_THREADS = 256,
     SHORTEST_PHASE = 8,
@@ -27,6 +29,9 @@ enum {
     ROUNDS_OF_BLOCKS = 4,
     /* Each block of the plane for long rows should find few of them. */
     ROUNDS_OF_BINNING_BLOCKS = 4,
+    /* The iterations in a slice of a long sum, and the slices that one block can add up quickly. */
+    SHORTEST_SLICE = 8,
+    MOST_SLICES = 16384,
     CPU_GROUP = 64,
     CPU_ROW = 16,
     CPU_GROUPS_PER_UNIT = 64
@@ -49,6 +54,9 @@ static inline long power_at_most(long limit) {
 
 /* Loads a kernel, and finds how many threads its blocks may have. Fewer than `least` is a problem. */
 const char *omp2gpu_threads_allowed(omp2gpu_kernel *kernel, int least, long *threads);
+
+/* Whether a grid can have so many threads along each axis. */
+bool omp2gpu_grid_covers(const long wanted[3]);
 
 /* Whether further variations would give a kernel another grid. */
 bool omp2gpu_grid_varies(omp2gpu_kernel *kernel, omp2gpu_config config, int variations);

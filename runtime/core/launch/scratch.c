@@ -9,6 +9,8 @@
 #include "startup.h"
 
 enum { RESULT_ALIGNMENT = 16, SCRATCH_ALIGNMENT = 256 };
+/* As OMP2GPU_MERGES_IN_SETS has it. */
+enum { MOST_SETS = 1024 };
 
 static omp2gpu_array *new_scratch(omp2gpu_launch *launch, omp2gpu_contents contents, long bytes) {
     omp2gpu_array *array = omp2gpu_new_array(launch, OMP2GPU_SCRATCH, "scratch");
@@ -49,15 +51,20 @@ omp2gpu_array *omp2gpu_result(omp2gpu_launch *launch, void *host, long bytes) {
     return array;
 }
 
-static void *block_counter;
+static void *block_counter, *set_counters;
+
+static const char *allocate_zeros(long bytes, void **buffer) {
+    OMP2GPU_TRY(omp2gpu_device_allocate(bytes, buffer));
+    return omp2gpu_device_fill(*buffer, 0, bytes, 0);
+}
 
 const char *omp2gpu_scratch_open(void) {
     block_counter = omp2gpu_facts.block_counter;
-    if (block_counter || !omp2gpu_facts.is_coherent) {
+    if (!omp2gpu_facts.is_coherent) {
         return NULL;
     }
-    OMP2GPU_TRY(omp2gpu_device_allocate(SCRATCH_ALIGNMENT, &block_counter));
-    return omp2gpu_device_fill(block_counter, 0, SCRATCH_ALIGNMENT, 0);
+    OMP2GPU_TRY(allocate_zeros(MOST_SETS * sizeof(int), &set_counters));
+    return block_counter ? NULL : allocate_zeros(SCRATCH_ALIGNMENT, &block_counter);
 }
 
 /* Kernels store their results there if they can, which saves a copy before the wait. */
@@ -65,15 +72,18 @@ static bool is_in_mailbox(const omp2gpu_array *array) {
     return array->buffer == omp2gpu_facts.mailbox_buffer;
 }
 
-omp2gpu_array *omp2gpu_block_counter(omp2gpu_launch *launch) {
-    if (launch->declined || omp2gpu_await_device() || !block_counter) {
+static omp2gpu_array *counters_in(omp2gpu_launch *launch, void *const *buffer) {
+    if (launch->declined || omp2gpu_await_device() || !*buffer) {
         return NULL;
     }
     omp2gpu_array *array = omp2gpu_new_array(launch, OMP2GPU_SCRATCH, "block counter");
     array->contents = OMP2GPU_UNDEFINED;
-    array->buffer = block_counter;
+    array->buffer = *buffer;
     return array;
 }
+
+omp2gpu_array *omp2gpu_block_counter(omp2gpu_launch *launch) { return counters_in(launch, &block_counter); }
+omp2gpu_array *omp2gpu_set_counters(omp2gpu_launch *launch) { return counters_in(launch, &set_counters); }
 
 static bool lacks_place(const omp2gpu_array *array) {
     return array->role == OMP2GPU_SCRATCH && !array->buffer;

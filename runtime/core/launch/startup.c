@@ -212,6 +212,8 @@ const char *omp2gpu_await_module(omp2gpu_module *module) {
     return ((const module_state *)module->state)->problem;
 }
 
+double omp2gpu_loading_seconds;
+
 const char *omp2gpu_load_kernel(omp2gpu_kernel *kernel) {
     if (kernel->state) {
         return ((const omp2gpu_loaded_kernel *)kernel->state)->problem;
@@ -219,8 +221,11 @@ const char *omp2gpu_load_kernel(omp2gpu_kernel *kernel) {
     OMP2GPU_TRY(omp2gpu_await_module(kernel->module));
     const module_state *module = kernel->module->state;
     omp2gpu_loaded_kernel *loaded = kernel->state = omp2gpu_new(sizeof *loaded);
-    return loaded->problem = omp2gpu_copy_text(omp2gpu_device_load_kernel(
-               module->program, kernel->name, &loaded->handle, &loaded->max_threads));
+    double start = omp2gpu_seconds();
+    loaded->problem = omp2gpu_copy_text(omp2gpu_device_load_kernel(
+        module->program, kernel->name, &loaded->handle, &loaded->max_threads));
+    omp2gpu_loading_seconds += omp2gpu_seconds() - start;
+    return loaded->problem;
 }
 
 /* A signal handler that has interrupted the runtime cannot wait. */

@@ -37,6 +37,9 @@ typedef struct {
 /* Sets the kernel's `state` to an omp2gpu_loaded_kernel. It needs the lock. */
 const char *omp2gpu_load_kernel(omp2gpu_kernel *kernel);
 
+/* What that has taken so far. It may build the kernel. */
+extern double omp2gpu_loading_seconds;
+
 /* Waits until a module is prepared. Returns what keeps its loops on the CPU, if anything. */
 const char *omp2gpu_await_module(omp2gpu_module *module);
 

@@ -64,6 +64,8 @@ static struct {
     int size;
     omp2gpu_site site;
     double start, estimate;
+    /* Loading kernels says nothing of later runs. This is what it had taken at the start. */
+    double loading;
     bool could_gain, is_disturbed;
     /* Set if its loop is running on the CPU. */
     omp2gpu_loop_state *host_loop;
@@ -163,13 +165,14 @@ static void begin_interval(const void *key) {
     }
     interval *ended = current.key ? interval_to(key) : NULL;
     if (ended) {
-        record(ended, time - current.start);
+        record(ended, time - current.start - (omp2gpu_loading_seconds - current.loading));
     }
     if (!current.key) {
         history.first_arrival = now.start = time;
     }
     /* The thread that opens the device takes a core from the team. */
-    current = (__typeof__(current)){.key = key, .start = time, .is_disturbed = omp2gpu_is_opening()};
+    current = (__typeof__(current)){
+        .key = key, .start = time, .loading = omp2gpu_loading_seconds, .is_disturbed = omp2gpu_is_opening()};
     now.arrivals++;
 }
 
@@ -377,8 +380,9 @@ void omp2gpu_timing_end_run(omp2gpu_launch *launch) {
     launch->loop->trial = trial.number;
     omp2gpu_await_kernels(launch->loop->site);
     double time = omp2gpu_seconds();
-    trial.investment += time - current.start;
+    trial.investment += time - current.start - (omp2gpu_loading_seconds - current.loading);
     current.start = time;
+    current.loading = omp2gpu_loading_seconds;
 }
 
 /* Boyer and Moore's vote, with weights. */

@@ -15,7 +15,7 @@ typedef struct {
     cl_device_id device;
     cl_context context;
     cl_command_queue queue;
-    bool is_gpu;
+    bool is_gpu, is_nvidia;
     /* What every build is given. */
     char options[256];
 } omp2gpu_opencl_state;
@@ -35,8 +35,21 @@ typedef struct {
 
 omp2gpu_opencl_text omp2gpu_opencl_describe(cl_device_id device, cl_device_info what);
 
-/* Builds a program, through the cache. `file` names it in messages. */
-const char *omp2gpu_opencl_build(const char *source, const char *file, cl_program *program);
+/* A text with another before it, and options besides those of every build. `file` names it in messages. */
+typedef struct {
+    const char *preamble, *source, *options, *file;
+} omp2gpu_opencl_unit;
+
+/* Builds a program, through the cache. */
+const char *omp2gpu_opencl_build(omp2gpu_opencl_unit unit, cl_program *program);
+
+/* Null unless the cache has it. */
+cl_program omp2gpu_opencl_from_cache(omp2gpu_opencl_unit unit);
+
+/* The programs that a module is built as. Each kernel is in one of them, which may be built only when it is asked for. */
+typedef struct omp2gpu_opencl_programs omp2gpu_opencl_programs;
+const char *omp2gpu_opencl_prepare(const omp2gpu_module *module, omp2gpu_opencl_programs **programs);
+const char *omp2gpu_opencl_program_of(omp2gpu_opencl_programs *programs, const char *kernel, cl_program *program);
 
 /* The size of a warp, and whether kernels can follow the addresses that they are told. */
 const char *omp2gpu_opencl_query_warp(int *warp);

@@ -3,26 +3,27 @@
  */
 #include "opencl.h"
 
+#include <stdio.h>
+
 #include "../../core/base/cache.h"
 #include "../../core/base/settings.h"
 
-static omp2gpu_bytes key_for(const char *source);
-static cl_program load_binary(const char *folder, const omp2gpu_bytes *key);
-static const char *compile(const char *source, const char *file, cl_program *program);
+static omp2gpu_bytes key_for(omp2gpu_opencl_unit unit);
+static const char *compile(omp2gpu_opencl_unit unit, cl_program *program);
 static void store_binary(const char *folder, const omp2gpu_bytes *key, cl_program program);
 
-const char *omp2gpu_opencl_build(const char *source, const char *file, cl_program *program) {
+const char *omp2gpu_opencl_build(omp2gpu_opencl_unit unit, cl_program *program) {
     const char *folder = omp2gpu_settings()->cache_folder;
-    if (!folder) {
-        return compile(source, file, program);
+    if ((*program = omp2gpu_opencl_from_cache(unit))) {
+        return NULL;
     }
-    const char *problem = NULL;
-    omp2gpu_bytes key = key_for(source);
-    if (!(*program = load_binary(folder, &key)) && !(problem = compile(source, file, program))) {
+    OMP2GPU_TRY(compile(unit, program));
+    if (folder) {
+        omp2gpu_bytes key = key_for(unit);
         store_binary(folder, &key, *program);
+        omp2gpu_delete(key.at);
     }
-    omp2gpu_delete(key.at);
-    return problem;
+    return NULL;
 }
 
 static void append_text(omp2gpu_bytes *key, const char *text) {
@@ -32,7 +33,7 @@ static void append_text(omp2gpu_bytes *key, const char *text) {
     key->count += bytes;
 }
 
-static omp2gpu_bytes key_for(const char *source) {
+static omp2gpu_bytes key_for(omp2gpu_opencl_unit unit) {
     static const cl_platform_info of_platform[] = {CL_PLATFORM_NAME, CL_PLATFORM_VERSION};
     static const cl_device_info of_device[] = {CL_DEVICE_NAME, CL_DEVICE_VERSION,
                                                CL_DRIVER_VERSION};
@@ -46,27 +47,33 @@ static omp2gpu_bytes key_for(const char *source) {
         append_text(&key, omp2gpu_opencl_describe(omp2gpu_opencl.device, of_device[index]).text);
     }
     append_text(&key, omp2gpu_opencl.options);
-    append_text(&key, source);
+    append_text(&key, unit.options);
+    append_text(&key, unit.preamble);
+    append_text(&key, unit.source);
     return key;
 }
 
-static cl_int build(cl_program program) {
-    return clBuildProgram(program, 1, &omp2gpu_opencl.device, omp2gpu_opencl.options, NULL, NULL);
+static cl_int build(cl_program program, omp2gpu_opencl_unit unit) {
+    char options[2 * sizeof omp2gpu_opencl.options];
+    snprintf(options, sizeof options, "%s%s", omp2gpu_opencl.options, unit.options);
+    return clBuildProgram(program, 1, &omp2gpu_opencl.device, options, NULL, NULL);
 }
 
-static cl_program load_binary(const char *folder, const omp2gpu_bytes *key) {
-    omp2gpu_bytes binary = {0};
+cl_program omp2gpu_opencl_from_cache(omp2gpu_opencl_unit unit) {
+    const char *folder = omp2gpu_settings()->cache_folder;
+    omp2gpu_bytes key = key_for(unit), binary = {0};
     cl_program program = NULL;
-    if (omp2gpu_cache_load(folder, key, &binary)) {
+    if (folder && omp2gpu_cache_load(folder, &key, &binary)) {
         const unsigned char *data = binary.at;
         program = clCreateProgramWithBinary(omp2gpu_opencl.context, 1, &omp2gpu_opencl.device,
                                             &binary.count, &data, NULL, NULL);
     }
-    if (program && build(program) != CL_SUCCESS) {
+    if (program && build(program, unit) != CL_SUCCESS) {
         clReleaseProgram(program);
         program = NULL;
     }
     omp2gpu_delete(binary.at);
+    omp2gpu_delete(key.at);
     return program;
 }
 
@@ -94,14 +101,16 @@ static const char *with_log(cl_program program, const char *file, const char *pr
     return problem;
 }
 
-static const char *compile(const char *source, const char *file, cl_program *program) {
+static const char *compile(omp2gpu_opencl_unit unit, cl_program *program) {
     cl_int error;
-    *program = clCreateProgramWithSource(omp2gpu_opencl.context, 1, &source, NULL, &error);
+    const char *texts[] = {unit.preamble, unit.source};
+    *program = clCreateProgramWithSource(omp2gpu_opencl.context, 2, texts, NULL, &error);
     OMP2GPU_TRY(omp2gpu_opencl_failure("clCreateProgramWithSource", error));
-    const char *problem = omp2gpu_opencl_failure("clBuildProgram", build(*program));
+    const char *problem = omp2gpu_opencl_failure("clBuildProgram", build(*program, unit));
     if (problem) {
-        problem = with_log(*program, file, problem);
+        problem = with_log(*program, unit.file, problem);
         clReleaseProgram(*program);
+        *program = NULL;
     }
     return problem;
 }

@@ -51,6 +51,15 @@ static const char *vendor_option(void) {
                                               : "";
 }
 
+/* As __CUDA_ARCH__ has it, or 0. */
+static unsigned nvidia_architecture(void) {
+    enum { MAJOR = 0x4000, MINOR = 0x4001 };
+    cl_uint major = 0, minor = 0;
+    clGetDeviceInfo(omp2gpu_opencl.device, MAJOR, sizeof major, &major, NULL);
+    clGetDeviceInfo(omp2gpu_opencl.device, MINOR, sizeof minor, &minor, NULL);
+    return 100 * major + 10 * minor;
+}
+
 /* OpenCL 1.2 promises nothing between groups, so this is for the platforms that are known. */
 static bool is_coherent(void) {
     char name[256] = "";
@@ -123,8 +132,12 @@ const char *omp2gpu_device_open(omp2gpu_device_facts *facts) {
     options += sprintf(options, "-cl-std=CL1.2 -w%s%s",
                        can_round ? " -cl-fp32-correctly-rounded-divide-sqrt" : "", vendor_option());
     OMP2GPU_TRY(omp2gpu_opencl_query_warp(&facts->warp));
-    sprintf(options, " -DOMP2GPU_WARP=%d%s", facts->warp, facts->is_gpu ? "" : " -DOMP2GPU_CPU");
-    needs_flush = !strstr(vendor_option(), "NVIDIA");
+    options += sprintf(options, " -DOMP2GPU_WARP=%d%s", facts->warp, facts->is_gpu ? "" : " -DOMP2GPU_CPU");
+    omp2gpu_opencl.is_nvidia = strstr(vendor_option(), "NVIDIA");
+    if (omp2gpu_opencl.is_nvidia) {
+        sprintf(options, " -DOMP2GPU_NVIDIA_ARCH=%u", nvidia_architecture());
+    }
+    needs_flush = !omp2gpu_opencl.is_nvidia;
     return facts->is_coherent ? open_mailbox(facts) : NULL;
 }
 
@@ -132,13 +145,10 @@ const char *omp2gpu_device_load_module(const omp2gpu_module *module, void **prog
     if (!module->source) {
         return omp2gpu_problem("%s has no OpenCL source", module->file);
     }
-    cl_program built;
     OMP2GPU_TRY(omp2gpu_limit_problem("constant memory", (size_t)module->constant_bytes,
                                       most_bytes.constant_memory));
     OMP2GPU_TRY(module->loads_pointers ? omp2gpu_opencl_probe_addresses() : NULL);
-    OMP2GPU_TRY(omp2gpu_opencl_build(module->source, module->file, &built));
-    *program = built;
-    return NULL;
+    return omp2gpu_opencl_prepare(module, (omp2gpu_opencl_programs **)program);
 }
 
 const char *omp2gpu_device_load_kernel(void *program, const char *name, void **kernel,
@@ -146,7 +156,9 @@ const char *omp2gpu_device_load_kernel(void *program, const char *name, void **k
     cl_int error;
     size_t threads;
     cl_ulong local_bytes;
-    *kernel = clCreateKernel(program, name, &error);
+    cl_program built;
+    OMP2GPU_TRY(omp2gpu_opencl_program_of(program, name, &built));
+    *kernel = clCreateKernel(built, name, &error);
     OMP2GPU_TRY(omp2gpu_opencl_failure("clCreateKernel", error));
     OMP2GPU_TRY(OMP2GPU_CALL(clGetKernelWorkGroupInfo, *kernel, omp2gpu_opencl.device,
                              CL_KERNEL_WORK_GROUP_SIZE, sizeof threads, &threads, NULL));

@@ -17,7 +17,7 @@ const char *omp2gpu_opencl_query_warp(int *warp) {
     cl_program program;
     cl_int error;
     size_t multiple = 0;
-    OMP2GPU_TRY(omp2gpu_opencl_build(probe_source, "the runtime's probe", &program));
+    OMP2GPU_TRY(omp2gpu_opencl_build((omp2gpu_opencl_unit){"\n", probe_source, "", "the runtime's probe"}, &program));
     reveal = clCreateKernel(program, "reveal", &error);
     OMP2GPU_TRY(omp2gpu_opencl_failure("clCreateKernel", error));
     follow = clCreateKernel(program, "follow", &error);

@@ -8,6 +8,11 @@
 #pragma OPENCL EXTENSION cl_khr_int64_base_atomics : enable
 #pragma OPENCL EXTENSION cl_khr_int64_extended_atomics : enable
 
+/* Whether a kernel is part of this build. The runtime may build a file in several parts. */
+#ifndef OMP2GPU_BUILDS
+#define OMP2GPU_BUILDS(kernel) 1
+#endif
+
 #ifdef OMP2GPU_CPU
 /* PoCL 3.1 moves loads past vectorised stores through the same `restrict` pointer. */
 #define restrict

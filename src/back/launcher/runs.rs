@@ -8,7 +8,7 @@ use crate::back::dialect::Dialect;
 use crate::ir::BinaryOp;
 use crate::kernel::Faster;
 use crate::kernel::plan::{
-    Arg, LaneChoice, Length, PerBlockRun, Plan, Run, Scratch, ScratchSize, Threads, Tuned,
+    Arg, LaneChoice, Length, PerBlockRun, Plan, Run, Scratch, ScratchSize, Slicer, Threads, Tuned,
 };
 
 const FULL_BLOCK: i128 = 256;
@@ -23,7 +23,7 @@ pub fn runs_of<'a>(plan: &'a Plan, dialect: &Dialect) -> impl Iterator<Item = &'
 pub fn tuned_kernels(run: &Run) -> impl Iterator<Item = &str> {
     run.tuned
         .iter()
-        .map(|tuned| &*tuned.kernel)
+        .flat_map(|tuned| tuned.slicer.iter().map(|it| &*it.kernel).chain([&*tuned.kernel]))
         .chain(run.blocks.iter().map(|blocks| &*blocks.kernel))
 }
 
@@ -99,6 +99,7 @@ impl Viewer<'_> {
             ScratchSize::PerGroup(bytes) => {
                 buffer(handle, "scratch", vec![format!("{grid}.block_count * {bytes}")])
             }
+            ScratchSize::SetCounters => buffer(handle, "set_counters", Vec::new()),
             ScratchSize::BlockCounter => buffer(handle, "block_counter", Vec::new()),
             ScratchSize::Result { to, bytes, .. } => {
                 let cast = if self.plan.pointees.contains_key(to) { "" } else { "(void *)" };
@@ -135,7 +136,15 @@ impl Viewer<'_> {
             .chain(flag)
             .chain(needs)
             .chain(self.block_tests(tuned))
+            .chain(tuned.covers.then(|| self.cover_test(tuned)))
             .collect()
+    }
+
+    fn cover_test(&self, tuned: &Tuned) -> String {
+        let along = |axis| tuned.threads.iter().find(|it| it.axis as usize == axis);
+        let mut counts =
+            (0..3).map(|axis| along(axis).map_or("1".into(), |it| self.poly(&it.count)));
+        format!("omp2gpu_covers(launch, {})", counts.join(", "))
     }
 
     fn block_tests(&self, tuned: &Tuned) -> Vec<String> {
@@ -204,6 +213,8 @@ impl Viewer<'_> {
                 (None, lanes) => lanes.as_ref().map(|it| format!(".lanes = {}", self.lanes(it))),
             }),
             tuned.is_some_and(|it| it.bins_rows).then(|| ".bins_rows = 1".into()),
+            tuned.is_some_and(|it| it.covers).then(|| ".covers = 1".into()),
+            tuned.and_then(|it| self.slicer(it)),
             (run.shape.few_groups || tuned.is_some_and(|it| it.is_persistent))
                 .then(|| ".few_blocks = 1".into()),
             self.thread_limit(),
@@ -214,6 +225,18 @@ impl Viewer<'_> {
             }),
         ];
         axes.chain(extras.into_iter().flatten()).collect()
+    }
+
+    fn slicer(&self, tuned: &Tuned) -> Option<String> {
+        let (Slicer { kernel, bytes }, Length::Known(length)) =
+            (tuned.slicer.as_ref()?, &tuned.lanes.as_ref()?.length)
+        else {
+            return None;
+        };
+        Some(format!(
+            ".slicer = &{kernel}, .row_length = {}, .bytes_per_slice = {bytes}",
+            self.poly(length)
+        ))
     }
 
     fn thread_limit(&self) -> Option<String> {

@@ -1,5 +1,6 @@
 //! Puts a loop's kernels together, and with them the plan of their launcher.
 
+mod caches;
 mod launcher;
 mod per_block;
 mod pointees;

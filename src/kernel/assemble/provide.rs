@@ -93,18 +93,7 @@ impl Assembler<'_, '_> {
                 let share = self.share_of_pool(&name, &own.root(), &size, parts);
                 parts.declarations.push(Stmt::declare(&name, ty.clone(), Some(share.cast(ty))));
             }
-            Symbol::Cache(at) => {
-                let (cache, (clear, merge)) =
-                    (&self.lowerer.caches.sums[at], self.lowerer.clear_and_merge(at)?);
-                let element = if let Ty::Pointer(element, _) = ty { *element } else { ty };
-                parts.declarations.push(Stmt::in_group(
-                    &name,
-                    element.array_of(Expr::int(cache.count * cache.replicas)),
-                ));
-                parts.prologue.extend([clear, prelude::barrier()]);
-                parts.epilogue.extend([prelude::barrier(), merge]);
-                parts.has_overhead = true;
-            }
+            Symbol::Cache(at) => self.provide_cache(at, parts)?,
             Symbol::Captured(_) => {}
             Symbol::Log | Symbol::LogCount => {
                 parts.has_overhead = true;

@@ -4,8 +4,8 @@
 use super::{Assembled, Assembler, Parts};
 use crate::analysis::poly::Poly;
 use crate::kernel::Faster;
-use crate::kernel::ir::{Function, Stmt};
-use crate::kernel::plan::{Arg, LaneChoice, Length, Shape, Threads, Tuned};
+use crate::kernel::ir::{Function, Param, Space, Stmt, Ty, prelude};
+use crate::kernel::plan::{Arg, LaneChoice, Length, Shape, Slicer, Threads, Tuned};
 use crate::kernel::schedule::{Mapping, Recipe, RowLength};
 
 /// A batch of more may need so many registers that a bound on them would spill some.
@@ -44,11 +44,18 @@ impl<'a, 'p> Assembler<'a, 'p> {
             return Ok(());
         }
         let has_only_lanes = tuned.iter().all(|it| it.0.lanes.is_some());
-        let kernels = tuned
-            .into_iter()
-            .map(|(mapping, body)| self.add_tuned(mapping, Parts { body, ..parts.clone() }))
-            .collect::<Assembled<Vec<_>>>()?;
-        self.add_plain(parts, shape, !first.allows_aliases());
+        let (mut kernels, mut slicer) = (Vec::new(), None);
+        for (mapping, body) in tuned {
+            let own = self.add_tuned(mapping, Parts { body, ..parts.clone() })?;
+            match (mapping.recipe, &mapping.slice_sums) {
+                (Recipe::Slices, Some((ty, count))) => {
+                    let each = self.lowerer.program.size_of(ty).map_or(0, i128::from);
+                    slicer = Some(Slicer { kernel: own.kernel, bytes: each * count });
+                }
+                _ => kernels.push(Tuned { slicer: slicer.take(), ..own }),
+            }
+        }
+        self.add_plain(parts, shape, !first.allows_aliases() && first.recipe != Recipe::SinglePass);
         self.unaliased = self.lowerer.memory.possible_overlaps();
         self.unaliased.retain(|pair| !has_only_lanes || !first.allowed_aliases().contains(pair));
         self.runs[0].tuned.extend(kernels);
@@ -58,9 +65,14 @@ impl<'a, 'p> Assembler<'a, 'p> {
     fn add_tuned(&mut self, mapping: &Mapping, mut parts: Parts) -> Assembled<Tuned> {
         parts.restrict(&self.handles_in(mapping.allowed_aliases()));
         let code = self.code_of(&mut parts);
-        let params = parts.params.into_iter().map(|(param, _)| param).collect();
-        let kernel =
-            Function::kernel(&format!("{}_tuned", self.name), self.comment(mapping), params, code);
+        let params = parts.params.into_iter().map(|(param, _)| param);
+        let params = params.chain(self.slice_params(mapping)?).collect();
+        let name = format!(
+            "{}_{}",
+            self.name,
+            if mapping.recipe == Recipe::Slices { "slices" } else { "tuned" }
+        );
+        let kernel = Function::kernel(&name, self.comment(mapping), params, code);
         let kernel = Function { batches_loads: self.is_light_batch(mapping), ..kernel };
         let named = |(buffer, offset, bytes): &(usize, Poly, Poly)| {
             Ok((self.handle(*buffer)?, offset.clone(), bytes.clone()))
@@ -74,10 +86,20 @@ impl<'a, 'p> Assembler<'a, 'p> {
             fills_a_unit: mapping.fills_a_unit,
             bins_rows: mapping.bins_rows,
             is_persistent: mapping.recipe == Recipe::Refill,
+            covers: mapping.recipe == Recipe::SinglePass,
+            slicer: None,
             faster: mapping.faster,
             allows_aliases: mapping.allows_aliases(),
             needs: mapping.needs.clone(),
         })
+    }
+
+    fn slice_params(&mut self, mapping: &Mapping) -> Assembled<Vec<Param>> {
+        let Some((sum, _)) = &mapping.slice_sums else { return Ok(Vec::new()) };
+        let sum = self.lowerer.ty(sum, Space::Global, self.lowerer.nest.site.pragma())?;
+        let params =
+            [(prelude::SLICE_SUMS, sum.pointer_in(Space::Global)), (prelude::SLICES, Ty::INT)];
+        Ok(params.map(|(wish, ty)| Param::new(&self.lowerer.builder.temporary(wish), ty)).into())
     }
 
     fn is_light_batch(&self, mapping: &Mapping) -> bool {
@@ -176,6 +198,8 @@ impl<'a, 'p> Assembler<'a, 'p> {
             fills_a_unit: false,
             bins_rows: false,
             is_persistent: false,
+            covers: false,
+            slicer: None,
             faster: Faster::Surely,
             allows_aliases: false,
             needs: Vec::new(),

@@ -51,7 +51,10 @@ impl<'a> Lowerer<'a, '_> {
             }
             Builtin::Buffer(buffer) => self.elements_of(*buffer, ty.element().unwrap_or(ty))?,
             Builtin::Identity(op) => identity(op, ty),
+            Builtin::Slices => Expr::Name(self.builder.temporary(prelude::SLICES)),
+            Builtin::SliceSums => Expr::Name(self.builder.temporary(prelude::SLICE_SUMS)),
             Builtin::Advance
+            | Builtin::AlignedThread
             | Builtin::Prefetch
             | Builtin::Combine(_)
             | Builtin::Barrier { .. }
@@ -84,6 +87,9 @@ impl<'a> Lowerer<'a, '_> {
         Ok(match (self.builtin_callee(call), call.arguments()) {
             (Some(Builtin::Advance), [at, by]) => {
                 Some(prelude::advance(self.typed(at)?, self.expr(by)?))
+            }
+            (Some(Builtin::AlignedThread), args) => {
+                Some(self.primitive(prelude::ALIGNED_THREAD, args)?)
             }
             (Some(Builtin::Vote), args) => Some(self.primitive(prelude::VOTE, args)?),
             (Some(Builtin::CountBits), args) => Some(self.primitive(prelude::COUNT_BITS, args)?),

@@ -49,32 +49,60 @@ impl Lowerer<'_, '_> {
         Ok(if self.type_of(symbol)? == pointer { start } else { start.cast(pointer) })
     }
 
-    /// What clears a cache, and what adds it to its array.
-    pub fn clear_and_merge(&mut self, at: usize) -> Lowered<(Stmt, Stmt)> {
+    pub fn clear_cache(&mut self, at: usize) -> Stmt {
+        let (cache, slot) = (&self.caches.sums[at], self.builder.temporary("slot"));
+        let cell = self.use_symbol(Symbol::Cache(at)).at(Expr::name(&slot));
+        by_group(
+            &slot,
+            cache.count * cache.replicas,
+            vec![cell.set(identity(&cache.op, &cache.element))],
+        )
+    }
+
+    /// Adds a cache to its array. With `set`, its totals may be left for the last group of a set instead.
+    pub fn merge_cache(&mut self, at: usize, set: Option<&Set>) -> Lowered<Stmt> {
         let cache = &self.caches.sums[at];
         let [slot, replica, total] =
             ["slot", "replica", "cached"].map(|wish| self.builder.temporary(wish));
-        let (own, neutral) =
-            (self.use_symbol(Symbol::Cache(at)), identity(&cache.op, &cache.element));
-        let by_group = |count, body| {
-            Stmt::count(
-                &slot,
-                Expr::name(prelude::ID_IN_GROUP),
-                Expr::int(count),
-                Expr::name(prelude::GROUP_SIZE),
-                body,
-            )
-        };
-        let clear = by_group(
-            cache.count * cache.replicas,
-            vec![own.clone().at(Expr::name(&slot)).set(neutral.clone())],
-        );
+        let replicas = || Expr::int(cache.replicas);
         // Each thread starts at another replica, and so in another bank.
         let rotated = Expr::name(&replica)
             .plus(Expr::name(&slot))
             .op(BinaryOp::BitAnd, Expr::int(cache.replicas - 1));
-        let part = own.at(Expr::name(&slot).times(Expr::int(cache.replicas)).plus(rotated));
-        let element = self.elements_of(cache.buffer, &cache.element)?.plus(Expr::name(&slot));
+        let own = self.use_symbol(Symbol::Cache(at));
+        let part = own.at(Expr::name(&slot).times(replicas()).plus(rotated));
+        let add = combine(&cache.op, &cache.element, Expr::name(&total), part);
+        let fold = Stmt::count(&replica, Expr::int(0), replicas(), Expr::int(1), vec![add]);
+        let (start, mut merge) = self.total_of_slot(at)?;
+        if let Some(Set { counters, totals }) = set {
+            let is_left = Expr::Call("OMP2GPU_MERGES_IN_SETS".into(), vec![Expr::name(counters)]);
+            let cell = total_of_group(totals, Expr::name(prelude::GROUP_ID), cache.count, &slot);
+            merge = Stmt::If(is_left, vec![cell.set(Expr::Name(total))], vec![merge]);
+        }
+        Ok(by_group(&slot, cache.count, vec![start, fold, merge]))
+    }
+
+    /// Adds to the array what so many `groups` of a set have left.
+    pub fn merge_set(&mut self, at: usize, set: &Set, groups: Expr) -> Lowered<Stmt> {
+        let cache = &self.caches.sums[at];
+        let [slot, other, total] =
+            ["slot", "in_set", "cached"].map(|wish| self.builder.temporary(wish));
+        let group = Expr::name("OMP2GPU_FIRST_OF_SET").plus(Expr::name(&other));
+        let part = total_of_group(&set.totals, group, cache.count, &slot);
+        let add = combine(&cache.op, &cache.element, Expr::Name(total), part);
+        let add = Stmt::when(Expr::name(&other).op(BinaryOp::Lt, groups), vec![add]);
+        let most = Expr::name("OMP2GPU_SET_BLOCKS");
+        let fold = Stmt::count(&other, Expr::int(0), most, Expr::int(1), vec![add]);
+        let (start, merge) = self.total_of_slot(at)?;
+        Ok(by_group(&slot, cache.count, vec![start, Stmt::Unroll, fold, merge]))
+    }
+
+    /// What declares the total of a slot, and what adds that to the array unless it is still neutral.
+    fn total_of_slot(&mut self, at: usize) -> Lowered<(Stmt, Stmt)> {
+        let cache = &self.caches.sums[at];
+        let [slot, total] = ["slot", "cached"].map(|wish| self.builder.temporary(wish));
+        let neutral = identity(&cache.op, &cache.element);
+        let element = self.elements_of(cache.buffer, &cache.element)?.plus(Expr::Name(slot));
         let merge =
             self.merge_atomically(&cache.op, &cache.element, element, Expr::name(&total))?;
         let bits = |value: Expr| match self.program.size_of(&cache.element) {
@@ -84,21 +112,22 @@ impl Lowerer<'_, '_> {
             }
         };
         let is_changed = bits(Expr::name(&total)).op(BinaryOp::Ne, bits(neutral.clone()));
-        let each = vec![
-            Stmt::declare(
-                &total,
-                self.ty(&cache.element, Space::Global, self.nest.site.pragma())?,
-                Some(neutral.clone()),
-            ),
-            Stmt::count(
-                &replica,
-                Expr::int(0),
-                Expr::int(cache.replicas),
-                Expr::int(1),
-                vec![combine(&cache.op, &cache.element, Expr::name(&total), part)],
-            ),
-            Stmt::when(is_changed, vec![merge]),
-        ];
-        Ok((clear, by_group(cache.count, each)))
+        let ty = self.ty(&cache.element, Space::Global, self.nest.site.pragma())?;
+        Ok((Stmt::declare(&total, ty, Some(neutral)), Stmt::when(is_changed, vec![merge])))
     }
+}
+
+/// The parameters through which a set of groups merges a cache.
+pub struct Set {
+    pub counters: String,
+    pub totals: String,
+}
+
+fn total_of_group(totals: &str, group: Expr, count: i128, slot: &str) -> Expr {
+    Expr::name(totals).at(group.times(Expr::int(count)).plus(Expr::name(slot)))
+}
+
+fn by_group(slot: &str, count: i128, body: Vec<Stmt>) -> Stmt {
+    let [first, stride] = [prelude::ID_IN_GROUP, prelude::GROUP_SIZE].map(Expr::name);
+    Stmt::count(slot, first, Expr::int(count), stride, body)
 }

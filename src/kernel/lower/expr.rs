@@ -395,6 +395,9 @@ impl Lowerer<'_, '_> {
             true => (self.shielded(op, [left, right], a), self.shielded(op, [right, left], b)),
             false => (a, b),
         };
+        if let (BinaryOp::Div, Some(x)) = (op, self.inverse_root(left, &b)) {
+            return Ok(Expr::Call(prelude::INVERSE_ROOT.into(), vec![x.clone()]));
+        }
         match (op, left.ty.is_pointer(), right.ty.is_pointer()) {
             (BinaryOp::Shr, ..) if self.may_be_negation(left) => {
                 Ok(shifted_by_complement(a, b, &left.ty))
@@ -408,6 +411,17 @@ impl Lowerer<'_, '_> {
             }
             _ => Ok(a.op(op, b)),
         }
+    }
+
+    /// The `x` of a quotient `1.0f / sqrtf(x)`.
+    fn inverse_root<'e>(&self, dividend: &sema::Expr, divisor: &'e Expr) -> Option<&'e Expr> {
+        let Expr::Math { name, single: true, args } = divisor else { return None };
+        let is_one = matches!(
+            dividend.without_implicit_casts().kind,
+            ExprKind::Int(1) | ExprKind::Float { value: 1.0, .. }
+        );
+        args.first()
+            .filter(|_| is_one && name == "sqrt" && dividend.ty == Type::Float(FloatType::Float))
     }
 
     fn check_same_space(&self, a: &sema::Expr, b: &sema::Expr) -> Lowered<()> {

@@ -30,6 +30,7 @@ use std::collections::BTreeSet;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 pub use bit_fields::uses_bit_fields;
+pub use caches::Set;
 pub use expr::number;
 pub use helpers::{combine, identity, initial, operator_name};
 pub use long_double::uses_long_double;

@@ -401,7 +401,7 @@ impl<'a, 'p> Memory<'a, 'p> {
     }
 
     /// Whether an atom may take several values within one iteration of the `fixed` loops.
-    pub(super) fn is_free(&self, atom: &Atom, fixed: &[LoopId]) -> bool {
+    pub fn is_free(&self, atom: &Atom, fixed: &[LoopId]) -> bool {
         let mut free_loops =
             (0..).map(LoopId).zip(&self.trace.loops).filter(|(id, _)| !fixed.contains(id));
         let Atom::Unknown(id) = atom else {

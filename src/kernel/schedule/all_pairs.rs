@@ -16,7 +16,7 @@ use crate::analysis::symbolic::{Access, LoopId};
 use crate::ir::{Node, NodeId, Stmt, StmtKind};
 use crate::kernel::ir::Axis;
 use crate::passes::device::bind::{guard, guard_rest};
-use crate::passes::device::split::{Shape, Tail, split};
+use crate::passes::device::split::{Shape, Tail, split, split_off_diagonal};
 use crate::passes::device::{Scope, stage};
 
 /// The lanes of a row, and the rows of a group.
@@ -86,12 +86,13 @@ impl<'p> Mapper<'_, 'p> {
             stmt.id,
             Shape { axis: None, threads: 1, cells: (PIECE, "record"), tail: Tail::Lanes(lanes) },
         );
+        Canonical::of(rows).into_iter().for_each(|it| split_off_diagonal(kernel, &piece, it.var));
         let records = stages.iter().map(|it| self.records(kernel, it)).collect_vec();
         stage::common_records(kernel, &piece, &records, &is_real);
     }
 
     /// Whether every row reaches the loop, and counts through it alike.
-    fn runs_in_step(&self, rows: &Stmt, stmt: &Stmt) -> bool {
+    pub(super) fn runs_in_step(&self, rows: &Stmt, stmt: &Stmt) -> bool {
         let Some(outer) = Canonical::of(rows).filter(|_| self.is_fixed_loop(rows, rows)) else {
             return false;
         };

@@ -124,6 +124,9 @@ impl<'p> Mapper<'_, 'p> {
             .and_then(|it| self.with_bins(&mapping, it, (level, sums)));
         let on_blocks = self.with_block_per_row(&mapping, level, sums);
         let through_shared_memory = self.with_all_pairs(outer, &whole.bound(), sums);
+        let sliced = only_loop
+            .filter(|_| through_shared_memory.is_none())
+            .and_then(|it| self.with_slices(&mapping, it, (level, sums)));
         mapping.batches_loads =
             self.share_loops(&mut mapping.kernel, level, sums, Scope::Lanes, is_sparse);
         Some(
@@ -131,6 +134,7 @@ impl<'p> Mapper<'_, 'p> {
                 .into_iter()
                 .chain(binned)
                 .chain(on_blocks)
+                .chain(sliced.into_iter().flatten())
                 .chain(through_shared_memory)
                 .collect(),
         )
@@ -284,6 +288,21 @@ pub(super) fn factor<'p>(
     sums: &[Sum],
     scope: Scope,
 ) -> (Vec<Part<'p>>, Vec<NodeId>) {
+    let (parts, stores) = parts_of(kernel, stmt, sums, scope);
+    if !parts.is_empty() {
+        rfactor(kernel, stmt.id, &parts, scope);
+    }
+    once_in(kernel, &stores, scope);
+    (parts, stores)
+}
+
+/// The registers that hold the sums, and the statements that add those of them to memory that lie there.
+pub(super) fn parts_of<'p>(
+    kernel: &mut Kernel<'p>,
+    stmt: &Stmt,
+    sums: &[Sum],
+    scope: Scope,
+) -> (Vec<Part<'p>>, Vec<NodeId>) {
     let (mut parts, mut stores) = (Vec::new(), Vec::new());
     for sum in sums {
         let known = parts.len();
@@ -300,9 +319,5 @@ pub(super) fn factor<'p>(
             parts.extend(keep_first_zero(kernel, stmt.id, &parts[known..]));
         }
     }
-    if !parts.is_empty() {
-        rfactor(kernel, stmt.id, &parts, scope);
-    }
-    once_in(kernel, &stores, scope);
     (parts, stores)
 }

@@ -20,6 +20,8 @@ mod privates;
 mod products;
 mod ragged;
 mod rank;
+mod single_pass;
+mod slices;
 mod stages;
 mod stencils;
 mod streams;
@@ -54,7 +56,7 @@ use crate::analysis::effects::is_pure;
 use crate::analysis::idioms;
 use crate::analysis::poly::{Atom, Op, Poly};
 use crate::analysis::symbolic::{Access, LoopId};
-use crate::ir::{Construct, IntType, LeafKind, Node, NodeId, Stmt, StmtKind, VarId};
+use crate::ir::{Construct, IntType, LeafKind, Node, NodeId, Stmt, StmtKind, Type, VarId};
 use crate::passes::device::bind::{bind, once};
 use crate::passes::device::skew::skew;
 use crate::passes::device::{Binding, Kernel};
@@ -75,6 +77,10 @@ pub enum Recipe {
     BlockPerIteration,
     Refill,
     Stream,
+    SinglePass,
+    /// The first of two kernels. The next mapping adds up what it leaves.
+    Slices,
+    SliceSums,
 }
 
 #[derive(Clone)]
@@ -110,6 +116,8 @@ pub struct Mapping<'p> {
     pub bins_rows: bool,
     /// The inner loops whose iterations are numbered too, for the order of the log.
     pub numbered: Vec<NodeId>,
+    /// For sliced sums: the type of a row's sums, and their number.
+    pub slice_sums: Option<(Type, i128)>,
     pub faster: Faster,
     /// Faster mappings, each for a kernel of its own. A later one is preferred, and they all have
     /// the same requirements.
@@ -129,8 +137,9 @@ impl Mapping<'_> {
 
     /// Whether `check` names it as the loop's mapping. The others serve only unusual sizes or data.
     pub fn is_usual(&self) -> bool {
+        use Recipe::{BlockReduction, SinglePass, SliceSums, Slices, Stream};
         self.faster != Faster::Possibly
-            && !matches!(self.recipe, Recipe::Stream | Recipe::BlockReduction)
+            && !matches!(self.recipe, Stream | BlockReduction | SinglePass | Slices | SliceSums)
     }
 
     /// Applies the rewrites that `axes` and `singles` call for.
@@ -175,6 +184,8 @@ struct Mapper<'a, 'p> {
     has_groups: bool,
     /// The shared memory that every kernel of the loop uses.
     group_bytes_taken: i128,
+    /// Threads or blocks have results of their own, which they merge at the kernel's end.
+    merges: bool,
     /// The thread's own variables that the loop or its callees set.
     changing: OnceCell<FxHashSet<VarId>>,
 }
@@ -221,14 +232,20 @@ pub fn reordering<'p>(
         && memory.scratch.is_empty()
         && memory.roles.vars.values().all(|it| !it.is_last)
         && !memory.nest.body().holds_named_label();
-    is_open.then(|| mapper.with_refills(plain).or_else(|| mapper.as_stream(plain)))?
+    is_open.then_some(())?;
+    (mapper.with_refills(plain))
+        .or_else(|| mapper.as_stream(plain))
+        .or_else(|| mapper.in_one_pass(plain, caches))
 }
 
 impl<'a, 'p> Mapper<'a, 'p> {
     fn new(memory: &'a Memory<'a, 'p>, caches: &Caches) -> Self {
         let (has_groups, group_bytes_taken) = (caches.has_groups, caches.bytes(memory));
         let (nest, roles, changing) = (memory.nest, memory.roles, OnceCell::new());
-        Mapper { nest, roles, memory, has_groups, group_bytes_taken, changing }
+        let merges = !caches.sums.is_empty()
+            || roles.vars.keys().any(|var| roles.is_folded(*var))
+            || memory.buffers.iter().any(|buffer| buffer.copy.is_some());
+        Mapper { nest, roles, memory, has_groups, group_bytes_taken, merges, changing }
     }
 
     fn unmapped(&self) -> Mapping<'p> {
@@ -256,6 +273,7 @@ impl<'a, 'p> Mapper<'a, 'p> {
             fills_a_unit: false,
             bins_rows: false,
             numbered: Vec::new(),
+            slice_sums: None,
             faster: Faster::Surely,
             tuned: Vec::new(),
         }

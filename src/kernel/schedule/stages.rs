@@ -25,6 +25,8 @@ use crate::passes::device::{Builtin, Kernel, Term};
 /// Shorter records lose little as they are.
 const LEAST_BYTES: i128 = 24;
 const MOST_ELEMENTS: i128 = 128;
+/// Each thread may keep so much in registers.
+const MOST_BYTES_AHEAD: i128 = 64;
 const WIDEST_GAP: i128 = 16;
 /// The records of a group are told apart in an `int`.
 const LARGEST_PITCH: i128 = 1 << 23;
@@ -115,7 +117,10 @@ impl<'p> Mapper<'_, 'p> {
             Shape { axis: Some(Axis::X), threads: width, cells: (1, "cell"), tail: Tail::Guarded },
         );
         let records = stages.iter().map(|it| self.records(kernel, it)).collect_vec();
-        stage::own_records(kernel, &tile, &records);
+        // Blocks that merge results are few, so each has many tiles.
+        let bytes = stages.iter().map(|it| it.length * self.size_of(&it.element));
+        let loads_ahead = self.merges && bytes.sum::<i128>() <= MOST_BYTES_AHEAD;
+        stage::own_records(kernel, &tile, &records, loads_ahead);
         Some(mapping)
     }
 

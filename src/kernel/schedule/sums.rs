@@ -53,6 +53,11 @@ impl Sum<'_> {
         }
     }
 
+    /// Whether its parts must say from which iteration they come.
+    pub fn follows_order(&self) -> bool {
+        self.keeps_first_zero || matches!(self.store, Store::Located { .. })
+    }
+
     /// The registers that hold it, if it is not in memory.
     pub fn parts<'k>(&self, kernel: &Kernel<'k>) -> Vec<Part<'k>> {
         let places = match self.store {

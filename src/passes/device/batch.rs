@@ -2,7 +2,7 @@
 //! so that all their loads can start at once.
 
 use super::scope::BITS;
-use super::{Builtin, Kernel, Scope, Term};
+use super::{Axis, Builtin, Kernel, Scope, Term};
 use crate::analysis::canonical::Canonical;
 use crate::ir::*;
 
@@ -23,9 +23,25 @@ pub fn batch<'p>(
     (batches, scope): (Batches, Scope),
     sums: &[Term<'p>],
 ) {
+    let size = match (batches, scope) {
+        (Batches::ThenTheRest, _) | (_, Scope::Warp) => LONG_BATCH,
+        (_, Scope::Lanes) => 2,
+        (_, Scope::Block | Scope::FullBlock) => 8,
+    };
+    let sharers = kernel.place_in(scope);
+    batch_among(kernel, id, (batches, size), sharers, sums);
+}
+
+/// The same in batches of `size`, for a thread that has this number among so many.
+pub(super) fn batch_among<'p>(
+    kernel: &mut Kernel<'p>,
+    id: NodeId,
+    (batches, size): (Batches, i128),
+    [lane, lanes]: [Term<'p>; 2],
+    sums: &[Term<'p>],
+) {
     let (build, stmt) = (kernel.build, kernel.find(id));
     let form = Canonical::of(&stmt).expect("only loops that count are batched");
-    let [lane, lanes] = kernel.place_in(scope);
     let Stride { setup, at, end, base } = Stride::of(kernel, &form, lane);
     let member = kernel.temporary("in_batch", Type::INT);
     let distance = kernel.var(member) * &lanes;
@@ -38,10 +54,10 @@ pub fn batch<'p>(
     };
     let loops = match batches {
         Batches::ThenTheRest => {
-            let batch = kernel.unrolled(member, LONG_BATCH, iteration(&at + distance));
-            let last = advance(kernel, &at, &lanes * (LONG_BATCH - 1));
+            let batch = kernel.unrolled(member, size, iteration(&at + distance));
+            let last = advance(kernel, &at, &lanes * (size - 1));
             vec![
-                strides(kernel, LONG_BATCH, &last, batch),
+                strides(kernel, size, &last, batch),
                 strides(kernel, 1, &at, build.block(iteration(at.clone()))),
             ]
         }
@@ -53,11 +69,6 @@ pub fn batch<'p>(
             let batch = undone_unless(kernel, is_real, sums, |counts| {
                 iteration(counts.choose(&at + &distance, &at))
             });
-            let size = match scope {
-                Scope::Lanes => 2,
-                Scope::Warp => 4,
-                Scope::Block | Scope::FullBlock => 8,
-            };
             let batch = kernel.unrolled(member, size, batch);
             vec![strides(kernel, size, &at, batch)]
         }
@@ -65,6 +76,24 @@ pub fn batch<'p>(
     kernel.bindings.remove(&id);
     kernel.replace(id, |_| build.block([&setup[..], &loops].concat()));
     kernel.record("batch");
+}
+
+/// Gives each thread along an axis one iteration at most, so there must be as many threads as iterations.
+/// With `aligns`, a warp starts at a multiple of 32.
+pub fn drop_stride(kernel: &mut Kernel, id: NodeId, axis: Axis, aligns: bool) {
+    let (build, stmt) = (kernel.build, kernel.find(id));
+    let form = Canonical::of(&stmt).expect("only loops that count are spread");
+    let starts_aligned = build.program.constant_int(form.first).is_some_and(|it| it % 32 == 0);
+    let thread = match aligns && !starts_aligned && form.counts_up_in_int(build.program) {
+        true => kernel.call(Builtin::AlignedThread, vec![kernel.term(form.first)], Type::INT),
+        false => kernel.number(Builtin::Thread(axis)),
+    };
+    let Stride { mut setup, at, end, base } = Stride::of(kernel, &form, thread);
+    let iteration = vec![(&base + &at).as_counter_of(&form), kernel.continuable(form.body.clone())];
+    setup.push(at.op(end.0, end.1).guard(iteration));
+    kernel.bindings.remove(&id);
+    kernel.replace(id, |_| build.block(setup.clone()));
+    kernel.record("drop the stride");
 }
 
 /// How a thread goes through the loop: `at` strides up to its end, and the counter is `base + at`.

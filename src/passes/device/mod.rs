@@ -20,6 +20,7 @@ mod scope;
 pub mod skew;
 pub mod slice;
 pub mod split;
+pub mod split_sums;
 pub mod stage;
 mod suspend;
 mod term;
@@ -84,6 +85,11 @@ pub enum Builtin {
     /// The pointer of the buffer with this number.
     Buffer(usize),
     Identity(ReductionOp),
+    /// `aligned_thread(first)` is a thread's number along x, for a loop that starts at `first`.
+    AlignedThread,
+    /// The number of slices of each sum, and the memory for their parts.
+    Slices,
+    SliceSums,
     /// `advance(at, by)` adds, and stops at the largest `int`.
     Advance,
     /// `prefetch(first, count)` hints that these elements will be read.
@@ -195,6 +201,13 @@ impl<'p> Kernel<'p> {
             if stmt.id == id {
                 *stmt = Stmt { extent: stmt.extent, ..make(stmt.clone()) };
             }
+        });
+    }
+
+    pub fn remove(&mut self, stmts: &[NodeId]) {
+        let build = self.build;
+        super::shape::expand_stmts(build, &mut self.code, &mut |it| {
+            stmts.contains(&it.id).then(Vec::new)
         });
     }
 

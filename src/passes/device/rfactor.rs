@@ -13,12 +13,7 @@ pub struct Part<'p> {
 }
 
 pub fn rfactor<'p>(kernel: &mut Kernel<'p>, id: NodeId, parts: &[Part<'p>], scope: Scope) {
-    let is_part = |place: &Expr| {
-        parts.iter().any(|it| it.place.expr.enclosing_var() == place.enclosing_var())
-    };
-    Node::Stmt(&kernel.find(id)).each_expr(|it| {
-        kernel.reordered.extend(it.written_place().filter(|it| is_part(it)).map(|_| it.id))
-    });
+    note_reordered(kernel, id, parts);
     let restarts = parts.iter().filter(|it| it.has_start && !it.op.is_extreme());
     let restart = |it: &Part| {
         it.place.set(kernel.builtin(Builtin::Identity(it.op.clone()), it.place.expr.ty.clone()))
@@ -87,6 +82,15 @@ fn reduce_and_withdraw<'p>(
     });
     rfactor(kernel, search, std::slice::from_ref(part), scope);
     whole
+}
+
+pub(super) fn note_reordered(kernel: &mut Kernel, id: NodeId, parts: &[Part]) {
+    let is_part = |place: &Expr| {
+        parts.iter().any(|it| it.place.expr.enclosing_var() == place.enclosing_var())
+    };
+    Node::Stmt(&kernel.find(id)).each_expr(|it| {
+        kernel.reordered.extend(it.written_place().filter(|it| is_part(it)).map(|_| it.id))
+    });
 }
 
 /// All sums of one type go through the same cells.

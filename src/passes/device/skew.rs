@@ -1,6 +1,6 @@
 //! Runs one wavefront of a nest: the points whose iteration numbers add up to the wave's.
 
-use super::{Builtin, Kernel, Term};
+use super::{Builtin, Kernel, Scope, Term};
 use crate::analysis::canonical::Canonical;
 use crate::ir::*;
 
@@ -23,6 +23,41 @@ pub fn skew(kernel: &mut Kernel, loops: &[(&Stmt, Canonical)]) {
     let point =
         [build.declare(var, Some(left.expr)), exists.guard(vec![counter, form.body.clone()])];
     kernel.replace(innermost.id, |_| build.block(point.to_vec()));
+    kernel.record("skew");
+}
+
+/// Runs two such loops, which count up in an `int`, as a block. It takes as many rows at a time as it has
+/// threads, and each thread keeps one point behind the one before it, with a barrier after each step.
+pub fn skew_in_block(kernel: &mut Kernel, nest: [&Stmt; 2]) {
+    let build = kernel.build;
+    let forms = nest.map(|it| Canonical::of(it).expect("only loops that count are skewed"));
+    let is_small = |it: &Expr| build.program.constant_int(it).is_some_and(|it| it.abs() < 1 << 28);
+    let ty =
+        if forms.iter().all(|it| it.header_exprs().all(is_small)) { Type::INT } else { Type::LONG };
+    let [rows, columns] = forms.each_ref().map(|form| {
+        let [first, bound] = [form.first, form.bound].map(|it| kernel.term(it).cast(&ty));
+        bound - first + i128::from(form.includes_bound())
+    });
+    let [strip, wave] = ["strip", "wave"].map(|it| kernel.temporary(it, ty.clone()));
+    let [thread, threads] = kernel.place_in(Scope::Block);
+    let (row, column) = (kernel.var(strip) + &thread, kernel.var(wave) - &thread);
+    let enter =
+        |form: &Canonical, number: &Term| (kernel.term(form.first) + number).as_counter_of(form);
+    let point = vec![
+        enter(&forms[0], &row),
+        enter(&forms[1], &column),
+        kernel.continuable(forms[1].body.clone()),
+    ];
+    let exists = [column.op(BinaryOp::Ge, 0), column.below(columns.clone())];
+    let exists = exists.into_iter().fold(row.below(&rows), |all, it| all.op(BinaryOp::And, it));
+    let left = &rows - kernel.var(strip);
+    let (waves, of_waves) =
+        kernel.define_as("waves", ty, left.below(&threads).choose(&left, &threads) + columns - 1);
+    let step = vec![exists.guard(point), kernel.barrier(true)];
+    let sweep = kernel.stride(wave, [kernel.int(0), waves, kernel.int(1)], step);
+    let strips = kernel.stride(strip, [kernel.int(0), rows, threads], vec![of_waves, sweep]);
+    kernel.bindings.remove(&nest[0].id);
+    kernel.replace(nest[0].id, |_| strips.clone());
     kernel.record("skew");
 }
 

@@ -36,11 +36,13 @@ pub struct Split<'p> {
     pub body: NodeId,
     /// The number of the tile's first iteration.
     pub corner: Term<'p>,
+    /// The first corner of this block, and the distance to its next.
+    pub corners: [Term<'p>; 2],
     pub trips: Term<'p>,
     /// The thread's place in its block.
     pub own: Term<'p>,
     pub cell: VarId,
-    /// With its tail apart, the `if` that tells a whole tile from the last.
+    /// With its tail apart or on lanes, the `if` that tells a whole tile from the last.
     pub fork: NodeId,
     /// The loop over the cells of any other tile.
     pub rest: NodeId,
@@ -104,6 +106,7 @@ pub fn split<'p>(kernel: &mut Kernel<'p>, id: NodeId, shape: Shape) -> Split<'p>
         fork: id,
         rest: kernel.build.program.new_node(),
         corner: kernel.var(corner),
+        corners: [start.clone(), stride.clone()],
         offset: offset(&own, kernel.var(cell), shape),
         counter: kernel.var(form.var),
         trips,
@@ -112,7 +115,7 @@ pub fn split<'p>(kernel: &mut Kernel<'p>, id: NodeId, shape: Shape) -> Split<'p>
         first,
     };
     let inside = cells(kernel, &split, body);
-    split.fork = inside[0].id;
+    split.fork = inside[inside.len() - 1].id;
     let tiles = kernel.stride(corner, [start, split.trips.clone(), stride], inside);
     split.tiles = tiles.id;
     kernel.bindings.remove(&id);
@@ -187,6 +190,30 @@ fn cells<'p>(kernel: &mut Kernel<'p>, split: &Split<'p>, body: Stmt) -> Vec<Stmt
             let fork = StmtKind::If { test, then, otherwise: Some(otherwise) };
             vec![declaration, kernel.build.stmt(fork)]
         }
+    }
+}
+
+/// Index-set splitting: leaves the tile in which the counter equals `other` to the loop for the last
+/// tile, so that whole tiles need not compare the two. `other` is an `int` that the loop does not set.
+pub fn split_off_diagonal(kernel: &mut Kernel, split: &Split, other: VarId) {
+    let mut fork = kernel.find(split.fork);
+    let StmtKind::If { test, then, .. } = &mut fork.kind else { return };
+    let (pair, mut compares) = ([split.counter.expr.as_var(), Some(other)], false);
+    then.edit_exprs(|expr| {
+        if let ExprKind::Binary(op @ (BinaryOp::Eq | BinaryOp::Ne), a, b) = &expr.kind
+            && pair.iter().all(|var| [a.as_var(), b.as_var()].contains(var))
+        {
+            let differ = kernel.build.int((*op == BinaryOp::Ne).into());
+            (*expr, compares) = (kernel.build.convert(differ, &expr.ty), true);
+        }
+    });
+    if compares {
+        let (other, low) = (kernel.var(other), &split.first + &split.corner);
+        let is_above = other.op(BinaryOp::Gt, &low + (split.span() - 1));
+        let is_outside = other.below(&low).op(BinaryOp::Or, is_above);
+        *test = kernel.term(test).op(BinaryOp::And, is_outside).expr;
+        kernel.replace(split.fork, |_| fork.clone());
+        kernel.record("split off the diagonal");
     }
 }
 

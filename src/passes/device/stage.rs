@@ -149,8 +149,15 @@ pub fn common_records<'p>(
 }
 
 /// Stages records of which each thread of the block has its own. Only the elements that were written
-/// are copied out, so a store under a condition stays one.
-pub fn own_records<'p>(kernel: &mut Kernel<'p>, tile: &Split<'p>, all: &[Records<'p>]) {
+/// are copied out, so a store under a condition stays one. With `loads_ahead`, a block's next tile
+/// is on its way into registers while it works on this one.
+pub fn own_records<'p>(
+    kernel: &mut Kernel<'p>,
+    tile: &Split<'p>,
+    all: &[Records<'p>],
+    loads_ahead: bool,
+) {
+    let mut first_loads = Vec::new();
     let (count, declaration) = kernel.define("records", tile.count());
     let (mut before, mut published, mut after) = (vec![declaration], Vec::new(), Vec::new());
     for records in all {
@@ -164,7 +171,13 @@ pub fn own_records<'p>(kernel: &mut Kernel<'p>, tile: &Split<'p>, all: &[Records
         before.push(kernel.build.declare(name, Some(records.first_of(tile).expr)));
         let copies =
             Copies { records, staged: staged.clone(), first: kernel.var(name), count: &count };
-        before.extend(records.is_read.then(|| copies.load(kernel, tile)));
+        if records.is_read && loads_ahead {
+            let [first, own, next] = copies.load_ahead(kernel, tile);
+            first_loads.push(first);
+            before.extend([own, next]);
+        } else if records.is_read {
+            before.push(copies.load(kernel, tile));
+        }
         let is_written = records.places.iter().any(|it| it.2);
         let marks =
             (is_written && !records.is_overwritten).then(|| Marks::new(kernel, tile, records));
@@ -188,6 +201,9 @@ pub fn own_records<'p>(kernel: &mut Kernel<'p>, tile: &Split<'p>, all: &[Records
     kernel.edit_body(tile.tiles, |body| {
         build.block([&before[..], &wait, &[body], &published, &wait, &after].concat())
     });
+    if !first_loads.is_empty() {
+        kernel.replace(tile.tiles, |tiles| build.block([&first_loads[..], &[tiles]].concat()));
+    }
     kernel.record("stage");
 }
 
@@ -207,21 +223,43 @@ impl<'p> Copies<'_, 'p> {
             let all = self.count * self.records.length();
             let home = |slot: &Term<'p>| self.records.buffer.at(&self.first + slot.clamped(&all));
             return self
-                .each_slot(kernel, tile, |_, slot| vec![self.staged.at(slot).set(home(slot))]);
+                .each_slot(kernel, tile, |_, slot, _| vec![self.staged.at(slot).set(home(slot))]);
         }
-        self.each_element(kernel, tile, |record, element| {
+        self.each_element(kernel, tile, |record, element, _| {
             self.copy(record, element).set(self.home(&record.clamped(self.count), element))
         })
     }
 
+    /// What loads the block's first tile into registers, what empties those, and what loads the next tile.
+    fn load_ahead(&self, kernel: &mut Kernel<'p>, tile: &Split<'p>) -> [Stmt; 3] {
+        let (records, [start, stride]) = (self.records, &tile.corners);
+        let ty = array_of(records.element(), records.length());
+        let var = kernel.temporary(&format!("{}_ahead", records.name), ty);
+        kernel.declare_first(var);
+        let ahead = kernel.var(var);
+        let [first, next] = [start.clone(), &tile.corner + stride].map(|corner| {
+            let loads = self.each_element(kernel, tile, |record, element, part| {
+                let number = (&corner + record).clamped(&tile.trips).cast(&Type::LONG);
+                ahead
+                    .at(part)
+                    .set(records.buffer.at(&records.start + number * records.pitch + element))
+            });
+            corner.below(&tile.trips).guard(vec![loads])
+        });
+        let own = self.each_element(kernel, tile, |record, element, part| {
+            self.copy(record, element).set(ahead.at(part))
+        });
+        [first, own, next]
+    }
+
     fn store(&self, kernel: &mut Kernel<'p>, tile: &Split<'p>, marks: Option<&Marks<'p>>) -> Stmt {
         if self.is_contiguous() && marks.is_none() {
-            return self.each_slot(kernel, tile, |_, slot| {
+            return self.each_slot(kernel, tile, |_, slot, _| {
                 let store = self.records.buffer.at(&self.first + slot).set(self.staged.at(slot));
                 vec![slot.below(self.count * self.records.length()).guard(vec![store])]
             });
         }
-        self.each_element(kernel, tile, |record, element| {
+        self.each_element(kernel, tile, |record, element, _| {
             let is_due = marks.map_or(record.below(self.count), |it| it.is_set(record, element));
             is_due.guard(vec![self.home(record, element).set(self.copy(record, element))])
         })
@@ -240,17 +278,18 @@ impl<'p> Copies<'_, 'p> {
         self.staged.at(record * (self.records.length() | 1) + element)
     }
 
+    /// `copy` gets a record, one of its elements, and the number of the thread's turn.
     fn each_element(
         &self,
         kernel: &mut Kernel<'p>,
         tile: &Split<'p>,
-        copy: impl FnOnce(&Term<'p>, &Term<'p>) -> Stmt,
+        copy: impl FnOnce(&Term<'p>, &Term<'p>, &Term<'p>) -> Stmt,
     ) -> Stmt {
-        self.each_slot(kernel, tile, |kernel, slot| {
+        self.each_slot(kernel, tile, |kernel, slot, part| {
             let (slot, length) = (slot.cast(&BITS), self.records.length());
             let (record, of_record) = kernel.define("record", &slot / length);
             let (element, of_element) = kernel.define("element", &slot % length);
-            vec![of_record, of_element, copy(&record, &element)]
+            vec![of_record, of_element, copy(&record, &element, part)]
         })
     }
 
@@ -260,12 +299,13 @@ impl<'p> Copies<'_, 'p> {
         &self,
         kernel: &mut Kernel<'p>,
         tile: &Split<'p>,
-        copy: impl FnOnce(&mut Kernel<'p>, &Term<'p>) -> Vec<Stmt>,
+        copy: impl FnOnce(&mut Kernel<'p>, &Term<'p>, &Term<'p>) -> Vec<Stmt>,
     ) -> Stmt {
         let (part, own) =
             (kernel.temporary("part", Type::INT), kernel.number(Builtin::ThreadInBlock));
         let (slot, number) = kernel.define("slot", kernel.var(part) * tile.span() + own);
-        let stmts = [vec![number], copy(kernel, &slot)].concat();
+        let turn = kernel.var(part);
+        let stmts = [vec![number], copy(kernel, &slot, &turn)].concat();
         kernel.unrolled(part, self.records.length(), stmts)
     }
 }

@@ -4,15 +4,17 @@
 //! work is done in phases: a nest of independent loops is shared among them, and any other statement
 //! that changes what they have in common is left to the first. `phases` finds these, `proofs` and
 //! `privates` show that they are right, `barriers` separates them, `steering` shows that all threads
-//! reach those, `work` gives the block its arrays,
-//! and `gains` tells the launcher when all this pays.
+//! reach those, `work` gives the block its arrays, `cleared` and `wavefront` find more to share, and
+//! `gains` tells the launcher when all this pays.
 
 mod barriers;
+mod cleared;
 mod gains;
 mod phases;
 mod privates;
 mod proofs;
 mod steering;
+mod wavefront;
 mod work;
 
 use itertools::Itertools;
@@ -32,6 +34,7 @@ use crate::kernel::plan::Threads;
 use crate::kernel::roles::{Role, Variable};
 use crate::passes::device::Scope;
 use crate::passes::device::bind::{divide, fence};
+use crate::passes::device::skew::skew_in_block;
 
 #[derive(Clone, Default)]
 pub struct PerBlock {
@@ -52,6 +55,8 @@ pub struct Phase<'p> {
     pub sums: Vec<Sum<'p>>,
     pub waits_before: bool,
     pub waits_after: bool,
+    /// For what one thread would run: how the block can share it after all.
+    as_wavefront: Option<wavefront::Wavefront<'p>>,
     proof: Requirements,
 }
 
@@ -124,10 +129,14 @@ impl<'p> BlockPlanner<'_, 'p> {
         plain: &Mapping<'p>,
     ) -> Option<Mapping<'p>> {
         let mut phases = self.phases(Canonical::of(outer.last()?)?.body)?;
-        let mut mapping = self.lay_out(outer, &phases);
-        let spreads_more = mapping.axes.len() > plain.axes.len()
-            && plain.axes.keys().all(|id| mapping.axes.contains_key(id));
+        let axes = self.lay_out(outer, &phases).axes;
+        let spreads_more =
+            axes.len() > plain.axes.len() && plain.axes.keys().all(|id| axes.contains_key(id));
         (spreads_more && phases.iter().any(Phase::is_shared)).then_some(())?;
+        // A wavefront leaves most of a block idle, so it counts as serial.
+        let gains = self.gains(&phases, plain)?;
+        phases.iter_mut().for_each(Phase::share_wavefront);
+        let mut mapping = self.lay_out(outer, &phases);
         requirements.extend(self.place_barriers(&mut phases)?);
         phases.iter().for_each(|phase| requirements.extend(phase.proof.clone()));
         let mut sum_types = Vec::new();
@@ -136,7 +145,7 @@ impl<'p> BlockPlanner<'_, 'p> {
         }
         mapping.per_block = Some(PerBlock {
             in_group: self.place_work(&phases, sum_types.len(), &mut requirements)?,
-            gains: self.gains(&phases, plain)?,
+            gains,
             sum_types,
             requirements,
         });
@@ -165,6 +174,11 @@ impl<'p> BlockPlanner<'_, 'p> {
         for phase in phases.iter().filter(|phase| phase.levels.len() > 1) {
             divide(&mut mapping.kernel, phase.stmt.id, &phase.levels);
         }
+        for (outer, wavefront) in
+            phases.iter().filter_map(|it| Some((it.stmt, it.as_wavefront.as_ref()?)))
+        {
+            skew_in_block(&mut mapping.kernel, [outer, wavefront.inner]);
+        }
         mapping
     }
 
@@ -192,7 +206,15 @@ impl<'p> BlockPlanner<'_, 'p> {
 impl<'p> Phase<'p> {
     fn single(stmt: &'p Stmt) -> Phase<'p> {
         let (levels, sums, proof) = Default::default();
-        Phase { stmt, levels, sums, waits_before: false, waits_after: true, proof }
+        Phase {
+            stmt,
+            levels,
+            sums,
+            waits_before: false,
+            waits_after: true,
+            as_wavefront: None,
+            proof,
+        }
     }
 
     pub fn is_shared(&self) -> bool {

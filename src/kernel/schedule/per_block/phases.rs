@@ -17,6 +17,8 @@ use crate::kernel::memory::Requirements;
 use crate::kernel::schedule::{Store, Sum};
 
 const MOST_LEVELS: usize = 3;
+/// One thread adds fewer terms than this before a block has folded its parts.
+const LEAST_SHARED_SUM: i128 = 32;
 
 impl<'p> BlockPlanner<'_, 'p> {
     pub(super) fn phases(&self, body: &'p Stmt) -> Option<Vec<Phase<'p>>> {
@@ -81,7 +83,7 @@ impl<'p> BlockPlanner<'_, 'p> {
         for run in self.trace.runs_of(stmt) {
             proof.extend(self.keeps_memory(stmt, run, None, &is_own)?);
         }
-        Some(Phase { proof, ..Phase::single(stmt) })
+        Some(Phase { proof, as_wavefront: self.wavefront(stmt, scope), ..Phase::single(stmt) })
     }
 
     fn shared(&self, stmt: &'p Stmt, scope: &'p Stmt) -> Option<Phase<'p>> {
@@ -90,7 +92,8 @@ impl<'p> BlockPlanner<'_, 'p> {
             if self.reorders_sums { self.mapper.shareable_sums_of(stmt) } else { Vec::new() };
         sums.retain(|sum| matches!(sum.store, Store::Scalar(_)));
         let works = self.accesses(stmt).any(|access| access.writes && self.is_common(access));
-        (works || !sums.is_empty() || self.folds(Node::Stmt(stmt))).then_some(())?;
+        let is_long_sum = !sums.is_empty() && !self.is_shorter_than(stmt, LEAST_SHARED_SUM);
+        (works || is_long_sum || self.folds(Node::Stmt(stmt))).then_some(())?;
         let prove = |level| self.independent(level, stmt, scope, Sharers::Threads(&sums));
         let (mut levels, mut proof) = (vec![stmt], prove(stmt)?);
         while let Some(inner) = self.only_work_in(levels[levels.len() - 1], &sums) {
@@ -104,6 +107,14 @@ impl<'p> BlockPlanner<'_, 'p> {
         levels.reverse();
         levels.sort_by_cached_key(|level| -self.nearness(level));
         Some(Phase { levels, sums, proof, ..Phase::single(stmt) })
+    }
+
+    fn is_shorter_than(&self, stmt: &Stmt, trips: i128) -> bool {
+        let most = |id| {
+            let trips = self.trace[id].trips.as_ref()?;
+            self.memory.with_bounds(|bounds| bounds.highest(trips))?.as_constant()
+        };
+        self.trace.loops_of(stmt).all(|id| most(id).is_some_and(|most| most < trips))
     }
 
     /// A loop below the directive's whose iterations can go to different blocks.
@@ -135,7 +146,7 @@ impl<'p> BlockPlanner<'_, 'p> {
     }
 
     /// Whether the lengths of an inner loop and of its `nest` can safely be computed beforehand.
-    fn is_measurable(&self, inner: &'p Stmt, nest: &'p Stmt) -> bool {
+    pub(super) fn is_measurable(&self, inner: &'p Stmt, nest: &'p Stmt) -> bool {
         let program = self.memory.nest.program;
         let changing = [assigned_in(Node::Stmt(nest)), declared_in(Node::Stmt(nest))];
         let is_safe = |expr: &'p Expr| {
@@ -179,7 +190,7 @@ impl<'p> BlockPlanner<'_, 'p> {
                 .is_some_and(|form| counts(form) && form.header_exprs().all(is_safe))
     }
 
-    fn folds(&self, code: Node) -> bool {
+    pub(super) fn folds(&self, code: Node) -> bool {
         code.any_expr(|expr| expr.as_var().is_some_and(|var| self.memory.roles.is_folded(var)))
     }
 

@@ -76,7 +76,10 @@ impl<'p> BlockPlanner<'_, 'p> {
         let mut proof = Requirements::default();
         for write in writes.unique_by(|write| &write.address.root) {
             let root = &write.address.root;
-            if inside.contains(root) || self.is_in_registers(root) {
+            if inside.contains(root)
+                || self.is_in_registers(root)
+                || self.is_cleared_by(piece, root)
+            {
                 continue;
             }
             (*root != Root::Literal).then_some(())?;
