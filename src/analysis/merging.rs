@@ -367,7 +367,9 @@ impl<'a> Flow<'a> {
             | ReductionOp::Or
             | ReductionOp::Declared(_) => false,
         };
-        (is_wanted && only_reads(self.program, test)).then_some(())?;
+        // Which of two zeros is kept must not depend on where the parts are merged.
+        let is_strict = matches!(relation, BinaryOp::Lt | BinaryOp::Gt) || self.ty.is_integer();
+        (is_wanted && is_strict && only_reads(self.program, test)).then_some(())?;
         let value = self.either_of([a, b])?;
         let is_kept = self.value(if is_first { b } else { a })? == value;
         self.takes_nan |= !is_kept && !self.ty.is_integer();

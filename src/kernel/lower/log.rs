@@ -106,7 +106,11 @@ impl Lowerer<'_, '_> {
                 Some(self.use_symbol(Symbol::Log).plus(start)),
             ),
             slot(0).set(self.use_symbol(Symbol::Iteration)),
-            slot(1).set(Expr::int(number)),
+            slot(1).set(if number < 0 {
+                Expr::int(number).cast(Ty::ULONG)
+            } else {
+                Expr::int(number)
+            }),
         ];
         Ok([header, stores].concat())
     }
