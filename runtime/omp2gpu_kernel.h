@@ -139,7 +139,13 @@ OMP2GPU_FUNCTION int omp2gpu_aligned_first(int first, int thread, int threads)
  * blocks cannot see one another's stores, and a second kernel then runs OMP2GPU_FINISH_REDUCING.
  * All threads must reach these macros, in the kernel's outermost scope. */
 
-#define OMP2GPU_REDUCE(finished_blocks, reductions)                      \
+#define OMP2GPU_REDUCE(finished_blocks, reductions)     \
+    OMP2GPU_REDUCE_TOTALS(finished_blocks, reductions); \
+    OMP2GPU_REPORT_TOTALS(finished_blocks)
+
+/* A kernel that goes on with its sums lists them by OMP2GPU_TOTAL, which needs no `s_before` and no
+ * `s_result`. Between this macro and the report, one thread of the grid has them in `s` and `m`. */
+#define OMP2GPU_REDUCE_TOTALS(finished_blocks, reductions)               \
     OMP2GPU_REDUCE_BLOCK_(reductions);                                   \
     if (THREAD_IN_BLOCK == 0)                                            \
         OMP2GPU_STEP_(OMP2GPU_STORE_PARTIAL_, 0, reductions);            \
@@ -148,7 +154,9 @@ OMP2GPU_FUNCTION int omp2gpu_aligned_first(int first, int thread, int threads)
     OMP2GPU_IF_WHOLE_BLOCK(omp2gpu_partials > 0) {                       \
         OMP2GPU_FINISH_REDUCING(omp2gpu_partials, reductions);           \
     }                                                                    \
-    OMP2GPU_REPORT(omp2gpu_partials, finished_blocks)
+    (void)0
+#define OMP2GPU_HAS_TOTALS (THREAD_IN_BLOCK == 0 && omp2gpu_partials > 0)
+#define OMP2GPU_REPORT_TOTALS(finished_blocks) OMP2GPU_REPORT(omp2gpu_partials, finished_blocks)
 
 /* Tells a waiting host that the results are stored. It ends every kernel that counts its blocks. */
 #define OMP2GPU_REPORT(count, finished_blocks) \
@@ -236,13 +244,18 @@ enum {
         const long omp2gpu_at = index;         \
         reductions;                            \
     } while (0)
-#define OMP2GPU_REDUCTION(op, s, identity)                                                       \
-    (omp2gpu_step == OMP2GPU_SHARE_           ? (void)(s##_shared[omp2gpu_at] = s)               \
-     : omp2gpu_step == OMP2GPU_ADD_SHARED_    ? (void)OMP2GPU_BY_##op(s, s##_shared[omp2gpu_at]) \
-     : omp2gpu_step == OMP2GPU_STORE_PARTIAL_ ? (void)(s##_partials[BLOCK_ID] = s)               \
-     : omp2gpu_step == OMP2GPU_RESTART_       ? (void)(s = identity)                             \
-     : omp2gpu_step == OMP2GPU_ADD_PARTIAL_   ? (void)OMP2GPU_BY_##op(s, s##_partials[omp2gpu_at]) \
-                                              : OMP2GPU_STORE_RESULT_OF_(OMP2GPU_BY_##op, s, s##_shared[0], s##_before, s##_result))
+#define OMP2GPU_REDUCTION(op, s, identity)                                    \
+    OMP2GPU_STEPS_(OMP2GPU_BY_##op, s, s##_shared, s##_partials, identity, \
+                   OMP2GPU_STORE_RESULT_OF_(OMP2GPU_BY_##op, s, s##_shared[0], s##_before, s##_result))
+#define OMP2GPU_TOTAL(op, s, identity) \
+    OMP2GPU_STEPS_(OMP2GPU_BY_##op, s, s##_shared, s##_partials, identity, (void)0)
+#define OMP2GPU_STEPS_(by, s, shared, partials, identity, last_step)              \
+    (omp2gpu_step == OMP2GPU_SHARE_           ? (void)(shared[omp2gpu_at] = s)    \
+     : omp2gpu_step == OMP2GPU_ADD_SHARED_    ? (void)by(s, shared[omp2gpu_at])   \
+     : omp2gpu_step == OMP2GPU_STORE_PARTIAL_ ? (void)(partials[BLOCK_ID] = s)    \
+     : omp2gpu_step == OMP2GPU_RESTART_       ? (void)(s = identity)              \
+     : omp2gpu_step == OMP2GPU_ADD_PARTIAL_   ? (void)by(s, partials[omp2gpu_at]) \
+                                              : last_step)
 
 /* The value from before the loop comes first, which decides a tie and what becomes of a NaN. */
 #define OMP2GPU_STORE_RESULT_OF_(by, s, spare, before, result) \

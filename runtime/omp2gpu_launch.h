@@ -215,6 +215,25 @@ omp2gpu_array *omp2gpu_set_counters(omp2gpu_launch *launch);
 /* Waits for the launch's kernels so far, and copies part of a scratch buffer to the host. */
 void omp2gpu_fetch(omp2gpu_array *scratch, long offset, long bytes, void *into);
 
+/* ---- Scalars that stay on the device ----
+ *
+ * Fused launchers that follow one another may pass results on without the host. All but the last
+ * call omp2gpu_another_follows. The host's variables are stale until that one has ended, or any has
+ * returned 0. Together they have at most 16 results, of at most 8 bytes. */
+
+void omp2gpu_another_follows(omp2gpu_launch *launch);
+
+/* Like omp2gpu_result. The host gets the first kind when the last launch ends, and the second only
+ * if a launcher returns 0. */
+omp2gpu_array *omp2gpu_later_result(omp2gpu_launch *launch, void *host, long bytes);
+omp2gpu_array *omp2gpu_device_result(omp2gpu_launch *launch, void *host, long bytes);
+
+/* Where the kernel must also store a result of the first kind, if later kernels are to read it. */
+omp2gpu_array *omp2gpu_keep(omp2gpu_launch *launch, omp2gpu_array *result);
+
+/* Where the device has a variable's value, or null if the host has it. */
+omp2gpu_array *omp2gpu_pending(omp2gpu_launch *launch, const void *host);
+
 /* ---- Running kernels ---- */
 
 /* Kernels stride over their iterations, so any grid gives the right result. A block (OpenCL's

@@ -1,11 +1,13 @@
 //! Finds the loops that are candidates for the device, and the OpenMP context of each.
 
+use std::sync::LazyLock;
+
 use super::canonical::Canonical;
 use super::effects::declared_in;
 use super::threads::Threads;
 use crate::ir::{
-    Clause, Construct, DefaultSharing, FunctionId, LeafKind, Node, NodeId, Program, Stmt, StmtKind,
-    Valid, VarId,
+    Clause, Construct, DefaultSharing, FunctionId, LeafKind, Node, Program, Scalars, Stmt,
+    StmtKind, Valid, VarId,
 };
 use crate::source::Span;
 
@@ -181,12 +183,9 @@ impl<'p> Site<'p> {
         (self.pragma(), self.stmt.span())
     }
 
-    /// The statements of the program that its launcher stands for: several if they are fused.
-    pub fn statements(&self) -> Vec<NodeId> {
-        match (&self.stmt.kind, self.construct) {
-            (StmtKind::Block(loops), Some(_)) => loops.iter().map(|it| it.id.original()).collect(),
-            _ => vec![self.stmt.id],
-        }
+    pub fn scalars(&self) -> &'p Scalars {
+        static NONE: LazyLock<Scalars> = LazyLock::new(Scalars::default);
+        self.form.map_or(&NONE, |form| &form.get().scalars)
     }
 
     /// The outermost loop, if there is a statement at all.

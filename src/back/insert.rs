@@ -6,6 +6,7 @@ use std::sync::Arc;
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::split::Split;
 use super::{Edit, Purpose};
 use crate::ir::{FunctionId, Node, NodeId, Program, Stmt, StmtKind};
 use crate::source::{FileId, SourceFile, SourceMap, Span, line_ends};
@@ -88,21 +89,19 @@ impl<'p> Inserter<'p> {
         push_new(&mut self.site(stmt, function).after, (text, purpose));
     }
 
-    /// Lets nothing but guards stand between the statements of `block`, and moves those `between` them
+    /// Lets nothing but guards stand between the statements of `block`. What they declare is declared
     /// before it.
     pub fn group(
         &mut self,
         block: &'p Stmt,
-        between: &[&Stmt],
+        splits: &[Split],
         function: FunctionId,
         purpose: Purpose,
     ) {
-        let all = block.as_list().iter().chain(between.iter().copied());
-        self.groups.extend(all.map(|it| (it.id.original(), block)));
-        for stmt in between {
-            self.before(block, function, self.sources.text(stmt.span()), purpose);
-            let span = Layout::new(stmt.span().file, self.sources).with_its_line(stmt.span());
-            self.replace(span, String::new(), purpose);
+        self.groups.extend(block.as_list().iter().map(|it| (it.id.original(), block)));
+        for Split { declaration, specifiers } in splits {
+            self.before(block, function, declaration.clone(), purpose);
+            self.replace(*specifiers, String::new(), purpose);
         }
     }
 
@@ -286,16 +285,6 @@ impl Layout {
             _ => self.edit(span.end, format!(" {}", self.inline(&text)), purpose),
         });
         edits.collect()
-    }
-
-    /// The whole line, if nothing else stands in it.
-    fn with_its_line(&self, span: Span) -> Span {
-        let is_last =
-            |end: &u32| self.file.bytes[span.end as usize..*end as usize].trim_ascii().is_empty();
-        match self.next_line(span.end).filter(|end| self.starts_line(span.start) && is_last(end)) {
-            Some(end) => Span { start: self.file.line_start(span.start), end, ..span },
-            None => span,
-        }
     }
 
     fn brace_indent(&self, site: &Site) -> String {

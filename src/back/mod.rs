@@ -18,6 +18,7 @@ pub mod own;
 pub mod poly;
 mod print;
 mod replay;
+pub mod split;
 pub mod sycl;
 pub mod templates;
 pub mod text;

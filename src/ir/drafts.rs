@@ -27,6 +27,7 @@ pub struct Form {
     pub may_carry: Option<crate::source::Span>,
     /// Set if its iterations draw from streams of their own.
     pub seed: Option<Seed>,
+    pub scalars: Scalars,
     /// The passes that made it.
     pub history: Vec<&'static str>,
 }
@@ -45,9 +46,44 @@ impl Form {
             delayed,
             may_carry: None,
             seed,
+            scalars: Scalars::default(),
             history,
         }
     }
+}
+
+/// What fused statements do beside their loops.
+#[derive(Clone, Debug, Default)]
+pub struct Scalars {
+    /// The loop reduces these. They have no value before it, and no name in the source.
+    pub totals: Vec<VarId>,
+    /// A block that one thread runs once the totals are known. It uses no memory.
+    pub epilogue: Option<Stmt>,
+    pub results: Vec<ScalarResult>,
+    /// Inputs whose values an earlier launch may have left on the device.
+    pub pending: Vec<VarId>,
+    /// Another launch follows before the host uses any result.
+    pub goes_on: bool,
+}
+
+/// A variable of the host, and the local of the epilogue that ends with its new value.
+#[derive(Clone, Copy, Debug)]
+pub struct ScalarResult {
+    pub var: VarId,
+    pub value: VarId,
+    pub delivery: Delivery,
+    /// A later launch reads it, although the host gets it too.
+    pub is_kept: bool,
+}
+
+/// When the host gets a result.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Delivery {
+    Now,
+    /// Once the launches that go on from it have been made.
+    Later,
+    /// Only if one of those is not made.
+    OnDemand,
 }
 
 /// Why the iterations of a form's parallel loops may run in any order.

@@ -26,7 +26,7 @@ use serde::Serialize;
 
 pub use build::{Builder, common_type};
 pub use constant::*;
-pub use drafts::{Form, Order, Seed};
+pub use drafts::{Delivery, Form, Order, ScalarResult, Scalars, Seed};
 pub use edit::NodeMut;
 pub use expr::*;
 pub use instance::*;

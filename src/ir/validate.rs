@@ -28,8 +28,13 @@ impl Program {
             fault = Some("a statement that needs a proof has lost its id");
         }
         let outer = Scopes::of(self, written).free;
-        let is_outer = |var: &VarId| outer.contains(var) || !self[*var].storage.is_automatic();
-        if !Scopes::of(self, &form.code).free.iter().all(is_outer) {
+        let is_outer = |var: &VarId| {
+            outer.contains(var)
+                || !self[*var].storage.is_automatic()
+                || form.scalars.totals.contains(var)
+        };
+        let is_closed = |code: &Stmt| Scopes::of(self, code).free.iter().all(is_outer);
+        if !(is_closed(&form.code) && form.scalars.epilogue.iter().all(is_closed)) {
             fault = Some("a variable is used outside its scope");
         }
         if form.order != Order::Promised && !runs_every_iteration(&form.code, form.depth) {

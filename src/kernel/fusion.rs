@@ -1,29 +1,32 @@
-//! Plans loops that follow one another as one. They keep their own launchers, which run where
+//! Plans statements whose loops can run as one. The loops keep their own launchers, which run where
 //! this one's conditions fail.
 
-use std::cell::LazyCell;
-
-use itertools::Itertools;
-
 use super::module::ModuleBuilder;
-use super::plan::Plan;
+use super::plan::{Plan, Source};
 use super::roles::Placement;
 use super::{Memory, Planner, Rank, with_memory};
 use crate::analysis::poly::Poly;
 use crate::analysis::sites::Site;
-use crate::passes;
+use crate::ir::Stmt;
+use crate::passes::{self, Fusion};
 
 impl<'p> Planner<'_, 'p> {
-    /// A block of the `members` as one loop, if that maps as well as each of them.
-    pub fn fuse(&self, block: &Site<'p>, members: &[&Site<'p>]) -> Option<Site<'p>> {
-        let fused = block.with_form(self.rewriter(block).fused_form()?);
-        let mut forms = self.last_forms(block, &fused).into_iter().chain([fused]);
-        let alone = LazyCell::new(|| members.iter().map(|it| self.best_rank(it)).collect_vec());
-        forms.find(|site| {
-            let keeps =
-                |rank: Rank| alone.iter().all(|it| it.is_some_and(|it| rank.keeps_all_of(it)));
-            self.rank(site).is_some_and(keeps)
-        })
+    /// `block` is the site of the `stmts`. Nothing is proven yet of their iterations.
+    pub fn fuse(&self, block: &Site<'p>, stmts: &[Stmt]) -> Option<Fusion<'p>> {
+        self.rewriter(block).fuse(stmts)
+    }
+
+    /// The best form of a fused loop, if that is proven and maps as well as each of its members `alone`.
+    pub fn keeping_ranks(
+        &self,
+        fused: &Site<'p>,
+        alone: &dyn Fn() -> Option<Vec<Rank>>,
+    ) -> Option<Site<'p>> {
+        let written = Site { form: None, ..fused.clone() };
+        let mut forms = self.last_forms(&written, fused).into_iter().chain([fused.clone()]);
+        let keeps =
+            |rank: Rank| alone().is_some_and(|all| all.iter().all(|it| rank.keeps_all_of(*it)));
+        forms.find(|site| self.rank(site).is_some_and(keeps))
     }
 
     /// A rewrite that takes accesses away would lose the conditions that they need.
@@ -34,20 +37,33 @@ impl<'p> Planner<'_, 'p> {
             .unwrap_or(false)
     }
 
-    fn best_rank(&self, site: &Site<'p>) -> Option<Rank> {
+    pub fn best_rank(&self, site: &Site<'p>) -> Option<Rank> {
         self.better_forms(site).first().map(|(rank, _)| *rank).or_else(|| self.rank(site))
     }
 
     pub fn plan_fused(
         &self,
-        fused: &Site<'p>,
+        fusion: &Fusion<'p>,
         name: &str,
         builder: &mut ModuleBuilder,
     ) -> Option<Plan> {
+        let (site, is_in_sight) = (&fusion.site, fusion.callees.is_empty());
         let contracted =
-            self.rewriter(fused).run(passes::AFTER_FUSION).map(|it| fused.with_form(it));
-        let fused = contracted.as_ref().filter(|_| self.has_no_conditions(fused)).unwrap_or(fused);
-        let plan = self.plan_as_it_is(fused, name, builder).ok()?;
+            is_in_sight.then(|| self.rewriter(site).run(passes::AFTER_FUSION)).flatten();
+        let contracted = contracted.filter(|_| self.has_no_conditions(site));
+        let site = contracted.map_or(site.clone(), |it| site.with_form(it));
+        let plan = self.plan_as_it_is(&site, name, builder).ok()?;
+        // The call site can neither repeat a callee's text nor read a value that is still on the device.
+        let pending = &fusion.scalars().pending;
+        let is_at_hand = |source: &Source| match source {
+            Source::Text(_) | Source::Once(_) => is_in_sight && pending.is_empty(),
+            Source::Value(var) => !pending.contains(var),
+            Source::Address(_)
+            | Source::ExportedValue(_)
+            | Source::ExportedAddress(_)
+            | Source::ExportedConstant(_) => true,
+        };
+        plan.inputs.iter().all(|it| is_at_hand(&it.source)).then_some(())?;
         let threads = plan.runs.iter().take(1).flat_map(|it| &it.threads);
         let points = threads.fold(Poly::constant(1), |all, it| &all * &it.count);
         let points = if self.shuffle.is_some() { Poly::constant(i32::MAX.into()) } else { points };

@@ -10,7 +10,7 @@ use crate::analysis::pointers::ObjectSet;
 use crate::analysis::poly::{Atom, Poly};
 use crate::analysis::sites::Arrival;
 use crate::diagnostic::Diagnostic;
-use crate::ir::{ConstantId, VarId};
+use crate::ir::{ConstantId, Delivery, VarId};
 use crate::source::Span;
 
 #[derive(Clone, Debug)]
@@ -38,6 +38,8 @@ pub struct Plan {
     pub required: Check,
     /// Set if it stands for several loops. They run one by one if they are small, or `required` fails.
     pub fused_points: Option<Poly>,
+    /// Another launch follows before the host uses any of its results.
+    pub goes_on: bool,
     /// What must hold for the inner loops to be spread over threads, and for `restrict`.
     pub tuned: Check,
     /// Of the pairs that `tuned` lets be the same, those that `restrict` needs to be apart.
@@ -214,12 +216,17 @@ pub enum ScratchSize {
     BlockCounter,
     /// The same for each set of groups whose caches are merged together.
     SetCounters,
-    /// It is copied to this address at the end.
+    /// It is copied to this address.
     Result {
         to: String,
         bytes: u64,
         numbers: Option<Numbers>,
+        delivery: Delivery,
     },
+    /// A copy of the result with this handle, for later launches.
+    Kept(String),
+    /// What an earlier launch has left for this address, or null.
+    Pending(String),
 }
 
 /// One kernel launch.

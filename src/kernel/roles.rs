@@ -118,6 +118,8 @@ pub fn assign<'p>(nest: &Nest<'_, 'p>, placement: Placement) -> Result<Roles<'p>
     {
         named.extend(nest.free_variables(Node::Expr(expr)));
     }
+    let scalars = nest.site.scalars();
+    named.extend(scalars.epilogue.iter().flat_map(|it| nest.free_variables(Node::Stmt(it))));
     named.extend(truth_values(nest));
     let mut far: Vec<_> =
         nest.callee_bodies().flat_map(|body| nest.free_variables(Node::Stmt(body))).collect();
@@ -144,7 +146,9 @@ pub fn assign<'p>(nest: &Nest<'_, 'p>, placement: Placement) -> Result<Roles<'p>
                 merged_by: None,
             };
             Chooser { nest, var, assigned: &assigned, roles: &mut roles }.choose(&mut variable)?;
-            check_reachable(nest, var, &variable)?;
+            if !scalars.totals.contains(&var) {
+                check_reachable(nest, var, &variable)?;
+            }
             roles.vars.insert(var, variable);
         }
     }

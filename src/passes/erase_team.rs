@@ -140,7 +140,7 @@ pub(super) fn plain_loop(
     Ok(plain)
 }
 
-fn can_drop(cx: &Context, clause: &Clause, code: &Stmt) -> bool {
+pub(super) fn can_drop(cx: &Context, clause: &Clause, code: &Stmt) -> bool {
     let is_kept = |var: &VarId| {
         cx.program[*var].ty.is_scalar()
             && !cx.facts.pointers.is_address_taken(*var)
@@ -241,7 +241,7 @@ fn with_own_scalars(cx: &Context, mut code: Stmt) -> Result<Stmt, Unproven> {
 }
 
 /// Gives a loop a variable of its own in the place of `var`.
-fn declare_inside(cx: &Context, code: &mut Stmt, var: VarId) {
+pub(super) fn declare_inside(cx: &Context, code: &mut Stmt, var: VarId) {
     let counts = |it: &Stmt| Canonical::of(it).is_some_and(|it| it.var == var && !it.declares_var);
     let loops = outermost(code, counts);
     let is_counter = loops.iter().map(|it| mentions(it, var)).sum::<usize>() == mentions(code, var)

@@ -1,40 +1,114 @@
 //! Fuses loops that follow one another.
+//!
+//! For a sequence of statements, `gather` and `calls` bring its loops into one block, `buffers` takes
+//! away their temporary allocations, and `scalars` finds a place for the code between them.
+
+mod buffers;
+mod calls;
+mod gather;
+mod scalars;
 
 use itertools::Itertools;
 
 use super::interchange::bring_out;
-use super::shape::{body_at, flatten, outermost, size};
+use super::shape::{body_at, depth, flatten, outermost, size};
 use super::{Context, Pass, Rewritten, Unproven, require};
 use crate::analysis::canonical::Canonical;
+use crate::analysis::effects::declared_in;
+use crate::analysis::sites::Site;
 use crate::ir::*;
 
 /// For the nests that a sweep runs for each plane. Their points can then run by wavefronts.
 pub const PASS: Pass = Pass { name: "fuse", run };
-/// For a block of parallel loops.
-pub const NEIGHBOURS: Pass = Pass { name: "fuse", run: of_neighbours };
 
-/// A larger body needs so many registers that fewer threads run.
-const LARGEST_FUSED: usize = 1200;
+/// A larger nest needs so many registers that fewer threads run.
+const LARGEST_FUSED_NEST: usize = 1200;
 
-fn of_neighbours(cx: &Context, form: &Form) -> Rewritten {
-    require(size(&form.code) <= LARGEST_FUSED, "the loops are too large")?;
-    let counter = |stmt: &Stmt| Canonical::of(stmt).filter(|it| it.declares_var).map(|it| it.var);
-    let counters = form.code.as_list().iter().map(counter).collect::<Option<Vec<_>>>();
-    let counters = counters.ok_or(Unproven("a loop leaves a value in its counter"))?;
-    // Loops are fused by the names of their counters.
-    let mut code = form.code.clone();
-    for &var in &counters[1..] {
-        let like = cx.build.namesake(counters[0], cx.program[var].ty.clone());
-        code.rename(var, like);
-        code.edit_stmts(|stmt| {
-            let StmtKind::Decl(vars) = &mut stmt.kind else { return };
-            vars.iter_mut().filter(|it| it.var == var).for_each(|it| it.var = like);
+/// Statements as one loop.
+#[derive(Clone)]
+pub struct Fusion<'p> {
+    /// It has a form.
+    pub site: Site<'p>,
+    /// The worksharing constructs that it stands for, in the order in which they run.
+    pub members: Vec<NodeId>,
+    /// The functions whose code it holds.
+    pub callees: Vec<FunctionId>,
+}
+
+impl<'p> Context<'_, 'p> {
+    /// For a site that is a block of the `stmts`.
+    pub fn fuse(&self, stmts: &[Stmt]) -> Option<Fusion<'p>> {
+        let fusion = of_statements(self, stmts);
+        self.log.note(self.site.pragma(), || match &fusion {
+            Ok(it) => format!(
+                "after fuse:\n{}",
+                it.site.code().map_or(String::new(), |it| self.program.text_of(it))
+            ),
+            Err(Unproven(reason)) => {
+                format!("no fuse of {} statements, since {reason}", stmts.len())
+            }
         });
+        fusion.ok()
     }
-    let mut fused =
-        bring_out(cx, &Form { code, ..form.clone() }, 0, &cx.program[counters[0]].name)?;
-    flatten(cx.build, &mut fused.code);
-    Ok(fused)
+}
+
+fn of_statements<'p>(cx: &Context<'_, 'p>, stmts: &[Stmt]) -> Result<Fusion<'p>, Unproven> {
+    let mut gathered = gather::gather(cx, stmts)?;
+    let counter = gathered.counter.ok_or(Unproven("they hold no worksharing loop"))?;
+    let buffers = buffers::take(cx, &mut gathered);
+    let (code, scalars) = scalars::separate(cx, &gathered)?;
+    require(depth(&code) == 1 || size(&code) <= LARGEST_FUSED_NEST, "the loops are too large")?;
+    let site = with_reductions(cx, &gathered.totals);
+    let cx = Context::new(cx.facts, &site, cx.log);
+    let form = Form {
+        privatised: gathered.privatised,
+        scalars,
+        history: vec![PASS.name],
+        ..Form::of(code)
+    };
+    let mut form = bring_out(&cx, &form, 0, &cx.program[counter].name)?;
+    buffers.iter().try_for_each(|it| buffers::contract(&cx, it, &mut form.code))?;
+    flatten(cx.build, &mut form.code);
+    let form = cx.program.validate(form, site.stmt).map_err(Unproven)?;
+    Ok(Fusion { site: site.with_form(form), members: gathered.members, callees: gathered.callees })
+}
+
+fn with_reductions<'p>(cx: &Context<'_, 'p>, totals: &[(VarId, ReductionOp)]) -> Site<'p> {
+    let clause = |(total, op): &(VarId, ReductionOp)| {
+        let items = vec![Item { base: cx.build.var(*total), sections: Vec::new() }];
+        Clause::Reduction { op: op.clone(), items, inscan: false }
+    };
+    let with_clauses = |mut construct: Construct| {
+        construct
+            .leaves
+            .last_mut()
+            .into_iter()
+            .for_each(|it| it.clauses.extend(totals.iter().map(clause)));
+        cx.program.keep_construct(construct)
+    };
+    Site { construct: cx.site.construct.cloned().map(with_clauses), ..cx.site.clone() }
+}
+
+impl<'p> Fusion<'p> {
+    pub fn scalars(&self) -> &'p Scalars {
+        self.site.scalars()
+    }
+
+    /// The variables from outside that it names.
+    pub fn inputs(&self) -> Vec<VarId> {
+        let mut inputs = Vec::new();
+        for code in self.site.code().into_iter().chain(&self.scalars().epilogue).map(Node::Stmt) {
+            let declared = declared_in(code);
+            code.each_expr(|it| inputs.extend(it.as_var().filter(|it| !declared.contains(it))));
+        }
+        inputs.into_iter().unique().collect()
+    }
+
+    pub fn with_scalars(&self, program: &'p Program, scalars: Scalars) -> Option<Fusion<'p>> {
+        let form =
+            program.validate(Form { scalars, ..self.site.form?.get().clone() }, self.site.stmt);
+        Some(Fusion { site: self.site.with_form(form.ok()?), ..self.clone() })
+    }
 }
 
 const MOST_LOOPS: usize = 3;

@@ -65,6 +65,7 @@ use std::hash::BuildHasher;
 use rustc_hash::FxBuildHasher;
 
 pub use callees::any_reached;
+pub use fuse::Fusion;
 pub use log::Log;
 
 use crate::analysis::facts::Facts;
@@ -229,12 +230,6 @@ impl<'a, 'p> Context<'a, 'p> {
         let all: Vec<_> = lists.flat_map(|it| it.iter()).collect();
         let draw = |at| FxBuildHasher.hash_one((seed, self.site.pragma().start, at)) as usize;
         self.run((0..DRAWS).map(|at| all[draw(at) % all.len()]))
-    }
-
-    /// The form of a site that is a block of worksharing loops.
-    pub fn fused_form(&self) -> Option<Valid<'p>> {
-        let erased = self.apply(&erase_team::PASS, &self.start()).ok()?;
-        self.apply(&fuse::NEIGHBOURS, erased.get()).ok()
     }
 
     /// The forms of a site that is a serial loop around worksharing loops.

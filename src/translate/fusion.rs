@@ -1,102 +1,121 @@
-//! Chooses which of the converted loops also get a launcher together with their neighbours.
+//! Chooses which statements also get one launcher for all their loops.
+//!
+//! `groups` finds the statements whose loops fuse, and `chains` the launches that pass scalars on
+//! without the host. Such a launcher guards its statements, as any other guards its loop.
+
+mod chains;
+mod groups;
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use itertools::Itertools;
 use rayon::prelude::*;
 
 use super::loops::{Context, Decision, Loops, Verdict};
-use crate::analysis::neighbours::{self, Member};
+use crate::analysis::neighbours;
 use crate::analysis::sites::Site;
 use crate::back::dialect::Dialect;
-use crate::back::insert::Inserter;
 use crate::back::own::OwnKernels;
-use crate::ir::{Stmt, UnitId};
+use crate::ir::{NodeId, UnitId};
 use crate::kernel::module::ModuleBuilder;
+use crate::kernel::names::Namer;
 use crate::source::Span;
+use crate::transfer::{self, Anchor, HostPlan};
+pub use groups::Group;
+use groups::Members;
 
 pub struct Fused<'p> {
-    /// Its site is a block of the loops.
+    /// Its site is a block of the statements.
     pub decision: Decision<'p>,
-    /// The statements between them, which move before its launcher.
-    pub setup: Vec<&'p Stmt>,
+    pub group: Group<'p>,
 }
 
+/// Groups that follow one another, and of which none may be planned without the others.
+pub type Chain<'p> = Vec<Group<'p>>;
+
 impl<'p> Loops<'p> {
+    /// The first of those in its own file.
     pub fn fused_with(&self, site: &Site) -> Option<&Decision<'p>> {
-        let covers = |it: &&Decision| it.site.stmt.span().contains(site.stmt.span());
-        self.fused.iter().map(|it| &it.decision).find(covers)
+        let covers = |it: &&Fused| {
+            it.group.launches.len() > 1
+                && it.group.launches.contains(&site.stmt.id)
+                && it.decision.site.pragma().file == site.pragma().file
+        };
+        self.fused.iter().find(covers).map(|it| &it.decision)
     }
 }
 
 impl<'p> Context<'_, 'p> {
-    pub fn plan_fusions(
-        &self,
-        loops: &Loops<'p>,
-        builders: &mut BTreeMap<UnitId, ModuleBuilder>,
-    ) -> Vec<Fused<'p>> {
+    pub fn choose_fusions(&self, loops: &Loops<'p>) -> Vec<Chain<'p>> {
         let dialect = Dialect::of(self.options.target);
         let is_owner_s =
             |kernel| self.options.own_kernels.contains_key(&OwnKernels::file_of(kernel, dialect));
         // Directives for a device take the places of the loops' own, one by one.
         let free = loops.planned().filter(|(it, plan)| {
             !self.planner.tries_in_place
-                && it.site.stmt.id == it.written.stmt.id
+                && it.site.stmt.as_construct().is_some()
                 && it.captures.is_empty()
-                && self.has_own_text(it.site.function, it.site.stmt.span())
                 && !plan.runs.iter().any(|run| is_owner_s(&run.kernel))
         });
-        let sites = free.map(|(it, _)| &it.site).collect_vec();
-        let runs = neighbours::runs(self.planner.facts.program, &sites);
-        let groups: Vec<_> = runs.par_iter().flat_map(|run| self.groups_in(run, &sites)).collect();
-        if groups.is_empty() {
-            return Vec::new();
+        let members = Members::new(free);
+        let mut sequences = neighbours::sequences(self.planner.facts, &members.written_sites());
+        sequences.retain(|it| self.has_own_text(it.function, it.stmts[0].span()));
+        sequences.par_iter().flat_map(|it| self.chains_in(it, &members)).collect()
+    }
+
+    /// Keeps in `chains` those that can be planned.
+    pub fn plan_fusions(
+        &self,
+        loops: &Loops<'p>,
+        chains: &mut Vec<Chain<'p>>,
+        builders: &mut BTreeMap<UnitId, ModuleBuilder>,
+        users: &Arc<Namer>,
+    ) -> Vec<Fused<'p>> {
+        let mut fused = Vec::new();
+        if chains.is_empty() {
+            return fused;
         }
         let mut names = self.taken_names();
-        loops.launched().for_each(|(decision, _)| names.reserve(decision.name.clone()));
-        let plan = |(site, members): (Site<'p>, &[Member<'p>])| {
+        let others = loops.planned().map(|(it, _)| it).chain(&loops.serial);
+        others.for_each(|decision| names.reserve(decision.name.clone()));
+        let mut plan = |group: &Group<'p>, builder: &mut ModuleBuilder| {
+            let site = group.fusion.site.clone();
             let function = self.planner.facts.program[site.function].name.replace("::", "_");
             let (unit, name) = (self.unit_of(&site), names.fresh_launcher(&(function + "_fused")));
-            let builder = builders.get_mut(&unit)?;
             let first = builder.module.functions.len();
-            let plan = self.planner.plan_fused(&site, &name, builder)?;
+            let plan = self.planner.plan_fused(&group.fusion, &name, builder).ok_or(())?;
             let verdict = Verdict::Planned(Box::new(plan), first..builder.module.functions.len());
             let (call_name, captures) = (name.clone(), Vec::new());
             let decision =
                 Decision { written: site.clone(), site, unit, call_name, name, verdict, captures };
-            Some(Fused { decision, setup: members[1..].iter().flat_map(|it| it.setup).collect() })
+            Ok::<_, ()>(Fused { decision, group: group.clone() })
         };
-        groups.into_iter().filter_map(plan).collect()
+        chains.retain(|chain| {
+            let empty = || ModuleBuilder::new(users.clone(), self.options.rounding);
+            let builder = builders.entry(self.unit_of(&chain[0].fusion.site)).or_insert_with(empty);
+            let all =
+                builder.attempt(|builder| chain.iter().map(|it| plan(it, builder)).try_collect());
+            all.map(|all: Vec<_>| fused.extend(all)).is_ok()
+        });
+        fused
     }
+}
 
-    /// Each group takes in the next loop for as long as that gains.
-    fn groups_in<'r>(
-        &self,
-        mut run: &'r [Member<'p>],
-        sites: &[&Site<'p>],
-    ) -> Vec<(Site<'p>, &'r [Member<'p>])> {
-        let mut groups = Vec::new();
-        while run.len() > 1 {
-            let fused = (2..=run.len())
-                .map_while(|count| Some((self.fuse(&run[..count], sites)?, &run[..count])));
-            let group = fused.last();
-            run = &run[group.as_ref().map_or(1, |(_, members)| members.len())..];
-            groups.extend(group);
-        }
-        groups
-    }
-
-    fn fuse(&self, members: &[Member<'p>], sites: &[&Site<'p>]) -> Option<Site<'p>> {
-        let loops = members.iter().map(|it| sites[it.site]).collect_vec();
-        let [.., before, last] = loops[..] else { return None };
-        let gap =
-            Span { start: before.stmt.span().end, end: last.stmt.span().start, ..last.stmt.span() };
-        // A brace on either side of a preprocessor's line might not have its partner.
-        let is_plain = gap.start <= gap.end
-            && !self.units.sources.text(gap).contains('#')
-            && members.last()?.setup.iter().all(Inserter::can_wrap);
-        let block =
-            is_plain.then(|| neighbours::together(self.planner.facts, sites, members))??;
-        self.planner.fuse(&block, &loops)
+impl Group<'_> {
+    /// Whether the runtime is to hear of something in the code that its launcher skips.
+    pub fn skips_a_call(&self, host: &HostPlan) -> bool {
+        let (span, stmts) = (self.fusion.site.stmt.span(), self.fusion.site.stmt.as_list());
+        let is_at = |id: NodeId, end: Option<&crate::ir::Stmt>| {
+            end.is_some_and(|it| it.id.original() == id)
+        };
+        let is_inside = |inner: Span| span.contains(inner);
+        let is_skipped = |site: &transfer::Site| match site.anchor {
+            _ if self.fusion.callees.contains(&site.function) => true,
+            Anchor::Before(stmt) if is_at(stmt.id, stmts.first()) => false,
+            Anchor::After(stmt) if is_at(stmt.id, stmts.last()) => false,
+            anchor => is_inside(anchor.span()),
+        };
+        host.sites.iter().any(is_skipped)
     }
 }

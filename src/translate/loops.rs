@@ -29,7 +29,7 @@ use crate::ir::{CaptureList, Expr, FunctionId, Node, NodeId, Program, UnitId};
 use crate::kernel::ir::{Module, Rounding};
 use crate::kernel::module::{self, ModuleBuilder};
 use crate::kernel::names::Namer;
-use crate::kernel::plan::{Plan, Source};
+use crate::kernel::plan::{MemoryUse, Plan, Source};
 use crate::kernel::{Planner, Refusal, Tuning};
 use crate::source::{Language, SourceMap};
 use crate::transfer::{self, HostPlan, Launch};
@@ -129,11 +129,13 @@ impl<'p> Loops<'p> {
             let mut builders = planned.clone();
             let mut conflicts = context.header_conflicts(&loops);
             if conflicts.is_empty() {
+                loops.fused.clear();
                 context.choose_directives(&mut loops, &needing_kernels);
                 (loops.serial, loops.bulks) =
                     context.plan_serial(&loops, &spared, &mut builders, &users);
-                loops.fused.clear();
-                loops.fused = context.plan_fusions(&loops, &mut builders);
+                let mut chains = context.choose_fusions(&loops);
+                let unfused = (!chains.is_empty()).then(|| builders.clone());
+                loops.fused = context.plan_fusions(&loops, &mut chains, &mut builders, &users);
                 let mut host = transfer::plan(facts, units.sources, &loops.launches(), &|file| {
                     units.is_editable(file)
                 });
@@ -151,6 +153,13 @@ impl<'p> Loops<'p> {
                 }
                 conflicts = std::mem::take(&mut host.given_up);
                 if conflicts.is_empty() {
+                    let count = chains.len();
+                    chains.retain(|chain| !chain.iter().any(|it| it.skips_a_call(&host)));
+                    if let Some(unfused) = unfused.filter(|_| chains.len() < count) {
+                        builders = unfused;
+                        loops.fused =
+                            context.plan_fusions(&loops, &mut chains, &mut builders, &users);
+                    }
                     loops.modules = builders.into_iter().map(|(id, it)| (id, it.module)).collect();
                     let is_refused = |it: &Decision| matches!(it.verdict, Verdict::Refused(_));
                     loops
@@ -238,17 +247,23 @@ impl<'p> Loops<'p> {
 
     fn launches(&self) -> Vec<Launch> {
         let mut launches = IndexMap::<_, Launch, FxBuildHasher>::default();
-        for (Decision { site, .. }, plan) in self.launched() {
-            // Each of some fused loops counts as using the memory of all, so no call needs to stand between them.
-            for stmt in site.statements() {
-                let (function, (reads, writes, hoisted_loads)) =
-                    (site.function, Default::default());
-                let empty = Launch { stmt, call: None, function, reads, writes, hoisted_loads };
-                let launch = launches.entry(stmt).or_insert(empty);
-                launch.reads.extend(&plan.memory.reads);
-                launch.writes.extend(&plan.memory.writes);
-                launch.hoisted_loads.extend(&plan.memory.hoisted_loads);
+        let serial = self.serial.iter().filter_map(|it| Some((it, it.plan()?)));
+        for (Decision { site, .. }, plan) in self.planned().chain(serial) {
+            let (stmt, function, (reads, writes, hoisted_loads)) =
+                (site.stmt.id, site.function, Default::default());
+            let empty = Launch { stmt, call: None, function, reads, writes, hoisted_loads };
+            add_use(launches.entry(stmt).or_insert(empty), &plan.memory);
+        }
+        // A fused launch does what its members' would. If it uses more, that counts as the first one's.
+        for Fused { decision, group } in &self.fused {
+            let Some(Plan { memory, .. }) = decision.plan() else { continue };
+            let exceeds = |own: &ObjectSet, part: fn(&Launch) -> &ObjectSet| {
+                ObjectSet::union(group.launches.iter().map(|it| part(&launches[it]))).grow(own)
+            };
+            if exceeds(&memory.reads, |it| &it.reads) || exceeds(&memory.writes, |it| &it.writes) {
+                add_use(&mut launches[&group.launches[0]], memory);
             }
+            launches[&group.launches[0]].hoisted_loads.extend(&memory.hoisted_loads);
         }
         let bulk = |it: &Bulk| Launch {
             stmt: it.stmt.id,
@@ -260,6 +275,12 @@ impl<'p> Loops<'p> {
         };
         launches.into_values().chain(self.bulks.iter().map(bulk)).collect()
     }
+}
+
+fn add_use(launch: &mut Launch, memory: &MemoryUse) {
+    launch.reads.extend(&memory.reads);
+    launch.writes.extend(&memory.writes);
+    launch.hoisted_loads.extend(&memory.hoisted_loads);
 }
 
 fn run_by_destructors(facts: &Facts) -> FxHashSet<FunctionId> {

@@ -146,11 +146,18 @@ fn insert_calls<'p>(
         offload::waits::insert(program, inserter);
     }
     guarded::insert_ends(loops, inserter);
-    for fusion::Fused { decision: Decision { site, .. }, setup } in &loops.fused {
-        inserter.group(site.stmt, setup, site.function, back::Purpose::Launch(site.pragma()));
+    for fusion::Fused { decision: Decision { site, .. }, group } in &loops.fused {
+        inserter.group(
+            site.stmt,
+            &group.splits,
+            site.function,
+            back::Purpose::Launch(site.pragma()),
+        );
     }
     let host_accesses = host::insert(host_plan, program, inserter);
-    for (decision, plan) in loops.launched().filter(|(_, plan)| plan.directive().is_none()) {
+    let guarded = loops.launched().filter(|(_, plan)| plan.directive().is_none());
+    // Where two launchers guard one statement, the fused one is tried first.
+    for (decision, plan) in guarded.sorted_by_key(|(_, plan)| plan.fused_points.is_none()) {
         call::insert(&decision.site, plan, &decision.call_name, program, inserter);
         decision.captures.iter().for_each(|list| call::list_captures(list, inserter));
     }

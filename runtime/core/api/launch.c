@@ -11,6 +11,7 @@
 #include "../coherence/staging.h"
 #include "../launch/conflicts.h"
 #include "../launch/handover.h"
+#include "../launch/pending.h"
 #include "../launch/resolve.h"
 #include "../launch/scratch.h"
 #include "../launch/slices.h"
@@ -50,6 +51,7 @@ omp2gpu_launch *omp2gpu_begin(omp2gpu_loop *loop, double work) {
     launch->is_fused = false;
     launch->is_serial = launch->has_run = launch->may_give_up = launch->has_undescribed_code = false;
     omp2gpu_log_forget();
+    omp2gpu_pending_begin(launch);
     launch->array_count = 0;
     launch->threads = 0;
     launch->deadline = 0;
@@ -126,6 +128,7 @@ static void finish(omp2gpu_launch *launch) {
 }
 
 int omp2gpu_withdraw(omp2gpu_launch *launch) {
+    omp2gpu_pending_collect(launch->loop->site);
     finish(launch);
     return 0;
 }
@@ -173,6 +176,7 @@ static const char *try_device(omp2gpu_launch *launch) {
 }
 
 static void leave_to_host(omp2gpu_launch *launch) {
+    omp2gpu_pending_collect(launch->loop->site);
     omp2gpu_hand_others_to_host(launch);
     (launch->is_serial ? omp2gpu_serial_hand_to_host : omp2gpu_hand_to_host)(launch);
     launch->loop->host_runs++;
@@ -333,6 +337,7 @@ int omp2gpu_end(omp2gpu_launch *launch) {
     omp2gpu_queue_nonresident(launch);
     omp2gpu_flush_to_host(launch->loop->site);
     omp2gpu_scratch_collect_results(launch);
+    omp2gpu_pending_end(launch);
     omp2gpu_verify_poison(launch);
     omp2gpu_log_prepare_replay(launch);
     omp2gpu_timing_end_run(launch);

@@ -78,6 +78,9 @@ const char *omp2gpu_device_launch(void *kernel, const omp2gpu_grid *grid,
 /* Optional: says about how many operations the next kernel has. */
 void omp2gpu_device_expect(double work);
 
+/* Optional: starts all work that is being held back, since the host is about to watch the mailbox. */
+void omp2gpu_device_flush(void);
+
 /* Optional: opens a range in the vendor's profiler, or closes the last one if `name` is null. */
 void omp2gpu_device_mark(const char *name);
 

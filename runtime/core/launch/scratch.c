@@ -6,6 +6,7 @@
 #include "../coherence/copy.h"
 #include "../coherence/profile.h"
 #include "../coherence/slab.h"
+#include "pending.h"
 #include "startup.h"
 
 enum { RESULT_ALIGNMENT = 16, SCRATCH_ALIGNMENT = 256 };
@@ -82,7 +83,14 @@ static omp2gpu_array *counters_in(omp2gpu_launch *launch, void *const *buffer) {
     return array;
 }
 
-omp2gpu_array *omp2gpu_block_counter(omp2gpu_launch *launch) { return counters_in(launch, &block_counter); }
+omp2gpu_array *omp2gpu_block_counter(omp2gpu_launch *launch) {
+    omp2gpu_array *counter = counters_in(launch, &block_counter);
+    if (counter && omp2gpu_quiet_counter(launch)) {
+        counter->buffer = omp2gpu_quiet_counter(launch);
+    }
+    return counter;
+}
+
 omp2gpu_array *omp2gpu_set_counters(omp2gpu_launch *launch) { return counters_in(launch, &set_counters); }
 
 static bool lacks_place(const omp2gpu_array *array) {

@@ -18,6 +18,7 @@
 #include "../coherence/copy.h"
 #include "../coherence/slab.h"
 #include "../coherence/profile.h"
+#include "../launch/pending.h"
 #include "../launch/startup.h"
 #include "deadline.h"
 #include "estimate.h"
@@ -397,6 +398,10 @@ void omp2gpu_timing_note_copies(omp2gpu_site site, double seconds) {
 }
 
 long omp2gpu_timing_passes(void) {
+    /* The next launcher must run, to give the host those values. */
+    if (omp2gpu_has_pending()) {
+        return 0;
+    }
     if (omp2gpu_settings()->offload == OMP2GPU_OFFLOAD_NEVER) {
         return MOST_PASSES;
     }

@@ -80,6 +80,8 @@ struct omp2gpu_launch {
     bool is_serial;
     /* It stands for several loops, which also have launchers of their own. */
     bool is_fused;
+    /* Its results stay on the device for another launch; see pending.c. */
+    bool is_followed;
     /* The operations of a serial kernel that has only one thread, or 0. */
     double sequential_work;
     /* All the work of such a loop, if many threads share it. */

@@ -246,6 +246,11 @@ bool omp2gpu_device_has_passed(int fence) {
     return state != cudaErrorNotReady;
 }
 
+void omp2gpu_device_flush(void) {
+    omp2gpu_moves_release(false);
+    omp2gpu_queue_flush();
+}
+
 const char *omp2gpu_device_finish(void) {
     omp2gpu_moves_release(true);
     return omp2gpu_queue_finish();

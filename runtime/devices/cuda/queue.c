@@ -129,6 +129,12 @@ void omp2gpu_queue_drain(void) {
     omp2gpu_reports_note(false);
 }
 
+void omp2gpu_queue_flush(void) {
+    omp2gpu_queue_drain();
+    direct_launches = 1;
+    wanted_length = FIRST_BATCH;
+}
+
 static void launch_ahead(void) {
     const omp2gpu_call *next = omp2gpu_forecast();
     if (next && omp2gpu_call_is_accepted(next) && omp2gpu_gate_reserve()) {

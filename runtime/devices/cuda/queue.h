@@ -12,6 +12,9 @@ const char *omp2gpu_queue_launch(const omp2gpu_call *call, double work);
 /* Submits all launches, so that other work may follow on the stream. */
 void omp2gpu_queue_drain(void);
 
+/* The same before the host waits for a result, after which the device may be idle. */
+void omp2gpu_queue_flush(void);
+
 const char *omp2gpu_queue_finish(void);
 
 #endif

@@ -105,6 +105,7 @@ impl Viewer<'_> {
             promise: self.promise(),
             required: self.check(&plan.required),
             fused_points: plan.fused_points.as_ref().map(|it| self.poly(it)),
+            goes_on: plan.goes_on,
             flags: self.flags(),
             sizes: plan.derived.iter().filter_map(|(name, value)| self.size(name, value)).collect(),
             tables: plan.derived.iter().filter_map(table).collect(),

@@ -5,7 +5,7 @@ use itertools::Itertools;
 use super::{Viewer, view};
 use crate::analysis::poly::{Atom, Op, Poly};
 use crate::back::dialect::Dialect;
-use crate::ir::BinaryOp;
+use crate::ir::{BinaryOp, Delivery};
 use crate::kernel::Faster;
 use crate::kernel::plan::{
     Arg, LaneChoice, Length, PerBlockRun, Plan, Run, Scratch, ScratchSize, Slicer, Threads, Tuned,
@@ -101,10 +101,17 @@ impl Viewer<'_> {
             }
             ScratchSize::SetCounters => buffer(handle, "set_counters", Vec::new()),
             ScratchSize::BlockCounter => buffer(handle, "block_counter", Vec::new()),
-            ScratchSize::Result { to, bytes, .. } => {
+            ScratchSize::Result { to, bytes, delivery, .. } => {
                 let cast = if self.plan.pointees.contains_key(to) { "" } else { "(void *)" };
-                buffer(handle, "result", vec![format!("{cast}{to}"), self.size_at(to, *bytes)])
+                let kind = match delivery {
+                    Delivery::Now => "result",
+                    Delivery::Later => "later_result",
+                    Delivery::OnDemand => "device_result",
+                };
+                buffer(handle, kind, vec![format!("{cast}{to}"), self.size_at(to, *bytes)])
             }
+            ScratchSize::Kept(result) => buffer(handle, "keep", vec![result.clone()]),
+            ScratchSize::Pending(address) => buffer(handle, "pending", vec![address.clone()]),
         };
         self.plan.scratch.iter().map(describe).collect_vec()
     }

@@ -40,6 +40,8 @@ pub struct Launcher {
     pub required: Vec<String>,
     /// For fused loops, the number of their points.
     pub fused_points: Option<String>,
+    /// Another launch follows before the host uses any result.
+    pub goes_on: bool,
     pub flags: Vec<Flag>,
     pub sizes: Vec<Named>,
     pub tables: Vec<Table>,

@@ -45,6 +45,7 @@ impl Assembler<'_, '_> {
             links: self.links()?,
             required: self.check(&memory.required)?,
             fused_points: None,
+            goes_on: nest.site.scalars().goes_on,
             tuned: self.check(&tuned)?,
             unaliased: self.check(&Requirements::of_no_alias(unaliased))?,
             log: self.log(),
@@ -145,7 +146,7 @@ impl Assembler<'_, '_> {
         self.add_input(Input { name, ty: None, source })
     }
 
-    fn add_input(&mut self, input: Input) -> String {
+    pub(super) fn add_input(&mut self, input: Input) -> String {
         if self.inputs.iter().all(|other| other.name != input.name) {
             self.inputs.push(input.clone());
         }

@@ -180,7 +180,8 @@ impl<'a, 'p> Assembler<'a, 'p> {
         })?;
         let handle = self.lowerer.fresh(&format!("{name}_result"));
         let numbers = Numbers::of_result(self.lowerer.memory, var);
-        let size = ScratchSize::Result { to: self.address_input(var), bytes, numbers };
+        let (to, delivery) = (self.address_input(var), crate::ir::Delivery::Now);
+        let size = ScratchSize::Result { to, bytes, numbers, delivery };
         self.scratch.push(Scratch { handle: handle.clone(), size });
         let element = self.lowerer.ty(ty.innermost(), Space::Global, span)?;
         parts.param(&handle, element.pointer_in(Space::Global), Arg::Array(handle.clone()));

@@ -135,6 +135,10 @@ impl Assembler<'_, '_> {
     ) -> Assembled<()> {
         let name = match self.lowerer.roles.role(var) {
             Some(Role::Memory) => return self.provide_pointer(&Root::Object(var), name, ty, parts),
+            Some(Role::Value) if self.lowerer.nest.site.scalars().pending.contains(&var) => {
+                self.provide_pending(var, name, ty, parts);
+                return Ok(());
+            }
             Some(Role::Value) => name.into(),
             role => {
                 parts.declarations.push(Stmt::declare(name, ty.clone(), None));

@@ -135,8 +135,11 @@ impl<'a, 'p> Lowerer<'a, 'p> {
         };
         lowerer.check_long_double()?;
         lowerer.switch_to(mapping)?;
-        let code =
-            nest.all_code().map(Node::Stmt).chain(memory.probes.exprs.iter().map(Node::Expr));
+        let code = nest
+            .all_code()
+            .chain(&nest.site.scalars().epilogue)
+            .map(Node::Stmt)
+            .chain(memory.probes.exprs.iter().map(Node::Expr));
         code.for_each(|code| code.each_expr(|expr| lowerer.rely_on(expr)));
         Ok(lowerer)
     }

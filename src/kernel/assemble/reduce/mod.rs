@@ -1,16 +1,20 @@
 //! Reductions. Each block combines its threads' values in a tree. The last block to finish, or else
 //! a second kernel of one block, does the same for the blocks' results. For the built-in operators
 //! that is `OMP2GPU_REDUCE` of `runtime/omp2gpu_kernel.h`; `custom` spells it out for the others.
+//! After the sums of fused statements comes their `epilogue`.
 
 mod custom;
+mod epilogue;
 mod neutral;
 
 use super::{Assembled, Assembler, Parts};
 use crate::analysis::extremes::KeptZero;
 use crate::analysis::poly::Poly;
 use crate::analysis::selection::Selection;
+use crate::diagnostic::codes::loops as codes;
 use crate::ir::{BinaryOp, Initializer, ReductionOp, Type, VarId};
 use crate::kernel::caches::FULL_GROUP;
+use crate::kernel::checks::refuse;
 use crate::kernel::ir::{Axis, Decl, Expr, Init, Passing, Space, Stmt, Ty, prelude};
 use crate::kernel::lower::{Symbol, combine, identity, initial, operator_name};
 use crate::kernel::plan::{Arg, Scratch, ScratchSize, Shape, Threads};
@@ -50,14 +54,23 @@ impl<'a, 'p> Assembler<'a, 'p> {
     /// Adds the loop's reductions to its kernel, and then all the symbols that the kernel uses.
     pub(super) fn reduce(&mut self, parts: &mut Parts) -> Assembled<Option<Finish>> {
         let reductions = self.reductions();
-        if reductions.is_empty() {
+        let scalars = self.lowerer.nest.site.scalars();
+        if reductions.is_empty() && scalars.epilogue.is_none() {
             return self.provide_used(parts).map(|()| None);
         }
         parts.has_overhead = true;
-        match reductions.iter().map(|it| self.built_in(it)).collect::<Option<Vec<_>>>() {
-            Some(all) => self.reduce_by_macro(&all, parts).map(Some),
-            None => self.reduce_by_hand(&reductions, parts).map(Some),
+        let built_in = reductions.iter().map(|it| self.built_in(it)).collect::<Option<Vec<_>>>();
+        match (built_in, &scalars.epilogue) {
+            (Some(all), None) => self.reduce_by_macro(&all, parts),
+            (None, None) => self.reduce_by_hand(&reductions, parts),
+            (Some(all), Some(code)) if all.iter().map(|it| &it.var).eq(&scalars.totals) => {
+                self.reduce_totals(&all, code, parts)
+            }
+            (_, Some(code)) => {
+                Err(refuse(&codes::UNSUPPORTED, code.span(), "a total is no plain reduction"))
+            }
         }
+        .map(Some)
     }
 
     /// `None` also if the program has taken one of the names that the macro expects.
@@ -80,45 +93,52 @@ impl<'a, 'p> Assembler<'a, 'p> {
 
     fn reduce_by_macro(&mut self, all: &[BuiltIn], first: &mut Parts) -> Assembled<Finish> {
         let mut second = Parts::default();
+        let (counter, count, list) = self.prepare_macros(all, first, &mut second)?;
+        first.epilogue.push(macro_call("OMP2GPU_REDUCE", &counter, &list));
+        second.body.push(macro_call("OMP2GPU_FINISH_REDUCING", &count, &list));
+        Ok(Finish { parts: second, counter: Some(counter) })
+    }
+
+    /// Gives both kernels what the macros need. Returns the counter of finished blocks, the second
+    /// kernel's number of blocks, and the list of reductions.
+    fn prepare_macros(
+        &mut self,
+        all: &[BuiltIn],
+        first: &mut Parts,
+        second: &mut Parts,
+    ) -> Assembled<(String, String, Expr)> {
         for each in all {
             first.prologue.push(self.lowerer.variable(each.var)?.set(each.identity.clone()));
         }
         self.provide_used(first)?;
         let mut entries = Vec::new();
         for BuiltIn { var, operator, identity } in all {
-            let value = self.lowerer.variable(*var)?;
-            self.add_operands(*var, &mut second)?;
-            let args = vec![Expr::name(operator), value, identity.clone()];
-            entries.push(Expr::Call("OMP2GPU_REDUCTION".into(), args));
+            let args = vec![Expr::name(operator), self.lowerer.variable(*var)?, identity.clone()];
+            entries.push(Expr::Call(self.add_operands(*var, second)?.into(), args));
         }
         first.declarations.extend(second.declarations.iter().cloned());
         first.params.extend(second.params.iter().cloned());
-        self.provide_used(&mut second)?;
+        self.provide_used(second)?;
         let (counter, count) =
             (self.add_counter(first), self.lowerer.builder.temporary("block_count"));
         second.param(&count, Ty::LONG, Arg::GroupCount);
         let list = entries.into_iter().reduce(|a, b| Expr::Comma(Box::new(a), Box::new(b)));
-        let call = |name: &str, by: &str| {
-            Stmt::Expr(Expr::Call(
-                name.into(),
-                [Expr::name(by)].into_iter().chain(list.clone()).collect(),
-            ))
-        };
-        first.epilogue.push(call("OMP2GPU_REDUCE", &counter));
-        second.body.push(call("OMP2GPU_FINISH_REDUCING", &count));
-        Ok(Finish { parts: second, counter: Some(counter) })
+        Ok((counter, count, list.unwrap_or(Expr::int(0))))
     }
 
-    /// Declares what the macro finds by [`SUFFIXES`].
-    fn add_operands(&mut self, var: VarId, parts: &mut Parts) -> Assembled<()> {
+    /// Declares what a variable's macro finds by [`SUFFIXES`], and names that macro.
+    fn add_operands(&mut self, var: VarId, parts: &mut Parts) -> Assembled<&'static str> {
         let (name, ty) =
             (self.lowerer.name_of(Symbol::Var(var)), self.lowerer.type_of(Symbol::Var(var))?);
         let cells = ty.clone().array_of(Expr::name(prelude::MAX_GROUP));
         parts.declarations.push(Stmt::in_group(&format!("{name}_shared"), cells));
         let bytes = self.lowerer.program.size_of(&self.lowerer.program[var].ty).unwrap_or(0);
         self.add_partials(&format!("{name}_partials"), Ty::Volatile(Box::new(ty)), bytes, parts);
+        if self.lowerer.nest.site.scalars().totals.contains(&var) {
+            return Ok("OMP2GPU_TOTAL");
+        }
         self.value_before(var, parts)?;
-        self.store_result(var, parts).map(drop)
+        self.store_result(var, parts).map(|_| "OMP2GPU_REDUCTION")
     }
 
     fn add_partials(&mut self, handle: &str, ty: Ty, bytes: u64, parts: &mut Parts) {
@@ -236,6 +256,10 @@ impl<'a, 'p> Assembler<'a, 'p> {
             into.set(Expr::Name(out)),
         ]))
     }
+}
+
+fn macro_call(name: &str, first: &str, reductions: &Expr) -> Stmt {
+    Stmt::Expr(Expr::Call(name.into(), vec![Expr::name(first), reductions.clone()]))
 }
 
 impl Reduction<'_, '_> {
