@@ -33,7 +33,7 @@ pub fn sequences<'p>(facts: &Facts<'p>, sites: &[&Site<'p>]) -> Vec<Sequence<'p>
     };
     for function in leading.into_iter().sorted() {
         finder.function = function;
-        for definition in &facts.program[function].definition {
+        if let Some(definition) = &facts.program[function].definition {
             finder.visit(&definition.body);
         }
     }

@@ -5,7 +5,9 @@
 
 use crate::support::Random;
 
-const PRELUDE: &str = "#include <stdio.h>
+const PRELUDE: &str = "#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #define MIN(a, b) ((a) < (b) ? (a) : (b))
 enum { S = 24, W = 420 };
@@ -18,6 +20,52 @@ static unsigned dot(int n, const unsigned *a, const unsigned *b, int by)
         s += a[i] * b[i * by];
     return s;
 }
+#define OR ||
+#define WRAP(v) ((v) - 16 * floor((v) / 16))
+static double e[S * S], f[S * S], g[S * S], last;
+static double inner(int n, const double *a, const double *b)
+{
+    double s = 0;
+#pragma omp parallel for reduction(+ : s)
+    for (int i = 0; i < n; i++)
+        s += a[i] * b[i];
+    return s;
+}
+static double norm(int n, const double *a) { return floor(sqrt(inner(n, a, a))); }
+static void axpy(int n, double by, const double *a, double *b)
+{
+    int i;
+    by = WRAP(by);
+#pragma omp parallel for
+    for (i = 0; i < n; i++)
+        b[i] = WRAP(by * a[i] + b[i] + 1);
+}
+static void smooth(int n, const double *a, double *b)
+{
+#pragma omp parallel for
+    for (int i = 1; i < n - 1; i++)
+        b[i] = WRAP(a[i - 1] + 2 * a[i + 1]);
+}
+static double through(int n, int back, double *a)
+{
+    double *t = calloc(n, sizeof *t), most = 3;
+#pragma omp parallel for
+    for (int i = 2; i < n; i++)
+        t[i] = a[i] + 3;
+#pragma omp parallel for reduction(max : most)
+    for (int i = 1; i < n; i++) {
+        a[i] = WRAP(t[back ? i - 1 : i] * 3);
+        most = fmax(most, a[i]);
+    }
+    free(t);
+    return most;
+}
+static void shift(int n, double by, double *a)
+{
+#pragma omp for
+    for (int i = 0; i < n; i++)
+        a[i] = WRAP(a[i] + by);
+}
 static void show(int nest)
 {
     unsigned digest = 0, *a = &x[0][0][0], *b = &y[0][0][0];
@@ -27,11 +75,15 @@ static void show(int nest)
         if (at < S * S * S)
             a[at] = at * 3, b[at] = at ^ 5;
     }
+    for (int at = 0; at < S * S; at++) {
+        digest = digest * 31 + (unsigned)(e[at] + 17 * f[at] + 289 * g[at] + last);
+        e[at] = at % 13, f[at] = at % 7, g[at] = at % 5;
+    }
     printf(\"nest %d: %u\\n\", nest, digest + pair[5][6][0] + pair[7][3][1]);
 }
 ";
 
-const NESTS: [(&str, usize); 16] = [
+const NESTS: [(&str, usize); 19] = [
     ("SWEEP", 4),
     ("LINES", 2),
     ("PIPELINE", 2),
@@ -48,6 +100,9 @@ const NESTS: [(&str, usize); 16] = [
     ("START", 1),
     ("BARE", 1),
     ("UPDATES", 1),
+    ("STEPS", 2),
+    ("SOLVER", 2),
+    ("TEAM", 1),
 ];
 
 const PATTERNS: &[(&str, &str)] = &[
@@ -117,6 +172,38 @@ const PATTERNS: &[(&str, &str)] = &[
         \n#pragma omp for\n for (int j = 2; j .LT m; j++) <y[k][2][j] += x[k][1][j + $D];|y[k][1][j] += 5;|{ t = j; x[k][2][j] += t; }> } }"),
     ("UPDATES", "n += 385, m -= 12; for (int k = 0; k .LT m; k++) {\n#pragma omp parallel for\n for (int i = <0|0|k>; i .LT n; i++) { unsigned t = <p[i * n + k]|p[i * n + k]|r[i * n + k]>;
         for (int j = 0; j .LT n; j++) r[i * n + j] <+=|+=|= r[i * n + j] * 3 +> t * q[k * n + j]; } }"),
+    ("STEPS", "$START for (int step = 0; step .LT 3; step++) { $ACT $ACT $ACT $ACT $ACT <|$ACT $ACT> } $END"),
+    ("SOLVER", "$START int step = 0, most = <4|40|40|90>; <while (step .LT most && $GOES) { $TURN step++; }|while ($GOES && step++ .LT most) { $TURN }
+        |do { $TURN } while (++step .LT most <|&& $GOES>);|for (; step .LT most; step++) { <|$PLAIN> $TURN }
+        |for (;; step++) { <|$PLAIN> <|$PLAIN> if (<!($GOES) OR step .GT most|step .GT most OR !($GOES)>) { r[2] = step; break; } $TURN }
+        |for (int at = 0; at .LT most; at++) { $TURN if (!($GOES)) <break;|{ r[2] = at; break; }> <|$PLAIN> }> r[1] = step + (a == e); $END"),
+    ("GOES", "<WRAP(u) != <3|5|11>|fabs(WRAP(v) - 7) .GT 0.5|WRAP(u + v) != k>"),
+    ("TURN", "<|u = 0;|$SIDE> $PLAIN <|$SIDE> <|$PLAIN> <|$PLAIN> <|$SIDE>"),
+    ("PLAIN", "<u = inner(n, $ARRAY, $ARRAY); axpy(n, u, a, b);|axpy(m, v + step, b, a); v = norm(n, a); <|u = WRAP(u + v);>|smooth(n, a, b); u += through(n, 0, b);
+        |{ double own = norm(n, a); v = own; } smooth(m, a, c); <|v = WRAP(v + 1);>|$SUM|$USE|$REGION>"),
+    ("SIDE", "<old = a; a = b; b = old;|old = a; a = b; b = old;|if (step % 7 == 3) r[step] += (unsigned)u + (unsigned)a[5];|if (step == 2) { c[3] = 2; v = 1; }
+        |if (step % 5 == 4 && u .GT 9) r[3]++;|k = step % 3;|v = floor(u / 3) + 1;|if (step .GT 30) break;>"),
+    ("START", "double *a = e, *b = f, *c = g, *d = <e|f|g|g>, u = 2, v = 3, *old; int i, k = 1; n *= <9|n>; m *= 9;"),
+    ("END", "r[0] += k <|+ (unsigned)u|+ (unsigned)v|+ (unsigned)(u + 7 * v)>;"),
+    ("ACT", "<$SUM|$SUM|$USE|$USE|$USE|$SUM $USE|$SUM $SCALAR $USE|$SCALAR|$REGION
+        |<old = a; a = b; b = old;|if (u .GT 9) continue;|r[step] += (unsigned)v;|c[3] = 2;|u = c[4];>>"),
+    ("SUM", "<$NUMBER = inner($LENGTH, $ARRAY, $ARRAY);|$NUMBER <=|+=> norm($LENGTH, $ARRAY);|$NUMBER = through(n, <0|0|1>, $ARRAY);
+        |$NUMBER = floor(inner(n, a, d) / (1 + norm(m, b)));|k = (int)norm(n, $ARRAY) % 5;
+        |{ double own = norm(n, $ARRAY); axpy(n, own, a, c); <|v = own;> }
+        |<|u = 0;>\n#pragma omp parallel for reduction(+:u)\nfor (i = <0|k>; i .LT $LENGTH; i++) { <|d[i] = WRAP(d[i] + v);> u += $ARRAY[i]; }
+        |\n#pragma omp parallel for reduction(min:v)\nfor (i = 0; i .LT $LENGTH; i++) <if (a[i] + 2 .LT v) v = a[i] + 2;|v = v .LT d[i] + 1 ? v : d[i] + 1;>>"),
+    ("USE", "<axpy($LENGTH, <u|v|last|u + v|2|norm(n, b)>, $ARRAY, $ARRAY);|axpy(n, $NUMBER, $ARRAY, $ARRAY);|smooth($LENGTH, <a, b|b, c|c, a>);
+        |if (<k|u|v|m> .GT 2) axpy(n, v, a, d); <|else smooth(m, b, c);>
+        |\n#pragma omp parallel for\nfor (i = 0; i .LT $LENGTH; i++) d[i] = WRAP(d[i] + $NUMBER + $ARRAY[i]);>"),
+    ("SCALAR", "<u = WRAP(u + v);|v = floor(u / 3) + 1;|last = WRAP(v);|k++;|if (u .GT v) v = 1; <|else u = 5;>|v = u, u = 4;|u = floor(exp(WRAP(u) / 4));>"),
+    ("REGION", "\n#pragma omp parallel <|private(old)>\n{ $SHARED $SHARED <|$SHARED> }"),
+    ("TEAM", "$START\n#pragma omp parallel\nfor (int step = 0; step .LT 3; step++) { $SHARED $SHARED $SHARED $SHARED } $END"),
+    ("SHARED", "<shift($LENGTH, <u|v|1>, $ARRAY);|if (m .GT <3|900>) shift(n, v, d);|\n#pragma omp single\n{ $SCALAR }
+        |\n#pragma omp for reduction(+:u)\nfor (i = 0; i .LT $LENGTH; i++) u += $ARRAY[i];<|\n#pragma omp single\n{ v = WRAP(u); u = 0; }>
+        |{ double own = WRAP(u + 1);\n#pragma omp for\nfor (int j = 1; j .LT m; j++) b[j] = WRAP(own + a[j + $D]); }>"),
+    ("NUMBER", "<u|u|v|v|last>"),
+    ("ARRAY", "<a|b|c|d>"),
+    ("LENGTH", "<n|n|n|m|n - k|0>"),
     ("PRODUCT", "n += 385, m -= 12;\n#pragma omp parallel for\n
         <for (int i = 0; i .LT n; i++) for (int j = <0|i|1>; j <.LT n|.LT n|.LT= i>; j++)|for (int at = 0; at .LT n * n; at++)> {
         $CELL }"),
