@@ -132,6 +132,16 @@ enum { OMP2GPU_IN_ORDER, OMP2GPU_ON_HOST, OMP2GPU_ON_DEVICE };
 int omp2gpu_target_device(void);
 void omp2gpu_end_target(int place);
 
+/* For a time loop whose scalars stay on the device. omp2gpu_runs_ahead stands before a test that a kernel
+ * has been given. It returns 1 if the host may go on as if the loop did, and saves `count` variables.
+ * Otherwise all variables are current, and as they were at the test that has ended the loop, if any has. */
+int omp2gpu_runs_ahead(int count, ...);
+#define OMP2GPU_SAVED(variable) (void *)&(variable), sizeof(variable)
+
+/* Waits for the device. Returns 0 with all variables current, or 1 if an earlier test has ended the
+ * loop. The host must then do nothing that shows until omp2gpu_runs_ahead sets it back. */
+int omp2gpu_overran(void);
+
 /* Waits for running kernels and for the device's start-up, so that a clock tells the truth. */
 void omp2gpu_wait(void);
 

@@ -279,6 +279,30 @@ enum {
 /* In C++, `test ? x : s` would choose between two addresses, and so take `s` out of its register. */
 #define OMP2GPU_TAKE_IF_(test, s, x) (test ? (void)(s = x) : (void)0)
 
+/* ---- Tests of convergence ----
+ *
+ * The host may launch steps beyond a time loop's last. A word in device memory holds twice the number
+ * of tests so far, plus one once a test has ended the loop. The kernel that makes a test stores the new
+ * word in another place, since its other blocks may still read the old one. It tells the host only now
+ * and then, which takes a microsecond. The pointers are null while the host makes the tests. */
+
+#define OMP2GPU_RETURN_IF_STOPPED(before) \
+    if (before && *before & 1)            \
+    return
+
+#define OMP2GPU_PASS_ON_STOP(before, after)      \
+    if (before && *before & 1 && THREAD_ID == 0) \
+        *after = *before;                        \
+    OMP2GPU_RETURN_IF_STOPPED(before)
+
+#define OMP2GPU_COUNT_TEST(before, after, progress, stops)        \
+    if (before) {                                                 \
+        int omp2gpu_word = *after = *before + 2 + stops;          \
+        if (stops || omp2gpu_word < 128 || omp2gpu_word % 16 == 0) \
+            *progress = omp2gpu_word;                             \
+    }                                                             \
+    (void)0
+
 /* ---- Atomics ---- */
 
 /* Atomic updates of one place take turns, so a thousand blocks that all add their caches to one short

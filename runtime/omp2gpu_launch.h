@@ -234,6 +234,12 @@ omp2gpu_array *omp2gpu_keep(omp2gpu_launch *launch, omp2gpu_array *result);
 /* Where the device has a variable's value, or null if the host has it. */
 omp2gpu_array *omp2gpu_pending(omp2gpu_launch *launch, const void *host);
 
+/* In a time loop, each launcher is followed by another until omp2gpu_overran is called. These give the
+ * words by which its kernels know of the loop's tests; see omp2gpu_kernel.h. */
+omp2gpu_array *omp2gpu_tests_before(omp2gpu_launch *launch);
+omp2gpu_array *omp2gpu_tests_after(omp2gpu_launch *launch);
+omp2gpu_array *omp2gpu_progress(omp2gpu_launch *launch);
+
 /* ---- Running kernels ---- */
 
 /* Kernels stride over their iterations, so any grid gives the right result. A block (OpenCL's

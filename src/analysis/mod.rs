@@ -42,6 +42,7 @@ pub mod slots;
 mod spawning;
 pub mod status;
 pub mod steady;
+pub mod steps;
 pub mod stretches;
 pub mod swaps;
 pub mod symbolic;

@@ -16,6 +16,8 @@ pub struct Sequence<'p> {
     /// The regions around it.
     pub enclosing: Vec<&'p Stmt>,
     pub stmts: &'p [Stmt],
+    /// The loop whose body they are.
+    pub repeats: Option<&'p Stmt>,
     /// The positions of those that hold one of the loops, or call a function that leads to one.
     pub holders: Vec<usize>,
 }
@@ -66,10 +68,14 @@ impl<'p> Finder<'p> {
         let positions = holders.iter().positions(|(_, holds)| *holds).collect_vec();
         if let StmtKind::Block(stmts) = &stmt.kind {
             self.add(stmts, positions.clone());
-        } else if let Some((body, true)) =
-            holders.last().filter(|(it, _)| stmt.is_loop() && it.as_construct().is_some())
+        }
+        if let Some((body, true)) = holders.last().filter(|(it, _)| stmt.is_loop() && !it.is_loop())
         {
-            self.add(std::slice::from_ref(*body), vec![0]);
+            if !matches!(body.kind, StmtKind::Block(_)) {
+                self.add(body.as_list(), vec![0]);
+            }
+            let own = self.found.last_mut().filter(|it| std::ptr::eq(it.stmts, body.as_list()));
+            own.into_iter().for_each(|it| it.repeats = Some(stmt));
         }
         self.enclosing.truncate(depth);
         leads || !positions.is_empty()
@@ -85,6 +91,7 @@ impl<'p> Finder<'p> {
             function,
             enclosing,
             stmts,
+            repeats: None,
             holders,
         }));
     }

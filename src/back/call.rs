@@ -35,6 +35,9 @@ pub fn insert(site: &Site, plan: &Plan, name: &str, program: &Program, inserter:
         instance::prepare(own, inserter);
         call = format!("OMP2GPU_LAUNCH_IF({}, {call})", instance::test(own));
     }
+    if site.scalars().may_be_cancelled {
+        call = format!("{call} && !{}", super::ahead::OVERRAN);
+    }
     inserter.guard(site.stmt, site.function, format!("if (!{call})"), purpose);
     super::replay::insert(site, plan, program, inserter);
     let file = site.stmt.span().file;

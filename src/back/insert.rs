@@ -6,7 +6,6 @@ use std::sync::Arc;
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::split::Split;
 use super::{Edit, Purpose};
 use crate::ir::{FunctionId, Node, NodeId, Program, Stmt, StmtKind};
 use crate::source::{FileId, SourceFile, SourceMap, Span, line_ends};
@@ -89,20 +88,9 @@ impl<'p> Inserter<'p> {
         push_new(&mut self.site(stmt, function).after, (text, purpose));
     }
 
-    /// Lets nothing but guards stand between the statements of `block`. What they declare is declared
-    /// before it.
-    pub fn group(
-        &mut self,
-        block: &'p Stmt,
-        splits: &[Split],
-        function: FunctionId,
-        purpose: Purpose,
-    ) {
+    /// Lets nothing but guards stand between the statements of `block`.
+    pub fn group(&mut self, block: &'p Stmt) {
         self.groups.extend(block.as_list().iter().map(|it| (it.id.original(), block)));
-        for Split { declaration, specifiers } in splits {
-            self.before(block, function, declaration.clone(), purpose);
-            self.replace(*specifiers, String::new(), purpose);
-        }
     }
 
     /// Puts lines after the file's byte order mark and leading comment.

@@ -1,5 +1,6 @@
 //! Turns plans into generated files and into edits of the user's files.
 
+pub mod ahead;
 pub mod call;
 pub mod dialect;
 mod edit;

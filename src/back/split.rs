@@ -2,11 +2,12 @@
 
 use itertools::Itertools;
 
-use crate::ir::{Declared, FloatType, Init, Program, Stmt, StmtKind, Type};
+use crate::ir::{Declared, FloatType, Init, Program, Stmt, StmtKind, Type, VarId};
 use crate::source::{SourceMap, Span};
 
 #[derive(Clone)]
 pub struct Split {
+    pub vars: Vec<VarId>,
     pub declaration: String,
     /// Without these, the statement only assigns.
     pub specifiers: Span,
@@ -38,5 +39,6 @@ pub fn of(stmt: &Stmt, program: &Program, sources: &SourceMap) -> Option<Split> 
         _ => ["int", "long"].into_iter().find(|it| *it == written.trim())?,
     };
     let names = vars.iter().map(|it| &program[it.var].name).join(", ");
-    Some(Split { declaration: format!("{spelled} {names};"), specifiers })
+    let vars = vars.iter().map(|it| it.var).collect();
+    Some(Split { vars, declaration: format!("{spelled} {names};"), specifiers })
 }

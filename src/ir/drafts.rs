@@ -64,6 +64,14 @@ pub struct Scalars {
     pub pending: Vec<VarId>,
     /// Another launch follows before the host uses any result.
     pub goes_on: bool,
+    /// The local of the epilogue that says whether the time loop ends here.
+    pub stops: Option<VarId>,
+    /// The variables of that test, which the statements themselves may not name.
+    pub tested: Vec<VarId>,
+    /// It may be launched for a step after the last, and must then do nothing.
+    pub may_be_cancelled: bool,
+    /// The host changes one of its inputs from step to step.
+    pub has_changing_input: bool,
 }
 
 /// A variable of the host, and the local of the epilogue that ends with its new value.

@@ -8,12 +8,12 @@ use super::{Memory, Planner, Rank, with_memory};
 use crate::analysis::poly::Poly;
 use crate::analysis::sites::Site;
 use crate::ir::Stmt;
-use crate::passes::{self, Fusion};
+use crate::passes::{self, Ending, Fusion};
 
 impl<'p> Planner<'_, 'p> {
     /// `block` is the site of the `stmts`. Nothing is proven yet of their iterations.
-    pub fn fuse(&self, block: &Site<'p>, stmts: &[Stmt]) -> Option<Fusion<'p>> {
-        self.rewriter(block).fuse(stmts)
+    pub fn fuse(&self, block: &Site<'p>, stmts: &[Stmt], ending: Ending) -> Option<Fusion<'p>> {
+        self.rewriter(block).fuse(stmts, ending)
     }
 
     /// The best form of a fused loop, if that is proven and maps as well as each of its members `alone`.
@@ -64,6 +64,10 @@ impl<'p> Planner<'_, 'p> {
             | Source::ExportedConstant(_) => true,
         };
         plan.inputs.iter().all(|it| is_at_hand(&it.source)).then_some(())?;
+        // For a step after the last, the launcher would read where the program never does.
+        let scalars = fusion.scalars();
+        let may_stray = scalars.has_changing_input && !plan.hoisted_loads.is_empty();
+        (!(scalars.may_be_cancelled && may_stray)).then_some(())?;
         let threads = plan.runs.iter().take(1).flat_map(|it| &it.threads);
         let points = threads.fold(Poly::constant(1), |all, it| &all * &it.count);
         let points = if self.shuffle.is_some() { Poly::constant(i32::MAX.into()) } else { points };

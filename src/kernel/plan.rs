@@ -227,6 +227,17 @@ pub enum ScratchSize {
     Kept(String),
     /// What an earlier launch has left for this address, or null.
     Pending(String),
+    /// What the runtime keeps of a time loop's tests.
+    Tests(Tests),
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Tests {
+    /// Their number and outcome before this launch.
+    Before,
+    /// The same after its own, for later launches and for the host.
+    After,
+    Progress,
 }
 
 /// One kernel launch.

@@ -16,6 +16,7 @@ use super::{Context, Pass, Rewritten, Unproven, require};
 use crate::analysis::canonical::Canonical;
 use crate::analysis::effects::declared_in;
 use crate::analysis::sites::Site;
+use crate::analysis::steps::Exit;
 use crate::ir::*;
 
 /// For the nests that a sweep runs for each plane. Their points can then run by wavefronts.
@@ -35,10 +36,21 @@ pub struct Fusion<'p> {
     pub callees: Vec<FunctionId>,
 }
 
+/// What follows the statements.
+#[derive(Clone, Copy)]
+pub enum Ending<'p> {
+    /// The host would wait for their results, which only sums are worth.
+    Plain,
+    /// Their results stay on the device.
+    InTimeLoop,
+    /// So does the outcome of this test, which their kernel is to make.
+    Tests(Exit<'p>),
+}
+
 impl<'p> Context<'_, 'p> {
     /// For a site that is a block of the `stmts`.
-    pub fn fuse(&self, stmts: &[Stmt]) -> Option<Fusion<'p>> {
-        let fusion = of_statements(self, stmts);
+    pub fn fuse(&self, stmts: &[Stmt], ending: Ending) -> Option<Fusion<'p>> {
+        let fusion = of_statements(self, stmts, ending);
         self.log.note(self.site.pragma(), || match &fusion {
             Ok(it) => format!(
                 "after fuse:\n{}",
@@ -52,11 +64,18 @@ impl<'p> Context<'_, 'p> {
     }
 }
 
-fn of_statements<'p>(cx: &Context<'_, 'p>, stmts: &[Stmt]) -> Result<Fusion<'p>, Unproven> {
-    let mut gathered = gather::gather(cx, stmts)?;
+fn of_statements<'p>(
+    cx: &Context<'_, 'p>,
+    stmts: &[Stmt],
+    ending: Ending,
+) -> Result<Fusion<'p>, Unproven> {
+    let mut gathered = gather::gather(cx, stmts, ending)?;
     let counter = gathered.counter.ok_or(Unproven("they hold no worksharing loop"))?;
     let buffers = buffers::take(cx, &mut gathered);
+    scalars::propagate_copies(cx, &mut gathered);
     let (code, scalars) = scalars::separate(cx, &gathered)?;
+    let is_awaited = matches!(ending, Ending::Plain) && scalars.totals.is_empty();
+    require(!is_awaited || scalars.results.is_empty(), "a scalar outlives the loops")?;
     require(depth(&code) == 1 || size(&code) <= LARGEST_FUSED_NEST, "the loops are too large")?;
     let site = with_reductions(cx, &gathered.totals);
     let cx = Context::new(cx.facts, &site, cx.log);

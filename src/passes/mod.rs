@@ -65,7 +65,7 @@ use std::hash::BuildHasher;
 use rustc_hash::FxBuildHasher;
 
 pub use callees::any_reached;
-pub use fuse::Fusion;
+pub use fuse::{Ending, Fusion};
 pub use log::Log;
 
 use crate::analysis::facts::Facts;

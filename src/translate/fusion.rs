@@ -1,10 +1,11 @@
 //! Chooses which statements also get one launcher for all their loops.
 //!
 //! `groups` finds the statements whose loops fuse, and `chains` the launches that pass scalars on
-//! without the host. Such a launcher guards its statements, as any other guards its loop.
+//! without the host. `time_loops` closes such a chain to a ring. Such a launcher guards its statements, as any other guards its loop.
 
 mod chains;
 mod groups;
+mod time_loops;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -15,11 +16,15 @@ use rayon::prelude::*;
 use super::loops::{Context, Decision, Loops, Verdict};
 use crate::analysis::neighbours;
 use crate::analysis::sites::Site;
+use crate::back::Purpose;
+use crate::back::ahead::{self, TimeLoop};
 use crate::back::dialect::Dialect;
+use crate::back::insert::Inserter;
 use crate::back::own::OwnKernels;
-use crate::ir::{NodeId, UnitId};
+use crate::ir::{FunctionId, NodeId, Program, UnitId};
 use crate::kernel::module::ModuleBuilder;
 use crate::kernel::names::Namer;
+use crate::passes::Fusion;
 use crate::source::Span;
 use crate::transfer::{self, Anchor, HostPlan};
 pub use groups::Group;
@@ -32,7 +37,11 @@ pub struct Fused<'p> {
 }
 
 /// Groups that follow one another, and of which none may be planned without the others.
-pub type Chain<'p> = Vec<Group<'p>>;
+pub struct Chain<'p> {
+    pub groups: Vec<Group<'p>>,
+    /// Set if they are all the launches of a loop's body, and the first follows the last again.
+    pub time_loop: Option<TimeLoop<'p>>,
+}
 
 impl<'p> Loops<'p> {
     /// The first of those in its own file.
@@ -64,17 +73,16 @@ impl<'p> Context<'_, 'p> {
         sequences.par_iter().flat_map(|it| self.chains_in(it, &members)).collect()
     }
 
-    /// Keeps in `chains` those that can be planned.
+    /// Keeps only those of the chains that can be planned.
     pub fn plan_fusions(
         &self,
-        loops: &Loops<'p>,
-        chains: &mut Vec<Chain<'p>>,
+        loops: &mut Loops<'p>,
         builders: &mut BTreeMap<UnitId, ModuleBuilder>,
         users: &Arc<Namer>,
-    ) -> Vec<Fused<'p>> {
-        let mut fused = Vec::new();
-        if chains.is_empty() {
-            return fused;
+    ) {
+        loops.fused.clear();
+        if loops.chains.is_empty() {
+            return;
         }
         let mut names = self.taken_names();
         let others = loops.planned().map(|(it, _)| it).chain(&loops.serial);
@@ -91,20 +99,59 @@ impl<'p> Context<'_, 'p> {
                 Decision { written: site.clone(), site, unit, call_name, name, verdict, captures };
             Ok::<_, ()>(Fused { decision, group: group.clone() })
         };
-        chains.retain(|chain| {
+        loops.chains.retain(|chain| {
             let empty = || ModuleBuilder::new(users.clone(), self.options.rounding);
-            let builder = builders.entry(self.unit_of(&chain[0].fusion.site)).or_insert_with(empty);
-            let all =
-                builder.attempt(|builder| chain.iter().map(|it| plan(it, builder)).try_collect());
-            all.map(|all: Vec<_>| fused.extend(all)).is_ok()
+            let builder =
+                builders.entry(self.unit_of(&chain.groups[0].fusion.site)).or_insert_with(empty);
+            let all = builder
+                .attempt(|builder| chain.groups.iter().map(|it| plan(it, builder)).try_collect());
+            all.map(|all: Vec<_>| loops.fused.extend(all)).is_ok()
         });
-        fused
+    }
+}
+
+impl<'p> Chain<'p> {
+    pub fn time_loop_id(&self) -> Option<NodeId> {
+        self.time_loop.as_ref().map(|it| it.stmt.id)
+    }
+
+    /// Whether the calls that keep the host's data current still do so.
+    pub fn suits(&self, host: &HostPlan) -> bool {
+        !self.groups.iter().any(|it| it.skips_a_call(host))
+            && !self.time_loop.as_ref().is_some_and(|it| it.announces_too_early(host))
+    }
+
+    /// The code in which some of the host's variables are stale, and its function.
+    pub fn stale_stretch(&self) -> Option<(Span, FunctionId)> {
+        let (first, last) = (&self.groups.first()?.fusion.site, &self.groups.last()?.fusion.site);
+        let straight = Span { end: last.stmt.span().end, ..first.stmt.span() };
+        let span = self.time_loop.as_ref().map_or(straight, |it| it.stmt.span());
+        first.scalars().goes_on.then_some((span, first.function))
+    }
+
+    /// All its edits but the launchers' calls.
+    pub fn insert(&self, program: &Program, inserter: &mut Inserter<'p>) {
+        for Group { fusion: Fusion { site, .. }, splits, .. } in &self.groups {
+            let purpose = Purpose::Launch(site.pragma());
+            inserter.group(site.stmt);
+            for split in splits {
+                inserter.replace(split.specifiers, String::new(), purpose);
+                if self.time_loop.is_none() {
+                    inserter.before(site.stmt, site.function, split.declaration.clone(), purpose);
+                }
+            }
+        }
+        if let Some(own) = &self.time_loop {
+            let splits = self.groups.iter().flat_map(|it| &it.splits).collect_vec();
+            let purpose = Purpose::Launch(self.groups[0].fusion.site.pragma());
+            ahead::insert(own, &splits, purpose, program, inserter);
+        }
     }
 }
 
 impl Group<'_> {
     /// Whether the runtime is to hear of something in the code that its launcher skips.
-    pub fn skips_a_call(&self, host: &HostPlan) -> bool {
+    fn skips_a_call(&self, host: &HostPlan) -> bool {
         let (span, stmts) = (self.fusion.site.stmt.span(), self.fusion.site.stmt.as_list());
         let is_at = |id: NodeId, end: Option<&crate::ir::Stmt>| {
             end.is_some_and(|it| it.id.original() == id)

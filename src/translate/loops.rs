@@ -10,7 +10,7 @@ use rayon::prelude::*;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use super::Options;
-use super::fusion::Fused;
+use super::fusion::{Chain, Fused};
 use super::obstacles::Obstacles;
 use super::serial::Families;
 use crate::analysis::canonical::Canonical;
@@ -40,6 +40,8 @@ pub struct Loops<'p> {
     pub serial: Vec<Decision<'p>>,
     /// Launchers for several of the planned loops at once.
     pub fused: Vec<Fused<'p>>,
+    /// How those follow one another.
+    pub chains: Vec<Chain<'p>>,
     /// The calls of `memset` and its kin that move.
     pub bulks: Vec<Bulk<'p>>,
     pub modules: BTreeMap<UnitId, Module>,
@@ -74,6 +76,8 @@ pub struct Context<'a, 'p> {
     /// What keeps every loop as it is.
     obstacle: Obstacles,
     pub run_by_destructors: FxHashSet<FunctionId>,
+    /// The time loops whose scalars have turned out unable to stay on the device.
+    pub loops_that_wait: FxHashSet<NodeId>,
 }
 
 impl<'p> Loops<'p> {
@@ -103,12 +107,20 @@ impl<'p> Loops<'p> {
         };
         let obstacle = Obstacles::find(facts, units, options.target);
         let (given_up, run_by_destructors) = (FxHashMap::default(), run_by_destructors(facts));
-        let mut context =
-            Context { planner, units, options, given_up, obstacle, run_by_destructors };
+        let mut context = Context {
+            planner,
+            units,
+            options,
+            given_up,
+            obstacle,
+            run_by_destructors,
+            loops_that_wait: FxHashSet::default(),
+        };
         let mut loops = Loops {
             decisions: context.undecided(),
             serial: Vec::new(),
             fused: Vec::new(),
+            chains: Vec::new(),
             bulks: Vec::new(),
             modules: BTreeMap::new(),
         };
@@ -133,9 +145,10 @@ impl<'p> Loops<'p> {
                 context.choose_directives(&mut loops, &needing_kernels);
                 (loops.serial, loops.bulks) =
                     context.plan_serial(&loops, &spared, &mut builders, &users);
-                let mut chains = context.choose_fusions(&loops);
-                let unfused = (!chains.is_empty()).then(|| builders.clone());
-                loops.fused = context.plan_fusions(&loops, &mut chains, &mut builders, &users);
+                loops.chains = context.choose_fusions(&loops);
+                let time_loops = loops.chains.iter().filter_map(Chain::time_loop_id).collect_vec();
+                let unfused = (!loops.chains.is_empty()).then(|| builders.clone());
+                context.plan_fusions(&mut loops, &mut builders, &users);
                 let mut host = transfer::plan(facts, units.sources, &loops.launches(), &|file| {
                     units.is_editable(file)
                 });
@@ -153,12 +166,18 @@ impl<'p> Loops<'p> {
                 }
                 conflicts = std::mem::take(&mut host.given_up);
                 if conflicts.is_empty() {
-                    let count = chains.len();
-                    chains.retain(|chain| !chain.iter().any(|it| it.skips_a_call(&host)));
-                    if let Some(unfused) = unfused.filter(|_| chains.len() < count) {
+                    let count = loops.chains.len();
+                    loops.chains.retain(|chain| chain.suits(&host));
+                    let kept = loops.chains.iter().filter_map(Chain::time_loop_id).collect_vec();
+                    if kept.len() < time_loops.len() {
+                        context
+                            .loops_that_wait
+                            .extend(time_loops.iter().filter(|it| !kept.contains(it)));
+                        continue;
+                    }
+                    if let Some(unfused) = unfused.filter(|_| loops.chains.len() < count) {
                         builders = unfused;
-                        loops.fused =
-                            context.plan_fusions(&loops, &mut chains, &mut builders, &users);
+                        context.plan_fusions(&mut loops, &mut builders, &users);
                     }
                     loops.modules = builders.into_iter().map(|(id, it)| (id, it.module)).collect();
                     let is_refused = |it: &Decision| matches!(it.verdict, Verdict::Refused(_));

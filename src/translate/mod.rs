@@ -146,14 +146,7 @@ fn insert_calls<'p>(
         offload::waits::insert(program, inserter);
     }
     guarded::insert_ends(loops, inserter);
-    for fusion::Fused { decision: Decision { site, .. }, group } in &loops.fused {
-        inserter.group(
-            site.stmt,
-            &group.splits,
-            site.function,
-            back::Purpose::Launch(site.pragma()),
-        );
-    }
+    loops.chains.iter().for_each(|chain| chain.insert(program, inserter));
     let host_accesses = host::insert(host_plan, program, inserter);
     let guarded = loops.launched().filter(|(_, plan)| plan.directive().is_none());
     // Where two launchers guard one statement, the fused one is tried first.

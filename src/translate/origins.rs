@@ -44,6 +44,9 @@ pub fn collect(facts: &Facts, loops: &Loops) -> Origins {
             (decision.call_name.clone(), site.stmt.span(), site.function);
         collector.add(unit, Part::Loop { launcher, span, function });
         collector.scan(Node::Stmt(site.stmt), span, unit, function);
+        for tested in &site.scalars().tested {
+            collector.add_variable(*tested, unit, function);
+        }
         let included = site.construct.filter(|it| it.pragma.file != span.file);
         for construct in site.enclosing_constructs().chain(included) {
             collector.add(unit, Part::Code(construct.pragma, function));
@@ -54,6 +57,11 @@ pub fn collect(facts: &Facts, loops: &Loops) -> Origins {
         }
         collector.add_instantiations(function);
         collector.origins.passed.extend(plan.inputs.iter().filter_map(|it| variable(&it.source)));
+    }
+    // Code that is added there might read a variable whose value is on the device.
+    for (span, function) in loops.chains.iter().filter_map(|it| it.stale_stretch()) {
+        let units = facts.program[function].definition.iter().map(|it| it.unit);
+        units.for_each(|unit| _ = collector.add(unit, Part::Code(span, function)));
     }
     let program = facts.program;
     for executable in program.executables.iter().filter(|_| loops.launched().next().is_some()) {

@@ -86,7 +86,7 @@ int omp2gpu_may_fuse(omp2gpu_launch *launch, double points) {
     static const double least_points = 1 << 19, least_runs = 128;
     launch->is_fused = true;
     bool pays = points >= least_points || ++launch->loop->small_runs > least_runs;
-    return pays && !launch->declined && omp2gpu_may_tune();
+    return pays && !launch->declined && omp2gpu_may_tune() && !omp2gpu_has_overrun();
 }
 
 void omp2gpu_one_thread(omp2gpu_launch *launch, double work) {
@@ -172,7 +172,13 @@ static const char *try_device(omp2gpu_launch *launch) {
     if (launch->is_timed && !launch->is_serial) {
         omp2gpu_deadline_set(launch);
     }
-    return hand_over(launch);
+    OMP2GPU_TRY(hand_over(launch));
+    /* A cancelled kernel would leave undefined what was not sent since it is to overwrite that. */
+    if (omp2gpu_blocks_have_unsent() && omp2gpu_is_cancelled(launch->loop->site)) {
+        omp2gpu_blocks_roll_back_writes();
+        omp2gpu_decline(launch, NULL);
+    }
+    return NULL;
 }
 
 static void leave_to_host(omp2gpu_launch *launch) {

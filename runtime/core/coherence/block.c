@@ -124,6 +124,8 @@ void omp2gpu_block_kernel_writes(omp2gpu_block *block, omp2gpu_view bytes) {
 
 void omp2gpu_blocks_commit_writes(void) { unsent.count = 0; }
 
+bool omp2gpu_blocks_have_unsent(void) { return unsent.count > 0; }
+
 void omp2gpu_blocks_roll_back_writes(void) {
     static omp2gpu_spans of_block;
     OMP2GPU_EACH(next, unsent) {

@@ -92,6 +92,7 @@ void omp2gpu_block_host_writes(omp2gpu_block *block, omp2gpu_view bytes);
  * host those bytes again that only it has. */
 void omp2gpu_blocks_commit_writes(void);
 void omp2gpu_blocks_roll_back_writes(void);
+bool omp2gpu_blocks_have_unsent(void);
 
 /* Queues what `access` reads, and marks what it writes. */
 void omp2gpu_block_host_access(omp2gpu_block *block, int access, omp2gpu_view bytes,

@@ -228,6 +228,17 @@ bool omp2gpu_grid_varies(omp2gpu_kernel *kernel, omp2gpu_config config, int vari
     return memcmp(&before, &after, sizeof before) != 0;
 }
 
+/* Starting its blocks is much of a brief kernel's time, so it gets no more than are resident at once. */
+static void start_at_once(layout *grid, const omp2gpu_launch *launch, omp2gpu_config config) {
+    static const double brief_work = 4e7;
+    long most = (long)omp2gpu_facts.compute_units * RESIDENT_FULL_GROUPS;
+    bool is_plain = !config.lanes && !config.block[0] && !config.block_per_iteration && !config.variations;
+    if (omp2gpu_facts.is_gpu && is_plain && launch->work < brief_work && !launch->has_run &&
+        product(grid->group) == OMP2GPU_MAX_BLOCK && product(grid->groups) <= ROUNDS_OF_BRIEF_BLOCKS * most) {
+        limit_groups(grid->groups, most);
+    }
+}
+
 static long busy_threads(const layout *grid, int lanes) {
     long threads = lanes ? lanes : 1;
     for (int axis = lanes ? 1 : 0; axis < 3; axis++) {
@@ -252,6 +263,7 @@ omp2gpu_grid omp2gpu_grid_for(omp2gpu_launch *launch, omp2gpu_kernel *kernel, om
         omp2gpu_slices_plan(launch, config);
     }
     layout grid = lay_out_any(config, max_threads);
+    start_at_once(&grid, launch, config);
     for (int axis = 0; axis < 3; axis++) {
         result.group[axis] = (unsigned)grid.group[axis];
         result.groups[axis] = (unsigned)grid.groups[axis];

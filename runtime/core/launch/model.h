@@ -32,6 +32,8 @@ enum {
     /* The iterations in a slice of a long sum, and the slices that one block can add up quickly. */
     SHORTEST_SLICE = 8,
     MOST_SLICES = 16384,
+    /* A kernel with more is limited by its memory, however few its operations. */
+    ROUNDS_OF_BRIEF_BLOCKS = 6,
     CPU_GROUP = 64,
     CPU_ROW = 16,
     CPU_GROUPS_PER_UNIT = 64

@@ -20,4 +20,10 @@ void omp2gpu_pending_collect(omp2gpu_site site);
 /* A counter of blocks after which a kernel does not report, or null if the host is to wait for it. */
 void *omp2gpu_quiet_counter(const omp2gpu_launch *launch);
 
+/* Whether this thread is known to have gone past the test that ended its time loop. */
+bool omp2gpu_has_overrun(void);
+
+/* Whether the launch in progress lies beyond that test. It waits if that is not known yet. */
+bool omp2gpu_is_cancelled(omp2gpu_site site);
+
 #endif

@@ -8,7 +8,7 @@ use crate::back::dialect::Dialect;
 use crate::ir::{BinaryOp, Delivery};
 use crate::kernel::Faster;
 use crate::kernel::plan::{
-    Arg, LaneChoice, Length, PerBlockRun, Plan, Run, Scratch, ScratchSize, Slicer, Threads, Tuned,
+    Arg, LaneChoice, Length, PerBlockRun, Plan, Run, Scratch, ScratchSize, Slicer, Tests, Threads, Tuned,
 };
 
 const FULL_BLOCK: i128 = 256;
@@ -110,6 +110,9 @@ impl Viewer<'_> {
                 };
                 buffer(handle, kind, vec![format!("{cast}{to}"), self.size_at(to, *bytes)])
             }
+            ScratchSize::Tests(Tests::Before) => buffer(handle, "tests_before", Vec::new()),
+            ScratchSize::Tests(Tests::After) => buffer(handle, "tests_after", Vec::new()),
+            ScratchSize::Tests(Tests::Progress) => buffer(handle, "progress", Vec::new()),
             ScratchSize::Kept(result) => buffer(handle, "keep", vec![result.clone()]),
             ScratchSize::Pending(address) => buffer(handle, "pending", vec![address.clone()]),
         };

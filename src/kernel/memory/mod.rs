@@ -280,7 +280,9 @@ impl<'a, 'p> Memory<'a, 'p> {
                 .filter(|access| access.address.root == *root)
                 .collect();
             let found = self.with_bounds(|bounds| {
-                let overwrites = self.overwrites(&accesses, bounds);
+                let overwrites = self
+                    .overwrites(&accesses, bounds)
+                    .or_else(|| self.overwrites_in_both_arms(&accesses, bounds));
                 overwrites.unwrap_or_else(|| footprint::usages(&accesses, bounds))
             });
             for mut usage in found {

@@ -1,5 +1,6 @@
 //! Finds arrays that a loop sets in full although its writes are not sure, so that they need no
-//! upload: the conditions are the same in all iterations, or the only way out ends the program.
+//! upload: the conditions are the same in all iterations, the only way out ends the program, or both arms
+//! of an `if` set the element.
 
 use itertools::Itertools;
 
@@ -8,9 +9,37 @@ use crate::analysis::bounds::Bounds;
 use crate::analysis::footprint::{self, Mode, Usage};
 use crate::analysis::poly::Poly;
 use crate::analysis::symbolic::{Access, Comparison};
-use crate::ir::BinaryOp;
+use crate::ir::{BinaryOp, Node, Stmt, StmtKind};
 
 impl Memory<'_, '_> {
+    /// `None` unless each arm of an `if` starts its `accesses` by setting the same element.
+    pub(super) fn overwrites_in_both_arms(
+        &self,
+        accesses: &[&Access],
+        bounds: &Bounds,
+    ) -> Option<Vec<Usage>> {
+        let is_plain = |it: &&&Access| {
+            it.writes && it.exact && it.context.sure_in_branch && it.context.branches.len() == 1
+        };
+        let (first, mut other) = (accesses.first().filter(is_plain)?, None);
+        let lies_in =
+            |arm: &Stmt, access: &Access| Node::Stmt(arm).any_expr(|it| it.id == access.expr.id);
+        Node::Stmt(self.nest.outer()).each_stmt(|stmt| {
+            if let StmtKind::If { then, otherwise: Some(otherwise), .. } = &stmt.kind
+                && lies_in(then, first)
+            {
+                other = other.or(accesses.iter().find(|it| lies_in(otherwise, it)));
+            }
+        });
+        let other = other.filter(is_plain).filter(|_| !self.trace.may_end)?;
+        let (own, theirs) = (&first.context.loops, &other.context.loops);
+        (first.address == other.address && first.bytes == other.bytes && own == theirs)
+            .then_some(())?;
+        let mut sure = (*first).clone();
+        sure.context.sure = true;
+        Some(footprint::usages(&[&[&sure], &accesses[1..]].concat(), bounds))
+    }
+
     /// `None` unless `accesses`, which share a root, are all such writes under one condition.
     pub(super) fn overwrites(&self, accesses: &[&Access], bounds: &Bounds) -> Option<Vec<Usage>> {
         let is_plain = |it: &&Access| it.writes && it.exact && it.context.sure_in_branch;

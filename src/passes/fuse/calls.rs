@@ -1,10 +1,8 @@
 //! Inlines the calls that stand between loops, or that lead to them.
 
-use std::cell::LazyCell;
-
 use super::super::{Unproven, require};
 use super::gather::{Checked, Frame, Gatherer, drop_indirection};
-use crate::analysis::effects::{Effects, assigned_in, only_reads};
+use crate::analysis::effects::{assigned_in, only_reads};
 use crate::analysis::library;
 use crate::ir::*;
 
@@ -94,15 +92,11 @@ impl Gatherer<'_, '_> {
     /// An argument takes its parameter's place if neither can change, and it is cheap to repeat.
     fn bind(&mut self, callee: &Definition, args: &[Expr], out: &mut Vec<Stmt>) -> Checked {
         let (cx, body) = (self.cx, Node::Stmt(&callee.body));
-        let effects = LazyCell::new(|| Effects::of(cx.facts, &[body]));
         let may_change = |var: VarId| {
-            let is_exposed =
-                !cx.program[var].storage.is_automatic() || cx.facts.pointers.is_address_taken(var);
-            cx.program[var].is_volatile
+            !cx.program[var].storage.is_automatic()
+                || cx.program[var].is_volatile
+                || cx.facts.pointers.is_address_taken(var)
                 || args.iter().any(|it| lent_scalar(it) == Some(var))
-                || is_exposed
-                    && (effects.assigned.contains(&var)
-                        || effects.may_write_through_pointer(cx.facts, var))
         };
         let varies = |part: &Expr| match part.as_var() {
             Some(var) => part.ty.is_scalar() && may_change(var),

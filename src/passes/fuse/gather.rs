@@ -7,12 +7,14 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::super::erase_team::{can_drop, declare_inside};
 use super::super::shape::{any_stmt, prepend, size};
 use super::super::{Context, Unproven, require};
+use super::Ending;
 use crate::analysis::canonical::Canonical;
-use crate::analysis::effects::{assigned_in, declared_in, is_pure};
+use crate::analysis::effects::{assigned_in, declared_in, is_pure, only_reads};
 use crate::analysis::idioms::{accumulations, mentions, reduction_of};
 use crate::analysis::liveness::{Liveness, is_scratch_everywhere};
 use crate::analysis::partials::are_alike;
 use crate::analysis::sites::Arrival;
+use crate::analysis::steps::Exit;
 use crate::ir::*;
 
 pub(super) type Checked<T = ()> = Result<T, Unproven>;
@@ -32,6 +34,9 @@ pub(super) struct Gathered {
     pub privatised: Vec<VarId>,
     /// All its loops' counters are named after this one.
     pub counter: Option<VarId>,
+    /// As in [`Scalars`].
+    pub stops: Option<VarId>,
+    pub tested: Vec<VarId>,
 }
 
 /// Who runs the code at hand.
@@ -61,7 +66,7 @@ pub(super) struct Frame {
     pub private_memory: Vec<VarId>,
 }
 
-pub(super) fn gather(cx: &Context, stmts: &[Stmt]) -> Checked<Gathered> {
+pub(super) fn gather(cx: &Context, stmts: &[Stmt], ending: Ending) -> Checked<Gathered> {
     let runner = if cx.site.arrival() == Arrival::Team { Runner::Team } else { Runner::Alone };
     let (found, per_thread, expressions) = Default::default();
     let frame = Frame::of(cx.site.function);
@@ -74,6 +79,9 @@ pub(super) fn gather(cx: &Context, stmts: &[Stmt]) -> Checked<Gathered> {
         } else {
             gatherer.statement(stmt, &mut code)?;
         }
+    }
+    if let Ending::Tests(exit) = ending {
+        gatherer.exit(exit, &mut code)?;
     }
     // Only a loop that is surely reached shows that the whole team is here.
     require(runner == Runner::Alone || code.iter().any(Stmt::is_loop), "no loop is sure to run")?;
@@ -118,6 +126,18 @@ impl Gatherer<'_, '_> {
             | StmtKind::Extents(..)
             | StmtKind::Opaque(_) => Err(Unproven("other code stands between the loops")),
         }
+    }
+
+    fn exit(&mut self, Exit { test, outcome }: Exit, out: &mut Vec<Stmt>) -> Checked {
+        let build = self.cx.build;
+        require(only_reads(self.cx.program, test), "the test has effects")?;
+        Node::Expr(test).each_expr(|it| self.found.tested.extend(it.as_var()));
+        let stops = build.temporary("stops", Type::INT);
+        self.found.stops = Some(stops);
+        self.found.locals.insert(stops);
+        let [if_true, if_false] = [outcome, !outcome].map(|it| build.int(it.into()));
+        let value = build.choose(self.value(test, out)?, if_true, if_false);
+        self.assign(stops, value, out)
     }
 
     fn arm(&mut self, stmt: &Stmt) -> Checked<Stmt> {

@@ -37,6 +37,35 @@ const EXACT: &[&str] = &[
     "copysignf",
 ];
 
+/// Takes a variable in the place of a local that only ever holds its value.
+pub(super) fn propagate_copies(cx: &Context, gathered: &mut Gathered) {
+    let mut whole = cx.build.block(std::mem::take(&mut gathered.code));
+    let (effects, mut writes) = (Effects::of(cx.facts, &[Node::Stmt(&whole)]), Vec::new());
+    Node::Stmt(&whole).each_expr(|it| writes.extend(it.written_place().and_then(Expr::as_var)));
+    let mut copies = Vec::new();
+    Node::Stmt(&whole).each_stmt(|stmt| {
+        let Some((local, value)) = stmt.as_assignment() else { return };
+        let stays = |var: &VarId| {
+            !(effects.assigned.contains(var) || effects.may_write_through_pointer(cx.facts, *var))
+                && !(cx.program[*var].is_volatile || gathered.locals.contains(var))
+        };
+        let is_lent = || Node::Stmt(&whole).any_expr(|it| lent_scalar(it) == Some(local));
+        let is_set_once = gathered.locals.contains(&local)
+            && writes.iter().filter(|it| **it == local).count() == 1;
+        copies.extend(
+            value
+                .as_var()
+                .filter(|it| is_set_once && stays(it) && !is_lent())
+                .map(|var| (stmt.id, local, var)),
+        );
+    });
+    expand_stmts(cx.build, &mut whole, &mut |stmt| {
+        copies.iter().any(|it| it.0 == stmt.id).then(Vec::new)
+    });
+    copies.into_iter().for_each(|(_, local, var)| whole.rename(local, var));
+    gathered.code = whole.as_list().to_vec();
+}
+
 /// The code of the loops, as a block, and the rest.
 pub(super) fn separate(cx: &Context, gathered: &Gathered) -> Checked<(Stmt, Scalars)> {
     let whole = cx.build.block(gathered.code.clone());
@@ -57,16 +86,21 @@ pub(super) fn separate(cx: &Context, gathered: &Gathered) -> Checked<(Stmt, Scal
     let early = before_sums(cx, &whole, &totals, &mut FxHashSet::default())?;
     let mut loops = slice(cx, &early, &mut FxHashSet::default());
     make_own(cx, &mut loops, &gathered.locals, &[]);
-    if totals.is_empty() {
-        require(results.is_empty(), "a scalar outlives the loops")?;
+    if totals.is_empty() && results.is_empty() && gathered.stops.is_none() {
         return Ok((loops, Scalars::default()));
     }
+    // Without a sum, nothing makes the epilogue wait for the other threads.
+    let is_read = |var: &VarId| totals.is_empty() && mentions(&loops, *var) > 0;
+    require(!results.iter().any(is_read), "the loops read a scalar that the epilogue sets")?;
     let can_return = |it: &VarId| {
         cx.program[*it].ty.is_arithmetic() && !cx.site.is_thread_owned(cx.program, *it)
     };
     require(results.iter().all(can_return), "a pointer or a thread's scalar outlives the loops")?;
-    let mut epilogue =
-        cx.build.copy_stmt(&slice(cx, &between, &mut results.iter().copied().collect()));
+    let mut epilogue = cx.build.copy_stmt(&slice(
+        cx,
+        &between,
+        &mut results.iter().copied().chain(gathered.stops).collect(),
+    ));
     let is_plain = |it: &Expr| !it.is_in_memory() && !it.ty.is_pointer() && !it.ty.is_array();
     let is_callee = |it: &Expr| matches!(it.kind, ExprKind::Function(_));
     let reads_memory = Node::Stmt(&epilogue).any_expr(|it| !is_plain(it) && !is_callee(it));
@@ -75,7 +109,8 @@ pub(super) fn separate(cx: &Context, gathered: &Gathered) -> Checked<(Stmt, Scal
     let result =
         |(var, value)| ScalarResult { var, value, delivery: Delivery::Now, is_kept: false };
     let results = results.into_iter().zip(values).map(result).collect();
-    Ok((loops, Scalars { totals, epilogue: Some(epilogue), results, ..Scalars::default() }))
+    let (epilogue, stops, tested) = (Some(epilogue), gathered.stops, gathered.tested.clone());
+    Ok((loops, Scalars { totals, epilogue, results, stops, tested, ..Scalars::default() }))
 }
 
 fn without_loops(cx: &Context, code: &Stmt) -> Stmt {

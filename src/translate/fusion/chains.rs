@@ -15,11 +15,12 @@ use super::{Chain, Group};
 use crate::analysis::liveness::Liveness;
 use crate::analysis::neighbours::Sequence;
 use crate::ir::{Delivery, ScalarResult, Scalars, Type, VarId};
+use crate::passes::Ending;
 
 /// The runtime has room for so many results of one chain.
-const MOST_RESULTS: usize = 16;
+pub(super) const MOST_RESULTS: usize = 16;
 
-type Part<'p> = (Range<usize>, Option<Group<'p>>);
+pub(super) type Part<'p> = (Range<usize>, Option<Group<'p>>);
 
 impl<'p> Context<'_, 'p> {
     pub(super) fn chains_in(
@@ -28,12 +29,15 @@ impl<'p> Context<'_, 'p> {
         members: &Members<'_, 'p>,
     ) -> Vec<Chain<'p>> {
         let (parts, mut chains) = (self.parts_of(sequence, members), Vec::new());
+        if let Some(whole) = self.time_loop(&parts, sequence, members) {
+            return vec![whole];
+        }
         let mut rest = &parts[..];
         while let [(_, own), ..] = rest {
-            let chain =
+            let groups =
                 self.chain_from(rest, sequence, members).or_else(|| Some(vec![own.clone()?]));
-            rest = &rest[chain.as_ref().map_or(1, Vec::len)..];
-            chains.extend(chain);
+            rest = &rest[groups.as_ref().map_or(1, Vec::len)..];
+            chains.extend(groups.map(|groups| Chain { groups, time_loop: None }));
         }
         chains
     }
@@ -44,15 +48,16 @@ impl<'p> Context<'_, 'p> {
         parts: &[Part<'p>],
         sequence: &Sequence<'p>,
         members: &Members<'_, 'p>,
-    ) -> Option<Chain<'p>> {
+    ) -> Option<Vec<Group<'p>>> {
         let program = self.planner.facts.program;
-        let (mut chain, mut pending, mut length) = (Chain::new(), Vec::<VarId>::new(), 0);
+        let (mut chain, mut pending, mut length) = (Vec::<Group>::new(), Vec::<VarId>::new(), 0);
         for (at, (range, _)) in parts.iter().enumerate().filter(|_| parts.len() > 1) {
             let start = chain.last().map_or(range.start, |it| it.range.end);
             // The scalar code after a sum belongs to its kernel.
             let ends = parts.get(at + 1).map(|(next, _)| next.start).into_iter().chain([range.end]);
-            let mut groups =
-                ends.dedup().filter_map(|end| self.unproven_group(sequence, start..end, members));
+            let mut groups = ends.dedup().filter_map(|end| {
+                self.unproven_group(sequence, start..end, Ending::Plain, members)
+            });
             let Some(group) = groups.next() else { break };
             let results = group.fusion.scalars().results.iter().map(|it| it.var).collect_vec();
             let needed =

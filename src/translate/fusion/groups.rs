@@ -13,10 +13,10 @@ use crate::analysis::pointers::ObjectSet;
 use crate::analysis::sites::{Arrival, Site};
 use crate::back::insert::Inserter;
 use crate::back::split::{self, Split};
-use crate::ir::{Node, NodeId, Stmt, StmtKind, VarId};
+use crate::ir::{ExprKind, Node, NodeId, Program, Stmt, StmtKind, VarId};
 use crate::kernel::Rank;
 use crate::kernel::plan::Plan;
-use crate::passes::Fusion;
+use crate::passes::{Ending, Fusion};
 use crate::source::Span;
 
 /// Statements that one launcher stands for.
@@ -77,14 +77,15 @@ impl<'p> Context<'_, 'p> {
     ) -> Vec<(Range<usize>, Option<Group<'p>>)> {
         let (mut parts, mut rest) = (Vec::new(), &sequence.holders[..]);
         while let [first, later @ ..] = rest {
-            let alone = self.unproven_group(sequence, *first..first + 1, members);
+            let alone = self.unproven_group(sequence, *first..first + 1, Ending::Plain, members);
             let (mut best, mut count) = (None, alone.as_ref().map(|it| it.launches.len()));
             for last in later.iter().take_while(|_| alone.is_some()) {
                 let shares = |it: &Group| {
                     count.is_some_and(|count| members.share_memory(&it.fusion.members, count))
                 };
-                let longer =
-                    self.unproven_group(sequence, *first..last + 1, members).filter(shares);
+                let longer = self
+                    .unproven_group(sequence, *first..last + 1, Ending::Plain, members)
+                    .filter(shares);
                 let Some(longer) = longer.and_then(|it| self.proven(it, members)) else { break };
                 (count, best) = (Some(longer.launches.len()), Some(longer));
             }
@@ -104,13 +105,15 @@ impl<'p> Context<'_, 'p> {
         &self,
         sequence: &Sequence<'p>,
         range: Range<usize>,
+        ending: Ending,
         members: &Members<'_, 'p>,
     ) -> Option<Group<'p>> {
         let (program, stmts) = (self.planner.facts.program, &sequence.stmts[range.clone()]);
         self.can_enclose(stmts).then_some(())?;
         let splits = self.splits(stmts, &sequence.stmts[range.end..])?;
         let arrivals = [Arrival::Alone].into_iter().filter(|_| sequence.enclosing.is_empty());
-        let fuse = |arrival| self.planner.fuse(&sequence.site(program, stmts, arrival)?, stmts);
+        let fuse =
+            |arrival| self.planner.fuse(&sequence.site(program, stmts, arrival)?, stmts, ending);
         let fusion = arrivals.chain([Arrival::Team]).find_map(fuse)?;
         let launch = |id| Some(members.loops.get(id)?.decision.site.stmt.id);
         let launches = fusion.members.iter().map(launch).collect::<Option<_>>()?;
@@ -148,12 +151,11 @@ impl<'p> Context<'_, 'p> {
         let mut splits = Vec::new();
         for (at, stmt) in stmts.iter().enumerate() {
             let StmtKind::Decl(vars) = &stmt.kind else { continue };
-            let has_name = |it: &crate::ir::Expr| {
-                let named = it.as_var().map(|var| &program[var].name);
-                vars.iter().any(|own| named == Some(&program[own.var].name))
-            };
-            let hides = stmts[..at].iter().any(|it| Node::Stmt(it).any_expr(has_name));
-            match split::of(stmt, program, self.units.sources).filter(|_| !hides) {
+            let hides_one =
+                |it: &Stmt| vars.iter().any(|own| hides(program, own.var, Node::Stmt(it)));
+            match split::of(stmt, program, self.units.sources)
+                .filter(|_| !stmts[..at].iter().any(hides_one))
+            {
                 Some(split) => splits.push(split),
                 None if later.is_empty() => {}
                 None => return None,
@@ -177,4 +179,15 @@ impl<'p> Context<'_, 'p> {
         };
         site.arrival() == Arrival::Team && fusion.inputs().iter().any(is_early)
     }
+}
+
+/// Whether `code` names something else by the name of `var`.
+pub(super) fn hides(program: &Program, var: VarId, code: Node) -> bool {
+    let name = &program[var].name;
+    code.any_expr(|it| match it.kind {
+        ExprKind::Var(other) => other != var && program[other].name == *name,
+        ExprKind::Function(other) => program[other].name == *name,
+        ExprKind::Named(other, _) => program[other].name == *name,
+        _ => false,
+    })
 }

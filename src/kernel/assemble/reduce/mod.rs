@@ -55,8 +55,8 @@ impl<'a, 'p> Assembler<'a, 'p> {
     pub(super) fn reduce(&mut self, parts: &mut Parts) -> Assembled<Option<Finish>> {
         let reductions = self.reductions();
         let scalars = self.lowerer.nest.site.scalars();
-        if reductions.is_empty() && scalars.epilogue.is_none() {
-            return self.provide_used(parts).map(|()| None);
+        if reductions.is_empty() && scalars.totals.is_empty() {
+            return self.finish_scalars(parts).map(|()| None);
         }
         parts.has_overhead = true;
         let built_in = reductions.iter().map(|it| self.built_in(it)).collect::<Option<Vec<_>>>();
