@@ -279,6 +279,8 @@ typedef struct {
     long row_length, bytes_per_slice;
     /* How the grid departs from the cost model's. Only omp2gpu_choose sets it. */
     int variations;
+    /* The kernel has few operations. Only omp2gpu_grid_for sets it. */
+    int is_brief;
 } omp2gpu_config;
 
 /* How a kernel compares with the plain one, and with those that were offered before it. */

@@ -15,6 +15,8 @@
 
 enum {
     MEMO_SHAPES = 32,
+    RECENT_BITS = 9,
+    MOST_SPARE_BLOCKS = 256,
     LARGEST_SHADOW = 256 * OMP2GPU_KIB,
     /* This many bytes are copied in the time that a visit to one interval takes. */
     BYTES_PER_VISIT = 64,
@@ -37,6 +39,10 @@ unsigned long omp2gpu_epoch = 1;
 unsigned long omp2gpu_dropped_blocks;
 
 static omp2gpu_node *blocks;
+/* By a hash of an address in each. A block knows one such place, so that it can leave it. */
+static omp2gpu_block *recent[1 << RECENT_BITS];
+/* A program that allocates its temporaries in each step needs as many again. */
+static OMP2GPU_LIST(omp2gpu_block *) spare;
 static omp2gpu_spans to_copy;
 
 /* Bytes that a kernel is to overwrite, and that were therefore never sent. */
@@ -47,12 +53,48 @@ typedef struct {
 
 static OMP2GPU_LIST(unsent_bytes) unsent;
 
+static void leave_recent(omp2gpu_block *block) {
+    if (recent[block->recent] == block) {
+        recent[block->recent] = NULL;
+    }
+}
+
+bool omp2gpu_allocation_at(long address, omp2gpu_allocation *found) {
+    unsigned slot = (unsigned)((uint64_t)address * 0x9e3779b97f4a7c15u >> (64 - RECENT_BITS));
+    omp2gpu_block *known = recent[slot];
+    if (known && address >= known->node.span.low && address < known->node.span.high) {
+        *found = (omp2gpu_allocation){known->node.span, known->kind, known->name, known};
+        return true;
+    }
+    bool is_known = omp2gpu_registry_at(address, found);
+    if (is_known && found->block) {
+        leave_recent(found->block);
+        found->block->recent = slot;
+        recent[slot] = found->block;
+    }
+    return is_known;
+}
+
+static omp2gpu_block *new_block(void) {
+    static const omp2gpu_block blank;
+    if (spare.count == 0) {
+        return omp2gpu_new(sizeof blank);
+    }
+    omp2gpu_block *block = spare.at[--spare.count];
+    omp2gpu_spans host_stale = block->host_stale, device_stale = block->device_stale;
+    memcpy(block, &blank, sizeof blank);
+    host_stale.count = device_stale.count = 0;
+    block->host_stale = host_stale;
+    block->device_stale = device_stale;
+    return block;
+}
+
 omp2gpu_block *omp2gpu_block_of(const omp2gpu_allocation *allocation, const char *name) {
     if (allocation->block) {
         allocation->block->name = *allocation->block->name ? allocation->block->name : name;
         return allocation->block;
     }
-    omp2gpu_block *block = omp2gpu_new(sizeof *block);
+    omp2gpu_block *block = new_block();
     block->node.span = allocation->span;
     block->kind = allocation->kind;
     block->name = allocation->name ? allocation->name : name;
@@ -72,14 +114,19 @@ void omp2gpu_block_drop(omp2gpu_block *block) {
     omp2gpu_slab_leave(block);
     omp2gpu_tree_remove(&blocks, &block->node);
     omp2gpu_dropped_blocks += block->kind != OMP2GPU_TEMPORARY;
-    omp2gpu_unlock();
-    omp2gpu_delete(block->host_stale.at);
-    omp2gpu_delete(block->device_stale.at);
+    leave_recent(block);
     omp2gpu_delete(block->slots.at);
     omp2gpu_delete(block->memo);
     omp2gpu_delete(block->shadow);
     omp2gpu_delete(block->baseline);
-    omp2gpu_delete(block);
+    if (spare.count < MOST_SPARE_BLOCKS && block->host_stale.capacity + block->device_stale.capacity <= MEMO_SHAPES) {
+        OMP2GPU_PUSH(spare, block);
+    } else {
+        omp2gpu_delete(block->host_stale.at);
+        omp2gpu_delete(block->device_stale.at);
+        omp2gpu_delete(block);
+    }
+    omp2gpu_unlock();
 }
 
 omp2gpu_block *omp2gpu_block_first(omp2gpu_span span) {

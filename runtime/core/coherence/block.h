@@ -25,6 +25,8 @@ typedef struct {
 typedef struct omp2gpu_block {
     omp2gpu_node node;
     omp2gpu_kind kind;
+    /* Its place among those that were last looked up. */
+    unsigned recent;
     const char *name;
     omp2gpu_spans host_stale, device_stale;
     OMP2GPU_LIST(omp2gpu_slot_run) slots;
@@ -72,6 +74,9 @@ static inline long omp2gpu_device_offset(const omp2gpu_block *block, long addres
 
 /* The block of an allocation, which is made if there is none. */
 omp2gpu_block *omp2gpu_block_of(const omp2gpu_allocation *allocation, const char *name);
+
+/* Like omp2gpu_registry_at, but quick for an address that was asked for before. */
+bool omp2gpu_allocation_at(long address, omp2gpu_allocation *found);
 
 /* Forgets a block and its data. It takes the lock itself. */
 void omp2gpu_block_drop(omp2gpu_block *block);

@@ -7,6 +7,8 @@
 
 /* Kernels count a small multiple of the threads along one axis, and the groups, in an int. */
 static const long most_threads_per_axis = 1L << 26, most_groups_in_all = 1L << 30;
+/* In operations. */
+static const double most_brief_work = 4e7;
 
 typedef struct {
     long wanted[3], group[3], groups[3];
@@ -168,6 +170,12 @@ static layout lay_out(omp2gpu_config config, long max_threads) {
     }
     long size = product(grid.group);
     limit_groups(grid.groups, omp2gpu_min(varied(most_groups(config, size), config), most_threads / size));
+    /* Starting its blocks is much of a brief kernel's time, so it gets no more than are resident. */
+    long resident = (long)omp2gpu_facts.compute_units * RESIDENT_FULL_GROUPS;
+    if (config.is_brief && omp2gpu_facts.is_gpu && !config.lanes && !config.variations &&
+        size == OMP2GPU_MAX_BLOCK && product(grid.groups) <= ROUNDS_OF_BRIEF_BLOCKS * resident) {
+        limit_groups(grid.groups, resident);
+    }
     return grid;
 }
 
@@ -228,15 +236,22 @@ bool omp2gpu_grid_varies(omp2gpu_kernel *kernel, omp2gpu_config config, int vari
     return memcmp(&before, &after, sizeof before) != 0;
 }
 
-/* Starting its blocks is much of a brief kernel's time, so it gets no more than are resident at once. */
-static void start_at_once(layout *grid, const omp2gpu_launch *launch, omp2gpu_config config) {
-    static const double brief_work = 4e7;
-    long most = (long)omp2gpu_facts.compute_units * RESIDENT_FULL_GROUPS;
-    bool is_plain = !config.lanes && !config.block[0] && !config.block_per_iteration && !config.variations;
-    if (omp2gpu_facts.is_gpu && is_plain && launch->work < brief_work && !launch->has_run &&
-        product(grid->group) == OMP2GPU_MAX_BLOCK && product(grid->groups) <= ROUNDS_OF_BRIEF_BLOCKS * most) {
-        limit_groups(grid->groups, most);
+/* A time loop asks for the same few grids again, and their divisions are a good part of a launch. */
+static const layout *remembered_layout(const omp2gpu_config *config, long max_threads) {
+    enum { SLOT_BITS = 7 };
+    static struct {
+        omp2gpu_config config;
+        long max_threads;
+        layout grid;
+    } slots[1 << SLOT_BITS];
+    uint64_t sizes = (((uint64_t)config->x * 31 + (uint64_t)config->y) * 31 + (uint64_t)config->z) * 2 + !config->few_blocks;
+    __typeof__(*slots) *slot = &slots[sizes * 0x9e3779b97f4a7c15u >> (64 - SLOT_BITS)];
+    if (slot->max_threads != max_threads || memcmp(&slot->config, config, sizeof *config) != 0) {
+        memcpy(&slot->config, config, sizeof *config);
+        slot->max_threads = max_threads;
+        slot->grid = lay_out_any(*config, max_threads);
     }
+    return &slot->grid;
 }
 
 static long busy_threads(const layout *grid, int lanes) {
@@ -262,8 +277,8 @@ omp2gpu_grid omp2gpu_grid_for(omp2gpu_launch *launch, omp2gpu_kernel *kernel, om
     if (config.slicer) {
         omp2gpu_slices_plan(launch, config);
     }
-    layout grid = lay_out_any(config, max_threads);
-    start_at_once(&grid, launch, config);
+    config.is_brief = launch->work < most_brief_work;
+    layout grid = *remembered_layout(&config, max_threads);
     for (int axis = 0; axis < 3; axis++) {
         result.group[axis] = (unsigned)grid.group[axis];
         result.groups[axis] = (unsigned)grid.groups[axis];

@@ -9,7 +9,7 @@
 
 #include "../base/tree.h"
 
-enum { ZONE_BITS = 26, SHARD_COUNT = 31, ENTRIES_PER_BATCH = 256, RECENT_BITS = 6 };
+enum { ZONE_BITS = 26, SHARD_COUNT = 31, ENTRIES_PER_BATCH = 256 };
 
 typedef struct {
     omp2gpu_node node;
@@ -26,8 +26,6 @@ __extension__ static shard shards[SHARD_COUNT] = {
     [0 ... SHARD_COUNT - 1] = {.mutex = PTHREAD_MUTEX_INITIALIZER}};
 
 static omp2gpu_block_dropper *_Atomic drop_block;
-/* Counts the removals of allocations that have a block, from 1. */
-static atomic_ulong generation = 1;
 
 static long shards_touched(omp2gpu_span span) {
     return omp2gpu_min(((span.high - 1) >> ZONE_BITS) - (span.low >> ZONE_BITS) + 1, SHARD_COUNT);
@@ -94,7 +92,6 @@ void omp2gpu_registry_remove(long start) {
         take(start, index);
     }
     if (taken.block) {
-        generation++;
         atomic_load(&drop_block)(taken.block);
     }
 }
@@ -129,27 +126,9 @@ bool omp2gpu_registry_first(omp2gpu_span span, omp2gpu_allocation *found) {
     return any;
 }
 
-/* Every launch asks for its pointers. An allocation that has a block changes only by being removed. */
 bool omp2gpu_registry_at(long address, omp2gpu_allocation *found) {
-    static _Thread_local struct {
-        unsigned long generation;
-        omp2gpu_allocation allocation;
-    } recent[1 << RECENT_BITS];
-    if (address <= 0 || address >= OMP2GPU_FAR) {
-        return false;
-    }
-    omp2gpu_span byte = {address, address + 1};
-    unsigned long now = generation, slot = (uint64_t)address * 0x9e3779b97f4a7c15u >> (64 - RECENT_BITS);
-    if (recent[slot].generation == now && omp2gpu_includes(recent[slot].allocation.span, byte)) {
-        *found = recent[slot].allocation;
-        return true;
-    }
-    bool is_known = omp2gpu_registry_first(byte, found);
-    if (is_known && found->block) {
-        recent[slot].allocation = *found;
-        recent[slot].generation = now;
-    }
-    return is_known;
+    return address > 0 && address < OMP2GPU_FAR &&
+           omp2gpu_registry_first((omp2gpu_span){address, address + 1}, found);
 }
 
 void omp2gpu_registry_set_block(omp2gpu_span span, struct omp2gpu_block *block,

@@ -10,12 +10,17 @@ omp2gpu_array *omp2gpu_new_array(omp2gpu_launch *launch, omp2gpu_role role, cons
         OMP2GPU_PUSH(launch->arrays, omp2gpu_new(sizeof(omp2gpu_array)));
     }
     omp2gpu_array *array = launch->arrays.at[launch->array_count];
-    *array = (omp2gpu_array){.launch = launch,
-                             .index = launch->array_count++,
-                             .role = role,
-                             .name = name,
-                             .element_size = 1,
-                             .uses = array->uses};
+    /* A copy is several times as quick as the clearing that an initialiser is compiled to. */
+    static omp2gpu_array blank;
+    __asm__("" : "+m"(blank));
+    __typeof__(array->uses) uses = array->uses;
+    memcpy(array, &blank, sizeof blank);
+    array->launch = launch;
+    array->index = launch->array_count++;
+    array->role = role;
+    array->name = name;
+    array->element_size = 1;
+    array->uses = uses;
     array->uses.count = 0;
     return array;
 }

@@ -45,10 +45,10 @@ bool omp2gpu_locate(const omp2gpu_array *array, long pointer, omp2gpu_allocation
         return false;
     }
     if (!omp2gpu_is_empty(array->sure)) {
-        return omp2gpu_registry_at(pointer + array->sure.low, found);
+        return omp2gpu_allocation_at(pointer + array->sure.low, found);
     }
     if (!omp2gpu_is_empty(array->extent)) {
-        return omp2gpu_registry_at(pointer + array->extent.low, found);
+        return omp2gpu_allocation_at(pointer + array->extent.low, found);
     }
     if (is_between_two(array, pointer)) {
         return false;
@@ -60,10 +60,10 @@ bool omp2gpu_locate(const omp2gpu_array *array, long pointer, omp2gpu_allocation
                (!array->far_below && lies_just_below(array, pointer, found));
     }
     if (has_bounded && !array->has_unbounded && array->bounded.high <= 0) {
-        return omp2gpu_registry_at(pointer - 1, found);
+        return omp2gpu_allocation_at(pointer - 1, found);
     }
-    return omp2gpu_registry_at(pointer, found) ||
-           (omp2gpu_registry_at(pointer - 1, found) && found->kind == OMP2GPU_HEAP);
+    return omp2gpu_allocation_at(pointer, found) ||
+           (omp2gpu_allocation_at(pointer - 1, found) && found->kind == OMP2GPU_HEAP);
 }
 
 const char *omp2gpu_window_of(const omp2gpu_array *array, long pointer, omp2gpu_span allocation,
@@ -80,8 +80,29 @@ const char *omp2gpu_window_of(const omp2gpu_array *array, long pointer, omp2gpu_
     return NULL;
 }
 
+/* Most uses are one run of bytes inside the window, or all of it. Others give an empty span. */
+static omp2gpu_span plain_span(const omp2gpu_range *range, long pointer, omp2gpu_span window) {
+    omp2gpu_span hull;
+    if (range->planes != 1) {
+        return (omp2gpu_span){0, 0};
+    }
+    if (range->rows == OMP2GPU_ANY) {
+        return range->pitch == 1 ? window : (omp2gpu_span){0, 0};
+    }
+    return range->rows == 1 && omp2gpu_lies_in(range, pointer, window, &hull) ? hull : (omp2gpu_span){0, 0};
+}
+
 void omp2gpu_append_needs(const omp2gpu_use *use, long pointer, omp2gpu_block *block,
                           omp2gpu_span window, omp2gpu_needs *needs) {
+    omp2gpu_span plain = plain_span(&use->range, pointer, window);
+    if (!omp2gpu_is_empty(plain) && omp2gpu_is_resident(block) && !block->memo) {
+        OMP2GPU_RESERVE(*needs, needs->count + 1);
+        omp2gpu_need *need = &needs->at[needs->count++];
+        need->block = block;
+        need->shape = omp2gpu_solid(plain);
+        need->access = use->access | (use->range.rows == OMP2GPU_ANY ? OMP2GPU_READ : 0);
+        return;
+    }
     if (omp2gpu_block_is_cheaper_whole(block)) {
         OMP2GPU_PUSH(*needs,
                      (omp2gpu_need){block, omp2gpu_solid(window), use->access | OMP2GPU_READ});
