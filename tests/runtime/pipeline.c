@@ -32,7 +32,35 @@ static void sum_body(const long *args) {
     report_to(args[4]);
 }
 
+/* omp2gpu_kernel.h describes the words that count a loop's tests. */
+static bool has_stopped(const int *before) { return before && *before & 1; }
+
+static bool ends_loop(number sum) { return sum % 251 == 0; }
+
+/* Both take the scalar from the device if it is there, and do nothing once a test has ended the loop. */
+static void tested_sum_body(const long *args) {
+    const number *pending = (number *)args[3];
+    int *before = (int *)args[5], *after = (int *)args[6], *progress = (int *)args[7];
+    if (has_stopped(before)) {
+        *after = *before;
+        return;
+    }
+    number sum = *(number *)args[4] = sum_of((number *)args[1], pending ? *pending : (number)args[2]);
+    if (before) {
+        *progress = *after = *before + 2 + ends_loop(sum);
+    }
+}
+
+static void tested_mix_body(const long *args) {
+    const number *pending = (number *)args[4];
+    if (!has_stopped((int *)args[6])) {
+        mix_into((number *)args[1], (number *)args[2], pending ? *pending : (number)args[3], args[5]);
+    }
+}
+
 static const omp2gpu_entry entries[] = {
+    {"tested_sum", &(simulated_kernel){tested_sum_body, 8}, 1, 0},
+    {"tested_mix", &(simulated_kernel){tested_mix_body, 7}, 1, 0},
     {"mix", &(simulated_kernel){mix_body, 5}, 1, 1 << 3},
     {"sum", &(simulated_kernel){sum_body, 5}, 1, 1 << 2},
     {"silent_sum", &(simulated_kernel){silent_sum_body, 5}, 1, 1 << 2},
@@ -44,6 +72,8 @@ static omp2gpu_loop loop = {.file = "loop.c", .line = 7};
 OMP2GPU_KERNEL(mix);
 OMP2GPU_KERNEL(sum);
 OMP2GPU_KERNEL(silent_sum);
+OMP2GPU_KERNEL(tested_sum);
+OMP2GPU_KERNEL(tested_mix);
 
 /* The program's arrays and scalar, and what they should hold. */
 static number *arrays[ARRAYS], scalar, models[ARRAYS][LENGTH], model_scalar;
@@ -54,7 +84,7 @@ static omp2gpu_array *use(omp2gpu_launch *launch, int index, int access) {
     return array;
 }
 
-static void launch_mix(int to, int from, number term, double work) {
+static void launch_mix_alone(int to, int from, number term, double work) {
     omp2gpu_launch *launch = omp2gpu_begin(&loop, work);
     omp2gpu_array *target = use(launch, to, SURE_WRITE), *source = use(launch, from, SURE_READ);
     omp2gpu_grid grid = omp2gpu_grid_for(launch, &mix, (omp2gpu_config){.x = LENGTH});
@@ -62,6 +92,10 @@ static void launch_mix(int to, int from, number term, double work) {
     OMP2GPU_RUN(launch, &mix, grid, OMP2GPU_ARRAY(target), OMP2GPU_ARRAY(source),
                 OMP2GPU_VALUE(scalar), OMP2GPU_VALUE(term));
     CHECK(omp2gpu_end(launch));
+}
+
+static void launch_mix(int to, int from, number term, double work) {
+    launch_mix_alone(to, from, term, work);
     mix_into(models[to], models[from], model_scalar, term);
 }
 
@@ -179,4 +213,60 @@ CASE(a_kernel_that_never_reports_is_awaited) {
         launch_mix(0, 1, step, LENGTH);
     }
     compare();
+}
+
+/* A fused launcher of a time loop. One that withdraws leaves its part of the step to the host. */
+static bool launch_tested(omp2gpu_kernel *kernel, int own, number term) {
+    omp2gpu_launch *launch = omp2gpu_begin(&loop, LENGTH);
+    if (!omp2gpu_may_fuse(launch, 1e6) || chance(300) == 0) {
+        return omp2gpu_withdraw(launch);
+    }
+    omp2gpu_another_follows(launch);
+    bool sums = kernel == &tested_sum;
+    omp2gpu_array *source = use(launch, own, SURE_READ), *pending = omp2gpu_pending(launch, &scalar);
+    omp2gpu_array *target = sums ? omp2gpu_device_result(launch, &scalar, sizeof scalar) : use(launch, !own, SURE_WRITE);
+    omp2gpu_array *before = omp2gpu_tests_before(launch), *after = omp2gpu_tests_after(launch);
+    omp2gpu_array *progress = sums ? omp2gpu_progress(launch) : NULL;
+    omp2gpu_grid grid = omp2gpu_grid_for(launch, kernel, (omp2gpu_config){.x = LENGTH});
+    if (!omp2gpu_acquire(launch)) {
+        return false;
+    }
+    if (sums) {
+        OMP2GPU_RUN(launch, kernel, grid, OMP2GPU_ARRAY(source), OMP2GPU_VALUE(scalar), OMP2GPU_ARRAY(pending),
+                    OMP2GPU_ARRAY(target), OMP2GPU_ARRAY(before), OMP2GPU_ARRAY(after), OMP2GPU_ARRAY(progress));
+    } else {
+        OMP2GPU_RUN(launch, kernel, grid, OMP2GPU_ARRAY(target), OMP2GPU_ARRAY(source), OMP2GPU_VALUE(scalar),
+                    OMP2GPU_ARRAY(pending), OMP2GPU_VALUE(term), OMP2GPU_ARRAY(before));
+    }
+    return omp2gpu_end(launch);
+}
+
+CASE(the_host_is_set_back_to_the_test_that_ended_its_loop) {
+    start();
+    long steps_beyond = 0;
+    for (unsigned seed = 0; seed < 150; seed++) {
+        simulation.seed = seed;
+        int limit = chance(600), step, model_step;
+        for (step = 0; step < limit || omp2gpu_overran(); step++, steps_beyond++) {
+            if (!launch_tested(&tested_sum, step % 2, 0) && !omp2gpu_overran()) {
+                omp2gpu_host_reads(arrays[step % 2], LENGTH);
+                scalar = sum_of(arrays[step % 2], scalar);
+            }
+            if (!omp2gpu_runs_ahead(1, OMP2GPU_SAVED(step)) && ends_loop(scalar)) {
+                break;
+            }
+            if (!launch_tested(&tested_mix, step % 2, step) && !omp2gpu_overran()) {
+                launch_mix_alone(!(step % 2), step % 2, step, LENGTH);
+            }
+        }
+        for (model_step = 0; model_step < limit; model_step++, steps_beyond--) {
+            if (ends_loop(model_scalar = sum_of(models[model_step % 2], model_scalar))) {
+                break;
+            }
+            mix_into(models[!(model_step % 2)], models[model_step % 2], model_scalar, model_step);
+        }
+        CHECK(step == model_step && scalar == model_scalar);
+        compare();
+    }
+    CHECK(steps_beyond > 100);
 }
