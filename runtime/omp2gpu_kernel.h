@@ -284,10 +284,16 @@ enum {
  * The host may launch steps beyond a time loop's last. A word in device memory holds twice the number
  * of tests so far, plus one once a test has ended the loop. The kernel that makes a test stores the new
  * word in another place, since its other blocks may still read the old one. It tells the host only now
- * and then, which takes a microsecond. The pointers are null while the host makes the tests. */
+ * and then, which takes a microsecond. The pointers are null while the host makes the tests.
+ *
+ * Compilers for CPUs mishandle barriers after a return, so there the host looks before each launch. */
 
-#define OMP2GPU_RETURN_IF_STOPPED(before) \
-    if (before && *before & 1)            \
+#ifndef OMP2GPU_SKIPS_KERNELS
+#define OMP2GPU_SKIPS_KERNELS 0
+#endif
+
+#define OMP2GPU_RETURN_IF_STOPPED(before)               \
+    if (OMP2GPU_SKIPS_KERNELS && before && *before & 1) \
     return
 
 #define OMP2GPU_PASS_ON_STOP(before, after)      \

@@ -173,8 +173,9 @@ static const char *try_device(omp2gpu_launch *launch) {
         omp2gpu_deadline_set(launch);
     }
     OMP2GPU_TRY(hand_over(launch));
-    /* A cancelled kernel would leave undefined what was not sent since it is to overwrite that. */
-    if (omp2gpu_blocks_have_unsent() && omp2gpu_is_cancelled(launch->loop->site)) {
+    /* Only a GPU skips a cancelled kernel, and that leaves undefined what was not sent since it was to be overwritten. */
+    bool may_skip = omp2gpu_facts.is_gpu && !omp2gpu_blocks_have_unsent();
+    if (!may_skip && omp2gpu_is_cancelled(launch->loop->site)) {
         omp2gpu_blocks_roll_back_writes();
         omp2gpu_decline(launch, NULL);
     }

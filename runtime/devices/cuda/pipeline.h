@@ -47,6 +47,7 @@
 #define OMP2GPU_REPORT_TO(finished_blocks) omp2gpu_report((omp2gpu_channel *)(finished_blocks))
 #define OMP2GPU_IF_WHOLE_BLOCK(test) if (test)
 #define OMP2GPU_LOADS_AT_ONCE 5
+#define OMP2GPU_SKIPS_KERNELS 1
 
 template <class Number, int number> struct omp2gpu_late {
     static_assert(sizeof(Number) <= 8 && number < OMP2GPU_LATE_VALUES, "it must fit in an answer");

@@ -71,6 +71,9 @@
 #elif defined OMP2GPU_CPU && defined OMP2GPU_REPORTS
 #define OMP2GPU_SYSTEM_FENCE() __sync_synchronize()
 #endif
+#if defined OMP2GPU_REPORTS && !defined OMP2GPU_CPU
+#define OMP2GPU_SKIPS_KERNELS 1
+#endif
 
 static inline void omp2gpu_report(__global omp2gpu_channel *channel)
 {
