@@ -187,6 +187,7 @@ static void leave_to_host(omp2gpu_launch *launch) {
     omp2gpu_hand_others_to_host(launch);
     (launch->is_serial ? omp2gpu_serial_hand_to_host : omp2gpu_hand_to_host)(launch);
     launch->loop->host_runs++;
+    launch->loop->device_runs_in_a_row = 0;
     if (launch->is_timed) {
         omp2gpu_timing_begin_host_run(launch);
     }
@@ -210,6 +211,7 @@ int omp2gpu_acquire(omp2gpu_launch *launch) {
     }
     launch->acquired = true;
     launch->loop->device_runs++;
+    launch->loop->device_runs_in_a_row += !omp2gpu_verify_request()->file;
     if (launch->verified) {
         omp2gpu_verify_inputs(launch);
     }

@@ -13,9 +13,18 @@
 static omp2gpu_environment settings;
 static void read_settings(void);
 
+/* A launch asks a dozen times, and the flag spares it as many calls. */
+static inline void do_once(pthread_once_t *once, atomic_bool *is_done, void (*work)(void)) {
+    if (!*is_done) {
+        pthread_once(once, work);
+        *is_done = true;
+    }
+}
+
 const omp2gpu_environment *omp2gpu_settings(void) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, read_settings);
+    static atomic_bool is_read;
+    do_once(&once, &is_read, read_settings);
     return &settings;
 }
 
@@ -135,6 +144,7 @@ static void read_request(void) {
 
 const omp2gpu_request *omp2gpu_verify_request(void) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, read_request);
+    static atomic_bool is_read;
+    do_once(&once, &is_read, read_request);
     return &request;
 }

@@ -36,6 +36,8 @@ typedef struct omp2gpu_loop_state {
     /* No other site has the same pointer as its `file`. */
     omp2gpu_site site;
     long device_runs, host_runs;
+    /* Since the last run on the CPU. It stays 0 under verify, which needs exact ranges. */
+    long device_runs_in_a_row;
     /* For fused loops, how often they were small. */
     double small_runs;
     double device_seconds;

@@ -237,15 +237,15 @@ bool omp2gpu_grid_varies(omp2gpu_kernel *kernel, omp2gpu_config config, int vari
 }
 
 /* A time loop asks for the same few grids again, and their divisions are a good part of a launch. */
-static const layout *remembered_layout(const omp2gpu_config *config, long max_threads) {
+static const layout *remembered_layout(const omp2gpu_kernel *kernel, const omp2gpu_config *config, long max_threads) {
     enum { SLOT_BITS = 7 };
     static struct {
         omp2gpu_config config;
         long max_threads;
         layout grid;
     } slots[1 << SLOT_BITS];
-    uint64_t sizes = (((uint64_t)config->x * 31 + (uint64_t)config->y) * 31 + (uint64_t)config->z) * 2 + !config->few_blocks;
-    __typeof__(*slots) *slot = &slots[sizes * 0x9e3779b97f4a7c15u >> (64 - SLOT_BITS)];
+    uint64_t key = ((uint64_t)kernel + (uint64_t)config->x) * 31 + (uint64_t)config->y;
+    __typeof__(*slots) *slot = &slots[key * 0x9e3779b97f4a7c15u >> (64 - SLOT_BITS)];
     if (slot->max_threads != max_threads || memcmp(&slot->config, config, sizeof *config) != 0) {
         memcpy(&slot->config, config, sizeof *config);
         slot->max_threads = max_threads;
@@ -278,7 +278,7 @@ omp2gpu_grid omp2gpu_grid_for(omp2gpu_launch *launch, omp2gpu_kernel *kernel, om
         omp2gpu_slices_plan(launch, config);
     }
     config.is_brief = launch->work < most_brief_work;
-    layout grid = *remembered_layout(&config, max_threads);
+    layout grid = *remembered_layout(kernel, &config, max_threads);
     for (int axis = 0; axis < 3; axis++) {
         result.group[axis] = (unsigned)grid.group[axis];
         result.groups[axis] = (unsigned)grid.groups[axis];

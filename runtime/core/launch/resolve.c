@@ -3,11 +3,42 @@
  */
 #include "resolve.h"
 
+#include "../coherence/shared.h"
 #include "../coherence/slots.h"
 #include "../tables/reachable.h"
 
 static const char *find_window(omp2gpu_array *array);
 static void make_temporaries(omp2gpu_launch *launch);
+
+/* Whether its loop keeps to the device, which has all of the array, and uses most of it. */
+static bool is_at_rest(const omp2gpu_array *array) {
+    enum { STEADY_RUNS = 8 };
+    const omp2gpu_launch *launch = array->launch;
+    const omp2gpu_block *block = array->block;
+    return launch->loop->device_runs_in_a_row >= STEADY_RUNS && !launch->is_serial && !launch->declined &&
+           omp2gpu_is_resident(block) && block->device_stale.count == 0 && block->slots.count == 0 &&
+           !omp2gpu_is_shared(block) &&
+           (array->has_unbounded || omp2gpu_length(array->bounded) >= omp2gpu_length(array->window) / 2);
+}
+
+/* The uses of an array at rest need not be told apart, unless they write what the host has too. */
+static void append_needs(const omp2gpu_array *array) {
+    omp2gpu_needs *needs = &array->launch->needs;
+    int harmless = !is_at_rest(array)                                            ? 0
+                   : omp2gpu_spans_cover(&array->block->host_stale, array->window) ? OMP2GPU_WRITE
+                                                                                   : OMP2GPU_READ;
+    int access = 0;
+    OMP2GPU_EACH(use, array->uses) {
+        if (use->access & ~harmless) {
+            omp2gpu_append_needs(use, array->pointer, array->block, array->window, needs);
+        } else {
+            access |= use->access | OMP2GPU_READ;
+        }
+    }
+    if (access) {
+        OMP2GPU_PUSH(*needs, (omp2gpu_need){array->block, omp2gpu_solid(array->window), access});
+    }
+}
 
 const char *omp2gpu_resolve(omp2gpu_launch *launch) {
     if (launch->resolved || launch->acquired) {
@@ -21,10 +52,7 @@ const char *omp2gpu_resolve(omp2gpu_launch *launch) {
     OMP2GPU_EACH_ARRAY(array, launch) {
         if (array->block) {
             omp2gpu_block_refresh(array->block, launch->serial);
-            OMP2GPU_EACH(use, array->uses) {
-                omp2gpu_append_needs(use, array->pointer, array->block, array->window,
-                                     &launch->needs);
-            }
+            append_needs(array);
         }
     }
     OMP2GPU_TRY(omp2gpu_reachable_find(launch));
