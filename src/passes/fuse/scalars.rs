@@ -93,9 +93,11 @@ pub(super) fn separate(cx: &Context, gathered: &Gathered) -> Checked<(Stmt, Scal
     let is_read = |var: &VarId| totals.is_empty() && mentions(&loops, *var) > 0;
     require(!results.iter().any(is_read), "the loops read a scalar that the epilogue sets")?;
     let can_return = |it: &VarId| {
-        cx.program[*it].ty.is_arithmetic() && !cx.site.is_thread_owned(cx.program, *it)
+        let ty = &cx.program[*it].ty;
+        let fits_cell = ty.is_arithmetic() && cx.program.size_of(ty) <= Some(8);
+        fits_cell && !cx.site.is_thread_owned(cx.program, *it)
     };
-    require(results.iter().all(can_return), "a pointer or a thread's scalar outlives the loops")?;
+    require(results.iter().all(can_return), "a scalar that outlives the loops has no cell")?;
     let mut epilogue = cx.build.copy_stmt(&slice(
         cx,
         &between,
