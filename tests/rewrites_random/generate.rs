@@ -172,8 +172,8 @@ const PATTERNS: &[(&str, &str)] = &[
         \n#pragma omp for\n for (int j = 2; j .LT m; j++) <y[k][2][j] += x[k][1][j + $D];|y[k][1][j] += 5;|{ t = j; x[k][2][j] += t; }> } }"),
     ("UPDATES", "n += 385, m -= 12; for (int k = 0; k .LT m; k++) {\n#pragma omp parallel for\n for (int i = <0|0|k>; i .LT n; i++) { unsigned t = <p[i * n + k]|p[i * n + k]|r[i * n + k]>;
         for (int j = 0; j .LT n; j++) r[i * n + j] <+=|+=|= r[i * n + j] * 3 +> t * q[k * n + j]; } }"),
-    ("STEPS", "$START for (int step = 0; step .LT 3; step++) { $ACT $ACT $ACT $ACT $ACT <|$ACT $ACT> } $END"),
-    ("SOLVER", "$START int step = 0, most = <4|40|40|90>; <while (step .LT most && $GOES) { $TURN step++; }|while ($GOES && step++ .LT most) { $TURN }
+    ("STEPS", "$LOCALS for (int step = 0; step .LT 3; step++) { $ACT $ACT $ACT $ACT $ACT <|$ACT $ACT> } $END"),
+    ("SOLVER", "$LOCALS int step = 0, most = <4|40|40|90>; <while (step .LT most && $GOES) { $TURN step++; }|while ($GOES && step++ .LT most) { $TURN }
         |do { $TURN } while (++step .LT most <|&& $GOES>);|for (; step .LT most; step++) { <|$PLAIN> $TURN }
         |for (;; step++) { <|$PLAIN> <|$PLAIN> if (<!($GOES) OR step .GT most|step .GT most OR !($GOES)>) { r[2] = step; break; } $TURN }
         |for (int at = 0; at .LT most; at++) { $TURN if (!($GOES)) <break;|{ r[2] = at; break; }> <|$PLAIN> }> r[1] = step + (a == e); $END"),
@@ -183,7 +183,7 @@ const PATTERNS: &[(&str, &str)] = &[
         |{ double own = norm(n, a); v = own; } smooth(m, a, c); <|v = WRAP(v + 1);>|$SUM|$USE|$REGION>"),
     ("SIDE", "<old = a; a = b; b = old;|old = a; a = b; b = old;|if (step % 7 == 3) r[step] += (unsigned)u + (unsigned)a[5];|if (step == 2) { c[3] = 2; v = 1; }
         |if (step % 5 == 4 && u .GT 9) r[3]++;|k = step % 3;|v = floor(u / 3) + 1;|if (step .GT 30) break;>"),
-    ("START", "double *a = e, *b = f, *c = g, *d = <e|f|g|g>, u = 2, v = 3, *old; int i, k = 1; n *= <9|n>; m *= 9;"),
+    ("LOCALS", "double *a = e, *b = f, *c = g, *d = <e|f|g|g>, u = 2, v = 3, *old; int i, k = 1; n *= <9|n>; m *= 9;"),
     ("END", "r[0] += k <|+ (unsigned)u|+ (unsigned)v|+ (unsigned)(u + 7 * v)>;"),
     ("ACT", "<$SUM|$SUM|$USE|$USE|$USE|$SUM $USE|$SUM $SCALAR $USE|$SCALAR|$REGION
         |<old = a; a = b; b = old;|if (u .GT 9) continue;|r[step] += (unsigned)v;|c[3] = 2;|u = c[4];>>"),
@@ -197,7 +197,7 @@ const PATTERNS: &[(&str, &str)] = &[
         |\n#pragma omp parallel for\nfor (i = 0; i .LT $LENGTH; i++) d[i] = WRAP(d[i] + $NUMBER + $ARRAY[i]);>"),
     ("SCALAR", "<u = WRAP(u + v);|v = floor(u / 3) + 1;|last = WRAP(v);|k++;|if (u .GT v) v = 1; <|else u = 5;>|v = u, u = 4;|u = floor(exp(WRAP(u) / 4));>"),
     ("REGION", "\n#pragma omp parallel <|private(old)>\n{ $SHARED $SHARED <|$SHARED> }"),
-    ("TEAM", "$START\n#pragma omp parallel\nfor (int step = 0; step .LT 3; step++) { $SHARED $SHARED $SHARED $SHARED } $END"),
+    ("TEAM", "$LOCALS\n#pragma omp parallel\nfor (int step = 0; step .LT 3; step++) { $SHARED $SHARED $SHARED $SHARED } $END"),
     ("SHARED", "<shift($LENGTH, <u|v|1>, $ARRAY);|if (m .GT <3|900>) shift(n, v, d);|\n#pragma omp single\n{ $SCALAR }
         |\n#pragma omp for reduction(+:u)\nfor (i = 0; i .LT $LENGTH; i++) u += $ARRAY[i];<|\n#pragma omp single\n{ v = WRAP(u); u = 0; }>
         |{ double own = WRAP(u + 1);\n#pragma omp for\nfor (int j = 1; j .LT m; j++) b[j] = WRAP(own + a[j + $D]); }>"),
