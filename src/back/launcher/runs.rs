@@ -8,7 +8,8 @@ use crate::back::dialect::Dialect;
 use crate::ir::{BinaryOp, Delivery};
 use crate::kernel::Faster;
 use crate::kernel::plan::{
-    Arg, LaneChoice, Length, PerBlockRun, Plan, Run, Scratch, ScratchSize, Slicer, Tests, Threads, Tuned,
+    Arg, LaneChoice, Length, PerBlockRun, Plan, Run, Scratch, ScratchSize, Slicer, Tests, Threads,
+    Tuned,
 };
 
 const FULL_BLOCK: i128 = 256;

@@ -66,11 +66,13 @@ struct Parts {
 pub fn plan(lowerer: Lowerer, name: &str) -> Assembled<Plan> {
     let mut assembler = Assembler::new(lowerer, name);
     if let Some(adding) = &assembler.lowerer.memory.running.adding {
+        assembler.require_no_scalars()?;
         assembler.running_kernels(adding)?;
     } else if assembler.lowerer.roles.with_role(|role| matches!(role, Role::Scanned(_))).is_empty()
     {
         assembler.loop_kernels()?;
     } else {
+        assembler.require_no_scalars()?;
         assembler.scan_kernels()?;
     }
     let work = assembler.work();
@@ -87,6 +89,7 @@ pub fn plan_in_turn<'a, 'p>(
     // The launcher of a serial nest demands that all other buffers lie apart.
     let overlaps = if is_serial { memory.in_one_arena() } else { memory.possible_overlaps() };
     let mut assembler = Assembler::new(lowerer, name);
+    assembler.require_no_scalars()?;
     for (at, mapping) in mappings.iter().enumerate() {
         let role = if mappings.len() == 1 { "kernel".into() } else { format!("part_{}", at + 1) };
         assembler.add_part(&role, mapping, &overlaps)?;
@@ -128,6 +131,9 @@ impl<'a, 'p> Assembler<'a, 'p> {
     }
 
     fn loop_kernels(&mut self) -> Assembled<()> {
+        if self.plain.waves.is_some() {
+            self.require_no_scalars()?;
+        }
         let tuned = self.tuned_mappings().iter();
         let tuned = tuned.map(|mapping| Ok((mapping, self.lowerer.mapped_loop(mapping)?)));
         let tuned = tuned.collect::<Assembled<_>>()?;

@@ -38,6 +38,7 @@ impl<'p> Mapper<'_, 'p> {
         let count = self.trips_of(rows)?;
         let is_open = self.has_groups
             && !self.merges
+            && self.nest.site.scalars().epilogue.is_none()
             && (count - length).as_constant().is_none()
             && lanes.requirements.no_alias_or_same.is_empty()
             && self.runs_in_step(rows, stmt)

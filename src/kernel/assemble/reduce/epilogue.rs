@@ -2,14 +2,25 @@
 //! one launch to the next on the device.
 
 use super::{BuiltIn, Finish, macro_call};
+use crate::diagnostic::codes::loops as codes;
 use crate::ir::{self as sema, ScalarResult, VarId};
 use crate::kernel::assemble::{Assembled, Assembler, Parts};
+use crate::kernel::checks::refuse;
 use crate::kernel::ir::{Expr, Passing, Space, Stmt, Ty, prelude};
 use crate::kernel::lower::Symbol;
 use crate::kernel::numbers::Numbers;
 use crate::kernel::plan::{Arg, Input, Scratch, ScratchSize, Source, Tests};
 
 impl Assembler<'_, '_> {
+    /// For a loop that takes several launches, none of which would run an epilogue just once.
+    pub(in crate::kernel::assemble) fn require_no_scalars(&self) -> Assembled<()> {
+        let site = self.lowerer.nest.site;
+        if site.scalars().epilogue.is_some() || site.scalars().may_be_cancelled {
+            return Err(refuse(&codes::UNSUPPORTED, site.pragma(), "it takes several kernels"));
+        }
+        Ok(())
+    }
+
     /// The thread that has all totals runs `code`, and stores what that has set.
     pub(super) fn reduce_totals(
         &mut self,
