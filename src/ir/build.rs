@@ -100,6 +100,13 @@ impl<'p> Builder<'p> {
         self.expr(ExprKind::Int(value), ty)
     }
 
+    /// The number that changes no sum. Adding 0.0 would change -0.0.
+    pub fn nothing_added(self, ty: &Type) -> Expr {
+        let Type::Float(_) = ty else { return self.convert(self.int(0), ty) };
+        let zero = self.expr(ExprKind::Float { value: 0.0, digits: "0.0".into() }, ty.clone());
+        self.expr(ExprKind::Unary(UnaryOp::Negate, Box::new(zero)), ty.clone())
+    }
+
     pub fn var(self, var: VarId) -> Expr {
         self.expr(ExprKind::Var(var), self.program[var].ty.clone())
     }

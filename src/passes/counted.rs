@@ -52,9 +52,11 @@ fn counted(cx: &Context, nest: &Stmt, stmt: &Stmt) -> Option<Vec<Stmt>> {
 fn countdown(cx: &Context, nest: &Stmt, stmt: &Stmt) -> Option<Vec<Stmt>> {
     let StmtKind::While { test, body } = &stmt.kind else { return None };
     let is_zero = |it: &Expr| matches!(it.without_implicit_casts().kind, ExprKind::Int(0));
-    let step = match &test.without_implicit_casts().kind {
-        ExprKind::Binary(BinaryOp::Gt | BinaryOp::Ne, step, end) if is_zero(end) => step,
-        _ => test,
+    let (relation, step) = match &test.without_implicit_casts().kind {
+        ExprKind::Binary(op @ (BinaryOp::Gt | BinaryOp::Ne), step, end) if is_zero(end) => {
+            (op.mirrored(), &**step)
+        }
+        _ => (BinaryOp::Ne, test),
     };
     let ExprKind::Step { target, by: -1, postfix: true } = &step.without_implicit_casts().kind
     else {
@@ -66,7 +68,12 @@ fn countdown(cx: &Context, nest: &Stmt, stmt: &Stmt) -> Option<Vec<Stmt>> {
         && !body.holds_label()
         && cx.ends_with_loop(left, stmt, nest);
     let done = is_plain.then(|| build.temporary("done", target.ty.clone()))?;
-    Some(vec![build.count(done, [build.int(0), build.var(left)], (**body).clone())])
+    let mut counted = build.count(done, [build.int(0), build.var(left)], (**body).clone());
+    // A negative count is no limit, unless it is tested with `>`.
+    if let StmtKind::For(header) = &mut counted.kind {
+        header.test = Some(build.binary(relation, build.var(done), build.var(left)));
+    }
+    Some(vec![counted])
 }
 
 fn as_while<'s>(cx: &Context, stmt: &'s Stmt) -> Option<AsWhile<'s>> {

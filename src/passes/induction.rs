@@ -98,13 +98,15 @@ fn iteration_number(cx: &Context, form: &Canonical) -> Option<Expr> {
     })
 }
 
-/// From the loop's first value to another.
+/// From the loop's first value to another. Between two `int`s of any sign, it may need a `long`.
 fn distance(cx: &Context, form: &Canonical, to: Expr, ascends: bool) -> Expr {
-    let first = cx.build.copy(form.first);
+    let (build, first) = (cx.build, cx.build.copy(form.first));
+    let wide = |it: Expr| if it.ty == Type::INT { build.cast(it, &Type::LONG) } else { it };
     match (ascends, &form.first.without_implicit_casts().kind) {
         (true, ExprKind::Int(0)) => to,
-        (true, _) => cx.build.binary(BinaryOp::Sub, to, first),
-        (false, _) => cx.build.binary(BinaryOp::Sub, first, to),
+        (true, ExprKind::Int(1..)) => build.binary(BinaryOp::Sub, to, first),
+        (true, _) => build.binary(BinaryOp::Sub, wide(to), first),
+        (false, _) => build.binary(BinaryOp::Sub, wide(first), to),
     }
 }
 

@@ -69,8 +69,8 @@ fn take(cx: &Context, nest: &Stmt, stmts: &mut [Stmt]) -> Option<Stmt> {
         ))
     .then_some(())?;
     *first = match first.kind {
-        StmtKind::Decl(_) => build.declare(var, Some(build.int(0))),
-        _ => build.assign(build.var(var), build.int(0)),
+        StmtKind::Decl(_) => build.declare(var, Some(build.nothing_added(&value.ty))),
+        _ => build.assign(build.var(var), build.nothing_added(&value.ty)),
     };
     Some(build.update(BinaryOp::Add, build.var(var), value))
 }
@@ -91,7 +91,7 @@ mod tests {
     fn the_start_is_added_last() {
         insta::assert_snapshot!(rewritten(&[PASS], "", &row("a[j]")), @r"
         for (i32 i = 0; i < n; i++)
-            f64 s = 0;
+            f64 s = -0.0;
             for (i32 j = 0; j < m; j++)
                 s += a[j];
             s += b[i];

@@ -37,7 +37,7 @@ pub fn promote_sum(
     let (build, sum) = (kernel.build, redirect(kernel, place));
     let stmt = kernel.find(id);
     let form = Canonical::of(&stmt).expect("only loops that count have sums");
-    let start = kernel.builtin(Builtin::Identity(op.clone()), place.expr.ty.clone());
+    let start = super::rfactor::identity(kernel, op, &place.expr.ty);
     let mut before = vec![build.declare(sum, Some(start.expr))];
     let has_run = if place.is_sure {
         // The loop may change what its start reads.
@@ -46,6 +46,10 @@ pub fn promote_sum(
             kernel.define("loop_runs", first.op(form.relation, kernel.term(form.bound)));
         before.push(test);
         runs
+    } else if matches!(place.expr.ty, Type::Float(_)) {
+        // It is anything but -0.0.
+        let is_positive = (kernel.int(1) / kernel.var(sum)).op(BinaryOp::Gt, 0);
+        kernel.var(sum).op(BinaryOp::Ne, 0).op(BinaryOp::Or, is_positive)
     } else {
         kernel.var(sum).op(BinaryOp::Ne, 0)
     };

@@ -15,9 +15,7 @@ pub struct Part<'p> {
 pub fn rfactor<'p>(kernel: &mut Kernel<'p>, id: NodeId, parts: &[Part<'p>], scope: Scope) {
     note_reordered(kernel, id, parts);
     let restarts = parts.iter().filter(|it| it.has_start && !it.op.is_extreme());
-    let restart = |it: &Part| {
-        it.place.set(kernel.builtin(Builtin::Identity(it.op.clone()), it.place.expr.ty.clone()))
-    };
+    let restart = |it: &Part| it.place.set(identity(kernel, &it.op, &it.place.expr.ty));
     let restarts: Vec<_> = restarts.map(restart).collect();
     let is_helper = kernel.place_in(scope)[0].op(BinaryOp::Ne, 0);
     let before = Vec::from_iter((!restarts.is_empty()).then(|| is_helper.guard(restarts)));
@@ -35,6 +33,14 @@ pub fn rfactor<'p>(kernel: &mut Kernel<'p>, id: NodeId, parts: &[Part<'p>], scop
     let build = kernel.build;
     kernel.replace(id, |it| build.block([&before[..], &[it], &after].concat()));
     kernel.record("rfactor");
+}
+
+/// What a part of an inner loop's result starts from.
+pub(super) fn identity<'p>(kernel: &mut Kernel<'p>, op: &ReductionOp, ty: &Type) -> Term<'p> {
+    match op {
+        ReductionOp::Add => kernel.term(&kernel.build.nothing_added(ty)),
+        _ => kernel.builtin(Builtin::Identity(op.clone()), ty.clone()),
+    }
 }
 
 /// The same for an extreme and its first place. Of the threads that have found it, the lowest place counts.
