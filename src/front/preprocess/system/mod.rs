@@ -53,7 +53,10 @@ pub fn header(name: &str) -> Option<(&'static str, Arc<Lexed>)> {
 pub fn model(name: &str, language: Language) -> Option<&'static str> {
     static MODELS: LazyLock<MacroTable> =
         LazyLock::new(|| MacroTable::parse(include_str!("models.h")));
-    if (name, language) == ("NULL", Language::Cxx) { Some(" __null") } else { MODELS.body(name) }
+    match (name, language) {
+        ("NULL", Language::Cxx) => Some(" __null"),
+        _ => MODELS.body(name).filter(|it| language == Language::C || !it.contains("__omp2gpu_")),
+    }
 }
 
 /// Whether the built-in header is read even where the system has its own.

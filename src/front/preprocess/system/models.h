@@ -25,3 +25,14 @@
 #define SIG_DFL ((void (*)(int))0)
 #define SIG_IGN ((void (*)(int))1)
 #define SIG_ERR ((void (*)(int))-1)
+
+/* For C, whose sets of descriptors and of processors have no members here. */
+#define FD_ZERO(set) __omp2gpu_use_set(set, 0)
+#define FD_SET(member,set) __omp2gpu_use_set(set, member)
+#define FD_CLR(member,set) __omp2gpu_use_set(set, member)
+#define FD_ISSET(member,set) __omp2gpu_use_set(set, member)
+#define CPU_ZERO(set) __omp2gpu_use_set(set, 0)
+#define CPU_SET(member,set) __omp2gpu_use_set(set, member)
+#define CPU_CLR(member,set) __omp2gpu_use_set(set, member)
+#define CPU_ISSET(member,set) __omp2gpu_use_set(set, member)
+#define CPU_COUNT(set) __omp2gpu_use_set(set, 0)

@@ -9,6 +9,7 @@ typedef __pthread_mutex_t pthread_mutex_t;
 typedef __pthread_cond_t pthread_cond_t;
 typedef __pthread_attr_t pthread_attr_t;
 typedef __cpu_set_t cpu_set_t;
+typedef __fd_set fd_set;
 typedef __DIR DIR;
 
 struct timeval { long tv_sec, tv_usec; };
@@ -45,6 +46,11 @@ long sysconf(int);
 int fork(void), wait(int *), waitpid(pid_t, int *, int);
 int getpid(void), getppid(void), sched_yield(void), sched_getcpu(void);
 void _exit(int);
+int __omp2gpu_use_set(const void *, long);
+int sched_getaffinity(pid_t, size_t, cpu_set_t *), sched_setaffinity(pid_t, size_t, const cpu_set_t *);
+int select(int, fd_set *, fd_set *, fd_set *, struct timeval *);
+struct pollfd { int fd; short events, revents; };
+int poll(struct pollfd *, unsigned long, int);
 
 extern char *optarg, **environ;
 extern int optind, opterr, optopt;
