@@ -100,7 +100,11 @@ void omp2gpu_read_ahead(omp2gpu_block *block, int access, const omp2gpu_shape *s
     misses->scattered += !continues;
     long unit = window_bytes(misses->score);
     unit = continues ? unit : omp2gpu_min(unit, LARGEST_SCATTERED_WINDOW);
-    unit = is_better_whole(block, misses) ? 1L << LAST_WINDOW_BITS : unit;
+    if (is_better_whole(block, misses)) {
+        /* Whatever is marked as written must go back, and scattered writes often keep to one part. */
+        omp2gpu_block_host_access(block, OMP2GPU_READ, OMP2GPU_ONLY(block->node.span), site);
+        unit = omp2gpu_max(unit, LARGEST_SCATTERED_WINDOW);
+    }
     misses->last = (omp2gpu_span){place.low / unit * unit, omp2gpu_round_up(place.high, unit)};
     if (unit == 1 || unit < shape->pitch) {
         return;
