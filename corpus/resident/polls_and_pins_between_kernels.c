@@ -1,4 +1,5 @@
 /* Asking about descriptors and processors uses no array, and makes no function an entry point.
+ * Nor does an intrinsic.
  * launches: 20
  * to-device: 0
  * to-host: 8
@@ -9,6 +10,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/select.h>
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
 
 void fill(double *a, int n, int step)
 {
@@ -23,6 +27,9 @@ static int is_undisturbed(void)
     cpu_set_t cores;
     struct timeval now = {0, 0};
     struct pollfd none = {-1, POLLIN, 0};
+#ifdef __SSE2__
+    now.tv_usec = _mm_cvtsi128_si32(_mm_setzero_si128());
+#endif
     FD_ZERO(&ready);
     CPU_ZERO(&cores);
     sched_getaffinity(0, sizeof cores, &cores);

@@ -33,7 +33,14 @@ impl Typer<'_, '_> {
                 self.call_value(callee, args, extent)
             }
             Some(function) => self.opaque_overload(function, args, extent),
-            None => self.opaque_call(format!("the undeclared function `{name}`"), args, extent),
+            None => {
+                let mut call =
+                    self.opaque_call(format!("the undeclared function `{name}`"), args, extent);
+                if let ExprKind::Opaque(opaque, _) = &mut call.kind {
+                    opaque.calls_unknown = !is_intrinsic(name);
+                }
+                call
+            }
         }
     }
 
@@ -192,4 +199,11 @@ impl Typer<'_, '_> {
             }
         }
     }
+}
+
+/// It stands for an instruction, and so runs no code that could name the program's own.
+fn is_intrinsic(name: &str) -> bool {
+    ["_mm_", "_mm256_", "_mm512_", "__builtin_ia32_", "__builtin_cpu_"]
+        .iter()
+        .any(|it| name.starts_with(it))
 }
