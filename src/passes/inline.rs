@@ -91,7 +91,11 @@ impl<'a> Call<'a> {
         } else {
             reads(whole) && target.is_none_or(reads)
         };
-        let fits = callee.params.len() == args.len() && !cx.facts.calls.is_recursive(function);
+        // A copy inside an argument would use the parameters that the earlier arguments have set.
+        let in_arguments = Effects::of(cx.facts, &args.iter().map(Node::Expr).collect::<Vec<_>>());
+        let fits = callee.params.len() == args.len()
+            && !cx.facts.calls.is_recursive(function)
+            && !in_arguments.callees.contains(&function);
         (is_in_any_order
             && fits
             && is_plain(cx, callee)
@@ -284,6 +288,12 @@ mod tests {
                 dot_result = s;
             c[i] = dot_result;
         ");
+    }
+
+    #[test]
+    fn a_call_within_its_own_arguments_stays() {
+        let code = "for (int i = 0; i < n; i++) c[i] = dot(dot(n, a, a), a + i, b);";
+        assert_eq!(refusal(&LOOPS, DOT, code), "no call stands where its callee's body could");
     }
 
     #[test]

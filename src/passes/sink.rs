@@ -4,6 +4,7 @@
 use itertools::Itertools;
 
 use super::algebra::Algebra;
+use super::increments::is_straight;
 use super::shape::{inner_code, split_declarations};
 use super::{Context, Pass, Rewritten, require};
 use crate::analysis::effects::is_pure;
@@ -52,7 +53,7 @@ fn take(cx: &Context, nest: &Stmt, stmts: &mut [Stmt]) -> Option<Stmt> {
     let (build, passed) = (cx.build, cx.build.block(others.to_vec()));
     let (var, value) = first.as_assignment().map(|(var, value)| (var, value.clone()))?;
     let is_movable = cx.is_local_scalar(var, nest)
-        && !passed.jumps_out()
+        && is_straight(&passed)
         && !Node::Expr(&value).any_expr(|it| it.as_var() == Some(var))
         && is_pure(cx.program, &value)
         && Algebra::new(cx, &passed).is_unchanged(&value);

@@ -57,7 +57,7 @@ fn a_sum_in_memory_is_promoted_and_factored() {
     });
     insta::assert_snapshot!(text, @r"
     for (i32 i = 1; i < n; i++)
-        f64 sum = $Identity(Add);
+        f64 sum = -0.0;
         i32 loop_runs = 0 < m;
         for (i32 j = 0; j < m; j++) // grid(x)
             sum += a[(i * m) + j];
