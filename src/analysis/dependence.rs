@@ -15,6 +15,7 @@ use super::symbolic::{Access, Address, LoopId, Trace};
 use crate::ir::BinaryOp;
 
 const LEAST_PLAUSIBLE_SIZE: i128 = 8;
+const HEAVIEST_TO_SPLIT: usize = 40;
 const LONGEST_MEMBER: i128 = 32;
 /// Half of the values of a 32-bit subscript.
 const HALF_TURN: i128 = 1 << 31;
@@ -397,7 +398,7 @@ fn is_plausible(condition: &Poly, trusts_pitches: bool) -> bool {
     if let Some(both) = cases(condition, [Op::Max, Op::Min]) {
         return both.iter().all(holds);
     }
-    if let Some(either) = cases(condition, [Op::Min, Op::Max]) {
+    if let Some(either) = either_case(condition) {
         return either.iter().any(holds);
     }
     let top = condition.partition(|atoms, _| atoms.len() == condition.degree()).0;
@@ -412,8 +413,12 @@ fn is_plausible(condition: &Poly, trusts_pitches: bool) -> bool {
 
 /// Whether it is never negative. Where it subtracts a minimum or adds a maximum, one operand can show that.
 fn is_natural(value: &Poly) -> bool {
-    sign(value) == Some(true)
-        || cases(value, [Op::Min, Op::Max]).is_some_and(|it| it.iter().any(is_natural))
+    sign(value) == Some(true) || either_case(value).is_some_and(|it| it.iter().any(is_natural))
+}
+
+/// Two values of which it is the greater. Each extreme doubles the cases, so a large value has none.
+fn either_case(value: &Poly) -> Option<[Poly; 2]> {
+    cases(value, [Op::Min, Op::Max]).filter(|_| value.weight() <= HEAVIEST_TO_SPLIT)
 }
 
 /// The value with each operand in the place of a term that is such an extreme.
