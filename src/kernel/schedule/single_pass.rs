@@ -9,12 +9,15 @@ use itertools::Itertools;
 use super::cost::Faster;
 use super::{Mapper, Mapping, Recipe, TINY_TRIPS};
 use crate::analysis::canonical::Canonical;
+use crate::analysis::poly::Poly;
 use crate::ir::Node;
 use crate::kernel::caches::Caches;
 use crate::kernel::ir::Axis;
 use crate::passes::device::batch::drop_stride;
 
 const LONG_BODY: i128 = 64;
+/// Fewer all run at once, whatever registers they take.
+const FEW_POINTS: i128 = 1 << 15;
 
 impl<'p> Mapper<'_, 'p> {
     pub(super) fn in_one_pass(&self, plain: &Mapping<'p>, caches: &Caches) -> Option<Mapping<'p>> {
@@ -43,6 +46,7 @@ impl<'p> Mapper<'_, 'p> {
             threads.count = self.trips_of(stmt)?.clone();
             drop_stride(&mut mapping.kernel, stmt.id, threads.axis, threads.axis == Axis::X);
         }
-        Some(mapping)
+        let points = mapping.threads.iter().fold(Poly::constant(1), |all, it| &all * &it.count);
+        points.as_constant().is_none_or(|it| it >= FEW_POINTS).then_some(mapping)
     }
 }
