@@ -34,7 +34,8 @@ impl LogSize {
 
 pub fn measure(nest: &Nest, memory: &Memory) -> LogSize {
     let last_words = last_words(nest);
-    let per_thread = memory.roles.doubtful_starts(nest).len();
+    let per_thread = memory.roles.doubtful_starts(nest).len()
+        + memory.atomics.values().filter(|it| it.may_tie).count();
     let width = if per_thread > 0 { HEADER } else { 0 };
     let mut size = LogSize { per_thread, width, ..LogSize::default() };
     for call in memory

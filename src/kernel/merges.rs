@@ -38,6 +38,8 @@ pub struct Atomic<'p> {
     pub is_ordered: bool,
     /// A loop around it waits for no other thread.
     pub is_lock_free: bool,
+    /// It stands for a thread's own minimum or maximum, whose order would choose between 0.0 and -0.0.
+    pub may_tie: bool,
     /// Code that is tried on a copy of the target, until no other thread has come between.
     pub replayed: Option<&'p Stmt>,
 }
@@ -51,6 +53,7 @@ impl<'p> Atomic<'p> {
             is_ordered: false,
             replayed: None,
             is_lock_free: false,
+            may_tie: false,
         }
     }
 
@@ -82,6 +85,7 @@ impl<'p> Atomic<'p> {
             is_ordered: false,
             replayed: Some(body),
             is_lock_free: false,
+            may_tie: false,
         })
     }
 }
@@ -358,6 +362,7 @@ fn atomic<'p>(program: &Program, construct: &Construct, body: &'p Stmt) -> Optio
                 is_ordered: false,
                 replayed: None,
                 is_lock_free: false,
+                may_tie: false,
             });
         }
         [only] if has(AtomicClause::Write) => (replacement(only)?, None),

@@ -92,7 +92,7 @@ void omp2gpu_log_collect(omp2gpu_launch *launch) {
     }
     if (count > 0 && !launch->declined && !fetch_records(count)) {
         omp2gpu_decline(launch, "its recursion went too deep for a kernel, an array, a vector or a row was too long, "
-                                "or a reduction's initialiser is not neutral");
+                                "a reduction's initialiser is not neutral, or an extreme met -0.0");
     }
     if (count > 0 && (launch->declined || launch->verified)) {
         drop_pending();

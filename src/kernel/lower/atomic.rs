@@ -54,8 +54,11 @@ impl Lowerer<'_, '_> {
             None => address.cast(Ty::Volatile(Box::new(target)).pointer_in(space)).deref(),
             Some(update) => {
                 let operand = self.ty(&update.in_type, Space::Global, span)?;
-                let given =
+                let mut given =
                     update.operand.map_or(Ok(Expr::int(1)), |operand| self.expr(operand))?;
+                if atomic.may_tie {
+                    given = self.without_negative_zero(given, [&operand, &target], &mut stmts)?;
+                }
                 let operation = Operation {
                     combine: update.combine,
                     target,
@@ -66,13 +69,18 @@ impl Lowerer<'_, '_> {
                 if let Some(at) =
                     self.caches.sums.iter().position(|cache| cache.targets.contains(&place.id))
                 {
-                    return self.through_cache(at, address, &mut |this, address, space| {
-                        Stmt::Expr(this.call_atomic(
-                            &Operation { space, ..operation.clone() },
-                            address,
-                            given.clone(),
-                        ))
-                    });
+                    stmts.extend(self.through_cache(
+                        at,
+                        address,
+                        &mut |this, address, space| {
+                            Stmt::Expr(this.call_atomic(
+                                &Operation { space, ..operation.clone() },
+                                address,
+                                given.clone(),
+                            ))
+                        },
+                    )?);
+                    return Ok(as_one(stmts));
                 }
                 match atomic.capture {
                     Some((_, true)) => self.value_after(&operation, address, given, &mut stmts),
@@ -87,8 +95,24 @@ impl Lowerer<'_, '_> {
             Some((into, _)) => self.expr(into)?.set(value),
             None => Stmt::Expr(value),
         });
-        let stmts = self.fenced(atomic, stmts);
-        Ok(if stmts.len() > 1 { vec![Stmt::Block(stmts)] } else { stmts })
+        Ok(as_one(self.fenced(atomic, stmts)))
+    }
+
+    /// Leaves the run to the CPU if an operand would be stored as -0.0.
+    fn without_negative_zero(
+        &mut self,
+        given: Expr,
+        [operand, target]: [&Ty; 2],
+        stmts: &mut Vec<Stmt>,
+    ) -> Lowered<Expr> {
+        let name = self.builder.temporary("candidate");
+        let stored = Expr::name(&name).cast(target.clone()).cast(Ty::Double);
+        let bits = Expr::Call(prelude::TO_BITS[1].into(), vec![stored]);
+        let sign = Expr::int(1).cast(Ty::ULONG).op(BinaryOp::Shl, Expr::int(63));
+        stmts.push(Stmt::declare(&name, operand.clone(), Some(given)));
+        stmts.push(Stmt::comment("Only the order of the iterations tells -0.0 from 0.0."));
+        stmts.push(Stmt::when(bits.op(BinaryOp::Eq, sign), self.give_up()?));
+        Ok(Expr::Name(name))
     }
 
     fn fenced(&mut self, atomic: &Atomic, stmts: Vec<Stmt>) -> Vec<Stmt> {
@@ -321,4 +345,8 @@ impl Operation {
         body.push(Stmt::For { init: None, test: None, next: None, body: attempt });
         body
     }
+}
+
+fn as_one(stmts: Vec<Stmt>) -> Vec<Stmt> {
+    if stmts.len() > 1 { vec![Stmt::Block(stmts)] } else { stmts }
 }

@@ -8,6 +8,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::copies::{owner_for, whole};
 use super::{Buffer, Copy, Memory, Size, Start};
 use crate::analysis::effects::{declared_in, only_reads};
+use crate::analysis::extremes::kept_zero;
 use crate::analysis::footprint::Mode;
 use crate::analysis::idioms::{self, Combine, Update, same};
 use crate::analysis::partials::are_alike;
@@ -40,10 +41,21 @@ impl<'a, 'p> Memory<'a, 'p> {
     }
 
     pub(super) fn make_atomic(&mut self, index: usize, accumulations: &Accumulations<'p>) {
+        let (nest, has_order) = (self.nest, self.reduced_section(&self.buffers[index]).is_none());
+        let may_tie = |id: NodeId| {
+            nest.all_code().any(|code| {
+                let mut own = idioms::accumulations(nest.program, code);
+                own.retain(|(node, _)| node.id() == id);
+                kept_zero(nest.facts, code, &own).is_some()
+            })
+        };
         let buffer = &mut self.buffers[index];
         for (stmt, update) in buffer.accesses.iter().filter_map(|it| accumulations.get(&it.expr.id))
         {
-            self.atomics.entry(*stmt).or_insert_with(|| Atomic::of_update(update.clone()));
+            self.atomics.entry(*stmt).or_insert_with(|| Atomic {
+                may_tie: has_order && !update.target.ty.is_integer() && may_tie(*stmt),
+                ..Atomic::of_update(update.clone())
+            });
         }
         buffer.usages.iter_mut().for_each(|usage| usage.mode = usage.mode.min(Mode::Write));
     }
