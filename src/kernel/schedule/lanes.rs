@@ -255,7 +255,15 @@ impl<'p> Mapper<'_, 'p> {
         (!is_plane || self.longest(level).is_none()).then_some(())?;
         // Packed rows lie side by side, whatever else each row reads once.
         let is_packed = matches!(length, RowLength::Packed(..));
-        let walks_rows = if is_packed { Ordering::Greater } else { along.len().cmp(&across) };
+        // A row that all of the last level's iterations read alike reaches a warp in one load anyway.
+        let last = self.ids(&outer.last()?.loops);
+        let is_broadcast = outer.len() > 1
+            && along.iter().all(|(_, access)| super::step_of(access, &last) == Some(0));
+        let walks_rows = match along.len().cmp(&across) {
+            _ if is_packed => Ordering::Greater,
+            Ordering::Greater if is_broadcast => Ordering::Equal,
+            order @ (Ordering::Less | Ordering::Equal | Ordering::Greater) => order,
+        };
         Some(Lanes { length, shares_all_data, walks_rows })
     }
 
