@@ -36,6 +36,19 @@ static void eliminate(int n, double *m)
     }
 }
 
+static double lower[N][N];
+
+static void fill_column(int k)
+{
+#pragma omp parallel for schedule(static, 10)
+    for (int i = k + 1; i < N; i++) {
+        double sum = 1;
+        for (int s = 0; s < k; s++)
+            sum += lower[i][s];
+        lower[i][k] = sum + i;
+    }
+}
+
 int main(void)
 {
     omp_set_num_threads(4);
@@ -49,9 +62,11 @@ int main(void)
     for (int i = 0; i < N * N; i++)
         matrix[i] = i % (N + 1) == 0 ? 500 : i % 13;
     eliminate(N, matrix);
+    for (int k = 0; k < 4; k++)
+        fill_column(k);
 
     long sum = 0;
     for (int i = 0; i < N; i++)
         sum = (3 * sum + lists[i * 40 + lengths[i] / 2] + marks[8 * i + 2]) % 1000003;
-    printf("%ld %d %.6f\n", sum, notes.has_long_list, matrix[N * N - 2]);
+    printf("%ld %d %.6f\n", sum, notes.has_long_list, matrix[N * N - 2] + lower[9][3]);
 }

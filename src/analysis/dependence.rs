@@ -139,7 +139,11 @@ impl Level<'_, '_> {
                 other => proofs.extend(other),
             }
         }
-        proofs.into_iter().min_by_key(|conditions| doubt(conditions))
+        // A condition that holds only for a single iteration looks simple, and nearly always fails.
+        let is_idle = |need: &Poly| {
+            first.trips.iter().any(|trips| (need + trips).as_constant().is_some_and(|it| it <= 1))
+        };
+        proofs.into_iter().min_by_key(|needs| (needs.iter().any(is_idle), doubt(needs)))
     }
 
     /// Adjacent rows of a red-black sweep. They can meet only in iterations that are one apart, and
