@@ -25,8 +25,6 @@ static pthread_mutex_t handlers_mutex = PTHREAD_MUTEX_INITIALIZER;
 static early_handler *latest_handler;
 static bool driver_is_registered;
 
-atomic_bool omp2gpu_has_late_kernels;
-
 static void *wait_for_device(void *unused) {
     omp2gpu_wait();
     return unused;
@@ -60,30 +58,16 @@ static void run_early_handlers(void *unused) {
     }
 }
 
-/* A driver would wait for kernels that the program has given up, which end with the process anyway. */
-static void run_unless_blocked(void *noted) {
-    if (!omp2gpu_has_late_kernels) {
-        run_once(noted);
-    }
-}
-
-static early_handler *noted(handler function, void *argument, early_handler *earlier) {
-    early_handler *early = omp2gpu_new(sizeof *early);
-    *early = (early_handler){function, argument, earlier};
-    return early;
-}
-
 /* atexit and the destructors of C++'s static objects both come here. */
 int __wrap___cxa_atexit(handler function, void *argument, void *library) {
-    if (omp2gpu_is_child) {
+    if (omp2gpu_depth || omp2gpu_is_child) {
         return __real___cxa_atexit(function, argument, library);
-    }
-    if (omp2gpu_depth) {
-        return __real___cxa_atexit(run_unless_blocked, noted(function, argument, NULL), library);
     }
     pthread_mutex_lock(&handlers_mutex);
     if (!driver_is_registered) {
-        argument = latest_handler = noted(function, argument, latest_handler);
+        early_handler *early = omp2gpu_new(sizeof *early);
+        *early = (early_handler){function, argument, latest_handler};
+        argument = latest_handler = early;
         function = run_once;
     }
     int error = __real___cxa_atexit(function, argument, library);

@@ -6,9 +6,6 @@
 
 #include "../base/support.h"
 
-/* Set while kernels run whose results nobody wants. The program then ends without them. */
-extern atomic_bool omp2gpu_has_late_kernels;
-
 /* An exit handler that waits for the driver. */
 void omp2gpu_settle(void *unused);
 

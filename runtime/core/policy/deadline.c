@@ -13,7 +13,6 @@
 #include "../coherence/profile.h"
 #include "../coherence/slab.h"
 #include "../coherence/staging.h"
-#include "../launch/exit.h"
 #include "estimate.h"
 #include "timing.h"
 
@@ -107,7 +106,7 @@ void omp2gpu_deadline_await(omp2gpu_launch *launch) {
     note_pace(omp2gpu_seconds() - started);
     if (timed.is_late) {
         omp2gpu_decline(launch, NULL);
-        launch->is_late = omp2gpu_pool_keeps_all = omp2gpu_has_late_kernels = true;
+        launch->is_late = omp2gpu_pool_keeps_all = true;
         omp2gpu_device_is_busy = false;
     }
 }
@@ -115,7 +114,7 @@ void omp2gpu_deadline_await(omp2gpu_launch *launch) {
 /* Its time is the last at which it was seen running, so a loop is never blamed for more. */
 bool omp2gpu_device_is_blocked(void) {
     if (timed.is_late && omp2gpu_device_has_passed(FENCE)) {
-        timed.is_late = omp2gpu_pool_keeps_all = omp2gpu_has_late_kernels = false;
+        timed.is_late = omp2gpu_pool_keeps_all = false;
     } else if (timed.is_late) {
         note_pace(omp2gpu_seconds() - started);
     }

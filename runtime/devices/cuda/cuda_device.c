@@ -27,10 +27,6 @@ static double expected_work;
 static cudaEvent_t fences[OMP2GPU_FENCES];
 static atomic_bool library_is_constructed;
 
-/* nvcc's code unloads its kernels at exit, when the driver is gone as a rule. The runtime runs such
- * handlers earlier, where that would take time and wait for kernels that have been given up. */
-void __wrap___cudaUnregisterFatBinary(void **kernels) { (void)kernels; }
-
 /* The error is also cleared, so that the program's own CUDA calls do not find it. */
 const char *omp2gpu_cuda_failure(const char *call, cudaError_t error) {
     if (error == cudaSuccess) {
