@@ -120,6 +120,7 @@ static void read_settings(void) {
     const char *policy = variable("OMP_WAIT_POLICY");
     settings.waits_passively = policy && strcasecmp(policy, "passive") == 0;
     settings.cache_folder = cache_folder();
+    settings.is_cache_chosen = variable("OMP2GPU_CACHE") != NULL;
     settings.rank = first_number(ranks);
     settings.local_rank = first_number(local_ranks);
 }

@@ -23,6 +23,8 @@ typedef struct {
     long pinned_choice;
     /* Null when unset, or for the cache when it is off. */
     const char *device, *stats_file, *trace_file, *cache_folder;
+    /* The user has named that folder. */
+    bool is_cache_chosen;
     /* OMP2GPU_DEVICE as a number, or -1. */
     long device_index;
     /* This process among those of its MPI job, and of its node. Both are 0 without MPI. */

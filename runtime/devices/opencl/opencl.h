@@ -15,7 +15,7 @@ typedef struct {
     cl_device_id device;
     cl_context context;
     cl_command_queue queue;
-    bool is_gpu, is_nvidia;
+    bool is_gpu, is_nvidia, is_pocl;
     /* What every build is given. */
     char options[256];
 } omp2gpu_opencl_state;

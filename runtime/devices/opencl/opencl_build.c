@@ -18,7 +18,8 @@ const char *omp2gpu_opencl_build(omp2gpu_opencl_unit unit, cl_program *program) 
         return NULL;
     }
     OMP2GPU_TRY(compile(unit, program));
-    if (folder) {
+    /* PoCL has a cache of its own, and for a binary it would compile the kernels that never run too. */
+    if (folder && (!omp2gpu_opencl.is_pocl || omp2gpu_settings()->is_cache_chosen)) {
         omp2gpu_bytes key = key_for(unit);
         store_binary(folder, &key, *program);
         omp2gpu_delete(key.at);

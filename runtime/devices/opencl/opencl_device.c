@@ -133,6 +133,7 @@ const char *omp2gpu_device_open(omp2gpu_device_facts *facts) {
                        can_round ? " -cl-fp32-correctly-rounded-divide-sqrt" : "", vendor_option());
     OMP2GPU_TRY(omp2gpu_opencl_query_warp(&facts->warp));
     options += sprintf(options, " -DOMP2GPU_WARP=%d%s", facts->warp, facts->is_gpu ? "" : " -DOMP2GPU_CPU");
+    omp2gpu_opencl.is_pocl = !facts->is_gpu && is_coherent();
     omp2gpu_opencl.is_nvidia = strstr(vendor_option(), "NVIDIA");
     if (omp2gpu_opencl.is_nvidia) {
         sprintf(options, " -DOMP2GPU_NVIDIA_ARCH=%u", nvidia_architecture());
