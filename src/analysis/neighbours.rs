@@ -4,7 +4,7 @@
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
-use super::effects::assigned_in;
+use super::effects::{Effects, assigned_in};
 use super::facts::Facts;
 use super::sites::{Arrival, Site};
 use crate::ir::*;
@@ -127,26 +127,45 @@ impl<'p> Sequence<'p> {
     }
 }
 
-/// The variables that some thread of a team may still be setting while its first thread goes on. A
-/// launcher's arguments are read before the team has met.
-pub fn set_without_barrier(program: &Program) -> FxHashSet<VarId> {
-    fn visit(node: Node, is_racing: bool, found: &mut FxHashSet<VarId>) {
-        use LeafKind::{For, Master, Single};
-        let construct = if let Node::Stmt(stmt) = node { stmt.as_construct() } else { None };
-        let is_awaited = |it: &Construct| {
-            let has_barrier = !it.clauses().any(|it| matches!(it, Clause::Nowait));
-            it.has(Master) || ((it.has(For) || it.has(Single)) && has_barrier)
-        };
-        match node {
-            _ if construct.is_some_and(is_awaited) => {}
-            Node::Expr(_) => found.extend(is_racing.then(|| assigned_in(node)).unwrap_or_default()),
-            Node::Stmt(_) => {
-                node.each_child(&mut |it| visit(it, is_racing || construct.is_some(), found))
-            }
+/// What some thread of a team may still be setting while its first thread goes on. A launcher's
+/// arguments are read before the team has met.
+pub struct SetWithoutBarrier {
+    by_name: FxHashSet<VarId>,
+    effects: Effects,
+}
+
+impl SetWithoutBarrier {
+    pub fn new(facts: &Facts) -> Self {
+        let (program, mut racing) = (facts.program, Vec::new());
+        for definition in program.functions.iter().flat_map(|it| &it.definition) {
+            find_racing(Node::Stmt(&definition.body), false, &mut racing);
+        }
+        let effects = Effects::of(facts, &racing);
+        for definition in effects.callees.iter().flat_map(|it| &program[*it].definition) {
+            find_racing(Node::Stmt(&definition.body), true, &mut racing);
+        }
+        SetWithoutBarrier { by_name: racing.into_iter().flat_map(assigned_in).collect(), effects }
+    }
+
+    pub fn includes(&self, facts: &Facts, var: VarId) -> bool {
+        self.by_name.contains(&var) || self.effects.may_write_through_pointer(facts, var)
+    }
+}
+
+fn find_racing<'p>(node: Node<'p>, is_racing: bool, found: &mut Vec<Node<'p>>) {
+    use LeafKind::{For, Master, Parallel, Single};
+    let construct = if let Node::Stmt(stmt) = node { stmt.as_construct() } else { None };
+    let is_awaited = |it: &Construct| {
+        let has_barrier = !it.clauses().any(|it| matches!(it, Clause::Nowait));
+        it.has(Master) || ((it.has(For) || it.has(Single)) && has_barrier)
+    };
+    match node {
+        // The barriers of a nested team hold back no other thread of the outer one.
+        _ if is_racing && construct.is_some_and(|it| it.has(Parallel)) => found.push(node),
+        _ if construct.is_some_and(is_awaited) => {}
+        Node::Expr(_) => found.extend(is_racing.then_some(node)),
+        Node::Stmt(_) => {
+            node.each_child(&mut |it| find_racing(it, is_racing || construct.is_some(), found))
         }
     }
-    let mut found = FxHashSet::default();
-    let definitions = program.functions.iter().flat_map(|it| &it.definition);
-    definitions.for_each(|it| visit(Node::Stmt(&it.body), false, &mut found));
-    found
 }

@@ -46,8 +46,10 @@ pub(super) fn propagate_copies(cx: &Context, gathered: &mut Gathered) {
     Node::Stmt(&whole).each_stmt(|stmt| {
         let Some((local, value)) = stmt.as_assignment() else { return };
         let stays = |var: &VarId| {
-            !(effects.assigned.contains(var) || effects.may_write_through_pointer(cx.facts, *var))
-                && !(cx.program[*var].is_volatile || gathered.locals.contains(var))
+            !(effects.assigned.contains(var)
+                || effects.may_write_through_pointer(cx.facts, *var)
+                || cx.program[*var].is_volatile
+                || gathered.locals.contains(var))
         };
         let is_lent = || Node::Stmt(&whole).any_expr(|it| lent_scalar(it) == Some(local));
         let is_set_once = gathered.locals.contains(&local)

@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::OnceLock;
 
 use itertools::Itertools;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
 use super::super::loops::{Context, Decision};
 use crate::analysis::idioms::mentions;
@@ -34,7 +34,7 @@ pub struct Group<'p> {
 /// The planned loops that may take part, by their constructs.
 pub struct Members<'a, 'p> {
     loops: FxHashMap<NodeId, Member<'a, 'p>>,
-    set_without_barrier: OnceLock<FxHashSet<VarId>>,
+    set_without_barrier: OnceLock<neighbours::SetWithoutBarrier>,
 }
 
 struct Member<'a, 'p> {
@@ -174,8 +174,8 @@ impl<'p> Context<'_, 'p> {
                 && first.is_none_or(|it| mentions(it, *var) == 0)
                 && members
                     .set_without_barrier
-                    .get_or_init(|| neighbours::set_without_barrier(program))
-                    .contains(var)
+                    .get_or_init(|| neighbours::SetWithoutBarrier::new(self.planner.facts))
+                    .includes(self.planner.facts, *var)
         };
         site.arrival() == Arrival::Team && fusion.inputs().iter().any(is_early)
     }
