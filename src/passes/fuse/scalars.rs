@@ -109,6 +109,10 @@ pub(super) fn separate(cx: &Context, gathered: &Gathered) -> Checked<(Stmt, Scal
     let is_callee = |it: &Expr| matches!(it.kind, ExprKind::Function(_));
     let reads_memory = Node::Stmt(&epilogue).any_expr(|it| !is_plain(it) && !is_callee(it));
     require(!reads_memory, "what follows a sum reads memory")?;
+    let effects = Effects::of(cx.facts, &[Node::Stmt(&loops)]);
+    let is_stored =
+        |it: &Expr| it.as_var().is_some_and(|var| effects.may_write_through_pointer(cx.facts, var));
+    require(!Node::Stmt(&epilogue).any_expr(is_stored), "the loops may set what follows them")?;
     let values = make_own(cx, &mut epilogue, &gathered.locals, &results);
     let result =
         |(var, value)| ScalarResult { var, value, delivery: Delivery::Now, is_kept: false };

@@ -7,7 +7,6 @@ use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use super::super::loops::{Context, Decision};
-use crate::analysis::idioms::mentions;
 use crate::analysis::neighbours::{self, Sequence};
 use crate::analysis::pointers::ObjectSet;
 use crate::analysis::sites::{Arrival, Site};
@@ -167,11 +166,9 @@ impl<'p> Context<'_, 'p> {
     /// Whether a team's launcher would take a value that only a barrier among its loops makes safe.
     fn reads_too_early(&self, fusion: &Fusion, members: &Members) -> bool {
         let (program, site) = (self.planner.facts.program, &fusion.site);
-        let first = members.loops.get(&fusion.members[0]).map(|it| it.decision.written.stmt);
         let is_early = |var: &VarId| {
             program[*var].ty.is_scalar()
                 && !site.is_thread_owned(program, *var)
-                && first.is_none_or(|it| mentions(it, *var) == 0)
                 && members
                     .set_without_barrier
                     .get_or_init(|| neighbours::SetWithoutBarrier::new(self.planner.facts))

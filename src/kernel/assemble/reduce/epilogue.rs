@@ -10,6 +10,7 @@ use crate::kernel::ir::{Expr, Passing, Space, Stmt, Ty, prelude};
 use crate::kernel::lower::Symbol;
 use crate::kernel::numbers::Numbers;
 use crate::kernel::plan::{Arg, Input, Scratch, ScratchSize, Source, Tests};
+use crate::kernel::roles::Role;
 
 impl Assembler<'_, '_> {
     /// For a loop that takes several launches, none of which would run an epilogue just once.
@@ -108,6 +109,13 @@ impl Assembler<'_, '_> {
         stores: &[(String, VarId)],
         parts: &mut Parts,
     ) -> Assembled<Vec<Stmt>> {
+        let is_in_memory = |it: &sema::Expr| {
+            it.as_var()
+                .is_some_and(|var| matches!(self.lowerer.roles.role(var), Some(Role::Memory)))
+        };
+        if sema::Node::Stmt(code).any_expr(is_in_memory) {
+            return Err(refuse(&codes::UNSUPPORTED, code.span(), "its epilogue reads memory"));
+        }
         let mut stmts = self.lowerer.block(code)?;
         for (handle, value) in stores {
             stmts.push(Expr::name(handle).deref().set(self.lowerer.variable(*value)?));
