@@ -147,7 +147,10 @@ impl Assembler<'_, '_> {
     }
 
     pub(super) fn add_input(&mut self, input: Input) -> String {
-        if self.inputs.iter().all(|other| other.name != input.name) {
+        // A scalar that may be on the device has no value here, so a plan that lists one is refused.
+        let pending = &self.lowerer.nest.site.scalars().pending;
+        let is_pending = matches!(&input.source, Source::Value(var) if pending.contains(var));
+        if is_pending || self.inputs.iter().all(|other| other.name != input.name) {
             self.inputs.push(input.clone());
         }
         input.name
