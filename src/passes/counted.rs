@@ -52,11 +52,12 @@ fn counted(cx: &Context, nest: &Stmt, stmt: &Stmt) -> Option<Vec<Stmt>> {
 fn countdown(cx: &Context, nest: &Stmt, stmt: &Stmt) -> Option<Vec<Stmt>> {
     let StmtKind::While { test, body } = &stmt.kind else { return None };
     let is_zero = |it: &Expr| matches!(it.without_implicit_casts().kind, ExprKind::Int(0));
-    let (relation, step) = match &test.without_implicit_casts().kind {
-        ExprKind::Binary(op @ (BinaryOp::Gt | BinaryOp::Ne), step, end) if is_zero(end) => {
-            (op.mirrored(), &**step)
-        }
-        _ => (BinaryOp::Ne, test),
+    let (relation, step) = if let ExprKind::Binary(op @ (BinaryOp::Gt | BinaryOp::Ne), step, end) =
+        &test.without_implicit_casts().kind
+    {
+        is_zero(end).then(|| (op.mirrored(), &**step))?
+    } else {
+        (BinaryOp::Ne, test)
     };
     let ExprKind::Step { target, by: -1, postfix: true } = &step.without_implicit_casts().kind
     else {
@@ -84,10 +85,9 @@ fn as_while<'s>(cx: &Context, stmt: &'s Stmt) -> Option<AsWhile<'s>> {
         (Vec::new(), test, &**body, Vec::new())
     } else {
         let StmtKind::For(header) = &stmt.kind else { return None };
-        let before = match &header.init.kind {
-            StmtKind::Expr(init) => each(init),
-            _ => vec![header.init.clone()],
-        };
+        let init = &header.init;
+        let before =
+            if let StmtKind::Expr(all) = &init.kind { each(all) } else { vec![init.clone()] };
         (before, header.test.as_ref()?, &header.body, header.next.iter().flat_map(each).collect())
     };
     is_straight(body).then(|| AsWhile { before, test, body: [body.as_list(), &next].concat() })

@@ -105,17 +105,16 @@ pub fn body_at(code: &Stmt, depth: usize) -> Option<&Stmt> {
 /// The innermost of `depth` perfectly nested loops, to change its body.
 pub fn inner_code(code: &mut Stmt, depth: usize) -> Result<&mut Stmt, Unproven> {
     let is_real = |it: &&mut Stmt| !matches!(it.kind, StmtKind::Empty);
-    let inner = match (depth, matches!(code.kind, StmtKind::For(_))) {
-        (1, true) => return Ok(code),
-        (_, true) => code.loop_body_mut().map(|it| (it, depth - 1)),
-        (_, false) => match &mut code.kind {
-            StmtKind::Block(stmts) => {
-                itertools::Itertools::exactly_one(stmts.iter_mut().filter(is_real))
-                    .ok()
-                    .map(|it| (it, depth))
-            }
-            _ => None,
-        },
+    let is_loop = matches!(code.kind, StmtKind::For(_));
+    let inner = if is_loop && depth == 1 {
+        return Ok(code);
+    } else if is_loop {
+        code.loop_body_mut().map(|it| (it, depth - 1))
+    } else if let StmtKind::Block(stmts) = &mut code.kind {
+        let only = itertools::Itertools::exactly_one(stmts.iter_mut().filter(is_real));
+        only.ok().map(|it| (it, depth))
+    } else {
+        None
     };
     let (inner, depth) = inner.ok_or(Unproven("the loops are not nested"))?;
     inner_code(inner, depth)

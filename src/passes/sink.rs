@@ -69,9 +69,10 @@ fn take(cx: &Context, nest: &Stmt, stmts: &mut [Stmt]) -> Option<Stmt> {
             Type::Int(IntType { signed: true, .. }) | Type::Bool | Type::Pointer(_)
         ))
     .then_some(())?;
-    *first = match first.kind {
-        StmtKind::Decl(_) => build.declare(var, Some(build.nothing_added(&value.ty))),
-        _ => build.assign(build.var(var), build.nothing_added(&value.ty)),
+    let start = build.nothing_added(&value.ty);
+    *first = match matches!(first.kind, StmtKind::Decl(_)) {
+        true => build.declare(var, Some(start)),
+        false => build.assign(build.var(var), start),
     };
     Some(build.update(BinaryOp::Add, build.var(var), value))
 }

@@ -37,9 +37,9 @@ pub fn rfactor<'p>(kernel: &mut Kernel<'p>, id: NodeId, parts: &[Part<'p>], scop
 
 /// What a part of an inner loop's result starts from.
 pub(super) fn identity<'p>(kernel: &mut Kernel<'p>, op: &ReductionOp, ty: &Type) -> Term<'p> {
-    match op {
-        ReductionOp::Add => kernel.term(&kernel.build.nothing_added(ty)),
-        _ => kernel.builtin(Builtin::Identity(op.clone()), ty.clone()),
+    match matches!(op, ReductionOp::Add) {
+        true => kernel.term(&kernel.build.nothing_added(ty)),
+        false => kernel.builtin(Builtin::Identity(op.clone()), ty.clone()),
     }
 }
 
