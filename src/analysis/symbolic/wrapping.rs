@@ -8,7 +8,7 @@
 //! for its bits as a `long`, and the true value is that atom wrapped.
 
 use itertools::Itertools;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::ranges::Interval;
 use super::{Assumption, Evaluator, Tests};
@@ -25,6 +25,10 @@ const LARGEST_PITCH: u128 = 1 << 48;
 /// No memory has so many elements.
 const FARTHEST: i128 = 1 << 48;
 const LONGEST_TEST: usize = 16;
+
+/// The unknowns that a question has been asked of. Both bounds of one may name the one before it, so
+/// asking again would double the time with each.
+type Seen = FxHashSet<u32>;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Evidence {
@@ -78,17 +82,21 @@ impl Evaluator<'_, '_> {
     /// The same as [`Self::as_long`], for a value whose least and greatest will be computed.
     pub(super) fn boundable(&mut self, poly: &Poly, evidence: Evidence) -> Poly {
         let plain = self.as_long(poly, evidence);
-        if self.has_tight_bounds(&plain) { plain } else { self.trace.unknown(None) }
+        if self.has_tight_bounds(&plain, &mut Seen::default()) {
+            plain
+        } else {
+            self.trace.unknown(None)
+        }
     }
 
     /// A bound may come from a value that the code never uses, such as a limit of `LONG_MAX` in a
     /// minimum. Scaled to bytes, that would overflow.
-    fn has_tight_bounds(&mut self, poly: &Poly) -> bool {
+    fn has_tight_bounds(&mut self, poly: &Poly, seen: &mut Seen) -> bool {
         poly.atoms().filter(|atom| atom.mentions(&Atom::varies)).unique().all(|atom| {
             if let Atom::Op(op @ (Op::Min | Op::Max), a, b) = atom {
                 [(a, b), (b, a)].into_iter().all(|(slack, other)| {
                     let (low, high) = if *op == Op::Min { (other, slack) } else { (slack, other) };
-                    self.has_tight_bounds(slack)
+                    self.has_tight_bounds(slack, seen)
                         && (!self.is_wide(slack) || self.is_near(low, high))
                 })
             } else if let Atom::Op(Op::C(BinaryOp::Rem), _, divisor) = atom {
@@ -96,9 +104,10 @@ impl Evaluator<'_, '_> {
                 !self.is_wide(divisor)
                     || (self.is_near(&zero, divisor) && self.is_near(divisor, &zero))
             } else if let Atom::Unknown(id) = atom
+                && seen.insert(*id)
                 && let Some((low, high)) = self.trace.unknowns[*id as usize].clone()
             {
-                (self.has_tight_bounds(&low) && self.has_tight_bounds(&high))
+                (self.has_tight_bounds(&low, seen) && self.has_tight_bounds(&high, seen))
                     && (!(self.is_wide(&low) || self.is_wide(&high)) || self.is_near(&low, &high))
             } else {
                 true
@@ -108,15 +117,21 @@ impl Evaluator<'_, '_> {
 
     /// Whether a bound of `poly` may be computed from a 64-bit value.
     pub(super) fn is_wide(&mut self, poly: &Poly) -> bool {
+        self.is_wide_beside(poly, &mut Seen::default())
+    }
+
+    fn is_wide_beside(&mut self, poly: &Poly, seen: &mut Seen) -> bool {
         let is_wide = |atom: &Atom| {
             let Interval { low, high } = self.interval(&Poly::atom(atom.clone()));
             if !atom.mentions(&Atom::varies) {
                 low < -FARTHEST || high > FARTHEST
             } else if let Atom::Op(Op::Min | Op::Max | Op::C(_), a, b) = atom {
-                self.is_wide(a) || self.is_wide(b)
+                self.is_wide_beside(a, seen) || self.is_wide_beside(b, seen)
             } else if let Atom::Unknown(id) = atom {
-                let bounds = self.trace.unknowns[*id as usize].clone();
-                bounds.is_some_and(|(low, high)| self.is_wide(&low) || self.is_wide(&high))
+                let bounds = self.trace.unknowns[*id as usize].clone().filter(|_| seen.insert(*id));
+                bounds.is_some_and(|(low, high)| {
+                    self.is_wide_beside(&low, seen) || self.is_wide_beside(&high, seen)
+                })
             } else {
                 false
             }
