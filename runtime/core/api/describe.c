@@ -1,6 +1,7 @@
 /* The calls by which a launcher says what memory its loop uses. They only take notes.
  * SPDX-License-Identifier: 0BSD
  */
+#include "../launch/pending.h"
 #include "../launch/resolve.h"
 #include "../launch/startup.h"
 #include "../launch/uniformity.h"
@@ -134,10 +135,13 @@ void omp2gpu_hoisted_load(omp2gpu_launch *launch, void *into, size_t bytes, cons
                   int flags) {
     long address = (long)((unsigned long)base + (unsigned long)offset);
     omp2gpu_allocation found;
+    bool is_known = omp2gpu_registry_at(address, &found) && (long)bytes <= found.span.high - address;
     if (!base) {
         memset(into, 0, bytes);
-    } else if ((flags & OMP2GPU_MUST_ACCESS) ||
-               (omp2gpu_registry_at(address, &found) && (long)bytes <= found.span.high - address)) {
+    } else if (!is_known && omp2gpu_is_cancelled(launch->loop->site)) {
+        memset(into, 0, bytes);
+        omp2gpu_decline(launch, NULL);
+    } else if (is_known || (flags & OMP2GPU_MUST_ACCESS)) {
         omp2gpu_host_range(OMP2GPU_READ, (void *)address, (long)bytes, 1, 0,
                            launch->loop->site.file, launch->loop->site.line);
         memcpy(into, (void *)address, bytes);
@@ -152,7 +156,8 @@ void omp2gpu_hoisted_load(omp2gpu_launch *launch, void *into, size_t bytes, cons
 void omp2gpu_read_table(omp2gpu_array *array, void *into, size_t bytes) {
     omp2gpu_launch *launch = array->launch;
     memset(into, 0, bytes);
-    if (launch->declined || omp2gpu_await_device() || omp2gpu_resolve(launch) || !array->block) {
+    if (launch->declined || omp2gpu_overruns_memory(launch) || omp2gpu_await_device() ||
+        omp2gpu_resolve(launch) || !array->block) {
         return;
     }
     long low = omp2gpu_max(array->pointer, array->window.low);

@@ -201,6 +201,9 @@ static void leave_to_host(omp2gpu_launch *launch) {
 }
 
 int omp2gpu_acquire(omp2gpu_launch *launch) {
+    if (omp2gpu_overruns_memory(launch)) {
+        return omp2gpu_withdraw(launch);
+    }
     omp2gpu_match_arrays(launch);
     if (!launch->declined) {
         decline_if(launch, try_device(launch));

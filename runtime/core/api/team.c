@@ -91,6 +91,9 @@ static omp2gpu_meeting *meet_at_barrier(int number, size_t threads, omp2gpu_atte
 omp2gpu_team omp2gpu_team_meet(const omp2gpu_input *inputs, size_t count, int may_have_tasks) {
     size_t threads = (size_t)omp_get_num_threads();
     if (threads == 1) {
+        if (may_have_tasks) {
+#pragma omp barrier
+        }
         return (omp2gpu_team){1, NULL};
     }
     int number = omp_get_thread_num();

@@ -16,6 +16,7 @@
 
 #include "../base/settings.h"
 #include "../coherence/copy.h"
+#include "../tables/locate.h"
 #include "startup.h"
 
 enum {
@@ -89,6 +90,25 @@ bool omp2gpu_is_cancelled(omp2gpu_site site) {
     }
     omp2gpu_await_kernels(site);
     return progress() % 2 && progress() / 2 <= (uint64_t)tests;
+}
+
+static bool is_known_to_exist(const omp2gpu_array *array) {
+    if (array->role != OMP2GPU_ONE_POINTER || omp2gpu_is_empty(array->sure) ||
+        (array->has_extent && omp2gpu_includes(array->extent, array->sure))) {
+        return true;
+    }
+    omp2gpu_span sure = omp2gpu_from_pointer(array->sure, array->pointer);
+    omp2gpu_allocation found;
+    return omp2gpu_registry_at(sure.low, &found) && omp2gpu_includes(found.span, sure);
+}
+
+bool omp2gpu_overruns_memory(omp2gpu_launch *launch) {
+    OMP2GPU_EACH_ARRAY(array, launch) {
+        if (tests > 0 && !is_known_to_exist(array)) {
+            return omp2gpu_is_cancelled(launch->loop->site);
+        }
+    }
+    return false;
 }
 
 static void settle_tests(omp2gpu_site site) {

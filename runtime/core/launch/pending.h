@@ -25,5 +25,7 @@ bool omp2gpu_has_overrun(void);
 
 /* Whether the launch in progress lies beyond that test. It waits if that is not known yet. */
 bool omp2gpu_is_cancelled(omp2gpu_site site);
+/* Whether it does, and describes memory that may not exist, such as the row after the last. */
+bool omp2gpu_overruns_memory(omp2gpu_launch *launch);
 
 #endif
