@@ -29,6 +29,8 @@ const LONG_ROW: i128 = 4096;
 
 #[derive(Clone, Debug)]
 pub struct Lanes {
+    /// They only search for the places of extremes, which pays where the rows are few.
+    pub only_locate: bool,
     pub length: RowLength,
     /// Whether adjacent lanes read more adjacent memory than adjacent rows would, or less.
     pub walks_rows: Ordering,
@@ -114,6 +116,7 @@ impl<'p> Mapper<'_, 'p> {
         (rows.recipe, rows.lanes) = (Recipe::WarpReduction, Some(lanes));
         let only_locates =
             sums.values().flatten().all(|it| matches!(it.store, Store::Located { .. }));
+        rows.lanes.iter_mut().for_each(|it| it.only_locate = only_locates && !sums.is_empty());
         rows.faster = if only_locates { Faster::Likely } else { Faster::Surely };
         let mut whole = rows.clone();
         self.place_level(level, Axis::X, &mut whole);
@@ -264,7 +267,7 @@ impl<'p> Mapper<'_, 'p> {
             Ordering::Greater if is_broadcast => Ordering::Equal,
             order @ (Ordering::Less | Ordering::Equal | Ordering::Greater) => order,
         };
-        Some(Lanes { length, shares_all_data, walks_rows })
+        Some(Lanes { only_locate: false, length, shares_all_data, walks_rows })
     }
 
     /// Whether an iteration is mostly its loads. In a longer one, a batch only costs registers.

@@ -57,7 +57,8 @@ impl Rank {
             let blocks = super::per_block::choose(memory, plain, caches, tuning);
             blocks.and_then(|it| it.per_block).is_some_and(|it| it.gains.walks_rows)
         };
-        let (best, trace) = (plain.tuned.last().unwrap_or(plain), memory.trace);
+        let is_typical = |it: &&super::Mapping| it.lanes.as_ref().is_none_or(|it| !it.only_locate);
+        let (best, trace) = (plain.tuned.last().filter(is_typical).unwrap_or(plain), memory.trace);
         let is_long = |trips: Option<&Poly>| {
             trips.and_then(Poly::as_constant).is_none_or(|trips| trips >= LEAST_TRIPS)
         };
