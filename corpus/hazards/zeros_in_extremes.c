@@ -1,5 +1,5 @@
 /* A minimum or maximum that no clause or lock merges keeps the zero that one thread would.
- * serial: 3
+ * serial: 2
  * races: none
  * mapping: j on lanes, row on y
  */

@@ -1,7 +1,9 @@
 //! Links the launches of which one needs the sums of another, so that the host need not wait between them.
 //!
-//!     alpha = rr / dot(n, p, q);   // its kernel also divides, and leaves `alpha` on the device
-//!     axpy(n, alpha, p, x);        // its kernel reads `alpha` there
+//! ```c
+//! alpha = rr / dot(n, p, q);   // its kernel also divides, and leaves `alpha` on the device
+//! axpy(n, alpha, p, x);        // its kernel reads `alpha` there
+//! ```
 //!
 //! The host gets what it goes on with once the last of them is launched.
 
