@@ -25,10 +25,12 @@ pub fn kept_zero(facts: &Facts, scope: &Stmt, updates: &[(Node, Update)]) -> Opt
         matches!(it.combine, Combine::Min | Combine::Max) && !it.target.ty.is_integer()
     };
     let extremes = updates.iter().filter(is_extreme).collect_vec();
-    let may_tie = |(_, update): &&(Node, Update)| {
+    let may_tie = |(node, update): &&(Node, Update)| {
         let wanted = wanted_of(&update.target.ty, &update.in_type, Sign::NoNegativeZero);
         let mut signs = Signs { facts, assumed: Vec::new() };
         !update.operand.is_some_and(|it| signs.has(it, wanted, scope))
+            || takes_equal(facts.program, *node, update)
+                && may_start_at_negative_zero(facts, scope, &extremes)
     };
     extremes.iter().any(may_tie).then_some(())?;
     match extremes.iter().map(|(node, it)| takes_equal(facts.program, *node, it)).all_equal_value()
@@ -57,6 +59,22 @@ fn takes_equal(program: &Program, code: Node, update: &Update) -> bool {
     let relation = tests.first().map(|it| &it.without_implicit_casts().kind);
     // Such an update keeps its target where the test holds, and any other where it fails.
     matches!(relation, Some(ExprKind::Binary(BinaryOp::Lt | BinaryOp::Gt, ..))) == update.takes_nan
+}
+
+/// Whether an extreme may hold -0.0 before its updates, so that taking an equal 0.0 shows.
+fn may_start_at_negative_zero(facts: &Facts, scope: &Stmt, updates: &[&(Node, Update)]) -> bool {
+    let is_own = |var: &VarId| {
+        facts.program[*var].storage.is_automatic()
+            && !facts.pointers.is_address_taken(*var)
+            && !Liveness::of(*var).is_exposed_in(scope)
+    };
+    let mut signs = Signs { facts, assumed: Vec::new() };
+    let is_harmless = |value: &Expr| {
+        updates.iter().any(|(node, _)| node.any_expr(|it| it.id == value.id))
+            || signs.has(value, Sign::NoNegativeZero, scope)
+    };
+    let var = updates[0].1.target.as_var().filter(is_own);
+    !var.is_some_and(|var| values_of(scope, var).into_iter().all(is_harmless))
 }
 
 /// Whether a local extreme is only ever set to constants that no zero can beat.
