@@ -63,27 +63,25 @@ fn takes_equal(program: &Program, code: Node, update: &Update) -> bool {
 
 /// Whether an extreme may hold -0.0 before its updates, so that taking an equal 0.0 shows.
 fn may_start_at_negative_zero(facts: &Facts, scope: &Stmt, updates: &[&(Node, Update)]) -> bool {
-    let is_own = |var: &VarId| {
-        facts.program[*var].storage.is_automatic()
-            && !facts.pointers.is_address_taken(*var)
-            && !Liveness::of(*var).is_exposed_in(scope)
-    };
     let mut signs = Signs { facts, assumed: Vec::new() };
     let is_harmless = |value: &Expr| {
         updates.iter().any(|(node, _)| node.any_expr(|it| it.id == value.id))
             || signs.has(value, Sign::NoNegativeZero, scope)
     };
-    let var = updates[0].1.target.as_var().filter(is_own);
+    let var = updates[0].1.target.as_var().filter(|var| is_set_only_in(facts, *var, scope));
     !var.is_some_and(|var| values_of(scope, var).into_iter().all(is_harmless))
+}
+
+/// Whether every value that `scope` reads from `var` was assigned in it.
+fn is_set_only_in(facts: &Facts, var: VarId, scope: &Stmt) -> bool {
+    facts.is_unaliased_local(var) && !Liveness::of(var).is_exposed_in(scope)
 }
 
 /// Whether a local extreme is only ever set to constants that no zero can beat.
 fn starts_at_or_past_zero(facts: &Facts, scope: &Stmt, updates: &[&(Node, Update)]) -> bool {
     let (program, update) = (facts.program, &updates[0].1);
     let is_local = |var: &VarId| {
-        program[*var].storage.is_automatic()
-            && !facts.pointers.is_address_taken(*var)
-            && declared_in(Node::Stmt(scope)).contains(var)
+        facts.is_unaliased_local(*var) && declared_in(Node::Stmt(scope)).contains(var)
     };
     let is_harmless = |value: &Expr| match program.constant_value(value) {
         Some(Number::Float(start)) if !program.is_tunable(value) => {
@@ -155,9 +153,7 @@ impl Signs<'_, '_> {
         if self.assumed.contains(&(var, wanted)) {
             return true;
         }
-        let is_own = self.facts.program[var].storage.is_automatic()
-            && !self.facts.pointers.is_address_taken(var)
-            && !Liveness::of(var).is_exposed_in(scope);
+        let is_own = is_set_only_in(self.facts, var, scope);
         self.assumed.push((var, wanted));
         let values = values_of(scope, var);
         let holds =

@@ -10,7 +10,7 @@ use super::effects::{self, OwnEffects};
 use super::families::Families;
 use super::pointers::{Object, ObjectSet, PointsTo};
 use super::status::Status;
-use crate::ir::{FunctionId, Program};
+use crate::ir::{FunctionId, Program, VarId};
 
 pub struct Facts<'p> {
     pub program: &'p Program,
@@ -65,6 +65,11 @@ impl<'p> Facts<'p> {
             && (objects.contains(Object::Unknown)
                 || objects.may_overlap(self.pointers.escaped())
                 || calls.with_all_callees(&handlers()).iter().any(meets))
+    }
+
+    /// Whether `var` is automatic, and only its own name reaches it.
+    pub fn is_unaliased_local(&self, var: VarId) -> bool {
+        self.program[var].storage.is_automatic() && !self.pointers.is_address_taken(var)
     }
 }
 

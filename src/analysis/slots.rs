@@ -145,8 +145,7 @@ impl<'a, 'p> Slots<'a, 'p> {
         let Type::Array(_, length) = &program[array].ty else { return false };
         let stays = |var: VarId| {
             let mut code = self.before.iter().chain([self.region]).chain(self.after);
-            program[var].storage.is_automatic()
-                && !self.facts.pointers.is_address_taken(var)
+            self.facts.is_unaliased_local(var)
                 && code.all(|it| !assigned_in(Node::Stmt(it)).contains(&var))
         };
         match length {

@@ -172,9 +172,7 @@ impl<'a> Call<'a> {
 
     /// Whether the parameter always holds what its argument names.
     fn can_substitute(&self, cx: &Context, param: VarId, arg: &Expr) -> bool {
-        let is_own = |var: VarId| {
-            cx.program[var].storage.is_automatic() && !cx.facts.pointers.is_address_taken(var)
-        };
+        let is_own = |var: VarId| cx.facts.is_unaliased_local(var);
         let effects = Effects::of(cx.facts, &[Node::Stmt(&self.callee.body)]);
         let may_change = |part: &Expr| match part.as_var() {
             Some(var) => {

@@ -178,9 +178,7 @@ impl<'p> Collector<'_, 'p> {
             part.as_var()
                 .is_some_and(|it| facts.program[it].is_volatile && !self.signal_flags.contains(&it))
         };
-        let is_private = place.enclosing_var().is_some_and(|var| {
-            facts.program[var].storage.is_automatic() && !facts.pointers.is_address_taken(var)
-        });
+        let is_private = place.enclosing_var().is_some_and(|var| facts.is_unaliased_local(var));
         self.has_unseen_code && !is_private && Node::Expr(place).any_expr(is_volatile)
     }
 

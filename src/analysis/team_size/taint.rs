@@ -224,8 +224,7 @@ impl Taint {
         let (program, mut has_changed) = (facts.program, false);
         let Some(definition) = &program[function].definition else { return false };
         let is_dead = |var: VarId| {
-            program[var].storage.is_automatic()
-                && !facts.pointers.is_address_taken(var)
+            facts.is_unaliased_local(var)
                 && (code.id == definition.body.id
                     || !Liveness::of(var).is_live_after(code, &definition.body))
         };

@@ -136,9 +136,7 @@ impl<'p> Distributor<'_, 'p> {
     /// A serial loop's plan leaves no scalar for the host.
     fn is_temporary(&self, var: VarId) -> bool {
         let nest = self.memory.nest;
-        nest.program[var].ty.is_scalar()
-            && nest.program[var].storage.is_automatic()
-            && !nest.facts.pointers.is_address_taken(var)
+        nest.program[var].ty.is_scalar() && nest.facts.is_unaliased_local(var)
     }
 
     /// Of more loops than axes, the innermost are preferred.

@@ -18,8 +18,7 @@ impl<'p> Mapper<'_, 'p> {
             mentions(stmt, var) == uses
                 && !declared.contains(&var)
                 && self.has_copy_of(var)
-                && program[var].storage.is_automatic()
-                && !self.nest.facts.pointers.is_address_taken(var)
+                && self.nest.facts.is_unaliased_local(var)
                 && program.size_of(&program[var].ty) >= Some(4)
         };
         Node::Stmt(form.body).each_stmt(|it| {

@@ -51,9 +51,7 @@ impl Gatherer<'_, '_> {
     fn reaches_out(&self, expr: &Expr) -> bool {
         let program = self.cx.program;
         match expr.written_place() {
-            Some(place) => !place.as_var().is_some_and(|it| {
-                program[it].storage.is_automatic() && !self.cx.facts.pointers.is_address_taken(it)
-            }),
+            Some(place) => !place.as_var().is_some_and(|it| self.cx.facts.is_unaliased_local(it)),
             None => matches!(expr.kind, ExprKind::Call(..)) && !only_reads(program, expr),
         }
     }
