@@ -5,10 +5,10 @@ use itertools::Itertools;
 
 use super::effects::declared_in;
 use super::facts::Facts;
-use super::idioms::{Combine, Update, choice_returned_by, holds, same};
+use super::idioms::{Combine, Update, holds, same};
 use super::liveness::Liveness;
 use super::team_size::values_of;
-use crate::ir::{BinaryOp, Expr, ExprKind, Node, Number, Program, Stmt, StmtKind, VarId};
+use crate::ir::{BinaryOp, Expr, ExprKind, Node, Number, Stmt, StmtKind, VarId};
 
 /// Which of several zeros an extreme keeps.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -25,40 +25,19 @@ pub fn kept_zero(facts: &Facts, scope: &Stmt, updates: &[(Node, Update)]) -> Opt
         matches!(it.combine, Combine::Min | Combine::Max) && !it.target.ty.is_integer()
     };
     let extremes = updates.iter().filter(is_extreme).collect_vec();
-    let may_tie = |(node, update): &&(Node, Update)| {
+    let may_tie = |(_, update): &&(Node, Update)| {
         let wanted = wanted_of(&update.target.ty, &update.in_type, Sign::NoNegativeZero);
         let mut signs = Signs { facts, assumed: Vec::new() };
         !update.operand.is_some_and(|it| signs.has(it, wanted, scope))
-            || takes_equal(facts.program, *node, update)
-                && may_start_at_negative_zero(facts, scope, &extremes)
+            || update.takes_equal && may_start_at_negative_zero(facts, scope, &extremes)
     };
     extremes.iter().any(may_tie).then_some(())?;
-    match extremes.iter().map(|(node, it)| takes_equal(facts.program, *node, it)).all_equal_value()
-    {
+    match extremes.iter().map(|(_, it)| it.takes_equal).all_equal_value() {
         Ok(false) if starts_at_or_past_zero(facts, scope, &extremes) => None,
         Ok(false) => Some(KeptZero::First),
         Ok(true) => Some(KeptZero::Last),
         Err(_) => Some(KeptZero::Either),
     }
-}
-
-fn takes_equal(program: &Program, code: Node, update: &Update) -> bool {
-    let mut tests = Vec::new();
-    if let Node::Stmt(Stmt { kind: StmtKind::If { test, .. }, .. }) = code {
-        tests.push(test);
-    }
-    code.each_expr(|it| {
-        let chosen = it.as_call().and_then(|(callee, _)| choice_returned_by(program, callee));
-        tests.extend(chosen.map(|[test, ..]| test));
-        tests.extend(if let ExprKind::Conditional(test, ..) = &it.kind {
-            Some(&**test)
-        } else {
-            None
-        });
-    });
-    let relation = tests.first().map(|it| &it.without_implicit_casts().kind);
-    // Such an update keeps its target where the test holds, and any other where it fails.
-    matches!(relation, Some(ExprKind::Binary(BinaryOp::Lt | BinaryOp::Gt, ..))) == update.takes_nan
 }
 
 /// Whether an extreme may hold -0.0 before its updates, so that taking an equal 0.0 shows.

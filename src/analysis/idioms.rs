@@ -33,9 +33,25 @@ pub struct Update<'p> {
     /// It is a minimum or maximum that takes the operand when the two do not compare, as
     /// `m = m > x ? m : x` does. The next number then replaces that NaN, so the order shows.
     pub takes_nan: bool,
+    /// It is a minimum or maximum that takes an equal operand, which may be the other zero.
+    pub takes_equal: bool,
 }
 
 impl<'p> Update<'p> {
+    /// One that, if it is an extreme, takes only an operand that is better.
+    pub fn plain(
+        target: &'p Expr,
+        combine: Combine,
+        operand: Option<&'p Expr>,
+        in_type: Type,
+    ) -> Update<'p> {
+        Update { target, combine, operand, in_type, takes_nan: false, takes_equal: false }
+    }
+
+    pub fn is_plain(&self) -> bool {
+        !self.takes_nan && !self.takes_equal
+    }
+
     pub fn of_stmt(program: &Program, stmt: &'p Stmt) -> Option<Update<'p>> {
         if let StmtKind::Expr(expr) = &stmt.unwrapped().kind {
             return Update::of_expr(program, expr);
@@ -49,13 +65,9 @@ impl<'p> Update<'p> {
             return None;
         };
         let (combine, operand) = extreme(test, value, target, target)?;
-        let in_type = operand.ty.clone();
         only_reads(program, test).then_some(Update {
-            target,
-            combine,
-            operand: Some(operand),
-            in_type,
-            takes_nan: false,
+            takes_equal: !target.ty.is_integer() && !is_strict(test),
+            ..Update::plain(target, combine, Some(operand), operand.ty.clone())
         })
     }
 
@@ -82,13 +94,14 @@ impl<'p> Update<'p> {
         };
         let is_apart =
             operand.is_none_or(|operand| !Node::Expr(operand).any_expr(|part| same(part, target)));
-        (is_apart && target.ty.is_arithmetic()).then(|| Update {
-            target,
-            combine,
-            operand,
-            in_type: in_type.clone(),
-            takes_nan: matches!(combine, Combine::Min | Combine::Max) && takes_nan(program, expr),
-        })
+        (is_apart && target.ty.is_arithmetic()).then_some(())?;
+        let mut update = Update::plain(target, combine, operand, in_type.clone());
+        if matches!(combine, Combine::Min | Combine::Max) && !target.ty.is_integer() {
+            let (test, by_default) = choice_in(program, expr)?;
+            update.takes_nan = !same(by_default, target);
+            update.takes_equal = is_strict(test) == update.takes_nan;
+        }
+        Some(update)
     }
 
     /// The reduction that a series of such updates is.
@@ -208,7 +221,7 @@ fn extreme_returned_by(program: &Program, function: FunctionId) -> Option<Combin
 }
 
 /// The test and the two parameters between which a function chooses, if it does nothing else.
-pub(super) fn choice_returned_by(program: &Program, function: FunctionId) -> Option<[&Expr; 3]> {
+fn choice_returned_by(program: &Program, function: FunctionId) -> Option<[&Expr; 3]> {
     fn returned(stmt: &Stmt) -> Option<&Expr> {
         if let StmtKind::Return(value) = &stmt.unwrapped().kind { value.as_ref() } else { None }
     }
@@ -227,20 +240,21 @@ pub(super) fn choice_returned_by(program: &Program, function: FunctionId) -> Opt
         .then_some([test, then, otherwise])
 }
 
-/// Whether the assignment of a minimum or maximum fails to keep its target where the test is false.
-fn takes_nan(program: &Program, assignment: &Expr) -> bool {
-    let ExprKind::Assign(target, value) = &assignment.kind else { return true };
+/// The test by which an assignment chooses its value, and what it takes where that is false.
+fn choice_in<'p>(program: &'p Program, assignment: &'p Expr) -> Option<(&'p Expr, &'p Expr)> {
+    let ExprKind::Assign(_, value) = &assignment.kind else { return None };
     let value = value.without_implicit_casts();
-    let by_default = || {
-        if let ExprKind::Conditional(.., otherwise) = &value.kind {
-            return Some(&**otherwise);
-        }
-        let (callee, args) = value.as_call()?;
-        let [.., otherwise] = choice_returned_by(program, callee)?;
-        let params = &program[callee].definition.as_ref()?.params;
-        args.get(params.iter().position(|param| otherwise.as_var() == Some(*param))?)
-    };
-    !target.ty.is_integer() && by_default().is_none_or(|kept| !same(kept, target))
+    if let ExprKind::Conditional(test, _, otherwise) = &value.kind {
+        return Some((test, otherwise));
+    }
+    let (callee, args) = value.as_call()?;
+    let [test, _, otherwise] = choice_returned_by(program, callee)?;
+    let params = &program[callee].definition.as_ref()?.params;
+    Some((test, args.get(params.iter().position(|param| otherwise.as_var() == Some(*param))?)?))
+}
+
+fn is_strict(test: &Expr) -> bool {
+    matches!(test.without_implicit_casts().kind, ExprKind::Binary(BinaryOp::Lt | BinaryOp::Gt, ..))
 }
 
 /// `test ? then : otherwise` as the lesser or greater of `target` and some other value.
@@ -388,13 +402,8 @@ fn long_sum(stmt: &Stmt, var: VarId) -> Option<Update<'_>> {
         && target.ty.is_arithmetic()
         && [&**target, left].iter().all(|side| side.as_var() == Some(var))
         && mentions(stmt, var) == 2;
-    is_sum.then(|| Update {
-        target,
-        combine: Combine::Op(BinaryOp::Add),
-        operand: operands.pop(),
-        in_type: sum.ty.clone(),
-        takes_nan: false,
-    })
+    is_sum
+        .then(|| Update::plain(target, Combine::Op(BinaryOp::Add), operands.pop(), sum.ty.clone()))
 }
 
 pub fn mentions(code: &Stmt, var: VarId) -> usize {

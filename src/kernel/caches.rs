@@ -236,7 +236,8 @@ fn cache(memory: &Memory, index: usize, buffer: &Buffer) -> Option<Cache> {
     let updates: Option<Vec<_>> = atomics
         .iter()
         .map(|atomic| {
-            atomic.update.as_ref().filter(|_| atomic.capture.is_none() && !atomic.is_ordered)
+            let is_free = atomic.capture.is_none() && !atomic.is_ordered;
+            atomic.update.as_ref().filter(|it| is_free && it.is_plain())
         })
         .collect();
     let op = idioms::common_reduction(updates?)?;

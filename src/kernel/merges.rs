@@ -38,7 +38,7 @@ pub struct Atomic<'p> {
     pub is_ordered: bool,
     /// A loop around it waits for no other thread.
     pub is_lock_free: bool,
-    /// It stands for a thread's own minimum or maximum, whose order would choose between 0.0 and -0.0.
+    /// It stands for a thread's own minimum or maximum, whose order would show in a -0.0 or a NaN.
     pub may_tie: bool,
     /// Code that is tried on a copy of the target, until no other thread has come between.
     pub replayed: Option<&'p Stmt>,
@@ -399,11 +399,5 @@ fn assignment(expr: &Expr) -> Option<(&Expr, &Expr)> {
 
 fn replacement(expr: &Expr) -> Option<Update<'_>> {
     let ExprKind::Assign(target, value) = &expr.kind else { return None };
-    Some(Update {
-        target,
-        combine: Combine::Replace,
-        operand: Some(value),
-        in_type: target.ty.clone(),
-        takes_nan: false,
-    })
+    Some(Update::plain(target, Combine::Replace, Some(value), target.ty.clone()))
 }

@@ -237,7 +237,7 @@ impl<'p> Roles<'p> {
         for (&var, variable) in &self.vars {
             let is_by_hand =
                 matches!(variable.role, Role::Reduced(ReductionOp::Min | ReductionOp::Max))
-                    && !is_merged_in_any_order(nest, var)
+                    && (!is_merged_in_any_order(nest, var) || takes_equal_in_place(nest, var))
                     && !nest.drops_nans(var);
             let kept = is_by_hand.then(|| nest.kept_zero(var)).flatten();
             if kept == Some(KeptZero::Either) {
@@ -314,6 +314,13 @@ fn is_merged_in_any_order(nest: &Nest, var: VarId) -> bool {
                 .clauses()
                 .chain(site.region().into_iter().flat_map(|it| it.clauses()))
                 .any(lists))
+}
+
+/// Whether the loop updates a shared variable itself, and so replaces the zero that it starts with.
+fn takes_equal_in_place(nest: &Nest, var: VarId) -> bool {
+    let is_shared =
+        !nest.site.is_thread_owned(nest.program, var) && nest.site.reduction_of(var).is_none();
+    is_shared && nest.kept_zero(var).is_some_and(|it| it != KeptZero::First)
 }
 
 fn is_section(item: &Item) -> bool {

@@ -19,6 +19,9 @@ struct Operation {
     is_bool: bool,
     operand: Ty,
     space: Space,
+    /// As in [`Update`](crate::analysis::idioms::Update).
+    takes_nan: bool,
+    takes_equal: bool,
 }
 
 impl Lowerer<'_, '_> {
@@ -39,13 +42,7 @@ impl Lowerer<'_, '_> {
         let (target, space) = (self.ty(&place.ty, Space::Global, span)?, self.place_space(place));
         let address = self.address(place, false)?;
         if let Some(body) = atomic.replayed {
-            let operation = Operation {
-                combine: Combine::ReplaceExpected,
-                operand: target.clone(),
-                target,
-                is_bool: false,
-                space,
-            };
+            let operation = Operation { space, ..Operation::new(Combine::ReplaceExpected, target) };
             let stmts = self.replay(&operation, address, place, body)?;
             return Ok(self.fenced(atomic, stmts));
         }
@@ -56,16 +53,18 @@ impl Lowerer<'_, '_> {
                 let operand = self.ty(&update.in_type, Space::Global, span)?;
                 let mut given =
                     update.operand.map_or(Ok(Expr::int(1)), |operand| self.expr(operand))?;
-                if atomic.may_tie {
-                    given = self.without_negative_zero(given, [&operand, &target], &mut stmts)?;
-                }
                 let operation = Operation {
                     combine: update.combine,
                     target,
                     is_bool: place.ty == Type::Bool,
                     operand,
                     space,
+                    takes_nan: update.takes_nan,
+                    takes_equal: update.takes_equal,
                 };
+                if atomic.may_tie {
+                    given = self.without_ties(given, &operation, &mut stmts)?;
+                }
                 if let Some(at) =
                     self.caches.sums.iter().position(|cache| cache.targets.contains(&place.id))
                 {
@@ -98,20 +97,25 @@ impl Lowerer<'_, '_> {
         Ok(as_one(self.fenced(atomic, stmts)))
     }
 
-    /// Leaves the run to the CPU if an operand would be stored as -0.0.
-    fn without_negative_zero(
+    /// Leaves the run to the CPU if an operand would be stored as -0.0, or as a NaN.
+    fn without_ties(
         &mut self,
         given: Expr,
-        [operand, target]: [&Ty; 2],
+        operation: &Operation,
         stmts: &mut Vec<Stmt>,
     ) -> Lowered<Expr> {
         let name = self.builder.temporary("candidate");
-        let stored = Expr::name(&name).cast(target.clone()).cast(Ty::Double);
+        let stored = Expr::name(&name).cast(operation.target.clone()).cast(Ty::Double);
         let bits = Expr::Call(prelude::TO_BITS[1].into(), vec![stored]);
         let sign = Expr::int(1).cast(Ty::ULONG).op(BinaryOp::Shl, Expr::int(63));
-        stmts.push(Stmt::declare(&name, operand.clone(), Some(given)));
-        stmts.push(Stmt::comment("Only the order of the iterations tells -0.0 from 0.0."));
-        stmts.push(Stmt::when(bits.op(BinaryOp::Eq, sign), self.give_up()?));
+        let mut shows_order = bits.op(BinaryOp::Eq, sign);
+        if operation.takes_nan {
+            let is_nan = Expr::name(&name).op(BinaryOp::Ne, Expr::name(&name));
+            shows_order = shows_order.op(BinaryOp::Or, is_nan);
+        }
+        stmts.push(Stmt::declare(&name, operation.operand.clone(), Some(given)));
+        stmts.push(Stmt::comment("With such a value, the order of the iterations would show."));
+        stmts.push(Stmt::when(shows_order, self.give_up()?));
         Ok(Expr::Name(name))
     }
 
@@ -188,25 +192,13 @@ impl Lowerer<'_, '_> {
         value: Expr,
     ) -> Lowered<Stmt> {
         let target = self.ty(ty, Space::Global, self.nest.site.pragma())?;
-        let operation = Operation {
-            combine: step_of(op),
-            operand: target.clone(),
-            target,
-            is_bool: *ty == Type::Bool,
-            space: Space::Global,
-        };
+        let operation =
+            Operation { is_bool: *ty == Type::Bool, ..Operation::new(step_of(op), target) };
         Ok(Stmt::Expr(self.call_atomic(&operation, address, value)))
     }
 
     pub fn fetch_and_add(&mut self, ty: Ty, address: Expr, value: Expr) -> Expr {
-        let operation = Operation {
-            combine: Combine::Op(BinaryOp::Add),
-            operand: ty.clone(),
-            target: ty,
-            is_bool: false,
-            space: Space::Global,
-        };
-        self.call_atomic(&operation, address, value)
+        self.call_atomic(&Operation::new(Combine::Op(BinaryOp::Add), ty), address, value)
     }
 
     fn call_atomic(&mut self, operation: &Operation, address: Expr, operand: Expr) -> Expr {
@@ -224,7 +216,10 @@ impl Lowerer<'_, '_> {
             }
         };
         let place = if *space == Space::Group { "shared_" } else { "" };
-        let name = format!("{place}atomic_{}_{}", verb.to_ascii_lowercase(), target.word());
+        let ties = if operation.takes_equal { "_or_equal" } else { "" };
+        let nans = if operation.takes_nan { "_or_nan" } else { "" };
+        let name =
+            format!("{place}atomic_{}{ties}{nans}_{}", verb.to_ascii_lowercase(), target.word());
         let mut params = vec![
             Param::new("target", target.clone().pointer_in(*space)),
             Param::new("operand", operation.operand.clone()),
@@ -245,6 +240,32 @@ impl Lowerer<'_, '_> {
 }
 
 impl Operation {
+    /// On global memory, with an operand of the target's type.
+    fn new(combine: Combine, target: Ty) -> Operation {
+        let (operand, space) = (target.clone(), Space::Global);
+        Operation {
+            combine,
+            target,
+            is_bool: false,
+            operand,
+            space,
+            takes_nan: false,
+            takes_equal: false,
+        }
+    }
+
+    /// The minimum or maximum by the program's own test, which gives `second` where that is false.
+    fn extreme(&self, old: Expr, operand: Expr) -> Expr {
+        let (first, second) = if self.takes_nan { (old, operand) } else { (operand, old) };
+        let test = if self.takes_equal == self.takes_nan {
+            beats(self.combine, &first, &second)
+        } else {
+            let relation = if self.combine == Combine::Min { BinaryOp::Le } else { BinaryOp::Ge };
+            first.clone().op(relation, second.clone())
+        };
+        test.choose(first, second)
+    }
+
     /// Floating-point values are compared by their bits, so that a NaN equals itself.
     fn is_same(&self, a: Expr, b: Expr) -> Expr {
         let bits = |value| match self.target {
@@ -269,7 +290,7 @@ impl Operation {
             Combine::Op(op) => old.op(op, operand),
             Combine::Reversed(op) => operand.op(op, old),
             Combine::Min | Combine::Max | Combine::Fmin | Combine::Fmax => {
-                beats(self.combine, &operand, &old).choose(operand, old)
+                self.extreme(old, operand)
             }
             Combine::Replace => operand,
             Combine::ReplaceExpected => {

@@ -52,9 +52,12 @@ impl<'a, 'p> Memory<'a, 'p> {
         let buffer = &mut self.buffers[index];
         for (stmt, update) in buffer.accesses.iter().filter_map(|it| accumulations.get(&it.expr.id))
         {
-            self.atomics.entry(*stmt).or_insert_with(|| Atomic {
-                may_tie: has_order && !update.target.ty.is_integer() && may_tie(*stmt),
-                ..Atomic::of_update(update.clone())
+            // A clause merges by OpenMP's own rule, which takes only what is better.
+            let merged = Update { takes_nan: false, takes_equal: false, ..update.clone() };
+            let may_tie = || update.takes_nan || !update.target.ty.is_integer() && may_tie(*stmt);
+            self.atomics.entry(*stmt).or_insert_with(|| match has_order {
+                true => Atomic { may_tie: may_tie(), ..Atomic::of_update(update.clone()) },
+                false => Atomic::of_update(merged),
             });
         }
         buffer.usages.iter_mut().for_each(|usage| usage.mode = usage.mode.min(Mode::Write));
@@ -363,8 +366,7 @@ fn guarded_extreme<'p>(program: &Program, stmt: &'p Stmt, op: &ReductionOp) -> O
         };
         let is_max = matches!(relation, BinaryOp::Gt | BinaryOp::Ge);
         let combine = if is_max { Combine::Max } else { Combine::Min };
-        let in_type = operand.ty.clone();
-        let update = Update { target, combine, operand: Some(operand), in_type, takes_nan: false };
+        let update = Update::plain(target, combine, Some(operand), operand.ty.clone());
         (is_max || matches!(relation, BinaryOp::Lt | BinaryOp::Le))
             && are_alike(op, if is_max { &ReductionOp::Max } else { &ReductionOp::Min })
             && (is_cast || update.reduction().is_some())
