@@ -3,6 +3,7 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Context;
+use super::shape::any_stmt;
 use crate::analysis::canonical::Canonical;
 use crate::analysis::effects::{Effects, assigned_in, declared_in, is_pure};
 use crate::analysis::idioms::same;
@@ -225,6 +226,43 @@ impl<'a, 'p> Algebra<'a, 'p> {
     /// Notes that an invariant value must not be negative.
     pub fn need(&mut self, value: Poly) {
         self.needs.push(value);
+    }
+
+    /// Whether the `loops` can have their `ranges` computed before `code`, which may not reach them.
+    /// The launch tests the divisors. A load may lose no branch that guards it.
+    pub fn can_hoist(&mut self, code: &Stmt, loops: &[&Stmt], ranges: &[Range]) -> bool {
+        let parts_under = |encloses: fn(&Stmt) -> bool| {
+            let is_inside = |own: &Stmt| {
+                any_stmt(code, |it| {
+                    it.id != own.id && encloses(it) && any_stmt(it, |it| it.id == own.id)
+                })
+            };
+            let (inside, outside): (Vec<_>, Vec<_>) =
+                loops.iter().zip(ranges).partition(|(own, _)| is_inside(own));
+            let has = |all: &[(_, &Range)], part: &Expr| {
+                let is_part = |atom: &Atom| *atom == Atom::Given(part.id);
+                all.iter().any(|(_, it)| it.first.mentions(&is_part) || it.end.mentions(&is_part))
+            };
+            let parts = self.invariants.iter().filter(|it| has(&inside, it) && !has(&outside, it));
+            parts.cloned().collect::<Vec<_>>()
+        };
+        let guarded = parts_under(|it| !it.is_loop() && !matches!(it.kind, StmtKind::Block(_)));
+        let unsure = parts_under(|it| !matches!(it.kind, StmtKind::Block(_)));
+        let mut can = !guarded.iter().any(|it| Node::Expr(it).any_expr(Expr::is_in_memory));
+        for part in &unsure {
+            Node::Expr(part).each_expr(|it| can &= self.need_divisor(it).is_some());
+        }
+        can
+    }
+
+    fn need_divisor(&mut self, expr: &Expr) -> Option<()> {
+        if let ExprKind::Binary(BinaryOp::Div | BinaryOp::Rem, _, by) = &expr.kind
+            && by.ty.is_integer()
+        {
+            let divisor = self.value(by)?;
+            self.need(&divisor + -1);
+        }
+        Some(())
     }
 
     pub fn guards(&self) -> Vec<Expr> {

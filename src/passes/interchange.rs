@@ -138,6 +138,7 @@ pub(super) fn bring_out(cx: &Context, form: &Form, depth: usize, name: &str) -> 
         );
     });
     require(ranges.len() == loops.len(), "the bounds of an inner loop change")?;
+    require(algebra.can_hoist(code, &loops, &ranges), "a bound may fault outside its branch")?;
     let hull = hull(&ranges).ok_or(Unproven("the inner loops do not count the same way"))?;
     let first = Canonical::of(loops[0]).ok_or_else(unnested)?.var;
     let counter = cx.build.namesake(first, cx.program[first].ty.clone());

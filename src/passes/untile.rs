@@ -130,6 +130,8 @@ fn merge_outside(
 ) -> Option<Form> {
     tiling.points.iter().all(|it| chooses_stores(it)).then_some(())?;
     let code = body_at(&form.code, form.depth)?;
+    let ranges = vec![tiling.range.clone(); tiling.points.len()];
+    algebra.can_hoist(code, &tiling.points, &ranges).then_some(())?;
     let first = Canonical::of(tiling.points[0])?.var;
     let counter = cx.build.namesake(first, cx.program[first].ty.clone());
     let masks = tiling.points.iter().map(|_| None).collect();
