@@ -22,7 +22,7 @@ use crate::diagnostic::codes::loops as codes;
 use crate::ir::{Clause, Expr, Item, LeafKind, Node, ReductionOp, Storage, Type, VarId};
 use crate::source::Span;
 use chooser::Chooser;
-pub use chooser::is_stop_flag;
+pub use chooser::{is_stop_flag, privates_further_in};
 
 #[derive(Clone, Debug)]
 pub enum Role<'p> {

@@ -12,6 +12,7 @@ use crate::diagnostic::Diagnostic;
 use crate::diagnostic::codes::loops as codes;
 use crate::kernel::Refusal;
 use crate::kernel::flows::Taint;
+use crate::kernel::roles::privates_further_in;
 
 impl<'a, 'p> Memory<'a, 'p> {
     /// Privatises memory in which iterations collide, if each writes what it reads and none is read later.
@@ -34,9 +35,12 @@ impl<'a, 'p> Memory<'a, 'p> {
         ) else {
             return Ok(());
         };
-        let label = nest.sources.text(buffer.span);
-        let message = format!("`{label}` is shared, but each iteration uses it as its own");
-        self.warnings.push(Diagnostic::warning(&codes::PRIVATISED, buffer.span, message));
+        let is_it = |var| nest.facts.pointers.of_var(var).may_overlap(&self.objects(buffer));
+        if !privates_further_in(nest.outer()).into_iter().any(is_it) {
+            let label = nest.sources.text(buffer.span);
+            let message = format!("`{label}` is shared, but each iteration uses it as its own");
+            self.warnings.push(Diagnostic::warning(&codes::PRIVATISED, buffer.span, message));
+        }
         self.buffers[index].is_shared_temporary = true;
         self.privatise(index, Afresh::Covered(covered), dead_after)
     }

@@ -472,7 +472,7 @@ impl<'p> Chooser<'_, 'p> {
                 .into());
         }
         variable.is_last = self.is_live_after();
-        if variable.is_last && is_private_further_in(nest.outer(), var) {
+        if variable.is_last && privates_further_in(nest.outer()).contains(&var) {
             let what = "is private further in, and its old value is used after the loop";
             return Err(self.refusal(&codes::UNSUPPORTED, variable, what));
         }
@@ -486,7 +486,7 @@ impl<'p> Chooser<'_, 'p> {
             })?,
             false => Role::Private,
         };
-        if !is_private_further_in(nest.outer(), var) {
+        if !privates_further_in(nest.outer()).contains(&var) {
             let message =
                 format!("`{}` is shared, but each iteration uses it as its own", nest.name(var));
             self.roles.warnings.push(Diagnostic::warning(
@@ -532,20 +532,14 @@ fn first_read(code: &Stmt, var: VarId) -> Option<Span> {
     found
 }
 
-/// Whether a directive inside the loop makes `var` private, by a clause or as its counter.
-fn is_private_further_in(code: &Stmt, var: VarId) -> bool {
-    let mut found = false;
+/// What the directives inside the loop make private, by a clause or as their counters.
+pub fn privates_further_in(code: &Stmt) -> Vec<VarId> {
+    let mut found = Vec::new();
     Node::Stmt(code).each_stmt(|stmt| {
         let Some(construct) = stmt.as_construct() else { return };
-        let counter = construct
-            .body
-            .as_ref()
-            .and_then(crate::analysis::canonical::Canonical::of)
-            .map(|form| form.var);
-        found |= counter == Some(var)
-            || construct
-                .clauses()
-                .any(|clause| matches!(clause, Clause::Private(vars) if vars.contains(&var)));
+        let form = construct.body.as_ref().and_then(crate::analysis::canonical::Canonical::of);
+        let lists = construct.clauses().filter(|it| matches!(it, Clause::Private(_)));
+        found.extend(lists.flat_map(Clause::privatised).chain(form.map(|it| it.var)));
     });
     found
 }
