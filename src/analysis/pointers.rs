@@ -272,6 +272,11 @@ impl PointsTo {
         self.survey.addressed_vars.contains(&var) || self.escaped.contains(Object::Var(var))
     }
 
+    /// The same, but for what unseen code may do with a global's name.
+    pub fn is_address_taken_in_sight(&self, var: VarId) -> bool {
+        self.survey.addressed_vars.contains(&var)
+    }
+
     pub fn is_field_address_taken(&self, record: RecordId, field: usize) -> bool {
         self.survey.addressed_fields.contains(&(record, field))
     }

@@ -1,7 +1,7 @@
 //! Whether a program can know where a static schedule cuts a loop.
 //!
 //! One that cannot must be right for any cut, so its iterations are independent. To show that it
-//! cannot, the size of the team must not be a constant, and nothing that the team influences may reach
+//! cannot, the size of the team must come from outside, and nothing that the team influences may reach
 //! the loop. `flows` lists how values pass through the program, `sources` where that influence enters,
 //! and `taint` follows it.
 
@@ -34,7 +34,7 @@ impl TeamSize {
         let (all, regions) = (&taint.fix_all, &taint.fix_region);
         let region = site.construct.filter(|_| site.arrival() == Arrival::Alone).or(site.region());
         let is_fixed = match region.map(requested_size) {
-            Some(Some(size)) => is_constant(facts, size),
+            Some(Some(size)) => taint.is_fixed(facts, size),
             Some(None) => any_related(facts, site, all),
             None => [all, regions].iter().any(|it| any_related(facts, site, it)),
         };

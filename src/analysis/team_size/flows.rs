@@ -3,9 +3,9 @@
 use crate::analysis::canonical::Canonical;
 use crate::analysis::effects::only_reads;
 use crate::analysis::facts::Facts;
-use crate::analysis::library::{self, Mode};
+use crate::analysis::library::{self, Mode, Role};
 use crate::analysis::together::parts_ways;
-use crate::ir::{Expr, ExprKind, FunctionId, Node, Opaque, Stmt, StmtKind, VarId};
+use crate::ir::{Expr, ExprKind, FunctionId, Node, Opaque, Program, Stmt, StmtKind, VarId};
 
 pub struct Flow<'p> {
     pub function: FunctionId,
@@ -28,6 +28,8 @@ pub enum Target<'p> {
     Rest(&'p [Stmt]),
     /// The other side of a test for equality, without which the program does not go on.
     Equals(&'p Expr),
+    /// Whether the program goes on at all.
+    Ending,
 }
 
 pub fn find<'p>(facts: &Facts<'p>) -> Vec<Flow<'p>> {
@@ -61,6 +63,9 @@ fn of_stmt<'p>(facts: &Facts<'p>, function: FunctionId, stmt: &'p Stmt, add: Add
             add(Node::Expr(test), Target::Control(stmt));
             if [then].into_iter().chain(otherwise).any(|arm| leaves(facts, arm)) {
                 equalities(test, add);
+            }
+            if [then].into_iter().chain(otherwise).any(|arm| ends_program(facts, function, arm)) {
+                conditions(test, add);
             }
         }
         StmtKind::Switch { value, .. } => add(Node::Expr(value), Target::Control(stmt)),
@@ -165,19 +170,26 @@ fn of_expr<'p>(facts: &Facts<'p>, expr: &'p Expr, add: Add<'_, 'p>) {
                     let params = definition.params.iter().zip(args);
                     params.for_each(|(param, arg)| add(Node::Expr(arg), Target::Var(*param)));
                 }
-                None => of_outside_call(&facts.program[callee], expr, add),
+                None => of_outside_call(facts.program, callee, expr, add),
             }
         }
     }
 }
 
 /// Code that was not read may pass all that it is given to all that it may write.
-fn of_outside_call<'p>(callee: &crate::ir::Function, call: &'p Expr, add: Add<'_, 'p>) {
-    let args = call.arguments();
+fn of_outside_call<'p>(program: &Program, callee: FunctionId, call: &'p Expr, add: Add<'_, 'p>) {
+    let (callee, args) = (&program[callee], call.arguments());
     written_by(callee, call).into_iter().for_each(|it| add(Node::Expr(call), Target::Behind(it)));
     if library::may_end_program(callee) {
         args.iter().for_each(|test| equalities(test, add));
     }
+    if library::role_of(callee) == Some(Role::MayAbort) {
+        args.iter().for_each(|test| conditions(test, add));
+    }
+    // What goes into a stream can be read from it again.
+    let stream = library::summary_of(callee).and_then(|it| args.get(it.stream?));
+    let is_own = |it: &&Expr| it.as_var().is_none_or(|var| !program[var].is_system);
+    stream.filter(is_own).into_iter().for_each(|it| add(Node::Expr(call), Target::Place(it)));
 }
 
 /// The arguments through which it may write, other than to new memory.
@@ -205,6 +217,34 @@ fn equalities<'p>(test: &'p Expr, add: Add<'_, 'p>) {
             add(Node::Expr(b), Target::Equals(a));
         }
     });
+}
+
+/// Each part of a test that may end the program.
+fn conditions<'p>(test: &'p Expr, add: Add<'_, 'p>) {
+    use crate::ir::{BinaryOp, UnaryOp};
+    let test = test.without_implicit_casts();
+    if let ExprKind::Binary(BinaryOp::And | BinaryOp::Or, a, b) = &test.kind {
+        [a, b].into_iter().for_each(|it| conditions(it, add));
+    } else if let ExprKind::Unary(UnaryOp::Not, inner) = &test.kind {
+        conditions(inner, add);
+    } else {
+        add(Node::Expr(test), Target::Ending);
+    }
+}
+
+/// Whether its last act is to return from `main` or to call an exit, also through a function.
+fn ends_program(facts: &Facts, function: FunctionId, arm: &Stmt) -> bool {
+    let ends = |callee: &FunctionId| {
+        let called = &facts.program[*callee];
+        let mut bodies = called.definition.iter().filter(|_| !facts.calls.is_recursive(*callee));
+        library::ends_program(called)
+            || bodies
+                .any(|it| !facts.program.is_main(*callee) && ends_program(facts, *callee, &it.body))
+    };
+    arm.as_list().last().is_some_and(|stmt| {
+        matches!(stmt.kind, StmtKind::Return(_)) && facts.program.is_main(function)
+            || matches!(&stmt.kind, StmtKind::Expr(it) if facts.calls.targets(it).iter().any(ends))
+    })
 }
 
 fn leaves(facts: &Facts, arm: &Stmt) -> bool {

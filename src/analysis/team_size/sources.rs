@@ -6,19 +6,19 @@ use rustc_hash::FxHashSet;
 
 use super::flows::Target;
 use super::taint::{Level, Taint};
-use super::{is_constant, requested_size, values_of};
-use crate::analysis::effects::{assigned_in, declared_in};
+use super::{requested_size, values_of};
+use crate::analysis::effects::{Effects, assigned_in, declared_in};
 use crate::analysis::facts::Facts;
 use crate::analysis::idioms::{Update, mentions, reduction_of};
-use crate::analysis::library::{self, Role};
+use crate::analysis::library::{self, Role, Source};
 use crate::analysis::liveness::Liveness;
 use crate::analysis::selection::Selection;
 use crate::analysis::sites::{owns, shares_a_loop};
 use crate::analysis::swaps::only_permutes;
 use crate::analysis::threads::is_thread_number;
 use crate::ir::{
-    Clause, Construct, Expr, ExprKind, Function, FunctionId, LeafKind, Node, Program, Stmt,
-    StmtKind, VarId,
+    Clause, Construct, Expr, ExprKind, Function, FunctionId, LeafKind, Node, Program, ReductionOp,
+    Stmt, StmtKind, VarId,
 };
 
 /// Those of OpenMP's routines that say nothing of the team, beside its clock and locks.
@@ -53,6 +53,18 @@ pub fn asks_size(facts: &Facts, call: &Expr) -> bool {
         || facts.calls.targets(call).iter().any(|it| tells_size(&facts.program[*it]))
 }
 
+/// Whether a call may bring in what the program's text does not fix.
+pub fn reads_input(facts: &Facts, call: &Expr) -> bool {
+    let only_passes_on = |it: &library::Summary| {
+        it.role == Role::Pure
+            || it.allocates()
+            || (matches!(it.result, Source::Argument(_)) && it.stream.is_none())
+    };
+    let callees = facts.calls.targets(call).iter().map(|it| &facts.program[*it]);
+    let mut outside = callees.filter(|it| it.definition.is_none());
+    asks_size(facts, call) || outside.any(|it| !library::summary_of(it).is_some_and(only_passes_on))
+}
+
 impl Taint {
     pub(super) fn add_sources(&mut self, facts: &Facts) {
         for (function, declared) in facts.program.all_functions() {
@@ -70,20 +82,22 @@ impl Taint {
     }
 
     fn note_setting(&mut self, facts: &Facts, function: FunctionId, node: Node) {
-        let (size, fixers) = match node {
+        let (size, fixes_all) = match node {
             Node::Stmt(stmt) => match stmt.as_construct() {
                 Some(it) if shares_a_loop(it) => (requested_size(it), None),
-                other => (other.and_then(requested_size), Some(&mut self.fix_region)),
+                other => (other.and_then(requested_size), Some(false)),
             },
             Node::Expr(expr) => {
                 self.observers.extend(asks_size(facts, expr).then_some(function));
                 let Some((callee, args)) = expr.as_call() else { return };
                 let is_setter = &*facts.program[callee].name == "omp_set_num_threads";
-                (args.first().filter(|_| is_setter), Some(&mut self.fix_all))
+                (args.first().filter(|_| is_setter), Some(true))
             }
         };
         let Some(size) = size else { return };
-        fixers.filter(|_| is_constant(facts, size)).into_iter().for_each(|it| it.push(function));
+        if let Some(fixes_all) = fixes_all.filter(|_| self.is_fixed(facts, size)) {
+            if fixes_all { &mut self.fix_all } else { &mut self.fix_region }.push(function);
+        }
         self.observers.push(function);
         let is_plain = |part: &Expr| part.id == size.without_casts().id;
         Node::Expr(size).each_expr(|part| {
@@ -115,7 +129,9 @@ impl Taint {
             return;
         };
         let Some(body) = &region.body else { return };
-        let mut scan = Replicated { facts, region, seen: FxHashSet::default(), found: Vec::new() };
+        let (effects, seen, found) =
+            (Effects::of(facts, &[Node::Stmt(body)]), FxHashSet::default(), Vec::new());
+        let mut scan = Replicated { facts, region, effects, seen, found };
         if shares_a_loop(region) {
             scan.shared_loop(region, &FxHashSet::default());
         } else {
@@ -130,6 +146,7 @@ impl Taint {
 struct Replicated<'a, 'p> {
     facts: &'a Facts<'p>,
     region: &'a Construct,
+    effects: Effects,
     seen: FxHashSet<FunctionId>,
     found: Vec<Target<'a>>,
 }
@@ -150,7 +167,7 @@ impl<'a> Replicated<'a, '_> {
             Node::Expr(expr) => {
                 self.callees(expr);
                 let place = expr.written_place().filter(|it| self.is_shared(it, &own));
-                let counts = |_: &&Expr| self.counts_threads(expr, &numbers, &partials);
+                let counts = |_: &&Expr| self.counts_threads(code, expr, &numbers, &partials);
                 self.found.extend(place.filter(counts).map(Target::Place));
                 true
             }
@@ -186,6 +203,7 @@ impl<'a> Replicated<'a, '_> {
     /// element that a loop chooses is one of many.
     fn counts_threads(
         &self,
+        code: &Stmt,
         write: &Expr,
         numbers: &FxHashSet<VarId>,
         partials: &FxHashSet<VarId>,
@@ -193,17 +211,33 @@ impl<'a> Replicated<'a, '_> {
         let (facts, program) = (self.facts, self.facts.program);
         let has_number =
             |code: &Expr| Node::Expr(code).any_expr(|it| is_number(facts, it, numbers));
+        let is_partial = |it: &Expr| it.as_var().is_some_and(|var| partials.contains(&var));
+        let is_mark = |it: &Expr| program.constant_int(it).is_some_and(|it| it != 0);
         let is_gathered = |operand: &Expr| {
             Node::Expr(operand).any_expr(|it| {
-                it.is_in_memory() || it.as_var().is_some_and(|var| partials.contains(&var))
+                is_partial(it) || it.is_in_memory() && self.effects.may_write(facts, it)
             })
+        };
+        let adds_constant = |update: &Update| {
+            let given = update.operand.and_then(|it| it.without_casts().as_var());
+            matches!(update.reduction(), Some(ReductionOp::Add))
+                && given.is_some_and(|var| values_of(code, var).into_iter().any(is_mark))
+        };
+        let is_chosen = |place: &Expr| {
+            let is_variable = |it: &&Expr| program.constant_int(it).is_none();
+            place.is_element()
+                && (place.subscripts().iter().any(is_variable)
+                    || Node::Expr(place).any_expr(is_partial)
+                    || has_number(place))
         };
         let is_lone = write.written_place().is_some_and(|it| !it.is_element());
         match (Update::of_expr(program, write), &write.kind) {
-            (Some(update), _) => is_lone && !update.operand.is_some_and(is_gathered),
+            (Some(update), _) => {
+                !is_chosen(update.target)
+                    && (!update.operand.is_some_and(is_gathered) || adds_constant(&update))
+            }
             (None, ExprKind::Assign(place, value)) => {
-                let is_mark = program.constant_int(value).is_some_and(|it| it != 0);
-                (is_lone && has_number(value)) || (is_mark && has_number(place))
+                (is_lone && has_number(value)) || (is_mark(value) && has_number(place))
             }
             (None, _) => is_lone,
         }

@@ -3,15 +3,18 @@
 //! Three things carry none of it: a test for one thread or several, which the launcher repeats; the
 //! address of new memory; and the way in which floating-point results are divided up and merged.
 
+use std::sync::OnceLock;
+
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::flows::{self, Flow, Target, is_allocation};
-use super::sources::asks_size;
+use super::sources::{asks_size, reads_input};
+use super::{is_constant, values_of};
 use crate::analysis::canonical::Canonical;
 use crate::analysis::effects::Effects;
 use crate::analysis::facts::Facts;
 use crate::analysis::holder::Holder;
-use crate::analysis::idioms::accumulations;
+use crate::analysis::idioms::{accumulations, operands};
 use crate::analysis::liveness::Liveness;
 use crate::analysis::pointers::ObjectSet;
 use crate::ir::{
@@ -41,7 +44,13 @@ pub struct Taint {
     /// What parallel code does, and the writes that only merge a floating-point value into another.
     in_parallel: Option<Effects>,
     merges: FxHashSet<NodeId>,
+    /// The same analysis for all that comes from outside the program.
+    input: OnceLock<Box<Taint>>,
+    follows_input: bool,
 }
+
+/// A program that accepts so many threads is taken to accept any number.
+const NO_LIMIT: i128 = 64;
 
 impl Taint {
     pub fn new(facts: &Facts) -> Taint {
@@ -51,15 +60,45 @@ impl Taint {
             return taint;
         }
         taint.find_results(facts);
-        let (mut pending, mut has_changed) = (flows::find(facts), true);
+        taint.spread(facts, flows::find(facts));
+        taint
+    }
+
+    /// Only data counts here: a constant stays one, whatever chooses it.
+    fn of_input(facts: &Facts) -> Taint {
+        let mut taint = Taint { follows_input: true, ..Taint::default() };
+        for (function, declared) in facts.program.all_functions() {
+            let params = declared.definition.iter().flat_map(|it| &it.params);
+            for param in params.filter(|_| facts.calls.callers(function).is_empty()) {
+                taint.mark(facts, Target::Var(*param), Level::Derived);
+            }
+        }
+        let mut flows = flows::find(facts);
+        flows.retain(|it| {
+            matches!(
+                it.to,
+                Target::Var(_) | Target::Result(_) | Target::Place(_) | Target::Behind(_)
+            )
+        });
+        taint.spread(facts, flows);
+        taint
+    }
+
+    fn spread(&mut self, facts: &Facts, mut pending: Vec<Flow>) {
+        let mut has_changed = true;
         while std::mem::take(&mut has_changed) {
             pending.retain(|flow| {
-                let Some(level) = taint.level(facts, flow.from) else { return true };
-                has_changed |= taint.follow(facts, flow, level);
+                let Some(level) = self.level(facts, flow.from) else { return true };
+                has_changed |= self.follow(facts, flow, level);
                 level == Level::Size && !matches!(flow.to, Target::Control(_) | Target::Rest(_))
             });
         }
-        taint
+    }
+
+    /// Whether the program itself has chosen a size that it asks for.
+    pub fn is_fixed(&self, facts: &Facts, size: &Expr) -> bool {
+        let input = || self.input.get_or_init(|| Box::new(Taint::of_input(facts)));
+        is_constant(facts, size) || input().level(facts, Node::Expr(size)).is_none()
     }
 
     fn find_results(&mut self, facts: &Facts) {
@@ -140,7 +179,10 @@ impl Taint {
                 && args
                     .iter()
                     .any(|it| it.ty.is_pointer() && is_stored(facts.pointers.targets(it)));
-            let asked = asks_size(facts, expr).then_some(Level::Size);
+            let asked = match self.follows_input {
+                true => reads_input(facts, expr).then_some(Level::Derived),
+                false => asks_size(facts, expr).then_some(Level::Size),
+            };
             let returned = callees.iter().filter_map(|it| held(Holder::Result(*it)));
             return returned.chain(asked).chain(reads.then_some(Level::Derived)).max();
         }
@@ -162,6 +204,30 @@ impl Taint {
         op.is_comparison() && (is_such(a, *op, b) || is_such(b, op.mirrored(), a))
     }
 
+    /// Whether a test that can end the program may leave only some sizes. One that compares the size
+    /// itself does so by an equality, which is followed apart, or by a low limit.
+    fn narrows_size(&self, facts: &Facts, function: FunctionId, test: &Expr) -> bool {
+        let is_size = |it: &Expr| self.own_level(facts, it.without_casts()) == Some(Level::Size);
+        if let ExprKind::Binary(op, a, b) = &test.kind
+            && op.is_comparison()
+            && let Some((_, limit)) = [(a, b), (b, a)].into_iter().find(|it| is_size(it.0))
+        {
+            return facts.program.constant_int(limit).is_some_and(|it| (2..NO_LIMIT).contains(&it));
+        }
+        let uses_size = |it: &Expr| {
+            let ExprKind::Binary(op, a, b) = &it.kind else { return false };
+            let divides = matches!(op, BinaryOp::Div | BinaryOp::Rem)
+                && self.level(facts, Node::Expr(b)).is_some();
+            it.ty.is_integer() && !op.is_comparison() && (divides || is_size(a) || is_size(b))
+        };
+        let holds_such = |var: VarId| {
+            let bodies = facts.program[function].definition.iter().map(|it| &it.body);
+            let mut values = bodies.flat_map(|it| values_of(it, var));
+            values.any(|it| it.ty.is_integer() && any_operand(it, &uses_size))
+        };
+        any_operand(test, &|it| uses_size(it) || it.as_var().is_some_and(holds_such))
+    }
+
     /// Tells whether anything was new.
     fn follow(&mut self, facts: &Facts, flow: &Flow, level: Level) -> bool {
         match flow.to {
@@ -176,6 +242,11 @@ impl Taint {
             Target::Equals(_)
                 if !flow.from.any_expr(|it| self.own_level(facts, it) == Some(Level::Size)) =>
             {
+                false
+            }
+            Target::Ending => {
+                let narrows = matches!(flow.from, Node::Expr(test) if self.narrows_size(facts, flow.function, test));
+                self.fix_all.extend(narrows.then_some(flow.function));
                 false
             }
             Target::Equals(other) => match facts.program.constant_int(other) {
@@ -280,7 +351,7 @@ impl Taint {
             Target::Place(place) => {
                 let holder = holder_of(place);
                 let is_reached = match holder {
-                    Some(Holder::Var(var)) => pointers.is_address_taken(var),
+                    Some(Holder::Var(var)) => pointers.is_address_taken_in_sight(var),
                     Some(Holder::Field(record, field)) => {
                         pointers.is_field_address_taken(record, field)
                             || facts.program[record].is_union
@@ -290,9 +361,11 @@ impl Taint {
                 (holder, is_reached.then(|| pointers.objects_of(place)))
             }
             Target::Behind(pointer) => (None, Some(pointers.targets(pointer))),
-            Target::Control(_) | Target::Rest(_) | Target::Mark(_) | Target::Equals(..) => {
-                (None, None)
-            }
+            Target::Control(_)
+            | Target::Rest(_)
+            | Target::Mark(_)
+            | Target::Equals(..)
+            | Target::Ending => (None, None),
         };
         let is_raised = holder.is_some_and(|holder| {
             let is_higher = self.holders.get(&holder).is_none_or(|old| *old < level);
@@ -303,6 +376,12 @@ impl Taint {
         objects.iter().for_each(|it| self.memory.extend(it));
         is_raised || self.memory != before
     }
+}
+
+/// Whether a part of `value` passes a test, other than in a subscript or an argument.
+fn any_operand(value: &Expr, test: &dyn Fn(&Expr) -> bool) -> bool {
+    let is_open = !value.is_in_memory() && !matches!(value.kind, ExprKind::Call(..));
+    test(value) || is_open && operands(value).into_iter().any(|it| any_operand(it, test))
 }
 
 fn holder_of(place: &Expr) -> Option<Holder> {
