@@ -112,6 +112,7 @@ functions! {
     getCursorExtent(RawCursor) -> SourceRange;
     getCursorSpelling(RawCursor) -> RawString;
     getCursorUSR(RawCursor) -> RawString;
+    Cursor_getMangling(RawCursor) -> RawString;
     getCursorType(RawCursor) -> RawType;
     getCursorReferenced(RawCursor) -> RawCursor;
     getCursorDefinition(RawCursor) -> RawCursor;

@@ -141,8 +141,15 @@ impl<'t> Cursor<'t> {
                     });
                 arguments.chain([self.ty()]).fold(symbol, |all, ty| all + &ty.spelling())
             }
-            _ => symbol,
+            _ => self.mangled().unwrap_or(symbol),
         }
+    }
+
+    /// The linker's name for a plain function. Up to version 18, clang's own symbol changes with a
+    /// `const` or `restrict` on a parameter, in which a definition may differ from its declaration.
+    fn mangled(self) -> Option<String> {
+        (self.is_function() && self.is_external() && self.pattern().is_none()).then_some(())?;
+        Some(call!(Cursor_getMangling(self.0)).take()).filter(|it| !it.is_empty())
     }
 
     /// An array or a function here may be a pointer that a parameter's type has decayed to.
