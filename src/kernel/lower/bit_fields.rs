@@ -2,20 +2,14 @@
 
 use std::ops::Range;
 
+use super::layout::{Part, parts};
 use super::{Lowered, Lowerer};
 use crate::analysis::effects::is_pure;
 use crate::diagnostic::codes::loops as codes;
-use crate::ir::{self as sema, BinaryOp, ExprKind, IntType, Node, Program, RecordId, Type};
+use crate::ir::{self as sema, BinaryOp, ExprKind, IntType, Node, Program, Record, RecordId, Type};
 use crate::kernel::checks::refuse;
 use crate::kernel::ir::{Expr, Function, Init, Param, Radix, Stmt, Ty};
 use crate::kernel::nest::Nest;
-
-/// A member of a record on the device.
-pub(super) enum Part {
-    Field(usize),
-    /// An unsigned integer over these bytes, which hold bit-fields or nothing.
-    Word(Range<u64>),
-}
 
 /// Where a bit-field lies in its word.
 struct Bits {
@@ -34,11 +28,7 @@ pub(super) fn is_bit_field(program: &Program, place: &sema::Expr) -> bool {
 }
 
 /// `None` if plain members cannot have the layout of a record's bit-fields.
-pub(super) fn parts(program: &Program, id: RecordId) -> Option<Vec<Part>> {
-    let record = &program[id];
-    if record.fields.iter().all(|field| !field.is_bit_field) {
-        return Some((0..record.fields.len()).map(Part::Field).collect());
-    }
+pub(super) fn with_words(program: &Program, record: &Record) -> Option<Vec<Part>> {
     let (layout, mut parts) = (record.layout.filter(|_| !record.is_union)?, Vec::new());
     let (mut end, mut align) = (0, 1);
     let plain = record.fields.iter().enumerate().filter(|(_, field)| !field.is_bit_field);
@@ -149,18 +139,17 @@ impl Lowerer<'_, '_> {
     }
 
     /// The values of a record's parts, from those of its fields.
-    pub(super) fn pack_bit_fields(&self, record: RecordId, values: Vec<Init>) -> Vec<Init> {
+    pub(super) fn values_of_parts(&self, record: RecordId, values: Vec<Init>) -> Vec<Init> {
         let fields = &self.program[record].fields;
-        let Some(parts) =
-            parts(self.program, record).filter(|_| fields.iter().any(|it| it.is_bit_field))
-        else {
-            return values;
-        };
+        let has_others = |parts: &Vec<Part>| parts.iter().any(|it| !matches!(it, Part::Field(_)));
+        let parts = parts(self.program, record).filter(has_others);
+        let Some(parts) = parts.filter(|_| !self.program[record].is_union) else { return values };
         let value = |part: &Part| match part {
             Part::Field(at) if fields[*at].ty.is_scalar() => {
                 values.get(*at).cloned().unwrap_or(Init::Value(Expr::int(0)))
             }
             Part::Field(at) => values.get(*at).cloned().unwrap_or(Init::List(Vec::new())),
+            Part::Padding(_) => Init::List(Vec::new()),
             Part::Word(word) => {
                 let placed = fields.iter().zip(&values).filter_map(|(field, value)| {
                     let Init::Value(value) = value else { return None };

@@ -197,7 +197,7 @@ impl Lowerer<'_, '_> {
             });
         }
         if let Type::Record(record) = ty {
-            list = self.pack_bit_fields(*record, list);
+            list = self.values_of_parts(*record, list);
         }
         Ok(if ty.is_scalar() { list.pop().unwrap_or(zero(ty)) } else { Init::List(list) })
     }

@@ -14,6 +14,7 @@ mod grid;
 mod helpers;
 mod init;
 mod interleaving;
+mod layout;
 mod log;
 mod long_double;
 mod opaque;

@@ -1,8 +1,9 @@
 //! Lowers types. An array with a length that is known only at launch is flattened: a pointer to it
 //! points to its elements, and moves by a stride.
 
-use super::bit_fields::{self, Part};
+use super::bit_fields;
 use super::interleaving::with_rows;
+use super::layout::{Part, parts};
 use super::{Lowered, Lowerer};
 use crate::diagnostic::codes::loops as codes;
 use crate::ir::{BinaryOp, FloatType, IntType, Length, Node, RecordId, Type, VarId};
@@ -51,19 +52,15 @@ impl Lowerer<'_, '_> {
                 let named = |what: &str| {
                     format!("{what}, as in `{}`", record.name.as_deref().unwrap_or("this struct"))
                 };
-                // A device would put a `long double` or a SIMD vector elsewhere.
-                let is_wide = |ty: &Type| self.program.layout(ty).is_some_and(|it| it.align > 8);
-                let problem = |ty: &Type| {
-                    self.problem(ty).or(is_wide(ty).then(|| "members that are aligned so".into()))
+                let problem = |ty: &Type| match ty.innermost() {
+                    &Type::LONG_DOUBLE => Some("members that are `long double`".into()),
+                    _ => self.problem(ty),
                 };
                 match record.fields.iter().find_map(|field| problem(&field.ty)) {
                     Some(what) => Some(named(&what)),
-                    None if record.layout.is_some()
-                        && bit_fields::parts(self.program, *id).is_none() =>
-                    {
-                        Some(named("bit-fields that are laid out so"))
+                    None if record.layout.is_some() && parts(self.program, *id).is_none() => {
+                        Some(named("packed structs, or bit-fields that are laid out so"))
                     }
-                    None if record.is_repacked => Some(named("packed or aligned structs")),
                     None => record
                         .layout
                         .is_none_or(|layout| layout.size == 0)
@@ -203,12 +200,16 @@ impl Lowerer<'_, '_> {
         let (ty, record) = (self.record_name(id), &self.program[id]);
         let pending = std::mem::take(&mut self.pending_records);
         let (mut fields, mut pointed_to) = (Vec::new(), pending);
-        for part in bit_fields::parts(self.program, id).into_iter().flatten() {
+        for part in parts(self.program, id).into_iter().flatten() {
             fields.push(match part {
                 Part::Field(at) => {
                     (self.field_name(id, at), self.supported(&record.fields[at].ty, Space::Global)?)
                 }
                 Part::Word(word) => (self.word_name(&word), bit_fields::word_type(&word)),
+                Part::Padding(bytes) => (
+                    self.builder.temporary(&format!("padding_at_{}", bytes.start)),
+                    Ty::CHAR.array_of(Expr::int((bytes.end - bytes.start).into())),
+                ),
             });
             // They may hold this record, so they wait until it is complete.
             pointed_to.append(&mut self.pending_records);
