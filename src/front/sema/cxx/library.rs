@@ -297,12 +297,12 @@ impl<'t> Typer<'_, 't> {
             }
             ("addressof" | "__addressof", 1) => Some(self.reference_to(call.args.remove(0))),
             ("expect" | "assume_aligned", 1..) => Some(self.converted(call.args.remove(0), result)),
+            ("prefetch", 1..) => {
+                let address = self.as_value(call.args.remove(0));
+                Some(self.library_call("__builtin_prefetch", vec![address], span))
+            }
             (
-                "is_constant_evaluated"
-                | "__is_constant_evaluated"
-                | "constant_p"
-                | "unreachable"
-                | "prefetch",
+                "is_constant_evaluated" | "__is_constant_evaluated" | "constant_p" | "unreachable",
                 _,
             ) => {
                 let ty = self.type_for(result);

@@ -30,6 +30,10 @@ impl Typer<'_, '_> {
             ("assume_aligned", [pointer, ..]) if is_prefixed => {
                 Some(self.passed_through(pointer, &Type::Void.pointer_to()))
             }
+            ("_mm_prefetch", [pointer, _]) => {
+                let pointer = self.value(pointer);
+                self.system_call("__builtin_prefetch", vec![pointer], extent)
+            }
             _ if Self::is_atomic_builtin(name) && self.is_reserved(name) => {
                 let args: Vec<_> = args.iter().map(|arg| self.value(arg)).collect();
                 let call = self.atomic_builtin(name, args.clone(), extent);
