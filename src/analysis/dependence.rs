@@ -112,9 +112,11 @@ impl Level<'_, '_> {
         if proof.as_ref().is_some_and(Vec::is_empty) {
             return proof;
         }
+        let by_planes =
+            (proof.is_none() || self.differ_by_own_size(a, b)).then(|| self.in_other_planes(a, b));
         self.offsets_never_meet(a, b)
             .or_else(|| self.differ_in_colour([a, b], step, [&first, &second]))
-            .or(proof)
+            .or_else(|| either_proof(proof, by_planes.flatten()))
             .or_else(|| self.offsets_lie_apart(a, b))
     }
 
@@ -241,6 +243,37 @@ impl Level<'_, '_> {
         before(a, b).or_else(|| before(b, a))
     }
 
+    /// Whether only a size parts them of which no loop tells if it reaches within a row or beyond.
+    fn differ_by_own_size(&self, a: &Access, b: &Access) -> bool {
+        let strides = a.address.offset.terms().filter(|(atoms, _)| atoms.iter().any(is_counter));
+        let counts = self.trace.loops.iter().flat_map(|it| &it.trips).flat_map(Poly::atoms);
+        let known = strides.flat_map(|(atoms, _)| atoms).chain(counts).collect_vec();
+        let apart = &a.address.offset - &b.address.offset;
+        let is_own =
+            |it: &Atom| matches!(it, Atom::Var(_) | Atom::Load(..)) && !known.contains(&it);
+        !apart.mentions(self.is_free) && apart.atoms().any(is_own)
+    }
+
+    /// They lie a size apart that may be the pitch of an outer dimension, as in `a[plane + at]`.
+    fn in_other_planes(&self, a: &Access, b: &Access) -> Option<Vec<Poly>> {
+        let offsets = [a, b].map(|it| &it.address.offset);
+        let has_rows = offsets[0].atoms().filter(|it| is_counter(it)).unique().count() > 1;
+        // In `a[i] = a[i - k]`, the size is more likely the distance of a dependence.
+        let is_likely = |pitch: &Poly| {
+            let is_added = |it: &&Poly| it.long_division(pitch).0.constant_term() >= 0;
+            (a.writes && b.writes) || (has_rows && offsets.iter().all(is_added))
+        };
+        let apart = offsets[0] - offsets[1];
+        let terms = apart.terms().map(|(atoms, by)| Poly::from_terms([(atoms.to_vec(), by)]));
+        let element = |pitch: Poly| {
+            let bytes = gcd(pitch.common_factor(), a.bytes.as_constant()?);
+            Some(&magnitude(&pitch).divided_by(&Poly::constant(pitch.common_factor()))? * bytes)
+        };
+        let pitches = terms.chain([apart.clone()]).filter(|it| !it.is_zero()).filter_map(element);
+        let pitches = pitches.filter(|it| !it.mentions(self.varies_in_launch) && is_likely(it));
+        pitches.filter_map(|it| self.in_other_rows(a, b, &it)).min_by_key(|needs| doubt(needs))
+    }
+
     fn offsets_never_meet(&self, a: &Access, b: &Access) -> Option<Vec<Poly>> {
         let is_apart = are_other_fields(self.trace, a, b) || self.gaps(a, b).iter().any(is_natural);
         is_apart.then(Vec::new)
@@ -249,7 +282,7 @@ impl Level<'_, '_> {
     /// The same, or with the condition that some sizes are not negative, as for two rows of a matrix.
     fn offsets_lie_apart(&self, a: &Access, b: &Access) -> Option<Vec<Poly>> {
         let sizes = |gap: Poly| {
-            let sizes = gap.atoms().filter(|it| !matches!(it, Atom::Counter(_))).unique();
+            let sizes = gap.atoms().filter(|it| !is_counter(it)).unique();
             let sizes = sizes.cloned().map(Poly::atom).collect_vec();
             let is_known = |it: &Poly| !it.mentions(self.varies_in_launch);
             (gap.terms().all(|(_, factor)| factor > 0) && sizes.iter().all(is_known))
@@ -347,9 +380,23 @@ impl Level<'_, '_> {
                 None => open.push(reduced(&least)),
             }
         }
-        open.iter()
-            .all(|it| is_plausible(&reduced(&self.in_trip_counts(it)), self.trusts_pitches))
-            .then_some(open)
+        let is_plausible = |it: &Poly| {
+            let condition = reduced(&self.in_trip_counts(it));
+            is_plausible(&condition, self.trusts_pitches) || self.fits_short_row(&condition)
+        };
+        open.iter().all(is_plausible).then_some(open)
+    }
+
+    /// Whether it only asks that an inner loop keep within a few components, as in `x[3 * i + k]`.
+    fn fits_short_row(&self, condition: &Poly) -> bool {
+        let count = &-condition + condition.constant_term();
+        let limits = |id: &LoopId| {
+            let mut sizes = self.trace[*id].trips.iter().flat_map(Poly::atoms);
+            sizes.any(|size| count.atoms().contains(size))
+        };
+        condition.constant_term() >= 2
+            && !self.loops.iter().any(limits)
+            && self.trace.loops.iter().any(|it| it.trips.as_ref() == Some(&count))
     }
 
     /// The condition with `end - first` of any loop as one size, which is as large as any other.
@@ -434,6 +481,21 @@ fn cases(value: &Poly, [subtracted, added]: [Op; 2]) -> Option<[Poly; 2]> {
         }
         _ => None,
     })
+}
+
+fn is_counter(atom: &Atom) -> bool {
+    matches!(atom, Atom::Counter(_))
+}
+
+/// What holds if the conditions of either proof do.
+fn either_proof(a: Option<Vec<Poly>>, b: Option<Vec<Poly>>) -> Option<Vec<Poly>> {
+    let least = |needs: Vec<Poly>| needs.into_iter().reduce(|a, b| Poly::op(Op::Min, a, b));
+    match (a, b) {
+        (Some(a), Some(b)) if a != b => {
+            Some(least(a).zip(least(b)).map(|(a, b)| Poly::op(Op::Max, a, b)).into_iter().collect())
+        }
+        (a, b) => a.or(b),
+    }
 }
 
 /// Orders proofs by how likely they are to fail at launch.
