@@ -1,5 +1,7 @@
 //! Turns an address back into the subscripts and members by which the program would name it.
 
+use itertools::Itertools;
+
 use super::scope::Scope;
 use crate::analysis::facts::Facts;
 use crate::analysis::poly::Poly;
@@ -78,17 +80,20 @@ impl Finder<'_, '_> {
         offset: &Poly,
         wanted: &dyn Fn(&Type) -> bool,
     ) -> Option<Path> {
+        // Named constants may make up most of the offset, as in `cells[N - 1]`.
+        let guesses = [offset.with_constants_folded().constant_term(), offset.constant_term()];
         let fields = self.facts.program[record].fields.iter().enumerate().rev();
-        let mut fields = fields.filter(|(index, field)| {
-            !field.is_bit_field
-                && i128::from(field.offset) <= offset.constant_term()
-                && self.scope.names_field(record, *index)
-        });
-        fields.find_map(|(_, field)| {
+        let mut fields =
+            guesses.into_iter().dedup().cartesian_product(fields).filter(|(at, (index, field))| {
+                !field.is_bit_field
+                    && i128::from(field.offset) <= *at
+                    && self.scope.names_field(record, *index)
+            });
+        fields.find_map(|(at, (_, field))| {
             let rest = offset + -i128::from(field.offset);
             let size = self.facts.program.size_of(&field.ty);
             let member = start.then(field.name.clone().map(Step::Member), &field.ty);
-            let is_inside = size.is_none_or(|size| rest.constant_term() < size.into());
+            let is_inside = size.is_none_or(|size| at < i128::from(field.offset + size));
             // An anonymous member has no name to stop at.
             match (&field.name, &field.ty) {
                 (Some(_), _) if is_inside => self.find(&member, &rest, wanted),
