@@ -8,7 +8,7 @@ use super::{instance, launcher, text};
 use crate::analysis::sites::Site;
 use crate::ir::{CaptureList, Hidden, Program, UnitId, VarId};
 use crate::kernel::plan::{Input, Plan, Source};
-use crate::source::{SourceMap, Span};
+use crate::source::SourceMap;
 
 pub fn insert(site: &Site, plan: &Plan, name: &str, program: &Program, inserter: &mut Inserter) {
     let (purpose, sources) = (Purpose::Launch(site.pragma()), inserter.sources());
@@ -23,7 +23,7 @@ pub fn insert(site: &Site, plan: &Plan, name: &str, program: &Program, inserter:
             let declaration = format!(
                 "const {} {variable} = {};",
                 text::scalar_type(ty),
-                as_argument(sources, *span)
+                as_argument(&sources.text(*span))
             );
             inserter.before(site.stmt, site.function, declaration, purpose);
             inserter.replace(*span, variable, purpose);
@@ -78,7 +78,8 @@ pub fn arguments(plan: &Plan, name: &str, program: &Program, sources: &SourceMap
             qualified(program, var, program[var].name.to_string(), input)
         }
         Source::Address(var) => qualified(program, var, format!("&{}", program[var].name), input),
-        Source::Text(span) => as_argument(sources, span),
+        Source::Text(span) => as_argument(&sources.text(span)),
+        Source::Expanded(ref text) => as_argument(text),
         _ => format!("{name}_{}", input.name),
     };
     plan.parameters().map(argument).join(", ")
@@ -107,7 +108,6 @@ fn qualified(program: &Program, var: VarId, text: String, input: &Input) -> Stri
 }
 
 /// The user's own text, as one argument.
-fn as_argument(sources: &SourceMap, span: Span) -> String {
-    let text = sources.text(span);
-    if text.contains(',') { format!("({text})") } else { text }
+fn as_argument(text: &str) -> String {
+    if text.contains(',') { format!("({text})") } else { text.into() }
 }

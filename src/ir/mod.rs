@@ -102,6 +102,9 @@ pub struct Program {
     pub spellings: BTreeMap<VarId, Spelling>,
     /// For the functions whose address is taken and can be spelled, the variable that holds it.
     pub addresses: BTreeMap<FunctionId, VarId>,
+    /// The text of each value in a clause, once its macros are expanded.
+    #[serde(skip)]
+    pub clause_texts: BTreeMap<NodeId, Name>,
 }
 
 #[derive(Debug, Serialize)]

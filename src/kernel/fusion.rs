@@ -56,7 +56,9 @@ impl<'p> Planner<'_, 'p> {
         // The call site can neither repeat a callee's text nor read a value that is still on the device.
         let pending = &fusion.scalars().pending;
         let is_at_hand = |source: &Source| match source {
-            Source::Text(_) | Source::Once(_) => is_in_sight && pending.is_empty(),
+            Source::Text(_) | Source::Expanded(_) | Source::Once(_) => {
+                is_in_sight && pending.is_empty()
+            }
             Source::Value(var) => !pending.contains(var),
             Source::Address(_)
             | Source::ExportedValue(_)

@@ -115,6 +115,8 @@ pub enum Source {
     ExportedConstant(ConstantId),
     /// The user's expression, written again.
     Text(Span),
+    /// The same for one in a clause that a macro gives.
+    Expanded(crate::ir::Name),
     /// The user's expression in a clause, which must be evaluated only once.
     Once(Span),
 }

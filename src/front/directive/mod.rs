@@ -20,11 +20,11 @@ pub use crate::ir::LeafKind;
 pub use clause::ClauseKind;
 pub use explain::{ExplainedLeaf, Explanation, explain};
 pub use rule::Rule;
+pub use text::Text;
 pub use types::*;
 
 use crate::diagnostic::Diagnostic;
 use crate::front::preprocess::Pragma;
-use text::Text;
 
 /// Whether the pragma is one for [`parse`]: it begins with `omp` or `omp2gpu`.
 pub fn is_directive(pragma: &Pragma) -> bool {

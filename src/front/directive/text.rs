@@ -8,7 +8,7 @@ use crate::front::preprocess::{Pragma, Token, TokenKind};
 use crate::source::Span;
 
 #[derive(Clone, Copy)]
-pub(super) struct Text<'a>(pub &'a Pragma);
+pub struct Text<'a>(pub &'a Pragma);
 
 impl<'a> Text<'a> {
     pub fn tokens(self, range: &TokenRange) -> &'a [Token] {

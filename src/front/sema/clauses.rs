@@ -382,7 +382,10 @@ impl<'a, 't> Resolver<'_, 'a, 't> {
 
     fn value(&mut self, tokens: &TokenRange) -> Resolved<Expr> {
         let value = self.cached(tokens, Typer::value)?;
-        Ok(self.typer.decay(value))
+        let value = self.typer.decay(value);
+        let text = directive::Text(self.pragma).spell(tokens);
+        self.typer.shared.program.clause_texts.insert(value.id, text.into());
+        Ok(value)
     }
 
     fn cached(

@@ -144,7 +144,7 @@ impl<'p> Assembler<'_, 'p> {
                 is_own(var).then_some(InputKind::Pointer)
             }
             Source::Text(_) => bounds.contains(&&input.name).then_some(InputKind::Varying),
-            Source::ExportedConstant(_) | Source::Once(_) => None,
+            Source::ExportedConstant(_) | Source::Expanded(_) | Source::Once(_) => None,
         };
         // A share has its own thread's values, so they matter only to a promise.
         let is_exact =
@@ -185,14 +185,17 @@ impl<'p> Assembler<'_, 'p> {
         let is_written_out = expr.extent.opens
             && expr.extent.closes
             && expr.span() != self.lowerer.nest.site.pragma();
-        if !is_written_out {
-            return Err(refuse(
-                &codes::NOT_EDITABLE,
-                expr.span(),
-                "this clause comes from a macro, and the launcher needs its value",
-            ));
-        }
-        let source = if can_repeat { Source::Text(expr.span()) } else { Source::Once(expr.span()) };
+        let program = self.lowerer.program;
+        let source = match program.clause_texts.get(&expr.id) {
+            _ if is_written_out && can_repeat => Source::Text(expr.span()),
+            _ if is_written_out => Source::Once(expr.span()),
+            // A later build may give a size macro another value.
+            Some(text) if can_repeat && !program.is_tunable(expr) => Source::Expanded(text.clone()),
+            Some(_) | None => {
+                let message = "this clause comes from a macro, and the launcher needs its value";
+                return Err(refuse(&codes::NOT_EDITABLE, expr.span(), message));
+            }
+        };
         if let Some(known) = self.inputs.iter().find(|input| input.source == source) {
             return Ok(Some(known.name.clone()));
         }

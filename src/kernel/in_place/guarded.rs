@@ -66,7 +66,9 @@ impl Plan {
             atoms.values().map(|(name, _)| name).chain(arrays.iter().flat_map(|it| &it.pointer));
         let names: FxHashSet<_> =
             names.chain(hoisted_loads.iter().map(|load| &load.base)).collect();
-        self.inputs.retain(|it| names.contains(&it.name) || matches!(it.source, Source::Text(_)));
+        self.inputs.retain(|it| {
+            names.contains(&it.name) || matches!(it.source, Source::Text(_) | Source::Expanded(_))
+        });
     }
 
     pub fn directive(&self) -> Option<&Guarded> {
@@ -134,6 +136,7 @@ impl Guarded {
             | Source::ExportedAddress(_)
             | Source::ExportedConstant(_)
             | Source::Text(_)
+            | Source::Expanded(_)
             | Source::Once(_) => return None,
         };
         Some(self.add_array(memory, pointer, size))

@@ -68,7 +68,8 @@ pub fn find(plan: &Plan, memory: &Memory, named: &Memory) -> Option<InPlace> {
         | Source::ExportedValue(_)
         | Source::ExportedAddress(_)
         | Source::ExportedConstant(_)
-        | Source::Text(_) => None,
+        | Source::Text(_)
+        | Source::Expanded(_) => None,
     });
     // A directive cannot test what the plan assumes.
     let proving = if memory.trace.assumptions.is_empty() { memory } else { named };
