@@ -52,7 +52,7 @@ extern "C" {
 #define omp2gpu_host_writes_anything() omp2gpu_host_everything(OMP2GPU_WRITE, OMP2GPU_HERE_)
 
 /* The same for the allocations of all pointers that a library holds, as FFTW's plans do. */
-#define omp2gpu_host_writes_held() OMP2GPU_IF_NEEDED_(omp2gpu_host_held(OMP2GPU_HERE_))
+#define omp2gpu_host_writes_held() OMP2GPU_IF_NEEDED_(OMP2GPU_WRITE, omp2gpu_host_held(OMP2GPU_HERE_))
 
 /* The pointer that is given, which a library holds from now on. */
 #define OMP2GPU_HOLD(...)                                                \
@@ -236,14 +236,13 @@ OMP2GPU_SIGN_(omp2gpu_relaxed_fp);
 
 #define OMP2GPU_TEXT_(...) #__VA_ARGS__
 #define OMP2GPU_HERE_ __FILE__, __LINE__
-/* While the device holds nothing, a call costs one load. */
+/* The kinds of access that need a call. Others cost one load: all while the device holds nothing
+ * current, and reads while the host lacks nothing. */
 extern int omp2gpu_needs_calls;
-static __inline__ int omp2gpu_is_needed(void) {
-    return __atomic_load_n(&omp2gpu_needs_calls, __ATOMIC_ACQUIRE);
-}
-#define OMP2GPU_IF_NEEDED_(call) (omp2gpu_is_needed() ? call : (void)0)
+#define OMP2GPU_IF_NEEDED_(access, call) \
+    (__atomic_load_n(&omp2gpu_needs_calls, __ATOMIC_ACQUIRE) & (access) ? call : (void)0)
 
-/* While it holds something, each thread notes for each line the bytes that need nothing more done.
+/* Otherwise each thread notes for each line the bytes that need nothing more done.
  * That stays true until a launch changes the epoch. */
 #define OMP2GPU_LINES_ 64
 struct omp2gpu_ready_bytes {
@@ -259,22 +258,25 @@ OMP2GPU_ADDRESS(2)
 static __inline__ void omp2gpu_host_rows(enum omp2gpu_access access, const volatile void *first,
                                          long bytes, long rows, long pitch, const char *file, int line) {
     const struct omp2gpu_ready_bytes *ready = &omp2gpu_ready[access != OMP2GPU_READ][line % OMP2GPU_LINES_];
-    if (rows != 1 || ready->epoch != __atomic_load_n(&omp2gpu_epoch, __ATOMIC_ACQUIRE) ||
-        (long)first < ready->low || (long)first > ready->high || bytes > ready->high - (long)first) {
+    int is_ready = rows == 1 && ready->epoch == __atomic_load_n(&omp2gpu_epoch, __ATOMIC_ACQUIRE) &&
+                   (long)first >= ready->low && (long)first <= ready->high &&
+                   bytes <= ready->high - (long)first;
+    if (__builtin_expect(!is_ready, 0)) {
         omp2gpu_host_range(access, first, bytes, rows, pitch, file, line);
     }
 }
 #pragma GCC diagnostic pop
 
-#define OMP2GPU_HOST_(access, first, count, rows, pitch)                                             \
-    OMP2GPU_IF_NEEDED_(omp2gpu_host_rows(access, first, (long)(count) * (long)sizeof *(first), rows,  \
-                                         (long)(pitch) * (long)sizeof *(first), OMP2GPU_HERE_))
-#define OMP2GPU_HOST_BOX_(access, first, count, rows, pitch, planes, plane_pitch)                   \
-    OMP2GPU_IF_NEEDED_(omp2gpu_host_box(access, first, (long)(count) * (long)sizeof *(first), rows, \
-                                        (long)(pitch) * (long)sizeof *(first), planes,              \
-                                        (long)(plane_pitch) * (long)sizeof *(first), OMP2GPU_HERE_))
+#define OMP2GPU_HOST_(access, first, count, rows, pitch)                                   \
+    OMP2GPU_IF_NEEDED_(access, omp2gpu_host_rows(access, first, OMP2GPU_BYTES_(first, count), \
+                                                 rows, OMP2GPU_BYTES_(first, pitch), OMP2GPU_HERE_))
+#define OMP2GPU_HOST_BOX_(access, first, count, rows, pitch, planes, plane_pitch)                 \
+    OMP2GPU_IF_NEEDED_(access, omp2gpu_host_box(access, first, OMP2GPU_BYTES_(first, count), rows, \
+                                                OMP2GPU_BYTES_(first, pitch), planes,              \
+                                                OMP2GPU_BYTES_(first, plane_pitch), OMP2GPU_HERE_))
+#define OMP2GPU_BYTES_(first, count) ((long)(count) * (long)sizeof *(first))
 #define OMP2GPU_BLOCK_(access, pointer, shifted) \
-    OMP2GPU_IF_NEEDED_(omp2gpu_host_block(access, pointer, shifted, OMP2GPU_HERE_))
+    OMP2GPU_IF_NEEDED_(access, omp2gpu_host_block(access, pointer, shifted, OMP2GPU_HERE_))
 #define OMP2GPU_POINTER_(access, ...)                                            \
     __extension__({                                                              \
         __typeof__(1 ? (__VA_ARGS__) : 0) omp2gpu_pointer_ = (__VA_ARGS__); \

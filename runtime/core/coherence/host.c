@@ -17,7 +17,8 @@
 #include "read_ahead.h"
 #include "slab.h"
 
-enum { REMEMBERED_STRETCHES = 16 };
+/* A call takes about as long as a copy of `BYTES_PER_CALL`. */
+enum { REMEMBERED_STRETCHES = 16, BYTES_PER_CALL = 128, CALLS_PER_REVIEW = 1 << 16 };
 
 /* What a stretch holds: bytes, or pointers given to the calls for whole allocations. */
 typedef enum { OF_BYTES, OF_POINTERS, OF_SHIFTED_POINTERS } stretch_kind;
@@ -31,6 +32,7 @@ typedef struct {
 static _Thread_local struct {
     unsigned long epoch;
     unsigned count;
+    long calls;
     stretch at[REMEMBERED_STRETCHES];
 } ready;
 
@@ -65,6 +67,7 @@ static void remember(stretch done) {
     if (ready.epoch != omp2gpu_epoch) {
         ready.epoch = omp2gpu_epoch;
         ready.count = 0;
+        ready.calls = 0;
     }
     ready.at[ready.count++ % REMEMBERED_STRETCHES] = done;
 }
@@ -80,6 +83,22 @@ static void end_access(int error, omp2gpu_site site) {
     omp2gpu_flush_to_host(site);
     omp2gpu_unlock();
     errno = error;
+}
+
+/* A line that changes between allocations calls for each element. Once the calls since the last launch
+ * have cost as much as it takes to move all data, that ends them. */
+static void count_call(int access, const char *file, int line) {
+    if (++ready.calls % CALLS_PER_REVIEW != 0 ||
+        ready.epoch != __atomic_load_n(&omp2gpu_epoch, __ATOMIC_ACQUIRE)) {
+        return;
+    }
+    omp2gpu_site site = {file, line};
+    int error = begin_access();
+    if (!omp2gpu_has_claimants() &&
+        ready.calls * BYTES_PER_CALL >= omp2gpu_slabs_bytes_moved_by(access)) {
+        omp2gpu_slabs_host_access(access == OMP2GPU_READ ? OMP2GPU_READ : OMP2GPU_WRITE, site);
+    }
+    end_access(error, site);
 }
 
 static bool needs_nothing(const omp2gpu_block *block, bool writes, omp2gpu_span span) {
@@ -127,6 +146,7 @@ void omp2gpu_host_box(enum omp2gpu_access access, const volatile void *first, lo
     if (is_idle() || bytes < 1 || rows < 1 || planes < 1) {
         return;
     }
+    count_call(access, file, line);
     omp2gpu_range range = {0, bytes, rows, pitch_bytes, planes, plane_pitch_bytes};
     long base = (long)first;
     omp2gpu_span hull = rows == 1 && planes == 1 && bytes < OMP2GPU_FAR && base < OMP2GPU_FAR
@@ -166,6 +186,7 @@ void omp2gpu_host_block(enum omp2gpu_access access, const volatile void *pointer
     stretch wanted = {{address, address + 1},
                       shifted ? OF_SHIFTED_POINTERS : OF_POINTERS,
                       access != OMP2GPU_READ};
+    count_call(access, file, line);
     if (find_ready(wanted)) {
         return;
     }

@@ -19,8 +19,10 @@ static OMP2GPU_LIST(omp2gpu_slab *) slabs;
 static omp2gpu_slab *spare_slabs, *open_slabs[SLAB_PURPOSES];
 
 void omp2gpu_update_need_of_calls(void) {
-    bool is_needed = omp2gpu_placed_blocks || omp2gpu_has_claimants();
-    __atomic_store_n(&omp2gpu_needs_calls, is_needed, __ATOMIC_RELEASE);
+    int holds = omp2gpu_placed_blocks ? omp2gpu_device_holds : 0;
+    bool is_stale = holds == OMP2GPU_WRITE || omp2gpu_has_claimants();
+    int accesses = is_stale ? OMP2GPU_WRITE : holds ? OMP2GPU_OVERWRITE : 0;
+    __atomic_store_n(&omp2gpu_needs_calls, accesses, __ATOMIC_RELEASE);
 }
 
 static long filled(const omp2gpu_slab *slab) {
@@ -177,6 +179,7 @@ void omp2gpu_slab_holds(omp2gpu_slab *slab, int what) {
     if (what & ~slab->holds) {
         slab->holds |= what;
         omp2gpu_device_holds |= what;
+        omp2gpu_update_need_of_calls();
     }
 }
 
@@ -185,4 +188,14 @@ void omp2gpu_slabs_host_access(int access, omp2gpu_site site) {
         take_over(*slab, access, site);
     }
     omp2gpu_device_holds &= access == OMP2GPU_READ ? OMP2GPU_READ : 0;
+    omp2gpu_update_need_of_calls();
+}
+
+long omp2gpu_slabs_bytes_moved_by(int access) {
+    long bytes = 0;
+    OMP2GPU_EACH(slab, slabs) {
+        int copies = ((*slab)->holds == OMP2GPU_WRITE) + ((*slab)->holds && access != OMP2GPU_READ);
+        bytes += copies * filled(*slab);
+    }
+    return bytes;
 }

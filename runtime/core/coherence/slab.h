@@ -32,7 +32,7 @@ typedef struct omp2gpu_slab {
 /* The same as `holds`, for all slabs. It may be read without the lock. */
 extern atomic_int omp2gpu_device_holds;
 
-/* Sets what omp2gpu_is_needed returns. */
+/* Sets omp2gpu_needs_calls. */
 void omp2gpu_update_need_of_calls(void);
 
 /* Gives a block a place on the device, evicting slabs that `launch` does not use. */
@@ -50,5 +50,8 @@ void omp2gpu_slab_holds(omp2gpu_slab *slab, int what);
 
 /* Performs a host access to every block. */
 void omp2gpu_slabs_host_access(int access, omp2gpu_site site);
+
+/* At most what that would fetch, and have sent again by the next launches. */
+long omp2gpu_slabs_bytes_moved_by(int access);
 
 #endif
