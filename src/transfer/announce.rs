@@ -235,11 +235,11 @@ impl<'a, 'p> Placer<'a, '_, 'p> {
 
     pub fn announce_coarsely(&mut self, needs: &[Need<'a, 'p>], anchor: Anchor<'p>) {
         let rank = |need: &&Need| {
-            (!matches!(need.touch.kind, Kind::Unseen | Kind::Exit), need.touch.mode == Mode::Read)
+            let is_seen = !matches!(need.touch.kind, Kind::Unseen | Kind::Exit);
+            (is_seen, need.touch.mode == Mode::Read, need.via.is_some())
         };
         let needs = needs.iter().filter(|need| !matches!(need.touch.kind, Kind::Message));
         for need in needs.sorted_by_key(rank) {
-            self.result.undescribed.extend(need.via);
             let action = match need.touch.kind {
                 Kind::Clock => Action::Wait,
                 Kind::Unseen | Kind::Exit => Action::Unseen,
@@ -253,6 +253,7 @@ impl<'a, 'p> Placer<'a, '_, 'p> {
                 | Kind::Stream(_) => Action::Anything(need.touch.mode.min(Mode::Write)),
             };
             if !self.announced.covers_action(&action) {
+                self.result.undescribed.extend(need.via);
                 self.announced.actions.push(action.clone());
                 self.add(anchor, vec![self.call(action, need)], BTreeMap::new());
             }

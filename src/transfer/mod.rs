@@ -56,6 +56,8 @@ use resident::Resident;
 
 /// A function with more expressions than this announces its own accesses.
 const SMALL_FUNCTION: usize = 200;
+/// The same for one that a team calls, whose threads would each make the calls.
+const LARGE_FUNCTION: usize = 2000;
 
 /// A statement that a launcher call guards.
 #[derive(Clone, Debug)]
@@ -168,18 +170,22 @@ fn place_all<'a, 'p>(flow: &'a Flow<'a, 'p>) -> Vec<Placement<'a, 'p>> {
     placements.into_values().flatten().collect()
 }
 
-/// Small functions that run once for each element, where a call of their own would be felt.
+/// Functions that run once for each element or in every thread, where a call of their own would be felt.
 fn hot_functions(flow: &Flow) -> BTreeSet<FunctionId> {
     let (program, calls) = (flow.program(), &flow.input.facts.calls);
     let mut in_loops = FxHashSet::default();
-    let mut in_kernels = FxHashSet::default();
+    let (mut in_kernels, mut in_teams) = (FxHashSet::default(), FxHashSet::default());
     for definition in program.functions.iter().filter_map(|it| it.definition.as_ref()) {
         Node::Stmt(&definition.body).each_stmt(|stmt| {
             let is_launch = flow.input.launched.contains(&stmt.id);
-            if is_launch || (stmt.is_loop() && !flow.launches_in(stmt.id)) {
-                let called = if is_launch { &mut in_kernels } else { &mut in_loops };
-                Node::Stmt(stmt).each_expr(|expr| called.extend(expr.as_call().map(|it| it.0)));
-            }
+            let called = match stmt.as_construct() {
+                _ if is_launch => &mut in_kernels,
+                _ if flow.launches_in(stmt.id) => return,
+                Some(construct) if flow::starts_team(construct) => &mut in_teams,
+                _ if stmt.is_loop() => &mut in_loops,
+                _ => return,
+            };
+            Node::Stmt(stmt).each_expr(|expr| called.extend(expr.as_call().map(|it| it.0)));
         });
     }
     let mut hot = BTreeSet::new();
@@ -190,11 +196,13 @@ fn hot_functions(flow: &Flow) -> BTreeSet<FunctionId> {
         Node::Stmt(&definition.body).each_stmt(|stmt| has_loop |= stmt.is_loop());
         let is_inner =
             in_loops.contains(&id) || calls.callers(id).iter().any(|it| hot.contains(it));
-        if (in_kernels.contains(&id) || (is_inner && !has_loop))
-            && size <= SMALL_FUNCTION
-            && !calls.is_recursive(id)
-            && flow.may_delegate(id)
-        {
+        let is_small =
+            (in_kernels.contains(&id) || (is_inner && !has_loop)) && size <= SMALL_FUNCTION;
+        let is_in_team = in_teams.contains(&id) && size <= LARGE_FUNCTION;
+        if is_in_team {
+            in_teams.extend(calls.callees(id));
+        }
+        if (is_small || is_in_team) && !calls.is_recursive(id) && flow.may_delegate(id) {
             hot.insert(id);
         }
     }

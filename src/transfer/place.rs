@@ -24,7 +24,7 @@ pub(super) struct Placement<'a, 'p> {
     pub stuck: Vec<&'a Touch<'p>>,
     /// Those with a call before this statement, which may then launch before it makes them.
     pub late: Vec<(&'a Touch<'p>, &'p Stmt)>,
-    /// Callees whose accesses could not be described here.
+    /// Callees whose accesses could not be described here, and for whose sake all data would return.
     pub undescribed: Vec<FunctionId>,
 }
 
