@@ -42,6 +42,10 @@ int omp2gpu_team_agree(omp2gpu_team team, int launched);
 int omp2gpu_team_size(void);
 int omp2gpu_next_team_size(long wanted);
 
+/* Whether the loop is reached inside another parallel region, as one has been before, and the host has
+ * all data. It can then run there at once, so that the threads do not queue for the runtime's lock. */
+int omp2gpu_is_nested_again(void);
+
 /* Promises, for this thread's next launch, that the rest of its team only waits. */
 void omp2gpu_team_is_idle(void);
 

@@ -36,6 +36,8 @@ pub struct Threads {
     pub together: FxHashSet<NodeId>,
     /// Some team may have tasks, which its barriers finish.
     pub may_have_tasks: bool,
+    /// The functions that some parallel region may call.
+    pub in_regions: FxHashSet<FunctionId>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -59,7 +61,8 @@ impl Threads {
     pub fn new(facts: &Facts) -> Threads {
         let (threads, together) =
             rayon::join(|| Threads::tainted(facts), || super::together::find(facts));
-        Threads { together, may_have_tasks: super::spawning::may_have_tasks(facts), ..threads }
+        let may_have_tasks = super::spawning::may_have_tasks(facts);
+        Threads { together, may_have_tasks, in_regions: called_in_regions(facts), ..threads }
     }
 
     fn tainted(facts: &Facts) -> Threads {
@@ -194,6 +197,18 @@ impl Threads {
             .into_iter()
             .any(|kind| construct.has(kind))
     }
+}
+
+fn called_in_regions(facts: &Facts) -> FxHashSet<FunctionId> {
+    let mut called = Vec::new();
+    for definition in facts.program.functions.iter().flat_map(|it| &it.definition) {
+        Node::Stmt(&definition.body).each_stmt(|stmt| {
+            if stmt.as_construct().is_some_and(|it| it.has(LeafKind::Parallel)) {
+                Node::Stmt(stmt).each_expr(|it| called.extend(facts.calls.targets(it)));
+            }
+        });
+    }
+    facts.calls.with_all_callees(&called).into_iter().collect()
 }
 
 pub fn is_thread_number(function: &Function) -> bool {

@@ -196,6 +196,7 @@ static void leave_to_host(omp2gpu_launch *launch) {
     }
     if (launch->reason[0] && !launch->is_serial) {
         omp2gpu_count_fallback(launch->loop->site, launch->reason);
+        omp2gpu_team_note_fallback(launch);
     }
     finish(launch);
 }

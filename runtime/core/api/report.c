@@ -11,6 +11,7 @@
 #include "../launch/startup.h"
 #include "../launch/tuning.h"
 #include "../policy/timing.h"
+#include "team.h"
 
 /* Without what JSON would have to escape. */
 static void write_plain(FILE *file, const char *text) {
@@ -41,7 +42,7 @@ static void write_stats(FILE *file) {
             "\"to_host_bytes\": %ld, \"host_fallbacks\": %ld, \"launches_in_graphs\": %ld, "
             "\"launches_ahead\": %ld, \"device\": \"",
             omp2gpu_totals.launches, omp2gpu_totals.bytes[OMP2GPU_TO_DEVICE],
-            omp2gpu_totals.bytes[OMP2GPU_TO_HOST], omp2gpu_totals.host_fallbacks,
+            omp2gpu_totals.bytes[OMP2GPU_TO_HOST], omp2gpu_totals.host_fallbacks + omp2gpu_nested_runs,
             omp2gpu_totals.launches_in_graphs, omp2gpu_totals.launches_ahead);
     write_plain(file, omp2gpu_totals.launches ? omp2gpu_facts.name : "");
     fputs("\"}\n", file);

@@ -14,9 +14,17 @@
 
 #include "../base/fp_state.h"
 #include "../coherence/claims.h"
+#include "../coherence/host.h"
 #include "../policy/timing.h"
 #include "handshake.h"
 
+/* A turn at the lock takes about as long as a copy of this much. */
+enum { BYTES_PER_NESTED_RUN = 16384 };
+
+atomic_long omp2gpu_nested_runs;
+
+static const char nested[] = "it is reached inside another parallel region";
+static atomic_bool is_reported_nested;
 static _Thread_local bool works_alone;
 static _Thread_local const void *loop_key;
 
@@ -174,12 +182,28 @@ long omp2gpu_runtime_chunk(long trips) {
     return is_dealt_on_demand(kind) ? trips : kind == omp_sched_static ? chunk : 0;
 }
 
+int omp2gpu_is_nested_again(void) {
+    if (!is_reported_nested || !omp_in_parallel() || omp2gpu_led_meeting ||
+        __atomic_load_n(&omp2gpu_needs_calls, __ATOMIC_ACQUIRE)) {
+        return 0;
+    }
+    atomic_fetch_add_explicit(&omp2gpu_nested_runs, 1, memory_order_relaxed);
+    return 1;
+}
+
+void omp2gpu_team_note_fallback(omp2gpu_launch *launch) {
+    if (strcmp(launch->reason, nested) == 0) {
+        is_reported_nested = true;
+        omp2gpu_host_spent(BYTES_PER_NESTED_RUN, OMP2GPU_WRITE, launch->loop->site);
+    }
+}
+
 const char *omp2gpu_team_problem(void) {
     const omp2gpu_meeting *meeting = omp2gpu_led_meeting;
     bool others_wait = meeting || works_alone;
     works_alone = false;
     if (omp_in_parallel() && !(others_wait && omp_get_active_level() == 1)) {
-        return "it is reached inside another parallel region";
+        return nested;
     }
     for (size_t thread = 0; meeting && thread < meeting->members.count; thread++) {
         OMP2GPU_TRY(meeting->members.at[thread].problem);

@@ -18,4 +18,10 @@ const char *omp2gpu_team_problem(void);
 /* The chunk size of a static schedule that divides `trips` iterations as `schedule(runtime)` may. */
 long omp2gpu_runtime_chunk(long trips);
 
+/* For a run that is left to the CPU for a reason. */
+void omp2gpu_team_note_fallback(omp2gpu_launch *launch);
+
+/* The fallbacks that omp2gpu_is_nested_again has let pass. */
+extern atomic_long omp2gpu_nested_runs;
+
 #endif

@@ -18,7 +18,7 @@
 #include "slab.h"
 
 /* A call takes about as long as a copy of `BYTES_PER_CALL`. */
-enum { REMEMBERED_STRETCHES = 16, BYTES_PER_CALL = 128, CALLS_PER_REVIEW = 1 << 16 };
+enum { REMEMBERED_STRETCHES = 16, BYTES_PER_CALL = 128, BYTES_PER_REVIEW = 8 * OMP2GPU_MIB };
 
 /* What a stretch holds: bytes, or pointers given to the calls for whole allocations. */
 typedef enum { OF_BYTES, OF_POINTERS, OF_SHIFTED_POINTERS } stretch_kind;
@@ -32,7 +32,6 @@ typedef struct {
 static _Thread_local struct {
     unsigned long epoch;
     unsigned count;
-    long calls;
     stretch at[REMEMBERED_STRETCHES];
 } ready;
 
@@ -67,7 +66,6 @@ static void remember(stretch done) {
     if (ready.epoch != omp2gpu_epoch) {
         ready.epoch = omp2gpu_epoch;
         ready.count = 0;
-        ready.calls = 0;
     }
     ready.at[ready.count++ % REMEMBERED_STRETCHES] = done;
 }
@@ -85,17 +83,22 @@ static void end_access(int error, omp2gpu_site site) {
     errno = error;
 }
 
-/* A line that changes between allocations calls for each element. Once the calls since the last launch
- * have cost as much as it takes to move all data, that ends them. */
-static void count_call(int access, const char *file, int line) {
-    if (++ready.calls % CALLS_PER_REVIEW != 0 ||
-        ready.epoch != __atomic_load_n(&omp2gpu_epoch, __ATOMIC_ACQUIRE)) {
+void omp2gpu_host_spent(long bytes, int access, omp2gpu_site site) {
+    static _Thread_local unsigned long counted_epoch;
+    static _Thread_local long spent, next_review;
+    unsigned long epoch = __atomic_load_n(&omp2gpu_epoch, __ATOMIC_ACQUIRE);
+    if (counted_epoch != epoch) {
+        counted_epoch = epoch;
+        spent = 0;
+        next_review = BYTES_PER_REVIEW;
+    }
+    spent += bytes;
+    if (spent < next_review) {
         return;
     }
-    omp2gpu_site site = {file, line};
+    next_review += BYTES_PER_REVIEW;
     int error = begin_access();
-    if (!omp2gpu_has_claimants() &&
-        ready.calls * BYTES_PER_CALL >= omp2gpu_slabs_bytes_moved_by(access)) {
+    if (!omp2gpu_has_claimants() && spent >= omp2gpu_slabs_bytes_moved_by(access)) {
         omp2gpu_slabs_host_access(access == OMP2GPU_READ ? OMP2GPU_READ : OMP2GPU_WRITE, site);
     }
     end_access(error, site);
@@ -146,7 +149,8 @@ void omp2gpu_host_box(enum omp2gpu_access access, const volatile void *first, lo
     if (is_idle() || bytes < 1 || rows < 1 || planes < 1) {
         return;
     }
-    count_call(access, file, line);
+    omp2gpu_site site = {file, line};
+    omp2gpu_host_spent(BYTES_PER_CALL, access, site);
     omp2gpu_range range = {0, bytes, rows, pitch_bytes, planes, plane_pitch_bytes};
     long base = (long)first;
     omp2gpu_span hull = rows == 1 && planes == 1 && bytes < OMP2GPU_FAR && base < OMP2GPU_FAR
@@ -159,7 +163,6 @@ void omp2gpu_host_box(enum omp2gpu_access access, const volatile void *first, lo
             (struct omp2gpu_ready_bytes){ready.epoch, known->span.low, known->span.high};
         return;
     }
-    omp2gpu_site site = {file, line};
     int error = begin_access();
     for (omp2gpu_block *block = omp2gpu_block_first(hull); block; block = next_block(block, hull)) {
         access_shape(block, access, omp2gpu_shape_of(range, base, block->node.span), site);
@@ -186,11 +189,11 @@ void omp2gpu_host_block(enum omp2gpu_access access, const volatile void *pointer
     stretch wanted = {{address, address + 1},
                       shifted ? OF_SHIFTED_POINTERS : OF_POINTERS,
                       access != OMP2GPU_READ};
-    count_call(access, file, line);
+    omp2gpu_site site = {file, line};
+    omp2gpu_host_spent(BYTES_PER_CALL, access, site);
     if (find_ready(wanted)) {
         return;
     }
-    omp2gpu_site site = {file, line};
     omp2gpu_span near = {address - 1, address + 1};
     omp2gpu_allocation above;
     int error = begin_access();

@@ -31,6 +31,8 @@ static const double seconds_before_opening = 0.1;
 static const double long_loop = 0.01, patience_per_estimate = 50;
 /* Estimates assume cores that never wait for memory. */
 static const double estimate_factor = 2;
+/* Vector units may beat an estimate by this much. Such a doubt is settled once it outweighs the cost. */
+static const double best_speedup = 4, harmless_doubt = 0.25, doubt_per_cost = 4, copy_rate = 10e9;
 static const double tolerated_seconds = 0.03, tolerated_share = 0.02;
 /* Each row that is an allocation is looked up and recorded by every loop that uses it. */
 static const double seconds_per_row = 20e-6, seconds_free_for_rows = 0.2, share_for_rows = 0.2;
@@ -209,6 +211,8 @@ static double loss_in(const interval *each) {
 
 typedef struct {
     double seconds, loss, unmeasured_seconds;
+    /* Of the intervals that lack samples: the most that they may have lost, and one run of each. */
+    double doubt, round;
     const interval *worst;
 } balance;
 
@@ -217,7 +221,11 @@ static balance balance_of_trial(void) {
     OMP2GPU_EACH(each, intervals) {
         sum.seconds += (*each)->trial.seconds;
         sum.loss += loss_in(*each);
-        sum.unmeasured_seconds += lacks_samples(*each) ? (*each)->trial.seconds : 0;
+        if (lacks_samples(*each)) {
+            sum.unmeasured_seconds += (*each)->trial.seconds;
+            sum.doubt += (*each)->trial.seconds - (*each)->estimate / best_speedup;
+            sum.round += estimate_factor * (*each)->estimate / (double)(*each)->trial.runs;
+        }
         sum.worst = sum.worst && loss_in(sum.worst) >= loss_in(*each) ? sum.worst : *each;
     }
     return sum;
@@ -225,6 +233,12 @@ static balance balance_of_trial(void) {
 
 static bool has_lost(const balance *sum) {
     return sum->loss > tolerated_seconds + tolerated_share * sum->seconds + trial.investment / 4;
+}
+
+static bool is_in_doubt(const balance *sum) {
+    return sum->doubt > harmless_doubt &&
+           sum->doubt > doubt_per_cost * (RECURRING_RUNS * sum->round +
+                                          (double)omp2gpu_slabs_bytes_moved_by(OMP2GPU_WRITE) / copy_rate);
 }
 
 static bool is_measured(const balance *sum) { return sum->unmeasured_seconds <= sum->seconds / 10; }
@@ -255,7 +269,7 @@ static void check_trial(omp2gpu_launch *launch) {
     trial.next_check_arrivals = now.arrivals * 3 / 2 + RECURRING_RUNS;
     trial.next_check = current.start + (current.start - now.start) / 4 + tolerated_seconds;
     balance sum = balance_of_trial();
-    if (!sum.worst || !has_lost(&sum)) {
+    if (!sum.worst || !(has_lost(&sum) || is_in_doubt(&sum))) {
         return;
     }
     long arrivals = now.arrivals;

@@ -89,6 +89,7 @@ impl Viewer<'_> {
             has_one_thread: team.has_one_thread,
             looks_ahead: team.looks_ahead,
             is_lone_worker: team.is_lone_worker,
+            may_be_nested: team.may_be_nested,
             work: self.work_of_team(),
             work_of_thread: plan.work.of_thread.as_ref().map(|it| self.poly(it)),
             has_unknown_trips: plan.work.has_unknown_trips && !team.is_serial,

@@ -27,6 +27,9 @@ impl<'p> Assembler<'_, 'p> {
         let needs_size = promise.is_some() || size_name.is_some() || sharing.by_thread.is_some();
         let mut team = Team {
             is_lone_worker: is_lone_worker(nest.site),
+            may_be_nested: nest.site.arrival() == Arrival::Alone
+                && !is_lone_worker(nest.site)
+                && nest.threads.in_regions.contains(&nest.site.function),
             may_have_tasks: nest.threads.may_have_tasks,
             chunk: self.chunk()?,
             size: self.size(needs_size)?,

@@ -91,7 +91,9 @@ fn operations_in(stmt: &Stmt) -> i128 {
         Node::Expr(expr) => {
             count += match expr.kind {
                 ExprKind::Call(..) => 20,
-                ExprKind::Binary(..) | ExprKind::Update { .. } | ExprKind::Index(..) => 1,
+                // The rows of a declared array cost nothing once a compiler has reduced their strength.
+                ExprKind::Index(..) => i128::from(!expr.ty.is_array()),
+                ExprKind::Binary(..) | ExprKind::Update { .. } => 1,
                 _ => 0,
             };
             true
