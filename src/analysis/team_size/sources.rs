@@ -4,7 +4,7 @@
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
-use super::flows::Target;
+use super::flows::{Target, is_allocation};
 use super::taint::{Level, Taint};
 use super::{requested_size, values_of};
 use crate::analysis::effects::{Effects, assigned_in, declared_in};
@@ -167,7 +167,8 @@ impl<'a> Replicated<'a, '_> {
             Node::Expr(expr) => {
                 self.callees(expr);
                 let place = expr.written_place().filter(|it| self.is_shared(it, &own));
-                let counts = |_: &&Expr| self.counts_threads(code, expr, &numbers, &partials);
+                let counts =
+                    |_: &&Expr| self.counts_threads(code, expr, [&own, &numbers, &partials]);
                 self.found.extend(place.filter(counts).map(Target::Place));
                 true
             }
@@ -187,16 +188,16 @@ impl<'a> Replicated<'a, '_> {
 
     fn is_shared(&self, place: &Expr, own: &FxHashSet<VarId>) -> bool {
         let program = self.facts.program;
-        let is_reduced = |var| {
-            let mut clauses = self.region.clauses();
-            clauses
-                .any(|it| matches!(it, Clause::Reduction { .. }) && it.privatised().contains(&var))
-        };
         place.enclosing_var().is_none_or(|var| {
             let is_own = own.contains(&var) && program[var].storage.is_automatic()
                 || matches!(program[var].storage, crate::ir::Storage::Param(of) if self.seen.contains(&of));
-            !is_own && (!owns(program, self.region, var) || is_reduced(var))
+            !is_own && (!owns(program, self.region, var) || self.is_reduced(var))
         })
+    }
+
+    fn is_reduced(&self, var: VarId) -> bool {
+        let mut clauses = self.region.clauses();
+        clauses.any(|it| matches!(it, Clause::Reduction { .. }) && it.privatised().contains(&var))
     }
 
     /// What a thread has gathered from its iterations adds up to the same in any team, and an
@@ -205,8 +206,7 @@ impl<'a> Replicated<'a, '_> {
         &self,
         code: &Stmt,
         write: &Expr,
-        numbers: &FxHashSet<VarId>,
-        partials: &FxHashSet<VarId>,
+        [own, numbers, partials]: [&FxHashSet<VarId>; 3],
     ) -> bool {
         let (facts, program) = (self.facts, self.facts.program);
         let has_number =
@@ -237,7 +237,16 @@ impl<'a> Replicated<'a, '_> {
                     && (!update.operand.is_some_and(is_gathered) || adds_constant(&update))
             }
             (None, ExprKind::Assign(place, value)) => {
-                (is_lone && has_number(value)) || (is_mark(value) && has_number(place))
+                let is_zero = program.constant_value(value).is_some_and(|it| !it.is_true());
+                let is_own = |it: &Expr| it.as_var().is_some() && !self.is_shared(it, own);
+                let differs = match is_lone {
+                    true => {
+                        place.enclosing_var().is_some_and(|var| self.is_reduced(var))
+                            || Node::Expr(value).any_expr(is_own)
+                    }
+                    false => has_number(place) && !is_allocation(value),
+                };
+                (is_lone && has_number(value)) || (differs && !is_zero && !is_gathered(value))
             }
             (None, _) => is_lone,
         }
@@ -254,7 +263,7 @@ impl<'a> Replicated<'a, '_> {
                 || construct.clauses().any(is_listed)
                 || (!shares_a_loop(self.region) && owns(program, self.region, *var));
             is_thread_s
-                && program[*var].ty.is_scalar()
+                && (program[*var].ty.is_scalar() || construct.clauses().any(is_listed))
                 && Liveness::of(*var).is_exposed_in(code)
                 && reduction_of(program, code, *var).is_none()
                 && !only_keeps_best(program, code, *var)
