@@ -251,8 +251,16 @@ fn expressions(parsed: &Directive) -> Vec<Range<usize>> {
 /// parameters are left open, since calls are checked against the built-in declarations.
 fn mpi_declarations(unit: &Unit) -> String {
     let word = |token: &Token| String::from_utf8_lossy(&token.text).into_owned();
-    let named = unit.tokens.windows(3).filter(|it| {
-        it[1].text.starts_with(b"MPI_")
+    // A program may give such a name to a constant of its own.
+    let is_declared = |it: &&[Token]| {
+        it[0].kind == TokenKind::Identifier
+            && !matches!(&*it[0].text, b"return" | b"case" | b"else")
+            && matches!(&*it[2].text, b"=" | b";")
+    };
+    let mentions = unit.tokens.windows(3).filter(|it| it[1].text.starts_with(b"MPI_"));
+    let own = mentions.clone().filter(is_declared).map(|it| &it[1].text).collect_vec();
+    let named = mentions.filter(|it| {
+        !own.contains(&&it[1].text)
             && !matches!(&*it[0].text, b"." | b"->")
             && system::meaning(&word(&it[1])) != Some(crate::front::syntax::Meaning::Type)
     });
