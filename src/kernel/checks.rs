@@ -403,9 +403,9 @@ pub fn check_reduction_code(nest: &Nest, roles: &super::roles::Roles) -> Result<
             crate::analysis::symbolic::evaluate(nest.facts, Node::Expr(code), &Default::default());
         let is_own = |access: &Access| match access.address.root {
             Root::Object(var) => !matches!(roles.role(var), Some(super::roles::Role::Memory)),
+            Root::Literal => true,
             Root::Pointer(_)
             | Root::Loaded { .. }
-            | Root::Literal
             | Root::Allocated(_)
             | Root::Carried(_)
             | Root::Unknown => false,

@@ -133,9 +133,13 @@ impl<'t> Typer<'_, 't> {
                 source => self.steps(source.into_iter().collect(), span),
             };
         }
-        if let (Some(element), Some(length)) = (ty.element(), ty.length()) {
-            let (arrays, count) =
-                ([place].into_iter().chain(source).collect(), self.integer(length.into(), span));
+        let count = match (ty.length(), &place.ty) {
+            (Some(length), _) => Some(self.integer(length.into(), span)),
+            (None, Type::Array(_, Length::Variable(length))) => Some(self.again(length)),
+            (None, _) => None,
+        };
+        if let (Some(element), Some(count)) = (ty.element(), count) {
+            let arrays = [place].into_iter().chain(source).collect();
             return self.each_element(arrays, count, |typer, mut elements| {
                 let source = elements.drain(1..).next();
                 typer.special(which, element, elements.remove(0), source)

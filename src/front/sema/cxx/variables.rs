@@ -101,6 +101,8 @@ impl<'t> Typer<'_, 't> {
         if !levels.iter().any(|it| it.is_variable_length()) {
             return self.type_for(ty);
         }
+        // The call of a default constructor stands at the name, before the lengths.
+        let value = value.filter(|it| it.neighbours().1 != Some(b'['));
         let is_length = |it: &Cursor| {
             it.neighbours().0 == Some(b'[')
                 && value.is_none_or(|value| it.text()[2].len() > value.text()[2].len())
