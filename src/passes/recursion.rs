@@ -103,8 +103,12 @@ impl<'a, 'p> Machine<'a, 'p> {
         let frame_bytes =
             sizes.sum::<Option<u64>>().ok_or(Unproven("a frame has no fixed size"))?;
 
-        let is_pointed_to =
-            |var: &VarId| program[*var].ty.is_array() || cx.facts.pointers.is_address_taken(*var);
+        let is_pointed_to = |var: &VarId| {
+            let takes = |it: &Expr| matches!(&it.kind, ExprKind::AddressOf(place) if place.enclosing_var() == Some(*var));
+            program[*var].ty.is_array()
+                || cx.facts.pointers.is_address_taken(*var)
+                || bodies.iter().any(|it| Node::Stmt(it).any_expr(takes))
+        };
         let reuses_frames = !vars.iter().any(is_pointed_to);
         let mut machine = Machine {
             build,

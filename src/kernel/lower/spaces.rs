@@ -1,12 +1,13 @@
 //! Infers which memory each pointer points into, since some dialects have no generic pointers.
 //! A pointer variable has one space throughout its function, and pointers in memory are global.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Lowered, Lowerer};
+use crate::analysis::effects::declared_in;
 use crate::analysis::symbolic::Root;
 use crate::diagnostic::codes::loops as codes;
-use crate::ir::{Expr, ExprKind, Init, Node, Stmt, StmtKind, VarId};
+use crate::ir::{Expr, ExprKind, Init, Node, Stmt, StmtKind, Type, Var, VarId};
 use crate::kernel::checks::refuse;
 use crate::kernel::ir::Space;
 use crate::kernel::memory::{Own, Owner};
@@ -15,7 +16,20 @@ use crate::kernel::roles::Role;
 #[derive(Clone, Default)]
 pub struct Spaces {
     vars: FxHashMap<VarId, Space>,
+    /// Arrays of pointers that are only ever subscripted. All of an array's lead into one space.
+    arrays: FxHashSet<VarId>,
     pub result: Option<Space>,
+}
+
+impl Spaces {
+    fn array_of(&self, element: &Expr) -> Option<VarId> {
+        array_of(element).filter(|it| self.arrays.contains(it))
+    }
+}
+
+fn array_of(element: &Expr) -> Option<VarId> {
+    let ExprKind::Index(base, _) = &element.kind else { return None };
+    if let ExprKind::Decay(array) = &base.kind { array.as_var() } else { None }
 }
 
 enum Sink {
@@ -30,8 +44,9 @@ impl<'a> Lowerer<'a, '_> {
         body: &'a Stmt,
         params: &[(VarId, Space)],
     ) -> Lowered<Spaces> {
-        let flows = self.pointer_flows(body);
-        let mut spaces = Spaces { vars: params.iter().copied().collect(), result: None };
+        let (vars, arrays) = (params.iter().copied().collect(), self.pointer_arrays(body));
+        let mut spaces = Spaces { vars, arrays, result: None };
+        let flows = self.pointer_flows(body, &spaces);
         loop {
             let known = (spaces.vars.len(), spaces.result);
             for (sink, value) in &flows {
@@ -55,13 +70,35 @@ impl<'a> Lowerer<'a, '_> {
         }
     }
 
-    fn pointer_flows(&self, body: &'a Stmt) -> Vec<(Sink, &'a Expr)> {
+    fn pointer_arrays(&self, body: &Stmt) -> FxHashSet<VarId> {
+        let mut arrays = declared_in(Node::Stmt(body));
+        arrays.retain(|var| {
+            let Var { ty, storage, .. } = &self.program[*var];
+            matches!(ty, Type::Array(element, _) if element.is_pointer())
+                && storage.is_automatic()
+                && self.object_space(*var) == Space::Private
+        });
+        arrays.retain(|&var| {
+            let (mut uses, mut subscripts) = (0, 0);
+            Node::Stmt(body).each_expr(|it| {
+                let is_addressed =
+                    matches!(&it.kind, ExprKind::AddressOf(place) if array_of(place) == Some(var));
+                uses += usize::from(it.as_var() == Some(var) || is_addressed);
+                subscripts += usize::from(array_of(it) == Some(var));
+            });
+            uses == subscripts
+        });
+        arrays
+    }
+
+    fn pointer_flows(&self, body: &'a Stmt, spaces: &Spaces) -> Vec<(Sink, &'a Expr)> {
         let sink = |var: Option<VarId>| {
             let is_plain = |var: &VarId| {
                 !matches!(self.roles.role(*var), Some(Role::Memory))
                     && !self.nest.facts.pointers.is_address_taken(*var)
             };
-            var.filter(is_plain).map_or(Sink::Memory, Sink::Var)
+            var.filter(|it| spaces.arrays.contains(it) || is_plain(it))
+                .map_or(Sink::Memory, Sink::Var)
         };
         let mut flows = Vec::new();
         self.nest.walk_live(Node::Stmt(body), &mut |node| match node {
@@ -70,10 +107,9 @@ impl<'a> Lowerer<'a, '_> {
                     vars.iter().filter_map(|each| Some((each.var, each.init.as_ref()?)))
                 {
                     init.each_value(&mut |value| {
-                        flows.push((
-                            sink(Some(var).filter(|_| matches!(init, Init::Value(_)))),
-                            value,
-                        ))
+                        let is_whole =
+                            matches!(init, Init::Value(_)) || spaces.arrays.contains(&var);
+                        flows.push((sink(is_whole.then_some(var)), value))
                     });
                 }
             }
@@ -81,7 +117,7 @@ impl<'a> Lowerer<'a, '_> {
                 flows.push((Sink::Result, value))
             }
             Node::Expr(Expr { kind: ExprKind::Assign(target, value), .. }) => {
-                flows.push((sink(target.as_var()), value))
+                flows.push((sink(target.as_var().or(spaces.array_of(target))), value))
             }
             Node::Expr(Expr { kind: ExprKind::Compound(init), .. }) => {
                 init.each_value(&mut |value| flows.push((Sink::Memory, value)))
@@ -113,6 +149,7 @@ impl<'a> Lowerer<'a, '_> {
         match self.roles.role(var) {
             Some(Role::Value | Role::Linear(_)) => Some(self.buffer_space(&Root::Pointer(var))),
             Some(Role::Memory) => Some(Space::Global),
+            _ if spaces.arrays.contains(&var) => spaces.vars.get(&var).copied(),
             _ => spaces.vars.get(&var).copied().or(self
                 .nest
                 .facts
@@ -179,6 +216,7 @@ impl<'a> Lowerer<'a, '_> {
             }
             ExprKind::Int(_) => None,
             ExprKind::Var(var) => self.var_in(spaces, *var),
+            _ if spaces.array_of(pointer).is_some() => self.var_in(spaces, array_of(pointer)?),
             ExprKind::AddressOf(place) | ExprKind::Decay(place) => self.place_in(spaces, place),
             ExprKind::Named(_, inner)
             | ExprKind::Cast { value: inner, .. }

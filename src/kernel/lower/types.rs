@@ -106,7 +106,8 @@ impl Lowerer<'_, '_> {
                     (_, Length::Fixed { .. }) => self.pinned(|this| this.length(length))?,
                     _ => Expr::int(1),
                 };
-                self.supported(self.unflattened(element), Space::Global)?.array_of(count)
+                let target = if element.is_pointer() { space } else { Space::Global };
+                self.supported(self.unflattened(element), target)?.array_of(count)
             }
             Type::Record(id) => {
                 self.define_record(*id)?;

@@ -33,6 +33,7 @@ pub fn calls(build: Builder, function: FunctionId, cycle: &[FunctionId]) -> Resu
     let program = build.program;
     let mut body = build.copy_stmt(body_of(program, function));
     crate::passes::tasks::undefer(program, &mut body, &[])?;
+    name_temporaries(build, &mut body);
     let is_unfit = |node: Node| match node {
         Node::Stmt(stmt) => match &stmt.kind {
             StmtKind::Decl(vars) => {
@@ -49,8 +50,7 @@ pub fn calls(build: Builder, function: FunctionId, cycle: &[FunctionId]) -> Resu
                         || build.in_argument_order(args, args.iter().collect()).is_none())
             };
             // A literal would have one place for all depths.
-            let is_literal_s = matches!(&expr.kind, ExprKind::AddressOf(it) | ExprKind::Decay(it)
-                if matches!(it.kind, ExprKind::Compound(_)));
+            let is_literal_s = matches!(&expr.kind, ExprKind::Decay(it) if matches!(it.kind, ExprKind::Compound(_)));
             is_literal_s || expr.as_call().is_some_and(is_unclear)
         }
     };
@@ -73,6 +73,26 @@ pub fn calls(build: Builder, function: FunctionId, cycle: &[FunctionId]) -> Resu
         end_with_return(cycle, &mut body);
     }
     outcome.map(|()| body)
+}
+
+/// Makes a variable of each literal whose address is taken, as that of a C++ temporary is, so that every
+/// frame has its own.
+fn name_temporaries(build: Builder, body: &mut Stmt) {
+    let mut declarations = Vec::new();
+    body.edit_exprs(|expr| {
+        let ExprKind::AddressOf(literal) = &expr.kind else { return };
+        if matches!(literal.kind, ExprKind::Compound(_)) && !literal.ty.is_array() {
+            let var = build.temporary("object", literal.ty.clone());
+            let place = || Box::new(build.var(var));
+            let store = build.expr(ExprKind::Assign(place(), literal.clone()), literal.ty.clone());
+            let address = build.expr(ExprKind::AddressOf(place()), expr.ty.clone());
+            expr.kind = ExprKind::Comma(Box::new(store), Box::new(address));
+            declarations.push(build.declare(var, None));
+        }
+    });
+    if let StmtKind::Block(stmts) = &mut body.kind {
+        stmts.splice(0..0, declarations);
+    }
 }
 
 fn only_computes(program: &Program, function: FunctionId, cycle: &[FunctionId]) -> bool {
