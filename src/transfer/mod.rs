@@ -46,8 +46,8 @@ pub use path::{Path, Pointer, Step};
 pub use plan::*;
 
 use crate::analysis::facts::Facts;
-use crate::analysis::pointers::ObjectSet;
-use crate::ir::{ExprKind, FunctionId, Node, NodeId, Stmt};
+use crate::analysis::pointers::{Object, ObjectSet};
+use crate::ir::{ExprKind, FunctionId, Node, NodeId, Stmt, VarId};
 use crate::source::{FileId, SourceMap};
 use eager::{Eager, copy_eagerly};
 use flow::Flow;
@@ -98,20 +98,29 @@ pub fn plan<'p>(
     launches: &[Launch],
     editable: &(dyn Fn(FileId) -> bool + Sync),
 ) -> HostPlan<'p> {
-    let mut plan = HostPlan::default();
     if launches.is_empty() {
-        return plan;
+        return HostPlan::default();
     }
     let launched = launches.iter().filter(|it| it.call.is_none()).map(|it| it.stmt).collect();
     let bulk_calls = launches.iter().filter_map(|it| it.call).collect();
     let input = Input { facts, sources, launches, launched, bulk_calls, editable };
-    let resident = tracking::declare(&input, &mut plan);
-    let flow = Flow::new(&input, Resident::new(&input, resident));
+    plan_keeping(&input, &FxHashSet::default())
+}
+
+/// The small arrays in `on_host` are current there between kernels.
+fn plan_keeping<'p>(input: &Input<'_, 'p>, on_host: &FxHashSet<VarId>) -> HostPlan<'p> {
+    let mut plan = HostPlan::default();
+    let resident = tracking::declare(input, on_host, &mut plan);
+    let flow = Flow::new(input, Resident::new(input, resident));
     plan.given_up = refusals(&flow);
     if !plan.given_up.is_empty() {
         return plan;
     }
     let placements = place_all(&flow);
+    let in_the_way = small_arrays_without_room(input, &placements);
+    if on_host.is_empty() && !in_the_way.is_empty() {
+        return plan_keeping(input, &in_the_way);
+    }
     plan.messages = flow.messages();
     threads::mark(&flow, &mut plan);
     rename_bulk_calls(&flow, &mut plan);
@@ -127,11 +136,23 @@ pub fn plan<'p>(
             .for_each(|(touch, stmt)| eager.within(placement.function, stmt, touch));
     }
     eager.finish(&mut plan);
-    held::mark(&input, &mut plan);
+    held::mark(input, &mut plan);
     anytime::settle(&flow, &mut plan);
     let files = plan.sites.iter().map(|site| site.anchor.span().file);
     plan.files = files.chain(plan.globals.iter().map(|globals| globals.file)).unique().collect();
     plan
+}
+
+/// Copying a table of timers round each loop that may use it costs less than fetching all data for it.
+fn small_arrays_without_room(input: &Input, placements: &[Placement]) -> FxHashSet<VarId> {
+    let touches =
+        placements.iter().flat_map(|it| it.stuck.iter().chain(it.late.iter().map(|it| &it.0)));
+    let small = |object| match object {
+        Object::Var(var) => tracking::is_small(input.facts.program, var).then_some(var),
+        Object::Heap(_) | Object::Unknown | Object::Literal | Object::Function(_) => None,
+    };
+    let arrays = touches.filter_map(|it| it.objects.iter().map(small).collect::<Option<Vec<_>>>());
+    arrays.flatten().collect()
 }
 
 /// These come first, since any of them makes the costly placement void.

@@ -15,9 +15,13 @@ use crate::ir::*;
 const SMALL_STRUCT_BYTES: u64 = 4096;
 
 /// Adds the declarations to `plan`, and returns the variables whose data may stay on the device.
-pub(super) fn declare<'p>(input: &Input<'_, 'p>, plan: &mut HostPlan<'p>) -> FxHashSet<VarId> {
+pub(super) fn declare<'p>(
+    input: &Input<'_, 'p>,
+    on_host: &FxHashSet<VarId>,
+    plan: &mut HostPlan<'p>,
+) -> FxHashSet<VarId> {
     let program = input.facts.program;
-    let wanted = wanted(input);
+    let wanted = wanted(input, on_host);
     let cleans_up = !uses_longjmp(input);
     for (id, function) in program.all_functions() {
         let Some(definition) = &function.definition else { continue };
@@ -56,7 +60,13 @@ pub(super) fn declare<'p>(input: &Input<'_, 'p>, plan: &mut HostPlan<'p>) -> FxH
     all.filter(|tracked| tracked.is_resident).map(|tracked| tracked.var).collect()
 }
 
-fn wanted(input: &Input) -> BTreeMap<VarId, Tracked> {
+pub(super) fn is_small(program: &Program, var: VarId) -> bool {
+    let ty = &program[var].ty;
+    program.size_of(ty).is_some_and(|it| it <= SMALL_STRUCT_BYTES)
+        && !program.has_tunable_length(ty)
+}
+
+fn wanted(input: &Input, on_host: &FxHashSet<VarId>) -> BTreeMap<VarId, Tracked> {
     let (program, pointers) = (input.facts.program, &input.facts.pointers);
     let used = ObjectSet::union(input.launches.iter().flat_map(|it| [&it.reads, &it.writes]));
     let peeked = ObjectSet::union(input.launches.iter().map(|it| &it.hoisted_loads));
@@ -68,7 +78,8 @@ fn wanted(input: &Input) -> BTreeMap<VarId, Tracked> {
         for object in objects.iter() {
             let Object::Var(var) = object else { continue };
             let Var { ty, is_register, is_thread_local, is_volatile, hidden, .. } = &program[var];
-            let is_large = ty.is_array() || program.size_of(ty) > Some(SMALL_STRUCT_BYTES);
+            let is_large = (ty.is_array() && !on_host.contains(&var))
+                || program.size_of(ty) > Some(SMALL_STRUCT_BYTES);
             let is_resident = is_used && is_large && !is_thread_local && !is_volatile;
             let is_sized = !matches!(ty, Type::Array(_, Length::Incomplete));
             if is_sized
