@@ -102,6 +102,9 @@ pub struct Program {
     pub spellings: BTreeMap<VarId, Spelling>,
     /// For the functions whose address is taken and can be spelled, the variable that holds it.
     pub addresses: BTreeMap<FunctionId, VarId>,
+    /// The call that gives the pointer at an offset in a class, to code that may not name the member.
+    #[serde(skip)]
+    pub getters: BTreeMap<(RecordId, u64), Name>,
     /// The text of each value in a clause, once its macros are expanded.
     #[serde(skip)]
     pub clause_texts: BTreeMap<NodeId, Name>,

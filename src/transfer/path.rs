@@ -6,7 +6,7 @@ use super::scope::Scope;
 use crate::analysis::facts::Facts;
 use crate::analysis::poly::Poly;
 use crate::analysis::symbolic::{Setting, evaluate};
-use crate::ir::{Length, Name, Node, Program, RecordId, Type, VarId};
+use crate::ir::{Field, Length, Name, Node, Program, RecordId, Type, VarId};
 
 /// A place, as a variable with subscripts and members.
 #[derive(Clone, Debug, PartialEq)]
@@ -62,7 +62,9 @@ impl Finder<'_, '_> {
                 self.find(&start.then(Some(Step::Index(Poly::default())), element), &offset, wanted)
             }
             ty if offset.is_zero() && wanted(ty) => Some(start),
-            Type::Record(record) => self.find_member(&start, *record, &offset, wanted),
+            Type::Record(record) => self
+                .find_member(&start, *record, &offset, wanted)
+                .or_else(|| self.find_by_getter(&start, *record, &offset, wanted)),
             Type::Void
             | Type::Bool
             | Type::Int(_)
@@ -103,6 +105,21 @@ impl Finder<'_, '_> {
                 _ => None,
             }
         })
+    }
+
+    /// A base's functions are left out, since the derived class may hide them.
+    fn find_by_getter(
+        &self,
+        start: &Path,
+        record: RecordId,
+        offset: &Poly,
+        wanted: &dyn Fn(&Type) -> bool,
+    ) -> Option<Path> {
+        let is_there =
+            |it: &&Field| offset.as_constant() == Some(it.offset.into()) && wanted(&it.ty);
+        let field = self.facts.program[record].fields.iter().find(is_there)?;
+        let getter = self.scope.getter_of(record, field)?;
+        Some(start.then(Some(Step::Member(getter.clone())), &field.ty))
     }
 
     /// Whether a member of a base goes by a name that means something else in the derived class.

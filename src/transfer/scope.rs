@@ -16,6 +16,8 @@ pub(super) struct Scope<'p> {
     declared: FxHashSet<VarId>,
     mentioned: FxHashSet<VarId>,
     fields: FxHashSet<(RecordId, usize)>,
+    /// The classes whose member functions the function calls, and which are therefore complete.
+    called: FxHashSet<RecordId>,
     constants: FxHashMap<ConstantId, Vec<Span>>,
 }
 
@@ -30,6 +32,7 @@ impl<'p> Scope<'p> {
             declared: crate::analysis::effects::declared_in(body),
             mentioned: vars_in(body),
             fields: FxHashSet::default(),
+            called: FxHashSet::default(),
             constants: FxHashMap::default(),
         };
         body.each_expr(|expr| {
@@ -37,6 +40,8 @@ impl<'p> Scope<'p> {
                 scope.fields.insert((record, field));
             } else if let ExprKind::Named(id, _) = expr.kind {
                 scope.constants.entry(id).or_default().push(expr.span());
+            } else if let Some((callee, _)) = expr.as_call() {
+                scope.called.extend(class_of(program, callee));
             }
         });
         scope
@@ -98,6 +103,14 @@ impl<'p> Scope<'p> {
         is_call || is_known && !is_macro && !is_reserved
     }
 
+    /// The call of a public function that gives a private member.
+    pub fn getter_of(&self, record: RecordId, field: &Field) -> Option<&'p Name> {
+        let getter = self.program.getters.get(&(record, field.offset))?;
+        let macros = &self.program[self.definition.unit].object_macros;
+        let is_macro = macros.contains(getter.trim_end_matches("()"));
+        (self.called.contains(&record) && !is_macro).then_some(getter)
+    }
+
     /// C++ has more ways to hide a name than a local variable.
     fn is_c(&self) -> bool {
         self.program[self.definition.unit].language == Language::C
@@ -112,6 +125,14 @@ impl<'p> Scope<'p> {
         let body = self.definition.body.span();
         span.file == body.file && span.end <= body.start
     }
+}
+
+fn class_of(program: &Program, method: FunctionId) -> Option<RecordId> {
+    let this = &program[*program[method].definition.as_ref()?.params.first()?];
+    let Type::Record(class) = this.ty.element().filter(|_| &*this.name == "this")? else {
+        return None;
+    };
+    Some(*class)
 }
 
 pub(super) fn vars_in(code: Node) -> FxHashSet<VarId> {

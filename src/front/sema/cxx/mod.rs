@@ -16,6 +16,7 @@ mod endings;
 mod expr;
 mod flat;
 mod functions;
+mod getters;
 mod instances;
 mod lambda;
 mod library;

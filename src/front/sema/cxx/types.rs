@@ -5,6 +5,7 @@ use std::sync::Arc;
 use itertools::Itertools;
 
 use super::bases::declarations;
+use super::getters::getter_of;
 use super::library::Model;
 use super::shape::Part;
 use crate::front::sema::scope::Binding;
@@ -246,6 +247,9 @@ impl<'t> Typer<'_, 't> {
             None => self.fields_of(class),
         };
         for member in class.ty().fields() {
+            let getter = (!self.is_library(class)).then(|| getter_of(class, member)).flatten();
+            let field = fields.iter().find(|it| it.name.as_deref() == Some(&*member.name()));
+            self.shared.program.getters.extend(field.map(|it| (id, it.offset)).zip(getter));
             let is_volatile = std::iter::successors(Some(member.ty()), |it| it.element())
                 .any(CxxType::is_volatile);
             self.shared.records.volatile.extend(is_volatile.then_some(id));
