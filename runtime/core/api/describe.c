@@ -62,24 +62,43 @@ void omp2gpu_extent(omp2gpu_array *array, long first, long count) {
 }
 
 /* Passing the use through memory would take longer than all that is done with it. */
-__attribute__((always_inline)) static inline void add_use(omp2gpu_array *array, omp2gpu_use use) {
-    if (omp2gpu_range_is_empty(use.range)) {
-        return;
-    }
-    if (omp2gpu_range_is_bounded(use.range)) {
-        omp2gpu_span hull = hull_of(use.range);
-        array->bounded = omp2gpu_hull(array->bounded, hull);
-        array->sure = use.sure ? omp2gpu_hull(array->sure, hull) : array->sure;
-    } else {
-        array->has_unbounded = true;
-    }
+__attribute__((always_inline)) static inline void add_use_within(omp2gpu_array *array, omp2gpu_use use,
+                                                                 omp2gpu_span hull) {
+    array->bounded = omp2gpu_hull(array->bounded, hull);
+    array->sure = use.sure ? omp2gpu_hull(array->sure, hull) : array->sure;
     OMP2GPU_PUSH(array->uses, use);
     array->launch->resolved = false;
 }
 
+__attribute__((noinline)) static void add_use(omp2gpu_array *array, omp2gpu_use use) {
+    if (!omp2gpu_range_is_empty(use.range)) {
+        bool is_bounded = omp2gpu_range_is_bounded(use.range);
+        array->has_unbounded |= !is_bounded;
+        add_use_within(array, use, is_bounded ? hull_of(use.range) : (omp2gpu_span){0, 0});
+    }
+}
+
+/* Whether it is not empty, ascends from the pointer, and is too small for any product to overflow. */
+static inline bool is_ordinary(omp2gpu_range range, long size) {
+    unsigned long counts = ((unsigned long)range.rows - 1) | ((unsigned long)range.planes - 1);
+    unsigned long lengths = ((unsigned long)range.bytes - 1) |
+                            (unsigned long)(range.offset | range.pitch | range.plane_pitch);
+    return (((unsigned long)size - 1) >> 8 | counts >> 16 | lengths >> 32) == 0;
+}
+
 void omp2gpu_uses(omp2gpu_array *array, int access, omp2gpu_range range) {
-    range = range.rows == OMP2GPU_ANY ? range : in_bytes(array, range);
-    add_use(array, (omp2gpu_use){range, access & OMP2GPU_WRITE, access & OMP2GPU_MUST_ACCESS, NULL});
+    omp2gpu_use use = {range, access & OMP2GPU_WRITE, access & OMP2GPU_MUST_ACCESS, NULL};
+    long size = array->element_size;
+    if (is_ordinary(range, size)) {
+        use.range = (omp2gpu_range){range.offset * size, range.bytes * size, range.rows,
+                                    range.pitch * size,  range.planes,       range.plane_pitch * size};
+        long end = range.offset + range.bytes + (range.rows - 1) * range.pitch +
+                   (range.planes - 1) * range.plane_pitch;
+        add_use_within(array, use, (omp2gpu_span){use.range.offset, end * size});
+    } else {
+        use.range = range.rows == OMP2GPU_ANY ? range : in_bytes(array, range);
+        add_use(array, use);
+    }
 }
 
 /* Pointers that are only compared or subtracted read the bytes on both sides. A long table of them
@@ -135,7 +154,7 @@ void omp2gpu_hoisted_load(omp2gpu_launch *launch, void *into, size_t bytes, cons
                   int flags) {
     long address = (long)((unsigned long)base + (unsigned long)offset);
     omp2gpu_allocation found;
-    bool is_known = omp2gpu_registry_at(address, &found) && (long)bytes <= found.span.high - address;
+    bool is_known = omp2gpu_allocation_at(address, &found) && (long)bytes <= found.span.high - address;
     if (!base) {
         memset(into, 0, bytes);
     } else if (!is_known && omp2gpu_is_cancelled(launch->loop->site)) {

@@ -12,25 +12,25 @@
 #include "../coherence/slab.h"
 #include "../tables/reachable.h"
 #include "conflicts.h"
+#include "repeats.h"
 #include "resolve.h"
 #include "scratch.h"
 
 static bool is_closed;
 
 static const char *place_all(omp2gpu_launch *launch);
-static void send_reads(omp2gpu_launch *launch);
+static const char *upload(omp2gpu_launch *launch);
 static void mark_writes(omp2gpu_launch *launch);
 
 const char *omp2gpu_hand_to_device(omp2gpu_launch *launch) {
     OMP2GPU_TRY(is_closed ? "the program is ending" : omp2gpu_conflict_of(launch));
     __atomic_add_fetch(&omp2gpu_epoch, 1, __ATOMIC_SEQ_CST);
     OMP2GPU_TRY(place_all(launch));
-    OMP2GPU_TRY(omp2gpu_raw_problem(launch));
-    omp2gpu_begin_baselines(launch);
-    send_reads(launch);
-    OMP2GPU_TRY(omp2gpu_flush_to_device(launch->loop->site));
+    launch->is_repeated = launch->is_repeated && omp2gpu_repeat_still_holds();
+    OMP2GPU_TRY(launch->is_repeated ? NULL : upload(launch));
     mark_writes(launch);
     omp2gpu_reachable_settle(launch);
+    omp2gpu_repeat_remember(launch);
     omp2gpu_holds_restore(launch->loop->site);
     omp2gpu_shared_note(launch->loop->site);
     return NULL;
@@ -55,7 +55,7 @@ static const char *place_all(omp2gpu_launch *launch) {
     OMP2GPU_TRY(omp2gpu_scratch_place(launch));
     OMP2GPU_EACH_ARRAY(array, launch) {
         if (array->block) {
-            OMP2GPU_TRY(omp2gpu_slab_place(array->block, launch->serial, launch->loop->site));
+            OMP2GPU_TRY(array->block->slab ? NULL : omp2gpu_slab_place(array->block, launch->serial, launch->loop->site));
             array->buffer = array->block->slab->buffer.handle;
             array->offset = omp2gpu_device_offset(array->block, array->pointer);
         }
@@ -98,6 +98,13 @@ static void send_reads(omp2gpu_launch *launch) {
     omp2gpu_reachable_visit(launch, OMP2GPU_UNSETTLED_BLOCKS, send_reached, NULL);
 }
 
+static const char *upload(omp2gpu_launch *launch) {
+    OMP2GPU_TRY(omp2gpu_raw_problem(launch));
+    omp2gpu_begin_baselines(launch);
+    send_reads(launch);
+    return omp2gpu_flush_to_device(launch->loop->site);
+}
+
 static void mark_reached(void *loop, omp2gpu_block *block, omp2gpu_view reads,
                          omp2gpu_view writes) {
     (void)reads;
@@ -130,7 +137,7 @@ static void mark_writes(omp2gpu_launch *launch) {
             need->block->writer = launch->loop;
             need->block->written = omp2gpu_hull(need->block->written, need->shape.hull);
             need->block->host_writer = NULL;
-            if (!omp2gpu_block_is_settled(need->block, &need->shape, OMP2GPU_WRITE)) {
+            if (!launch->is_repeated && !omp2gpu_block_is_settled(need->block, &need->shape, OMP2GPU_WRITE)) {
                 mark_write(need->block, need->shape);
             }
         }
@@ -222,6 +229,9 @@ static void fetch_reached(void *unused, omp2gpu_block *block, omp2gpu_view reads
 
 void omp2gpu_queue_nonresident(omp2gpu_launch *launch) {
     omp2gpu_shared_merge(launch->loop->site);
+    if (launch->is_repeated) {
+        return;
+    }
     OMP2GPU_EACH(need, launch->needs) {
         if (!omp2gpu_is_resident(need->block)) {
             fetch_all(need->block);

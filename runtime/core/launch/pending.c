@@ -99,12 +99,15 @@ static bool is_known_to_exist(const omp2gpu_array *array) {
     }
     omp2gpu_span sure = omp2gpu_from_pointer(array->sure, array->pointer);
     omp2gpu_allocation found;
-    return omp2gpu_registry_at(sure.low, &found) && omp2gpu_includes(found.span, sure);
+    return omp2gpu_allocation_at(sure.low, &found) && omp2gpu_includes(found.span, sure);
 }
 
 bool omp2gpu_overruns_memory(omp2gpu_launch *launch) {
+    if (tests == 0) {
+        return false;
+    }
     OMP2GPU_EACH_ARRAY(array, launch) {
-        if (tests > 0 && !is_known_to_exist(array)) {
+        if (!is_known_to_exist(array)) {
             return omp2gpu_is_cancelled(launch->loop->site);
         }
     }

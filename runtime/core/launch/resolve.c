@@ -6,30 +6,29 @@
 #include "../coherence/shared.h"
 #include "../coherence/slots.h"
 #include "../tables/reachable.h"
+#include "repeats.h"
 
 static const char *find_window(omp2gpu_array *array);
 static void make_temporaries(omp2gpu_launch *launch);
 
 /* Whether its loop keeps to the device, which has all of the array, and uses most of it. */
 static bool is_at_rest(const omp2gpu_array *array) {
-    enum { STEADY_RUNS = 8 };
     const omp2gpu_launch *launch = array->launch;
     const omp2gpu_block *block = array->block;
-    return launch->loop->device_runs_in_a_row >= STEADY_RUNS && !launch->is_serial && !launch->declined &&
-           omp2gpu_is_resident(block) && block->device_stale.count == 0 && block->slots.count == 0 &&
-           !omp2gpu_is_shared(block) &&
+    return omp2gpu_is_steady(launch) && !launch->is_serial && omp2gpu_is_resident(block) &&
+           block->device_stale.count == 0 && block->slots.count == 0 && !omp2gpu_is_shared(block) &&
            (array->has_unbounded || omp2gpu_length(array->bounded) >= omp2gpu_length(array->window) / 2);
 }
 
 /* The uses of an array at rest need not be told apart, unless they write what the host has too. */
-static void append_needs(const omp2gpu_array *array) {
+static void append_needs(omp2gpu_array *array) {
     omp2gpu_needs *needs = &array->launch->needs;
-    int harmless = !is_at_rest(array)                                            ? 0
-                   : omp2gpu_spans_cover(&array->block->host_stale, array->window) ? OMP2GPU_WRITE
-                                                                                   : OMP2GPU_READ;
+    array->taken_whole = !is_at_rest(array)                                              ? 0
+                         : omp2gpu_spans_cover(&array->block->host_stale, array->window) ? OMP2GPU_WRITE
+                                                                                         : OMP2GPU_READ;
     int access = 0;
     OMP2GPU_EACH(use, array->uses) {
-        if (use->access & ~harmless) {
+        if (use->access & ~array->taken_whole) {
             omp2gpu_append_needs(use, array->pointer, array->block, array->window, needs);
         } else {
             access |= use->access | OMP2GPU_READ;
@@ -45,6 +44,10 @@ const char *omp2gpu_resolve(omp2gpu_launch *launch) {
         return NULL;
     }
     omp2gpu_unresolve(launch);
+    if (omp2gpu_repeat_recall(launch)) {
+        launch->resolved = launch->is_repeated = true;
+        return NULL;
+    }
     OMP2GPU_EACH_ARRAY(array, launch) {
         OMP2GPU_TRY(find_window(array));
     }
@@ -66,7 +69,7 @@ void omp2gpu_unresolve(omp2gpu_launch *launch) {
         omp2gpu_block_drop(*block);
     }
     launch->temporaries.count = launch->needs.count = 0;
-    launch->resolved = false;
+    launch->resolved = launch->is_repeated = false;
 }
 
 static bool is_passed_as_null(const omp2gpu_array *array) {

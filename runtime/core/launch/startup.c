@@ -201,8 +201,10 @@ const char *omp2gpu_await_device(void) {
     if (omp2gpu_is_child) {
         return "a forked process cannot use its parent's device";
     }
-    omp2gpu_open_device();
-    omp2gpu_await_opening(OMP2GPU_FOREVER);
+    if (!omp2gpu_has_opened()) {
+        omp2gpu_open_device();
+        omp2gpu_await_opening(OMP2GPU_FOREVER);
+    }
     return startup.opened ? startup.problem : "no kernels were registered";
 }
 

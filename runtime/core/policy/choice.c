@@ -57,6 +57,9 @@ static void add_downloads(void *total, omp2gpu_block *block, omp2gpu_view reads,
 
 /* The reads of a stencil overlap, so those of one block that follow each other count once. */
 static long bytes_to_upload(omp2gpu_launch *launch) {
+    if (launch->is_repeated) {
+        return 0;
+    }
     long bytes = 0, of_block = 0;
     OMP2GPU_EACH(need, launch->needs) {
         if (need > launch->needs.at && need[-1].block != need->block) {

@@ -45,6 +45,8 @@ struct omp2gpu_array {
     /* Where a single pointer was found: its block, if any, and the part that it may reach. */
     omp2gpu_block *block;
     omp2gpu_span window;
+    /* The kinds of access for which its needs are all of that part. */
+    int taken_whole;
 
     omp2gpu_contents contents;
     long bytes;
@@ -107,10 +109,15 @@ struct omp2gpu_launch {
 
     /* Worked out by omp2gpu_resolve. */
     bool resolved;
+    /* An earlier launch had the same needs, and they are still met; see repeats.h. */
+    bool is_repeated;
     omp2gpu_needs needs;
     OMP2GPU_LIST(omp2gpu_block *) temporaries;
     struct omp2gpu_reachable *reachable;
 
+    /* Whether it has asked for scratch or results, and for how many blocks' partial results. */
+    bool has_scratch;
+    long partial_count;
     OMP2GPU_LIST(omp2gpu_buffer) scratch;
 };
 
