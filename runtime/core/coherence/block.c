@@ -21,13 +21,16 @@ enum {
     /* This many bytes are copied in the time that a visit to one interval takes. */
     BYTES_PER_VISIT = 64,
     /* Starting a copy takes as long as this many visits. */
-    VISITS_PER_COPY = 512
+    VISITS_PER_COPY = 512,
+    FETCHES_OF_PROBES = 8
 };
 
 struct omp2gpu_memo {
     size_t noted;
     /* The intervals that dealing with those shapes has visited, roughly. */
     long visits;
+    /* How often a fetch has undone far more of that work than its own copy took. */
+    long costly_fetches;
     struct {
         omp2gpu_shape shape;
         int access;
@@ -152,6 +155,9 @@ void omp2gpu_block_send(omp2gpu_block *block, omp2gpu_view bytes) {
 
 void omp2gpu_block_fetch(omp2gpu_block *block, omp2gpu_view bytes) {
     if (omp2gpu_spans_remove(&block->host_stale, bytes, &to_copy)) {
+        if (block->memo && block->memo->visits > 4 * VISITS_PER_COPY + 16 * (long)to_copy.count) {
+            block->memo->costly_fetches++;
+        }
         omp2gpu_block_forget_settled(block);
         omp2gpu_queue_copy(OMP2GPU_TO_HOST, block, OMP2GPU_VIEW(to_copy));
     }
@@ -308,6 +314,10 @@ void omp2gpu_block_note_upload(omp2gpu_block *block) {
 
 bool omp2gpu_block_is_restless(const omp2gpu_block *block) {
     return omp2gpu_is_resident(block) && block->memo && block->memo->noted > MEMO_SHAPES;
+}
+
+bool omp2gpu_block_is_probed(const omp2gpu_block *block) {
+    return omp2gpu_is_resident(block) && block->memo && block->memo->costly_fetches >= FETCHES_OF_PROBES;
 }
 
 bool omp2gpu_block_is_cheaper_whole(const omp2gpu_block *block) {

@@ -120,6 +120,9 @@ void omp2gpu_block_note_upload(omp2gpu_block *block);
 /* Whether the strided shapes keep changing from launch to launch, so that noting them is futile. */
 bool omp2gpu_block_is_restless(const omp2gpu_block *block);
 
+/* Whether the host keeps fetching a few of its bytes, after which all rows are dealt with anew. */
+bool omp2gpu_block_is_probed(const omp2gpu_block *block);
+
 /* Whether telling those shapes apart has by now cost more than a copy of everything. */
 bool omp2gpu_block_is_cheaper_whole(const omp2gpu_block *block);
 

@@ -92,6 +92,11 @@ static omp2gpu_span plain_span(const omp2gpu_range *range, long pointer, omp2gpu
     return range->rows == 1 && omp2gpu_lies_in(range, pointer, window, &hull) ? hull : (omp2gpu_span){0, 0};
 }
 
+/* Whether it has gaps, but as few as an interior does. */
+static bool is_dense(const omp2gpu_shape *shape) {
+    return !omp2gpu_is_solid(shape) && omp2gpu_shape_bytes(shape) >= omp2gpu_length(shape->hull) / 8 * 7;
+}
+
 void omp2gpu_append_needs(const omp2gpu_use *use, long pointer, omp2gpu_block *block,
                           omp2gpu_span window, omp2gpu_needs *needs) {
     omp2gpu_span plain = plain_span(&use->range, pointer, window);
@@ -114,6 +119,10 @@ void omp2gpu_append_needs(const omp2gpu_use *use, long pointer, omp2gpu_block *b
     }
     if (omp2gpu_is_empty(need.shape.hull)) {
         need.shape = omp2gpu_solid(window);
+    }
+    if (omp2gpu_block_is_probed(block) && is_dense(&need.shape)) {
+        need.shape = omp2gpu_solid(need.shape.hull);
+        need.access |= OMP2GPU_READ;
     }
     if (!omp2gpu_is_resident(block) && (need.access & OMP2GPU_OVERWRITE)) {
         /* Other threads may own the gaps, so only the written bytes go back. */
