@@ -126,12 +126,12 @@ OMP2GPU_FUNCTION int omp2gpu_aligned_first(int first, int thread, int threads)
  *
  *     OMP2GPU_REDUCE(finished_blocks, (OMP2GPU_REDUCTION(sum, s, 0), OMP2GPU_REDUCTION(max, m, 0)));
  *
- * Each block combines its threads' values in a tree, and the last block to finish does the same
- * for the blocks' values. The order is fixed, so every run gives the same sum. For `s`, the kernel has
+ * Each block combines its threads' values in a tree, and one block does the same for the blocks'
+ * values. The order is fixed, so every run gives the same sum. For `s`, the kernel has
  *
  *   s            the thread's own value
  *   s_shared     an array of MAX_BLOCK elements in shared memory
- *   s_partials   a parameter: room for one value of each block
+ *   s_partials   a parameter: room for the blocks' values, from omp2gpu_partials
  *   s_before     a parameter: the value before the loop
  *   s_result     a parameter: where the result goes
  *
@@ -145,15 +145,15 @@ OMP2GPU_FUNCTION int omp2gpu_aligned_first(int first, int thread, int threads)
 
 /* A kernel that goes on with its sums lists them by OMP2GPU_TOTAL, which needs no `s_before` and no
  * `s_result`. Between this macro and the report, one thread of the grid has them in `s` and `m`. */
-#define OMP2GPU_REDUCE_TOTALS(finished_blocks, reductions)               \
-    OMP2GPU_REDUCE_BLOCK_(reductions);                                   \
-    if (THREAD_IN_BLOCK == 0)                                            \
-        OMP2GPU_STEP_(OMP2GPU_STORE_PARTIAL_, 0, reductions);            \
-    long omp2gpu_partials = BLOCK_COUNT;                                 \
-    OMP2GPU_ZERO_UNLESS_LAST_BLOCK(omp2gpu_partials, finished_blocks); \
-    OMP2GPU_IF_WHOLE_BLOCK(omp2gpu_partials > 0) {                       \
-        OMP2GPU_FINISH_REDUCING(omp2gpu_partials, reductions);           \
-    }                                                                    \
+#define OMP2GPU_REDUCE_TOTALS(finished_blocks, reductions)    \
+    OMP2GPU_REDUCE_BLOCK_(reductions);                        \
+    if (THREAD_IN_BLOCK == 0)                                 \
+        OMP2GPU_STEP_(OMP2GPU_STORE_PARTIAL_, 0, reductions); \
+    long omp2gpu_partials = BLOCK_COUNT;                      \
+    OMP2GPU_CHOOSE_BLOCK_(omp2gpu_partials, finished_blocks); \
+    OMP2GPU_IF_WHOLE_BLOCK(omp2gpu_partials > 0) {            \
+        OMP2GPU_FINISH_REDUCING(omp2gpu_partials, reductions); \
+    }                                                         \
     (void)0
 #define OMP2GPU_HAS_TOTALS (THREAD_IN_BLOCK == 0 && omp2gpu_partials > 0)
 #define OMP2GPU_REPORT_TOTALS(finished_blocks) OMP2GPU_REPORT(omp2gpu_partials, finished_blocks)
@@ -179,23 +179,11 @@ OMP2GPU_FUNCTION int omp2gpu_aligned_first(int first, int thread, int threads)
 #endif
 
 /* Combines the values of `count` blocks, and stores the results unless there are none. */
-#define OMP2GPU_FINISH_REDUCING(count, reductions)                                                \
-    OMP2GPU_STEP_(OMP2GPU_RESTART_, 0, reductions);                                               \
-    for (long omp2gpu_first = THREAD_IN_BLOCK; omp2gpu_first < count;                             \
-         omp2gpu_first += OMP2GPU_LOADS_AT_ONCE * BLOCK_THREADS)                                  \
-        OMP2GPU_ADD_PARTIALS_(omp2gpu_first, count, reductions);                                  \
-    OMP2GPU_REDUCE_BLOCK_(reductions);                                                            \
-    if (THREAD_IN_BLOCK == 0 && count > 0)                                                        \
+#define OMP2GPU_FINISH_REDUCING(count, reductions) \
+    OMP2GPU_ADD_PARTIALS_(count, reductions);      \
+    OMP2GPU_REDUCE_BLOCK_(reductions);             \
+    if (THREAD_IN_BLOCK == 0 && count > 0)         \
     OMP2GPU_STEP_(OMP2GPU_STORE_RESULT_, 0, reductions)
-
-/* The whole device waits for these loads, so a target may have several under way. */
-#ifndef OMP2GPU_LOADS_AT_ONCE
-#define OMP2GPU_LOADS_AT_ONCE 1
-#endif
-#define OMP2GPU_ADD_PARTIALS_(first, count, reductions)                              \
-    for (int omp2gpu_load = 0; omp2gpu_load < OMP2GPU_LOADS_AT_ONCE; omp2gpu_load++) \
-        if (first + omp2gpu_load * BLOCK_THREADS < count)                            \
-    OMP2GPU_STEP_(OMP2GPU_ADD_PARTIAL_, first + omp2gpu_load * BLOCK_THREADS, reductions)
 
 /* Counts this block as finished. `count`, the number of blocks, stays so only in the last one. The
  * others go on with nothing to do, because some compilers mishandle a barrier under a condition. */
@@ -216,7 +204,10 @@ OMP2GPU_FUNCTION int omp2gpu_aligned_first(int first, int thread, int threads)
     count *= omp2gpu_is_last[0]
 #endif
 
-/* Leaves the block's value with its first thread. A block has a power of two of threads. */
+/* OMP2GPU_REDUCE_BLOCK_ leaves the block's value with its first thread. A block has a power of two of
+ * threads. OMP2GPU_CHOOSE_BLOCK_ leaves `count` only in the block that is to add all partials. */
+#ifndef OMP2GPU_WARP_BARRIER
+
 #define OMP2GPU_REDUCE_BLOCK_(reductions)                                                    \
     OMP2GPU_STEP_(OMP2GPU_SHARE_, THREAD_IN_BLOCK, reductions);                              \
     for (int omp2gpu_width = BLOCK_THREADS / 2; omp2gpu_width > 0; omp2gpu_width /= 2) {     \
@@ -228,6 +219,90 @@ OMP2GPU_FUNCTION int omp2gpu_aligned_first(int first, int thread, int threads)
     }                                                                                        \
     (void)0
 
+#define OMP2GPU_CHOOSE_BLOCK_ OMP2GPU_ZERO_UNLESS_LAST_BLOCK
+#define OMP2GPU_ADD_PARTIALS_(count, reductions)                                               \
+    OMP2GPU_STEP_(OMP2GPU_RESTART_, 0, reductions);                                            \
+    for (long omp2gpu_next = THREAD_IN_BLOCK; omp2gpu_next < count; omp2gpu_next += BLOCK_THREADS) \
+    OMP2GPU_STEP_(OMP2GPU_ADD_PARTIAL_, omp2gpu_next, reductions)
+#define OMP2GPU_STORE_PARTIAL_OF_(s, partials) (void)(partials[BLOCK_ID] = s)
+#define OMP2GPU_ADD_PARTIAL_OF_(by, s, partials) (void)by(s, partials[omp2gpu_at])
+#define OMP2GPU_CLEAR_PARTIAL_OF_(partials) (void)0
+
+#else
+/* The whole device waits for a kernel's last steps, so NVIDIA's GPUs take fewer. All warps but the
+ * first are done after one barrier. And a partial needs no fence and no count of blocks: each half of
+ * it shares a word with a mark, for which the grid's last block waits. That block clears the marks. */
+
+#define OMP2GPU_REDUCE_BLOCK_(reductions)                                                            \
+    OMP2GPU_STEP_(OMP2GPU_SHARE_, THREAD_IN_BLOCK, reductions);                                      \
+    BARRIER();                                                                                       \
+    if (THREAD_IN_BLOCK < WARP_LANES) {                                                              \
+        _Pragma("unroll") for (int omp2gpu_warp = 1; omp2gpu_warp < MAX_BLOCK / WARP_LANES; omp2gpu_warp++) \
+            if (omp2gpu_warp * WARP_LANES < BLOCK_THREADS)                                           \
+                OMP2GPU_STEP_(OMP2GPU_ADD_SHARED_, THREAD_IN_BLOCK + omp2gpu_warp * WARP_LANES, reductions); \
+        _Pragma("unroll") for (int omp2gpu_width = WARP_LANES / 2; omp2gpu_width > 0; omp2gpu_width /= 2) { \
+            if (THREAD_IN_BLOCK / omp2gpu_width == 1)                                                \
+                OMP2GPU_STEP_(OMP2GPU_SHARE_, THREAD_IN_BLOCK, reductions);                          \
+            OMP2GPU_WARP_BARRIER();                                                                  \
+            if (THREAD_IN_BLOCK < omp2gpu_width && omp2gpu_width < BLOCK_THREADS)                    \
+                OMP2GPU_STEP_(OMP2GPU_ADD_SHARED_, THREAD_IN_BLOCK + omp2gpu_width, reductions);     \
+        }                                                                                            \
+    }                                                                                                \
+    (void)0
+
+#define OMP2GPU_CHOOSE_BLOCK_(count, finished_blocks) \
+    OMP2GPU_ADMIT_NEXT_KERNEL();                      \
+    count *= finished_blocks && BLOCK_ID == count - 1
+
+/* A thread has several loads under way. One beyond the last partial has the index -1. */
+#define OMP2GPU_ADD_PARTIALS_(count, reductions)                                                     \
+    for (int omp2gpu_marks = 0; !omp2gpu_marks;) {                                                   \
+        omp2gpu_marks = 1;                                                                           \
+        OMP2GPU_STEP_(OMP2GPU_RESTART_, 0, reductions);                                              \
+        for (int omp2gpu_first = THREAD_IN_BLOCK; omp2gpu_first < count; omp2gpu_first += 5 * BLOCK_THREADS) \
+            _Pragma("unroll") for (int omp2gpu_load = 0; omp2gpu_load < 5; omp2gpu_load++) {         \
+                const int omp2gpu_step = OMP2GPU_ADD_PARTIAL_;                                       \
+                const int omp2gpu_next = omp2gpu_first + omp2gpu_load * BLOCK_THREADS;               \
+                const int omp2gpu_at = omp2gpu_next < count ? omp2gpu_next : -1;                     \
+                reductions;                                                                          \
+            }                                                                                        \
+    }                                                                                                \
+    for (int omp2gpu_next = THREAD_IN_BLOCK; omp2gpu_next < count; omp2gpu_next += BLOCK_THREADS)    \
+        OMP2GPU_STEP_(OMP2GPU_CLEAR_PARTIAL_, omp2gpu_next, reductions);                             \
+    BARRIER()
+
+OMP2GPU_FUNCTION void omp2gpu_post(unsigned long partials, long at, unsigned long bits, unsigned long mark)
+{
+    __asm__ volatile("st.volatile.global.v2.u64 [%0], {%1, %2};" ::"l"(partials + 16 * at),
+                     "l"(mark << 32 | (unsigned)bits), "l"(mark << 32 | bits >> 32));
+}
+
+OMP2GPU_FUNCTION unsigned long omp2gpu_posted(unsigned long partials, int at, int *marks)
+{
+    unsigned long low, high;
+    __asm__ volatile("ld.volatile.global.v2.u64 {%0, %1}, [%2];"
+                     : "=l"(low), "=l"(high)
+                     : "l"(partials + 16L * (at < 0 ? 0 : at)));
+    *marks &= at < 0 ? 1 : (int)((low & high) >> 32);
+    return high << 32 | (unsigned)low;
+}
+
+#define OMP2GPU_STORE_PARTIAL_OF_(s, partials)                           \
+    (void)({                                                             \
+        unsigned long omp2gpu_bits = 0;                                  \
+        __builtin_memcpy(&omp2gpu_bits, &s, sizeof s);                   \
+        omp2gpu_post((unsigned long)partials, BLOCK_ID, omp2gpu_bits, 1); \
+    })
+#define OMP2GPU_ADD_PARTIAL_OF_(by, s, partials)                                                         \
+    (void)({                                                                                             \
+        unsigned long omp2gpu_bits = omp2gpu_posted((unsigned long)partials, omp2gpu_at, &omp2gpu_marks); \
+        __typeof__(s) omp2gpu_value;                                                                     \
+        __builtin_memcpy(&omp2gpu_value, &omp2gpu_bits, sizeof s);                                       \
+        omp2gpu_at < 0 ? (void)0 : (void)by(s, omp2gpu_value);                                           \
+    })
+#define OMP2GPU_CLEAR_PARTIAL_OF_(partials) omp2gpu_post((unsigned long)partials, omp2gpu_at, 0, 0)
+#endif
+
 /* All variables take each step together, so that they share its barriers. A reduction is an
  * expression that does whichever step is current, and the compiler drops the others. */
 enum {
@@ -236,12 +311,14 @@ enum {
     OMP2GPU_STORE_PARTIAL_,
     OMP2GPU_RESTART_,
     OMP2GPU_ADD_PARTIAL_,
+    OMP2GPU_CLEAR_PARTIAL_,
     OMP2GPU_STORE_RESULT_
 };
 #define OMP2GPU_STEP_(step, index, reductions) \
     do {                                       \
         const int omp2gpu_step = step;         \
         const long omp2gpu_at = index;         \
+        __attribute__((unused)) int omp2gpu_marks; \
         reductions;                            \
     } while (0)
 #define OMP2GPU_REDUCTION(op, s, identity)                                    \
@@ -249,12 +326,13 @@ enum {
                    OMP2GPU_STORE_RESULT_OF_(OMP2GPU_BY_##op, s, s##_shared[0], s##_before, s##_result))
 #define OMP2GPU_TOTAL(op, s, identity) \
     OMP2GPU_STEPS_(OMP2GPU_BY_##op, s, s##_shared, s##_partials, identity, (void)0)
-#define OMP2GPU_STEPS_(by, s, shared, partials, identity, last_step)              \
-    (omp2gpu_step == OMP2GPU_SHARE_           ? (void)(shared[omp2gpu_at] = s)    \
-     : omp2gpu_step == OMP2GPU_ADD_SHARED_    ? (void)by(s, shared[omp2gpu_at])   \
-     : omp2gpu_step == OMP2GPU_STORE_PARTIAL_ ? (void)(partials[BLOCK_ID] = s)    \
-     : omp2gpu_step == OMP2GPU_RESTART_       ? (void)(s = identity)              \
-     : omp2gpu_step == OMP2GPU_ADD_PARTIAL_   ? (void)by(s, partials[omp2gpu_at]) \
+#define OMP2GPU_STEPS_(by, s, shared, partials, identity, last_step)                    \
+    (omp2gpu_step == OMP2GPU_SHARE_           ? (void)(shared[omp2gpu_at] = s)          \
+     : omp2gpu_step == OMP2GPU_ADD_SHARED_    ? (void)by(s, shared[omp2gpu_at])         \
+     : omp2gpu_step == OMP2GPU_STORE_PARTIAL_ ? OMP2GPU_STORE_PARTIAL_OF_(s, partials)  \
+     : omp2gpu_step == OMP2GPU_RESTART_       ? (void)(s = identity)                    \
+     : omp2gpu_step == OMP2GPU_ADD_PARTIAL_   ? OMP2GPU_ADD_PARTIAL_OF_(by, s, partials) \
+     : omp2gpu_step == OMP2GPU_CLEAR_PARTIAL_ ? OMP2GPU_CLEAR_PARTIAL_OF_(partials)     \
                                               : last_step)
 
 /* The value from before the loop comes first, which decides a tie and what becomes of a NaN. */

@@ -209,7 +209,10 @@ omp2gpu_array *omp2gpu_result(omp2gpu_launch *launch, void *host, long bytes);
  * block cannot rely on seeing what those that came before it have stored. */
 omp2gpu_array *omp2gpu_block_counter(omp2gpu_launch *launch);
 
-/* The same with a counter for each set of blocks; see OMP2GPU_MERGES_IN_SETS. */
+/* Room for the value that each of so many blocks has for one variable of OMP2GPU_REDUCE. */
+omp2gpu_array *omp2gpu_partials(omp2gpu_launch *launch, long blocks);
+
+/* Like omp2gpu_block_counter, with a counter for each set of blocks; see OMP2GPU_MERGES_IN_SETS. */
 omp2gpu_array *omp2gpu_set_counters(omp2gpu_launch *launch);
 
 /* Waits for the launch's kernels so far, and copies part of a scratch buffer to the host. */

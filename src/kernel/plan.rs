@@ -214,6 +214,8 @@ pub enum ScratchSize {
         together: i128,
     },
     PerGroup(u64),
+    /// The groups' values of one variable of `OMP2GPU_REDUCE`.
+    Partials,
     /// A count of the groups that have finished, or null where they cannot see one another's stores.
     BlockCounter,
     /// The same for each set of groups whose caches are merged together.

@@ -173,7 +173,8 @@ static layout lay_out(omp2gpu_config config, long max_threads) {
     /* Starting its blocks is much of a brief kernel's time, so it gets no more than are resident. */
     long resident = (long)omp2gpu_facts.compute_units * RESIDENT_FULL_GROUPS;
     if (config.is_brief && omp2gpu_facts.is_gpu && !config.lanes && !config.variations &&
-        size == OMP2GPU_MAX_BLOCK && product(grid.groups) <= ROUNDS_OF_BRIEF_BLOCKS * resident) {
+        size == OMP2GPU_MAX_BLOCK && product(grid.groups) <= ROUNDS_OF_BRIEF_BLOCKS * resident &&
+        product(grid.groups) > (long)omp2gpu_facts.compute_units * RESIDENT_GROUPS_PER_UNIT) {
         limit_groups(grid.groups, resident);
     }
     return grid;

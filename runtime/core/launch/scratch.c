@@ -12,9 +12,12 @@
 enum { RESULT_ALIGNMENT = 16, SCRATCH_ALIGNMENT = 256 };
 /* As OMP2GPU_MERGES_IN_SETS has it. */
 enum { MOST_SETS = 1024 };
+/* As OMP2GPU_REDUCE has it. */
+enum { BYTES_PER_PARTIAL = 16, KEPT_PARTIALS = 32768 };
 
 static omp2gpu_array *new_scratch(omp2gpu_launch *launch, omp2gpu_contents contents, long bytes) {
     omp2gpu_array *array = omp2gpu_new_array(launch, OMP2GPU_SCRATCH, "scratch");
+    launch->has_scratch = true;
     array->contents = contents;
     array->bytes = omp2gpu_max(bytes, 0);
     const char *problem = launch->acquired ? omp2gpu_scratch_place(launch) : NULL;
@@ -52,7 +55,7 @@ omp2gpu_array *omp2gpu_result(omp2gpu_launch *launch, void *host, long bytes) {
     return array;
 }
 
-static void *block_counter, *set_counters;
+static void *block_counter, *set_counters, *partials;
 
 static const char *allocate_zeros(long bytes, void **buffer) {
     OMP2GPU_TRY(omp2gpu_device_allocate(bytes, buffer));
@@ -65,6 +68,7 @@ const char *omp2gpu_scratch_open(void) {
         return NULL;
     }
     OMP2GPU_TRY(allocate_zeros(MOST_SETS * sizeof(int), &set_counters));
+    OMP2GPU_TRY(allocate_zeros(KEPT_PARTIALS * BYTES_PER_PARTIAL, &partials));
     return block_counter ? NULL : allocate_zeros(SCRATCH_ALIGNMENT, &block_counter);
 }
 
@@ -92,6 +96,20 @@ omp2gpu_array *omp2gpu_block_counter(omp2gpu_launch *launch) {
 }
 
 omp2gpu_array *omp2gpu_set_counters(omp2gpu_launch *launch) { return counters_in(launch, &set_counters); }
+
+omp2gpu_array *omp2gpu_partials(omp2gpu_launch *launch, long blocks) {
+    long first = launch->partial_count, bytes = blocks * BYTES_PER_PARTIAL;
+    if (blocks > KEPT_PARTIALS - first) {
+        return omp2gpu_zeroed_scratch(launch, bytes);
+    }
+    omp2gpu_array *array = counters_in(launch, &partials);
+    if (!array) {
+        return omp2gpu_scratch(launch, bytes);
+    }
+    array->offset = first * BYTES_PER_PARTIAL;
+    launch->partial_count += blocks;
+    return array;
+}
 
 static bool lacks_place(const omp2gpu_array *array) {
     return array->role == OMP2GPU_SCRATCH && !array->buffer;
@@ -124,6 +142,9 @@ static long place_results(omp2gpu_launch *launch) {
 }
 
 const char *omp2gpu_scratch_place(omp2gpu_launch *launch) {
+    if (!launch->has_scratch) {
+        return NULL;
+    }
     long zeroed_start = place_results(launch);
     long zeroed_end = lay_out(launch, OMP2GPU_ZEROED, zeroed_start);
     long bytes = lay_out(launch, OMP2GPU_UNDEFINED, zeroed_end);
@@ -165,6 +186,9 @@ static omp2gpu_span home_of(const omp2gpu_array *result) {
 }
 
 void omp2gpu_scratch_queue_results(omp2gpu_launch *launch) {
+    if (!launch->has_scratch) {
+        return;
+    }
     OMP2GPU_EACH_ARRAY(array, launch) {
         if (is_result(array)) {
             claim_for_host(launch, array->pointer, array->bytes);
@@ -201,4 +225,6 @@ void omp2gpu_scratch_release(omp2gpu_launch *launch) {
         omp2gpu_pool_give(*buffer);
     }
     launch->scratch.count = 0;
+    launch->partial_count = 0;
+    launch->has_scratch = false;
 }

@@ -34,6 +34,7 @@
 #else
 #define OMP2GPU_LOAD_PAIR(to, at) \
     asm volatile("ld.volatile.v2.u64 {%0, %1}, [%2];" : "=l"(to[0]), "=l"(to[1]) : "l"(at))
+#define OMP2GPU_WARP_BARRIER() __syncwarp()
 #endif
 #if !defined __HIPCC__ && __CUDA_ARCH__ >= 700
 #define OMP2GPU_HANDOVER_FENCE() asm volatile("fence.acq_rel.gpu;" ::: "memory")
@@ -46,7 +47,6 @@
 
 #define OMP2GPU_REPORT_TO(finished_blocks) omp2gpu_report((omp2gpu_channel *)(finished_blocks))
 #define OMP2GPU_IF_WHOLE_BLOCK(test) if (test)
-#define OMP2GPU_LOADS_AT_ONCE 5
 #define OMP2GPU_SKIPS_KERNELS 1
 
 template <class Number, int number> struct omp2gpu_late {

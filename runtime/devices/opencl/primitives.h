@@ -67,7 +67,7 @@
 #ifdef OMP2GPU_VENDOR_NVIDIA
 #define OMP2GPU_SYSTEM_FENCE() __asm__ volatile("membar.sys;" ::: "memory")
 #define OMP2GPU_IF_WHOLE_BLOCK(test) if (test)
-#define OMP2GPU_LOADS_AT_ONCE 5
+#define OMP2GPU_WARP_BARRIER() __asm__ volatile("bar.warp.sync -1;" ::: "memory")
 #elif defined OMP2GPU_CPU && defined OMP2GPU_REPORTS
 #define OMP2GPU_SYSTEM_FENCE() __sync_synchronize()
 #endif

@@ -9,7 +9,7 @@ use crate::kernel::assemble::{Assembled, Assembler, Parts};
 use crate::kernel::checks::refuse;
 use crate::kernel::ir::{Decl, Expr, Function, Param, Space, Stmt, Ty, prelude};
 use crate::kernel::lower::{Symbol, initial};
-use crate::kernel::plan::Arg;
+use crate::kernel::plan::{Arg, ScratchSize};
 
 /// One value that takes part in a reduction.
 struct Cell {
@@ -39,7 +39,7 @@ impl Assembler<'_, '_> {
         let mut stores = Vec::new();
         for cell in &cells {
             let handle = self.named(cell, "partials");
-            self.add_partials(&handle, cell.ty.clone(), cell.bytes, parts);
+            self.add_partials(&handle, cell.ty.clone(), ScratchSize::PerGroup(cell.bytes), parts);
             stores
                 .push(Expr::Name(handle).at(Expr::name(prelude::GROUP_ID)).set(cell.value.clone()));
         }

@@ -132,8 +132,8 @@ impl<'a, 'p> Assembler<'a, 'p> {
             (self.lowerer.name_of(Symbol::Var(var)), self.lowerer.type_of(Symbol::Var(var))?);
         let cells = ty.clone().array_of(Expr::name(prelude::MAX_GROUP));
         parts.declarations.push(Stmt::in_group(&format!("{name}_shared"), cells));
-        let bytes = self.lowerer.program.size_of(&self.lowerer.program[var].ty).unwrap_or(0);
-        self.add_partials(&format!("{name}_partials"), Ty::Volatile(Box::new(ty)), bytes, parts);
+        let (handle, ty) = (format!("{name}_partials"), Ty::Volatile(Box::new(ty)));
+        self.add_partials(&handle, ty, ScratchSize::Partials, parts);
         if self.lowerer.nest.site.scalars().totals.contains(&var) {
             return Ok("OMP2GPU_TOTAL");
         }
@@ -141,8 +141,8 @@ impl<'a, 'p> Assembler<'a, 'p> {
         self.store_result(var, parts).map(|_| "OMP2GPU_REDUCTION")
     }
 
-    fn add_partials(&mut self, handle: &str, ty: Ty, bytes: u64, parts: &mut Parts) {
-        self.scratch.push(Scratch { handle: handle.into(), size: ScratchSize::PerGroup(bytes) });
+    fn add_partials(&mut self, handle: &str, ty: Ty, size: ScratchSize, parts: &mut Parts) {
+        self.scratch.push(Scratch { handle: handle.into(), size });
         parts.param(handle, ty.pointer_in(Space::Global), Arg::Array(handle.into()));
     }
 
