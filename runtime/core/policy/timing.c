@@ -266,9 +266,11 @@ static void check_trial(omp2gpu_launch *launch) {
         return;
     }
     await_kernels(launch->loop->site, &trial.waits);
-    trial.next_check_arrivals = now.arrivals * 3 / 2 + RECURRING_RUNS;
-    trial.next_check = current.start + (current.start - now.start) / 4 + tolerated_seconds;
     balance sum = balance_of_trial();
+    /* Each wait leaves the device idle, so one that is several times as fast is looked at less often. */
+    bool wins_clearly = sum.loss < -2 * sum.seconds;
+    trial.next_check_arrivals = (wins_clearly ? now.arrivals * 6 : now.arrivals * 3 / 2) + RECURRING_RUNS;
+    trial.next_check = current.start + (current.start - now.start) / (wins_clearly ? 1 : 4) + tolerated_seconds;
     if (!sum.worst || !(has_lost(&sum) || is_in_doubt(&sum))) {
         return;
     }

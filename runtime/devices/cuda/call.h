@@ -14,6 +14,8 @@ typedef struct {
     unsigned accepted_threads;
     /* Rises when the program does other things after launching it, and falls when not. */
     int absences;
+    /* The number of its last launch among all, and how far that was from the one before. */
+    long last_launch, period;
 } omp2gpu_cuda_kernel;
 
 typedef struct {

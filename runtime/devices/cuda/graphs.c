@@ -1,16 +1,20 @@
-/* On an H200 a launch costs the host 3 microseconds. A node of a graph costs 6 to make, and then
- * nothing to replay, 0.45 with new arguments, or 1.6 with a new grid. So a sequence gets a graph
- * once it has recurred with the same grids, and otherwise shares one with those of the same kernels.
+/* On an H200 a launch costs the host 3 to 7 microseconds. A node of a graph costs two launches to make,
+ * and then nothing to replay, a sixth of one with new arguments, or half of one with a new grid. So a
+ * sequence gets a graph once it has recurred with the same grids, and otherwise shares one with those
+ * of the same kernels. If its arguments change but come round again, each set of them gets its own.
  *
  * SPDX-License-Identifier: 0BSD
  */
 #include "graphs.h"
 
+#include <limits.h>
+
 enum {
     SLOTS = 4096,
     /* The driver keeps some kilobytes for each node. */
     MOST_NODES = 16384,
-    SIGHTINGS_WITH_SAME_GRIDS = 3,
+    SIGHTINGS_WITH_SAME_ARGUMENTS = 4,
+    SIGHTINGS_WITH_SAME_GRIDS = 2,
     SIGHTINGS_WITH_ANY_GRIDS = 8
 };
 
@@ -34,6 +38,11 @@ typedef struct {
 } sequence;
 
 static sequence *sequences;
+/* Those that had to be given new arguments. Most never recur, so a new one takes an old one's place. */
+static struct {
+    uint64_t key;
+    long sightings;
+} updated[SLOTS];
 static size_t sequence_count, node_count;
 static bool has_failed;
 
@@ -134,9 +143,6 @@ static graph *graph_for(uint64_t key, long sightings, const omp2gpu_call *calls,
 
 /* Launches of the graph that are under way keep the arguments that they had. */
 static bool update(graph *known, node *own, const omp2gpu_call *call) {
-    if (omp2gpu_calls_are_equal(&own->call, call)) {
-        return true;
-    }
     if (!OMP2GPU_IS_CUDA || own->call.kernel != call->kernel) {
         return false;
     }
@@ -159,7 +165,25 @@ static uint64_t with_shape(uint64_t key, const omp2gpu_call *call) {
     return key;
 }
 
-static graph *find(const omp2gpu_call *calls, size_t count) {
+static uint64_t key_of_arguments(const omp2gpu_call *calls, size_t count) {
+    uint64_t key = count;
+    for (const omp2gpu_call *call = calls; call < calls + count; call++) {
+        uint64_t own = call->place;
+        OMP2GPU_EACH(word, call->words) {
+            own = own * 31 + *word;
+        }
+        key = omp2gpu_mix(key, own);
+    }
+    return key;
+}
+
+static graph *find(const omp2gpu_call *calls, size_t count, uint64_t arguments) {
+    bool recurs = updated[arguments % SLOTS].key == arguments &&
+                  updated[arguments % SLOTS].sightings >= SIGHTINGS_WITH_SAME_ARGUMENTS;
+    graph *own = recurs ? graph_for(arguments, node_count < MOST_NODES / 4 ? 1 : LONG_MAX, calls, count) : NULL;
+    if (own || has_failed) {
+        return own;
+    }
     uint64_t kernels = count, shapes = 0;
     for (size_t index = 0; index < count; index++) {
         kernels = omp2gpu_mix(kernels, (uint64_t)calls[index].kernel);
@@ -171,15 +195,28 @@ static graph *find(const omp2gpu_call *calls, size_t count) {
                : graph_for(kernels, SIGHTINGS_WITH_ANY_GRIDS, calls, count);
 }
 
+static void note_updates(uint64_t arguments) {
+    __typeof__(*updated) *seen = &updated[arguments % SLOTS];
+    seen->sightings = seen->key == arguments ? seen->sightings + 1 : 1;
+    seen->key = arguments;
+}
+
 bool omp2gpu_graph_replay(const omp2gpu_call *calls, size_t count) {
-    graph *known = has_failed ? NULL : find(calls, count);
+    uint64_t arguments = key_of_arguments(calls, count);
+    graph *known = has_failed ? NULL : find(calls, count, arguments);
     if (!known || known->count != count) {
         return false;
     }
+    size_t updates = 0;
     for (size_t index = 0; index < count; index++) {
-        if (!update(known, &known->nodes[index], &calls[index])) {
+        bool differs = !omp2gpu_calls_are_equal(&known->nodes[index].call, &calls[index]);
+        if (differs && !update(known, &known->nodes[index], &calls[index])) {
             return false;
         }
+        updates += differs;
+    }
+    if (4 * updates >= count) {
+        note_updates(arguments);
     }
     omp2gpu_must(OMP2GPU_ON_DEVICE(cudaGraphLaunch, known->executable, omp2gpu_stream));
     return true;

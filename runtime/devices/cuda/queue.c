@@ -9,6 +9,8 @@
  */
 #include "queue.h"
 
+#include <limits.h>
+
 #include "../../core/base/settings.h"
 #include "../../core/coherence/accounts.h"
 #include "../channel/reports.h"
@@ -17,16 +19,19 @@
 #include "graphs.h"
 
 enum {
-    /* An idle device waits for a batch to fill, so after a wait their length grows by doubling. */
+    /* An idle device waits for a batch to fill, so after a wait their length grows by steps. */
     FIRST_BATCH = 6,
+    BATCH_GROWTH = 3,
     LONGEST_BATCH = 48,
     SHORTEST_GRAPH = 3,
     MOST_DIRECT_LAUNCHES = 8,
     MANY_ABSENCES = 3
 };
 
-/* A kernel of so many operations takes about as long as its launch. */
-static const double brief_work = 3e7;
+/* A kernel of so many operations surely takes as long as a launch, which is up to 7 microseconds. */
+static const double work_to_hide_launch = 1e8;
+/* One with more leaves the host time for several. */
+static const double brief_work = 4e8;
 /* The program has other things to do if its next launch takes this long. A kernel waits somewhat
  * longer for an answer. */
 static const double absence_seconds = 30e-6;
@@ -40,6 +45,7 @@ static int direct_launches;
 
 static omp2gpu_cuda_kernel *last_kernel;
 static double last_time;
+static long launch_count;
 
 /* A profile must find each kernel within its loop. */
 static bool may_reorder(void) {
@@ -64,9 +70,16 @@ static void flush(void) {
     held = 0;
 }
 
+/* Such as one that runs in every hundredth step. It would lie at ever new places in a batch. */
+static bool interrupts_period(const omp2gpu_call *next) {
+    return held > 0 && launch_count - next->kernel->last_launch > LONGEST_BATCH &&
+           batch[held - 1].kernel->period <= LONGEST_BATCH / 4;
+}
+
 /* Best where the period begins again, and else at a kernel that all batches will agree on. */
 static bool ends_batch(const omp2gpu_call *next) {
-    return (held >= wanted_length && next->place == batch[0].place) ||
+    return interrupts_period(next) ||
+           (held >= wanted_length && next->place == batch[0].place) ||
            (held >= wanted_length * 3 / 2 && next->kernel <= least_kernel) ||
            held >= 3 * wanted_length;
 }
@@ -90,7 +103,7 @@ static const char *submit(const omp2gpu_call *call, bool is_brief) {
     }
     if (ends_batch(call)) {
         flush();
-        wanted_length = (size_t)omp2gpu_min(2 * (long)wanted_length, LONGEST_BATCH);
+        wanted_length = (size_t)omp2gpu_min(BATCH_GROWTH * (long)wanted_length, LONGEST_BATCH);
     }
     hold(call);
     if (call->kernel->absences >= MANY_ABSENCES) {
@@ -100,7 +113,7 @@ static const char *submit(const omp2gpu_call *call, bool is_brief) {
 }
 
 static void count_backlog(double work) {
-    double hidden = work / brief_work;
+    double hidden = work < brief_work ? 0 : work / work_to_hide_launch;
     long more = hidden < MOST_DIRECT_LAUNCHES ? (long)hidden : MOST_DIRECT_LAUNCHES;
     direct_launches = (int)omp2gpu_max(direct_launches - 1, more);
 }
@@ -116,6 +129,8 @@ const char *omp2gpu_queue_launch(const omp2gpu_call *call, double work) {
     omp2gpu_reports_note(call->reports);
     count_backlog(work);
     last_kernel = call->kernel;
+    last_kernel->period = last_kernel->last_launch ? launch_count - last_kernel->last_launch + 1 : LONG_MAX;
+    last_kernel->last_launch = ++launch_count;
     /* Only the driver takes long enough to look like an absence. */
     last_time = held > 1 ? last_time : omp2gpu_seconds();
     return NULL;
