@@ -167,6 +167,10 @@ void omp2gpu_uses(omp2gpu_array *array, int access, omp2gpu_range range);
 #define omp2gpu_may_write(array, range) omp2gpu_uses(array, OMP2GPU_WRITE, range)
 #define omp2gpu_may_overwrite(array, range) omp2gpu_uses(array, OMP2GPU_OVERWRITE, range)
 
+/* Says that all the loop does is to copy each element of `from` to the same place in `to`, or to make
+ * several such copies in this order. The runtime may then exchange their buffers, and run no kernel. */
+void omp2gpu_only_copies(omp2gpu_array *to, omp2gpu_array *from);
+
 /* A size that no memory has. */
 #define OMP2GPU_TOO_LARGE 0x7fffffffffffffffL
 

@@ -17,6 +17,7 @@ const MOCK_SOURCES: &[&str] = &[
     "memory.c",
     "tables.c",
     "model.c",
+    "steps.c",
     "control.c",
     "timing.c",
     "tuning.c",
@@ -278,7 +279,9 @@ fn build(name: &str, folders: &[&str], sources: &[&str], flags: &[&str]) -> Path
     let lists = folders.iter().chain(&["."]).map(|it| runtime.join(it).join("wrapped.txt"));
     compile.args(lists.filter(|list| list.exists()).map(|list| format!("-Wl,@{}", list.display())));
     compile.args(folders.iter().flat_map(|folder| files_ending_in("c", &runtime.join(folder))));
-    compile.args(sources.contains(&"mock.c").then_some("-Wl,--wrap=omp2gpu_seconds"));
+    if sources.contains(&"mock.c") {
+        compile.args(["-Wl,--wrap=omp2gpu_seconds", "-DOMP2GPU_LEAST_TO_EXCHANGE=1"]);
+    }
     succeed(compile.args(sources).args(flags)).unwrap();
     program
 }

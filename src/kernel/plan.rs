@@ -32,6 +32,8 @@ pub struct Plan {
     pub team: super::team::Team,
     pub arrays: Vec<Array>,
     pub links: Vec<Link>,
+    /// Set if all it does is to copy arrays: the target and the source of each.
+    pub copies: Vec<[String; 2]>,
     /// Sizes and distances that kernels receive.
     pub derived: Vec<(String, Derived)>,
     /// What must hold for the loop to run on the device at all.

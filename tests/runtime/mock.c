@@ -8,7 +8,7 @@ typedef struct {
 } buffer;
 
 typedef struct {
-    enum { WRITES, READS, FILLS, LAUNCHES } kind;
+    enum { WRITES, READS, FILLS, SWAPS, LAUNCHES } kind;
     omp2gpu_rectangle place;
     char *pinned;
     long args[8];
@@ -41,6 +41,12 @@ static void execute(const command *next) {
         char *device = ((buffer *)place.buffer)->memory + place.offset + row * place.pitch;
         if (next->kind == FILLS) {
             memset(device, (int)next->args[0], place.bytes);
+        } else if (next->kind == SWAPS) {
+            for (long at = 0; at < place.bytes; at++) {
+                char own = device[at];
+                device[at] = next->pinned[at];
+                next->pinned[at] = own;
+            }
         } else if (next->kind == WRITES) {
             memcpy(device, next->pinned + row * place.bytes, place.bytes);
         } else {
@@ -52,6 +58,7 @@ static void execute(const command *next) {
 const char *omp2gpu_device_open(omp2gpu_device_facts *facts) {
     *facts = (omp2gpu_device_facts){.name = "mock",
                                     .is_gpu = true,
+                                    .moves_boxes = true,
                                     .memory_bytes = 1L << 36,
                                     .compute_units = 100,
                                     .warp = 32,
@@ -128,6 +135,17 @@ const char *omp2gpu_device_fill(void *filled, long offset, long bytes, unsigned 
 const char *omp2gpu_device_copy(void *to, long to_offset, void *from, long from_offset, long bytes) {
     char *source = ((buffer *)from)->memory + from_offset;
     OMP2GPU_PUSH(commands, (command){WRITES, {to, to_offset, bytes, 1, 0}, source, {0}});
+    return NULL;
+}
+
+const char *omp2gpu_device_move_boxes(void *to, void *from, const omp2gpu_range *boxes, int count, bool swaps) {
+    for (const omp2gpu_range *box = boxes; box < boxes + count; box++) {
+        for (long row = 0; row < box->rows * box->planes; row++) {
+            long offset = box->offset + row / box->rows * box->plane_pitch + row % box->rows * box->pitch;
+            char *source = ((buffer *)from)->memory + offset;
+            OMP2GPU_PUSH(commands, (command){swaps ? SWAPS : WRITES, {to, offset, box->bytes, 1, 0}, source, {0}});
+        }
+    }
     return NULL;
 }
 

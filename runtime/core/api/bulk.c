@@ -55,14 +55,16 @@ static bool set_on_device(void *to, int value, size_t bytes, const char *file, i
 
 static bool copy_on_device(void *to, const void *from, size_t bytes, const char *file, int line) {
     omp2gpu_launch *launch = begin(file, line);
-    const omp2gpu_array *source = use(launch, from, bytes, OMP2GPU_READ);
-    const omp2gpu_array *target = use(launch, to, bytes, OMP2GPU_OVERWRITE);
+    omp2gpu_array *source = use(launch, from, bytes, OMP2GPU_READ);
+    omp2gpu_array *target = use(launch, to, bytes, OMP2GPU_OVERWRITE);
+    omp2gpu_only_copies(target, source);
     if ((size_t)labs((long)to - (long)from) < bytes) {
         omp2gpu_decline(launch, NULL);
     }
     return omp2gpu_acquire(launch) &&
-           end(launch, omp2gpu_device_copy(target->buffer, target->offset, source->buffer,
-                                           source->offset, (long)bytes));
+           end(launch, launch->is_exchanged ? NULL
+                                            : omp2gpu_device_copy(target->buffer, target->offset, source->buffer,
+                                                                  source->offset, (long)bytes));
 }
 
 void *omp2gpu_set_bytes(void *to, int value, size_t bytes, int may_launch, const char *file,

@@ -10,6 +10,7 @@
 #include "../coherence/profile.h"
 #include "../coherence/staging.h"
 #include "../launch/conflicts.h"
+#include "../launch/copies.h"
 #include "../launch/handover.h"
 #include "../launch/pending.h"
 #include "../launch/resolve.h"
@@ -52,7 +53,7 @@ omp2gpu_launch *omp2gpu_begin(omp2gpu_loop *loop, double work) {
     launch->is_serial = launch->has_run = launch->may_give_up = launch->has_undescribed_code = false;
     omp2gpu_log_forget();
     omp2gpu_pending_begin(launch);
-    launch->array_count = 0;
+    launch->array_count = launch->copies.count = 0;
     launch->threads = 0;
     launch->deadline = 0;
     launch->is_late = false;
@@ -202,7 +203,7 @@ static void leave_to_host(omp2gpu_launch *launch) {
 }
 
 int omp2gpu_acquire(omp2gpu_launch *launch) {
-    if (omp2gpu_overruns_memory(launch)) {
+    if (omp2gpu_overruns_memory(launch) || omp2gpu_copies_are_better_alone(launch)) {
         return omp2gpu_withdraw(launch);
     }
     omp2gpu_match_arrays(launch);
@@ -214,6 +215,7 @@ int omp2gpu_acquire(omp2gpu_launch *launch) {
         return 0;
     }
     launch->acquired = true;
+    launch->is_exchanged = omp2gpu_copies_exchange(launch);
     launch->loop->device_runs++;
     launch->loop->device_runs_in_a_row += !omp2gpu_verify_request()->file;
     if (launch->verified) {
@@ -279,7 +281,7 @@ void omp2gpu_run(omp2gpu_launch *launch, omp2gpu_kernel *kernel, omp2gpu_grid gr
     if (slicer) {
         omp2gpu_run(launch, slicer, slicer_grid, args, count);
     }
-    if (launch->declined) {
+    if (launch->declined || launch->is_exchanged) {
         return;
     }
     const char *problem = omp2gpu_load_kernel(kernel);

@@ -22,6 +22,8 @@ typedef struct {
     bool shuffles_whole_warps;
     /* After a fence, a group's stores can be read by another group of the same kernel. */
     bool is_coherent;
+    /* It has omp2gpu_device_move_boxes. That may become so once a kernel has been loaded. */
+    bool moves_boxes;
     /* Optional: host memory in which kernels can store results, and the buffer that they are given
      * for it. And a buffer that begins with a zeroed int, for them to count their blocks. */
     void *mailbox, *mailbox_buffer, *block_counter;
@@ -63,6 +65,11 @@ const char *omp2gpu_device_read(omp2gpu_rectangle from, void *pinned);
 const char *omp2gpu_device_fill(void *buffer, long offset, long bytes, unsigned char value);
 /* The two ranges do not overlap. */
 const char *omp2gpu_device_copy(void *to, long to_offset, void *from, long from_offset, long bytes);
+
+/* Optional: copies the same boxes of two buffers, or swaps them. They lie apart, and consist of words. */
+enum { OMP2GPU_MOST_BOXES = 4, OMP2GPU_BOX_WORD = 4 };
+__attribute__((weak)) const char *omp2gpu_device_move_boxes(void *to, void *from, const omp2gpu_range *boxes,
+                                                            int count, bool swaps);
 
 /* A value, or if `bytes` is 0 the pointer `offset` bytes from a buffer, which may be null. */
 typedef struct {

@@ -158,6 +158,23 @@ bool omp2gpu_shape_includes(const omp2gpu_shape *outer, const omp2gpu_shape *inn
             offset + inner->bytes <= outer->bytes);
 }
 
+/* How far a shape reaches from its first byte, if steps of whole periods are left out. */
+static long extent_modulo(const omp2gpu_shape *shape, long period) {
+    long down = shape->pitch % period ? (shape->rows - 1) * shape->pitch : 0;
+    long across = shape->plane_pitch % period ? (shape->planes - 1) * shape->plane_pitch : 0;
+    return shape->bytes + down + across;
+}
+
+static bool are_apart_modulo(const omp2gpu_shape *a, const omp2gpu_shape *b, long period) {
+    long start = period > 0 ? ((a->first - b->first) % period + period) % period : 0;
+    return start > 0 && start >= extent_modulo(b, period) && start + extent_modulo(a, period) <= period;
+}
+
+bool omp2gpu_shapes_are_apart(const omp2gpu_shape *a, const omp2gpu_shape *b) {
+    return !omp2gpu_overlap(a->hull, b->hull) || are_apart_modulo(a, b, b->pitch) ||
+           are_apart_modulo(a, b, b->plane_pitch);
+}
+
 bool omp2gpu_is_thin(double runs, long run_bytes, long pitch) {
     bool dense = runs > 16 && run_bytes <= 64 && pitch <= 256;
     /* So many rows take longer to tell apart than all of them take to copy. */

@@ -74,6 +74,9 @@ static inline bool omp2gpu_shapes_are_equal(const omp2gpu_shape *a, const omp2gp
 /* True only if every byte of `inner` is in `outer`. */
 bool omp2gpu_shape_includes(const omp2gpu_shape *outer, const omp2gpu_shape *inner);
 
+/* True only if they have no byte in common. It sees that of a face and the interior `b`. */
+bool omp2gpu_shapes_are_apart(const omp2gpu_shape *a, const omp2gpu_shape *b);
+
 /* Whether so many runs are not worth telling apart from their hull. */
 bool omp2gpu_is_thin(double runs, long run_bytes, long pitch);
 

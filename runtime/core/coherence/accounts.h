@@ -40,6 +40,8 @@ typedef struct omp2gpu_loop_state {
     long device_runs_in_a_row;
     /* For fused loops, how often they were small. */
     double small_runs;
+    /* The buffers that it has exchanged, and how often the copy had to be made after all. */
+    long exchanges, vain_exchanges;
     double device_seconds;
     bool has_unknown_trips;
     /* The seconds that it has taken for each estimated operation, or 0; see estimate.c. */

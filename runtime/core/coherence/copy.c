@@ -6,6 +6,7 @@
 #include "copy.h"
 
 #include "../base/settings.h"
+#include "exchange.h"
 #include "profile.h"
 #include "slab.h"
 #include "staging.h"
@@ -43,6 +44,7 @@ static void enqueue(omp2gpu_direction direction, piece rest) {
 }
 
 void omp2gpu_queue_copy(omp2gpu_direction direction, omp2gpu_block *block, omp2gpu_view bytes) {
+    omp2gpu_deferred_precede(direction, block, bytes);
     OMP2GPU_EACH(span, bytes) {
         long offset = omp2gpu_device_offset(block, span->low);
         enqueue(direction, (piece){block->slab->buffer.handle, offset, *span, block});

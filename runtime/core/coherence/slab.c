@@ -6,8 +6,9 @@
 
 #include "claims.h"
 #include "copy.h"
+#include "exchange.h"
 
-enum { LARGEST_SMALL_BLOCK = 256 * OMP2GPU_KIB, BEST_ALIGNMENT = 256, LEAST_ALIGNMENT = 16 };
+enum { BEST_ALIGNMENT = 256, LEAST_ALIGNMENT = 16 };
 
 /* Blocks that come and go are kept away from rows, whose tables would be checked each time. */
 enum { FOR_ARRAYS, FOR_ROWS, FOR_NONRESIDENT, SLAB_PURPOSES };
@@ -56,7 +57,7 @@ static const char *new_slab(long bytes, unsigned long launch, omp2gpu_site site,
 static const char *find_slab(const omp2gpu_block *block, unsigned long launch, omp2gpu_site site,
                              omp2gpu_slab **found) {
     omp2gpu_span span = block->node.span;
-    if (omp2gpu_length(span) > LARGEST_SMALL_BLOCK) {
+    if (omp2gpu_length(span) > OMP2GPU_LARGEST_SMALL_BLOCK) {
         return new_slab(offset_after(0, span) + omp2gpu_length(span), launch, site, found);
     }
     int purpose = !omp2gpu_is_resident(block) ? FOR_NONRESIDENT
@@ -105,6 +106,7 @@ void omp2gpu_slab_leave(omp2gpu_block *block) {
     if (!slab) {
         return;
     }
+    omp2gpu_deferred_leave(block);
     block->slab = NULL;
     slab->layout_changes++;
     slab->members.at[block->member].block = NULL;

@@ -8,6 +8,9 @@
 #include "../memory/pool.h"
 #include "block.h"
 
+/* A larger block has a slab to itself. */
+#define OMP2GPU_LARGEST_SMALL_BLOCK (256 * OMP2GPU_KIB)
+
 typedef struct {
     /* Null once the block has left. */
     omp2gpu_block *block;

@@ -84,6 +84,8 @@ static uint64_t progress(void) { return __atomic_load_n(mailbox_at(TESTS), __ATO
 
 bool omp2gpu_has_overrun(void) { return last_test && is_owner(); }
 
+bool omp2gpu_may_be_cancelled(void) { return tests > 0 || is_tested; }
+
 bool omp2gpu_is_cancelled(omp2gpu_site site) {
     if (tests == 0) {
         return false;
@@ -115,7 +117,7 @@ bool omp2gpu_overruns_memory(omp2gpu_launch *launch) {
 }
 
 static void settle_tests(omp2gpu_site site) {
-    if (tests == 0 && !is_tested) {
+    if (!omp2gpu_may_be_cancelled()) {
         return;
     }
     omp2gpu_await_kernels(site);
@@ -169,7 +171,7 @@ static void deliver(unsigned which, omp2gpu_site site) {
     cell_count = 0;
 }
 
-bool omp2gpu_has_pending(void) { return kept.stored || tests > 0 || is_tested; }
+bool omp2gpu_has_pending(void) { return kept.stored || omp2gpu_may_be_cancelled(); }
 
 void omp2gpu_pending_collect(omp2gpu_site site) {
     if (omp2gpu_has_pending()) {

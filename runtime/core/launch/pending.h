@@ -28,4 +28,7 @@ bool omp2gpu_is_cancelled(omp2gpu_site site);
 /* Whether it does, and describes memory that may not exist, such as the row after the last. */
 bool omp2gpu_overruns_memory(omp2gpu_launch *launch);
 
+/* Whether the device has a test whose outcome the host has not seen. This does not wait. */
+bool omp2gpu_may_be_cancelled(void);
+
 #endif

@@ -68,7 +68,7 @@ const char *omp2gpu_scratch_open(void) {
         return NULL;
     }
     OMP2GPU_TRY(allocate_zeros(MOST_SETS * sizeof(int), &set_counters));
-    OMP2GPU_TRY(allocate_zeros(KEPT_PARTIALS * BYTES_PER_PARTIAL, &partials));
+    OMP2GPU_TRY(omp2gpu_facts.is_gpu ? allocate_zeros(KEPT_PARTIALS * BYTES_PER_PARTIAL, &partials) : NULL);
     return block_counter ? NULL : allocate_zeros(SCRATCH_ALIGNMENT, &block_counter);
 }
 

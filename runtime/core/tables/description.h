@@ -67,6 +67,10 @@ typedef struct {
 
 typedef OMP2GPU_LIST(omp2gpu_need) omp2gpu_needs;
 
+typedef struct {
+    omp2gpu_array *to, *from;
+} omp2gpu_array_copy;
+
 struct omp2gpu_launch {
     unsigned long serial;
     omp2gpu_loop_state *loop;
@@ -106,6 +110,10 @@ struct omp2gpu_launch {
     /* The records beyond `array_count` are kept for later launches. */
     OMP2GPU_LIST(omp2gpu_array *) arrays;
     size_t array_count;
+
+    /* What omp2gpu_only_copies has said, and whether they have been made without a kernel. */
+    OMP2GPU_LIST(omp2gpu_array_copy) copies;
+    bool is_exchanged;
 
     /* Worked out by omp2gpu_resolve. */
     bool resolved;

@@ -161,7 +161,8 @@ const char *omp2gpu_device_load_kernel(void *program, const char *name, void **k
     static void *mover;
     if (!mover && reaches_pinned && omp2gpu_settings()->pipelines &&
         !load(program, "omp2gpu_move", &mover, max_threads)) {
-        omp2gpu_moves_use(mover);
+        void *box_mover;
+        omp2gpu_moves_use(mover, load(program, "omp2gpu_move_boxes", &box_mover, max_threads) ? NULL : box_mover);
     }
     return load(program, name, kernel, max_threads);
 }

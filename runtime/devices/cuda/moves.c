@@ -6,6 +6,7 @@
 #include "queue.h"
 
 enum { WORD = sizeof(uint32_t), MOST_OVER_BUS = 128 * OMP2GPU_KIB, MOST_ON_DEVICE = 2 * OMP2GPU_MIB };
+enum { MOST_BLOCKS_FOR_BOX = 8192 };
 
 /* Without `from`, every word becomes `pattern`. Sizes count bytes. */
 typedef struct {
@@ -15,10 +16,14 @@ typedef struct {
     uint32_t pattern;
 } move;
 
-static omp2gpu_cuda_kernel *mover;
+static omp2gpu_cuda_kernel *mover, *box_mover;
 static move download;
 
-void omp2gpu_moves_use(omp2gpu_cuda_kernel *kernel) { mover = mover ? mover : kernel; }
+void omp2gpu_moves_use(omp2gpu_cuda_kernel *for_rows, omp2gpu_cuda_kernel *for_boxes) {
+    mover = for_rows;
+    box_mover = for_boxes;
+    omp2gpu_facts.moves_boxes = for_boxes != NULL;
+}
 
 static bool suits_kernel(const move *work, long most_bytes) {
     long all = (long)work->to | (long)work->from | work->bytes | work->to_pitch | work->from_pitch;
@@ -83,4 +88,24 @@ bool omp2gpu_move_across(void *to, const void *from, long bytes) {
 
 bool omp2gpu_move_fill(void *to, long bytes, unsigned char value) {
     return try((move){to, NULL, bytes, 1, 0, 0, value * 0x01010101u}, MOST_ON_DEVICE);
+}
+
+const char *omp2gpu_device_move_boxes(void *to, void *from, const omp2gpu_range *boxes, int count, bool swaps) {
+    static omp2gpu_call call;
+    omp2gpu_range words[OMP2GPU_MOST_BOXES] = {0};
+    long most = 1;
+    for (int index = 0; index < count; index++) {
+        omp2gpu_range box = boxes[index];
+        words[index] = OMP2GPU_BOX(box.offset / WORD, box.bytes / WORD, box.rows, box.pitch / WORD, box.planes,
+                                   box.plane_pitch / WORD);
+        most = omp2gpu_max(most, box.bytes / WORD * box.rows * box.planes);
+    }
+    long blocks = omp2gpu_min((most - 1) / OMP2GPU_MAX_BLOCK + 1, MOST_BLOCKS_FOR_BOX);
+    omp2gpu_grid grid = {.group = {OMP2GPU_MAX_BLOCK, 1, 1}, .groups = {(unsigned)blocks, (unsigned)count, 1}};
+    int flag = swaps;
+    const omp2gpu_device_arg args[] = {
+        {.buffer = to}, {.buffer = from}, {.value = words, .bytes = sizeof words}, {.value = &flag, .bytes = sizeof flag}};
+    omp2gpu_moves_release(false);
+    omp2gpu_call_record(&call, box_mover, &grid, args, OMP2GPU_COUNT(args));
+    return omp2gpu_queue_launch(&call, (double)most);
 }

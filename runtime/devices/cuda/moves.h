@@ -7,7 +7,7 @@
 #include "call.h"
 
 /* Every module brings omp2gpu_move, and the first that is offered serves. */
-void omp2gpu_moves_use(omp2gpu_cuda_kernel *kernel);
+void omp2gpu_moves_use(omp2gpu_cuda_kernel *for_rows, omp2gpu_cuda_kernel *for_boxes);
 
 /* Each returns whether it has taken the work on. */
 bool omp2gpu_move_up(omp2gpu_rectangle to, const void *pinned);

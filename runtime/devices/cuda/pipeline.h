@@ -110,3 +110,24 @@ static __global__ void omp2gpu_move(OMP2GPU_GATE, volatile unsigned *to, const v
     }
     OMP2GPU_REPORT_TO(finished_blocks);
 }
+
+/* Copies or swaps the same boxes of two buffers. Each row of blocks has one, whose sizes count words. */
+struct omp2gpu_boxes {
+    struct {
+        long first, width, rows, pitch, planes, plane_pitch;
+    } at[4];
+};
+
+static __global__ void omp2gpu_move_boxes(OMP2GPU_GATE, unsigned *to, unsigned *from, omp2gpu_boxes boxes, int swaps)
+{
+    OMP2GPU_PASS_GATE();
+    auto box = boxes.at[blockIdx.y];
+    for (long word = THREAD_X; word < box.width * box.rows * box.planes; word += THREADS_X) {
+        long row = word / box.width, plane = row / box.rows;
+        long at = box.first + plane * box.plane_pitch + (row - plane * box.rows) * box.pitch + (word - row * box.width);
+        unsigned value = from[at];
+        if (swaps)
+            from[at] = to[at];
+        to[at] = value;
+    }
+}

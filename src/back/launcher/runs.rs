@@ -100,7 +100,9 @@ impl Viewer<'_> {
             ScratchSize::PerGroup(bytes) => {
                 buffer(handle, "scratch", vec![format!("{grid}.block_count * {bytes}")])
             }
-            ScratchSize::Partials => buffer(handle, "partials", vec![format!("{grid}.block_count")]),
+            ScratchSize::Partials => {
+                buffer(handle, "partials", vec![format!("{grid}.block_count")])
+            }
             ScratchSize::SetCounters => buffer(handle, "set_counters", Vec::new()),
             ScratchSize::BlockCounter => buffer(handle, "block_counter", Vec::new()),
             ScratchSize::Result { to, bytes, delivery, .. } => {

@@ -36,6 +36,7 @@ pub struct Launcher {
     pub thread_count: Option<Named>,
     pub arrays: Vec<Array>,
     pub links: Vec<Link>,
+    pub copies: Vec<[String; 2]>,
     pub promise: Option<Promise>,
     /// Without these conditions the loop stays on the CPU.
     pub required: Vec<String>,

@@ -114,7 +114,10 @@ fn has_free_grid(plan: &Plan, run: &Run) -> bool {
     let [threads] = &run.threads[..] else { return false };
     let team = &plan.team;
     let depends_on_grid = |size: &ScratchSize| {
-        matches!(size, ScratchSize::PerThread { .. } | ScratchSize::PerGroup(_) | ScratchSize::Partials)
+        matches!(
+            size,
+            ScratchSize::PerThread { .. } | ScratchSize::PerGroup(_) | ScratchSize::Partials
+        )
     };
     threads.axis == Axis::X
         && !threads.is_conditional

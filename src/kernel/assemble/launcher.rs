@@ -43,6 +43,7 @@ impl Assembler<'_, '_> {
             assumptions: crate::kernel::tracing::assumptions(memory),
             arrays: self.arrays()?,
             links: self.links()?,
+            copies: self.copies()?,
             required: self.check(&memory.required)?,
             fused_points: None,
             goes_on: nest.site.scalars().goes_on,

@@ -1,6 +1,7 @@
 //! Puts a loop's kernels together, and with them the plan of their launcher.
 
 mod caches;
+mod copies;
 mod launcher;
 mod per_block;
 mod pointees;
