@@ -175,13 +175,11 @@ impl<'t> Typer<'_, 't> {
         let (made, span) = (written.ty().element()?, self.span_of(written));
         let [before, text, after] = written.text();
         let start = |it: &Cursor| it.text()[0].len().saturating_sub(before.len());
+        // In an instance of a template, clang's text of one without an initialiser ends after `new`.
+        let is_beyond = |it: &Cursor| start(it) >= text.len();
         let is_placement = |it: &Cursor| {
-            let words = text
-                .get(..start(it))
-                .unwrap_or_default()
-                .iter()
-                .filter(|byte| !b": ".contains(byte));
-            words.eq(b"new(")
+            let lead = it.text()[0].get(before.len()..).unwrap_or_default();
+            lead.iter().filter(|byte| !b": ".contains(byte)).eq(b"new(")
         };
         let is_initialiser = |it: &Cursor<'t>| {
             let rest = it.text()[2]
@@ -191,6 +189,7 @@ impl<'t> Typer<'_, 't> {
                 || rest.iter().filter(|byte| !b" .\t\n".contains(byte)).all(|byte| *byte == b')')
                     && rest.iter().filter(|it| **it == b')').count() <= 1
                     && !is_placement(it)
+                    && !is_beyond(it)
                 || construction(*it).is_some() && it.ty().innermost().is_like(made.innermost())
         };
         let mut operands = written.operands();
