@@ -3,7 +3,7 @@
 #![allow(unsafe_code)]
 
 use std::ffi::CString;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use itertools::Itertools;
 
@@ -169,10 +169,22 @@ fn folders(flags: &Flags, compiler: &Compiler) -> Vec<String> {
         // Another compiler's intrinsics use built-in functions that clang does not have.
         let is_internal = *owner == Owner::Compiler && !folder.join("cstddef").exists();
         match own.as_ref().filter(|_| is_internal) {
-            Some(own) => all.extend([option("-isystem", own), option("-idirafter", folder)]),
+            Some(own) => {
+                all.extend([option("-isystem", own), option("-idirafter", folder)]);
+                all.extend(replacement(&[own, folder].map(|it| it.join("omp.h"))));
+            }
             None => all.push(option("-isystem", folder)),
         }
     }
     all.extend(own.map(|it| option("-idirafter", &it)));
     all
+}
+
+/// The options that have clang read the compiler's header in the place of its own. A lock's size
+/// differs between the two.
+fn replacement(headers @ [own, compiler_s]: &[PathBuf; 2]) -> Vec<String> {
+    let pair = format!("{};{}", own.display(), compiler_s.display());
+    let options = ["-Xclang", "-remap-file", "-Xclang", &pair].map(String::from);
+    let is_needed = own != compiler_s && headers.iter().all(|it| it.is_file());
+    if is_needed { options.into() } else { Vec::new() }
 }
