@@ -80,11 +80,15 @@ int main(void) {
         x[i] = rand() / (double)RAND_MAX;
         reference[i] = exp(sin(x[i])) + pow(x[i], 1.3);
     }
+    struct timespec before, after;
+    clock_gettime(CLOCK_MONOTONIC, &before);
     double start = omp_get_wtime(), worst = 0;
 #pragma omp parallel for
     for (int i = 0; i < 5000; i++)
         error[i] = exp(sin(x[i])) + pow(x[i], 1.3) - reference[i];
     double seconds = omp_get_wtime() - start;
+    clock_gettime(CLOCK_MONOTONIC, &after);
+    printf("%ld ns\n", after.tv_nsec - before.tv_nsec);
     for (int i = 0; i < 5000; i++) worst = fmax(worst, fabs(error[i]));
     printf("%.1f s %9.6f s %12.1f per s\nerror %e of %f\n", seconds, seconds, 5000 / seconds, worst, x[9]);
     return 0;

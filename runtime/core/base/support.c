@@ -88,11 +88,16 @@ char *omp2gpu_copy_text(const char *text) {
     return text ? strcpy(omp2gpu_new(strlen(text) + 1), text) : NULL;
 }
 
-double omp2gpu_seconds(void) {
+/* `verify` plays a recorded clock back to whatever is not the runtime's. */
+long omp2gpu_nanoseconds(void) {
     struct timespec now;
+    omp2gpu_depth++;
     clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
+    omp2gpu_depth--;
+    return now.tv_sec * 1000000000 + now.tv_nsec;
 }
+
+double omp2gpu_seconds(void) { return 1e-9 * (double)omp2gpu_nanoseconds(); }
 
 /* FNV-1a. */
 uint64_t omp2gpu_hash(uint64_t hash, const void *data, size_t bytes) {

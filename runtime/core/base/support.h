@@ -83,6 +83,7 @@ char *omp2gpu_copy_text(const char *text);
         }                                      \
     } while (0)
 
+long omp2gpu_nanoseconds(void);
 double omp2gpu_seconds(void);
 
 #define OMP2GPU_HASH_SEED 0xcbf29ce484222325u

@@ -41,11 +41,7 @@ static struct {
 enum { SOME_DATA = OMP2GPU_MIB, MUCH_DATA = 64 * OMP2GPU_MIB, LONGEST_OPENING_MS = 2000 };
 
 /* This runs outside the lock, where floating point would set the program's flags. */
-static long milliseconds(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return now.tv_sec * 1000 + now.tv_nsec / 1000000;
-}
+static long milliseconds(void) { return omp2gpu_nanoseconds() / 1000000; }
 
 static void unlock_and_prepare(bool is_wanted);
 
