@@ -14,7 +14,7 @@ use crate::analysis::facts::Facts;
 use crate::analysis::idioms::same;
 use crate::analysis::pointers::{Object, ObjectSet};
 use crate::analysis::workload::depth;
-use crate::ir::{Expr, FunctionId, Node, NodeId, Stmt, StmtKind};
+use crate::ir::{Expr, FunctionId, Node, NodeId, Stmt, StmtKind, VarId};
 
 pub struct Loop<'p> {
     pub function: FunctionId,
@@ -36,14 +36,17 @@ struct Finder<'a, 'p> {
     facts: &'a Facts<'p>,
     kernels: &'a Kernels,
     function: FunctionId,
+    /// The counters of the function's launching loops round the code in hand.
+    steps: Vec<VarId>,
     entries: FxHashMap<FunctionId, Around>,
     found: Vec<Loop<'p>>,
     bulks: Vec<Bulk<'p>>,
 }
 
 pub fn find<'p>(facts: &Facts<'p>, kernels: &Kernels) -> (Vec<Loop<'p>>, Vec<Bulk<'p>>) {
-    let (entries, found, bulks) = Default::default();
-    let mut finder = Finder { facts, kernels, function: FunctionId(0), entries, found, bulks };
+    let (steps, entries, found, bulks) = Default::default();
+    let mut finder =
+        Finder { facts, kernels, function: FunctionId(0), steps, entries, found, bulks };
     for &id in facts.calls.components().iter().rev().flatten() {
         let entry = finder.entries.remove(&id).or(kernels.launches(id).then(Around::default));
         if let Some((definition, entry)) = facts.program[id].definition.as_ref().zip(entry) {
@@ -90,10 +93,13 @@ impl<'p> Finder<'_, 'p> {
             self.block(stmts, around);
         } else {
             let around = around.with(used.filter(|_| stmt.is_loop()));
+            let outer = self.steps.len();
+            self.steps.extend(Canonical::of(stmt).map(|it| it.var));
             Node::Stmt(stmt).each_child(&mut |child| match child {
                 Node::Stmt(part) if !is_header(part, stmt) => self.statement(part, &around, &[]),
                 Node::Stmt(_) | Node::Expr(_) => child.each_expr(|expr| self.enter(expr, &around)),
             });
+            self.steps.truncate(outer);
         }
     }
 
@@ -162,8 +168,9 @@ impl<'p> Finder<'_, 'p> {
         let Some(form) = Canonical::of(stmt) else { return };
         let touched = Touched::of(self.facts, stmt);
         let feeds_kernel = touched.stores.iter().any(|store| store.may_overlap(&around.after));
-        let samples =
-            around.is_repeated && touched.gathers && touched.loaded.may_overlap(&around.before);
+        let samples = around.is_repeated
+            && (touched.gathers || self.extends_record(stmt))
+            && touched.loaded.may_overlap(&around.before);
         if !(feeds_kernel || samples || touched.stores.is_empty())
             || !touched.all.may_overlap(&around.before)
         {
@@ -189,6 +196,13 @@ impl<'p> Finder<'_, 'p> {
             followers,
             is_repeated: around.is_repeated,
         });
+    }
+
+    /// Whether a single loop stores in another place in each step, as a line of receivers does.
+    fn extends_record(&self, stmt: &Stmt) -> bool {
+        let is_step = |it: &Expr| it.as_var().is_some_and(|var| self.steps.contains(&var));
+        let moves = |place: &Expr| place.is_element() && Node::Expr(place).any_expr(is_step);
+        depth(stmt) == 1 && Node::Stmt(stmt).any_expr(|it| it.written_place().is_some_and(moves))
     }
 
     /// The outermost ones, also in callees, that no condition guards.
