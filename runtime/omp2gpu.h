@@ -304,6 +304,27 @@ typedef union {
 /* The records of this thread's last launch in the order of their iterations, and then null. */
 const omp2gpu_word *omp2gpu_next_record(void);
 
+/* Gives each thread of the team the records whose first argument is its number. All must call it. */
+void omp2gpu_deal_records(void);
+
+/* An object of the given type that no constructor has made, and a value for a member of it. */
+#ifdef __cplusplus
+#define OMP2GPU_BLANK(name, ...)                                                                      \
+    char omp2gpu_bytes_of_##name[sizeof(__VA_ARGS__)] __attribute__((aligned(__alignof__(__VA_ARGS__)))) = {0}; \
+    void *omp2gpu_place_of_##name = omp2gpu_bytes_of_##name;                                          \
+    __VA_ARGS__ &name = *static_cast<__VA_ARGS__ *>(omp2gpu_place_of_##name)
+#else
+#define OMP2GPU_BLANK(name, ...)           \
+    __VA_ARGS__ name;                      \
+    void *omp2gpu_place_of_##name = &name; \
+    __builtin_memset(omp2gpu_place_of_##name, 0, sizeof name)
+#endif
+#define OMP2GPU_SET_AT(name, offset, value)                                                          \
+    do {                                                                                             \
+        __typeof__(value) omp2gpu_value = value;                                                     \
+        __builtin_memcpy((char *)omp2gpu_place_of_##name + offset, &omp2gpu_value, sizeof omp2gpu_value); \
+    } while (0)
+
 #ifdef __cplusplus
 #define OMP2GPU_ASSERT_ static_assert
 #define OMP2GPU_LINKAGE extern "C"

@@ -76,6 +76,9 @@ int omp2gpu_may_wrap(omp2gpu_launch *launch);
 /* The same, because a flag is set whose branch the kernels lack. */
 int omp2gpu_flag_is_set(omp2gpu_launch *launch);
 
+/* For a loop with a `cancel` directive, which its kernels ignore. */
+void omp2gpu_decline_if_cancellable(omp2gpu_launch *launch);
+
 /* For a launch that stands for several loops. Unless omp2gpu_may_fuse and its own tests hold, it
  * returns omp2gpu_withdraw, which moves no data and leaves the loops to their own launchers. */
 int omp2gpu_may_fuse(omp2gpu_launch *launch, double points);

@@ -8,6 +8,7 @@ pub const ON_DEVICE: &str =
     "abs labs llabs memcpy memmove memset malloc calloc free __omp2gpu_new __omp2gpu_delete __omp2gpu_at_end
     __builtin_inf __builtin_inff __builtin_huge_val __builtin_huge_valf __builtin_nan __builtin_nanf
     frexp frexpf modf modff omp_get_thread_num omp_get_num_threads omp_get_max_threads
+    omp_get_num_procs omp_get_dynamic omp_get_thread_limit
     __omp2gpu_below __omp2gpu_require __omp2gpu_stream_key";
 
 /// Library functions that a kernel leaves for the host to call.
@@ -35,6 +36,9 @@ pub const REPLAY: &str = "__omp2gpu_replay";
 pub const BELOW: &str = "__omp2gpu_below";
 /// The launcher tests that two numbers stand in a relation, which the first argument gives.
 pub const REQUIRE: &str = "__omp2gpu_require";
+
+/// A change of a vector has so many if its elements are plain values, and fewer otherwise.
+pub const SPLICE_ARGUMENTS: usize = 7;
 
 /// Whether a node itself keeps its loop off the device. It only guides rewrites, and may err.
 pub fn needs_host(program: &Program, node: Node) -> bool {

@@ -196,7 +196,8 @@ impl Effects {
         let ends_numbers = args
             .first()
             .and_then(|it| it.without_casts().ty.element())
-            .is_some_and(Type::is_scalar);
+            .is_some_and(Type::is_scalar)
+            || args.len() == super::device::SPLICE_ARGUMENTS;
         self.calls_library |= summary.role != Role::Pure;
         self.is_unbounded |=
             summary.role == Role::Destroys && facts.has_active_destructors && !ends_numbers;

@@ -6,7 +6,7 @@ use super::canonical::Canonical;
 use super::effects::declared_in;
 use super::threads::Threads;
 use crate::ir::{
-    Clause, Construct, DefaultSharing, FunctionId, LeafKind, Node, Program, Scalars, Stmt,
+    Clause, Construct, DefaultSharing, Expr, FunctionId, LeafKind, Node, Program, Scalars, Stmt,
     StmtKind, Valid, VarId,
 };
 use crate::source::Span;
@@ -79,12 +79,12 @@ struct Finder<'a, 'p> {
 impl<'p> Finder<'_, 'p> {
     fn visit(&mut self, node: Node<'p>) {
         if let Node::Stmt(stmt) = node
-            && self.is_chunked_by_hand(stmt)
+            && let Some(chunked) = self.as_chunked(stmt)
         {
-            self.add(stmt, None);
+            self.add(chunked, None);
         } else if let Node::Stmt(stmt) = node
             && let Some(construct) =
-                super::spawning::as_taskloop(self.program, stmt, &self.enclosing)
+                super::spawning::as_taskloop(self.program, stmt, &self.enclosing, self.lone_body())
         {
             self.add(stmt, Some(self.program.keep_construct(construct)));
         }
@@ -110,8 +110,20 @@ impl<'p> Finder<'_, 'p> {
         });
     }
 
+    fn lone_body(&self) -> Option<&'p Stmt> {
+        let definition = self.program[self.function].definition.as_ref()?;
+        self.threads.lone.contains(&self.function).then_some(&definition.body)
+    }
+
+    fn as_chunked(&self, stmt: &'p Stmt) -> Option<&'p Stmt> {
+        (stmt.is_loop() && self.threads.together.contains(&stmt.id)).then_some(())?;
+        let plain = Canonical::of(stmt).map(|_| stmt);
+        let plain = plain.or_else(|| super::headers::counting(self.program, self.function, stmt));
+        plain.filter(|it| self.is_chunked_by_hand(it))
+    }
+
     fn is_chunked_by_hand(&self, stmt: &Stmt) -> bool {
-        let form = Canonical::of(stmt).filter(|_| self.threads.together.contains(&stmt.id));
+        let form = Canonical::of(stmt);
         let is_over_threads = |form: &Canonical| {
             form.bound.without_casts().as_var().is_some_and(|it| self.threads.counts.contains(&it))
         };
@@ -140,8 +152,13 @@ impl<'p> Finder<'_, 'p> {
                     && !it.leaves.iter().all(|it| it.kind == LeafKind::Simd)
             })
         };
-        let is_bare =
-            self.enclosing.last().is_some_and(|region| count(region, &is_shared_out) == 0);
+        // A function that a team calls stands for the region, if it has data of each thread's own.
+        let function = self.program[self.function].definition.as_ref().map(|it| &it.body);
+        let differs =
+            |it: &Expr| it.as_var().is_some_and(|it| self.threads.var_differs_by_thread(it));
+        let function = function.filter(|_| Node::Stmt(stmt).any_expr(differs));
+        let scope = self.enclosing.last().copied().or(function);
+        let is_bare = scope.is_some_and(|it| count(it, &is_shared_out) == 0);
         is_long(stmt)
             && count(stmt, &is_meeting) == 0
             && count(stmt, &is_long) > usize::from(!is_bare)

@@ -38,6 +38,8 @@ pub struct Threads {
     pub may_have_tasks: bool,
     /// The functions that some parallel region may call.
     pub in_regions: FxHashSet<FunctionId>,
+    /// Those of them that only a thread calls which works by itself.
+    pub lone: FxHashSet<FunctionId>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -62,7 +64,9 @@ impl Threads {
         let (threads, together) =
             rayon::join(|| Threads::tainted(facts), || super::together::find(facts));
         let may_have_tasks = super::spawning::may_have_tasks(facts);
-        Threads { together, may_have_tasks, in_regions: called_in_regions(facts), ..threads }
+        let in_regions = called_in_regions(facts);
+        let lone = super::lone::functions(facts, &in_regions);
+        Threads { together, may_have_tasks, in_regions, lone, ..threads }
     }
 
     fn tainted(facts: &Facts) -> Threads {

@@ -6,7 +6,7 @@ use super::Purpose;
 use super::insert::Inserter;
 use super::{instance, launcher, text};
 use crate::analysis::sites::Site;
-use crate::ir::{CaptureList, Hidden, Program, UnitId, VarId};
+use crate::ir::{CaptureList, ExprKind, Hidden, Program, UnitId, VarId};
 use crate::kernel::plan::{Input, Plan, Source};
 use crate::source::SourceMap;
 
@@ -28,6 +28,12 @@ pub fn insert(site: &Site, plan: &Plan, name: &str, program: &Program, inserter:
             inserter.before(site.stmt, site.function, declaration, purpose);
             inserter.replace(*span, variable, purpose);
         }
+    }
+    for assignment in crate::analysis::headers::left_out(program, site) {
+        let ExprKind::Assign(place, value) = &assignment.kind else { continue };
+        let (text, value) = (sources.text(place.span()), sources.text(value.span()));
+        let place = if place.is_in_memory() { format!("OMP2GPU_WRITING({text})") } else { text };
+        inserter.before(site.stmt, site.function, format!("{place} = {value};"), purpose);
     }
     let function = &program[site.function];
     let mut call = format!("{name}({})", arguments(plan, name, program, sources));

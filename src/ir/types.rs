@@ -195,6 +195,13 @@ impl Program {
         }
     }
 
+    /// Whether it is libstdc++'s `std::string`, which begins with its characters' address and number.
+    pub fn is_string(&self, ty: &Type) -> bool {
+        matches!(*ty, Type::Record(id) if self[id].name.as_deref() == Some("basic_string")
+            && self[id].spelling.is_none()
+            && self.size_of(ty) == Some(32))
+    }
+
     pub fn size_of(&self, ty: &Type) -> Option<u64> {
         self.layout(ty).map(|layout| layout.size)
     }

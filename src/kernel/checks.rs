@@ -7,10 +7,11 @@ use super::wording;
 use crate::analysis::canonical::Canonical;
 pub use crate::analysis::device::DEFERRED;
 use crate::analysis::device::ON_DEVICE;
-use crate::analysis::effects::{Effects, assigned_in};
+use crate::analysis::effects::{Effects, assigned_in, declared_in};
 use crate::analysis::idioms::mentions;
 use crate::analysis::library;
 use crate::analysis::liveness::Liveness;
+use crate::analysis::lone::{is_idle, is_lone_place};
 use crate::analysis::sites::{Arrival, Site, shares_a_loop};
 use crate::analysis::symbolic::{Access, Gap, Root, Trace};
 use crate::diagnostic::codes::loops as codes;
@@ -91,7 +92,11 @@ pub fn check_site(site: &Site) -> Result<(), Refusal> {
     let is_busy = site
         .enclosing_constructs()
         .any(|construct| shares_a_loop(construct) || construct.has(LeafKind::Task));
-    if is_busy || (teams > usize::from(site.arrival() != Arrival::Alone) && !is_lone_worker(site)) {
+    let is_alone = site.arrival() == Arrival::Alone;
+    if is_busy
+        || (teams > usize::from(!is_alone)
+            && !(is_alone && is_lone_place(&site.enclosing, site.stmt)))
+    {
         return Err(refuse(
             &codes::NESTED,
             site.pragma(),
@@ -146,66 +151,6 @@ fn is_bound_to_thread(site: &Site) -> bool {
         || site.construct.is_some_and(is_unbound)
 }
 
-/// Whether the rest of the team waits, or is in other sections, while one thread runs the site.
-pub fn is_lone_worker(site: &Site) -> bool {
-    let is_one =
-        |kind: &LeafKind| matches!(kind, LeafKind::Single | LeafKind::Master | LeafKind::Masked);
-    let mut kinds =
-        site.enclosing_constructs().flat_map(|construct| &construct.leaves).map(|leaf| leaf.kind);
-    let Some(region) = site.enclosing.first().filter(|_| site.arrival() == Arrival::Alone) else {
-        return false;
-    };
-    let mut has_tasks = false;
-    Node::Stmt(region).walk(&mut |node| {
-        let Node::Stmt(stmt) = node else { return false };
-        has_tasks |= stmt.as_construct().is_some_and(|each| each.has(LeafKind::Task));
-        stmt.id != site.stmt.id
-    });
-    // The transfer stage sees to it that the other sections keep to other memory.
-    if kinds
-        .clone()
-        .filter(|it| *it != LeafKind::Section)
-        .eq([LeafKind::Parallel, LeafKind::Sections])
-    {
-        return !has_tasks;
-    }
-    let only = region.as_construct().and_then(|region| region.body.as_ref()).map(Stmt::unwrapped);
-    let is_whole = site.enclosing.get(1).is_none_or(|inner| {
-        only.is_some_and(|only| {
-            only.as_list().iter().all(|stmt| stmt.id == inner.id || is_idle(stmt))
-        })
-    });
-    let is_awaited = |construct: &Construct| {
-        construct.has(LeafKind::Single)
-            && !construct.clauses().any(|clause| matches!(clause, Clause::Nowait))
-    };
-    let follows_barrier = || {
-        site.enclosing_constructs().nth(1).is_some_and(is_awaited)
-            && only.is_some_and(holds_only_constructs)
-    };
-    kinds.next() == Some(LeafKind::Parallel)
-        && kinds.next().is_some_and(|kind| is_one(&kind))
-        && kinds.all(|kind| kind == LeafKind::Taskgroup)
-        && !has_tasks
-        && (is_whole || follows_barrier())
-}
-
-/// Whether a statement at most sets up variables from other variables, or waits.
-fn is_idle(stmt: &Stmt) -> bool {
-    let acts = |expr: &Expr| {
-        expr.written_place().is_some()
-            || matches!(
-                expr.kind,
-                ExprKind::Call(..)
-                    | ExprKind::Index(..)
-                    | ExprKind::Deref(_)
-                    | ExprKind::Opaque(..)
-            )
-    };
-    (matches!(stmt.kind, StmtKind::Decl(_) | StmtKind::Empty) && !Node::Stmt(stmt).any_expr(acts))
-        || stmt.as_construct().is_some_and(|construct| construct.has(LeafKind::Barrier))
-}
-
 /// The directives of a region that does the same with one thread as with many.
 fn plain_region(stmt: &Stmt) -> Option<Vec<NodeId>> {
     let is_only = |stmt: &Stmt, kinds: &[LeafKind]| {
@@ -224,15 +169,6 @@ fn plain_region(stmt: &Stmt) -> Option<Vec<NodeId>> {
         .iter()
         .all(|part| is_idle(part) || is_shared_out(part))
         .then(|| parts.iter().chain([stmt]).map(|part| part.id).collect())
-}
-
-/// Whether a region is a series of constructs that each end in a barrier.
-fn holds_only_constructs(body: &Stmt) -> bool {
-    let ends_in_barrier = |construct: &Construct| {
-        matches!(construct.leaves[0].kind, LeafKind::Single | LeafKind::For)
-            && !construct.clauses().any(|clause| matches!(clause, Clause::Nowait))
-    };
-    body.as_list().iter().all(|stmt| stmt.as_construct().is_some_and(ends_in_barrier))
 }
 
 /// Checks every statement and call that would run on the device.
@@ -274,7 +210,9 @@ fn check_constructed(nest: &Nest) -> Result<(), Refusal> {
     });
     let body = nest.site.construct.and_then(|it| it.body.as_ref()).unwrap_or(nest.site.stmt);
     let is_read = |var: &&VarId| {
-        nest.program[**var].is_constructed && Liveness::of(**var).is_exposed_in(body)
+        nest.program[**var].is_constructed
+            && Liveness::of(**var).is_exposed_in(body)
+            && !declared_in(Node::Stmt(nest.outer())).contains(var)
     };
     privates.find(is_read).map_or(Ok(()), |&var| {
         let message = format!("`{}` may be read as its constructor left it", nest.name(var));

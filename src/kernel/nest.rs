@@ -274,8 +274,11 @@ fn given_bounds<'p>(
                 "each thread's bounds must stay as they are during the loop",
             )
         };
+        // No directive promises that the bound and the step are the same in every iteration.
+        let changes = |it: &Expr| (it.as_var().is_some() || it.is_in_memory()) && may_write(it);
+        let stays = |it: &Expr| it.id == form.first.id || !Node::Expr(it).any_expr(changes);
         return header
-            .map(|expr| can_repeat(expr).then_some(expr).ok_or_else(|| refusal().into()))
+            .map(|it| (can_repeat(it) && stays(it)).then_some(it).ok_or_else(|| refusal().into()))
             .collect();
     }
     let is_beyond = |part: &Expr| matches!(part.ty, Type::Float(_)) || part.as_call().is_some();

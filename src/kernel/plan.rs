@@ -381,6 +381,10 @@ pub enum DeferredArg {
     Value(Ty),
     /// The same, which a statement that the host replays has in a variable or at a place in its text.
     Captured(crate::ir::Type, Option<VarId>, Span),
+    /// A number at this offset in a struct that such a statement takes whole.
+    Member(crate::ir::Type, VarId, u64),
+    /// The thread that is to run such a statement.
+    Thread,
 }
 
 /// The objects that a launch may use, for the transfer stage.

@@ -23,6 +23,8 @@ pub struct Team {
     pub own_inputs: Vec<(String, InputKind)>,
     /// It is the only thread of its team that works, inside `single` or `master`.
     pub is_lone_worker: bool,
+    /// Its kernels are right only while cancellation is off.
+    pub ignores_cancel: bool,
     /// Each thread of another team may reach it, and start a team of its own.
     pub may_be_nested: bool,
     /// Only a barrier makes sure that none of them is still to run.

@@ -1,18 +1,12 @@
-//! Writes atomic built-ins as `atomic` constructs, and what a lock guards as a `critical` one.
+//! Writes atomic built-ins as `atomic` constructs.
 
 use super::callees::{any_node, system_call};
-use super::{Context, Pass, Rewritten, require};
-use crate::analysis::effects::{assigned_in, is_pure};
+use super::{Context, Pass, Rewritten};
+use crate::analysis::effects::is_pure;
 use crate::analysis::idioms::same;
 use crate::ir::*;
 
 pub const BUILT_INS: Pass = Pass { name: "atomic built-ins", run: built_ins };
-
-/// One lock for all excludes at least what the program's many did.
-pub const LOCKS: Pass = Pass { name: "locks", run: locks };
-
-const LOCK_FUNCTIONS: [[&str; 2]; 2] =
-    [["omp_set_lock", "omp_unset_lock"], ["omp_set_nest_lock", "omp_unset_nest_lock"]];
 
 #[derive(Clone, Copy, PartialEq)]
 enum Operation {
@@ -291,69 +285,4 @@ fn same_bits(build: Builder, a: &dyn Fn() -> Expr, b: &dyn Fn() -> Expr) -> Expr
     let same_sign = build.binary(BinaryOp::Eq, inverse_a, inverse_b);
     let are_nans = build.binary(BinaryOp::And, nan_a, nan_b);
     build.binary(BinaryOp::Or, build.binary(BinaryOp::And, equal, same_sign), are_nans)
-}
-
-fn locks(cx: &Context, form: &Form) -> Rewritten {
-    let program = cx.program;
-    let takes_lock = |node: Node| {
-        system_call(program, node)
-            .is_some_and(|(name, _)| LOCK_FUNCTIONS.iter().any(|it| it[0] == name))
-    };
-    cx.rewrite_reached(form, &takes_lock, &mut |build, code| {
-        code.edit_stmts(|block| {
-            let StmtKind::Block(stmts) = &mut block.kind else { return };
-            while let Some((first, last)) = guarded_run(program, stmts) {
-                let build = build.at(stmts[first].span());
-                let mut run: Vec<Stmt> = stmts.drain(first..=last).skip(1).collect();
-                run.pop();
-                // Variables that the run declares may be used after it.
-                let declarations = hoist_declarations(build, &mut run);
-                let section = build.construct(LeafKind::Critical, Vec::new(), build.block(run));
-                stmts.splice(first..first, declarations.into_iter().chain([section]));
-            }
-        });
-        require(!any_node(Node::Stmt(code), &takes_lock), "a lock is not released in its block")
-    })
-}
-
-/// The innermost statements that take a lock and release it, with no way out between them.
-fn guarded_run(program: &Program, stmts: &[Stmt]) -> Option<(usize, usize)> {
-    let lock_of = |at: usize, role: usize| {
-        let StmtKind::Expr(call) = &stmts[at].kind else { return None };
-        let (name, [lock]) = system_call(program, Node::Expr(call))? else { return None };
-        LOCK_FUNCTIONS.iter().any(|it| it[role] == name).then_some(lock)
-    };
-    let first = (0..stmts.len()).rfind(|at| lock_of(*at, 0).is_some())?;
-    let lock = lock_of(first, 0)?;
-    let last = (first..stmts.len()).find(|at| lock_of(*at, 1).is_some_and(|it| same(it, lock)))?;
-    let is_plain = |stmt: &Stmt| {
-        let assigned = assigned_in(Node::Stmt(stmt));
-        let moves =
-            |it: &Expr| it.ty.is_scalar() && it.as_var().is_some_and(|it| assigned.contains(&it));
-        !crate::analysis::together::parts_ways(stmt) && !Node::Expr(lock).any_expr(moves)
-    };
-    (is_pure(program, lock) && stmts[first + 1..last].iter().all(is_plain)).then_some((first, last))
-}
-
-/// Leaves assignments in the place of the scalars' declarations, and returns those without values.
-fn hoist_declarations(build: Builder, run: &mut Vec<Stmt>) -> Vec<Stmt> {
-    let mut hoisted = Vec::new();
-    let is_simple = |it: &Declared| {
-        build.program[it.var].storage.is_automatic() && !matches!(it.init, Some(Init::List(_)))
-    };
-    for stmt in std::mem::take(run) {
-        if let StmtKind::Decl(vars) = &stmt.kind
-            && vars.iter().all(is_simple)
-        {
-            for Declared { var, init } in vars.clone() {
-                hoisted.push(build.declare(var, None));
-                if let Some(Init::Value(value)) = init {
-                    run.push(build.assign(build.var(var), value));
-                }
-            }
-        } else {
-            run.push(stmt);
-        }
-    }
-    hoisted
 }

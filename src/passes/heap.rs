@@ -8,6 +8,7 @@ use rustc_hash::FxHashMap;
 use super::callees::{any_reached, system_call};
 use super::library::instance_for;
 use super::{Context, Pass, Rewritten, Unproven, require};
+use crate::analysis::device::SPLICE_ARGUMENTS;
 use crate::ir::*;
 
 pub const VECTORS: Pass = Pass { name: "heap", run };
@@ -16,8 +17,8 @@ const HEAP_BYTES: i128 = 32 * 1024;
 
 /// The calls by which the front end describes vectors. Those with fewer arguments say too little.
 const DESCRIBED: [(&str, usize); 4] = [
-    ("__omp2gpu_fill", 7),
-    ("__omp2gpu_regrow", 7),
+    ("__omp2gpu_fill", SPLICE_ARGUMENTS),
+    ("__omp2gpu_regrow", SPLICE_ARGUMENTS),
     ("__omp2gpu_within", 2),
     ("__omp2gpu_release", 1),
 ];

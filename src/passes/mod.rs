@@ -8,6 +8,8 @@
 mod algebra;
 mod atomics;
 mod callees;
+mod cancellation;
+mod characters;
 mod collapse;
 mod contract;
 mod counted;
@@ -18,6 +20,7 @@ mod elements;
 mod erase_inner;
 mod erase_team;
 mod flags;
+mod formats;
 mod fuse;
 mod handoff;
 mod heap;
@@ -27,6 +30,7 @@ mod inline;
 mod interchange;
 mod last_value;
 mod library;
+mod locks;
 mod log;
 mod mask;
 mod own_part;
@@ -59,6 +63,7 @@ mod unordered;
 mod unpeel;
 mod unroll;
 mod untile;
+mod work_vectors;
 
 use std::hash::BuildHasher;
 
@@ -76,17 +81,20 @@ use crate::ir::{Builder, Form, Program, Valid, VarId};
 pub const ENABLING: &[Pass] = &[
     throws::AS_ABORT,
     recursion::AS_JUMPS,
+    cancellation::DISABLED,
     tasks::UNDEFERRED,
     streams::PER_ITERATION,
     struct_sums::BY_MEMBER,
     own_part::OF_REDUCTION,
     unordered::WITHOUT_BLOCK,
+    formats::INTO_BUFFER,
     library::STAND_INS,
     atomics::BUILT_INS,
-    atomics::LOCKS,
+    locks::AS_CRITICAL,
     retest::UNDER_LOCK,
     flags::UNSET,
     replay::ON_HOST,
+    characters::OF_STRINGS,
     strings::BY_CHARACTER,
     swapped_rows::PER_ITERATION,
     scratch::CARVED,
@@ -94,7 +102,7 @@ pub const ENABLING: &[Pass] = &[
 ];
 
 /// These may leave a run to the CPU that would have done without them, so they are tried last.
-pub const SPECULATIVE: &[Pass] = &[scratch::BOUNDED, heap::VECTORS];
+pub const SPECULATIVE: &[Pass] = &[scratch::BOUNDED, work_vectors::PER_ITERATION, heap::VECTORS];
 
 /// The same for a loop whose iterations must be proven independent, and could not be.
 pub const TESTING: &[Pass] = &[rows::TESTED];
@@ -154,6 +162,7 @@ pub const AFTER_FUSION: &[Pass] = &[temporaries::PASS];
 /// Their names in a form's history.
 pub const ERASE_TEAM: &str = erase_team::PASS.name;
 pub const UNTILE: &str = untile::PASS.name;
+pub const CANCELLATION: &str = cancellation::DISABLED.name;
 pub const DRAIN: &str = drain::PASS.name;
 
 /// Those of these that apply come before a region's own passes.

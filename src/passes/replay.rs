@@ -11,9 +11,10 @@ use super::{Context, Pass, Rewritten, Unproven, require};
 use crate::analysis::canonical::Canonical;
 use crate::analysis::device::{DEFERRED, REPLAY, needs_host};
 use crate::analysis::effects::{Effects, assigned_in, declared_in, only_reads};
-use crate::analysis::idioms::{accumulations, operands};
+use crate::analysis::idioms::{accumulations, count_uses, operands};
 use crate::analysis::library::{self, Role};
-use crate::analysis::pointers::ObjectSet;
+use crate::analysis::pointers::{Object, ObjectSet};
+use crate::analysis::sites::Arrival;
 use crate::analysis::together::parts_ways;
 use crate::ir::*;
 use crate::source::{Language, Span};
@@ -45,17 +46,58 @@ fn run(cx: &Context, form: &Form) -> Rewritten {
     let mut own = declared_in(code);
     own.retain(|var| program[*var].storage.is_automatic());
     own.extend(cx.site.clauses().flat_map(Clause::privatised));
-    let splitter = Splitter { cx, own, on_device: Effects::of(cx.facts, &[Node::Stmt(&rest)]) };
+    let lists = lists_of_threads(cx, &chosen, &rest, &own);
+    let on_device = Effects::of(cx.facts, &[Node::Stmt(&rest)]);
+    let splitter = Splitter { cx, own, lists, on_device };
     let calls =
         chosen.iter().map(|it| splitter.call_for(it.text)).collect::<Result<Vec<_>, _>>()?;
     let rewritten = without(&|at| calls[at].clone());
     let computes = |it: &Expr| it.as_call().is_some_and(|(callee, _)| !program[callee].is_system);
-    let body = Canonical::of(&rest).map_or(&rest, |it| it.body);
-    let has_work =
-        super::shape::size(body) > 0 || calls.iter().any(|it| Node::Stmt(it).any_expr(computes));
+    let has_work = does_work(&rest) || calls.iter().any(|it| Node::Stmt(it).any_expr(computes));
     require(has_work, "nothing would be left for the device")?;
     splitter.check_no_feedback(&chosen, &rewritten.code)?;
     Ok(rewritten)
+}
+
+/// Whether an iteration does more than count and work out subscripts.
+fn does_work(the_loop: &Stmt) -> bool {
+    let body = Canonical::of(the_loop).map_or(the_loop, |it| it.body);
+    any_node(Node::Stmt(body), &|node| match node {
+        Node::Stmt(stmt) => !matches!(
+            stmt.kind,
+            StmtKind::Empty | StmtKind::Block(_) | StmtKind::Decl(_) | StmtKind::For(_)
+        ),
+        Node::Expr(expr) => expr.as_call().is_some() || expr.is_in_memory(),
+    })
+}
+
+/// The objects and pointers of a thread that only the chosen statements use, such as a vector of its
+/// finds. Each thread then runs its own statements, beside the others, so none may need a lock.
+fn lists_of_threads(
+    cx: &Context,
+    chosen: &[Chosen],
+    rest: &Stmt,
+    own: &FxHashSet<VarId>,
+) -> FxHashSet<VarId> {
+    let (program, mut lists) = (cx.program, FxHashSet::default());
+    if cx.site.arrival() == Arrival::Alone || chosen.iter().any(|it| it.whole.id != it.text.id) {
+        return lists;
+    }
+    chosen.iter().for_each(|it| Node::Stmt(it.text).each_expr(|it| lists.extend(it.as_var())));
+    let is_used = |var: VarId| {
+        any_reached(
+            program,
+            Node::Stmt(rest),
+            &|node| matches!(node, Node::Expr(it) if it.as_var() == Some(var)),
+        )
+    };
+    lists.retain(|var| {
+        !program[*var].ty.is_arithmetic()
+            && !own.contains(var)
+            && cx.site.is_thread_owned(program, *var)
+            && !is_used(*var)
+    });
+    lists
 }
 
 struct Chosen<'s> {
@@ -74,7 +116,10 @@ fn choose<'s>(cx: &Context, code: &'s Stmt) -> Vec<Chosen<'s>> {
         let text = match (section(LeafKind::Ordered), section(LeafKind::Critical), &whole.kind) {
             (Some(body), ..) => Some((body, true)),
             (_, Some(body), _) => Some((body, is_on_host || !only_merges(program, body))),
-            (_, _, StmtKind::Expr(call)) if is_output(program, call) => Some((whole, is_on_host)),
+            // A store is the loop's own work, which one thread of the host would do more slowly.
+            (_, _, StmtKind::Expr(call)) if is_output(program, call) && !stores(call) => {
+                Some((whole, is_on_host))
+            }
             _ => None,
         };
         let Some((text, is_needed)) = text else { return true };
@@ -87,10 +132,21 @@ fn choose<'s>(cx: &Context, code: &'s Stmt) -> Vec<Chosen<'s>> {
     wanted
 }
 
+fn stores(code: &Expr) -> bool {
+    let is_written = |it: &Expr| it.extent.opens || it.extent.closes;
+    Node::Expr(code).any_expr(|it| it.written_place().is_some() && is_written(it))
+}
+
+/// Whether all that a section writes are sums and extremes, at which it does not look otherwise.
 fn only_merges(program: &Program, section: &Stmt) -> bool {
-    let mut writes = 0;
+    let (mut writes, updates) = (0, accumulations(program, section));
     Node::Stmt(section).each_expr(|it| writes += usize::from(it.written_place().is_some()));
-    writes == accumulations(program, section).len()
+    let is_unseen = |target: &Expr| {
+        let merging: usize = updates.iter().map(|(node, _)| count_uses(*node, target)).sum();
+        count_uses(Node::Stmt(section), target) <= merging
+    };
+    let prints = Node::Stmt(section).any_expr(|it| is_output(program, it));
+    writes == updates.len() && (!prints || updates.iter().all(|(_, it)| is_unseen(it.target)))
 }
 
 /// A call of the library that prints, or that works on one of C++'s streams or containers.
@@ -103,10 +159,41 @@ fn is_output(program: &Program, call: &Expr) -> bool {
         || Node::Expr(call).any_expr(is_lowered)
 }
 
+/// Whether the host can name a struct, and make one from a few logged numbers.
+fn can_be_rebuilt(program: &Program, ty: &Type) -> bool {
+    const MOST_BYTES: u64 = 128;
+    let Type::Record(id) = *ty else { return false };
+    let Record { name, spelling, kind, fields, .. } = &program[id];
+    let is_pair = name.as_deref() == Some("pair")
+        && *kind == RecordKind::Class
+        && fields.iter().all(|it| it.ty.is_arithmetic())
+        && fields.iter().map(|it| it.name.as_deref()).eq([Some("first"), Some("second")]);
+    (is_pair || spelling.is_some())
+        && !fields.is_empty()
+        && holds_only_numbers(program, ty)
+        && program.size_of(ty).is_some_and(|it| it <= MOST_BYTES)
+}
+
+fn holds_only_numbers(program: &Program, ty: &Type) -> bool {
+    let Type::Record(id) = *ty else { return ty.is_arithmetic() && *ty != Type::LONG_DOUBLE };
+    let is_plain =
+        |it: &Field| it.name.is_some() && !it.is_bit_field && holds_only_numbers(program, &it.ty);
+    !program[id].is_union && program[id].fields.iter().all(is_plain)
+}
+
+/// A value itself, or the members of a struct, which have no text.
+fn numbers_in(build: Builder, value: &Expr) -> Vec<Expr> {
+    let Type::Record(id) = value.ty else { return vec![build.copy(value)] };
+    let members = (0..build.program[id].fields.len()).map(|at| build.member(value.clone(), at));
+    members.flat_map(|it| numbers_in(build, &it)).collect()
+}
+
 struct Splitter<'a, 'p> {
     cx: &'a Context<'a, 'p>,
     /// The variables that an iteration or its construct has to itself.
     own: FxHashSet<VarId>,
+    /// See [`lists_of_threads`].
+    lists: FxHashSet<VarId>,
     on_device: Effects,
 }
 
@@ -145,7 +232,10 @@ impl Splitter<'_, '_> {
         self.capture(code, &inner, &writes, true, &mut captured)?;
         self.check_types(text, &captured)?;
         let build = self.cx.build.at(text.span());
-        let args = captured.into_iter().map(|it| build.copy(it)).collect();
+        let thread = (!self.lists.is_empty())
+            .then(|| build.system_call("omp_get_thread_num", Vec::new(), Type::INT));
+        let numbers = captured.into_iter().flat_map(|it| numbers_in(build, it));
+        let args = thread.into_iter().chain(numbers).collect();
         Ok(build.evaluate(build.system_call(REPLAY, args, Type::Void)))
     }
 
@@ -174,7 +264,7 @@ impl Splitter<'_, '_> {
         let (cx, facts) = (self.cx, self.cx.facts);
         let is_own = |var: VarId| {
             self.own.contains(&var)
-                || cx.site.is_thread_owned(cx.program, var)
+                || cx.site.is_thread_owned(cx.program, var) && !self.lists.contains(&var)
                 || self.on_device.assigned.contains(&var)
                 || self.on_device.may_write_through_pointer(facts, var)
         };
@@ -213,7 +303,10 @@ impl Splitter<'_, '_> {
             }
             // A bit-field is promoted otherwise than its type.
             let is_bit_field = matches!(expr.kind, ExprKind::Member { record, field, .. } if program[record].fields[field].is_bit_field);
-            let is_value = expr.ty.is_arithmetic() && !is_bit_field && !node.any_expr(is_changed);
+            let is_small_struct = expr.as_var().is_some() && can_be_rebuilt(program, &expr.ty);
+            let is_value = (expr.ty.is_arithmetic() || is_small_struct)
+                && !is_bit_field
+                && !node.any_expr(is_changed);
             let is_call = system_call(program, node).is_some_and(|it| it.0.starts_with("omp_get_"));
             let is_named = expr.as_var().is_some_and(|var| program[var].hidden.is_none());
             let has_text = expr.extent.opens
@@ -280,7 +373,20 @@ impl Splitter<'_, '_> {
             self.cx.program[var].storage.is_automatic()
                 && !whole.any_expr(|it| it.as_var() == Some(var))
         };
-        !expr.enclosing_var().is_some_and(is_callee_s) && self.is_on_device(expr)
+        !expr.enclosing_var().is_some_and(is_callee_s)
+            && self.is_on_device(expr)
+            && !(expr.is_in_memory()
+                && !whole.any_expr(|it| it.id == expr.id)
+                && self.is_passed_copy(expr))
+    }
+
+    /// Whether a callee can meet the kernel's data at `place` only in variables of the loop. The
+    /// statement has then passed it their addresses, which are those of the logged copies.
+    fn is_passed_copy(&self, place: &Expr) -> bool {
+        let declared = declared_in(Node::Stmt(self.cx.site.stmt));
+        let mut objects = self.cx.facts.pointers.objects_of(place);
+        objects.retain(|it| !matches!(it, Object::Var(var) if declared.contains(&var) && self.own.contains(&var)));
+        !self.on_device.may_change(&objects)
     }
 
     /// Types here do not tell `long` from `long long`, nor an enumeration from its integer. C++ does.
@@ -290,7 +396,12 @@ impl Splitter<'_, '_> {
         let Some(unit) = units.into_iter().find(|it| it.language == Language::Cxx) else {
             return Ok(());
         };
-        let is_blurred = |it: &&Expr| matches!(it.ty, Type::Int(int) if unit.has_own_enums || int.bytes != 4 && int.bytes != 2);
+        let is_blurred = |ty: &Type| matches!(ty, Type::Int(int) if unit.has_own_enums || int.bytes != 4 && int.bytes != 2);
+        // A pair is named by the types of its members.
+        let is_blurred_pair = |it: &&Expr| {
+            matches!(it.ty, Type::Record(id) if program[id].spelling.is_none()
+                && program[id].fields.iter().any(|it| is_blurred(&it.ty)))
+        };
         let is_manipulator = |function: &Function| {
             let name = function.qualified.as_deref().and_then(|it| it.strip_prefix("std::"));
             name.is_some_and(|it| ["setw", "setprecision", "setfill", "setbase"].contains(&it))
@@ -302,8 +413,8 @@ impl Splitter<'_, '_> {
                 && it.ty.is_integer()
                 && !it.as_var().is_some_and(|var| self.counts(var))
         };
-        let is_unclear =
-            captured.iter().any(is_enum) || is_overloaded && captured.iter().any(is_blurred);
+        let is_unclear = captured.iter().any(|it| is_enum(it) || is_blurred_pair(it))
+            || is_overloaded && captured.iter().any(|it| is_blurred(&it.ty));
         require(!is_unclear, "the type of a value is not known exactly")
     }
 

@@ -115,14 +115,14 @@ impl<'e> Print<'e> {
 
 /// The length of the conversion or the character that `format` starts with, unless it takes several
 /// values or names its own.
-fn field_length(format: &[u8]) -> Option<usize> {
+pub(super) fn field_length(format: &[u8]) -> Option<usize> {
     let [b'%', rest @ ..] = format else { return Some(1) };
     let modifiers = rest.iter().take_while(|it| b"-+ #0123456789.hlzjt".contains(it)).count();
     rest.get(modifiers).filter(|it| b"diouxXeEfFgGaAcs%".contains(it)).map(|_| modifiers + 2)
 }
 
 /// The characters of a string literal, up to its first zero.
-fn literal(text: &Expr) -> Option<&[u8]> {
+pub(super) fn literal(text: &Expr) -> Option<&[u8]> {
     let ExprKind::Decay(array) = &text.without_casts().kind else { return None };
     let ExprKind::String(bytes) = &array.kind else { return None };
     bytes.split(|byte| *byte == 0).next()

@@ -3,17 +3,24 @@
  */
 #include "log.h"
 
+#include <omp.h>
 #include <stdio.h>
 
 #include "../coherence/slab.h"
 
 /* A log takes no more than this, and less if nothing is known of its length. */
-enum { MOST_BYTES = 256 * OMP2GPU_MIB, GUESSED_BYTES = 32 * OMP2GPU_MIB, GIVE_UP = -1 };
+enum { MOST_BYTES = 256 * OMP2GPU_MIB, GUESSED_BYTES = 32 * OMP2GPU_MIB, GIVE_UP = -1, THREAD_WORD = 2 };
 
 typedef struct {
     omp2gpu_array *records, *count;
     long room, used;
 } device_log;
+
+typedef struct {
+    omp2gpu_word *records;
+    const omp2gpu_word **order;
+    long count, done, width;
+} record_queue;
 
 /* Each thread's share of a loop has its own. */
 static OMP2GPU_LIST(device_log) logs;
@@ -21,11 +28,7 @@ static long width;
 static bool is_replayed;
 
 /* The thread that has launched reads these once it has let go of the lock. */
-static _Thread_local struct {
-    omp2gpu_word *records;
-    const omp2gpu_word **order;
-    long count, done;
-} pending;
+static _Thread_local record_queue pending;
 
 long omp2gpu_open_log(omp2gpu_launch *launch, omp2gpu_array **records, omp2gpu_array **count, long most,
                       long words, int flags) {
@@ -60,6 +63,7 @@ static int by_iteration(const void *one, const void *other) {
 /* False if one of the records says that its kernel has given up. */
 static bool fetch_records(long count) {
     pending.count = count;
+    pending.width = width;
     pending.records = omp2gpu_new((size_t)(count * width) * sizeof *pending.records);
     pending.order = omp2gpu_new((size_t)count * sizeof *pending.order);
     omp2gpu_word *next = pending.records;
@@ -113,6 +117,40 @@ const omp2gpu_word *omp2gpu_next_record(void) {
         drop_pending();
     }
     return NULL;
+}
+
+static record_queue records_of(const record_queue *all, int thread) {
+    record_queue own = {.width = all->width};
+    size_t bytes = (size_t)all->width * sizeof *own.records, count = 0;
+    for (long index = 0; index < all->count; index++) {
+        count += all->order[index][THREAD_WORD].integer == thread;
+    }
+    if (count > 0) {
+        own.records = omp2gpu_new(count * bytes);
+        own.order = omp2gpu_new(count * sizeof *own.order);
+    }
+    for (long index = 0; (size_t)own.count < count; index++) {
+        if (all->order[index][THREAD_WORD].integer == thread) {
+            own.order[own.count] = memcpy(own.records + own.count * own.width, all->order[index], bytes);
+            own.count++;
+        }
+    }
+    return own;
+}
+
+/* The master has launched, but any thread may be the one that offers a place to say where they are. */
+void omp2gpu_deal_records(void) {
+    const record_queue *place, **shared;
+#pragma omp single copyprivate(shared)
+    shared = &place;
+    if (omp_get_thread_num() == 0) {
+        *shared = &pending;
+    }
+#pragma omp barrier
+    record_queue own = records_of(*shared, omp_get_thread_num());
+#pragma omp barrier
+    drop_pending();
+    pending = own;
 }
 
 void omp2gpu_assertion_failed(const char *file, int line, const char *text) {

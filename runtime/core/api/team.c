@@ -159,6 +159,12 @@ void omp2gpu_decline_alone(omp2gpu_launch *launch, int is_by_clause) {
                                            "on one another; if they do not, give it two threads");
 }
 
+void omp2gpu_decline_if_cancellable(omp2gpu_launch *launch) {
+    if (omp_get_cancellation()) {
+        omp2gpu_decline(launch, "OMP_CANCELLATION is set, and a kernel cannot be cancelled");
+    }
+}
+
 static omp_sched_t runtime_schedule(int *chunk) {
     const unsigned monotonic = 1u << 31;
     omp_sched_t kind;

@@ -89,6 +89,7 @@ impl Viewer<'_> {
             has_one_thread: team.has_one_thread,
             looks_ahead: team.looks_ahead,
             is_lone_worker: team.is_lone_worker,
+            ignores_cancel: team.ignores_cancel,
             may_be_nested: team.may_be_nested,
             work: self.work_of_team(),
             work_of_thread: plan.work.of_thread.as_ref().map(|it| self.poly(it)),
@@ -253,7 +254,10 @@ impl Viewer<'_> {
             DeferredArg::Value(ty @ Ty::Int(_)) => {
                 format!("({})logged[{}].integer", text::scalar_type(ty), slots.next().unwrap_or(0))
             }
-            DeferredArg::Value(_) | DeferredArg::Captured(..) => {
+            DeferredArg::Value(_)
+            | DeferredArg::Captured(..)
+            | DeferredArg::Member(..)
+            | DeferredArg::Thread => {
                 format!("logged[{}].real", slots.next().unwrap_or(0))
             }
         });

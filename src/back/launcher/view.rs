@@ -22,6 +22,7 @@ pub struct Launcher {
     pub has_one_thread: bool,
     pub looks_ahead: bool,
     pub is_lone_worker: bool,
+    pub ignores_cancel: bool,
     pub may_be_nested: bool,
     /// An estimate of the loop's operations, and whether that needs the `steps` first.
     pub work: String,

@@ -101,6 +101,10 @@ impl<'a, 't> Resolver<'_, 'a, 't> {
         ) {
             for item in items {
                 self.check_copies(clause.kind, item).or_else(|problem| {
+                    let starts_empty = is_loop && clause.kind == Kind::Private;
+                    if starts_empty && self.typer.is_plain_vector(&item.base) {
+                        return Ok(());
+                    }
                     let may_copy = is_loop && clause.kind == Kind::Firstprivate;
                     let read = may_copy.then(|| self.typer.read_by_copy(&item.base)).flatten();
                     read.map(|it| exprs.push(it)).ok_or(problem)

@@ -87,6 +87,9 @@ pub fn companions(name: &str) -> &'static [&'static str] {
         "__omp2gpu_fill" | "__omp2gpu_regrow" | "__omp2gpu_release" => {
             &["__omp2gpu_splice", "__omp2gpu_end_of", "__omp2gpu_give_back"]
         }
+        "sprintf" | "snprintf" => {
+            &["__omp2gpu_put_text", "__omp2gpu_put_integer", "__omp2gpu_put_end"]
+        }
         "bsearch" => &["__omp2gpu_search"],
         "rand" | "random" | "rand_r" | "drand48" | "lrand48" | "mrand48" | "__omp2gpu_next48" => &[
             "__omp2gpu_stream_of",

@@ -1,13 +1,14 @@
 //! What a launcher must know of the team that would have run the loop.
 
 use super::{Assembled, Assembler};
+use crate::analysis::lone::is_lone_worker;
 use crate::analysis::poly::{Op, Poly};
 use crate::analysis::schedule::Schedule;
 use crate::analysis::sites::Arrival;
 use crate::analysis::symbolic::Root;
 use crate::diagnostic::codes::loops as codes;
 use crate::ir::{Clause, Expr, LeafKind, VarId};
-use crate::kernel::checks::{can_repeat, is_lone_worker, refuse};
+use crate::kernel::checks::{can_repeat, refuse};
 use crate::kernel::ir::Ty;
 use crate::kernel::lower::Symbol;
 use crate::kernel::memory::Independence;
@@ -26,10 +27,14 @@ impl<'p> Assembler<'_, 'p> {
         let size_name = asked.map(|(_, name)| name.clone());
         let needs_size = promise.is_some() || size_name.is_some() || sharing.by_thread.is_some();
         let mut team = Team {
-            is_lone_worker: is_lone_worker(nest.site),
+            is_lone_worker: is_lone_worker(nest.threads, nest.site),
             may_be_nested: nest.site.arrival() == Arrival::Alone
-                && !is_lone_worker(nest.site)
+                && !is_lone_worker(nest.threads, nest.site)
                 && nest.threads.in_regions.contains(&nest.site.function),
+            ignores_cancel: nest
+                .site
+                .form
+                .is_some_and(|it| it.get().history.contains(&crate::passes::CANCELLATION)),
             may_have_tasks: nest.threads.may_have_tasks,
             chunk: self.chunk()?,
             size: self.size(needs_size)?,

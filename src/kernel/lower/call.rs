@@ -135,7 +135,7 @@ impl<'p> Lowerer<'_, 'p> {
             ("omp_get_num_threads", _) if self.nest.site.arrival() == Arrival::Alone => {
                 self.use_symbol(Symbol::TeamSize)
             }
-            ("omp_get_num_threads" | "omp_get_max_threads", _) => self.query(call)?,
+            _ if name.starts_with("omp_get_") => self.query(call)?,
             ("__omp2gpu_below", [value, _]) => self.typed(value)?,
             ("__omp2gpu_stream_key", _) => self.use_symbol(Symbol::StreamKey),
             ("free" | "__omp2gpu_delete" | "__omp2gpu_at_end" | "__omp2gpu_require", _) => {

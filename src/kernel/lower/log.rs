@@ -121,7 +121,19 @@ impl Lowerer<'_, '_> {
             Ty::Int(_) => value.cast(Ty::ULONG),
             _ => Expr::Call(prelude::TO_BITS[1].into(), vec![value.cast(Ty::Double)]),
         };
-        Ok((DeferredArg::Captured(arg.ty.clone(), arg.as_var(), arg.span()), Some(bits)))
+        let kind = match arg.enclosing_var() {
+            _ if arg.extent.opens || arg.as_var().is_some() => {
+                DeferredArg::Captured(arg.ty.clone(), arg.as_var(), arg.span())
+            }
+            Some(var) => DeferredArg::Member(arg.ty.clone(), var, self.offset_in_variable(arg)),
+            None => DeferredArg::Thread,
+        };
+        Ok((kind, Some(bits)))
+    }
+
+    fn offset_in_variable(&self, place: &sema::Expr) -> u64 {
+        let ExprKind::Member { base, record, field } = &place.kind else { return 0 };
+        self.offset_in_variable(base) + self.program[*record].fields[*field].offset
     }
 
     fn deferred_arg(&mut self, arg: &sema::Expr) -> Lowered<(DeferredArg, Option<Expr>)> {

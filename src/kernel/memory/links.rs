@@ -5,6 +5,7 @@ use crate::analysis::footprint::{self, Dim, Range};
 use crate::analysis::poly::{Atom, Poly};
 use crate::analysis::symbolic::{Address, Root};
 use crate::diagnostic::codes::loops as codes;
+use crate::ir::{ExprKind, IntType};
 use crate::kernel::Refusal;
 use crate::kernel::checks::refuse;
 use crate::source::Span;
@@ -59,6 +60,31 @@ impl Memory<'_, '_> {
         };
         links.retain(|link| !self.buffers[index].links.contains(link));
         self.buffers[index].links.extend(links);
+        Ok(index)
+    }
+
+    /// Whether `root` is the characters of a `std::string`.
+    pub(super) fn is_text(&self, root: &Root) -> bool {
+        self.load_of(root).is_some_and(|load| {
+            matches!(&load.kind, ExprKind::Deref(slot)
+                if slot.without_casts().ty.element().is_some_and(|it| self.nest.program.is_string(it)))
+        })
+    }
+
+    /// The runtime knows no string's memory, so the launcher must be able to read its length.
+    pub(super) fn text_buffer(&mut self, root: &Root, span: Span) -> Result<usize, Refusal> {
+        let length = |from: &Address| {
+            let place = Address { offset: &from.offset + POINTER_BYTES, ..from.clone() };
+            let length = Atom::Load(place.into(), IntType { bytes: 8, signed: false });
+            (self.hoists.passes(from) && !self.varies_in_launch(&length)).then_some(length)
+        };
+        let Some(length) = (if let Root::Loaded { from, .. } = root { length(from) } else { None })
+        else {
+            let message = "a kernel can use only strings that are the same in every iteration";
+            return Err(refuse(&codes::HOST_LIBRARY, span, message));
+        };
+        let index = self.add_buffer(root, false, span);
+        self.buffers[index].extent = Some((Poly::default(), &Poly::atom(length) + 1));
         Ok(index)
     }
 

@@ -227,6 +227,7 @@ impl<'a, 'p> Memory<'a, 'p> {
             Root::Unknown | Root::Carried(_) => {
                 Err(refuse(&codes::POINTERS, span, "it is not known where this pointer leads"))
             }
+            Root::Loaded { .. } if self.is_text(root) => self.text_buffer(root, span).map(Some),
             Root::Loaded { from, .. } if !self.hoists.passes(from) => {
                 self.loaded_buffer(root, from, span).map(Some)
             }

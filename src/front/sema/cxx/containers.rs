@@ -17,6 +17,8 @@ use crate::ir::*;
 
 const FIRST: usize = 0;
 const END: usize = 1;
+const CHARACTERS: &str = "__omp2gpu_characters";
+const LENGTH: &str = "__omp2gpu_length";
 
 /// What becomes of the elements when a vector changes.
 #[derive(Default)]
@@ -150,15 +152,7 @@ impl<'t> Typer<'_, 't> {
         let (implied, object) = (unwritten(call.span), self.as_place(object));
         let is_vector = self.model(ty) == Some(Model::Vector);
         Ok(match (&*call.name, call.args.len()) {
-            ("operator[]", 1) => {
-                let (first, index) = (self.first_element(object), call.args.remove(0));
-                // The subscript is the same number before its conversion to `size_t`.
-                let index = match index.kind {
-                    ExprKind::Cast { value, written: false } if value.ty.is_integer() => *value,
-                    _ => index,
-                };
-                self.index_of(first, index, implied)
-            }
+            ("operator[]", 1) => self.subscripted(object, call.args.remove(0), implied),
             ("at", 1) => self.checked_element(object, call.args.remove(0)),
             (
                 "data" | "begin" | "cbegin" | "end" | "cend" | "front" | "back" | "size" | "empty",
@@ -179,13 +173,29 @@ impl<'t> Typer<'_, 't> {
         })
     }
 
+    pub(super) fn subscripted(&mut self, object: Expr, index: Expr, extent: Extent) -> Expr {
+        // The subscript is the same number before its conversion to `size_t`.
+        let index = match index.kind {
+            ExprKind::Cast { value, written: false } if value.ty.is_integer() => *value,
+            _ => index,
+        };
+        let first = self.first_element(object);
+        self.index_of(first, index, extent)
+    }
+
     pub(super) fn first_element(&mut self, object: Expr) -> Expr {
+        if let Some(first) = self.ask_string(CHARACTERS, &object) {
+            return first;
+        }
         let held = if object.ty.is_array() { object } else { self.field_of(object, FIRST) };
         self.decay(held)
     }
 
     /// The number of elements of an array or a container that may be repeated.
     pub(super) fn length_of(&mut self, object: &Expr) -> Expr {
+        if let Some(length) = self.ask_string(LENGTH, object) {
+            return length;
+        }
         let implied = unwritten(object.span());
         let held = match &object.ty {
             Type::Record(id) => self.program()[*id].fields.first().map_or(&object.ty, |it| &it.ty),
@@ -199,7 +209,7 @@ impl<'t> Typer<'_, 't> {
         self.convert(count, &Type::SIZE)
     }
 
-    fn checked_element(&mut self, object: Expr, index: Expr) -> Expr {
+    pub(super) fn checked_element(&mut self, object: Expr, index: Expr) -> Expr {
         let (implied, mut temporaries) = (unwritten(object.span()), Vec::new());
         let (object, index) =
             (self.repeatable(object, &mut temporaries), self.repeatable(index, &mut temporaries));
@@ -379,7 +389,11 @@ impl<'t> Typer<'_, 't> {
                 _ => value,
             });
         }
-        let mut steps = vec![self.flat_call(label, Vec::new(), read, span)];
+        // An element that is assigned to may keep its memory.
+        let held = self.type_for(element);
+        let is_owner = matches!(held, Type::Record(id) if self.owns_memory(id));
+        let written = (is_owner && !change.is_new).then(|| self.memory_owned_by(&held, span));
+        let mut steps = vec![self.flat_call(label, written.into_iter().collect(), read, span)];
         let [old, first, start, end] =
             [FIRST, FIRST, FIRST, END].map(|which| self.field_again(&object, which));
         let memory = match change.is_new {

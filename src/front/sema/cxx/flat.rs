@@ -178,7 +178,7 @@ impl<'t> Typer<'_, 't> {
         span: Span,
     ) -> Expr {
         let [written, read] = [(written, true), (read, false)].map(|(operands, changes)| {
-            let is_owner = |it: &Expr| matches!(it.ty, Type::Record(id) if self.owns_memory(id));
+            let is_owner = |it: &Expr| matches!(*it.ty.element().unwrap_or(&it.ty), Type::Record(id) if self.owns_memory(id));
             let owned = operands.iter().any(is_owner).then(|| self.owned_by(operands.iter(), span));
             let each = operands.into_iter().map(|it| match it.ty {
                 Type::Pointer(_) | Type::Array(..) => self.decay(it),
@@ -217,7 +217,12 @@ impl<'t> Typer<'_, 't> {
 
     /// The same, narrowed to characters if the owners among `operands` are all strings.
     fn owned_by<'e>(&mut self, mut operands: impl Iterator<Item = &'e Expr>, span: Span) -> Expr {
-        match operands.any(|it| self.owns_nodes(&it.ty)) {
+        let with_nodes = operands.find(|it| self.owns_nodes(&it.ty));
+        self.memory_owned_by(with_nodes.map_or(&Type::Void, |it| &it.ty), span)
+    }
+
+    pub(super) fn memory_owned_by(&mut self, ty: &Type, span: Span) -> Expr {
+        match self.owns_nodes(ty) {
             true => self.owned(span),
             false => self.library_call("__omp2gpu_text", Vec::new(), span),
         }

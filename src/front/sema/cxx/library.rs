@@ -230,11 +230,12 @@ impl<'t> Typer<'_, 't> {
     }
 
     pub(super) fn library_function(&mut self, call: Call<'t>) -> Expr {
-        let attempts: [fn(&mut Self, Call<'t>) -> Attempt<'t>; 10] = [
+        let attempts: [fn(&mut Self, Call<'t>) -> Attempt<'t>; 11] = [
             Self::numeric_function,
             Self::atomic_function,
             Self::built_in_function,
             Self::container_function,
+            Self::string_function,
             Self::pointer_function,
             Self::optional_function,
             Self::recursive_distribution,

@@ -3,7 +3,7 @@
 //! A reference is a pointer, a member function takes `this` first, a base is a member without a
 //! name, and a constructor fills an object through its address. All the user's functions are
 //! lowered, with each instance. A library's function is lowered when a call reaches it: by a model
-//! (`containers`, `pointers`, `numeric`), from its source, or by what its types allow it to do
+//! (`containers`, `strings`, `pointers`, `numeric`), from its source, or by what its types allow it to do
 //! (`flat`). The rest is opaque (`unknown`).
 
 mod atomics;
@@ -35,6 +35,7 @@ mod special;
 mod splices;
 mod statics;
 mod stmt;
+mod strings;
 mod tuples;
 mod types;
 mod unknown;

@@ -145,6 +145,28 @@ impl<'t> Typer<'_, 't> {
         self.with_temporaries(temporaries, made)
     }
 
+    /// The library leaves these to the functions of `<complex.h>`.
+    fn complex_function_of_c(&mut self, call: &mut Call<'t>, ty: CxxType<'t>) -> Option<Expr> {
+        let (lowered, span) = (self.type_for(ty), call.span);
+        let is_known = matches!(&*call.name, "sqrt" | "log" | "sin" | "cos" | "pow")
+            && is_standard(call.function)
+            && call.args.iter().all(|it| it.ty == lowered);
+        let suffix = if ty.size() == Some(8) { "f" } else { "" };
+        let name = is_known.then(|| format!("c{}{suffix}", call.name))?;
+        let function = self.system_function(&name, span)?;
+        let (in_c, mut temporaries) =
+            (self.program()[function].signature.result.clone(), Vec::new());
+        let args = std::mem::take(&mut call.args).into_iter().map(|arg| {
+            let arg = self.repeatable(arg, &mut temporaries);
+            let parts = vec![self.field_again(&arg, 0), self.field_again(&arg, 1)];
+            self.compound(parts, in_c.clone(), span)
+        });
+        let args = args.collect();
+        let value = self.direct_call(function, args, span);
+        let value = self.complex_from(ty, vec![value]);
+        Some(self.with_temporaries(temporaries, value))
+    }
+
     fn complex_function(&mut self, mut call: Call<'t>, ty: CxxType<'t>) -> Attempt<'t> {
         let is_member = call.object.is_some();
         if let ("real" | "imag", Some(object)) =
@@ -158,6 +180,9 @@ impl<'t> Typer<'_, 't> {
                 }
                 None => self.as_value(part),
             });
+        }
+        if let Some(value) = self.complex_function_of_c(&mut call, ty) {
+            return Ok(value);
         }
         let takes_number = is_member && call.args.first().is_some_and(|it| it.ty.is_arithmetic());
         let is_it = |it: &Cursor| {

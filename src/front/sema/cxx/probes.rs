@@ -108,6 +108,13 @@ impl<'t> Typer<'_, 't> {
             && (!starts_anew || self.only_sets_members(ty))
     }
 
+    pub(in crate::front::sema) fn is_plain_vector(&mut self, tokens: &TokenRange) -> bool {
+        let ty = self.probed(tokens).map(Cursor::ty);
+        let arguments = ty.filter(|it| self.model(*it) == Some(super::library::Model::Vector));
+        matches!(arguments.map(|it| it.type_arguments()).as_deref(), Some(&[element, allocator])
+            if self.is_flat(allocator) && self.is_plain_value(element))
+    }
+
     /// What each thread's copy of an object reads, if the compiler makes that of bytes and of
     /// vectors of plain values.
     pub(in crate::front::sema) fn read_by_copy(&mut self, tokens: &TokenRange) -> Option<Expr> {

@@ -26,6 +26,50 @@ double erand48(unsigned short *state) { return __omp2gpu_next48(state) / 2814749
 long nrand48(unsigned short *state) { return (long)(__omp2gpu_next48(state) >> 17); }
 long jrand48(unsigned short *state) { return (int)(unsigned)(__omp2gpu_next48(state) >> 16); }
 
+int srand48_r(long seed, struct drand48_data *data)
+{
+    data->__x[0] = 13070;
+    data->__x[1] = (unsigned short)seed;
+    data->__x[2] = (unsigned short)(seed >> 16);
+    data->__a = 25214903917ul;
+    data->__c = 11;
+    data->__init = 1;
+    return 0;
+}
+
+unsigned long __omp2gpu_next48_r(struct drand48_data *data)
+{
+    if (!data->__init) {
+        data->__a = 25214903917ul;
+        data->__c = 11;
+        data->__init = 1;
+    }
+    unsigned long x = (unsigned long)data->__x[2] << 32 | (unsigned long)data->__x[1] << 16 | data->__x[0];
+    x = (x * data->__a + data->__c) & 281474976710655ul;
+    data->__x[0] = (unsigned short)x;
+    data->__x[1] = (unsigned short)(x >> 16);
+    data->__x[2] = (unsigned short)(x >> 32);
+    return x;
+}
+
+int drand48_r(struct drand48_data *data, double *result)
+{
+    *result = __omp2gpu_next48_r(data) / 281474976710656.0;
+    return 0;
+}
+
+int lrand48_r(struct drand48_data *data, long *result)
+{
+    *result = (long)(__omp2gpu_next48_r(data) >> 17);
+    return 0;
+}
+
+int mrand48_r(struct drand48_data *data, long *result)
+{
+    *result = (int)(unsigned)(__omp2gpu_next48_r(data) >> 16);
+    return 0;
+}
+
 // ---- A stream for each iteration: SplitMix64, which scrambles a counter ----
 
 unsigned long __omp2gpu_scramble(unsigned long x)
@@ -198,6 +242,89 @@ size_t strcspn(const char *text, const char *rejected)
     while (!strchr(rejected, text[length]))
         length++;
     return length;
+}
+
+int strncasecmp(const char *a, const char *b, size_t most)
+{
+    for (size_t at = 0; at < most; at++)
+        if (!a[at] || tolower((unsigned char)a[at]) != tolower((unsigned char)b[at]))
+            return tolower((unsigned char)a[at]) - tolower((unsigned char)b[at]);
+    return 0;
+}
+
+char *strpbrk(const char *text, const char *wanted)
+{
+    size_t at = strcspn(text, wanted);
+    return text[at] ? (char *)text + at : 0;
+}
+
+// ---- The members of `std::string` that only read ----
+
+int __omp2gpu_compare_text(const char *a, size_t a_length, const char *b, size_t b_length)
+{
+    int order = memcmp(a, b, a_length < b_length ? a_length : b_length);
+    long longer = (long)(a_length - b_length);
+    return order ? order : longer > 2147483647 ? 2147483647 : longer < -2147483648 ? -2147483647 - 1 : (int)longer;
+}
+
+size_t __omp2gpu_find_text(const char *text, size_t length, const char *part, size_t part_length, size_t from)
+{
+    for (size_t at = from; at <= length && part_length <= length - at; at++)
+        if (memcmp(text + at, part, part_length) == 0)
+            return at;
+    return (size_t)-1;
+}
+
+size_t __omp2gpu_find_character(const char *text, size_t length, char wanted, size_t from)
+{
+    for (size_t at = from; at < length; at++)
+        if (text[at] == wanted)
+            return at;
+    return (size_t)-1;
+}
+
+// ---- The parts of `snprintf`. Each gives the length so far, as if there were room for all. ----
+
+size_t __omp2gpu_put_character(char *to, size_t room, size_t at, int character)
+{
+    if (at + 1 < room)
+        to[at] = (char)character;
+    return at + 1;
+}
+
+size_t __omp2gpu_put_text(char *to, size_t room, size_t at, const char *text)
+{
+    for (long next = 0; text[next]; next++)
+        at = __omp2gpu_put_character(to, room, at, text[next]);
+    return at;
+}
+
+size_t __omp2gpu_put_integer(char *to, size_t room, size_t at, unsigned long value, int is_signed, int base,
+                             int ten, int width, int filler)
+{
+    int is_negative = is_signed && (long)value < 0, length = 1 + is_negative;
+    value = is_negative ? 0 - value : value;
+    unsigned long unit = 1;
+    for (; value / unit >= (unsigned long)base; length++)
+        unit *= base;
+    for (; filler == ' ' && length < width; length++)
+        at = __omp2gpu_put_character(to, room, at, ' ');
+    if (is_negative)
+        at = __omp2gpu_put_character(to, room, at, '-');
+    for (; length < width; length++)
+        at = __omp2gpu_put_character(to, room, at, '0');
+    for (; unit > 0; unit /= base) {
+        int digit = (int)(value / unit % base);
+        at = __omp2gpu_put_character(to, room, at, digit < 10 ? '0' + digit : ten + digit - 10);
+    }
+    return at;
+}
+
+size_t __omp2gpu_put_end(char *to, size_t room, size_t at)
+{
+    if (room > 0)
+        to[at < room ? at : room - 1] = 0;
+    return at;
 }
 
 // ---- Characters, in the "C" locale. A class is answered by its bit in glibc's table. ----
