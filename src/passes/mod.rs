@@ -9,6 +9,7 @@ mod algebra;
 mod atomics;
 mod callees;
 mod cancellation;
+mod carried;
 mod characters;
 mod collapse;
 mod contract;
@@ -123,6 +124,7 @@ const FREEING: &[Pass] = &[
     pivot::PASS,
     unroll::PASS,
     sink::PASS,
+    carried::PASS,
 ];
 
 /// Brings out parallelism and reuse. Each pipeline makes one candidate, which is taken if it maps better.
