@@ -12,6 +12,15 @@ enum { MOST_QUEUED_LAUNCHES = 4096 };
 
 omp2gpu_opencl_state omp2gpu_opencl;
 
+/* A kernel keeps its arguments, so only those that have changed are set. */
+typedef struct {
+    cl_kernel handle;
+    /* The value of each one that fits a word, for as long as no buffer has been released. */
+    OMP2GPU_LIST(uint64_t) arguments;
+    unsigned long releases;
+} opencl_kernel;
+
+static unsigned long releases;
 static cl_event fences[OMP2GPU_FENCES];
 static int queued_launches;
 /* NVIDIA's driver starts a kernel unasked, and a flush costs a fifth of a launch there. */
@@ -159,11 +168,12 @@ const char *omp2gpu_device_load_kernel(void *program, const char *name, void **k
     cl_ulong local_bytes;
     cl_program built;
     OMP2GPU_TRY(omp2gpu_opencl_program_of(program, name, &built));
-    *kernel = clCreateKernel(built, name, &error);
+    opencl_kernel *own = *kernel = omp2gpu_new(sizeof *own);
+    own->handle = clCreateKernel(built, name, &error);
     OMP2GPU_TRY(omp2gpu_opencl_failure("clCreateKernel", error));
-    OMP2GPU_TRY(OMP2GPU_CALL(clGetKernelWorkGroupInfo, *kernel, omp2gpu_opencl.device,
+    OMP2GPU_TRY(OMP2GPU_CALL(clGetKernelWorkGroupInfo, own->handle, omp2gpu_opencl.device,
                              CL_KERNEL_WORK_GROUP_SIZE, sizeof threads, &threads, NULL));
-    OMP2GPU_TRY(OMP2GPU_CALL(clGetKernelWorkGroupInfo, *kernel, omp2gpu_opencl.device,
+    OMP2GPU_TRY(OMP2GPU_CALL(clGetKernelWorkGroupInfo, own->handle, omp2gpu_opencl.device,
                              CL_KERNEL_LOCAL_MEM_SIZE, sizeof local_bytes, &local_bytes, NULL));
     *max_threads = (long)threads;
     return omp2gpu_limit_problem("local memory", local_bytes, most_bytes.local_memory);
@@ -186,6 +196,7 @@ const char *omp2gpu_device_allocate(long bytes, void **buffer) {
 void omp2gpu_device_release(void *buffer) {
     clFinish(omp2gpu_opencl.queue);
     clReleaseMemObject(buffer);
+    releases++;
 }
 
 /* GPU drivers copy fastest from the mapping of a buffer that they allocated on the host. */
@@ -261,21 +272,38 @@ const char *omp2gpu_device_copy(void *to, long to_offset, void *from, long from_
                         (size_t)to_offset, (size_t)bytes, 0, NULL, NULL);
 }
 
-static const char *set_arguments(cl_kernel kernel, const omp2gpu_device_arg *args, size_t count) {
+static const char *set_argument(opencl_kernel *kernel, cl_uint index, const void *value, size_t bytes) {
+    uint64_t word = 0;
+    memcpy(&word, value, bytes < sizeof word ? bytes : sizeof word);
+    if (index < kernel->arguments.count && bytes <= sizeof word && kernel->arguments.at[index] == word) {
+        return NULL;
+    }
+    const char *problem = OMP2GPU_CALL(clSetKernelArg, kernel->handle, index, bytes, value);
+    if (problem) {
+        kernel->arguments.count = 0;
+    } else if (index < kernel->arguments.count) {
+        kernel->arguments.at[index] = word;
+    } else {
+        OMP2GPU_PUSH(kernel->arguments, word);
+    }
+    return problem;
+}
+
+static const char *set_arguments(opencl_kernel *kernel, const omp2gpu_device_arg *args, size_t count) {
     size_t bytes = 0;
     for (size_t index = 0; index < count; index++) {
         bytes += args[index].bytes ? args[index].bytes : sizeof(cl_mem) + sizeof(cl_long);
     }
     OMP2GPU_TRY(omp2gpu_limit_problem("arguments", bytes, most_bytes.arguments));
+    kernel->arguments.count = kernel->releases == releases ? kernel->arguments.count : 0;
+    kernel->releases = releases;
     cl_uint next = 0;
-    for (size_t index = 0; index < count; index++) {
-        const omp2gpu_device_arg *arg = &args[index];
+    for (const omp2gpu_device_arg *arg = args; arg < args + count; arg++) {
         if (arg->bytes) {
-            OMP2GPU_TRY(OMP2GPU_CALL(clSetKernelArg, kernel, next++, arg->bytes, arg->value));
+            OMP2GPU_TRY(set_argument(kernel, next++, arg->value, arg->bytes));
         } else {
-            OMP2GPU_TRY(OMP2GPU_CALL(clSetKernelArg, kernel, next++, sizeof(cl_mem), &arg->buffer));
-            OMP2GPU_TRY(
-                OMP2GPU_CALL(clSetKernelArg, kernel, next++, sizeof(cl_long), &arg->offset));
+            OMP2GPU_TRY(set_argument(kernel, next++, &arg->buffer, sizeof(cl_mem)));
+            OMP2GPU_TRY(set_argument(kernel, next++, &arg->offset, sizeof(cl_long)));
         }
     }
     return NULL;
@@ -295,8 +323,9 @@ const char *omp2gpu_device_launch(void *kernel, const omp2gpu_grid *grid,
         group[axis] = grid->group[axis];
         threads[axis] = group[axis] * grid->groups[axis];
     }
-    OMP2GPU_TRY(set_arguments(kernel, args, count));
-    OMP2GPU_TRY(OMP2GPU_CALL(clEnqueueNDRangeKernel, omp2gpu_opencl.queue, kernel, 3, NULL, threads,
+    opencl_kernel *own = kernel;
+    OMP2GPU_TRY(set_arguments(own, args, count));
+    OMP2GPU_TRY(OMP2GPU_CALL(clEnqueueNDRangeKernel, omp2gpu_opencl.queue, own->handle, 3, NULL, threads,
                              group, 0, NULL, NULL));
     omp2gpu_reports_note(omp2gpu_will_report(args, count));
     /* The kernel is queued, so a failure from here on is no refusal. */
