@@ -130,6 +130,7 @@ cudaError_t cudaSetDevice(int ordinal) SUCCEEDS()
 cudaError_t cudaGetDeviceCount(int *count) SUCCEEDS(*count = 1)
 cudaError_t cudaStreamCreateWithFlags(cudaStream_t *stream, unsigned flags) SUCCEEDS()
 cudaError_t cudaStreamSynchronize(cudaStream_t stream) SUCCEEDS(advance(INT32_MAX))
+cudaError_t cudaStreamQuery(cudaStream_t stream) { return chance(2) ? cudaSuccess : cudaErrorNotReady; }
 cudaError_t cudaEventCreateWithFlags(cudaEvent_t *event, unsigned flags) SUCCEEDS()
 cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream) SUCCEEDS()
 cudaError_t cudaEventSynchronize(cudaEvent_t event) SUCCEEDS(advance(INT32_MAX))

@@ -1,7 +1,7 @@
 /* On an H200 a launch costs the host 3 to 7 microseconds. A node of a graph costs two launches to make,
  * and then nothing to replay, a sixth of one with new arguments, or half of one with a new grid. So a
  * sequence gets a graph once it has recurred with the same grids, and otherwise shares one with those
- * of the same kernels. If its arguments change but come round again, each set of them gets its own.
+ * of the same kernels. If the device waits for new arguments that come round again, each set gets its own.
  *
  * SPDX-License-Identifier: 0BSD
  */
@@ -13,7 +13,8 @@ enum {
     SLOTS = 4096,
     /* The driver keeps some kilobytes for each node. */
     MOST_NODES = 16384,
-    SIGHTINGS_WITH_SAME_ARGUMENTS = 4,
+    UPDATES_WORTH_SAVING = 12,
+    SIGHTINGS_WITH_SAME_ARGUMENTS = 3,
     SIGHTINGS_WITH_SAME_GRIDS = 2,
     SIGHTINGS_WITH_ANY_GRIDS = 8
 };
@@ -38,7 +39,7 @@ typedef struct {
 } sequence;
 
 static sequence *sequences;
-/* Those that had to be given new arguments. Most never recur, so a new one takes an old one's place. */
+/* Those whose new arguments the device had to wait for. Most never recur, so a new one takes an old one's place. */
 static struct {
     uint64_t key;
     long sightings;
@@ -195,6 +196,12 @@ static graph *find(const omp2gpu_call *calls, size_t count, uint64_t arguments) 
                : graph_for(kernels, SIGHTINGS_WITH_ANY_GRIDS, calls, count);
 }
 
+static bool is_device_idle(void) {
+    cudaError_t state = cudaStreamQuery(omp2gpu_stream);
+    (void)cudaGetLastError();
+    return state != cudaErrorNotReady;
+}
+
 static void note_updates(uint64_t arguments) {
     __typeof__(*updated) *seen = &updated[arguments % SLOTS];
     seen->sightings = seen->key == arguments ? seen->sightings + 1 : 1;
@@ -215,7 +222,7 @@ bool omp2gpu_graph_replay(const omp2gpu_call *calls, size_t count) {
         }
         updates += differs;
     }
-    if (4 * updates >= count) {
+    if (updates >= UPDATES_WORTH_SAVING && is_device_idle()) {
         note_updates(arguments);
     }
     omp2gpu_must(OMP2GPU_ON_DEVICE(cudaGraphLaunch, known->executable, omp2gpu_stream));
