@@ -45,6 +45,13 @@ OMP2GPU_FUNCTION float ONE_OVER_SQRTF(float x)
 #define ONE_OVER_SQRTF(x) (1.0f / (float)sqrt((float)(x)))
 #endif
 
+/* `at % n`, without a division where `at` has gone round at most once. */
+OMP2GPU_FUNCTION int WRAP_AROUND(int at, int n)
+{
+    int back = at < n ? at : (int)((unsigned)at - (unsigned)n);
+    return back >= 0 && back < n ? back : at % n;
+}
+
 /* ---- Loops ---- */
 
 #define THREAD_ID (((long)THREAD_Z * THREADS_Y + THREAD_Y) * THREADS_X + THREAD_X)

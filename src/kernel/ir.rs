@@ -283,6 +283,7 @@ pub mod prelude {
     /// The compiler keeps no value that was loaded before this for use after it.
     pub const RELOAD: &str = "RELOAD_MEMORY";
     pub const INVERSE_ROOT: &str = "ONE_OVER_SQRTF";
+    pub const WRAP_AROUND: &str = "WRAP_AROUND";
     /// The wishes for the names of the two parameters that the runtime adds for sliced sums.
     pub const SLICES: &str = "slices";
     pub const SLICE_SUMS: &str = "slice_sums";
@@ -298,6 +299,7 @@ pub mod prelude {
             BLOCK_BARRIER,
             FENCE,
             ADVANCE,
+            WRAP_AROUND,
             UNROLL,
             LANES_UP_TO,
             GROUP_COUNT,

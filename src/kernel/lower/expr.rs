@@ -402,6 +402,9 @@ impl Lowerer<'_, '_> {
             (BinaryOp::Shr, ..) if self.may_be_negation(left) => {
                 Ok(shifted_by_complement(a, b, &left.ty))
             }
+            (BinaryOp::Rem, ..) if wraps_around(left, &b) => {
+                Ok(Expr::Call(prelude::WRAP_AROUND.into(), vec![a, b]))
+            }
             (BinaryOp::Add | BinaryOp::Sub, true, false) => {
                 Ok(a.op(op, self.scaled(b, &left.ty, left)?))
             }
@@ -549,4 +552,17 @@ fn member_of(mut base: Expr, name: String) -> Expr {
         return base;
     }
     Expr::Member(Box::new(base), name)
+}
+
+/// Whether a remainder looks like `(i + n - 1) % n`, which seldom needs a division.
+fn wraps_around(dividend: &sema::Expr, divisor: &Expr) -> bool {
+    let is_sum =
+        |it: &sema::Expr| matches!(it.kind, ExprKind::Binary(BinaryOp::Add | BinaryOp::Sub, ..));
+    let is_other = |it: &sema::Expr| {
+        !is_sum(it) && !matches!(it.kind, ExprKind::Var(_) | ExprKind::Int(_) | ExprKind::Named(..))
+    };
+    dividend.ty == Type::INT
+        && is_sum(dividend)
+        && !sema::Node::Expr(dividend).any_expr(is_other)
+        && matches!(divisor, Expr::Name(_))
 }
