@@ -27,6 +27,13 @@ static void copy(int n, long *to, const long *from)
     for (int i = 0; i < n; i++) to[i] = from[i];
 }
 
+static void copy_rows(int rows, int width, int to_pitch, long to[][to_pitch], int pitch, long from[][pitch])
+{
+#pragma omp parallel for
+    for (int i = 0; i < rows; i++)
+        for (int j = 0; j < width; j++) to[i][j] = from[i][j];
+}
+
 int main(void)
 {
     long *old = numbers(3), *now = numbers(5), *next = numbers(7);
@@ -52,6 +59,9 @@ int main(void)
 #pragma omp parallel for
     for (int i = 0; i < N; i++)
         if (i % 3) now[i] = old[i];
+    show(next);
+    copy_rows(SIDE, SIDE, SIDE, (void *)next, SIDE, (void *)old);
+    copy_rows(SIDE, SIDE, SIDE, (void *)old, SIDE - 1, (void *)now);
     show(next);
     copy(N, next, now);
     free(next);

@@ -32,8 +32,7 @@ pub struct Plan {
     pub team: super::team::Team,
     pub arrays: Vec<Array>,
     pub links: Vec<Link>,
-    /// Set if all it does is to copy arrays: the target and the source of each.
-    pub copies: Vec<[String; 2]>,
+    pub copies: Copies,
     /// Sizes and distances that kernels receive.
     pub derived: Vec<(String, Derived)>,
     /// What must hold for the loop to run on the device at all.
@@ -84,6 +83,15 @@ pub struct Work {
     pub has_unknown_trips: bool,
     /// It does so little with each element that one run cannot repay their copies.
     pub is_one_pass: bool,
+}
+
+/// Empty unless all that a loop does is to copy arrays.
+#[derive(Clone, Debug, Default)]
+pub struct Copies {
+    /// The target and the source of each, in the order in which an iteration makes them.
+    pub arrays: Vec<[String; 2]>,
+    /// Elements keep their places if these pairs are equal.
+    pub equal: Vec<[Poly; 2]>,
 }
 
 #[derive(Clone, Debug, Default)]

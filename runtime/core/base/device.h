@@ -66,8 +66,8 @@ const char *omp2gpu_device_fill(void *buffer, long offset, long bytes, unsigned 
 /* The two ranges do not overlap. */
 const char *omp2gpu_device_copy(void *to, long to_offset, void *from, long from_offset, long bytes);
 
-/* Optional: copies the same boxes of two buffers, or swaps them. They lie apart, and consist of words. */
-enum { OMP2GPU_MOST_BOXES = 4, OMP2GPU_BOX_WORD = 4 };
+/* Optional: copies the same boxes of two buffers, or swaps them. No two of them overlap. */
+enum { OMP2GPU_MOST_BOXES = 4 };
 __attribute__((weak)) const char *omp2gpu_device_move_boxes(void *to, void *from, const omp2gpu_range *boxes,
                                                             int count, bool swaps);
 

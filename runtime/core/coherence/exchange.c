@@ -19,12 +19,9 @@ static void add_box(boxes *all, omp2gpu_range box) {
 
 static long plane_bytes(const omp2gpu_shape *shape) { return (shape->rows - 1) * shape->pitch + shape->bytes; }
 
-/* Whether the device can move a shape and its rim: they are whole words, and no planes interleave. */
-static bool suits_boxes(const omp2gpu_block *block, const omp2gpu_shape *shape, omp2gpu_span within) {
-    long all = block->offset | shape->first | shape->bytes | shape->pitch | shape->plane_pitch |
-               within.low | within.high;
-    return omp2gpu_facts.moves_boxes && all % OMP2GPU_BOX_WORD == 0 && !shape->clipped &&
-           omp2gpu_includes(within, shape->hull) &&
+/* Whether the device can move a shape, and its rim in a span. Planes that interleave have no such rim. */
+static bool suits_boxes(const omp2gpu_shape *shape, omp2gpu_span within) {
+    return omp2gpu_facts.moves_boxes && !shape->clipped && omp2gpu_includes(within, shape->hull) &&
            (shape->planes == 1 || shape->plane_pitch >= plane_bytes(shape));
 }
 
@@ -81,7 +78,7 @@ void omp2gpu_deferred_overwrite(omp2gpu_deferred_copy *copy, const omp2gpu_shape
     omp2gpu_span hull = copy->shape.hull;
     if (omp2gpu_shapes_are_equal(overwritten, &copy->shape) || omp2gpu_shape_includes(overwritten, &copy->shape)) {
         forget(copy);
-    } else if (omp2gpu_is_solid(&copy->shape) && suits_boxes(copy->to, overwritten, hull) &&
+    } else if (omp2gpu_is_solid(&copy->shape) && suits_boxes(overwritten, hull) &&
                is_most_of(overwritten, hull)) {
         move_boxes(copy, rim_of(overwritten, hull), false);
         forget(copy);
@@ -133,7 +130,7 @@ bool omp2gpu_can_exchange(const omp2gpu_block *to, const omp2gpu_block *from, co
     omp2gpu_span all = all_of(to);
     bool is_whole = omp2gpu_is_solid(shape) && shape->bytes == all.high;
     return to != from && owns_buffer(to) && owns_buffer(from) && to->offset == from->offset &&
-           all_of(from).high == all.high && (is_whole || (suits_boxes(to, shape, all) && is_most_of(shape, all)));
+           all_of(from).high == all.high && (is_whole || (suits_boxes(shape, all) && is_most_of(shape, all)));
 }
 
 void omp2gpu_exchange(omp2gpu_block *to, omp2gpu_block *from, const omp2gpu_shape *shape,

@@ -83,28 +83,43 @@ bool omp2gpu_move_down(omp2gpu_rectangle from, void *pinned) {
 }
 
 bool omp2gpu_move_across(void *to, const void *from, long bytes) {
-    return try((move){to, from, bytes, 1, 0, 0, 0}, MOST_ON_DEVICE);
+    return try((move){to, from, bytes, 1, 0, 0, 0}, MOST_ON_DEVICE) ||
+           (box_mover && bytes > 0 && bytes <= MOST_ON_DEVICE / WORD &&
+            !omp2gpu_device_move_boxes(to, (void *)from, &OMP2GPU_SPAN(0, bytes), 1, false));
 }
 
 bool omp2gpu_move_fill(void *to, long bytes, unsigned char value) {
     return try((move){to, NULL, bytes, 1, 0, 0, value * 0x01010101u}, MOST_ON_DEVICE);
 }
 
+static bool are_words(const void *to, const void *from, const omp2gpu_range *boxes, int count) {
+    long all = (long)to | (long)from;
+    for (const omp2gpu_range *box = boxes; box < boxes + count; box++) {
+        all |= box->offset | box->bytes | box->pitch | box->plane_pitch;
+    }
+    return all % WORD == 0;
+}
+
 const char *omp2gpu_device_move_boxes(void *to, void *from, const omp2gpu_range *boxes, int count, bool swaps) {
     static omp2gpu_call call;
-    omp2gpu_range words[OMP2GPU_MOST_BOXES] = {0};
-    long most = 1;
+    omp2gpu_range counted[OMP2GPU_MOST_BOXES] = {0};
+    int in_words = are_words(to, from, boxes, count), is_swap = swaps;
+    long unit = in_words ? WORD : 1, most = 1;
     for (int index = 0; index < count; index++) {
         omp2gpu_range box = boxes[index];
-        words[index] = OMP2GPU_BOX(box.offset / WORD, box.bytes / WORD, box.rows, box.pitch / WORD, box.planes,
-                                   box.plane_pitch / WORD);
-        most = omp2gpu_max(most, box.bytes / WORD * box.rows * box.planes);
+        counted[index] = OMP2GPU_BOX(box.offset / unit, box.bytes / unit, box.rows, box.pitch / unit, box.planes,
+                                     box.plane_pitch / unit);
+        most = omp2gpu_max(most, box.bytes / unit * box.rows * box.planes);
     }
     long blocks = omp2gpu_min((most - 1) / OMP2GPU_MAX_BLOCK + 1, MOST_BLOCKS_FOR_BOX);
     omp2gpu_grid grid = {.group = {OMP2GPU_MAX_BLOCK, 1, 1}, .groups = {(unsigned)blocks, (unsigned)count, 1}};
-    int flag = swaps;
     const omp2gpu_device_arg args[] = {
-        {.buffer = to}, {.buffer = from}, {.value = words, .bytes = sizeof words}, {.value = &flag, .bytes = sizeof flag}};
+        {.buffer = to},
+        {.buffer = from},
+        {.value = counted, .bytes = sizeof counted},
+        {.value = &in_words, .bytes = sizeof in_words},
+        {.value = &is_swap, .bytes = sizeof is_swap},
+    };
     omp2gpu_moves_release(false);
     omp2gpu_call_record(&call, box_mover, &grid, args, OMP2GPU_COUNT(args));
     return omp2gpu_queue_launch(&call, (double)most);

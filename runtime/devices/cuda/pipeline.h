@@ -111,23 +111,32 @@ static __global__ void omp2gpu_move(OMP2GPU_GATE, volatile unsigned *to, const v
     OMP2GPU_REPORT_TO(finished_blocks);
 }
 
-/* Copies or swaps the same boxes of two buffers. Each row of blocks has one, whose sizes count words. */
 struct omp2gpu_boxes {
     struct {
         long first, width, rows, pitch, planes, plane_pitch;
     } at[4];
 };
 
-static __global__ void omp2gpu_move_boxes(OMP2GPU_GATE, unsigned *to, unsigned *from, omp2gpu_boxes boxes, int swaps)
+template <class Unit> static __device__ void omp2gpu_move_unit(Unit *to, Unit *from, int swaps)
+{
+    Unit value = *from;
+    if (swaps)
+        *from = *to;
+    *to = value;
+}
+
+/* Copies or swaps the same boxes of two buffers. Each row of blocks has one, which counts words or bytes. */
+static __global__ void omp2gpu_move_boxes(OMP2GPU_GATE, char *to, char *from, omp2gpu_boxes boxes, int in_words,
+                                          int swaps)
 {
     OMP2GPU_PASS_GATE();
     auto box = boxes.at[blockIdx.y];
-    for (long word = THREAD_X; word < box.width * box.rows * box.planes; word += THREADS_X) {
-        long row = word / box.width, plane = row / box.rows;
-        long at = box.first + plane * box.plane_pitch + (row - plane * box.rows) * box.pitch + (word - row * box.width);
-        unsigned value = from[at];
-        if (swaps)
-            from[at] = to[at];
-        to[at] = value;
+    for (long unit = THREAD_X; unit < box.width * box.rows * box.planes; unit += THREADS_X) {
+        long row = unit / box.width, plane = row / box.rows;
+        long at = box.first + plane * box.plane_pitch + (row - plane * box.rows) * box.pitch + (unit - row * box.width);
+        if (in_words)
+            omp2gpu_move_unit((unsigned *)to + at, (unsigned *)from + at, swaps);
+        else
+            omp2gpu_move_unit(to + at, from + at, swaps);
     }
 }

@@ -48,6 +48,14 @@ impl Viewer<'_> {
         }
     }
 
+    pub(super) fn copies(&self) -> Option<view::Copies> {
+        let (plan, arrays) = (self.plan, self.plan.copies.arrays.clone());
+        let is_one_launch = plan.directive().is_none() && plan.team.shares.is_none();
+        let equal = |[a, b]: &[Poly; 2]| format!("{} == {}", self.poly(a), self.poly(b));
+        let conditions = plan.copies.equal.iter().map(equal).collect();
+        (is_one_launch && !arrays.is_empty()).then_some(view::Copies { conditions, arrays })
+    }
+
     pub(super) fn link(&self, link: &Link) -> view::Link {
         let holder = self.plan.arrays.iter().find(|array| array.handle == link.from);
         let element = holder.map_or_else(Element::byte, |array| self.element(array));

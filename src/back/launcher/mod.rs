@@ -104,11 +104,7 @@ impl Viewer<'_> {
             }),
             arrays: plan.arrays.iter().map(|array| self.array(array)).collect(),
             links: plan.links.iter().map(|link| self.link(link)).collect(),
-            copies: if plan.directive().is_none() && team.shares.is_none() {
-                plan.copies.clone()
-            } else {
-                Vec::new()
-            },
+            copies: self.copies(),
             promise: self.promise(),
             required: self.check(&plan.required),
             fused_points: plan.fused_points.as_ref().map(|it| self.poly(it)),

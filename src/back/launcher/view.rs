@@ -37,7 +37,7 @@ pub struct Launcher {
     pub thread_count: Option<Named>,
     pub arrays: Vec<Array>,
     pub links: Vec<Link>,
-    pub copies: Vec<[String; 2]>,
+    pub copies: Option<Copies>,
     pub promise: Option<Promise>,
     /// Without these conditions the loop stays on the CPU.
     pub required: Vec<String>,
@@ -130,6 +130,12 @@ pub struct Link {
     pub from: String,
     pub slots: String,
     pub to: String,
+}
+
+#[derive(Serialize)]
+pub struct Copies {
+    pub conditions: Vec<String>,
+    pub arrays: Vec<[String; 2]>,
 }
 
 /// The tests on which the pragma's word is taken that the iterations are independent.

@@ -4,15 +4,14 @@
 use itertools::Itertools;
 
 use super::{Assembled, Assembler};
-use crate::analysis::poly::Poly;
+use crate::analysis::poly::{Atom, Poly, gcd};
 use crate::analysis::symbolic::Access;
 use crate::ir::{ExprKind, Node};
 use crate::kernel::memory::Memory;
-use crate::kernel::plan::ScratchSize;
+use crate::kernel::plan::{Copies, ScratchSize};
 
 impl Assembler<'_, '_> {
-    /// The handles of each copy's target and source, in the order in which an iteration makes them.
-    pub(super) fn copies(&mut self) -> Assembled<Vec<[String; 2]>> {
+    pub(super) fn copies(&mut self) -> Assembled<Copies> {
         // A fused launcher only withdraws, so what follows its loop is of no account.
         let is_fused = self.lowerer.nest.site.scalars().epilogue.is_some();
         let is_harmless = |size: &ScratchSize| {
@@ -20,28 +19,57 @@ impl Assembler<'_, '_> {
         };
         let has_no_results =
             self.lowerer.deferred.is_empty() && self.scratch.iter().all(|it| is_harmless(&it.size));
-        let copies = copied_buffers(self.lowerer.memory).filter(|_| has_no_results);
+        let memory = self.lowerer.memory;
+        let accesses = memory.trace.accesses.iter().filter(|it| !memory.hoists.moves(it));
+        let accesses = accesses.filter(|_| has_no_results).collect_vec();
+        let Some((buffers, equal)) =
+            copied_buffers(memory, &accesses).zip(same_places(memory, &accesses))
+        else {
+            return Ok(Copies::default());
+        };
         let handles = |[to, from]: [usize; 2]| Ok([self.handle(to)?, self.handle(from)?]);
-        copies.into_iter().flatten().map(handles).collect()
+        Ok(Copies { arrays: buffers.into_iter().map(handles).collect::<Assembled<_>>()?, equal })
     }
 }
 
-fn copied_buffers(memory: &Memory) -> Option<Vec<[usize; 2]>> {
+/// What must be equal for all accesses of an iteration to have one offset, such as two rows' lengths.
+fn same_places(memory: &Memory, accesses: &[&Access]) -> Option<Vec<[Poly; 2]>> {
+    let coefficients = |access: &&Access| {
+        let (mut all, mut rest) = (Vec::new(), access.address.offset.clone());
+        for id in &access.context.loops {
+            let (step, others) = rest.linear_in(&Atom::Counter(*id))?;
+            all.push(step);
+            rest = others;
+        }
+        all.push(rest);
+        all.iter().all(|it| !it.mentions(&|atom| memory.varies_in_launch(atom))).then_some(all)
+    };
+    let all: Vec<_> = accesses.iter().map(coefficients).collect::<Option<_>>()?;
+    let first = all.first()?;
+    let pairs = all.iter().flat_map(|own| first.iter().zip(own)).filter(|(a, b)| a != b);
+    let pairs = pairs.unique_by(|(a, b)| *a - *b).map(in_lowest_terms).collect_vec();
+    pairs.iter().all(|[a, b]| (a - b).as_constant().is_none()).then_some(pairs)
+}
+
+fn in_lowest_terms((a, b): (&Poly, &Poly)) -> [Poly; 2] {
+    let unit = Poly::constant(gcd(a.common_factor(), b.common_factor()));
+    [a, b].map(|it| it.divided_by(&unit).unwrap_or_else(|| it.clone()))
+}
+
+fn copied_buffers(memory: &Memory, accesses: &[&Access]) -> Option<Vec<[usize; 2]>> {
     let trace = memory.trace;
-    let accesses = trace.accesses.iter().filter(|it| !memory.hoists.moves(it)).collect_vec();
     let first = *accesses.first()?;
     let is_alike = |it: &&Access| {
         it.exact
             && it.context.sure
             && it.context.loops == first.context.loops
-            && it.address.offset == first.address.offset
             && it.bytes == first.bytes
     };
     let is_plain = trace.calls.is_empty()
         && trace.gaps.is_empty()
         && !trace.may_end
         && trace.pointer_stores.is_empty()
-        && accesses.len() % 2 == 0
+        && accesses.len().is_multiple_of(2)
         && accesses.iter().all(is_alike);
     is_plain.then_some(())?;
     let buffer = |access: &Access| {

@@ -318,6 +318,7 @@ fn polys(plan: &Plan) -> Vec<&Poly> {
     }
     let mut all = vec![&plan.work.operations];
     all.extend(&plan.work.of_thread);
+    all.extend(plan.copies.equal.iter().flatten());
     all.extend(plan.required.no_alias_or_rows.iter().map(|(.., pitch)| pitch));
     all.extend(plan.assumptions.iter().map(|it| &it.need));
     all.extend(plan.team.promise.iter().flat_map(|it| &it.unless).flat_map(|it| &it.conditions));
