@@ -76,6 +76,10 @@ pub(super) fn separate(cx: &Context, gathered: &Gathered) -> Checked<(Stmt, Scal
         !Node::Stmt(&between).any_expr(|it| acts(cx, it)),
         "code between the loops has effects",
     )?;
+    require(
+        !leaves_status(cx, &between),
+        "the program looks at what its arithmetic leaves behind",
+    )?;
     let assigned = assigned_in(Node::Stmt(&between));
     let is_addressed =
         |it: &Expr| lent_scalar(it).is_some_and(|var| gathered.locals.contains(&var));
@@ -138,6 +142,14 @@ fn acts(cx: &Context, expr: &Expr) -> bool {
         || expr.as_var().is_some_and(|it| cx.program[it].is_volatile)
         || (matches!(expr.kind, ExprKind::Call(..)) && !expr.as_call().is_some_and(is_exact))
         || matches!(expr.kind, ExprKind::Block(_) | ExprKind::Opaque(..) | ExprKind::Compound(_))
+}
+
+/// Whether `code` may set an `errno` or an exception flag that the program reads.
+fn leaves_status(cx: &Context, code: &Stmt) -> bool {
+    let (status, code) = (&cx.facts.status, Node::Stmt(code));
+    let has_call = code.any_expr(|it| it.as_call().is_some());
+    (has_call && status.reads_errno_after(cx.site.stmt, cx.site.function))
+        || (status.reads_flags && code.any_expr(|it| matches!(it.ty, Type::Float(_))))
 }
 
 /// Whether all uses of `var` stand in `code`, and the launcher's call can name it.
