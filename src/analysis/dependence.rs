@@ -357,7 +357,8 @@ impl Level<'_, '_> {
             ends.push((bounds.lowest(&small)?, bounds.highest(&(&small + &split.bytes))?));
         }
         let [(low_a, high_a), (low_b, high_b)] = <[_; 2]>::try_from(ends).ok()?;
-        let width = &Poly::op(Op::Max, high_a, high_b) - &Poly::op(Op::Min, low_a, low_b);
+        // How far either reaches past the other's start.
+        let width = Poly::op(Op::Max, &high_a - &low_b, &high_b - &low_a);
         let mut needs = vec![&magnitude(step) - &width];
         if let Some(stride) = stride {
             for split in splits {

@@ -57,6 +57,8 @@ impl Form {
 pub struct Scalars {
     /// The loop reduces these. They have no value before it, and no name in the source.
     pub totals: Vec<VarId>,
+    /// Running sums of the same kind, which nothing reads after the loop.
+    pub running: Vec<VarId>,
     /// A block that one thread runs once the totals are known. It uses no memory.
     pub epilogue: Option<Stmt>,
     pub results: Vec<ScalarResult>,

@@ -32,6 +32,7 @@ impl Program {
             outer.contains(var)
                 || !self[*var].storage.is_automatic()
                 || form.scalars.totals.contains(var)
+                || form.scalars.running.contains(var)
                 || form.scalars.tested.contains(var)
         };
         let is_closed = |code: &Stmt| Scopes::of(self, code).free.iter().all(is_outer);

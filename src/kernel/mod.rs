@@ -317,7 +317,7 @@ fn plan_kernels(
 ) -> Result<Plan, Refusal> {
     let Memory { nest, roles, .. } = memory;
     if let Some(serial) = nest.site.serial {
-        return serial::plan(memory, serial, planner.tuning, name, builder);
+        return serial::plan(memory, serial, planner, name, builder);
     }
     let log = deferred::measure(nest, &memory);
     let follows_order = !roles
@@ -369,9 +369,11 @@ fn plan_kernels(
         let last = is_free.then(|| schedule::reordering(&memory, &mapping, &caches))??;
         Some(Mapping { tuned: [&mapping.tuned[..], &[last]].concat(), ..mapping.clone() })
     };
-    let faster = blocks
-        .flatten()
-        .and_then(|blocks| assemble(&Mapping { tuned: vec![blocks], ..mapping.clone() }, &[]).ok())
+    let blocks = blocks.flatten();
+    let swept = may_divide.then(|| schedule::sweeping(&memory, &mapping, blocks.as_ref(), &caches));
+    let faster = (swept.flatten())
+        .and_then(|it| assemble(&it, &memory.interleaved()).or_else(|_| assemble(&it, &[])).ok())
+        .or_else(|| assemble(&Mapping { tuned: vec![blocks?], ..mapping.clone() }, &[]).ok())
         .or_else(|| {
             let interleaved = Some(memory.interleaved()).filter(|it| !it.is_empty())?;
             assemble(&mapping, &interleaved).ok()

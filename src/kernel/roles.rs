@@ -16,7 +16,7 @@ use crate::analysis::extremes::KeptZero;
 use crate::analysis::idioms::Update;
 use crate::analysis::neutral::is_surely_neutral;
 use crate::analysis::selection::{Selection, may_break_ties};
-use crate::analysis::sites::Arrival;
+use crate::analysis::sites::{Arrival, Method};
 use crate::diagnostic::Diagnostic;
 use crate::diagnostic::codes::loops as codes;
 use crate::ir::{Clause, Expr, Item, LeafKind, Node, ReductionOp, Storage, Type, VarId};
@@ -59,6 +59,8 @@ pub enum Origin {
     Value,
     /// It is a reduction's copy, and is added to the variable at the end.
     Zero,
+    /// A rewrite has made it. It starts from zero, and its total is not needed.
+    Nothing,
 }
 
 #[derive(Clone, Debug)]
@@ -146,7 +148,7 @@ pub fn assign<'p>(nest: &Nest<'_, 'p>, placement: Placement) -> Result<Roles<'p>
                 merged_by: None,
             };
             Chooser { nest, var, assigned: &assigned, roles: &mut roles }.choose(&mut variable)?;
-            if !scalars.totals.contains(&var) {
+            if !scalars.totals.contains(&var) && !scalars.running.contains(&var) {
                 check_reachable(nest, var, &variable)?;
             }
             roles.vars.insert(var, variable);
@@ -274,10 +276,13 @@ impl<'p> Roles<'p> {
 /// The expressions that change a variable or its elements, if all of them add to it, and the construct
 /// deals its iterations to threads.
 pub fn additions_to<'p>(nest: &Nest<'_, 'p>, var: VarId) -> Option<Vec<&'p Expr>> {
-    let is_dealt = nest.site.construct.map_or(nest.site.serial.is_none(), |it| {
-        it.leaves.iter().all(|leaf| matches!(leaf.kind, LeafKind::Parallel | LeafKind::For))
-            && it.other_clause("order").is_none()
-    });
+    let is_dealt = nest.site.construct.map_or(
+        nest.site.serial.is_none_or(|it| it.method == Method::Parallel),
+        |it| {
+            it.leaves.iter().all(|leaf| matches!(leaf.kind, LeafKind::Parallel | LeafKind::For))
+                && it.other_clause("order").is_none()
+        },
+    );
     let mut writes = Vec::new();
     Node::Stmt(nest.outer()).each_expr(|expr| {
         writes.extend(

@@ -34,15 +34,17 @@ const MOST_SEQUENTIAL_TRIPS: i128 = 2048;
 pub fn plan(
     mut memory: Memory,
     serial: Serial,
-    tuning: Tuning,
+    planner: &Planner,
     name: &str,
     builder: &mut ModuleBuilder,
 ) -> Result<Plan, Refusal> {
     let Serial { team_waits, method } = serial;
     let (has_one_thread, is_distributed) =
         (method == Method::OneThread, method == Method::Distributed);
-    prove(&mut memory, tuning, method)?;
-    let (log, caches) = (deferred::measure(memory.nest, &memory), Caches::plan(&memory, false));
+    prove(&mut memory, planner.tuning, method)?;
+    let has_groups = planner.has_groups && memory.running.adding.is_some();
+    let (log, caches) =
+        (deferred::measure(memory.nest, &memory), Caches::plan(&memory, has_groups));
     let mappings = if is_distributed {
         distribute(&mut memory, &caches)?
     } else {
@@ -71,6 +73,7 @@ fn map_whole<'p>(
 ) -> Result<Mapping<'p>, Refusal> {
     let in_order = has_one_thread
         || memory.roles.folds_in_order
+        || memory.running.adding.is_some()
         || !memory.roles.with_role(|it| matches!(it, Role::Selected)).is_empty();
     let mapping = schedule::choose(memory, in_order, Tuning::Nothing, caches);
     if has_one_thread {
@@ -105,7 +108,10 @@ impl<'p> Planner<'_, 'p> {
         let search =
             site.stmt.is_loop().then(|| self.rewriter(site).run(passes::SEARCHES)).flatten();
         let once = run_once(program, site);
+        let prefix =
+            site.stmt.is_loop().then(|| self.rewriter(site).run(passes::PREFIXES)).flatten();
         let forms = [
+            (prefix, Method::Parallel),
             (once, Method::OneThread),
             (search, Method::Search),
             (once.filter(|_| is_nest), Method::Distributed),
@@ -284,7 +290,8 @@ fn has_plain_variables(nest: &Nest, roles: &Roles, tuning: Tuning) -> bool {
                     && !nest.has_alias_of(var)
                     && !nest.drops_nans(var)
             }
-            Role::Linear(_) | Role::Scanned(_) | Role::Running(_) => false,
+            Role::Running(_) => !is_in_team || !variable.is_named,
+            Role::Linear(_) | Role::Scanned(_) => false,
         };
         // A team's `private` clause would make two variables of that global.
         let may_be_two = is_in_team && variable.is_named && variable.in_callees;

@@ -38,6 +38,7 @@ mod own_part;
 mod ownership;
 mod parity;
 mod pivot;
+mod prefix;
 mod privatise;
 mod recompute;
 mod recursion;
@@ -107,6 +108,9 @@ pub const SPECULATIVE: &[Pass] = &[scratch::BOUNDED, work_vectors::PER_ITERATION
 
 /// The same for a loop whose iterations must be proven independent, and could not be.
 pub const TESTING: &[Pass] = &[rows::TESTED];
+
+/// For a serial loop that adds to the element before its own.
+pub const PREFIXES: &[Pass] = &[prefix::PASS];
 
 /// For a serial loop that leaves early.
 pub const SEARCHES: &[Pass] = &[search::FIRST_MATCH, search::FATAL_MATCH];

@@ -102,6 +102,7 @@ static long most_groups(omp2gpu_config config, long group_threads) {
         return 1;
     }
     if (config.bytes_per_thread > 0) {
+        resident *= config.block[0] ? omp2gpu_max(OMP2GPU_MAX_BLOCK / group_threads, 1) : 1;
         return omp2gpu_min(omp2gpu_max(threads_that_fit(config.bytes_per_thread) / group_threads, 1),
                            resident);
     }
@@ -149,8 +150,9 @@ static layout lay_out(omp2gpu_config config, long max_threads) {
     if (config.block[0]) {
         memcpy(grid.group, (long[]){config.block[0], config.block[1], 1}, sizeof grid.group);
         count_groups(&grid);
-        long most = config.few_blocks ? omp2gpu_facts.compute_units * RESIDENT_FULL_GROUPS
-                                    : most_groups(config, product(grid.group));
+        bool is_limited = config.few_blocks && !config.bytes_per_thread;
+        long most = is_limited ? omp2gpu_facts.compute_units * RESIDENT_FULL_GROUPS
+                               : most_groups(config, product(grid.group));
         limit_groups(grid.groups, varied(most, config));
         return grid;
     }

@@ -5,6 +5,7 @@ mod copies;
 mod launcher;
 mod per_block;
 mod pointees;
+mod prefixes;
 mod provide;
 mod reduce;
 mod running;

@@ -1,5 +1,6 @@
 //! Loops with running sums. One kernel finds what each part of the iterations adds, one turns that
-//! into the values that the parts start from, and the last runs the loop.
+//! into the values that the parts start from, and the last runs the loop. `prefixes` is faster for
+//! scalars, but needs blocks.
 
 use super::{Assembled, Assembler, Parts};
 use crate::analysis::poly::{Op, Poly};
@@ -35,6 +36,10 @@ impl Assembler<'_, '_> {
             let message = "a running sum needs a loop whose length is known beforehand";
             refuse(&codes::CARRIED_STATE, self.lowerer.nest.site.pragma(), message)
         })?;
+        let are_scalars = memory.running.sums.iter().all(|it| program[*it].ty.is_scalar());
+        if are_scalars && self.lowerer.caches.has_groups && !self.lowerer.follows_schedule() {
+            return self.prefix_kernels(adding, trips);
+        }
         let bytes = |var: &VarId| i128::from(program.size_of(&program[*var].ty).unwrap_or(1));
         let most = memory
             .running
@@ -120,6 +125,7 @@ impl Assembler<'_, '_> {
                     let total = self.value_before(sum.var, &mut parts)?.plus(Expr::name(&so_far));
                     (Expr::int(0), vec![own.set(total), self.store_result(sum.var, &mut parts)?])
                 }
+                Some(Role::Running(Origin::Nothing)) => (Expr::int(0), Vec::new()),
                 _ => {
                     let element = own.at(Expr::name(&at));
                     let keep = added.at(Expr::name(&at)).set(element.clone());
@@ -202,7 +208,7 @@ impl Assembler<'_, '_> {
         ["part", "element"].map(|wish| self.lowerer.builder.temporary(wish))
     }
 
-    fn add_stage(
+    pub(super) fn add_stage(
         &mut self,
         role: &str,
         comment: &str,

@@ -77,6 +77,7 @@ impl<'p> Chooser<'_, 'p> {
                 variable.is_last = is_kept && self.is_live_after();
                 Role::Private
             }
+            _ if nest.site.scalars().running.contains(&var) => Role::Running(Origin::Nothing),
             (Some((op, true)), _) => Role::Scanned(op),
             (Some(_), _) if self.is_temporary() => Role::Private,
             (Some((ReductionOp::Declared(_), _)), _) if self.is_selected_alone(variable) => {
@@ -457,6 +458,10 @@ impl<'p> Chooser<'_, 'p> {
             return Ok(latest.unwrap_or(Role::Memory));
         };
         if Liveness::of(var).is_exposed_in(nest.outer()) {
+            if let Some(role) = self.running(variable).filter(|_| nest.site.serial.is_some()) {
+                variable.is_last = self.is_live_after();
+                return Ok(role);
+            }
             let write = first_write(nest.outer(), var).map_or(read, Expr::span);
             let message = format!(
                 "iterations read `{}`, which is shared, and others write it",

@@ -13,6 +13,7 @@ mod filters;
 mod fission;
 mod lanes;
 mod levels;
+mod lines;
 mod numbering;
 pub mod per_block;
 mod positions;
@@ -77,6 +78,7 @@ pub enum Recipe {
     BlockPerIteration,
     Refill,
     Stream,
+    Sweep,
     SinglePass,
     /// The first of two kernels. The next mapping adds up what it leaves.
     Slices,
@@ -219,6 +221,22 @@ pub fn choose<'p>(
     Mapping { tuned, ..plain }
 }
 
+/// `plain` with more tuned mappings, if its threads sweep lines. They take the place of `blocks` only if
+/// those would leave the sweeps to one thread.
+pub fn sweeping<'p>(
+    memory: &Memory<'_, 'p>,
+    plain: &Mapping<'p>,
+    blocks: Option<&Mapping>,
+    caches: &Caches,
+) -> Option<Mapping<'p>> {
+    let mapper = Mapper::new(memory, caches);
+    let sweeps = mapper.find_sweeps(plain)?;
+    let gains = blocks.and_then(|it| it.per_block.as_ref()).map(|it| &it.gains);
+    let is_better = gains.is_none_or(|it| it.is_partly_serial && sweeps.is_flat());
+    let own = is_better.then(|| sweeps.mappings(plain)).filter(|it| !it.is_empty())?;
+    Some(Mapping { tuned: [&plain.tuned[..], &own].concat(), ..plain.clone() })
+}
+
 /// One more tuned mapping that leaves each iteration with one thread, but runs them in another order.
 pub fn reordering<'p>(
     memory: &Memory<'_, 'p>,
@@ -248,12 +266,12 @@ impl<'a, 'p> Mapper<'a, 'p> {
         Mapper { nest, roles, memory, has_groups, group_bytes_taken, merges, changing }
     }
 
+    fn builder(&self) -> crate::ir::Builder<'p> {
+        crate::ir::Builder::new(self.nest.program, self.nest.site.function, self.nest.site.pragma())
+    }
+
     fn unmapped(&self) -> Mapping<'p> {
-        let build = crate::ir::Builder::new(
-            self.nest.program,
-            self.nest.site.function,
-            self.nest.site.pragma(),
-        );
+        let build = self.builder();
         Mapping {
             recipe: Recipe::Plain,
             kernel: Kernel::new(build, self.nest.outer(), (self.nest.log, self.nest.site.pragma())),

@@ -27,6 +27,8 @@ pub struct Rank {
     work_arrays: std::cmp::Reverse<usize>,
     /// Of two tuned forms that are otherwise alike, one may also read through shared memory.
     is_staged: bool,
+    /// Or the lines that its threads sweep may.
+    has_sweeps: bool,
 }
 
 impl Rank {
@@ -42,6 +44,7 @@ impl Rank {
         let gains =
             |it: Rank| [it.is_product, it.fills_device, it.is_coalesced, it.is_tuned, it.is_staged];
         gains(self).into_iter().zip(gains(part)).all(|(own, other)| own >= other)
+            && self.has_sweeps >= part.has_sweeps
             && (self.serial_depth >= part.serial_depth || !part.fills_device)
     }
 
@@ -87,6 +90,7 @@ impl Rank {
             is_tuned: !plain.tuned.is_empty(),
             serial_depth: std::cmp::Reverse(depths.max().unwrap_or(0)),
             is_staged: plain.tuned.iter().any(|it| it.recipe == Recipe::SharedMemory),
+            has_sweeps: super::Mapper::new(memory, caches).find_sweeps(plain).is_some(),
         }
     }
 }

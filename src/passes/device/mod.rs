@@ -23,6 +23,7 @@ pub mod split;
 pub mod split_sums;
 pub mod stage;
 mod suspend;
+pub mod sweep;
 mod term;
 #[cfg(test)]
 mod tests;
