@@ -117,6 +117,11 @@ OMP2GPU_FUNCTION int omp2gpu_aligned_first(int first, int thread, int threads)
 #define RELOAD_MEMORY() ((void)0)
 #endif
 
+/* Says that a pointer is a multiple of 16, so that one load can bring several adjacent elements. */
+#ifndef OMP2GPU_ASSUME_ALIGNED
+#define OMP2GPU_ASSUME_ALIGNED(pointer) (void)0
+#endif
+
 /* Asks for every `step`th of `count` elements, which a later iteration will read. It is a hint, so
  * they need not exist. A target that can take it defines OMP2GPU_PREFETCH_(address). */
 #ifdef OMP2GPU_PREFETCH_

@@ -338,6 +338,9 @@ int omp2gpu_lanes_up_to(int count);
 /* Whether these bytes from a fully described pointer lie in its memory on the device. */
 int omp2gpu_holds(omp2gpu_array *array, long offset, long bytes);
 
+/* Whether a pointer is a multiple of 16. Its copy on the device then is one too. */
+int omp2gpu_is_aligned(omp2gpu_array *array);
+
 /* Copies the first bytes of a fully described array, for kernels that take it by value. What the
  * loop cannot reach becomes zero. Call it before omp2gpu_acquire. */
 void omp2gpu_read_table(omp2gpu_array *array, void *into, size_t bytes);

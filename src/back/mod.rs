@@ -46,6 +46,18 @@ pub enum Target {
     Sycl,
 }
 
+impl Target {
+    /// What tables may take of a kernel's arguments. CUDA and HIP allow 4 KiB in all, and OpenCL promises one.
+    pub fn argument_table_bytes(self) -> i128 {
+        if self.is_cuda_or_hip() { 2560 } else { 512 }
+    }
+
+    /// Their compilers can also be told that a pointer is aligned.
+    pub fn is_cuda_or_hip(self) -> bool {
+        matches!(self, Target::Cuda | Target::Hip)
+    }
+}
+
 /// Why the generated files cannot be written.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {

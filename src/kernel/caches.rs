@@ -9,7 +9,6 @@ use itertools::Itertools;
 
 use super::memory::{Buffer, Memory};
 use super::roles::{Placement, Role};
-use super::schedule::cost::device::ARGUMENT_TABLE_BYTES;
 use super::schedule::{Mapping, Recipe};
 use crate::analysis::footprint::{Mode, Usage};
 use crate::analysis::idioms;
@@ -71,12 +70,12 @@ impl Caches {
     }
 
     /// Tables come last, as only the mapping says how often a thread reads them.
-    pub fn add_tables(&mut self, memory: &Memory, mapping: &Mapping) {
+    pub fn add_tables(&mut self, memory: &Memory, mapping: &Mapping, argument_bytes: i128) {
         let is_possible = self.has_groups && memory.roles.placement == Placement::Fastest;
         let has = |recipe| mapping.tuned.iter().any(|it| it.recipe == recipe);
         let (mut room, find): (_, fn(&Memory, &Mapping, usize) -> _) = match has(Recipe::Stencil) {
             _ if !is_possible || has(Recipe::Product) => return,
-            true => (ARGUMENT_TABLE_BYTES, weights),
+            true => (argument_bytes, weights),
             false => (TABLE_BUDGET, table),
         };
         for table in (0..memory.buffers.len()).filter_map(|index| find(memory, mapping, index)) {
@@ -168,6 +167,7 @@ fn weights(memory: &Memory, mapping: &Mapping, index: usize) -> Option<Table> {
     let (buffer, trace) = (&memory.buffers[index], memory.trace);
     let element = buffer.accesses.iter().map(|access| &access.expr.ty).all_equal_value().ok()?;
     let size = size_of(memory, element);
+    let mapping = mapping.tuned.iter().rfind(|it| it.recipe == Recipe::Stencil)?;
     let is_serial = |it: &Atom| matches!(it, Atom::Counter(id) if !mapping.axes.contains_key(&trace[*id].stmt.id));
     let end = |access: &&Access| {
         let offset = &access.address.offset;

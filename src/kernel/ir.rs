@@ -261,6 +261,7 @@ pub mod prelude {
     pub const UNROLL: &str = "UNROLL";
     const LANES_UP_TO: &str = "LANES_UP_TO";
     pub const PREFETCH: &str = "OMP2GPU_PREFETCH";
+    pub const ASSUME_ALIGNED: &str = "OMP2GPU_ASSUME_ALIGNED";
     pub const ADVANCE: &str = "ADVANCE";
     /// No axis has so many threads that this multiple of their number overflows half an `int`.
     pub const MOST_PER_THREAD: i128 = 16;

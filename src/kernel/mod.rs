@@ -72,6 +72,10 @@ pub struct Planner<'a, 'p> {
     pub tuning: Tuning,
     /// A group can have several threads, and memory that they share.
     pub has_groups: bool,
+    /// What the tables among a kernel's arguments may take.
+    pub argument_table_bytes: i128,
+    /// Kernels gain from being told that an array is aligned.
+    pub loads_vectors: bool,
     /// Plans also say whether their loops could run as they are written.
     pub tries_in_place: bool,
     /// Each iteration may get a stream of random numbers of its own.
@@ -341,6 +345,8 @@ fn plan_kernels(
         (in_order && !has_one_level).then(|| schedule::choose_numbered(&memory, &caches));
     let mapping =
         numbered.flatten().unwrap_or_else(|| schedule::choose(&memory, in_order, tuning, &caches));
+    let loads_vectors = planner.loads_vectors && tuning != Tuning::Nothing;
+    let mapping = Mapping { loads_vectors, ..mapping };
     let may_divide = tuning != Tuning::Nothing && !planner.tries_in_place && !memory.is_wavefront();
     let parts = may_divide.then(|| schedule::fission(&memory, &mapping, &caches)).flatten();
     let in_turn = |parts: Vec<Mapping>| {
@@ -352,7 +358,7 @@ fn plan_kernels(
     if let Some(Ok(plan)) = parts.map(in_turn) {
         return Ok(plan);
     }
-    caches.add_tables(&memory, &mapping);
+    caches.add_tables(&memory, &mapping, planner.argument_table_bytes);
     let mut assemble = |mapping: &_, interleaved: &[_]| {
         builder.attempt(|builder| {
             let lowerer =

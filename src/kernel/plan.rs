@@ -282,6 +282,8 @@ pub struct Tuned {
     pub group: Option<[i128; 2]>,
     /// Bytes that must exist: an array, an offset and a size.
     pub reads_ahead: Vec<(String, Poly, Poly)>,
+    /// The arrays that must start where a vector may.
+    pub aligned: Vec<String>,
     /// One group takes all of a compute unit.
     pub fills_a_unit: bool,
     /// Its grid has a plane of blocks for the long rows.

@@ -100,6 +100,8 @@ impl<'p> Loops<'p> {
             sources,
             tuning,
             has_groups,
+            loads_vectors: options.target.is_cuda_or_hip(),
+            argument_table_bytes: options.target.argument_table_bytes(),
             has_random_streams: options.has_random_streams,
             shuffle: options.shuffle,
             tries_in_place,

@@ -52,9 +52,11 @@ static void count_groups(layout *grid) {
 
 static int lanes_for(omp2gpu_config config) {
     bool is_free = omp2gpu_facts.has_lanes && !omp2gpu_facts.shuffles_whole_warps;
-    int more = is_free && config.variations & OMP2GPU_MORE_LANES && config.lanes < omp2gpu_facts.warp;
-    int fewer = is_free && config.variations & OMP2GPU_FEWER_LANES && config.lanes > 1;
-    return config.lanes << more >> fewer;
+    int factor = !is_free ? 1 : config.variations & OMP2GPU_FURTHER_LANES ? 4 : 2;
+    long more = config.variations & OMP2GPU_MORE_LANES ? factor : 1;
+    long fewer = config.variations & OMP2GPU_FEWER_LANES ? factor : 1;
+    long most = omp2gpu_max(omp2gpu_facts.warp, config.lanes);
+    return config.lanes ? (int)omp2gpu_min(omp2gpu_max(config.lanes * more / fewer, 1), most) : 0;
 }
 
 /* A CPU device compiles a kernel anew for each shape, so there the sizes play no part. */
@@ -230,7 +232,7 @@ bool omp2gpu_grid_covers(const long wanted[3]) {
 bool omp2gpu_grid_varies(omp2gpu_kernel *kernel, omp2gpu_config config, int variations) {
     long max_threads;
     if (config.one_block || config.bytes_per_thread || config.most_threads ||
-        omp2gpu_threads_allowed(kernel, 2 * config.lanes, &max_threads)) {
+        omp2gpu_threads_allowed(kernel, 4 * config.lanes, &max_threads)) {
         return false;
     }
     layout before = lay_out_any(config, max_threads);

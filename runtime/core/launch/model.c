@@ -81,6 +81,8 @@ int omp2gpu_holds(omp2gpu_array *array, long offset, long bytes) {
     return array->block && omp2gpu_length(wanted.hull) == bytes;
 }
 
+int omp2gpu_is_aligned(omp2gpu_array *array) { return array->pointer % 16 == 0; }
+
 long omp2gpu_size_of(omp2gpu_array *array) {
     bool is_known = !array->launch->declined && !omp2gpu_resolve(array->launch);
     if (is_known && array->role == OMP2GPU_POINTER_SET) {

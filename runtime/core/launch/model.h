@@ -47,7 +47,9 @@ enum {
     OMP2GPU_FEWER_BLOCKS = 8,
     OMP2GPU_SMALL_BLOCKS = 16,
     OMP2GPU_NARROW_BLOCKS = 32,
-    OMP2GPU_VARIATIONS = 6
+    /* One more step, if the first has paid. */
+    OMP2GPU_FURTHER_LANES = 64,
+    OMP2GPU_VARIATIONS = 7
 };
 
 static inline long power_at_most(long limit) {

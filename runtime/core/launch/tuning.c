@@ -365,7 +365,8 @@ void omp2gpu_tuning_end_run(omp2gpu_launch *launch) {
 
 void omp2gpu_tuning_write_profile(void) {
     static const char *const words[OMP2GPU_VARIATIONS] = {
-        "fewer lanes", "more lanes", "more blocks", "fewer blocks", "small blocks", "narrow blocks"};
+        "fewer lanes", "more lanes", "more blocks", "fewer blocks", "small blocks", "narrow blocks",
+        "lanes changed twice"};
     bool has_heading = false;
     OMP2GPU_EACH(each, contests) {
         const contest *own = *each;

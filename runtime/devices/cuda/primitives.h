@@ -37,6 +37,7 @@
 #define BARRIER() __syncthreads()
 #define GLOBAL_BARRIER() __syncthreads()
 #define FENCE() __threadfence()
+#define OMP2GPU_ASSUME_ALIGNED(pointer) (void)__builtin_assume_aligned((const void *)pointer, 16)
 #ifndef __HIPCC__
 #define OMP2GPU_PREFETCH_(address) asm volatile("prefetch.global.L1 [%0];" ::"l"(address))
 #endif

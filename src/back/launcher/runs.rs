@@ -149,6 +149,7 @@ impl Viewer<'_> {
             .into_iter()
             .chain(flag)
             .chain(needs)
+            .chain(tuned.aligned.iter().map(|it| format!("omp2gpu_is_aligned({it})")))
             .chain(self.block_tests(tuned))
             .chain(tuned.covers.then(|| self.cover_test(tuned)))
             .collect()

@@ -4,9 +4,9 @@
 use super::{Assembled, Assembler, Parts};
 use crate::analysis::poly::Poly;
 use crate::kernel::Faster;
-use crate::kernel::ir::{Function, Param, Space, Stmt, Ty, prelude};
+use crate::kernel::ir::{Expr, Function, Param, Space, Stmt, Ty, prelude};
 use crate::kernel::plan::{Arg, LaneChoice, Length, Shape, Slicer, Threads, Tuned};
-use crate::kernel::schedule::{Mapping, Recipe, RowLength};
+use crate::kernel::schedule::{Mapping, Recipe, RowLength, aligned_buffers};
 
 /// A batch of more may need so many registers that a bound on them would spill some.
 const MOST_LIGHT_ACCESSES: usize = 16;
@@ -64,6 +64,9 @@ impl<'a, 'p> Assembler<'a, 'p> {
 
     fn add_tuned(&mut self, mapping: &Mapping, mut parts: Parts) -> Assembled<Tuned> {
         parts.restrict(&self.handles_in(mapping.allowed_aliases()));
+        let is_modest =
+            matches!(mapping.recipe, Recipe::SinglePass | Recipe::Refill | Recipe::TinyLevels);
+        let aligned = if is_modest { self.assume_aligned(mapping, &mut parts) } else { Vec::new() };
         let code = self.code_of(&mut parts);
         let params = parts.params.into_iter().map(|(param, _)| param);
         let params = params.chain(self.slice_params(mapping)?).collect();
@@ -91,6 +94,7 @@ impl<'a, 'p> Assembler<'a, 'p> {
             faster: mapping.faster,
             allows_aliases: mapping.allows_aliases(),
             needs: mapping.needs.clone(),
+            aligned,
         })
     }
 
@@ -153,7 +157,10 @@ impl<'a, 'p> Assembler<'a, 'p> {
         if may_restrict && overlaps.is_empty() {
             parts.restrict(&[]);
         }
-        let second = (may_restrict && gains && !overlaps.is_empty()).then(|| parts.clone());
+        let has_vectors =
+            may_be_hot && !self.assume_aligned(self.plain, &mut parts.clone()).is_empty();
+        let second =
+            (may_restrict && (has_vectors || gains && !overlaps.is_empty())).then(|| parts.clone());
         self.add_kernel("kernel", comment, parts, self.plain.threads.clone(), shape);
         if let Some(parts) = second {
             self.unaliased = overlaps;
@@ -183,12 +190,36 @@ impl<'a, 'p> Assembler<'a, 'p> {
         Ok(())
     }
 
+    /// Returns the arrays for which the launcher must test that.
+    fn assume_aligned(&self, mapping: &Mapping, parts: &mut Parts) -> Vec<String> {
+        let buffers =
+            self.plain.loads_vectors.then(|| aligned_buffers(self.lowerer.memory, mapping));
+        let buffers = buffers.into_iter().flatten();
+        let buffers = buffers.filter(|at| self.lowerer.caches.table_of(*at).is_none());
+        let mut handles = Vec::new();
+        for handle in buffers.filter_map(|at| self.handles.get(&at)) {
+            for (param, _) in parts.params.iter().filter(|it| it.1 == Arg::Array(handle.clone())) {
+                let assumption =
+                    Expr::Call(prelude::ASSUME_ALIGNED.into(), vec![Expr::name(&param.name)]);
+                parts.prologue.push(Stmt::Expr(assumption));
+                handles.push(handle.clone());
+            }
+        }
+        handles
+    }
+
     fn add_restricted(&mut self, mut parts: Parts) {
         parts.restrict(&[]);
+        let aligned = self.assume_aligned(self.plain, &mut parts);
+        let (role, arrays) = match (self.unaliased.is_empty(), aligned.is_empty()) {
+            (true, _) => ("aligned", "are aligned"),
+            (false, true) => ("no_alias", "do not alias"),
+            (false, false) => ("no_alias", "are aligned and do not alias"),
+        };
         let code = self.code_of(&mut parts);
         let params = parts.params.into_iter().map(|(param, _)| param).collect();
-        let comment = format!("{}, for arrays that do not alias.", self.runs[0].kernel);
-        let kernel = Function::kernel(&format!("{}_no_alias", self.name), comment, params, code);
+        let comment = format!("{}, for arrays that {arrays}.", self.runs[0].kernel);
+        let kernel = Function::kernel(&format!("{}_{role}", self.name), comment, params, code);
         self.runs[0].tuned.push(Tuned {
             kernel: self.lowerer.builder.function(kernel),
             threads: self.plain.threads.clone(),
@@ -203,6 +234,7 @@ impl<'a, 'p> Assembler<'a, 'p> {
             faster: Faster::Surely,
             allows_aliases: false,
             needs: Vec::new(),
+            aligned,
         });
     }
 }

@@ -118,8 +118,14 @@ impl<'p> Memory<'_, 'p> {
     /// proven later.
     fn is_read_first(&self, place: &Expr) -> bool {
         let accesses = &self.trace.accesses;
+        let are_apart = self.nest.site.form.is_some_and(|it| it.get().needs_no_alias);
+        let buffer = |it: &Access| self.buffer_of(&it.address.root);
         let is_store = |it: &Access| {
             it.writes
+                && (!are_apart
+                    || accesses
+                        .iter()
+                        .any(|own| own.expr.id == place.id && buffer(own) == buffer(it)))
                 && !matches!(it.address.root, Root::Object(var) if self.running.sums.contains(&var))
         };
         let is_early = |(at, read): (usize, &Access)| {

@@ -39,7 +39,8 @@ impl<'p> Mapper<'_, 'p> {
         let is_open = self.has_groups
             && lanes.lanes.as_ref()?.shares_all_data
             && lanes.requirements.no_alias_or_same.is_empty()
-            && !sums_in(sums, stmt).is_empty();
+            && !sums_in(sums, stmt).is_empty()
+            && sums_in(sums, stmt).iter().all(|it| it.recheck.is_none());
         (is_open && self.runs_in_step(rows, stmt)).then_some(())?;
         let stages = self.shared_records_in(self.memory.trace.loop_of(stmt)?);
         let bytes = stages.iter().map(|stage| stage.length * self.size_of(&stage.element) * PIECE);

@@ -14,8 +14,6 @@ pub mod device {
     pub const NEAR_BYTES: i128 = 16;
     /// From so many points on, threads that take several each still fill it.
     pub const POINTS_TO_FILL: i128 = 1 << 20;
-    /// The tables among a kernel's arguments take at most half of what OpenCL promises for all.
-    pub const ARGUMENT_TABLE_BYTES: i128 = 512;
 }
 
 /// A loop this short is better unrolled in one thread.

@@ -37,7 +37,7 @@ impl<'p> Mapper<'_, 'p> {
             (self.window_in(point).filter(Window::is_constant)?, self.values_of(point));
         let looped = window.loops.iter().filter(|it| self.slides(it.0, point)).map(|it| it.1);
         let pays = looped.chain(self.spelled_out_taps(point, &values)).max() >= Some(LEAST_TAPS)
-            && values.iter().map(|it| window.repeats(it)).sum::<i128>() <= MOST_ACCESSES;
+            && window.accesses(&values) <= MOST_ACCESSES;
         let (mut mapping, run) = pays.then(|| self.in_runs(plain, point, Vec::new()))??;
         self.unroll_window(&mut mapping.kernel, &run, &window, [point, point]);
         Some(mapping)

@@ -20,6 +20,7 @@ use crate::passes::device::batch::{Batches, batch};
 use crate::passes::device::bind::{once_in, share};
 use crate::passes::device::first_zero::keep_first_zero;
 use crate::passes::device::promote::promote_sum;
+use crate::passes::device::recheck::recheck;
 use crate::passes::device::rfactor::{Part, locate, rfactor};
 use crate::passes::device::{Kernel, LARGEST_BLOCK, Scope};
 
@@ -64,6 +65,12 @@ impl<'p> Mapper<'_, 'p> {
         {
             return None;
         }
+        // A lane that runs a loop again would not see what the others have stored.
+        let is_blind = |(stmt, (_, sums)): (&&Stmt, &(NodeId, Vec<Sum>))| {
+            let mut reads = self.memory.trace.accesses_of(stmt).iter();
+            sums.iter().any(|it| it.recheck.is_some()) && !reads.all(|it| self.reads_input(it))
+        };
+        (!loops.iter().zip(&sums).any(is_blind)).then_some(())?;
         let sums = sums.into_iter().collect();
         let (singles, proof) = self.prove(&loops, outer, &sums)?;
         (!self.repeats_a_loop(outer.last()?, &loops, &singles)).then_some(())?;
@@ -315,6 +322,13 @@ pub(super) fn parts_of<'p>(
     scope: Scope,
 ) -> (Vec<Part<'p>>, Vec<NodeId>) {
     let (mut parts, mut stores) = (Vec::new(), Vec::new());
+    let doubtful =
+        |it: &Sum| if let Store::Scalar(var) = it.store { Some((var, it.recheck?)) } else { None };
+    let extremes = sums.iter().filter_map(doubtful).collect_vec();
+    if !extremes.is_empty() {
+        let all = sums.iter().flat_map(|it| it.parts(kernel)).collect_vec();
+        parts.push(recheck(kernel, stmt.id, &all, &extremes, scope));
+    }
     for sum in sums {
         let known = parts.len();
         parts.extend(sum.parts(kernel));

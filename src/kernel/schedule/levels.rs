@@ -1,13 +1,17 @@
 //! Finds the levels of a nest that can be spread, and picks three where there are more.
 
-use super::{Level, Mapper, Sums};
+use super::cost::Faster;
+use super::{Level, Mapper, Mapping, Recipe, Sums, step_of};
 use crate::analysis::canonical::Canonical;
 use crate::ir::Stmt;
+use crate::kernel::ir::Axis;
 use crate::kernel::memory::Requirements;
 
 const AXES: usize = 3;
 /// A nest is searched no deeper.
 const MOST_LEVELS: usize = 6;
+/// A loop over a vector in space is never spread.
+const COMPONENTS: i128 = 3;
 
 impl<'p> Mapper<'_, 'p> {
     /// The directive's own loops, which need no proof.
@@ -32,6 +36,35 @@ impl<'p> Mapper<'_, 'p> {
         let chosen = self.search(AXES, &skipped);
         let reaches_last = chosen.0.iter().any(|level| level.loops[0].id == all[last].loops[0].id);
         if reaches_last && chosen.0.len() == AXES { chosen } else { first_three }
+    }
+
+    pub(super) fn all_levels(&self) -> (Vec<Level<'p>>, Requirements) {
+        self.search(MOST_LEVELS, &[])
+    }
+
+    /// Two short loops over the elements of a small matrix, which one thread would store by itself, are
+    /// spread after all.
+    pub(super) fn with_tiny_levels(
+        &self,
+        levels: &[Level],
+        plain: &Mapping<'p>,
+    ) -> Option<Mapping<'p>> {
+        let finer = Mapper { tiny_trips: COMPONENTS, changing: self.changing.clone(), ..*self };
+        let is_open = self.has_groups && levels.len() == 1 && self.memory.scratch.is_empty();
+        let (all, proof) = is_open.then(|| finer.search(AXES, &[]))?;
+        let last = self.ids(&all.get(AXES - 1)?.loops);
+        let mut stores =
+            self.memory.buffers.iter().flat_map(|it| &it.accesses).filter(|it| it.writes);
+        let is_dense = stores
+            .all(|it| step_of(it, &last).is_some_and(|step| Some(step) == it.bytes.as_constant()));
+        // Any tuned kernel has the test that the arrays lie apart, and this one may need no more.
+        let is_proven = proof.conditions.is_empty()
+            && proof.no_alias_or_rows.is_empty()
+            && proof.no_alias_or_same.iter().all(|(a, b)| a != b);
+        (is_dense && is_proven && !self.merges).then_some(())?;
+        let mapping =
+            self.assign_axes(&all, &[Axis::X, Axis::Y, Axis::Z], plain.requirements.clone());
+        Some(Mapping { recipe: Recipe::TinyLevels, faster: Faster::Likely, ..mapping.bound() })
     }
 
     fn search(&self, most: usize, skipped: &[&Stmt]) -> (Vec<Level<'p>>, Requirements) {

@@ -7,6 +7,7 @@
 //! the serial loop again: that is the fallback when a condition fails at launch.
 
 mod all_pairs;
+mod blocking;
 pub mod cost;
 pub mod distribution;
 mod filters;
@@ -30,6 +31,7 @@ mod sums;
 mod sweeps;
 mod tiles;
 mod uneven;
+mod vectors;
 mod windows;
 
 use std::cell::OnceCell;
@@ -45,6 +47,7 @@ pub use numbering::choose_numbered;
 pub use per_block::PerBlock;
 pub use rank::Rank;
 use sums::{Store, Sum};
+pub use vectors::aligned_buffers;
 
 use super::caches::Caches;
 use super::ir::Axis;
@@ -79,6 +82,7 @@ pub enum Recipe {
     Refill,
     Stream,
     Sweep,
+    TinyLevels,
     SinglePass,
     /// The first of two kernels. The next mapping adds up what it leaves.
     Slices,
@@ -103,6 +107,8 @@ pub struct Mapping<'p> {
     pub staged: Vec<usize>,
     /// A thread starts the loads of several iterations at once.
     pub batches_loads: bool,
+    /// It may have a variant for aligned arrays.
+    pub loads_vectors: bool,
     /// The kernel runs once for each of this many wavefronts.
     pub waves: Option<Poly>,
     /// None of these may be negative for a tuned mapping to be chosen.
@@ -173,6 +179,7 @@ pub enum Tuning {
     TilesAndLanes,
 }
 
+#[derive(Clone)]
 struct Level<'p> {
     loops: Vec<&'p Stmt>,
     singles: Vec<&'p Stmt>,
@@ -188,6 +195,8 @@ struct Mapper<'a, 'p> {
     group_bytes_taken: i128,
     /// Threads or blocks have results of their own, which they merge at the kernel's end.
     merges: bool,
+    /// Inner loops with at most so many iterations stay in one thread.
+    tiny_trips: i128,
     /// The thread's own variables that the loop or its callees set.
     changing: OnceCell<FxHashSet<VarId>>,
 }
@@ -263,7 +272,8 @@ impl<'a, 'p> Mapper<'a, 'p> {
         let merges = !caches.sums.is_empty()
             || roles.vars.keys().any(|var| roles.is_folded(*var))
             || memory.buffers.iter().any(|buffer| buffer.copy.is_some());
-        Mapper { nest, roles, memory, has_groups, group_bytes_taken, merges, changing }
+        let tiny_trips = TINY_TRIPS;
+        Mapper { nest, roles, memory, has_groups, group_bytes_taken, merges, tiny_trips, changing }
     }
 
     fn builder(&self) -> crate::ir::Builder<'p> {
@@ -284,6 +294,7 @@ impl<'a, 'p> Mapper<'a, 'p> {
             per_block: None,
             staged: Vec::new(),
             batches_loads: false,
+            loads_vectors: false,
             waves: None,
             needs: Vec::new(),
             reads_ahead: Vec::new(),
@@ -316,6 +327,9 @@ impl<'a, 'p> Mapper<'a, 'p> {
         if tiled.iter().any(|it| it.recipe == Recipe::Product) {
             return tiled;
         }
+        if let Some(boxes) = self.in_boxes(plain) {
+            tiled = vec![boxes];
+        }
         let may_reorder = tuning == Tuning::TilesAndLanes;
         let lanes = may_reorder.then(|| self.with_lanes(levels, &plain.requirements)).flatten();
         if tiled.is_empty() {
@@ -323,16 +337,20 @@ impl<'a, 'p> Mapper<'a, 'p> {
             let is_sure =
                 lanes.iter().flatten().next().is_some_and(|it| it.faster == Faster::Surely);
             let staged = (!is_sure).then(|| self.with_stages(levels, plain)).flatten();
-            return staged.map(|it| vec![it]).or(lanes).unwrap_or_default();
+            let mut tuned = staged.map(|it| vec![it]).or(lanes).unwrap_or_default();
+            if tuned.iter().all(|it| it.lanes.is_none()) {
+                tuned.extend(self.with_tiny_levels(levels, plain));
+            }
+            return tuned;
         }
         // Few points with a long window are better served by lanes.
         let is_long =
             |level: &Level<'p>| self.window_in(level.loops[0]).is_none_or(|it| !it.is_constant());
         let lanes = lanes.filter(|_| levels.last().is_some_and(is_long)).unwrap_or_default();
-        if let Some(first) = lanes.first() {
-            tiled.iter_mut().for_each(|it| it.requirements = first.requirements.clone());
-        }
-        [lanes, tiled].concat()
+        let (mut all, mut needed) = ([lanes, tiled].concat(), Requirements::default());
+        all.iter().for_each(|it| needed.extend(it.requirements.clone()));
+        all.iter_mut().for_each(|it| it.requirements = needed.clone());
+        all
     }
 
     fn can_split_iterations(&self) -> bool {
@@ -363,7 +381,7 @@ impl<'a, 'p> Mapper<'a, 'p> {
                 .trips
                 .as_ref()
                 .and_then(Poly::as_constant)
-                .is_some_and(|trips| trips <= TINY_TRIPS);
+                .is_some_and(|trips| trips <= self.tiny_trips);
             return if is_tiny { self.loops_in(form.body) } else { vec![code] };
         }
         parts(code).into_iter().flatten().flat_map(|part| self.loops_in(part)).collect()

@@ -33,6 +33,7 @@ impl<'p> Mapper<'_, 'p> {
                     op,
                     ty,
                     keeps_first_zero: false,
+                    recheck: None,
                 });
             }
         });

@@ -16,7 +16,8 @@ use crate::passes::device::split::{Shape, Tail, interchange, split};
 /// The rows of a thread, and the most accesses of a point for which they still pay. A stencil that
 /// loops over a window has more to share.
 const SPELLED_OUT: (i128, i128) = (4, 32);
-const WINDOW: (i128, i128) = (8, MOST_ACCESSES);
+const WINDOWS: [(i128, i128); 3] =
+    [(8, MOST_ACCESSES), (4, 3 * MOST_ACCESSES), (2, 6 * MOST_ACCESSES)];
 /// The width and height of a block in which both directions use whole sectors of memory.
 const CROSSWISE_BLOCK: [i128; 2] = [8, 32];
 
@@ -30,11 +31,17 @@ impl<'p> Mapper<'_, 'p> {
                 || window.loops.iter().any(|it| self.moves_alike(&read.address, it.0, row))
         };
         let is_spelled_out = window.loops.is_empty();
-        let (rows, most) = if is_spelled_out { SPELLED_OUT } else { WINDOW };
+        let accesses = window.accesses(&values);
+        let sizes = if is_spelled_out {
+            &[SPELLED_OUT][..]
+        } else if window.is_constant() {
+            &WINDOWS
+        } else {
+            &WINDOWS[..1]
+        };
         let pays = (is_spelled_out || self.writes_along(tile.loops[1], &values))
-            && values.iter().map(|it| window.repeats(it)).sum::<i128>() <= most
             && reads().any(is_read_again);
-        pays.then_some(())?;
+        let &(rows, _) = sizes.iter().find(|it| pays && accesses <= it.1)?;
 
         let mut mapping =
             self.tiled(plain, tile, [rows, 1], 1, POINTS_TO_FILL / 2, window.needs())?;
@@ -69,7 +76,7 @@ impl<'p> Mapper<'_, 'p> {
     }
 
     /// Whether the loop `window` may go through the same rows as the loop over rows does.
-    fn moves_alike(&self, address: &Address, window: LoopId, row: LoopId) -> bool {
+    pub(super) fn moves_alike(&self, address: &Address, window: LoopId, row: LoopId) -> bool {
         let stride = |id| {
             address.offset.linear_in(&Atom::Counter(id)).map(|it| it.0).filter(|it| !it.is_zero())
         };

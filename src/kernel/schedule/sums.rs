@@ -3,14 +3,15 @@
 use itertools::Itertools;
 
 use super::Mapper;
+use super::tiles::names_any;
 use crate::analysis::canonical::Canonical;
-use crate::analysis::effects::{assigned_in, declared_in, is_pure};
+use crate::analysis::effects::{assigned_in, declared_in, is_pure, only_reads};
 use crate::analysis::extremes::{KeptZero, kept_zero};
 use crate::analysis::idioms::{self, Update};
 use crate::analysis::liveness::Liveness;
 use crate::analysis::poly::Atom;
 use crate::analysis::symbolic::{Access, Root};
-use crate::ir::{Expr, Length, Node, ReductionOp, Stmt, Type, VarId};
+use crate::ir::{Expr, Length, Node, ReductionOp, Stmt, StmtKind, Type, VarId};
 use crate::kernel::roles::Role;
 use crate::passes::device::Kernel;
 use crate::passes::device::promote::Place;
@@ -26,6 +27,8 @@ pub struct Sum<'p> {
     pub ty: Type,
     /// It is a minimum or maximum that keeps the first of several zeros, which may differ.
     pub keeps_first_zero: bool,
+    /// Its order shows in other ways too, so the loop runs again after a NaN. If this holds, also after a zero.
+    pub recheck: Option<bool>,
 }
 
 #[derive(Clone, Debug)]
@@ -55,7 +58,9 @@ impl Sum<'_> {
 
     /// Whether its parts must say from which iteration they come.
     pub fn follows_order(&self) -> bool {
-        self.keeps_first_zero || matches!(self.store, Store::Located { .. })
+        self.keeps_first_zero
+            || self.recheck.is_some()
+            || matches!(self.store, Store::Located { .. })
     }
 
     /// The registers that hold it, if it is not in memory.
@@ -92,15 +97,43 @@ impl<'p> Mapper<'_, 'p> {
         let is_extreme = |sum: &Sum| matches!(sum.op, ReductionOp::Min | ReductionOp::Max);
         let ascends = Canonical::of(stmt)
             .is_some_and(|it| it.ascends() && self.nest.program[it.var].ty.is_integer());
+        let may_rerun = self.may_run_again(stmt, &sums);
         sums.retain_mut(|sum| {
             if !is_extreme(sum) || sum.ty.is_integer() {
                 return true;
             }
             let kept = self.kept_zero(sum, stmt);
-            sum.keeps_first_zero = kept.is_some();
-            !has_order && kept.is_none_or(|it| it == KeptZero::First && ascends)
+            let is_free = !has_order && kept.is_none_or(|it| it == KeptZero::First && ascends);
+            sum.keeps_first_zero = is_free && kept.is_some();
+            sum.recheck = (!is_free).then_some(kept.is_some());
+            is_free || may_rerun
         });
         sums
+    }
+
+    /// Whether a loop changes nothing but scalars, and each of its sums only by whole statements.
+    fn may_run_again(&self, stmt: &Stmt, sums: &[Sum]) -> bool {
+        let (program, mut updates) = (self.nest.program, Vec::new());
+        Node::Stmt(stmt).each_stmt(|it| {
+            updates.extend(if let StmtKind::Expr(update) = &it.kind {
+                Some(update.id)
+            } else {
+                None
+            })
+        });
+        let is_lasting = |it: &Expr| {
+            let set = it.written_place().and_then(Expr::as_var);
+            set.is_some_and(|var| {
+                sums.iter().any(|sum| sum.is_in(var)) && !updates.contains(&it.id)
+            }) || it.as_var().is_some_and(|var| self.roles.is_folded(var))
+                || it.as_call().is_some() && !only_reads(program, it)
+        };
+        sums.iter().all(|it| matches!(it.store, Store::Scalar(_)))
+            && self.located_extremes(stmt).is_empty()
+            && self.memory.trace.accesses_of(stmt).iter().all(|it| !it.writes)
+            && Canonical::of(stmt)
+                .is_some_and(|it| !names_any(Node::Expr(it.first), &self.set_in([stmt])))
+            && !Node::Stmt(stmt).any_expr(is_lasting)
     }
 
     /// One in memory may be updated under several names, so any update but a scalar's may be its own.
@@ -155,7 +188,7 @@ impl<'p> Mapper<'_, 'p> {
             move |var| {
                 let op = idioms::reduction_of(program, stmt, var)?;
                 let (store, ty) = (Store::Scalar(var), program[var].ty.clone());
-                Some(Sum { store, op, ty, keeps_first_zero: false })
+                Some(Sum { store, op, ty, keeps_first_zero: false, recheck: None })
             },
         )
     }
@@ -212,7 +245,13 @@ impl<'p> Mapper<'_, 'p> {
             | Root::Carried(_)
             | Root::Unknown => return None,
         };
-        let sum = |store| Sum { store, op: op.clone(), ty: ty.clone(), keeps_first_zero: false };
+        let sum = |store| Sum {
+            store,
+            op: op.clone(),
+            ty: ty.clone(),
+            keeps_first_zero: false,
+            recheck: None,
+        };
         let is_exact = accesses.iter().all(|access| access.exact && access.expr.ty == ty);
         is_exact.then(|| stores.into_iter().map(sum).collect())
     }

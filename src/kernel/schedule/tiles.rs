@@ -3,6 +3,8 @@
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
+use super::cost::Faster;
+use super::windows::{MOST_ACCESSES, Window};
 use super::{Level, Mapper, Mapping};
 use crate::analysis::canonical::Canonical;
 use crate::analysis::effects::assigned_in;
@@ -34,12 +36,21 @@ impl<'p> Mapper<'_, 'p> {
             return products;
         }
         let stencil = tile.as_ref().and_then(|it| self.as_stencil(it, plain));
-        let is_constant = |it: &Tile| self.window_in(it.inner).is_some_and(|it| it.is_constant());
-        if stencil.is_some() && tile.as_ref().is_some_and(is_constant) {
+        let is_small = |tile: &Tile| {
+            let window = self.window_in(tile.inner).filter(Window::is_constant);
+            window.is_some_and(|it| it.accesses(&self.values_of(tile.inner)) <= MOST_ACCESSES)
+        };
+        if stencil.is_some() && tile.as_ref().is_some_and(is_small) {
             return Vec::from_iter(stencil);
         }
         let filter =
             self.as_small_filter(levels, plain).or_else(|| self.as_long_filter(levels, plain));
+        let is_constant = |it: &Tile| self.window_in(it.inner).is_some_and(|it| it.is_constant());
+        let is_rival = filter.is_some() && tile.as_ref().is_some_and(is_constant);
+        let stencil = stencil.map(|it| Mapping {
+            faster: if is_rival { Faster::Possibly } else { it.faster },
+            ..it
+        });
         let windows = filter.into_iter().chain(stencil).collect_vec();
         let transposition =
             tile.filter(|_| windows.is_empty()).and_then(|it| self.as_transposition(&it, plain));

@@ -38,6 +38,10 @@ impl Window {
         self.loops.iter().filter(|it| access.context.loops.contains(&it.0)).map(|it| it.1).product()
     }
 
+    pub fn accesses(&self, values: &[&Access]) -> i128 {
+        values.iter().map(|it| self.repeats(it)).sum()
+    }
+
     pub fn needs(&self) -> Vec<Poly> {
         let sizes = self.sizes.iter().cloned().map(Poly::atom).collect_vec();
         let Some(((least, most), first)) =
@@ -112,9 +116,22 @@ impl<'p> Mapper<'_, 'p> {
         tile: &Split<'p>,
         [point, tiled]: [&Stmt; 2],
     ) {
-        let (program, trace) = (self.nest.program, self.memory.trace);
+        let trace = self.memory.trace;
         let spread = self.loops_through(point).filter(|id| trace[*id].stmt.id != tiled.id);
         let counters = spread.filter_map(|id| Canonical::of(trace[id].stmt)).map(|it| it.var);
+        self.with_edges(point, counters, |it| {
+            it.into_iter().for_each(|it| interior(kernel, tile, it))
+        });
+    }
+
+    /// Tells `then` where the edges of these counters lie, unless signed arithmetic may wrap.
+    pub(super) fn with_edges<T>(
+        &self,
+        point: &Stmt,
+        counters: impl Iterator<Item = VarId>,
+        then: impl FnOnce(Option<&Setting>) -> T,
+    ) -> T {
+        let (program, trace) = (self.nest.program, self.memory.trace);
         let is_register = |var: VarId| {
             let is_own = matches!(self.roles.role(var), None | Some(Role::Private));
             is_own
@@ -133,9 +150,7 @@ impl<'p> Mapper<'_, 'p> {
             extent_of: &|it| self.role_in_bounds(it, point),
             is_register: &is_register,
         };
-        if program.units.iter().all(|it| !it.semantics.overflow_wraps) {
-            interior(kernel, tile, &setting);
-        }
+        then(program.units.iter().all(|it| !it.semantics.overflow_wraps).then_some(&setting))
     }
 
     fn loops_through(&self, point: &Stmt) -> impl Iterator<Item = LoopId> {

@@ -46,7 +46,21 @@ pub struct Setting<'a> {
 pub fn interior<'p>(kernel: &mut Kernel<'p>, tile: &Split<'p>, setting: &Setting) {
     let mut fork = kernel.find(tile.fork);
     let StmtKind::If { test, then, .. } = &mut fork.kind else { return };
-    let positions = setting.counters.iter().copied().chain(tile.corner.expr.as_var()).collect_vec();
+    let corner = Vec::from_iter(tile.corner.expr.as_var());
+    let tests = drop_edges(kernel, then, (&corner, &[tile.cell]), setting).into_iter();
+    *test = tests.fold(kernel.term(test), |all, it| all.op(BinaryOp::And, it)).expr;
+    kernel.replace(tile.fork, |_| fork.clone());
+    kernel.record("interior");
+}
+
+/// The same for the `code` of a tile with these corners and counters of cells. Returns the tests for it.
+pub(super) fn drop_edges<'p>(
+    kernel: &Kernel<'p>,
+    code: &mut Stmt,
+    (corners, cells): (&[VarId], &[VarId]),
+    setting: &Setting,
+) -> Vec<Term<'p>> {
+    let positions = [setting.counters, corners].concat();
     let mut walker = Walker {
         build: kernel.build,
         setting,
@@ -59,15 +73,12 @@ pub fn interior<'p>(kernel: &mut Kernel<'p>, tile: &Split<'p>, setting: &Setting
         ranges: Vec::new(),
         needs: Vec::new(),
         depth: 0,
-        cell: tile.cell,
+        cells,
         offsets: Vec::new(),
         folds: 0,
     };
-    walker.stmt(then);
-    let tests = walker.needs.iter().map(|need| walker.spell(kernel, need).op(BinaryOp::Ge, 0));
-    *test = tests.fold(kernel.term(test), |all, it| all.op(BinaryOp::And, it)).expr;
-    kernel.replace(tile.fork, |_| fork.clone());
-    kernel.record("interior");
+    walker.stmt(code);
+    walker.needs.iter().map(|need| walker.spell(kernel, need).op(BinaryOp::Ge, 0)).collect()
 }
 
 /// Compiles a whole tile once for each of the `values` that a size may have, such as a window's radius.
@@ -159,8 +170,8 @@ struct Walker<'a, 'p> {
     /// None of these may be negative. They name only what the tile's own test can.
     needs: Vec<Poly>,
     depth: usize,
-    cell: VarId,
-    /// The counters of the loops but that over cells.
+    cells: &'a [VarId],
+    /// The counters of the loops but those over cells.
     offsets: Vec<Atom>,
     /// How many expressions have been replaced.
     folds: usize,
@@ -206,8 +217,9 @@ impl<'p> Walker<'_, 'p> {
                 let (open, range) = (self.ranges.len(), self.range_of(stmt));
                 if let Some((var, ends)) = range {
                     let counter = self.between(ends);
-                    self.offsets
-                        .extend(counter.poly.as_atom().filter(|_| var != self.cell).cloned());
+                    self.offsets.extend(
+                        counter.poly.as_atom().filter(|_| !self.cells.contains(&var)).cloned(),
+                    );
                     self.set(var, Some(counter));
                 }
                 stmt.loop_body_mut().map(|body| self.stmt(body));

@@ -7,6 +7,7 @@
 pub mod batch;
 pub mod bin;
 pub mod bind;
+pub mod block;
 pub mod first_zero;
 pub mod inline;
 pub mod interior;
@@ -14,6 +15,7 @@ pub mod jam;
 pub mod predicate;
 pub mod prefetch;
 pub mod promote;
+pub mod recheck;
 pub mod refill;
 pub mod rfactor;
 mod scope;

@@ -98,7 +98,7 @@ impl<'p> BlockPlanner<'_, 'p> {
         let (mut levels, mut proof) = (vec![stmt], prove(stmt)?);
         while let Some(inner) = self.only_work_in(levels[levels.len() - 1], &sums) {
             let is_wanted = levels.len() < MOST_LEVELS
-                && !sums.iter().any(|it| it.keeps_first_zero)
+                && !sums.iter().any(Sum::follows_order)
                 && self.is_measurable(inner, stmt);
             let Some(more) = is_wanted.then(|| prove(inner)).flatten() else { break };
             levels.push(inner);
