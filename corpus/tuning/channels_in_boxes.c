@@ -2,8 +2,8 @@
  * the sizes leave parts of boxes over.
  * tolerance: 1e-6
  * mapping: x on x, y on y, 4 of o for each thread, 8 of y for each thread
- * mapping: x on x, y on y, o on z, 8 of o for each thread
- * mapping: x on x, y on y, 4 of y for each thread
+ * mapping: x on x, y on y, o on z, 4 of o for each thread, 8 of y for each thread
+ * mapping: x on x, y on y, 8 of y for each thread
  */
 #include <stdio.h>
 #include <stdlib.h>
@@ -80,8 +80,8 @@ int main(int count, char **words)
     for (int at = 0; at < size; at++)
         in[at] = at % 13;
     layer(h, w, in, out);
-    padded(11, 2, 163, 167, in + 5, in, out);
-    padded(11, 0, 163, 167, in, in, out);
+    padded(6, 2, 421, 423, in + 5, in, out);
+    padded(6, 0, 421, 423, in, in, out);
     printf("%.7e\n", potential(h, w, 5, in, out));
     for (int at = 0; at < size; at++)
         sum += (at % 61 + 1) * (double)out[at];

@@ -1,6 +1,6 @@
 /* A line solver that treats the far end of each line apart. The distance to that end is no pitch, and a
  * proof that took it for one would fail at the launch.
- * mapping: j on x, k on y
+ * mapping: j on x, k on y, 8 lines at a time through shared memory
  */
 #include <stdio.h>
 

@@ -11,6 +11,7 @@ use itertools::Itertools;
 
 use super::bounds::{Bounds, sign};
 use super::poly::{Atom, Op, Poly, gcd};
+use super::skipped::Skipped;
 use super::symbolic::{Access, Address, LoopId, Trace};
 use crate::ir::BinaryOp;
 
@@ -39,6 +40,7 @@ struct Split {
     rest: Poly,
     bytes: Poly,
     trips: Option<Poly>,
+    skipped: Skipped,
 }
 
 impl Level<'_, '_> {
@@ -171,6 +173,7 @@ impl Level<'_, '_> {
             rest: splits[0].rest.clone(),
             bytes: a.bytes.clone(),
             step: None,
+            skipped: Skipped::default(),
         };
         self.best_proof(step, [&longer, &longer])
     }
@@ -325,6 +328,7 @@ impl Level<'_, '_> {
                 rest: offset.clone(),
                 bytes,
                 trips: Some(Poly::constant(1)),
+                skipped: Skipped::default(),
             });
         };
         // The rest may still hide the counter, as in `(i + 1) % 2`. It is bounded like any other part.
@@ -334,6 +338,7 @@ impl Level<'_, '_> {
             rest,
             bytes,
             trips: self.trace[id].trips.clone(),
+            skipped: Skipped::of(self.trace, access),
         })
     }
 
@@ -354,7 +359,10 @@ impl Level<'_, '_> {
             let relative = &split.rest - &common;
             let small =
                 stride.as_ref().map_or(relative.clone(), |stride| remainder(&relative, stride));
-            ends.push((bounds.lowest(&small)?, bounds.highest(&(&small + &split.bytes))?));
+            let end = &small + &split.bytes;
+            let rise = split.skipped.margins(self.trace, &small, self.is_free)[0];
+            let fall = split.skipped.margins(self.trace, &end, self.is_free)[1];
+            ends.push((&bounds.lowest(&small)? + rise, &bounds.highest(&end)? + -fall));
         }
         let [(low_a, high_a), (low_b, high_b)] = <[_; 2]>::try_from(ends).ok()?;
         // How far either reaches past the other's start.

@@ -39,6 +39,7 @@ pub mod schedule;
 pub mod selection;
 pub mod serial;
 pub mod sites;
+mod skipped;
 pub mod slice;
 pub mod slots;
 mod spawning;

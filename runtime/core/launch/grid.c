@@ -197,7 +197,12 @@ static long block_size(omp2gpu_config config, long most) {
 
 static layout lay_out_per_block(omp2gpu_config config, long max_threads) {
     long most_threads = config.most_threads > 0 ? config.most_threads : OMP2GPU_TOO_LARGE;
-    long most = omp2gpu_min(OMP2GPU_MAX_BLOCK, max_threads);
+    long most = OMP2GPU_MAX_BLOCK;
+    if (config.reduces && (double)config.y * (double)omp2gpu_max(config.z, 1) >= FEW_THREADS) {
+        most = omp2gpu_min(most, power_at_most(config.x / LEAST_PER_REDUCING_THREAD));
+    }
+    most /= (config.variations & OMP2GPU_SMALL_BLOCKS ? 2 : 1) * (config.variations & OMP2GPU_NARROW_BLOCKS ? 2 : 1);
+    most = omp2gpu_min(omp2gpu_max(most, omp2gpu_facts.warp), max_threads);
     long size = block_size(config, power_at_most(omp2gpu_min(most, most_threads)));
     layout grid = {.wanted = {size, omp2gpu_max(config.y, 1), omp2gpu_max(config.z, 1)},
                    .group = {size, 1, 1}};

@@ -25,6 +25,8 @@ enum {
     FEW_THREADS = 4096,
     VERY_FEW_THREADS = 256,
     SHORTEST_PHASE = 8,
+    /* Where blocks are many, each of their threads adds this much before they combine their sums. */
+    LEAST_PER_REDUCING_THREAD = 8,
     /* Blocks that start as others end keep a device busier than one round of them. */
     ROUNDS_OF_BLOCKS = 4,
     /* Each block of the plane for long rows should find few of them. */

@@ -28,7 +28,7 @@ enum { MOST_OFFERS = 8, CONTEST_SLOTS = 2048, MATCH = 4, LONGEST_PAUSE = 64, CHE
 
 /* The launches before a match with a kernel that may be faster, with another grid, and with a kernel
  * that is likely to be slower, perhaps by several times. */
-enum { BEFORE_HOPEFUL = 2, BEFORE_VARIATION = 16, BEFORE_OUTSIDER = 48 };
+enum { BEFORE_HOPEFUL = 2, BEFORE_VARIATION = 8, BEFORE_OUTSIDER = 48 };
 
 /* A launch and a wait take a third of this, so a shorter kernel shows no difference. */
 static const double least_seconds = 30e-6, seconds_per_wait = 15e-6;
@@ -51,7 +51,7 @@ typedef struct {
     int offer, variations;
 } candidate;
 
-/* What later runs start from. The rivals are numbered: first the offers, then the variations. */
+/* What later runs start from. The rivals are numbered as in `is_rival`. */
 typedef struct {
     uint64_t key;
     candidate leader;
@@ -193,16 +193,28 @@ static omp2gpu_config config_of(candidate which) {
     return config;
 }
 
+/* Rivals come in four rounds: the kernels that may be faster than the favourite, other grids, the kernels
+ * that are likely to be slower, and other grids again if one of those has won. */
+static bool is_rival(candidate leader, int number, candidate *rival) {
+    int half = offers.count + OMP2GPU_VARIATIONS, index = number % half;
+    bool is_late = number >= half;
+    if (index < offers.count) {
+        /* The best number of lanes follows from the data, so another kernel starts from it. */
+        int lanes = OMP2GPU_FEWER_LANES | OMP2GPU_MORE_LANES | OMP2GPU_FURTHER_LANES;
+        *rival = (candidate){index, index == leader.offer ? 0 : leader.variations & lanes};
+        return is_late == (index < offers.favourite) && is_open(index) &&
+               (index != leader.offer || leader.variations);
+    }
+    int variation = 1 << (index - offers.count);
+    *rival = (candidate){leader.offer, leader.variations | variation};
+    return is_late == (leader.offer < offers.favourite) &&
+           omp2gpu_grid_varies(offers.at[leader.offer].kernel, config_of(leader), variation);
+}
+
 /* Finds the first rival from `*number` on that differs from the leader. */
 static bool find_rival(candidate leader, int *number, candidate *rival) {
-    for (; *number >= 0 && *number < offers.count + OMP2GPU_VARIATIONS; ++*number) {
-        int variation = *number < offers.count ? 0 : 1 << (*number - offers.count);
-        *rival = (candidate){variation ? leader.offer : *number,
-                             variation ? leader.variations | variation : 0};
-        bool is_other = variation ? omp2gpu_grid_varies(offers.at[leader.offer].kernel,
-                                                        config_of(leader), variation)
-                                  : is_open(*number) && (*number != leader.offer || leader.variations);
-        if (is_other) {
+    for (; *number >= 0 && *number < 2 * (offers.count + OMP2GPU_VARIATIONS); ++*number) {
+        if (is_rival(leader, *number, rival)) {
             return true;
         }
     }

@@ -284,7 +284,7 @@ impl<'p> Evaluator<'_, 'p> {
             None
         };
         let arm =
-            |code, outcome| move |this: &mut Self| this.knowing(test, outcome, |it| it.value(code));
+            |code, outcome| move |this: &mut Self| this.in_arm(test, outcome, |it| it.value(code));
         let (a, b) = self.branch(arm(then, true), arm(otherwise, false));
         if let (Some((op, left, right)), Value::Int(a), Value::Int(b)) = (compared, &a, &b) {
             let op = if (&left, &right) == (a, b) {

@@ -118,6 +118,18 @@ impl<'p> Evaluator<'_, 'p> {
         Some(vec![Comparison { difference, relation: *op, outcome, is_signed }])
     }
 
+    /// Runs the code of the branch that was just opened, which `test` leads into by this `outcome`.
+    pub(super) fn in_arm<T>(
+        &mut self,
+        test: &'p Expr,
+        outcome: bool,
+        run: impl FnOnce(&mut Self) -> T,
+    ) -> T {
+        let (at, leads_here) = (self.trace.branches.len() - 1, self.comparisons(test, outcome));
+        self.trace.branches[at] = leads_here;
+        self.knowing(test, outcome, run)
+    }
+
     fn if_stmt(
         &mut self,
         whole: &'p Stmt,
@@ -132,12 +144,7 @@ impl<'p> Evaluator<'_, 'p> {
             None => {
                 self.value(test);
                 let arm = |code: Option<&'p Stmt>, outcome| {
-                    move |this: &mut Self| {
-                        let (at, leads_here) =
-                            (this.trace.branches.len() - 1, this.comparisons(test, outcome));
-                        this.trace.branches[at] = leads_here;
-                        this.knowing(test, outcome, |it| run(it, code));
-                    }
+                    move |this: &mut Self| this.in_arm(test, outcome, |it| run(it, code))
                 };
                 self.branch(arm(Some(then), true), arm(otherwise, false));
             }

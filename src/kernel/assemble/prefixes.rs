@@ -36,13 +36,17 @@ struct Names {
 
 impl Assembler<'_, '_> {
     pub(super) fn prefix_kernels(&mut self, adding: &sema::Stmt, trips: Poly) -> Assembled<()> {
+        let is_share = self.lowerer.follows_schedule();
         let pieces = |all, size| &Poly::op(Op::C(BinaryOp::Div), all, Poly::constant(size)) + 1;
         let parts = pieces(trips, PART_LENGTH);
         let chunks = pieces(parts.clone(), FULL_GROUP);
         let chunks = Poly::op(Op::Min, chunks, Poly::constant(MOST_CHUNKS));
         let threads = &chunks * FULL_GROUP;
         let names = Names {
-            parts: self.derive("part_count", Derived::Value(parts)),
+            parts: match is_share {
+                true => self.lowerer.fresh("part_count"),
+                false => self.derive("part_count", Derived::Value(parts)),
+            },
             chunks: self.derive("chunk_count", Derived::Value(chunks)),
             part: self.lowerer.builder.temporary("part"),
             chunk: self.lowerer.builder.temporary("chunk"),
@@ -87,7 +91,7 @@ impl Assembler<'_, '_> {
         let add = self.lowerer.part_of_loop(adding, [&names.part, &names.parts], None)?;
         let [first, end] = names.ends();
         let each = Stmt::count(&names.part, first.plus(me()), end, block_threads(), add);
-        Ok(each_chunk(sums, names, [before, vec![each], after].concat()))
+        Ok(self.each_chunk(sums, names, [before, vec![each], after].concat()))
     }
 
     fn run_chunks(&mut self, sums: &[Sum], names: &Names, adding: &sema::Stmt) -> Assembled<Parts> {
@@ -135,9 +139,31 @@ impl Assembler<'_, '_> {
             Expr::name(&names.chunk).plus(Expr::int(1)).op(BinaryOp::Eq, Expr::name(&names.chunks));
         let reports = is_last.op(BinaryOp::And, me().equals_zero());
         starts.extend((!ends.is_empty()).then(|| Stmt::when(reports, ends)));
-        let mut parts = each_chunk(sums, names, starts);
+        let mut parts = self.each_chunk(sums, names, starts);
         parts.params.extend(results.params);
         Ok(parts)
+    }
+
+    fn each_chunk(&mut self, sums: &[Sum], names: &Names, body: Vec<Stmt>) -> Parts {
+        let mut parts = Parts::default();
+        for Sum { ty, totals, cells, .. } in sums {
+            parts.param(totals, ty.clone().pointer_in(Space::Global), Arg::Array(totals.clone()));
+            parts
+                .declarations
+                .push(Stmt::in_group(cells, ty.clone().array_of(Expr::int(FULL_GROUP))));
+        }
+        parts.param(&names.chunks, Ty::LONG, Arg::Value(names.chunks.clone()));
+        if self.lowerer.follows_schedule() {
+            let trips = self.lowerer.use_symbol(Symbol::Share("count"));
+            let count = trips.op(BinaryOp::Div, Expr::int(PART_LENGTH)).plus(Expr::int(1));
+            parts.declarations.push(Stmt::declare(&names.parts, Ty::LONG, Some(count)));
+        } else {
+            parts.param(&names.parts, Ty::LONG, Arg::Value(names.parts.clone()));
+        }
+        let [block, blocks] = [prelude::GROUP_ID, prelude::GROUP_COUNT].map(Expr::name);
+        parts.body =
+            vec![Stmt::count(&names.chunk, block, Expr::name(&names.chunks), blocks, body)];
+        parts
     }
 }
 
@@ -169,20 +195,6 @@ fn me() -> Expr {
 
 fn block_threads() -> Expr {
     Expr::name(prelude::GROUP_SIZE)
-}
-
-fn each_chunk(sums: &[Sum], names: &Names, body: Vec<Stmt>) -> Parts {
-    let mut parts = Parts::default();
-    for Sum { ty, totals, cells, .. } in sums {
-        parts.param(totals, ty.clone().pointer_in(Space::Global), Arg::Array(totals.clone()));
-        parts.declarations.push(Stmt::in_group(cells, ty.clone().array_of(Expr::int(FULL_GROUP))));
-    }
-    for count in [&names.parts, &names.chunks] {
-        parts.param(count, Ty::LONG, Arg::Value(count.clone()));
-    }
-    let [block, blocks] = [prelude::GROUP_ID, prelude::GROUP_COUNT].map(Expr::name);
-    parts.body = vec![Stmt::count(&names.chunk, block, Expr::name(&names.chunks), blocks, body)];
-    parts
 }
 
 /// An exclusive scan, which leaves the inclusive one in its cells.

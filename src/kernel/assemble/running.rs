@@ -37,7 +37,7 @@ impl Assembler<'_, '_> {
             refuse(&codes::CARRIED_STATE, self.lowerer.nest.site.pragma(), message)
         })?;
         let are_scalars = memory.running.sums.iter().all(|it| program[*it].ty.is_scalar());
-        if are_scalars && self.lowerer.caches.has_groups && !self.lowerer.follows_schedule() {
+        if are_scalars && self.lowerer.caches.has_groups {
             return self.prefix_kernels(adding, trips);
         }
         let bytes = |var: &VarId| i128::from(program.size_of(&program[*var].ty).unwrap_or(1));

@@ -147,46 +147,66 @@ impl<'a> Lowerer<'a, '_> {
         parts: &[sema::Expr],
         (shuffles, lanes): ([&str; 2], Expr),
     ) -> Lowered<Stmt> {
-        let [other, distance] = ["other", "distance"].map(|it| self.builder.temporary(it));
-        let call = |function: &str, args| Expr::Call(function.into(), args);
         let mut exchanges = Vec::new();
         for (op, part) in ops.iter().zip(parts) {
-            let (own, wide) =
-                (self.expr(part)?, usize::from(self.program.size_of(&part.ty) == Some(8)));
-            let shuffled = |bits| call(shuffles[wide], vec![bits, Expr::name(&distance)]);
-            let value = match part.ty.is_integer() {
-                true => shuffled(own.clone()),
-                false => call(
-                    prelude::FROM_BITS[wide],
-                    vec![shuffled(call(prelude::TO_BITS[wide], vec![own.clone()]))],
-                ),
-            };
-            let declaration =
-                Stmt::declare(&other, self.ty(&part.ty, Space::Global, part.span())?, Some(value));
-            exchanges.push(Stmt::Block(vec![
-                declaration,
-                combine(op, &part.ty, own, Expr::name(&other)),
-            ]));
+            let own = self.expr(part)?;
+            exchanges.push(self.exchange(op, (own, part), shuffles)?);
         }
-        Ok(Stmt::halving(&distance, lanes, exchanges))
+        Ok(Stmt::halving(&self.builder.temporary("distance"), lanes, exchanges))
+    }
+
+    /// Combines `own`, which stands for `part`, with that of the lane at the present distance.
+    fn exchange(
+        &mut self,
+        op: &ReductionOp,
+        (own, part): (Expr, &sema::Expr),
+        shuffles: [&str; 2],
+    ) -> Lowered<Stmt> {
+        let [other, distance] = ["other", "distance"].map(|it| self.builder.temporary(it));
+        let call = |function: &str, args| Expr::Call(function.into(), args);
+        let wide = usize::from(self.program.size_of(&part.ty) == Some(8));
+        let shuffled = |bits| call(shuffles[wide], vec![bits, Expr::name(&distance)]);
+        let value = match part.ty.is_integer() {
+            true => shuffled(own.clone()),
+            false => call(
+                prelude::FROM_BITS[wide],
+                vec![shuffled(call(prelude::TO_BITS[wide], vec![own.clone()]))],
+            ),
+        };
+        let declaration =
+            Stmt::declare(&other, self.ty(&part.ty, Space::Global, part.span())?, Some(value));
+        Ok(Stmt::Block(vec![declaration, combine(op, &part.ty, own, Expr::name(&other))]))
     }
 
     fn block_reduction(&mut self, op: &ReductionOp, part: &sema::Expr) -> Lowered<String> {
         let ty = self.ty(&part.ty, Space::Global, part.span())?;
-        let (me, own) = (|| Expr::name(prelude::ID_IN_GROUP), || Expr::name("part"));
+        let [me, own, width, lanes, warp] =
+            [prelude::ID_IN_GROUP, "part", "width", "lanes", "warp"].map(Expr::name);
+        let [threads, whole] = [prelude::GROUP_SIZE, prelude::WARP_LANES].map(Expr::name);
         let cell = |at: Expr| Expr::name("cells").at(at);
-        let publish = || cell(me()).set(own());
-        let step =
-            vec![combine(op, &part.ty, own(), cell(me().plus(Expr::name("width")))), publish()];
-        let round =
-            vec![prelude::barrier(), Stmt::when(me().op(BinaryOp::Lt, Expr::name("width")), step)];
+        let exchange = self.exchange(op, (own.clone(), part), prelude::FROM_WARP)?;
+        let leads = me.clone().op(BinaryOp::Rem, lanes.clone()).equals_zero();
+        let publish = cell(warp.clone()).set(own.clone());
+        let step = vec![
+            combine(op, &part.ty, own.clone(), cell(warp.clone().plus(width.clone()))),
+            publish.clone(),
+        ];
+        let adds = leads.clone().op(BinaryOp::And, warp.op(BinaryOp::Lt, width));
+        let is_small = threads.clone().op(BinaryOp::Lt, whole.clone());
         let body = vec![
-            publish(),
-            Stmt::halving("width", Expr::name(prelude::GROUP_SIZE), round),
+            Stmt::declare("lanes", Ty::INT, Some(is_small.choose(Expr::int(1), whole))),
+            Stmt::declare("warp", Ty::INT, Some(me.op(BinaryOp::Div, lanes.clone()))),
+            Stmt::halving(&self.builder.temporary("distance"), lanes.clone(), vec![exchange]),
+            Stmt::when(leads, vec![publish]),
+            Stmt::halving(
+                "width",
+                threads.op(BinaryOp::Div, lanes),
+                vec![prelude::barrier(), Stmt::when(adds, step)],
+            ),
             prelude::barrier(),
-            own().set(cell(Expr::int(0))),
+            own.clone().set(cell(Expr::int(0))),
             prelude::block_barrier(),
-            Stmt::Return(Some(own())),
+            Stmt::Return(Some(own)),
         ];
         let params = vec![
             Param::new("part", ty.clone()),

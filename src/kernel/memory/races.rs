@@ -452,6 +452,12 @@ impl<'a, 'p> Memory<'a, 'p> {
 /// Accesses to neighbouring bytes as one, so that there are fewer pairs to test. Each has a flag
 /// that must agree as well.
 pub(super) fn joined<'p>(accesses: impl Iterator<Item = Counted<'p>>) -> Vec<Counted<'p>> {
+    /// Of more than this, those under different conditions are joined too.
+    const MOST_APART: usize = 24;
+    let mut accesses = accesses.collect_vec();
+    if accesses.len() > MOST_APART {
+        accesses.iter_mut().for_each(|it| it.0.context.branches.clear());
+    }
     let start = |access: &Access| access.address.offset.constant_term();
     let kind = |(access, flag): &(Access, bool)| {
         let moving = &access.address.offset + -start(access);
@@ -462,9 +468,11 @@ pub(super) fn joined<'p>(accesses: impl Iterator<Item = Counted<'p>>) -> Vec<Cou
             access.writes,
             access.exact,
             *flag,
+            access.context.branches.clone(),
         )
     };
     let sorted = accesses
+        .into_iter()
         .map(|each| (kind(&each), each))
         .sorted_by_cached_key(|(kind, (access, _))| (kind.clone(), start(access)));
     let mut runs: Vec<(Access, bool)> = Vec::new();

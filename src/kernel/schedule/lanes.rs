@@ -27,6 +27,7 @@ use crate::passes::device::{Kernel, LARGEST_BLOCK, Scope};
 /// At most so many rows of at least this length get a block each.
 const FEW_ROWS: i128 = 2000;
 const LONG_ROW: i128 = 4096;
+const LONGEST_PITCH: i128 = 512;
 
 #[derive(Clone, Debug)]
 pub struct Lanes {
@@ -130,7 +131,7 @@ impl<'p> Mapper<'_, 'p> {
         let mut mapping = Mapping { axes: whole.axes.clone(), ..rows.bound() };
         let only_loop = outer.iter().flat_map(|it| &it.loops).exactly_one().ok();
         let binned = only_loop
-            .filter(|_| is_sparse)
+            .filter(|it| is_sparse && !self.has_short_pitch(it, level))
             .and_then(|it| self.with_bins(&mapping, it, (level, sums)));
         let on_blocks = self.with_block_per_row(&mapping, level, sums);
         let through_shared_memory = self.with_all_pairs(outer, &whole.bound(), sums);
@@ -148,6 +149,16 @@ impl<'p> Mapper<'_, 'p> {
                 .chain(through_shared_memory)
                 .collect(),
         )
+    }
+
+    /// Whether each row has a short piece of an array to itself, as in a neighbour list. None is long then.
+    fn has_short_pitch(&self, rows: &Stmt, level: &Level) -> bool {
+        let is_short = |it: &Access| {
+            let steps =
+                [self.ids(&[rows]), self.ids(&level.loops)].map(|ids| super::step_of(it, &ids));
+            matches!(steps, [Some(pitch), Some(step @ 1..)] if (2..=LONGEST_PITCH).contains(&(pitch / step)))
+        };
+        level.loops.iter().flat_map(|it| self.memory.trace.accesses_of(it)).any(is_short)
     }
 
     /// For rows that are too few for their warps to fill a device. `lanes` has only its rows bound.

@@ -3,6 +3,7 @@
 use super::cost::Faster;
 use super::{Level, Mapper, Mapping, Recipe, Sums, step_of};
 use crate::analysis::canonical::Canonical;
+use crate::analysis::symbolic::LoopId;
 use crate::ir::Stmt;
 use crate::kernel::ir::Axis;
 use crate::kernel::memory::Requirements;
@@ -42,8 +43,8 @@ impl<'p> Mapper<'_, 'p> {
         self.search(MOST_LEVELS, &[])
     }
 
-    /// Two short loops over the elements of a small matrix, which one thread would store by itself, are
-    /// spread after all.
+    /// Short loops over the elements of a small matrix are spread after all, and so is one over a record
+    /// that stands in another loop.
     pub(super) fn with_tiny_levels(
         &self,
         levels: &[Level],
@@ -52,7 +53,9 @@ impl<'p> Mapper<'_, 'p> {
         let finer = Mapper { tiny_trips: COMPONENTS, changing: self.changing.clone(), ..*self };
         let is_open = self.has_groups && levels.len() == 1 && self.memory.scratch.is_empty();
         let (all, proof) = is_open.then(|| finer.search(AXES, &[]))?;
-        let last = self.ids(&all.get(AXES - 1)?.loops);
+        let last = self.ids(&all[1..].last()?.loops);
+        let is_repeated = |id: &LoopId| self.loops_around(*id).count() >= AXES - 1;
+        last.iter().any(is_repeated).then_some(())?;
         let mut stores =
             self.memory.buffers.iter().flat_map(|it| &it.accesses).filter(|it| it.writes);
         let is_dense = stores

@@ -23,7 +23,7 @@ const LEAST_STEPS: i128 = 24;
 /// A stream's accesses lie at most so many steps from its first.
 const REACH: i128 = 4;
 /// The tiles of a block, which its threads also hold in registers as they load them.
-const EASY_BYTES: i128 = 8 * 1024;
+const EASY_BYTES: i128 = 11 * 1024;
 /// Up to this many lines get a warp for each eight, so that more loads are under way.
 const FEW_LINES: i128 = 12_000;
 /// From this many on, the threads hide one another's waits.
@@ -104,9 +104,14 @@ impl<'p> Finder<'_, 'p> {
             }
         }
         let each: i128 = tiles.iter().map(|it| mapper.size_of(it)).sum();
-        let parts = [32, 16].into_iter().find(|it| it * WIDTH * each <= EASY_BYTES).unwrap_or(8);
-        let steps = parts * WIDTH / lines;
-        let fits = (steps + 2 * REACH + 1) * lines * each <= GROUP_BYTES - mapper.group_bytes_taken;
+        // Pieces of a line that are shorter than 16 steps get half of the memory's speed.
+        let room = GROUP_BYTES - mapper.group_bytes_taken;
+        let fits = |(steps, most): &(i128, i128)| {
+            (steps + 2 * REACH + 1) * lines * each <= room.min(*most)
+        };
+        let lengths =
+            [(32, EASY_BYTES), (16, room), (8, room)].map(|(it, most)| (it * WIDTH / lines, most));
+        let steps = lengths.into_iter().find(fits)?.0;
         let mut mapping = Mapping {
             recipe: Recipe::Sweep,
             kernel: mapper.unmapped().kernel,
@@ -119,7 +124,7 @@ impl<'p> Finder<'_, 'p> {
             tuned: Vec::new(),
             ..plain.clone()
         };
-        let along = mapping.threads.iter_mut().find(|it| it.axis == Axis::X).filter(|_| fits)?;
+        let along = mapping.threads.iter_mut().find(|it| it.axis == Axis::X)?;
         let blocks =
             Poly::op(Op::C(BinaryOp::Div), &along.count + (lines - 1), Poly::constant(lines));
         along.count = &blocks * WIDTH;

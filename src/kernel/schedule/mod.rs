@@ -22,6 +22,7 @@ mod privates;
 mod products;
 mod ragged;
 mod rank;
+mod registers;
 mod single_pass;
 mod slices;
 mod stages;
@@ -220,6 +221,8 @@ pub fn choose<'p>(
     };
     levels.truncate(if in_order { 1 } else { 3 });
     let plain = mapper.assign_axes(&levels, &[Axis::X, Axis::Y, Axis::Z], requirements).bound();
+    let may_unroll = caches.has_groups && tuning != Tuning::Nothing;
+    let plain = if may_unroll { mapper.with_arrays_in_registers(plain) } else { plain };
     let is_tuned = can_split && tuning != Tuning::Nothing;
     let tuned = if is_tuned { mapper.tune(&levels, &plain, tuning) } else { Vec::new() };
     let plain = if tuned.is_empty() && tuning != Tuning::Nothing {
@@ -580,4 +583,8 @@ fn holds(code: &Stmt, inner: &Stmt) -> bool {
     let mut found = false;
     Node::Stmt(code).each_stmt(|stmt| found |= stmt.id == inner.id);
     found
+}
+
+fn knob(name: &str, usual: i128) -> i128 {
+    std::env::var(name).map_or(usual, |it| it.parse().unwrap())
 }

@@ -13,8 +13,9 @@ impl<'p> Mapper<'_, 'p> {
     /// Lets the sweeps prefetch. Three levels of threads hide the wait by themselves.
     pub(super) fn with_prefetches(&self, mut plain: Mapping<'p>) -> Mapping<'p> {
         let (trace, program) = (self.memory.trace, self.nest.program);
-        let is_serial =
-            |id: &LoopId| plain.threads.len() < 3 && !plain.axes.contains_key(&trace[*id].stmt.id);
+        let is_serial = |id: &LoopId| {
+            plain.threads.len() < 3 && !plain.kernel.bindings.contains_key(&trace[*id].stmt.id)
+        };
         let sweeps = trace.loop_ids().filter(|id| is_serial(id) && self.is_sweep(*id));
         for stmt in sweeps.map(|id| trace[id].stmt).unique_by(|it| it.id).collect_vec() {
             for &callee in &self.nest.callees {

@@ -2,7 +2,7 @@
 //! so that all their loads can start at once.
 
 use super::scope::BITS;
-use super::{Axis, Builtin, Kernel, Scope, Term};
+use super::{Axis, Builtin, Kernel, Scope, Term, array_of};
 use crate::analysis::canonical::Canonical;
 use crate::ir::*;
 
@@ -32,14 +32,53 @@ pub fn batch<'p>(
     batch_among(kernel, id, (batches, size), sharers, sums);
 }
 
-/// The same in batches of `size`, for a thread that has this number among so many.
+/// Starts the `loads` of a whole batch before its first iteration, since a compiler will not move them
+/// past stores to the same array. Each is an element, and the nodes that read it before any store.
+pub fn batch_loads_first(kernel: &mut Kernel, id: NodeId, loads: &[(&Expr, Vec<NodeId>)]) {
+    let (build, stmt) = (kernel.build, kernel.find(id));
+    let form = Canonical::of(&stmt).expect("only loops that count are batched");
+    let sharers = kernel.place_in(Scope::Block);
+    let (batch, member) = batch_among(kernel, id, (Batches::ThenTheRest, LONG_BATCH), sharers, &[]);
+    let (mut first, mut rest) = (kernel.find(batch), kernel.find(batch));
+    let (mut declarations, mut stores) = (Vec::new(), Vec::new());
+    for (element, nodes) in loads {
+        let var = kernel.temporary("loaded", array_of(element.ty.clone(), LONG_BATCH));
+        let own = kernel.var(var).at(kernel.var(member));
+        declarations.push(build.declare(var, None));
+        stores.push(own.set(kernel.term(element)));
+        rest.edit_exprs(|it| {
+            if let ExprKind::Update { target, .. } = &mut it.kind
+                && target.id == element.id
+            {
+                // Its target has just been replaced.
+                target.id = build.program.new_node();
+                *it = kernel.term(element).assigned(kernel.term(it)).expr;
+                it.id = build.program.new_node();
+            } else if nodes.contains(&it.id) {
+                it.kind = own.expr.kind.clone();
+            }
+        });
+    }
+    first.edit_stmts(|it| {
+        if it.id == form.body.id {
+            *it = build.block(stores.clone());
+        }
+    });
+    kernel.replace(batch, |_| {
+        build.block([&declarations[..], &[first.clone(), rest.clone()]].concat())
+    });
+    kernel.record("load first");
+}
+
+/// The same in batches of `size`, for a thread that has this number among so many. Returns the loop over a
+/// batch, and its counter.
 pub(super) fn batch_among<'p>(
     kernel: &mut Kernel<'p>,
     id: NodeId,
     (batches, size): (Batches, i128),
     [lane, lanes]: [Term<'p>; 2],
     sums: &[Term<'p>],
-) {
+) -> (NodeId, VarId) {
     let (build, stmt) = (kernel.build, kernel.find(id));
     let form = Canonical::of(&stmt).expect("only loops that count are batched");
     let Stride { setup, at, end, base } = Stride::of(kernel, &form, lane);
@@ -52,14 +91,12 @@ pub(super) fn batch_among<'p>(
         let (init, test) = (build.stmt(StmtKind::Empty), Some(exists(last).expr));
         build.stmt(StmtKind::For(Box::new(For { init, test, next, body })))
     };
-    let loops = match batches {
+    let (batch, loops) = match batches {
         Batches::ThenTheRest => {
             let batch = kernel.unrolled(member, size, iteration(&at + distance));
             let last = advance(kernel, &at, &lanes * (size - 1));
-            vec![
-                strides(kernel, size, &last, batch),
-                strides(kernel, 1, &at, build.block(iteration(at.clone()))),
-            ]
+            let rest = strides(kernel, 1, &at, build.block(iteration(at.clone())));
+            (batch.id, vec![strides(kernel, size, &last, batch), rest])
         }
         Batches::Padded => {
             // The thread's own iteration exists, so this difference is exact.
@@ -70,12 +107,13 @@ pub(super) fn batch_among<'p>(
                 iteration(counts.choose(&at + &distance, &at))
             });
             let batch = kernel.unrolled(member, size, batch);
-            vec![strides(kernel, size, &at, batch)]
+            (batch.id, vec![strides(kernel, size, &at, batch)])
         }
     };
     kernel.bindings.remove(&id);
     kernel.replace(id, |_| build.block([&setup[..], &loops].concat()));
     kernel.record("batch");
+    (batch, member)
 }
 
 /// Gives each thread along an axis one iteration at most, so there must be as many threads as iterations.

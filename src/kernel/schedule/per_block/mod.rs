@@ -4,12 +4,13 @@
 //! work is done in phases: a nest of independent loops is shared among them, and any other statement
 //! that changes what they have in common is left to the first. `phases` finds these, `proofs` and
 //! `privates` show that they are right, `barriers` separates them, `steering` shows that all threads
-//! reach those, `work` gives the block its arrays, `cleared` and `wavefront` find more to share, and
+//! reach those, `work` gives the block its arrays, `cleared` and `wavefront` find more to share, `loads` what to start early, and
 //! `gains` tells the launcher when all this pays.
 
 mod barriers;
 mod cleared;
 mod gains;
+mod loads;
 mod phases;
 mod privates;
 mod proofs;
@@ -33,6 +34,7 @@ use crate::kernel::memory::{Memory, Requirements, Start};
 use crate::kernel::plan::Threads;
 use crate::kernel::roles::{Role, Variable};
 use crate::passes::device::Scope;
+use crate::passes::device::batch::batch_loads_first;
 use crate::passes::device::bind::{divide, fence};
 use crate::passes::device::skew::skew_in_block;
 
@@ -171,6 +173,9 @@ impl<'p> BlockPlanner<'_, 'p> {
             super::lanes::factor(&mut mapping.kernel, stmt, sums, Scope::Block);
         }
         let mut mapping = mapping.bound();
+        for (phase, loads) in phases.iter().filter_map(|it| Some((it, self.early_loads(it)?))) {
+            batch_loads_first(&mut mapping.kernel, phase.stmt.id, &loads);
+        }
         for phase in phases.iter().filter(|phase| phase.levels.len() > 1) {
             divide(&mut mapping.kernel, phase.stmt.id, &phase.levels);
         }
