@@ -1,5 +1,5 @@
 /* Small systems with private arrays, whose loops are unrolled, and columns whose guarded reads never leave
- * them. A short loop over a record is spread where it stands in a long one.
+ * them. A short loop over a record is spread where it stands in a ragged one.
  * races: none
  * mapping: i on x, y through shared memory
  * mapping: j on x, i on y, 8 lines at a time through shared memory
@@ -48,7 +48,7 @@ int main(int count, char **words)
                 y[(i * n + j) * LEVELS + k] += (k > 0 ? y[(i * n + j) * LEVELS + k + 1] : 1) / 4;
 #pragma omp parallel for
     for (int i = 0; i < n * n; i++)
-        for (int j = 0; j < i % 5; j++)
+        for (int j = 0; j < (int)y[i] % 5; j++)
             for (int k = 0; k < WIDTH; k++)
                 z[i * WIDTH + k] += y[(i * j % n) * WIDTH + k];
     for (int at = 0; at < size; at++)

@@ -144,15 +144,7 @@ impl<'p> Mapper<'_, 'p> {
             sides.iter().array_combinations().flat_map(|[a, b]| a.iter().cartesian_product(b));
         let all =
             sides.iter().flatten().map(|it| vec![*it]).chain(pairs.map(|(a, b)| vec![*a, *b]));
-        all.filter(|it| {
-            cells_of(it) * widest * sums as i128
-                <= if it.iter().any(|it| self.trips_of(it.0) == Some(&Poly::constant(it.1))) {
-                    MOST_BYTES
-                } else {
-                    super::knob("KB", MOST_BYTES)
-                }
-        })
-        .collect()
+        all.filter(|it| cells_of(it) * widest * sums as i128 <= MOST_BYTES).collect()
     }
 
     /// About how many loads each point of such a box takes.

@@ -44,7 +44,7 @@ impl<'p> Mapper<'_, 'p> {
     }
 
     /// Short loops over the elements of a small matrix are spread after all, and so is one over a record
-    /// that stands in another loop.
+    /// that stands in a loop whose length the data decides.
     pub(super) fn with_tiny_levels(
         &self,
         levels: &[Level],
@@ -55,7 +55,14 @@ impl<'p> Mapper<'_, 'p> {
         let (all, proof) = is_open.then(|| finer.search(AXES, &[]))?;
         let last = self.ids(&all[1..].last()?.loops);
         let is_repeated = |id: &LoopId| self.loops_around(*id).count() >= AXES - 1;
-        last.iter().any(is_repeated).then_some(())?;
+        // A block shares a loop of known length better.
+        let is_ragged = |id: LoopId| {
+            let trips = self.memory.trace[id].trips.as_ref();
+            all.iter().any(|it| self.ids(&it.loops).contains(&id))
+                || trips.and_then(|trips| self.memory.with_bounds(|it| it.highest(trips))).is_none()
+        };
+        let mut around = last.iter().flat_map(|id| self.loops_around(*id));
+        (last.iter().any(is_repeated) && around.all(is_ragged)).then_some(())?;
         let mut stores =
             self.memory.buffers.iter().flat_map(|it| &it.accesses).filter(|it| it.writes);
         let is_dense = stores

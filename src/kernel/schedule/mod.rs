@@ -584,7 +584,3 @@ fn holds(code: &Stmt, inner: &Stmt) -> bool {
     Node::Stmt(code).each_stmt(|stmt| found |= stmt.id == inner.id);
     found
 }
-
-fn knob(name: &str, usual: i128) -> i128 {
-    std::env::var(name).map_or(usual, |it| it.parse().unwrap())
-}
