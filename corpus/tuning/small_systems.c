@@ -19,11 +19,11 @@ static void slope(const double *y, double *f)
 
 int main(int count, char **words)
 {
-    int n = 8 + count, size = n * n * LEVELS;
+    int n = 8 + count, size = n * n * LEVELS, *length = malloc(size * sizeof(int));
     double *y = malloc(size * sizeof(double)), *z = calloc(size, sizeof(double)), total = 0;
     (void)words;
     for (int at = 0; at < size; at++)
-        y[at] = at * 37 % 101;
+        y[at] = at * 37 % 101, length[at] = at % 5;
 #pragma omp parallel for
     for (int i = 0; i < n * n; i++) {
         double f[SIZE], half[SIZE];
@@ -48,7 +48,7 @@ int main(int count, char **words)
                 y[(i * n + j) * LEVELS + k] += (k > 0 ? y[(i * n + j) * LEVELS + k + 1] : 1) / 4;
 #pragma omp parallel for
     for (int i = 0; i < n * n; i++)
-        for (int j = 0; j < (int)y[i] % 5; j++)
+        for (int j = 0; j < length[i]; j++)
             for (int k = 0; k < WIDTH; k++)
                 z[i * WIDTH + k] += y[(i * j % n) * WIDTH + k];
     for (int at = 0; at < size; at++)
