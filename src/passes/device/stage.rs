@@ -197,7 +197,9 @@ pub fn own_records<'p>(
         }
         after.extend(is_written.then(|| copies.store(kernel, tile, marks.as_ref())));
     }
-    let (build, wait) = (kernel.build, [kernel.barrier(false)]);
+    // In the last tile, one thread may load what another stores.
+    let is_updated = all.iter().any(|it| it.is_read && it.places.iter().any(|it| it.2));
+    let (build, wait) = (kernel.build, [kernel.barrier(is_updated)]);
     kernel.edit_body(tile.tiles, |body| {
         build.block([&before[..], &wait, &[body], &published, &wait, &after].concat())
     });
