@@ -15,6 +15,8 @@ const FRAMES: &[&str] = &[
     "#pragma omp parallel\n{\n#pragma omp for\nfor (int i = 0; i < N; i++) $B\n}",
     "#pragma omp parallel\n{\nint me = omp_get_thread_num(), all = omp_get_num_threads();\n\
      for (int i = me; i < N; i += all) $B\n}",
+    "#pragma omp parallel\n{\nint i = omp_get_thread_num();\n\
+     while (i < N) { $B i += omp_get_num_threads(); }\n}",
     "#pragma omp parallel for collapse(2) schedule(static, $K)\nfor (int a = 0; a < 1; a++)\n\
      for (int i = 0; i < N; i++) { $B out[i] += omp_get_thread_num(); }",
     "#pragma omp parallel\n#pragma omp single\n#pragma omp taskloop\nfor (int i = 0; i < N; i++) $B",
@@ -70,6 +72,8 @@ const STATEMENTS: &[&str] = &[
     "{ const char *s = words[i % 5], *at = strchr(s, 'a' + v % 3); v += at ? at - s : 7; }",
     "if (isalpha(v % 128) || !isprint(i)) v += toupper(v % 128);",
     "v += isalnum(v % 128);",
+    "{ char s[12]; v += snprintf(s, 1 + v % 12, \"%0$Kd%s%lx\", (int)v - 999, words[i % 5], v);\n\
+     for (int k = 0; s[k]; k++) v = 3 * v + s[k]; }",
     "v += __builtin_popcountl(v) + __builtin_clz(v | 1) + __builtin_bswap32(v);",
     "{ item run[20]; int n = v % 21; for (int k = 0; k < n; k++) run[k] = (item){(v + k * k) % $K, k};\n\
      qsort(run, n, sizeof *run, by_key); for (int k = 0; k < n; k++) v = 3 * v + run[k].tag; }",
@@ -83,6 +87,10 @@ const STATEMENTS: &[&str] = &[
     "omp_set_lock(&locks[v % 4]); guarded[v % 4] += v; omp_unset_lock(&locks[v % 4]);",
     "#pragma omp critical(net)\nnet = add(net, (pair){v % 99, i});",
     "if (v % $K == 0) {\n#pragma omp critical(list)\nlist[listed++] = v;\n}",
+    "if (v % $K == 1) { item found = {v % 99, i};\n\
+     omp_set_lock(&locks[0]); finds[found_count++] = found; omp_unset_lock(&locks[0]); }",
+    "if ($F) v += $K; else v += 5 + (clock() < 0);",
+    "v = untimed(v, i);",
     "if ($F) v += 7 + (clock() < 0);",
     "if ($F) out[i] += 1 + (clock() < 0); else v += $K;",
     "v = timed(v);",

@@ -16,7 +16,8 @@ typedef struct { long x, y; } pair;
 static unsigned long out[N], list[8 * N], sums[4], guarded[4], chain;
 static unsigned masks[4], peaks[4];
 static _Atomic int events;
-static int listed, flag;
+static int listed, found_count, flag;
+static item finds[8 * N];
 static pair net;
 static omp_lock_t locks[4];
 static struct { unsigned low : 3; int middle : 9; unsigned high : 17; } cells[N];
@@ -43,12 +44,21 @@ static unsigned long timed(unsigned long v)
     return v;
 }
 
+static unsigned long untimed(unsigned long v, int i)
+{
+    if (i % 2 || !flag)
+        return v + 1;
+    return v + 5 + (clock() < 0);
+}
+
 /* No sum here depends on the order of the iterations, except `chain`, which only `ordered` changes. */
 static void report(int number)
 {
     unsigned long digest = chain + events + listed + 3 * net.x + 5 * net.y;
     for (int i = 0; i < listed; i++)
         digest += list[i] * list[i];
+    for (int i = 0; i < found_count; i++)
+        digest += (finds[i].key + 1) * (finds[i].tag + 7);
     for (int i = 0; i < N; i++)
         digest = 31 * digest + out[i] + cells[i].low + 7 * cells[i].middle + 11 * cells[i].high;
     for (int k = 0; k < 4; k++)
@@ -59,7 +69,7 @@ static void report(int number)
 static void reset(int level)
 {
     flag = settings.level = level;
-    chain = events = listed = net.x = net.y = 0;
+    chain = events = listed = found_count = net.x = net.y = 0;
     for (int k = 0; k < 4; k++) {
         sums[k] = guarded[k] = masks[k] = peaks[k] = 0;
         omp_init_lock(&locks[k]);
