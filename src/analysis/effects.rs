@@ -372,6 +372,23 @@ pub fn assigned_in(code: Node) -> FxHashSet<VarId> {
     assigned
 }
 
+/// What a function gives to one of its variables. A step or an update stands for itself.
+pub fn values_of(body: &Stmt, var: VarId) -> Vec<&Expr> {
+    let mut values = Vec::new();
+    Node::Stmt(body).walk(&mut |node| {
+        if let Node::Stmt(Stmt { kind: StmtKind::Decl(vars), .. }) = node {
+            let inits = vars.iter().filter(|it| it.var == var).flat_map(|it| &it.init);
+            inits.for_each(|init| init.each_value(&mut |value| values.push(value)));
+        } else if let Node::Expr(write) = node
+            && write.written_place().and_then(Expr::as_var) == Some(var)
+        {
+            values.push(if let ExprKind::Assign(_, value) = &write.kind { value } else { write });
+        }
+        true
+    });
+    values
+}
+
 /// The variables that `code` itself declares.
 pub fn declared_in(code: Node) -> FxHashSet<VarId> {
     let mut declared = FxHashSet::default();

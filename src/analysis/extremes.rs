@@ -3,11 +3,10 @@
 
 use itertools::Itertools;
 
-use super::effects::declared_in;
+use super::effects::{declared_in, values_of};
 use super::facts::Facts;
 use super::idioms::{Combine, Update, holds, same};
 use super::liveness::Liveness;
-use super::team_size::values_of;
 use crate::ir::{BinaryOp, Expr, ExprKind, Node, Number, Stmt, StmtKind, VarId};
 
 /// Which of several zeros an extreme keeps.

@@ -43,6 +43,8 @@ pub enum Method {
     Search,
     /// Its parts get a kernel each, with the loops that are parallel for them.
     Distributed,
+    /// In parallel, with atomic updates where iterations accumulate in the same memory.
+    Atomic,
 }
 
 /// Who reaches a loop.

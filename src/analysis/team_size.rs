@@ -13,10 +13,11 @@ use std::sync::OnceLock;
 
 use itertools::Itertools;
 
+use super::effects::values_of;
 use super::facts::Facts;
 use super::sites::{Arrival, Site};
 use super::steady::arguments;
-use crate::ir::{Clause, Construct, Expr, ExprKind, FunctionId, Node, Stmt, StmtKind, VarId};
+use crate::ir::{Clause, Construct, Expr, FunctionId, Node, Stmt, VarId};
 use taint::Taint;
 
 #[derive(Default)]
@@ -94,21 +95,4 @@ fn has_constant_value(facts: &Facts, var: VarId) -> bool {
 fn any_related(facts: &Facts, site: &Site, functions: &[FunctionId]) -> bool {
     !functions.is_empty()
         && facts.families.relatives(site.function).iter().any(|it| functions.contains(it))
-}
-
-/// What a function gives to one of its variables. A step or an update stands for itself.
-pub(super) fn values_of(body: &Stmt, var: VarId) -> Vec<&Expr> {
-    let mut values = Vec::new();
-    Node::Stmt(body).walk(&mut |node| {
-        if let Node::Stmt(Stmt { kind: StmtKind::Decl(vars), .. }) = node {
-            let inits = vars.iter().filter(|it| it.var == var).flat_map(|it| &it.init);
-            inits.for_each(|init| init.each_value(&mut |value| values.push(value)));
-        } else if let Node::Expr(write) = node
-            && write.written_place().and_then(Expr::as_var) == Some(var)
-        {
-            values.push(if let ExprKind::Assign(_, value) = &write.kind { value } else { write });
-        }
-        true
-    });
-    values
 }

@@ -2,11 +2,13 @@
 //! independent, and it must leave exactly what it would have left on the CPU. Short code that
 //! is not parallel can run on one thread instead, as the body of a loop with one iteration. A nest
 //! that is parallel only further in is distributed, from the same form. A search loses its early exit.
+//! Sums in memory become atomic if nothing else will do.
 
 use super::caches::Caches;
 use super::checks::refuse;
 use super::lower::Lowerer;
 use super::memory::{Buffer, Independence, Memory, Requirements};
+use super::merges::Atomic;
 use super::module::ModuleBuilder;
 use super::nest::Nest;
 use super::plan::Plan;
@@ -15,7 +17,9 @@ use super::schedule::{self, Mapping, Tuning};
 use super::team::Team;
 use super::{Planner, Refusal, assemble, deferred, target};
 use crate::analysis::device::GIVE_UP;
+use crate::analysis::idioms::Update;
 use crate::analysis::poly::{Atom, Poly};
+use crate::analysis::serial::is_bulk_call;
 use crate::analysis::sites::{Method, Serial, Site};
 use crate::analysis::symbolic::{Access, Call, Loop, Root, Trace};
 use crate::analysis::{library, workload};
@@ -28,6 +32,8 @@ use crate::passes;
 
 /// So few iterations are not worth a launch, nor a thread each.
 const FEW_TRIPS: i128 = 16;
+/// A thread may copy this much in one call.
+const ELEMENT_BYTES: i128 = 128;
 /// One thread takes about a millisecond for these.
 const MOST_SEQUENTIAL_TRIPS: i128 = 2048;
 
@@ -42,7 +48,8 @@ pub fn plan(
     let (has_one_thread, is_distributed) =
         (method == Method::OneThread, method == Method::Distributed);
     prove(&mut memory, planner.tuning, method)?;
-    let has_groups = planner.has_groups && memory.running.adding.is_some();
+    let has_groups =
+        planner.has_groups && (method == Method::Atomic || memory.running.adding.is_some());
     let (log, caches) =
         (deferred::measure(memory.nest, &memory), Caches::plan(&memory, has_groups));
     let mappings = if is_distributed {
@@ -105,21 +112,21 @@ impl<'p> Planner<'_, 'p> {
     /// What to try, in this order, with serial code that is no parallel loop as it is written.
     pub fn serial_forms(&self, site: &Site<'p>) -> Vec<Site<'p>> {
         let (program, is_nest) = (self.facts.program, workload::depth(site.stmt) > 1);
-        let search =
-            site.stmt.is_loop().then(|| self.rewriter(site).run(passes::SEARCHES)).flatten();
+        let rewritten = |passes| site.stmt.is_loop().then(|| self.rewriter(site).run(passes))?;
         let once = run_once(program, site);
-        let prefix =
-            site.stmt.is_loop().then(|| self.rewriter(site).run(passes::PREFIXES)).flatten();
         let forms = [
-            (prefix, Method::Parallel),
+            (rewritten(passes::PREFIXES), Method::Parallel),
+            (rewritten(passes::SERIAL), Method::Parallel),
             (once, Method::OneThread),
-            (search, Method::Search),
+            (rewritten(passes::SEARCHES), Method::Search),
             (once.filter(|_| is_nest), Method::Distributed),
         ];
-        let with = |(form, method): (Option<Valid<'p>>, Method)| {
-            Some(Site { serial: Some(Serial { method, ..site.serial? }), ..site.with_form(form?) })
+        let by = |method, site: Site<'p>| {
+            Some(Site { serial: Some(Serial { method, ..site.serial? }), ..site })
         };
-        forms.into_iter().filter_map(with).collect()
+        let with = |(form, method): (Option<Valid<'p>>, Method)| by(method, site.with_form(form?));
+        let atomic = by(Method::Atomic, site.clone()).filter(|_| site.stmt.is_loop());
+        forms.into_iter().filter_map(with).chain(atomic).collect()
     }
 }
 
@@ -137,12 +144,14 @@ fn prove(memory: &mut Memory, tuning: Tuning, method: Method) -> Result<(), Refu
     let runs_once = matches!(method, Method::OneThread | Method::Distributed);
     memory.sharing.independence = Independence::Proven;
     let Memory { nest, roles, trace, .. } = *memory;
+    let may_be_atomic = |it: &Atomic| method == Method::Atomic && commutes(it, nest, tuning);
     let is_plain = is_plain_code(nest, trace) && has_plain_variables(nest, roles, tuning);
     let is_plain =
         is_plain && has_result(memory) && (method != Method::Search || may_look_ahead(memory));
-    let proof = (is_plain && has_plain_memory(memory))
-        .then(|| if runs_once { Some(Requirements::default()) } else { independence(memory) })
-        .flatten();
+    let proof =
+        (is_plain && memory.atomics.values().all(may_be_atomic) && has_plain_memory(memory))
+            .then(|| if runs_once { Some(Requirements::default()) } else { independence(memory) })
+            .flatten();
     let message = "it has no pragma, and could not be proven parallel";
     memory
         .required
@@ -220,13 +229,20 @@ fn is_plain_code(nest: &Nest, trace: &Trace) -> bool {
         Node::Stmt(code).each_stmt(|stmt| has_directive |= stmt.as_construct().is_some());
     }
     !has_directive
-        && (!trace.may_end || nest.site.runs_by(Method::Search))
         && !nest.outer().holds_label()
         && !nest.all_code().any(Stmt::holds_named_label)
-        && trace
-            .calls
-            .iter()
-            .all(|call| gives_up(nest, call) || library::is_pure(&nest.program[call.function].name))
+        && trace.calls.iter().all(|call| is_plain_call(nest, call))
+}
+
+/// Arithmetic, or the copy of an element.
+fn is_plain_call(nest: &Nest, call: &Call) -> bool {
+    let program = nest.program;
+    let is_short = |bytes| program.constant_int(bytes).is_some_and(|it| it <= ELEMENT_BYTES);
+    gives_up(nest, call)
+        || library::is_pure(&program[call.function].name)
+        || call.is_modelled
+            && is_bulk_call(program, call.expr)
+            && is_short(&call.expr.arguments()[2])
 }
 
 fn gives_up(nest: &Nest, call: &Call) -> bool {
@@ -268,6 +284,12 @@ fn may_reorder(op: &ReductionOp, ty: &Type, nest: &Nest, tuning: Tuning) -> bool
     !rounds || is_double_sum && tuning == Tuning::TilesAndLanes
 }
 
+/// Whether such updates may come in any order. That of floating-point extremes may show.
+fn commutes(atomic: &Atomic, nest: &Nest, tuning: Tuning) -> bool {
+    let (op, ty) = (atomic.update.as_ref().and_then(Update::reduction), &atomic.target.ty);
+    op.is_some_and(|op| may_reorder(&op, ty, nest, tuning) && (ty.is_integer() || !op.is_extreme()))
+}
+
 /// Apart from sums and extremes, no scalar that it sets is read afterwards.
 fn has_plain_variables(nest: &Nest, roles: &Roles, tuning: Tuning) -> bool {
     let is_in_team = nest.site.serial.is_some_and(|serial| serial.team_waits);
@@ -305,8 +327,7 @@ fn has_plain_memory(memory: &Memory) -> bool {
     let is_guessed = |buffer: &Buffer| {
         memory.may_be_shifted(buffer) && buffer.usages.iter().all(|usage| usage.range.is_none())
     };
-    memory.atomics.is_empty()
-        && !memory.keeps_partials()
+    !memory.keeps_partials()
         && memory.buffers.iter().all(|buffer| buffer.copy.is_none() && !is_guessed(buffer))
 }
 

@@ -34,6 +34,7 @@ mod library;
 mod locks;
 mod log;
 mod mask;
+mod numbers;
 mod own_part;
 mod ownership;
 mod parity;
@@ -114,6 +115,9 @@ pub const PREFIXES: &[Pass] = &[prefix::PASS];
 
 /// For a serial loop that leaves early.
 pub const SEARCHES: &[Pass] = &[search::FIRST_MATCH, search::FATAL_MATCH];
+
+/// For a serial loop that is not parallel as it is written.
+pub const SERIAL: &[Pass] = &[numbers::PASS, elements::PASS];
 
 /// Undoes what was done by hand for a CPU's sake, and hides what an inner loop does.
 const RAISING: &[Pass] = &[erase_inner::PASS, counted::PASS, induction::PASS];

@@ -11,7 +11,7 @@ use rustc_hash::FxHashSet;
 use super::loops::{Context, Decision, Loops, Verdict};
 use crate::analysis::pointers::ObjectSet;
 use crate::analysis::serial::{self, Bulk, Candidate, Launch};
-use crate::analysis::sites::Site;
+use crate::analysis::sites::{Method, Site};
 use crate::back::Target;
 use crate::ir::{Extent, FunctionId, NodeId, UnitId};
 use crate::kernel::Refusal;
@@ -101,7 +101,12 @@ impl<'p> Context<'_, 'p> {
             return Some(candidate);
         }
         let forms = candidate.is_repeated.then(|| self.planner.serial_forms(&candidate.site))?;
-        let site = forms.into_iter().find(|it| self.can_move(it, users))?;
+        let mut movable = forms.into_iter().filter(|it| self.can_move(it, users));
+        let first = movable.next()?;
+        // Unlike a list of sources, the input of a histogram is likely too long for one thread.
+        let may_be_long = first.runs_by(Method::OneThread) && !candidate.feeds_kernel;
+        let atomic = may_be_long.then(|| movable.find(|it| it.runs_by(Method::Atomic))).flatten();
+        let site = atomic.unwrap_or(first);
         Some(Candidate { site, ..candidate })
     }
 

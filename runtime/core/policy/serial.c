@@ -116,13 +116,19 @@ static bool has_given_up(const omp2gpu_loop_state *loop) {
 }
 
 /* Such memory returns to the host after each launch. */
-static bool writes_nonresident(const omp2gpu_launch *launch) {
+static long nonresident_results(const omp2gpu_launch *launch) {
+    long bytes = 0;
     OMP2GPU_EACH(need, launch->needs) {
         if ((need->access & OMP2GPU_OVERWRITE) && !omp2gpu_is_resident(need->block)) {
-            return true;
+            bytes += omp2gpu_shape_bytes(&need->shape);
         }
     }
-    return false;
+    return bytes;
+}
+
+static bool returns_much(omp2gpu_launch *launch) {
+    long bytes = nonresident_results(launch);
+    return bytes > 0 && only_on_device(launch, OMP2GPU_READ) <= LARGER_INPUT * bytes;
 }
 
 /* A lone thread of a GPU waits for each of its loads. Those of a nest seldom depend on one another. */
@@ -130,7 +136,7 @@ static bool is_soon_done(omp2gpu_launch *launch) {
     static const double seconds_alone = 60e-9, seconds_in_nest = 15e-9, seconds_on_core = 0.3e-9;
     static const double seconds_per_wait = 15e-6, copy_rate = 15e9;
     double bytes = (double)(only_on_device(launch, OMP2GPU_READ) + launch->loop->bytes_sent);
-    double saved = bytes / copy_rate + (writes_nonresident(launch) ? -1 : 1) * seconds_per_wait;
+    double saved = bytes / copy_rate + (nonresident_results(launch) > 0 ? -1 : 1) * seconds_per_wait;
     double pace = launch->spread_work ? seconds_in_nest : seconds_alone;
     return launch->sequential_work * pace < saved + launch->spread_work * seconds_on_core;
 }
@@ -158,7 +164,7 @@ bool omp2gpu_serial_follows_data(omp2gpu_launch *launch) {
         loop->serial.wasted_runs = was_wasted(launch) ? loop->serial.wasted_runs + 1 : 0;
     }
     if (has_given_up(loop) ||
-        (launch->sequential_work ? !is_soon_done(launch) : writes_nonresident(launch))) {
+        (launch->sequential_work ? !is_soon_done(launch) : returns_much(launch))) {
         return false;
     }
     long upload =

@@ -1,5 +1,5 @@
-//! Finds the host loops that use the memory of an earlier kernel and write that of a later one, or
-//! only a sum or a sample, and the single statements that do so in each step.
+//! Finds the host loops that use the memory of an earlier kernel and write that of a later one or
+//! only a sum, and the loops and single statements that load from it in each step.
 //!
 //! This decides only what is worth a plan, so it may be coarse: it ignores jumps, and all calls of
 //! a function share their surroundings.
@@ -14,7 +14,7 @@ use crate::analysis::facts::Facts;
 use crate::analysis::idioms::same;
 use crate::analysis::pointers::{Object, ObjectSet};
 use crate::analysis::workload::depth;
-use crate::ir::{Expr, FunctionId, Node, NodeId, Stmt, StmtKind, VarId};
+use crate::ir::{Expr, FunctionId, Node, NodeId, Stmt, StmtKind};
 
 pub struct Loop<'p> {
     pub function: FunctionId,
@@ -22,6 +22,7 @@ pub struct Loop<'p> {
     pub followers: Vec<NodeId>,
     /// A loop that launches runs it again and again.
     pub is_repeated: bool,
+    pub feeds_kernel: bool,
 }
 
 /// The memory of the kernels that may run before and after some code.
@@ -36,17 +37,14 @@ struct Finder<'a, 'p> {
     facts: &'a Facts<'p>,
     kernels: &'a Kernels,
     function: FunctionId,
-    /// The counters of the function's launching loops round the code in hand.
-    steps: Vec<VarId>,
     entries: FxHashMap<FunctionId, Around>,
     found: Vec<Loop<'p>>,
     bulks: Vec<Bulk<'p>>,
 }
 
 pub fn find<'p>(facts: &Facts<'p>, kernels: &Kernels) -> (Vec<Loop<'p>>, Vec<Bulk<'p>>) {
-    let (steps, entries, found, bulks) = Default::default();
-    let mut finder =
-        Finder { facts, kernels, function: FunctionId(0), steps, entries, found, bulks };
+    let (entries, found, bulks) = Default::default();
+    let mut finder = Finder { facts, kernels, function: FunctionId(0), entries, found, bulks };
     for &id in facts.calls.components().iter().rev().flatten() {
         let entry = finder.entries.remove(&id).or(kernels.launches(id).then(Around::default));
         if let Some((definition, entry)) = facts.program[id].definition.as_ref().zip(entry) {
@@ -88,18 +86,21 @@ impl<'p> Finder<'_, 'p> {
             self.bulks.extend(is_between.then_some(bulk));
         } else if used.is_none() && around.is_repeated && self.updates_element(stmt, around) {
             let (function, followers) = (self.function, Vec::new());
-            self.found.push(Loop { function, stmt, followers, is_repeated: true });
+            self.found.push(Loop {
+                function,
+                stmt,
+                followers,
+                is_repeated: true,
+                feeds_kernel: true,
+            });
         } else if let StmtKind::Block(stmts) = &stmt.kind {
             self.block(stmts, around);
         } else {
             let around = around.with(used.filter(|_| stmt.is_loop()));
-            let outer = self.steps.len();
-            self.steps.extend(Canonical::of(stmt).map(|it| it.var));
             Node::Stmt(stmt).each_child(&mut |child| match child {
                 Node::Stmt(part) if !is_header(part, stmt) => self.statement(part, &around, &[]),
                 Node::Stmt(_) | Node::Expr(_) => child.each_expr(|expr| self.enter(expr, &around)),
             });
-            self.steps.truncate(outer);
         }
     }
 
@@ -168,9 +169,7 @@ impl<'p> Finder<'_, 'p> {
         let Some(form) = Canonical::of(stmt) else { return };
         let touched = Touched::of(self.facts, stmt);
         let feeds_kernel = touched.stores.iter().any(|store| store.may_overlap(&around.after));
-        let samples = around.is_repeated
-            && (touched.gathers || self.extends_record(stmt))
-            && touched.loaded.may_overlap(&around.before);
+        let samples = around.is_repeated && touched.loaded.may_overlap(&around.before);
         if !(feeds_kernel || samples || touched.stores.is_empty())
             || !touched.all.may_overlap(&around.before)
         {
@@ -195,14 +194,8 @@ impl<'p> Finder<'_, 'p> {
             stmt,
             followers,
             is_repeated: around.is_repeated,
+            feeds_kernel,
         });
-    }
-
-    /// Whether a single loop stores in another place in each step, as a line of receivers does.
-    fn extends_record(&self, stmt: &Stmt) -> bool {
-        let is_step = |it: &Expr| it.as_var().is_some_and(|var| self.steps.contains(&var));
-        let moves = |place: &Expr| place.is_element() && Node::Expr(place).any_expr(is_step);
-        depth(stmt) == 1 && Node::Stmt(stmt).any_expr(|it| it.written_place().is_some_and(moves))
     }
 
     /// The outermost ones, also in callees, that no condition guards.

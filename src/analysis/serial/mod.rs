@@ -25,6 +25,8 @@ pub struct Candidate<'p> {
     pub followers: Vec<NodeId>,
     /// It runs in every step, so that even a kernel of one thread is worth its code.
     pub is_repeated: bool,
+    /// A later kernel may use what it stores.
+    pub feeds_kernel: bool,
 }
 
 pub fn find<'p>(facts: &Facts<'p>, launches: &[Launch]) -> (Vec<Candidate<'p>>, Vec<Bulk<'p>>) {
@@ -33,11 +35,11 @@ pub fn find<'p>(facts: &Facts<'p>, launches: &[Launch]) -> (Vec<Candidate<'p>>, 
     let functions = found.iter().map(|it| it.function).chain(bulks.iter().map(|it| it.function));
     let company = company::Company::new(facts, &kernels, functions);
     bulks.retain(|it| company.of(it.stmt).is_some_and(|serial| !serial.team_waits));
-    let candidate = |between::Loop { function, stmt, followers, is_repeated }| {
+    let candidate = |between::Loop { function, stmt, followers, is_repeated, feeds_kernel }| {
         let serial = Some(company.of(stmt)?);
         let site =
             Site { form: None, function, stmt, construct: None, enclosing: Vec::new(), serial };
-        Some(Candidate { site, followers, is_repeated })
+        Some(Candidate { site, followers, is_repeated, feeds_kernel })
     };
     (found.into_iter().filter_map(candidate).collect(), bulks)
 }

@@ -1,5 +1,8 @@
 //! A quick look at the memory that a host loop uses, before any plan is made for it.
 
+use itertools::Itertools;
+
+use super::is_bulk_call;
 use crate::analysis::effects::declared_in;
 use crate::analysis::facts::Facts;
 use crate::analysis::pointers::ObjectSet;
@@ -11,15 +14,14 @@ pub struct Touched {
     pub stores: Vec<ObjectSet>,
     /// It loads no number from memory.
     pub only_fills: bool,
-    /// The arrays of which it loads numbers, and whether any of those may serve as a subscript.
+    /// The arrays of which it loads numbers.
     pub loaded: ObjectSet,
-    pub gathers: bool,
 }
 
 impl Touched {
     pub fn of(facts: &Facts, code: &Stmt) -> Touched {
         let (mut places, mut stores, mut targets) = (Vec::new(), Vec::new(), Vec::new());
-        let (mut only_fills, mut loaded, mut gathers) = (true, Vec::new(), false);
+        let (mut only_fills, mut loaded) = (true, Vec::new());
         for part in with_callees(facts, code) {
             let own = declared_in(Node::Stmt(part));
             let is_memory = |place: &Expr| {
@@ -32,19 +34,25 @@ impl Touched {
                 if let Some(place) = expr.written_place().filter(|place| is_memory(place)) {
                     stores.push(facts.pointers.objects_of(place));
                     targets.extend(matches!(expr.kind, ExprKind::Assign(..)).then_some(place.id));
+                } else if is_bulk_call(facts.program, expr) {
+                    let pointers = expr.arguments().iter().filter(|it| it.ty.is_pointer());
+                    let reached = pointers.map(|it| facts.pointers.targets(it)).collect_vec();
+                    only_fills &= reached.len() == 1;
+                    stores.extend(reached.first().cloned());
+                    loaded.extend(reached.get(1).cloned());
+                    places.extend(reached);
                 } else if is_memory(expr) {
                     places.push(facts.pointers.objects_of(expr));
                     let is_load = expr.ty.is_arithmetic() && !targets.contains(&expr.id);
                     only_fills &= !is_load;
                     if is_load && expr.is_element() {
                         loaded.push(facts.pointers.objects_of(expr));
-                        gathers |= expr.ty.is_integer();
                     }
                 }
             });
         }
         let [all, loaded] = [places, loaded].map(|sets| ObjectSet::union(sets.iter()));
-        Touched { all, stores, only_fills, loaded, gathers }
+        Touched { all, stores, only_fills, loaded }
     }
 }
 

@@ -5,9 +5,9 @@ use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
 use super::flows::{Target, is_allocation};
+use super::requested_size;
 use super::taint::{Level, Taint};
-use super::{requested_size, values_of};
-use crate::analysis::effects::{Effects, assigned_in, declared_in};
+use crate::analysis::effects::{Effects, assigned_in, declared_in, values_of};
 use crate::analysis::facts::Facts;
 use crate::analysis::idioms::{Update, mentions, reduction_of};
 use crate::analysis::library::{self, Role, Source};

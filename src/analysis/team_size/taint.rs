@@ -8,10 +8,10 @@ use std::sync::OnceLock;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::flows::{self, Flow, Target, is_allocation};
+use super::is_constant;
 use super::sources::{asks_size, reads_input};
-use super::{is_constant, values_of};
 use crate::analysis::canonical::Canonical;
-use crate::analysis::effects::Effects;
+use crate::analysis::effects::{Effects, values_of};
 use crate::analysis::facts::Facts;
 use crate::analysis::holder::Holder;
 use crate::analysis::idioms::{accumulations, operands};

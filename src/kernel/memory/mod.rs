@@ -170,6 +170,9 @@ impl<'a, 'p> Memory<'a, 'p> {
         memory.find_running_scalars();
         memory.plan_copies(&parallel)?;
         memory.plan_running()?;
+        if nest.site.runs_by(Method::Atomic) {
+            memory.make_collisions_atomic(true);
+        }
         if !nest.site.runs_by(Method::Distributed) {
             memory.check_races(&parallel)?;
         }

@@ -257,7 +257,7 @@ impl<'p> Memory<'_, 'p> {
     }
 
     /// An atomic accumulation is right wherever the threads' shares begin and end.
-    fn make_collisions_atomic(&mut self, is_schedule_known: bool) {
+    pub(super) fn make_collisions_atomic(&mut self, is_schedule_known: bool) {
         let accumulations = self.accumulations();
         for index in 0..self.buffers.len() {
             let buffer = &self.buffers[index];
