@@ -1,5 +1,5 @@
-/* The macro forgets all that came before a NaN, so its loop must keep its order. The `if` need not.
- * serial: 1
+/* The macro forgets all that came before a NaN, so the CPU runs its loop again. The `if` does not.
+ * serial: 2
  */
 #include <math.h>
 #include <stdio.h>

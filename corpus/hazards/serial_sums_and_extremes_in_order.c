@@ -1,7 +1,6 @@
 /* A serial extreme through a macro forgets what came before a NaN, and a sum or a count in memory may
  * lie in the array that it reads. Rows that are copied may follow one another.
  * serial: 5
- * races: none
  */
 #include <math.h>
 #include <stdio.h>

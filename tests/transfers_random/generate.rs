@@ -43,6 +43,8 @@ const KERNELS: &[&str] = &[
     "for (int t = 0; t < 3; t++) { word *v = $A, *w = $B; stir(v); stir(w); for (int r = 0; r < SIDE; r++) for (int c = 0; c < SIDE; c++) AT(v, w[r] % SIDE, c) += r; }",
     "for (int t = 0; t < 3; t++) { word *v = $A, best = 0; int first = -1, at = -1; stir(v); for (int i = $I; i < N; i++) if (v[i] % 61 == 0) { first = i; break; } for (int i = 0; i < N; i++) if (v[i] % 9 > best) { best = v[i] % 9; at = i; } note(first + 7 * at); }",
     "for (int t = 0; t < 3; t++) { word *v = $A; stir(v); for (int i = 0; i < N; i++) if (v[i] == 1234567) { printf(\"%d\\n\", i); exit(0); } }",
+    "for (int t = 0; t < 3; t++) { word *v = $A, *w = $B; stir(v); for (int i = 0; i < N; i++) w[v[i] % 8] += i; for (int i = 0; i < $J; i++) w[$I] ^= v[i]; note(w[t]); }",
+    "for (int t = 0; t < 3; t++) { word *v = $A, *w = $B; int n = SIDE + coin(1); stir(v); if (v != w) for (int r = 0; r < $R; r++) memcpy(w + r * n, v + r * n, n * sizeof(word)); stir(w); }",
     "{ word *v = $A; for (int t = 0; t < 2; t++) LATE(v, $I); }",
     "{ word *v = $A; note(({ word seen = v[$I]; seen + stir(v); }) + 1); note(v[$J]); }",
     "$P[$I] = stir($B);",
