@@ -9,6 +9,8 @@ use crate::front::syntax::clang::{Cursor, CxxType, Kind, TypeKind};
 use crate::ir::*;
 use crate::source::Span;
 
+const CALLS_FOLLOWED: usize = 2;
+
 /// The parts of the loop as it is written.
 #[derive(Clone, Copy)]
 struct Written<'t> {
@@ -43,8 +45,10 @@ impl<'t> Typer<'_, 't> {
             }
             _ => self.held(object, &mut declared),
         };
-        let is_listed =
-            ty.length().is_some() || matches!(self.model(ty), Some(Model::Vector | Model::Array));
+        let is_listed = match self.model(ty) {
+            Some(Model::Vector) => !self.may_hand_over(body, ty, CALLS_FOLLOWED),
+            model => ty.length().is_some() || model == Some(Model::Array),
+        };
         let mut header = match is_listed {
             true => self.over_elements(written, object, ty),
             false => self.over_iterators(written, object, ty, &mut declared),
@@ -59,6 +63,27 @@ impl<'t> Typer<'_, 't> {
             own.splice(..0, declared);
         }
         Some(StmtKind::For(Box::new(header)))
+    }
+
+    /// Whether `code` swaps or moves a vector of this type. The iterators then follow the elements.
+    fn may_hand_over(&self, code: Cursor<'t>, vector: CxxType<'t>, depth: usize) -> bool {
+        let (mut found, mut callees) = (false, Vec::new());
+        let mut visit = |part: Cursor<'t>, _| {
+            let Some(callee) = part.referenced().filter(|_| part.kind() == Kind::Call) else {
+                return true;
+            };
+            if self.is_library(callee) {
+                found |= matches!(&*callee.name(), "swap" | "move" | "exchange")
+                    && part.arguments().iter().any(|it| holds(it.ty(), vector));
+            } else if depth > 0 && !callees.contains(&callee) {
+                callees.push(callee);
+            }
+            true
+        };
+        visit(code, code);
+        code.walk(visit);
+        let mut bodies = callees.into_iter().filter_map(Cursor::definition);
+        found || bodies.any(|it| self.may_hand_over(it, vector, depth - 1))
     }
 
     fn over_elements(&mut self, written: Written<'t>, object: Expr, ty: CxxType<'t>) -> For {
@@ -232,6 +257,11 @@ impl<'t> Typer<'_, 't> {
         };
         self.stmt(StmtKind::Block([vec![first], rest].concat()), extent)
     }
+}
+
+fn holds(whole: CxxType, part: CxxType) -> bool {
+    let whole = whole.innermost();
+    whole.is_like(part) || whole.fields().into_iter().any(|it| holds(it.ty(), part))
 }
 
 /// The variable of the compiler's that a declaration's initialiser reads.
