@@ -31,7 +31,11 @@ impl<'t> Typer<'_, 't> {
             && targets.iter().zip(&types).all(is_plain))
         .then_some(())?;
         let (mut temporaries, whole) = (Vec::new(), self.lowered(source));
-        let whole = self.repeatable(whole, &mut temporaries);
+        // A target may be what chooses the source.
+        let whole = match super::build::is_lvalue(&whole) {
+            true => self.pinned(whole, &mut temporaries),
+            false => self.held(whole, &mut temporaries),
+        };
         let mut pairs = Vec::new();
         for (at, &target) in targets.iter().enumerate().filter(|it| !is_ignored(*it.1)) {
             let (object, place) = (self.again(&whole), self.lowered(target));
