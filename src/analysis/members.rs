@@ -94,8 +94,11 @@ impl Inliner<'_, '_> {
         let function = &self.build.program[callee];
         let definition = function.definition.as_ref().or(function.stand_in.as_ref())?;
         (definition.params.len() == args.len()).then_some(())?;
-        let turns =
-            self.build.in_argument_order(args, definition.params.iter().zip(args).collect())?;
+        let turns = self.build.in_argument_order(
+            callee,
+            args,
+            definition.params.iter().zip(args).collect(),
+        )?;
         let given = turns.into_iter().map(|(param, it)| Some((*param, self.argument(it, depth)?)));
         let given = given.collect::<Option<Vec<_>>>()?;
         self.locals.retain(|var, _| !definition.params.contains(var));

@@ -23,16 +23,18 @@ impl<'p> Builder<'p> {
 
     /// Puts what belongs to each of a call's arguments in the order in which the host evaluates them.
     /// `None` if that is not known, and several of the `args` may show it.
-    pub fn in_argument_order<T>(self, args: &[Expr], mut each: Vec<T>) -> Option<Vec<T>> {
-        let acts =
-            |it: &Expr| matches!(it.kind, ExprKind::Call(..)) || it.written_place().is_some();
-        if each.len() < 2 || !args.iter().any(|it| Node::Expr(it).any_expr(acts)) {
+    pub fn in_argument_order<T>(
+        self,
+        callee: FunctionId,
+        args: &[Expr],
+        mut each: Vec<T>,
+    ) -> Option<Vec<T>> {
+        if each.len() < 2 || !args.iter().any(Expr::may_act) {
             return Some(each);
         }
         let unit = self.program[self.function].definition.as_ref()?.unit;
-        if self.program[unit].semantics.argument_order? == Evaluation::LastToFirst {
-            each.reverse();
-        }
+        let order = self.program[unit].semantics.argument_order?;
+        order.arrange(self.program[callee].leading_argument, &mut each);
         Some(each)
     }
 

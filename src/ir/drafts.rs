@@ -165,6 +165,7 @@ impl Program {
             Signature { result: signature.result.clone(), params, variadic: is_variadic };
         self.add_function(Function {
             qualified: qualified.clone(),
+            leading_argument: self[of].leading_argument,
             definition: Some(definition),
             ..Function::declared(name.clone(), signature.into(), *is_system, *span)
         })

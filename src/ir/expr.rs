@@ -218,6 +218,14 @@ impl Expr {
         }
     }
 
+    /// Whether it holds a store or a call, and so may change what another operand reads.
+    pub fn may_act(&self) -> bool {
+        super::Node::Expr(self).any_expr(|it| {
+            it.written_place().is_some()
+                || matches!(it.kind, ExprKind::Call(..) | ExprKind::Opaque(..))
+        })
+    }
+
     /// For `a[i][j]`, the places `a[i]` and `a[i][j]` with their last subscripts. A row that is loaded
     /// from a table starts afresh.
     pub fn rows(&self) -> Vec<(&Expr, &Expr)> {

@@ -314,6 +314,7 @@ pub struct Function {
     pub is_destructor: bool,
     /// A constructor that is only ever given new memory, and no part of a larger object or array.
     pub makes_whole_objects: bool,
+    pub leading_argument: Option<Leading>,
     /// It is written in a template.
     pub is_templated: bool,
     /// Set if its text is also that of other instances.
@@ -343,6 +344,7 @@ impl Function {
             runs_unbidden: false,
             is_destructor: false,
             makes_whole_objects: false,
+            leading_argument: None,
             is_templated: false,
             instance: None,
             captures: None,

@@ -18,6 +18,28 @@ pub enum Evaluation {
     LastToFirst,
 }
 
+/// The argument of a call that C++ has evaluated before the others.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+pub enum Leading {
+    /// An object, a pointer to a function, or the left side of `<<` and its kin.
+    First,
+    /// The right side of an assignment.
+    Last,
+}
+
+impl Evaluation {
+    /// Puts what belongs to each of a call's arguments in this order.
+    pub fn arrange<T>(self, leading: Option<Leading>, each: &mut [T]) {
+        match (self, leading) {
+            (_, Some(Leading::Last)) | (Evaluation::LastToFirst, None) => each.reverse(),
+            (Evaluation::LastToFirst, Some(Leading::First)) => {
+                each.get_mut(1..).into_iter().for_each(<[T]>::reverse)
+            }
+            (Evaluation::FirstToLast, _) => {}
+        }
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Semantics {
     pub family: Family,

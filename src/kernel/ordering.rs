@@ -27,24 +27,25 @@ pub fn check(nest: &Nest, trace: &Trace) -> Result<(), Refusal> {
 /// The operands of `expr` that must be evaluated in turn, in that order.
 pub fn sequence<'e>(nest: &Nest, trace: &Trace, expr: &'e Expr) -> Option<Vec<&'e Expr>> {
     let Some((_, involved)) = trace.unordered.get(&expr.id) else { return Some(Vec::new()) };
-    let mut turns = operands(expr);
-    turns.retain(|operand| involved.contains(&operand.id));
+    let is_involved = |operand: &&Expr| involved.contains(&operand.id);
     if let ExprKind::Binary(op, a, b) = &expr.kind
         && commutes(*op)
         && same(a, b)
     {
         return Some(Vec::new());
     }
+    let mut turns = expr.as_call().map_or_else(|| operands(expr), |it| it.1.iter().collect());
     turns
         .iter()
+        .filter(|it| is_involved(it))
         .all(|it| it.ty.is_arithmetic() || expr.as_call().is_some() && !it.ty.is_array())
         .then_some(())?;
     let functions = nest.callees.iter().chain([&nest.site.function]);
     let units = functions.filter_map(|it| nest.program[*it].definition.as_ref().map(|it| it.unit));
     let orders = units.unique().map(|unit| order(nest, &nest.program[unit], expr));
-    if orders.dedup().exactly_one().ok()?? == Evaluation::LastToFirst {
-        turns.reverse();
-    }
+    let leading = expr.as_call().and_then(|it| nest.program[it.0].leading_argument);
+    orders.dedup().exactly_one().ok()??.arrange(leading, &mut turns);
+    turns.retain(is_involved);
     Some(turns)
 }
 
@@ -55,11 +56,14 @@ fn commutes(op: BinaryOp) -> bool {
 
 fn order(nest: &Nest, unit: &Unit, expr: &Expr) -> Option<Evaluation> {
     if let Some((callee, _)) = expr.as_call() {
-        let order = unit.semantics.argument_order?;
-        // C++ has other rules for operators and for braces, which are calls here too.
-        let is_operator = nest.program[callee].name.contains("operator");
+        let (order, callee) = (unit.semantics.argument_order?, &nest.program[callee]);
+        // It stands for an operator, such as one of complex numbers, which gcc may rearrange.
+        if callee.is_system && callee.name.starts_with("__omp2gpu_") {
+            return (unit.semantics.family == Family::Clang).then_some(order);
+        }
+        // C++ has another rule for braces, which are calls here too.
         let may_be_braces = !expr.extent.opens && order != Evaluation::FirstToLast;
-        return (unit.language == Language::C || !(is_operator || may_be_braces)).then_some(order);
+        return (unit.language == Language::C || !may_be_braces).then_some(order);
     }
     let ExprKind::Binary(_, a, b) = &expr.kind else { return None };
     let is_certain = match unit.semantics.family {

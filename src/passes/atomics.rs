@@ -193,7 +193,7 @@ impl<'p> Spelling<'p> {
         let target = build.deref(kept("address", address, are_pure && names_place(address)));
         let is_steady = |it: &Expr| program.constant_value(it).is_some() || names_variable(it);
         let operands = operands.iter().map(|it| kept("operand", it, is_steady(it))).collect();
-        let before = build.in_argument_order(call.arguments(), before)?;
+        let before = build.in_argument_order(call.as_call()?.0, call.arguments(), before)?;
         let is_retried = retries.contains(&call.id);
         Some(Spelling { build, operation, is_retried, before, target, operands })
     }

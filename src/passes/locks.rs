@@ -147,7 +147,9 @@ impl Locks<'_> {
 fn hoist_declarations(build: Builder, run: &mut Vec<Stmt>) -> Vec<Stmt> {
     let mut hoisted = Vec::new();
     let is_simple = |it: &Declared| {
-        build.program[it.var].storage.is_automatic() && !matches!(it.init, Some(Init::List(_)))
+        let var = &build.program[it.var];
+        let can_assign = !var.ty.is_array() && !matches!(it.init, Some(Init::List(_)));
+        var.storage.is_automatic() && (can_assign || it.init.is_none())
     };
     for stmt in std::mem::take(run) {
         if let StmtKind::Decl(vars) = &stmt.kind

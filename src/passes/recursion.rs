@@ -223,9 +223,10 @@ impl<'a, 'p> Machine<'a, 'p> {
     fn call(&mut self, within: FunctionId, call: hoist::Call) -> Vec<Stmt> {
         let (build, program) = (self.build, self.build.program);
         let stack = self.stack.filter(|_| !(call.is_last && self.can_jump(within, call.callee)));
-        let given = params_of(program, call.callee).iter().zip(call.args);
-        let given = given.filter(|(param, _)| self.homes.contains_key(param)).collect_vec();
-        let given = build.in_argument_order(call.args, given).expect("`hoist` has asked for it");
+        let given = params_of(program, call.callee).iter().zip(call.args).collect_vec();
+        let given = build.in_argument_order(call.callee, call.args, given);
+        let mut given = given.expect("`hoist` has asked for it");
+        given.retain(|(param, _)| self.homes.contains_key(param));
         let mut stmts = Vec::new();
         let Some(Stack { depth, returns, frames }) = stack else {
             let nexts = given

@@ -10,8 +10,11 @@ use crate::ir::{BinaryOp, Definition, Expr, ExprKind, FunctionId, Node};
 
 impl<'p> Evaluator<'_, 'p> {
     pub(super) fn call(&mut self, expr: &'p Expr, callee: &'p Expr, args: &'p [Expr]) -> Value {
-        let (values, operands): (Vec<_>, Vec<_>) =
-            args.iter().map(|arg| self.operand(arg, |this| this.value(arg))).unzip();
+        let turns = self.argument_order(expr).into_iter();
+        let mut evaluated: Vec<_> =
+            turns.map(|at| (at, self.operand(&args[at], |this| this.value(&args[at])))).collect();
+        evaluated.sort_by_key(|it| it.0);
+        let (values, operands): (Vec<_>, Vec<_>) = evaluated.into_iter().map(|it| it.1).unzip();
         self.note_order(expr, &operands);
         let gap = if let ExprKind::Function(function) = callee.kind {
             match &self.program[function].definition {

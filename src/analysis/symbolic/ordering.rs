@@ -32,6 +32,20 @@ impl<'p> Evaluator<'_, 'p> {
         (result, Operand { expr, accesses, calls, writes: self.writes > writes })
     }
 
+    /// The places of a call's arguments, in the order in which the host and the kernels take them.
+    pub(super) fn argument_order(&self, call: &Expr) -> Vec<usize> {
+        let (program, args) = (self.program, call.arguments());
+        let mut turns = (0..args.len()).collect_vec();
+        let orders = program.units.iter().map(|it| it.semantics.argument_order);
+        if args.len() > 1
+            && args.iter().any(Expr::may_act)
+            && let Ok(Some(order)) = orders.dedup().exactly_one()
+        {
+            order.arrange(call.as_call().and_then(|it| program[it.0].leading_argument), &mut turns);
+        }
+        turns
+    }
+
     /// Notes those operands of `whole` that interfere with one another.
     pub(super) fn note_order(&mut self, whole: &'p Expr, operands: &[Operand<'p>]) {
         if !self.setting.finds_order {

@@ -78,6 +78,7 @@ impl Typer<'_, '_> {
             Signature { result: expr.ty.clone(), params: Some(params), variadic: false };
         let id = self.new_function(&name.into(), signature.into(), span);
         self.function_mut(id).is_static = true;
+        self.function_mut(id).leading_argument = Some(Leading::First);
         self.in_function(id, None, span, |typer| typer.choice_of_targets(id, &targets, is_open));
         let direct = self.function_expr(id, unwritten(span));
         args.insert(0, std::mem::replace(&mut **callee, direct));

@@ -73,11 +73,28 @@ impl Typer<'_, '_> {
             for _ in 0..repeats {
                 let is_alone = entries.len() == 1 && designators.is_empty();
                 let value = self.entry(&mut cursor, written, is_alone)?;
+                // A range has its value computed once.
+                (repeats == 1 || self.is_same_each_time(&value)).then_some(())?;
                 self.put(&mut init, &cursor, value)?;
                 self.advance(&mut cursor);
             }
         }
         Some(init)
+    }
+
+    fn is_same_each_time(&self, init: &Init) -> bool {
+        let Init::Value(value) = init else { return false };
+        let is_constant = |it: &Expr| {
+            it.as_call().is_some_and(|(callee, _)| {
+                ["__builtin_inf", "__builtin_nan", "__builtin_huge_val"]
+                    .iter()
+                    .any(|name| self.program()[callee].name.starts_with(name))
+            })
+        };
+        !crate::ir::Node::Expr(value).any_expr(|it| {
+            it.written_place().is_some()
+                || matches!(it.kind, ExprKind::Call(..)) && !is_constant(it)
+        })
     }
 
     /// Types one value, and moves the cursor down to what it initialises.

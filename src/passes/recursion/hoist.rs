@@ -47,7 +47,7 @@ pub fn calls(build: Builder, function: FunctionId, cycle: &[FunctionId]) -> Resu
             let is_unclear = |(callee, args): (FunctionId, &[Expr])| {
                 cycle.contains(&callee)
                     && (super::params_of(program, callee).len() != args.len()
-                        || build.in_argument_order(args, args.iter().collect()).is_none())
+                        || build.in_argument_order(callee, args, args.iter().collect()).is_none())
             };
             // A literal would have one place for all depths.
             let is_literal_s = matches!(&expr.kind, ExprKind::Decay(it) if matches!(it.kind, ExprKind::Compound(_)));

@@ -51,9 +51,9 @@ impl Typer<'_, '_> {
         self.deref(address, implied)
     }
 
-    /// A place or a value that may be mentioned again before anything is changed.
+    /// A place or a value that may be mentioned again before anything but itself is changed.
     pub(super) fn repeatable(&mut self, expr: Expr, temporaries: &mut Vec<Declared>) -> Expr {
-        if self.duplicate(&expr).is_some() {
+        if self.duplicate(&expr).is_some() && !is_found_through_its_like(&expr) {
             expr
         } else if is_place(&expr) && !matches!(expr.kind, ExprKind::Compound(_)) {
             self.pinned(expr, temporaries)
@@ -211,6 +211,33 @@ impl Typer<'_, '_> {
         self.node(ExprKind::Comma(Box::new(first), Box::new(last)), ty, implied)
     }
 
+    /// `value`, after those of the operands that it has no use for and that may have an effect.
+    pub(in crate::front::sema) fn after_effects_of(
+        &mut self,
+        unused: impl IntoIterator<Item = Expr>,
+        value: Expr,
+    ) -> Expr {
+        unused.into_iter().filter(Expr::may_act).fold(value, |value, operand| {
+            let effect = self.convert(operand, &Type::Void);
+            self.sequence(effect, value)
+        })
+    }
+
+    /// Has `hold` evaluate the arguments of a model in the order that the host gives those of a call.
+    pub(super) fn in_argument_order(
+        &mut self,
+        args: Vec<Expr>,
+        mut hold: impl FnMut(&mut Self, Expr) -> Expr,
+    ) -> Vec<Expr> {
+        let order = self.semantics().argument_order.unwrap_or(Evaluation::FirstToLast);
+        let order = if args.iter().any(Expr::may_act) { order } else { Evaluation::FirstToLast };
+        let mut args = args;
+        order.arrange(None, &mut args);
+        let mut held: Vec<_> = args.into_iter().map(|it| hold(self, it)).collect();
+        order.arrange(None, &mut held);
+        held
+    }
+
     /// Some expressions in turn, without a value.
     pub(super) fn steps(&mut self, steps: Vec<Expr>, span: Span) -> Expr {
         let all = steps.into_iter().reduce(|first, last| self.sequence(first, last));
@@ -327,6 +354,12 @@ impl Typer<'_, '_> {
         });
         self.block_of(vec![StmtKind::Decl(declared), StmtKind::For(Box::new(each))], span)
     }
+}
+
+/// Whether a store to an object may change which one is meant, as with `p->next` and `p`.
+fn is_found_through_its_like(place: &Expr) -> bool {
+    let is_like = |it: &Expr| it.id != place.id && it.ty == place.ty;
+    is_place(place) && !place.ty.is_scalar() && Node::Expr(place).any_expr(is_like)
 }
 
 /// The target of an assignment or a prefix step, which in C++ is also its result.

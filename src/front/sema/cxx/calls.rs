@@ -1,5 +1,7 @@
 //! Lowers calls: finds the object and the arguments, and picks what stands for the function.
 
+use super::expr::is_object;
+use super::library::Model;
 use super::objects::{construction, is_construction};
 use super::special::Special;
 use super::types::is_closure;
@@ -27,7 +29,7 @@ impl<'t> Typer<'_, 't> {
         operands: &[Cursor<'t>],
         span: Span,
     ) -> Option<Expr> {
-        let mut arguments = written.arguments();
+        let arguments = written.arguments();
         if is_construction(written) {
             if construction(written).is_none() {
                 return Some(self.lowered(*arguments.first()?));
@@ -43,12 +45,34 @@ impl<'t> Typer<'_, 't> {
         let Some((function, head)) = function.zip(head) else {
             return self.indirect_call(*operands.first()?, &arguments, span);
         };
+        let unused = self.unused_object(head);
+        let call = self.named_call(written, function, head, arguments, span);
+        Some(self.after_effects_of(unused, call))
+    }
+
+    /// What stands before the name of a static member, which is evaluated all the same.
+    pub(super) fn unused_object(&mut self, member: Cursor<'t>) -> Option<Expr> {
+        let is_unused = member.kind() == Kind::Member
+            && member.referenced().is_some_and(|it| it.kind() != Kind::Field && !it.has_object());
+        let base = is_unused.then(|| member.operands().into_iter().find(is_object))??;
+        let object = self.lowered(base);
+        Some(if base.ty().class().is_some() { self.reference_to(object) } else { object })
+    }
+
+    fn named_call(
+        &mut self,
+        written: Cursor<'t>,
+        function: Cursor<'t>,
+        head: Cursor<'t>,
+        mut arguments: Vec<Cursor<'t>>,
+        span: Span,
+    ) -> Expr {
         if arguments.is_empty()
             && self.is_library(function)
             && function.is_static_method()
             && let Some(constant) = self.folded(written, unwritten(span))
         {
-            return Some(constant);
+            return constant;
         }
         let object = match (function.has_object(), head.kind()) {
             (true, Kind::Name) if !arguments.is_empty() => Some(arguments.remove(0)),
@@ -58,7 +82,7 @@ impl<'t> Typer<'_, 't> {
             let (args, id) =
                 (self.call_arguments(function, &arguments), self.function_for(function));
             let args = captures.into_iter().chain(self.bound(function, args)).collect();
-            return Some(self.finished_call(function, id, args, span));
+            return self.finished_call(function, id, args, span);
         }
         let object = match object {
             Some(operand) => Some(self.lowered(operand)),
@@ -74,7 +98,7 @@ impl<'t> Typer<'_, 't> {
             }
             object => self.call_with(function, object, args, span),
         };
-        Some(self.after_temporaries(temporaries, call))
+        self.after_temporaries(temporaries, call)
     }
 
     /// An object is found before the arguments are evaluated, unless it is assigned to.
@@ -85,13 +109,20 @@ impl<'t> Typer<'_, 't> {
         args: &[Expr],
         temporaries: &mut Vec<Declared>,
     ) -> Expr {
-        let acts = |it: &Expr| {
-            Node::Expr(it).any_expr(|it| it.written_place().is_some() || it.as_call().is_some())
-        };
-        let is_assigned = function.name().ends_with('=');
-        let may_show =
-            !is_assigned && !self.is_library(function) && acts(&object) && args.iter().any(acts);
-        if may_show { self.repeatable(object, temporaries) } else { object }
+        if leading_argument(function) != Some(Leading::First) || !args.iter().any(Expr::may_act) {
+            return object;
+        }
+        // Kernels put the arguments of a call in order, but a model mentions its object again later.
+        let model = function.parent().and_then(|it| self.model(it.ty()));
+        match (self.is_library(function), model) {
+            (false, _) if object.may_act() => self.repeatable(object, temporaries),
+            (true, Some(Model::Vector | Model::Array | Model::Pointer | Model::Complex))
+                if function.name() != "operator[]" && super::build::is_lvalue(&object) =>
+            {
+                self.pinned(object, temporaries)
+            }
+            _ => object,
+        }
     }
 
     /// The same as `with_temporaries`, for what may be a place.
@@ -112,7 +143,9 @@ impl<'t> Typer<'_, 't> {
     ) -> Option<Expr> {
         // The destructor of a type that has none.
         if callee.kind() == Kind::Member && callee.referenced().is_none() && arguments.is_empty() {
-            return Some(self.steps(Vec::new(), span));
+            let objects = callee.operands().into_iter().map(|it| self.lowered(it));
+            let objects = objects.filter(Expr::may_act).collect();
+            return Some(self.steps(objects, span));
         }
         let ty = callee.ty().element().unwrap_or(callee.ty());
         (ty.kind() == TypeKind::Function).then_some(())?;
@@ -328,6 +361,9 @@ impl<'t> Typer<'_, 't> {
         args: Vec<Expr>,
         span: Span,
     ) -> Expr {
+        let has_no_object = function.parent().is_some_and(|it| self.dissolved_types(it).is_some());
+        self.function_mut(id).leading_argument =
+            leading_argument(function).filter(|_| !has_no_object);
         let (call, result) = (self.direct_call(id, args, span), function.ty().result());
         if result.is_reference() { self.deref(call, unwritten(span)) } else { call }
     }
@@ -348,6 +384,17 @@ impl<'t> Typer<'_, 't> {
             self.note_address(id, name.into());
         }
         Some(self.function_expr(id, extent))
+    }
+}
+
+fn leading_argument(function: Cursor) -> Option<Leading> {
+    let name = function.name();
+    let is_symbol = |it: &&str| it.starts_with(|it: char| it.is_ascii_punctuation() && it != '_');
+    match name.strip_prefix("operator").filter(is_symbol) {
+        None => function.has_object().then_some(Leading::First),
+        Some("()" | "[]" | "<<" | ">>" | "," | "&&" | "||" | "->*") => Some(Leading::First),
+        Some("==" | "!=" | "<=" | ">=") => None,
+        Some(symbol) => symbol.ends_with('=').then_some(Leading::Last),
     }
 }
 

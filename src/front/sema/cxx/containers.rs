@@ -63,8 +63,11 @@ impl<'t> Typer<'_, 't> {
                 && call.args.len() == 2
                 && first.is_some_and(|it| self.swaps_bytes(it, &call.args)) =>
             {
-                let second = call.args.remove(1);
-                Ok(self.swapped(call.args.remove(0), second))
+                let mut temporaries = Vec::new();
+                let mut both = self
+                    .in_argument_order(call.args, |typer, it| typer.pinned(it, &mut temporaries));
+                let (second, first) = (both.remove(1), both.remove(0));
+                Ok(self.swapped_after(temporaries, first, second))
             }
             (.., object) => Err(Box::new(Call { object, ..call })),
         }
@@ -534,7 +537,11 @@ impl<'t> Typer<'_, 't> {
     }
 
     pub(super) fn swapped(&mut self, a: Expr, b: Expr) -> Expr {
-        let (span, mut temporaries) = (a.span(), Vec::new());
+        self.swapped_after(Vec::new(), a, b)
+    }
+
+    fn swapped_after(&mut self, mut temporaries: Vec<Declared>, a: Expr, b: Expr) -> Expr {
+        let span = a.span();
         let (a, b) = (self.as_place(a), self.as_place(b));
         let (a, b) = (self.pinned(a, &mut temporaries), self.pinned(b, &mut temporaries));
         let (old, other) = (self.again(&a), self.again(&b));

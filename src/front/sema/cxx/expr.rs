@@ -388,13 +388,9 @@ impl<'t> Typer<'_, 't> {
     fn member_expression(&mut self, written: Cursor<'t>, extent: Extent) -> Option<Expr> {
         let member = written.referenced()?;
         if member.kind() != Kind::Field {
-            let has_effect =
-                |it: &Cursor| !matches!(it.bare().kind(), Kind::Name | Kind::This | Kind::Member);
-            return if written.operands().iter().any(has_effect) {
-                None
-            } else {
-                self.name_expression(written, extent)
-            };
+            let (unused, value) =
+                (self.unused_object(written), self.name_expression(written, extent)?);
+            return Some(self.after_effects_of(unused, value));
         }
         let object = self.object_of(written);
         Some(self.member_value(object, member))
@@ -403,9 +399,6 @@ impl<'t> Typer<'_, 't> {
     /// What stands before `.`, or what the pointer before `->` leads to.
     pub(super) fn object_of(&mut self, member: Cursor<'t>) -> Expr {
         let span = self.span_of(member);
-        let is_object = |it: &Cursor| {
-            it.ty().class().is_some() || it.ty().element().is_some_and(|it| it.class().is_some())
-        };
         let Some(base) = member.operands().into_iter().find(is_object) else {
             return self.this_object(span);
         };
@@ -540,6 +533,12 @@ impl<'t> Typer<'_, 't> {
         };
         self.choice(test, then, otherwise, extent)
     }
+}
+
+/// Whether it may stand before `.` or `->`.
+pub(super) fn is_object(operand: &Cursor) -> bool {
+    let ty = operand.ty();
+    ty.class().is_some() || ty.element().is_some_and(|it| it.class().is_some())
 }
 
 pub(super) fn is_implied_conversion(call: Cursor) -> bool {

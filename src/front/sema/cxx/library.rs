@@ -297,7 +297,10 @@ impl<'t> Typer<'_, 't> {
                 })
             }
             ("addressof" | "__addressof", 1) => Some(self.reference_to(call.args.remove(0))),
-            ("expect" | "assume_aligned", 1..) => Some(self.converted(call.args.remove(0), result)),
+            ("expect" | "assume_aligned", 1..) => {
+                let value = self.converted(call.args.remove(0), result);
+                Some(self.after_effects_of(std::mem::take(&mut call.args), value))
+            }
             ("prefetch", 1..) => {
                 let address = self.as_value(call.args.remove(0));
                 Some(self.library_call("__builtin_prefetch", vec![address], span))

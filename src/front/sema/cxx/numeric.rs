@@ -1,5 +1,6 @@
 //! The library's functions of numbers: those of `<cmath>`, the extremes, and `std::complex`.
 
+use super::build::is_lvalue;
 use super::calls::{Attempt, Call};
 use super::convert::spelled_out;
 use super::library::{Model, is_standard};
@@ -72,21 +73,22 @@ impl<'t> Typer<'_, 't> {
     /// `std::min` is `b < a ? b : a`, and `std::max` is `a < b ? b : a`.
     pub(super) fn extremum(&mut self, a: Expr, b: Expr, is_min: bool) -> Expr {
         let (implied, mut temporaries) = (unwritten(a.span()), Vec::new());
-        let [a, b] = [a, b].map(spelled_out).map(|it| {
+        let both_act = a.may_act() && b.may_act();
+        let mut both = self.in_argument_order([a, b].map(spelled_out).into(), |typer, it| {
             let mut nodes = 0;
             let is_stable = !Node::Expr(&it).any_expr(|part| {
                 nodes += 1;
                 nodes > REPEAT_LIMIT
-                    || part.as_var().is_some_and(|var| self.program()[var].is_volatile)
+                    || part.as_var().is_some_and(|var| typer.program()[var].is_volatile)
             });
-            match self.duplicate(&it).filter(|_| is_stable) {
+            match typer.duplicate(&it).filter(|_| is_stable) {
                 Some(copy) => copy,
-                None => self.held(it, &mut temporaries),
+                // The reference is read only after the other operand has had its effects.
+                None if both_act && is_lvalue(&it) => typer.pinned(it, &mut temporaries),
+                None => typer.held(it, &mut temporaries),
             }
         });
-        if self.semantics().argument_order == Some(crate::ir::Evaluation::LastToFirst) {
-            temporaries.reverse();
-        }
+        let (b, a) = (both.remove(1), both.remove(0));
         let (first, second) = (self.again(&a), self.again(&b));
         let (left, right) = if is_min { (b, a) } else { (a, b) };
         let test = self.binary(BinaryOp::Lt, left, right, implied);
@@ -138,6 +140,14 @@ impl<'t> Typer<'_, 't> {
                 args = vec![self.field_again(&other, 0), self.field_again(&other, 1)];
             }
             Some(other) => return self.unknown_use("this complex number", vec![other], lowered),
+            None if args
+                .iter()
+                .filter(|it| it.may_act() && self.duplicate(it).is_none())
+                .count()
+                > 1 =>
+            {
+                args = self.in_argument_order(args, |typer, it| typer.held(it, &mut temporaries));
+            }
             None => {}
         }
         let parts = args.into_iter().map(|it| self.convert(it, &part)).collect();

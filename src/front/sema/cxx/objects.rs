@@ -29,10 +29,7 @@ impl<'t> Typer<'_, 't> {
         let (mut args, mut temporaries) =
             (self.call_arguments(constructor, &call.arguments()), Vec::new());
         // Unlike the arguments of a call, the values in braces are evaluated from first to last.
-        let acts = |arg: &&Expr| {
-            Node::Expr(arg).any_expr(|it| it.as_call().is_some() || it.written_place().is_some())
-        };
-        if call.text()[1].ends_with(b"}") && args.iter().filter(acts).count() > 1 {
+        if call.text()[1].ends_with(b"}") && args.iter().filter(|it| it.may_act()).count() > 1 {
             args = args.into_iter().map(|it| self.repeatable(it, &mut temporaries)).collect();
         }
         self.source_from(ty, constructor, args, temporaries)

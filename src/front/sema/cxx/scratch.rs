@@ -65,8 +65,9 @@ impl<'t> Typer<'_, 't> {
         let element = pointer.element().cloned().unwrap_or(Type::Void);
         args.pop();
         let value = args.split_off(1).pop().filter(|it| !is_plain_zero(it));
-        let value = value.map(|it| self.held(it, into));
-        let count = self.held(args.remove(0), into);
+        args.extend(value);
+        let mut args = self.in_argument_order(args, |typer, it| typer.held(it, into));
+        let (count, value) = (args.remove(0), args.pop());
         let [length, filled, last] = [(); 3].map(|()| self.again(&count));
         let size = self.node(ExprKind::SizeOf(element), Type::SIZE, implied);
         let memory = self.library_call("calloc", vec![length, size], span);

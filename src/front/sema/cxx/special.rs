@@ -130,7 +130,10 @@ impl<'t> Typer<'_, 't> {
             }
             return match source {
                 Some(source) if !self.is_empty_class(ty) => self.store(place, source),
-                source => self.steps(source.into_iter().collect(), span),
+                source => {
+                    let place = place.may_act().then(|| self.reference_to(place));
+                    self.steps(source.into_iter().chain(place).collect(), span)
+                }
             };
         }
         let count = match (ty.length(), &place.ty) {

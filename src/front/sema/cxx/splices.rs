@@ -60,11 +60,8 @@ impl<'t> Typer<'_, 't> {
         let types = call.function.ty().parameters().into_iter().map(CxxType::referred);
         let given: Vec<_> =
             call.args.iter().cloned().zip(types).filter(|it| !it.1.is_like(allocator)).collect();
-        let acts = |it: &Expr| {
-            Node::Expr(it).any_expr(|it| it.written_place().is_some() || it.as_call().is_some())
-        };
         let is_ordered =
-            given.iter().filter(|it| acts(&it.0)).count() <= 1 || call.name == "emplace_back";
+            given.iter().filter(|it| it.0.may_act()).count() <= 1 || call.name == "emplace_back";
         (self.is_plain_value(element) && is_ordered).then_some(())?;
 
         let mut temporaries = Vec::new();

@@ -26,9 +26,11 @@ impl Typer<'_, '_> {
             ("va_start" | "va_end" | "va_copy" | "va_arg", [_, ..]) => {
                 self.variadic(plain, args, extent)
             }
-            ("expect", [value, _]) if is_prefixed => Some(self.passed_through(value, &Type::LONG)),
-            ("assume_aligned", [pointer, ..]) if is_prefixed => {
-                Some(self.passed_through(pointer, &Type::Void.pointer_to()))
+            ("expect", [value, hints @ ..]) if is_prefixed => {
+                Some(self.passed_through(value, hints, &Type::LONG))
+            }
+            ("assume_aligned", [pointer, hints @ ..]) if is_prefixed => {
+                Some(self.passed_through(pointer, hints, &Type::Void.pointer_to()))
             }
             ("_mm_prefetch", [pointer, _]) => {
                 let pointer = self.value(pointer);
@@ -63,9 +65,11 @@ impl Typer<'_, '_> {
         name.starts_with("__") || headers.iter().any(|it| &**it == "stdatomic.h")
     }
 
-    fn passed_through(&mut self, written: &ast::Expr, ty: &Type) -> Expr {
+    fn passed_through(&mut self, written: &ast::Expr, hints: &[ast::Expr], ty: &Type) -> Expr {
         let value = self.expr(written);
-        self.assigned(value, ty)
+        let value = self.assigned(value, ty);
+        let hints: Vec<_> = hints.iter().map(|it| self.value(it)).collect();
+        self.after_effects_of(hints, value)
     }
 
     fn align_of(&mut self, operand: &ast::Expr, extent: Extent) -> Option<Expr> {
