@@ -145,7 +145,9 @@ pub fn arguments(flags: &Flags, compiler: &Compiler) -> Vec<String> {
     let dialect = if macros.has("__STRICT_ANSI__") { "c" } else { "gnu" };
     let mut all = FIXED.map(String::from).to_vec();
     all.push(format!("-std={dialect}++{standard}"));
-    all.extend(macros.number("_OPENMP").map(|version| format!("-D_OPENMP={version}")));
+    // From OpenMP 5.0 on, clang's `omp.h` declares variants, which clash without `-fopenmp`.
+    let openmp = macros.number("_OPENMP").map(|version| version.min(201511));
+    all.extend(openmp.map(|version| format!("-D_OPENMP={version}")));
     all.extend(flags.options.iter().filter(|it| PASSED_ON.contains(&it.as_str())).cloned());
     all.extend(EXTENSIONS.iter().filter(|it| macros.has(it.0)).map(|it| it.1.into()));
     all.push(format!("-f{}signed-char", if semantics.char_is_signed { "" } else { "un" }));
