@@ -206,7 +206,7 @@ impl<'p> Finder<'_, 'p> {
                 init.each_value(&mut |it| is_constant &= program.constant_value(it).is_some());
                 match init {
                     Init::Value(value) if program[var].ty.is_scalar() => values.push((var, value)),
-                    _ => is_constant.then_some(())?,
+                    Init::Value(_) | Init::List(_) => is_constant.then_some(())?,
                 }
             }
         }
@@ -250,12 +250,10 @@ impl<'p> Finder<'_, 'p> {
         let may_change = |part: &Expr| {
             let mut accesses = memory.trace.accesses.iter().filter(|it| it.expr.id == part.id);
             let is_open = |var: VarId| {
-                changing.contains(&var)
-                    && !self.counters.contains(&var)
-                    && !known.contains_key(&var)
-                    && !(place.is_some()
-                        && part.ty.is_array()
-                        && self.is_private(&Root::Object(var)))
+                let is_own_array =
+                    place.is_some() && part.ty.is_array() && self.is_private(&Root::Object(var));
+                let is_known = self.counters.contains(&var) || known.contains_key(&var);
+                changing.contains(&var) && !is_known && !is_own_array
             };
             part.as_var().is_some_and(is_open)
                 || part.as_call().is_some()
