@@ -91,6 +91,10 @@ static inline void omp2gpu_report(__global omp2gpu_channel *channel)
 #define BITS_TO_FLOAT(x) as_float(x)
 #define BITS_TO_DOUBLE(x) as_double(x)
 
+/* OpenCL's own has other bits than the host's, which would show in a binary file or a checksum. */
+#undef NAN
+#define NAN as_float(0x7fc00000)
+
 #define ATOMIC_CAS_32 atomic_cmpxchg
 #define ATOMIC_CAS_64 atom_cmpxchg
 #define OMP2GPU_NATIVE_add(prefix) prefix##_add
