@@ -2,10 +2,10 @@
  * races: none
  * mapping: j on x, i on y
  * mapping: j on x, i on y
- * mapping: i on x
- * mapping: i on x
- * mapping: i on x
- * mapping: i on x
+ * mapping: i on x, 8 lines at a time through shared memory
+ * mapping: i on x, 8 lines at a time through shared memory
+ * mapping: i on x, 8 lines at a time through shared memory
+ * mapping: i on x, 8 lines at a time through shared memory
  */
 #include <stdio.h>
 #include <stdlib.h>
