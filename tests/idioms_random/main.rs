@@ -1,6 +1,6 @@
 //! Converts generated programs whose loops mix library calls, atomics, locks, recursion, flags and
 //! statements for the host. One source file holds many programs.
-//! `IDIOM_SEEDS=FIRST..END` runs other seeds than the usual one.
+//! `IDIOM_SEEDS=FIRST..END` runs other seeds than the usual two.
 
 mod generate;
 #[path = "../support/mod.rs"]
@@ -13,7 +13,7 @@ use support::seeded::{build_converted, build_original, check_seeds, compare};
 
 #[test]
 fn idioms_give_the_same_results_in_any_mixture() {
-    let launches = check_seeds("IDIOM_SEEDS", 0..1, check);
+    let launches = check_seeds("IDIOM_SEEDS", 0..2, check);
     let runs = launches.len() * generate::PROGRAMS * generate::ROUNDS;
     // Each run starts with a launch that fills its array.
     let moved = launches.iter().sum::<usize>().saturating_sub(runs);
