@@ -26,8 +26,9 @@ const TEAM: &str = "5";
 
 /// HIP shares CUDA's printer, so by default it compiles only the tuned kernels and a sample of the rest.
 const HIP_SAMPLE: [&str; 3] = ["cpp/vec3", "target/", "tuning/"];
-/// These are about the host's code, which is the same for OpenCL, so by default CUDA leaves them out.
-const HOST_FOLDERS: [&str; 5] = ["files/", "mpi/", "refusals/", "resident/", "transfers/"];
+/// These are about analyses and the host's code, which OpenCL shares, so by default CUDA leaves them out.
+const SHARED_FOLDERS: [&str; 6] =
+    ["files/", "hazards/", "mpi/", "refusals/", "resident/", "transfers/"];
 
 type Check = fn(&Case, &Path) -> Result<(), Failed>;
 
@@ -37,7 +38,7 @@ fn main() -> ExitCode {
     let (mut trials, has_sycl) = (Vec::new(), support::has_sycl());
     for case in Case::all_in(&support::repository().join("corpus")) {
         let is_in = |folders: &[&str]| folders.iter().any(|it| case.name.starts_with(it));
-        let skipped = [("hip", !is_in(&HIP_SAMPLE)), ("cuda", is_in(&HOST_FOLDERS))];
+        let skipped = [("hip", !is_in(&HIP_SAMPLE)), ("cuda", is_in(&SHARED_FOLDERS))];
         for (target, check) in checks {
             let case = case.clone();
             let name = format!("{target}::{}", case.name);
